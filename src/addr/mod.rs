@@ -1,0 +1,38 @@
+//! Addresses and engine versions. Each is a type with one parser and one printer.
+
+mod constraint;
+mod module;
+mod provider;
+mod resource;
+mod scan;
+mod target;
+
+pub use constraint::Constraint;
+pub use module::{InstanceKey, ModuleInstance, ModulePath};
+pub use provider::{ProviderAddr, ProviderRef, ProviderSource, ProviderType};
+pub use resource::{Mode, ResourceAddr};
+pub use target::{Flavor, Target, Version};
+
+/// An identifier or a block label.
+pub type Name = compact_str::CompactString;
+
+/// Text that is not the address or version it should be.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Malformed {
+    text: String,
+    expected: &'static str,
+}
+
+impl Malformed {
+    fn new(text: &str, expected: &'static str) -> Self {
+        Self { text: text.to_owned(), expected }
+    }
+}
+
+impl std::fmt::Display for Malformed {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "`{}` is not {}", self.text.escape_debug(), self.expected)
+    }
+}
+
+impl std::error::Error for Malformed {}

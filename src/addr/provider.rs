@@ -1,0 +1,210 @@
+//! The three ways to name a provider: in a module, in a registry and in a state.
+
+use std::fmt;
+use std::str::FromStr;
+
+use super::scan::Scanner;
+use super::{Flavor, InstanceKey, Malformed, ModuleInstance, ModulePath, Name};
+
+/// A provider configuration by one module's name for it, as in `aws` or `aws.edge`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ProviderRef {
+    pub name: Name,
+    pub alias: Option<Name>,
+}
+
+impl ProviderRef {
+    pub fn default_of(name: impl Into<Name>) -> Self {
+        Self { name: name.into(), alias: None }
+    }
+
+    pub fn is_default(&self) -> bool {
+        self.alias.is_none()
+    }
+}
+
+impl fmt::Display for ProviderRef {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)?;
+        self.alias.iter().try_for_each(|alias| write!(f, ".{alias}"))
+    }
+}
+
+impl FromStr for ProviderRef {
+    type Err = Malformed;
+
+    fn from_str(text: &str) -> Result<Self, Malformed> {
+        let parse = || {
+            let mut scanner = Scanner(text);
+            let name = scanner.name()?;
+            let alias = if scanner.eat(".") { Some(scanner.name()?) } else { None };
+            scanner.is_done().then_some(Self { name, alias })
+        };
+        parse().ok_or_else(|| Malformed::new(text, "a provider reference such as aws or aws.edge"))
+    }
+}
+
+/// Where a provider comes from, as in `hashicorp/aws`. Held in lower case, as engines compare it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ProviderSource {
+    /// `None` is the engine's own registry.
+    pub host: Option<Name>,
+    pub namespace: Name,
+    pub kind: Name,
+}
+
+impl ProviderSource {
+    /// What engines assume for a local name with no `source`.
+    pub fn implied(name: &str) -> Self {
+        match name {
+            "terraform" => Self { host: Some("terraform.io".into()), namespace: "builtin".into(), kind: name.into() },
+            _ => Self { host: None, namespace: "hashicorp".into(), kind: name.to_lowercase().into() },
+        }
+    }
+
+    /// With the host that `flavor` would fill in.
+    pub fn on(&self, flavor: Flavor) -> Self {
+        Self { host: Some(self.host.clone().unwrap_or_else(|| flavor.registry().into())), ..self.clone() }
+    }
+
+    /// Without the host, if that is an engine's own registry.
+    pub fn short(&self) -> Self {
+        Self { host: self.host.clone().filter(|host| Flavor::of_registry(host).is_none()), ..self.clone() }
+    }
+
+    pub fn is_builtin(&self) -> bool {
+        self.namespace == "builtin"
+    }
+
+    /// Terraform 0.13 writes `-` for a namespace that an older state did not record.
+    pub fn is_legacy(&self) -> bool {
+        self.namespace == "-"
+    }
+}
+
+impl fmt::Display for ProviderSource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.host.iter().try_for_each(|host| write!(f, "{host}/"))?;
+        write!(f, "{}/{}", self.namespace, self.kind)
+    }
+}
+
+impl FromStr for ProviderSource {
+    type Err = Malformed;
+
+    fn from_str(text: &str) -> Result<Self, Malformed> {
+        let lower = text.to_lowercase();
+        let parts: Vec<&str> = lower.split('/').collect();
+        let is_part = |part: &&str| !part.is_empty() && part.chars().all(|c| c.is_alphanumeric() || "-_.:".contains(c));
+        match parts[..] {
+            [kind] if is_part(&kind) => Ok(Self::implied(kind)),
+            [namespace, kind] if parts.iter().all(is_part) => {
+                Ok(Self { host: None, namespace: namespace.into(), kind: kind.into() })
+            }
+            [host, namespace, kind] if parts.iter().all(is_part) => {
+                Ok(Self { host: Some(host.into()), namespace: namespace.into(), kind: kind.into() })
+            }
+            _ => Err(Malformed::new(text, "a provider source such as hashicorp/aws")),
+        }
+    }
+}
+
+/// How a state names a provider.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum ProviderType {
+    /// Up to 0.12: `provider.aws`.
+    Legacy(Name),
+    /// From 0.13: `provider["HOST/hashicorp/aws"]`.
+    Qualified(ProviderSource),
+}
+
+impl ProviderType {
+    /// `aws`, in either form.
+    pub fn kind(&self) -> &str {
+        match self {
+            Self::Legacy(name) => name,
+            Self::Qualified(source) => &source.kind,
+        }
+    }
+}
+
+/// A provider configuration as a state records it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ProviderAddr {
+    pub module: ModulePath,
+    pub provider: ProviderType,
+    pub alias: Option<Name>,
+    /// The instance, under OpenTofu's provider `for_each`.
+    pub key: Option<InstanceKey>,
+}
+
+impl ProviderAddr {
+    /// For people: without an engine's own registry host.
+    pub fn short(&self) -> Self {
+        match &self.provider {
+            ProviderType::Qualified(source) => {
+                Self { provider: ProviderType::Qualified(source.short()), ..self.clone() }
+            }
+            ProviderType::Legacy(_) => self.clone(),
+        }
+    }
+}
+
+impl fmt::Display for ProviderAddr {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if !self.module.is_root() {
+            write!(f, "{}.", self.module)?;
+        }
+        match &self.provider {
+            ProviderType::Legacy(name) => write!(f, "provider.{name}")?,
+            ProviderType::Qualified(source) => write!(f, "provider[\"{source}\"]")?,
+        }
+        self.alias.iter().try_for_each(|alias| write!(f, ".{alias}"))?;
+        self.key.iter().try_for_each(|key| key.fmt(f))
+    }
+}
+
+impl FromStr for ProviderAddr {
+    type Err = Malformed;
+
+    fn from_str(text: &str) -> Result<Self, Malformed> {
+        let parse = || {
+            let mut scanner = Scanner(text);
+            let module = ModuleInstance(scanner.modules()?).path();
+            scanner.expect("provider")?;
+            let provider = if scanner.eat(".") {
+                ProviderType::Legacy(scanner.name()?)
+            } else {
+                ProviderType::Qualified(scanner.key()?.0.strip_prefix('"')?.strip_suffix('"')?.parse().ok()?)
+            };
+            let alias = if scanner.eat(".") { Some(scanner.name()?) } else { None };
+            let key = scanner.key();
+            scanner.is_done().then_some(Self { module, provider, alias, key })
+        };
+        parse().ok_or_else(|| Malformed::new(text, "a provider address"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_engines_form_prints_as_it_was_read() {
+        for text in [
+            "provider.aws",
+            "module.m.module.provider.provider.aws.x",
+            r#"module.m.provider["registry.terraform.io/hashicorp/aws"].x"#,
+            r#"provider["registry.opentofu.org/hashicorp/aws"].site["a.b"]"#,
+            r#"provider["registry.terraform.io/-/aws"]"#,
+        ] {
+            assert_eq!(text.parse::<ProviderAddr>().unwrap().to_string(), text);
+        }
+    }
+
+    #[test]
+    fn sources_ignore_case() {
+        assert_eq!("DataDog/datadog".parse::<ProviderSource>(), "datadog/datadog".parse());
+        assert!("a/b/c/d".parse::<ProviderSource>().is_err());
+    }
+}

@@ -225,3 +225,9 @@ pub struct SyntaxError {
     pub span: Span,
     pub message: String,
 }
+
+impl SyntaxError {
+    pub(super) fn new(span: Span, message: impl Into<String>) -> Self {
+        Self { span, message: message.into() }
+    }
+}

@@ -1,0 +1,78 @@
+//! Blocks and arguments, as Terraform 0.12 and later read them.
+
+use rustc_hash::FxHashSet;
+
+use super::Parsed;
+use super::reader::Reader;
+use crate::addr::Name;
+use crate::source::Span;
+use crate::syntax::lexer::{Token, TokenKind};
+use crate::syntax::{Attribute, Block, Body, ExprKind, SyntaxError};
+
+/// Up to this many arguments, looking through them for a repeat is quicker than hashing.
+const FEW_ARGUMENTS: usize = 24;
+
+impl Reader<'_> {
+    /// Reads up to the brace that closes `opening`, or else to the end of the file.
+    pub fn body(&mut self, opening: Option<Span>) -> Parsed<Body> {
+        let mut body = Body::default();
+        let mut later_names = FxHashSet::default();
+        loop {
+            self.skip_newlines();
+            match (self.next, opening) {
+                (None, None) | (Some(Token { kind: TokenKind::Close, .. }), Some(_)) => return Ok(body),
+                (None, Some(opening)) => return Err(self.never_closed(opening)),
+                _ => {}
+            }
+            let (name, name_span) = self.name("the name of an argument or block")?;
+            if self.at(TokenKind::Equals) {
+                if body.attributes.iter().take(FEW_ARGUMENTS).any(|earlier| earlier.name == name)
+                    || (body.attributes.len() >= FEW_ARGUMENTS && !later_names.insert(self.text(name_span)))
+                {
+                    return Err(SyntaxError::new(name_span, format!("the argument `{name}` is already set")));
+                }
+                self.advance();
+                body.attributes.push(Attribute { name, name_span, value: self.expression(false)? });
+            } else {
+                body.blocks.push(self.block(name, name_span)?);
+            }
+            if self.next.is_some() && !self.at(TokenKind::Newline) {
+                return Err(self.expected("a new line"));
+            }
+        }
+    }
+
+    fn block(&mut self, kind: Name, kind_span: Span) -> Parsed<Block> {
+        let mut labels = Vec::new();
+        let opening = loop {
+            if let Some(opening) = self.eat("{") {
+                break opening;
+            }
+            labels.push(match self.next {
+                Some(token @ Token { kind: TokenKind::Quoted, .. }) => self.label(token)?.0,
+                _ => self.name(if labels.is_empty() { "`=` or `{`" } else { "`{`" })?.0,
+            });
+        };
+        let (body, ending) = self.nested(opening, |reader| match reader.next.map(|token| token.kind) {
+            Some(TokenKind::Newline | TokenKind::Close) | None => Ok((reader.body(Some(opening))?, "`}`")),
+            _ => Ok((reader.one_line_body()?, "`}` after the only argument of a one-line block")),
+        })?;
+        let closing = self.eat("}").ok_or_else(|| self.expected(ending))?;
+        Ok(Block { kind, labels, span: kind_span.to(closing), braces: opening.to(closing), body })
+    }
+
+    fn one_line_body(&mut self) -> Parsed<Body> {
+        let (name, name_span) = self.name("the name of an argument")?;
+        self.eat("=").ok_or_else(|| self.expected("`=` (a one-line block can hold only an argument)"))?;
+        let attribute = Attribute { name, name_span, value: self.expression(false)? };
+        Ok(Body { attributes: vec![attribute], blocks: Vec::new() })
+    }
+
+    pub fn label(&mut self, opening: Token) -> Parsed<(Name, Span)> {
+        let label = self.template(opening)?;
+        match label.kind {
+            ExprKind::String(name) => Ok((name, label.span)),
+            _ => Err(SyntaxError::new(label.span, "a label cannot hold `${` or `%{`")),
+        }
+    }
+}

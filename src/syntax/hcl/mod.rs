@@ -1,0 +1,56 @@
+//! Reading HCL's native syntax.
+//!
+//! The outline of a file (blocks, arguments, object members and the text of templates) is read off the lexer, since
+//! that is where hcl-edit and the engines disagree. The expressions in it go through `mask` to hcl-edit, and come back
+//! through `lower`.
+
+mod body;
+mod escape;
+mod legacy;
+mod lower;
+mod mask;
+mod reader;
+mod template;
+mod term;
+
+use reader::{Dialect, Reader};
+
+use super::lexer::{Delimiter, Lexer};
+use super::{Document, Expr, SyntaxError, limits};
+
+type Parsed<T> = Result<T, SyntaxError>;
+
+/// Reads a file that any engine from Terraform 0.11 on accepts.
+pub fn parse_hcl(text: &str) -> Parsed<Document> {
+    limits::check_size(text)?;
+    let error = match Reader::new(Lexer::of_file(text), Dialect::Current).body(None) {
+        Ok(body) => return Ok(Document { body, legacy_syntax: None }),
+        Err(error) => error,
+    };
+    let mut legacy = Reader::new(Lexer::of_file(text), Dialect::Legacy);
+    match legacy.legacy_body(None, "") {
+        Ok(body) => Ok(Document { body, legacy_syntax: Some(error.span) }),
+        // The dialect that read further is the one that the file is written in.
+        Err(later) if !legacy.met_newer_syntax && later.span.start() > error.span.end() && legacy.is_past(&error) => {
+            Err(later)
+        }
+        Err(_) => Err(error),
+    }
+}
+
+/// Reads all of `text` as one expression.
+pub(super) fn parse_expression(text: &str) -> Parsed<Expr> {
+    let mut reader = Reader::new(Lexer { text, at: 0 }, Dialect::Current);
+    let expr = reader.expression(true)?;
+    match reader.next {
+        None => Ok(expr),
+        Some(_) => Err(reader.expected("the end of the expression")),
+    }
+}
+
+/// Reads all of `text` as a template with no quotes around it.
+pub(super) fn parse_template(text: &str) -> Parsed<Expr> {
+    let mut reader = Reader::new(Lexer { text, at: 0 }, Dialect::Current);
+    reader.lexer.at = 0;
+    reader.template_until(Delimiter::EndOfText, crate::source::Span::at(0))
+}

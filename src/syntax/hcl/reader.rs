@@ -1,0 +1,152 @@
+//! The cursor that the parts of the HCL reader share.
+
+use super::Parsed;
+use crate::addr::Name;
+use crate::source::Span;
+use crate::syntax::lexer::{Lexer, Token, TokenKind};
+use crate::syntax::{Expr, MAX_NESTING, SyntaxError, is_identifier, limits};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Dialect {
+    /// Terraform 0.12 and later, and OpenTofu.
+    Current,
+    /// Terraform 0.11.
+    Legacy,
+}
+
+pub struct Reader<'a> {
+    /// Stands just after `next`.
+    pub lexer: Lexer<'a>,
+    /// Never a comment.
+    pub next: Option<Token>,
+    pub dialect: Dialect,
+    /// The legacy dialect failed on something that only the current one has.
+    pub met_newer_syntax: bool,
+    /// Where the last argument that the legacy dialect read whole ends.
+    pub read_up_to: usize,
+    pub nesting: usize,
+    /// The depth of the deepest tree read inside the expression in hand.
+    pub height: usize,
+    /// The masked text of the expressions in hand, outermost first. Shared, so that it is allocated once.
+    pub mask: String,
+    /// The terms that `mask` holds stand-ins for, in order.
+    pub terms: Vec<Expr>,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(lexer: Lexer<'a>, dialect: Dialect) -> Self {
+        let mut reader = Self {
+            lexer,
+            next: None,
+            dialect,
+            met_newer_syntax: false,
+            read_up_to: 0,
+            nesting: 0,
+            height: 0,
+            mask: String::new(),
+            terms: Vec::new(),
+        };
+        reader.advance();
+        reader
+    }
+
+    /// Whether what the other dialect refused was read whole in this one.
+    pub fn is_past(&self, error: &SyntaxError) -> bool {
+        self.read_up_to > error.span.start()
+    }
+
+    pub fn advance(&mut self) {
+        loop {
+            self.next = self.lexer.token();
+            if !self.at(TokenKind::Comment) {
+                return;
+            }
+        }
+    }
+
+    pub fn resume_at(&mut self, offset: usize) {
+        self.lexer.at = offset;
+        self.advance();
+    }
+
+    pub fn at(&self, kind: TokenKind) -> bool {
+        self.next.is_some_and(|token| token.kind == kind)
+    }
+
+    pub fn skip_newlines(&mut self) {
+        while self.at(TokenKind::Newline) {
+            self.advance();
+        }
+    }
+
+    pub fn text(&self, span: Span) -> &'a str {
+        &self.lexer.text[span.range()]
+    }
+
+    pub fn next_span(&self) -> Span {
+        self.next.map_or(Span::at(self.lexer.text.len()), |token| token.span)
+    }
+
+    /// Takes the next token if it is `text`.
+    #[inline]
+    pub fn eat(&mut self, text: &str) -> Option<Span> {
+        let span = self.next?.span;
+        (self.lexer.text.as_bytes()[span.range()] == *text.as_bytes()).then(|| {
+            self.advance();
+            span
+        })
+    }
+
+    pub fn name_at(&self, span: Span) -> Parsed<Name> {
+        let name = self.text(span);
+        if name.is_ascii() || is_identifier(name) {
+            return Ok(name.into());
+        }
+        Err(SyntaxError::new(span, format!("`{}` has a character that cannot be in a name", name.escape_debug())))
+    }
+
+    pub fn name(&mut self, what: &str) -> Parsed<(Name, Span)> {
+        let Some(Token { kind: TokenKind::Word, span }) = self.next else { return Err(self.expected(what)) };
+        self.advance();
+        Ok((self.name_at(span)?, span))
+    }
+
+    /// Reads something one level further in.
+    pub fn nested<T>(&mut self, opening: Span, read: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+        if self.nesting >= MAX_NESTING {
+            return Err(limits::too_nested(opening));
+        }
+        self.nesting += 1;
+        let result = read(self);
+        self.nesting -= 1;
+        result
+    }
+
+    #[cold]
+    pub fn expected(&self, what: &str) -> SyntaxError {
+        self.expected_at(self.next_span().start(), what)
+    }
+
+    #[cold]
+    pub fn expected_at(&self, offset: usize, what: &str) -> SyntaxError {
+        let Some(Token { kind, span }) = (Lexer { text: self.lexer.text, at: offset }).token() else {
+            return SyntaxError::new(Span::at(self.lexer.text.len()), format!("expected {what}, but the text ends"));
+        };
+        let found = match (kind, self.text(span)) {
+            (TokenKind::Other, text) if text.starts_with("/*") => {
+                return SyntaxError::new(Span::new(span.start(), span.start() + 2), "this comment is never closed");
+            }
+            (TokenKind::Newline, _) => "the end of the line".into(),
+            (TokenKind::Quoted, _) => "a string".into(),
+            (TokenKind::Heredoc, _) => "a heredoc".into(),
+            (_, "'") => "`'` (strings take double quotes)".into(),
+            (_, text) => format!("`{}`", text.chars().take(40).flat_map(char::escape_debug).collect::<String>()),
+        };
+        SyntaxError::new(span, format!("expected {what}, found {found}"))
+    }
+
+    #[cold]
+    pub fn never_closed(&self, opening: Span) -> SyntaxError {
+        SyntaxError::new(opening, format!("this `{}` is never closed", self.text(opening).trim_end()))
+    }
+}

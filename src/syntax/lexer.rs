@@ -1,0 +1,265 @@
+//! Cuts HCL into tokens. Any text at all can be cut, and every cut is on a character boundary.
+
+use memchr::{memchr, memmem};
+
+use crate::source::Span;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TokenKind {
+    /// Without its line break.
+    Comment,
+    /// `\n` or `\r\n`.
+    Newline,
+    Word,
+    Number,
+    /// A quoted template, interpolations included.
+    Quoted,
+    /// From `<<` through the terminator word.
+    Heredoc,
+    Open,
+    Close,
+    /// A lone `=`.
+    Equals,
+    Comma,
+    Other,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Token {
+    pub kind: TokenKind,
+    pub span: Span,
+}
+
+/// What ends a template.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Delimiter<'a> {
+    Quote,
+    Heredoc(&'a str),
+    /// The template is the whole text, as in a JSON string.
+    EndOfText,
+}
+
+/// What follows a run of literal text in a template.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Stop {
+    /// `${` or `%{`, with any `~`.
+    Marker,
+    /// More text: outside quotes, each line is a run of its own.
+    Line,
+    Closed,
+    Unclosed,
+}
+
+/// A place in a text. It does not know whether it is in code or in a template: the caller does.
+#[derive(Clone, Copy)]
+pub(super) struct Lexer<'a> {
+    pub text: &'a str,
+    pub at: usize,
+}
+
+/// Bytes that can be in a name. Which other scripts' characters really can is checked later, being rare.
+const IN_WORD: [bool; 256] = {
+    let mut table = [false; 256];
+    let mut index = 0;
+    while index < 256 {
+        let byte = index as u8;
+        table[index] = byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | 0x80..);
+        index += 1;
+    }
+    table
+};
+
+pub(super) fn in_word(byte: u8) -> bool {
+    IN_WORD[usize::from(byte)]
+}
+
+pub(super) fn starts_word(byte: u8) -> bool {
+    in_word(byte) && byte != b'-' && !byte.is_ascii_digit()
+}
+
+/// Where a file's content starts, after any byte-order mark.
+pub(super) fn content_start(text: &str) -> usize {
+    if text.starts_with('\u{feff}') { '\u{feff}'.len_utf8() } else { 0 }
+}
+
+impl<'a> Lexer<'a> {
+    pub fn of_file(text: &'a str) -> Self {
+        Self { text, at: content_start(text) }
+    }
+
+    /// Zero past the end.
+    pub fn byte(&self, offset: usize) -> u8 {
+        self.text.as_bytes().get(offset).copied().unwrap_or(0)
+    }
+
+    pub fn skip(&self, mut offset: usize, wanted: impl Fn(u8) -> bool) -> usize {
+        while self.text.as_bytes().get(offset).is_some_and(|&byte| wanted(byte)) {
+            offset += 1;
+        }
+        offset
+    }
+
+    /// The next token of code. For a template it is only the opening: the quote, or the heredoc's first line.
+    #[inline]
+    pub fn token(&mut self) -> Option<Token> {
+        let start = self.skip(self.at, |byte| matches!(byte, b' ' | b'\t'));
+        self.at = start;
+        let first = *self.text.as_bytes().get(start)?;
+        let (kind, end) = match (first, self.byte(start + 1)) {
+            (b'a'..=b'z' | b'A'..=b'Z' | b'_' | 0x80.., _) => (TokenKind::Word, self.skip(start + 1, in_word)),
+            (b'\n', _) => (TokenKind::Newline, start + 1),
+            (b'\r', b'\n') => (TokenKind::Newline, start + 2),
+            (b'"', _) => (TokenKind::Quoted, start + 1),
+            (b'{' | b'[' | b'(', _) => (TokenKind::Open, start + 1),
+            (b'}' | b']' | b')', _) => (TokenKind::Close, start + 1),
+            (b'~', b'}') => (TokenKind::Close, start + 2),
+            (b',', _) => (TokenKind::Comma, start + 1),
+            (b'=' | b'!' | b'<' | b'>', b'=') | (b'=', b'>') | (b':', b':') => (TokenKind::Other, start + 2),
+            (b'=', _) => (TokenKind::Equals, start + 1),
+            (b'0'..=b'9', _) => (TokenKind::Number, self.number_end(start)),
+            (b'#', _) | (b'/', b'/') => (TokenKind::Comment, self.line_end(start)),
+            (b'/', b'*') => match memmem::find(&self.text.as_bytes()[start + 2..], b"*/") {
+                Some(length) => (TokenKind::Comment, start + length + 4),
+                None => (TokenKind::Other, self.text.len()),
+            },
+            (b'.', b'.') if self.byte(start + 2) == b'.' => (TokenKind::Other, start + 3),
+            (b'<', b'<') => {
+                self.heredoc_body(start).map_or((TokenKind::Other, start + 2), |end| (TokenKind::Heredoc, end))
+            }
+            _ => (TokenKind::Other, start + 1),
+        };
+        self.at = end;
+        Some(Token { kind, span: Span::new(start, end) })
+    }
+
+    /// Before the line break.
+    fn line_end(&self, from: usize) -> usize {
+        match memchr(b'\n', &self.text.as_bytes()[from..]) {
+            Some(length) if length > 0 && self.byte(from + length - 1) == b'\r' => from + length - 1,
+            Some(length) => from + length,
+            None => self.text.len(),
+        }
+    }
+
+    fn number_end(&self, start: usize) -> usize {
+        let digits = |from| self.skip(from, |byte| byte.is_ascii_digit());
+        let whole = digits(start);
+        let fraction = if self.byte(whole) == b'.' { digits(whole + 1) } else { whole };
+        let exponent = fraction + 1 + usize::from(matches!(self.byte(fraction + 1), b'+' | b'-'));
+        if matches!(self.byte(fraction), b'e' | b'E') && self.byte(exponent).is_ascii_digit() {
+            digits(exponent)
+        } else if fraction > whole + 1 {
+            fraction
+        } else {
+            whole
+        }
+    }
+
+    fn heredoc_body(&self, start: usize) -> Option<usize> {
+        let word = start + 2 + usize::from(self.byte(start + 2) == b'-');
+        let end = self.skip(word, in_word);
+        let newline = end + usize::from(self.byte(end) == b'\r');
+        (end > word && self.byte(newline) == b'\n').then_some(newline + 1)
+    }
+
+    /// What ends the template that `opening` starts.
+    pub fn delimiter(&self, opening: Token) -> Delimiter<'a> {
+        match self.text[opening.span.range()].strip_prefix("<<") {
+            Some(rest) => Delimiter::Heredoc(rest.strip_prefix('-').unwrap_or(rest).trim_end_matches(['\r', '\n'])),
+            None => Delimiter::Quote,
+        }
+    }
+
+    /// Reads a template's literal text, and moves past what stops it. `%{` is text unless `directives`.
+    pub fn literal(&mut self, delimiter: Delimiter, directives: bool) -> (Span, Stop) {
+        let start = self.at;
+        if let Delimiter::Heredoc(word) = delimiter
+            && self.byte(start.wrapping_sub(1)) == b'\n'
+        {
+            let line = &self.text[start..self.line_end(start)];
+            if line.trim() == word {
+                self.at = start + line.trim_end().len();
+                return (Span::at(start), Stop::Closed);
+            }
+        }
+        let quoted = delimiter == Delimiter::Quote;
+        let mut offset = start;
+        let (end, resume, stop) = loop {
+            offset = self.skip(offset, |byte| !matches!(byte, b'"' | b'\\' | b'\n' | b'{'));
+            match self.text.as_bytes().get(offset) {
+                None if delimiter == Delimiter::EndOfText => break (offset, offset, Stop::Closed),
+                None => break (offset, offset, Stop::Unclosed),
+                Some(b'\n') if quoted => {
+                    let end = offset - usize::from(offset > start && self.byte(offset - 1) == b'\r');
+                    break (end, end, Stop::Unclosed);
+                }
+                Some(b'\n') => break (offset + 1, offset + 1, Stop::Line),
+                Some(b'"') if quoted => break (offset, offset + 1, Stop::Closed),
+                Some(b'\\') if quoted && matches!(self.byte(offset + 1), b'"' | b'\\') => offset += 1,
+                Some(b'{') if offset > start => {
+                    let sign = self.byte(offset - 1);
+                    let doubled = offset > start + 1 && self.byte(offset - 2) == sign;
+                    if (sign == b'$' || (sign == b'%' && directives)) && !doubled {
+                        break (offset - 1, offset + 1 + usize::from(self.byte(offset + 1) == b'~'), Stop::Marker);
+                    }
+                }
+                Some(_) => {}
+            }
+            offset += 1;
+        };
+        self.at = resume;
+        (Span::new(start, end), stop)
+    }
+}
+
+/// Every token, those inside interpolations too. There `${` and `%{` are `Open`, and literal text is `Other`.
+pub(super) struct Pieces<'a> {
+    lexer: Lexer<'a>,
+    /// The open templates, each with the braces open in it. With none, the lexer is in its literal text.
+    templates: Vec<(Delimiter<'a>, usize)>,
+}
+
+impl<'a> Pieces<'a> {
+    pub fn new(text: &'a str) -> Self {
+        Self { lexer: Lexer::of_file(text), templates: Vec::new() }
+    }
+}
+
+impl Iterator for Pieces<'_> {
+    type Item = Token;
+
+    fn next(&mut self) -> Option<Token> {
+        if let Some((delimiter, braces @ 0)) = self.templates.last_mut() {
+            let (text, stop) = self.lexer.literal(*delimiter, true);
+            let kind = if stop == Stop::Marker { TokenKind::Open } else { TokenKind::Other };
+            match stop {
+                Stop::Marker => *braces = 1,
+                Stop::Line => {}
+                Stop::Closed | Stop::Unclosed => drop(self.templates.pop()),
+            }
+            return Some(Token { kind, span: Span::new(text.start(), self.lexer.at) });
+        }
+        let token = self.lexer.token()?;
+        match (token.kind, self.lexer.byte(token.span.end() - 1), self.templates.last_mut()) {
+            (TokenKind::Quoted | TokenKind::Heredoc, ..) => self.templates.push((self.lexer.delimiter(token), 0)),
+            (TokenKind::Open, b'{', Some((_, braces))) => *braces += 1,
+            (TokenKind::Close, b'}', Some((_, braces))) => *braces -= 1,
+            _ => {}
+        }
+        Some(token)
+    }
+}
+
+/// The tokens of a file, which need not be valid. Spaces and the byte-order mark are not tokens.
+pub fn tokens(text: &str) -> impl Iterator<Item = Token> {
+    let mut pieces = Pieces::new(text);
+    std::iter::from_fn(move || {
+        let mut token = pieces.next()?;
+        while !pieces.templates.is_empty()
+            && let Some(inner) = pieces.next()
+        {
+            token.span = token.span.to(inner.span);
+        }
+        Some(token)
+    })
+}

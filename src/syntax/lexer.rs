@@ -34,9 +34,19 @@ pub struct Token {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Delimiter<'a> {
     Quote,
+    /// In Terraform 0.11 a string inside an interpolation can run over several lines.
+    InnerQuote,
     Heredoc(&'a str),
+    /// In Terraform 0.11 any line that ends in the terminator ends the heredoc.
+    LooseHeredoc(&'a str),
     /// The template is the whole text, as in a JSON string.
     EndOfText,
+}
+
+impl Delimiter<'_> {
+    pub fn is_quote(self) -> bool {
+        matches!(self, Self::Quote | Self::InnerQuote)
+    }
 }
 
 /// What follows a run of literal text in a template.
@@ -182,14 +192,17 @@ impl<'a> Lexer<'a> {
                 return (Span::at(start), Stop::Closed);
             }
         }
-        let quoted = delimiter == Delimiter::Quote;
+        if let Delimiter::LooseHeredoc(word) = delimiter {
+            return self.loose_literal(word, directives);
+        }
+        let quoted = delimiter.is_quote();
         let mut offset = start;
         let (end, resume, stop) = loop {
             offset = self.skip(offset, |byte| !matches!(byte, b'"' | b'\\' | b'\n' | b'{'));
             match self.text.as_bytes().get(offset) {
                 None if delimiter == Delimiter::EndOfText => break (offset, offset, Stop::Closed),
                 None => break (offset, offset, Stop::Unclosed),
-                Some(b'\n') if quoted => {
+                Some(b'\n') if delimiter == Delimiter::Quote => {
                     let end = offset - usize::from(offset > start && self.byte(offset - 1) == b'\r');
                     break (end, end, Stop::Unclosed);
                 }
@@ -210,6 +223,21 @@ impl<'a> Lexer<'a> {
         self.at = resume;
         (Span::new(start, end), stop)
     }
+
+    fn loose_literal(&mut self, word: &str, directives: bool) -> (Span, Stop) {
+        let (span, stop) = self.literal(Delimiter::EndOfText, directives);
+        let line = self.text[span.range()].trim_end();
+        match (stop, line.strip_suffix(word)) {
+            (Stop::Line | Stop::Closed, Some(before)) => {
+                self.at = span.start() + line.len();
+                let kept =
+                    if before.trim().is_empty() && self.byte(span.start() - 1) == b'\n' { 0 } else { before.len() };
+                (Span::new(span.start(), span.start() + kept), Stop::Closed)
+            }
+            (Stop::Closed, None) => (span, Stop::Unclosed),
+            _ => (span, stop),
+        }
+    }
 }
 
 /// Every token, those inside interpolations too. There `${` and `%{` are `Open`, and literal text is `Other`.
@@ -217,11 +245,25 @@ pub(super) struct Pieces<'a> {
     lexer: Lexer<'a>,
     /// The open templates, each with the braces open in it. With none, the lexer is in its literal text.
     templates: Vec<(Delimiter<'a>, usize)>,
+    /// A heredoc has been met that only Terraform 0.11 finds the end of.
+    loose: bool,
 }
 
 impl<'a> Pieces<'a> {
     pub fn new(text: &'a str) -> Self {
-        Self { lexer: Lexer::of_file(text), templates: Vec::new() }
+        Self { lexer: Lexer::of_file(text), templates: Vec::new(), loose: false }
+    }
+
+    /// Follows 0.11 wherever later engines would find no end.
+    fn delimiter(&mut self, opening: Token) -> Delimiter<'a> {
+        match self.lexer.delimiter(opening) {
+            Delimiter::Quote if !self.templates.is_empty() => Delimiter::InnerQuote,
+            Delimiter::Heredoc(word) if self.templates.is_empty() => {
+                self.loose = self.loose || !self.lexer.text[self.lexer.at..].lines().any(|line| line.trim() == word);
+                if self.loose { Delimiter::LooseHeredoc(word) } else { Delimiter::Heredoc(word) }
+            }
+            delimiter => delimiter,
+        }
     }
 }
 
@@ -241,7 +283,10 @@ impl Iterator for Pieces<'_> {
         }
         let token = self.lexer.token()?;
         match (token.kind, self.lexer.byte(token.span.end() - 1), self.templates.last_mut()) {
-            (TokenKind::Quoted | TokenKind::Heredoc, ..) => self.templates.push((self.lexer.delimiter(token), 0)),
+            (TokenKind::Quoted | TokenKind::Heredoc, ..) => {
+                let delimiter = self.delimiter(token);
+                self.templates.push((delimiter, 0));
+            }
             (TokenKind::Open, b'{', Some((_, braces))) => *braces += 1,
             (TokenKind::Close, b'}', Some((_, braces))) => *braces -= 1,
             _ => {}

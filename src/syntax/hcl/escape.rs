@@ -21,7 +21,7 @@ impl<'a> Reader<'a> {
                 [b'$', b'$', b'{', ..] => ('$', 2),
                 [b'%', b'%', b'{', ..] if self.dialect == Dialect::Current => ('%', 2),
                 [b'\r', b'\n', ..] if delimiter != Delimiter::EndOfText => ('\n', 2),
-                [b'\\', ..] if delimiter == Delimiter::Quote => backslash(rest, self.dialect).ok_or_else(|| {
+                [b'\\', ..] if delimiter.is_quote() => backslash(rest, self.dialect).ok_or_else(|| {
                     let (start, length) =
                         (span.end() - rest.len(), rest.chars().take(2).map(char::len_utf8).sum::<usize>());
                     SyntaxError::new(

@@ -4,7 +4,7 @@
 //!
 //! - Each template and object literal is already read, and stands as `{   }`. hcl-edit misreads empty heredocs and
 //!   lines that start with the terminator, takes exponential time over malformed `"${`, refuses repeated keys and takes
-//!   quadratic time over many. Dotted references stand the same way, only to save time.
+//!   quadratic time over many. Tuples, calls and dotted references stand the same way, to save time.
 //! - Comments and line breaks are spaces. It refuses line breaks in parts of `for` expressions and conditionals.
 //! - Numbers are zeros and ones. It refuses `1.e3`, `1e400` and `.00`, and rounds the rest.
 //!
@@ -37,7 +37,7 @@ impl Reader<'_> {
         };
         let height_beside = std::mem::take(&mut self.height);
         let mut ahead = self.lexer;
-        let expr = match self.allowed_term(first)? {
+        let expr = match self.allowed_term(first, true)? {
             Some(term) if self.ends_expression(multiline) => term,
             None if matches!(first.kind, TokenKind::Word | TokenKind::Number)
                 && ahead.token().is_none_or(|after| always_ends(after.kind, multiline)) =>
@@ -56,13 +56,14 @@ impl Reader<'_> {
 
     fn ends_expression(&self, multiline: bool) -> bool {
         self.next.is_none_or(|token| {
-            always_ends(token.kind, multiline) || (token.kind == TokenKind::Other && self.text(token.span) == ":")
+            always_ends(token.kind, multiline)
+                || (token.kind == TokenKind::Other && matches!(self.text(token.span), ":" | "..."))
         })
     }
 
     /// 0.11's interpolations have no objects, no `for` and no heredocs.
     #[inline]
-    fn allowed_term(&mut self, token: Token) -> Parsed<Option<Expr>> {
+    fn allowed_term(&mut self, token: Token, operand: bool) -> Parsed<Option<Expr>> {
         if self.dialect == Dialect::Legacy
             && (token.kind == TokenKind::Heredoc
                 || self.text(token.span) == "{"
@@ -71,7 +72,7 @@ impl Reader<'_> {
             self.met_newer_syntax = true;
             return Err(self.expected("an expression"));
         }
-        self.term(token)
+        self.term(token, operand)
     }
 
     fn compound(&mut self, start: usize, first: Option<Expr>, multiline: bool) -> Parsed<Expr> {
@@ -86,7 +87,8 @@ impl Reader<'_> {
     }
 
     fn mask_tokens(&mut self, masked: Masked, multiline: bool) -> Parsed<()> {
-        let (mut brackets, mut conditionals, mut after_dot) = (0_usize, 0_usize, false);
+        let (mut brackets, mut conditionals, mut before) = (0_usize, 0_usize, "");
+        let mut operand = self.terms.len() == masked.first_term;
         while let Some(token) = self.next {
             let text = self.text(token.span);
             match token.kind {
@@ -100,11 +102,11 @@ impl Reader<'_> {
                 _ if brackets == 0 && self.ends_expression(multiline) => break,
                 TokenKind::Other if !is_operator(text) => return Err(self.expected("an expression or an operator")),
                 TokenKind::Close => brackets -= 1,
-                TokenKind::Word if after_dot => {}
-                _ => match self.allowed_term(token)? {
+                TokenKind::Word if matches!(before, "." | "::") => {}
+                _ => match self.allowed_term(token, operand)? {
                     Some(term) => {
                         self.stand_in(masked, term);
-                        after_dot = false;
+                        (before, operand) = ("", false);
                         continue;
                     }
                     None if token.kind == TokenKind::Open => {
@@ -118,10 +120,15 @@ impl Reader<'_> {
             }
             self.pad_to(masked, token.span.start());
             match token.kind {
-                TokenKind::Number => self.mask_number(token.span, after_dot)?,
+                TokenKind::Number => self.mask_number(token.span, before == ".")?,
                 _ => self.mask.push_str(text),
             }
-            after_dot = text == ".";
+            operand = match token.kind {
+                TokenKind::Word => !operand && matches!(text, "in" | "if"),
+                TokenKind::Number | TokenKind::Close => false,
+                _ => before != ".",
+            };
+            before = text;
             self.advance();
         }
         Ok(())

@@ -1,6 +1,6 @@
 //! Reading HCL's native syntax.
 //!
-//! The outline of a file (blocks, arguments, object members and the text of templates) is read off the lexer, since
+//! The outline of a file (blocks, arguments, the members of lists and objects, the text of templates) is read off the lexer, since
 //! that is where hcl-edit and the engines disagree. The expressions in it go through `mask` to hcl-edit, and come back
 //! through `lower`.
 
@@ -20,8 +20,7 @@ use super::{Document, Expr, SyntaxError, limits};
 
 type Parsed<T> = Result<T, SyntaxError>;
 
-/// Reads a file that any engine from Terraform 0.11 on accepts.
-pub fn parse_hcl(text: &str) -> Parsed<Document> {
+pub(super) fn parse_file(text: &str) -> Parsed<Document> {
     limits::check_size(text)?;
     let error = match Reader::new(Lexer::of_file(text), Dialect::Current).body(None) {
         Ok(body) => return Ok(Document { body, legacy_syntax: None }),

@@ -24,6 +24,7 @@ pub struct Reader<'a> {
     pub met_newer_syntax: bool,
     /// Where the last argument that the legacy dialect read whole ends.
     pub read_up_to: usize,
+    pub in_interpolation: bool,
     pub nesting: usize,
     /// The depth of the deepest tree read inside the expression in hand.
     pub height: usize,
@@ -41,6 +42,7 @@ impl<'a> Reader<'a> {
             dialect,
             met_newer_syntax: false,
             read_up_to: 0,
+            in_interpolation: false,
             nesting: 0,
             height: 0,
             mask: String::new(),

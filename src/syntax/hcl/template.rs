@@ -7,7 +7,7 @@ use super::reader::{Dialect, Reader};
 use crate::addr::Name;
 use crate::source::Span;
 use crate::syntax::lexer::{Delimiter, Stop, Token, TokenKind};
-use crate::syntax::{Expr, ExprKind, MAX_NESTING, Part, SyntaxError, limits};
+use crate::syntax::{Expr, ExprKind, MAX_NESTING, Part, SyntaxError, is_identifier, limits};
 
 /// A template is first a flat list, since `~` and `<<-` act on neighbours whatever directive they are in.
 enum Item<'a> {
@@ -27,12 +27,14 @@ enum Directive {
 impl<'a> Reader<'a> {
     /// Reads the template that `opening`, the token in hand, starts.
     pub fn template(&mut self, opening: Token) -> Parsed<Expr> {
-        let delimiter = self.lexer.delimiter(opening);
-        if let (Delimiter::Heredoc(word), Dialect::Current) = (delimiter, self.dialect)
-            && !crate::syntax::is_identifier(word)
-        {
-            return Err(SyntaxError::new(opening.span, "a heredoc's terminator must be a name"));
-        }
+        let delimiter = match (self.lexer.delimiter(opening), self.dialect) {
+            (Delimiter::Heredoc(word), Dialect::Current) if !is_identifier(word) => {
+                return Err(SyntaxError::new(opening.span, "a heredoc's terminator must be a name"));
+            }
+            (Delimiter::Heredoc(word), Dialect::Legacy) => Delimiter::LooseHeredoc(word),
+            (Delimiter::Quote, Dialect::Legacy) if self.in_interpolation => Delimiter::InnerQuote,
+            (delimiter, _) => delimiter,
+        };
         let template = self.template_until(delimiter, opening.span)?;
         self.advance();
         Ok(template)
@@ -67,7 +69,10 @@ impl<'a> Reader<'a> {
                     if let (true, Some(Item::Text(text))) = (self.text(marker).ends_with('~'), items.last_mut()) {
                         *text = text.trim_end().to_owned().into();
                     }
-                    let item = self.nested(marker, |reader| reader.marked(marker))?;
+                    let outside = std::mem::replace(&mut self.in_interpolation, true);
+                    let item = self.nested(marker, |reader| reader.marked(marker));
+                    self.in_interpolation = outside;
+                    let item = item?;
                     self.count_directive(&item, &mut open_directives)?;
                     items.push(item);
                     strip_next = self.lexer.byte(self.lexer.at - 2) == b'~';

@@ -1,20 +1,28 @@
-//! The terms of an expression that are read without hcl-edit: templates, object literals and dotted references.
+//! The terms of an expression that are read without hcl-edit: templates, objects, tuples, calls and dotted references.
 
 use super::Parsed;
 use super::reader::{Dialect, Reader};
 use crate::source::Span;
 use crate::syntax::lexer::{Token, TokenKind, in_word, starts_word};
-use crate::syntax::{Expr, ExprKind, Member, Step, StepKind};
+use crate::syntax::{Call, Expr, ExprKind, Member, Step, StepKind};
 
 impl Reader<'_> {
-    /// Reads the term that starts at `token`, if it is one of these.
+    /// Reads the term that starts at `token`, if it is one of these. Where an `operand` is not due, `[` is an index.
     #[inline]
-    pub fn term(&mut self, token: Token) -> Parsed<Option<Expr>> {
+    pub fn term(&mut self, token: Token, operand: bool) -> Parsed<Option<Expr>> {
         match token.kind {
             TokenKind::Quoted | TokenKind::Heredoc => self.template(token).map(Some),
             TokenKind::Word if self.step_at(token.span.end()).is_some() => self.reference(token.span).map(Some),
             TokenKind::Open if self.lexer.byte(token.span.start()) == b'{' && !self.opens_for() => {
                 self.nested(token.span, |reader| reader.object(token.span)).map(Some)
+            }
+            TokenKind::Open if operand && self.lexer.byte(token.span.start()) == b'[' && !self.opens_for() => {
+                self.nested(token.span, |reader| reader.tuple(token.span)).map(Some)
+            }
+            TokenKind::Word
+                if self.lexer.byte(token.span.end()) == b'(' && !matches!(self.text(token.span), "in" | "if") =>
+            {
+                self.nested(token.span, |reader| reader.call(token.span)).map(Some)
             }
             _ => Ok(None),
         }
@@ -69,6 +77,38 @@ impl Reader<'_> {
         }
         self.resume_at(end);
         Ok(Expr { span: Span::new(word.start(), end), kind: ExprKind::Traversal(Box::new(base), steps) })
+    }
+
+    /// Reads from the bracket in hand up to whatever follows the last element.
+    fn elements(&mut self) -> Parsed<Vec<Expr>> {
+        let (opening, mut elements) = (self.next_span(), Vec::new());
+        loop {
+            self.advance();
+            self.skip_newlines();
+            match self.next {
+                None => return Err(self.never_closed(opening)),
+                Some(Token { kind: TokenKind::Close, .. }) => return Ok(elements),
+                Some(_) => elements.push(self.expression(true)?),
+            }
+            if !self.at(TokenKind::Comma) {
+                return Ok(elements);
+            }
+        }
+    }
+
+    fn tuple(&mut self, opening: Span) -> Parsed<Expr> {
+        let kind = ExprKind::Tuple(self.elements()?);
+        let closing = self.eat("]").ok_or_else(|| self.expected("`,` or `]`"))?;
+        Ok(Expr { span: opening.to(closing), kind })
+    }
+
+    fn call(&mut self, word: Span) -> Parsed<Expr> {
+        let (name, _) = self.name("a function")?;
+        let arguments = self.elements()?;
+        let expands = self.eat("...").is_some();
+        self.skip_newlines();
+        let closing = self.eat(")").ok_or_else(|| self.expected("`,` or `)`"))?;
+        Ok(Expr { span: word.to(closing), kind: ExprKind::Call(Box::new(Call { name, arguments, expands })) })
     }
 
     fn object(&mut self, opening: Span) -> Parsed<Expr> {

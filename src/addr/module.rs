@@ -55,6 +55,22 @@ impl FromStr for ModulePath {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct InstanceKey(pub(super) Name);
 
+impl InstanceKey {
+    pub fn index(index: u64) -> Self {
+        Self(index.to_string().into())
+    }
+
+    pub fn string(key: &str) -> Self {
+        let escape = |character: char| match character {
+            '"' | '\\' | '\n' | '\r' | '\t' => character.escape_default().to_string(),
+            _ if character.is_control() => format!("\\u{:04x}", u32::from(character)),
+            _ => character.to_string(),
+        };
+        let escaped: String = key.chars().map(escape).collect();
+        Self(format!("\"{}\"", escaped.replace("${", "$${").replace("%{", "%%{")).into())
+    }
+}
+
 impl fmt::Display for InstanceKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "[{}]", self.0)

@@ -1,0 +1,103 @@
+//! A resource's objects, read only when they are asked for.
+
+use std::ops::Range;
+
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::json::{Members, Text, range_in, read};
+use super::parse::flat_address;
+use super::{Body, Resource, State};
+use crate::addr::{InstanceKey, ModulePath, ResourceAddr};
+
+#[derive(Clone, Debug)]
+pub struct Instance {
+    pub key: Option<InstanceKey>,
+    /// Replaced, and waiting to be destroyed.
+    pub deposed: bool,
+    /// From the root. Older engines could depend on a whole module, which has no resource here.
+    pub dependencies: Vec<(ModulePath, Option<ResourceAddr>)>,
+    attributes: Range<usize>,
+    /// The attributes that are sensitive, or have a sensitive part.
+    sensitive: Vec<String>,
+}
+
+impl State {
+    /// An object with fields of an unknown shape is still listed: it exists, whatever else can be said of it.
+    pub fn instances(&self, resource: &Resource) -> Vec<Instance> {
+        let module = resource.module.path();
+        match &resource.body {
+            Body::Array(range) => {
+                let objects: Vec<&RawValue> = serde_json::from_slice(&self.bytes[range.clone()]).unwrap_or_default();
+                objects.into_iter().map(|object| self.instance(&read(object).unwrap_or_default(), &module)).collect()
+            }
+            Body::Entries(entries) => {
+                entries.iter().flat_map(|(index, range)| self.entry(*index, &self.members(range), &module)).collect()
+            }
+        }
+    }
+
+    /// A top-level attribute, unless the state marks it sensitive. Format 3 holds every value as a string.
+    pub fn attribute(&self, instance: &Instance, name: &str) -> Option<Value> {
+        if instance.sensitive.iter().any(|sensitive| sensitive == name) {
+            return None;
+        }
+        self.attributes(instance).get(name)
+    }
+
+    pub(super) fn attributes(&self, instance: &Instance) -> Members<'_> {
+        self.members(&instance.attributes)
+    }
+
+    fn members(&self, range: &Range<usize>) -> Members<'_> {
+        serde_json::from_slice(&self.bytes[range.clone()]).unwrap_or_default()
+    }
+
+    fn attributes_range(&self, object: &Members) -> Range<usize> {
+        let attributes = object.raw("attributes").or_else(|| object.raw("attributes_flat"));
+        attributes.map_or(0..0, |attributes| range_in(&self.bytes, attributes))
+    }
+
+    fn instance(&self, object: &Members, module: &ModulePath) -> Instance {
+        let absolute: Vec<Text> = object.get("dependencies").unwrap_or_default();
+        let absolute = absolute.iter().filter_map(|address| ResourceAddr::parse_absolute(&address.0).ok());
+        let paths: Vec<Value> = object.get("sensitive_attributes").unwrap_or_default();
+        Instance {
+            key: (object.get("index_key").map(InstanceKey::index))
+                .or_else(|| object.text("index_key").map(|key| InstanceKey::string(&key))),
+            deposed: object.text("deposed").is_some_and(|key| !key.is_empty()),
+            dependencies: absolute.chain(depends_on(object, module)).collect(),
+            attributes: self.attributes_range(object),
+            sensitive: paths.iter().filter_map(|path| Some(path[0]["value"].as_str()?.to_owned())).collect(),
+        }
+    }
+
+    /// The current and the deposed objects of one format 3 entry.
+    fn entry(&self, index: Option<u64>, entry: &Members, module: &ModulePath) -> Vec<Instance> {
+        let current = entry.get::<Members>("primary").map(|object| (object, false));
+        let deposed: Vec<Option<Members>> = entry.get("deposed").unwrap_or_default();
+        let objects = current.into_iter().chain(deposed.into_iter().flatten().map(|object| (object, true)));
+        let instance = |(object, deposed)| Instance {
+            key: index.map(InstanceKey::index),
+            deposed,
+            dependencies: depends_on(entry, module),
+            attributes: self.attributes_range(&object),
+            sensitive: Vec::new(),
+        };
+        objects.map(instance).collect()
+    }
+}
+
+/// Up to early 0.12, dependencies were references within the resource's own module.
+fn depends_on(object: &Members, module: &ModulePath) -> Vec<(ModulePath, Option<ResourceAddr>)> {
+    let references: Vec<Text> = object.get("depends_on").unwrap_or_default();
+    let resolve = |Text(reference): &Text| {
+        let (addr, _) = flat_address(reference.split('[').next()?)?;
+        match addr.kind.as_str() {
+            "module" => Some((module.child(&addr.name), None)),
+            "local" | "var" => None,
+            _ => Some((module.clone(), Some(addr))),
+        }
+    };
+    references.iter().filter_map(resolve).collect()
+}

@@ -1,0 +1,240 @@
+//! One pass over a state's bytes that finds its resources and provider strings.
+
+use std::collections::hash_map::Entry;
+use std::sync::Arc;
+
+use memchr::memmem::Finder;
+use rustc_hash::FxHashMap;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::error::Category;
+use serde_json::value::RawValue;
+use smallvec::SmallVec;
+
+use super::json::{Members, Text, range_in, read};
+use super::{Binding, Body, Layout, Resource, Slot, StateError};
+use crate::addr::{Mode, ModuleInstance, ProviderAddr, ResourceAddr, Version};
+
+#[derive(Default)]
+pub(super) struct Parsed {
+    pub format: u32,
+    pub serial: u64,
+    pub lineage: String,
+    pub engine_version: Option<Version>,
+    pub resources: Vec<Resource>,
+    pub layout: Layout,
+}
+
+#[derive(Deserialize)]
+struct Document<'a> {
+    version: u64,
+    #[serde(borrow)]
+    terraform_version: Option<&'a RawValue>,
+    serial: Option<&'a RawValue>,
+    lineage: Option<String>,
+    resources: Option<Vec<Resource4<'a>>>,
+    modules: Option<Vec<Module3<'a>>>,
+    check_results: Option<&'a RawValue>,
+}
+
+/// What tells a document that is not ours to read from one that is damaged.
+#[derive(Deserialize)]
+struct Header {
+    version: Option<u64>,
+    encrypted_data: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct Resource4<'a> {
+    #[serde(borrow)]
+    module: Option<&'a RawValue>,
+    mode: &'a RawValue,
+    #[serde(rename = "type")]
+    kind: Text<'a>,
+    name: Text<'a>,
+    provider: Option<&'a RawValue>,
+    instances: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+struct Module3<'a> {
+    #[serde(borrow)]
+    path: Vec<Text<'a>>,
+    resources: Option<Members<'a>>,
+}
+
+/// A format 4 instance or a format 3 resource.
+#[derive(Deserialize)]
+struct Bound<'a> {
+    #[serde(borrow)]
+    provider: Option<&'a RawValue>,
+}
+
+pub(super) fn parse(bytes: &[u8]) -> Result<Parsed, StateError> {
+    if bytes.is_empty() {
+        return Ok(Parsed { format: 4, ..Parsed::default() });
+    }
+    let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    let document: Document = serde_json::from_slice(json).map_err(|error| diagnose(json, &error))?;
+    let mut reader = Reader::new(bytes);
+    let (format, resources) = match (document.version, document.resources, document.modules) {
+        (4, resources, None) => {
+            let resources = resources.unwrap_or_default().into_iter();
+            (4, resources.map(|resource| reader.resource(resource)).collect::<Result<_, _>>()?)
+        }
+        (3, None, modules) => (3, reader.modules(modules.unwrap_or_default())?),
+        (3 | 4, ..) => return Err(malformed(1, "its content does not match its format version")),
+        (other, ..) => return Err(StateError::UnknownFormat(other)),
+    };
+    let serial = match document.serial {
+        Some(serial) => read(serial)
+            .filter(|&serial: &u64| i64::try_from(serial).is_ok())
+            .ok_or_else(|| reader.error(serial, "the serial is not a whole number in range"))?,
+        None if resources.is_empty() => 0,
+        None => return Err(malformed(1, "it has no serial")),
+    };
+    let restamped = [document.terraform_version, document.check_results].into_iter().flatten();
+    Ok(Parsed {
+        format,
+        serial,
+        lineage: document.lineage.unwrap_or_default(),
+        engine_version: document.terraform_version.and_then(read).and_then(|Text(text)| text.parse().ok()),
+        resources,
+        layout: Layout {
+            serial: document.serial.map(|serial| range_in(bytes, serial)),
+            restamped: restamped.map(|value| range_in(bytes, value)).collect(),
+            slots: reader.slots,
+        },
+    })
+}
+
+fn malformed(line: usize, message: impl Into<String>) -> StateError {
+    StateError::Malformed { line, message: message.into() }
+}
+
+fn diagnose(json: &[u8], error: &serde_json::Error) -> StateError {
+    match serde_json::from_slice(json) {
+        Ok(Header { encrypted_data: Some(_), .. }) => return StateError::Encrypted,
+        Ok(Header { version: Some(version @ (..3 | 5..)), .. }) => return StateError::UnknownFormat(version),
+        _ => {}
+    }
+    let text = error.to_string();
+    let message = text.rsplit_once(" at line ").map_or(text.as_str(), |(message, _)| message);
+    let message = match error.classify() {
+        Category::Eof => "it ends too early, as if it was cut short",
+        // The other messages of this category quote the value.
+        Category::Data if !message.starts_with("missing field") && !message.starts_with("duplicate field") => {
+            "a value has the wrong type"
+        }
+        _ => message,
+    };
+    malformed(error.line(), message)
+}
+
+/// Shares the addresses, of which even a huge state has few.
+struct Reader<'a> {
+    bytes: &'a [u8],
+    slots: Vec<std::ops::Range<usize>>,
+    modules: FxHashMap<&'a str, Arc<ModuleInstance>>,
+    providers: FxHashMap<&'a str, Arc<ProviderAddr>>,
+    root: Arc<ModuleInstance>,
+    provider_key: Finder<'static>,
+}
+
+impl<'a> Reader<'a> {
+    fn new(bytes: &'a [u8]) -> Self {
+        Self {
+            bytes,
+            slots: Vec::new(),
+            modules: FxHashMap::default(),
+            providers: FxHashMap::default(),
+            root: Arc::default(),
+            provider_key: Finder::new("\"provider\""),
+        }
+    }
+
+    fn error(&self, at: &RawValue, message: &str) -> StateError {
+        let before = &self.bytes[..range_in(self.bytes, at).start];
+        malformed(memchr::memchr_iter(b'\n', before).count() + 1, message)
+    }
+
+    fn module(&mut self, value: Option<&'a RawValue>) -> Result<Arc<ModuleInstance>, StateError> {
+        let Some(value) = value.filter(|value| value.get() != "\"\"") else { return Ok(Arc::clone(&self.root)) };
+        intern(&mut self.modules, value).ok_or_else(|| self.error(value, "this is not a module address"))
+    }
+
+    fn binding(&mut self, value: &'a RawValue) -> Option<Binding> {
+        let provider = intern(&mut self.providers, value)?;
+        self.slots.push(range_in(self.bytes, value));
+        Some(Binding { provider, slot: Slot(self.slots.len() - 1) })
+    }
+
+    fn resource(&mut self, resource: Resource4<'a>) -> Result<Resource, StateError> {
+        let mode = match resource.mode.get() {
+            "\"managed\"" => Mode::Managed,
+            "\"data\"" => Mode::Data,
+            "\"ephemeral\"" => Mode::Ephemeral,
+            _ => return Err(self.error(resource.mode, "this is not a resource mode")),
+        };
+        let mut strings: SmallVec<[&RawValue; 1]> = resource.provider.into_iter().collect();
+        if let Some(instances) = resource.instances {
+            // Instances are most of a state, and are read a second time only if they could name a provider.
+            if !instances.get().starts_with('[') || self.provider_key.find(instances.get().as_bytes()).is_some() {
+                let bound: Vec<Bound> =
+                    read(instances).ok_or_else(|| self.error(instances, "this is not a list of instances"))?;
+                strings.extend(bound.iter().filter_map(|instance| instance.provider));
+            }
+        }
+        let bindings = strings
+            .into_iter()
+            .filter(|string| string.get() != "\"\"")
+            .map(|string| self.binding(string).ok_or_else(|| self.error(string, "this is not a provider address")))
+            .collect::<Result<_, _>>()?;
+        Ok(Resource {
+            module: self.module(resource.module)?,
+            addr: ResourceAddr { mode, kind: resource.kind.0.into(), name: resource.name.0.into() },
+            bindings,
+            body: Body::Array(resource.instances.map_or(0..0, |instances| range_in(self.bytes, instances))),
+        })
+    }
+
+    fn modules(&mut self, modules: Vec<Module3<'a>>) -> Result<Vec<Resource>, StateError> {
+        let mut resources = Vec::new();
+        for Module3 { path, resources: entries } in modules {
+            // Every path starts with "root".
+            let module = Arc::new(ModuleInstance(path.into_iter().skip(1).map(|call| (call.0.into(), None)).collect()));
+            let mut positions = FxHashMap::default();
+            for (key, entry) in entries.unwrap_or_default().0 {
+                let (addr, index) =
+                    flat_address(&key).ok_or_else(|| self.error(entry, "this resource has no address"))?;
+                let bound: Bound = read(entry).ok_or_else(|| self.error(entry, "this is not a resource"))?;
+                let position = *positions.entry(addr.clone()).or_insert_with(|| {
+                    let body = Body::Entries(Vec::new());
+                    resources.push(Resource { module: Arc::clone(&module), addr, bindings: SmallVec::new(), body });
+                    resources.len() - 1
+                });
+                let resource = &mut resources[position];
+                // Before 0.11 the string was empty, or a reference such as `aws.edge`, and named no module.
+                resource.bindings.extend(bound.provider.and_then(|string| self.binding(string)));
+                if let Body::Entries(entries) = &mut resource.body {
+                    entries.push((index.and_then(|index| index.parse().ok()), range_in(self.bytes, entry)));
+                }
+            }
+        }
+        Ok(resources)
+    }
+}
+
+fn intern<'a, T: std::str::FromStr>(known: &mut FxHashMap<&'a str, Arc<T>>, value: &'a RawValue) -> Option<Arc<T>> {
+    Some(Arc::clone(match known.entry(value.get()) {
+        Entry::Occupied(entry) => entry.into_mut(),
+        Entry::Vacant(entry) => entry.insert(Arc::new(read::<Text>(value)?.0.parse().ok()?)),
+    }))
+}
+
+/// Splits `data.aws_ami.base.0` into a resource and what follows it.
+pub(super) fn flat_address(text: &str) -> Option<(ResourceAddr, Option<&str>)> {
+    let (mode, text) = text.strip_prefix("data.").map_or((Mode::Managed, text), |rest| (Mode::Data, rest));
+    let mut parts = text.splitn(3, '.');
+    Some((ResourceAddr { mode, kind: parts.next()?.into(), name: parts.next()?.into() }, parts.next()))
+}

@@ -1,0 +1,1 @@
+"""The runner of the end-to-end cases."""

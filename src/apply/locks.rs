@@ -1,0 +1,75 @@
+//! The locks on all the local states that one transaction touches.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::disk::{self, Syncs};
+use super::failure::{Failure, shown};
+use crate::backend::{LockError, StateLock};
+
+/// By where each state is now.
+#[derive(Default)]
+pub struct Locks(BTreeMap<PathBuf, StateLock>);
+
+impl Locks {
+    /// Locks those of `states` that exist. A missing one shows when it is read.
+    pub fn acquire<'a>(states: impl IntoIterator<Item = &'a Path>) -> Result<Self, Failure> {
+        // Each lock holds a descriptor. If the limit cannot rise, opening says so.
+        let _ = rlimit::increase_nofile_limit(u64::MAX);
+        let mut locks = Self::default();
+        for path in states {
+            if locks.0.contains_key(path) || !path.exists() {
+                continue;
+            }
+            let lock = StateLock::acquire(path).map_err(|error| match error {
+                LockError::Held(holder) => Failure::NeedsPerson(format!(
+                    "{} is locked by {holder}. Nothing was written: try again when that run has ended.",
+                    shown(path)
+                )),
+                LockError::Io(error) => {
+                    anyhow::Error::new(error).context(format!("cannot lock {}", shown(path))).into()
+                }
+            })?;
+            locks.0.insert(path.to_owned(), lock);
+        }
+        Ok(locks)
+    }
+
+    /// Reads any file, through its lock if it has one.
+    pub fn read(&self, path: &Path) -> Result<Option<Vec<u8>>> {
+        match self.0.get(path) {
+            Some(lock) => lock.read().map(Some).with_context(|| format!("cannot read {}", shown(path))),
+            None => disk::read(path),
+        }
+    }
+
+    pub fn holds(&self, path: &Path, expected: &[u8]) -> Result<bool> {
+        match self.0.get(path) {
+            Some(lock) => lock.holds(expected).with_context(|| format!("cannot read {}", shown(path))),
+            None => Ok(disk::read(path)?.is_some_and(|bytes| bytes == expected)),
+        }
+    }
+
+    pub fn overwrite(&self, path: &Path, pieces: &[&[u8]]) -> Result<()> {
+        let lock = self.0.get(path).with_context(|| format!("{} is not locked", shown(path)))?;
+        disk::overwrite(lock.file(), path, pieces)
+    }
+
+    /// Moves any file. A lock goes with it.
+    pub fn rename(&mut self, from: &Path, to: &Path) -> Result<()> {
+        if let Some(lock) = self.0.get_mut(from) {
+            lock.remove_info();
+        }
+        disk::rename(from, to)?;
+        if let Some(lock) = self.0.remove(from) {
+            self.0.insert(to.to_owned(), lock);
+        }
+        Ok(())
+    }
+
+    pub fn sync<'a>(&'a self, syncs: &mut Syncs<'a>) {
+        self.0.iter().for_each(|(path, lock)| syncs.open_file(path, lock.file()));
+    }
+}

@@ -1,0 +1,155 @@
+//! Taking an unfinished transaction back to where it began. It can itself be interrupted, and run again.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::failure::{Failure, listed, shown};
+use super::journal::{Entry, Journal, Status};
+use super::locks::Locks;
+use super::record::{self, FileEntry, MoveEntry, Record, Revision, StateEntry};
+use super::{disk, transaction};
+use crate::source::encode;
+use crate::state::Rebind;
+
+enum Found<T> {
+    Untouched,
+    /// Wholly or partly written by the transaction.
+    Ours(T),
+    Foreign,
+}
+
+/// Rolls back what a dead process left unfinished, and says what that was.
+pub fn recover(journal: &Journal) -> Result<Option<String>, Failure> {
+    let mut reports = Vec::new();
+    for entry in journal.entries()?.into_iter().rev().filter(|entry| entry.is_unfinished()) {
+        let record = journal.load(entry)?;
+        let moved = record.moves.iter().filter(|moved| moved.is_state).flat_map(|moved| [&moved.from, &moved.to]);
+        let states = record.states.iter().map(|state| &state.path).chain(moved);
+        let mut locks = Locks::acquire(states.map(|path| path.as_path()))?;
+        let command = if entry.status == Status::Applying { "apply" } else { "undo" };
+        roll_back(&record, &mut locks).map_err(|failure| explain(failure, command, journal, entry))?;
+        match entry.status {
+            Status::Applying => journal.mark(entry, Status::Reverted)?,
+            _ => journal.remove(entry)?,
+        }
+        let files = listed(record.targets().filter(|path| path.exists()).map(shown));
+        let restored = if files.is_empty() { "It was rolled back".to_owned() } else { format!("Restored {files}") };
+        reports
+            .push(format!("An earlier {command} was interrupted. {restored}: all is as it was before that {command}."));
+    }
+    Ok((!reports.is_empty()).then(|| reports.join("\n")))
+}
+
+fn explain(failure: Failure, command: &str, journal: &Journal, entry: Entry) -> Failure {
+    match failure {
+        Failure::NeedsPerson(problem) => Failure::NeedsPerson(format!(
+            "an earlier {command} was interrupted, and {problem}\nNothing was restored. Compare the files with version \
+             control and each state with its .backup, put them right, and then delete {}, which lists them all.",
+            shown(&journal.path(entry))
+        )),
+        Failure::Error(error) => error.context(format!("cannot roll back an interrupted {command}")).into(),
+    }
+}
+
+/// Writes nothing unless every file holds the record's before, its after, or a torn write between them.
+pub fn roll_back(record: &Record, locks: &mut Locks) -> Result<(), Failure> {
+    let (mut foreign, mut files, mut moves, mut states) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    for file in &record.files {
+        match survey_file(file)? {
+            Found::Untouched => {}
+            Found::Ours(()) => files.push(file),
+            Found::Foreign => foreign.push(file.path.as_path()),
+        }
+    }
+    for moved in &record.moves {
+        match survey_move(moved, locks)? {
+            Found::Untouched => {}
+            Found::Ours(()) => moves.push(moved),
+            Found::Foreign => foreign.push(&moved.to),
+        }
+    }
+    for state in &record.states {
+        let path = moves.iter().find(|moved| moved.from == state.path).map_or(&state.path, |moved| &moved.to);
+        match survey_state(state, path, locks)? {
+            Found::Untouched => {}
+            Found::Ours(before) => states.push((path, before)),
+            Found::Foreign => foreign.push(path),
+        }
+    }
+    if !foreign.is_empty() {
+        let foreign = listed(foreign.into_iter().map(shown));
+        return Err(Failure::NeedsPerson(format!("something else has written {foreign} since.")));
+    }
+
+    // The disk may be full, so states go first, and then all that frees space. A backup goes once its state is synced.
+    let (created, replaced): (Vec<_>, Vec<_>) = files.into_iter().partition(|file| file.before.is_none());
+    created.into_iter().try_for_each(|file| disk::remove(&file.path))?;
+    states.into_iter().try_for_each(|(path, before)| locks.overwrite(path, &[&before]))?;
+    transaction::sync(&Record::default(), locks)?;
+    record.states.iter().try_for_each(|state| disk::remove(&state.backup))?;
+    for moved in moves {
+        moved.from.parent().map_or(Ok(()), disk::create_folder)?;
+        locks.rename(&moved.to, &moved.from)?;
+    }
+    replaced.into_iter().try_for_each(|file| transaction::put(file, file.before.as_deref()))?;
+    transaction::sync(record, locks)?;
+    Ok(disk::remove_empty_folders(&record.new_folders)?)
+}
+
+fn survey_file(file: &FileEntry) -> Result<Found<()>> {
+    let [before, after] = [&file.before, &file.after].map(|text| text.as_deref().map(encode));
+    Ok(match disk::read(&file.path)? {
+        found if found.as_deref() == before.as_deref() => Found::Untouched,
+        None if after.is_none() => Found::Ours(()),
+        Some(found) if is_between(&found, &before.unwrap_or_default(), &after.unwrap_or_default()) => Found::Ours(()),
+        _ => Found::Foreign,
+    })
+}
+
+fn survey_move(moved: &MoveEntry, locks: &Locks) -> Result<Found<()>> {
+    Ok(match (disk::exists(&moved.from), disk::exists(&moved.to), &moved.fingerprint) {
+        (true, false, _) => Found::Untouched,
+        (false, true, None) => Found::Ours(()),
+        (false, true, Some(expected)) => match locks.read(&moved.to)? {
+            Some(bytes) => {
+                if record::fingerprint(&moved.to, bytes) == *expected {
+                    Found::Ours(())
+                } else {
+                    Found::Foreign
+                }
+            }
+            None => Found::Foreign,
+        },
+        _ => Found::Foreign,
+    })
+}
+
+/// A state that is ours comes with the bytes to put back.
+fn survey_state(entry: &StateEntry, path: &Path, locks: &Locks) -> Result<Found<Vec<u8>>> {
+    let Some(found) = locks.read(path)? else { return Ok(Found::Foreign) };
+    if let Some(state) = record::parse_state(path, found) {
+        let revision = Revision::of(&state);
+        if revision == entry.before {
+            return Ok(Found::Untouched);
+        }
+        if revision == entry.after {
+            let reversed: Vec<_> = entry.rebinds.iter().map(Rebind::reversed).collect();
+            let before = state.rewrite(&reversed, entry.before.serial);
+            return Ok(before.map_or(Found::Foreign, |before| Found::Ours(before.pieces().concat())));
+        }
+    }
+    let backup = disk::read(&entry.backup)?.and_then(|bytes| record::parse_state(path, bytes));
+    let Some(before) = backup.filter(|backup| Revision::of(backup) == entry.before) else { return Ok(Found::Foreign) };
+    let Some(after) = before.rewrite(&entry.rebinds, entry.after.serial) else { return Ok(Found::Foreign) };
+    let is_torn = is_between(&locks.read(path)?.unwrap_or_default(), before.bytes(), &after.pieces().concat());
+    Ok(if is_torn { Found::Ours(before.bytes().to_vec()) } else { Found::Foreign })
+}
+
+/// Whether writes of `before` and `after` over each other can have left `found`. After a power failure their blocks
+/// can be in any mix, and one that never reached the disk reads as zeros.
+fn is_between(found: &[u8], before: &[u8], after: &[u8]) -> bool {
+    let is_ours = |(at, byte): (usize, &u8)| *byte == 0 || before.get(at) == Some(byte) || after.get(at) == Some(byte);
+    (before.len().min(after.len())..=before.len().max(after.len())).contains(&found.len())
+        && found.iter().enumerate().all(is_ours)
+}

@@ -1,0 +1,190 @@
+//! Reversing an apply, as a transaction of its own.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow};
+
+use super::failure::{Failure, listed, shown};
+use super::journal::{Entry, Journal, Status};
+use super::locks::Locks;
+use super::record::{self, FileEntry, MoveEntry, Record, Revision, StateEntry};
+use super::transaction::Transaction;
+use super::write::mode_of;
+use super::{backup, check, rollback};
+use crate::state::{Rebind, State};
+
+#[derive(Debug, Default)]
+pub struct Undone {
+    /// Restored, removed or moved back.
+    pub files: Vec<PathBuf>,
+    /// Each state that got its addresses back, named for the user.
+    pub states: Vec<String>,
+    pub notes: Vec<String>,
+}
+
+/// Reverses the whole of the last apply that touched something under `within`.
+pub fn undo(home: &Path, within: &Path) -> Result<Undone, Failure> {
+    let within = dunce::canonicalize(within).with_context(|| format!("cannot open {}", shown(within)))?;
+    let nothing = || Failure::Error(anyhow!("nothing to undo: no apply is on record for {}", within.display()));
+    if Journal::entries_in(home)?.is_empty() {
+        return Err(nothing());
+    }
+    let journal = Journal::open(home)?;
+    let mut notes: Vec<String> = rollback::recover(&journal)?.into_iter().collect();
+    let entries = journal.entries()?;
+    let Some((entry, applied)) = last_apply(&journal, &entries, &within)? else {
+        return Err(engine_runs(&journal, &entries, &within)?.into_iter().fold(nothing(), Failure::followed_by));
+    };
+    if entry.status == Status::Reverted {
+        journal.remove(entry)?;
+        notes.push("The last apply was interrupted and is rolled back. No earlier apply was undone.".to_owned());
+        return Ok(Undone { notes, ..Undone::default() });
+    }
+    // A removal runs the engine both before and after it edits, so all the runs since the apply before this one count.
+    let older = &entries[..entries.partition_point(|other| other.number < entry.number)];
+    let since = last_apply(&journal, older, &within)?.map_or(0, |(previous, _)| previous.number);
+    let runs = engine_runs(&journal, &entries[entries.partition_point(|other| other.number <= since)..], &within)?;
+
+    let transaction = match prepare(&journal, &entries, &applied) {
+        Err(refusal @ Failure::NeedsPerson(_)) => return Err(runs.into_iter().fold(refusal, Failure::followed_by)),
+        prepared => prepared?,
+    };
+    // These come first so that the apply stays on record, and can be undone again, until the last of them is through.
+    for remote in &transaction.record.remotes {
+        remote
+            .push(&journal)
+            .map_err(|failure| failure.followed_by("No file was changed. Run undo again to finish."))?;
+    }
+    let record = transaction.run(&journal, entry.with(Status::Undoing), Status::Undone)?;
+    // The undone entry hides this one already.
+    let _ = journal.remove(entry);
+
+    let kept = record.old_folders.iter().filter(|folder| folder.exists());
+    notes.extend(kept.map(|folder| format!("{} stays, since it now holds other files.", shown(folder))));
+    if record.targets().next().is_none() && record.remotes.is_empty() {
+        notes.push("The last apply stopped before it changed anything. No earlier apply was undone.".to_owned());
+    }
+    notes.extend(runs);
+    let states = record.states.iter().map(|state| shown(record.destination(&state.path)));
+    let files = record.files.iter().map(|file| &file.path).chain(record.moves.iter().map(|moved| &moved.to));
+    Ok(Undone {
+        files: files.cloned().collect(),
+        states: states.chain(record.remotes.iter().map(|remote| remote.describe())).collect(),
+        notes,
+    })
+}
+
+fn last_apply(journal: &Journal, entries: &[Entry], within: &Path) -> Result<Option<(Entry, Record)>> {
+    for &entry in entries.iter().rev() {
+        if matches!(entry.status, Status::Applied | Status::Reverted) && !entries.contains(&entry.with(Status::Undone))
+        {
+            let record = journal.load(entry)?;
+            if record.touches(within) {
+                return Ok(Some((entry, record)));
+            }
+        }
+    }
+    Ok(None)
+}
+
+/// A note for each engine command among `entries` that ran in, under or above `within`.
+fn engine_runs(journal: &Journal, entries: &[Entry], within: &Path) -> Result<Vec<String>> {
+    let mut notes = Vec::new();
+    for &entry in entries.iter().filter(|entry| entry.status == Status::EngineRun) {
+        let run = journal.load_run(entry)?;
+        let note = format!(
+            "Undo does not reverse what the engine did in {} ({}): objects that it destroyed or forgot do not come back.",
+            shown(&run.root),
+            run.what
+        );
+        if (run.root.starts_with(within) || within.starts_with(&run.root)) && !notes.contains(&note) {
+            notes.push(note);
+        }
+    }
+    Ok(notes)
+}
+
+fn prepare(journal: &Journal, entries: &[Entry], applied: &Record) -> Result<Transaction, Failure> {
+    let mut record = Record {
+        files: applied.files.iter().map(reverse_file).collect(),
+        moves: applied
+            .moves
+            .iter()
+            .map(|it| MoveEntry { from: it.to.clone(), to: it.from.clone(), ..it.clone() })
+            .collect(),
+        old_folders: applied.new_folders.clone(),
+        ..Record::default()
+    };
+    let mut changed = Vec::new();
+    for remote in &applied.remotes {
+        let found = if remote.workspace_exists()? { Some(remote.pull()?.fingerprint()) } else { None };
+        match found {
+            Some(found) if found == remote.after => record.remotes.push(remote.reversed()),
+            // The apply stopped before this push, or an earlier undo stopped after it.
+            Some(found) if found == remote.before => {}
+            _ => changed.push(remote.describe()),
+        }
+    }
+
+    let rebound = applied.states.iter().map(|state| applied.destination(&state.path));
+    let locked = rebound.chain(applied.moves.iter().filter(|moved| moved.is_state).map(|moved| moved.to.as_path()));
+    check::writable(record.files.iter().map(|file| file.path.as_path()).chain(locked.clone()))?;
+    let locks = Locks::acquire(locked)?;
+
+    let mut states = Vec::new();
+    for entry in &applied.states {
+        let path = applied.destination(&entry.path);
+        match locks.read(path)?.and_then(|bytes| record::parse_state(path, bytes)) {
+            Some(state) if is_as_applied(journal, entries, &state, entry)? => {
+                record.states.push(reverse_state(entry, path, state.serial));
+                states.push(Arc::new(state));
+            }
+            _ => changed.push(shown(path)),
+        }
+    }
+    for moved in record.moves.iter().filter(|moved| moved.fingerprint.is_some()) {
+        if locks.read(&moved.from)?.map(|bytes| record::fingerprint(&moved.from, bytes)) != moved.fingerprint {
+            changed.push(shown(&moved.from));
+        }
+    }
+    changed.extend(check::changed_targets(&record)?.iter().map(|path| shown(path)));
+    changed.sort();
+    changed.dedup();
+    if !changed.is_empty() {
+        return Err(Failure::NeedsPerson(format!(
+            "cannot undo: {} changed since the apply, and that change would be lost. Nothing was written.\n\
+             Take the change back and try again, or restore the files from version control.",
+            listed(changed)
+        )));
+    }
+    Ok(Transaction { record, states, locks })
+}
+
+fn reverse_file(file: &FileEntry) -> FileEntry {
+    let mode = if file.before.is_none() { mode_of(&file.path) } else { file.mode };
+    FileEntry { path: file.path.clone(), before: file.after.clone(), after: file.before.clone(), mode }
+}
+
+fn reverse_state(entry: &StateEntry, path: &Path, serial: u64) -> StateEntry {
+    StateEntry {
+        path: path.to_owned(),
+        backup: backup::free_name(&entry.path),
+        before: Revision { serial, ..entry.after.clone() },
+        after: Revision { serial: serial + 1, ..entry.before.clone() },
+        rebinds: entry.rebinds.iter().map(Rebind::reversed).collect(),
+        restores: Some(entry.before.serial),
+    }
+}
+
+/// Whether `state` is what `applied` left. Its serial may be higher only by later applies and their undoing.
+fn is_as_applied(journal: &Journal, entries: &[Entry], state: &State, applied: &StateEntry) -> Result<bool> {
+    let mut revision = Revision::of(state);
+    let mut undos = entries.iter().rev().filter(|entry| entry.status == Status::Undone);
+    while revision != applied.after {
+        let Some(&undo) = undos.next() else { return Ok(false) };
+        let undone = journal.load(undo)?.states.into_iter().find(|undone| undone.after == revision);
+        revision.serial = undone.and_then(|undone| undone.restores).unwrap_or(revision.serial);
+    }
+    Ok(true)
+}

@@ -1,0 +1,11 @@
+//! Reading, locking and writing states: local ones directly, and all others through the engine.
+
+mod local;
+mod lock;
+mod remote;
+
+pub use local::{Initialized, ReadError, current_workspace, data_dir, initialized, local_states, read_local};
+pub use lock::{LockError, StateLock};
+pub use remote::{pull, pull_all, push, workspaces};
+
+const DEFAULT_WORKSPACE: &str = "default";

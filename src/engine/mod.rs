@@ -1,0 +1,153 @@
+//! Finding and running Terraform or OpenTofu.
+
+mod interrupt;
+
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus, Stdio};
+
+use anyhow::{Context, anyhow, bail};
+
+pub use interrupt::DeferInterrupts;
+
+use crate::addr::{Flavor, Version};
+
+const EXEC_PATH: &str = "TFMIGRATE_EXEC_PATH";
+
+#[derive(Clone, Debug)]
+pub struct Engine {
+    /// Absolute, since the engine runs in other folders. Links are kept: version managers go by the name.
+    program: PathBuf,
+}
+
+impl Engine {
+    /// `$TFMIGRATE_EXEC_PATH`, else `terraform` or `tofu` on the PATH. `prefer` decides where there are both.
+    pub fn find(prefer: Option<Flavor>) -> anyhow::Result<Self> {
+        let program = match chosen() {
+            Some(name) => which::which(&name)
+                .map_err(|_| anyhow!("{EXEC_PATH} is `{}`, which is not a program that can be run", name.display()))?,
+            None => (prefer.into_iter().chain([Flavor::Terraform, Flavor::OpenTofu]))
+                .find_map(|flavor| which::which(flavor.program()).ok())
+                .with_context(|| {
+                    format!("neither `terraform` nor `tofu` is on the PATH: install one, or set {EXEC_PATH} to it")
+                })?,
+        };
+        Ok(Self { program: std::path::absolute(program)? })
+    }
+
+    /// What runs in `dir`: a version manager chooses by folder.
+    pub fn version(&self, dir: &Path) -> anyhow::Result<(Flavor, Version)> {
+        let output = run(self.plumbing(dir, None).arg("version"), &[])?;
+        parse_version(&String::from_utf8_lossy(&output))
+            .with_context(|| format!("`{} version` names neither Terraform nor OpenTofu", self.program.display()))
+    }
+
+    pub fn command(&self, dir: &Path) -> Command {
+        let mut command = Command::new(&self.program);
+        command.current_dir(dir);
+        command
+    }
+
+    /// A command whose output is read here. The user's `TF_CLI_ARGS` is left out: it reaches every subcommand, and
+    /// these reject common flags such as `-input`. `TF_CLI_ARGS_state_push` and the like still apply.
+    pub fn plumbing(&self, dir: &Path, workspace: Option<&str>) -> Command {
+        let mut command = self.command(dir);
+        command.env("TF_CLI_ARGS", "-no-color").env("CHECKPOINT_DISABLE", "1");
+        command.envs(workspace.map(|name| ("TF_WORKSPACE", name)));
+        command
+    }
+
+    /// What the engine prints. If it fails, the error holds its messages.
+    pub fn capture(
+        &self,
+        dir: &Path,
+        workspace: Option<&str>,
+        args: impl IntoIterator<Item = impl AsRef<OsStr>>,
+    ) -> anyhow::Result<Vec<u8>> {
+        run(self.command(dir).args(args).envs(workspace.map(|name| ("TF_WORKSPACE", name))), &[])
+    }
+
+    /// Runs the engine on our terminal. After Ctrl-C it waits for the engine to stop, and then fails.
+    pub fn stream(&self, dir: &Path, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> anyhow::Result<ExitStatus> {
+        let interrupts = DeferInterrupts::new()?;
+        interrupts.check()?;
+        let mut command = self.command(dir);
+        let status = command.args(args).status().with_context(|| format!("cannot run `{}`", describe(&command)))?;
+        interrupts.check().map(|()| status)
+    }
+}
+
+/// Runs `command` with `input`, and gives what it prints. Ctrl-C is handled as in [`Engine::stream`].
+pub fn run(command: &mut Command, input: &[&[u8]]) -> anyhow::Result<Vec<u8>> {
+    let interrupts = DeferInterrupts::new()?;
+    interrupts.check()?;
+    let spawned = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+    let mut child = spawned.with_context(|| format!("cannot run `{}`", describe(command)))?;
+    let stdin = child.stdin.take();
+    let output = std::thread::scope(|scope| {
+        // An engine that stops reading has failed, and its own message says why.
+        scope.spawn(|| stdin.map(|mut stdin| input.iter().try_for_each(|piece| stdin.write_all(piece))));
+        child.wait_with_output()
+    })?;
+    interrupts.check()?;
+    if !output.status.success() {
+        let messages = anstream::adapter::strip_str(&String::from_utf8_lossy(&output.stderr)).to_string();
+        bail!("`{}` failed ({}):\n{}", describe(command), output.status, messages.trim());
+    }
+    Ok(output.stdout)
+}
+
+/// The first word of a command that is printed for the user to run, quoted for a shell.
+pub fn program_name(flavor: Flavor) -> String {
+    let Some(chosen) = chosen().map(PathBuf::from) else { return flavor.program().to_owned() };
+    // The command may be run from another folder.
+    let is_bare = chosen.components().count() == 1;
+    let program = if is_bare { chosen } else { std::path::absolute(&chosen).unwrap_or(chosen) };
+    shlex::try_quote(&program.to_string_lossy()).map_or_else(|_| flavor.program().to_owned(), Into::into)
+}
+
+fn chosen() -> Option<OsString> {
+    env::var_os(EXEC_PATH).filter(|name| !name.is_empty())
+}
+
+/// The program and its subcommand. Flags are left out, since `-var` can hold a secret.
+fn describe(command: &Command) -> String {
+    let program = Path::new(command.get_program()).file_name().unwrap_or_default();
+    let words = [program].into_iter().chain(command.get_args()).map(OsStr::to_string_lossy);
+    words.take_while(|word| !word.starts_with('-')).collect::<Vec<_>>().join(" ")
+}
+
+fn parse_version(output: &str) -> Option<(Flavor, Version)> {
+    output.lines().find_map(|line| {
+        let (flavor, version) = match line.split_once(" v")? {
+            ("Terraform", version) => (Flavor::Terraform, version),
+            ("OpenTofu", version) => (Flavor::OpenTofu, version),
+            _ => return None,
+        };
+        Some((flavor, version.split_whitespace().next()?.parse().ok()?))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_version_is_found_among_other_lines() {
+        let old = "Terraform v0.11.14\n+ provider.null v2.1.2\n";
+        assert_eq!(parse_version(old), Some((Flavor::Terraform, Version::new(0, 11, 14))));
+        let wrapped = "Installing v1.11.0\r\nOpenTofu v1.11.0-beta1\r\non linux_amd64\r\n";
+        assert_eq!(parse_version(wrapped), Some((Flavor::OpenTofu, Version::new(1, 11, 0))));
+        assert_eq!(parse_version("terragrunt version v1.0.6"), None);
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn a_failure_holds_the_messages_and_not_the_flags() {
+        let engine = Engine { program: "/bin/sh".into() };
+        let error = engine.capture(Path::new("/"), Some("blue"), ["-c", "echo no $TF_WORKSPACE >&2; exit 1"]);
+        assert_eq!(error.unwrap_err().to_string(), "`sh` failed (exit status: 1):\nno blue");
+    }
+}

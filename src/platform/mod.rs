@@ -1,0 +1,14 @@
+//! Everything that differs between operating systems: the engine's lock, file modes and syncing folders.
+
+#[cfg(unix)]
+mod unix;
+#[cfg(windows)]
+mod windows;
+
+#[cfg(unix)]
+pub use unix::*;
+#[cfg(windows)]
+pub use windows::*;
+
+/// The mode of a file that only its owner can read.
+pub const PRIVATE: u32 = 0o600;

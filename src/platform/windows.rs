@@ -1,0 +1,38 @@
+use std::fs::{File, Metadata, OpenOptions, TryLockError};
+use std::io;
+use std::path::Path;
+
+/// Takes the lock that the engine takes on a state, until `file` is closed. False if someone else holds it.
+///
+/// Both call `LockFileEx` on the whole file. No other handle can read a locked state, even in this process.
+pub fn try_lock_state(file: &File) -> io::Result<bool> {
+    match file.try_lock() {
+        Ok(()) => Ok(true),
+        Err(TryLockError::WouldBlock) => Ok(false),
+        Err(TryLockError::Error(error)) => Err(error),
+    }
+}
+
+/// Closing releases the lock too, but not at once.
+pub fn unlock_state(file: &File) -> io::Result<()> {
+    file.unlock()
+}
+
+pub fn mode(_: &Metadata) -> Option<u32> {
+    None
+}
+
+/// Creates a file that must not exist yet. It inherits its folder's access rules.
+pub fn create_new(path: &Path, _mode: Option<u32>) -> io::Result<File> {
+    File::create_new(path)
+}
+
+/// Stable Rust cannot read a file's link count here.
+pub fn hard_link_id(_: &Metadata) -> Option<(u64, u64)> {
+    None
+}
+
+/// Makes a file's content survive a power failure. NTFS journals the names in a folder by itself.
+pub fn sync(path: &Path) -> io::Result<()> {
+    if path.is_dir() { Ok(()) } else { OpenOptions::new().write(true).open(path)?.sync_all() }
+}

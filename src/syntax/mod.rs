@@ -26,3 +26,6 @@ pub fn parse_hcl(text: &str) -> Result<Document, SyntaxError> {
     }
     hcl::parse_file(text)
 }
+
+#[cfg(test)]
+mod tests;

@@ -32,6 +32,10 @@ pub fn tidy(text: &str, indent: &str) -> String {
         result.push_str(&line.text);
         result.push_str(line.ending);
     }
+    // Spaces after the last line break indent nothing, and `terraform fmt` keeps them.
+    if let Some(Token { kind: TokenKind::Newline, span }) = pieces.last() {
+        result.push_str(&text[span.end()..]);
+    }
     result
 }
 

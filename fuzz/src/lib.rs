@@ -1,0 +1,57 @@
+//! The modules under test, which the tfmigrate crate keeps private, and the checks that the targets share.
+
+// Their crate-private items are used by the rest of tfmigrate, which is not built here.
+#![allow(dead_code)]
+
+#[path = "../../src/addr/mod.rs"]
+pub mod addr;
+#[path = "../../src/edit.rs"]
+pub mod edit;
+#[path = "../../src/source.rs"]
+pub mod source;
+#[path = "../../src/syntax/mod.rs"]
+pub mod syntax;
+
+use source::Span;
+use syntax::{Body, Document, SyntaxError, parse_hcl, print};
+
+/// A tree's debug text without its spans.
+pub fn shape(tree: &impl std::fmt::Debug) -> String {
+    let text = format!("{tree:?}");
+    text.split("Span { start").skip(1).filter_map(|part| Some(part.split_once('}')?.1)).collect()
+}
+
+pub fn check_result(text: &str, result: &Result<Document, SyntaxError>) {
+    match result {
+        Ok(document) => {
+            assert!(text.get(document.legacy_syntax.unwrap_or_default().range()).is_some());
+            check_body(text, &document.body, Span::new(0, text.len()), document.legacy_syntax.is_some());
+        }
+        Err(error) => assert!(text.get(error.span.range()).is_some() && !error.message.is_empty()),
+    }
+}
+
+fn check_span(text: &str, span: Span, parent: Span) {
+    assert!(parent.contains(span) && text.get(span.range()).is_some_and(|written| !written.is_empty()));
+}
+
+fn check_body(text: &str, body: &Body, parent: Span, legacy: bool) {
+    for attribute in &body.attributes {
+        check_span(text, attribute.span(), parent);
+        let printed = print(&attribute.value, &mut |inner| {
+            check_span(text, inner.span, attribute.value.span);
+            None
+        });
+        match parse_hcl(&format!("a = {printed}\n")) {
+            Ok(again) => assert_eq!(shape(&again.body.attributes[0].value), shape(&attribute.value), "{printed}"),
+            // JSON and templates in it are each allowed the full nesting, and 0.11 has names that later engines lack.
+            Err(error) => assert!(legacy || error.message.contains("limit"), "{printed}: {error:?}"),
+        }
+    }
+    for block in &body.blocks {
+        check_span(text, block.span, parent);
+        check_span(text, block.braces, block.span);
+        assert!(text[block.braces.range()].starts_with('{') && text[block.braces.range()].ends_with('}'));
+        check_body(text, &block.body, block.braces, legacy);
+    }
+}

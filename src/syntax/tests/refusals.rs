@@ -1,0 +1,79 @@
+use super::*;
+
+#[test]
+fn errors_say_what_is_wrong_and_where() {
+    for (text, at, message) in [
+        ("b {\n c = d\n", "{", "this `{` is never closed"),
+        ("a = b\n}", "}", "expected the name of an argument or block, found `}`"),
+        ("a =\nb = c", "\n", "expected an expression, found the end of the line"),
+        ("a = b +\n", "\n", "expected an expression, found the end of the line"),
+        ("a = b ? c\n", "\n", "expected `:`, found the end of the line"),
+        ("a = (b\nc = d", "c", "expected `)`, found `c`"),
+        ("a = [b é]", "é", "expected an operator or the end of the expression, found `é`"),
+        ("a = f(b]", "]", "expected `,` or `)`, found `]`"),
+        ("a = 'b'", "'", "expected an expression or an operator, found `'` (strings take double quotes)"),
+        ("a = “b”", "“b”", "`“b”` has a character that cannot be in a name"),
+        ("a = \"b\nc = 1", "\"", "this string is not closed on its line"),
+        ("a = \"\\é\"", "\\é", r"this is not a valid escape: a backslash is `\\`"),
+        ("a = <<E\nb\n", "<<E\n", "this `<<E` is never closed"),
+        ("a = b /* c", "/*", "this comment is never closed"),
+        ("a = f(\"%{if b}\")", "%{if b}", "this directive has no `endif`"),
+        ("a = \"${b, c}\"", ",", "expected `}`, found `,`"),
+        ("a = [for b inc : b]", "c", "expected a space after `in` or `if`"),
+        ("a = b.0.1", "0.1", "an index after a dot must be one whole number: write `[0][1]`"),
+        ("b \"${c}\" {\n d = e\n}", "\"${c}\"", "a label cannot hold `${` or `%{`"),
+    ] {
+        let error = parse_hcl(text).expect_err(text);
+        assert_eq!((&text[error.span.range()], error.message.as_str()), (at, message), "{text}");
+    }
+}
+
+#[test]
+fn a_repeated_argument_is_found_among_many() {
+    let arguments: String = (0..100).map(|index| format!("a{index} = b\n")).collect();
+    for name in ["a0", "a23", "a24", "a99"] {
+        assert_eq!(parse_hcl(&format!("{arguments}{name} = b\n")).unwrap_err().span.start(), arguments.len());
+    }
+}
+
+/// Limits are checked on a stack like that of the threads that parse.
+fn message_for(text: String) -> String {
+    let parse = move || parse_hcl(&text).unwrap_err().message;
+    std::thread::Builder::new().stack_size(16 << 20).spawn(parse).unwrap().join().unwrap()
+}
+
+#[test]
+fn deep_nesting_is_refused_with_the_limit() {
+    for opening in ["[", "(", "f(", "{b=", "\"${", "!", "b ? c : ", "b[", "[for b in ", "<<E\n${"] {
+        let message = message_for(format!("z = y\na = {}", opening.repeat(10_000)));
+        assert!(message.contains(&format!("limit of {MAX_NESTING} levels")), "{opening}: {message}");
+    }
+    for text in ["b {\n".repeat(10_000), format!("a = f(\"{}", "%{if b}".repeat(10_000))] {
+        assert!(message_for(text).contains(&format!("limit of {MAX_NESTING} levels")));
+    }
+    let json = format!("{{\"a\":{}{}}}", "[".repeat(10_000), "]".repeat(10_000));
+    assert!(parse_json(&json).unwrap_err().message.contains(&format!("limit of {MAX_NESTING} levels")));
+}
+
+#[test]
+fn unclosed_interpolations_take_no_exponential_time() {
+    assert_eq!(message_for(format!("a = {}b", "\"${".repeat(60))), "this `${` is never closed");
+}
+
+#[test]
+fn long_chains_of_operators_are_refused_with_the_limit() {
+    let chain = |operators: usize| " + 1".repeat(operators);
+    assert!(matches!(value(&format!("1{}", chain(MAX_OPERATORS))).kind, ExprKind::Binary(..)));
+    let message = message_for(format!("a = 1{}", chain(MAX_OPERATORS + 1)));
+    assert!(message.contains(&format!("limit of {MAX_OPERATORS} operators")), "{message}");
+    let message = message_for(format!("a = {}1{}", "f(".repeat(10), format!("{})", chain(100)).repeat(10)));
+    assert!(message.contains(&format!("limit of {MAX_EXPRESSION_DEPTH} ")), "{message}");
+}
+
+#[test]
+fn a_huge_file_is_refused_with_the_limit() {
+    let text = "#".repeat(MAX_FILE_BYTES + 1);
+    for result in [parse_hcl(&text), parse_json(&text)] {
+        assert_eq!(result.unwrap_err().message, "the file is larger than the limit of 64 MiB");
+    }
+}

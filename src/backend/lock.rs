@@ -83,7 +83,8 @@ fn info_path(state: &Path) -> PathBuf {
 }
 
 fn describe(info: &Path, state: &Path) -> io::Result<()> {
-    let user = ["USER", "USERNAME"].into_iter().find_map(|name| std::env::var(name).ok()).unwrap_or_default();
+    let user =
+        ["USER", "USERNAME"].into_iter().find_map(|name| std::env::var(name).ok()).unwrap_or_else(|| "unknown".into());
     let description = json!({
         "ID": format!("tfmigrate-{}", std::process::id()),
         "Operation": "tfmigrate",

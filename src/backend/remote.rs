@@ -14,6 +14,8 @@ use crate::state::{Origin, Rebind, State};
 ///
 /// The engine prints a state in its own format and with its own version, whatever is stored.
 pub fn pull_all(engine: &Engine, root: &Path, encrypted: bool) -> anyhow::Result<Vec<State>> {
+    // OpenTofu also takes its encryption settings from the environment, where no file shows them.
+    let encrypted = encrypted || std::env::var_os("TF_ENCRYPTION").is_some_and(|settings| !settings.is_empty());
     workspaces(engine, root)?.into_iter().map(|workspace| pull(engine, root, workspace, encrypted)).collect()
 }
 

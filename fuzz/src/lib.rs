@@ -43,6 +43,8 @@ fn check_body(text: &str, body: &Body, parent: Span, legacy: bool) {
             None
         });
         match parse_hcl(&format!("a = {printed}\n")) {
+            // A name that only 0.11 has takes the text back to 0.11, where `%%{` is no escape.
+            Ok(again) if again.legacy_syntax.is_some() => assert!(legacy, "{printed}"),
             Ok(again) => assert_eq!(shape(&again.body.attributes[0].value), shape(&attribute.value), "{printed}"),
             // JSON and templates in it are each allowed the full nesting, and 0.11 has names that later engines lack.
             Err(error) => assert!(legacy || error.message.contains("limit"), "{printed}: {error:?}"),

@@ -6,14 +6,16 @@ mod json;
 mod lexer;
 mod limits;
 mod print;
+mod stream;
 mod tidy;
 
 pub use ast::*;
 
 pub use json::{json_edit, parse_json, parse_json_values};
-pub use lexer::{Token, TokenKind, tokens};
+pub use lexer::{Token, TokenKind};
 pub use limits::{MAX_EXPRESSION_DEPTH, MAX_FILE_BYTES, MAX_NESTING, MAX_OPERATORS};
 pub use print::{is_identifier, print, quote};
+pub use stream::tokens;
 pub use tidy::tidy;
 
 /// Reads a file that any engine from Terraform 0.11 on accepts under a name such as `.tf` or `.tfvars`.

@@ -2,7 +2,8 @@
 
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::lexer::{Pieces, Token, TokenKind, content_start};
+use super::lexer::{Token, TokenKind, content_start};
+use super::stream::Pieces;
 use crate::source::Span;
 
 /// A line as the formatter sees it: a line break in a heredoc or a block comment does not end one.

@@ -7,7 +7,7 @@ use hcl_edit::expr::{BinaryOperator, Expression, ForExpr, FuncCall, Traversal, T
 use super::Parsed;
 use crate::addr::Name;
 use crate::source::Span;
-use crate::syntax::lexer::in_word;
+use crate::syntax::lexer::{Lexer, in_word};
 use crate::syntax::{Call, Expr, ExprKind, For, Step, StepKind, SyntaxError};
 
 pub struct Lowering<'a> {
@@ -54,6 +54,9 @@ impl<'a> Lowering<'a> {
             Expression::Bool(value) => ExprKind::Bool(*value),
             Expression::Number(_) => ExprKind::Number(self.number(span)),
             Expression::Variable(name) => ExprKind::Variable(name.as_str().into()),
+            Expression::Array(_) if self.opens_for(span) => {
+                return Err(SyntaxError::new(span, "expected a name after `for`"));
+            }
             Expression::Array(elements) => ExprKind::Tuple(self.all(elements.len(), elements)?),
             Expression::Parenthesis(inner) => ExprKind::Parens(Box::new(self.expr(inner.into_inner())?)),
             Expression::Traversal(traversal) => self.traversal(*traversal)?,
@@ -80,6 +83,11 @@ impl<'a> Lowering<'a> {
                 _ => return Err(SyntaxError::new(span, "expected a `for` expression")),
             },
         })
+    }
+
+    /// For the engines `[for` always starts a `for` expression, whatever follows.
+    fn opens_for(&self, tuple: Span) -> bool {
+        Lexer { text: self.text, at: tuple.start() + 1 }.is_before_for()
     }
 
     /// Spaces and comments can stand between a minus and its digits.

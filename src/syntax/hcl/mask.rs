@@ -67,7 +67,7 @@ impl Reader<'_> {
         if self.dialect == Dialect::Legacy
             && (token.kind == TokenKind::Heredoc
                 || self.text(token.span) == "{"
-                || (self.text(token.span) == "[" && self.opens_for()))
+                || (self.text(token.span) == "[" && self.lexer.is_before_for()))
         {
             self.met_newer_syntax = true;
             return Err(self.expected("an expression"));

@@ -13,10 +13,12 @@ impl Reader<'_> {
         match token.kind {
             TokenKind::Quoted | TokenKind::Heredoc => self.template(token).map(Some),
             TokenKind::Word if self.step_at(token.span.end()).is_some() => self.reference(token.span).map(Some),
-            TokenKind::Open if self.lexer.byte(token.span.start()) == b'{' && !self.opens_for() => {
+            TokenKind::Open if self.lexer.byte(token.span.start()) == b'{' && !self.lexer.is_before_for() => {
                 self.nested(token.span, |reader| reader.object(token.span)).map(Some)
             }
-            TokenKind::Open if operand && self.lexer.byte(token.span.start()) == b'[' && !self.opens_for() => {
+            TokenKind::Open
+                if operand && self.lexer.byte(token.span.start()) == b'[' && !self.lexer.is_before_for() =>
+            {
                 self.nested(token.span, |reader| reader.tuple(token.span)).map(Some)
             }
             TokenKind::Word
@@ -38,14 +40,6 @@ impl Reader<'_> {
             _ => ExprKind::Variable(self.name_at(token.span)?),
         };
         Ok(Expr { span: token.span, kind })
-    }
-
-    /// Whether the bracket in hand starts a `for` expression.
-    pub fn opens_for(&self) -> bool {
-        let mut ahead = self.lexer;
-        std::iter::from_fn(|| ahead.token())
-            .find(|token| !matches!(token.kind, TokenKind::Newline | TokenKind::Comment))
-            .is_some_and(|token| self.text(token.span) == "for")
     }
 
     /// The name in a `.name` at `dot`. In 0.11 a name can also be `*`, or start with a digit.

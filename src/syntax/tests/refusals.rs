@@ -20,6 +20,7 @@ fn errors_say_what_is_wrong_and_where() {
         ("a = f(\"%{if b}\")", "%{if b}", "this directive has no `endif`"),
         ("a = \"${b, c}\"", ",", "expected `}`, found `,`"),
         ("a = [for b inc : b]", "c", "expected a space after `in` or `if`"),
+        ("a = [for!= 0]", "[for!= 0]", "expected a name after `for`"),
         ("a = b.0.1", "0.1", "an index after a dot must be one whole number: write `[0][1]`"),
         ("b \"${c}\" {\n d = e\n}", "\"${c}\"", "a label cannot hold `${` or `%{`"),
     ] {

@@ -1,12 +1,25 @@
-//! Lifts provider blocks out of Terraform modules and rebinds the state.
+//! Lifts provider blocks out of Terraform modules and rebinds the state, with a proof that no resource moves.
 
-pub mod addr;
-pub mod apply;
-pub mod backend;
-pub mod change;
-pub mod edit;
-pub mod engine;
-pub mod platform;
-pub mod source;
-pub mod state;
-pub mod syntax;
+mod addr;
+mod apply;
+mod backend;
+mod change;
+mod cli;
+mod config;
+mod diagnostic;
+mod edit;
+mod engine;
+mod migration;
+mod options;
+mod plan;
+mod platform;
+mod project;
+mod providers;
+mod report;
+mod source;
+mod state;
+mod syntax;
+mod threads;
+
+#[doc(hidden)]
+pub use cli::main as run_cli;

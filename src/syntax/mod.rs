@@ -1,6 +1,7 @@
 //! Reading HCL and its JSON form into one owned tree.
 
 mod ast;
+mod comments;
 mod hcl;
 mod json;
 mod lexer;
@@ -8,15 +9,18 @@ mod limits;
 mod print;
 mod stream;
 mod tidy;
+mod walk;
 
 pub use ast::*;
 
+pub use comments::with_comments;
 pub use json::{json_edit, parse_json, parse_json_values};
 pub use lexer::{Token, TokenKind};
 pub use limits::{MAX_EXPRESSION_DEPTH, MAX_FILE_BYTES, MAX_NESTING, MAX_OPERATORS};
 pub use print::{is_identifier, print, quote};
 pub use stream::tokens;
 pub use tidy::tidy;
+pub use walk::Reference;
 
 /// Reads a file that any engine from Terraform 0.11 on accepts under a name such as `.tf` or `.tfvars`.
 pub fn parse_hcl(text: &str) -> Result<Document, SyntaxError> {
@@ -31,3 +35,12 @@ pub fn parse_hcl(text: &str) -> Result<Document, SyntaxError> {
 
 #[cfg(test)]
 mod tests;
+
+/// What [`parse_expression`] puts before the text. The spans in its result count these bytes.
+pub const EXPRESSION_PREFIX: &str = "x = ";
+
+/// Reads text that tfmigrate itself made of a user's expression.
+pub fn parse_expression(text: &str) -> Option<Expr> {
+    let mut body = parse_hcl(&format!("{EXPRESSION_PREFIX}{text}\n")).ok()?.body;
+    body.attributes.pop().filter(|_| body.attributes.is_empty()).map(|attribute| attribute.value)
+}

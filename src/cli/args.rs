@@ -1,0 +1,135 @@
+//! The command line, as clap reads it.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+use crate::addr::Target;
+use crate::diagnostic::shell_word;
+use crate::migration::Migration;
+use crate::options::Options;
+use crate::report::Format;
+
+const EXIT_CODES: &str =
+    "Exit codes: 0 fine, 1 error, 2 changes pending (with --detailed-exitcode), 3 something needs a person.";
+
+/// Lifts provider blocks out of Terraform modules and rebinds the state, so that every resource keeps its settings.
+#[derive(Parser)]
+#[command(name = "tfmigrate", version, after_help = EXIT_CODES)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Show the steps, their diffs and the state changes. Writes nothing
+    #[command(after_help = EXIT_CODES)]
+    Plan(PlanArgs),
+    /// Carry out the plan
+    #[command(after_help = EXIT_CODES)]
+    Apply(ApplyArgs),
+    /// Reverse the last apply, byte for byte
+    Undo {
+        /// The folder that was applied
+        #[arg(default_value = ".")]
+        dir: PathBuf,
+    },
+}
+
+/// Which project to read, and how.
+#[derive(Args)]
+pub struct ProjectArgs {
+    /// A root, or any folder above roots
+    #[arg(default_value = ".")]
+    pub dir: PathBuf,
+    /// The engine to write for: 0.11 to 1.15, or tofu-1.6 to tofu-1.11 [default: detected for each root]
+    #[arg(long, value_name = "VERSION")]
+    pub to: Option<Target>,
+    /// The root's state, if it is not where its backend keeps it
+    #[arg(long, value_name = "FILE", conflicts_with = "remote")]
+    pub state: Option<PathBuf>,
+    /// Read and write remote states, in every workspace, through the engine
+    #[arg(long)]
+    pub remote: bool,
+    /// Leave out the roots that match. They still count as callers of shared modules
+    #[arg(long, value_name = "GLOB")]
+    pub exclude: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct PlanArgs {
+    #[command(flatten)]
+    pub project: ProjectArgs,
+    /// Plan only this migration (see `tfmigrate explain`)
+    #[arg(long, value_name = "ID", value_delimiter = ',')]
+    pub only: Vec<Migration>,
+    /// Do not plan this migration
+    #[arg(long, value_name = "ID", value_delimiter = ',')]
+    pub skip: Vec<Migration>,
+    /// How to print the plan
+    #[arg(long, value_enum, default_value_t)]
+    pub format: PlanFormat,
+    /// Exit 2 when there is something to do, and 3 when something needs a person
+    #[arg(long)]
+    pub detailed_exitcode: bool,
+}
+
+#[derive(Args)]
+pub struct ApplyArgs {
+    #[command(flatten)]
+    pub plan: PlanArgs,
+    /// Only show the plan
+    #[arg(long)]
+    pub dry_run: bool,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub enum PlanFormat {
+    /// Numbered steps with their diffs
+    #[default]
+    Text,
+    /// A patch for `git apply`
+    Diff,
+}
+
+impl From<PlanFormat> for Format {
+    fn from(format: PlanFormat) -> Self {
+        match format {
+            PlanFormat::Text => Self::Text,
+            PlanFormat::Diff => Self::Diff,
+        }
+    }
+}
+
+impl ProjectArgs {
+    pub fn options(&self) -> Options {
+        Options {
+            to: self.to,
+            state: self.state.clone(),
+            remote: self.remote,
+            exclude: self.exclude.clone(),
+            ..Options::default()
+        }
+    }
+}
+
+impl PlanArgs {
+    pub fn options(&self) -> Options {
+        Options { only: self.only.clone(), skip: self.skip.clone(), ..self.project.options() }
+    }
+
+    /// The flags that decide what is planned, each after a space, for a printed command.
+    pub fn flags(&self) -> String {
+        let project = &self.project;
+        let mut valued: Vec<(&str, String)> = Vec::new();
+        valued.extend(project.to.map(|target| ("to", target.flag())));
+        valued.extend(project.state.iter().map(|path| ("state", path.display().to_string())));
+        valued.extend(project.exclude.iter().map(|glob| ("exclude", glob.clone())));
+        valued.extend(self.only.iter().map(|migration| ("only", migration.to_string())));
+        valued.extend(self.skip.iter().map(|migration| ("skip", migration.to_string())));
+        let switches = [("remote", project.remote)];
+        let switches = switches.into_iter().filter(|(_, is_set)| *is_set).map(|(name, _)| format!(" --{name}"));
+        valued.into_iter().map(|(name, value)| format!(" --{name} {}", shell_word(&value))).chain(switches).collect()
+    }
+}

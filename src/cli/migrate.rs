@@ -1,0 +1,75 @@
+//! `plan` and `apply`.
+
+use std::sync::Arc;
+
+use super::args::{ApplyArgs, PlanArgs};
+use super::{Exit, Outcome, output};
+use crate::apply::{self, Failure};
+use crate::plan::Plan;
+use crate::project;
+use crate::providers::Paths;
+use crate::report::{self, Format, Tense};
+
+pub fn plan(args: &PlanArgs) -> Outcome {
+    let paths = project::locate(&args.project.dir)?;
+    let is_interrupted = apply::interrupted(paths.home())?;
+    if is_interrupted {
+        let command = paths.command("apply");
+        output::aside(|out| {
+            writeln!(
+                out,
+                "warning: an apply or undo was interrupted, so this plan may read half-written files. {command} first restores them."
+            )
+        });
+    }
+    let plan = make(paths, args)?;
+    show(&plan, args, Tense::Planned(&args.flags()))?;
+    let exit = match args.detailed_exitcode {
+        true if is_interrupted || plan.blockers().next().is_some() => Exit::NeedsPerson,
+        true if !plan.steps.is_empty() => Exit::Pending,
+        _ => Exit::Fine,
+    };
+    // The process is about to end, and freeing thousands of files one by one would only delay that.
+    std::mem::forget(plan);
+    Ok(exit)
+}
+
+pub fn apply(args: &ApplyArgs) -> Outcome {
+    let paths = project::locate(&args.plan.project.dir)?;
+    recover(&paths)?;
+    let plan = make(paths, &args.plan)?;
+    write(&plan, &args.plan)?;
+    let exit = if plan.blockers().next().is_some() { Exit::NeedsPerson } else { Exit::Fine };
+    std::mem::forget(plan);
+    Ok(exit)
+}
+
+pub fn recover(paths: &Paths) -> Result<(), Failure> {
+    if let Some(restored) = apply::recover(paths.home())? {
+        output::aside(|out| writeln!(out, "{restored}"));
+    }
+    Ok(())
+}
+
+fn make(paths: Paths, args: &PlanArgs) -> anyhow::Result<Plan> {
+    let options = args.options();
+    crate::plan::plan(&Arc::new(project::load(paths, &options)?), &options)
+}
+
+fn write(plan: &Plan, args: &PlanArgs) -> Result<(), Failure> {
+    let paths = &plan.before.paths;
+    let backups = if plan.changes.is_empty() { Vec::new() } else { apply::write(paths.home(), &plan.changes)?.backups };
+    show(plan, args, Tense::Applied)?;
+    output::aside(|out| backups.iter().try_for_each(|backup| writeln!(out, "Backup: {}", paths.show(backup))));
+    Ok(())
+}
+
+fn show(plan: &Plan, args: &PlanArgs, tense: Tense<'_>) -> Result<(), Failure> {
+    match args.format.into() {
+        Format::Text => output::styled(|out| report::render(plan, Format::Text, tense, out)),
+        Format::Diff => {
+            output::aside(|out| report::render_messages(plan, out));
+            output::raw(|out| report::render(plan, Format::Diff, tense, out))
+        }
+    }
+}

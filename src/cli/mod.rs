@@ -1,0 +1,47 @@
+//! Arguments and exit codes.
+
+mod args;
+mod migrate;
+mod output;
+mod undo;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use self::args::{Cli, Command};
+use crate::apply::Failure;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Exit {
+    Fine = 0,
+    Error = 1,
+    Pending = 2,
+    NeedsPerson = 3,
+}
+
+type Outcome = Result<Exit, Failure>;
+
+/// Runs the command line of this process.
+pub fn main() -> ExitCode {
+    let exit = match Cli::try_parse() {
+        Ok(cli) => crate::threads::run(|| run(cli.command))
+            .map_err(Failure::Error)
+            .and_then(|outcome| outcome)
+            .unwrap_or_else(output::failure),
+        Err(error) => {
+            let _ = error.print();
+            if error.use_stderr() { Exit::Error } else { Exit::Fine }
+        }
+    };
+    ExitCode::from(exit as u8)
+}
+
+fn run(command: Command) -> Outcome {
+    match command {
+        Command::Plan(args) => migrate::plan(&args),
+        Command::Apply(args) if args.dry_run => migrate::plan(&args.plan),
+        Command::Apply(args) => migrate::apply(&args),
+        Command::Undo { dir } => undo::undo(&dir),
+    }
+}

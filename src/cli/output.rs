@@ -1,0 +1,42 @@
+//! Results go to stdout, and everything else to stderr. A reader that has gone away is no error.
+
+use std::io::{self, BufWriter, Write};
+
+use anstyle::AnsiColor;
+
+use super::Exit;
+use crate::apply::Failure;
+
+/// For people: colours are kept only where the terminal and `NO_COLOR` allow.
+pub fn styled(render: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Failure> {
+    buffered(anstream::stdout().lock(), render)
+}
+
+/// For programs: the bytes as they are.
+pub fn raw(render: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Failure> {
+    buffered(io::stdout().lock(), render)
+}
+
+pub fn aside(render: impl FnOnce(&mut dyn Write) -> io::Result<()>) {
+    let _ = buffered(anstream::stderr().lock(), render);
+}
+
+fn buffered(out: impl Write, render: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Failure> {
+    let mut out = BufWriter::with_capacity(1 << 16, out);
+    match render(&mut out).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Failure::Error(anyhow::Error::new(error).context("cannot write the output")))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn failure(failure: Failure) -> Exit {
+    let style = AnsiColor::BrightRed.on_default().bold();
+    let (label, message, exit) = match failure {
+        Failure::NeedsPerson(message) => ("blocked", message, Exit::NeedsPerson),
+        Failure::Error(error) => ("error", format!("{error:#}"), Exit::Error),
+    };
+    aside(|out| writeln!(out, "{style}{label}:{style:#} {message}"));
+    exit
+}

@@ -1,0 +1,85 @@
+//! Module calls.
+
+use super::declared::{Declared, Merged, Written};
+use super::provider::ProviderUse;
+use crate::addr::{Name, ProviderRef};
+use crate::source::Span;
+use crate::syntax::{Expr, ExprKind, SyntaxError};
+
+#[derive(Clone, Debug)]
+pub struct Call {
+    pub name: Name,
+    pub block: Merged,
+    /// The `providers` map in effect. An override replaces it whole.
+    pub passed: Vec<Passed>,
+}
+
+/// An entry of a `providers` map.
+#[derive(Clone, Debug)]
+pub struct Passed {
+    pub child: ProviderUse,
+    pub parent: ProviderUse,
+}
+
+impl Passed {
+    /// The braces and the entries of this block's own `providers` map, which 0.11 may write as a block.
+    pub fn read(call: &Declared) -> Result<Option<(Span, Vec<Self>)>, SyntaxError> {
+        let entry =
+            |key: &Expr, value: &Expr| Ok(Self { child: ProviderUse::read(key)?, parent: ProviderUse::read(value)? });
+        if let Some(block) = call.body.blocks_of("providers").last() {
+            let entries = block.body.attributes.iter().map(|attribute| {
+                entry(
+                    &Expr { span: attribute.name_span, kind: ExprKind::String(attribute.name.clone()) },
+                    &attribute.value,
+                )
+            });
+            return Ok(Some((block.braces, entries.collect::<Result<_, _>>()?)));
+        }
+        match call.body.value("providers") {
+            None => Ok(None),
+            Some(Expr { span, kind: ExprKind::Object(members) }) => Ok(Some((
+                *span,
+                members.iter().map(|member| entry(&member.key, &member.value)).collect::<Result<_, _>>()?,
+            ))),
+            Some(other) => Err(SyntaxError { span: other.span, message: "providers must be a map in braces".into() }),
+        }
+    }
+}
+
+impl Call {
+    /// Whether the argument called `name` sets a variable of the module.
+    pub fn is_input(name: &str) -> bool {
+        !matches!(name, "source" | "version" | "providers" | "count" | "for_each" | "depends_on")
+    }
+
+    /// `None` when it is computed.
+    pub fn source(&self) -> Option<&str> {
+        self.block.string("source")
+    }
+
+    pub fn passes(&self, child: &ProviderRef) -> Option<&Passed> {
+        self.passed.iter().rfind(|passed| passed.child.reference == *child)
+    }
+
+    /// The block whose `providers` map is in effect.
+    pub fn passing_block(&self) -> &Declared {
+        self.block.parts().iter().rfind(|part| matches!(Passed::read(part), Ok(Some(_)))).unwrap_or(self.block.base())
+    }
+
+    /// The `count` or `for_each` argument.
+    pub fn repetition(&self) -> Option<Written<'_>> {
+        self.block.value("for_each").or_else(|| self.block.value("count"))
+    }
+
+    /// Whether it has a `count` that is never more than one, as in `var.enabled ? 1 : 0`.
+    pub fn is_optional(&self) -> bool {
+        fn at_most_one(count: &Expr) -> bool {
+            match &count.unwrapped().kind {
+                ExprKind::Number(number) => matches!(number.as_str(), "0" | "1"),
+                ExprKind::Conditional(operands) => operands[1..].iter().all(at_most_one),
+                _ => false,
+            }
+        }
+        self.block.value("count").is_some_and(|count| at_most_one(count.expr))
+    }
+}

@@ -1,0 +1,115 @@
+//! Blocks with the file that they are in, and the way override files merge into them.
+
+use std::ops::Deref;
+use std::sync::Arc;
+
+use super::file::ConfigFile;
+use crate::source::Location;
+use crate::syntax::{Attribute, Block, Expr};
+
+/// A top-level block of one file.
+#[derive(Clone, Debug)]
+pub struct Declared {
+    pub file: Arc<ConfigFile>,
+    pub is_override: bool,
+    pub(super) index: usize,
+}
+
+impl Deref for Declared {
+    type Target = Block;
+
+    fn deref(&self) -> &Block {
+        &self.file.blocks[self.index]
+    }
+}
+
+impl Declared {
+    pub fn location(&self) -> Location {
+        self.file.at(self.header())
+    }
+
+    pub fn written<'a>(&'a self, expr: &'a Expr) -> Written<'a> {
+        Written { file: &self.file, expr }
+    }
+}
+
+/// An expression with the file that it is in.
+#[derive(Clone, Copy, Debug)]
+pub struct Written<'a> {
+    pub file: &'a Arc<ConfigFile>,
+    pub expr: &'a Expr,
+}
+
+impl<'a> Written<'a> {
+    pub fn location(self) -> Location {
+        self.file.at(self.expr.span)
+    }
+
+    pub fn text(self) -> &'a str {
+        &self.file.source[self.expr.span]
+    }
+
+    /// Another expression of the same file.
+    pub fn with(self, expr: &'a Expr) -> Self {
+        Self { expr, ..self }
+    }
+}
+
+/// A block and the blocks that override it, in the order that they apply. Never empty.
+#[derive(Clone, Debug)]
+pub struct Merged(Vec<Declared>);
+
+impl Merged {
+    pub(super) fn new(base: Declared) -> Self {
+        Self(vec![base])
+    }
+
+    pub(super) fn push(&mut self, part: Declared) {
+        self.0.push(part);
+    }
+
+    pub fn base(&self) -> &Declared {
+        &self.0[0]
+    }
+
+    pub fn parts(&self) -> &[Declared] {
+        &self.0
+    }
+
+    pub fn location(&self) -> Location {
+        self.base().location()
+    }
+
+    pub fn value(&self, name: &str) -> Option<Written<'_>> {
+        self.0.iter().rev().find_map(|part| Some(part.written(part.body.value(name)?)))
+    }
+
+    pub fn string(&self, name: &str) -> Option<&str> {
+        self.value(name)?.expr.as_str()
+    }
+
+    pub fn flag(&self, name: &str) -> Option<bool> {
+        self.value(name)?.expr.as_flag()
+    }
+
+    /// The arguments in effect: an override replaces the one of its name.
+    pub fn attributes(&self) -> impl Iterator<Item = (&Declared, &Attribute)> {
+        let all = self.0.iter().flat_map(|part| part.body.attributes.iter().map(move |attribute| (part, attribute)));
+        all.filter(|(_, attribute)| {
+            self.value(&attribute.name).is_some_and(|value| std::ptr::eq(value.expr, &attribute.value))
+        })
+    }
+
+    /// The nested blocks in effect: an override replaces all of its type.
+    pub fn blocks(&self) -> impl Iterator<Item = (&Declared, &Block)> {
+        self.0.iter().enumerate().flat_map(move |(index, part)| {
+            let is_replaced = move |block: &Block| {
+                self.0[index + 1..]
+                    .iter()
+                    .flat_map(|later| &later.body.blocks)
+                    .any(|later| later.yields() == block.yields())
+            };
+            part.body.blocks.iter().filter(move |block| !is_replaced(block)).map(move |block| (part, block))
+        })
+    }
+}

@@ -1,0 +1,94 @@
+//! What a file's syntax tells about the engines that it was written for.
+
+use super::file::Format;
+use crate::addr::Target;
+use crate::source::Span;
+use crate::syntax::{Block, Body, Document, Expr, ExprKind, Part};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Era {
+    /// The oldest engine that can read the file, if that is newer than 0.11.
+    pub floor: Option<Target>,
+    /// Syntax that only 0.11 accepts.
+    pub legacy_syntax: Option<Span>,
+    /// Written as 0.11 requires, such as `"${var.x}"`, although later engines read it too.
+    pub legacy_style: bool,
+    /// It has `map()`, `list()` or a quoted variable type, which are gone from 0.15 on.
+    pub legacy_forms: bool,
+}
+
+impl Era {
+    pub(super) fn of(document: &Document, text: &str, format: Format) -> Self {
+        let mut era = Self { legacy_syntax: document.legacy_syntax, ..Self::default() };
+        era.floor = document.body.blocks.iter().filter_map(floor).max();
+        if era.floor.is_none() && format == Format::Hcl && !era.is_legacy_body(&document.body) {
+            era.floor = Some(Target::terraform(0, 12));
+        }
+        let may_call = |name: &str| {
+            let mut found = memchr::memmem::find_iter(text.as_bytes(), name);
+            found.any(|start| !text[..start].ends_with(|c: char| c.is_alphanumeric() || c == '_'))
+        };
+        let may_call = may_call("map(") || may_call("list(");
+        era.legacy_forms = document.body.blocks.iter().any(|block| match block.kind.as_str() {
+            "variable" => format == Format::Hcl && block.body.value("type").is_some_and(|kind| kind.as_str().is_some()),
+            _ => may_call && calls_legacy_function(block),
+        });
+        era
+    }
+
+    fn is_legacy_body(&mut self, body: &Body) -> bool {
+        body.attributes.iter().all(|attribute| {
+            let quotes_a_name = match attribute.name.as_str() {
+                "provider" => attribute.value.as_str().is_some(),
+                "providers" => attribute.value.children().last().is_some_and(|(value, _)| value.as_str().is_some()),
+                "type" => {
+                    matches!(attribute.value.as_str(), Some("string" | "list" | "map")) && body.value("name").is_none()
+                }
+                _ => false,
+            };
+            self.legacy_style |= quotes_a_name;
+            self.is_legacy_value(&attribute.value)
+        }) && body.blocks.iter().all(|block| block.kind != "dynamic" && self.is_legacy_body(&block.body))
+    }
+
+    /// 0.11 has only literals outside `"${...}"`.
+    fn is_legacy_value(&mut self, value: &Expr) -> bool {
+        match &value.kind {
+            ExprKind::Bool(_) | ExprKind::Number(_) | ExprKind::String(_) => true,
+            ExprKind::Template(parts) => {
+                self.legacy_style |= matches!(parts[..], [Part::Interpolation(..)]);
+                parts.iter().all(|part| matches!(part, Part::Text(_) | Part::Interpolation(..)))
+            }
+            ExprKind::Tuple(items) => items.iter().all(|item| self.is_legacy_value(item)),
+            ExprKind::Object(members) => members.iter().all(|member| self.is_legacy_value(&member.value)),
+            _ => false,
+        }
+    }
+}
+
+fn floor(block: &Block) -> Option<Target> {
+    let (major, minor) = match block.kind.as_str() {
+        "moved" => (1, 1),
+        "import" | "check" => (1, 5),
+        "removed" => (1, 7),
+        "ephemeral" => (1, 10),
+        "variable" if block.body.value("nullable").is_some() => (1, 1),
+        "module" if ["count", "for_each", "depends_on"].iter().any(|name| block.body.value(name).is_some()) => (0, 13),
+        "terraform" => {
+            let entries = block.body.blocks_of("required_providers").flat_map(|block| &block.body.attributes);
+            let has = |value: &Expr, name: &str| value.member(name).is_some();
+            entries.map(|entry| if has(&entry.value, "configuration_aliases") { (0, 15) } else { (0, 12) }).max()?
+        }
+        _ => return None,
+    };
+    Some(Target::terraform(major, minor))
+}
+
+fn calls_legacy_function(block: &Block) -> bool {
+    let mut found = false;
+    block.arguments(&mut Vec::new(), &mut |name, value, _| {
+        let is_type = block.kind == "output" && name == "type";
+        value.walk(&mut |expr| found |= !is_type && (expr.as_call("map").is_some() || expr.as_call("list").is_some()));
+    });
+    found
+}

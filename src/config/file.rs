@@ -1,0 +1,143 @@
+//! One configuration file. Resources, which are most of any file, are kept only in summary.
+
+use std::sync::Arc;
+
+use super::era::Era;
+use super::resource::Resource;
+use crate::source::{Location, Source, Span};
+use crate::syntax::{self, Block, Document, SyntaxError, TokenKind};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Hcl,
+    Json,
+}
+
+/// What an engine makes of a file's name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FileName<'a> {
+    pub stem: &'a str,
+    pub format: Format,
+    pub is_tofu: bool,
+}
+
+impl<'a> FileName<'a> {
+    /// `None` for a file that engines do not read.
+    pub fn parse(name: &'a str) -> Option<Self> {
+        let (rest, format) = name.strip_suffix(".json").map_or((name, Format::Hcl), |rest| (rest, Format::Json));
+        let (stem, extension) = rest.rsplit_once('.')?;
+        (matches!(extension, "tf" | "tofu") && !name.starts_with('.')).then_some(Self {
+            stem,
+            format,
+            is_tofu: extension == "tofu",
+        })
+    }
+
+    pub fn is_override(self) -> bool {
+        self.stem == "override" || self.stem.ends_with("_override")
+    }
+}
+
+#[derive(Debug)]
+pub struct ConfigFile {
+    pub source: Arc<Source>,
+    pub format: Format,
+    /// Set when the file could not be read. It then declares nothing.
+    pub error: Option<SyntaxError>,
+    /// Every top-level block but resources and data sources.
+    pub blocks: Vec<Block>,
+    pub resources: Vec<Resource>,
+    /// The span of every top-level block, in order.
+    pub outline: Vec<Span>,
+    pub era: Era,
+    /// The program that writes this file, if one does.
+    pub generator: Option<&'static str>,
+}
+
+impl ConfigFile {
+    pub fn parse(source: Arc<Source>, format: Format) -> Self {
+        let document = match parse(&source, format) {
+            Ok(document) => document,
+            Err(error) => return Self::broken(source, format, error),
+        };
+        let era = Era::of(&document, &source.text, format);
+        let outline = document.body.blocks.iter().map(|block| block.span).collect();
+        let (mut blocks, mut resources) = (Vec::new(), Vec::with_capacity(document.body.blocks.len()));
+        for block in document.body.blocks {
+            let nested = block.body.blocks_of("data").filter(|_| block.kind == "check");
+            for candidate in nested.chain([&block]) {
+                match Resource::read(candidate) {
+                    Ok(resource) => resources.extend(resource),
+                    Err(error) => return Self::broken(source, format, error),
+                }
+            }
+            if Resource::mode_of(&block).is_none() {
+                blocks.push(block);
+            }
+        }
+        resources.shrink_to_fit();
+        Self {
+            generator: generator(&source.text, format),
+            source,
+            format,
+            error: None,
+            blocks,
+            resources,
+            outline,
+            era,
+        }
+    }
+
+    pub fn broken(source: Arc<Source>, format: Format, error: SyntaxError) -> Self {
+        let (blocks, resources, outline) = Default::default();
+        Self { source, format, error: Some(error), blocks, resources, outline, era: Era::default(), generator: None }
+    }
+
+    /// The whole tree again, for the rare jobs that look inside resources. Empty for a broken file.
+    pub fn document(&self) -> Document {
+        parse(&self.source, self.format).unwrap_or_default()
+    }
+
+    /// False for text that a generator will write, which was read from the generator's own configuration.
+    pub fn is_on_disk(&self) -> bool {
+        self.generator.is_none() || self.source.path.extension().is_none_or(|extension| extension != "hcl")
+    }
+
+    pub fn mentions(&self, text: &str) -> bool {
+        memchr::memmem::find(self.source.text.as_bytes(), text.as_bytes()).is_some()
+    }
+
+    pub fn at(&self, span: Span) -> Location {
+        self.source.at(span)
+    }
+
+    /// Every quoted relative path in the text: all that can be known of a broken file's calls.
+    pub fn quoted_paths(&self) -> impl Iterator<Item = &str> {
+        self.source.text.split(['"', '\n', '\r']).filter(|piece| piece.starts_with("./") || piece.starts_with(".."))
+    }
+}
+
+fn parse(source: &Source, format: Format) -> Result<Document, SyntaxError> {
+    match format {
+        Format::Hcl => syntax::parse_hcl(&source.text),
+        Format::Json => syntax::parse_json(&source.text),
+    }
+}
+
+/// Generators sign their files in the opening comment, or in JSON's comment key.
+fn generator(text: &str, format: Format) -> Option<&'static str> {
+    if format == Format::Json {
+        let signed = text.contains("\"//\"") && (text.contains("\"stackName\"") || text.contains("\"cdktf\""));
+        return signed.then_some("CDKTF");
+    }
+    let opening =
+        syntax::tokens(text).take_while(|token| matches!(token.kind, TokenKind::Comment | TokenKind::Newline));
+    let header = text[..opening.last()?.span.end()].to_lowercase();
+    if header.contains("generated by terragrunt") {
+        Some("Terragrunt")
+    } else if header.contains("terramate: generated") {
+        Some("Terramate")
+    } else {
+        (header.contains("generated") && header.contains("do not edit")).then_some("a generator")
+    }
+}

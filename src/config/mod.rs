@@ -1,0 +1,24 @@
+//! Small owned models of a configuration file and of a module.
+
+mod call;
+mod declared;
+mod era;
+mod file;
+pub mod functions;
+mod module;
+mod provider;
+mod requirement;
+mod resource;
+mod types;
+mod variable;
+
+pub use call::{Call, Passed};
+pub use declared::{Declared, Merged, Written};
+pub use era::Era;
+pub use file::{ConfigFile, FileName, Format};
+pub use module::{Backend, Entry, Module};
+pub use provider::{Provider, ProviderUse};
+pub use requirement::Requirement;
+pub use resource::Resource;
+pub use types::{Field, Type};
+pub use variable::Variable;

@@ -1,0 +1,253 @@
+//! A folder's files, merged as an engine merges them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::call::{Call, Passed};
+use super::declared::{Declared, Merged, Written};
+use super::file::{ConfigFile, FileName};
+use super::provider::Provider;
+use super::requirement::Requirement;
+use super::resource::Resource;
+use super::variable::Variable;
+use crate::addr::{Constraint, Name, ProviderRef, ProviderSource};
+use crate::source::Location;
+use crate::syntax::{Block, SyntaxError};
+
+/// A file under the name that a folder has for it. Through links, one file can be in many folders.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub name: Name,
+    pub file: Arc<ConfigFile>,
+}
+
+impl Entry {
+    pub fn is_override(&self) -> bool {
+        FileName::parse(&self.name).is_some_and(FileName::is_override)
+    }
+}
+
+/// A `backend` or `cloud` block.
+#[derive(Clone, Copy, Debug)]
+pub struct Backend<'a> {
+    /// The `terraform` block that it is in.
+    pub parent: &'a Declared,
+    pub block: &'a Block,
+}
+
+impl<'a> Backend<'a> {
+    pub fn kind(self) -> &'a str {
+        if self.block.kind == "cloud" { "cloud" } else { self.block.label(0) }
+    }
+
+    pub fn setting(self, name: &str) -> Option<&'a str> {
+        self.block.body.value(name)?.as_str()
+    }
+
+    pub fn location(self) -> Location {
+        self.parent.file.at(self.block.header())
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Module {
+    /// Absolute, with links resolved.
+    pub dir: PathBuf,
+    /// Ordinary files and then override files, each by name.
+    pub entries: Vec<Entry>,
+    pub providers: Vec<Provider>,
+    pub calls: Vec<Call>,
+    pub variables: BTreeMap<Name, Merged>,
+    pub outputs: BTreeMap<Name, Merged>,
+    /// Each local's `locals` block.
+    locals: BTreeMap<Name, (Declared, usize)>,
+    /// Every entry, overridden ones included. The last of a name is in effect.
+    pub requirements: Vec<Requirement>,
+    /// The `terraform` blocks.
+    pub settings: Vec<Declared>,
+    /// The configurations that resources ask for.
+    pub used: BTreeSet<ProviderRef>,
+    /// What an engine would refuse to load.
+    pub errors: Vec<(Location, String)>,
+}
+
+impl Module {
+    pub fn new(dir: PathBuf, mut entries: Vec<Entry>) -> Self {
+        entries.sort_by_cached_key(|entry| (entry.is_override(), entry.name.clone()));
+        let mut module = Self { dir, ..Self::default() };
+        let mut calls = BTreeMap::new();
+        for entry in &entries {
+            let is_override = entry.is_override();
+            let blocks = (0..entry.file.blocks.len()).map(|index| Declared {
+                file: Arc::clone(&entry.file),
+                is_override,
+                index,
+            });
+            let errors: Vec<_> = blocks.filter_map(|block| module.add(block, &mut calls).err()).collect();
+            let errors = entry.file.error.iter().cloned().chain(errors);
+            module.errors.extend(errors.map(|error| (entry.file.at(error.span), error.message)));
+        }
+        module.entries = entries;
+        module.used =
+            module.resources().map(|(_, resource)| resource.uses()).fold(BTreeSet::new(), |mut used, reference| {
+                used.insert(reference);
+                used
+            });
+        module
+    }
+
+    /// `calls` has the position of each call so far.
+    fn add(&mut self, block: Declared, calls: &mut BTreeMap<Name, usize>) -> Result<(), SyntaxError> {
+        let refuse = |problem: &str| {
+            Err(SyntaxError { span: block.header(), message: format!("this {} block {problem}", block.kind) })
+        };
+        if matches!(block.kind.as_str(), "provider" | "module" | "variable" | "output") && block.labels.len() != 1 {
+            return refuse("needs exactly one name");
+        }
+        let name = Name::from(block.label(0));
+        match block.kind.as_str() {
+            "provider" => {
+                let reference = Provider::reference_of(&block)?;
+                match self.providers.iter_mut().find(|provider| provider.reference == reference) {
+                    Some(_) if !block.is_override => return refuse("repeats an earlier one"),
+                    Some(provider) => provider.block.push(block),
+                    None => self.providers.push(Provider { reference, block: Merged::new(block) }),
+                }
+            }
+            "module" => {
+                let passed = Passed::read(&block)?.map(|(_, passed)| passed);
+                match calls.get(&name).map(|&index| &mut self.calls[index]) {
+                    Some(_) if !block.is_override => return refuse("repeats an earlier one"),
+                    Some(call) => {
+                        call.block.push(block);
+                        call.passed = passed.unwrap_or_else(|| std::mem::take(&mut call.passed));
+                    }
+                    None if block.body.value("source").is_none() => return refuse("has no source"),
+                    None => {
+                        calls.insert(name.clone(), self.calls.len());
+                        self.calls.push(Call { name, block: Merged::new(block), passed: passed.unwrap_or_default() });
+                    }
+                }
+            }
+            "variable" | "output" => {
+                let all = if block.kind == "variable" { &mut self.variables } else { &mut self.outputs };
+                all.entry(name).and_modify(|merged| merged.push(block.clone())).or_insert_with(|| Merged::new(block));
+            }
+            "locals" => {
+                let locals = block.body.attributes.iter().enumerate();
+                self.locals.extend(locals.map(|(index, local)| (local.name.clone(), (block.clone(), index))));
+            }
+            "terraform" => {
+                for entry in block.body.blocks_of("required_providers").flat_map(|entries| &entries.body.attributes) {
+                    self.requirements.push(Requirement::read(&block, entry)?);
+                }
+                self.settings.push(block);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    pub fn has_overrides(&self) -> bool {
+        self.entries.last().is_some_and(Entry::is_override)
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = &Arc<ConfigFile>> {
+        self.entries.iter().map(|entry| &entry.file)
+    }
+
+    /// The top-level blocks of one type, as they are written.
+    pub fn blocks_of<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = (&'a Arc<ConfigFile>, &'a Block)> {
+        self.files().flat_map(move |file| {
+            file.blocks.iter().filter(move |block| block.kind == kind).map(move |block| (file, block))
+        })
+    }
+
+    /// Each resource once: from the last file that gives it a `provider`, else from its own.
+    pub fn resources(&self) -> impl Iterator<Item = (&Arc<ConfigFile>, &Resource)> {
+        fn all(entries: &[Entry]) -> impl DoubleEndedIterator<Item = (&Arc<ConfigFile>, &Resource)> {
+            entries.iter().flat_map(|entry| entry.file.resources.iter().map(|resource| (&entry.file, resource)))
+        }
+        let (ordinary, overrides) = self.entries.split_at(self.entries.partition_point(|entry| !entry.is_override()));
+        all(ordinary).map(|(file, resource)| {
+            all(overrides)
+                .rfind(|(_, other)| other.addr == resource.addr && other.provider.is_some())
+                .unwrap_or((file, resource))
+        })
+    }
+
+    pub fn provider(&self, reference: &ProviderRef) -> Option<&Provider> {
+        self.providers.iter().find(|provider| provider.reference == *reference)
+    }
+
+    pub fn variable(&self, name: &str) -> Option<Variable<'_>> {
+        self.variables.get(name).map(Variable)
+    }
+
+    pub fn local(&self, name: &str) -> Option<Written<'_>> {
+        self.locals.get(name).map(|(block, index)| block.written(&block.body.attributes[*index].value))
+    }
+
+    pub fn output(&self, name: &str) -> Option<Written<'_>> {
+        self.outputs.get(name)?.value("value")
+    }
+
+    pub fn requirement(&self, name: &str) -> Option<&Requirement> {
+        self.requirements.iter().rfind(|requirement| requirement.name == name)
+    }
+
+    /// The provider that the local name `name` stands for.
+    pub fn source_of(&self, name: &str) -> ProviderSource {
+        self.requirement(name)
+            .and_then(|requirement| requirement.source.clone())
+            .unwrap_or_else(|| ProviderSource::implied(name))
+    }
+
+    /// The module's local name for a provider, if it has one or could use the provider without declaring it.
+    pub fn name_of(&self, source: &ProviderSource) -> Option<Name> {
+        let names = [&source.kind].into_iter().chain(self.requirements.iter().map(|requirement| &requirement.name));
+        names.into_iter().find(|name| self.source_of(name).short() == source.short()).cloned()
+    }
+
+    /// Whether `configuration_aliases` lists it.
+    pub fn expects(&self, reference: &ProviderRef) -> bool {
+        self.requirement(&reference.name).is_some_and(|requirement| requirement.aliases.contains(reference))
+    }
+
+    /// The configurations that its calls pass on.
+    pub fn passed_on(&self) -> impl Iterator<Item = &ProviderRef> {
+        self.calls.iter().flat_map(|call| &call.passed).map(|passed| &passed.parent.reference)
+    }
+
+    /// Every configuration that the module names anywhere.
+    pub fn mentioned(&self) -> impl Iterator<Item = &ProviderRef> {
+        let declared = self.requirements.iter().flat_map(|requirement| &requirement.aliases);
+        self.providers
+            .iter()
+            .map(|provider| &provider.reference)
+            .chain(declared)
+            .chain(&self.used)
+            .chain(self.passed_on())
+    }
+
+    fn settings_blocks(&self) -> impl DoubleEndedIterator<Item = (&Declared, &Block)> {
+        self.settings.iter().flat_map(|parent| parent.body.blocks.iter().map(move |block| (parent, block)))
+    }
+
+    pub fn backend(&self) -> Option<Backend<'_>> {
+        let found = self.settings_blocks().rfind(|(_, block)| matches!(block.kind.as_str(), "backend" | "cloud"));
+        found.map(|(parent, block)| Backend { parent, block })
+    }
+
+    /// Whether OpenTofu is told to encrypt the state.
+    pub fn encrypts_state(&self) -> bool {
+        self.settings_blocks().any(|(_, block)| block.kind == "encryption")
+    }
+
+    pub fn required_versions(&self) -> impl Iterator<Item = (Written<'_>, Constraint)> {
+        let written =
+            self.settings.iter().filter_map(|block| Some(block.written(block.body.value("required_version")?)));
+        written.filter_map(|written| Some((written, written.expr.as_str()?.parse().ok()?)))
+    }
+}

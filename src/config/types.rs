@@ -1,0 +1,100 @@
+//! Type constraints of variables.
+
+use crate::addr::Name;
+use crate::syntax::{self, Expr, ExprKind};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Type {
+    /// No constraint, and so no conversion. As the type of a value: not known.
+    Any,
+    String,
+    Number,
+    Bool,
+    List(Box<Type>),
+    Set(Box<Type>),
+    Map(Box<Type>),
+    Tuple(Vec<Type>),
+    /// Sorted by name.
+    Object(Vec<Field>),
+    /// A constraint that was not understood, by its text.
+    Other(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Field {
+    pub name: Name,
+    pub kind: Type,
+    /// For `optional()`: the default as HCL, which is `null` when none is given.
+    pub default: Option<String>,
+}
+
+impl Type {
+    pub fn read(expr: &Expr) -> Self {
+        Self::understand(expr).unwrap_or_else(|| Self::Other(syntax::print(expr, &mut |_| None)))
+    }
+
+    fn understand(expr: &Expr) -> Option<Self> {
+        Some(match &expr.unwrapped().kind {
+            ExprKind::Variable(name) | ExprKind::String(name) => match name.as_str() {
+                "any" => Self::Any,
+                "string" => Self::String,
+                "number" => Self::Number,
+                "bool" => Self::Bool,
+                "list" => Self::List(Box::new(Self::Any)),
+                "map" => Self::Map(Box::new(Self::Any)),
+                _ => return None,
+            },
+            ExprKind::Call(call) => match (call.name.as_str(), &call.arguments[..]) {
+                ("list", [element]) => Self::List(Box::new(Self::understand(element)?)),
+                ("set", [element]) => Self::Set(Box::new(Self::understand(element)?)),
+                ("map", [element]) => Self::Map(Box::new(Self::understand(element)?)),
+                ("tuple", [Expr { kind: ExprKind::Tuple(items), .. }]) => {
+                    Self::Tuple(items.iter().map(Self::understand).collect::<Option<_>>()?)
+                }
+                ("object", [Expr { kind: ExprKind::Object(members), .. }]) => {
+                    let fields = members.iter().map(|member| Field::read(member.key.as_str()?, &member.value));
+                    let mut fields = fields.collect::<Option<Vec<_>>>()?;
+                    fields.sort_by(|a, b| a.name.cmp(&b.name));
+                    Self::Object(fields)
+                }
+                _ => return None,
+            },
+            _ => return None,
+        })
+    }
+
+    pub fn field(&self, name: &str) -> Option<&Field> {
+        match self {
+            Self::Object(fields) => fields.iter().find(|field| field.name == name),
+            _ => None,
+        }
+    }
+
+    /// The type of what an index or the attribute `name` selects from a value of this type.
+    pub fn select(&self, name: Option<&str>) -> Self {
+        match self {
+            Self::List(element) | Self::Map(element) => (**element).clone(),
+            _ => name.and_then(|name| self.field(name)).map_or(Self::Any, |field| field.kind.clone()),
+        }
+    }
+
+    /// Whether converting to it does nothing that a reader who wants strings would not do anyway.
+    pub fn only_makes_strings(&self) -> bool {
+        match self {
+            Self::Any | Self::String => true,
+            Self::List(element) | Self::Map(element) => element.only_makes_strings(),
+            _ => false,
+        }
+    }
+}
+
+impl Field {
+    fn read(name: &str, kind: &Expr) -> Option<Self> {
+        let (kind, default) = match kind.as_call("optional") {
+            Some([kind]) => (kind, Some("null".to_owned())),
+            Some([kind, default]) => (kind, Some(syntax::print(default, &mut |_| None))),
+            _ => (kind, None),
+        };
+        Some(Self { name: name.into(), kind: Type::understand(kind)?, default })
+    }
+}

@@ -1,0 +1,167 @@
+//! Messages for people: what is wrong, where, why, and what to do next.
+
+use std::path::PathBuf;
+
+use crate::source::Location;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Severity {
+    /// Something was left alone, and needs a person.
+    Blocker,
+    Warning,
+    Note,
+}
+
+macro_rules! codes {
+    ($($severity:ident { $($variant:ident = $id:literal,)* })*) => {
+        /// The kinds of message. Each has a section in `docs/messages.md`, which `explain` prints.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum Code { $($($variant,)*)* }
+
+        impl Code {
+            pub const ALL: &[Self] = &[$($(Self::$variant,)*)*];
+
+            pub fn id(self) -> &'static str {
+                match self { $($(Self::$variant => $id,)*)* }
+            }
+
+            pub fn severity(self) -> Severity {
+                match self { $($(Self::$variant => Severity::$severity,)*)* }
+            }
+        }
+    };
+}
+
+codes! {
+    Blocker {
+        Syntax = "syntax-error",
+        MissingModule = "missing-module",
+        ModuleCycle = "module-cycle",
+        UnknownSource = "unknown-module-source",
+        Limit = "limit",
+        UnreadableState = "unreadable-state",
+        OutsideCaller = "outside-caller",
+        Downloaded = "downloaded-module",
+        Generated = "generated-file",
+        Ignored = "ignored-file",
+        Override = "override-file",
+        Linked = "linked-file",
+        MixedEngines = "mixed-engines",
+        RootAndModule = "root-and-module",
+        PerInstance = "per-instance",
+        WholeModule = "whole-module-reference",
+        MissingProvider = "missing-provider",
+        Stranded = "stranded-objects",
+        Contradiction = "state-contradiction",
+        Proof = "proof-failed",
+    }
+    Warning {
+        Overridden = "overridden-provider",
+        RequiredVersion = "required-version",
+        NewerTarget = "newer-target",
+        Unchecked = "unchecked-rebind",
+        HiddenFile = "hidden-file",
+        LegacySyntax = "legacy-syntax",
+    }
+    Note {
+        NeedsRemove = "needs-remove",
+        InterfaceChanged = "interface-changed",
+        RetireKey = "retire-key",
+        NotDownloaded = "not-downloaded",
+        RemoteBackend = "remote-backend",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Diagnostic {
+    pub code: Code,
+    /// One line, with no full stop.
+    pub summary: String,
+    /// The first is where to look.
+    pub labels: Vec<(Location, String)>,
+    /// The file that it is about, when that has no text to show.
+    pub path: Option<PathBuf>,
+    pub why: String,
+    pub next: String,
+}
+
+impl Diagnostic {
+    pub fn new(code: Code, summary: impl Into<String>) -> Self {
+        Self { code, summary: summary.into(), labels: Vec::new(), path: None, why: String::new(), next: String::new() }
+    }
+
+    /// A file that could not be read as configuration.
+    pub fn unreadable(location: Location, message: &str) -> Self {
+        Self::new(Code::Syntax, message)
+            .at(location)
+            .why("The file could call or configure anything, so nothing that it could touch was changed.")
+            .next("Correct the file, then run `tfmigrate plan` again.")
+    }
+
+    pub fn too_deep(block: Location, limit: usize) -> Self {
+        Self::new(
+            Code::Limit,
+            format!("these settings refer to themselves, or are defined through more than {limit} steps"),
+        )
+        .at(block)
+        .why("They could not be followed to their origin, so no rewrite of them could be checked.")
+        .next("Break the cycle, or shorten the chain of locals that this block reads.")
+    }
+
+    pub fn at(self, location: Location) -> Self {
+        self.label(location, "")
+    }
+
+    pub fn label(mut self, location: Location, text: impl Into<String>) -> Self {
+        self.labels.push((location, text.into()));
+        self
+    }
+
+    pub fn in_file(self, path: impl Into<PathBuf>) -> Self {
+        Self { path: Some(path.into()), ..self }
+    }
+
+    pub fn why(self, why: impl Into<String>) -> Self {
+        Self { why: why.into(), ..self }
+    }
+
+    pub fn next(self, next: impl Into<String>) -> Self {
+        Self { next: next.into(), ..self }
+    }
+
+    pub fn is_blocker(&self) -> bool {
+        self.code.severity() == Severity::Blocker
+    }
+
+    pub fn location(&self) -> Option<&Location> {
+        self.labels.first().map(|(location, _)| location)
+    }
+}
+
+/// `1 file`, `2 files`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// `a`, `a and b`, `a, b and c`; a long list ends in how many more there are.
+pub fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
+    const SHOWN: usize = 8;
+    let mut items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
+    if items.len() > SHOWN + 1 {
+        let more = items.drain(SHOWN..).count();
+        items.push(format!("{more} more"));
+    }
+    match items.split_last() {
+        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
+        _ => items.concat(),
+    }
+}
+
+/// `word` as one argument of a printed shell command.
+pub fn shell_word(word: &str) -> String {
+    let is_plain = |c: char| c.is_alphanumeric() || "-_./=:,@+".contains(c);
+    if !word.is_empty() && word.chars().all(is_plain) {
+        return word.to_owned();
+    }
+    shlex::Quoter::new().allow_nul(true).quote(word).unwrap_or_default().into_owned()
+}

@@ -1,0 +1,32 @@
+//! `lift-provider`: moves each module's own provider configurations to the root, and passes them down.
+//!
+//! `route` decides, from the modules upwards, what each call must pass. `emit` then writes those decisions, from
+//! the roots downwards. `block`, `translate`, `convert` and `export` put a block into the root's terms.
+
+mod block;
+mod convert;
+mod emit;
+mod export;
+mod notes;
+mod route;
+mod subjects;
+mod to_root;
+mod translate;
+
+use std::collections::BTreeSet;
+
+pub use subjects::own_blocks;
+
+use super::Draft;
+use crate::providers::FolderId;
+
+/// The modules in `cautious` export every setting that is not a literal, since rewriting them was not proved right.
+pub fn plan(draft: &mut Draft<'_>, cautious: &BTreeSet<FolderId>) {
+    let subjects = subjects::find(draft);
+    if subjects.is_empty() {
+        return;
+    }
+    let plain = draft.project.without_overrides();
+    let routes = route::Routes::decide(draft, plain.as_ref(), &subjects);
+    emit::write(draft, plain.as_ref(), &routes, cautious);
+}

@@ -1,0 +1,388 @@
+//! Rewrites a module's expression into the root's terms.
+//!
+//! Variables and locals are replaced by what defines them, level by level. Where that would not keep the value, or
+//! the expression reads the module's own objects, the module exports the expression instead.
+
+use std::sync::Arc;
+
+use super::export::Exports;
+use crate::config::{Call, ConfigFile, Format, Written, functions};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::edit::{self, Edit};
+use crate::providers::{Node, relative};
+use crate::source::Span;
+use crate::syntax::{self, Expr, ExprKind, Part, Reference, Step};
+
+/// No careful person would write more than this in place of a name.
+const MAX_INLINED_BYTES: usize = 2000;
+const MAX_INLINED_NAMES: usize = 200;
+
+pub(super) enum Stuck {
+    /// The expression has a value only inside its own module.
+    Here,
+    Refused(Box<Diagnostic>),
+}
+
+/// What is done with a value, which decides how exactly its type must be kept.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Usage {
+    Exact,
+    /// Its reader converts it anyway: a provider's argument, a template.
+    Loose,
+    /// It starts the path of a file that is read.
+    Path,
+}
+
+/// The place that replacement text goes into.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Slot {
+    Whole,
+    Operand,
+    /// Steps follow it.
+    Base,
+    Key,
+}
+
+#[derive(Clone)]
+pub(super) struct Scope<'n> {
+    pub node: Node<'n>,
+    /// The call, when the expression is one of its arguments.
+    pub call: Option<&'n Call>,
+    pub bound: Vec<&'n str>,
+}
+
+pub(super) struct Translator<'a> {
+    pub exports: &'a mut Exports,
+    /// Names outputs, as in `provider_aws_region`.
+    pub hint: String,
+    /// A `dynamic` block's `for_each` may not be sensitive.
+    pub is_collection: bool,
+    pub is_cautious: bool,
+    /// The text is for a file that git ignores.
+    pub stays_ignored: bool,
+    /// The text reads `each`, so the root's block needs the call's `for_each`.
+    pub is_per_instance: bool,
+    pub secrets: Vec<String>,
+    pub inlined: usize,
+}
+
+type Replacements = Vec<(Span, String)>;
+
+impl<'n> Scope<'n> {
+    pub fn of(node: Node<'n>) -> Self {
+        Self { node, call: None, bound: Vec::new() }
+    }
+
+    fn binding(&self, names: Vec<&'n str>) -> Self {
+        Self { bound: [&self.bound[..], &names].concat(), ..self.clone() }
+    }
+
+    fn binds_in(&self, expr: &Expr) -> bool {
+        expr.references().iter().any(|reference| self.bound.contains(&reference.root))
+    }
+}
+
+impl Translator<'_> {
+    /// What must be replaced in a provider's argument for it to mean the same in the root.
+    pub fn argument<'n>(&mut self, scope: &Scope<'n>, written: Written<'n>) -> Result<Replacements, Box<Diagnostic>> {
+        self.inlined = 0;
+        self.inline_or_export(scope, written, if self.is_collection { Usage::Exact } else { Usage::Loose })
+    }
+
+    fn inline_or_export<'n>(
+        &mut self,
+        scope: &Scope<'n>,
+        written: Written<'n>,
+        usage: Usage,
+    ) -> Result<Replacements, Box<Diagnostic>> {
+        let (mark, mut replacements) = (self.exports.mark(), Vec::new());
+        match self.visit(scope, written, usage, Slot::Whole, &mut replacements) {
+            Ok(()) => return Ok(replacements),
+            Err(Stuck::Refused(blocker)) => return Err(blocker),
+            Err(Stuck::Here) => self.exports.rewind(mark),
+        }
+        let mut replacements = Vec::new();
+        self.export_parts(scope, written, &mut replacements)?;
+        Ok(replacements)
+    }
+
+    /// Exports the largest parts of an expression that do not read an iterator.
+    fn export_parts<'n>(
+        &mut self,
+        scope: &Scope<'n>,
+        written: Written<'n>,
+        out: &mut Replacements,
+    ) -> Result<(), Box<Diagnostic>> {
+        let expr = written.expr;
+        if expr.references().iter().all(|reference| scope.bound.contains(&reference.root)) {
+            return Ok(());
+        }
+        if !scope.binds_in(expr) {
+            out.push((expr.span, self.export(scope, written, &standalone(written, &[]))?));
+            return Ok(());
+        }
+        let Some((root, steps)) = expr.as_reference() else {
+            let mut children = expr.children().into_iter();
+            return children
+                .try_for_each(|(child, names)| self.export_parts(&scope.binding(names), written.with(child), out));
+        };
+        let free = steps.iter().take_while(|step| step.key().is_none_or(|key| !scope.binds_in(key))).count();
+        if !scope.bound.contains(&root) {
+            let prefix = Reference { expr, root, steps }.prefix(free);
+            out.push((prefix, self.export(scope, written, &written.file.source[prefix])?));
+        }
+        let keys = steps[if scope.bound.contains(&root) { 0 } else { free }..].iter().filter_map(Step::key);
+        keys.into_iter().try_for_each(|key| self.export_parts(scope, written.with(key), out))
+    }
+
+    fn export(&mut self, scope: &Scope<'_>, written: Written<'_>, text: &str) -> Result<String, Box<Diagnostic>> {
+        if let Some(call) = scope
+            .call
+            .filter(|_| written.expr.references().iter().any(|reference| matches!(reference.root, "each" | "count")))
+        {
+            return Err(super::export::per_instance(scope.node, call, written.location()));
+        }
+        // Inside a `dynamic` block it was evaluated only when there was something to iterate over.
+        let is_guarded = !scope.bound.is_empty() && !text.starts_with("var.") && !text.starts_with("local.");
+        let text = if is_guarded { format!("try({text}, null)") } else { text.to_owned() };
+        self.exports.export(scope.node, written, text, &self.hint, !self.is_collection)
+    }
+
+    /// An expression of `scope`, as text that can stand by itself in the root.
+    pub fn fragment<'n>(&mut self, scope: &Scope<'n>, written: Written<'n>, usage: Usage) -> Result<String, Stuck> {
+        self.inlined += 1;
+        if self.inlined > MAX_INLINED_NAMES || !self.may_copy(scope.node, written.file) {
+            return Err(Stuck::Here);
+        }
+        let (written, mut replacements) = (written.with(written.expr.unwrapped()), Vec::new());
+        match scope.call {
+            // A call's argument can be exported by the caller. A local is exported with whatever reads it.
+            Some(_) if !scope.node.is_root() => {
+                replacements = self.inline_or_export(scope, written, usage).map_err(Stuck::Refused)?
+            }
+            _ => self.visit(scope, written, usage, Slot::Whole, &mut replacements)?,
+        }
+        let text = standalone(written, &replacements);
+        if text.len() > MAX_INLINED_BYTES { Err(Stuck::Here) } else { Ok(text) }
+    }
+
+    fn may_copy(&self, node: Node<'_>, file: &Arc<ConfigFile>) -> bool {
+        self.stays_ignored || !(node.project.is_ignored)(&file.source.path)
+    }
+
+    fn visit<'n>(
+        &mut self,
+        scope: &Scope<'n>,
+        written: Written<'n>,
+        usage: Usage,
+        slot: Slot,
+        out: &mut Replacements,
+    ) -> Result<(), Stuck> {
+        let (expr, inner) = (written.expr, written.expr.unwrapped());
+        if let Some((root, steps)) = inner.as_reference() {
+            let reference = Reference { expr: inner, root, steps };
+            let passes_usage = steps.iter().all(|step| !step.is_splat()) && (usage != Usage::Path || steps.len() == 1);
+            let Some((base, used)) =
+                self.reference(scope, written, reference, if passes_usage { usage } else { Usage::Exact })?
+            else {
+                return steps
+                    .iter()
+                    .filter_map(Step::key)
+                    .try_for_each(|key| self.visit(scope, written.with(key), Usage::Exact, Slot::Whole, out));
+            };
+            let parsed = syntax::parse_expression(&base).ok_or(Stuck::Here)?;
+            let is_collection = matches!(parsed.kind, ExprKind::Tuple(_) | ExprKind::Object(_));
+            let is_whole = self.inlined == 1 && slot == Slot::Whole && used == steps.len();
+            if scope.binds_in(&parsed) || (is_collection && !is_whole && !scope.node.target().has_expressions()) {
+                return Err(Stuck::Here);
+            }
+            let mut text = fitted(base, &parsed, if used < steps.len() { Slot::Base } else { slot });
+            for step in &steps[used..] {
+                text += &self.step(scope, written, step)?;
+            }
+            out.push((expr.span, if slot == Slot::Key && used < steps.len() { format!("({text})") } else { text }));
+            return Ok(());
+        }
+        for (position, (child, names)) in expr.children().into_iter().enumerate() {
+            let (usage, slot) = place(expr, child, position, usage);
+            self.visit(&scope.binding(names), written.with(child), usage, slot, out)?;
+        }
+        Ok(())
+    }
+
+    fn step<'n>(&mut self, scope: &Scope<'n>, written: Written<'n>, step: &'n Step) -> Result<String, Stuck> {
+        Ok(match &step.kind {
+            syntax::StepKind::Attribute(name) => format!(".{name}"),
+            syntax::StepKind::AttributeSplat => ".*".into(),
+            syntax::StepKind::FullSplat => "[*]".into(),
+            syntax::StepKind::Index(_) if written.file.source[step.span].starts_with('.') => {
+                written.file.source[step.span].to_owned()
+            }
+            syntax::StepKind::Index(key) => {
+                let mut replacements = Vec::new();
+                self.visit(scope, written.with(key), Usage::Exact, Slot::Whole, &mut replacements)?;
+                format!("[{}]", standalone(written.with(key), &replacements))
+            }
+        })
+    }
+
+    /// The text for a reference's root and for how many of its steps. `None` if it means the same in the root.
+    fn reference<'n>(
+        &mut self,
+        scope: &Scope<'n>,
+        written: Written<'n>,
+        reference: Reference<'n>,
+        usage: Usage,
+    ) -> Result<Option<(String, usize)>, Stuck> {
+        let node = scope.node;
+        match (reference.root, reference.name(0), scope.call) {
+            (root, ..) if scope.bound.contains(&root) => Ok(None),
+            ("count", _, Some(call)) if call.is_optional() => Ok(Some(("0".into(), 1))),
+            ("each" | "count", _, Some(call)) => {
+                self.is_per_instance = true;
+                match super::export::can_repeat_provider(node, call) {
+                    true => Ok(None),
+                    false => Err(Stuck::Refused(super::export::per_instance(
+                        node,
+                        call,
+                        written.file.at(reference.expr.span),
+                    ))),
+                }
+            }
+            _ if node.is_root() => Ok(None),
+            ("terraform" | "tofu", ..) | ("path", Some("root" | "cwd"), _) => Ok(None),
+            _ if self.is_cautious => Err(Stuck::Here),
+            ("path", Some("module"), _) => {
+                let path = syntax::quote(&relative(&node.module().dir, &node.top().module().dir));
+                // Elsewhere the very text matters, and that has no `./` in front.
+                let is_anchored = usage == Usage::Path || !node.target().has_expressions();
+                Ok(Some((if is_anchored { format!("\"${{path.module}}/{}", &path[1..]) } else { path }, 1)))
+            }
+            ("local", Some(name), _) => {
+                let (mut local, mut used) = (node.module().local(name).ok_or(Stuck::Here)?, 1);
+                while let Some(member) =
+                    reference.name(used).and_then(|name| literal_member(local.expr, name)).flatten()
+                {
+                    (local, used) = (local.with(member), used + 1);
+                }
+                Ok(Some((self.fragment(&Scope::of(node), local, usage)?, used)))
+            }
+            ("var", Some(name), _) => {
+                self.variable(node, name, &reference.steps[1..], usage).map(|(text, used)| Some((text, used + 1)))
+            }
+            _ => Err(Stuck::Here),
+        }
+    }
+}
+
+/// For an object that is written out with plain keys: its member `name`, if it has one.
+pub(super) fn literal_member<'e>(object: &'e Expr, name: &str) -> Option<Option<&'e Expr>> {
+    let object = object.unwrapped();
+    let is_plain =
+        matches!(&object.kind, ExprKind::Object(members) if members.iter().all(|member| member.key.as_str().is_some()));
+    is_plain.then(|| object.member(name).map(|member| &member.value))
+}
+
+/// How `parent`, which is used as `usage`, uses its child at `position`.
+fn place(parent: &Expr, child: &Expr, position: usize, usage: Usage) -> (Usage, Slot) {
+    let through = if usage == Usage::Exact { Usage::Exact } else { Usage::Loose };
+    match &parent.kind {
+        ExprKind::Template(parts) => {
+            let index = parts
+                .iter()
+                .position(|part| matches!(part, Part::Interpolation(_, inner) if std::ptr::eq(inner, child)));
+            match (index, parts.len()) {
+                (Some(0), 1) => (usage, Slot::Whole),
+                (Some(0), _) if usage == Usage::Path => (usage, Slot::Whole),
+                (Some(_), _) => (Usage::Loose, Slot::Whole),
+                (None, _) => (Usage::Exact, Slot::Whole),
+            }
+        }
+        ExprKind::Parens(_) => (usage, Slot::Whole),
+        ExprKind::Object(_) if position.is_multiple_of(2) => (Usage::Exact, Slot::Key),
+        ExprKind::Tuple(_) | ExprKind::Object(_) => (through, Slot::Whole),
+        ExprKind::Conditional(_) if position > 0 => (through, Slot::Operand),
+        ExprKind::Call(call) if call.expands => (Usage::Exact, Slot::Operand),
+        ExprKind::Call(call) if position == 0 && functions::reads_path(&call.name) => (Usage::Path, Slot::Whole),
+        ExprKind::Call(call) if functions::takes_strings(&call.name) => (Usage::Loose, Slot::Whole),
+        ExprKind::Call(call) if call.name == "merge" => (through, Slot::Whole),
+        ExprKind::Call(_) => (Usage::Exact, Slot::Whole),
+        ExprKind::Traversal(..) => (Usage::Exact, if position == 0 { Slot::Base } else { Slot::Whole }),
+        _ => (Usage::Exact, Slot::Operand),
+    }
+}
+
+/// `text`, which reads as `expr`, in parentheses if it would bind differently in `slot`.
+pub(super) fn fitted(text: String, expr: &Expr, slot: Slot) -> String {
+    let needs_parentheses = match (&expr.kind, slot) {
+        (_, Slot::Whole) | (ExprKind::Parens(_), _) | (ExprKind::String(_) | ExprKind::Template(_), Slot::Key) => false,
+        (ExprKind::Unary(..) | ExprKind::Binary(..) | ExprKind::Conditional(_), _) | (_, Slot::Key) => true,
+        (ExprKind::Number(digits), _) => slot == Slot::Base || digits.starts_with('-'),
+        (ExprKind::Traversal(_, steps), Slot::Base) => steps.iter().any(Step::is_splat),
+        _ => false,
+    };
+    if needs_parentheses { format!("({text})") } else { text }
+}
+
+/// The expression's own text with `replacements` made.
+pub(super) fn replaced(written: Written<'_>, replacements: &[(Span, String)]) -> String {
+    let edits: Vec<Edit> = replacements.iter().map(|(span, text)| Edit::replace(*span, text)).collect();
+    // The replacements are of separate subexpressions. Were they not, the proof would refuse the unchanged text.
+    let text = edit::splice(&written.file.source.text, written.expr.span, &edits)
+        .unwrap_or_else(|_| written.text().to_owned());
+    if edits.is_empty() { text } else { flattened(text) }
+}
+
+/// As [`replaced`], but HCL that is whole by itself: no JSON, no heredoc, no line break outside brackets.
+pub(super) fn standalone(written: Written<'_>, replacements: &[(Span, String)]) -> String {
+    if written.file.format == Format::Json || written.text().contains("<<") {
+        let mut replace =
+            |expr: &Expr| replacements.iter().find(|(span, _)| *span == expr.span).map(|(_, text)| text.clone());
+        return flattened(syntax::print(written.expr, &mut replace));
+    }
+    let text = replaced(written, replacements).replace("\r\n", "\n");
+    let is_bracketed = matches!(
+        written.expr.kind,
+        ExprKind::Tuple(_) | ExprKind::Object(_) | ExprKind::Call(_) | ExprKind::For(_) | ExprKind::Parens(_)
+    );
+    if text.contains('\n') && !is_bracketed { format!("({text})") } else { text }
+}
+
+/// Turns `"a-${"b"}"` into `"a-b"`, wherever that cannot make a new `${` or `%{`.
+fn flattened(text: String) -> String {
+    let Some(expr) = text.contains("${").then(|| syntax::parse_expression(&text)).flatten() else { return text };
+    let whole = format!("{}{text}", syntax::EXPRESSION_PREFIX);
+    let mut edits: Vec<Edit> = Vec::new();
+    expr.walk(&mut |template| {
+        let ExprKind::Template(parts) = &template.kind else { return };
+        for part in parts.iter().filter(|_| parts.len() > 1 && whole[template.span.range()].starts_with('"')) {
+            let Part::Interpolation(span, inner) = part else { continue };
+            let written = &whole[inner.span.range()];
+            let content = match inner.kind {
+                ExprKind::String(_) | ExprKind::Template(_) if written.starts_with('"') => {
+                    &written[1..written.len() - 1]
+                }
+                ExprKind::Number(_) if written.parse::<u64>().is_ok_and(|number| number.to_string() == written) => {
+                    written
+                }
+                _ => continue,
+            };
+            let is_safe = !whole[template.span.range()].contains('~')
+                && !whole[..span.start()].ends_with(['$', '%'])
+                && !content.ends_with(['$', '%'])
+                && !content.starts_with('{');
+            if is_safe && edits.iter().all(|outer| !outer.span.contains(*span)) {
+                edits.push(Edit::replace(*span, content));
+            }
+        }
+    });
+    edit::splice(&whole, expr.span, &edits).unwrap_or(text)
+}
+
+pub(super) fn ignored_text(location: crate::source::Location) -> Box<Diagnostic> {
+    let blocker = Diagnostic::new(Code::Ignored, "lifting this would copy text from a file that git ignores into one that it tracks")
+        .at(location)
+        .why("Ignored files often hold credentials.")
+        .next("Move the value to a variable and the block to a tracked file, or mark the block with a `# tfmigrate:ignore` comment.");
+    Box::new(blocker)
+}

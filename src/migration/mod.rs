@@ -1,0 +1,14 @@
+//! The migrations. Each takes a [`Draft`] of one version of the project, and adds steps and blockers to it.
+
+pub mod declare;
+mod draft;
+mod gate;
+pub mod lift;
+pub mod rebind;
+mod step;
+pub mod unquote;
+pub mod versions;
+
+pub use draft::{Draft, Drafted};
+pub use gate::{Gate, Refusal};
+pub use step::{FileEdit, Migration, Step};

@@ -1,0 +1,143 @@
+//! Warnings and notes about a plan as a whole.
+
+use std::collections::BTreeSet;
+
+use crate::addr::{Constraint, Target};
+use crate::config::Module;
+use crate::diagnostic::{Code, Diagnostic, count, list};
+use crate::providers::{Callee, FolderId, Node, Project, RootId, Storage};
+
+pub(super) fn advise(before: &Project, after: &Project, changed: &BTreeSet<RootId>) -> Vec<Diagnostic> {
+    let mut advice: Vec<Diagnostic> = Vec::new();
+    for top in after.selected() {
+        advice.extend(top.root().diagnostics.iter().filter(|diagnostic| !diagnostic.is_blocker()).cloned());
+        advice.extend(newer_target(top));
+    }
+    let used: Vec<Node<'_>> = after.folder_ids().filter_map(|folder| after.first_use(folder)).collect();
+    for &node in &used {
+        advice.extend(legacy_syntax(node));
+        if changed.contains(&node.root_id) {
+            advice.extend(required_version(before, after, node.folder_id()));
+            advice.extend(hidden_files(node));
+        }
+    }
+    advice.extend(not_downloaded(&used));
+    advice.extend(remote_backends(after, changed));
+    advice
+}
+
+fn newer_target(top: Node<'_>) -> Option<Diagnostic> {
+    let root = top.root();
+    let current = root.current.filter(|_| root.is_upgraded() && !root.states.is_empty())?;
+    let mut next = format!("Run only {} here from now on, everywhere that this root is applied.", root.target);
+    if root.target.has_sources() && root.states.iter().any(|state| state.format < 4) {
+        next = format!(
+            "Its state has format 3, which holds only legacy addresses. Apply once with Terraform 0.12, then run `tfmigrate apply --to {}` again.",
+            root.target.flag()
+        );
+    }
+    let summary = format!(
+        "{} is newer than {current}, which wrote the state of {}",
+        root.target,
+        top.project.show_folder(top.folder_id())
+    );
+    Some(
+        Diagnostic::new(Code::NewerTarget, summary)
+            .in_file(&top.module().dir)
+            .why("The older engine may not read the result.")
+            .next(next),
+    )
+}
+
+fn legacy_syntax(node: Node<'_>) -> Option<Diagnostic> {
+    let location = node.module().files().find_map(|file| Some(file.at(file.era.legacy_syntax?)))?;
+    let target = node.project.target_of(node.folder_id());
+    let warning = Diagnostic::new(
+        Code::LegacySyntax,
+        format!("only Terraform 0.11 reads this syntax, and the target is {target}"),
+    )
+    .at(location)
+    .next("Run `terraform 0.12upgrade` in this folder. tfmigrate rewrites only providers and remote state.");
+    target.has_expressions().then_some(warning)
+}
+
+/// The oldest engine that understands how a module declares its providers.
+fn needs(module: &Module) -> Target {
+    let oldest = |requirement: &crate::config::Requirement| match (requirement.aliases.is_empty(), &requirement.source)
+    {
+        (false, _) => Target::terraform(0, 15),
+        (true, Some(_)) => Target::terraform(0, 13),
+        (true, None) => Target::OLDEST,
+    };
+    module.requirements.iter().map(oldest).max().unwrap_or(Target::OLDEST)
+}
+
+fn required_version(before: &Project, after: &Project, folder: FolderId) -> Option<Diagnostic> {
+    let needed = needs(&after.folder(folder).module);
+    before.folders.get(folder.0).filter(|old| needs(&old.module) < needed)?;
+    let too_old = |constraint: &Constraint| {
+        Target::known(needed.flavor()).filter(|old| *old < needed && constraint.admits_release(*old)).last()
+    };
+    let (written, oldest) = after.instances(folder).find_map(|node| {
+        let own = node.module().required_versions().next();
+        let all = || node.lineage().flat_map(|above| above.module().required_versions());
+        let combined = all().fold(Constraint::default(), |combined, (_, constraint)| combined.and(&constraint));
+        own.map(|(written, own)| (written, too_old(&own)))
+            .or_else(|| Some((all().next()?.0, too_old(&combined))))
+            .and_then(|(written, oldest)| Some((written, oldest?)))
+    })?;
+    let summary = format!("required_version admits {oldest}, but {} now needs {needed}", after.show_folder(folder));
+    Some(Diagnostic::new(Code::RequiredVersion, summary).at(written.location()).next(format!(
+        "Raise it to \">= {}\", or plan again with --to {}.",
+        needed.flag(),
+        oldest.flag()
+    )))
+}
+
+fn hidden_files(node: Node<'_>) -> Option<Diagnostic> {
+    let mut blocks =
+        node.folder().hidden.iter().flat_map(|entry| entry.file.blocks.iter().map(move |block| (entry, block)));
+    let (entry, block) = blocks.find(|(_, block)| matches!(block.kind.as_str(), "provider" | "module"))?;
+    let warning = Diagnostic::new(
+        Code::HiddenFile,
+        format!("{} does not read {}, so it was not migrated", node.target(), entry.name),
+    )
+    .at(entry.file.at(block.header()))
+    .next("If the other engine is also run here, make the same change in this file first.");
+    Some(warning)
+}
+
+fn not_downloaded(used: &[Node<'_>]) -> Option<Diagnostic> {
+    let unread = used.iter().flat_map(|node| {
+        node.calls().filter(|(call, child)| child.is_none() && *node.folder().callee(call) == Callee::Remote)
+    });
+    let calls: Vec<_> = unread.map(|(call, _)| call).collect();
+    let names: BTreeSet<String> = calls.iter().map(|call| format!("module.{}", call.name)).collect();
+    let note = Diagnostic::new(
+        Code::NotDownloaded,
+        format!("{} unchecked, as not downloaded: {}", count(calls.len(), "module call"), list(names)),
+    )
+    .at(calls.first()?.block.location())
+    .next("Run the engine's `init` or `get` first to have their provider blocks found too.");
+    Some(note)
+}
+
+fn remote_backends(project: &Project, changed: &BTreeSet<RootId>) -> Option<Diagnostic> {
+    let is_unread = |top: &Node<'_>| matches!(top.root().storage, Storage::Unread(_)) && top.root().states.is_empty();
+    let tops: Vec<Node<'_>> = project
+        .selected()
+        .filter(is_unread)
+        .filter(|top| changed.is_empty() || changed.contains(&top.root_id))
+        .collect();
+    let first = tops.first()?;
+    let names = if tops.len() == 1 && first.module().dir == project.paths.cwd {
+        "this root".into()
+    } else {
+        list(tops.iter().map(|top| project.show_folder(top.folder_id())))
+    };
+    let when = if changed.is_empty() { "To check it and bring it up to date" } else { "Once these edits are merged" };
+    let note = Diagnostic::new(Code::RemoteBackend, format!("the remote state of {names} was not read"))
+        .in_file(&first.module().dir)
+        .next(format!("{when}, run {} where the backend can be reached.", project.paths.command("apply --remote")));
+    Some(first.module().backend().into_iter().fold(note, |note, backend| note.at(backend.location())))
+}

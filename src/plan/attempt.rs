@@ -1,0 +1,201 @@
+//! One try at a plan: migration after migration, each on the text that the ones before it left.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::{Plan, advice, proof};
+use crate::change::{ChangeSet, FileChange};
+use crate::config::ConfigFile;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::edit;
+use crate::migration::{Draft, FileEdit, Gate, Refusal, Step};
+use crate::providers::{FolderId, Project, RootId};
+use crate::source::{Source, Span};
+
+/// The modules to leave out of the next attempt.
+pub(super) type Stopped = Vec<Refusal>;
+
+pub(super) struct Attempt<'g> {
+    original: Arc<Project>,
+    gate: &'g Gate,
+    /// With every edit so far.
+    pub project: Arc<Project>,
+    pub steps: Vec<Step>,
+    pub checked: usize,
+    diagnostics: Vec<Diagnostic>,
+    secrets: Vec<String>,
+    files: BTreeMap<PathBuf, FileChange>,
+}
+
+impl<'g> Attempt<'g> {
+    pub fn new(project: &Arc<Project>, gate: &'g Gate) -> Self {
+        let (steps, checked, diagnostics, secrets, files) = Default::default();
+        Self {
+            original: Arc::clone(project),
+            gate,
+            project: Arc::clone(project),
+            steps,
+            checked,
+            diagnostics,
+            secrets,
+            files,
+        }
+    }
+
+    pub fn run(&mut self, migration: impl FnOnce(&mut Draft<'_>)) -> Result<(), Stopped> {
+        let mut draft = Draft::new(&self.project, self.gate);
+        migration(&mut draft);
+        let drafted = draft.finish();
+        if !drafted.refusals.is_empty() {
+            return Err(drafted.refusals);
+        }
+        let mut by_file: BTreeMap<&Path, Vec<(&Step, &FileEdit)>> = BTreeMap::new();
+        for step in &drafted.steps {
+            step.files.iter().for_each(|file| by_file.entry(&file.path).or_default().push((step, file)));
+        }
+        if !by_file.is_empty() {
+            self.make(&by_file)?;
+        }
+        self.steps.extend(drafted.steps);
+        self.diagnostics.extend(drafted.diagnostics);
+        self.secrets.extend(drafted.secrets);
+        Ok(())
+    }
+
+    /// Makes one migration's edits and parses the results afresh.
+    fn make(&mut self, by_file: &BTreeMap<&Path, Vec<(&Step, &FileEdit)>>) -> Result<(), Stopped> {
+        let (mut texts, mut stopped) = (BTreeMap::new(), Stopped::new());
+        let mut refuse = |path: &Path, blocker: Diagnostic| {
+            let subjects = by_file.get(path).into_iter().flatten().flat_map(|(step, _)| &step.subjects);
+            stopped.extend(subjects.map(|&subject| (subject, blocker.clone())));
+        };
+        let known = files(&self.project, |path| by_file.contains_key(path));
+        for (&path, parts) in by_file {
+            let (base, edits) = (&parts[0].1.base, || parts.iter().flat_map(|(_, file)| &file.edits));
+            let first = edits().next().map_or(Span::default(), |edit| edit.span);
+            if let Some(blocker) = known.get(path).and_then(|(_, file)| self.forbids(file, first)) {
+                refuse(path, blocker);
+            }
+            match edit::apply(base.as_ref().map_or("", |base| &base.text), edits()) {
+                Ok(text) => {
+                    // An emptied file goes, unless a link would dangle or its folder would stop being a module.
+                    let is_needed = |(folder, file): &(FolderId, &ConfigFile)| {
+                        !self.project.sharers(&file.source).is_empty()
+                            || self.project.folder(*folder).module.entries.len() == 1
+                    };
+                    let is_gone = text.trim_start_matches('\u{feff}').trim().is_empty()
+                        && !known.get(path).is_some_and(is_needed);
+                    texts.insert(path.to_owned(), (!is_gone).then(|| Source::new(path, text)));
+                }
+                Err(overlap) => refuse(path, proof::failure(overlap.to_string()).in_file(path)),
+            }
+        }
+        let project = self.project.with_files(&texts);
+        for (folder, _) in files(&project, |path| by_file.contains_key(path)).into_values() {
+            let is_new = self.project.folder(folder).module.errors.is_empty();
+            for (location, message) in project.folder(folder).module.errors.iter().filter(|_| is_new) {
+                let blocker = proof::failure(format!("the edited text would not load: {message}")).at(location.clone());
+                project.folder(folder).module.files().for_each(|file| refuse(&file.source.path, blocker.clone()));
+            }
+        }
+        if !stopped.is_empty() {
+            return Err(stopped);
+        }
+        for (path, after) in texts {
+            let before = by_file[path.as_path()][0].1.base.clone();
+            self.files.entry(path.clone()).or_insert(FileChange { path, before, after: None }).after = after;
+        }
+        self.project = Arc::new(project);
+        Ok(())
+    }
+
+    /// Why a file may not be edited at `span`.
+    fn forbids(&self, file: &ConfigFile, span: Span) -> Option<Diagnostic> {
+        let (project, at) = (&self.project, file.at(Span::at(span.start())));
+        let name = project.paths.show(&file.source.path);
+        if let Some(generator) = file.generator {
+            let home = match generator {
+                "CDKTF" => "in the CDKTF program, then run `cdktf synth`",
+                "Terramate" => "in its `generate_hcl` block, then run `terramate generate`",
+                "Terragrunt" => "in its `generate` block in the Terragrunt configuration",
+                _ => "where the file is generated from",
+            };
+            let blocker = Diagnostic::new(Code::Generated, format!("{name} would have to change, and is written by {generator}"))
+                .at(at)
+                .why("The edit would be lost the next time that the file is generated, and the rest of the change would stay.")
+                .next(format!("Make the change {home}: the provider block belongs in the root, passed through the call's `providers` map."));
+            return Some(blocker);
+        }
+        let (sharer, reasons) = project
+            .sharers(&file.source)
+            .iter()
+            .find_map(|&sharer| Some((sharer, self.gate.objections(project, sharer, &at)?)))?;
+        let blocker = Diagnostic::new(
+            Code::Linked,
+            format!("{name} is linked into {}, which cannot change now", project.show_folder(sharer)),
+        )
+        .at(at)
+        .why("A linked file is edited once, and the edit must be right for every folder that has it.");
+        Some(blocker.next(reasons.first().map_or("Resolve that folder's blockers first.", |reason| &reason.next)))
+    }
+
+    /// The selected roots that have a step or reach an edited folder.
+    pub fn changed_roots(&self) -> BTreeSet<RootId> {
+        let is_changed = |folder: FolderId| {
+            self.original.folders.get(folder.0).is_none_or(|old| !Arc::ptr_eq(old, &self.project.folders[folder.0]))
+        };
+        let reached = self.project.selected().filter(|top| top.all().any(|node| is_changed(node.folder_id())));
+        reached.map(|top| top.root_id).chain(self.steps.iter().map(|step| step.root)).collect()
+    }
+
+    pub fn into_plan(mut self, mut diagnostics: Vec<Diagnostic>) -> Plan {
+        let changed = self.changed_roots();
+        diagnostics.append(&mut self.diagnostics);
+        diagnostics.extend(advice::advise(&self.original, &self.project, &changed));
+        let key = |diagnostic: &Diagnostic| {
+            let place = diagnostic.location().map(|location| (location.source.path.clone(), location.span));
+            (diagnostic.code.severity(), place, diagnostic.code, diagnostic.summary.clone())
+        };
+        diagnostics.sort_by_cached_key(key);
+        diagnostics.dedup_by(|a, b| key(a) == key(b));
+        self.steps.sort_by_key(|step| step.root);
+
+        let nodes = changed.iter().flat_map(|&root| self.original.top(root).all());
+        let read: BTreeSet<FolderId> = nodes.map(|node| node.folder_id()).collect();
+        let read: Vec<_> = read.into_iter().map(|folder| self.original.folder(folder)).collect();
+        let listing = |folder: &&crate::providers::Folder| {
+            let on_disk = folder.module.entries.iter().chain(&folder.hidden).filter(|entry| entry.file.is_on_disk());
+            let names: BTreeSet<_> = on_disk.map(|entry| entry.name.as_str().into()).collect();
+            (folder.module.dir.clone(), names.into_iter().collect())
+        };
+        let changes = ChangeSet {
+            files: self.files.into_values().filter(|file| file.before != file.after).collect(),
+            moves: self.steps.iter().flat_map(|step| step.moves.iter().cloned()).collect(),
+            states: self.steps.iter().filter_map(|step| step.state.clone()).collect(),
+            inputs: read
+                .iter()
+                .flat_map(|folder| folder.module.files())
+                .filter(|file| file.is_on_disk())
+                .map(|file| Arc::clone(&file.source))
+                .collect(),
+            folders: read.par_iter().map(listing).collect(),
+        };
+        let (checked, secrets) = (self.checked, self.secrets);
+        Plan { before: self.original, after: self.project, steps: self.steps, diagnostics, changes, checked, secrets }
+    }
+}
+
+/// The configuration files at the paths that `is_wanted` picks, each with a folder that has it.
+fn files(project: &Project, is_wanted: impl Fn(&Path) -> bool + Sync) -> BTreeMap<&Path, (FolderId, &ConfigFile)> {
+    let all = project
+        .folders
+        .par_iter()
+        .enumerate()
+        .flat_map_iter(|(id, folder)| folder.module.files().map(move |file| (FolderId(id), &**file)));
+    all.filter(|(_, file)| is_wanted(&file.source.path))
+        .map(|(folder, file)| (file.source.path.as_path(), (folder, file)))
+        .collect()
+}

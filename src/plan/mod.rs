@@ -1,0 +1,104 @@
+//! Runs the migrations in order and proves the result. Planning is pure: `plan`, `--dry-run` and `apply` share it.
+//!
+//! A blocker found at any point refuses one module. Planning then starts again without it, so each unit is either
+//! wholly in the plan or not at all, and what is written is exactly what was proved.
+
+mod advice;
+mod attempt;
+mod proof;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+
+use self::attempt::{Attempt, Stopped};
+use crate::change::ChangeSet;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::migration::{Gate, Migration, Step, declare, lift, rebind, unquote, versions};
+use crate::options::Options;
+use crate::providers::{FolderId, Project};
+
+pub struct Plan {
+    pub before: Arc<Project>,
+    /// The project with the plan's edits made.
+    pub after: Arc<Project>,
+    /// Root by root, in the order that they are made.
+    pub steps: Vec<Step>,
+    /// Blockers, then warnings, then notes.
+    pub diagnostics: Vec<Diagnostic>,
+    pub changes: ChangeSet,
+    /// How many resources the proof compared.
+    pub checked: usize,
+    /// Literal text that was moved and must not be shown.
+    pub secrets: Vec<String>,
+}
+
+impl Plan {
+    pub fn blockers(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.diagnostics.iter().filter(|diagnostic| diagnostic.is_blocker())
+    }
+}
+
+pub fn plan(project: &Arc<Project>, options: &Options) -> Result<Plan> {
+    let plan = settle(project, |attempt, cautious| migrate(attempt, options, cautious))?;
+    if let Some(step) = plan.steps.iter().find(|step| !options.wants(step.migration)) {
+        bail!(
+            "leaving out {} would leave files half changed: \"{}\" is part of the same change",
+            step.migration,
+            step.title
+        );
+    }
+    Ok(plan)
+}
+
+/// Tries `run` until nothing stops it. Its second argument holds the modules whose first rewrite failed the proof.
+fn settle(
+    project: &Arc<Project>,
+    run: impl Fn(&mut Attempt<'_>, &BTreeSet<FolderId>) -> Result<(), Stopped>,
+) -> Result<Plan> {
+    let (mut gate, mut cautious, mut blockers) = (Gate::new(project), BTreeSet::new(), Vec::new());
+    loop {
+        let mut attempt = Attempt::new(project, &gate);
+        let Err(refusals) = run(&mut attempt, &cautious) else {
+            return Ok(attempt.into_plan(gate.problems.iter().cloned().chain(blockers).collect()));
+        };
+        let (tried, mut is_new) = (cautious.clone(), false);
+        for (subject, blocker) in &refusals {
+            if blocker.code == Code::Proof && !tried.contains(subject) {
+                is_new |= cautious.insert(*subject);
+            } else {
+                is_new |= gate.refuse(*subject);
+                blockers.push(blocker.clone());
+            }
+        }
+        if !is_new {
+            bail!(
+                "could not plan: {}",
+                refusals.first().map_or("an edit could not be made", |(_, blocker)| &blocker.summary)
+            );
+        }
+    }
+}
+
+fn migrate(attempt: &mut Attempt<'_>, options: &Options, cautious: &BTreeSet<FolderId>) -> Result<(), Stopped> {
+    let baseline = Arc::clone(&attempt.project);
+    if options.wants(Migration::LiftProvider) {
+        attempt.run(|draft| lift::plan(draft, cautious))?;
+    }
+    if options.wants(Migration::DeclareAlias) {
+        attempt.run(declare::plan)?;
+    }
+    if options.wants(Migration::LiftProvider) {
+        let changed = attempt.changed_roots();
+        attempt.run(|draft| versions::plan(draft, |top| changed.contains(&top.root_id)))?;
+    }
+    if options.wants(Migration::UnquoteReferences) {
+        attempt.run(unquote::plan)?;
+    }
+    if options.wants(Migration::RebindState) {
+        attempt.run(|draft| rebind::plan(draft, &baseline))?;
+    }
+    attempt.checked = proof::prove(&baseline, &attempt.project, &attempt.changed_roots(), &attempt.steps)?;
+    Ok(())
+}

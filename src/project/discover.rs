@@ -1,0 +1,49 @@
+//! Walks the file system.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use ignore::WalkBuilder;
+
+use crate::providers::{IsIgnored, Paths};
+
+/// Folders of downloads and bookkeeping, which hold no root.
+const SKIPPED: &[&str] = &[
+    ".git",
+    ".terraform",
+    ".terragrunt-cache",
+    ".terragrunt-stack",
+    ".tfmigrate",
+    "node_modules",
+    "terraform.tfstate.d",
+];
+
+/// Every folder at or below `top`, in order. Ignored ones are included: a root there is still a caller.
+pub(super) fn folders(top: &Path) -> Vec<PathBuf> {
+    let data_dir = crate::backend::data_dir(top).file_name().map(ToOwned::to_owned);
+    let is_wanted = move |entry: &ignore::DirEntry| {
+        let name = entry.file_name();
+        entry.file_type().is_some_and(|kind| kind.is_dir())
+            && SKIPPED.iter().all(|skipped| name != *skipped)
+            && data_dir.as_deref() != Some(name)
+    };
+    let walk = WalkBuilder::new(top).standard_filters(false).filter_entry(is_wanted).build();
+    let mut found: Vec<PathBuf> = walk.flatten().map(ignore::DirEntry::into_path).collect();
+    found.sort_unstable();
+    found
+}
+
+/// Nothing counts as ignored inside a folder that the user named although git ignores it.
+pub(super) fn ignored_by_git(paths: &Paths) -> IsIgnored {
+    let mut builder = WalkBuilder::new(paths.home());
+    builder.hidden(false).ignore(false).parents(false).require_git(false);
+    let (home, matcher) = (paths.home().to_owned(), Mutex::new(builder.build_matchers().pop()));
+    let matches = move |path: &Path, is_dir: bool| {
+        let Some((path, mut matcher)) = path.strip_prefix(&home).ok().zip(matcher.lock().ok()) else { return false };
+        matcher.as_mut().is_some_and(|matcher| matcher.matched(path, is_dir).is_ignore())
+    };
+    match paths.dir != paths.home() && matches(&paths.dir, true) {
+        true => Arc::new(|_| false),
+        false => Arc::new(move |path| matches(path, false)),
+    }
+}

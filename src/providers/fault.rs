@@ -1,0 +1,48 @@
+//! What the target engine would refuse in the way that providers are declared and passed.
+
+use std::collections::BTreeSet;
+
+use super::resolve::Binding;
+use super::tree::Node;
+use crate::addr::ProviderRef;
+
+/// Each configuration that is wrong in this module, with what is wrong with it.
+pub fn faults(node: Node<'_>) -> BTreeSet<(ProviderRef, &'static str)> {
+    let (module, target) = (node.module(), node.target());
+    let passed = |reference: &ProviderRef| node.caller().is_some_and(|(_, call)| call.passes(reference).is_some());
+    let mut faults = BTreeSet::new();
+    let mut check = |reference: &ProviderRef, is_wrong: bool, fault| {
+        if is_wrong {
+            faults.insert((reference.clone(), fault));
+        }
+    };
+
+    for reference in module.used.iter().chain(module.passed_on()) {
+        check(reference, matches!(node.resolve(reference), Binding::Missing), "is configured nowhere");
+        let is_undeclared =
+            !reference.is_default() && module.provider(reference).is_none() && !module.expects(reference);
+        check(reference, is_undeclared && target.has_expressions(), "is used and not declared");
+    }
+    for reference in module.passed_on().filter(|reference| reference.is_default() && !node.is_root()) {
+        check(reference, module.provider(reference).is_none() && !passed(reference), "is passed on but only inherited");
+    }
+    for reference in module.requirements.iter().flat_map(|requirement| &requirement.aliases) {
+        check(reference, !passed(reference) && module.provider(reference).is_none(), "is expected and not passed");
+        check(
+            reference,
+            !target.has_configuration_aliases(),
+            "is in configuration_aliases, which this engine cannot read",
+        );
+    }
+    if let Some((parent, call)) = node.caller() {
+        for entry in &call.passed {
+            let (reference, block) = (&entry.child.reference, module.provider(&entry.child.reference));
+            let differs = node.source_of(&reference.name) != parent.source_of(&entry.parent.reference.name);
+            check(reference, differs, "is passed a configuration of another provider");
+            check(reference, block.is_some_and(|block| block.is_configured()), "is both passed and configured");
+            let is_unknown = !reference.is_default() && block.is_none() && !module.expects(reference);
+            check(reference, is_unknown && target.has_expressions(), "is passed and not declared");
+        }
+    }
+    faults
+}

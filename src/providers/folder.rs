@@ -1,0 +1,65 @@
+//! A folder of configuration, and where its calls lead.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use crate::addr::Name;
+use crate::config::{Call, Entry, Module};
+use crate::diagnostic::Diagnostic;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct FolderId(pub usize);
+
+/// What a call's `source` names.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Callee {
+    Local(FolderId),
+    /// A local path where there is no folder.
+    Missing(PathBuf),
+    /// Something that `init` downloads.
+    Remote,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Folder {
+    pub module: Module,
+    /// By the text of `source`.
+    pub callees: BTreeMap<Name, Callee>,
+    /// Files that this folder's engine does not read: `x.tf` beside `x.tofu`, or `x.tofu` under Terraform.
+    pub hidden: Vec<Entry>,
+    /// The names of the files and folders in it that are not configuration.
+    pub others: Vec<Name>,
+    /// Folders that it may call in ways that could not be read, each with the reason.
+    pub suspects: Vec<(FolderId, Diagnostic)>,
+}
+
+impl Folder {
+    pub fn callee(&self, call: &Call) -> &Callee {
+        call.source().and_then(|source| self.callees.get(source)).unwrap_or(&Callee::Remote)
+    }
+
+    pub fn local_callees(&self) -> impl Iterator<Item = FolderId> {
+        self.module.calls.iter().filter_map(|call| match self.callee(call) {
+            Callee::Local(folder) => Some(*folder),
+            Callee::Missing(_) | Callee::Remote => None,
+        })
+    }
+
+    /// Whether anything in it has this name.
+    pub fn has(&self, name: &str) -> bool {
+        self.module
+            .entries
+            .iter()
+            .chain(&self.hidden)
+            .map(|entry| &entry.name)
+            .chain(&self.others)
+            .any(|other| other == name)
+    }
+
+    /// The same folder with other files.
+    pub fn with_entries(&self, entries: Vec<Entry>) -> Self {
+        let (callees, hidden, others, suspects) =
+            (self.callees.clone(), self.hidden.clone(), self.others.clone(), self.suspects.clone());
+        Self { module: Module::new(self.module.dir.clone(), entries), callees, hidden, others, suspects }
+    }
+}

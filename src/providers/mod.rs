@@ -1,0 +1,20 @@
+//! The module trees of a project, and the resolver: which provider configuration each resource uses.
+
+mod evaluate;
+mod fault;
+mod folder;
+mod paths;
+mod project;
+mod resolve;
+mod root;
+mod term;
+mod tree;
+
+pub use evaluate::{Evaluator, Settings, TooDeep};
+pub use fault::faults;
+pub use folder::{Callee, Folder, FolderId};
+pub use paths::{Paths, relative};
+pub use project::{IsIgnored, Project};
+pub use resolve::Binding;
+pub use root::{Root, RootId, Storage};
+pub use tree::Node;

@@ -1,0 +1,202 @@
+//! Everything that was read, as one value. Edits make a new version of it; none is ever changed.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::folder::{Folder, FolderId};
+use super::paths::Paths;
+use super::root::{Root, RootId};
+use super::tree::{Node, Tree};
+use crate::addr::Target;
+use crate::config::{ConfigFile, Entry, FileName, Format};
+use crate::diagnostic::Diagnostic;
+use crate::source::Source;
+
+/// Answers whether git ignores a file, which need not exist.
+pub type IsIgnored = Arc<dyn Fn(&Path) -> bool + Send + Sync>;
+
+pub struct Project {
+    pub paths: Paths,
+    pub folders: Vec<Arc<Folder>>,
+    pub roots: Vec<Arc<Root>>,
+    pub is_ignored: IsIgnored,
+    pub(super) trees: Vec<Tree>,
+    /// For each folder, its nodes in all trees.
+    instances: Vec<Vec<(RootId, usize)>>,
+    /// For each file that is reached through a link, every folder that has it.
+    links: FxHashMap<PathBuf, Vec<FolderId>>,
+}
+
+impl Project {
+    pub fn new(paths: Paths, folders: Vec<Arc<Folder>>, roots: Vec<Arc<Root>>, is_ignored: IsIgnored) -> Self {
+        let trees: Vec<Tree> = roots.iter().map(|root| Tree::expand(&folders, root)).collect();
+        let mut instances = vec![Vec::new(); folders.len()];
+        for (root, tree) in trees.iter().enumerate() {
+            tree.folders().enumerate().for_each(|(index, folder)| instances[folder.0].push((RootId(root), index)));
+        }
+        let links = links(&folders);
+        Self { paths, folders, roots, is_ignored, trees, instances, links }
+    }
+
+    pub fn folder(&self, id: FolderId) -> &Folder {
+        &self.folders[id.0]
+    }
+
+    pub fn folder_ids(&self) -> impl Iterator<Item = FolderId> + use<> {
+        (0..self.folders.len()).map(FolderId)
+    }
+
+    pub fn show_folder(&self, id: FolderId) -> String {
+        self.paths.show(&self.folder(id).module.dir)
+    }
+
+    /// The node of a root's own module.
+    pub fn top(&self, root_id: RootId) -> Node<'_> {
+        Node { project: self, root_id, index: 0 }
+    }
+
+    pub fn tops(&self) -> impl Iterator<Item = Node<'_>> {
+        (0..self.roots.len()).map(|root| self.top(RootId(root)))
+    }
+
+    pub fn selected(&self) -> impl Iterator<Item = Node<'_>> {
+        self.tops().filter(|top| top.root().is_selected)
+    }
+
+    /// Why a root's tree could not be expanded.
+    pub fn tree_problems(&self, root: RootId) -> &[Diagnostic] {
+        &self.trees[root.0].problems
+    }
+
+    /// Every place where a folder is used, as a root or through a call.
+    pub fn instances(&self, folder: FolderId) -> impl Iterator<Item = Node<'_>> + Clone {
+        self.instances[folder.0].iter().map(|&(root_id, index)| Node { project: self, root_id, index })
+    }
+
+    /// The first use of a folder that the user's own selected roots make.
+    pub fn first_use(&self, folder: FolderId) -> Option<Node<'_>> {
+        self.instances(folder).find(|node| node.root().is_selected && !node.is_downloaded())
+    }
+
+    pub fn root_at(&self, folder: FolderId) -> Option<Node<'_>> {
+        self.instances(folder).find(|node| node.is_root())
+    }
+
+    pub fn is_called(&self, folder: FolderId) -> bool {
+        self.instances(folder).any(|node| !node.is_root())
+    }
+
+    /// A shared module is written for its oldest caller.
+    pub fn target_of(&self, folder: FolderId) -> Target {
+        self.instances(folder).map(Node::target).min().unwrap_or(Target::OLDEST)
+    }
+
+    /// The folders that have a file through links, its own among them. Empty for an ordinary file.
+    pub fn sharers(&self, file: &Source) -> &[FolderId] {
+        if self.links.is_empty() { &[] } else { self.links.get(&file.path).map_or(&[], Vec::as_slice) }
+    }
+
+    /// Whether an edit to the file would reach a folder in use other than `folder`.
+    pub fn is_shared(&self, file: &Source, folder: FolderId) -> bool {
+        self.sharers(file).iter().any(|&other| other != folder && self.instances(other).next().is_some())
+    }
+
+    /// `start` and every folder that they call, at any depth.
+    pub fn below(&self, start: impl IntoIterator<Item = FolderId>) -> BTreeSet<FolderId> {
+        let (mut found, mut waiting) = (BTreeSet::new(), Vec::from_iter(start));
+        while let Some(folder) = waiting.pop() {
+            if found.insert(folder) {
+                waiting.extend(self.folder(folder).local_callees());
+            }
+        }
+        found
+    }
+
+    /// The folders in use, each after all that it calls.
+    pub fn bottom_up(&self) -> Vec<FolderId> {
+        let depth = |folder: FolderId| self.instances(folder).map(|node| node.lineage().count()).max();
+        let mut folders: Vec<_> =
+            self.folder_ids().filter_map(|folder| Some((std::cmp::Reverse(depth(folder)?), folder))).collect();
+        folders.sort();
+        folders.into_iter().map(|(_, folder)| folder).collect()
+    }
+
+    fn with_folders(&self, folders: Vec<Arc<Folder>>) -> Self {
+        Self::new(self.paths.clone(), folders, self.roots.clone(), Arc::clone(&self.is_ignored))
+    }
+
+    /// The project as it is once the override files are deleted. `None` if it has none.
+    pub fn without_overrides(&self) -> Option<Self> {
+        let strip = |folder: &Arc<Folder>| match folder.module.has_overrides() {
+            true => Arc::new(
+                folder
+                    .with_entries(folder.module.entries.iter().filter(|entry| !entry.is_override()).cloned().collect()),
+            ),
+            false => Arc::clone(folder),
+        };
+        self.folders
+            .iter()
+            .any(|folder| folder.module.has_overrides())
+            .then(|| self.with_folders(self.folders.iter().map(strip).collect()))
+    }
+
+    /// The project with these files parsed afresh, created or (for `None`) deleted.
+    pub fn with_files(&self, files: &BTreeMap<PathBuf, Option<Arc<Source>>>) -> Self {
+        let by_dir: FxHashMap<&Path, FolderId> =
+            self.folder_ids().map(|id| (self.folder(id).module.dir.as_path(), id)).collect();
+        let parse = |source: &Arc<Source>| {
+            let is_json = source.path.extension().is_some_and(|extension| extension == "json");
+            Arc::new(ConfigFile::parse(Arc::clone(source), if is_json { Format::Json } else { Format::Hcl }))
+        };
+        let name_of = |path: &'_ Path| {
+            path.file_name()?.to_str().filter(|name| FileName::parse(name).is_some()).map(str::to_owned)
+        };
+        let parsed: Vec<_> = (files.par_iter())
+            .filter(|(path, _)| name_of(path).is_some() || self.links.contains_key(*path))
+            .map(|(path, source)| (path, source.as_ref().map(parse)))
+            .collect();
+
+        let mut changed: BTreeMap<FolderId, Vec<Entry>> = BTreeMap::new();
+        for (path, file) in parsed {
+            let own = path.parent().and_then(|dir| by_dir.get(dir)).map(std::slice::from_ref).unwrap_or_default();
+            for &id in self.links.get(path).map_or(own, Vec::as_slice) {
+                let entries = changed.entry(id).or_insert_with(|| self.folder(id).module.entries.clone());
+                let position = entries.iter().position(|entry| entry.file.source.path.as_os_str() == path.as_os_str());
+                let name =
+                    position.map(|position| entries.remove(position).name).or_else(|| name_of(path).map(Into::into));
+                entries.extend(name.zip(file.clone()).map(|(name, file)| Entry { name, file }));
+            }
+        }
+        let mut folders = self.folders.clone();
+        let rebuilt: Vec<_> =
+            changed.into_par_iter().map(|(id, entries)| (id, self.folder(id).with_entries(entries))).collect();
+        rebuilt.into_iter().for_each(|(id, folder)| folders[id.0] = Arc::new(folder));
+        self.with_folders(folders)
+    }
+}
+
+fn links(folders: &[Arc<Folder>]) -> FxHashMap<PathBuf, Vec<FolderId>> {
+    let entries = || {
+        folders
+            .iter()
+            .enumerate()
+            .flat_map(|(id, folder)| folder.module.entries.iter().map(move |entry| (id, folder, entry)))
+    };
+    let is_link = |folder: &Folder, entry: &Entry| {
+        let (path, dir) =
+            (entry.file.source.path.as_os_str().as_encoded_bytes(), folder.module.dir.as_os_str().as_encoded_bytes());
+        path.strip_prefix(dir).and_then(|rest| rest.get(1..)) != Some(entry.name.as_bytes())
+    };
+    let linked = entries().filter(|(_, folder, entry)| is_link(folder, entry));
+    let mut links: FxHashMap<_, _> = linked.map(|(_, _, entry)| (entry.file.source.path.clone(), Vec::new())).collect();
+    if !links.is_empty() {
+        for (id, _, entry) in entries() {
+            links.get_mut(&entry.file.source.path).into_iter().for_each(|sharers| sharers.push(FolderId(id)));
+        }
+    }
+    links
+}

@@ -1,0 +1,71 @@
+//! A folder that is deployed by itself.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::folder::FolderId;
+use crate::addr::{ModulePath, Name, ProviderSource, Target};
+use crate::diagnostic::Diagnostic;
+use crate::state::State;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct RootId(pub usize);
+
+/// Where a root keeps its state, and so whether `Root::states` is all of it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Storage {
+    /// In files, which were all read.
+    #[default]
+    Local,
+    /// In a backend of this type, which was not read. That is not the same as empty.
+    Unread(Name),
+    /// In a backend, whose every workspace was read through the engine.
+    Pulled,
+}
+
+#[derive(Clone, Debug)]
+pub struct Root {
+    pub folder: FolderId,
+    /// False for a root outside the named folder, or excluded or ignored. It only counts as a caller.
+    pub is_selected: bool,
+    /// What shows that it is deployed, as in "it has a backend".
+    pub evidence: Option<String>,
+    /// It is being created by this plan, so it has no default providers to keep as they are.
+    pub is_new: bool,
+    pub target: Target,
+    /// Where the target came from, as in "terraform.tfstate".
+    pub target_origin: String,
+    /// The engine that it shows signs of using now. The target is newer only under `--to`.
+    pub current: Option<Target>,
+    pub storage: Storage,
+    pub states: Vec<Arc<State>>,
+    /// The providers in its lock file.
+    pub locked: Vec<ProviderSource>,
+    /// Where `init` put each remote module.
+    pub downloaded: BTreeMap<ModulePath, FolderId>,
+    /// What reading it turned up. A blocker here stops every change to its tree.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Root {
+    pub fn new(folder: FolderId, is_selected: bool, evidence: Option<String>) -> Self {
+        Self {
+            folder,
+            is_selected,
+            evidence,
+            is_new: false,
+            target: Target::OLDEST,
+            target_origin: String::new(),
+            current: None,
+            storage: Storage::default(),
+            states: Vec::new(),
+            locked: Vec::new(),
+            downloaded: BTreeMap::new(),
+            diagnostics: Vec::new(),
+        }
+    }
+
+    pub fn is_upgraded(&self) -> bool {
+        self.current.is_some_and(|current| current.first_version() < self.target.first_version())
+    }
+}

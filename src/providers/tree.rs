@@ -1,0 +1,213 @@
+//! A root's calls, expanded: one node for each path to a module.
+
+use std::sync::Arc;
+
+use super::folder::{Callee, Folder, FolderId};
+use super::project::Project;
+use super::root::{Root, RootId};
+use crate::addr::{ModulePath, Target};
+use crate::config::{Call, Module};
+use crate::diagnostic::{Code, Diagnostic};
+
+const MAX_DEPTH: usize = 64;
+const MAX_NODES: usize = 50_000;
+
+#[derive(Debug)]
+struct Slot {
+    folder: FolderId,
+    /// The parent's slot, and the position of the call among its calls.
+    caller: Option<(usize, usize)>,
+    /// By the position of the call. `None` where the module could not be read.
+    children: Vec<Option<u32>>,
+    is_downloaded: bool,
+}
+
+/// Parents come before their children.
+#[derive(Debug, Default)]
+pub(super) struct Tree {
+    slots: Vec<Slot>,
+    pub problems: Vec<Diagnostic>,
+}
+
+impl Tree {
+    pub fn expand(folders: &[Arc<Folder>], root: &Root) -> Self {
+        let top = Slot { folder: root.folder, caller: None, children: Vec::new(), is_downloaded: false };
+        let mut tree = Self { slots: vec![top], problems: Vec::new() };
+        let mut next = 0;
+        while let Some(slot) = tree.slots.get(next) {
+            let (folder, is_downloaded) = (&folders[slot.folder.0], slot.is_downloaded);
+            for (position, call) in folder.module.calls.iter().enumerate() {
+                let callee = match folder.callee(call) {
+                    Callee::Local(callee) => Some((*callee, is_downloaded)),
+                    Callee::Remote if !root.downloaded.is_empty() => {
+                        root.downloaded.get(&tree.path(folders, next).child(&call.name)).map(|callee| (*callee, true))
+                    }
+                    Callee::Remote | Callee::Missing(_) => None,
+                };
+                // A downloaded module that cannot be read is as good as one that was not downloaded.
+                let callee = callee
+                    .filter(|(callee, is_downloaded)| !is_downloaded || folders[callee.0].module.errors.is_empty());
+                if let Some(problem) = callee.and_then(|(callee, _)| tree.refuse(next, call, callee)) {
+                    tree.slots.truncate(1);
+                    tree.slots[0].children.clear();
+                    tree.problems.push(problem);
+                    return tree;
+                }
+                let child = callee.map(|(folder, is_downloaded)| {
+                    tree.slots.push(Slot {
+                        folder,
+                        caller: Some((next, position)),
+                        children: Vec::new(),
+                        is_downloaded,
+                    });
+                    tree.slots.len() as u32 - 1
+                });
+                tree.slots[next].children.push(child);
+            }
+            next += 1;
+        }
+        tree
+    }
+
+    fn refuse(&self, slot: usize, call: &Call, callee: FolderId) -> Option<Diagnostic> {
+        let limit = |summary: String| {
+            Diagnostic::new(Code::Limit, summary)
+                .why("That is far more than real configurations have, so the tree was not read any further.")
+                .next("Split this root, or leave it out with --exclude.")
+        };
+        let problem = if self.lineage(slot).any(|above| self.slots[above].folder == callee) {
+            Diagnostic::new(Code::ModuleCycle, format!("module.{} calls a module that it is already inside", call.name))
+                .why("The calls never end, so no engine can load this root.")
+                .next("Correct this source, or remove one call of the cycle.")
+        } else if self.lineage(slot).count() > MAX_DEPTH {
+            limit(format!("modules are nested more than {MAX_DEPTH} deep"))
+        } else if self.slots.len() >= MAX_NODES {
+            limit(format!("one root reaches more than {MAX_NODES} module instances"))
+        } else {
+            return None;
+        };
+        Some(problem.at(call.block.value("source").map_or_else(|| call.block.location(), |source| source.location())))
+    }
+
+    /// `slot` and every one above it.
+    fn lineage(&self, slot: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(Some(slot), |&slot| self.slots[slot].caller.map(|(parent, _)| parent))
+    }
+
+    fn path(&self, folders: &[Arc<Folder>], slot: usize) -> ModulePath {
+        let callers = self.lineage(slot).filter_map(|slot| self.slots[slot].caller);
+        let mut calls: Vec<_> = callers
+            .map(|(parent, call)| folders[self.slots[parent].folder.0].module.calls[call].name.clone())
+            .collect();
+        calls.reverse();
+        ModulePath(calls)
+    }
+
+    pub fn folders(&self) -> impl Iterator<Item = FolderId> {
+        self.slots.iter().map(|slot| slot.folder)
+    }
+}
+
+/// A module at one place in one root's tree.
+#[derive(Clone, Copy)]
+pub struct Node<'p> {
+    pub project: &'p Project,
+    pub root_id: RootId,
+    pub(super) index: usize,
+}
+
+impl<'p> Node<'p> {
+    fn tree(self) -> &'p Tree {
+        &self.project.trees[self.root_id.0]
+    }
+
+    fn slot(self) -> &'p Slot {
+        &self.tree().slots[self.index]
+    }
+
+    /// Tells nodes apart, also across versions of a project.
+    pub fn id(self) -> (usize, usize) {
+        (std::ptr::from_ref(self.tree()) as usize, self.index)
+    }
+
+    pub fn root(self) -> &'p Root {
+        &self.project.roots[self.root_id.0]
+    }
+
+    pub fn top(self) -> Self {
+        Self { index: 0, ..self }
+    }
+
+    pub fn target(self) -> Target {
+        self.root().target
+    }
+
+    pub fn folder_id(self) -> FolderId {
+        self.slot().folder
+    }
+
+    pub fn folder(self) -> &'p Folder {
+        self.project.folder(self.folder_id())
+    }
+
+    pub fn module(self) -> &'p Module {
+        &self.folder().module
+    }
+
+    pub fn is_root(self) -> bool {
+        self.index == 0
+    }
+
+    pub fn is_downloaded(self) -> bool {
+        self.slot().is_downloaded
+    }
+
+    /// The parent, and its call of this module.
+    pub fn caller(self) -> Option<(Self, &'p Call)> {
+        let (index, position) = self.slot().caller?;
+        let parent = Self { index, ..self };
+        Some((parent, &parent.module().calls[position]))
+    }
+
+    /// This node and every one above it.
+    pub fn lineage(self) -> impl Iterator<Item = Self> {
+        self.tree().lineage(self.index).map(move |index| Self { index, ..self })
+    }
+
+    /// Each call, with its module if that could be read.
+    pub fn calls(self) -> impl Iterator<Item = (&'p Call, Option<Self>)> {
+        let child =
+            move |position: usize| Some(Self { index: (*self.slot().children.get(position)?)? as usize, ..self });
+        self.module().calls.iter().enumerate().map(move |(position, call)| (call, child(position)))
+    }
+
+    pub fn call(self, name: &str) -> Option<(&'p Call, Option<Self>)> {
+        self.calls().find(|(call, _)| call.name == name)
+    }
+
+    pub fn path(self) -> ModulePath {
+        self.tree().path(&self.project.folders, self.index)
+    }
+
+    /// The node at `path` below this one.
+    pub fn find(self, path: &ModulePath) -> Option<Self> {
+        path.0.iter().try_fold(self, |node, name| node.call(name)?.1)
+    }
+
+    /// The node at the same place in another version of the project.
+    pub fn counterpart(self, project: &Project) -> Option<Node<'_>> {
+        let Some((index, position)) = self.slot().caller else { return Some(project.top(self.root_id)) };
+        let parent = Self { index, ..self };
+        let (name, other) = (&parent.module().calls[position].name, parent.counterpart(project)?);
+        // Edits seldom move a call, and a root can have thousands.
+        match (other.module().calls.get(position), other.slot().children.get(position)) {
+            (Some(call), Some(child)) if call.name == *name => Some(Node { index: (*child)? as usize, ..other }),
+            _ => other.call(name)?.1,
+        }
+    }
+
+    /// Every node of this node's tree, parents first.
+    pub fn all(self) -> impl Iterator<Item = Self> {
+        (0..self.tree().slots.len()).map(move |index| Self { index, ..self })
+    }
+}

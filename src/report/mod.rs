@@ -1,0 +1,46 @@
+//! One renderer for each format.
+
+mod diff;
+mod mask;
+mod message;
+mod patch;
+mod style;
+mod text;
+
+use std::io::{self, Write};
+
+use crate::plan::Plan;
+
+/// How a plan is written out.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// Numbered steps with their diffs, for people. Has ANSI colours, which `anstream` removes where they do not belong.
+    #[default]
+    Text,
+    /// A patch for `git apply`.
+    Diff,
+}
+
+/// Whether the plan is still to be carried out.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Tense<'a> {
+    /// With the flags that `apply` needs to make the same plan.
+    Planned(&'a str),
+    Applied,
+}
+
+pub fn render(plan: &Plan, format: Format, tense: Tense<'_>, out: &mut dyn Write) -> io::Result<()> {
+    match format {
+        Format::Text => text::render(plan, tense, out),
+        Format::Diff => patch::render(plan, out),
+    }
+}
+
+/// Only the blockers and the warnings, for formats that have no place for them.
+pub fn render_messages(plan: &Plan, out: &mut dyn Write) -> io::Result<()> {
+    let mask = mask::Mask::new(plan);
+    let mut urgent =
+        plan.diagnostics.iter().filter(|diagnostic| diagnostic.code.severity() != crate::diagnostic::Severity::Note);
+    urgent.try_for_each(|diagnostic| writeln!(out, "{}", message::render(diagnostic, &plan.before.paths, &mask)))
+}

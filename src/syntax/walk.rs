@@ -1,0 +1,195 @@
+//! Walks over expressions that know which names are bound by `for` and `dynamic`.
+
+use super::ast::{Block, Body, Expr, ExprKind, Part, Step, StepKind};
+use crate::source::Span;
+
+/// A name that nothing around it binds, with the steps that follow it: `var.a[0]`.
+#[derive(Clone, Copy, Debug)]
+pub struct Reference<'a> {
+    pub expr: &'a Expr,
+    pub root: &'a str,
+    pub steps: &'a [Step],
+}
+
+impl<'a> Reference<'a> {
+    /// The name that the step at `index` selects.
+    pub fn name(&self, index: usize) -> Option<&'a str> {
+        self.steps.get(index)?.name()
+    }
+
+    /// Whether this starts with `root.name`.
+    pub fn is(&self, root: &str, name: &str) -> bool {
+        self.root == root && self.name(0) == Some(name)
+    }
+
+    /// The root name and its first `steps` steps.
+    pub fn prefix(&self, steps: usize) -> Span {
+        match self.steps[..steps.min(self.steps.len())].last() {
+            Some(step) => self.expr.span.to(step.span),
+            None => Span::new(self.expr.span.start(), self.expr.span.start() + self.root.len()),
+        }
+    }
+}
+
+type Child<'a> = (&'a Expr, Vec<&'a str>);
+
+fn template_children<'a>(parts: &'a [Part], bound: &[&'a str], children: &mut Vec<Child<'a>>) {
+    for part in parts {
+        match part {
+            Part::Text(_) => {}
+            Part::Interpolation(_, expr) => children.push((expr, bound.to_vec())),
+            Part::If { condition, then, otherwise } => {
+                children.push((condition, bound.to_vec()));
+                template_children(then, bound, children);
+                template_children(otherwise, bound, children);
+            }
+            Part::For { key_name, value_name, collection, body } => {
+                children.push((collection, bound.to_vec()));
+                let names = key_name.iter().chain([value_name]).map(|name| name.as_str());
+                template_children(body, &bound.iter().copied().chain(names).collect::<Vec<_>>(), children);
+            }
+        }
+    }
+}
+
+impl Expr {
+    /// The expressions directly inside this one, each with the names that this one binds for it.
+    pub fn children(&self) -> Vec<Child<'_>> {
+        fn free<'a>(exprs: impl IntoIterator<Item = &'a Expr>) -> Vec<Child<'a>> {
+            exprs.into_iter().map(|expr| (expr, Vec::new())).collect()
+        }
+        match &self.kind {
+            ExprKind::Null | ExprKind::Bool(_) | ExprKind::Number(_) | ExprKind::String(_) | ExprKind::Variable(_) => {
+                Vec::new()
+            }
+            ExprKind::Template(parts) => {
+                let mut children = Vec::new();
+                template_children(parts, &[], &mut children);
+                children
+            }
+            ExprKind::Tuple(items) => free(items),
+            ExprKind::Object(members) => free(members.iter().flat_map(|member| [&member.key, &member.value])),
+            ExprKind::Traversal(base, steps) => free([&**base].into_iter().chain(steps.iter().filter_map(Step::key))),
+            ExprKind::Call(call) => free(&call.arguments),
+            ExprKind::Parens(inner) | ExprKind::Unary(_, inner) => free([&**inner]),
+            ExprKind::Binary(_, operands) => free(operands.iter()),
+            ExprKind::Conditional(operands) => free(operands.iter()),
+            ExprKind::For(each) => {
+                let names: Vec<&str> =
+                    each.key_name.iter().chain([&each.value_name]).map(|name| name.as_str()).collect();
+                let inner =
+                    each.key.iter().chain([&each.value]).chain(&each.condition).map(|expr| (expr, names.clone()));
+                [(&each.collection, Vec::new())].into_iter().chain(inner).collect()
+            }
+        }
+    }
+
+    /// Calls `visit` on this expression and on every one inside it.
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Expr)) {
+        visit(self);
+        self.children().into_iter().for_each(|(child, _)| child.walk(visit));
+    }
+
+    pub fn references(&self) -> Vec<Reference<'_>> {
+        let mut found = Vec::new();
+        self.collect_references(&mut Vec::new(), &mut found);
+        found
+    }
+
+    fn collect_references<'a>(&'a self, bound: &mut Vec<&'a str>, found: &mut Vec<Reference<'a>>) {
+        if let Some((root, steps)) = self.as_reference() {
+            if !bound.contains(&root) {
+                found.push(Reference { expr: self, root, steps });
+            }
+            return steps.iter().filter_map(Step::key).for_each(|key| key.collect_references(bound, found));
+        }
+        for (child, names) in self.children() {
+            let outer = bound.len();
+            bound.extend(names);
+            child.collect_references(bound, found);
+            bound.truncate(outer);
+        }
+    }
+}
+
+impl Step {
+    /// The expression between the brackets of an index.
+    pub fn key(&self) -> Option<&Expr> {
+        match &self.kind {
+            StepKind::Index(key) => Some(key),
+            _ => None,
+        }
+    }
+
+    pub fn is_splat(&self) -> bool {
+        matches!(self.kind, StepKind::AttributeSplat | StepKind::FullSplat)
+    }
+}
+
+impl Block {
+    pub fn label(&self, index: usize) -> &str {
+        self.labels.get(index).map_or("", |label| label.as_str())
+    }
+
+    /// The type and the labels.
+    pub fn header(&self) -> Span {
+        Span::new(self.span.start(), self.braces.start() + 1)
+    }
+
+    /// The type of the blocks that this one yields: its own, or a `dynamic` block's label.
+    pub fn yields(&self) -> &str {
+        if self.kind == "dynamic" { self.label(0) } else { &self.kind }
+    }
+
+    /// The name that a `dynamic` block binds for everything in it but `for_each`.
+    pub fn iterator(&self) -> Option<&str> {
+        let named =
+            self.body.value("iterator").and_then(|name| name.as_str().or(Some(name.unwrapped().as_reference()?.0)));
+        (self.kind == "dynamic").then(|| named.unwrap_or(self.label(0)))
+    }
+
+    /// Calls `visit` on every argument in this block, at any depth, with its name and the iterators in scope.
+    pub fn arguments<'a>(&'a self, bound: &mut Vec<&'a str>, visit: &mut impl FnMut(&'a str, &'a Expr, &[&'a str])) {
+        let (outer, iterator) = (bound.len(), self.iterator());
+        if let Some(collection) = iterator.and(self.body.value("for_each")) {
+            visit("for_each", collection, bound);
+        }
+        bound.extend(iterator);
+        for attribute in &self.body.attributes {
+            if iterator.is_none() || !matches!(attribute.name.as_str(), "for_each" | "iterator") {
+                visit(&attribute.name, &attribute.value, bound);
+            }
+        }
+        self.body.blocks.iter().for_each(|block| block.arguments(bound, visit));
+        bound.truncate(outer);
+    }
+
+    /// Every reference in this block, with the name of the argument that it is in.
+    pub fn references(&self) -> Vec<(&str, Reference<'_>)> {
+        let mut found = Vec::new();
+        self.arguments(&mut Vec::new(), &mut |name, value, bound| {
+            let free = value.references().into_iter().filter(|reference| !bound.contains(&reference.root));
+            found.extend(free.map(|reference| (name, reference)));
+        });
+        found
+    }
+}
+
+impl Body {
+    /// Calls `visit` on every expression in this body's blocks and arguments, at any depth.
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Expr)) {
+        self.attributes.iter().for_each(|attribute| attribute.value.walk(visit));
+        self.blocks.iter().for_each(|block| block.body.walk(visit));
+    }
+}
+
+impl Expr {
+    /// `true` or `false`, which 0.11 may quote.
+    pub fn as_flag(&self) -> Option<bool> {
+        match &self.unwrapped().kind {
+            ExprKind::Bool(flag) => Some(*flag),
+            ExprKind::String(text) => text.parse().ok(),
+            _ => None,
+        }
+    }
+}

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use super::variables::Variables;
 use crate::addr::Target;
 use crate::diagnostic::shell_word;
 use crate::migration::Migration;
@@ -73,6 +74,8 @@ pub struct PlanArgs {
     /// Exit 2 when there is something to do, and 3 when something needs a person
     #[arg(long)]
     pub detailed_exitcode: bool,
+    #[command(flatten)]
+    pub variables: Variables,
 }
 
 #[derive(Args)]

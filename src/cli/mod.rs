@@ -4,6 +4,7 @@ mod args;
 mod migrate;
 mod output;
 mod undo;
+mod variables;
 
 use std::process::ExitCode;
 

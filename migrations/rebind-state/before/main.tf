@@ -1,0 +1,11 @@
+provider "null" {
+  alias = "task"
+}
+
+module "task" {
+  source = "./task"
+
+  providers = {
+    null = null.task
+  }
+}

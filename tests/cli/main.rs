@@ -1,0 +1,4 @@
+//! The binary, as a user runs it, with no engine installed.
+
+mod examples;
+mod repo;

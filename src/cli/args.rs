@@ -36,6 +36,20 @@ pub enum Command {
         #[arg(default_value = ".")]
         dir: PathBuf,
     },
+    /// Show which provider configuration each module really uses
+    Providers(super::providers::ProvidersArgs),
+    /// List the migrations and messages, or explain one
+    Explain {
+        /// A migration or a message, such as lift-provider
+        id: Option<String>,
+    },
+    /// Print a shell's completion script
+    Completions {
+        /// The shell to write it for
+        shell: clap_complete::Shell,
+    },
+    /// Print the man page
+    Man,
 }
 
 /// Which project to read, and how.

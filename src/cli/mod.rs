@@ -1,8 +1,10 @@
 //! Arguments and exit codes.
 
 mod args;
+mod manual;
 mod migrate;
 mod output;
+mod providers;
 mod undo;
 mod variables;
 
@@ -44,5 +46,9 @@ fn run(command: Command) -> Outcome {
         Command::Apply(args) if args.dry_run => migrate::plan(&args.plan),
         Command::Apply(args) => migrate::apply(&args),
         Command::Undo { dir } => undo::undo(&dir),
+        Command::Providers(args) => providers::providers(&args),
+        Command::Explain { id } => manual::explain(id.as_deref()),
+        Command::Completions { shell } => manual::completions(shell),
+        Command::Man => manual::man(),
     }
 }

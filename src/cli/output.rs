@@ -37,6 +37,6 @@ pub fn failure(failure: Failure) -> Exit {
         Failure::NeedsPerson(message) => ("blocked", message, Exit::NeedsPerson),
         Failure::Error(error) => ("error", format!("{error:#}"), Exit::Error),
     };
-    aside(|out| writeln!(out, "{style}{label}:{style:#} {message}"));
+    aside(|out| writeln!(out, "{style}{label}:{style:#} {}", crate::report::printable_lines(&message)));
     exit
 }

@@ -3,6 +3,7 @@
 mod discover;
 mod downloaded;
 mod folders;
+mod namesake;
 mod roots;
 mod states;
 mod target;
@@ -21,6 +22,9 @@ use crate::providers::{Paths, Project, Root};
 pub fn locate(dir: &Path) -> Result<Paths> {
     let cwd = dunce::canonicalize(".").context("cannot read the current folder")?;
     let resolved = dunce::canonicalize(dir).with_context(|| format!("cannot read {}", dir.display()))?;
+    if !resolved.is_dir() && namesake::owns(&resolved) {
+        bail!("{} {}", dir.display(), namesake::ADVICE);
+    }
     if !resolved.is_dir() {
         bail!("{} is a file; give the folder of a root, or any folder above roots", dir.display());
     }

@@ -33,16 +33,23 @@ impl Mask {
     /// Finds the secrets in every file that the plan shows any part of.
     pub fn new(plan: &Plan) -> Self {
         let edited = plan.changes.files.iter().flat_map(|file| file.before.iter().chain(&file.after));
-        let quoted =
-            plan.diagnostics.iter().flat_map(|diagnostic| &diagnostic.labels).map(|(location, _)| &location.source);
+        Self::of(edited, &plan.diagnostics, &plan.secrets)
+    }
+
+    pub fn of<'a>(
+        edited: impl IntoIterator<Item = &'a std::sync::Arc<crate::source::Source>>,
+        diagnostics: &'a [crate::diagnostic::Diagnostic],
+        moved: &[String],
+    ) -> Self {
+        let quoted = diagnostics.iter().flat_map(|diagnostic| &diagnostic.labels).map(|(location, _)| &location.source);
         let mut seen = BTreeSet::new();
-        let mut secrets: BTreeSet<String> = plan
-            .secrets
+        let mut secrets: BTreeSet<String> = moved
             .iter()
             .flat_map(|secret| [syntax::quote(secret), secret.clone()])
             .flat_map(|text| pieces(&text))
             .collect();
         edited
+            .into_iter()
             .chain(quoted)
             .filter(|source| seen.insert(std::sync::Arc::as_ptr(source)))
             .for_each(|source| secrets.extend(secrets_in(&source.text)));

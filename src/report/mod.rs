@@ -1,15 +1,22 @@
 //! One renderer for each format.
 
 mod diff;
+mod explain;
 mod mask;
 mod message;
 mod patch;
+mod providers;
 mod style;
 mod text;
 
 use std::io::{self, Write};
 
+pub use self::explain::{Topic, render_topics};
+pub use self::providers::{Picture, render as render_providers};
+pub use self::style::printable_lines;
+use crate::diagnostic::Diagnostic;
 use crate::plan::Plan;
+use crate::providers::Paths;
 
 /// How a plan is written out.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -43,4 +50,11 @@ pub fn render_messages(plan: &Plan, out: &mut dyn Write) -> io::Result<()> {
     let mut urgent =
         plan.diagnostics.iter().filter(|diagnostic| diagnostic.code.severity() != crate::diagnostic::Severity::Note);
     urgent.try_for_each(|diagnostic| writeln!(out, "{}", message::render(diagnostic, &plan.before.paths, &mask)))
+}
+
+/// Messages that belong to no plan.
+pub fn render_problems(problems: &[Diagnostic], paths: &Paths, out: &mut dyn Write) -> io::Result<()> {
+    let (mask, mut seen) = (mask::Mask::of([], problems, &[]), std::collections::BTreeSet::new());
+    let texts = problems.iter().map(|problem| message::render(problem, paths, &mask));
+    texts.filter(|text| seen.insert(text.clone())).try_for_each(|text| writeln!(out, "{text}"))
 }

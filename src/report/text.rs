@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use similar::ChangeTag;
 
 use super::mask::Mask;
-use super::style::{ADDED, BOLD, DIM, PLACE, REMOVED};
+use super::style::{ADDED, BOLD, DIM, PLACE, REMOVED, printable};
 use super::{Tense, diff, message};
 use crate::diagnostic::count;
 use crate::migration::Step;
@@ -21,7 +21,7 @@ pub(super) fn render(plan: &Plan, tense: Tense<'_>, out: &mut dyn Write) -> io::
     let is_alone = plan.after.selected().count() == 1;
     for top in plan.after.selected() {
         if is_alone || steps.peek().is_some_and(|(_, step)| step.root == top.root_id) {
-            heading(top, out)?;
+            writeln!(out, "{}\n", heading(top))?;
         }
         while let Some((index, step)) = steps.next_if(|(_, step)| step.root == top.root_id) {
             self::step(plan, index + 1, step, &mask, out)?;
@@ -34,9 +34,22 @@ pub(super) fn render(plan: &Plan, tense: Tense<'_>, out: &mut dyn Write) -> io::
     summary(plan, tense, out)
 }
 
-fn heading(top: Node<'_>, out: &mut dyn Write) -> io::Result<()> {
+pub(super) fn heading(top: Node<'_>) -> String {
     let (name, root) = (top.project.show_folder(top.folder_id()), top.root());
-    writeln!(out, "{BOLD}{name}:{BOLD:#} {} (from {})\n", root.target, root.target_origin)
+    format!("{BOLD}{}:{BOLD:#} {} (from {})", printable(&name), root.target, printable(&root.target_origin))
+}
+
+pub(super) fn diff_line(tag: ChangeTag, line: &str, out: &mut dyn Write) -> io::Result<()> {
+    let style = match tag {
+        ChangeTag::Insert => ADDED,
+        ChangeTag::Delete => REMOVED,
+        ChangeTag::Equal => anstyle::Style::new(),
+    };
+    match (tag, line.trim_end()) {
+        (ChangeTag::Equal, "") => writeln!(out),
+        (_, "") => writeln!(out, "{style}   {tag}{style:#}"),
+        (_, line) => writeln!(out, "{style}   {tag} {}{style:#}", printable(line)),
+    }
 }
 
 fn step(plan: &Plan, number: usize, step: &Step, mask: &Mask, out: &mut dyn Write) -> io::Result<()> {
@@ -50,14 +63,7 @@ fn step(plan: &Plan, number: usize, step: &Step, mask: &Mask, out: &mut dyn Writ
         for hunk in diff::hunks(file) {
             let place = if file.base.is_some() { format!(":{}", hunk.line) } else { " (new)".into() };
             writeln!(out, "\n   {PLACE}{}{place}{PLACE:#}", paths.show(&file.path))?;
-            for (tag, line) in &hunk.lines {
-                let style = match tag {
-                    ChangeTag::Insert => ADDED,
-                    ChangeTag::Delete => REMOVED,
-                    ChangeTag::Equal => anstyle::Style::new(),
-                };
-                writeln!(out, "{style}{}{style:#}", format!("   {tag} {}", mask.apply(line)).trim_end())?;
-            }
+            hunk.lines.iter().try_for_each(|(tag, line)| diff_line(*tag, &mask.apply(line), out))?;
         }
     }
     writeln!(out)

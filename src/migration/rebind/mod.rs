@@ -4,11 +4,13 @@
 
 mod evidence;
 mod locate;
+mod orphans;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use self::locate::{Located, Locator};
+pub use self::orphans::stranded_objects;
 use super::{Draft, Migration, Step};
 use crate::addr::{ProviderAddr, ProviderType};
 use crate::change::StateChange;

@@ -1,0 +1,27 @@
+//! `providers`.
+
+use clap::Args;
+
+use super::args::ProjectArgs;
+use super::{Exit, Outcome, output};
+use crate::migration::Gate;
+use crate::project;
+use crate::report::{self, Picture};
+
+#[derive(Args)]
+pub struct ProvidersArgs {
+    #[command(flatten)]
+    project: ProjectArgs,
+    /// How to draw it
+    #[arg(long, value_enum, default_value_t)]
+    format: Picture,
+}
+
+pub fn providers(args: &ProvidersArgs) -> Outcome {
+    let project = project::load(project::locate(&args.project.dir)?, &args.project.options())?;
+    let render = |out: &mut dyn std::io::Write| report::render_providers(&project, args.format, out);
+    if args.format == Picture::Tree { output::styled(render) } else { output::raw(render) }?;
+    // What could not be read is missing from the picture.
+    output::aside(|out| report::render_problems(&Gate::new(&project).problems, &project.paths, out));
+    Ok(Exit::Fine)
+}

@@ -1,0 +1,164 @@
+//! `tfmigrate explain`: the pages of `migrations/` and `docs/messages.md`, which are built in.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use include_dir::{Dir, include_dir};
+use similar::TextDiff;
+
+use super::style::{BOLD, PLACE};
+use super::text::diff_line;
+use crate::diagnostic::{Code, Severity};
+use crate::migration::Migration;
+
+static MIGRATIONS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/migrations");
+const MESSAGES: &str = include_str!("../../docs/messages.md");
+
+/// Something that has a page.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Topic {
+    Migration(Migration),
+    Message(Code),
+}
+
+impl Topic {
+    pub fn all() -> impl Iterator<Item = Self> {
+        Migration::ALL.iter().copied().map(Self::Migration).chain(Code::ALL.iter().copied().map(Self::Message))
+    }
+
+    pub fn find(id: &str) -> Result<Self> {
+        let wanted = id.to_lowercase().replace('_', "-");
+        let likeness =
+            |topic: &Self| strsim::jaro_winkler(&wanted, topic.id()) + f64::from(topic.id().contains(&wanted));
+        match Self::all().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+            Some(topic) if topic.id() == wanted => Ok(topic),
+            Some(topic) if likeness(&topic) > 0.75 => {
+                bail!("no migration or message is called {id}; did you mean `tfmigrate explain {}`?", topic.id())
+            }
+            _ => bail!("no migration or message is called {id}; `tfmigrate explain` lists them"),
+        }
+    }
+
+    pub fn id(self) -> &'static str {
+        match self {
+            Self::Migration(migration) => migration.id(),
+            Self::Message(code) => code.id(),
+        }
+    }
+
+    /// Markdown, without its heading.
+    pub(super) fn page(self) -> &'static str {
+        let has_heading =
+            |text: &&str| text.lines().next().map(|line| line.trim_matches(['#', ' '])) == Some(self.id());
+        let text = match self {
+            Self::Migration(_) => self.file("README.md").filter(has_heading),
+            Self::Message(_) => MESSAGES.split("\n## ").find(has_heading),
+        };
+        text.and_then(|text| text.split_once('\n')).map_or("", |(_, body)| body.trim())
+    }
+
+    /// The page's first sentence, after a message's severity.
+    pub(super) fn summary(self) -> String {
+        let lines: Vec<&str> = self.page().lines().take_while(|line| !line.is_empty()).collect();
+        let paragraph = without_links(&lines.join(" "));
+        let sentence = paragraph.split(". ").nth(usize::from(matches!(self, Self::Message(_))));
+        sentence.unwrap_or_default().trim_end_matches('.').to_owned()
+    }
+
+    fn file(self, name: &str) -> Option<&'static str> {
+        MIGRATIONS.get_file(Path::new(self.id()).join(name))?.contents_utf8()
+    }
+
+    /// The files of one side of the example, by their paths within it.
+    fn example(self, side: &str) -> BTreeMap<&'static Path, &'static str> {
+        let (top, mut files) = (Path::new(self.id()).join(side), BTreeMap::new());
+        let mut waiting = Vec::from_iter(MIGRATIONS.get_dir(&top));
+        while let Some(dir) = waiting.pop() {
+            waiting.extend(dir.dirs());
+            files.extend(dir.files().filter_map(|file| file.path().strip_prefix(&top).ok().zip(file.contents_utf8())));
+        }
+        files
+    }
+
+    pub fn render(self, out: &mut dyn Write) -> io::Result<()> {
+        writeln!(out, "{BOLD}{}{BOLD:#}\n\n{}", self.id(), without_links(self.page()))?;
+        if let Self::Message(_) = self {
+            return Ok(());
+        }
+        let command = format!("tfmigrate apply {}", self.file("flags").unwrap_or_default());
+        writeln!(out, "\n{BOLD}Example:{BOLD:#} what `{}` changes", command.trim())?;
+        let (before, after) = (self.example("before"), self.example("after"));
+        for path in before.keys().chain(after.keys().filter(|path| !before.contains_key(*path))) {
+            let [old, new] = [&before, &after].map(|side| side.get(path).copied().unwrap_or_default());
+            let diff = TextDiff::from_lines(old, new);
+            for group in diff.grouped_ops(3) {
+                let line = group.first().map_or(0, |op| op.old_range().start) + 1;
+                let place = if old.is_empty() { " (new)".into() } else { format!(":{line}") };
+                writeln!(out, "\n   {PLACE}{}{place}{PLACE:#}", path.display())?;
+                let mut changes = group.iter().flat_map(|op| diff.iter_changes(op));
+                changes.try_for_each(|change| diff_line(change.tag(), change.value(), out))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+pub fn render_topics(out: &mut dyn Write) -> io::Result<()> {
+    let (width, mut last) = (Topic::all().map(|topic| topic.id().len()).max().unwrap_or_default(), "");
+    for topic in Topic::all() {
+        let group = match topic {
+            Topic::Migration(_) => "Migrations",
+            Topic::Message(code) => match code.severity() {
+                Severity::Blocker => "Blockers",
+                Severity::Warning => "Warnings",
+                Severity::Note => "Notes",
+            },
+        };
+        if group != last {
+            writeln!(out, "{}{BOLD}{group}{BOLD:#}", if last.is_empty() { "" } else { "\n" })?;
+            last = group;
+        }
+        writeln!(out, "  {PLACE}{:width$}{PLACE:#}  {}", topic.id(), topic.summary())?;
+    }
+    writeln!(out, "\nRun `tfmigrate explain ID` to read about one.")
+}
+
+/// `[text](target)` as its text: the targets are paths that mean nothing outside the repository.
+pub(super) fn without_links(markdown: &str) -> String {
+    let (mut plain, mut rest) = (String::new(), markdown);
+    while let Some((before, after)) = rest.split_once("](") {
+        let Some(((start, text), (_, next))) = before.rsplit_once('[').zip(after.split_once(')')) else { break };
+        plain.extend([start, text]);
+        rest = next;
+    }
+    plain + rest
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_migration_and_message_has_a_page_with_a_summary() {
+        let missing: Vec<_> = Topic::all().filter(|topic| topic.summary().is_empty()).map(Topic::id).collect();
+        assert_eq!(missing, [""; 0]);
+    }
+
+    #[test]
+    fn every_migration_has_an_example_that_changes_something() {
+        for topic in Migration::ALL.iter().copied().map(Topic::Migration) {
+            assert_ne!(topic.example("before"), topic.example("after"), "{}", topic.id());
+        }
+    }
+
+    #[test]
+    fn every_section_of_the_messages_is_a_message_of_the_severity_that_it_states() {
+        for id in MESSAGES.lines().filter_map(|line| line.strip_prefix("## ")) {
+            let topic = Topic::find(id).unwrap();
+            let Topic::Message(code) = topic else { panic!("{id} is also a migration") };
+            assert!(topic.page().starts_with(&format!("{:?}. ", code.severity())), "{id}");
+        }
+    }
+}

@@ -60,6 +60,9 @@ impl ConfigFile {
             Ok(document) => document,
             Err(error) => return Self::broken(source, format, error),
         };
+        // Terraform 0.11 reads a file as JSON if it starts with a brace, whatever its name.
+        let is_json = source.text.trim_start_matches('\u{feff}').trim_start().starts_with('{');
+        let format = if is_json { Format::Json } else { format };
         let era = Era::of(&document, &source.text, format);
         let outline = document.body.blocks.iter().map(|block| block.span).collect();
         let (mut blocks, mut resources) = (Vec::new(), Vec::with_capacity(document.body.blocks.len()));

@@ -58,7 +58,8 @@ fn legacy_syntax(node: Node<'_>) -> Option<Diagnostic> {
     )
     .at(location)
     .next("Run `terraform 0.12upgrade` in this folder. tfmigrate rewrites only providers and remote state.");
-    target.has_expressions().then_some(warning)
+    let is_blocker = node.root().diagnostics.iter().any(|diagnostic| diagnostic.location() == warning.location());
+    (target.has_expressions() && !is_blocker).then_some(warning)
 }
 
 /// The oldest engine that understands how a module declares its providers.

@@ -200,7 +200,11 @@ fn file(path: PathBuf, format: Format) -> Arc<ConfigFile> {
     Arc::new(match read_text(&path) {
         Ok(text) => ConfigFile::parse(Source::new(path, text), format),
         Err(error) => {
-            let error = SyntaxError { span: Span::default(), message: format!("cannot read the file: {error}") };
+            let message = match fs::read_link(&path) {
+                Ok(target) => format!("cannot read the file that this one links to, {}: {error}", target.display()),
+                Err(_) => format!("cannot read the file: {error}"),
+            };
+            let error = SyntaxError { span: Span::default(), message };
             ConfigFile::broken(Source::new(path, ""), format, error)
         }
     })

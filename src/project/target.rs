@@ -55,6 +55,13 @@ impl<'a> Detector<'a> {
                 None => (target, origin),
             }
         };
+        // Outside an upgrade, syntax that only 0.11 accepts is a mistake.
+        if flagged.is_none() && found.0.has_expressions() && root.current != Some(Target::OLDEST) {
+            let message = format!("{} cannot read this; only Terraform 0.11 can", found.0);
+            let places = entries(top).filter_map(|entry| Some(entry.file.at(entry.file.era.legacy_syntax?)));
+            let next = "Correct the file, or run `terraform 0.12upgrade` there. For a root on 0.11, give --to 0.11.";
+            root.diagnostics.extend(places.map(|place| Diagnostic::unreadable(place, &message).next(next)));
+        }
         (root.target, root.target_origin) = flagged.unwrap_or(found);
         Ok(())
     }

@@ -50,9 +50,16 @@ pub struct Evaluator {
     terms: Terms,
     named: FxHashMap<((usize, usize), &'static str, Name), TermId>,
     depth: usize,
+    minds_order: bool,
 }
 
 impl Evaluator {
+    /// One for which an output behind `depends_on` differs from its value. A configuration that reads such an output
+    /// cannot stand in for one that does not: it could be waiting for a resource that needs it.
+    pub fn minding_order() -> Self {
+        Self { minds_order: true, ..Self::default() }
+    }
+
     /// `None` for a configuration that is missing.
     pub fn settings(&mut self, binding: &Binding<'_>) -> Result<Option<Settings>, TooDeep> {
         let body = match binding {
@@ -274,7 +281,7 @@ impl Evaluator {
             ("path" | "terraform" | "tofu", Some(name), _) => (self.string_origin(format!("{root}.{name}")), 1),
             (_, name, _) => match name
                 .filter(|_| root == "module")
-                .and_then(|name| Self::output(node, name, &steps[1..]))
+                .and_then(|name| self.output(node, name, &steps[1..]))
             {
                 Some((child, output, used)) => (
                     self.definition(child, "output", output, child.module().output(output).map(|output| output.expr))?,
@@ -287,14 +294,17 @@ impl Evaluator {
     }
 
     /// The module and the output that `steps` select from a call with one instance, and how many steps that takes.
-    fn output<'p, 'e>(node: Node<'p>, call: &str, steps: &'e [Step]) -> Option<(Node<'p>, &'e str, usize)> {
+    fn output<'p, 'e>(&self, node: Node<'p>, call: &str, steps: &'e [Step]) -> Option<(Node<'p>, &'e str, usize)> {
         let (call, child) = node.call(call)?;
         let is_first = |step: &Step| step.key().is_some_and(|key| key.kind == ExprKind::Number("0".into()));
-        match steps {
-            [output, ..] if call.repetition().is_none() => Some((child?, output.name()?, 1)),
-            [index, output, ..] if call.is_optional() && is_first(index) => Some((child?, output.name()?, 2)),
+        let (child, (output, used)) = child.zip(match steps {
+            [output, ..] if call.repetition().is_none() => Some((output.name()?, 1)),
+            [index, output, ..] if call.is_optional() && is_first(index) => Some((output.name()?, 2)),
             _ => None,
-        }
+        })?;
+        let mut blocks = child.module().outputs.get(output).into_iter().chain([&call.block]);
+        let waits = self.minds_order && blocks.any(|block| block.value("depends_on").is_some());
+        (!waits).then_some((child, output, used))
     }
 
     /// `path.module`: relative to the root from 0.12 on, and absolute before.
@@ -355,7 +365,8 @@ impl Evaluator {
         };
         let fallback = variable.fallback().map(|fallback| self.expr(&scope, fallback.expr)).transpose()?;
         let value = fallback.map_or(value, |fallback| self.or_else(value, fallback));
-        self.receive(&scope, &variable.kind(), value)
+        // 0.11 checks types, and converts nothing.
+        if node.target().has_expressions() { self.receive(&scope, &variable.kind(), value) } else { Ok(value) }
     }
 
     fn or_else(&mut self, value: TermId, fallback: TermId) -> TermId {

@@ -7,7 +7,10 @@ use crate::repo::{Repo, files, project_path};
 
 /// Each migration's folder, with the flags that its example needs.
 fn examples() -> Vec<(PathBuf, String)> {
-    let folders = fs::read_dir(project_path("migrations")).unwrap().map(|entry| entry.unwrap().path());
+    let folders = fs::read_dir(project_path("migrations"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| path.is_dir());
     let examples: Vec<_> =
         folders.map(|folder| (folder.clone(), fs::read_to_string(folder.join("flags")).unwrap_or_default())).collect();
     assert!(examples.len() >= 4);

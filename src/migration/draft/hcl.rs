@@ -2,7 +2,7 @@
 
 use crate::edit::Edit;
 use crate::source::{Source, Span};
-use crate::syntax::{self, TokenKind};
+use crate::syntax::{self, ExprKind, Part, TokenKind};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Style {
@@ -195,9 +195,18 @@ pub fn argument(text: &str, target: crate::addr::Target) -> String {
 
 /// An expression as a value in a JSON file.
 pub fn json_value(text: &str) -> String {
-    let literal = syntax::parse_expression(text)
-        .and_then(|expr| expr.as_str().map(|text| text.replace("${", "$${").replace("%{", "%%{")));
-    serde_json::Value::String(literal.unwrap_or_else(|| format!("${{{text}}}"))).to_string()
+    let literal = |text: &str| text.replace("${", "$${").replace("%{", "%%{");
+    let piece = |part: &Part| match part {
+        Part::Text(text) => (!text.ends_with(['$', '%'])).then(|| literal(text)),
+        Part::Interpolation(_, inner) => Some(format!("${{{}}}", syntax::print(inner, &mut |_| None))),
+        Part::If { .. } | Part::For { .. } => None,
+    };
+    let template = syntax::parse_expression(text).and_then(|expr| match &expr.kind {
+        ExprKind::String(text) => Some(literal(text)),
+        ExprKind::Template(parts) => parts.iter().map(piece).collect(),
+        _ => None,
+    });
+    serde_json::Value::String(template.unwrap_or_else(|| format!("${{{text}}}"))).to_string()
 }
 
 /// A value of several lines, laid out to start on the line that holds `offset`.

@@ -26,7 +26,7 @@ impl Translator<'_> {
         }
         let mut edits = Vec::new();
         for (name, value, bound) in arguments {
-            let scope = Scope { bound, ..Scope::of(owner) };
+            let scope = Scope { bound, whole: Some(value), ..Scope::of(owner) };
             (self.hint, self.is_collection) = (format!("{stem}_{name}"), name == "for_each");
             for value in if part.file.format == Format::Json { strings(value) } else { vec![value] } {
                 edits.extend(self.setting(&scope, part.written(value))?);

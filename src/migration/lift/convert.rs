@@ -65,10 +65,10 @@ impl Translator<'_> {
             value.walk(&mut |part| {
                 self.secrets.extend(part.as_str().filter(|_| value.references().is_empty()).map(str::to_owned))
             });
-            if node.target().has_configuration_aliases()
-                && value.kind != ExprKind::Null
-                && (usage == Usage::Exact || value.references().is_empty())
-            {
+            // A provider ignores the mark, so there it only tells a reader that a literal is a secret.
+            let is_literal_secret = value.references().is_empty() && value.as_str() != Some("");
+            let needs_mark = value.kind != ExprKind::Null && (usage == Usage::Exact || is_literal_secret);
+            if needs_mark && node.target().has_configuration_aliases() {
                 text = format!("sensitive({text})");
             }
         }

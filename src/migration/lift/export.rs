@@ -86,7 +86,7 @@ impl Exports {
             let flags = [("sensitive", export.is_sensitive), ("ephemeral", export.is_ephemeral)];
             let flags: String =
                 flags.iter().filter(|(_, is_set)| *is_set).map(|(flag, _)| format!("{flag} = true\n")).collect();
-            let value = hcl::argument(&export.value, draft.project.target_of(export.folder));
+            let value = hcl::argument(&syntax::spaced(&export.value), draft.project.target_of(export.folder));
             let description = "description = \"For the provider configuration in the root module.\"";
             let block = format!("output {} {{\n{description}\nvalue = {value}\n{flags}}}", syntax::quote(&export.name));
             match draft.own_file(export.folder, Format::Hcl, |entry| {

@@ -75,7 +75,7 @@ struct Router<'a, 'p> {
 
 impl<'p> Routes<'p> {
     pub fn decide(draft: &mut Draft<'p>, plain: Option<&Project>, subjects: &Subjects<'p>) -> Self {
-        let (evaluator, routes, taken, linked) = Default::default();
+        let (evaluator, (routes, taken, linked)) = (Evaluator::minding_order(), Default::default());
         let mut router = Router { project: draft.project, plain, subjects, evaluator, routes, taken, linked };
         draft.project.bottom_up().into_iter().for_each(|folder| router.route(draft, folder));
         router.routes

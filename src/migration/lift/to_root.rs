@@ -13,7 +13,7 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::migration::Draft;
 use crate::migration::draft::StepId;
 use crate::providers::{FolderId, Node};
-use crate::syntax::quote;
+use crate::syntax::{self, quote};
 
 struct RootBlock<'p> {
     step: StepId,
@@ -42,6 +42,7 @@ impl<'p> Emitter<'_, 'p> {
             }
         };
         let (name, format) = (route.value.name.clone(), provider.block.base().file.format);
+        let text = if format == Format::Hcl { syntax::spaced(&text) } else { text };
         self.blocks.0.push(RootBlock { step, folder, call, name, format, text });
         notes::exported(self.draft, top, &self.exports.read, provider);
         if is_per_instance {

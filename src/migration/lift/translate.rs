@@ -49,6 +49,8 @@ pub(super) struct Scope<'n> {
     /// The call, when the expression is one of its arguments.
     pub call: Option<&'n Call>,
     pub bound: Vec<&'n str>,
+    /// The provider's argument, when the expression is in one.
+    pub whole: Option<&'n Expr>,
 }
 
 pub(super) struct Translator<'a> {
@@ -70,7 +72,7 @@ type Replacements = Vec<(Span, String)>;
 
 impl<'n> Scope<'n> {
     pub fn of(node: Node<'n>) -> Self {
-        Self { node, call: None, bound: Vec::new() }
+        Self { node, call: None, bound: Vec::new(), whole: None }
     }
 
     fn binding(&self, names: Vec<&'n str>) -> Self {
@@ -192,7 +194,8 @@ impl Translator<'_> {
             };
             let parsed = syntax::parse_expression(&base).ok_or(Stuck::Here)?;
             let is_collection = matches!(parsed.kind, ExprKind::Tuple(_) | ExprKind::Object(_));
-            let is_whole = self.inlined == 1 && slot == Slot::Whole && used == steps.len();
+            // 0.11 has no lists or maps inside `"${...}"`.
+            let is_whole = scope.whole.is_some_and(|whole| std::ptr::eq(whole, expr)) && used == steps.len();
             if scope.binds_in(&parsed) || (is_collection && !is_whole && !scope.node.target().has_expressions()) {
                 return Err(Stuck::Here);
             }

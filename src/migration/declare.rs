@@ -157,6 +157,8 @@ fn mend<'p>(draft: &mut Draft<'p>, node: Node<'p>, passed_on: &mut BTreeMap<Fold
     let calls = || project.instances(folder).filter_map(|node| Some((node, node.caller()?)));
     let newly_passed = passed_on.remove(&folder).unwrap_or_default();
     let expected = module.requirements.iter().flat_map(|requirement| &requirement.aliases);
+    let passed = calls().take(1).flat_map(|(_, (_, call))| &call.passed).map(|passed| &passed.child.reference);
+    let always_passed = passed.filter(|passed| calls().all(|(_, (_, call))| call.passes(passed).is_some()));
     let explicit = module.passed_on().chain(&newly_passed).filter(|_| node.target().has_expressions());
     let aliases = module
         .used
@@ -164,6 +166,7 @@ fn mend<'p>(draft: &mut Draft<'p>, node: Node<'p>, passed_on: &mut BTreeMap<Fold
         .chain(module.passed_on())
         .chain(&newly_passed)
         .chain(expected)
+        .chain(always_passed)
         .filter(|used| !used.is_default());
     let needed: BTreeSet<&ProviderRef> =
         aliases.chain(explicit).filter(|needed| module.provider(needed).is_none()).collect();
@@ -239,4 +242,33 @@ fn missing(node: Node<'_>, reference: &ProviderRef) -> Diagnostic {
     node.caller()
         .into_iter()
         .fold(blocker, |blocker, (_, call)| blocker.label(call.block.location(), "not passed by this call"))
+}
+
+/// Engines from 0.15 on warn where a default provider is passed, in or on, by a name that the module does not define.
+/// That is worth an edit only in the trees that change anyway.
+pub fn define_passed_names(draft: &mut Draft<'_>, changed: &BTreeSet<RootId>) {
+    let project = draft.project;
+    let folders: BTreeSet<FolderId> =
+        changed.iter().flat_map(|&root| project.top(root).all()).map(Node::folder_id).collect();
+    for node in folders.into_iter().filter_map(|folder| project.first_use(folder)) {
+        let (folder, module) = (node.folder_id(), node.module());
+        let passed_in = project.instances(folder).filter_map(Node::caller).flat_map(|(_, call)| &call.passed);
+        let passed = module.passed_on().chain(passed_in.map(|passed| &passed.child.reference));
+        let is_undefined = |passed: &&ProviderRef| {
+            passed.is_default()
+                && module.requirement(&passed.name).is_none()
+                && !module.provider(passed).is_some_and(Provider::is_configured)
+        };
+        let undefined: BTreeSet<&ProviderRef> = passed.filter(is_undefined).collect();
+        let Some(at) = undefined.first().map(|first| first_mention(module, first)) else { continue };
+        if !uses_proxies(draft, folder)
+            && draft.gate.objections(project, folder, &at).is_none()
+            && draft.admits_unhurried(folder, &at)
+        {
+            let title =
+                format!("Declare {} in {} with required_providers", list(&undefined), project.show_folder(folder));
+            let step = draft.step(Step::new(Migration::DeclareAlias, node.root_id, title).of(folder).at(at));
+            undefined.iter().for_each(|passed| _ = draft.require(step, folder, &passed.name));
+        }
+    }
 }

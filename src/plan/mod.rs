@@ -89,9 +89,12 @@ fn migrate(attempt: &mut Attempt<'_>, options: &Options, cautious: &BTreeSet<Fol
     if options.wants(Migration::DeclareAlias) {
         attempt.run(declare::plan)?;
     }
+    let changed = attempt.changed_roots();
     if options.wants(Migration::LiftProvider) {
-        let changed = attempt.changed_roots();
         attempt.run(|draft| versions::plan(draft, |top| changed.contains(&top.root_id)))?;
+    }
+    if options.wants(Migration::DeclareAlias) {
+        attempt.run(|draft| declare::define_passed_names(draft, &changed))?;
     }
     if options.wants(Migration::UnquoteReferences) {
         attempt.run(unquote::plan)?;

@@ -1,6 +1,18 @@
 //! Lifts provider blocks out of Terraform modules and rebinds the state, with a proof that no resource moves.
+//!
+//! ```
+//! let project = tfmigrate::load("examples/quickstart", &tfmigrate::Options::default())?;
+//! let plan = project.plan()?;
+//! assert!(plan.has_changes() && !plan.is_blocked());
+//!
+//! let mut patch = Vec::new();
+//! plan.render(tfmigrate::Format::Diff, &mut patch)?;
+//! assert!(patch.starts_with(b"diff --git"));
+//! # Ok::<(), tfmigrate::Error>(())
+//! ```
 
 mod addr;
+mod api;
 mod apply;
 mod backend;
 mod change;
@@ -20,6 +32,12 @@ mod source;
 mod state;
 mod syntax;
 mod threads;
+
+pub use addr::Target;
+pub use api::{Error, Plan, Project, load};
+pub use migration::Migration;
+pub use options::Options;
+pub use report::Format;
 
 #[doc(hidden)]
 pub use cli::main as run_cli;

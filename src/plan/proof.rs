@@ -233,3 +233,6 @@ fn block_at<'p>(top: Node<'p>, addr: &ProviderAddr) -> Binding<'p> {
     };
     top.find(&addr.module).and_then(find).unwrap_or(Binding::Missing)
 }
+
+#[cfg(test)]
+mod tests;

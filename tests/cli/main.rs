@@ -6,3 +6,4 @@ mod layout;
 mod lifting;
 mod repo;
 mod rewriting;
+mod states;

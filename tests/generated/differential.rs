@@ -15,8 +15,11 @@ fn the_engines_agree_before_and_after() {
 
 fn compare(lab: &Lab, sample: &Sample) -> Result<()> {
     let engine = sample.tree.engine;
+    let mut warned = Vec::new();
     for root in sample.roots() {
-        lab.deploy(engine, &sample.top().join(root)).context("the generator wrote a tree that the engine rejects")?;
+        let output = lab.deploy(engine, &sample.top().join(&root));
+        let output = output.context("the generator wrote a tree that the engine rejects")?;
+        warned.extend(output.lines().any(warns_of_a_provider).then_some(root));
     }
     let resolved = sample.resolved()?;
     for root in sample.roots() {
@@ -30,7 +33,9 @@ fn compare(lab: &Lab, sample: &Sample) -> Result<()> {
         let written = bindings(&folder)?;
         let output = lab.deploy(engine, &folder).context("after the migration")?;
         ensure!(output.contains("0 added, 0 changed, 0 destroyed"), "the engine changed {root}:\n{output}");
-        ensure!(!output.lines().any(warns_of_a_provider), "the engine warns in {root}:\n{output}");
+        // A root with nothing to lift is not edited, and may keep a warning that it had.
+        let may_warn = warned.contains(&root) && resolved[&root].values().all(|addr| !addr.starts_with("module."));
+        ensure!(may_warn || !output.lines().any(warns_of_a_provider), "the engine warns in {root}:\n{output}");
         let actual = bindings(&folder)?;
         agree(&written, &actual).with_context(|| format!("the rebound state, in {root}"))?;
         for (address, provider) in actual {

@@ -1,0 +1,157 @@
+//! Rebinding states that real engines wrote.
+
+use crate::repo::{Repo, project_path};
+
+const STATE: &str = "terraform.tfstate";
+
+fn quickstart() -> Repo {
+    Repo::copy_of("examples/quickstart")
+}
+
+/// The configuration of the states in `testdata/states`, as far as providers go.
+fn deployed_by(engine: &str) -> Repo {
+    let repo = Repo::new(
+        r#"
+-- main.tf --
+resource "null_resource" "reader" {}
+
+module "app" {
+  source = "./app"
+}
+-- app/main.tf --
+provider "null" {
+  alias = "own"
+}
+
+resource "null_resource" "pair" {
+  provider = "null.own"
+}
+"#,
+    );
+    repo.write(STATE, std::fs::read(project_path(&format!("testdata/states/{engine}.tfstate"))).unwrap());
+    repo
+}
+
+fn changed_lines(before: &str, after: &str) -> Vec<String> {
+    assert_eq!(before.lines().count(), after.lines().count());
+    before.lines().zip(after.lines()).filter(|(old, new)| old != new).map(|(_, new)| new.trim().to_owned()).collect()
+}
+
+#[test]
+fn only_provider_strings_and_the_serial_change() {
+    let repo = quickstart();
+    let before = repo.read(STATE);
+    repo.migrate("").hides("arn:aws");
+    let changed = changed_lines(&before, &repo.read(STATE));
+    let provider = |alias| format!(r#""provider": "provider[\"registry.terraform.io/hashicorp/aws\"].{alias}","#);
+    assert!(changed[0].starts_with("\"serial\""));
+    assert_eq!(changed[1..], [provider("backups"), provider("backups"), provider("cdn_edge")]);
+}
+
+#[test]
+fn each_engines_state_keeps_its_format_and_its_form_of_address() {
+    for (engine, target) in [("terraform-0.11", "Terraform 0.11"), ("terraform-0.12", "Terraform 0.12")] {
+        let repo = deployed_by(engine);
+        repo.migrate("").says(&format!("{target} (from terraform.tfstate)"));
+        repo.has(STATE, r#""provider": "provider.null.app_own""#)
+            .lacks(STATE, "module.app.provider")
+            .lacks(STATE, "hashicorp");
+    }
+}
+
+#[test]
+fn an_upgrade_qualifies_every_address_and_is_not_undone_by_the_next_run() {
+    let repo = deployed_by("terraform-0.12");
+    repo.migrate("--to 1.15").says("warning[newer-target]");
+    repo.lacks(STATE, "provider.null").has(STATE, r#"provider[\"registry.terraform.io/hashicorp/null\"].app_own"#);
+    repo.run("plan --detailed-exitcode").exits(0);
+}
+
+#[test]
+fn opentofu_has_its_own_registry() {
+    let repo = deployed_by("terraform-1.15");
+    repo.migrate("--to tofu-1.11");
+    repo.lacks(STATE, "registry.terraform.io").run("plan").says("OpenTofu");
+}
+
+#[test]
+fn the_state_follows_after_the_files_were_merged() {
+    let (together, apart) = (quickstart(), quickstart());
+    together.migrate("");
+    apart.migrate("--skip rebind-state");
+    apart.migrate("").says("the state confirms the region");
+    assert_eq!(apart.files(), together.files());
+}
+
+#[test]
+fn a_block_that_was_deleted_by_hand_is_caught_by_the_states_evidence() {
+    let repo = quickstart();
+    repo.migrate("");
+    repo.write(STATE, quickstart().read(STATE));
+    repo.write("main.tf", repo.read("main.tf").replace("aws = aws.backups", "aws = aws"));
+    repo.run("apply").exits(3).says("blocked[state-contradiction]").says("in region eu-west-1");
+    repo.has(STATE, "module.backups.provider");
+}
+
+#[test]
+fn an_orphan_follows_its_provider() {
+    let repo = quickstart();
+    repo.write("modules/backups/main.tf", repo.read("modules/backups/main.tf").replace("\"failures\"", "\"renamed\""));
+    repo.migrate("");
+    repo.lacks(STATE, "module.backups.provider");
+}
+
+#[test]
+fn a_moved_module_is_not_stranded() {
+    let repo = quickstart();
+    let moved = "moved {\n  from = module.backups\n  to   = module.vault\n}\n";
+    repo.write("main.tf", repo.read("main.tf").replace("module \"backups\"", "module \"vault\"") + moved);
+    repo.migrate("");
+    repo.has(STATE, r#"aws\"].vault"#).has(STATE, r#""module": "module.backups""#);
+}
+
+#[test]
+fn states_are_found_wherever_the_backend_or_the_flag_puts_them() {
+    let repo = quickstart();
+    let state = repo.read(STATE);
+    repo.write(
+        "backend.tf",
+        "terraform {\n  backend \"local\" {\n    path = \"a/b.json\"\n    workspace_dir = \"w\"\n  }\n}\n",
+    );
+    for name in ["a/b.json", "w/eu/terraform.tfstate", "elsewhere.json"] {
+        repo.write(name, &state);
+    }
+    repo.migrate("").says("2 states");
+    repo.migrate("--state elsewhere.json");
+    repo.lacks("w/eu/terraform.tfstate", "module.cdn.provider").lacks("elsewhere.json", "module.cdn.provider");
+    assert_eq!(repo.read(STATE), state);
+}
+
+#[test]
+fn a_remote_backend_gets_its_files_changed_and_names_the_flag() {
+    let repo = quickstart();
+    repo.write("backend.tf", "terraform {\n  backend \"s3\" {}\n}\n");
+    repo.migrate("").says("apply --remote").says("0 states");
+}
+
+#[test]
+fn undo_refuses_once_a_file_has_changed() {
+    let repo = quickstart();
+    repo.migrate("");
+    repo.write("main.tf", repo.read("main.tf") + "# Later work.\n");
+    let before = repo.files();
+    repo.run("undo").exits(3).says("main.tf");
+    assert_eq!(repo.files(), before);
+}
+
+#[test]
+fn the_library_never_overwrites_a_file_that_changed_after_planning() {
+    let repo = quickstart();
+    let plan = || tfmigrate::load(repo.path(""), &tfmigrate::Options::default()).unwrap().plan().unwrap();
+    let stale = plan();
+    repo.write("main.tf", repo.read("main.tf") + "# Later work.\n");
+    assert!(stale.apply().unwrap_err().needs_person());
+    plan().apply().unwrap();
+    repo.has("main.tf", "# Later work.");
+    assert!(!plan().has_changes());
+}

@@ -12,6 +12,16 @@ pub enum Severity {
     Note,
 }
 
+impl Severity {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Blocker => "blocker",
+            Self::Warning => "warning",
+            Self::Note => "note",
+        }
+    }
+}
+
 macro_rules! codes {
     ($($severity:ident { $($variant:ident = $id:literal,)* })*) => {
         /// The kinds of message. Each has a section in `docs/messages.md`, which `explain` prints.

@@ -25,6 +25,7 @@ mod migration;
 mod options;
 mod plan;
 mod platform;
+mod progress;
 mod project;
 mod providers;
 mod report;

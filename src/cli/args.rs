@@ -108,6 +108,12 @@ pub enum PlanFormat {
     Text,
     /// A patch for `git apply`
     Diff,
+    /// Steps, messages and roots, for programs
+    Json,
+    /// SARIF 2.1.0, for code scanning
+    Sarif,
+    /// Annotations for GitHub Actions
+    Github,
 }
 
 impl From<PlanFormat> for Format {
@@ -115,6 +121,9 @@ impl From<PlanFormat> for Format {
         match format {
             PlanFormat::Text => Self::Text,
             PlanFormat::Diff => Self::Diff,
+            PlanFormat::Json => Self::Json,
+            PlanFormat::Sarif => Self::Sarif,
+            PlanFormat::Github => Self::Github,
         }
     }
 }

@@ -53,7 +53,9 @@ pub fn recover(paths: &Paths) -> Result<(), Failure> {
 
 fn make(paths: Paths, args: &PlanArgs) -> anyhow::Result<Plan> {
     let options = args.options();
-    crate::plan::plan(&Arc::new(project::load(paths, &options)?), &options)
+    let project = Arc::new(project::load(paths, &options)?);
+    let _progress = crate::progress::start("Planning", None);
+    crate::plan::plan(&project, &options)
 }
 
 fn write(plan: &Plan, args: &PlanArgs) -> Result<(), Failure> {
@@ -71,5 +73,6 @@ fn show(plan: &Plan, args: &PlanArgs, tense: Tense<'_>) -> Result<(), Failure> {
             output::aside(|out| report::render_messages(plan, out));
             output::raw(|out| report::render(plan, Format::Diff, tense, out))
         }
+        format => output::raw(|out| report::render(plan, format, tense, out)),
     }
 }

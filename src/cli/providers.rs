@@ -22,6 +22,6 @@ pub fn providers(args: &ProvidersArgs) -> Outcome {
     let render = |out: &mut dyn std::io::Write| report::render_providers(&project, args.format, out);
     if args.format == Picture::Tree { output::styled(render) } else { output::raw(render) }?;
     // What could not be read is missing from the picture.
-    output::aside(|out| report::render_problems(&Gate::new(&project).problems, &project.paths, out));
+    output::aside(|out| report::render_problems(&Gate::new(&project).problems, &project, out));
     Ok(Exit::Fine)
 }

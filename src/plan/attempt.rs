@@ -184,7 +184,16 @@ impl<'g> Attempt<'g> {
             folders: read.par_iter().map(listing).collect(),
         };
         let (checked, secrets) = (self.checked, self.secrets);
-        Plan { before: self.original, after: self.project, steps: self.steps, diagnostics, changes, checked, secrets }
+        Plan {
+            refused: Vec::new(),
+            before: self.original,
+            after: self.project,
+            steps: self.steps,
+            diagnostics,
+            changes,
+            checked,
+            secrets,
+        }
     }
 }
 

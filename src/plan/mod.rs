@@ -15,7 +15,7 @@ use anyhow::{Result, bail};
 use self::attempt::{Attempt, Stopped};
 use crate::change::ChangeSet;
 use crate::diagnostic::{Code, Diagnostic};
-use crate::migration::{Gate, Migration, Step, declare, lift, rebind, unquote, versions};
+use crate::migration::{Gate, Migration, Refusal, Step, declare, lift, rebind, unquote, versions};
 use crate::options::Options;
 use crate::providers::{FolderId, Project};
 
@@ -27,6 +27,8 @@ pub struct Plan {
     pub steps: Vec<Step>,
     /// Blockers, then warnings, then notes.
     pub diagnostics: Vec<Diagnostic>,
+    /// The modules that blockers took out of the plan.
+    pub refused: Vec<Refusal>,
     pub changes: ChangeSet,
     /// How many resources the proof compared.
     pub checked: usize,
@@ -61,7 +63,9 @@ fn settle(
     loop {
         let mut attempt = Attempt::new(project, &gate);
         let Err(refusals) = run(&mut attempt, &cautious) else {
-            return Ok(attempt.into_plan(gate.problems.iter().cloned().chain(blockers).collect()));
+            let reasons = blockers.iter().map(|(_, blocker)| blocker);
+            let plan = attempt.into_plan(gate.problems.iter().chain(reasons).cloned().collect());
+            return Ok(Plan { refused: blockers, ..plan });
         };
         let (tried, mut is_new) = (cautious.clone(), false);
         for (subject, blocker) in &refusals {
@@ -69,7 +73,7 @@ fn settle(
                 is_new |= cautious.insert(*subject);
             } else {
                 is_new |= gate.refuse(*subject);
-                blockers.push(blocker.clone());
+                blockers.push((*subject, blocker.clone()));
             }
         }
         if !is_new {

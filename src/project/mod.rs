@@ -34,6 +34,7 @@ pub fn locate(dir: &Path) -> Result<Paths> {
 
 /// Reads the whole repository, since a module's callers can be anywhere in it. Only roots in `paths.dir` are selected.
 pub fn load(paths: Paths, options: &Options) -> Result<Project> {
+    let progress = crate::progress::start("Reading the configuration", None);
     let mut folders = Folders::default();
     folders.read(discover::folders(paths.home()));
     if paths.git.is_none() {
@@ -50,6 +51,7 @@ pub fn load(paths: Paths, options: &Options) -> Result<Project> {
     let mut roots = roots::find(&folders.all, &paths, options, &is_ignored)?;
     roots.iter_mut().filter(|root| root.is_selected).for_each(|root| downloaded::read(root, &mut folders));
     folders.suspect();
+    drop(progress);
     states::read(&mut roots, &folders.all, &paths, options)?;
 
     let shared = |roots: Vec<Root>| roots.into_iter().map(Arc::new).collect();

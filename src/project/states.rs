@@ -32,9 +32,11 @@ pub(super) fn read(roots: &mut [Root], folders: &[Folder], paths: &Paths, option
             selected().count()
         );
     }
+    let doing = if options.remote { "Pulling the states of roots" } else { "Reading the states of roots" };
+    let progress = crate::progress::start(doing, Some(selected().count()));
     roots.par_iter_mut().filter(|root| root.is_selected).try_for_each(|root| {
         let given = given.as_deref().filter(|_| owner == Some(root.folder));
-        read_root(root, &folders[root.folder.0], paths, given, options)
+        read_root(root, &folders[root.folder.0], paths, given, options).map(|()| progress.inc(1))
     })?;
 
     let mut owners: BTreeMap<PathBuf, Vec<usize>> = BTreeMap::new();

@@ -1,22 +1,65 @@
 //! A blocker, a warning or a note, with the lines that it is about.
 
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
 use super::mask::Mask;
-use super::style::{BOLD, DIM};
-use crate::diagnostic::{Diagnostic, Severity};
+use super::style::{BOLD, DIM, printable, printable_lines};
+use crate::diagnostic::{Code, Diagnostic, Severity, list};
 use crate::providers::Paths;
 use crate::source::Span;
 
+/// With more messages of one kind than this, the first stands for all, unless each needs a decision of its own.
+const UNFOLDED: usize = 3;
+
+/// Notes, then warnings, then blockers: what needs a person comes last, where it is seen.
+pub(super) fn render_all(all: &[Diagnostic], paths: &Paths, mask: &Mask, out: &mut dyn Write) -> io::Result<()> {
+    let is_routine = |code: Code| {
+        code.severity() == Severity::Note
+            || matches!(code, Code::RequiredVersion | Code::NewerTarget | Code::LegacySyntax)
+    };
+    for level in all.chunk_by(|a, b| a.code.severity() == b.code.severity()).rev() {
+        let mut routine: BTreeMap<Code, Vec<&Diagnostic>> = BTreeMap::new();
+        level
+            .iter()
+            .filter(|message| is_routine(message.code))
+            .for_each(|message| routine.entry(message.code).or_default().push(message));
+        routine.retain(|_, kind| kind.len() > UNFOLDED);
+        for message in level {
+            match routine.get(&message.code).and_then(|kind| kind.split_first()) {
+                None => writeln!(out, "{}", render(message, paths, mask))?,
+                Some((first, others)) if std::ptr::eq(*first, message) => {
+                    let places = list(others.iter().filter_map(|other| place(other, paths)));
+                    let more = format!("And {} more like it, which `--format json` lists: {places}", others.len());
+                    writeln!(out, "{}  {DIM}{}{DIM:#}\n", render(message, paths, mask), printable(&more))?;
+                }
+                Some(_) => {}
+            }
+        }
+    }
+    Ok(())
+}
+
+/// `file:line`, or the path that a message is about.
+pub(super) fn place(diagnostic: &Diagnostic, paths: &Paths) -> Option<String> {
+    let line =
+        diagnostic.location().map(|location| format!("{}:{}", paths.show(&location.source.path), location.line()));
+    line.or_else(|| diagnostic.path.as_ref().map(|path| paths.show(path)))
+}
+
 pub(super) fn render(diagnostic: &Diagnostic, paths: &Paths, mask: &Mask) -> String {
-    let (id, summary) = (diagnostic.code.id(), mask.apply(&diagnostic.summary));
+    let safe = |text: &str| printable_lines(&mask.apply(text)).into_owned();
+    let show = |path: &std::path::Path| printable(&paths.show(path)).into_owned();
+    let (id, summary) = (diagnostic.code.id(), safe(&diagnostic.summary));
     let level = match diagnostic.code.severity() {
         Severity::Blocker => Level::ERROR.with_name("blocked"),
         Severity::Warning => Level::WARNING,
         Severity::Note => {
             return format!(
                 "{BOLD}note[{id}]:{BOLD:#} {summary}\n  {DIM}{}{DIM:#}\n",
-                [diagnostic.why.as_str(), &diagnostic.next].join(" ").trim()
+                safe([diagnostic.why.as_str(), &diagnostic.next].join(" ").trim())
             );
         }
     };
@@ -24,25 +67,31 @@ pub(super) fn render(diagnostic: &Diagnostic, paths: &Paths, mask: &Mask) -> Str
     for (position, (location, label)) in diagnostic.labels.iter().enumerate() {
         let (source, span) = (&location.source, location.span);
         if source.text.is_empty() {
-            group = group.element(Origin::path(paths.show(&source.path)));
+            group = group.element(Origin::path(show(&source.path)));
             continue;
         }
         let lines = Span::new(source.line_start(span.start()), source.line_end(span.end().max(span.start())));
         let kind = if position == 0 { AnnotationKind::Primary } else { AnnotationKind::Context };
         let annotation = kind
             .span(span.start() - lines.start()..span.end() - lines.start())
-            .label((!label.is_empty()).then_some(label.as_str()));
-        let snippet =
-            Snippet::source(mask.apply(&source[lines])).line_start(location.line()).path(paths.show(&source.path));
+            .label((!label.is_empty()).then(|| safe(label)));
+        let snippet = Snippet::source(snippet_text(&mask.apply(&source[lines])))
+            .line_start(location.line())
+            .path(show(&source.path));
         group = group.element(snippet.fold(false).annotation(annotation));
     }
     if let Some(path) = diagnostic.path.as_ref().filter(|_| diagnostic.labels.is_empty()) {
-        group = group.element(Origin::path(paths.show(path)));
+        group = group.element(Origin::path(show(path)));
     }
     for (name, text) in
         [("why", &diagnostic.why), ("next", &diagnostic.next)].into_iter().filter(|(_, text)| !text.is_empty())
     {
-        group = group.element(Level::HELP.with_name(name).message(text.as_str()));
+        group = group.element(Level::HELP.with_name(name).message(safe(text)));
     }
     Renderer::styled().render(&[group]) + "\n"
+}
+
+/// The renderer replaces the controls of ASCII by itself. The others get a stand-in of their length, to keep the spans.
+fn snippet_text(text: &str) -> String {
+    text.replace(|c| matches!(c, '\u{80}'..='\u{9f}'), "\u{bf}")
 }

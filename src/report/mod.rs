@@ -1,12 +1,15 @@
 //! One renderer for each format.
 
+mod ci;
 mod diff;
 mod explain;
 mod mask;
 mod message;
 mod patch;
 mod providers;
+mod roots;
 mod style;
+mod summary;
 mod text;
 
 use std::io::{self, Write};
@@ -16,7 +19,7 @@ pub use self::providers::{Picture, render as render_providers};
 pub use self::style::printable_lines;
 use crate::diagnostic::Diagnostic;
 use crate::plan::Plan;
-use crate::providers::Paths;
+use crate::providers::Project;
 
 /// How a plan is written out.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -27,6 +30,12 @@ pub enum Format {
     Text,
     /// A patch for `git apply`.
     Diff,
+    /// Steps, messages and roots as versioned JSON.
+    Json,
+    /// SARIF 2.1.0.
+    Sarif,
+    /// Workflow commands for GitHub Actions.
+    Github,
 }
 
 /// Whether the plan is still to be carried out.
@@ -41,6 +50,9 @@ pub fn render(plan: &Plan, format: Format, tense: Tense<'_>, out: &mut dyn Write
     match format {
         Format::Text => text::render(plan, tense, out),
         Format::Diff => patch::render(plan, out),
+        Format::Json => ci::json::render(plan, tense, out),
+        Format::Sarif => ci::sarif::render(plan, tense, out),
+        Format::Github => ci::github::render(plan, tense, out),
     }
 }
 
@@ -53,8 +65,8 @@ pub fn render_messages(plan: &Plan, out: &mut dyn Write) -> io::Result<()> {
 }
 
 /// Messages that belong to no plan.
-pub fn render_problems(problems: &[Diagnostic], paths: &Paths, out: &mut dyn Write) -> io::Result<()> {
-    let (mask, mut seen) = (mask::Mask::of([], problems, &[]), std::collections::BTreeSet::new());
-    let texts = problems.iter().map(|problem| message::render(problem, paths, &mask));
+pub fn render_problems(problems: &[Diagnostic], project: &Project, out: &mut dyn Write) -> io::Result<()> {
+    let (mask, mut seen) = (mask::Mask::for_messages(project, problems), std::collections::BTreeSet::new());
+    let texts = problems.iter().map(|problem| message::render(problem, &project.paths, &mask));
     texts.filter(|text| seen.insert(text.clone())).try_for_each(|text| writeln!(out, "{text}"))
 }

@@ -2,12 +2,12 @@
 
 use std::io::{self, Write};
 
+use rayon::prelude::*;
 use similar::ChangeTag;
 
 use super::mask::Mask;
 use super::style::{ADDED, BOLD, DIM, PLACE, REMOVED, printable};
-use super::{Tense, diff, message};
-use crate::diagnostic::count;
+use super::{Tense, diff, message, summary};
 use crate::migration::Step;
 use crate::plan::Plan;
 use crate::providers::Node;
@@ -17,21 +17,23 @@ const TITLE_WIDTH: usize = 70;
 
 pub(super) fn render(plan: &Plan, tense: Tense<'_>, out: &mut dyn Write) -> io::Result<()> {
     let mask = Mask::new(plan);
-    let mut steps = plan.steps.iter().enumerate().peekable();
+    let draw = |(index, step): (usize, &Step)| {
+        let mut text = Vec::new();
+        self::step(plan, index + 1, step, &mask, &mut text).map(|()| text)
+    };
+    let drawn: Vec<Vec<u8>> = plan.steps.par_iter().enumerate().map(draw).collect::<io::Result<_>>()?;
+    let mut steps = drawn.iter().zip(&plan.steps).peekable();
     let is_alone = plan.after.selected().count() == 1;
     for top in plan.after.selected() {
         if is_alone || steps.peek().is_some_and(|(_, step)| step.root == top.root_id) {
             writeln!(out, "{}\n", heading(top))?;
         }
-        while let Some((index, step)) = steps.next_if(|(_, step)| step.root == top.root_id) {
-            self::step(plan, index + 1, step, &mask, out)?;
+        while let Some((text, _)) = steps.next_if(|(_, step)| step.root == top.root_id) {
+            out.write_all(text)?;
         }
     }
-    // What needs a person comes last, where it is seen.
-    for diagnostic in plan.diagnostics.chunk_by(|a, b| a.code.severity() == b.code.severity()).rev().flatten() {
-        writeln!(out, "{}", message::render(diagnostic, &plan.before.paths, &mask))?;
-    }
-    summary(plan, tense, out)
+    message::render_all(&plan.diagnostics, &plan.before.paths, &mask, out)?;
+    summary::render(plan, tense, out)
 }
 
 pub(super) fn heading(top: Node<'_>) -> String {
@@ -53,55 +55,17 @@ pub(super) fn diff_line(tag: ChangeTag, line: &str, out: &mut dyn Write) -> io::
 }
 
 fn step(plan: &Plan, number: usize, step: &Step, mask: &Mask, out: &mut dyn Write) -> io::Result<()> {
-    let paths = &plan.before.paths;
-    writeln!(out, "{BOLD}{:TITLE_WIDTH$}{BOLD:#} {DIM}{}{DIM:#}", format!("{number}. {}", step.title), step.migration)?;
-    step.details.iter().try_for_each(|detail| writeln!(out, "     {detail}"))?;
-    step.moves
-        .iter()
-        .try_for_each(|step| writeln!(out, "     {} -> {}", paths.show(&step.from), paths.show(&step.to)))?;
+    let show = |path: &std::path::Path| printable(&plan.before.paths.show(path)).into_owned();
+    let title = format!("{number}. {}", printable(&mask.apply(&step.title)));
+    writeln!(out, "{BOLD}{title:TITLE_WIDTH$}{BOLD:#} {DIM}{}{DIM:#}", step.migration)?;
+    step.details.iter().try_for_each(|detail| writeln!(out, "     {}", printable(&mask.apply(detail))))?;
+    step.moves.iter().try_for_each(|step| writeln!(out, "     {} -> {}", show(&step.from), show(&step.to)))?;
     for file in &step.files {
         for hunk in diff::hunks(file) {
             let place = if file.base.is_some() { format!(":{}", hunk.line) } else { " (new)".into() };
-            writeln!(out, "\n   {PLACE}{}{place}{PLACE:#}", paths.show(&file.path))?;
+            writeln!(out, "\n   {PLACE}{}{place}{PLACE:#}", show(&file.path))?;
             hunk.lines.iter().try_for_each(|(tag, line)| diff_line(*tag, &mask.apply(line), out))?;
         }
     }
     writeln!(out)
-}
-
-fn summary(plan: &Plan, tense: Tense<'_>, out: &mut dyn Write) -> io::Result<()> {
-    let (changes, blockers) = (&plan.changes, plan.blockers().count());
-    if plan.checked > 0 {
-        let subject = if plan.checked == 1 {
-            "the 1 resource keeps its".into()
-        } else {
-            format!("all {} resources keep their", plan.checked)
-        };
-        writeln!(out, "Checked: {subject} provider settings.")?;
-    }
-    let files = changes.files.len() + changes.moves.iter().filter(|step| !step.is_state).count();
-    let size = format!(
-        "{}, {}, {}",
-        count(plan.steps.len(), "step"),
-        count(files, "file"),
-        count(changes.states.len(), "state")
-    );
-    match tense {
-        _ if plan.steps.is_empty() && blockers == 0 => writeln!(out, "Nothing to do.")?,
-        _ if plan.steps.is_empty() => {}
-        Tense::Planned(flags) => {
-            writeln!(out, "{size}. Run {} to make these changes.", plan.before.paths.command(&format!("apply{flags}")))?
-        }
-        Tense::Applied => writeln!(out, "Applied {size}. Run {} to reverse it.", plan.before.paths.command("undo"))?,
-    }
-    if blockers > 0 {
-        let rest = if plan.steps.is_empty() { "Nothing else to do." } else { "The steps above do not depend on that." };
-        writeln!(
-            out,
-            "{REMOVED}{} {} a person.{REMOVED:#} {rest}",
-            count(blockers, "blocker"),
-            if blockers == 1 { "needs" } else { "need" }
-        )?;
-    }
-    Ok(())
 }

@@ -2,8 +2,11 @@
 
 mod blockers;
 mod examples;
+mod formats;
 mod layout;
 mod lifting;
+mod manual;
+mod monorepo;
 mod repo;
 mod rewriting;
 mod states;

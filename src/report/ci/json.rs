@@ -1,0 +1,108 @@
+//! `--format json`. Every field is a promise, which `docs/ci.md` states.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use serde::Serialize;
+
+use super::Findings;
+use crate::plan::Plan;
+use crate::report::{Tense, roots, summary};
+
+const FORMAT_VERSION: u32 = 1;
+
+#[derive(Serialize)]
+struct Report<'a> {
+    format_version: u32,
+    applied: bool,
+    summary: Summary,
+    roots: Vec<Root>,
+    steps: Vec<Step<'a>>,
+    diagnostics: Vec<Message<'a>>,
+}
+
+#[derive(Serialize)]
+struct Summary {
+    steps: usize,
+    files: usize,
+    states: usize,
+    blockers: usize,
+    resources_checked: usize,
+}
+
+#[derive(Serialize)]
+struct Root {
+    path: String,
+    target: String,
+    changes: bool,
+    blockers: Vec<usize>,
+}
+
+#[derive(Serialize)]
+struct Step<'a> {
+    migration: &'static str,
+    root: String,
+    title: &'a str,
+    details: &'a [String],
+    file: Option<&'a str>,
+    line: Option<usize>,
+    files: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Message<'a> {
+    id: &'static str,
+    severity: &'static str,
+    summary: &'a str,
+    why: &'a str,
+    next: &'a str,
+    file: Option<&'a str>,
+    line: Option<usize>,
+}
+
+pub fn render(plan: &Plan, tense: Tense<'_>, out: &mut dyn Write) -> io::Result<()> {
+    let (findings, show) = (Findings::of(plan, tense), |path: &Path| plan.before.paths.in_repository(path));
+    let roots = roots::outcomes(plan).into_iter().map(|outcome| Root {
+        path: show(&outcome.top.module().dir),
+        target: outcome.top.target().flag(),
+        changes: outcome.changes(),
+        blockers: outcome.blockers.into_iter().collect(),
+    });
+    let steps = plan.steps.iter().zip(&findings.steps).map(|(step, finding)| {
+        let moved = step.moves.iter().flat_map(|moved| [&moved.from, &moved.to]);
+        Step {
+            migration: step.migration.id(),
+            root: show(&plan.after.top(step.root).module().dir),
+            title: &finding.title,
+            details: &finding.details,
+            file: finding.file.as_deref(),
+            line: finding.line,
+            files: step.files.iter().map(|file| &file.path).chain(moved).map(|path| show(path)).collect(),
+        }
+    });
+    let messages = findings.messages.iter().map(|finding| Message {
+        id: finding.topic.id(),
+        severity: finding.severity.name(),
+        summary: &finding.title,
+        why: finding.details.first().map_or("", String::as_str),
+        next: finding.details.last().map_or("", String::as_str),
+        file: finding.file.as_deref(),
+        line: finding.line,
+    });
+    let report = Report {
+        format_version: FORMAT_VERSION,
+        applied: tense == Tense::Applied,
+        summary: Summary {
+            steps: plan.steps.len(),
+            files: summary::changed_files(plan),
+            states: plan.changes.states.len(),
+            blockers: plan.blockers().count(),
+            resources_checked: plan.checked,
+        },
+        roots: roots.collect(),
+        steps: steps.collect(),
+        diagnostics: messages.collect(),
+    };
+    serde_json::to_writer_pretty(&mut *out, &report)?;
+    writeln!(out)
+}

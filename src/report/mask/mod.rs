@@ -1,0 +1,75 @@
+//! Keeps literal secrets out of everything that is shown.
+
+mod scan;
+#[cfg(test)]
+mod tests;
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use aho_corasick::AhoCorasick;
+use rayon::prelude::*;
+
+use self::scan::Scanner;
+use crate::diagnostic::Diagnostic;
+use crate::plan::Plan;
+use crate::providers::Project;
+use crate::source::Source;
+use crate::syntax;
+
+/// Pieces of text to hide, as they are written in the files.
+pub struct Mask(Option<AhoCorasick>);
+
+impl Mask {
+    /// Finds the secrets in every file that the plan shows any part of.
+    pub fn new(plan: &Plan) -> Self {
+        let edited = plan.changes.files.iter().flat_map(|file| file.before.iter().chain(&file.after));
+        Self::of(&plan.before, edited.chain(quoted(&plan.diagnostics)), &plan.secrets)
+    }
+
+    pub fn for_messages(project: &Project, diagnostics: &[Diagnostic]) -> Self {
+        Self::of(project, quoted(diagnostics), &[])
+    }
+
+    fn of<'a>(project: &Project, shown: impl Iterator<Item = &'a Arc<Source>>, values: &[String]) -> Self {
+        let variables = project.folders.par_iter().flat_map_iter(|folder| &folder.module.variables);
+        let sensitive = variables.filter(|(_, block)| block.flag("sensitive") == Some(true));
+        let scanner = Scanner { sensitive: sensitive.map(|(name, _)| name.as_str()).collect() };
+        let mut seen = BTreeSet::new();
+        let shown: Vec<_> = shown.filter(|source| seen.insert(Arc::as_ptr(source))).collect();
+        let mut pieces: BTreeSet<String> =
+            shown.par_iter().flat_map_iter(|source| scanner.secrets_in(&source.text)).collect();
+        for value in values {
+            pieces.extend(scan::string_piece(&syntax::quote(value)));
+            pieces.extend(scan::line_pieces(value).filter(|_| value.contains('\n')));
+        }
+        Self::hiding(pieces)
+    }
+
+    fn hiding(pieces: impl IntoIterator<Item = String>) -> Self {
+        Self(AhoCorasick::new(pieces).ok())
+    }
+
+    /// `text` with a star for each byte of a secret, so that spans still hold.
+    pub fn apply<'t>(&self, text: &'t str) -> Cow<'t, str> {
+        // With too many secrets to search for, nothing is safe to show.
+        let Some(secrets) = &self.0 else { return "*".repeat(text.len()).into() };
+        let mut hidden: Option<Vec<u8>> = None;
+        for found in secrets.find_overlapping_iter(text) {
+            let joins = |c: char| c.is_alphanumeric() || c == '_';
+            let is_in_a_word = text[..found.start()].ends_with(joins) || text[found.end()..].starts_with(joins);
+            if found.len() >= scan::LONG || text[found.range()].starts_with('"') || !is_in_a_word {
+                let bytes = &mut hidden.get_or_insert_with(|| text.into())[found.range()];
+                let quotes = usize::from(bytes.len() > 1 && bytes.starts_with(b"\"") && bytes.ends_with(b"\""));
+                let end = bytes.len() - quotes;
+                bytes[quotes..end].fill(b'*');
+            }
+        }
+        hidden.map_or(Cow::Borrowed(text), |bytes| String::from_utf8_lossy(&bytes).into_owned().into())
+    }
+}
+
+fn quoted(diagnostics: &[Diagnostic]) -> impl Iterator<Item = &Arc<Source>> {
+    diagnostics.iter().flat_map(|diagnostic| &diagnostic.labels).map(|(location, _)| &location.source)
+}

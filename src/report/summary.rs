@@ -1,0 +1,95 @@
+//! The closing lines of the text format: each root's outcome, the totals, and the next command.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{self, Write};
+
+use super::Tense;
+use super::roots::{self, Outcome};
+use super::style::{ADDED, BOLD, DIM, REMOVED, printable};
+use crate::diagnostic::{Code, count, list};
+use crate::plan::Plan;
+
+/// With more roots to list than this, those with the same outcome share a line.
+const LISTED: usize = 20;
+
+pub(super) fn changed_files(plan: &Plan) -> usize {
+    plan.changes.files.len() + plan.changes.moves.iter().filter(|step| !step.is_state).count()
+}
+
+pub(super) fn render(plan: &Plan, tense: Tense<'_>, out: &mut dyn Write) -> io::Result<()> {
+    let (paths, blockers) = (&plan.before.paths, plan.blockers().count());
+    if plan.after.selected().count() > 1 && (blockers > 0 || !plan.steps.is_empty()) {
+        by_root(plan, tense, out)?;
+    }
+    match plan.checked {
+        0 => {}
+        1 => writeln!(out, "Checked: the 1 resource keeps its provider settings.")?,
+        all => writeln!(out, "Checked: all {all} resources keep their provider settings.")?,
+    }
+    let size = [(plan.steps.len(), "step"), (changed_files(plan), "file"), (plan.changes.states.len(), "state")];
+    let size = size.map(|(number, noun)| count(number, noun)).join(", ");
+    match tense {
+        _ if plan.steps.is_empty() && blockers == 0 => writeln!(out, "Nothing to do.")?,
+        _ if plan.steps.is_empty() => {}
+        Tense::Planned(flags) => {
+            writeln!(out, "{size}. Run {} to make these changes.", printable(&paths.command(&format!("apply{flags}"))))?
+        }
+        Tense::Applied => writeln!(out, "Applied {size}. Run {} to reverse it.", printable(&paths.command("undo")))?,
+    }
+    if blockers > 0 {
+        let rest = if plan.steps.is_empty() { "Nothing else to do." } else { "The steps above do not depend on that." };
+        let verb = if blockers == 1 { "needs" } else { "need" };
+        writeln!(out, "{REMOVED}{} {verb} a person.{REMOVED:#} {rest}", count(blockers, "blocker"))?;
+    }
+    Ok(())
+}
+
+fn name(outcome: &Outcome<'_>) -> String {
+    printable(&outcome.top.project.show_folder(outcome.top.folder_id())).into_owned()
+}
+
+fn by_root(plan: &Plan, tense: Tense<'_>, out: &mut dyn Write) -> io::Result<()> {
+    let outcomes = roots::outcomes(plan);
+    let changed: Vec<_> = outcomes.iter().filter(|outcome| outcome.changes()).collect();
+    let blocked: Vec<_> = outcomes.iter().filter(|outcome| !outcome.blockers.is_empty()).collect();
+    let idle = outcomes.iter().filter(|outcome| !outcome.changes() && outcome.blockers.is_empty()).count();
+    let verb = if tense == Tense::Applied { "changed" } else { "to change" };
+    let all = count(outcomes.len(), "root");
+    writeln!(
+        out,
+        "{BOLD}{all}:{BOLD:#} {} {verb}, {} blocked, {idle} with nothing to do",
+        changed.len(),
+        blocked.len()
+    )?;
+
+    let listed = [&changed, &blocked].into_iter().filter(|group| group.len() <= LISTED).flatten();
+    let width = listed.map(|outcome| name(outcome).chars().count()).max().unwrap_or_default();
+    if changed.len() > LISTED {
+        writeln!(out, "  {ADDED}{verb:9}{ADDED:#}  {}", list(changed.iter().map(|outcome| name(outcome))))?;
+    }
+    for outcome in changed.iter().filter(|_| changed.len() <= LISTED) {
+        let (files, states) = (count(outcome.files, "file"), count(outcome.states, "state"));
+        writeln!(out, "  {ADDED}{verb:9}{ADDED:#}  {:width$}  {files}, {states}", name(outcome))?;
+    }
+    let mut by_code: BTreeMap<Code, BTreeSet<String>> = BTreeMap::new();
+    for outcome in &blocked {
+        let blockers = outcome.blockers.iter().map(|&position| &plan.diagnostics[position]);
+        if blocked.len() > LISTED {
+            blockers.for_each(|blocker| _ = by_code.entry(blocker.code).or_default().insert(name(outcome)));
+            continue;
+        }
+        let reasons = blockers.map(|blocker| match super::message::place(blocker, &plan.before.paths) {
+            Some(place) => format!("{} at {}", blocker.code.id(), printable(&place)),
+            None => blocker.code.id().to_owned(),
+        });
+        writeln!(out, "  {REMOVED}{:9}{REMOVED:#}  {:width$}  {}", "blocked", name(outcome), list(reasons))?;
+    }
+    for (code, names) in by_code {
+        let roots = count(names.len(), "root");
+        writeln!(out, "  {REMOVED}{:9}{REMOVED:#}  {} stops {roots}: {}", "blocked", code.id(), list(names))?;
+    }
+    if changed.len().max(blocked.len()) > LISTED {
+        writeln!(out, "  {DIM}`--format json` lists every root.{DIM:#}")?;
+    }
+    writeln!(out)
+}

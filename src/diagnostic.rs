@@ -63,6 +63,12 @@ codes! {
         MissingProvider = "missing-provider",
         Stranded = "stranded-objects",
         Contradiction = "state-contradiction",
+        ModuleInUse = "module-in-use",
+        CannotFreeze = "cannot-freeze",
+        SharedCall = "shared-call",
+        PreventDestroy = "prevent-destroy",
+        StaleDependency = "stale-dependency",
+        UnreadState = "unread-state",
         Proof = "proof-failed",
     }
     Warning {

@@ -21,6 +21,8 @@ pub struct Options {
     pub only: Vec<Migration>,
     /// Do not plan these migrations.
     pub skip: Vec<Migration>,
+    /// `--remove`, and the flags that go with it.
+    pub(crate) removal: Option<crate::migration::remove::Request>,
 }
 
 impl Options {

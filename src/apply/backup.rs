@@ -1,9 +1,14 @@
-//! Names for the copy that is made before a state is written.
+//! The copy that is made before a state is written.
 
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use super::disk;
+use anyhow::Result;
+
+use super::disk::{self, Syncs};
+use super::journal::Journal;
+use crate::platform::PRIVATE;
+use crate::state::State;
 
 /// `STATE.UNIXTIME.backup`, as the engine names them, with the first time from now on that is free.
 pub fn free_name(state: &Path) -> PathBuf {
@@ -16,4 +21,22 @@ pub fn free_name(state: &Path) -> PathBuf {
         }
         time += 1;
     }
+}
+
+/// Copies a state of `root` into `.tfmigrate/`.
+pub fn keep(journal: &Journal, root: &Path, state: &State) -> Result<PathBuf> {
+    let root = root.strip_prefix(&journal.home).unwrap_or(root);
+    let words = root.iter().map(|part| part.to_string_lossy()).chain([state.workspace.as_str().into()]);
+    let name = words.collect::<Vec<_>>().join("-").replace(|c: char| !c.is_alphanumeric() && c != '-', "_");
+    // The end says most, and a file's name has a limit.
+    let name: String = name.chars().skip(name.chars().count().saturating_sub(50)).collect();
+    let folder = journal.backups_folder();
+    let path = free_name(&folder.join(format!("{name}.tfstate")));
+    disk::create_folder(&folder)?;
+    disk::create(&path, Some(PRIVATE), state.bytes()).inspect_err(|_| drop(disk::remove(&path)))?;
+    let mut syncs = Syncs::default();
+    syncs.content(&path);
+    syncs.name(&path);
+    syncs.name(&folder);
+    syncs.run().map(|()| path)
 }

@@ -12,7 +12,7 @@ pub enum Failure {
 
 impl Failure {
     /// Adds what became of the work, on a line of its own.
-    pub(super) fn followed_by(self, outcome: impl fmt::Display) -> Self {
+    pub(crate) fn followed_by(self, outcome: impl fmt::Display) -> Self {
         match self {
             Self::NeedsPerson(message) => Self::NeedsPerson(format!("{message}\n{outcome}")),
             Self::Error(error) => Self::Error(anyhow::anyhow!("{error:#}\n{outcome}")),

@@ -9,6 +9,7 @@ mod locks;
 mod record;
 mod remote;
 mod rollback;
+mod staged;
 #[cfg(test)]
 mod tests;
 mod transaction;
@@ -20,6 +21,7 @@ use std::path::Path;
 use anyhow::Context;
 
 pub use failure::Failure;
+pub use staged::Stage;
 pub use undo::{Undone, undo};
 pub use write::{Written, write};
 

@@ -5,14 +5,12 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 
 use super::backup;
-use super::disk::{self, Syncs};
 use super::failure::{Failure, shown};
 use super::journal::Journal;
 use super::record::RemoteEntry;
 use crate::addr::Flavor;
 use crate::backend;
 use crate::engine::Engine;
-use crate::platform::PRIVATE;
 use crate::state::{Rebind, State};
 
 impl RemoteEntry {
@@ -45,7 +43,7 @@ impl RemoteEntry {
         if state.fingerprint() != self.before {
             return Err(overtaken());
         }
-        let backup = if self.encrypted { None } else { Some(self.back_up(journal, &state)?) };
+        let backup = if self.encrypted { None } else { Some(backup::keep(journal, &self.root, &state)?) };
         let Err(error) = backend::push(&self.engine()?, &self.root, &state, &self.rebinds) else { return Ok(backup) };
         if error.to_string().contains("state lock") {
             return Err(Failure::NeedsPerson(format!("cannot get the lock on {}: {error}", self.describe())));
@@ -55,22 +53,5 @@ impl RemoteEntry {
             Ok((serial, now)) if serial != state.serial && now != self.after => Err(overtaken()),
             _ => Err(error).with_context(|| format!("cannot push {}", self.describe()))?,
         }
-    }
-
-    fn back_up(&self, journal: &Journal, state: &State) -> Result<PathBuf> {
-        let root = self.root.strip_prefix(&journal.home).unwrap_or(&self.root);
-        let words = root.iter().map(|part| part.to_string_lossy()).chain([self.workspace.as_str().into()]);
-        let name = words.collect::<Vec<_>>().join("-").replace(|c: char| !c.is_alphanumeric() && c != '-', "_");
-        // The end says most, and a file's name has a limit.
-        let name: String = name.chars().skip(name.chars().count().saturating_sub(50)).collect();
-        let folder = journal.backups_folder();
-        let path = backup::free_name(&folder.join(format!("{name}.tfstate")));
-        disk::create_folder(&folder)?;
-        disk::create(&path, Some(PRIVATE), state.bytes()).inspect_err(|_| drop(disk::remove(&path)))?;
-        let mut syncs = Syncs::default();
-        syncs.content(&path);
-        syncs.name(&path);
-        syncs.name(&folder);
-        syncs.run().map(|()| path)
     }
 }

@@ -90,6 +90,8 @@ pub struct PlanArgs {
     pub detailed_exitcode: bool,
     #[command(flatten)]
     pub variables: Variables,
+    #[command(flatten)]
+    pub removal: super::remove::RemoveArgs,
 }
 
 #[derive(Args)]
@@ -99,6 +101,8 @@ pub struct ApplyArgs {
     /// Only show the plan
     #[arg(long)]
     pub dry_run: bool,
+    #[command(flatten)]
+    pub run: super::remove::RunArgs,
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -142,7 +146,12 @@ impl ProjectArgs {
 
 impl PlanArgs {
     pub fn options(&self) -> Options {
-        Options { only: self.only.clone(), skip: self.skip.clone(), ..self.project.options() }
+        Options {
+            only: self.only.clone(),
+            skip: self.skip.clone(),
+            removal: super::remove::request(self),
+            ..self.project.options()
+        }
     }
 
     /// The flags that decide what is planned, each after a space, for a printed command.
@@ -156,6 +165,7 @@ impl PlanArgs {
         valued.extend(self.skip.iter().map(|migration| ("skip", migration.to_string())));
         let switches = [("remote", project.remote)];
         let switches = switches.into_iter().filter(|(_, is_set)| *is_set).map(|(name, _)| format!(" --{name}"));
+        let switches = switches.chain([self.removal.flags(), self.variables.flags("--")]);
         valued.into_iter().map(|(name, value)| format!(" --{name} {}", shell_word(&value))).chain(switches).collect()
     }
 }

@@ -37,6 +37,9 @@ pub fn plan(args: &PlanArgs) -> Outcome {
 pub fn apply(args: &ApplyArgs) -> Outcome {
     let paths = project::locate(&args.plan.project.dir)?;
     recover(&paths)?;
+    if !args.plan.removal.remove.is_empty() {
+        return super::remove::apply(&paths, args);
+    }
     let plan = make(paths, &args.plan)?;
     write(&plan, &args.plan)?;
     let exit = if plan.blockers().next().is_some() { Exit::NeedsPerson } else { Exit::Fine };
@@ -51,14 +54,15 @@ pub fn recover(paths: &Paths) -> Result<(), Failure> {
     Ok(())
 }
 
-fn make(paths: Paths, args: &PlanArgs) -> anyhow::Result<Plan> {
+pub fn make(paths: Paths, args: &PlanArgs) -> anyhow::Result<Plan> {
     let options = args.options();
     let project = Arc::new(project::load(paths, &options)?);
     let _progress = crate::progress::start("Planning", None);
-    crate::plan::plan(&project, &options)
+    let plan = crate::plan::plan(&project, &options)?;
+    super::remove::with_schemas(plan, options)
 }
 
-fn write(plan: &Plan, args: &PlanArgs) -> Result<(), Failure> {
+pub fn write(plan: &Plan, args: &PlanArgs) -> Result<(), Failure> {
     let paths = &plan.before.paths;
     let backups = if plan.changes.is_empty() { Vec::new() } else { apply::write(paths.home(), &plan.changes)?.backups };
     show(plan, args, Tense::Applied)?;

@@ -5,6 +5,7 @@ mod manual;
 mod migrate;
 mod output;
 mod providers;
+mod remove;
 mod undo;
 mod variables;
 

@@ -1,6 +1,7 @@
 //! Finding and running Terraform or OpenTofu.
 
 mod interrupt;
+mod schema;
 
 use std::env;
 use std::ffi::{OsStr, OsString};

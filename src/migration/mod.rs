@@ -5,6 +5,7 @@ mod draft;
 mod gate;
 pub mod lift;
 pub mod rebind;
+pub mod remove;
 mod step;
 pub mod unquote;
 pub mod versions;

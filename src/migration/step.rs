@@ -22,11 +22,13 @@ pub enum Migration {
     RebindState,
     /// Removes the quotes from provider references.
     UnquoteReferences,
+    /// Removes a module call in stages.
+    RemoveModule,
 }
 
 impl Migration {
     pub(crate) const ALL: &[Self] =
-        &[Self::LiftProvider, Self::DeclareAlias, Self::RebindState, Self::UnquoteReferences];
+        &[Self::LiftProvider, Self::DeclareAlias, Self::RebindState, Self::UnquoteReferences, Self::RemoveModule];
 
     /// The name that users see, such as `lift-provider`.
     pub fn id(self) -> &'static str {
@@ -35,6 +37,7 @@ impl Migration {
             Self::DeclareAlias => "declare-alias",
             Self::RebindState => "rebind-state",
             Self::UnquoteReferences => "unquote-references",
+            Self::RemoveModule => "remove-module",
         }
     }
 }

@@ -193,6 +193,7 @@ impl<'g> Attempt<'g> {
             changes,
             checked,
             secrets,
+            removal: None,
         }
     }
 }

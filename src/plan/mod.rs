@@ -6,6 +6,7 @@
 mod advice;
 mod attempt;
 mod proof;
+mod removal;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -34,6 +35,8 @@ pub struct Plan {
     pub checked: usize,
     /// Literal text that was moved and must not be shown.
     pub secrets: Vec<String>,
+    /// Set under `--remove`.
+    pub removal: Option<removal::Removal>,
 }
 
 impl Plan {
@@ -43,6 +46,9 @@ impl Plan {
 }
 
 pub fn plan(project: &Arc<Project>, options: &Options) -> Result<Plan> {
+    if let Some(request) = &options.removal {
+        return removal::plan(project, request);
+    }
     let plan = settle(project, |attempt, cautious| migrate(attempt, options, cautious))?;
     if let Some(step) = plan.steps.iter().find(|step| !options.wants(step.migration)) {
         bail!(

@@ -18,6 +18,9 @@ pub(super) fn changed_files(plan: &Plan) -> usize {
 
 pub(super) fn render(plan: &Plan, tense: Tense<'_>, out: &mut dyn Write) -> io::Result<()> {
     let (paths, blockers) = (&plan.before.paths, plan.blockers().count());
+    if let Some(removal) = plan.removal.as_ref().filter(|_| blockers > 0 || !plan.steps.is_empty()) {
+        return stages(plan, removal.ahead, tense, out);
+    }
     if plan.after.selected().count() > 1 && (blockers > 0 || !plan.steps.is_empty()) {
         by_root(plan, tense, out)?;
     }
@@ -40,6 +43,35 @@ pub(super) fn render(plan: &Plan, tense: Tense<'_>, out: &mut dyn Write) -> io::
         let rest = if plan.steps.is_empty() { "Nothing else to do." } else { "The steps above do not depend on that." };
         let verb = if blockers == 1 { "needs" } else { "need" };
         writeln!(out, "{REMOVED}{} {verb} a person.{REMOVED:#} {rest}", count(blockers, "blocker"))?;
+    }
+    Ok(())
+}
+
+/// For a removal, whose last `ahead` steps have to wait.
+fn stages(plan: &Plan, ahead: usize, tense: Tense<'_>, out: &mut dyn Write) -> io::Result<()> {
+    let (all, blockers) = (count(plan.steps.len(), "step"), plan.blockers().count());
+    let command = |words: &str| printable(&plan.before.paths.command(words)).into_owned();
+    match (tense, ahead) {
+        _ if plan.steps.is_empty() => {}
+        (Tense::Planned(flags), 0) => {
+            writeln!(out, "{all}. Run {} to make these changes.", command(&format!("apply{flags}")))?
+        }
+        (Tense::Planned(flags), _) => writeln!(
+            out,
+            "{all}. Run {} to go as far as edits can, or add --run to have the engine do the rest.",
+            command(&format!("apply{flags}"))
+        )?,
+        (Tense::Applied, 0) => writeln!(out, "The removal is done. The module's source stays.")?,
+        (Tense::Applied, _) if ahead == plan.steps.len() => writeln!(out, "No edit is due yet, with {all} ahead.")?,
+        (Tense::Applied, _) => writeln!(out, "Applied the first of {all}. Run {} to reverse it.", command("undo"))?,
+    }
+    if blockers > 0 {
+        let verb = if blockers == 1 { "needs" } else { "need" };
+        writeln!(
+            out,
+            "{REMOVED}{} {verb} a person.{REMOVED:#} The call stays until then.",
+            count(blockers, "blocker")
+        )?;
     }
     Ok(())
 }

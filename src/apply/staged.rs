@@ -1,0 +1,230 @@
+//! Has the engine run one stage of a removal. Nothing is applied but a saved plan that was read and found harmless.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use anyhow::{Context, anyhow};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::failure::{Failure, shown};
+use super::journal::Journal;
+use super::{backup, record_engine_run};
+use crate::addr::{Flavor, ModuleInstance, ModulePath};
+use crate::diagnostic::{count, list};
+use crate::engine::{self, DeferInterrupts, Engine};
+use crate::migration::remove::{Action, Verb};
+use crate::providers::Node;
+use crate::state::Origin;
+
+/// Puts a question to the user. It fails if they interrupt it.
+pub type Ask<'a> = &'a dyn Fn(&str, &DeferInterrupts) -> anyhow::Result<bool>;
+
+pub struct Stage<'a> {
+    pub engine: &'a Engine,
+    pub top: Node<'a>,
+    pub action: &'a Action,
+    /// `-var` and `-var-file`.
+    pub variables: &'a [OsString],
+    /// Whether the engine may ask for a variable.
+    pub is_attended: bool,
+    pub ask: Ask<'a>,
+}
+
+impl Stage<'_> {
+    fn dir(&self) -> &Path {
+        &self.top.module().dir
+    }
+
+    /// Runs the stage in the selected workspace. Gives the backup, if it made one.
+    pub fn run(&self) -> Result<Option<std::path::PathBuf>, Failure> {
+        // A saved plan holds secrets, so Ctrl-C must not end the process before its folder is deleted.
+        let interrupts = DeferInterrupts::new()?;
+        match self.action.verb {
+            Verb::Forget => self.forget(&interrupts),
+            Verb::Apply | Verb::Destroy => self.plan_and_apply(&interrupts).map(|()| None),
+        }
+    }
+
+    fn stream(&self, args: Vec<OsString>) -> anyhow::Result<()> {
+        let name = args.first().map(|word| word.to_string_lossy().into_owned()).unwrap_or_default();
+        let status = self.engine.stream(self.dir(), args)?;
+        anyhow::ensure!(status.success(), "the engine's `{name}` failed in {} ({status})", shown(self.dir()));
+        Ok(())
+    }
+
+    fn confirm(&self, question: &str, interrupts: &DeferInterrupts) -> Result<(), Failure> {
+        match (self.ask)(question, interrupts)? {
+            true => Ok(()),
+            false => Err(Failure::NeedsPerson("the answer was not `yes`, so this stage was not run.".into())),
+        }
+    }
+
+    fn record(&self) -> anyhow::Result<()> {
+        let verb = match self.action.verb {
+            Verb::Apply => "apply, to detach",
+            Verb::Destroy => "destroy",
+            Verb::Forget => "state rm",
+        };
+        record_engine_run(self.top.project.paths.home(), self.dir(), &format!("{verb} {}", list(&self.action.modules)))
+    }
+
+    fn forget(&self, interrupts: &DeferInterrupts) -> Result<Option<std::path::PathBuf>, Failure> {
+        let (objects, modules) = (count(self.action.lines.len(), "object"), list(&self.action.modules));
+        self.confirm(
+            &format!("Forget {objects} of {modules}? They keep running, and nothing manages them."),
+            interrupts,
+        )?;
+        let plain = self.action.state.iter().find(|it| !matches!(it.origin, Origin::Remote { encrypted: true, .. }));
+        let backup = match plain {
+            Some(state) => Some(backup::keep(&Journal::open(self.top.project.paths.home())?, self.dir(), state)?),
+            None => None,
+        };
+        self.record()?;
+        let targets = self.action.targets.iter().map(|target| target.to_string().into());
+        self.stream(["state".into(), "rm".into()].into_iter().chain(targets).collect())?;
+        Ok(backup)
+    }
+
+    /// A saved plan holds every variable but the ephemeral ones, and those that OpenTofu needs to decrypt it.
+    fn variables_again(&self) -> &[OsString] {
+        let module = self.top.module();
+        let is_needed = module.variables.values().any(|variable| variable.flag("ephemeral") == Some(true))
+            || (self.top.target().flavor() == Flavor::OpenTofu && module.encrypts_state());
+        if is_needed { self.variables } else { &[] }
+    }
+
+    fn plan_and_apply(&self, interrupts: &DeferInterrupts) -> Result<(), Failure> {
+        let mut scratch = tempfile::Builder::new();
+        #[cfg(unix)]
+        scratch.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+        let scratch = scratch.prefix("tfmigrate-").tempdir().context("cannot create a folder for the saved plan")?;
+        let file = scratch.path().join("removal.tfplan");
+
+        let mut args: Vec<OsString> = vec!["plan".into(), ["-out=".as_ref(), file.as_os_str()].into_iter().collect()];
+        args.extend((!self.is_attended).then(|| "-input=false".into()));
+        if self.action.verb == Verb::Destroy {
+            args.push("-destroy".into());
+            args.extend(self.action.targets.iter().map(|target| format!("-target={target}").into()));
+        }
+        args.extend_from_slice(self.variables);
+        self.stream(args)?;
+
+        let mut show = self.engine.plumbing(self.dir(), None);
+        show.args(["show", "-json"]);
+        if self.top.module().encrypts_state() {
+            show.args(self.variables_again());
+        }
+        let saved = SavedPlan::parse(&engine::run(show.arg(&file), &[])?)?;
+        let (inside, outside) = saved.changes(&self.action.modules);
+        let modules = list(&self.action.modules);
+        if !outside.is_empty() {
+            let advice = match self.action.verb {
+                Verb::Apply => "Those changes were pending already. Apply them yourself, or take them back.",
+                _ => "Those objects depend on the module. Remove what ties them to it, and apply.",
+            };
+            let lines: String = outside.iter().map(|change| format!("\n  {change}")).collect();
+            let message =
+                format!("the engine's plan reaches outside {modules}, so it was not applied:{lines}\n{advice}");
+            return Err(Failure::NeedsPerson(message));
+        }
+        let question = match (self.action.verb, inside.len()) {
+            (Verb::Destroy, objects) => {
+                format!("Destroy {} of {modules}? This cannot be undone.", count(objects, "object"))
+            }
+            (_, 0) => "Apply this plan? It changes no object, only what the state records.".to_owned(),
+            (_, objects) => format!("Apply this plan? It changes {} of {modules}.", count(objects, "object")),
+        };
+        self.confirm(&question, interrupts)?;
+        self.record()?;
+        let flags = ["apply".into(), "-input=false".into()].into_iter().chain(self.variables_again().iter().cloned());
+        Ok(self.stream(flags.chain([file.into()]).collect())?)
+    }
+}
+
+/// What `show -json` prints, as far as it says what would change.
+#[derive(Deserialize)]
+struct SavedPlan {
+    format_version: String,
+    #[serde(default)]
+    resource_changes: Vec<ResourceChange>,
+}
+
+#[derive(Deserialize)]
+struct ResourceChange {
+    address: String,
+    module_address: Option<String>,
+    mode: String,
+    change: Change,
+}
+
+#[derive(Deserialize)]
+struct Change {
+    actions: Vec<String>,
+    #[serde(default)]
+    before: Value,
+    #[serde(default)]
+    after: Value,
+    importing: Option<Value>,
+}
+
+impl SavedPlan {
+    fn parse(output: &[u8]) -> anyhow::Result<Self> {
+        // Wrappers print lines of their own, and the parser's message could quote a secret.
+        let mut lines = output.split(|byte| *byte == b'\n');
+        let plan = lines.find_map(|line| serde_json::from_slice::<Self>(line).ok());
+        let plan = plan.or_else(|| serde_json::from_slice(output).ok());
+        let plan = plan.filter(|plan| matches!(plan.format_version.split('.').next(), Some("0" | "1")));
+        plan.ok_or_else(|| anyhow!("`show -json` printed no plan that tfmigrate can check, so nothing was applied"))
+    }
+
+    /// The changes to real objects: those inside `modules`, and the others.
+    fn changes(&self, modules: &[ModulePath]) -> (Vec<String>, Vec<String>) {
+        let (mut inside, mut outside) = (Vec::new(), Vec::new());
+        for ResourceChange { address, module_address, mode, change } in &self.resource_changes {
+            let actions = if change.importing.is_some() { "import".to_owned() } else { change.actions.join(" and ") };
+            // Freezing can leave an update that changes only which values are marked as sensitive.
+            if mode == "data" || actions == "no-op" || (actions == "update" && change.before == change.after) {
+                continue;
+            }
+            let module = module_address.as_ref().and_then(|module| module.parse::<ModuleInstance>().ok());
+            let is_inside = module.is_some_and(|module| modules.iter().any(|doomed| doomed.contains(&module.path())));
+            if is_inside { &mut inside } else { &mut outside }.push(format!("{actions} {address}"));
+        }
+        (inside, outside)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_change_is_inside_only_by_its_whole_module_address() {
+        let change = |module: &str, action: &str| {
+            let change = json!({"actions": [action], "before": {"id": "1"}, "after": null});
+            json!({"address": format!("{module}.a.b"), "module_address": module, "mode": "managed", "change": change})
+        };
+        let changes = [
+            change("module.old[\"x\"].module.inner", "delete"),
+            change("module.older", "delete"),
+            change("module.other", "update"),
+            change("module.same", "no-op"),
+        ];
+        let output = format!("a banner\n{}\n", json!({"format_version": "1.2", "resource_changes": changes}));
+        let (inside, outside) = SavedPlan::parse(output.as_bytes()).unwrap().changes(&["module.old".parse().unwrap()]);
+        assert_eq!(inside, ["delete module.old[\"x\"].module.inner.a.b"]);
+        assert_eq!(outside, ["delete module.older.a.b", "update module.other.a.b"]);
+    }
+
+    #[test]
+    fn output_that_is_no_known_plan_is_not_an_empty_plan() {
+        for output in
+            ["", "{}", r#"{"format_version": "2.0"}"#, r#"{"format_version": "1.0", "resource_changes": [1]}"#]
+        {
+            assert!(SavedPlan::parse(output.as_bytes()).is_err(), "{output}");
+        }
+    }
+}

@@ -1,0 +1,198 @@
+//! `--remove`: the flags, and the loop that takes a removal as far as it can go.
+
+use std::io::{self, IsTerminal};
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+
+use anyhow::{Context, anyhow, bail};
+use clap::Args;
+
+use super::args::{ApplyArgs, PlanArgs, PlanFormat};
+use super::{Exit, Outcome, migrate, output};
+use crate::addr::{ModulePath, Target};
+use crate::apply::{Failure, Stage};
+use crate::backend;
+use crate::diagnostic::{list, shell_word};
+use crate::engine::{self, DeferInterrupts, Engine};
+use crate::migration::remove::{Action, PublicAttributes, Request, Scope, Verb};
+use crate::options::Options;
+use crate::plan::Plan;
+use crate::providers::{Paths, Project};
+
+#[derive(Args)]
+pub struct RemoveArgs {
+    /// Plan the staged removal of this module call, and nothing else. Can be repeated
+    #[arg(long, value_name = "ADDR", conflicts_with_all = ["only", "skip"])]
+    pub remove: Vec<ModulePath>,
+    /// Replace references to the module with their last value, where that is surely no secret
+    #[arg(long, requires = "remove")]
+    pub freeze_outputs: bool,
+    /// Take the module's objects out of the state, and leave them running
+    #[arg(long, requires = "remove")]
+    pub keep_objects: bool,
+    /// Confirm that no other state of a partial backend has objects in the module
+    #[arg(long, requires = "remove")]
+    pub no_other_states: bool,
+}
+
+#[derive(Args)]
+pub struct RunArgs {
+    /// Have the engine run the stages, in the selected workspace, through plans that are checked first
+    #[arg(long, requires = "remove", conflicts_with = "state")]
+    pub run: bool,
+    /// Do not ask before each stage that the engine runs
+    #[arg(long, requires = "run")]
+    pub auto_approve: bool,
+}
+
+impl RemoveArgs {
+    /// For a printed command, each after a space.
+    pub fn flags(&self) -> String {
+        let switches = [
+            (" --freeze-outputs", self.freeze_outputs),
+            (" --keep-objects", self.keep_objects),
+            (" --no-other-states", self.no_other_states),
+        ];
+        let switches = switches.into_iter().filter(|(_, is_set)| *is_set).map(|(flag, _)| flag.to_owned());
+        self.remove.iter().map(|path| format!(" --remove {}", shell_word(&path.to_string()))).chain(switches).collect()
+    }
+}
+
+pub fn request(args: &PlanArgs) -> Option<Request> {
+    let (removal, state) = (&args.removal, args.project.state.as_ref().and_then(|it| std::path::absolute(it).ok()));
+    (!removal.remove.is_empty()).then(|| Request {
+        modules: removal.remove.clone(),
+        freeze_outputs: removal.freeze_outputs,
+        keep_objects: removal.keep_objects,
+        no_other_states: removal.no_other_states,
+        variable_flags: args.variables.flags("-"),
+        state_flag: state.map(|it| format!(" -state={}", shell_word(&it.display().to_string()))).unwrap_or_default(),
+        public: Arc::default(),
+    })
+}
+
+/// `plan` again with the providers' schemas, if they could let more be frozen and an engine can give them.
+pub fn with_schemas(plan: Plan, mut options: Options) -> anyhow::Result<Plan> {
+    let Some(request) = options.removal.as_mut().filter(|_| plan.removal.as_ref().is_some_and(|it| it.wants_schemas))
+    else {
+        return Ok(plan);
+    };
+    let mut public: Option<PublicAttributes> = None;
+    for top in Scope::find(&plan.before, &request.modules)?.tops() {
+        match Engine::find(Some(top.target().flavor())).and_then(|it| it.public_attributes(&top.module().dir)) {
+            Ok(found) => public = Some(public.map_or_else(|| found.clone(), |public| &public & &found)),
+            Err(error) => {
+                output::aside(|out| writeln!(out, "warning: the providers' schemas were not read: {error:#}"));
+                return Ok(plan);
+            }
+        }
+    }
+    request.public = Arc::new(public.unwrap_or_default());
+    crate::plan::plan(&plan.before, &options)
+}
+
+pub fn apply(paths: &Paths, args: &ApplyArgs) -> Outcome {
+    let run = &args.run;
+    if run.run && !matches!(args.plan.format, PlanFormat::Text) {
+        return Err(anyhow!("--run shows the engine's own output, so it takes no --format").into());
+    }
+    if run.run && !run.auto_approve && !(io::stdin().is_terminal() && io::stderr().is_terminal()) {
+        return Err(anyhow!("--run asks before each stage, and there is no terminal. Add --auto-approve.").into());
+    }
+    let mut done = Vec::new();
+    loop {
+        let plan = migrate::make(paths.clone(), &args.plan)?;
+        let (project, Some(removal)) = (&*plan.after, &plan.removal) else { return Ok(Exit::Fine) };
+        let is_selected = |action: &&Action| {
+            action.workspace() == Some(&backend::current_workspace(&project.top(action.root).module().dir))
+        };
+        let next = removal.actions.iter().find(is_selected);
+        let runnable = next.filter(|_| run.run).map(|action| find_engine(project, action).map(|it| (action, it)));
+        let runnable = runnable.transpose()?;
+        if done.is_empty() || runnable.is_none() {
+            migrate::write(&plan, &args.plan)?;
+        }
+        let Some((action, engine)) = runnable else {
+            next.or(removal.actions.first()).inspect(|action| say_next(project, action, args));
+            let is_done = removal.ahead == 0 && plan.blockers().next().is_none();
+            return Ok(if is_done { Exit::Fine } else { Exit::NeedsPerson });
+        };
+        if done.contains(&(action.root, action.verb)) {
+            return Err(stalled(action));
+        }
+        if !done.is_empty() && !plan.changes.is_empty() {
+            return Err(Failure::NeedsPerson(
+                "the files changed while the engine ran. Run the same command again.".into(),
+            ));
+        }
+        done.push((action.root, action.verb));
+        output::styled(|out| writeln!(out, "\n==> {}\n", action.title(project)))?;
+        let stage = Stage {
+            engine: &engine,
+            top: project.top(action.root),
+            action,
+            variables: &args.plan.variables.engine_args(),
+            is_attended: !run.auto_approve,
+            ask: &|question, interrupts| if run.auto_approve { Ok(true) } else { ask(question, interrupts) },
+        };
+        let backup = stage.run().map_err(|failure| failure.followed_by("The same command resumes the removal."))?;
+        output::aside(|out| backup.iter().try_for_each(|backup| writeln!(out, "Backup: {}", paths.show(backup))));
+        output::styled(|out| writeln!(out))?;
+    }
+}
+
+fn find_engine(project: &Project, action: &Action) -> anyhow::Result<Engine> {
+    let top = project.top(action.root);
+    let engine = Engine::find(Some(top.target().flavor()))?;
+    let (flavor, version) = engine.version(&top.module().dir)?;
+    if action.verb != Verb::Forget && !Target::of(flavor, version).has_expressions() {
+        bail!(
+            "--run checks each plan with `show -json`, which Terraform {version} lacks. Leave out --run to be given the commands."
+        );
+    }
+    Ok(engine)
+}
+
+/// The engine ran a stage without error, and the state still calls for it.
+fn stalled(action: &Action) -> Failure {
+    let (modules, lines) = (list(&action.modules), action.lines.iter().map(|line| format!("\n  {line}")));
+    let advice = match action.verb {
+        Verb::Apply => {
+            "Nothing was destroyed. Look for what still ties these to the module, such as a reference to all of its parent."
+        }
+        _ => "Check that the engine uses the state that tfmigrate reads, then run the same command again.",
+    };
+    Failure::NeedsPerson(format!(
+        "the engine ran, and the state still holds on to {modules}:{}\n{advice}",
+        lines.collect::<String>()
+    ))
+}
+
+fn say_next(project: &Project, action: &Action, args: &ApplyArgs) {
+    let (Some(request), Some(workspace)) = (request(&args.plan), action.workspace()) else { return };
+    let command = action.command(project, &request, &engine::program_name(project.top(action.root).target().flavor()));
+    let text = match args.run.run {
+        true => {
+            format!("--run acts on the selected workspace only. Select {workspace}, and run the same command again.")
+        }
+        false => format!("Next, run this, and then the same tfmigrate command again:\n\n    {command}\n"),
+    };
+    match args.plan.format {
+        PlanFormat::Text => drop(output::styled(|out| writeln!(out, "{text}"))),
+        _ => output::aside(|out| writeln!(out, "{text}")),
+    }
+}
+
+/// Only `yes` approves, as with the engine.
+fn ask(question: &str, interrupts: &DeferInterrupts) -> anyhow::Result<bool> {
+    output::aside(|out| write!(out, "\n{question}\nOnly `yes` goes ahead: "));
+    // A read of the terminal goes on after Ctrl-C, so it has a thread of its own.
+    let (sender, receiver) = mpsc::channel();
+    std::thread::spawn(move || sender.send(io::stdin().lines().next().transpose()));
+    loop {
+        interrupts.check().inspect_err(|_| output::aside(|out| writeln!(out)))?;
+        if let Ok(answer) = receiver.recv_timeout(Duration::from_millis(50)) {
+            return Ok(answer.context("cannot read the answer")?.is_some_and(|answer| answer.trim() == "yes"));
+        }
+    }
+}

@@ -1,0 +1,42 @@
+//! `remove-module`: detach, apply, destroy, delete. What is left to do is read from the files and the states alone.
+
+mod action;
+mod cut;
+mod freeze;
+mod guards;
+mod progress;
+mod providers;
+mod readers;
+mod scope;
+mod sites;
+mod survey;
+mod value;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+pub use action::{Action, Verb};
+pub use guards::{protected, unseen_states};
+pub use progress::Progress;
+pub use scope::Scope;
+pub use survey::Survey;
+
+use crate::addr::{Mode, ModulePath, Name};
+
+/// The attributes that providers' schemas show as not sensitive, each after its resource's mode and type.
+pub type PublicAttributes = BTreeSet<(Mode, Name, Name)>;
+
+/// What the user asked for.
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    pub modules: Vec<ModulePath>,
+    pub freeze_outputs: bool,
+    pub keep_objects: bool,
+    /// The user's word that a partial backend has no state but those that were read.
+    pub no_other_states: bool,
+    /// `-var` and `-var-file` for printed commands, each after a space.
+    pub variable_flags: String,
+    /// `-state` for printed commands, after a space.
+    pub state_flag: String,
+    pub public: Arc<PublicAttributes>,
+}

@@ -1,0 +1,116 @@
+//! The plan for `--remove`: every stage ahead is a step, and only the edits that are due are changes.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::attempt::{Attempt, Stopped};
+use super::{Plan, proof};
+use crate::change::StateChange;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::migration::Gate;
+use crate::migration::remove::{self, Action, Progress, Request, Scope, Survey, Verb};
+use crate::providers::{Evaluator, Project, faults};
+
+/// Where a removal stands once its plan's changes are made.
+#[derive(Default)]
+pub struct Removal {
+    /// What the engine has still to do, in order.
+    pub actions: Vec<Action>,
+    /// How many of the plan's steps are still ahead. They are the last ones.
+    pub ahead: usize,
+    /// Whether a provider's schema could lift a blocker.
+    pub wants_schemas: bool,
+}
+
+pub(super) fn plan(project: &Arc<Project>, request: &Request) -> Result<Plan> {
+    let gate = Gate::new(project);
+    let refuse = |blockers, wants_schemas| {
+        finish(Attempt::new(project, &gate), blockers, Removal { wants_schemas, ..Removal::default() })
+    };
+    let scope = match Scope::find(project, &request.modules) {
+        // The call may be in the file that could not be read.
+        Err(_) if !gate.problems.is_empty() => return Ok(refuse(gate.problems.clone(), false)),
+        Err(_) if Scope::is_past(project, &request.modules) => return Ok(refuse(Vec::new(), false)),
+        found => found?,
+    };
+    let mut blockers = scope.objections(&gate);
+    if !blockers.is_empty() {
+        return Ok(refuse(blockers, false));
+    }
+    let (survey, progress) = (Survey::of(&scope, request), Progress::of(&scope, request));
+    blockers.extend(survey.blockers.iter().cloned().chain(progress.blockers));
+    if progress.actions.iter().any(|action| action.verb == Verb::Destroy) {
+        blockers.extend(survey.indirect.iter().cloned().chain(remove::protected(&scope)));
+    }
+    if !blockers.is_empty() {
+        return Ok(refuse(blockers, survey.wants_schemas));
+    }
+    Ok(stages(Attempt::new(project, &gate), &gate, &scope, &survey, progress.actions, request)
+        .unwrap_or_else(|blockers| refuse(blockers, false)))
+}
+
+fn stages<'g>(
+    mut attempt: Attempt<'g>,
+    gate: &'g Gate,
+    scope: &Scope<'_>,
+    survey: &Survey,
+    actions: Vec<Action>,
+    request: &Request,
+) -> Result<Plan, Vec<Diagnostic>> {
+    let blockers = |stopped: Stopped| stopped.into_iter().map(|(_, blocker)| blocker).collect::<Vec<_>>();
+    attempt.run(|draft| survey.detach(scope, draft)).map_err(blockers)?;
+
+    let detached = Arc::clone(&attempt.project);
+    let scope = Scope::find(&detached, &request.modules).map_err(|error| vec![proof::failure(error.to_string())])?;
+    let survey = Survey::of(&scope, request);
+    if !survey.blockers.is_empty() || !survey.is_detached() {
+        return Err(vec![proof::failure(format!("something would still refer to {}", scope.names()))]);
+    }
+    let unseen = remove::unseen_states(&scope, request);
+    let is_due = actions.is_empty() && unseen.is_empty();
+    let mut later = Attempt::new(&detached, gate);
+    let last = if is_due { &mut attempt } else { &mut later };
+    last.run(|draft| survey.delete(&scope, draft)).map_err(blockers)?;
+    last.checked = prove(&scope, &last.project).map_err(|blocker| vec![*blocker])?;
+
+    let mut ahead: Vec<_> = actions.iter().map(|action| action.step(&detached, request)).collect();
+    ahead.append(&mut later.steps);
+    let mut plan = finish(attempt, unseen, Removal { actions, ahead: ahead.len(), wants_schemas: false });
+    plan.steps.append(&mut ahead);
+    if is_due {
+        // An apply that lands between the reading and the writing could put objects back.
+        let states = scope.tops().into_iter().flat_map(|top| &top.root().states);
+        plan.changes.states.extend(states.map(|state| StateChange { state: Arc::clone(state), rebinds: Vec::new() }));
+    }
+    Ok(plan)
+}
+
+fn finish(attempt: Attempt<'_>, blockers: Vec<Diagnostic>, removal: Removal) -> Plan {
+    let mut plan = attempt.into_plan(blockers);
+    // The other advice is about lifting.
+    plan.diagnostics.retain(|diagnostic| diagnostic.is_blocker() || diagnostic.code == Code::HiddenFile);
+    plan.removal = Some(removal);
+    plan
+}
+
+/// Every module that stays is still called, and its resources keep their settings. Gives how many those are.
+fn prove(scope: &Scope<'_>, after: &Project) -> Result<usize, Box<Diagnostic>> {
+    let (mut evaluator, mut checked) = (Evaluator::default(), 0);
+    let staying = scope.tops().into_iter().flat_map(|top| top.all());
+    for old in staying.filter(|node| !scope.covers(node.root_id, &node.path())) {
+        let flaw = |summary| Box::new(proof::failure(summary).in_file(&old.module().dir));
+        let new = old.counterpart(after).ok_or_else(|| flaw(format!("{} would no longer be called", old.path())))?;
+        for reference in old.module().used.iter().chain(new.module().passed_on()) {
+            let (was, is) = (evaluator.settings(&old.resolve(reference)), evaluator.settings(&new.resolve(reference)));
+            if !matches!((was, is), (Ok(was), Ok(is)) if was == is) {
+                return Err(flaw(format!("the settings of {} would change", old.path().qualify(reference))));
+            }
+        }
+        if let Some((reference, fault)) = faults(new).difference(&faults(old)).next() {
+            return Err(flaw(format!("the engine would refuse the result: {} {fault}", new.path().qualify(reference))));
+        }
+        checked += new.module().resources().count();
+    }
+    Ok(checked)
+}

@@ -53,6 +53,8 @@ fn excluded_and_ignored_roots_count_as_callers() {
     repo(&other).blocked("--exclude other", "outside-caller").says("other");
     repo(&format!("{other}-- .gitignore --\nother/")).blocked("", "outside-caller");
     repo("").blocked("m", "outside-caller").says("live");
+    let quoted = "-- live/more.tf --\nresource \"aws_vpc\" \"this\" {\n  provider = \"aws\"\n}";
+    repo(&format!("{other}{quoted}")).blocked("live --to 1.15", "outside-caller");
 }
 
 #[test]

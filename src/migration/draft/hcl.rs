@@ -100,9 +100,7 @@ pub fn add_items(source: &Source, braces: Span, position: Position, items: &str)
     }
     let offset = match position {
         Position::First => end_of_line(source, braces.start()),
-        Position::After(offset) => {
-            end_of_line(source, syntax::with_comments(source, Span::at(offset)).end()).min(after.start())
-        }
+        Position::After(offset) => end_of_line(source, syntax::comment_after(source, offset)).min(after.start()),
         Position::Last => after.start(),
     };
     vec![Edit::insert(offset, lines)]
@@ -136,7 +134,7 @@ pub fn add_elements(source: &Source, brackets: Span, last: Option<Span>, element
 pub fn remove_item(source: &Source, item: Span) -> Edit {
     let rest = &source.text[item.end()..];
     let comma = rest.trim_start_matches([' ', '\t']).strip_prefix(',').map_or(0, |after| rest.len() - after.len());
-    let end = syntax::with_comments(source, Span::at(item.end() + comma)).end();
+    let end = syntax::comment_after(source, item.end() + comma);
     let (mut start, mut line_end) = (source.line_start(item.start()), source.line_end(end));
     if !is_blank(source, start, item.start()) || !is_blank(source, end, line_end) {
         let before = source.text[..item.start()].trim_end_matches([' ', '\t']);

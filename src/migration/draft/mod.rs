@@ -59,15 +59,14 @@ impl<'p> Draft<'p> {
         }
     }
 
-    /// Whether `folder` may take the change that `at` calls for. If not, the reason is reported.
+    /// Whether `folder` may take the change that `at` calls for. If not, it is refused.
     pub fn admits(&mut self, folder: FolderId, at: &Location) -> bool {
-        match self.gate.objections(self.project, folder, at) {
-            Some(objections) => {
-                self.out.diagnostics.extend(objections);
-                false
-            }
-            None => !self.gate.is_refused(folder),
+        if self.gate.is_refused(folder) {
+            return false;
         }
+        let Some(objections) = self.gate.objections(self.project, folder, at) else { return true };
+        objections.into_iter().for_each(|blocker| self.refuse(folder, blocker));
+        false
     }
 
     /// [`Self::admits`], for changes that can wait until the folder's blockers are gone.

@@ -40,12 +40,13 @@ impl<'p> Draft<'p> {
 
     pub fn add_after(&mut self, step: StepId, file: &Arc<ConfigFile>, block: Span, text: &str) {
         let (source, style) = (&file.source, Style::of(&file.source));
-        let offset = hcl::end_of_line(source, syntax::with_comments(source, block).end());
+        let offset = hcl::end_of_line(source, syntax::comment_after(source, block.end()));
         self.edit(step, file, [Edit::insert(offset, style.blocks(&format!("\n\n{text}")))]);
     }
 
     pub fn add_before(&mut self, step: StepId, file: &Arc<ConfigFile>, block: Span, text: &str) {
-        let offset = syntax::with_comments(&file.source, block).start();
+        let earlier = file.outline[..file.outline.partition_point(|other| *other < block)].last();
+        let offset = syntax::comments_above(&file.source, earlier.map_or(0, |earlier| earlier.start()), block.start());
         self.edit(step, file, [Edit::insert(offset, Style::of(&file.source).blocks(&format!("{text}\n\n")))]);
     }
 

@@ -58,6 +58,7 @@ codes! {
         Linked = "linked-file",
         MixedEngines = "mixed-engines",
         RootAndModule = "root-and-module",
+        CannotSplit = "cannot-split",
         PerInstance = "per-instance",
         WholeModule = "whole-module-reference",
         MissingProvider = "missing-provider",
@@ -82,6 +83,7 @@ codes! {
     Note {
         NeedsRemove = "needs-remove",
         InterfaceChanged = "interface-changed",
+        NewRoot = "new-root",
         RetireKey = "retire-key",
         NotDownloaded = "not-downloaded",
         RemoteBackend = "remote-backend",

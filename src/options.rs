@@ -17,6 +17,8 @@ pub struct Options {
     pub remote: bool,
     /// Globs of roots to leave out. They still count as callers.
     pub exclude: Vec<String>,
+    /// Move the deployment of a folder that is also called to a thin root in standalone/.
+    pub split_root: bool,
     /// If not empty, plan only these migrations.
     pub only: Vec<Migration>,
     /// Do not plan these migrations.

@@ -82,6 +82,9 @@ pub struct PlanArgs {
     /// Do not plan this migration
     #[arg(long, value_name = "ID", value_delimiter = ',')]
     pub skip: Vec<Migration>,
+    /// Move the deployment of a folder that is also called to a thin root in standalone/
+    #[arg(long)]
+    pub split_root: bool,
     /// How to print the plan
     #[arg(long, value_enum, default_value_t)]
     pub format: PlanFormat,
@@ -150,6 +153,7 @@ impl PlanArgs {
             only: self.only.clone(),
             skip: self.skip.clone(),
             removal: super::remove::request(self),
+            split_root: self.split_root,
             ..self.project.options()
         }
     }
@@ -163,7 +167,7 @@ impl PlanArgs {
         valued.extend(project.exclude.iter().map(|glob| ("exclude", glob.clone())));
         valued.extend(self.only.iter().map(|migration| ("only", migration.to_string())));
         valued.extend(self.skip.iter().map(|migration| ("skip", migration.to_string())));
-        let switches = [("remote", project.remote)];
+        let switches = [("remote", project.remote), ("split-root", self.split_root)];
         let switches = switches.into_iter().filter(|(_, is_set)| *is_set).map(|(name, _)| format!(" --{name}"));
         let switches = switches.chain([self.removal.flags(), self.variables.flags("--")]);
         valued.into_iter().map(|(name, value)| format!(" --{name} {}", shell_word(&value))).chain(switches).collect()

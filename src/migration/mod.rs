@@ -6,6 +6,7 @@ mod gate;
 pub mod lift;
 pub mod rebind;
 pub mod remove;
+pub mod split_root;
 mod step;
 pub mod unquote;
 pub mod versions;

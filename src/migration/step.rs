@@ -14,6 +14,8 @@ use crate::source::{Location, Source};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Migration {
+    /// Gives a folder that is both deployed and called a thin root of its own.
+    SplitRoot,
     /// Moves a module's provider configuration to the root.
     LiftProvider,
     /// Declares the configurations that a module receives.
@@ -27,14 +29,21 @@ pub enum Migration {
 }
 
 impl Migration {
-    pub(crate) const ALL: &[Self] =
-        &[Self::LiftProvider, Self::DeclareAlias, Self::RebindState, Self::UnquoteReferences, Self::RemoveModule];
+    pub(crate) const ALL: &[Self] = &[
+        Self::LiftProvider,
+        Self::DeclareAlias,
+        Self::RebindState,
+        Self::UnquoteReferences,
+        Self::RemoveModule,
+        Self::SplitRoot,
+    ];
 
     /// The name that users see, such as `lift-provider`.
     pub fn id(self) -> &'static str {
         match self {
             Self::LiftProvider => "lift-provider",
             Self::DeclareAlias => "declare-alias",
+            Self::SplitRoot => "split-root",
             Self::RebindState => "rebind-state",
             Self::UnquoteReferences => "unquote-references",
             Self::RemoveModule => "remove-module",

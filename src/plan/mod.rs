@@ -7,6 +7,8 @@ mod advice;
 mod attempt;
 mod proof;
 mod removal;
+mod restructure;
+mod split_proof;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -92,6 +94,8 @@ fn settle(
 }
 
 fn migrate(attempt: &mut Attempt<'_>, options: &Options, cautious: &BTreeSet<FolderId>) -> Result<(), Stopped> {
+    let original = Arc::clone(&attempt.project);
+    let splits = restructure::split_roots(attempt, options)?;
     let baseline = Arc::clone(&attempt.project);
     if options.wants(Migration::LiftProvider) {
         attempt.run(|draft| lift::plan(draft, cautious))?;
@@ -110,8 +114,9 @@ fn migrate(attempt: &mut Attempt<'_>, options: &Options, cautious: &BTreeSet<Fol
         attempt.run(unquote::plan)?;
     }
     if options.wants(Migration::RebindState) {
-        attempt.run(|draft| rebind::plan(draft, &baseline))?;
+        attempt.run(|draft| rebind::plan(draft, &original))?;
     }
+    split_proof::prove_names(&baseline, &attempt.project, &splits)?;
     attempt.checked = proof::prove(&baseline, &attempt.project, &attempt.changed_roots(), &attempt.steps)?;
     Ok(())
 }

@@ -92,13 +92,16 @@ impl Folders {
 
     /// OpenTofu's view of the folder, in which `x.tofu` hides `x.tf`.
     fn folder(&self, dir: PathBuf) -> Folder {
-        let (mut files, mut others) = (Vec::new(), Vec::new());
+        let (mut files, mut others, mut links) = (Vec::new(), Vec::new(), Vec::new());
         let listing = fs::read_dir(&dir).and_then(Iterator::collect::<io::Result<Vec<_>>>);
         for entry in listing.iter().flatten() {
             let (name, kind) = (Name::from(entry.file_name().to_string_lossy()), entry.file_type().ok());
             match FileName::parse(&name).map(|name| name.format).zip(kind.filter(|kind| !kind.is_dir())) {
                 Some((format, kind)) => files.push((name, entry.path(), format, kind.is_symlink())),
-                None => others.push(name),
+                None => {
+                    links.extend(kind.is_some_and(|kind| kind.is_symlink()).then(|| name.clone()));
+                    others.push(name);
+                }
             }
         }
         others.sort_unstable();
@@ -116,7 +119,7 @@ impl Folders {
         module.errors.extend(listing.err().map(|error| {
             (Source::new(&module.dir, "").at(Span::default()), format!("cannot list the folder: {error}"))
         }));
-        Folder { module, hidden, others, ..Folder::default() }
+        Folder { module, hidden, others, links, ..Folder::default() }
     }
 
     fn linked_file(&self, path: PathBuf, format: Format) -> Arc<ConfigFile> {

@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
+use crate::migration::split_root::STANDALONE;
 use crate::options::Options;
 use crate::providers::{Folder, FolderId, IsIgnored, Paths, Root, relative};
 
@@ -40,7 +41,12 @@ pub(super) fn find(folders: &[Folder], paths: &Paths, options: &Options, is_igno
 
     let candidates =
         folders.iter().enumerate().filter(|(_, folder)| !folder.module.entries.is_empty() && !is_only_linked(folder));
-    let candidates: Vec<_> = candidates.map(|(id, folder)| (FolderId(id), evidence(folder))).collect();
+    let thin = folders.iter().filter(|folder| folder.module.dir.ends_with(STANDALONE));
+    let above =
+        |thin: &Folder| thin.local_callees().find(|id| thin.module.dir.parent() == Some(&folders[id.0].module.dir));
+    let split: BTreeSet<FolderId> = thin.filter_map(above).collect();
+    let candidates = candidates.map(|(id, folder)| (FolderId(id), evidence(folder, split.contains(&FolderId(id)))));
+    let candidates: Vec<_> = candidates.collect();
     let (mut roots, mut reached) = (Vec::new(), BTreeSet::new());
     // Folders that only a cycle of calls reaches come second, so that the cycle is reported.
     for only_cycles in [false, true] {
@@ -80,7 +86,12 @@ fn globs(patterns: &[String]) -> Result<GlobSet> {
     Ok(set.build()?)
 }
 
-fn evidence(folder: &Folder) -> Option<String> {
+/// A folder that `is_split` has a thin root. It keeps its path, and the emptied folders of its workspaces.
+fn evidence(folder: &Folder, is_split: bool) -> Option<String> {
+    if is_split && folder.module.backend().is_none() && !folder.has("terragrunt.hcl") {
+        let states = crate::backend::local_states(&folder.module.dir, None, None);
+        return local_evidence(folder).filter(|_| !states.is_ok_and(|states| states.is_empty()));
+    }
     let is_example = folder.module.dir.parent().and_then(Path::file_name).is_some_and(|name| name == "examples");
     let backend = folder.module.backend().map(|_| "it has a backend".to_owned());
     backend.or_else(|| local_evidence(folder)).or_else(|| is_example.then(|| "it is an example".into()))

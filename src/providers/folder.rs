@@ -29,6 +29,8 @@ pub struct Folder {
     pub hidden: Vec<Entry>,
     /// The names of the files and folders in it that are not configuration.
     pub others: Vec<Name>,
+    /// Those of `others` that are symbolic links.
+    pub links: Vec<Name>,
     /// Folders that it may call in ways that could not be read, each with the reason.
     pub suspects: Vec<(FolderId, Diagnostic)>,
 }
@@ -60,6 +62,13 @@ impl Folder {
     pub fn with_entries(&self, entries: Vec<Entry>) -> Self {
         let (callees, hidden, others, suspects) =
             (self.callees.clone(), self.hidden.clone(), self.others.clone(), self.suspects.clone());
-        Self { module: Module::new(self.module.dir.clone(), entries), callees, hidden, others, suspects }
+        Self {
+            module: Module::new(self.module.dir.clone(), entries),
+            callees,
+            hidden,
+            others,
+            links: self.links.clone(),
+            suspects,
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! The module trees of a project, and the resolver: which provider configuration each resource uses.
 
+pub mod constant;
 mod evaluate;
 mod fault;
 mod folder;

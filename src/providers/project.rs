@@ -125,8 +125,13 @@ impl Project {
         folders.into_iter().map(|(_, folder)| folder).collect()
     }
 
+    /// The same place on disk, with other folders and roots.
+    pub fn with_layout(&self, folders: Vec<Arc<Folder>>, roots: Vec<Arc<Root>>) -> Self {
+        Self::new(self.paths.clone(), folders, roots, Arc::clone(&self.is_ignored))
+    }
+
     fn with_folders(&self, folders: Vec<Arc<Folder>>) -> Self {
-        Self::new(self.paths.clone(), folders, self.roots.clone(), Arc::clone(&self.is_ignored))
+        self.with_layout(folders, self.roots.clone())
     }
 
     /// The project as it is once the override files are deleted. `None` if it has none.

@@ -159,7 +159,13 @@ impl<'p> Router<'_, 'p> {
         let must_pass =
             self.routes.passes_on(project, callee, &need.slot) || (need.path.is_root() && keeps_version(project, need));
         let can_inherit = need.slot.is_default() && passed.is_none() && !must_pass;
-        let choice = if can_inherit && self.offers(&places, &default).as_ref() == Some(&wanted) {
+        // A state names the blocks of a root that was split, so none of them may stand in for another.
+        let keeps_name = need.path.is_root() && project.root_at(folder).is_some_and(|top| top.root().is_new);
+        let choice = if keeps_name {
+            let new = self.new_reference(callers, call, name, need);
+            available.entry(wanted).or_insert_with(|| new.clone());
+            (new, Way::New)
+        } else if can_inherit && self.offers(&places, &default).as_ref() == Some(&wanted) {
             (default, Way::Inherited)
         } else if let Some(passed) =
             passed.filter(|passed| self.offers(&places, &passed.parent.reference).as_ref() == Some(&wanted))

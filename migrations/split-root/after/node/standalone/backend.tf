@@ -1,0 +1,6 @@
+terraform {
+  backend "s3" {
+    bucket = "example-state"
+    key    = "node.tfstate"
+  }
+}

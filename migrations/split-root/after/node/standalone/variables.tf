@@ -1,0 +1,8 @@
+variable "name" {
+  description = "Names the log group."
+  type        = string
+}
+
+variable "region" {
+  type = string
+}

@@ -1,0 +1,2 @@
+name   = "solo"
+region = "eu-west-1"

@@ -1,0 +1,6 @@
+module "node" {
+  source = "../node"
+
+  name   = "red"
+  region = "us-east-1"
+}

@@ -62,6 +62,7 @@ codes! {
         PerInstance = "per-instance",
         WholeModule = "whole-module-reference",
         MissingProvider = "missing-provider",
+        UnknownProvider = "unknown-provider-source",
         Stranded = "stranded-objects",
         Contradiction = "state-contradiction",
         ModuleInUse = "module-in-use",

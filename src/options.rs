@@ -25,6 +25,8 @@ pub struct Options {
     pub skip: Vec<Migration>,
     /// `--remove`, and the flags that go with it.
     pub(crate) removal: Option<crate::migration::remove::Request>,
+    /// The configurations that stranded objects get.
+    pub(crate) rebind: Vec<crate::migration::rebind::Choice>,
 }
 
 impl Options {

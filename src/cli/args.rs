@@ -36,6 +36,12 @@ pub enum Command {
         #[arg(default_value = ".")]
         dir: PathBuf,
     },
+    /// Validate modules by themselves with the real engine, in a scratch copy
+    Validate {
+        /// A module, or any folder above modules
+        #[arg(default_value = ".")]
+        dir: PathBuf,
+    },
     /// Show which provider configuration each module really uses
     Providers(super::providers::ProvidersArgs),
     /// List the migrations and messages, or explain one
@@ -85,6 +91,12 @@ pub struct PlanArgs {
     /// Move the deployment of a folder that is also called to a thin root in standalone/
     #[arg(long)]
     pub split_root: bool,
+    /// Bind stranded objects to a configuration of the root, as in module.old.aws=aws.ireland
+    #[arg(long, value_name = "OLD=NEW", conflicts_with = "remove")]
+    pub rebind: Vec<crate::migration::rebind::Choice>,
+    /// First have the engine plan a copy before and after, and require the same resource changes
+    #[arg(long, conflicts_with = "remove")]
+    pub verify: bool,
     /// How to print the plan
     #[arg(long, value_enum, default_value_t)]
     pub format: PlanFormat,
@@ -154,6 +166,7 @@ impl PlanArgs {
             skip: self.skip.clone(),
             removal: super::remove::request(self),
             split_root: self.split_root,
+            rebind: self.rebind.clone(),
             ..self.project.options()
         }
     }
@@ -167,7 +180,8 @@ impl PlanArgs {
         valued.extend(project.exclude.iter().map(|glob| ("exclude", glob.clone())));
         valued.extend(self.only.iter().map(|migration| ("only", migration.to_string())));
         valued.extend(self.skip.iter().map(|migration| ("skip", migration.to_string())));
-        let switches = [("remote", project.remote), ("split-root", self.split_root)];
+        valued.extend(self.rebind.iter().map(|choice| ("rebind", choice.to_string())));
+        let switches = [("remote", project.remote), ("verify", self.verify), ("split-root", self.split_root)];
         let switches = switches.into_iter().filter(|(_, is_set)| *is_set).map(|(name, _)| format!(" --{name}"));
         let switches = switches.chain([self.removal.flags(), self.variables.flags("--")]);
         valued.into_iter().map(|(name, value)| format!(" --{name} {}", shell_word(&value))).chain(switches).collect()

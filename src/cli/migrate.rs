@@ -24,6 +24,7 @@ pub fn plan(args: &PlanArgs) -> Outcome {
     }
     let plan = make(paths, args)?;
     show(&plan, args, Tense::Planned(&args.flags()))?;
+    super::check::verify(&plan, args)?;
     let exit = match args.detailed_exitcode {
         true if is_interrupted || plan.blockers().next().is_some() => Exit::NeedsPerson,
         true if !plan.steps.is_empty() => Exit::Pending,
@@ -41,6 +42,7 @@ pub fn apply(args: &ApplyArgs) -> Outcome {
         return super::remove::apply(&paths, args);
     }
     let plan = make(paths, &args.plan)?;
+    super::check::verify(&plan, &args.plan)?;
     write(&plan, &args.plan)?;
     let exit = if plan.blockers().next().is_some() { Exit::NeedsPerson } else { Exit::Fine };
     std::mem::forget(plan);

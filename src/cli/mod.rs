@@ -1,6 +1,7 @@
 //! Arguments and exit codes.
 
 mod args;
+mod check;
 mod manual;
 mod migrate;
 mod output;
@@ -47,6 +48,7 @@ fn run(command: Command) -> Outcome {
         Command::Apply(args) if args.dry_run => migrate::plan(&args.plan),
         Command::Apply(args) => migrate::apply(&args),
         Command::Undo { dir } => undo::undo(&dir),
+        Command::Validate { dir } => check::validate(&dir),
         Command::Providers(args) => providers::providers(&args),
         Command::Explain { id } => manual::explain(id.as_deref()),
         Command::Completions { shell } => manual::completions(shell),

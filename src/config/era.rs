@@ -88,7 +88,9 @@ fn calls_legacy_function(block: &Block) -> bool {
     let mut found = false;
     block.arguments(&mut Vec::new(), &mut |name, value, _| {
         let is_type = block.kind == "output" && name == "type";
-        value.walk(&mut |expr| found |= !is_type && (expr.as_call("map").is_some() || expr.as_call("list").is_some()));
+        value.walk(&mut |expr| {
+            found |= !is_type && matches!(&expr.kind, ExprKind::Call(call) if call.name == "map" || call.name == "list")
+        });
     });
     found
 }

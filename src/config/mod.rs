@@ -9,6 +9,7 @@ mod module;
 mod provider;
 mod requirement;
 mod resource;
+pub mod secrets;
 mod types;
 mod variable;
 

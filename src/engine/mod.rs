@@ -2,6 +2,8 @@
 
 mod interrupt;
 mod schema;
+mod scratch;
+mod trial;
 
 use std::env;
 use std::ffi::{OsStr, OsString};
@@ -12,6 +14,8 @@ use std::process::{Command, ExitStatus, Stdio};
 use anyhow::{Context, anyhow, bail};
 
 pub use interrupt::DeferInterrupts;
+pub use scratch::Scratch;
+pub use trial::{Answer, Trial, folders_read};
 
 use crate::addr::{Flavor, Version};
 

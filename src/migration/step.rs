@@ -24,6 +24,8 @@ pub enum Migration {
     RebindState,
     /// Removes the quotes from provider references.
     UnquoteReferences,
+    /// Writes `terraform_remote_state` in the form that the target takes.
+    RemoteState,
     /// Removes a module call in stages.
     RemoveModule,
 }
@@ -34,6 +36,7 @@ impl Migration {
         Self::DeclareAlias,
         Self::RebindState,
         Self::UnquoteReferences,
+        Self::RemoteState,
         Self::RemoveModule,
         Self::SplitRoot,
     ];
@@ -46,6 +49,7 @@ impl Migration {
             Self::SplitRoot => "split-root",
             Self::RebindState => "rebind-state",
             Self::UnquoteReferences => "unquote-references",
+            Self::RemoteState => "remote-state",
             Self::RemoveModule => "remove-module",
         }
     }

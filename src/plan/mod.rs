@@ -18,7 +18,9 @@ use anyhow::{Result, bail};
 use self::attempt::{Attempt, Stopped};
 use crate::change::ChangeSet;
 use crate::diagnostic::{Code, Diagnostic};
-use crate::migration::{Gate, Migration, Refusal, Step, declare, lift, rebind, unquote, versions};
+use crate::migration::{
+    Gate, Migration, Refusal, Step, declare, lift, rebind, remote_state, sources, unquote, versions,
+};
 use crate::options::Options;
 use crate::providers::{FolderId, Project};
 
@@ -51,6 +53,7 @@ pub fn plan(project: &Arc<Project>, options: &Options) -> Result<Plan> {
     if let Some(request) = &options.removal {
         return removal::plan(project, request);
     }
+    rebind::check_choices(project, &options.rebind)?;
     let plan = settle(project, |attempt, cautious| migrate(attempt, options, cautious))?;
     if let Some(step) = plan.steps.iter().find(|step| !options.wants(step.migration)) {
         bail!(
@@ -96,6 +99,13 @@ fn settle(
 fn migrate(attempt: &mut Attempt<'_>, options: &Options, cautious: &BTreeSet<FolderId>) -> Result<(), Stopped> {
     let original = Arc::clone(&attempt.project);
     let splits = restructure::split_roots(attempt, options)?;
+    // These two say, in the target's terms, what the files meant all along. The proof compares from there.
+    if [Migration::LiftProvider, Migration::DeclareAlias, Migration::RebindState].iter().any(|it| options.wants(*it)) {
+        attempt.run(sources::plan)?;
+    }
+    if options.wants(Migration::RemoteState) {
+        attempt.run(remote_state::plan)?;
+    }
     let baseline = Arc::clone(&attempt.project);
     if options.wants(Migration::LiftProvider) {
         attempt.run(|draft| lift::plan(draft, cautious))?;
@@ -105,6 +115,7 @@ fn migrate(attempt: &mut Attempt<'_>, options: &Options, cautious: &BTreeSet<Fol
     }
     let changed = attempt.changed_roots();
     if options.wants(Migration::LiftProvider) {
+        attempt.run(|draft| rebind::recover(draft, &options.rebind))?;
         attempt.run(|draft| versions::plan(draft, |top| changed.contains(&top.root_id)))?;
     }
     if options.wants(Migration::DeclareAlias) {
@@ -114,7 +125,7 @@ fn migrate(attempt: &mut Attempt<'_>, options: &Options, cautious: &BTreeSet<Fol
         attempt.run(unquote::plan)?;
     }
     if options.wants(Migration::RebindState) {
-        attempt.run(|draft| rebind::plan(draft, &original))?;
+        attempt.run(|draft| rebind::plan(draft, &original, &options.rebind))?;
     }
     split_proof::prove_names(&baseline, &attempt.project, &splits)?;
     attempt.checked = proof::prove(&baseline, &attempt.project, &attempt.changed_roots(), &attempt.steps)?;

@@ -63,3 +63,12 @@ pub fn sync(path: &Path) -> io::Result<()> {
         result => result,
     }
 }
+
+/// A temporary folder that only its owner can enter.
+pub fn private_folder(prefix: &str) -> io::Result<tempfile::TempDir> {
+    tempfile::Builder::new().prefix(prefix).permissions(Permissions::from_mode(0o700)).tempdir()
+}
+
+pub fn link(target: &Path, at: &Path, _is_folder: bool) -> io::Result<()> {
+    std::os::unix::fs::symlink(target, at)
+}

@@ -36,3 +36,14 @@ pub fn hard_link_id(_: &Metadata) -> Option<(u64, u64)> {
 pub fn sync(path: &Path) -> io::Result<()> {
     if path.is_dir() { Ok(()) } else { OpenOptions::new().write(true).open(path)?.sync_all() }
 }
+
+/// The user's temporary folder is private already.
+pub fn private_folder(prefix: &str) -> io::Result<tempfile::TempDir> {
+    tempfile::Builder::new().prefix(prefix).tempdir()
+}
+
+/// Needs developer mode, or the right to create links.
+pub fn link(target: &Path, at: &Path, is_folder: bool) -> io::Result<()> {
+    use std::os::windows::fs::{symlink_dir, symlink_file};
+    if is_folder { symlink_dir(target, at) } else { symlink_file(target, at) }
+}

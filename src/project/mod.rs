@@ -3,6 +3,8 @@
 mod discover;
 mod downloaded;
 mod folders;
+mod git;
+mod history;
 mod namesake;
 mod roots;
 mod states;
@@ -63,5 +65,7 @@ pub fn load(paths: Paths, options: &Options) -> Result<Project> {
         .zip(draft.tops().collect::<Vec<_>>())
         .try_for_each(|(root, top)| detector.detect(top, root))?;
     target::choose_files(&draft, &mut roots, &mut folders);
-    Ok(Project::new(draft.paths, folders, shared(roots), draft.is_ignored))
+    let mut project = Project::new(draft.paths, folders, shared(roots), draft.is_ignored);
+    history::recall(&mut project);
+    Ok(project)
 }

@@ -27,6 +27,24 @@ pub struct Settings {
     body: TermId,
 }
 
+impl Settings {
+    /// Whether the two are the same but for the provider's source.
+    pub fn has_values_of(&self, other: &Self) -> bool {
+        self.body == other.body
+    }
+}
+
+/// Something that settings are made of, and that can stand for a value outside the configuration.
+#[derive(Clone, Copy)]
+pub enum Input<'t> {
+    /// A variable of the root.
+    Variable(&'t str),
+    /// The path of a file that a function reads.
+    File(&'t str),
+    /// Any literal, which the provider may take as a path.
+    Text(&'t str),
+}
+
 #[derive(Clone)]
 struct Scope<'p, 'e> {
     node: Node<'p>,
@@ -91,6 +109,27 @@ impl Evaluator {
         let found =
             if let Term::Tuple(only) = &self.terms[found] { *only.first().filter(|_| only.len() == 1)? } else { found };
         self.terms.as_text(found).map(str::to_owned)
+    }
+
+    pub fn inputs(&self, settings: &Settings) -> Vec<Input<'_>> {
+        let (mut inputs, mut waiting, mut seen) = (Vec::new(), vec![settings.body], rustc_hash::FxHashSet::default());
+        while let Some(id) = waiting.pop() {
+            match &self.terms[id] {
+                _ if !seen.insert(id) => {}
+                Term::Text(text) => inputs.push(Input::Text(text)),
+                Term::Origin(address) => inputs.extend(address.strip_prefix("var.").map(Input::Variable)),
+                Term::Tuple(items) => waiting.extend(items),
+                Term::Object(members) => waiting.extend(members.iter().map(|(_, member)| member)),
+                Term::Convert(_, inner) => waiting.push(*inner),
+                Term::Apply(name, arguments) => {
+                    let path = arguments.first().filter(|_| functions::reads_path(name) && name != "fileexists");
+                    inputs.extend(path.and_then(|path| self.terms.as_text(*path)).map(Input::File));
+                    waiting.extend(arguments);
+                }
+                _ => {}
+            }
+        }
+        inputs
     }
 
     fn body<'e>(&mut self, scope: &Scope<'_, 'e>, attributes: Vec<&'e Attribute>, blocks: Vec<&'e Block>) -> Evaluated {

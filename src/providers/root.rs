@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::folder::FolderId;
+use super::history::History;
 use crate::addr::{ModulePath, Name, ProviderSource, Target};
 use crate::diagnostic::Diagnostic;
 use crate::state::State;
@@ -43,6 +44,8 @@ pub struct Root {
     pub locked: Vec<ProviderSource>,
     /// Where `init` put each remote module.
     pub downloaded: BTreeMap<ModulePath, FolderId>,
+    /// The old configurations of its stranded objects.
+    pub history: History,
     /// What reading it turned up. A blocker here stops every change to its tree.
     pub diagnostics: Vec<Diagnostic>,
 }
@@ -61,6 +64,7 @@ impl Root {
             states: Vec::new(),
             locked: Vec::new(),
             downloaded: BTreeMap::new(),
+            history: History::new(),
             diagnostics: Vec::new(),
         }
     }

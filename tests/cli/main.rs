@@ -10,3 +10,5 @@ mod monorepo;
 mod repo;
 mod rewriting;
 mod states;
+mod stranded;
+mod upgrades;

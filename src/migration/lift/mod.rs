@@ -8,6 +8,7 @@ mod convert;
 mod emit;
 mod export;
 mod notes;
+mod revive;
 mod route;
 mod subjects;
 mod to_root;
@@ -15,6 +16,7 @@ mod translate;
 
 use std::collections::BTreeSet;
 
+pub use revive::revive;
 pub use subjects::own_blocks;
 
 use super::Draft;

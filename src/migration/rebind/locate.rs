@@ -94,7 +94,7 @@ impl<'p> Locator<'p> {
     }
 
     /// An object with no block keeps its configuration: whatever its provider's module now has under that name.
-    fn orphan(&self, recorded: &ProviderAddr) -> Located<'p> {
+    pub fn orphan(&self, recorded: &ProviderAddr) -> Located<'p> {
         let resolve = |node: Node<'p>| match &recorded.provider {
             ProviderType::Qualified(source) if !source.is_legacy() && node.target().has_sources() => {
                 let declared = node.module().name_of(source).map(|name| node.source_of(&name));

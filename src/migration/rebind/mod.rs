@@ -2,20 +2,27 @@
 //!
 //! The new address comes from the configuration and the state alone, so this also works once the file edits are merged.
 
+mod choice;
 mod evidence;
 mod locate;
 mod orphans;
+mod recover;
+mod stranded;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+
+pub use self::choice::{Choice, check_choices};
+pub use self::recover::recover;
+pub use self::stranded::stranded;
 
 use self::locate::{Located, Locator};
 pub use self::orphans::stranded_objects;
 use super::{Draft, Migration, Step};
 use crate::addr::{ProviderAddr, ProviderType};
 use crate::change::StateChange;
-use crate::diagnostic::{Code, Diagnostic, count, list};
-use crate::providers::{Binding, Node, Paths, Project};
+use crate::diagnostic::count;
+use crate::providers::{Binding, Paths, Project};
 use crate::state::{Origin, Resource, Slot, State};
 
 /// Provider strings that all make the same change.
@@ -24,17 +31,27 @@ struct Group<'s, 'p> {
     slots: Vec<Slot>,
     /// Those whose old configuration is no longer there to compare with the new.
     uncompared: Vec<(&'s Resource, Located<'p>)>,
+    /// The commit in which the old configuration had the settings of the new.
+    recalled: Option<&'p str>,
 }
 
 /// `before` is the project before any provider was lifted.
-pub fn plan(draft: &mut Draft<'_>, before: &Project) {
+pub fn plan(draft: &mut Draft<'_>, before: &Project, choices: &[Choice]) {
     for top in draft.project.selected() {
         if !top.root().states.is_empty()
             && !draft.gate.is_held(top.folder_id())
             && !draft.gate.is_refused(top.folder_id())
         {
             let (mut now, mut then) = (Locator::new(top), Locator::new(before.top(top.root_id)));
-            top.root().states.iter().for_each(|state| rebind(draft, state, &mut now, &mut then));
+            top.root().states.iter().for_each(|state| rebind(draft, state, &mut now, &mut then, choices));
+            for (addr, objects) in if top.root().history.is_empty() { BTreeMap::new() } else { stranded(top) } {
+                if choice::chosen(choices, top, addr).is_none() && recover::twin(top, addr).is_none() {
+                    let reason = recover::recovered(top, addr, &objects, &Default::default()).err();
+                    let reason =
+                        reason.unwrap_or_else(|| "Git has the block, but this plan leaves lift-provider out.".into());
+                    draft.report(stranded::blocker(top, addr, &objects, &reason));
+                }
+            }
         }
     }
 }
@@ -51,30 +68,42 @@ fn is_same_block(a: &ProviderAddr, b: &ProviderAddr) -> bool {
     a.module == b.module && a.alias == b.alias
 }
 
-fn rebind<'p>(draft: &mut Draft<'p>, state: &Arc<State>, now: &mut Locator<'p>, then: &mut Locator<'_>) {
+fn rebind<'p>(
+    draft: &mut Draft<'p>,
+    state: &Arc<State>,
+    now: &mut Locator<'p>,
+    then: &mut Locator<'_>,
+    choices: &[Choice],
+) {
     let top = now.top;
     let mut groups: BTreeMap<(&ProviderAddr, Arc<ProviderAddr>), Group<'_, 'p>> = BTreeMap::new();
-    let mut stranded: BTreeMap<&ProviderAddr, Vec<&Resource>> = BTreeMap::new();
+    let mut rescues = BTreeMap::new();
     for resource in &state.resources {
         for slot in &resource.bindings {
-            let (from, located) = (&*slot.provider, now.locate(resource, &slot.provider));
-            let Some(to) = located.addr.as_ref().map(|wanted| written(state, from, wanted)) else {
-                if located.is_orphan() && resource.addr.mode == crate::addr::Mode::Managed {
-                    stranded.entry(from).or_default().push(resource);
-                }
-                continue;
+            let (from, mut located, mut recalled) = (&*slot.provider, now.locate(resource, &slot.provider), None);
+            let rescue = || match choice::chosen(choices, then.top, from).and_then(|chosen| chosen.reference()) {
+                Some(reference) => Some((top.resolve(&reference), None)),
+                None => recover::twin(top, from).map(|(binding, past)| (binding, Some(past.commit.as_str()))),
             };
+            if located.is_orphan()
+                && located.binding.is_some()
+                && let Some((binding, commit)) = rescues.entry(from).or_insert_with(rescue)
+            {
+                located = Located { block: None, addr: binding.addr().map(Arc::new), binding: Some(binding.clone()) };
+                recalled = *commit;
+            }
+            let Some(to) = located.addr.as_ref().map(|wanted| written(state, from, wanted)) else { continue };
             if *to != *from {
                 let is_compared = is_same_block(from, &to)
                     || then.locate(resource, from).addr.is_some_and(|old| is_same_block(from, &old));
-                let new = || Group { binding: located.binding.clone(), slots: Vec::new(), uncompared: Vec::new() };
+                let new =
+                    || Group { binding: located.binding.clone(), slots: Vec::new(), uncompared: Vec::new(), recalled };
                 let group = groups.entry((from, to)).or_insert_with(new);
                 group.slots.push(slot.slot);
                 group.uncompared.extend((!is_compared).then_some((resource, located)));
             }
         }
     }
-    stranded.into_iter().for_each(|(from, resources)| draft.report(report_stranded(top, state, from, &resources)));
     // New forms of the same addresses belong with the upgrade of the files, which is blocked.
     if groups.keys().all(|(from, to)| is_same_block(from, to)) && draft.gate.is_stalled(draft.project, top.folder_id())
     {
@@ -119,18 +148,4 @@ fn written(state: &State, from: &ProviderAddr, wanted: &Arc<ProviderAddr>) -> Ar
         (old, _) => old.clone(),
     };
     Arc::new(ProviderAddr { provider, ..(**wanted).clone() })
-}
-
-fn report_stranded(top: Node<'_>, state: &State, from: &ProviderAddr, resources: &[&Resource]) -> Diagnostic {
-    let names = list(resources.iter().map(|resource| resource.module.path().qualify(&resource.addr)));
-    let summary = format!(
-        "{} in {} need {}, which is gone",
-        count(resources.len(), "resource"),
-        show_state(&top.project.paths, state),
-        from.short()
-    );
-    Diagnostic::new(Code::Stranded, summary)
-        .in_file(&top.module().dir)
-        .why(format!("No engine can plan until {names} have a provider configuration again."))
-        .next("Restore the module call, then plan again.")
 }

@@ -1,6 +1,5 @@
 //! Keeps literal secrets out of everything that is shown.
 
-mod scan;
 #[cfg(test)]
 mod tests;
 
@@ -11,7 +10,7 @@ use std::sync::Arc;
 use aho_corasick::AhoCorasick;
 use rayon::prelude::*;
 
-use self::scan::Scanner;
+use crate::config::secrets::{self, Scanner};
 use crate::diagnostic::Diagnostic;
 use crate::plan::Plan;
 use crate::providers::Project;
@@ -41,8 +40,8 @@ impl Mask {
         let mut pieces: BTreeSet<String> =
             shown.par_iter().flat_map_iter(|source| scanner.secrets_in(&source.text)).collect();
         for value in values {
-            pieces.extend(scan::string_piece(&syntax::quote(value)));
-            pieces.extend(scan::line_pieces(value).filter(|_| value.contains('\n')));
+            pieces.extend(secrets::string_piece(&syntax::quote(value)));
+            pieces.extend(secrets::line_pieces(value).filter(|_| value.contains('\n')));
         }
         Self::hiding(pieces)
     }
@@ -59,7 +58,7 @@ impl Mask {
         for found in secrets.find_overlapping_iter(text) {
             let joins = |c: char| c.is_alphanumeric() || c == '_';
             let is_in_a_word = text[..found.start()].ends_with(joins) || text[found.end()..].starts_with(joins);
-            if found.len() >= scan::LONG || text[found.range()].starts_with('"') || !is_in_a_word {
+            if found.len() >= secrets::LONG || text[found.range()].starts_with('"') || !is_in_a_word {
                 let bytes = &mut hidden.get_or_insert_with(|| text.into())[found.range()];
                 let quotes = usize::from(bytes.len() > 1 && bytes.starts_with(b"\"") && bytes.ends_with(b"\""));
                 let end = bytes.len() - quotes;

@@ -1,5 +1,5 @@
 use super::Mask;
-use super::scan::Scanner;
+use crate::config::secrets::Scanner;
 
 /// As the diff shows it: line by line.
 fn shown(text: &str) -> String {

@@ -3,11 +3,11 @@
 
 use std::collections::BTreeSet;
 
-use crate::config::functions;
+use super::functions;
 use crate::syntax::{self, Token, TokenKind};
 
 /// From this length on, text is unlikely to turn up elsewhere by chance.
-pub(super) const LONG: usize = 8;
+pub const LONG: usize = 8;
 
 const SECRET_WORDS: &[&str] = &[
     "access_key",
@@ -39,7 +39,7 @@ const SECRET_MARKS: &[&str] =
     &["private key-----", "password=", "pwd=", "secret=", "token=", "accountkey=", "api_key=", "hooks.slack.com/"];
 
 #[derive(Default)]
-pub(super) struct Scanner<'a> {
+pub struct Scanner<'a> {
     /// The variables that are declared `sensitive` anywhere in the project.
     pub sensitive: BTreeSet<&'a str>,
 }
@@ -143,7 +143,7 @@ fn has_secret_shape(written: &str) -> bool {
 
 /// A string is hidden wherever its content turns up. One that is short, or could be a name, is hidden only where it
 /// is a whole string, or every word that holds it would go.
-pub(super) fn string_piece(written: &str) -> Vec<String> {
+pub fn string_piece(written: &str) -> Vec<String> {
     let content = written.strip_prefix('"').map_or(written, |rest| rest.strip_suffix('"').unwrap_or(rest));
     let could_be_a_name = content.chars().all(|c| c.is_ascii_lowercase() || "_-".contains(c));
     match content.len() {
@@ -154,6 +154,6 @@ pub(super) fn string_piece(written: &str) -> Vec<String> {
     }
 }
 
-pub(super) fn line_pieces(text: &str) -> impl Iterator<Item = String> {
+pub fn line_pieces(text: &str) -> impl Iterator<Item = String> {
     text.lines().map(str::trim).filter(|line| line.contains(char::is_alphanumeric)).map(str::to_owned)
 }

@@ -1,0 +1,164 @@
+//! The resource changes of a saved plan. Their values can be secrets, so only names are ever shown.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::addr::Mode;
+use crate::diagnostic::list;
+use crate::state::State;
+
+/// What is needed of `show -json`. Outputs are left out: a migration adds some.
+#[derive(Deserialize)]
+pub(super) struct Changes {
+    #[serde(default)]
+    resource_changes: Vec<Resource>,
+    #[serde(default)]
+    resource_drift: Vec<Resource>,
+}
+
+#[derive(Deserialize)]
+struct Resource {
+    address: String,
+    previous_address: Option<String>,
+    #[serde(default)]
+    module_address: String,
+    deposed: Option<String>,
+    mode: String,
+    change: Change,
+}
+
+#[derive(Deserialize, PartialEq)]
+struct Change {
+    actions: Vec<String>,
+    #[serde(default)]
+    after: Value,
+    #[serde(default)]
+    after_unknown: Value,
+}
+
+impl Resource {
+    /// The address that the state has.
+    fn recorded(&self) -> &str {
+        self.previous_address.as_ref().unwrap_or(&self.address)
+    }
+
+    /// An object that does not exist yet has no `moved` trail, so it goes by its name within its module.
+    fn key(&self) -> (&str, Option<&str>) {
+        let local = self.address.strip_prefix(&self.module_address).unwrap_or(&self.address).trim_start_matches('.');
+        if self.does("create") { (local, Some("")) } else { (self.recorded(), self.deposed.as_deref()) }
+    }
+
+    fn does(&self, action: &str) -> bool {
+        self.change.actions == [action]
+    }
+
+    fn action(&self) -> String {
+        match &self.change.actions[..] {
+            [only] if only == "no-op" => "no change".into(),
+            actions => actions.join(" and "),
+        }
+    }
+}
+
+impl Changes {
+    pub fn read(json: &[u8]) -> serde_json::Result<Self> {
+        // serde's own message can quote a value.
+        let mut changes: Self = serde_json::from_slice(json)
+            .map_err(|error| serde::de::Error::custom(format!("unexpected JSON at column {}", error.column())))?;
+        changes.resource_changes.retain(|resource| resource.mode == "managed");
+        changes.resource_drift.retain(|resource| resource.mode == "managed");
+        Ok(changes)
+    }
+
+    pub fn pending(&self) -> Vec<String> {
+        let pending = self.resource_changes.iter().filter(|resource| !resource.does("no-op"));
+        pending.map(|resource| format!("{}: {}", resource.address, resource.action())).collect()
+    }
+
+    /// One line for each object that `after` treats in another way.
+    pub fn differences(&self, after: &Self) -> Vec<String> {
+        let mut sides: BTreeMap<_, [Vec<&Resource>; 2]> = BTreeMap::new();
+        self.resource_changes.iter().for_each(|old| sides.entry(old.key()).or_default()[0].push(old));
+        for new in &after.resource_changes {
+            let [olds, news] = sides.entry(new.key()).or_default();
+            match olds.iter().position(|old| old.change == new.change || (old.does("no-op") && new.does("no-op"))) {
+                Some(same) => drop(olds.swap_remove(same)),
+                None => news.push(new),
+            }
+        }
+        let mut unmatched: BTreeMap<&str, [Option<&Resource>; 2]> = BTreeMap::new();
+        for (side, resources) in sides.values().flat_map(|sides| sides.iter().enumerate()) {
+            resources.iter().for_each(|it| unmatched.entry(it.recorded()).or_default()[side] = Some(it));
+        }
+        let action = |resource: Option<&Resource>| resource.map_or("not in the plan".into(), Resource::action);
+        let describe = |(address, [old, new]): (&str, [Option<&Resource>; 2])| match old.zip(new) {
+            Some((old, new)) if old.change.actions == new.change.actions => {
+                let (was, is) = (&old.change, &new.change);
+                let names = [&was.after, &is.after].into_iter().filter_map(Value::as_object).flat_map(|it| it.keys());
+                let differs = |name: &&String| {
+                    was.after[name] != is.after[name] || was.after_unknown[name] != is.after_unknown[name]
+                };
+                format!(
+                    "{address}: {}, with other values for {}",
+                    new.action(),
+                    list(names.filter(differs).collect::<BTreeSet<_>>())
+                )
+            }
+            _ => format!("{address}: {} before, {} after", action(old), action(new)),
+        };
+        unmatched.into_iter().map(describe).collect()
+    }
+
+    /// The objects of `state` that the engine looked for and did not find.
+    pub fn lost(&self, state: &State) -> BTreeSet<String> {
+        let mut existing = BTreeSet::new();
+        for resource in state.resources.iter().filter(|resource| resource.addr.mode == Mode::Managed) {
+            let module = if resource.module.0.is_empty() { String::new() } else { format!("{}.", resource.module) };
+            let keys = state.instances(resource).into_iter().filter(|it| !it.deposed).map(|it| it.key);
+            let key = |key: Option<crate::addr::InstanceKey>| key.map(|key| key.to_string()).unwrap_or_default();
+            existing.extend(keys.map(|it| format!("{module}{}{}", resource.addr, key(it))));
+        }
+        let deleted = self.resource_drift.iter().filter(|it| it.does("delete")).map(|it| it.recorded().to_owned());
+        // Before 0.15 a plan does not tell of drift.
+        let created = self.resource_changes.iter().filter(|it| it.does("create")).map(|it| it.recorded().to_owned());
+        deleted.chain(created.filter(|address| existing.contains(address))).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn plan(resources: &[(&str, Option<&str>, &str, &str)]) -> Changes {
+        let resource = |(address, previous, action, value): &(&str, Option<&str>, &str, &str)| {
+            let module = address.rsplitn(3, '.').nth(2).unwrap_or_default();
+            let change = json!({ "actions": [action], "after": { "token": value } });
+            json!({ "address": address, "previous_address": previous, "module_address": module, "mode": "managed", "change": change })
+        };
+        let changes: Vec<_> = resources.iter().map(resource).collect();
+        Changes::read(json!({ "resource_changes": changes }).to_string().as_bytes()).unwrap()
+    }
+
+    #[test]
+    fn pending_changes_and_moves_are_no_difference() {
+        let before = plan(&[("a.old", None, "update", "1"), ("a.new", None, "create", "2")]);
+        let after = plan(&[("module.m.a.old", Some("a.old"), "update", "1"), ("module.m.a.new", None, "create", "2")]);
+        assert_eq!(before.differences(&after), [""; 0]);
+    }
+
+    #[test]
+    fn a_lost_or_forgotten_object_and_another_value_are_differences() {
+        let before = plan(&[("a.a", None, "no-op", ""), ("a.b", None, "delete", ""), ("a.c", None, "update", "s3cr")]);
+        let after = plan(&[("a.a", None, "create", ""), ("a.c", None, "update", "other")]);
+        let expected = [
+            "a.a: no change before, create after",
+            "a.b: delete before, not in the plan after",
+            "a.c: update, with other values for token",
+        ];
+        assert_eq!(before.differences(&after), expected);
+    }
+}

@@ -1,0 +1,133 @@
+//! A throwaway copy of some folders, for the engine to run in.
+//!
+//! The folders are copied, since a plan can write into them. What lies beside them is linked, so that a path such as
+//! `../policies/a.json` still leads somewhere.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use tempfile::TempDir;
+
+use super::DeferInterrupts;
+use crate::platform;
+
+const LEFT_OUT: &[&str] = &[".git", ".terraform", ".terragrunt-cache", ".tfmigrate"];
+/// Too large to copy, and no plan writes there.
+const LINKED: &[&str] = &["node_modules", ".venv"];
+
+pub struct Scratch {
+    /// Comes first, so that it is deleted before Ctrl-C can end the process again.
+    _dir: TempDir,
+    interrupts: DeferInterrupts,
+    /// The path of `_dir`, with links resolved.
+    top: PathBuf,
+    /// The real folder that holds all that is copied.
+    base: PathBuf,
+}
+
+impl Scratch {
+    /// `home` is the repository. Every path is absolute, with links resolved.
+    pub fn new(home: &Path, folders: &BTreeSet<PathBuf>) -> Result<Self> {
+        let interrupts = DeferInterrupts::new()?;
+        let dir = platform::private_folder("tfmigrate-").context("cannot create a temporary folder")?;
+        let base = home.ancestors().find(|above| folders.iter().all(|folder| folder.starts_with(above)));
+        let base = base.context("the modules are on different drives")?.to_owned();
+        let scratch = Self { top: dunce::canonicalize(dir.path())?, _dir: dir, interrupts, base };
+        fs::create_dir_all(scratch.own("plugins"))?;
+        scratch.fill(&scratch.base, folders, false)?;
+        Ok(scratch)
+    }
+
+    /// Fails once Ctrl-C has been pressed.
+    pub fn check(&self) -> Result<()> {
+        self.interrupts.check()
+    }
+
+    /// Where the copy of `real` is.
+    pub fn path(&self, real: &Path) -> PathBuf {
+        // The name is kept for `basename(path.cwd)`.
+        let copy = self.top.join("copy").join(self.base.file_name().unwrap_or_default());
+        real.strip_prefix(&self.base)
+            .map_or_else(|_| real.to_owned(), |inside| copy.join(inside).components().collect())
+    }
+
+    /// A place that is the copy of nothing.
+    pub fn own(&self, name: &str) -> PathBuf {
+        self.top.join(name)
+    }
+
+    fn fill(&self, dir: &Path, folders: &BTreeSet<PathBuf>, is_copied: bool) -> Result<()> {
+        let is_copied = is_copied || folders.contains(dir);
+        fs::create_dir_all(self.path(dir))?;
+        for entry in fs::read_dir(dir).with_context(|| format!("cannot list {}", dir.display()))? {
+            self.check()?;
+            let entry = entry?;
+            let (real, name, kind) = (entry.path(), entry.file_name(), entry.file_type()?);
+            let is = |names: &[&str]| names.iter().any(|other| name == *other);
+            let leads_on = folders.range(real.clone()..).next().is_some_and(|folder| folder.starts_with(&real));
+            let made = if kind.is_dir() && leads_on {
+                self.fill(&real, folders, is_copied)
+            } else if is(LEFT_OUT) || real == self.top || real == crate::backend::data_dir(dir) {
+                continue;
+            } else if kind.is_symlink() {
+                let Ok(target) = dunce::canonicalize(&real) else { continue };
+                self.link(&target, &self.path(&real))
+            } else if !is_copied || is(LINKED) {
+                platform::link(&real, &self.path(&real), kind.is_dir()).map_err(Into::into)
+            } else if kind.is_dir() {
+                self.fill(&real, folders, true)
+            } else if kind.is_file() {
+                fs::copy(&real, self.path(&real)).map(drop).with_context(|| format!("cannot copy {}", real.display()))
+            } else {
+                continue;
+            };
+            // Another user's files, such as a container's volume, matter only if the engine misses them.
+            let is_private = |error: &anyhow::Error| {
+                error
+                    .downcast_ref::<std::io::Error>()
+                    .is_some_and(|it| it.kind() == std::io::ErrorKind::PermissionDenied)
+                    && crate::config::FileName::parse(&name.to_string_lossy()).is_none()
+            };
+            made.or_else(|error| if !leads_on && is_private(&error) { Ok(()) } else { Err(error) })?;
+        }
+        Ok(())
+    }
+
+    /// Makes `at` a link to the copy of `real`.
+    pub fn link(&self, real: &Path, at: &Path) -> Result<()> {
+        Ok(platform::link(&self.path(real), at, real.is_dir())?)
+    }
+
+    /// Makes room for a file at `path`, and makes sure that no link leads from there to the user's own files.
+    fn clear(&self, path: &Path) -> Result<()> {
+        let parent = path.parent().unwrap_or(path);
+        let existing = parent.ancestors().find_map(|above| dunce::canonicalize(above).ok());
+        ensure!(existing.is_some_and(|it| it.starts_with(&self.top)), "{} is outside the copy", path.display());
+        fs::create_dir_all(parent)?;
+        Ok(fs::symlink_metadata(path).map_or(Ok(()), |_| fs::remove_file(path))?)
+    }
+
+    /// With `None` the file is deleted.
+    pub fn write(&self, path: &Path, pieces: Option<&[&[u8]]>) -> Result<()> {
+        self.clear(path)?;
+        let Some(pieces) = pieces else { return Ok(()) };
+        let mut file = std::io::BufWriter::new(platform::create_new(path, Some(platform::PRIVATE))?);
+        pieces.iter().try_for_each(|piece| std::io::Write::write_all(&mut file, piece))?;
+        Ok(std::io::Write::flush(&mut file)?)
+    }
+
+    /// Copies the files below `from` to the place `to` in the scratch folder.
+    pub fn copy(&self, from: &Path, to: &Path) -> Result<()> {
+        let mut walk = ignore::WalkBuilder::new(from);
+        walk.standard_filters(false).follow_links(true).filter_entry(|entry| entry.file_name() != ".git");
+        for entry in walk.build().flatten().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file())) {
+            self.check()?;
+            let copy: PathBuf = to.join(entry.path().strip_prefix(from)?).components().collect();
+            self.clear(&copy)?;
+            fs::copy(entry.path(), copy)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,198 @@
+//! Objects whose provider configuration was deleted.
+
+use std::fs;
+use std::process::Command;
+
+use crate::repo::Repo;
+
+const CALL: &str =
+    "module \"backups\" {\n  source = \"./modules/backups\"\n  name   = \"shop\"\n  region = \"eu-west-1\"\n}\n";
+const IRELAND: &str = "provider \"aws\" {\n  alias  = \"ireland\"\n  region = \"eu-west-1\"\n}\n";
+const MODULE: &str = "modules/backups/main.tf";
+const STATE: &str = "terraform.tfstate";
+
+fn git(repo: &Repo, args: &str) {
+    let mut command = Command::new("git");
+    command.current_dir(repo.path("")).env("HOME", repo.path("")).env_remove("GIT_DIR").env_remove("GIT_INDEX_FILE");
+    let output = command.args(["-c", "user.name=t", "-c", "user.email=t@example.com"]).args(args.split(' ')).output();
+    assert!(output.as_ref().unwrap().status.success(), "{output:?}");
+}
+
+fn commit(repo: &Repo) {
+    git(repo, "add -A");
+    git(repo, "commit -m change");
+}
+
+fn replace(repo: &Repo, name: &str, old: &str, new: &str) {
+    assert!(repo.read(name).contains(old), "{name} lacks {old}");
+    repo.write(name, repo.read(name).replace(old, new));
+}
+
+/// The quickstart, with nothing left to migrate but module.backups.
+fn deployed() -> Repo {
+    let repo = Repo::copy_of("examples/quickstart");
+    replace(&repo, "modules/cdn/main.tf", "provider \"aws\"", "# tfmigrate:ignore\nprovider \"aws\"");
+    git(&repo, "init");
+    repo
+}
+
+/// Commits, and then leaves `rest` in place of the call and of all that follows it, and deletes the module.
+fn delete_module(repo: &Repo, rest: &str) {
+    commit(repo);
+    let main = repo.read("main.tf");
+    repo.write("main.tf", format!("{}{rest}", &main[..main.find("module \"backups\"").unwrap()]));
+    fs::remove_dir_all(repo.path("modules/backups")).unwrap();
+}
+
+fn without_history() -> Repo {
+    let repo = deployed();
+    delete_module(&repo, IRELAND);
+    fs::remove_dir_all(repo.path(".git")).unwrap();
+    repo
+}
+
+#[test]
+fn the_last_settings_are_recovered_however_long_ago() {
+    for later_commits in [0, 1, 4] {
+        let repo = deployed();
+        replace(&repo, MODULE, "= var.region", "= \"us-east-2\"");
+        commit(&repo);
+        replace(&repo, MODULE, "= \"us-east-2\"", "= var.region");
+        delete_module(&repo, "");
+        for number in 0..later_commits {
+            repo.write("later.tf", format!("# {number}\n"));
+            commit(&repo);
+        }
+        repo.migrate("").says("the same settings as in commit");
+        repo.has("main.tf", "provider \"aws\" { alias = \"backups\" region = \"eu-west-1\" }");
+        repo.has(STATE, "aws\\\"].backups").lacks(STATE, "module.backups.provider");
+    }
+}
+
+#[test]
+fn an_identical_configuration_is_reused() {
+    let repo = deployed();
+    delete_module(&repo, IRELAND);
+    repo.migrate("");
+    repo.lacks("main.tf", "backups").has(STATE, "aws\\\"].ireland");
+}
+
+#[test]
+fn a_nested_call_is_followed_through_its_old_arguments() {
+    let repo = deployed();
+    let outer = "module \"outer\" {\n  source = \"./outer\"\n  area   = \"eu\"\n}\n";
+    replace(&repo, "main.tf", CALL, outer);
+    let inner = CALL.replace("./modules", "../modules").replace("\"eu-", "\"${var.area}-");
+    repo.write("outer/main.tf", format!("variable \"area\" {{}}\n{inner}"));
+    replace(&repo, STATE, "module.backups", "module.outer.module.backups");
+    commit(&repo);
+    repo.write("outer/main.tf", "variable \"area\" {}\n");
+    git(&repo, "mv modules/backups modules/moved");
+    commit(&repo);
+    repo.migrate("");
+    repo.has("main.tf", "alias = \"outer_backups\" region = \"eu-west-1\"");
+}
+
+#[test]
+fn a_deleted_root_alias_is_restored_or_rebound() {
+    let repo = deployed();
+    delete_module(&repo, IRELAND);
+    repo.migrate("");
+    commit(&repo);
+    replace(&repo, "main.tf", IRELAND, "");
+    repo.migrate("").says("Restore aws.ireland");
+    replace(&repo, "main.tf", "\"ireland\"", "\"dublin\"");
+    repo.migrate("--rebind aws.ireland=aws.dublin");
+    repo.has(STATE, "aws\\\"].dublin").lacks(STATE, "ireland");
+}
+
+#[test]
+fn a_root_value_that_changed_or_went_blocks() {
+    let local = |region: &str| format!("locals {{\n  home = \"{region}\"\n}}\n");
+    let variable = |region: &str| format!("variable \"home\" {{\n  default = \"{region}\"\n}}\n");
+    for (name, then, now, reason) in [
+        ("local.home", local("eu-west-1"), local("eu-west-2"), "has changed"),
+        ("local.home", local("eu-west-1"), String::new(), "local.home, which is gone"),
+        ("var.home", variable("eu-west-1"), variable("eu-west-2"), "has changed"),
+        ("data.aws_region.x.name", "data \"aws_region\" \"x\" {}".into(), String::new(), "data.aws_region.x, which"),
+    ] {
+        let repo = deployed();
+        replace(&repo, "main.tf", "\"eu-west-1\"\n}\n", &format!("{name}\n}}\n{then}"));
+        delete_module(&repo, &now);
+        repo.blocked("", "stranded-objects").says(reason).says("--rebind module.backups.aws=");
+    }
+}
+
+#[test]
+fn a_variable_is_recovered_only_while_its_tfvars_value_stays() {
+    let repo = deployed();
+    replace(&repo, "main.tf", "\"eu-west-1\"", "var.home");
+    repo.write("variables.tf", "variable \"home\" {\n  type = string\n}\n");
+    repo.write("terraform.tfvars", "home = \"eu-west-1\"\n");
+    delete_module(&repo, "");
+    repo.write("terraform.tfvars", "home = \"eu-west-2\"\n");
+    repo.blocked("", "stranded-objects").says("var.home, whose value has changed");
+    repo.write("terraform.tfvars", "other = 1\nhome  = \"eu-west-1\"\n");
+    repo.migrate("");
+    repo.has("main.tf", "region = var.home");
+}
+
+#[test]
+fn a_block_that_cannot_come_back_blocks() {
+    for (setting, reason) in [
+        ("profile = aws_sns_topic.failures.name", "its own resources"),
+        ("profile = file(\"${path.module}/profile\")", "modules/backups/profile, which is gone"),
+        ("custom_ca_bundle = \"${path.module}/profile\"", "modules/backups/profile, which is gone"),
+        ("secret_key = \"hunter2hunter2\"", "literal secret"),
+        ("# secret_key = \"hunter2hunter2\"", "literal secret"),
+    ] {
+        let repo = deployed();
+        repo.write("modules/backups/profile", "ops");
+        replace(&repo, MODULE, "= var.region", &format!("= var.region\n  {setting}"));
+        delete_module(&repo, "");
+        repo.blocked("", "stranded-objects").says(reason).says("--rebind").hides("hunter2");
+    }
+}
+
+#[test]
+fn history_that_the_state_contradicts_blocks() {
+    let repo = deployed();
+    replace(&repo, "main.tf", "eu-west-1", "eu-west-3");
+    delete_module(&repo, "");
+    repo.blocked("", "stranded-objects").says("it is for region eu-west-3").says("shows");
+}
+
+#[test]
+fn a_shallow_clone_is_told_to_fetch() {
+    let repo = deployed();
+    delete_module(&repo, "");
+    commit(&repo);
+    git(&repo, "clone --depth=1 --no-local . clone");
+    repo.blocked("clone", "stranded-objects").says("git fetch --unshallow");
+}
+
+#[test]
+fn a_choice_is_checked_against_the_state() {
+    let repo = without_history();
+    repo.blocked("", "stranded-objects").says("--rebind module.backups.aws=aws.ireland");
+    repo.blocked("--rebind module.backups.aws=aws", "state-contradiction").says("eu-west-1");
+    repo.migrate("--rebind module.backups.aws=aws.ireland").says("the state confirms the region");
+}
+
+#[test]
+fn a_choice_that_nothing_confirms_is_called_unchecked() {
+    let repo = without_history();
+    replace(&repo, "main.tf", "region = \"eu-west-1\"", "profile = \"eu\"");
+    let flag = "--rebind 'module.backups.provider[\"registry.terraform.io/hashicorp/aws\"]=aws.ireland'";
+    repo.migrate(flag).says("warning[unchecked-rebind]");
+}
+
+#[test]
+fn a_mistyped_choice_lists_the_candidates() {
+    let repo = without_history();
+    repo.run("plan --rebind module.backup.aws=aws.ireland").exits(1).says("under module.backups.aws");
+    repo.run("plan --rebind module.backups.aws=aws.irland").exits(1).says("aws and aws.ireland");
+    repo.run("plan --rebind module.backups.aws=google").exits(1).says("aws and aws.ireland");
+    repo.run("plan --rebind module.cdn.aws.edge=aws.ireland").exits(1).says("no object is stranded");
+    repo.run("plan --rebind module.backups").exits(1).says("module.old.aws=aws.ireland");
+}

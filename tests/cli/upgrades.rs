@@ -1,0 +1,143 @@
+//! `remote-state`, and provider sources across 0.13.
+
+use crate::repo::{Repo, project_path};
+
+fn reader(settings: &str, value: &str) -> Repo {
+    Repo::new(&format!(
+        "-- main.tf --\ndata \"terraform_remote_state\" \"net\" {{\n  backend = \"local\"\n  {settings}\n}}\n\
+         -- outputs.tf --\noutput \"x\" {{\n  value = {value}\n}}"
+    ))
+}
+
+#[test]
+fn config_takes_the_targets_form() {
+    for (target, old, new) in [
+        ("0.11", "config = \"${var.c}\"", "config = [\"${var.c}\"]"),
+        ("0.12", "config = [\n\"${var.c}\",\n]", "config = \"${var.c}\" }"),
+        ("0.12", "config = [ # why\nvar.c,\n]", "config = ( # why var.c )"),
+        ("1.15", "config {\nworkspaces {\nname = \"a\"\n}\n}", "config = { workspaces = { name"),
+        ("tofu-1.11", "environment = \"a\"", "workspace = \"a\""),
+    ] {
+        let repo = reader(old, "1");
+        repo.migrate(&format!("--to {target}"));
+        repo.has("main.tf", new);
+    }
+}
+
+#[test]
+fn outputs_are_found_past_indexes_and_splats() {
+    for (settings, old, new) in [
+        ("", ".vpc[0]", ".outputs.vpc[0]"),
+        ("", ".outputs_dir", ".outputs.outputs_dir"),
+        ("", "[\"vpc\"]", ".outputs[\"vpc\"]"),
+        ("count = 2", ".*.vpc", ".*.outputs.vpc"),
+        ("count = 2", ".1.vpc", ".1.outputs.vpc"),
+        ("count = 1", ".vpc", "[0].outputs.vpc"),
+        ("for_each = var.all", ".blue.vpc", ".blue.outputs.vpc"),
+    ] {
+        let repo = reader(settings, &format!("data.terraform_remote_state.net{old}"));
+        repo.migrate("--to 1.15");
+        repo.has("outputs.tf", &format!("net{new} }}"));
+    }
+}
+
+#[test]
+fn what_is_no_output_stays() {
+    for (settings, steps) in [("", ".workspace"), ("", ".outputs.a"), ("for_each = var.all", ".blue.outputs"), ("", "")]
+    {
+        reader(settings, &format!("data.terraform_remote_state.net{steps}")).run("plan --detailed-exitcode").exits(0);
+    }
+}
+
+#[test]
+fn json_files_are_rewritten_too() {
+    let repo = Repo::new(
+        r#"-- main.tf.json --
+{"data": {"terraform_remote_state": {"net": {"backend": "local", "config": [{"path": "a"}]}}},
+ "output": {"x": {"value": "${list(data.terraform_remote_state.net.vpc)}"}}}"#,
+    );
+    repo.migrate("--to 1.15");
+    repo.has("main.tf.json", r#""config": {"path": "a"}}"#);
+    repo.has("main.tf.json", "${tolist([data.terraform_remote_state.net.outputs.vpc])}");
+}
+
+#[test]
+fn removed_functions_are_replaced_only_where_the_target_lacks_them() {
+    for (old, new) in [
+        ("map()", "tomap({})"),
+        ("map(var.k, list(map(\"a\", 1)))", "tomap({ (var.k) = tolist([tomap({ \"a\" = 1 })]) })"),
+        ("map(\n\"a\",\n1\n, \"b\", 2 +\n3,\n)", "tomap({ \"a\" = 1 \"b\" = (2 + 3), })"),
+        ("map(\"a\", # why\n1)", "tomap({ \"a\" = ( # why 1) })"),
+        ("list(var.all...)", "tolist(var.all)"),
+    ] {
+        let repo = Repo::new(&format!(
+            "-- main.tf --\nvariable \"k\" {{\n  type = map(string)\n}}\nlocals {{\n  x = {old}\n}}"
+        ));
+        repo.run("plan --detailed-exitcode --to 0.13").exits(0);
+        repo.migrate("--to 1.15");
+        repo.has("main.tf", new).has("main.tf", "type = map(string)");
+    }
+}
+
+#[test]
+fn a_lifted_block_is_upgraded_with_the_rest() {
+    let repo = Repo::new(
+        r#"-- main.tf --
+module "app" {
+  source = "./app"
+}
+-- app/main.tf --
+provider "aws" {
+  allowed_account_ids = "${list("1")}"
+}"#,
+    );
+    repo.migrate("--to 1.15");
+    repo.has("main.tf", "tolist([\"1\"])");
+}
+
+/// A state of Terraform 0.12's, as if its provider were someone else's.
+fn with_acme(files: &str) -> Repo {
+    let repo = Repo::new(files);
+    let state = std::fs::read_to_string(project_path("testdata/states/terraform-0.12.tfstate")).unwrap();
+    repo.write("terraform.tfstate", state.replace("provider.null", "provider.acme").replace("null_", "acme_"));
+    repo
+}
+
+const ACME: &str = r#"-- main.tf --
+module "app" {
+  source = "./app"
+}
+-- app/main.tf --
+provider "acme" {
+  alias = "own"
+}
+
+resource "acme_thing" "this" {
+  provider = "acme.own"
+}
+"#;
+
+#[test]
+fn an_unknown_source_blocks_the_files_and_the_state() {
+    with_acme(ACME).blocked("--to 1.15", "unknown-provider-source").says("app/main.tf");
+}
+
+#[test]
+fn a_source_comes_from_another_module_or_the_lock_file() {
+    for known in [
+        "-- versions.tf --\nterraform {\n  required_providers {\n    acme = { source = \"corp/acme\" }\n  }\n}",
+        "-- .terraform.lock.hcl --\nprovider \"registry.terraform.io/corp/acme\" {}",
+    ] {
+        let repo = with_acme(&format!("{ACME}{known}"));
+        repo.migrate("--to 1.15");
+        assert!(repo.files().iter().any(|(name, text)| name.starts_with("app/") && text.contains("corp/acme")));
+        assert!(repo.files().values().all(|text| !text.contains("hashicorp")));
+        repo.has("terraform.tfstate", "registry.terraform.io/corp/acme").lacks("terraform.tfstate", "provider.acme");
+    }
+}
+
+#[test]
+fn a_provider_that_only_the_state_names_needs_a_source_too() {
+    let repo = with_acme("-- main.tf --\nlocals {}");
+    repo.blocked("--to 1.15", "unknown-provider-source").says("which the state names");
+}

@@ -89,11 +89,9 @@ impl Module {
             module.errors.extend(errors.map(|error| (entry.file.at(error.span), error.message)));
         }
         module.entries = entries;
-        module.used =
-            module.resources().map(|(_, resource)| resource.uses()).fold(BTreeSet::new(), |mut used, reference| {
-                used.insert(reference);
-                used
-            });
+        let mut resources: Vec<&Resource> = module.resources().map(|(_, resource)| resource).collect();
+        resources.dedup_by(|a, b| a.provider.is_none() && b.provider.is_none() && a.addr.kind == b.addr.kind);
+        module.used = resources.into_iter().map(Resource::uses).collect();
         module
     }
 
@@ -147,6 +145,13 @@ impl Module {
             _ => {}
         }
         Ok(())
+    }
+
+    /// Whether `entry` is a link to a file that is elsewhere or has another name.
+    pub fn is_link(&self, entry: &Entry) -> bool {
+        let (path, dir) = (entry.file.source.path.as_os_str(), self.dir.as_os_str());
+        let name = path.as_encoded_bytes().strip_prefix(dir.as_encoded_bytes()).and_then(|rest| rest.get(1..));
+        name != Some(entry.name.as_bytes())
     }
 
     pub fn has_overrides(&self) -> bool {

@@ -1,10 +1,12 @@
 //! One try at a plan: migration after migration, each on the text that the ones before it left.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Plan, advice, proof};
 use crate::change::{ChangeSet, FileChange};
@@ -72,11 +74,13 @@ impl<'g> Attempt<'g> {
             let subjects = by_file.get(path).into_iter().flatten().flat_map(|(step, _)| &step.subjects);
             stopped.extend(subjects.map(|&subject| (subject, blocker.clone())));
         };
-        let known = files(&self.project, |path| by_file.contains_key(path));
+        // Comparing paths as bytes is many times as fast as comparing them by components.
+        let edited: FxHashSet<&OsStr> = by_file.keys().map(|path| path.as_os_str()).collect();
+        let known = files(&self.project, &edited);
         for (&path, parts) in by_file {
             let (base, edits) = (&parts[0].1.base, || parts.iter().flat_map(|(_, file)| &file.edits));
             let first = edits().next().map_or(Span::default(), |edit| edit.span);
-            if let Some(blocker) = known.get(path).and_then(|(_, file)| self.forbids(file, first)) {
+            if let Some(blocker) = known.get(path.as_os_str()).and_then(|(_, file)| self.forbids(file, first)) {
                 refuse(path, blocker);
             }
             match edit::apply(base.as_ref().map_or("", |base| &base.text), edits()) {
@@ -87,16 +91,15 @@ impl<'g> Attempt<'g> {
                             || self.project.folder(*folder).module.entries.len() == 1
                     };
                     let is_gone = text.trim_start_matches('\u{feff}').trim().is_empty()
-                        && !known.get(path).is_some_and(is_needed);
+                        && !known.get(path.as_os_str()).is_some_and(is_needed);
                     texts.insert(path.to_owned(), (!is_gone).then(|| Source::new(path, text)));
                 }
                 Err(overlap) => refuse(path, proof::failure(overlap.to_string()).in_file(path)),
             }
         }
         let project = self.project.with_files(&texts);
-        for (folder, _) in files(&project, |path| by_file.contains_key(path)).into_values() {
-            let is_new = self.project.folder(folder).module.errors.is_empty();
-            for (location, message) in project.folder(folder).module.errors.iter().filter(|_| is_new) {
+        for folder in project.folder_ids().filter(|&folder| self.project.folder(folder).module.errors.is_empty()) {
+            for (location, message) in &project.folder(folder).module.errors {
                 let blocker = proof::failure(format!("the edited text would not load: {message}")).at(location.clone());
                 project.folder(folder).module.files().for_each(|file| refuse(&file.source.path, blocker.clone()));
             }
@@ -115,6 +118,9 @@ impl<'g> Attempt<'g> {
     /// Why a file may not be edited at `span`.
     fn forbids(&self, file: &ConfigFile, span: Span) -> Option<Diagnostic> {
         let (project, at) = (&self.project, file.at(Span::at(span.start())));
+        if file.generator.is_none() && project.sharers(&file.source).is_empty() {
+            return None;
+        }
         let name = project.paths.show(&file.source.path);
         if let Some(generator) = file.generator {
             let home = match generator {
@@ -198,14 +204,10 @@ impl<'g> Attempt<'g> {
     }
 }
 
-/// The configuration files at the paths that `is_wanted` picks, each with a folder that has it.
-fn files(project: &Project, is_wanted: impl Fn(&Path) -> bool + Sync) -> BTreeMap<&Path, (FolderId, &ConfigFile)> {
-    let all = project
-        .folders
-        .par_iter()
-        .enumerate()
-        .flat_map_iter(|(id, folder)| folder.module.files().map(move |file| (FolderId(id), &**file)));
-    all.filter(|(_, file)| is_wanted(&file.source.path))
-        .map(|(folder, file)| (file.source.path.as_path(), (folder, file)))
-        .collect()
+/// The configuration files at `paths`, each with a folder that has it.
+fn files<'p>(project: &'p Project, paths: &FxHashSet<&OsStr>) -> FxHashMap<&'p OsStr, (FolderId, &'p ConfigFile)> {
+    let all = project.folder_ids().flat_map(|id| {
+        project.folder(id).module.files().map(move |file| (file.source.path.as_os_str(), (id, &**file)))
+    });
+    all.filter(|(path, _)| paths.contains(path)).collect()
 }

@@ -3,11 +3,13 @@
 //! It reads only the two versions of the project, through the resolver, and knows nothing of how the edits were made.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
 use crate::addr::{ProviderAddr, ProviderRef};
 use crate::change::StateChange;
+use crate::config::{ConfigFile, Resource};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::migration::{Refusal, Step};
 use crate::providers::{Binding, Evaluator, FolderId, Node, Project, RootId, TooDeep, faults};
@@ -111,13 +113,14 @@ impl Proof {
                 .map(|(_, resource)| (resource.addr.clone(), resource.uses()))
                 .collect::<BTreeMap<_, _>>()
         };
-        let is_same = |(a, b): ((_, &crate::config::Resource), (_, &crate::config::Resource))| {
-            std::ptr::eq(a.1, b.1) || (a.1.addr == b.1.addr && a.1.uses() == b.1.uses())
+        let is_same = |(a, b): (&Arc<ConfigFile>, &Arc<ConfigFile>)| {
+            let is_same = |(a, b): (&Resource, &Resource)| a.addr == b.addr && a.uses() == b.uses();
+            Arc::ptr_eq(a, b)
+                || (a.resources.len() == b.resources.len() && a.resources.iter().zip(&b.resources).all(is_same))
         };
+        let [were, are] = [was, is].map(|module| module.files().filter(|file| !file.resources.is_empty()));
         let count = was.resources().count();
-        if !(count == is.resources().count() && was.resources().zip(is.resources()).all(is_same))
-            && resources(old) != resources(new)
-        {
+        if !(count == is.resources().count() && were.zip(are).all(is_same)) && resources(old) != resources(new) {
             self.flaw(
                 old,
                 format!(
@@ -193,8 +196,7 @@ impl Proof {
             .flat_map(|resource| resource.bindings.iter().map(move |binding| (resource, binding)))
         {
             let Some(&to) = new.get(&binding.slot) else { continue };
-            let (from, pair) =
-                (&binding.provider, (std::sync::Arc::as_ptr(&binding.provider), std::sync::Arc::as_ptr(to)));
+            let (from, pair) = (&binding.provider, (Arc::as_ptr(&binding.provider), Arc::as_ptr(to)));
             if proved.contains(&pair) || (from.module == to.module && from.alias == to.alias) {
                 continue;
             }

@@ -27,9 +27,16 @@ pub(super) fn folders(top: &Path) -> Vec<PathBuf> {
             && SKIPPED.iter().all(|skipped| name != *skipped)
             && data_dir.as_deref() != Some(name)
     };
-    let walk = WalkBuilder::new(top).standard_filters(false).filter_entry(is_wanted).build();
-    let mut found: Vec<PathBuf> = walk.flatten().map(ignore::DirEntry::into_path).collect();
-    found.sort_unstable();
+    let (sender, receiver) = std::sync::mpsc::channel();
+    WalkBuilder::new(top).standard_filters(false).filter_entry(is_wanted).build_parallel().run(|| {
+        Box::new(|entry| {
+            let _ = sender.send(entry);
+            ignore::WalkState::Continue
+        })
+    });
+    let mut found: Vec<PathBuf> = receiver.try_iter().flatten().map(ignore::DirEntry::into_path).collect();
+    // Parents come first, and the order is the same on every system.
+    found.sort_by_cached_key(|path| path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "\0"));
     found
 }
 

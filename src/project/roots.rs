@@ -13,13 +13,9 @@ use crate::providers::{Folder, FolderId, IsIgnored, Paths, Root, relative};
 /// A root is a folder that nothing calls, or one that shows that it is deployed by itself.
 pub(super) fn find(folders: &[Folder], paths: &Paths, options: &Options, is_ignored: &IsIgnored) -> Result<Vec<Root>> {
     let called: BTreeSet<FolderId> = folders.iter().flat_map(Folder::local_callees).collect();
-    let entries = folders
-        .iter()
-        .flat_map(|folder| folder.module.entries.iter().map(move |entry| (folder, &entry.file.source.path)));
-    let linked: BTreeSet<&Path> = entries
-        .filter(|(folder, path)| path.parent() != Some(&folder.module.dir))
-        .map(|(_, path)| path.as_path())
-        .collect();
+    let links =
+        folders.iter().flat_map(|folder| folder.module.entries.iter().filter(|entry| folder.module.is_link(entry)));
+    let linked: BTreeSet<&Path> = links.map(|entry| entry.file.source.path.as_path()).collect();
     let is_only_linked = |folder: &Folder| {
         let is_lent = |path: &Path| linked.contains(path) && path.parent() == Some(&folder.module.dir);
         !linked.is_empty()

@@ -191,12 +191,7 @@ fn links(folders: &[Arc<Folder>]) -> FxHashMap<PathBuf, Vec<FolderId>> {
             .enumerate()
             .flat_map(|(id, folder)| folder.module.entries.iter().map(move |entry| (id, folder, entry)))
     };
-    let is_link = |folder: &Folder, entry: &Entry| {
-        let (path, dir) =
-            (entry.file.source.path.as_os_str().as_encoded_bytes(), folder.module.dir.as_os_str().as_encoded_bytes());
-        path.strip_prefix(dir).and_then(|rest| rest.get(1..)) != Some(entry.name.as_bytes())
-    };
-    let linked = entries().filter(|(_, folder, entry)| is_link(folder, entry));
+    let linked = entries().filter(|(_, folder, entry)| folder.module.is_link(entry));
     let mut links: FxHashMap<_, _> = linked.map(|(_, _, entry)| (entry.file.source.path.clone(), Vec::new())).collect();
     if !links.is_empty() {
         for (id, _, entry) in entries() {

@@ -31,8 +31,8 @@ impl<'a> Lowering<'a> {
         Span::new(self.start + range.start, self.start + range.end)
     }
 
-    pub fn expr(&mut self, expression: Expression) -> Parsed<Expr> {
-        let span = self.span(&expression);
+    pub fn expr(&mut self, expression: &Expression) -> Parsed<Expr> {
+        let span = self.span(expression);
         self.depth += 1;
         self.height = self.height.max(self.depth);
         let kind = self.kind(expression, span)?;
@@ -40,7 +40,7 @@ impl<'a> Lowering<'a> {
         Ok(Expr { span, kind })
     }
 
-    fn all(&mut self, count: usize, expressions: impl IntoIterator<Item = Expression>) -> Parsed<Vec<Expr>> {
+    fn all<'e>(&mut self, count: usize, expressions: impl IntoIterator<Item = &'e Expression>) -> Parsed<Vec<Expr>> {
         let mut lowered = Vec::with_capacity(count);
         for expression in expressions {
             lowered.push(self.expr(expression)?);
@@ -48,32 +48,32 @@ impl<'a> Lowering<'a> {
         Ok(lowered)
     }
 
-    fn kind(&mut self, expression: Expression, span: Span) -> Parsed<ExprKind> {
+    fn kind(&mut self, expression: &Expression, span: Span) -> Parsed<ExprKind> {
         Ok(match expression {
             Expression::Null(_) => ExprKind::Null,
-            Expression::Bool(value) => ExprKind::Bool(*value),
+            Expression::Bool(value) => ExprKind::Bool(**value),
             Expression::Number(_) => ExprKind::Number(self.number(span)),
             Expression::Variable(name) => ExprKind::Variable(name.as_str().into()),
             Expression::Array(_) if self.opens_for(span) => {
                 return Err(SyntaxError::new(span, "expected a name after `for`"));
             }
             Expression::Array(elements) => ExprKind::Tuple(self.all(elements.len(), elements)?),
-            Expression::Parenthesis(inner) => ExprKind::Parens(Box::new(self.expr(inner.into_inner())?)),
-            Expression::Traversal(traversal) => self.traversal(*traversal)?,
-            Expression::FuncCall(call) => ExprKind::Call(Box::new(self.call(*call)?)),
-            Expression::ForExpr(source) => ExprKind::For(Box::new(self.for_expr(*source)?)),
+            Expression::Parenthesis(inner) => ExprKind::Parens(Box::new(self.expr(inner.inner())?)),
+            Expression::Traversal(traversal) => self.traversal(traversal)?,
+            Expression::FuncCall(call) => ExprKind::Call(Box::new(self.call(call)?)),
+            Expression::ForExpr(source) => ExprKind::For(Box::new(self.for_expr(source)?)),
             Expression::UnaryOp(unary) => {
                 let operator = if *unary.operator == UnaryOperator::Not { "!" } else { "-" };
-                ExprKind::Unary(operator, Box::new(self.expr(unary.expr)?))
+                ExprKind::Unary(operator, Box::new(self.expr(&unary.expr)?))
             }
             Expression::BinaryOp(binary) => ExprKind::Binary(
                 symbol(*binary.operator),
-                Box::new([self.expr(binary.lhs_expr)?, self.expr(binary.rhs_expr)?]),
+                Box::new([self.expr(&binary.lhs_expr)?, self.expr(&binary.rhs_expr)?]),
             ),
             Expression::Conditional(choice) => ExprKind::Conditional(Box::new([
-                self.expr(choice.cond_expr)?,
-                self.expr(choice.true_expr)?,
-                self.expr(choice.false_expr)?,
+                self.expr(&choice.cond_expr)?,
+                self.expr(&choice.true_expr)?,
+                self.expr(&choice.false_expr)?,
             ])),
             Expression::Object(_)
             | Expression::String(_)
@@ -99,14 +99,14 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn traversal(&mut self, traversal: Traversal) -> Parsed<ExprKind> {
-        let (base, mut steps) = match self.expr(traversal.expr)? {
+    fn traversal(&mut self, traversal: &Traversal) -> Parsed<ExprKind> {
+        let (base, mut steps) = match self.expr(&traversal.expr)? {
             Expr { kind: ExprKind::Traversal(base, steps), .. } => (base, steps),
             base => (Box::new(base), Vec::new()),
         };
-        for operator in traversal.operators {
-            let span = self.span(&operator);
-            let kind = match operator.into_value() {
+        for operator in &traversal.operators {
+            let span = self.span(operator);
+            let kind = match operator.value() {
                 TraversalOperator::GetAttr(name) => StepKind::Attribute(name.as_str().into()),
                 TraversalOperator::Index(key) => StepKind::Index(self.expr(key)?),
                 TraversalOperator::AttrSplat(_) => StepKind::AttributeSplat,
@@ -122,30 +122,30 @@ impl<'a> Lowering<'a> {
         Ok(ExprKind::Traversal(base, steps))
     }
 
-    fn call(&mut self, call: FuncCall) -> Parsed<Call> {
+    fn call(&mut self, call: &FuncCall) -> Parsed<Call> {
         let mut name = Name::default();
         for namespace in &call.name.namespace {
             name.push_str(namespace.as_str());
             name.push_str("::");
         }
         name.push_str(call.name.name.as_str());
-        Ok(Call { name, expands: call.args.expand_final(), arguments: self.all(call.args.len(), call.args)? })
+        Ok(Call { name, expands: call.args.expand_final(), arguments: self.all(call.args.len(), &call.args)? })
     }
 
-    fn for_expr(&mut self, source: ForExpr) -> Parsed<For> {
+    fn for_expr(&mut self, source: &ForExpr) -> Parsed<For> {
         Ok(For {
-            key_name: source.intro.key_var.map(|name| name.as_str().into()),
+            key_name: source.intro.key_var.as_ref().map(|name| name.as_str().into()),
             value_name: source.intro.value_var.as_str().into(),
-            collection: self.after_keyword(source.intro.collection_expr)?,
-            key: source.key_expr.map(|key| self.expr(key)).transpose()?,
-            value: self.expr(source.value_expr)?,
+            collection: self.after_keyword(&source.intro.collection_expr)?,
+            key: source.key_expr.as_ref().map(|key| self.expr(key)).transpose()?,
+            value: self.expr(&source.value_expr)?,
             groups: source.grouping,
-            condition: source.cond.map(|condition| self.after_keyword(condition.expr)).transpose()?,
+            condition: source.cond.as_ref().map(|condition| self.after_keyword(&condition.expr)).transpose()?,
         })
     }
 
     /// The engines read `inputs` as one word, never as `in puts`.
-    fn after_keyword(&mut self, expression: Expression) -> Parsed<Expr> {
+    fn after_keyword(&mut self, expression: &Expression) -> Parsed<Expr> {
         let expr = self.expr(expression)?;
         match self.text.as_bytes().get(expr.span.start().saturating_sub(1)..=expr.span.start()) {
             Some(&[last, first]) if in_word(last) && in_word(first) => {

@@ -10,6 +10,12 @@
 //!
 //! It never sees a whole file, since it refuses a byte-order mark and 0.11's outline, and gives `b {}` no span.
 
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use hcl_edit::expr::Expression;
+use rustc_hash::FxHashMap;
+
 use super::Parsed;
 use super::lower::Lowering;
 use super::reader::{Dialect, Reader};
@@ -160,11 +166,11 @@ impl Reader<'_> {
     }
 
     fn parse_masked(&mut self, masked: Masked) -> Parsed<Expr> {
-        let Ok(tree) = hcl_edit::parser::parse_expr(&self.mask[masked.mask_start..]) else {
+        let Some(tree) = tree_of(&self.mask[masked.mask_start..]) else {
             return Err(self.explain(masked));
         };
         let mut lowering = Lowering::new(self.lexer.text, masked.start, self.terms.drain(masked.first_term..));
-        let expr = lowering.expr(tree)?;
+        let expr = lowering.expr(&tree)?;
         self.height += lowering.height;
         Ok(expr)
     }
@@ -191,6 +197,25 @@ impl Reader<'_> {
             },
         }
     }
+}
+
+/// With its terms masked, most of what people write has one of a few shapes, so each thread keeps those it has seen.
+fn tree_of(mask: &str) -> Option<Rc<Expression>> {
+    const MAX_SHAPES: usize = 1024;
+    const MAX_SHAPE_BYTES: usize = 256;
+    thread_local! {
+        static SHAPES: RefCell<FxHashMap<Box<str>, Rc<Expression>>> = RefCell::default();
+    }
+    SHAPES.with_borrow_mut(|shapes| {
+        if let Some(tree) = shapes.get(mask) {
+            return Some(Rc::clone(tree));
+        }
+        let tree = Rc::new(hcl_edit::parser::parse_expr(mask).ok()?);
+        if shapes.len() < MAX_SHAPES && mask.len() <= MAX_SHAPE_BYTES {
+            shapes.insert(mask.into(), Rc::clone(&tree));
+        }
+        Some(tree)
+    })
 }
 
 fn always_ends(kind: TokenKind, multiline: bool) -> bool {

@@ -6,6 +6,7 @@ use std::process::Command;
 use std::{env, fs};
 
 use anyhow::{Context, Result};
+use path_clean::PathClean;
 use serde_json::Value;
 
 use super::{Engine, Scratch};
@@ -66,7 +67,8 @@ impl Trial<'_> {
         for module in project.below([self.node.folder_id()]).into_iter().map(|id| &project.folder(id).module) {
             for real in module.entries.iter().map(|entry| module.dir.join(entry.name.as_str())) {
                 let (copy, shown) = (self.scratch.path(&real), project.paths.show(&real));
-                pairs.push((format!(" {}", relative(&copy, &self.dir)), format!(" {shown}")));
+                let written = relative(&copy, &self.dir);
+                pairs.extend([' ', '(', '\n'].map(|before| (format!("{before}{written}"), format!("{before}{shown}"))));
                 pairs.push((copy.display().to_string(), shown));
             }
         }
@@ -86,7 +88,7 @@ impl Trial<'_> {
             if ours.exists() {
                 fs::remove_dir_all(&ours)?;
             }
-            self.copy_modules(&theirs, &ours, call)?;
+            self.copy_modules(installed, &ours, call)?;
             self.ask(self.command("default").args(["init", "-input=false"]).args(flags).args(plugins))
         };
         let plugins = self.plugin_flags(installed, &theirs);
@@ -109,22 +111,31 @@ impl Trial<'_> {
         dirs.into_iter().filter(|dir| dir.is_dir()).map(flag).collect()
     }
 
-    /// Only downloaded modules are listed in the copy, so that local ones are found where the copy has them.
-    fn copy_modules(&self, theirs: &Path, ours: &Path, call: Option<&str>) -> Result<()> {
+    /// The engine downloads a module again unless the manifest also lists each call above it.
+    fn copy_modules(&self, installed: &Path, ours: &Path, call: Option<&str>) -> Result<()> {
+        let theirs = backend::data_dir(installed);
         let manifest = fs::read(theirs.join("modules/modules.json")).ok();
         let Some(mut manifest) = manifest.and_then(|it| serde_json::from_slice::<Value>(&it).ok()) else {
             return Ok(());
         };
         let Some(records) = manifest.get_mut("Modules").and_then(Value::as_array_mut) else { return Ok(()) };
-        let name = theirs.file_name().unwrap_or_default().to_string_lossy();
-        records.retain_mut(|record| {
-            let inside = record["Dir"].as_str().and_then(|dir| dir.split_once(&format!("{name}/modules/")));
-            let Some((key, (_, inside))) = record["Key"].as_str().zip(inside) else { return false };
-            let key = call.map_or_else(|| key.to_owned(), |call| format!("{call}.{key}"));
-            (record["Dir"], record["Key"]) = (format!("{DATA_DIR}/modules/{inside}").into(), key.into());
-            true
-        });
-        if records.is_empty() {
+        let downloads = format!("{}/modules/", theirs.file_name().unwrap_or_default().to_string_lossy());
+        let copy_of = |dir: &str| relative(&self.scratch.path(&installed.join(dir).clean()), &self.dir);
+        let mut has_downloads = false;
+        for record in records {
+            let Some((key, dir)) = record["Key"].as_str().zip(record["Dir"].as_str()) else { continue };
+            let inside = dir.split_once(&downloads).map(|(_, inside)| format!("{DATA_DIR}/modules/{inside}"));
+            has_downloads |= inside.is_some();
+            let (dir, is_top) = (inside.unwrap_or_else(|| copy_of(dir)), key.is_empty());
+            if let Some(call) = call {
+                record["Key"] = if is_top { call.to_owned() } else { format!("{call}.{key}") }.into();
+                if is_top {
+                    record["Source"] = if dir == ".." { "../".into() } else { dir.as_str().into() };
+                }
+            }
+            record["Dir"] = dir.into();
+        }
+        if !has_downloads {
             return Ok(());
         }
         self.scratch.copy(&theirs.join("modules"), &ours.join("modules"))?;

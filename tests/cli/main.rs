@@ -1,6 +1,7 @@
 //! The binary, as a user runs it, with no engine installed.
 
 mod blockers;
+mod engine_checks;
 mod examples;
 mod formats;
 mod layout;

@@ -41,7 +41,8 @@ pub fn validate<'p>(modules: &[Node<'p>], mut report: impl FnMut(Node<'p>, Answe
 fn one(scratch: &Scratch, node: Node<'_>) -> Result<Answer> {
     let (module, real) = (node.module(), &node.module().dir);
     let (engine, version) = super::engine_for(node, real)?;
-    let is_root = module.backend().is_some() || module.blocks_of("import").next().is_some();
+    let is_deployed = node.project.root_at(node.folder_id()).is_some_and(|top| !top.root().states.is_empty());
+    let is_root = is_deployed || module.backend().is_some() || module.blocks_of("import").next().is_some();
     let expects_aliases = module.requirements.iter().any(|requirement| !requirement.aliases.is_empty());
     // 0.11 checks neither providers nor variables when it is told not to.
     let caller = (version.has_expressions() && module.errors.is_empty() && (expects_aliases || !is_root))

@@ -169,7 +169,8 @@ fn init(trial: &Trial<'_>, installed: Node<'_>) -> Result<engine::Answer> {
     let hidden = ["terraform.tfstate", "terraform.tfstate.d"].map(|name| (trial.dir.join(name), scratch.own(name)));
     let hidden: Vec<_> = hidden.iter().filter(|(path, _)| path.is_symlink() || path.exists()).collect();
     hidden.iter().try_for_each(|(path, aside)| fs::rename(path, aside))?;
-    let answer = trial.init(&installed.module().dir, None, &[]);
+    let call = trial.node.module().calls.first().filter(|_| trial.node.root().is_new);
+    let answer = trial.init(&installed.module().dir, call.map(|call| call.name.as_str()), &[]);
     hidden.iter().try_for_each(|(path, aside)| fs::rename(aside, path))?;
     answer
 }

@@ -13,7 +13,7 @@ use rayon::prelude::*;
 use super::{Draft, Migration, Step};
 use crate::addr::{Mode, Target};
 use crate::config::{ConfigFile, Resource};
-use crate::diagnostic::count;
+use crate::diagnostic::list;
 use crate::edit::Edit;
 use crate::providers::{FolderId, Node};
 use crate::source::Span;
@@ -33,8 +33,8 @@ pub fn plan(draft: &mut Draft<'_>) {
         for (edits, what) in [(sources, KIND), (forms, "map(), list() and quoted types")] {
             let Some(at) = edits.first().map(|(file, edit)| file.at(edit.span)) else { continue };
             if draft.admits_unhurried(folder, &at) {
-                let files = count(edits.chunk_by(|a, b| Arc::ptr_eq(a.0, b.0)).count(), "file");
-                let title = format!("Rewrite {what} in {files} of {}", project.show_folder(folder));
+                let files = edits.chunk_by(|a, b| Arc::ptr_eq(a.0, b.0)).map(|run| &run[0].0.source.path);
+                let title = format!("Rewrite {what} in {}", list(files.map(|path| project.paths.show(path))));
                 let step = draft.step(Step::new(Migration::RemoteState, node.root_id, title).of(folder).at(at));
                 edits.into_iter().for_each(|(file, edit)| draft.edit(step, file, [edit]));
             }

@@ -208,6 +208,14 @@ impl Evaluator {
                 return self.steps(scope, base, steps);
             }
             ExprKind::Call(call) => {
+                // An optional module's output: while the module is off, nothing uses what takes its place.
+                if let Some([value, Expr { kind: ExprKind::Tuple(none), .. }]) = expr.as_call("try")
+                    && let Some(("module", [_, index, _])) = value.as_reference()
+                    && index.key().is_some()
+                    && none.is_empty()
+                {
+                    return self.expr(scope, value);
+                }
                 let arguments = self.all(scope, &call.arguments)?;
                 if !call.expands {
                     return Ok(self.function(&call.name, arguments));

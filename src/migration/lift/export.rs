@@ -54,7 +54,8 @@ impl Exports {
             reference.root == "ephemeral" || variable.is_some_and(|variable| variable.is_ephemeral())
         });
         self.read.push(node.path());
-        let mut hint = hint.to_owned();
+        // Only a `dynamic` block's collection is not sensitive, and that may not be null either.
+        let (mut hint, absent) = (hint.to_owned(), if is_sensitive { "null" } else { "[]" });
         for (child, (parent, call)) in node.lineage().filter_map(|child| Some((child, child.caller()?))) {
             if call.repetition().is_some() && !call.is_optional() {
                 return Err(per_instance(parent, call, written.location()));
@@ -72,7 +73,7 @@ impl Exports {
             };
             value = match call.repetition() {
                 Some(count) if count.text() == "1" => format!("module.{}[0].{name}", call.name),
-                Some(_) => format!("try(module.{}[0].{name}, null)", call.name),
+                Some(_) => format!("try(module.{}[0].{name}, {absent})", call.name),
                 None => format!("module.{}.{name}", call.name),
             };
             hint = format!("{}_{name}", call.name);

@@ -46,9 +46,8 @@ impl Stage<'_> {
         }
     }
 
-    fn stream(&self, args: Vec<OsString>) -> anyhow::Result<()> {
-        let name = args.first().map(|word| word.to_string_lossy().into_owned()).unwrap_or_default();
-        let status = self.engine.stream(self.dir(), args)?;
+    fn stream(&self, name: &str, args: impl IntoIterator<Item = OsString>) -> anyhow::Result<()> {
+        let status = self.engine.stream(self.dir(), name.split(' ').map(OsString::from).chain(args))?;
         anyhow::ensure!(status.success(), "the engine's `{name}` failed in {} ({status})", shown(self.dir()));
         Ok(())
     }
@@ -82,7 +81,7 @@ impl Stage<'_> {
         };
         self.record()?;
         let targets = self.action.targets.iter().map(|target| target.to_string().into());
-        self.stream(["state".into(), "rm".into()].into_iter().chain(targets).collect())?;
+        self.stream("state rm", targets)?;
         Ok(backup)
     }
 
@@ -101,14 +100,14 @@ impl Stage<'_> {
         let scratch = scratch.prefix("tfmigrate-").tempdir().context("cannot create a folder for the saved plan")?;
         let file = scratch.path().join("removal.tfplan");
 
-        let mut args: Vec<OsString> = vec!["plan".into(), ["-out=".as_ref(), file.as_os_str()].into_iter().collect()];
+        let mut args: Vec<OsString> = vec![["-out=".as_ref(), file.as_os_str()].into_iter().collect()];
         args.extend((!self.is_attended).then(|| "-input=false".into()));
         if self.action.verb == Verb::Destroy {
             args.push("-destroy".into());
             args.extend(self.action.targets.iter().map(|target| format!("-target={target}").into()));
         }
         args.extend_from_slice(self.variables);
-        self.stream(args)?;
+        self.stream("plan", args)?;
 
         let mut show = self.engine.plumbing(self.dir(), None);
         show.args(["show", "-json"]);
@@ -137,8 +136,8 @@ impl Stage<'_> {
         };
         self.confirm(&question, interrupts)?;
         self.record()?;
-        let flags = ["apply".into(), "-input=false".into()].into_iter().chain(self.variables_again().iter().cloned());
-        Ok(self.stream(flags.chain([file.into()]).collect())?)
+        let flags = ["-input=false".into()].into_iter().chain(self.variables_again().iter().cloned());
+        Ok(self.stream("apply", flags.chain([file.into()]))?)
     }
 }
 

@@ -175,11 +175,14 @@ fn say_next(project: &Project, action: &Action, args: &ApplyArgs) {
         true => {
             format!("--run acts on the selected workspace only. Select {workspace}, and run the same command again.")
         }
-        false => format!("Next, run this, and then the same tfmigrate command again:\n\n    {command}\n"),
+        false => {
+            let caution = action.caution.as_ref().map(|caution| format!("{caution}\n")).unwrap_or_default();
+            format!("Next, run this, and then the same tfmigrate command again:\n\n    {command}\n\n{caution}")
+        }
     };
     match args.plan.format {
-        PlanFormat::Text => drop(output::styled(|out| writeln!(out, "{text}"))),
-        _ => output::aside(|out| writeln!(out, "{text}")),
+        PlanFormat::Text => drop(output::styled(|out| writeln!(out, "{}", text.trim_end()))),
+        _ => output::aside(|out| writeln!(out, "{}", text.trim_end())),
     }
 }
 

@@ -78,6 +78,10 @@ fn stages<'g>(
     ahead.append(&mut later.steps);
     let mut plan = finish(attempt, unseen, Removal { actions, ahead: ahead.len(), wants_schemas: false });
     plan.steps.append(&mut ahead);
+    if is_due && scope.tops().iter().all(|top| top.root().states.is_empty()) {
+        let note = "No state was found, so there is nothing to destroy. If it is elsewhere, name it with --state.";
+        plan.steps.last_mut().into_iter().for_each(|step| step.details.push(note.to_owned()));
+    }
     if is_due {
         // An apply that lands between the reading and the writing could put objects back.
         let states = scope.tops().into_iter().flat_map(|top| &top.root().states);

@@ -8,6 +8,7 @@ mod layout;
 mod lifting;
 mod manual;
 mod monorepo;
+mod remove;
 mod repo;
 mod rewriting;
 mod states;

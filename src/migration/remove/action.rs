@@ -28,6 +28,8 @@ pub struct Action {
     pub targets: Vec<ModuleInstance>,
     /// The objects that go, or for an apply the reasons for it.
     pub lines: Vec<String>,
+    /// When the command is safe, if it is not always.
+    pub caution: Option<String>,
 }
 
 impl Action {
@@ -79,6 +81,7 @@ impl Action {
         if self.verb == Verb::Forget && !is_local {
             step.details.push("The engine keeps no backup of a remote state. Take one first, or use --run.".into());
         }
+        step.details.extend(self.caution.clone());
         // With no state to check, nothing shows that the command would spare other objects.
         step.details.push(match self.state {
             Some(_) => {

@@ -2,6 +2,7 @@
 
 mod action;
 mod cut;
+mod fates;
 mod freeze;
 mod guards;
 mod progress;

@@ -24,8 +24,15 @@ impl Progress {
         for top in scope.tops() {
             let verb = if request.keep_objects { Verb::Forget } else { Verb::Destroy };
             let modules = scope.paths(top.root_id).cloned().collect();
-            let unread =
-                Action { verb, root: top.root_id, state: None, modules, targets: Vec::new(), lines: Vec::new() };
+            let unread = Action {
+                verb,
+                root: top.root_id,
+                state: None,
+                modules,
+                targets: Vec::new(),
+                lines: Vec::new(),
+                caution: None,
+            };
             top.root().states.iter().for_each(|state| progress.add(scope, top, state, &unread));
             if matches!(top.root().storage, Storage::Unread(_)) && top.root().states.is_empty() {
                 progress.actions.push(unread);
@@ -42,30 +49,31 @@ impl Progress {
         for resource in inside {
             for object in state.instances(resource) {
                 objects.push(address(resource, &object));
-                targets.extend(target(&resource.module, &template.modules));
+                targets.extend(target(&resource.module, template));
             }
         }
         let mut reasons = pending_blocks(scope, top, state);
-        // An orphan is destroyed through the configuration that the state names, so that must outlive it.
-        for resource in &outside {
+        let (mut dependents, mut ignored) = (Vec::new(), Vec::new());
+        for resource in outside {
             let has_block = || {
                 let node = top.find(&resource.module.path());
                 node.is_some_and(|node| node.module().resources().any(|(_, block)| block.addr == resource.addr))
             };
+            // An orphan is destroyed through the configuration that the state names, so that must outlive it.
             if resource.bindings.iter().any(|binding| is_inside(&binding.provider.module)) && !has_block() {
                 let orphans = state.instances(resource).into_iter().map(|object| address(resource, &object));
                 reasons.extend(orphans.map(|orphan| format!("{orphan} has no block, and needs the module's provider")));
             }
-        }
-        let mut dependents = Vec::new();
-        // Format 4 records indirect dependencies too, so a data source adds nothing.
-        let can_be_taken = |resource: &&&Resource| resource.addr.mode == Mode::Managed || state.format < 4;
-        for resource in
-            outside.iter().filter(|_| !objects.is_empty() && template.verb == Verb::Destroy).filter(can_be_taken)
-        {
-            let tied =
-                state.instances(resource).into_iter().filter(|it| it.dependencies.iter().any(|(on, _)| is_inside(on)));
-            dependents.extend(tied.map(|object| address(resource, &object)));
+            if objects.is_empty() || template.verb != Verb::Destroy || resource.addr.mode != Mode::Managed {
+                continue;
+            }
+            for object in
+                state.instances(resource).iter().filter(|it| it.dependencies.iter().any(|on| is_inside(&on.0)))
+            {
+                // Up to 0.12 an apply does not clear the record, and a destroy goes by the block where there is one.
+                let is_ignored = top.target() < Target::terraform(0, 13) && has_block();
+                if is_ignored { &mut ignored } else { &mut dependents }.push(address(resource, object));
+            }
         }
         if !dependents.is_empty() && top.target() == Target::terraform(0, 13) {
             self.blockers.push(stuck(scope, top, &dependents));
@@ -73,16 +81,24 @@ impl Progress {
         reasons.extend(
             dependents.iter().map(|it| format!("{it} depends on it in the state, so a destroy now would take it too")),
         );
+        let caution = match (reasons.is_empty(), ignored.is_empty()) {
+            (false, _) => Some("Only once the apply above is done:".to_owned()),
+            (true, false) => {
+                Some(format!("Only with {}: a later engine would destroy {} too.", top.target(), list(ignored)))
+            }
+            (true, true) => None,
+        };
 
-        let action = |verb, lines| Action {
+        let action = |verb, lines, caution| Action {
             verb,
             lines,
+            caution,
             state: Some(Arc::clone(state)),
             targets: targets.iter().cloned().collect(),
             ..template.clone()
         };
-        self.actions.extend((!reasons.is_empty()).then(|| action(Verb::Apply, reasons)));
-        self.actions.extend((!objects.is_empty()).then(|| action(template.verb, objects)));
+        self.actions.extend((!reasons.is_empty()).then(|| action(Verb::Apply, reasons, None)));
+        self.actions.extend((!objects.is_empty()).then(|| action(template.verb, objects, caution)));
     }
 }
 
@@ -92,11 +108,13 @@ fn address(resource: &Resource, object: &Instance) -> String {
     format!("{module}{}{key}{}", resource.addr, if object.deposed { " (deposed)" } else { "" })
 }
 
-/// A call with no key stands for all its instances, but only at the end of an address.
-fn target(module: &ModuleInstance, doomed: &[ModulePath]) -> Option<ModuleInstance> {
-    let path = doomed.iter().find(|path| path.contains(&module.path()))?;
+/// A call with no key stands for all its instances, but only at the end of an address, and not in 0.13's `state rm`.
+fn target(module: &ModuleInstance, action: &Action) -> Option<ModuleInstance> {
+    let path = action.modules.iter().find(|path| path.contains(&module.path()))?;
     let mut calls = module.0[..path.0.len()].to_vec();
-    calls.last_mut()?.1 = None;
+    if action.verb == Verb::Destroy {
+        calls.last_mut()?.1 = None;
+    }
     Some(ModuleInstance(calls))
 }
 

@@ -24,6 +24,9 @@ impl Mask {
     /// Finds the secrets in every file that the plan shows any part of.
     pub fn new(plan: &Plan) -> Self {
         let edited = plan.changes.files.iter().flat_map(|file| file.before.iter().chain(&file.after));
+        // A removal also shows the edits of stages that are still ahead.
+        let staged = plan.steps.iter().filter(|_| plan.removal.is_some()).flat_map(|step| &step.files);
+        let edited = edited.chain(staged.filter_map(|file| file.base.as_ref()));
         Self::of(&plan.before, edited.chain(quoted(&plan.diagnostics)), &plan.secrets)
     }
 

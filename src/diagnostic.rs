@@ -85,6 +85,7 @@ codes! {
         NeedsRemove = "needs-remove",
         InterfaceChanged = "interface-changed",
         NewRoot = "new-root",
+        UpgradeNote = "upgrade-note",
         RetireKey = "retire-key",
         NotDownloaded = "not-downloaded",
         RemoteBackend = "remote-backend",

@@ -19,6 +19,10 @@ pub struct Options {
     pub exclude: Vec<String>,
     /// Move the deployment of a folder that is also called to a thin root in standalone/.
     pub split_root: bool,
+    /// Write one call for each key where instances need provider settings of their own.
+    pub unroll: bool,
+    /// Treat DIR as a published module and not as a root, and print an upgrade note for its callers.
+    pub as_module: bool,
     /// If not empty, plan only these migrations.
     pub only: Vec<Migration>,
     /// Do not plan these migrations.

@@ -97,6 +97,12 @@ pub struct PlanArgs {
     /// First have the engine plan a copy before and after, and require the same resource changes
     #[arg(long, conflicts_with = "remove")]
     pub verify: bool,
+    /// Write one call for each key where instances need provider settings of their own
+    #[arg(long)]
+    pub unroll: bool,
+    /// Treat DIR as a published module and not as a root, and print an upgrade note for its callers
+    #[arg(long, conflicts_with_all = ["state", "remote", "verify", "rebind"])]
+    pub as_module: bool,
     /// How to print the plan
     #[arg(long, value_enum, default_value_t)]
     pub format: PlanFormat,
@@ -164,6 +170,8 @@ impl PlanArgs {
         Options {
             only: self.only.clone(),
             skip: self.skip.clone(),
+            as_module: self.as_module,
+            unroll: self.unroll,
             removal: super::remove::request(self),
             split_root: self.split_root,
             rebind: self.rebind.clone(),
@@ -181,7 +189,13 @@ impl PlanArgs {
         valued.extend(self.only.iter().map(|migration| ("only", migration.to_string())));
         valued.extend(self.skip.iter().map(|migration| ("skip", migration.to_string())));
         valued.extend(self.rebind.iter().map(|choice| ("rebind", choice.to_string())));
-        let switches = [("remote", project.remote), ("verify", self.verify), ("split-root", self.split_root)];
+        let switches = [
+            ("remote", project.remote),
+            ("verify", self.verify),
+            ("as-module", self.as_module),
+            ("unroll", self.unroll),
+            ("split-root", self.split_root),
+        ];
         let switches = switches.into_iter().filter(|(_, is_set)| *is_set).map(|(name, _)| format!(" --{name}"));
         let switches = switches.chain([self.removal.flags(), self.variables.flags("--")]);
         valued.into_iter().map(|(name, value)| format!(" --{name} {}", shell_word(&value))).chain(switches).collect()

@@ -22,7 +22,7 @@ use crate::providers::{Paths, Project};
 #[derive(Args)]
 pub struct RemoveArgs {
     /// Plan the staged removal of this module call, and nothing else. Can be repeated
-    #[arg(long, value_name = "ADDR", conflicts_with_all = ["only", "skip"])]
+    #[arg(long, value_name = "ADDR", conflicts_with_all = ["only", "skip", "split_root", "unroll", "as_module"])]
     pub remove: Vec<ModulePath>,
     /// Replace references to the module with their last value, where that is surely no secret
     #[arg(long, requires = "remove")]

@@ -1,5 +1,6 @@
 //! The migrations. Each takes a [`Draft`] of one version of the project, and adds steps and blockers to it.
 
+pub mod as_module;
 pub mod declare;
 mod draft;
 mod gate;
@@ -11,6 +12,7 @@ pub mod sources;
 pub mod split_root;
 mod step;
 pub mod unquote;
+pub mod unroll;
 pub mod versions;
 
 pub use draft::{Draft, Drafted};

@@ -16,6 +16,10 @@ use crate::source::{Location, Source};
 pub enum Migration {
     /// Gives a folder that is both deployed and called a thin root of its own.
     SplitRoot,
+    /// Writes one call for each instance that needs provider settings of its own.
+    Unroll,
+    /// Migrates a published module, and says what its callers must add.
+    AsModule,
     /// Moves a module's provider configuration to the root.
     LiftProvider,
     /// Declares the configurations that a module receives.
@@ -39,6 +43,8 @@ impl Migration {
         Self::RemoteState,
         Self::RemoveModule,
         Self::SplitRoot,
+        Self::Unroll,
+        Self::AsModule,
     ];
 
     /// The name that users see, such as `lift-provider`.
@@ -47,6 +53,8 @@ impl Migration {
             Self::LiftProvider => "lift-provider",
             Self::DeclareAlias => "declare-alias",
             Self::SplitRoot => "split-root",
+            Self::Unroll => "unroll",
+            Self::AsModule => "as-module",
             Self::RebindState => "rebind-state",
             Self::UnquoteReferences => "unquote-references",
             Self::RemoteState => "remote-state",

@@ -22,7 +22,7 @@ pub(super) type Stopped = Vec<Refusal>;
 
 pub(super) struct Attempt<'g> {
     original: Arc<Project>,
-    gate: &'g Gate,
+    pub gate: &'g Gate,
     /// With every edit so far.
     pub project: Arc<Project>,
     pub steps: Vec<Step>,

@@ -6,9 +6,11 @@
 mod advice;
 mod attempt;
 mod proof;
+mod published;
 mod removal;
 mod restructure;
 mod split_proof;
+mod unroll_proof;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -54,7 +56,10 @@ pub fn plan(project: &Arc<Project>, options: &Options) -> Result<Plan> {
         return removal::plan(project, request);
     }
     rebind::check_choices(project, &options.rebind)?;
-    let plan = settle(project, |attempt, cautious| migrate(attempt, options, cautious))?;
+    let plan = match options.as_module {
+        true => published::plan(project, options)?,
+        false => settle(project, |attempt, cautious| migrate(attempt, options, cautious))?,
+    };
     if let Some(step) = plan.steps.iter().find(|step| !options.wants(step.migration)) {
         bail!(
             "leaving out {} would leave files half changed: \"{}\" is part of the same change",
@@ -106,6 +111,7 @@ fn migrate(attempt: &mut Attempt<'_>, options: &Options, cautious: &BTreeSet<Fol
     if options.wants(Migration::RemoteState) {
         attempt.run(remote_state::plan)?;
     }
+    restructure::unroll(attempt, options, cautious)?;
     let baseline = Arc::clone(&attempt.project);
     if options.wants(Migration::LiftProvider) {
         attempt.run(|draft| lift::plan(draft, cautious))?;

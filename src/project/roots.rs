@@ -50,7 +50,9 @@ pub(super) fn find(folders: &[Folder], paths: &Paths, options: &Options, is_igno
             if if only_cycles {
                 !reached.contains(id) && reaches(folders, *id).contains(id)
             } else {
-                evidence.is_some() || !called.contains(id)
+                evidence.is_some()
+                    || !called.contains(id)
+                    || (options.as_module && folders[id.0].module.dir == paths.dir)
             } {
                 roots.push(root(*id, evidence.clone()));
                 reached.extend(reaches(folders, *id).into_iter().chain([*id]));

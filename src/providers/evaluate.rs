@@ -1,5 +1,7 @@
 //! Follows variables, locals and outputs to their origin, so that settings can be compared across modules.
 
+mod unrolled;
+
 use rustc_hash::FxHashMap;
 
 use super::paths::relative;
@@ -323,6 +325,9 @@ impl Evaluator {
             }
             ("each", Some("key"), Some((key, _))) | ("count", Some("index"), Some((key, _))) => (key, 1),
             ("each", Some("value"), Some((_, value))) => (value, 1),
+            ("module", Some(name), _) if self.named.contains_key(&(node.id(), "module", name.into())) => {
+                (self.definition(node, "module", name, None)?, 1)
+            }
             ("path", Some("module"), _) => (self.folder(node), 1),
             ("path", Some("root"), _) => (self.folder(node.top()), 1),
             ("path" | "terraform" | "tofu", Some(name), _) => (self.string_origin(format!("{root}.{name}")), 1),

@@ -156,6 +156,13 @@ impl Terms {
                     return *member;
                 }
             }
+            (Term::Tuple(items), None) => {
+                if let Term::Number(digits) = &self[key]
+                    && let Some(item) = digits.parse().ok().and_then(|index: usize| items.get(index))
+                {
+                    return *item;
+                }
+            }
             (Term::Convert(kind, inner), Some(name)) => {
                 if let Some(field) = kind.field(&name).filter(|field| field.default.is_none()) {
                     let selected = self.select(inner, key);

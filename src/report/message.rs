@@ -56,6 +56,13 @@ pub(super) fn render(diagnostic: &Diagnostic, paths: &Paths, mask: &Mask) -> Str
     let level = match diagnostic.code.severity() {
         Severity::Blocker => Level::ERROR.with_name("blocked"),
         Severity::Warning => Level::WARNING,
+        Severity::Note if diagnostic.code == Code::UpgradeNote => {
+            return format!(
+                "{BOLD}Upgrade note:{BOLD:#} {summary}.\n\n{}\n\n{}\n",
+                safe(&diagnostic.why),
+                safe(&diagnostic.next)
+            );
+        }
         Severity::Note => {
             return format!(
                 "{BOLD}note[{id}]:{BOLD:#} {summary}\n  {DIM}{}{DIM:#}\n",

@@ -32,8 +32,12 @@ pub(super) fn render(plan: &Plan, tense: Tense<'_>, out: &mut dyn Write) -> io::
             out.write_all(text)?;
         }
     }
-    message::render_all(&plan.diagnostics, &plan.before.paths, &mask, out)?;
-    summary::render(plan, tense, out)
+    // An upgrade note is sorted last and shown last, so that it can be copied whole.
+    let has_note = plan.diagnostics.last().is_some_and(|last| last.code == crate::diagnostic::Code::UpgradeNote);
+    let (messages, note) = plan.diagnostics.split_at(plan.diagnostics.len() - usize::from(has_note));
+    message::render_all(messages, &plan.before.paths, &mask, out)?;
+    summary::render(plan, tense, out)?;
+    note.iter().try_for_each(|note| write!(out, "\n{}", message::render(note, &plan.before.paths, &mask)))
 }
 
 pub(super) fn heading(top: Node<'_>) -> String {

@@ -1,5 +1,6 @@
 //! The binary, as a user runs it, with no engine installed.
 
+mod as_module;
 mod blockers;
 mod engine_checks;
 mod examples;
@@ -11,6 +12,8 @@ mod monorepo;
 mod remove;
 mod repo;
 mod rewriting;
+mod split_root;
 mod states;
 mod stranded;
+mod unroll;
 mod upgrades;

@@ -18,6 +18,7 @@ use std::collections::BTreeSet;
 
 pub use revive::revive;
 pub use subjects::own_blocks;
+pub(super) use translate::{literal_member, replaced, standalone};
 
 use super::Draft;
 use crate::providers::FolderId;

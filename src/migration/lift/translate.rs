@@ -279,7 +279,7 @@ impl Translator<'_> {
 }
 
 /// For an object that is written out with plain keys: its member `name`, if it has one.
-pub(super) fn literal_member<'e>(object: &'e Expr, name: &str) -> Option<Option<&'e Expr>> {
+pub fn literal_member<'e>(object: &'e Expr, name: &str) -> Option<Option<&'e Expr>> {
     let object = object.unwrapped();
     let is_plain =
         matches!(&object.kind, ExprKind::Object(members) if members.iter().all(|member| member.key.as_str().is_some()));
@@ -328,7 +328,7 @@ pub(super) fn fitted(text: String, expr: &Expr, slot: Slot) -> String {
 }
 
 /// The expression's own text with `replacements` made.
-pub(super) fn replaced(written: Written<'_>, replacements: &[(Span, String)]) -> String {
+pub fn replaced(written: Written<'_>, replacements: &[(Span, String)]) -> String {
     let edits: Vec<Edit> = replacements.iter().map(|(span, text)| Edit::replace(*span, text)).collect();
     // The replacements are of separate subexpressions. Were they not, the proof would refuse the unchanged text.
     let text = edit::splice(&written.file.source.text, written.expr.span, &edits)
@@ -337,7 +337,7 @@ pub(super) fn replaced(written: Written<'_>, replacements: &[(Span, String)]) ->
 }
 
 /// As [`replaced`], but HCL that is whole by itself: no JSON, no heredoc, no line break outside brackets.
-pub(super) fn standalone(written: Written<'_>, replacements: &[(Span, String)]) -> String {
+pub fn standalone(written: Written<'_>, replacements: &[(Span, String)]) -> String {
     if written.file.format == Format::Json || written.text().contains("<<") {
         let mut replace =
             |expr: &Expr| replacements.iter().find(|(span, _)| *span == expr.span).map(|(_, text)| text.clone());

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use crate::addr::{ModuleInstance, ModulePath, ProviderAddr, ProviderRef, ProviderType, ResourceAddr};
+use crate::addr::{InstanceKey, ModuleInstance, ModulePath, ProviderAddr, ProviderRef, ProviderType, ResourceAddr};
 use crate::config::{self, ConfigFile};
 use crate::providers::{Binding, FolderId, Node};
 use crate::state::Resource;
@@ -32,8 +32,8 @@ impl Located<'_> {
 
 pub(super) struct Locator<'p> {
     pub top: Node<'p>,
-    /// Every `moved` block, with absolute addresses and no keys.
-    moves: Vec<(Endpoint, Endpoint)>,
+    /// Every `moved` block, with absolute addresses. Only the last key of a module's address is kept.
+    moves: Vec<[(Endpoint, Option<InstanceKey>); 2]>,
     nodes: FxHashMap<Arc<ModuleInstance>, Option<Node<'p>>>,
     blocks: FxHashMap<FolderId, FxHashMap<&'p ResourceAddr, Declaration<'p>>>,
     resolved: FxHashMap<((usize, usize), ProviderRef), Resolved<'p>>,
@@ -44,11 +44,12 @@ impl<'p> Locator<'p> {
         let moves = top.all().flat_map(|node| {
             node.module().blocks_of("moved").filter_map(move |(_, block)| {
                 let endpoint = |name| {
-                    let (path, resource) =
-                        ResourceAddr::parse_absolute(&syntax::print(block.body.value(name)?, &mut |_| None)).ok()?;
-                    Some((ModulePath([node.path().0, path.0].concat()), resource))
+                    let text = syntax::print(block.body.value(name)?, &mut |_| None);
+                    let (path, resource) = ResourceAddr::parse_absolute(&text).ok()?;
+                    let key = text.parse().ok().and_then(|mut module: ModuleInstance| module.0.pop()?.1);
+                    Some(((ModulePath([node.path().0, path.0].concat()), resource), key))
                 };
-                endpoint("from").zip(endpoint("to")).filter(|(from, to)| from != to)
+                Some([endpoint("from")?, endpoint("to")?])
             })
         });
         Self {
@@ -61,13 +62,23 @@ impl<'p> Locator<'p> {
     }
 
     /// Where `moved` blocks take a module or a resource. Each applies once, so a cycle of them ends.
-    fn moved(&self, mut at: Endpoint) -> Endpoint {
+    ///
+    /// `instance` has the keys of the modules of `at`, since each instance of a call can go somewhere else.
+    fn moved(&self, mut at: Endpoint, instance: &ModuleInstance) -> Endpoint {
+        let mut keys: Vec<_> =
+            (0..at.0.0.len()).map(|depth| instance.0.get(depth).and_then(|it| it.1.clone())).collect();
         let mut unused: Vec<_> = self.moves.iter().collect();
-        let applies = |at: &Endpoint, (from, _): &(Endpoint, Endpoint)| {
-            if from.1.is_some() { from == at } else { from.0.contains(&at.0) }
-        };
-        while let Some(position) = unused.iter().position(|step| applies(&at, step)) {
-            let (from, to) = unused.remove(position);
+        let applies =
+            |at: &Endpoint, keys: &[Option<InstanceKey>], (from, key): &(Endpoint, Option<InstanceKey>)| match from.1 {
+                Some(_) => from == at,
+                None => from.0.contains(&at.0) && (key.is_none() || keys[..from.0.0.len()].last() == Some(key)),
+            };
+        while let Some(position) = unused.iter().position(|[from, _]| applies(&at, &keys, from)) {
+            let [(from, from_key), (to, to_key)] = unused.remove(position);
+            let kept = keys[..from.0.0.len()].last().cloned().flatten().filter(|_| from_key.is_none());
+            let mut above = vec![None; to.0.0.len()];
+            above.last_mut().into_iter().for_each(|last| *last = to_key.clone().or(kept.clone()));
+            keys.splice(..from.0.0.len(), above);
             at = (ModulePath([&to.0.0[..], &at.0.0[from.0.0.len()..]].concat()), to.1.clone().or(at.1));
         }
         at
@@ -82,10 +93,10 @@ impl<'p> Locator<'p> {
         let top = self.top;
         let node = *self.nodes.entry(Arc::clone(&resource.module)).or_insert_with(|| top.find(&resource.module.path()));
         let found = node.and_then(|node| self.block(node, &resource.addr)).or_else(|| {
-            let (path, addr) = self.moved((resource.module.path(), Some(resource.addr.clone())));
+            let (path, addr) = self.moved((resource.module.path(), Some(resource.addr.clone())), &resource.module);
             self.block(top.find(&path)?, &addr?)
         });
-        let Some((node, block)) = found else { return self.orphan(recorded) };
+        let Some((node, block)) = found else { return self.orphan_of(recorded, &resource.module) };
         let (binding, addr) = self.resolved.entry((node.id(), block.1.uses())).or_insert_with(|| {
             let binding = node.resolve(&block.1.uses());
             (binding.clone(), binding.addr().map(Arc::new))
@@ -95,6 +106,10 @@ impl<'p> Locator<'p> {
 
     /// An object with no block keeps its configuration: whatever its provider's module now has under that name.
     pub fn orphan(&self, recorded: &ProviderAddr) -> Located<'p> {
+        self.orphan_of(recorded, &ModuleInstance::default())
+    }
+
+    fn orphan_of(&self, recorded: &ProviderAddr, instance: &ModuleInstance) -> Located<'p> {
         let resolve = |node: Node<'p>| match &recorded.provider {
             ProviderType::Qualified(source) if !source.is_legacy() && node.target().has_sources() => {
                 let declared = node.module().name_of(source).map(|name| node.source_of(&name));
@@ -108,7 +123,7 @@ impl<'p> Locator<'p> {
         let path = if self.top.find(&recorded.module).is_some() {
             recorded.module.clone()
         } else {
-            self.moved((recorded.module.clone(), None)).0
+            self.moved((recorded.module.clone(), None), instance).0
         };
         let mut node = self.top;
         for name in &path.0 {

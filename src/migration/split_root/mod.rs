@@ -11,6 +11,8 @@ mod thin_root;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+pub(super) use paths::definition;
+
 use super::{Draft, Migration, Step, lift};
 use crate::addr::{ModulePath, Name};
 use crate::config::Module;

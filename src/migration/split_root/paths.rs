@@ -115,7 +115,7 @@ fn start<'p>(node: Node<'p>, expr: &'p Expr, depth: usize) -> Option<&'p str> {
 }
 
 /// What defines a local, a variable or an output, and the module where that is written.
-fn definition<'p>(node: Node<'p>, reference: Reference<'_>) -> Option<(Node<'p>, &'p Expr)> {
+pub fn definition<'p>(node: Node<'p>, reference: Reference<'_>) -> Option<(Node<'p>, &'p Expr)> {
     let name = reference.name(0)?;
     match reference.root {
         "local" => Some((node, node.module().local(name)?.expr)),

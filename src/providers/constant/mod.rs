@@ -1,11 +1,14 @@
 //! Values that literals and locals fix in every workspace. A root's variable is never one, whatever its default.
 
 mod functions;
+mod instances;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
+
+pub use instances::{Instances, Key, instances};
 
 use super::paths::relative;
 use super::tree::Node;

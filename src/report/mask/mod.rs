@@ -11,7 +11,7 @@ use aho_corasick::AhoCorasick;
 use rayon::prelude::*;
 
 use crate::config::secrets::{self, Scanner};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::plan::Plan;
 use crate::providers::Project;
 use crate::source::Source;
@@ -27,7 +27,9 @@ impl Mask {
         // A removal also shows the edits of stages that are still ahead.
         let staged = plan.steps.iter().filter(|_| plan.removal.is_some()).flat_map(|step| &step.files);
         let edited = edited.chain(staged.filter_map(|file| file.base.as_ref()));
-        Self::of(&plan.before, edited.chain(quoted(&plan.diagnostics)), &plan.secrets)
+        let notes = plan.diagnostics.iter().filter(|note| note.code == Code::UpgradeNote);
+        let notes: Vec<_> = notes.map(|note| Source::new("", note.next.as_str())).collect();
+        Self::of(&plan.before, edited.chain(quoted(&plan.diagnostics)).chain(&notes), &plan.secrets)
     }
 
     pub fn for_messages(project: &Project, diagnostics: &[Diagnostic]) -> Self {

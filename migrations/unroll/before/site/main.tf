@@ -1,0 +1,14 @@
+variable "name" {}
+variable "region" {}
+
+provider "aws" {
+  region = var.region
+}
+
+resource "aws_cloudwatch_log_group" "this" {
+  name = var.name
+}
+
+output "arn" {
+  value = aws_cloudwatch_log_group.this.arn
+}

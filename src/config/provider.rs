@@ -1,6 +1,7 @@
 //! Provider blocks, and references to them.
 
-use super::declared::Merged;
+use super::declared::{Declared, Merged};
+use super::file::Format;
 use crate::addr::ProviderRef;
 use crate::source::Span;
 use crate::syntax::{self, Block, Expr, StepKind, SyntaxError, TokenKind};
@@ -46,17 +47,24 @@ impl Provider {
         }
     }
 
-    /// Whether a comment asks that the block be left alone.
-    pub fn is_ignored(&self) -> bool {
-        self.block.parts().iter().filter(|part| part.file.mentions(IGNORE_COMMENT)).any(|part| {
+    /// The comments above, in and after its blocks.
+    pub fn comments(&self) -> Vec<String> {
+        let of_part = |part: &Declared| {
             let source = &part.file.source;
             let text = &source[syntax::with_comments(source, part.span)];
-            let marked = |token: syntax::Token| {
-                token.kind == TokenKind::Comment && text[token.span.range()].contains(IGNORE_COMMENT)
-            };
-            syntax::tokens(text).any(marked)
-                || (part.file.format == super::Format::Json && text.contains(IGNORE_COMMENT))
-        })
+            let comments = syntax::tokens(text).filter(|token| token.kind == TokenKind::Comment);
+            comments.map(|token| text[token.span.range()].replace("\r\n", "\n")).collect::<Vec<_>>()
+        };
+        self.block.parts().iter().flat_map(of_part).collect()
+    }
+
+    /// Whether a comment asks that the block be left alone.
+    pub fn is_ignored(&self) -> bool {
+        let mut parts = self.block.parts().iter().filter(|part| part.file.mentions(IGNORE_COMMENT)).peekable();
+        let in_json =
+            |part: &Declared| part.file.format == Format::Json && part.file.source[part.span].contains(IGNORE_COMMENT);
+        parts.peek().is_some()
+            && (parts.any(in_json) || self.comments().iter().any(|text| text.contains(IGNORE_COMMENT)))
     }
 }
 

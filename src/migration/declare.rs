@@ -75,7 +75,10 @@ fn declare(draft: &mut Draft<'_>, step: StepId, folder: FolderId, declaration: &
     {
         let wanted = draft.require(step, folder, &reference.name);
         wanted.source = declaration.source.clone().filter(|_| is_unknown);
-        wanted.aliases.extend(listed_alias.cloned());
+        // A lifted block takes its comments to the root. A proxy's say what the alias is for.
+        let proxy = declaration.replaces.filter(|(removes, _)| *removes == step);
+        let comments = proxy.map_or(Vec::new(), |(_, proxy)| proxy.comments());
+        wanted.aliases.extend(listed_alias.map(|alias| (alias.clone(), comments)));
         wanted.versions.extend(moved_version.map(str::to_owned));
     }
 

@@ -97,3 +97,13 @@ fn paths_with_spaces_and_accents_work_and_are_quoted_in_commands() {
     repo.run("plan 'my röot'").exits(0).says("`tfmigrate apply 'my röot'`");
     repo.migrate("'my röot'");
 }
+
+#[test]
+fn a_proxys_comments_stay_with_its_alias() {
+    let root = "provider \"aws\" {\n  alias = \"a\"\n}\nmodule \"m\" {\n  source = \"./m\"\n  providers = { aws.host = aws.a }\n}";
+    let module = "# Above.\nprovider \"aws\" {\n  alias = \"host\" # Holds the share.\n}";
+    let repo = Repo::new(&format!("-- main.tf --\n{root}\n-- m/main.tf --\n{module}"));
+    repo.migrate("");
+    let list = "configuration_aliases = [\n        # Above.\n        # Holds the share.\n        aws.host,\n      ]\n";
+    assert!(repo.read("m/main.tf").contains(list), "{}", repo.read("m/main.tf"));
+}

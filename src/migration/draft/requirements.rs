@@ -1,6 +1,6 @@
 //! Entries of `required_providers`. A module can have only one such block.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::hcl::{self, Position};
 use super::{Draft, StepId};
@@ -16,7 +16,8 @@ pub struct Wanted {
     /// With `None`, a new entry gets the source that its name implies.
     pub source: Option<String>,
     pub versions: Vec<String>,
-    pub aliases: BTreeSet<Name>,
+    /// Each with the comments that go above it.
+    pub aliases: BTreeMap<Name, Vec<String>>,
 }
 
 pub(super) struct Requirements(StepId, BTreeMap<Name, Wanted>);
@@ -57,8 +58,10 @@ impl Wanted {
 
     fn members(&self, name: &str, version: Option<&str>, format: Format) -> Vec<(&'static str, String)> {
         let source = self.source.clone().unwrap_or_else(|| ProviderSource::implied(name).to_string());
-        let aliases =
-            (!self.aliases.is_empty()).then(|| format!("[{}]", self.alias_list(name, &[], format).join(", ")));
+        let aliases = match self.alias_list(name, &[], format) {
+            list if list.iter().any(|alias| alias.contains('\n')) => Some(format!("[\n{},\n]", list.join(",\n"))),
+            list => (!list.is_empty()).then(|| format!("[{}]", list.join(", "))),
+        };
         let version = self.constraint(version).map(|version| string(&version, format));
         let members =
             [("source", Some(string(&source, format))), ("version", version), ("configuration_aliases", aliases)];
@@ -67,9 +70,12 @@ impl Wanted {
 
     fn alias_list(&self, name: &str, present: &[crate::addr::ProviderRef], format: Format) -> Vec<String> {
         let missing =
-            self.aliases.iter().filter(|alias| present.iter().all(|other| other.alias.as_ref() != Some(alias)));
-        let missing = missing.map(|alias| format!("{name}.{alias}"));
-        missing.map(|reference| if format == Format::Json { string(&reference, format) } else { reference }).collect()
+            self.aliases.iter().filter(|(alias, _)| present.iter().all(|other| other.alias.as_ref() != Some(alias)));
+        let written = missing.map(|(alias, comments)| match format {
+            Format::Hcl => [&comments[..], &[format!("{name}.{alias}")]].concat().join("\n"),
+            Format::Json => string(&format!("{name}.{alias}"), format),
+        });
+        written.collect()
     }
 
     fn object(&self, name: &str, version: Option<&str>, format: Format) -> String {

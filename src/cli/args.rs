@@ -89,7 +89,7 @@ pub struct PlanArgs {
     #[arg(long, value_name = "ID", value_delimiter = ',')]
     pub skip: Vec<Migration>,
     /// Move the deployment of a folder that is also called to a thin root in standalone/
-    #[arg(long)]
+    #[arg(long, conflicts_with = "remove")]
     pub split_root: bool,
     /// Bind stranded objects to a configuration of the root, as in module.old.aws=aws.ireland
     #[arg(long, value_name = "OLD=NEW", conflicts_with = "remove")]

@@ -19,10 +19,6 @@ enum Variable {
 }
 
 impl Variables {
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
     /// `-var=NAME=VALUE` and `-var-file=PATH`.
     pub fn engine_args(&self) -> Vec<OsString> {
         let argument = |variable: &Variable| match variable {

@@ -53,6 +53,7 @@ codes! {
         OutsideCaller = "outside-caller",
         Downloaded = "downloaded-module",
         Generated = "generated-file",
+        Terragrunt = "terragrunt-unit",
         Ignored = "ignored-file",
         Override = "override-file",
         Linked = "linked-file",
@@ -89,6 +90,7 @@ codes! {
         RetireKey = "retire-key",
         NotDownloaded = "not-downloaded",
         RemoteBackend = "remote-backend",
+        TerragruntState = "terragrunt-state",
     }
 }
 

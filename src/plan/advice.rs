@@ -23,6 +23,7 @@ pub(super) fn advise(before: &Project, after: &Project, changed: &BTreeSet<RootI
     }
     advice.extend(not_downloaded(&used));
     advice.extend(remote_backends(after, changed));
+    advice.extend(changed.iter().filter_map(|&root| terragrunt_states(after.top(root))));
     advice
 }
 
@@ -127,7 +128,7 @@ fn remote_backends(project: &Project, changed: &BTreeSet<RootId>) -> Option<Diag
     let is_unread = |top: &Node<'_>| matches!(top.root().storage, Storage::Unread(_)) && top.root().states.is_empty();
     let tops: Vec<Node<'_>> = project
         .selected()
-        .filter(is_unread)
+        .filter(|top| is_unread(top) && top.root().units.is_empty())
         .filter(|top| changed.is_empty() || changed.contains(&top.root_id))
         .collect();
     let first = tops.first()?;
@@ -141,4 +142,19 @@ fn remote_backends(project: &Project, changed: &BTreeSet<RootId>) -> Option<Diag
         .in_file(&first.module().dir)
         .next(format!("{when}, run {} where the backend can be reached.", project.paths.command("apply --remote")));
     Some(first.module().backend().into_iter().fold(note, |note, backend| note.at(backend.location())))
+}
+
+fn terragrunt_states(top: Node<'_>) -> Option<Diagnostic> {
+    let (root, paths) = (top.root(), &top.project.paths);
+    let is_given = root.units.len() == 1 && !root.states.is_empty();
+    let unread: Vec<_> = root.units.iter().filter(|unit| unit.state.is_none() && !is_given).collect();
+    let names = list(unread.iter().map(|unit| paths.show(&unit.dir)));
+    let note = Diagnostic::new(Code::TerragruntState, format!("Terragrunt keeps the state of {names}, which was not read"))
+        .at(unread.first()?.at.clone())
+        .why("Until a state is rebound, its modules cannot be deleted.")
+        .next(format!(
+            "Once these edits are merged, run `terragrunt apply` in each unit. Or pull its state to a file, run {} and push it back.",
+            paths.command_in(&top.module().dir, "apply --state FILE")
+        ));
+    Some(note)
 }

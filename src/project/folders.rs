@@ -1,6 +1,6 @@
 //! Reads folders, and the folders that they call. Each file is parsed once, in parallel.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -20,6 +20,8 @@ use crate::syntax::{self, ExprKind, SyntaxError};
 #[derive(Default)]
 pub(super) struct Folders {
     pub all: Vec<Folder>,
+    /// The files of Terragrunt units. Their folders seldom hold configuration.
+    pub units: BTreeSet<PathBuf>,
     ids: FxHashMap<PathBuf, FolderId>,
     linked: Mutex<FxHashMap<PathBuf, Arc<ConfigFile>>>,
 }
@@ -35,21 +37,27 @@ impl Folders {
         self.ids.get(&dir).copied()
     }
 
+    /// A folder that was already read.
+    pub fn find(&self, dir: &Path) -> Option<FolderId> {
+        self.ids.get(dir).copied()
+    }
+
     fn read_with_callees(&mut self, mut dirs: Vec<PathBuf>, keeps_empty: bool) {
         dirs.retain(|dir| !self.ids.contains_key(dir));
         let first = self.all.len();
-        let read: Vec<Folder> = dirs
-            .into_par_iter()
-            .map(|dir| self.folder(dir))
-            .filter(|folder| keeps_empty || !folder.module.entries.is_empty())
-            .collect();
+        let read: Vec<Folder> = dirs.into_par_iter().map(|dir| self.folder(dir)).collect();
         for folder in read {
+            let unit = super::terragrunt::UNIT_FILES.into_iter().find(|name| folder.has(name));
+            self.units.extend(unit.map(|name| folder.module.dir.join(name)));
+            if !keeps_empty && folder.module.entries.is_empty() {
+                continue;
+            }
             self.ids.insert(folder.module.dir.clone(), FolderId(self.all.len()));
             self.all.push(folder);
         }
         let sources: Vec<_> = self.all[first..].par_iter().map(|folder| self.sources(folder)).collect();
         let called = sources.iter().flat_map(BTreeMap::values).flatten().filter(|dir| !self.ids.contains_key(*dir));
-        let unread: std::collections::BTreeSet<PathBuf> = called.cloned().collect();
+        let unread: BTreeSet<PathBuf> = called.cloned().collect();
         if !unread.is_empty() {
             self.read_with_callees(unread.into_iter().collect(), true);
         }
@@ -172,7 +180,7 @@ impl Folders {
                         .map(|(id, _)| (FolderId(id), blocker.clone())),
                 );
             }
-            self.all[index].suspects = suspects;
+            self.all[index].suspects.extend(suspects);
         }
     }
 }

@@ -9,6 +9,7 @@ mod namesake;
 mod roots;
 mod states;
 mod target;
+mod terragrunt;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -39,18 +40,28 @@ pub fn load(paths: Paths, options: &Options) -> Result<Project> {
     let progress = crate::progress::start("Reading the configuration", None);
     let mut folders = Folders::default();
     folders.read(discover::folders(paths.home()));
+    let mut units = terragrunt::Units::read(&mut folders, &paths);
     if paths.git.is_none() {
         // With no repository to bound the search, other callers are looked for beside the modules that are called.
         let above =
             paths.dir.ancestors().find(|above| folders.all.iter().all(|folder| folder.module.dir.starts_with(above)));
         above.filter(|above| *above != paths.dir).into_iter().for_each(|above| folders.read(discover::folders(above)));
+        units = terragrunt::Units::read(&mut folders, &paths);
     }
-    if !folders.all.iter().any(|folder| folder.module.dir.starts_with(&paths.dir) && !folder.module.entries.is_empty())
+    if !units.any_in(&paths.dir)
+        && !folders
+            .all
+            .iter()
+            .any(|folder| folder.module.dir.starts_with(&paths.dir) && !folder.module.entries.is_empty())
     {
         bail!("there are no Terraform or OpenTofu files in {} or below it", paths.show(&paths.dir));
     }
     let is_ignored = discover::ignored_by_git(&paths);
     let mut roots = roots::find(&folders.all, &paths, options, &is_ignored)?;
+    let is_excluded = roots::exclusion(&paths, options)?;
+    units.attach(&mut folders.all, &mut roots, &paths, |dir| {
+        is_excluded(dir) || is_ignored(&dir.join(terragrunt::UNIT_FILES[0]))
+    });
     roots.iter_mut().filter(|root| root.is_selected).for_each(|root| downloaded::read(root, &mut folders));
     folders.suspect();
     drop(progress);

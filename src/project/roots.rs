@@ -22,15 +22,11 @@ pub(super) fn find(folders: &[Folder], paths: &Paths, options: &Options, is_igno
             && folder.module.files().all(|file| is_lent(&file.source.path))
             && local_evidence(folder).is_none()
     };
-    let excluded = globs(&options.exclude)?;
+    let is_excluded = exclusion(paths, options)?;
     let root = |id: FolderId, evidence| {
         let module = &folders[id.0].module;
-        let is_excluded = || {
-            let mut above = module.dir.ancestors().take_while(|dir| dir.starts_with(&paths.dir));
-            above.any(|dir| [&paths.dir, &paths.cwd].iter().any(|base| excluded.is_match(relative(dir, base))))
-        };
         let is_selected = module.dir.starts_with(&paths.dir)
-            && (excluded.is_empty() || !is_excluded())
+            && !is_excluded(&module.dir)
             && !module.entries.iter().all(|entry| is_ignored(&module.dir.join(entry.name.as_str())));
         Root::new(id, is_selected, evidence)
     };
@@ -68,6 +64,15 @@ fn reaches(folders: &[Folder], start: FolderId) -> BTreeSet<FolderId> {
         waiting.extend(folders[folder.0].local_callees().filter(|callee| found.insert(*callee)));
     }
     found
+}
+
+/// Tells whether `--exclude` matches a folder, or one above it.
+pub(super) fn exclusion(paths: &Paths, options: &Options) -> Result<impl Fn(&Path) -> bool + use<>> {
+    let (excluded, top, cwd) = (globs(&options.exclude)?, paths.dir.clone(), paths.cwd.clone());
+    Ok(move |dir: &Path| {
+        let mut above = dir.ancestors().take_while(|dir| dir.starts_with(&top));
+        !excluded.is_empty() && above.any(|dir| [&top, &cwd].iter().any(|base| excluded.is_match(relative(dir, base))))
+    })
 }
 
 fn globs(patterns: &[String]) -> Result<GlobSet> {

@@ -58,7 +58,14 @@ fn read_root(root: &mut Root, folder: &Folder, paths: &Paths, given: Option<&Pat
     let (module, declared) = (&folder.module, folder.module.backend());
     let (dir, kind) = (&module.dir, declared.map_or("local", |backend| backend.kind()));
     let mut files: Vec<(Name, PathBuf)> = Vec::new();
-    if kind == "local" {
+    if !root.units.is_empty() {
+        // The engine cannot reach a unit's backend without Terragrunt.
+        root.storage = Storage::Unread("Terragrunt".into());
+        let known = root.units.iter().filter_map(|unit| unit.state.clone()).filter(|path| path.exists());
+        let own = Some(dir.join("terraform.tfstate")).filter(|path| path.exists());
+        let known: std::collections::BTreeSet<PathBuf> = known.chain(own).collect();
+        files = known.into_iter().map(|path| ("default".into(), path)).collect();
+    } else if kind == "local" {
         // `init -backend-config` can say where the state is.
         let initialized =
             declared.and_then(|_| backend::initialized(dir)).filter(|initialized| initialized.kind == kind);
@@ -77,7 +84,7 @@ fn read_root(root: &mut Root, folder: &Folder, paths: &Paths, given: Option<&Pat
         root.storage = Storage::Unread(kind.into());
     }
     // Through the engine an encrypted local state can be read too.
-    if options.remote && given.is_none() && (kind != "local" || module.encrypts_state()) {
+    if options.remote && given.is_none() && root.units.is_empty() && (kind != "local" || module.encrypts_state()) {
         let engine = Engine::find(options.to.map(|target| target.flavor()))?;
         match backend::pull_all(&engine, dir, module.encrypts_state()) {
             Ok(states) => (root.storage, root.states) = (Storage::Pulled, states.into_iter().map(Arc::new).collect()),

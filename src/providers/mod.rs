@@ -19,5 +19,5 @@ pub use history::{Forgotten, Past};
 pub use paths::{Paths, relative};
 pub use project::{IsIgnored, Project};
 pub use resolve::Binding;
-pub use root::{Root, RootId, Storage};
+pub use root::{Root, RootId, Storage, TerragruntUnit};
 pub use tree::Node;

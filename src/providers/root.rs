@@ -1,12 +1,14 @@
 //! A folder that is deployed by itself.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::folder::FolderId;
 use super::history::History;
 use crate::addr::{ModulePath, Name, ProviderSource, Target};
 use crate::diagnostic::Diagnostic;
+use crate::source::Location;
 use crate::state::State;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -24,6 +26,16 @@ pub enum Storage {
     Pulled,
 }
 
+/// A Terragrunt unit that deploys a root. Each has a state of its own, which is not in the root's folder.
+#[derive(Clone, Debug)]
+pub struct TerragruntUnit {
+    pub dir: PathBuf,
+    /// Where it names the root.
+    pub at: Location,
+    /// Its state, if that is surely this file.
+    pub state: Option<PathBuf>,
+}
+
 #[derive(Clone, Debug)]
 pub struct Root {
     pub folder: FolderId,
@@ -38,6 +50,7 @@ pub struct Root {
     pub target_origin: String,
     /// The engine that it shows signs of using now. The target is newer only under `--to`.
     pub current: Option<Target>,
+    pub units: Vec<TerragruntUnit>,
     pub storage: Storage,
     pub states: Vec<Arc<State>>,
     /// The providers in its lock file.
@@ -60,6 +73,7 @@ impl Root {
             target: Target::OLDEST,
             target_origin: String::new(),
             current: None,
+            units: Vec::new(),
             storage: Storage::default(),
             states: Vec::new(),
             locked: Vec::new(),

@@ -17,3 +17,4 @@ mod states;
 mod stranded;
 mod unroll;
 mod upgrades;
+mod terragrunt;

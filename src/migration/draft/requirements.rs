@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use super::hcl::{self, Position};
 use super::{Draft, StepId};
 use crate::addr::{Name, ProviderSource};
-use crate::config::{Format, Requirement};
+use crate::config::{Format, Module, Requirement};
+use crate::diagnostic::{Code, Diagnostic};
 use crate::edit::Edit;
 use crate::providers::FolderId;
 use crate::syntax::{ExprKind, quote};
@@ -42,6 +43,15 @@ impl Draft<'_> {
 }
 
 impl Wanted {
+    /// Whether `module` means the same without any change.
+    fn is_met(&self, module: &Module, name: &str) -> bool {
+        let (entry, source) = (module.requirement(name), self.source.as_ref().and_then(|source| source.parse().ok()));
+        let version = entry.and_then(Requirement::version).and_then(|version| version.as_str());
+        source.is_none_or(|source: ProviderSource| source.short() == module.source_of(name).short())
+            && self.constraint(version).as_deref() == version
+            && self.alias_list(name, entry.map_or(&[], |entry| &entry.aliases), Format::Hcl).is_empty()
+    }
+
     /// `existing` and every wanted constraint that it lacks.
     fn constraint(&self, existing: Option<&str>) -> Option<String> {
         let mut all: Vec<&str> = existing.into_iter().collect();
@@ -143,6 +153,25 @@ fn string(text: &str, format: Format) -> String {
 impl Requirements {
     pub fn write(self, draft: &mut Draft<'_>, folder: FolderId) {
         let (Self(step, wanted), module) = (self, &draft.project.folder(folder).module);
+        let generated = module.settings.iter().filter(|parent| parent.file.generator == Some("Terragrunt"));
+        let mut holders =
+            generated.flat_map(|parent| parent.body.blocks_of("required_providers").map(move |block| (parent, block)));
+        if let Some((parent, block)) = holders.next() {
+            let lacking = wanted.iter().find(|(name, wanted)| !wanted.is_met(module, name));
+            let Some((name, wanted)) = lacking else { return };
+            let entry =
+                wanted.members(name, None, Format::Hcl).into_iter().map(|(key, value)| format!("{key} = {value}"));
+            let summary = format!(
+                "{} needs {name} in required_providers, which Terragrunt generates",
+                draft.project.show_folder(folder)
+            );
+            let blocker = Diagnostic::new(Code::Generated, summary)
+                .at(parent.file.at(block.header()))
+                .why("A folder can have only one required_providers block, and an edit to a generated one would be lost.")
+                .next(format!("Add `{name} = {{ {} }}` to it for every unit, then plan again.", entry.collect::<Vec<_>>().join(", ")));
+            let subjects = draft.step_mut(step).subjects.clone();
+            return subjects.into_iter().for_each(|subject| draft.refuse(subject, blocker.clone()));
+        }
         let mut new = Vec::new();
         for (name, wanted) in &wanted {
             // An override replaces a whole entry, so each entry of that name needs the change.

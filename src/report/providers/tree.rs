@@ -24,7 +24,7 @@ pub(super) fn render(surveys: &[Survey<'_>], out: &mut dyn Write) -> io::Result<
     };
     match surveys.iter().filter(is_unread).count() {
         0 => {}
-        unread => writeln!(out, "The state of {} was not read; --remote looks there too.", count(unread, "root"))?,
+        unread => writeln!(out, "The state of {} was not read; objects may be stranded there.", count(unread, "root"))?,
     }
     match surveys.first().filter(|_| inside + stranded > 0) {
         Some(survey) => writeln!(out, "Run {} to see the fix.", printable(&survey.top.project.paths.command("plan"))),

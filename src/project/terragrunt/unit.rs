@@ -1,0 +1,198 @@
+//! One Terragrunt unit, with its includes merged: what it deploys, what it generates, and where its state is.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use path_clean::PathClean;
+
+use super::evaluate::{Files, Run, Scope};
+use super::value::{HOLE, Value};
+use crate::addr::Name;
+use crate::config::FileName;
+use crate::source::{Location, Source, Span};
+
+/// What is not understood, and where.
+pub(super) type Fault = (Location, String);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Code {
+    /// The unit's own folder.
+    Own,
+    Local(PathBuf),
+    /// Something to download, with the path after its `//`.
+    Remote(String),
+    /// Could be any folder whose path ends so.
+    Unknown(String),
+}
+
+/// A configuration file that Terragrunt puts beside the source's own.
+pub(super) struct Generated {
+    pub name: Name,
+    /// With holes.
+    pub text: String,
+    /// Where the text starts.
+    pub at: Location,
+    /// Whether it is written over a file of that name.
+    pub overwrites: bool,
+    /// False if an unknown value can disable it.
+    pub is_sure: bool,
+}
+
+pub(super) struct Unit {
+    pub dir: PathBuf,
+    pub code: Code,
+    /// Its `source`, or else the start of its file.
+    pub at: Location,
+    pub generated: Vec<Generated>,
+    pub has_remote_state: bool,
+    /// The file of a local backend.
+    pub state: Option<PathBuf>,
+    pub included: Vec<PathBuf>,
+    pub faults: Vec<Fault>,
+}
+
+impl Unit {
+    pub fn read(path: &Path, files: &Files, repository: Option<&Path>) -> Self {
+        let dir = path.parent().unwrap_or(path);
+        let mut unit = Self {
+            dir: dir.to_owned(),
+            code: Code::Own,
+            at: Source::new(path, "").at(Span::default()),
+            generated: Vec::new(),
+            has_remote_state: false,
+            state: None,
+            included: Vec::new(),
+            faults: Vec::new(),
+        };
+        let file =
+            if path.extension().is_some_and(|end| end == "json") { Err("it is JSON".into()) } else { files.get(path) };
+        let run = Run { files, repository, unit: dir, depth: 0.into(), steps: 0.into() };
+        match file {
+            Ok(file) => {
+                unit.at = file.source.at(Span::default());
+                let scopes = unit.include(Scope::new(&run, file, dir));
+                unit.find_code(&scopes);
+                unit.find_generated(&scopes);
+            }
+            Err(reason) => {
+                unit.code = Code::Unknown(String::new());
+                unit.faults.push((unit.at.clone(), format!("its file cannot be read ({reason})")));
+            }
+        }
+        unit
+    }
+
+    /// The files that are merged, with the one that wins last.
+    fn include<'a>(&mut self, mut own: Scope<'a>) -> Vec<Scope<'a>> {
+        let (run, file, mut scopes, mut exposed) = (own.run, own.file.clone(), Vec::new(), Vec::new());
+        for block in file.body.blocks_of("include") {
+            // Terragrunt reads these before any local.
+            let arguments = Scope::new(run, file.clone(), &self.dir).arguments(&block.body);
+            let path = arguments.get("path").and_then(Value::known).map(|path| self.dir.join(path).clean());
+            let found = path.ok_or_else(|| "its path is computed, or names no file".to_owned());
+            match found.and_then(|path| Ok((run.files.get(&path)?, path))) {
+                Ok((included, path)) => {
+                    let mut scope = Scope::new(run, included, &self.dir);
+                    scope.parents.extend(path.parent().map(|dir| (block.label(0).into(), dir.to_owned())));
+                    own.parents.extend(scope.parents.iter().cloned());
+                    exposed.extend(arguments.get("expose").map(|_| (block.label(0), scope.exposed())));
+                    if arguments.get("merge_strategy").and_then(Value::known) != Some("no_merge") {
+                        scopes.push(scope);
+                    }
+                    self.included.push(path);
+                }
+                Err(reason) => self
+                    .faults
+                    .push((file.source.at(block.header()), format!("this include cannot be read ({reason})"))),
+            }
+        }
+        let bare = exposed.iter().find(|(label, _)| label.is_empty()).map(|(_, value)| value.clone());
+        own.names.borrow_mut().push(("include".into(), bare.unwrap_or_else(|| Value::map(exposed))));
+        scopes.push(own);
+        scopes
+    }
+
+    fn find_code(&mut self, scopes: &[Scope<'_>]) {
+        let written = scopes.iter().rev().find_map(|scope| {
+            Some((scope, scope.file.body.blocks_of("terraform").find_map(|block| block.body.value("source"))?))
+        });
+        let Some((scope, expr)) = written else {
+            // An include that was not read may have the source.
+            self.code = if self.faults.is_empty() { Code::Own } else { Code::Unknown(String::new()) };
+            return;
+        };
+        self.at = scope.file.source.at(expr.span);
+        self.code = code(scope.value(expr).shown(), &self.dir);
+        if let Code::Unknown(_) = self.code {
+            self.faults.push((self.at.clone(), "its source is computed".into()));
+        }
+    }
+
+    fn find_generated(&mut self, scopes: &[Scope<'_>]) {
+        let mut all: BTreeMap<String, (Location, Value)> = BTreeMap::new();
+        for scope in scopes {
+            let (source, body) = (&scope.file.source, &scope.file.body);
+            for block in body.blocks_of("generate") {
+                let span = block.body.value("contents").map_or(block.header(), |contents| contents.span);
+                all.insert(block.label(0).into(), (source.at(span), scope.arguments(&block.body)));
+            }
+            if let Some(expr) = body.value("generate") {
+                let Some(entries) = scope.value(expr).entries() else {
+                    self.faults.push((source.at(expr.span), "what it generates is computed".into()));
+                    continue;
+                };
+                for (label, arguments) in entries {
+                    let contents = expr.member(label.shown()).and_then(|member| member.value.member("contents"));
+                    let span = contents.map_or(expr.span, |contents| contents.value.span);
+                    all.insert(label.shown().into(), (source.at(span), arguments));
+                }
+            }
+        }
+        all.into_values().for_each(|(at, arguments)| self.generate(at, &arguments, arguments.get("contents")));
+
+        let Some(state) = scopes.iter().rev().find_map(|scope| scope.section("remote_state")) else { return };
+        self.has_remote_state = true;
+        if let Some(arguments) = state.get("generate") {
+            self.generate(self.at.clone(), arguments, Some(&Value::text("")));
+        }
+        // A relative path is inside Terragrunt's cache.
+        let path = state.get("config").and_then(|config| config.get("path")?.known()).map(Path::new);
+        let is_local = state.get("backend").and_then(Value::known) == Some("local");
+        self.state = path.filter(|path| is_local && path.is_absolute()).map(PathClean::clean);
+    }
+
+    fn generate(&mut self, at: Location, arguments: &Value, contents: Option<&Value>) {
+        let is_disabled = arguments.get("disable").map_or(Some(false), Value::flag);
+        let path = arguments.get("path").map_or(HOLE, Value::shown).trim_start_matches("./");
+        let name = path.rsplit('/').next().unwrap_or(path);
+        if is_disabled == Some(true) || (FileName::parse(name).is_none() && !name.ends_with(HOLE)) {
+            return;
+        }
+        if name != path || name.contains(HOLE) {
+            return self.faults.push((at, "it generates a file in another folder, or under a computed name".into()));
+        }
+        self.generated.push(Generated {
+            name: name.into(),
+            text: contents.map_or(HOLE, Value::shown).to_owned(),
+            at,
+            overwrites: arguments.get("if_exists").and_then(Value::known) != Some("skip"),
+            is_sure: is_disabled.is_some(),
+        });
+    }
+}
+
+fn code(source: &str, dir: &Path) -> Code {
+    let source = source.split('?').next().unwrap_or_default();
+    let source = source.trim_start_matches("file::").trim_start_matches("file://");
+    let (start, after_scheme) = (source.split(HOLE).next().unwrap_or_default(), source.rsplit("://").next());
+    let host = start.split('/').next().unwrap_or_default();
+    let is_path = Path::new(start).is_absolute() || start.starts_with('.') || dir.join(host).is_dir();
+    if !is_path && host.contains([':', '.', '@']) {
+        let within = after_scheme.and_then(|rest| rest.trim_start_matches('/').split_once("//"));
+        return Code::Remote(within.map_or("", |(_, within)| within).to_owned());
+    }
+    match source.rsplit_once(HOLE) {
+        Some((_, end)) => Code::Unknown(end.replace("//", "/").trim_matches(['/', '.']).to_owned()),
+        None => Code::Local(dir.join(source).clean()),
+    }
+}

@@ -79,6 +79,7 @@ codes! {
         RequiredVersion = "required-version",
         NewerTarget = "newer-target",
         Unchecked = "unchecked-rebind",
+        TestProviders = "test-providers",
         HiddenFile = "hidden-file",
         LegacySyntax = "legacy-syntax",
     }

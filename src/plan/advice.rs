@@ -21,6 +21,7 @@ pub(super) fn advise(before: &Project, after: &Project, changed: &BTreeSet<RootI
             advice.extend(hidden_files(node));
         }
     }
+    advice.extend(super::test_files::advise(before, after));
     advice.extend(not_downloaded(&used));
     advice.extend(remote_backends(after, changed));
     advice.extend(changed.iter().filter_map(|&root| terragrunt_states(after.top(root))));

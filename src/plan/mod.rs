@@ -10,6 +10,7 @@ mod published;
 mod removal;
 mod restructure;
 mod split_proof;
+mod test_files;
 mod unroll_proof;
 
 use std::collections::BTreeSet;

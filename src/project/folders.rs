@@ -127,7 +127,8 @@ impl Folders {
         module.errors.extend(listing.err().map(|error| {
             (Source::new(&module.dir, "").at(Span::default()), format!("cannot list the folder: {error}"))
         }));
-        Folder { module, hidden, others, links, ..Folder::default() }
+        let tests = if module.entries.is_empty() { Vec::new() } else { tests(&module.dir, &others) };
+        Folder { module, hidden, others, tests, links, ..Folder::default() }
     }
 
     fn linked_file(&self, path: PathBuf, format: Format) -> Arc<ConfigFile> {
@@ -205,6 +206,15 @@ fn fixed_ends(module: &Module, call: &Call) -> (String, String) {
         None
     };
     (end(false).unwrap_or_default(), end(true).unwrap_or_default())
+}
+
+/// `others` names what is in `dir` beside its configuration.
+fn tests(dir: &Path, others: &[Name]) -> Vec<Arc<ConfigFile>> {
+    let is_test = |name: &str| name.ends_with(".tftest.hcl") || name.ends_with(".tofutest.hcl");
+    let beside = others.iter().filter(|name| is_test(name)).map(|name| dir.join(name.as_str()));
+    let listing = others.iter().filter(|name| *name == "tests").flat_map(|name| fs::read_dir(dir.join(name.as_str())));
+    let below = listing.flatten().flatten().filter(|entry| is_test(&entry.file_name().to_string_lossy()));
+    beside.chain(below.map(|entry| entry.path())).map(|path| file(path, Format::Hcl)).collect()
 }
 
 fn file(path: PathBuf, format: Format) -> Arc<ConfigFile> {

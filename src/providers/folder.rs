@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use crate::addr::Name;
-use crate::config::{Call, Entry, Module};
+use crate::config::{Call, ConfigFile, Entry, Module};
 use crate::diagnostic::Diagnostic;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -31,6 +32,8 @@ pub struct Folder {
     pub others: Vec<Name>,
     /// Those of `others` that are symbolic links.
     pub links: Vec<Name>,
+    /// Its test files, beside it and in `tests/`.
+    pub tests: Vec<Arc<ConfigFile>>,
     /// Folders that it may call in ways that could not be read, each with the reason.
     pub suspects: Vec<(FolderId, Diagnostic)>,
 }
@@ -63,6 +66,7 @@ impl Folder {
         let (callees, hidden, others, suspects) =
             (self.callees.clone(), self.hidden.clone(), self.others.clone(), self.suspects.clone());
         Self {
+            tests: self.tests.clone(),
             module: Module::new(self.module.dir.clone(), entries),
             callees,
             hidden,

@@ -15,6 +15,7 @@ mod rewriting;
 mod split_root;
 mod states;
 mod stranded;
+mod terragrunt;
+mod test_files;
 mod unroll;
 mod upgrades;
-mod terragrunt;

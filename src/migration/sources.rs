@@ -28,7 +28,7 @@ pub fn plan(draft: &mut Draft<'_>) {
         for (node, name) in unsourced(top) {
             match source(top, &name) {
                 Ok(None) => {}
-                Ok(Some(source)) => blockers.extend(declare(draft, node, &name, source, &mut declared).err()),
+                Ok(Some(source)) => blockers.extend(declare(draft, node, &name, source, &mut declared)),
                 Err(rivals) => blockers.push(unknown(node, &name, &rivals)),
             }
         }
@@ -133,25 +133,25 @@ fn unknown(node: Node<'_>, name: &str, rivals: &[String]) -> Diagnostic {
     ))
 }
 
-/// `declared` has what earlier roots gave to shared modules.
+/// Returns the blocker, if it cannot. `declared` has what earlier roots gave to shared modules.
 fn declare(
     draft: &mut Draft<'_>,
     node: Node<'_>,
     name: &Name,
     source: String,
     declared: &mut BTreeMap<(FolderId, Name), String>,
-) -> Result<(), Diagnostic> {
+) -> Option<Diagnostic> {
     let (project, folder) = (draft.project, node.folder_id());
     match declared.get(&(folder, name.clone())) {
-        Some(earlier) if earlier.eq_ignore_ascii_case(&source) => return Ok(()),
-        Some(earlier) => return Err(unknown(node, name, &[earlier.clone(), source])),
+        Some(earlier) if earlier.eq_ignore_ascii_case(&source) => return None,
+        Some(earlier) => return Some(unknown(node, name, &[earlier.clone(), source])),
         None => {}
     }
     let at = location(node, name).or_else(|| Some(node.module().files().next()?.at(Default::default())));
     let can_change = !node.is_downloaded() && draft.can_require(folder) && project.target_of(folder).has_expressions();
     let Some(at) = at.filter(|at| can_change && draft.admits(folder, at)) else {
         let summary = format!("{} needs the source of {name}, and cannot be changed now", project.show_folder(folder));
-        return Err(blocker(node, name, summary).next(format!(
+        return Some(blocker(node, name, summary).next(format!(
             "Resolve the other blockers, or have that module declare `{name} = {{ source = \"{source}\" }}` in required_providers."
         )));
     };
@@ -159,5 +159,5 @@ fn declare(
     let step = draft.step(Step::new(Migration::DeclareAlias, node.root_id, title).of(folder).at(at));
     draft.require(step, folder, name).source = Some(source.clone());
     declared.insert((folder, name.clone()), source);
-    Ok(())
+    None
 }

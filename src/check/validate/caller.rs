@@ -114,6 +114,18 @@ impl<'p> Caller<'p> {
     }
 }
 
+/// A provider can require more than its schema says, as azurerm does with `features`. `errors` then names it.
+pub(super) fn with_demands(mut schema: Value, errors: &str) -> Value {
+    for (kind, key, value) in [("attributes", "required", Value::from(true)), ("block_types", "min_items", 1.into())] {
+        for (name, member) in schema.get_mut(kind).and_then(Value::as_object_mut).into_iter().flatten() {
+            if member.is_object() && errors.contains(&format!("\"{name}\" is required")) {
+                member[key] = value.clone();
+            }
+        }
+    }
+    schema
+}
+
 /// The least that a block of this schema must hold.
 fn required(schema: &Value) -> String {
     let members = |key: &str| schema[key].as_object().into_iter().flatten();
@@ -139,5 +151,7 @@ mod tests {
             },
         });
         assert_eq!(super::required(&schema), "region = var.unknown\nfeatures {\nmode = var.unknown\n}\n");
+        let schema = super::with_demands(schema, "The argument \"assume_role\" is required, but");
+        assert!(super::required(&schema).ends_with("assume_role {\nrole_arn = var.unknown\n}\n"));
     }
 }

@@ -65,7 +65,10 @@ fn one(scratch: &Scratch, node: Node<'_>) -> Result<Answer> {
     scratch.check()?;
     match schemas.ok().and_then(|bytes| serde_json::from_slice::<caller::Schemas>(&bytes).ok()) {
         Some(schemas) => {
-            let blocks = schemas.provider_schemas.into_iter().map(|(name, it)| (name, it.provider["block"].clone()));
+            let blocks = schemas
+                .provider_schemas
+                .into_iter()
+                .map(|(name, it)| (name, caller::with_demands(it.provider["block"].clone(), &answer.text)));
             caller.write(scratch, &blocks.collect::<Vec<(String, Value)>>())?;
             run()
         }

@@ -3,7 +3,7 @@
 //! Units differ, and one migration must be right for them all. So the root gets every provider that any unit
 //! generates, with no value that the units disagree on, and only the requirements that all of them have.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, btree_map};
 use std::sync::Arc;
 
 use super::unit::{Fault, Generated, Unit};
@@ -30,8 +30,8 @@ pub(super) fn merge(folder: &Folder, units: &[&Unit], is_called: bool) -> Result
     for (number, unit) in units.iter().enumerate() {
         for generated in unit.generated.iter().filter(|generated| written(unit, generated)) {
             let key = (&generated.name, generated.text.as_str());
-            if !files.contains_key(&key) {
-                files.insert(key, (parse(generated, &mut unknowns)?, BTreeSet::new()));
+            if let btree_map::Entry::Vacant(slot) = files.entry(key) {
+                slot.insert((parse(generated, &mut unknowns)?, BTreeSet::new()));
             }
             files.entry(key).and_modify(|(_, having)| having.extend(generated.is_sure.then_some(number)));
         }

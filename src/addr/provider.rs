@@ -72,10 +72,6 @@ impl ProviderSource {
         Self { host: self.host.clone().filter(|host| Flavor::of_registry(host).is_none()), ..self.clone() }
     }
 
-    pub fn is_builtin(&self) -> bool {
-        self.namespace == "builtin"
-    }
-
     /// Terraform 0.13 writes `-` for a namespace that an older state did not record.
     pub fn is_legacy(&self) -> bool {
         self.namespace == "-"

@@ -22,8 +22,8 @@ use anyhow::Context;
 
 pub use failure::Failure;
 pub use staged::Stage;
-pub use undo::{Undone, undo};
-pub use write::{Written, write};
+pub use undo::undo;
+pub use write::write;
 
 use journal::Journal;
 

@@ -64,16 +64,6 @@ impl Engine {
         command
     }
 
-    /// What the engine prints. If it fails, the error holds its messages.
-    pub fn capture(
-        &self,
-        dir: &Path,
-        workspace: Option<&str>,
-        args: impl IntoIterator<Item = impl AsRef<OsStr>>,
-    ) -> anyhow::Result<Vec<u8>> {
-        run(self.command(dir).args(args).envs(workspace.map(|name| ("TF_WORKSPACE", name))), &[])
-    }
-
     /// Runs the engine on our terminal. After Ctrl-C it waits for the engine to stop, and then fails.
     pub fn stream(&self, dir: &Path, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> anyhow::Result<ExitStatus> {
         let interrupts = DeferInterrupts::new()?;
@@ -152,7 +142,8 @@ mod tests {
     #[test]
     fn a_failure_holds_the_messages_and_not_the_flags() {
         let engine = Engine { program: "/bin/sh".into() };
-        let error = engine.capture(Path::new("/"), Some("blue"), ["-c", "echo no $TF_WORKSPACE >&2; exit 1"]);
+        let error =
+            run(engine.plumbing(Path::new("/"), Some("blue")).args(["-c", "echo no $TF_WORKSPACE >&2; exit 1"]), &[]);
         assert_eq!(error.unwrap_err().to_string(), "`sh` failed (exit status: 1):\nno blue");
     }
 }

@@ -15,6 +15,6 @@ pub mod unquote;
 pub mod unroll;
 pub mod versions;
 
-pub use draft::{Draft, Drafted};
+pub use draft::Draft;
 pub use gate::{Gate, Refusal};
 pub use step::{FileEdit, Migration, Step};

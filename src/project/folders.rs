@@ -81,7 +81,8 @@ impl Folders {
                 || matches!(source, "." | "..");
             // Engines join the paths as text, and only then follow links.
             let path = folder.module.dir.join(source.replace('\\', "/")).clean();
-            match self.resolve(&path) {
+            let is_in_registry = !is_relative && !source.starts_with('/') && source.split('/').count() == 3;
+            match self.resolve(&path).filter(|_| !is_in_registry) {
                 // Older engines also take a folder's bare or absolute path.
                 Some(dir) => Some(Ok(dir)),
                 None => is_relative.then_some(Err(path)),

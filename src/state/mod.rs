@@ -19,9 +19,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-pub use evidence::{Evidence, Place};
+pub use evidence::Place;
 pub use instance::Instance;
-pub use rewrite::{Rebind, Rewrite};
+pub use rewrite::Rebind;
 
 use crate::addr::{Flavor, ModuleInstance, Name, ProviderAddr, ProviderType, ResourceAddr, Version};
 
@@ -41,7 +41,6 @@ pub struct State {
     pub workspace: Name,
     pub format: u32,
     pub serial: u64,
-    pub lineage: String,
     pub engine_version: Option<Version>,
     pub resources: Vec<Resource>,
     bytes: Vec<u8>,
@@ -109,8 +108,8 @@ impl std::error::Error for StateError {}
 impl State {
     /// Reads format 3 or 4. An empty file is an empty state, as it is for the engine.
     pub fn parse(origin: Origin, workspace: Name, bytes: Vec<u8>) -> Result<Self, StateError> {
-        let parse::Parsed { format, serial, lineage, engine_version, resources, layout } = parse::parse(&bytes)?;
-        Ok(Self { origin, workspace, format, serial, lineage, engine_version, resources, bytes, layout })
+        let parse::Parsed { format, serial, engine_version, resources, layout } = parse::parse(&bytes)?;
+        Ok(Self { origin, workspace, format, serial, engine_version, resources, bytes, layout })
     }
 
     /// The engine whose registry the providers are from. OpenTofu can name Terraform's too, but not the reverse.

@@ -19,7 +19,6 @@ use crate::addr::{Mode, ModuleInstance, ProviderAddr, ResourceAddr, Version};
 pub(super) struct Parsed {
     pub format: u32,
     pub serial: u64,
-    pub lineage: String,
     pub engine_version: Option<Version>,
     pub resources: Vec<Resource>,
     pub layout: Layout,
@@ -31,7 +30,6 @@ struct Document<'a> {
     #[serde(borrow)]
     terraform_version: Option<&'a RawValue>,
     serial: Option<&'a RawValue>,
-    lineage: Option<String>,
     resources: Option<Vec<Resource4<'a>>>,
     modules: Option<Vec<Module3<'a>>>,
     check_results: Option<&'a RawValue>,
@@ -97,7 +95,6 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Parsed, StateError> {
     Ok(Parsed {
         format,
         serial,
-        lineage: document.lineage.unwrap_or_default(),
         engine_version: document.terraform_version.and_then(read).and_then(|Text(text)| text.parse().ok()),
         resources,
         layout: Layout {

@@ -17,7 +17,7 @@ pub use ast::*;
 pub use comments::{comment_after, comments_above, with_comments};
 pub use json::{json_edit, parse_json, parse_json_values};
 pub use lexer::{Token, TokenKind};
-pub use limits::{MAX_EXPRESSION_DEPTH, MAX_FILE_BYTES, MAX_NESTING, MAX_OPERATORS};
+pub use limits::{MAX_EXPRESSION_DEPTH, MAX_FILE_BYTES, MAX_NESTING};
 pub use print::{is_identifier, print, quote};
 pub use spacing::spaced;
 pub use stream::tokens;

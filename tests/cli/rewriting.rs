@@ -285,3 +285,8 @@ provider "aws" {
     .has("m/main.tf", r#"provider "aws" { alias = "own" }"#)
     .has("m/outputs.tf", r#"value = "${element(var.ids, 0)}""#);
 }
+
+#[test]
+fn an_object_is_exported_member_by_member() {
+    becomes("", "", "{ host = aws_vpc.this.id, port = 1 }", "{ host = module.m.provider_aws_region_host, port = 1 }");
+}

@@ -155,3 +155,13 @@ fn the_library_never_overwrites_a_file_that_changed_after_planning() {
     repo.has("main.tf", "# Later work.");
     assert!(!plan().has_changes());
 }
+
+#[test]
+fn no_address_moves_into_a_module() {
+    let repo = quickstart();
+    repo.migrate("");
+    let rebound = repo.read(STATE);
+    let repo = quickstart();
+    repo.write(STATE, rebound);
+    repo.run("plan --detailed-exitcode --only rebind-state").exits(0);
+}

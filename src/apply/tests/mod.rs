@@ -96,11 +96,11 @@ impl Repo {
         }
     }
 
-    fn apply(&self) -> Written {
+    fn apply(&self) -> super::write::Written {
         write(&self.home, &self.changes()).unwrap()
     }
 
-    fn undo(&self) -> Result<Undone, Failure> {
+    fn undo(&self) -> Result<super::undo::Undone, Failure> {
         undo(&self.home, &self.home)
     }
 

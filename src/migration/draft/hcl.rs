@@ -73,8 +73,6 @@ fn padding(source: &Source, brackets: Span) -> (Span, Span, bool) {
 #[derive(Clone, Copy)]
 pub enum Position {
     First,
-    /// On the line after the one that holds this offset.
-    After(usize),
     Last,
 }
 
@@ -100,7 +98,6 @@ pub fn add_items(source: &Source, braces: Span, position: Position, items: &str)
     }
     let offset = match position {
         Position::First => end_of_line(source, braces.start()),
-        Position::After(offset) => end_of_line(source, syntax::comment_after(source, offset)).min(after.start()),
         Position::Last => after.start(),
     };
     vec![Edit::insert(offset, lines)]

@@ -13,8 +13,6 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use requirements::Wanted;
-
 use self::file::FileDraft;
 use super::gate::{Gate, Refusal};
 use super::step::{FileEdit, Step};

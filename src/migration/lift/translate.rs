@@ -104,7 +104,18 @@ impl Translator<'_> {
             Err(Stuck::Here) => self.exports.rewind(mark),
         }
         let mut replacements = Vec::new();
-        self.export_parts(scope, written, &mut replacements)?;
+        match &written.expr.kind {
+            // An object of settings, such as helm's `kubernetes`, stays readable in the root member by member.
+            ExprKind::Object(members) if literal_member(written.expr, "").is_some() && scope.call.is_none() => {
+                let hint = self.hint.clone();
+                for member in members {
+                    let key = member.key.as_str().filter(|key| syntax::is_identifier(key));
+                    self.hint = key.map_or_else(|| hint.clone(), |key| format!("{hint}_{key}"));
+                    replacements.extend(self.inline_or_export(scope, written.with(&member.value), usage)?);
+                }
+            }
+            _ => self.export_parts(scope, written, &mut replacements)?,
+        }
         Ok(replacements)
     }
 

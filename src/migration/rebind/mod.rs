@@ -93,7 +93,8 @@ fn rebind<'p>(
                 recalled = *commit;
             }
             let Some(to) = located.addr.as_ref().map(|wanted| written(state, from, wanted)) else { continue };
-            if *to != *from {
+            // No address moves into a module: that would bring back what a lift is there to end.
+            if *to != *from && (to.module.is_root() || is_same_block(from, &to)) {
                 let is_compared = is_same_block(from, &to)
                     || then.locate(resource, from).addr.is_some_and(|old| is_same_block(from, &old));
                 let new =
@@ -104,9 +105,11 @@ fn rebind<'p>(
             }
         }
     }
-    // New forms of the same addresses belong with the upgrade of the files, which is blocked.
-    if groups.keys().all(|(from, to)| is_same_block(from, to)) && draft.gate.is_stalled(draft.project, top.folder_id())
-    {
+    // While a unit is blocked, its state changes only for what was lifted out of another module or rescued.
+    let can_wait = |(from, to): &(&ProviderAddr, Arc<ProviderAddr>)| {
+        is_same_block(from, to) || (from.module.is_root() && rescues.get(from).is_none_or(Option::is_none))
+    };
+    if groups.keys().all(can_wait) && draft.gate.is_stalled(draft.project, top.folder_id()) {
         return;
     }
 

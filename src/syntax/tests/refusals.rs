@@ -1,4 +1,5 @@
 use super::*;
+use crate::syntax::limits::MAX_OPERATORS;
 
 #[test]
 fn errors_say_what_is_wrong_and_where() {

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::DEFAULT_WORKSPACE;
 use crate::addr::Name;
+use crate::engine::data_dir;
 use crate::state::{Origin, State, StateError};
 
 const STATE_FILE: &str = "terraform.tfstate";
@@ -86,11 +87,6 @@ pub fn initialized(root: &Path) -> Option<Initialized> {
     let text = |value: &Value| value.as_str().filter(|text| !text.is_empty()).map(str::to_owned);
     let (kind, config) = (&record["backend"]["type"], &record["backend"]["config"]);
     Some(Initialized { kind: text(kind)?, path: text(&config["path"]), workspace_dir: text(&config["workspace_dir"]) })
-}
-
-/// `.terraform`, unless `TF_DATA_DIR` moves it.
-pub fn data_dir(root: &Path) -> PathBuf {
-    root.join(env::var_os("TF_DATA_DIR").filter(|dir| !dir.is_empty()).unwrap_or_else(|| ".terraform".into()))
 }
 
 /// The workspace that the engine would use in `root`.

@@ -4,7 +4,7 @@ mod local;
 mod lock;
 mod remote;
 
-pub use local::{current_workspace, data_dir, initialized, local_states, read_local};
+pub use local::{current_workspace, initialized, local_states, read_local};
 pub use lock::{LockError, StateLock};
 pub use remote::{pull, pull_all, push, workspaces};
 

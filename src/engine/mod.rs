@@ -21,6 +21,11 @@ use crate::addr::{Flavor, Version};
 
 const EXEC_PATH: &str = "TFMIGRATE_EXEC_PATH";
 
+/// `.terraform`, unless `TF_DATA_DIR` moves it.
+pub fn data_dir(root: &Path) -> PathBuf {
+    root.join(env::var_os("TF_DATA_DIR").filter(|dir| !dir.is_empty()).unwrap_or_else(|| ".terraform".into()))
+}
+
 #[derive(Clone, Debug)]
 pub struct Engine {
     /// Absolute, since the engine runs in other folders. Links are kept: version managers go by the name.

@@ -69,7 +69,7 @@ impl Scratch {
             let leads_on = folders.range(real.clone()..).next().is_some_and(|folder| folder.starts_with(&real));
             let made = if kind.is_dir() && leads_on {
                 self.fill(&real, folders, is_copied)
-            } else if is(LEFT_OUT) || real == self.top || real == crate::backend::data_dir(dir) {
+            } else if is(LEFT_OUT) || real == self.top || real == super::data_dir(dir) {
                 continue;
             } else if kind.is_symlink() {
                 let Ok(target) = dunce::canonicalize(&real) else { continue };

@@ -11,7 +11,6 @@ use serde_json::Value;
 
 use super::{Engine, Scratch};
 use crate::addr::Target;
-use crate::backend;
 use crate::providers::{Node, relative};
 
 const DATA_DIR: &str = ".terraform";
@@ -83,7 +82,7 @@ impl Trial<'_> {
     /// Initializes with what is installed in the real folder `installed`, and downloads only if that is not enough.
     /// `call` is the name under which this folder calls the one that was installed for.
     pub fn init(&self, installed: &Path, call: Option<&str>, flags: &[&str]) -> Result<Answer> {
-        let (theirs, ours) = (backend::data_dir(installed), self.dir.join(DATA_DIR));
+        let (theirs, ours) = (super::data_dir(installed), self.dir.join(DATA_DIR));
         let attempt = |plugins: &[OsString]| {
             if ours.exists() {
                 fs::remove_dir_all(&ours)?;
@@ -113,7 +112,7 @@ impl Trial<'_> {
 
     /// The engine downloads a module again unless the manifest also lists each call above it.
     fn copy_modules(&self, installed: &Path, ours: &Path, call: Option<&str>) -> Result<()> {
-        let theirs = backend::data_dir(installed);
+        let theirs = super::data_dir(installed);
         let manifest = fs::read(theirs.join("modules/modules.json")).ok();
         let Some(mut manifest) = manifest.and_then(|it| serde_json::from_slice::<Value>(&it).ok()) else {
             return Ok(());

@@ -20,7 +20,7 @@ const SKIPPED: &[&str] = &[
 
 /// Every folder at or below `top`, in order. Ignored ones are included: a root there is still a caller.
 pub(super) fn folders(top: &Path) -> Vec<PathBuf> {
-    let data_dir = crate::backend::data_dir(top).file_name().map(ToOwned::to_owned);
+    let data_dir = crate::engine::data_dir(top).file_name().map(ToOwned::to_owned);
     let is_wanted = move |entry: &ignore::DirEntry| {
         let name = entry.file_name();
         entry.file_type().is_some_and(|kind| kind.is_dir())

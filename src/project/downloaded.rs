@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::folders::{Folders, read_text};
 use crate::addr::ModulePath;
 use crate::providers::Root;
-use crate::{backend, syntax};
+use crate::{engine, syntax};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
@@ -43,7 +43,7 @@ pub(super) fn read(root: &mut Root, folders: &mut Folders) {
             .unwrap_or_default();
         root.locked = lock.body.blocks_of("provider").filter_map(|block| block.label(0).parse().ok()).collect();
     }
-    let manifest = std::fs::read(backend::data_dir(&dir).join("modules/modules.json")).ok();
+    let manifest = std::fs::read(engine::data_dir(&dir).join("modules/modules.json")).ok();
     let records = manifest
         .and_then(|bytes| serde_json::from_slice::<Manifest>(&bytes).ok())
         .map_or(Vec::new(), |manifest| manifest.modules);

@@ -31,6 +31,11 @@ pub fn takes_strings(function: &str) -> bool {
         )
 }
 
+/// The result is the same whether or not the arguments, or their elements, were converted to strings first.
+pub fn reads_loosely(function: &str) -> bool {
+    takes_strings(function) || matches!(function, "compact" | "join" | "keys" | "length")
+}
+
 /// The result is always a string.
 pub fn returns_string(function: &str) -> bool {
     (takes_strings(function) && !matches!(function, "jsondecode" | "yamldecode" | "split" | "fileset" | "fileexists"))
@@ -39,5 +44,5 @@ pub fn returns_string(function: &str) -> bool {
 
 /// The result is made of the arguments' elements, unchanged.
 pub fn gathers_elements(function: &str) -> bool {
-    matches!(function, "merge" | "concat")
+    matches!(function, "concat" | "element" | "lookup" | "merge")
 }

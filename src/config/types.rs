@@ -78,6 +78,21 @@ impl Type {
         }
     }
 
+    /// An object type with no `any` in it, so that each element of a collection converts by itself.
+    pub fn is_exact_object(&self) -> bool {
+        matches!(self, Self::Object(_)) && self.is_exact()
+    }
+
+    fn is_exact(&self) -> bool {
+        match self {
+            Self::Any | Self::Other(_) => false,
+            Self::String | Self::Number | Self::Bool => true,
+            Self::List(element) | Self::Set(element) | Self::Map(element) => element.is_exact(),
+            Self::Tuple(items) => items.iter().all(Self::is_exact),
+            Self::Object(fields) => fields.iter().all(|field| field.kind.is_exact()),
+        }
+    }
+
     /// Whether converting to it does nothing that a reader who wants strings would not do anyway.
     pub fn only_makes_strings(&self) -> bool {
         match self {
@@ -89,6 +104,11 @@ impl Type {
 }
 
 impl Field {
+    /// Whether a default takes the place of null.
+    pub fn has_fallback(&self) -> bool {
+        self.default.as_deref().is_some_and(|default| default != "null")
+    }
+
     fn read(name: &str, kind: &Expr) -> Option<Self> {
         let (kind, default) = match kind.as_call("optional") {
             Some([kind]) => (kind, Some("null".to_owned())),

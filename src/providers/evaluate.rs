@@ -2,6 +2,8 @@
 
 mod unrolled;
 
+use std::collections::BTreeSet;
+
 use rustc_hash::FxHashMap;
 
 use super::paths::relative;
@@ -71,13 +73,24 @@ pub struct Evaluator {
     named: FxHashMap<((usize, usize), &'static str, Name), TermId>,
     depth: usize,
     minds_order: bool,
+    awaited: Awaited,
+    awaited_by_name: FxHashMap<((usize, usize), &'static str, Name), Awaited>,
 }
+
+/// The objects that an engine has to evaluate first. It waits for the whole of a variable, a local or an output, even
+/// where only one attribute is read.
+pub type Awaited = BTreeSet<TermId>;
 
 impl Evaluator {
     /// One for which an output behind `depends_on` differs from its value. A configuration that reads such an output
     /// cannot stand in for one that does not: it could be waiting for a resource that needs it.
     pub fn minding_order() -> Self {
         Self { minds_order: true, ..Self::default() }
+    }
+
+    /// What the settings evaluated since the last call wait for, if order is minded.
+    pub fn take_awaited(&mut self) -> Awaited {
+        std::mem::take(&mut self.awaited)
     }
 
     /// `None` for a configuration that is missing.
@@ -138,16 +151,23 @@ impl Evaluator {
         let mut members = Vec::new();
         for attribute in attributes {
             let value = self.expr(scope, &attribute.value)?;
-            members.push((attribute.name.clone(), self.terms.loosen(value)));
+            // To a provider, null is the same as no argument.
+            if self.terms[value] != Term::Null {
+                members.push((attribute.name.clone(), self.terms.loosen(value)));
+            }
         }
-        for kind in blocks.iter().map(|block| block.yields()).collect::<std::collections::BTreeSet<_>>() {
+        for kind in blocks.iter().map(|block| block.yields()).collect::<BTreeSet<_>>() {
             let all = blocks.iter().filter(|block| block.yields() == kind).map(|block| self.block(scope, block));
-            let all = all.collect::<Result<_, _>>()?;
-            members.push((kind.into(), self.terms.intern(Term::Tuple(all))));
+            let mut all: Vec<_> = all.collect::<Result<_, _>>()?;
+            all.retain(|&block| self.terms[block] != Term::Null);
+            if !all.is_empty() {
+                members.push((kind.into(), self.terms.intern(Term::Tuple(all))));
+            }
         }
         Ok(self.terms.object(members))
     }
 
+    /// Null for a `dynamic` block with nothing to repeat.
     fn block<'e>(&mut self, scope: &Scope<'_, 'e>, block: &'e Block) -> Evaluated {
         let (attributes, blocks) = (block.body.attributes.iter(), block.body.blocks.iter().collect());
         let Some((iterator, collection)) = block.iterator().zip(block.body.value("for_each")) else {
@@ -160,11 +180,17 @@ impl Evaluator {
             });
         };
         let attributes = attributes.filter(|attribute| !matches!(attribute.name.as_str(), "for_each" | "iterator"));
-        let parts = vec![
-            self.expr(scope, collection)?,
-            self.body(&scope.binding(None, iterator), attributes.collect(), blocks)?,
-        ];
-        Ok(self.terms.apply("{dynamic}", parts))
+        // It differs from the collection only where that is an error.
+        let collection = match collection.as_call("try") {
+            Some([value, Expr { kind: ExprKind::Tuple(none), .. }]) if none.is_empty() => value,
+            _ => collection,
+        };
+        let collection = self.expr(scope, collection)?;
+        let body = self.body(&scope.binding(None, iterator), attributes.collect(), blocks)?;
+        Ok(match self.terms.is_empty(collection) {
+            true => self.terms.intern(Term::Null),
+            false => self.terms.apply("{dynamic}", vec![collection, body]),
+        })
     }
 
     fn all<'e>(
@@ -225,9 +251,9 @@ impl Evaluator {
                 Term::Apply(format!("{}...", call.name).into(), arguments)
             }
             ExprKind::Parens(inner) => return self.expr(scope, inner),
-            ExprKind::Unary(operator, inner) => Term::Apply((*operator).into(), self.all(scope, [&**inner])?),
-            ExprKind::Binary(operator, operands) => Term::Apply((*operator).into(), self.all(scope, operands.iter())?),
-            ExprKind::Conditional(operands) => Term::Apply(CHOOSE.into(), self.all(scope, operands.iter())?),
+            ExprKind::Unary(operator, inner) => return self.operation(scope, operator, std::slice::from_ref(&**inner)),
+            ExprKind::Binary(operator, operands) => return self.operation(scope, operator, &operands[..]),
+            ExprKind::Conditional(operands) => return self.operation(scope, CHOOSE, &operands[..]),
             ExprKind::For(each) => {
                 let inner = scope.binding(each.key_name.as_ref(), &each.value_name);
                 let mut parts = self.all(scope, [&each.collection])?;
@@ -236,6 +262,11 @@ impl Evaluator {
             }
         };
         Ok(self.terms.intern(term))
+    }
+
+    fn operation<'e>(&mut self, scope: &Scope<'_, 'e>, operator: &str, operands: &'e [Expr]) -> Evaluated {
+        let operands = self.all(scope, operands)?;
+        Ok(self.terms.operate(operator, operands))
     }
 
     fn template<'e>(&mut self, scope: &Scope<'_, 'e>, parts: &'e [Part]) -> Evaluated {
@@ -280,7 +311,7 @@ impl Evaluator {
             _ => {
                 for (position, argument) in arguments.iter_mut().enumerate() {
                     let is_path = position == 0 && functions::reads_path(name);
-                    if is_path || functions::takes_strings(name) {
+                    if is_path || functions::reads_loosely(name) {
                         *argument = self.terms.loosen(*argument);
                     }
                     if is_path {
@@ -307,9 +338,35 @@ impl Evaluator {
                         .apply(if step.kind == StepKind::FullSplat { "[*]" } else { ".*" }, vec![value, each]));
                 }
             };
-            value = self.terms.select(value, key);
+            value = self.select(scope, value, key)?;
         }
         Ok(value)
+    }
+
+    /// Selects before converting wherever that gives the same, so that it does not matter which was done first.
+    fn select(&mut self, scope: &Scope<'_, '_>, base: TermId, key: TermId) -> Evaluated {
+        let Term::Convert(kind, inner) = self.terms[base].clone() else { return Ok(self.terms.select(base, key)) };
+        let field = self.terms.as_text(key).and_then(|name| kind.field(name));
+        let given = self.terms.type_of(inner);
+        let (kind, value) = match (&kind, field) {
+            (Type::Map(element), _) if element.is_exact_object() => (&**element, self.select(scope, inner, key)?),
+            (_, Some(field)) if field.default.is_none() => (&field.kind, self.select(scope, inner, key)?),
+            (_, Some(field)) if matches!(given, Type::Object(_)) => {
+                let given = given.field(&field.name).is_some().then(|| self.select(scope, inner, key)).transpose()?;
+                (&field.kind, self.attribute(scope, field, given)?)
+            }
+            _ => return Ok(self.terms.select(base, key)),
+        };
+        self.receive(scope, kind, value)
+    }
+
+    /// An object's attribute with its `optional()` default.
+    fn attribute(&mut self, scope: &Scope<'_, '_>, field: &Field, given: Option<TermId>) -> Evaluated {
+        let value = given.unwrap_or_else(|| self.terms.intern(Term::Null));
+        let default = field.default.as_deref().filter(|_| field.has_fallback()).and_then(syntax::parse_expression);
+        let Some(default) = default else { return Ok(value) };
+        let default = self.expr(&Scope::of(scope.node), &default)?;
+        Ok(self.or_else(value, default))
     }
 
     fn reference<'e>(&mut self, scope: &Scope<'_, 'e>, root: &str, steps: &'e [Step]) -> Evaluated {
@@ -339,7 +396,15 @@ impl Evaluator {
                     self.definition(child, "output", output, child.module().output(output).map(|output| output.expr))?,
                     used + 1,
                 ),
-                None => (self.terms.intern(Term::Origin(node.path().qualify(root))), 0),
+                None => {
+                    if self.minds_order {
+                        let length = if matches!(root, "data" | "ephemeral" | "module") { 2 } else { 1 };
+                        let names: Vec<_> =
+                            [root].into_iter().chain(steps.iter().filter_map(Step::name).take(length)).collect();
+                        self.awaited.insert(self.terms.intern(Term::Origin(node.path().qualify(names.join(".")))));
+                    }
+                    (self.terms.intern(Term::Origin(node.path().qualify(root))), 0)
+                }
             },
         };
         self.steps(scope, value, &steps[used..])
@@ -384,9 +449,15 @@ impl Evaluator {
     ) -> Evaluated {
         let key = (node.id(), kind, Name::from(name));
         if let Some(&known) = self.named.get(&key) {
+            self.awaited.extend(self.awaited_by_name.get(&key).into_iter().flatten());
             return Ok(known);
         }
+        let outer = self.take_awaited();
         let value = evaluate(self)?;
+        if !self.awaited.is_empty() {
+            self.awaited_by_name.insert(key.clone(), self.awaited.clone());
+        }
+        self.awaited.extend(outer);
         self.named.insert(key, value);
         Ok(value)
     }
@@ -424,7 +495,7 @@ impl Evaluator {
     fn or_else(&mut self, value: TermId, fallback: TermId) -> TermId {
         match self.terms[value] {
             Term::Null => fallback,
-            Term::Bool(_) | Term::Number(_) | Term::Text(_) | Term::Tuple(_) | Term::Object(_) => value,
+            _ if self.terms.never_null(value) => value,
             _ => {
                 let null = self.terms.intern(Term::Null);
                 let is_set = self.terms.apply("!=", vec![value, null]);
@@ -438,16 +509,10 @@ impl Evaluator {
         let value = match (kind, self.terms[value].clone()) {
             (Type::Object(fields), Term::Object(members)) => {
                 let mut received = Vec::new();
-                for Field { name, kind, default } in fields {
-                    let given = members.iter().find(|(other, _)| other == name).map(|(_, member)| *member);
-                    let mut value = given.unwrap_or_else(|| self.terms.intern(Term::Null));
-                    if let Some(default) =
-                        default.as_deref().filter(|text| *text != "null").and_then(syntax::parse_expression)
-                    {
-                        let default = self.expr(&Scope::of(scope.node), &default)?;
-                        value = self.or_else(value, default);
-                    }
-                    received.push((name.clone(), self.receive(scope, kind, value)?));
+                for field in fields {
+                    let given = members.iter().find(|(other, _)| *other == field.name).map(|(_, member)| *member);
+                    let value = self.attribute(scope, field, given)?;
+                    received.push((field.name.clone(), self.receive(scope, &field.kind, value)?));
                 }
                 return Ok(self.terms.object(received));
             }

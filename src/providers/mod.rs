@@ -12,7 +12,7 @@ mod root;
 mod term;
 mod tree;
 
-pub use evaluate::{Evaluator, Input, Settings, TooDeep};
+pub use evaluate::{Awaited, Evaluator, Input, Settings, TooDeep};
 pub use fault::faults;
 pub use folder::{Callee, Folder, FolderId};
 pub use history::{Forgotten, Past};

@@ -6,7 +6,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::addr::Name;
-use crate::config::{Type, functions};
+use crate::config::{Field, Type, functions};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TermId(u32);
@@ -78,6 +78,56 @@ impl Terms {
         }
     }
 
+    /// An operator's result, worked out where literals settle it.
+    pub fn operate(&mut self, operator: &str, operands: Vec<TermId>) -> TermId {
+        let settled = match (operator, &operands[..], operands.first().map(|&first| &self[first])) {
+            (CHOOSE, &[_, then, otherwise], Some(Term::Bool(holds))) => return if *holds { then } else { otherwise },
+            ("!", _, Some(Term::Bool(flag))) => Some(!flag),
+            ("==" | "!=", &[a, b], _) => self.are_equal(a, b).map(|is_equal| is_equal == (operator == "==")),
+            _ => None,
+        };
+        self.intern(settled.map_or_else(|| Term::Apply(operator.into(), operands), Term::Bool))
+    }
+
+    fn are_equal(&self, a: TermId, b: TermId) -> Option<bool> {
+        match (&self[a], &self[b]) {
+            (Term::Null, Term::Null) | (Term::Bool(_), Term::Bool(_)) => Some(a == b),
+            (Term::Text(one), Term::Text(other)) if one.is_ascii() && other.is_ascii() => Some(a == b),
+            (Term::Null, _) if self.never_null(b) => Some(false),
+            (_, Term::Null) if self.never_null(a) => Some(false),
+            _ => None,
+        }
+    }
+
+    pub fn is_empty(&self, id: TermId) -> bool {
+        match &self[id] {
+            Term::Tuple(items) => items.is_empty(),
+            Term::Object(members) => members.is_empty(),
+            Term::Convert(Type::List(_) | Type::Set(_) | Type::Map(_), inner) => self.is_empty(*inner),
+            _ => false,
+        }
+    }
+
+    pub fn never_null(&self, id: TermId) -> bool {
+        match &self[id] {
+            Term::Bool(_) | Term::Number(_) | Term::Text(_) | Term::Tuple(_) | Term::Object(_) => true,
+            Term::Convert(_, inner) => self.never_null(*inner),
+            Term::Apply(name, arguments) => match (name.as_str(), &arguments[..]) {
+                (JOIN, _) => true,
+                (SELECT, &[base, key]) => {
+                    self.as_text(key).and_then(|name| self.type_of(base).field(name)).is_some_and(Field::has_fallback)
+                }
+                (CHOOSE, &[condition, value, fallback]) => {
+                    let tests_value = matches!(&self[condition], Term::Apply(test, operands)
+                        if test == "!=" && matches!(operands[..], [a, b] if a == value && self[b] == Term::Null));
+                    tests_value && self.never_null(fallback)
+                }
+                _ => false,
+            },
+            _ => false,
+        }
+    }
+
     fn infer(&self, term: &Term) -> Type {
         match term {
             Term::Bool(_) => Type::Bool,
@@ -88,6 +138,7 @@ impl Terms {
                 (SELECT, [base, key]) => self.type_of(*base).select(self.as_text(*key)),
                 (CHOOSE, [_, a, b]) if self.type_of(*a) == self.type_of(*b) => self.type_of(*a).clone(),
                 ("==" | "!=" | "<" | ">" | "<=" | ">=" | "&&" | "||" | "!", _) => Type::Bool,
+                ("split", _) => Type::List(Box::new(Type::String)),
                 (name, _) if name == JOIN || functions::returns_string(name) => Type::String,
                 _ => Type::Any,
             },
@@ -204,7 +255,7 @@ impl Terms {
                     self.intern(Term::Tuple(items)),
                 )
             }
-            (Type::Map(element), Term::Object(members)) => {
+            (Type::Map(element), Term::Object(members)) if members.is_empty() || !element.is_exact_object() => {
                 let members: Vec<_> =
                     members.into_iter().map(|(name, member)| (name, self.convert(element, member))).collect();
                 (shape(Type::Map), self.object(members))

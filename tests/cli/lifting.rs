@@ -241,3 +241,89 @@ fn a_lift_cannot_go_without_its_declaration() {
     repo.run("plan --detailed-exitcode --only rebind-state").exits(0);
     repo.run("plan --only nonsense").exits(1).says("lift-provider");
 }
+
+#[test]
+fn a_tracked_override_does_not_go_to_an_unrelated_ignored_one() {
+    let repo = Repo::new(
+        r#"
+-- .gitignore --
+/a_override.tf
+-- a_override.tf --
+locals { unrelated = 2 }
+-- main.tf --
+locals { unrelated = 1 }
+module "m" { source = "./m" }
+-- m/main.tf --
+provider "aws" { region = "eu" }
+-- m/b_override.tf --
+provider "aws" { region = "us" }
+"#,
+    );
+    repo.migrate("--to 1.15");
+    repo.has("b_override.tf", r#"region = "us""#).lacks("a_override.tf", "region");
+}
+
+#[test]
+fn a_source_that_an_override_changes_is_left_alone() {
+    let repo = Repo::new(
+        r#"
+-- main.tf --
+module "m" { source = "acme/m/aws" }
+-- override.tf --
+module "m" { source = "./m" }
+-- m/main.tf --
+provider "aws" { region = "eu" }
+"#,
+    );
+    repo.blocked("--to 1.15", "override-file");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_block_that_a_module_links_from_its_root_asks_for_a_copy() {
+    let repo = Repo::new(
+        r#"
+-- main.tf --
+module "m" { source = "./m" }
+-- provider.tf --
+provider "aws" { region = "eu" }
+-- m/main.tf --
+resource "aws_vpc" "this" {}
+"#,
+    );
+    std::os::unix::fs::symlink("../provider.tf", repo.path("m/provider.tf")).unwrap();
+    repo.blocked("--to 1.15", "linked-file").says("a copy of the file");
+}
+
+#[test]
+fn a_configuration_that_reads_part_of_a_value_that_waits_for_the_module_is_not_reused() {
+    let through_output = r#"provider "aws" { region = module.m.info.region }"#;
+    let through_local = r#"provider "aws" { region = local.all.region }"#;
+    let through_sibling = "module \"a\" {\nsource = \"./m\"\nsettings = local.all\n}";
+    for root in [through_output, through_local, through_sibling] {
+        let repo = Repo::new(&format!(
+            r#"
+-- main.tf --
+locals {{
+  all = {{ region = "eu", vpc = module.m.info.id }}
+}}
+{root}
+module "m" {{
+  source   = "./m"
+  settings = {{ region = "eu" }}
+}}
+-- m/main.tf --
+variable "settings" {{}}
+provider "aws" {{
+  region = var.settings.region
+}}
+resource "aws_vpc" "this" {{}}
+output "info" {{
+  value = {{ region = var.settings.region, id = aws_vpc.this.id }}
+}}
+"#
+        ));
+        repo.migrate("--to 1.15");
+        repo.has("main.tf", "aws = aws.m }");
+    }
+}

@@ -290,3 +290,129 @@ provider "aws" {
 fn an_object_is_exported_member_by_member() {
     becomes("", "", "{ host = aws_vpc.this.id, port = 1 }", "{ host = module.m.provider_aws_region_host, port = 1 }");
 }
+
+#[test]
+fn only_the_part_of_a_collection_that_is_read_is_written() {
+    let regions = "variable \"x\" {}\nlocals {\nregions = { prod = \"eu\", dev = \"us\" }\n}";
+    becomes(r#"x = "prod""#, regions, "local.regions[var.x]", r#""eu""#);
+    becomes(r#"x = ["a", var.text]"#, &variable("type = list(string)"), "var.x[1]", "var.text");
+    let accounts = variable("type = map(object({ id = string }))");
+    becomes("x = var.anything", &accounts, "var.x[terraform.workspace].id", "var.anything[terraform.workspace].id");
+    let nested = variable("type = object({ a = optional(object({ b = optional(string, \"z\") }), {}) })");
+    becomes("x = {}", &nested, "var.x.a.b", r#""z""#);
+}
+
+#[test]
+fn list_functions_need_no_output() {
+    let list = variable("type = list(string)");
+    becomes("x = var.anything", &list, r#"join(",", var.x)"#, r#"join(",", var.anything)"#);
+    becomes("x = var.anything", &list, r#"concat(["a"], var.x)"#, r#"concat(["a"], tolist(var.anything))"#);
+    becomes(r#"x = split(",", var.text)"#, &list, "element(var.x, 0)", r#"element(split(",", var.text), 0)"#);
+}
+
+#[test]
+fn a_choice_that_the_call_settles_leaves_its_result() {
+    let x = variable("default = \"\"");
+    becomes("", &x, r#"var.x != "" ? var.x : "eu""#, r#""eu""#);
+    becomes(r#"x = "us""#, &x, r#"var.x != "" ? var.x : "eu""#, r#""us""#);
+    let role =
+        "\"eu\"\ndynamic \"assume_role\" {\nfor_each = var.x == null ? [] : [1]\ncontent {\nrole_arn = var.x.arn\n}\n}";
+    becomes("", &variable("default = null"), role, r#""eu""#);
+}
+
+#[test]
+fn a_default_is_not_chosen_between_objects_of_different_types() {
+    let x = variable("type = object({ a = optional(string) })\ndefault = {}\nnullable = false");
+    becomes("x = var.anything", &x, "var.x.a", "module.m.provider_aws_region");
+}
+
+#[test]
+fn an_optional_calls_arguments_cannot_fail_while_it_is_off() {
+    let (x, count) = (variable(""), "count = var.anything != null ? 1 : 0");
+    becomes(&format!("{count}\nx = aws_vpc.a[0].id"), &x, "var.x", "try(aws_vpc.a[0].id, null)");
+    becomes(&format!("{count}\nx = var.anything"), &x, "var.x.region", "try(var.anything.region, null)");
+    becomes(&format!("{count}\nx = var.text"), &x, r#""${var.x}-1""#, r#""${var.text}-1""#);
+}
+
+#[test]
+fn the_literal_part_of_a_sensitive_template_is_unseen() {
+    let repo = Repo::new(
+        r#"
+-- main.tf --
+module "m" {
+  source = "./m"
+  x      = "hunter2-${terraform.workspace}"
+}
+-- m/main.tf --
+variable "x" {
+  sensitive = true
+}
+provider "aws" {
+  region = var.x
+}
+"#,
+    );
+    repo.migrate("--to 1.15").hides("hunter2");
+}
+
+#[test]
+fn optional_attributes_are_followed_through_several_levels() {
+    let repo = Repo::new(
+        r#"
+-- main.tf --
+variable "settings" {
+  type = object({ region = string, role = optional(string) })
+}
+module "outer" {
+  source   = "./outer"
+  settings = var.settings
+}
+-- outer/main.tf --
+variable "settings" {
+  type = object({ region = string, role = optional(string, "admin") })
+}
+module "inner" {
+  source   = "../inner"
+  settings = var.settings
+}
+-- inner/main.tf --
+variable "settings" {
+  type = object({ region = string, role = optional(string, "other"), retries = optional(number, 2) })
+}
+provider "aws" {
+  region      = var.settings.region
+  profile     = var.settings.role
+  max_retries = var.settings.retries
+}
+"#,
+    );
+    repo.migrate("--to 1.15");
+    repo.has("main.tf", r#"region = var.settings.region profile = var.settings.role != null ? var.settings.role : "admin" max_retries = 2"#);
+}
+
+#[test]
+fn a_providers_function_is_required_in_the_root() {
+    let time = "terraform {\nrequired_providers {\ntime = { source = \"hashicorp/time\" }\n}\n}";
+    lift("", time, r#"provider::time::rfc3339_parse("a").year"#).has("versions.tf", "hashicorp/time");
+}
+
+#[test]
+fn a_map_is_never_indexed_inside_an_interpolation_for_0_11() {
+    let repo = Repo::new(
+        r#"
+-- main.tf --
+module "m" {
+  source = "./m"
+}
+-- m/main.tf --
+variable "regions" {
+  default = { prod = "eu" }
+}
+provider "aws" {
+  region = "${var.regions[terraform.workspace]}"
+}
+"#,
+    );
+    repo.migrate("--to 0.11");
+    repo.has("main.tf", r#"region = "${module.m.provider_aws_region}""#);
+}

@@ -13,15 +13,22 @@ use crate::syntax::{self, Block, Expr, ExprKind, json_edit, quote};
 type Refused = Box<Diagnostic>;
 
 impl Translator<'_> {
-    /// Edits that translate the settings of `part`, one of the blocks of `owner`'s provider.
-    fn settings(&mut self, owner: Node<'_>, part: &Declared, stem: &str) -> Result<Vec<Edit>, Refused> {
+    /// Edits that translate the settings of `part`, one of the blocks of `owner`'s provider, but for those in `skipped`.
+    fn settings(
+        &mut self,
+        owner: Node<'_>,
+        part: &Declared,
+        stem: &str,
+        skipped: &[Span],
+    ) -> Result<Vec<Edit>, Refused> {
         if !self.stays_ignored && (owner.project.is_ignored)(&part.file.source.path) {
             return Err(ignored_text(part.location()));
         }
+        self.reads(&part.file);
         let mut arguments = Vec::new();
         let settings = part.body.attributes.iter().filter(|attribute| Provider::is_setting(&attribute.name));
         arguments.extend(settings.map(|attribute| (attribute.name.as_str(), &attribute.value, Vec::new())));
-        for block in &part.body.blocks {
+        for block in part.body.blocks.iter().filter(|block| !skipped.contains(&block.span)) {
             block.arguments(&mut Vec::new(), &mut |name, value, bound| arguments.push((name, value, bound.to_vec())));
         }
         let mut edits = Vec::new();
@@ -40,6 +47,11 @@ impl Translator<'_> {
         if replacements.is_empty() {
             return Ok(None);
         }
+        let whole = standalone(written, &replacements);
+        if self.fails_while_off(scope.node, &whole) {
+            let absent = if self.is_collection { "[]" } else { "null" };
+            replacements = vec![(written.expr.span, format!("try({whole}, {absent})"))];
+        }
         if written.file.format == Format::Json {
             let whole = replacements.iter().find(|(span, _)| *span == written.expr.span).map(|(_, text)| text.clone());
             let text = whole.unwrap_or_else(|| standalone(written.with(written.expr.unwrapped()), &replacements));
@@ -52,6 +64,18 @@ impl Translator<'_> {
         Ok(Some(Edit::replace(written.expr.span, replaced(written, &replacements))))
     }
 
+    /// Whether `block` is a `dynamic` one that this call gives nothing to repeat.
+    fn is_idle(&mut self, owner: Node<'_>, part: &Declared, block: &Block) -> bool {
+        let Some(collection) = block.iterator().and(block.body.value("for_each")) else { return false };
+        let (scope, written) = (Scope { whole: Some(collection), ..Scope::of(owner) }, part.written(collection));
+        let mark = self.exports.mark();
+        self.is_collection = true;
+        let replacements = self.argument(&scope, written).unwrap_or_default();
+        self.exports.rewind(mark);
+        let text = standalone(written, &replacements);
+        !replacements.is_empty() && matches!(&*text, "[]" | "{}" | "tolist([])" | "toset([])" | "tomap({})")
+    }
+
     /// The block for the root, where it is called `name`. In JSON it is the block's body.
     pub(super) fn block(
         &mut self,
@@ -62,7 +86,10 @@ impl Translator<'_> {
     ) -> Result<String, Refused> {
         let part = provider.block.base();
         let (source, body) = (&part.file.source, &part.body);
-        let mut edits = self.settings(owner, part, &stem(provider))?;
+        let idle =
+            body.blocks.iter().filter(|block| part.file.format == Format::Hcl && self.is_idle(owner, part, block));
+        let idle: Vec<Span> = idle.map(|block| block.span).collect();
+        let mut edits = self.settings(owner, part, &stem(provider), &idle)?;
         let repetition = owner.lineage().filter_map(Node::caller).last().and_then(|(_, call)| call.repetition());
         let for_each = repetition.filter(|_| self.is_per_instance).map(|collection| standalone(collection, &[]));
         let version = body.attribute("version").filter(|_| !keeps_version).map(|version| version.span());
@@ -87,6 +114,7 @@ impl Translator<'_> {
         ));
         edits.extend(version.map(|version| hcl::remove_item(source, version)));
         let text = spliced(part, syntax::with_comments(source, part.span), &edits);
+        let text = without(text, &body.blocks.iter().map(|block| idle.contains(&block.span)).collect::<Vec<_>>());
         Ok(with_first(text, &added.iter().map(|(key, value)| format!("{key} = {value}")).collect::<Vec<_>>()))
     }
 
@@ -94,7 +122,7 @@ impl Translator<'_> {
     pub(super) fn items(&mut self, owner: Node<'_>, provider: &Provider) -> Result<Vec<(String, String)>, Refused> {
         let mut items: Vec<(String, String)> = Vec::new();
         for part in provider.block.parts() {
-            let edits = self.settings(owner, part, &stem(provider))?;
+            let edits = self.settings(owner, part, &stem(provider), &[])?;
             let attributes = provider.block.attributes().filter(|(_, attribute)| Provider::is_setting(&attribute.name));
             let attributes = attributes.map(|(owner, attribute)| (owner, attribute.name.as_str(), attribute.span()));
             let blocks = provider.block.blocks().map(|(owner, block): (_, &Block)| (owner, block.yields(), block.span));
@@ -118,6 +146,18 @@ fn stem(provider: &Provider) -> String {
 /// Edits that overlap leave the text as it was, and the proof then refuses it.
 fn spliced(part: &Declared, within: Span, edits: &[Edit]) -> String {
     edit::splice(&part.file.source.text, within, edits).unwrap_or_else(|_| part.file.source[within].to_owned())
+}
+
+/// The block `text` without the nested blocks at the positions that `goes` marks.
+fn without(mut text: String, goes: &[bool]) -> String {
+    for position in (0..goes.len()).rev().filter(|&position| goes[position]) {
+        let document = syntax::parse_hcl(&text).ok();
+        let span = document.and_then(|document| Some(document.body.blocks.first()?.body.blocks.get(position)?.span));
+        let source = crate::source::Source::new("", text.clone());
+        let edits: Vec<Edit> = span.map(|span| hcl::remove_item(&source, span)).into_iter().collect();
+        text = edit::apply(&text, &edits).unwrap_or(text);
+    }
+    text
 }
 
 /// The block `text` with `lines` as its first arguments.

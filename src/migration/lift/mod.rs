@@ -1,15 +1,18 @@
 //! `lift-provider`: moves each module's own provider configurations to the root, and passes them down.
 //!
 //! `route` decides, from the modules upwards, what each call must pass. `emit` then writes those decisions, from
-//! the roots downwards. `block`, `translate`, `convert` and `export` put a block into the root's terms.
+//! the roots downwards. `block`, `translate`, `select`, `convert`, `guard` and `export` put a block into the
+//! root's terms.
 
 mod block;
 mod convert;
 mod emit;
 mod export;
+mod guard;
 mod notes;
 mod revive;
 mod route;
+mod select;
 mod subjects;
 mod to_root;
 mod translate;

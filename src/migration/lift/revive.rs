@@ -25,6 +25,7 @@ pub fn revive(owner: Node<'_>, provider: &Provider, name: &ProviderRef) -> Optio
         is_per_instance: false,
         secrets: Vec::new(),
         inlined: 0,
+        files: Vec::new(),
     };
     let text = translator.block(owner, provider, name, !owner.target().has_sources()).ok()?;
     let (has_secret, is_per_instance) = (!translator.secrets.is_empty(), translator.is_per_instance);

@@ -13,7 +13,7 @@ use crate::addr::{ModulePath, Name, ProviderRef};
 use crate::config::{Call, Provider};
 use crate::diagnostic::Diagnostic;
 use crate::migration::Draft;
-use crate::providers::{Binding, Callee, Evaluator, FolderId, Node, Project, Settings, TooDeep};
+use crate::providers::{Awaited, Binding, Callee, Evaluator, FolderId, Node, Project, Settings, TooDeep};
 use crate::source::Span;
 
 /// A configuration that a module must now be given.
@@ -61,6 +61,9 @@ pub(super) struct Routes<'p> {
 
 /// Settings in each place of a call, with and without override files.
 type Fingerprint = Vec<Option<Settings>>;
+
+/// What a folder can pass, by its settings and in order of preference.
+type Available = FxHashMap<Fingerprint, Vec<(ProviderRef, Awaited)>>;
 
 struct Router<'a, 'p> {
     project: &'p Project,
@@ -135,7 +138,7 @@ impl<'p> Router<'_, 'p> {
         call: &'p Call,
         callee: FolderId,
         need: &Need<'p>,
-        available: &mut Option<FxHashMap<Fingerprint, ProviderRef>>,
+        available: &mut Option<Available>,
     ) -> Result<(ProviderRef, Way), TooDeep> {
         let (project, block) = (self.project, call.block.base());
         let key = (block.file.source.path.as_path(), block.span, need.slot.clone());
@@ -145,7 +148,7 @@ impl<'p> Router<'_, 'p> {
         }
         let callers = if is_linked { project.sharers(&block.file.source) } else { std::slice::from_ref(&folder) };
         let places: Vec<Node<'p>> = callers.iter().flat_map(|&caller| project.instances(caller)).collect();
-        let wanted = self.fingerprint(&places, |place| {
+        let (wanted, awaited) = self.fingerprint(&places, |place| {
             need.owner(place, call).map(|owner| owner.resolve(&need.provider.reference))
         })?;
 
@@ -161,21 +164,25 @@ impl<'p> Router<'_, 'p> {
         let can_inherit = need.slot.is_default() && passed.is_none() && !must_pass;
         // A state names the blocks of a root that was split, so none of them may stand in for another.
         let keeps_name = need.path.is_root() && project.root_at(folder).is_some_and(|top| top.root().is_new);
+        // One that waits for more could be waiting for the module's own resources, which would be a cycle.
+        let fits = |offer: Option<(Fingerprint, Awaited)>| {
+            offer.is_some_and(|(settings, theirs)| settings == wanted && theirs.is_subset(&awaited))
+        };
         let choice = if keeps_name {
             let new = self.new_reference(callers, call, name, need);
-            available.entry(wanted).or_insert_with(|| new.clone());
+            available.entry(wanted).or_default().push((new.clone(), awaited));
             (new, Way::New)
-        } else if can_inherit && self.offers(&places, &default).as_ref() == Some(&wanted) {
+        } else if can_inherit && fits(self.offers(&places, &default)) {
             (default, Way::Inherited)
-        } else if let Some(passed) =
-            passed.filter(|passed| self.offers(&places, &passed.parent.reference).as_ref() == Some(&wanted))
-        {
+        } else if let Some(passed) = passed.filter(|passed| fits(self.offers(&places, &passed.parent.reference))) {
             (passed.parent.reference.clone(), Way::Reused)
-        } else if let Some(reference) = available.get(&wanted) {
+        } else if let Some((reference, _)) =
+            available.get(&wanted).into_iter().flatten().find(|(_, theirs)| theirs.is_subset(&awaited))
+        {
             (reference.clone(), Way::Reused)
         } else {
             let new = self.new_reference(callers, call, name, need);
-            available.insert(wanted, new.clone());
+            available.entry(wanted).or_default().push((new.clone(), awaited));
             (new, Way::New)
         };
         if is_linked {
@@ -188,16 +195,19 @@ impl<'p> Router<'_, 'p> {
         &mut self,
         places: &[Node<'_>],
         find: impl Fn(Node<'_>) -> Option<Binding<'_>>,
-    ) -> Result<Fingerprint, TooDeep> {
+    ) -> Result<(Fingerprint, Awaited), TooDeep> {
         let plain = self.plain;
         let views = places
             .iter()
             .flat_map(|&place| [Some(place)].into_iter().chain(plain.map(|plain| place.counterpart(plain))));
-        views.map(|place| self.evaluator.settings(&place.and_then(&find).unwrap_or(Binding::Missing))).collect()
+        let settings: Result<_, _> =
+            views.map(|place| self.evaluator.settings(&place.and_then(&find).unwrap_or(Binding::Missing))).collect();
+        let awaited = self.evaluator.take_awaited();
+        Ok((settings?, awaited))
     }
 
     /// The settings that `reference` stands for, if it will be a root's lasting configuration in every place.
-    fn offers(&mut self, places: &[Node<'_>], reference: &ProviderRef) -> Option<Fingerprint> {
+    fn offers(&mut self, places: &[Node<'_>], reference: &ProviderRef) -> Option<(Fingerprint, Awaited)> {
         let will_do = |place: &Node<'_>| match place.resolve(reference) {
             Binding::Block { node, provider, .. } => {
                 let lifted = self.subjects.get(&node.folder_id()).into_iter().flatten();
@@ -219,17 +229,19 @@ impl<'p> Router<'_, 'p> {
     }
 
     /// What `folder` declares, by its settings. Of two that are the same, the default is preferred.
-    fn available(&mut self, folder: FolderId, places: &[Node<'_>]) -> FxHashMap<Fingerprint, ProviderRef> {
+    fn available(&mut self, folder: FolderId, places: &[Node<'_>]) -> Available {
         let is_declared = |reference: &&ProviderRef| {
             places.iter().all(|place| place.module().provider(reference).is_some() || place.module().expects(reference))
         };
         let declared: BTreeSet<&ProviderRef> =
             self.project.folder(folder).module.mentioned().filter(is_declared).collect();
-        declared
-            .into_iter()
-            .rev()
-            .filter_map(|reference| Some((self.offers(places, reference)?, reference.clone())))
-            .collect()
+        let mut available = Available::default();
+        for reference in declared {
+            if let Some((settings, awaited)) = self.offers(places, reference) {
+                available.entry(settings).or_default().push((reference.clone(), awaited));
+            }
+        }
+        available
     }
 
     /// The caller's name for the provider that the callee calls `name`.

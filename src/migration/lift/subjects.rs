@@ -57,6 +57,34 @@ fn obstacle(project: &Project, folder: FolderId, blocks: &[&Provider]) -> Option
             ));
         return Some(blocker);
     }
+    let mut calls = project.instances(folder).flat_map(Node::lineage).filter_map(Node::caller);
+    let redirected = calls.find_map(|(_, call)| {
+        let (base, source) = (call.block.base().body.value("source")?, call.block.value("source")?);
+        (base.as_str() != source.expr.as_str()).then_some((call, source))
+    });
+    if let Some((call, source)) = redirected {
+        let summary = format!("an override file changes the source of module.{}", call.name);
+        let blocker = Diagnostic::new(Code::Override, summary)
+            .at(source.location())
+            .why("Without that file the call reaches another module, and no one `providers` map is right for both.")
+            .next(
+                "Put the source that you mean into the call itself, or set the override file aside; then plan again.",
+            );
+        return Some(blocker);
+    }
+    for block in blocks.iter().map(|provider| provider.block.base()) {
+        if let Some(&root) = project.sharers(&block.file.source).iter().find(|&&it| project.root_at(it).is_some()) {
+            let (module, root) = (project.show_folder(folder), project.show_folder(root));
+            let blocker = Diagnostic::new(
+                Code::Linked,
+                format!("{module} shares its provider block with the root {root}"),
+            )
+            .at(block.location())
+            .why("A link puts this file in both folders. The module must lose the block, and the root must keep it.")
+            .next(format!("Give {module} a copy of the file in place of the link, then plan again."));
+            return Some(blocker);
+        }
+    }
     let only_overrides = blocks.iter().find(|provider| provider.block.base().is_override)?;
     let blocker = Diagnostic::new(
         Code::Override,

@@ -43,6 +43,13 @@ impl<'p> Emitter<'_, 'p> {
         };
         let (name, format) = (route.value.name.clone(), provider.block.base().file.format);
         let text = if format == Format::Hcl { syntax::spaced(&text) } else { text };
+        // A provider's functions can be called only where it is required.
+        let required = owner.lineage().flat_map(|node| &node.module().requirements);
+        for entry in required.filter(|entry| text.contains(&format!("provider::{}::", entry.name))) {
+            if top.module().requirement(&entry.name).is_none() {
+                self.draft.require(step, folder, &entry.name).source = entry.written_source().map(str::to_owned);
+            }
+        }
         self.blocks.0.push(RootBlock { step, folder, call, name, format, text });
         notes::exported(self.draft, top, &self.exports.read, provider);
         if is_per_instance {
@@ -82,6 +89,7 @@ impl<'p> Emitter<'_, 'p> {
             is_per_instance: false,
             secrets,
             inlined: 0,
+            files: Vec::new(),
         }
     }
 
@@ -104,21 +112,32 @@ impl<'p> Emitter<'_, 'p> {
 
         let project = owner.project;
         let overrides = || owner.lineage().flat_map(|node| &node.module().entries).filter(|entry| entry.is_override());
-        let is_ignored = |entry: &&Entry| (project.is_ignored)(&entry.file.source.path);
-        if let Some(entry) = overrides().find(is_ignored).or_else(|| overrides().next()) {
-            let name = entry.name.trim_end_matches(".json");
+        if overrides().next().is_some() {
             let without = self.translator(subject, true).items(node, provider)?;
             let mut translator = self.translator(subject, true);
             let with = translator.items(owner, route.need.provider)?;
             secrets.extend(translator.secrets);
+            let files = translator.files;
             let changed: Vec<String> =
                 with.into_iter().filter(|item| !without.contains(item)).map(|(_, text)| text).collect();
-            if !changed.is_empty() {
-                let would_leak = is_ignored(&entry) && !(project.is_ignored)(&owner.top().module().dir.join(name));
-                if would_leak {
-                    return Err(super::translate::ignored_text(
-                        entry.file.at(entry.file.outline.first().copied().unwrap_or_default()),
-                    ));
+            // The new override comes and goes with the files that it was made of.
+            let read: Vec<&Entry> =
+                overrides().filter(|entry| files.iter().any(|file| Arc::ptr_eq(file, &entry.file))).collect();
+            let is_ignored = |entry: &Entry| (project.is_ignored)(&entry.file.source.path);
+            let start = |entry: &Entry| entry.file.at(entry.file.outline.first().copied().unwrap_or_default());
+            if let Some(entry) = read.last().copied().or_else(|| overrides().next()).filter(|_| !changed.is_empty()) {
+                if let Some(other) = read.iter().find(|other| is_ignored(other) != is_ignored(entry)) {
+                    let summary = format!("both a tracked and a git-ignored override file change {reference}");
+                    let blocker = Diagnostic::new(Code::Override, summary)
+                        .at(start(entry))
+                        .at(start(other))
+                        .why("The root's one override for it would be wrong either here or in other checkouts.")
+                        .next("Put the tracked override's settings into the ordinary files, then plan again.");
+                    return Err(Box::new(blocker));
+                }
+                let name = entry.name.trim_end_matches(".json");
+                if is_ignored(entry) && !(project.is_ignored)(&owner.top().module().dir.join(name)) {
+                    return Err(super::translate::ignored_text(start(entry)));
                 }
                 self.add_override(step, owner.top(), route.need.provider, name, &route.value, &changed)?;
             }

@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use super::export::Exports;
+use super::select::{decide, parse};
 use crate::config::{Call, ConfigFile, Format, Written, functions};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::edit::{self, Edit};
@@ -29,6 +30,8 @@ pub(super) enum Usage {
     Exact,
     /// Its reader converts it anyway: a provider's argument, a template.
     Loose,
+    /// As `Loose`, but a set will not do in place of a list.
+    Ordered,
     /// It starts the path of a file that is read.
     Path,
 }
@@ -66,6 +69,8 @@ pub(super) struct Translator<'a> {
     pub is_per_instance: bool,
     pub secrets: Vec<String>,
     pub inlined: usize,
+    /// The files that the text was taken from.
+    pub files: Vec<Arc<ConfigFile>>,
 }
 
 type Replacements = Vec<(Span, String)>;
@@ -79,7 +84,7 @@ impl<'n> Scope<'n> {
         Self { bound: [&self.bound[..], &names].concat(), ..self.clone() }
     }
 
-    fn binds_in(&self, expr: &Expr) -> bool {
+    pub fn binds_in(&self, expr: &Expr) -> bool {
         expr.references().iter().any(|reference| self.bound.contains(&reference.root))
     }
 }
@@ -163,10 +168,7 @@ impl Translator<'_> {
 
     /// An expression of `scope`, as text that can stand by itself in the root.
     pub fn fragment<'n>(&mut self, scope: &Scope<'n>, written: Written<'n>, usage: Usage) -> Result<String, Stuck> {
-        self.inlined += 1;
-        if self.inlined > MAX_INLINED_NAMES || !self.may_copy(scope.node, written.file) {
-            return Err(Stuck::Here);
-        }
+        self.admit(scope.node, written)?;
         let (written, mut replacements) = (written.with(written.expr.unwrapped()), Vec::new());
         match scope.call {
             // A call's argument can be exported by the caller. A local is exported with whatever reads it.
@@ -179,8 +181,18 @@ impl Translator<'_> {
         if text.len() > MAX_INLINED_BYTES { Err(Stuck::Here) } else { Ok(text) }
     }
 
-    fn may_copy(&self, node: Node<'_>, file: &Arc<ConfigFile>) -> bool {
-        self.stays_ignored || !(node.project.is_ignored)(&file.source.path)
+    /// Counts one more name that `written` is to replace, if its text may be copied.
+    pub fn admit(&mut self, node: Node<'_>, written: Written<'_>) -> Result<(), Stuck> {
+        self.inlined += 1;
+        self.reads(written.file);
+        let may_copy = self.stays_ignored || !(node.project.is_ignored)(&written.file.source.path);
+        if may_copy && self.inlined <= MAX_INLINED_NAMES { Ok(()) } else { Err(Stuck::Here) }
+    }
+
+    pub fn reads(&mut self, file: &Arc<ConfigFile>) {
+        if !self.files.iter().any(|other| Arc::ptr_eq(other, file)) {
+            self.files.push(Arc::clone(file));
+        }
     }
 
     fn visit<'n>(
@@ -204,18 +216,41 @@ impl Translator<'_> {
                     .try_for_each(|key| self.visit(scope, written.with(key), Usage::Exact, Slot::Whole, out));
             };
             let parsed = syntax::parse_expression(&base).ok_or(Stuck::Here)?;
-            let is_collection = matches!(parsed.kind, ExprKind::Tuple(_) | ExprKind::Object(_));
-            // 0.11 has no lists or maps inside `"${...}"`.
             let is_whole = scope.whole.is_some_and(|whole| std::ptr::eq(whole, expr)) && used == steps.len();
-            if scope.binds_in(&parsed) || (is_collection && !is_whole && !scope.node.target().has_expressions()) {
+            if scope.binds_in(&parsed) || !(scope.node.target().has_expressions() || fits_0_11(&parsed, is_whole)) {
                 return Err(Stuck::Here);
             }
+            // Line breaks inside a string throw `terraform fmt` off for the rest of the block.
+            let is_spread = base.contains('\n') && is_in_template(written.expr, scope.whole);
+            let base = if is_spread { syntax::print(&parsed, &mut |_| None) } else { base };
             let mut text = fitted(base, &parsed, if used < steps.len() { Slot::Base } else { slot });
             for step in &steps[used..] {
                 text += &self.step(scope, written, step)?;
             }
+            if text.starts_with('{') && written.file.source.text[..expr.span.start()].ends_with("${") {
+                text.insert(0, ' ');
+            }
             out.push((expr.span, if slot == Slot::Key && used < steps.len() { format!("({text})") } else { text }));
             return Ok(());
+        }
+        // A choice that the call has made leaves only its result, where the other result's type cannot matter.
+        let is_collection = self.is_collection && scope.whole.is_some_and(|whole| std::ptr::eq(whole, expr));
+        if let ExprKind::Conditional(operands) = &inner.kind
+            && (usage != Usage::Exact || is_collection)
+            && scope.node.target().has_expressions()
+        {
+            let (mut replacements, inlined) = (Vec::new(), self.inlined);
+            self.visit(scope, written.with(&operands[0]), Usage::Exact, Slot::Whole, &mut replacements)?;
+            let condition = parse(&standalone(written.with(&operands[0]), &replacements))?;
+            if let Some(holds) = decide(&condition).filter(|_| !replacements.is_empty()) {
+                let (result, mut replacements) = (written.with(&operands[if holds { 1 } else { 2 }]), Vec::new());
+                self.visit(scope, result, usage, Slot::Whole, &mut replacements)?;
+                let text = standalone(result, &replacements);
+                let parsed = parse(&text)?;
+                out.push((expr.span, fitted(text, &parsed, slot)));
+                return Ok(());
+            }
+            self.inlined = inlined;
         }
         for (position, (child, names)) in expr.children().into_iter().enumerate() {
             let (usage, slot) = place(expr, child, position, usage);
@@ -224,7 +259,7 @@ impl Translator<'_> {
         Ok(())
     }
 
-    fn step<'n>(&mut self, scope: &Scope<'n>, written: Written<'n>, step: &'n Step) -> Result<String, Stuck> {
+    pub fn step<'n>(&mut self, scope: &Scope<'n>, written: Written<'n>, step: &'n Step) -> Result<String, Stuck> {
         Ok(match &step.kind {
             syntax::StepKind::Attribute(name) => format!(".{name}"),
             syntax::StepKind::AttributeSplat => ".*".into(),
@@ -272,21 +307,35 @@ impl Translator<'_> {
                 let is_anchored = usage == Usage::Path || !node.target().has_expressions();
                 Ok(Some((if is_anchored { format!("\"${{path.module}}/{}", &path[1..]) } else { path }, 1)))
             }
-            ("local", Some(name), _) => {
-                let (mut local, mut used) = (node.module().local(name).ok_or(Stuck::Here)?, 1);
-                while let Some(member) =
-                    reference.name(used).and_then(|name| literal_member(local.expr, name)).flatten()
-                {
-                    (local, used) = (local.with(member), used + 1);
-                }
-                Ok(Some((self.fragment(&Scope::of(node), local, usage)?, used)))
-            }
-            ("var", Some(name), _) => {
-                self.variable(node, name, &reference.steps[1..], usage).map(|(text, used)| Some((text, used + 1)))
+            (root @ ("var" | "local"), Some(name), _) => {
+                let keys = self.keys(scope, written, &reference.steps[1..])?;
+                let is_indexed = keys.len() + 1 < reference.steps.len() && usage != Usage::Exact;
+                let text = self.named(node, root, name, &keys, if is_indexed { Usage::Ordered } else { usage })?;
+                Ok(Some((text, keys.len() + 1)))
             }
             _ => Err(Stuck::Here),
         }
     }
+}
+
+/// Inside `"${...}"` 0.11 has no lists or maps, and indexes only names.
+fn fits_0_11(expr: &Expr, is_whole: bool) -> bool {
+    let is_collection = matches!(expr.kind, ExprKind::Tuple(_) | ExprKind::Object(_));
+    let indexes_value = matches!(expr.kind, ExprKind::Traversal(..)) && expr.as_reference().is_none();
+    (is_whole || !is_collection)
+        && !indexes_value
+        && expr.children().into_iter().all(|(child, _)| fits_0_11(child, is_collection))
+}
+
+fn is_in_template(expr: &Expr, whole: Option<&Expr>) -> bool {
+    let mut found = false;
+    whole.into_iter().for_each(|whole| {
+        whole.walk(&mut |outer| {
+            found |=
+                matches!(&outer.kind, ExprKind::Template(parts) if parts.len() > 1) && outer.span.contains(expr.span)
+        })
+    });
+    found
 }
 
 /// For an object that is written out with plain keys: its member `name`, if it has one.
@@ -315,11 +364,14 @@ fn place(parent: &Expr, child: &Expr, position: usize, usage: Usage) -> (Usage, 
         ExprKind::Parens(_) => (usage, Slot::Whole),
         ExprKind::Object(_) if position.is_multiple_of(2) => (Usage::Exact, Slot::Key),
         ExprKind::Tuple(_) | ExprKind::Object(_) => (through, Slot::Whole),
+        ExprKind::Conditional(_) if position > 0 && usage == Usage::Ordered => (usage, Slot::Operand),
         ExprKind::Conditional(_) if position > 0 => (through, Slot::Operand),
         ExprKind::Call(call) if call.expands => (Usage::Exact, Slot::Operand),
         ExprKind::Call(call) if position == 0 && functions::reads_path(&call.name) => (Usage::Path, Slot::Whole),
-        ExprKind::Call(call) if functions::takes_strings(&call.name) => (Usage::Loose, Slot::Whole),
-        ExprKind::Call(call) if call.name == "merge" => (through, Slot::Whole),
+        ExprKind::Call(call) if functions::reads_loosely(&call.name) => (Usage::Loose, Slot::Whole),
+        ExprKind::Call(call) if functions::gathers_elements(&call.name) && usage != Usage::Exact => {
+            (Usage::Ordered, Slot::Whole)
+        }
         ExprKind::Call(_) => (Usage::Exact, Slot::Whole),
         ExprKind::Traversal(..) => (Usage::Exact, if position == 0 { Slot::Base } else { Slot::Whole }),
         _ => (Usage::Exact, Slot::Operand),

@@ -11,6 +11,9 @@ variable "text" {{
   type = string
 }}
 variable "anything" {{}}
+provider "aws" {{
+  profile = "root"
+}}
 module "m" {{
   source = "./modules/m"
   {arguments}
@@ -85,7 +88,7 @@ fn a_type_converts_the_argument() {
         r#"join("", toset(["b", "a", "b"]))"#,
     );
     becomes("x = var.anything", &variable("type = list(string)"), "var.x[0]", "tolist(var.anything)[0]");
-    becomes(r#"x = { a = "b" }"#, &variable("type = map(string)"), r#"var.x["a"]"#, r#"{ a = "b" }["a"]"#);
+    becomes(r#"x = { a = "b" }"#, &variable("type = map(string)"), r#"var.x["a"]"#, r#""b""#);
 }
 
 #[test]

@@ -232,14 +232,16 @@ fn file(path: PathBuf, format: Format) -> Arc<ConfigFile> {
     })
 }
 
-/// A file's text, or enough of an overlong one for the parser to refuse it.
 pub(super) fn read_text(path: &Path) -> io::Result<String> {
     let metadata = fs::metadata(path)?;
     if !metadata.is_file() {
         return Err(io::Error::other("it is not an ordinary file"));
     }
     let limit = syntax::MAX_FILE_BYTES as u64 + 1;
-    let mut bytes = Vec::with_capacity(metadata.len().min(limit) as usize + 1);
+    if metadata.len() >= limit {
+        return Err(io::Error::other(format!("it is larger than the limit of {} MiB", limit >> 20)));
+    }
+    let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
     fs::File::open(path)?.take(limit).read_to_end(&mut bytes)?;
     Ok(source::decode(bytes))
 }

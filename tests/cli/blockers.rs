@@ -172,3 +172,14 @@ fn a_closed_pipe_is_no_error() {
         .unwrap();
     assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()));
 }
+
+#[test]
+fn configurations_that_double_at_each_level_are_refused() {
+    let repo = Repo::new("-- m11/main.tf --\nvariable \"x\" {}\nprovider \"aws\" {\n  region = var.x\n}");
+    for level in 0..11 {
+        let call =
+            |name| format!("module \"{name}\" {{\n  source = \"../m{}\"\n  x = \"${{var.x}}{name}\"\n}}\n", level + 1);
+        repo.write(&format!("m{level}/main.tf"), format!("variable \"x\" {{}}\n{}{}", call("a"), call("b")));
+    }
+    repo.blocked("", "limit").says("more than 1000 configurations");
+}

@@ -80,6 +80,11 @@ impl<'p> Draft<'p> {
         self.out.refusals.push((subject, blocker));
     }
 
+    /// Whether this draft is void already.
+    pub fn has_refusals(&self) -> bool {
+        !self.out.refusals.is_empty()
+    }
+
     pub fn hide(&mut self, secrets: impl IntoIterator<Item = String>) {
         self.out.secrets.extend(secrets);
     }

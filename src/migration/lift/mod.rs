@@ -34,5 +34,8 @@ pub fn plan(draft: &mut Draft<'_>, cautious: &BTreeSet<FolderId>) {
     }
     let plain = draft.project.without_overrides();
     let routes = route::Routes::decide(draft, plain.as_ref(), &subjects);
+    if draft.has_refusals() {
+        return;
+    }
     emit::write(draft, plain.as_ref(), &routes, cautious);
 }

@@ -11,10 +11,13 @@ use rustc_hash::FxHashMap;
 use super::subjects::Subjects;
 use crate::addr::{ModulePath, Name, ProviderRef};
 use crate::config::{Call, Provider};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::migration::Draft;
 use crate::providers::{Awaited, Binding, Callee, Evaluator, FolderId, Node, Project, Settings, TooDeep};
 use crate::source::Span;
+
+/// A module graph that doubles at each level would otherwise double the configurations too.
+const MAX_NEEDS: usize = 1000;
 
 /// A configuration that a module must now be given.
 #[derive(Clone, Debug)]
@@ -126,7 +129,16 @@ impl<'p> Router<'_, 'p> {
                 self.routes.calls.insert((folder, position), routes);
             }
         }
-        if !needs.is_empty() {
+        if needs.len() > MAX_NEEDS && self.project.is_called(folder) {
+            let summary =
+                format!("{} would be passed more than {MAX_NEEDS} configurations", self.project.show_folder(folder));
+            let blocker = Diagnostic::new(Code::Limit, summary)
+                .at(needs[0].provider.block.location())
+                .why("Each call below it with settings of its own needs one, and that is far more than real modules have.")
+                .next("Call those modules from the root, or mark the block with a `# tfmigrate:ignore` comment.");
+            let subjects: BTreeSet<FolderId> = needs.iter().map(|need| need.subject).collect();
+            subjects.into_iter().for_each(|subject| draft.refuse(subject, blocker.clone()));
+        } else if !needs.is_empty() {
             self.routes.needs.insert(folder, needs);
         }
     }

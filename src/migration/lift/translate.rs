@@ -239,8 +239,8 @@ impl Translator<'_> {
             && (usage != Usage::Exact || is_collection)
             && scope.node.target().has_expressions()
         {
-            let (mut replacements, inlined) = (Vec::new(), self.inlined);
-            self.visit(scope, written.with(&operands[0]), Usage::Exact, Slot::Whole, &mut replacements)?;
+            let mut replacements = Vec::new();
+            self.visit(scope, written.with(&operands[0]), Usage::Exact, Slot::Operand, &mut replacements)?;
             let condition = parse(&standalone(written.with(&operands[0]), &replacements))?;
             if let Some(holds) = decide(&condition).filter(|_| !replacements.is_empty()) {
                 let (result, mut replacements) = (written.with(&operands[if holds { 1 } else { 2 }]), Vec::new());
@@ -250,7 +250,11 @@ impl Translator<'_> {
                 out.push((expr.span, fitted(text, &parsed, slot)));
                 return Ok(());
             }
-            self.inlined = inlined;
+            out.append(&mut replacements);
+            return operands[1..].iter().try_for_each(|result| {
+                let (usage, slot) = place(inner, result, 1, usage);
+                self.visit(scope, written.with(result), usage, slot, out)
+            });
         }
         for (position, (child, names)) in expr.children().into_iter().enumerate() {
             let (usage, slot) = place(expr, child, position, usage);

@@ -198,6 +198,11 @@ impl Terms {
         }
     }
 
+    fn member(&self, object: TermId, key: TermId) -> Option<TermId> {
+        let (Term::Object(members), name) = (&self[object], self.as_text(key)?) else { return None };
+        members.iter().find(|(other, _)| other == name).map(|(_, member)| *member)
+    }
+
     /// An attribute or an element.
     pub fn select(&mut self, base: TermId, key: TermId) -> TermId {
         let name = self.as_text(key).map(Name::from);
@@ -294,8 +299,12 @@ impl Terms {
                     self.select(base, key)
                 }
                 (name, _) if functions::gathers_elements(name) => {
-                    let arguments = arguments.iter().map(|&argument| self.loosen(argument)).collect();
-                    self.apply(name, arguments)
+                    let arguments: Vec<_> = arguments.iter().map(|&argument| self.loosen(argument)).collect();
+                    let found = match (name, &arguments[..]) {
+                        ("lookup", &[map, key, ..]) => self.member(map, key),
+                        _ => None,
+                    };
+                    found.unwrap_or_else(|| self.apply(name, arguments))
                 }
                 _ => id,
             },

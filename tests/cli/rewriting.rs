@@ -318,8 +318,7 @@ fn a_choice_that_the_call_settles_leaves_its_result() {
     let x = variable("default = \"\"");
     becomes("", &x, r#"var.x != "" ? var.x : "eu""#, r#""eu""#);
     becomes(r#"x = "us""#, &x, r#"var.x != "" ? var.x : "eu""#, r#""us""#);
-    let role =
-        "\"eu\"\ndynamic \"assume_role\" {\nfor_each = var.x == null ? [] : [1]\ncontent {\nrole_arn = var.x.arn\n}\n}";
+    let role = "\"eu\"\n# Only in CI.\ndynamic \"assume_role\" {\nfor_each = var.x == null ? [] : [1]\ncontent {\nrole_arn = var.x.arn\n}\n}";
     becomes("", &variable("default = null"), role, r#""eu""#);
 }
 
@@ -418,4 +417,32 @@ provider "aws" {
     );
     repo.migrate("--to 0.11");
     repo.has("main.tf", r#"region = "${module.m.provider_aws_region}""#);
+}
+
+#[test]
+fn lookups_are_worked_out_and_lists_keep_their_brackets_for_0_11() {
+    let repo = Repo::new(
+        r#"
+-- main.tf --
+module "m" {
+  source = "./m"
+  stage  = "prod"
+  ids    = ["1"]
+}
+-- m/main.tf --
+variable "stage" {}
+variable "ids" {
+  type = "list"
+}
+variable "regions" {
+  default = { prod = "eu" }
+}
+provider "aws" {
+  region              = "${lookup(var.regions, var.stage)}"
+  allowed_account_ids = ["${var.ids}"]
+}
+"#,
+    );
+    repo.migrate("--to 0.11");
+    repo.has("main.tf", r#"region = "eu" allowed_account_ids = ["${module.m.provider_aws_allowed_account_ids}"]"#);
 }

@@ -154,7 +154,8 @@ fn without(mut text: String, goes: &[bool]) -> String {
         let document = syntax::parse_hcl(&text).ok();
         let span = document.and_then(|document| Some(document.body.blocks.first()?.body.blocks.get(position)?.span));
         let source = crate::source::Source::new("", text.clone());
-        let edits: Vec<Edit> = span.map(|span| hcl::remove_item(&source, span)).into_iter().collect();
+        let edits: Vec<Edit> =
+            span.map(|span| hcl::remove_item(&source, syntax::with_comments(&source, span))).into_iter().collect();
         text = edit::apply(&text, &edits).unwrap_or(text);
     }
     text

@@ -135,7 +135,9 @@ impl Translator<'_> {
         if expr.references().iter().all(|reference| scope.bound.contains(&reference.root)) {
             return Ok(());
         }
-        if !scope.binds_in(expr) {
+        // 0.11 takes a computed list only inside brackets.
+        let keeps_brackets = matches!(expr.kind, ExprKind::Tuple(_)) && !scope.node.target().has_expressions();
+        if !keeps_brackets && !scope.binds_in(expr) {
             out.push((expr.span, self.export(scope, written, &standalone(written, &[]))?));
             return Ok(());
         }
@@ -233,6 +235,13 @@ impl Translator<'_> {
             out.push((expr.span, if slot == Slot::Key && used < steps.len() { format!("({text})") } else { text }));
             return Ok(());
         }
+        if let Some(text) = self.looked_up(scope, written.with(inner), usage) {
+            let parsed = parse(&text)?;
+            if !scope.binds_in(&parsed) && (scope.node.target().has_expressions() || fits_0_11(&parsed, false)) {
+                out.push((expr.span, fitted(text, &parsed, slot)));
+                return Ok(());
+            }
+        }
         // A choice that the call has made leaves only its result, where the other result's type cannot matter.
         let is_collection = self.is_collection && scope.whole.is_some_and(|whole| std::ptr::eq(whole, expr));
         if let ExprKind::Conditional(operands) = &inner.kind
@@ -261,6 +270,26 @@ impl Translator<'_> {
             self.visit(&scope.binding(names), written.with(child), usage, slot, out)?;
         }
         Ok(())
+    }
+
+    /// What `lookup(NAME, KEY)` finds, where the map is written out and the key is a literal.
+    fn looked_up<'n>(&mut self, scope: &Scope<'n>, written: Written<'n>, usage: Usage) -> Option<String> {
+        let [map, key, ..] = written.expr.as_call("lookup").filter(|_| usage == Usage::Loose)? else { return None };
+        let mark = self.exports.mark();
+        let mut value = |expr: &'n Expr| match expr.unwrapped().as_reference() {
+            Some((root, steps)) => {
+                let (text, used) = self.reference(scope, written, Reference { expr, root, steps }, usage).ok()??;
+                syntax::parse_expression(&text).filter(|_| used == steps.len())
+            }
+            None => expr.unwrapped().as_str().map(|_| expr.unwrapped().clone()),
+        };
+        let found = value(map)
+            .zip(value(key))
+            .and_then(|(map, key)| Some(syntax::print(literal_member(&map, key.as_str()?)??, &mut |_| None)));
+        // Exports are made again when the call is visited in the usual way.
+        let is_inlined = self.exports.mark() == mark;
+        self.exports.rewind(mark);
+        found.filter(|_| is_inlined)
     }
 
     pub fn step<'n>(&mut self, scope: &Scope<'n>, written: Written<'n>, step: &'n Step) -> Result<String, Stuck> {

@@ -74,7 +74,7 @@ fn outside_callers(project: &Project, folder: FolderId, roots: &[FolderId]) -> D
     let paths = &project.paths;
     let dirs = || roots.iter().map(|&root| &project.folder(root).module.dir);
     let all = paths.dir.ancestors().find(|above| dirs().all(|dir| dir.starts_with(above))).unwrap_or(&paths.dir);
-    let names = list(dirs().map(|dir| paths.show(dir)));
+    let names = list(dirs().map(|dir| if *dir == paths.cwd { "the current folder".into() } else { paths.show(dir) }));
     let next = match all == paths.dir {
         true => "Those roots are excluded, or ignored by git. Include them, or delete them if they are only copies."
             .to_owned(),

@@ -165,3 +165,14 @@ fn no_address_moves_into_a_module() {
     repo.write(STATE, rebound);
     repo.run("plan --detailed-exitcode --only rebind-state").exits(0);
 }
+
+#[test]
+fn a_new_alias_does_not_capture_an_orphan() {
+    let repo = quickstart();
+    repo.migrate("");
+    let rebound = repo.read(STATE);
+    let repo = quickstart();
+    repo.write(STATE, rebound);
+    repo.write("modules/backups/main.tf", repo.read("modules/backups/main.tf").replace("\"failures\"", "\"renamed\""));
+    repo.run("plan").says("as aws.backups_2").says("blocked[stranded-objects]");
+}

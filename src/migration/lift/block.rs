@@ -1,6 +1,7 @@
 //! The text of a lifted block in the root: the module's own, comments and all, with its expressions translated.
 
-use super::translate::{Scope, Translator, ignored_text, replaced, standalone};
+use super::text::{replaced, standalone};
+use super::translate::{Scope, Translator, ignored_text};
 use crate::addr::ProviderRef;
 use crate::config::{Declared, Format, Provider, Written};
 use crate::diagnostic::Diagnostic;

@@ -1,7 +1,8 @@
 //! Replaces a variable by its argument, and makes up for what the variable did to it: defaults, types, marks.
 
 use super::select::{Key, parse};
-use super::translate::{Scope, Slot, Stuck, Translator, Usage, fitted, literal_member};
+use super::text::fitted;
+use super::translate::{Scope, Slot, Stuck, Translator, Usage, literal_member};
 use crate::config::{Call, Field, Module, Type, functions};
 use crate::providers::Node;
 use crate::syntax::{Expr, ExprKind, Part, Step};

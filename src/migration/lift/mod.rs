@@ -14,6 +14,7 @@ mod revive;
 mod route;
 mod select;
 mod subjects;
+mod text;
 mod to_root;
 mod translate;
 
@@ -21,7 +22,8 @@ use std::collections::BTreeSet;
 
 pub use revive::revive;
 pub use subjects::own_blocks;
-pub(super) use translate::{literal_member, replaced, standalone};
+pub(super) use text::{replaced, standalone};
+pub(super) use translate::literal_member;
 
 use super::Draft;
 use crate::providers::FolderId;

@@ -316,7 +316,7 @@ impl Routes<'_> {
 }
 
 /// Names that a new configuration would capture: the folder's own, those passed to it, those that modules below it
-/// use without declaring, and those that its states bind the root's own or deleted modules' objects to.
+/// use without declaring, and those that its states bind orphans to.
 fn taken(project: &Project, folder: FolderId) -> BTreeSet<ProviderRef> {
     let mut taken: BTreeSet<ProviderRef> = project.folder(folder).module.mentioned().cloned().collect();
     for below in project.below([folder]).into_iter().map(|below| &project.folder(below).module) {
@@ -334,15 +334,16 @@ fn taken(project: &Project, folder: FolderId) -> BTreeSet<ProviderRef> {
     }
     if let Some(top) = project.root_at(folder).filter(|top| !top.root().is_new) {
         for resource in top.root().states.iter().flat_map(|state| &state.resources) {
-            let at_root = resource
-                .bindings
-                .iter()
-                .map(|binding| &binding.provider)
-                .filter(|addr| addr.module.is_root() && addr.alias.is_some());
-            let astray = at_root.filter(|_| resource.module.0.first().is_none_or(|(call, _)| top.call(call).is_none()));
-            taken.extend(
-                astray.map(|addr| ProviderRef { name: addr.provider.kind().into(), alias: addr.alias.clone() }),
-            );
+            let at_root =
+                resource.bindings.iter().map(|binding| &binding.provider).filter(|addr| addr.module.is_root());
+            for addr in at_root.filter(|addr| addr.alias.is_some()) {
+                let reference = ProviderRef { name: addr.provider.kind().into(), alias: addr.alias.clone() };
+                let has_block =
+                    |node: Node<'_>| node.module().resources().any(|(_, block)| block.addr == resource.addr);
+                if !taken.contains(&reference) && !top.find(&resource.module.path()).is_some_and(has_block) {
+                    taken.insert(reference);
+                }
+            }
         }
     }
     taken

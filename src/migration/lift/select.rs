@@ -1,6 +1,7 @@
 //! Takes only the part of a value that is read, however many variables and locals it came through.
 
-use super::translate::{Scope, Slot, Stuck, Translator, Usage, fitted, literal_member};
+use super::text::fitted;
+use super::translate::{Scope, Slot, Stuck, Translator, Usage, literal_member};
 use crate::config::Written;
 use crate::providers::Node;
 use crate::syntax::{self, Expr, ExprKind, Step};

@@ -83,7 +83,7 @@ class Races:
             require(not wrong, f"after the next {command}, {wrong} are wrong")
 
     def with_an_editor(self, name: str, tool: Process) -> None:
-        path, line = self.box.top / name, "# Written while tfmigrate ran.\n"
+        path, line = self.box.top / name, "# Written while tfmigrate ran.\n\n"
         path.write_text(line + path.read_text())
         self.resume(tool)
         require(path.read_text().startswith(line), f"the edit to {name} was overwritten")

@@ -12,6 +12,7 @@ pub struct Call {
     pub block: Merged,
     /// The `providers` map in effect. An override replaces it whole.
     pub passed: Vec<Passed>,
+    pub(super) keeps_own_map: bool,
 }
 
 /// An entry of a `providers` map.
@@ -63,7 +64,14 @@ impl Call {
 
     /// The block whose `providers` map is in effect.
     pub fn passing_block(&self) -> &Declared {
-        self.block.parts().iter().rfind(|part| matches!(Passed::read(part), Ok(Some(_)))).unwrap_or(self.block.base())
+        let has_map = |part: &&Declared| !self.keeps_own_map && matches!(Passed::read(part), Ok(Some(_)));
+        self.block.parts().iter().rfind(has_map).unwrap_or(self.block.base())
+    }
+
+    /// The call as engines before 0.13 merge it: they ignore a `providers` map in an override file.
+    pub(super) fn keep_own_map(&mut self) {
+        self.keeps_own_map = true;
+        self.passed = Passed::read(self.block.base()).ok().flatten().map(|(_, passed)| passed).unwrap_or_default();
     }
 
     /// The `count` or `for_each` argument.

@@ -124,7 +124,12 @@ impl Module {
                     None if block.body.value("source").is_none() => return refuse("has no source"),
                     None => {
                         calls.insert(name.clone(), self.calls.len());
-                        self.calls.push(Call { name, block: Merged::new(block), passed: passed.unwrap_or_default() });
+                        self.calls.push(Call {
+                            name,
+                            block: Merged::new(block),
+                            passed: passed.unwrap_or_default(),
+                            keeps_own_map: false,
+                        });
                     }
                 }
             }
@@ -152,6 +157,16 @@ impl Module {
         let (path, dir) = (entry.file.source.path.as_os_str(), self.dir.as_os_str());
         let name = path.as_encoded_bytes().strip_prefix(dir.as_encoded_bytes()).and_then(|rest| rest.get(1..));
         name != Some(entry.name.as_bytes())
+    }
+
+    /// The module as engines before 0.13 merge its calls.
+    pub fn keeping_own_maps(mut self) -> Self {
+        self.calls.iter_mut().for_each(Call::keep_own_map);
+        self
+    }
+
+    pub fn keeps_own_maps(&self) -> bool {
+        self.calls.iter().any(|call| call.keeps_own_map)
     }
 
     pub fn has_overrides(&self) -> bool {

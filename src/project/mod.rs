@@ -76,6 +76,7 @@ pub fn load(paths: Paths, options: &Options) -> Result<Project> {
         .zip(draft.tops().collect::<Vec<_>>())
         .try_for_each(|(root, top)| detector.detect(top, root))?;
     target::choose_files(&draft, &mut roots, &mut folders);
+    target::choose_maps(&draft, &mut roots, &mut folders);
     let mut project = Project::new(draft.paths, folders, shared(roots), draft.is_ignored);
     history::recall(&mut project);
     Ok(project)

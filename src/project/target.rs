@@ -205,3 +205,29 @@ pub(super) fn choose_files(project: &Project, roots: &mut [Root], folders: &mut 
         }
     }
 }
+
+/// Engines before 0.13 ignore a `providers` map in an override file, and later ones take it in place of the call's own.
+pub(super) fn choose_maps(project: &Project, roots: &mut [Root], folders: &mut [Arc<Folder>]) {
+    for id in project.folder_ids() {
+        let maps = folders[id.0].module.calls.iter().map(|call| call.passing_block());
+        let Some(at) = maps.filter(|block| block.is_override).map(|block| block.location()).next() else { continue };
+        let users: BTreeSet<usize> = project.instances(id).map(|node| node.root_id.0).collect();
+        let is_old = |root: &Root| !root.target.has_sources();
+        let was_old = |root: &Root| {
+            is_old(root)
+                || (root.is_upgraded()
+                    && root.target_origin == "--to"
+                    && root.current.is_some_and(|old| !old.has_sources()))
+        };
+        if users.iter().all(|&root| is_old(&roots[root])) {
+            let folder = &folders[id.0];
+            folders[id.0] = Arc::new(Folder { module: folder.module.clone().keeping_own_maps(), ..(**folder).clone() });
+        } else if users.iter().any(|&root| was_old(&roots[root])) {
+            let blocker = Diagnostic::new(Code::Override, "engines before and after 0.13 disagree about this call's providers")
+                .at(at)
+                .why("The older ones ignore a `providers` map in an override file, so the newer would move the module to other settings.")
+                .next("Put the map that you mean into the call itself and delete the override's, then plan again.");
+            users.into_iter().for_each(|root| roots[root].diagnostics.push(blocker.clone()));
+        }
+    }
+}

@@ -63,16 +63,10 @@ impl Folder {
 
     /// The same folder with other files.
     pub fn with_entries(&self, entries: Vec<Entry>) -> Self {
+        let module = Module::new(self.module.dir.clone(), entries);
+        let module = if self.module.keeps_own_maps() { module.keeping_own_maps() } else { module };
         let (callees, hidden, others, suspects) =
             (self.callees.clone(), self.hidden.clone(), self.others.clone(), self.suspects.clone());
-        Self {
-            tests: self.tests.clone(),
-            module: Module::new(self.module.dir.clone(), entries),
-            callees,
-            hidden,
-            others,
-            links: self.links.clone(),
-            suspects,
-        }
+        Self { tests: self.tests.clone(), module, callees, hidden, others, links: self.links.clone(), suspects }
     }
 }

@@ -327,3 +327,18 @@ output "info" {{
         repo.has("main.tf", "aws = aws.m }");
     }
 }
+
+#[test]
+fn an_overrides_providers_map_counts_only_from_0_13_on() {
+    let map = |alias: &str| format!("  providers = {{ aws = aws.{alias} }}\n}}");
+    let blocks = "provider \"aws\" {\n  alias = \"own\"\n}\nprovider \"aws\" {\n  alias = \"over\"\n}";
+    let repo = Repo::new(&format!(
+        "-- main.tf --\n{blocks}\nmodule \"m\" {{\n  source = \"./m\"\n{}\n-- override.tf --\nmodule \"m\" {{\n{}\n-- m/main.tf --\nresource \"aws_vpc\" \"this\" {{}}",
+        map("own"),
+        map("over")
+    ));
+    repo.run("providers --to 0.12").says("the root's aws.own");
+    repo.run("providers --to 0.13").says("the root's aws.over");
+    repo.write(".terraform-version", "0.12.31");
+    repo.blocked("--to 1.15", "override-file");
+}

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use crate::addr::{ProviderAddr, ProviderRef};
+use crate::addr::ProviderRef;
 use crate::change::StateChange;
 use crate::config::{ConfigFile, Resource};
 use crate::diagnostic::{Code, Diagnostic};
@@ -200,7 +200,8 @@ impl Proof {
             if proved.contains(&pair) || (from.module == to.module && from.alias == to.alias) {
                 continue;
             }
-            let (old, new) = (block_at(before, from), block_at(after, to));
+            let (old, new) =
+                (before.block_at(from).unwrap_or(Binding::Missing), after.block_at(to).unwrap_or(Binding::Missing));
             if matches!(new, Binding::Missing) && to.alias.is_some() {
                 return self.flaw(after, format!("the state would name {}, which is not configured", to.short()));
             }
@@ -222,18 +223,6 @@ impl Proof {
             }
         }
     }
-}
-
-/// The very block that a state's address names.
-fn block_at<'p>(top: Node<'p>, addr: &ProviderAddr) -> Binding<'p> {
-    let find = |node: Node<'p>| {
-        let is_kind = |name: &str| name == addr.provider.kind() || node.source_of(name).kind == addr.provider.kind();
-        let mut owned = node.module().providers.iter().filter(|provider| node.owns(provider));
-        let provider =
-            owned.find(|provider| provider.reference.alias == addr.alias && is_kind(&provider.reference.name))?;
-        Some(Binding::Block { node, provider, key: None })
-    };
-    top.find(&addr.module).and_then(find).unwrap_or(Binding::Missing)
 }
 
 #[cfg(test)]

@@ -6,9 +6,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::apply::{self, Failure};
-use crate::options::Options;
+use crate::plan::Options;
 use crate::report::{self, Format, Tense};
-use crate::{plan, project, providers, threads};
+use crate::{load as loading, model, plan, threads};
 
 /// Why something could not be done.
 #[derive(Debug)]
@@ -37,12 +37,12 @@ fn on_threads<T: Send>(work: impl FnOnce() -> Result<T, Failure> + Send) -> Resu
 }
 
 /// The configuration and the states at and below a folder, as they were read.
-pub struct Project(Arc<providers::Project>, Options);
+pub struct Project(Arc<model::Project>, Options);
 
 /// Reads `dir`, which is a root or any folder above roots.
 pub fn load(dir: impl AsRef<Path>, options: &Options) -> Result<Project, Error> {
     let dir = dir.as_ref();
-    on_threads(|| Ok(Project(Arc::new(project::load(project::locate(dir)?, options)?), options.clone())))
+    on_threads(|| Ok(Project(Arc::new(loading::load(loading::locate(dir)?, options)?), options.clone())))
 }
 
 impl Project {

@@ -15,21 +15,20 @@ mod addr;
 mod api;
 mod apply;
 mod backend;
-mod change;
-mod check;
 mod cli;
 mod config;
 mod diagnostic;
 mod edit;
 mod engine;
-mod migration;
-mod options;
+mod eval;
+mod load;
+mod model;
 mod plan;
 mod platform;
 mod progress;
-mod project;
-mod providers;
+mod refactor;
 mod report;
+mod rewrite;
 mod source;
 mod state;
 mod syntax;
@@ -37,9 +36,9 @@ mod threads;
 
 pub use addr::Target;
 pub use api::{Error, Plan, Project, load};
-pub use migration::Migration;
-pub use options::Options;
+pub use plan::Options;
 pub use report::Format;
+pub use rewrite::Migration;
 
 #[doc(hidden)]
 pub use cli::main as run_cli;

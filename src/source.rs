@@ -5,6 +5,9 @@ use std::ops::{Index, Range};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+/// An identifier or a block label.
+pub type Name = compact_str::CompactString;
+
 /// A range of bytes in a [`Source`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Span {

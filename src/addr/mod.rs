@@ -13,8 +13,7 @@ pub use provider::{ProviderAddr, ProviderRef, ProviderSource, ProviderType};
 pub use resource::{Mode, ResourceAddr};
 pub use target::{Flavor, Target, Version};
 
-/// An identifier or a block label.
-pub type Name = compact_str::CompactString;
+pub use crate::source::Name;
 
 /// Text that is not the address or version it should be.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -12,8 +12,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::disk;
 use super::failure::{Failure, listed, shown};
 use super::record::{FileEntry, Record};
-use crate::change::ChangeSet;
 use crate::platform;
+use crate::rewrite::change::ChangeSet;
 use crate::source::encode;
 
 /// Whether the file is as the entry expects to find it.

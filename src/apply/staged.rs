@@ -13,8 +13,8 @@ use super::{backup, record_engine_run};
 use crate::addr::{Flavor, ModuleInstance, ModulePath};
 use crate::diagnostic::{count, list};
 use crate::engine::{self, DeferInterrupts, Engine};
-use crate::migration::remove::{Action, Verb};
-use crate::providers::Node;
+use crate::model::Node;
+use crate::refactor::remove::{Action, Verb};
 use crate::state::Origin;
 
 /// Puts a question to the user. It fails if they interrupt it.

@@ -13,8 +13,8 @@ use super::record::{self, FileEntry, MoveEntry, Record, RemoteEntry, Revision, S
 use super::transaction::Transaction;
 use super::{backup, check};
 use crate::addr::Flavor;
-use crate::change::{ChangeSet, FileChange, StateChange};
 use crate::platform;
+use crate::rewrite::change::{ChangeSet, FileChange, StateChange};
 use crate::state::{Origin, State};
 
 #[derive(Debug, Default)]

@@ -7,9 +7,9 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use super::variables::Variables;
 use crate::addr::Target;
 use crate::diagnostic::shell_word;
-use crate::migration::Migration;
-use crate::options::Options;
+use crate::plan::Options;
 use crate::report::Format;
+use crate::rewrite::Migration;
 
 const EXIT_CODES: &str =
     "Exit codes: 0 fine, 1 error, 2 changes pending (with --detailed-exitcode), 3 something needs a person.";
@@ -93,7 +93,7 @@ pub struct PlanArgs {
     pub split_root: bool,
     /// Bind stranded objects to a configuration of the root, as in module.old.aws=aws.ireland
     #[arg(long, value_name = "OLD=NEW", conflicts_with = "remove")]
-    pub rebind: Vec<crate::migration::rebind::Choice>,
+    pub rebind: Vec<crate::refactor::rebind::Choice>,
     /// First have the engine plan a copy before and after, and require the same resource changes
     #[arg(long, conflicts_with = "remove")]
     pub verify: bool,

@@ -7,14 +7,14 @@ use anstyle::AnsiColor;
 use super::args::PlanArgs;
 use super::{Exit, Outcome, output};
 use crate::apply::Failure;
-use crate::check::{validate, verify};
 use crate::diagnostic::count;
-use crate::options::Options;
+use crate::engine::check::{validate, verify};
+use crate::plan::Options;
 use crate::plan::Plan;
-use crate::{progress, project};
+use crate::{load, progress};
 
 pub fn validate(dir: &Path) -> Outcome {
-    let project = project::load(project::locate(dir)?, &Options::default())?;
+    let project = load::load(load::locate(dir)?, &Options::default())?;
     let (modules, mut invalid) = (validate::modules(&project), 0);
     let progress = progress::start("Validating", Some(modules.len()));
     validate::validate(&modules, |node, answer| {

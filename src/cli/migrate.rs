@@ -5,13 +5,13 @@ use std::sync::Arc;
 use super::args::{ApplyArgs, PlanArgs};
 use super::{Exit, Outcome, output};
 use crate::apply::{self, Failure};
+use crate::load;
+use crate::model::Paths;
 use crate::plan::Plan;
-use crate::project;
-use crate::providers::Paths;
 use crate::report::{self, Format, Tense};
 
 pub fn plan(args: &PlanArgs) -> Outcome {
-    let paths = project::locate(&args.project.dir)?;
+    let paths = load::locate(&args.project.dir)?;
     let is_interrupted = apply::interrupted(paths.home())?;
     if is_interrupted {
         let command = paths.command("apply");
@@ -36,7 +36,7 @@ pub fn plan(args: &PlanArgs) -> Outcome {
 }
 
 pub fn apply(args: &ApplyArgs) -> Outcome {
-    let paths = project::locate(&args.plan.project.dir)?;
+    let paths = load::locate(&args.plan.project.dir)?;
     recover(&paths)?;
     if !args.plan.removal.remove.is_empty() {
         return super::remove::apply(&paths, args);
@@ -58,7 +58,7 @@ pub fn recover(paths: &Paths) -> Result<(), Failure> {
 
 pub fn make(paths: Paths, args: &PlanArgs) -> anyhow::Result<Plan> {
     let options = args.options();
-    let project = Arc::new(project::load(paths, &options)?);
+    let project = Arc::new(load::load(paths, &options)?);
     let _progress = crate::progress::start("Planning", None);
     let plan = crate::plan::plan(&project, &options)?;
     super::remove::with_schemas(plan, options)

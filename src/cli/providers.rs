@@ -4,9 +4,9 @@ use clap::Args;
 
 use super::args::ProjectArgs;
 use super::{Exit, Outcome, output};
-use crate::migration::Gate;
-use crate::project;
+use crate::load;
 use crate::report::{self, Picture};
+use crate::rewrite::Gate;
 
 #[derive(Args)]
 pub struct ProvidersArgs {
@@ -18,7 +18,7 @@ pub struct ProvidersArgs {
 }
 
 pub fn providers(args: &ProvidersArgs) -> Outcome {
-    let project = project::load(project::locate(&args.project.dir)?, &args.project.options())?;
+    let project = load::load(load::locate(&args.project.dir)?, &args.project.options())?;
     let render = |out: &mut dyn std::io::Write| report::render_providers(&project, args.format, out);
     if args.format == Picture::Tree { output::styled(render) } else { output::raw(render) }?;
     // What could not be read is missing from the picture.

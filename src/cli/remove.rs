@@ -14,10 +14,10 @@ use crate::apply::{Failure, Stage};
 use crate::backend;
 use crate::diagnostic::{list, shell_word};
 use crate::engine::{self, DeferInterrupts, Engine};
-use crate::migration::remove::{Action, PublicAttributes, Request, Scope, Verb};
-use crate::options::Options;
+use crate::model::{Paths, Project};
+use crate::plan::Options;
 use crate::plan::Plan;
-use crate::providers::{Paths, Project};
+use crate::refactor::remove::{Action, PublicAttributes, Request, Scope, Verb};
 
 #[derive(Args)]
 pub struct RemoveArgs {

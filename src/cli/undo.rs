@@ -4,10 +4,10 @@ use std::path::Path;
 
 use super::{Exit, Outcome, migrate, output};
 use crate::diagnostic::count;
-use crate::{apply, project};
+use crate::{apply, load};
 
 pub fn undo(dir: &Path) -> Outcome {
-    let paths = project::locate(dir)?;
+    let paths = load::locate(dir)?;
     migrate::recover(&paths)?;
     let undone = apply::undo(paths.home(), &paths.dir)?;
     output::styled(|out| {

@@ -1,6 +1,6 @@
 //! One configuration file. Resources, which are most of any file, are kept only in summary.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::era::Era;
 use super::resource::Resource;
@@ -52,6 +52,7 @@ pub struct ConfigFile {
     pub era: Era,
     /// The program that writes this file, if one does.
     pub generator: Option<&'static str>,
+    document: OnceLock<Document>,
 }
 
 impl ConfigFile {
@@ -88,17 +89,28 @@ impl ConfigFile {
             resources,
             outline,
             era,
+            document: OnceLock::new(),
         }
     }
 
     pub fn broken(source: Arc<Source>, format: Format, error: SyntaxError) -> Self {
         let (blocks, resources, outline) = Default::default();
-        Self { source, format, error: Some(error), blocks, resources, outline, era: Era::default(), generator: None }
+        Self {
+            source,
+            format,
+            error: Some(error),
+            blocks,
+            resources,
+            outline,
+            era: Era::default(),
+            generator: None,
+            document: OnceLock::new(),
+        }
     }
 
-    /// The whole tree again, for the rare jobs that look inside resources. Empty for a broken file.
-    pub fn document(&self) -> Document {
-        parse(&self.source, self.format).unwrap_or_default()
+    /// The whole tree, for the jobs that look inside resources. It is parsed on first use, and is empty for a broken file.
+    pub fn document(&self) -> &Document {
+        self.document.get_or_init(|| parse(&self.source, self.format).unwrap_or_default())
     }
 
     /// False for text that a generator will write, which was read from the generator's own configuration.

@@ -1,5 +1,6 @@
 //! Finding and running Terraform or OpenTofu.
 
+pub mod check;
 mod interrupt;
 mod schema;
 mod scratch;

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::{Engine, Scratch};
 use crate::addr::Target;
-use crate::providers::{Node, relative};
+use crate::model::{Node, relative};
 
 const DATA_DIR: &str = ".terraform";
 

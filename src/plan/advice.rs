@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::addr::{Constraint, Target};
 use crate::config::Module;
 use crate::diagnostic::{Code, Diagnostic, count, list};
-use crate::providers::{Callee, FolderId, Node, Project, RootId, Storage};
+use crate::model::{Callee, FolderId, Node, Project, RootId, Storage};
 
 pub(super) fn advise(before: &Project, after: &Project, changed: &BTreeSet<RootId>) -> Vec<Diagnostic> {
     let mut advice: Vec<Diagnostic> = Vec::new();

@@ -9,12 +9,12 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Plan, advice, proof};
-use crate::change::{ChangeSet, FileChange};
 use crate::config::ConfigFile;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::edit;
-use crate::migration::{Draft, FileEdit, Gate, Refusal, Step};
-use crate::providers::{FolderId, Project, RootId};
+use crate::model::{FolderId, Project, RootId};
+use crate::rewrite::change::{ChangeSet, FileChange};
+use crate::rewrite::{Draft, FileEdit, Gate, Refusal, Step};
 use crate::source::{Source, Span};
 
 /// The modules to leave out of the next attempt.
@@ -172,7 +172,7 @@ impl<'g> Attempt<'g> {
         let nodes = changed.iter().flat_map(|&root| self.original.top(root).all());
         let read: BTreeSet<FolderId> = nodes.map(|node| node.folder_id()).collect();
         let read: Vec<_> = read.into_iter().map(|folder| self.original.folder(folder)).collect();
-        let listing = |folder: &&crate::providers::Folder| {
+        let listing = |folder: &&crate::model::Folder| {
             let on_disk = folder.module.entries.iter().chain(&folder.hidden).filter(|entry| entry.file.is_on_disk());
             let names: BTreeSet<_> = on_disk.map(|entry| entry.name.as_str().into()).collect();
             (folder.module.dir.clone(), names.into_iter().collect())

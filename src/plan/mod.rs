@@ -5,6 +5,7 @@
 
 mod advice;
 mod attempt;
+mod options;
 mod proof;
 mod published;
 mod removal;
@@ -19,13 +20,12 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 
 use self::attempt::{Attempt, Stopped};
-use crate::change::ChangeSet;
+pub use self::options::Options;
 use crate::diagnostic::{Code, Diagnostic};
-use crate::migration::{
-    Gate, Migration, Refusal, Step, declare, lift, rebind, remote_state, sources, unquote, versions,
-};
-use crate::options::Options;
-use crate::providers::{FolderId, Project};
+use crate::model::{FolderId, Project};
+use crate::refactor::{declare, lift, rebind, remote_state, sources, unquote, versions};
+use crate::rewrite::change::ChangeSet;
+use crate::rewrite::{Gate, Migration, Refusal, Step};
 
 pub struct Plan {
     pub before: Arc<Project>,

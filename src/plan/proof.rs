@@ -8,11 +8,12 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use crate::addr::ProviderRef;
-use crate::change::StateChange;
 use crate::config::{ConfigFile, Resource};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::migration::{Refusal, Step};
-use crate::providers::{Binding, Evaluator, FolderId, Node, Project, RootId, TooDeep, faults};
+use crate::eval::{Evaluator, TooDeep};
+use crate::model::{Binding, FolderId, Node, Project, RootId, faults};
+use crate::rewrite::change::StateChange;
+use crate::rewrite::{Refusal, Step};
 
 pub(super) fn failure(summary: String) -> Diagnostic {
     Diagnostic::new(Code::Proof, summary)

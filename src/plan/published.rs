@@ -7,9 +7,10 @@ use anyhow::{Context, Result, bail};
 
 use super::{Plan, migrate, settle};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::migration::{Migration, as_module};
-use crate::options::Options;
-use crate::providers::{Project, Root, Storage};
+use crate::model::{Project, Root, Storage};
+use crate::plan::Options;
+use crate::refactor::as_module;
+use crate::rewrite::Migration;
 
 pub(super) fn plan(project: &Arc<Project>, options: &Options) -> Result<Plan> {
     let dir = project.paths.show(&project.paths.dir);

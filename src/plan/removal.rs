@@ -6,11 +6,12 @@ use anyhow::Result;
 
 use super::attempt::{Attempt, Stopped};
 use super::{Plan, proof};
-use crate::change::StateChange;
 use crate::diagnostic::{Code, Diagnostic};
-use crate::migration::Gate;
-use crate::migration::remove::{self, Action, Progress, Request, Scope, Survey, Verb};
-use crate::providers::{Evaluator, Project, faults};
+use crate::eval::Evaluator;
+use crate::model::{Project, faults};
+use crate::refactor::remove::{self, Action, Progress, Request, Scope, Survey, Verb};
+use crate::rewrite::Gate;
+use crate::rewrite::change::StateChange;
 
 /// Where a removal stands once its plan's changes are made.
 #[derive(Default)]

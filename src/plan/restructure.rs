@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use super::attempt::{Attempt, Stopped};
 use super::{split_proof, unroll_proof};
-use crate::migration::split_root::{self, Split};
-use crate::migration::{Migration, unroll};
-use crate::options::Options;
-use crate::providers::FolderId;
+use crate::model::FolderId;
+use crate::plan::Options;
+use crate::refactor::split_root::{self, Split};
+use crate::refactor::unroll;
+use crate::rewrite::Migration;
 
 /// Returns the splits that were made.
 pub(super) fn split_roots(attempt: &mut Attempt<'_>, options: &Options) -> Result<Vec<Split>, Stopped> {

@@ -4,9 +4,10 @@
 
 use crate::addr::Mode;
 use crate::config::{Merged, Module};
-use crate::migration::Refusal;
-use crate::migration::split_root::Split;
-use crate::providers::{Evaluator, Node, Project, Storage};
+use crate::eval::Evaluator;
+use crate::model::{Node, Project, Storage};
+use crate::refactor::split_root::Split;
+use crate::rewrite::Refusal;
 use crate::syntax::{self, Block, Expr};
 
 pub(super) fn prove(before: &Project, after: &Project, splits: &[Split]) -> Result<(), Vec<Refusal>> {
@@ -89,8 +90,8 @@ fn describe(block: &Block) -> String {
 
 /// Every block that a module may keep.
 fn contents(module: &Module) -> Vec<String> {
-    let blocks = module.files().flat_map(|file| file.document().body.blocks);
-    blocks.filter(|block| !matches!(block.kind.as_str(), "terraform" | "import")).map(|it| describe(&it)).collect()
+    let blocks = module.files().flat_map(|file| &file.document().body.blocks);
+    blocks.filter(|block| !matches!(block.kind.as_str(), "terraform" | "import")).map(|it| describe(it)).collect()
 }
 
 /// A local backend's paths either move with the root or lead to where they did.

@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 use crate::addr::ProviderRef;
 use crate::config::{ConfigFile, Module, Provider};
 use crate::diagnostic::{Code, Diagnostic, list};
-use crate::providers::{FolderId, Project};
+use crate::model::{FolderId, Project};
 use crate::syntax::{Block, ExprKind, quote};
 
 pub(super) fn advise(before: &Project, after: &Project) -> Vec<Diagnostic> {

@@ -7,9 +7,10 @@ use std::path::PathBuf;
 
 use crate::addr::Name;
 use crate::config::Module;
-use crate::migration::Refusal;
-use crate::migration::unroll::{Names, Repeated};
-use crate::providers::{Evaluator, Node, Project, constant};
+use crate::eval::{Evaluator, concrete};
+use crate::model::{Node, Project};
+use crate::refactor::unroll::{Names, Repeated};
+use crate::rewrite::Refusal;
 use crate::syntax::{self, Expr};
 
 pub(super) fn prove(before: &Project, after: &Project, repeated: &Repeated, names: &Names) -> Result<(), Vec<Refusal>> {
@@ -23,7 +24,7 @@ pub(super) fn prove(before: &Project, after: &Project, repeated: &Repeated, name
 }
 
 fn flaw(old: Node<'_>, new: Node<'_>, name: &str, names: &Names) -> Option<String> {
-    let instances = constant::instances(old, name).filter(|it| it.keys.iter().eq(names.iter().map(|(key, _)| key)));
+    let instances = concrete::instances(old, name).filter(|it| it.keys.iter().eq(names.iter().map(|(key, _)| key)));
     let Some((instances, (call, _))) = instances.zip(old.call(name)).filter(|_| new.call(name).is_none()) else {
         return Some(format!("module.{name} would not have the same instances"));
     };

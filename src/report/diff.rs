@@ -3,7 +3,7 @@
 use similar::{ChangeTag, TextDiff};
 
 use crate::edit::{self, Edit};
-use crate::migration::FileEdit;
+use crate::rewrite::FileEdit;
 use crate::source::{Source, Span};
 
 const CONTEXT: usize = 2;

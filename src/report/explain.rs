@@ -11,7 +11,7 @@ use similar::TextDiff;
 use super::style::{BOLD, PLACE};
 use super::text::diff_line;
 use crate::diagnostic::{Code, Severity};
-use crate::migration::Migration;
+use crate::rewrite::Migration;
 
 static MIGRATIONS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/migrations");
 const MESSAGES: &str = include_str!("../../docs/messages.md");

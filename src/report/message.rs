@@ -8,7 +8,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 use super::mask::Mask;
 use super::style::{BOLD, DIM, printable, printable_lines};
 use crate::diagnostic::{Code, Diagnostic, Severity, list};
-use crate::providers::Paths;
+use crate::model::Paths;
 use crate::source::Span;
 
 /// With more messages of one kind than this, the first stands for all, unless each needs a decision of its own.

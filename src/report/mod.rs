@@ -18,8 +18,8 @@ pub use self::explain::{Topic, render_topics};
 pub use self::providers::{Picture, render as render_providers};
 pub use self::style::printable_lines;
 use crate::diagnostic::Diagnostic;
+use crate::model::Project;
 use crate::plan::Plan;
-use crate::providers::Project;
 
 /// How a plan is written out.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

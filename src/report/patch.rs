@@ -6,9 +6,9 @@ use std::io::{self, Write};
 use rayon::prelude::*;
 use similar::TextDiff;
 
-use crate::change::FileChange;
+use crate::model::Paths;
 use crate::plan::Plan;
-use crate::providers::Paths;
+use crate::rewrite::change::FileChange;
 use crate::source;
 
 pub(super) fn render(plan: &Plan, out: &mut dyn Write) -> io::Result<()> {

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use crate::diagnostic::{Code, Diagnostic};
-use crate::migration::Gate;
+use crate::model::{FolderId, Node, Project, RootId};
 use crate::plan::Plan;
-use crate::providers::{FolderId, Node, Project, RootId};
+use crate::rewrite::Gate;
 use crate::source::Span;
 
 pub(super) struct Outcome<'p> {

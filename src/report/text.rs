@@ -8,9 +8,9 @@ use similar::ChangeTag;
 use super::mask::Mask;
 use super::style::{ADDED, BOLD, DIM, PLACE, REMOVED, printable};
 use super::{Tense, diff, message, summary};
-use crate::migration::Step;
+use crate::model::Node;
 use crate::plan::Plan;
-use crate::providers::Node;
+use crate::rewrite::Step;
 
 /// The column where a step's migration is named.
 const TITLE_WIDTH: usize = 70;

@@ -1,6 +1,6 @@
 //! The owned syntax tree that both HCL and JSON files are read into. Every span is into the file's own text.
 
-use crate::addr::Name;
+use crate::source::Name;
 use crate::source::Span;
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use super::*;
 use crate::addr::ProviderAddr;
-use crate::change::{ChangeSet, FileChange, Move, StateChange};
+use crate::rewrite::change::{ChangeSet, FileChange, Move, StateChange};
 use crate::source::{Source, decode};
 use crate::{backend, platform};
 

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::prove;
-use crate::migration::{Migration, Step};
-use crate::options::Options;
-use crate::project;
-use crate::providers::RootId;
+use crate::load;
+use crate::model::RootId;
+use crate::plan::Options;
+use crate::rewrite::{Migration, Step};
 use crate::source::Source;
 
 const ROOT: &str = r#"
@@ -58,7 +58,7 @@ fn objections(from: &str, to: &str) -> Vec<String> {
     std::fs::create_dir(folder.path().join("m")).unwrap();
     std::fs::write(folder.path().join("main.tf"), ROOT.replace("PASS", "")).unwrap();
     std::fs::write(folder.path().join("m/main.tf"), format!("{DECLARATIONS}{BLOCKS}")).unwrap();
-    let before = project::load(project::locate(folder.path()).unwrap(), &Options::default()).unwrap();
+    let before = load::load(load::locate(folder.path()).unwrap(), &Options::default()).unwrap();
 
     let root = ROOT.replace("PASS", "providers = { aws.a = aws.a, aws = aws.b }") + LIFTED;
     let module = format!(

@@ -15,8 +15,8 @@ use super::Tense;
 use super::explain::Topic;
 use super::mask::Mask;
 use crate::diagnostic::{Diagnostic, Severity};
-use crate::migration::Step;
 use crate::plan::Plan;
+use crate::rewrite::Step;
 use crate::source::{Location, Source};
 
 /// A step or a message.

@@ -12,8 +12,8 @@ use rayon::prelude::*;
 
 use crate::config::secrets::{self, Scanner};
 use crate::diagnostic::{Code, Diagnostic};
+use crate::model::Project;
 use crate::plan::Plan;
-use crate::providers::Project;
 use crate::source::Source;
 use crate::syntax;
 

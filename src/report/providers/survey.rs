@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashMap;
 
 use crate::addr::{ProviderAddr, ProviderRef};
-use crate::migration::rebind;
-use crate::providers::{Binding, Evaluator, Node};
+use crate::eval::Evaluator;
+use crate::model::{Binding, Node};
+use crate::refactor::rebind;
 use crate::source::Location;
 
 /// The only settings that are ever shown. They say where objects are, and open no door.

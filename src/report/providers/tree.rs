@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use super::survey::{Configuration, Kind, Survey, Use};
 use crate::addr::ProviderRef;
 use crate::diagnostic::{count, list};
-use crate::providers::{Node, Storage};
+use crate::model::{Node, Storage};
 use crate::report::style::{BOLD, DIM, PLACE, REMOVED, WARNED, printable};
 use crate::report::text::heading;
 

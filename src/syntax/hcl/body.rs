@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::Parsed;
 use super::reader::Reader;
-use crate::addr::Name;
+use crate::source::Name;
 use crate::source::Span;
 use crate::syntax::lexer::{Token, TokenKind};
 use crate::syntax::{Attribute, Block, Body, ExprKind, SyntaxError};

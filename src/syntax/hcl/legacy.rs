@@ -5,7 +5,7 @@ use compact_str::format_compact;
 
 use super::Parsed;
 use super::reader::Reader;
-use crate::addr::Name;
+use crate::source::Name;
 use crate::source::Span;
 use crate::syntax::lexer::{Token, TokenKind, in_word};
 use crate::syntax::{Attribute, Block, Body, Expr, ExprKind, MAX_NESTING, Member, SyntaxError, limits, tokens};

@@ -5,7 +5,7 @@ use std::vec::Drain;
 use hcl_edit::expr::{BinaryOperator, Expression, ForExpr, FuncCall, Traversal, TraversalOperator, UnaryOperator};
 
 use super::Parsed;
-use crate::addr::Name;
+use crate::source::Name;
 use crate::source::Span;
 use crate::syntax::lexer::{Lexer, in_word};
 use crate::syntax::{Call, Expr, ExprKind, For, Step, StepKind, SyntaxError};

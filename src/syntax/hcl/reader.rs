@@ -1,7 +1,7 @@
 //! The cursor that the parts of the HCL reader share.
 
 use super::Parsed;
-use crate::addr::Name;
+use crate::source::Name;
 use crate::source::Span;
 use crate::syntax::lexer::{Lexer, Token, TokenKind};
 use crate::syntax::{Expr, MAX_NESTING, SyntaxError, is_identifier, limits};

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::Parsed;
 use super::reader::{Dialect, Reader};
-use crate::addr::Name;
+use crate::source::Name;
 use crate::source::Span;
 use crate::syntax::lexer::{Delimiter, Stop, Token, TokenKind};
 use crate::syntax::{Expr, ExprKind, MAX_NESTING, Part, SyntaxError, is_identifier, limits};

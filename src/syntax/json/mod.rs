@@ -10,7 +10,7 @@ use schema::{Meaning, Scope};
 use tree::{Entry, Node, Shape};
 
 use super::{Attribute, Block, Body, Document, SyntaxError};
-use crate::addr::Name;
+use crate::source::Name;
 use crate::source::Span;
 
 /// Reads a `.tf.json` or `.tofu.json` file.

@@ -1,0 +1,19 @@
+//! The module trees of a project, and the resolver: which provider configuration each resource uses.
+
+mod fault;
+mod folder;
+mod history;
+mod paths;
+mod project;
+mod resolve;
+mod root;
+mod tree;
+
+pub use fault::faults;
+pub use folder::{Callee, Folder, FolderId};
+pub use history::{Forgotten, Past};
+pub use paths::{Paths, relative};
+pub use project::{IsIgnored, Project};
+pub use resolve::Binding;
+pub use root::{Root, RootId, Storage, TerragruntUnit};
+pub use tree::Node;

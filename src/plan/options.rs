@@ -1,0 +1,40 @@
+//! What a user can choose.
+
+use std::path::PathBuf;
+
+use crate::addr::Target;
+use crate::rewrite::Migration;
+
+/// How to load a project and what to plan for it. Each field is the command-line flag of its name.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// The engine to write for. By default it is detected for each root.
+    pub to: Option<Target>,
+    /// The root's state, if that is not where its backend keeps it.
+    pub state: Option<PathBuf>,
+    /// Read and write remote states through the engine.
+    pub remote: bool,
+    /// Globs of roots to leave out. They still count as callers.
+    pub exclude: Vec<String>,
+    /// Move the deployment of a folder that is also called to a thin root in standalone/.
+    pub split_root: bool,
+    /// Write one call for each key where instances need provider settings of their own.
+    pub unroll: bool,
+    /// Treat DIR as a published module and not as a root, and print an upgrade note for its callers.
+    pub as_module: bool,
+    /// If not empty, plan only these migrations.
+    pub only: Vec<Migration>,
+    /// Do not plan these migrations.
+    pub skip: Vec<Migration>,
+    /// `--remove`, and the flags that go with it.
+    pub(crate) removal: Option<crate::refactor::remove::Request>,
+    /// The configurations that stranded objects get.
+    pub(crate) rebind: Vec<crate::refactor::rebind::Choice>,
+}
+
+impl Options {
+    pub(crate) fn wants(&self, migration: Migration) -> bool {
+        (self.only.is_empty() || self.only.contains(&migration)) && !self.skip.contains(&migration)
+    }
+}

@@ -1,0 +1,193 @@
+//! `as-module`: migrates a published module, whose callers cannot be seen, and says what they must add.
+//!
+//! A made-up root stands for them all. The other migrations treat it as any caller, and what they write into it
+//! becomes the upgrade note. Nothing of it reaches the disk.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::split_root::{SOURCE, call_name, called_from, caller_of, definition};
+use crate::addr::{Name, ProviderRef};
+use crate::config::Provider;
+use crate::diagnostic::{Code, Diagnostic, list};
+use crate::model::{FolderId, Node, Project, Root, RootId, Storage};
+use crate::rewrite::draft::hcl;
+use crate::source::Source;
+use crate::syntax::{self, quote};
+
+/// The made-up root's folder, which appears in a message only if that root's own text is at fault.
+const CALLER: &str = "(a caller)";
+/// A setting that no real block has, so that nothing is taken to equal a caller's own configurations.
+const UNSEEN: &str = "as_the_caller_has_it";
+
+/// The made-up root.
+pub struct Caller {
+    pub root: RootId,
+    pub module: FolderId,
+    /// Its only file.
+    pub file: PathBuf,
+    call: Name,
+}
+
+/// The root that the named folder was taken for.
+pub fn published(project: &Project) -> Option<Node<'_>> {
+    project.selected().find(|top| top.module().dir == project.paths.dir)
+}
+
+/// The project in which `top` is no root, but called by one.
+pub fn with_caller(top: Node<'_>) -> (Project, Caller) {
+    let (project, call) = (top.project, call_name(top.module()));
+    let (mut folders, mut roots) = (project.folders.clone(), project.roots.clone());
+    let root = called_from(top.root(), FolderId(folders.len()), &call);
+    roots[top.root_id.0] = Arc::new(Root { storage: Storage::Local, states: Vec::new(), ..root });
+    folders.push(Arc::new(caller_of(top, CALLER)));
+    let file = top.module().dir.join(CALLER).join("main.tf");
+    let files = [(file.clone(), Some(Source::new(&file, caller_text(top, &call))))].into();
+    let caller = Caller { root: top.root_id, module: top.folder_id(), file, call };
+    (project.with_layout(folders, roots).with_files(&files), caller)
+}
+
+/// A caller that sets every variable, and passes every configuration that the module does not make itself.
+fn caller_text(top: Node<'_>, call: &str) -> String {
+    let (module, target) = (top.module(), top.target());
+    let is_received = |reference: &&ProviderRef| match module.provider(reference) {
+        Some(provider) => !provider.is_configured(),
+        None => !reference.is_default() || module.passed_on().any(|passed| passed == *reference),
+    };
+    let passed: BTreeSet<&ProviderRef> = module.mentioned().filter(is_received).collect();
+    let mut sources = BTreeMap::new();
+    for module in top.all().map(Node::module) {
+        for name in module.mentioned().map(|reference| &reference.name) {
+            sources.entry(name).or_insert_with(|| module.source_of(name));
+        }
+    }
+    let mut text = String::new();
+    if target.has_sources() {
+        let entries =
+            sources.iter().map(|(name, source)| format!("{name} = {{\nsource = {}\n}}\n", quote(&source.to_string())));
+        text += &format!("terraform {{\nrequired_providers {{\n{}}}\n}}\n", entries.collect::<String>());
+    }
+    let defaults: Vec<ProviderRef> = sources.keys().map(|&name| ProviderRef::default_of(name.clone())).collect();
+    for reference in defaults.iter().chain(passed.iter().copied()).collect::<BTreeSet<_>>() {
+        let alias: String = reference.alias.iter().map(|alias| format!("alias = {}\n", quote(alias))).collect();
+        text += &format!("provider {} {{\n{alias}{UNSEEN} = \"{reference}\"\n}}\n\n", quote(&reference.name));
+    }
+    text.extend(module.variables.keys().map(|name| format!("variable {} {{}}\n", quote(name))));
+    text += &format!("module {} {{\nsource = {}\n", quote(call), quote(SOURCE));
+    text.extend(
+        module.variables.keys().map(|name| format!("{name} = {}\n", hcl::argument(&format!("var.{name}"), target))),
+    );
+    if !passed.is_empty() {
+        text += "providers = {\n";
+        text.extend(passed.iter().map(|reference| entry(reference, reference, top)));
+        text += "}\n";
+    }
+    syntax::tidy(&(text + "}\n"), "  ")
+}
+
+fn entry(child: &ProviderRef, parent: &ProviderRef, node: Node<'_>) -> String {
+    if node.target().has_expressions() {
+        format!("{child} = {parent}\n")
+    } else {
+        format!("\"{child}\" = \"{parent}\"\n")
+    }
+}
+
+impl Caller {
+    /// The modules whose settings read `path.module`. Only the module itself can say where a caller has put it.
+    pub fn self_locating(&self, project: &Project) -> impl Iterator<Item = FolderId> {
+        project.top(self.root).all().filter(|&node| reads_own_path(node)).map(Node::folder_id)
+    }
+
+    /// What each caller must add. `None` if the module's interface stays as it was.
+    pub fn note(&self, before: &Project, after: &Project) -> Option<Diagnostic> {
+        let top = after.top(self.root);
+        let (call, child) = top.call(&self.call)?;
+        let is_new = |provider: &&Provider| provider.block.value(UNSEEN).is_none();
+        let blocks: Vec<&Provider> = top.module().providers.iter().filter(is_new).collect();
+        let was = &before.folder(self.module).module;
+        let proxies = was.providers.iter().filter(|it| !it.is_configured()).map(|it| &it.reference);
+        let proxies: Vec<_> =
+            proxies.filter(|it| child.is_some_and(|now| now.module().provider(it).is_none())).collect();
+        if blocks.is_empty() && proxies.is_empty() {
+            return None;
+        }
+
+        let mut parts = Vec::from_iter(requirements(top, &blocks));
+        let texts = blocks.iter().flat_map(|provider| provider.block.parts()).map(|part| match part.file.format {
+            crate::config::Format::Hcl => {
+                part.file.source[syntax::with_comments(&part.file.source, part.span)].to_owned()
+            }
+            crate::config::Format::Json => {
+                format!(
+                    "# In a .tf.json file:\n{{\"provider\": {{{}: {}}}}}",
+                    quote(part.label(0)),
+                    &part.file.source[part.braces]
+                )
+            }
+        });
+        parts.extend(texts.map(|text| text.replace("\r\n", "\n")));
+        let entries: String =
+            call.passed.iter().map(|it| entry(&it.child.reference, &it.parent.reference, top)).collect();
+        let map = format!("providers = {{\n{entries}}}");
+        let block =
+            format!("module {} {{\n# Keep the source and the arguments, and add:\n{map}\n}}", quote(&self.call));
+        parts.push(syntax::tidy(&block, "  "));
+
+        let summary = format!("callers of this module must now pass its providers, as module.{} does here", self.call);
+        let note = Diagnostic::new(Code::UpgradeNote, summary).why(advice(top, &blocks, &self.call));
+        Some(note.in_file(&was.dir).next(parts.join("\n\n")))
+    }
+}
+
+/// The sources that a caller could not guess from the names.
+fn requirements(top: Node<'_>, blocks: &[&Provider]) -> Option<String> {
+    let names: BTreeSet<&Name> = blocks.iter().map(|provider| &provider.reference.name).collect();
+    let sources = names.into_iter().map(|name| (name, top.module().source_of(name)));
+    let foreign = sources.filter(|(name, source)| source.short() != crate::addr::ProviderSource::implied(name).short());
+    let entries: String =
+        foreign.map(|(name, source)| format!("{name} = {{\nsource = {}\n}}\n", quote(&source.to_string()))).collect();
+    (!entries.is_empty()).then(|| syntax::tidy(&format!("terraform {{\nrequired_providers {{\n{entries}}}\n}}"), "  "))
+}
+
+fn advice(top: Node<'_>, blocks: &[&Provider], call: &str) -> String {
+    let references = || blocks.iter().flat_map(|provider| provider.block.parts()).flat_map(|part| part.references());
+    let variables = references().filter(|(_, it)| it.root == "var").filter_map(|(_, it)| it.name(0));
+    let variables: BTreeSet<String> = variables.map(|name| format!("var.{name}")).collect();
+    let is_callers = |reference: &&ProviderRef| blocks.iter().all(|provider| provider.reference != **reference);
+    let own: BTreeSet<&ProviderRef> = top.module().passed_on().filter(is_callers).collect();
+
+    let mut lines = vec!["Add the text below to the root, once for each call, when you upgrade.".to_owned()];
+    if !variables.is_empty() {
+        lines.push(format!("For {}, write what your call passes, or else the variable's default.", list(variables)));
+    }
+    if references().any(|(_, reference)| reference.root == "module") {
+        lines.push(format!("For module.{call}, write the name of your call."));
+    }
+    if !own.is_empty() {
+        lines.push(format!(
+            "Keep what you pass now as {}. Where you passed nothing, pass a new provider block that has only an alias.",
+            list(own)
+        ));
+    }
+    lines.push("Then run `init`, and `tfmigrate apply` to rebind your state. A plan should change no resource.".into());
+    lines.join("\n")
+}
+
+/// Whether a provider block reads `path.module`, by itself or through locals and arguments.
+fn reads_own_path(node: Node<'_>) -> bool {
+    let blocks = node.module().providers.iter().flat_map(|provider| provider.block.parts());
+    let mut waiting: Vec<_> = blocks.flat_map(|block| block.references()).map(|(_, it)| (node, it)).collect();
+    let mut seen = BTreeSet::new();
+    while let Some((node, reference)) = waiting.pop() {
+        if reference.is("path", "module") {
+            return true;
+        }
+        let is_new = reference.root != "module" && seen.insert((node.id(), reference.root, reference.name(0)));
+        if let Some((node, value)) = definition(node, reference).filter(|_| is_new) {
+            waiting.extend(value.references().into_iter().map(|reference| (node, reference)));
+        }
+    }
+    false
+}

@@ -1,0 +1,190 @@
+//! The text of a lifted block in the root: the module's own, comments and all, with its expressions translated.
+
+use super::text::{replaced, standalone};
+use super::translate::{Scope, Translator, ignored_text};
+use crate::addr::ProviderRef;
+use crate::config::{Declared, Format, Provider, Written};
+use crate::diagnostic::Diagnostic;
+use crate::edit::{self, Edit};
+use crate::model::Node;
+use crate::rewrite::draft::hcl::{self, Position};
+use crate::source::Span;
+use crate::syntax::{self, Block, Expr, ExprKind, json_edit, quote};
+
+type Refused = Box<Diagnostic>;
+
+impl Translator<'_> {
+    /// Edits that translate the settings of `part`, one of the blocks of `owner`'s provider, but for those in `skipped`.
+    fn settings(
+        &mut self,
+        owner: Node<'_>,
+        part: &Declared,
+        stem: &str,
+        skipped: &[Span],
+    ) -> Result<Vec<Edit>, Refused> {
+        if !self.stays_ignored && (owner.project.is_ignored)(&part.file.source.path) {
+            return Err(ignored_text(part.location()));
+        }
+        self.reads(&part.file);
+        let mut arguments = Vec::new();
+        let settings = part.body.attributes.iter().filter(|attribute| Provider::is_setting(&attribute.name));
+        arguments.extend(settings.map(|attribute| (attribute.name.as_str(), &attribute.value, Vec::new())));
+        for block in part.body.blocks.iter().filter(|block| !skipped.contains(&block.span)) {
+            block.arguments(&mut Vec::new(), &mut |name, value, bound| arguments.push((name, value, bound.to_vec())));
+        }
+        let mut edits = Vec::new();
+        for (name, value, bound) in arguments {
+            let scope = Scope { bound, whole: Some(value), ..Scope::of(owner) };
+            (self.hint, self.is_collection) = (format!("{stem}_{name}"), name == "for_each");
+            for value in if part.file.format == Format::Json { strings(value) } else { vec![value] } {
+                edits.extend(self.setting(&scope, part.written(value))?);
+            }
+        }
+        Ok(edits)
+    }
+
+    fn setting<'n>(&mut self, scope: &Scope<'n>, written: Written<'n>) -> Result<Option<Edit>, Refused> {
+        let mut replacements = self.argument(scope, written)?;
+        if replacements.is_empty() {
+            return Ok(None);
+        }
+        let whole = standalone(written, &replacements);
+        if self.fails_while_off(scope.node, &whole) {
+            let absent = if self.is_collection { "[]" } else { "null" };
+            replacements = vec![(written.expr.span, format!("try({whole}, {absent})"))];
+        }
+        if written.file.format == Format::Json {
+            let whole = replacements.iter().find(|(span, _)| *span == written.expr.span).map(|(_, text)| text.clone());
+            let text = whole.unwrap_or_else(|| standalone(written.with(written.expr.unwrapped()), &replacements));
+            return Ok(Some(Edit::replace(written.expr.span, hcl::json_value(&text))));
+        }
+        // What replaces a whole string is no longer inside `"${...}"`.
+        for (_, text) in replacements.iter_mut().filter(|(span, _)| is_outside_templates(written.expr, *span)) {
+            *text = hcl::argument(text, scope.node.target());
+        }
+        Ok(Some(Edit::replace(written.expr.span, replaced(written, &replacements))))
+    }
+
+    /// Whether `block` is a `dynamic` one that this call gives nothing to repeat.
+    fn is_idle(&mut self, owner: Node<'_>, part: &Declared, block: &Block) -> bool {
+        let Some(collection) = block.iterator().and(block.body.value("for_each")) else { return false };
+        let (scope, written) = (Scope { whole: Some(collection), ..Scope::of(owner) }, part.written(collection));
+        let mark = self.exports.mark();
+        self.is_collection = true;
+        let replacements = self.argument(&scope, written).unwrap_or_default();
+        self.exports.rewind(mark);
+        let text = standalone(written, &replacements);
+        !replacements.is_empty() && matches!(&*text, "[]" | "{}" | "tolist([])" | "toset([])" | "tomap({})")
+    }
+
+    /// The block for the root, where it is called `name`. In JSON it is the block's body.
+    pub(super) fn block(
+        &mut self,
+        owner: Node<'_>,
+        provider: &Provider,
+        name: &ProviderRef,
+        keeps_version: bool,
+    ) -> Result<String, Refused> {
+        let part = provider.block.base();
+        let (source, body) = (&part.file.source, &part.body);
+        let idle =
+            body.blocks.iter().filter(|block| part.file.format == Format::Hcl && self.is_idle(owner, part, block));
+        let idle: Vec<Span> = idle.map(|block| block.span).collect();
+        let mut edits = self.settings(owner, part, &stem(provider), &idle)?;
+        let repetition = owner.lineage().filter_map(Node::caller).last().and_then(|(_, call)| call.repetition());
+        let for_each = repetition.filter(|_| self.is_per_instance).map(|collection| standalone(collection, &[]));
+        let version = body.attribute("version").filter(|_| !keeps_version).map(|version| version.span());
+
+        let mut added = Vec::new();
+        match (body.value("alias"), &name.alias) {
+            (Some(written), Some(alias)) => edits.push(Edit::replace(written.span, quote(alias))),
+            (None, Some(alias)) => added.push(("alias", quote(alias))),
+            (_, None) => {}
+        }
+        if part.file.format == Format::Json {
+            added.extend(for_each.map(|collection| ("for_each", hcl::json_value(&collection))));
+            let added: Vec<_> =
+                added.into_iter().map(|(key, value)| (part.braces, vec![key.to_owned()], value)).collect();
+            edits.extend(json_edit::change(&source.text, version.as_slice(), &added));
+            return Ok(spliced(part, part.braces, &edits));
+        }
+        added.extend(for_each.map(|collection| ("for_each", collection)));
+        edits.push(Edit::replace(
+            Span::new(part.span.start(), part.braces.start()),
+            format!("provider {} ", quote(&name.name)),
+        ));
+        edits.extend(version.map(|version| hcl::remove_item(source, version)));
+        let text = spliced(part, syntax::with_comments(source, part.span), &edits);
+        let text = without(text, &body.blocks.iter().map(|block| idle.contains(&block.span)).collect::<Vec<_>>());
+        Ok(with_first(text, &added.iter().map(|(key, value)| format!("{key} = {value}")).collect::<Vec<_>>()))
+    }
+
+    /// Each setting in effect, translated, by its name. A type of nested block counts as one setting.
+    pub(super) fn items(&mut self, owner: Node<'_>, provider: &Provider) -> Result<Vec<(String, String)>, Refused> {
+        let mut items: Vec<(String, String)> = Vec::new();
+        for part in provider.block.parts() {
+            let edits = self.settings(owner, part, &stem(provider), &[])?;
+            let attributes = provider.block.attributes().filter(|(_, attribute)| Provider::is_setting(&attribute.name));
+            let attributes = attributes.map(|(owner, attribute)| (owner, attribute.name.as_str(), attribute.span()));
+            let blocks = provider.block.blocks().map(|(owner, block): (_, &Block)| (owner, block.yields(), block.span));
+            for (_, name, span) in attributes.chain(blocks).filter(|(owner, ..)| std::ptr::eq(*owner, part)) {
+                let inside: Vec<Edit> = edits.iter().filter(|edit| span.contains(edit.span)).cloned().collect();
+                let text = spliced(part, syntax::with_comments(&part.file.source, span), &inside);
+                match items.iter_mut().find(|(other, _)| other == name) {
+                    Some((_, earlier)) => *earlier = format!("{earlier}\n{text}"),
+                    None => items.push((name.to_owned(), text)),
+                }
+            }
+        }
+        Ok(items)
+    }
+}
+
+fn stem(provider: &Provider) -> String {
+    format!("provider_{}", provider.reference.to_string().replace('.', "_"))
+}
+
+/// Edits that overlap leave the text as it was, and the proof then refuses it.
+fn spliced(part: &Declared, within: Span, edits: &[Edit]) -> String {
+    edit::splice(&part.file.source.text, within, edits).unwrap_or_else(|_| part.file.source[within].to_owned())
+}
+
+/// The block `text` without the nested blocks at the positions that `goes` marks.
+fn without(mut text: String, goes: &[bool]) -> String {
+    for position in (0..goes.len()).rev().filter(|&position| goes[position]) {
+        let document = syntax::parse_hcl(&text).ok();
+        let span = document.and_then(|document| Some(document.body.blocks.first()?.body.blocks.get(position)?.span));
+        let source = crate::source::Source::new("", text.clone());
+        let edits: Vec<Edit> =
+            span.map(|span| hcl::remove_item(&source, syntax::with_comments(&source, span))).into_iter().collect();
+        text = edit::apply(&text, &edits).unwrap_or(text);
+    }
+    text
+}
+
+/// The block `text` with `lines` as its first arguments.
+fn with_first(text: String, lines: &[String]) -> String {
+    let braces = syntax::parse_hcl(&text).ok().and_then(|document| Some(document.body.blocks.first()?.braces));
+    let Some(braces) = braces.filter(|_| !lines.is_empty()) else { return text };
+    let source = crate::source::Source::new("", text);
+    let first =
+        source.text[source.line_end(braces.start()).min(braces.end())..].lines().next().unwrap_or_default().trim();
+    let is_set_apart = (first.ends_with('{') && !first.contains('=')) || first.starts_with(['#', '/']);
+    let lines = lines.join("\n") + if is_set_apart { "\n" } else { "" };
+    edit::apply(&source.text, &hcl::add_items(&source, braces, Position::First, &lines))
+        .unwrap_or_else(|_| source.text.clone())
+}
+
+/// The strings of a JSON value. Its objects may be nested blocks, so they cannot be replaced whole.
+fn strings(value: &Expr) -> Vec<&Expr> {
+    match value.kind {
+        ExprKind::Tuple(_) | ExprKind::Object(_) => {
+            value.children().into_iter().flat_map(|(child, _)| strings(child)).collect()
+        }
+        _ => vec![value],
+    }
+}
+
+fn is_outside_templates(value: &Expr, span: Span) -> bool {
+    strings(value).iter().any(|string| string.span == span) || value.span == span
+}

@@ -1,0 +1,211 @@
+//! Outputs that carry a value from a module up to the root's provider block.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::translate::ignored_text;
+use crate::config::{Call, Format, Module, Written};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::model::{FolderId, Node};
+use crate::rewrite::Draft;
+use crate::rewrite::draft::{StepId, hcl};
+use crate::source::Location;
+use crate::syntax::{self, Expr, Reference};
+
+pub(super) struct Export {
+    pub folder: FolderId,
+    pub name: String,
+    pub value: String,
+    pub is_sensitive: bool,
+    pub is_ephemeral: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Exports {
+    pub outputs: Vec<Export>,
+    /// Each module that the block being translated reads an output of.
+    pub read: Vec<crate::addr::ModulePath>,
+}
+
+impl Exports {
+    pub fn mark(&self) -> (usize, usize) {
+        (self.outputs.len(), self.read.len())
+    }
+
+    /// Forgets what was exported for an attempt that failed.
+    pub fn rewind(&mut self, (outputs, read): (usize, usize)) {
+        self.outputs.truncate(outputs);
+        self.read.truncate(read);
+    }
+
+    /// Exports `value`, the text of `written`, from `node` and through each module above. Returns the root's name for it.
+    pub fn export(
+        &mut self,
+        node: Node<'_>,
+        written: Written<'_>,
+        mut value: String,
+        hint: &str,
+        is_sensitive: bool,
+    ) -> Result<String, Box<Diagnostic>> {
+        if (node.project.is_ignored)(&written.file.source.path) {
+            return Err(ignored_text(written.location()));
+        }
+        let is_ephemeral = reaches(node.module(), written.expr, &mut BTreeSet::new(), &|module, reference| {
+            let variable = reference.name(0).filter(|_| reference.root == "var").and_then(|name| module.variable(name));
+            reference.root == "ephemeral" || variable.is_some_and(|variable| variable.is_ephemeral())
+        });
+        self.read.push(node.path());
+        // Only a `dynamic` block's collection is not sensitive, and that may not be null either.
+        let (mut hint, absent) = (hint.to_owned(), if is_sensitive { "null" } else { "[]" });
+        for (child, (parent, call)) in node.lineage().filter_map(|child| Some((child, child.caller()?))) {
+            if call.repetition().is_some() && !call.is_optional() {
+                return Err(per_instance(parent, call, written.location()));
+            }
+            let name = match existing_output(child.module(), &value, is_sensitive) {
+                Some(name) => name.to_owned(),
+                None => {
+                    whole_module_reference(parent, call)
+                        .map_or(Ok(()), |location| Err(changes_whole_module(call, location, written)))?;
+                    self.add(
+                        child.module(),
+                        Export { folder: child.folder_id(), name: hint, value, is_sensitive, is_ephemeral },
+                    )
+                }
+            };
+            value = match call.repetition() {
+                Some(count) if count.text() == "1" => format!("module.{}[0].{name}", call.name),
+                Some(_) => format!("try(module.{}[0].{name}, {absent})", call.name),
+                None => format!("module.{}.{name}", call.name),
+            };
+            hint = format!("{}_{name}", call.name);
+        }
+        Ok(value)
+    }
+
+    /// `steps` has the step that lifts out of each module.
+    pub fn write(&self, draft: &mut Draft<'_>, steps: &BTreeMap<FolderId, StepId>) {
+        for (export, &step) in self.outputs.iter().filter_map(|export| Some((export, steps.get(&export.folder)?))) {
+            let flags = [("sensitive", export.is_sensitive), ("ephemeral", export.is_ephemeral)];
+            let flags: String =
+                flags.iter().filter(|(_, is_set)| *is_set).map(|(flag, _)| format!("{flag} = true\n")).collect();
+            let value = hcl::argument(&syntax::spaced(&export.value), draft.project.target_of(export.folder));
+            let description = "description = \"For the provider configuration in the root module.\"";
+            let block = format!("output {} {{\n{description}\nvalue = {value}\n{flags}}}", syntax::quote(&export.name));
+            match draft.own_file(export.folder, Format::Hcl, |entry| {
+                entry.file.blocks.iter().any(|block| block.kind == "output")
+            }) {
+                Some(file) => draft.append(step, file, &block),
+                None => draft.append_to(step, export.folder, "outputs", &block),
+            }
+        }
+    }
+
+    fn add(&mut self, module: &Module, mut export: Export) -> String {
+        let siblings = || self.outputs.iter().filter(|other| other.folder == export.folder);
+        if let Some(same) =
+            siblings().find(|other| other.value == export.value && other.is_sensitive == export.is_sensitive)
+        {
+            return same.name.clone();
+        }
+        let mut names =
+            [export.name.clone()].into_iter().chain((2..).map(|number| format!("{}_{number}", export.name)));
+        let name = names
+            .find(|name| !module.outputs.contains_key(name.as_str()) && siblings().all(|other| other.name != *name));
+        export.name = name.unwrap_or_default();
+        let name = export.name.clone();
+        self.outputs.push(export);
+        name
+    }
+}
+
+/// An output with this very value that waits for nothing else, which could be a resource of the provider itself.
+fn existing_output<'m>(module: &'m Module, value: &str, may_be_sensitive: bool) -> Option<&'m str> {
+    let print = |expr: &Expr| syntax::print(expr.unwrapped(), &mut |_| None);
+    let wanted = print(&syntax::parse_expression(value)?);
+    let plain = module.outputs.iter().filter(|(_, output)| {
+        let waits = output.value("depends_on").is_some() || output.blocks().next().is_some();
+        output.parts().len() == 1
+            && !waits
+            && output.value("type").is_none()
+            && (may_be_sensitive || output.flag("sensitive") != Some(true))
+    });
+    plain
+        .into_iter()
+        .find(|(_, output)| output.value("value").is_some_and(|value| print(value.expr) == wanted))
+        .map(|(name, _)| name.as_str())
+}
+
+/// Whether `expr`, or a local that it reads, has a reference that `is_wanted` picks.
+fn reaches<'m>(
+    module: &'m Module,
+    expr: &'m Expr,
+    seen: &mut BTreeSet<&'m str>,
+    is_wanted: &impl Fn(&Module, &Reference<'_>) -> bool,
+) -> bool {
+    let mut waiting = vec![expr];
+    while let Some(expr) = waiting.pop() {
+        for reference in expr.references() {
+            if is_wanted(module, &reference) {
+                return true;
+            }
+            let local = reference.name(0).filter(|name| reference.root == "local" && seen.insert(name));
+            waiting.extend(local.and_then(|name| module.local(name)).map(|local| local.expr));
+        }
+    }
+    false
+}
+
+/// A place where `parent` uses all of the call's outputs as one value, which a new output would change.
+fn whole_module_reference(parent: Node<'_>, call: &Call) -> Option<Location> {
+    let (needle, keys) = (format!("module.{}", call.name), usize::from(call.repetition().is_some()));
+    parent.module().files().filter(|file| file.mentions(&needle)).find_map(|file| {
+        let document = file.document();
+        let blocks =
+            document.body.blocks.iter().filter(|block| !matches!(block.kind.as_str(), "moved" | "removed" | "import"));
+        let mut references =
+            blocks.flat_map(|block| block.references()).filter(|(argument, _)| *argument != "depends_on");
+        let whole = references
+            .find(|(_, reference)| reference.is("module", &call.name) && reference.name(1 + keys).is_none())?;
+        Some(file.at(whole.1.expr.span))
+    })
+}
+
+fn changes_whole_module(call: &Call, reference: Location, setting: Written<'_>) -> Box<Diagnostic> {
+    let blocker = Diagnostic::new(Code::WholeModule, format!("module.{} needs a new output, and is used as a whole value", call.name))
+        .label(reference, "this would gain a sensitive attribute")
+        .label(setting.location(), "the root needs this as an output")
+        .why("A new output would change that value, and could make an output or a `for_each` fail as sensitive.")
+        .next(format!("Name the outputs that are needed there, as in module.{}.NAME, or export this setting yourself; then plan again.", call.name));
+    Box::new(blocker)
+}
+
+/// Whether the root can give each instance of `call` a configuration of its own.
+pub(super) fn can_repeat_provider(parent: Node<'_>, call: &Call) -> bool {
+    // OpenTofu evaluates a provider's `for_each` before anything is planned.
+    let is_late = |_: &Module, reference: &Reference<'_>| {
+        !matches!(reference.root, "var" | "local" | "path" | "terraform" | "tofu")
+    };
+    let is_static =
+        |collection: Written<'_>| !reaches(parent.module(), collection.expr, &mut BTreeSet::new(), &is_late);
+    parent.is_root() && parent.target().has_provider_for_each() && call.block.value("for_each").is_some_and(is_static)
+}
+
+pub(super) fn per_instance(parent: Node<'_>, call: &Call, setting: Location) -> Box<Diagnostic> {
+    let why = match parent.target().has_provider_for_each() {
+        true => {
+            "OpenTofu repeats a provider only in the root, over keys and settings that come from variables and locals."
+        }
+        false => {
+            "Terraform passes the same configurations to every instance of a call. OpenTofu 1.9 and later can pass one each."
+        }
+    };
+    let unroll = parent.project.paths.command("plan --unroll");
+    let blocker = Diagnostic::new(
+        Code::PerInstance,
+        format!("each instance of module.{} needs provider settings of its own", call.name),
+    )
+    .label(setting, "this differs from one instance to the next")
+    .label(call.repetition().map_or_else(|| call.block.location(), Written::location), "the instances")
+    .why(why)
+    .next(format!("Run {unroll} to write one call for each key."));
+    Box::new(blocker)
+}

@@ -1,0 +1,45 @@
+//! A call's arguments are not evaluated while its `count` is 0, but a root's provider block always is.
+
+use std::collections::BTreeSet;
+
+use super::translate::{Scope, Translator, Usage};
+use crate::model::Node;
+use crate::syntax::{self, Expr, ExprKind, Reference, Step};
+
+impl Translator<'_> {
+    /// Whether `text`, a setting of `owner` in the root's terms, could fail while an optional call above is off.
+    pub(super) fn fails_while_off(&mut self, owner: Node<'_>, text: &str) -> bool {
+        let calls = owner.lineage().filter_map(Node::caller).filter(|(_, call)| call.is_optional());
+        let counts: Vec<_> = calls
+            .filter_map(|(parent, call)| Some((parent, call.repetition().filter(|count| count.text() != "1")?)))
+            .collect();
+        let Some(value) = counts.first().and_then(|_| syntax::parse_expression(text)) else { return false };
+        let is_plain = |(root, steps): (&str, &[Step])| matches!(root, "var" | "local") && steps.len() == 1;
+        if value.unwrapped().as_call("try").is_some() || value.unwrapped().as_reference().is_some_and(is_plain) {
+            return false;
+        }
+        let mark = self.exports.mark();
+        let conditions: Vec<Expr> = (counts.into_iter())
+            .filter_map(|(parent, count)| self.fragment(&Scope::of(parent), count, Usage::Exact).ok())
+            .filter_map(|condition| syntax::parse_expression(&condition))
+            .collect();
+        self.exports.rewind(mark);
+
+        let (mut tested, mut waiting) = (BTreeSet::new(), conditions.iter().collect::<Vec<_>>());
+        while let Some(expr) = waiting.pop() {
+            for path in expr.references().iter().map(path).filter(|path| tested.insert(path.clone())) {
+                if let ["local", name, ..] = path[..] {
+                    waiting.extend(owner.top().module().local(name).map(|local| local.expr));
+                }
+            }
+        }
+        value.references().iter().any(|reference| {
+            let is_instance = |step: &Step| step.key().is_some_and(|key| matches!(key.kind, ExprKind::Number(_)));
+            reference.steps.iter().any(is_instance) || tested.iter().any(|tested| path(reference).starts_with(tested))
+        })
+    }
+}
+
+fn path<'e>(reference: &Reference<'e>) -> Vec<&'e str> {
+    [reference.root].into_iter().chain(reference.steps.iter().map_while(Step::name)).collect()
+}

@@ -1,0 +1,33 @@
+//! Puts one block of an earlier version of a tree into its root's terms.
+
+use super::export::Exports;
+use super::translate::Translator;
+use crate::addr::ProviderRef;
+use crate::config::Provider;
+use crate::model::Node;
+
+pub struct Revived {
+    /// In JSON, the block's body.
+    pub text: String,
+    /// It holds a literal that a module took as sensitive.
+    pub has_secret: bool,
+}
+
+/// `None` if the block reads something that has a value only inside a module.
+pub fn revive(owner: Node<'_>, provider: &Provider, name: &ProviderRef) -> Option<Revived> {
+    let mut exports = Exports::default();
+    let mut translator = Translator {
+        exports: &mut exports,
+        hint: String::new(),
+        is_collection: false,
+        is_cautious: false,
+        stays_ignored: false,
+        is_per_instance: false,
+        secrets: Vec::new(),
+        inlined: 0,
+        files: Vec::new(),
+    };
+    let text = translator.block(owner, provider, name, !owner.target().has_sources()).ok()?;
+    let (has_secret, is_per_instance) = (!translator.secrets.is_empty(), translator.is_per_instance);
+    (exports.outputs.is_empty() && !is_per_instance).then_some(Revived { text, has_secret })
+}

@@ -1,0 +1,207 @@
+//! Gives a root back, from git history, the configuration that its stranded objects need.
+//!
+//! This only adds the block. The objects are rebound afterwards, to whichever of the root's configurations then has
+//! the old settings, so the edited text is what gets compared.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::choice::{Choice, chosen};
+use super::evidence;
+use super::stranded::{Objects, candidates, source_of, stranded};
+use crate::addr::{Mode, Name, ProviderAddr, ProviderRef};
+use crate::config::Format;
+use crate::config::secrets::Scanner;
+use crate::eval::Evaluator;
+use crate::model::{Binding, Node, Past};
+use crate::refactor::lift;
+use crate::rewrite::{Draft, Migration, Step};
+use crate::source::Source;
+use crate::syntax::{self, Reference, quote};
+
+/// A block for the root, proved to have the old settings.
+pub(super) struct Recovered {
+    name: ProviderRef,
+    text: String,
+    format: Format,
+    /// For `required_providers`, if the root does not know the provider.
+    source: Option<String>,
+}
+
+pub fn recover(draft: &mut Draft<'_>, choices: &[Choice]) {
+    for top in draft.project.selected().filter(|top| !top.root().history.is_empty()) {
+        if draft.gate.is_held(top.folder_id()) || draft.gate.is_refused(top.folder_id()) {
+            continue;
+        }
+        let (mut evaluator, mut added, mut taken) = (Evaluator::default(), Vec::new(), BTreeSet::new());
+        for (addr, objects) in stranded(top) {
+            let Some(Ok(past)) = top.root().history.get(addr) else { continue };
+            let settings = past.block(addr).and_then(|old| evaluator.settings(&old).ok());
+            if chosen(choices, top, addr).is_some() || twin(top, addr).is_some() || added.contains(&settings) {
+                continue;
+            }
+            let Ok(block) = recovered(top, addr, &objects, &taken) else { continue };
+            let title = match addr.module.is_root() {
+                true => format!("Restore {} from commit {}", block.name, past.commit),
+                false => {
+                    format!("Recover the provider of {} from commit {}, as {}", addr.module, past.commit, block.name)
+                }
+            };
+            write(draft, top, title, &block);
+            added.push(settings);
+            taken.insert(block.name);
+        }
+    }
+}
+
+fn write<'p>(draft: &mut Draft<'p>, top: Node<'p>, title: String, block: &Recovered) {
+    let (folder, module) = (top.folder_id(), top.module());
+    let step = draft.step(Step::new(Migration::LiftProvider, top.root_id, title).of(folder));
+    let blocks = module.providers.iter().map(|provider| provider.block.base());
+    let own: Vec<_> = blocks.filter(|it| it.file.format == Format::Hcl && draft.is_own(folder, &it.file)).collect();
+    let neighbour = own.iter().rfind(|other| other.label(0) == block.name.name).or(own.last());
+    match (block.format, neighbour, module.files().next()) {
+        (Format::Json, _, Some(near)) => {
+            draft.add_json(step, folder, near, &["provider", &block.name.name], block.text.clone())
+        }
+        (_, Some(neighbour), _) => draft.add_after(step, &neighbour.file, neighbour.span, &block.text),
+        _ => draft.append_to(step, folder, "providers", &block.text),
+    }
+    if block.source.is_some() {
+        draft.require(step, folder, &block.name.name).source.clone_from(&block.source);
+    }
+}
+
+fn is_same(old: &Binding<'_>, new: &Binding<'_>) -> bool {
+    let mut evaluator = Evaluator::default();
+    // The state says which provider it is. A block from before 0.13 cannot.
+    matches!((evaluator.settings(old), evaluator.settings(new)), (Ok(Some(old)), Ok(Some(new))) if old.has_values_of(&new))
+}
+
+/// A configuration of the root that has the settings that `addr` last had.
+pub(super) fn twin<'p>(top: Node<'p>, addr: &ProviderAddr) -> Option<(Binding<'p>, &'p Past)> {
+    let past = top.root().history.get(addr)?.as_ref().ok().filter(|past| past.lost.is_none() && addr.key.is_none())?;
+    let old = past.block(addr)?;
+    let will_last = |binding: &Binding<'_>| match binding {
+        Binding::Block { provider, .. } => !(top.project.is_ignored)(&provider.block.base().file.source.path),
+        // Terragrunt can put a block where there is none to be seen.
+        _ => !top.folder().has("terragrunt.hcl"),
+    };
+    let mut all = candidates(top, addr).into_iter().map(|reference| top.resolve(&reference));
+    Some((all.find(|new| will_last(new) && is_same(&old, new))?, past))
+}
+
+/// The error is the reason, in whole sentences.
+pub(super) fn recovered(
+    top: Node<'_>,
+    addr: &ProviderAddr,
+    objects: &Objects<'_>,
+    taken: &BTreeSet<ProviderRef>,
+) -> Result<Recovered, String> {
+    let past = top.root().history.get(addr).ok_or_else(String::new)?.as_ref().map_err(ToString::to_string)?;
+    let Some(old @ Binding::Block { node, provider, .. }) = past.block(addr) else { return Err(String::new()) };
+    let location = provider.block.location();
+    let place = format!("{}:{}", top.project.paths.in_repository(&location.source.path), location.line());
+    let but = |problem: &str| format!("Commit {} has the block at {place}, but {problem}.", past.commit);
+    if addr.key.is_some() {
+        return Err(but("it is repeated with `for_each`"));
+    }
+    if let Some((location, _)) = node.lineage().find_map(|above| above.module().errors.first()) {
+        return Err(but(&format!("{} could not be read then", top.project.paths.in_repository(&location.source.path))));
+    }
+    if let Some(lost) = &past.lost {
+        return Err(but(&format!("it read {lost}")));
+    }
+    for (state, resource) in objects {
+        if let Err(conflict) = evidence::weigh(state, &old, [(*resource, false)]) {
+            return Err(but(&format!("it is for {} {}", conflict.place, conflict.configured)));
+        }
+    }
+
+    let source = source_of(top, addr);
+    let known = top.module().name_of(&source).or_else(|| (!top.target().has_sources()).then(|| source.kind.clone()));
+    let name = new_name(top, addr, known.clone(), taken);
+    let revived = lift::revive(node, provider, &name)
+        .ok_or_else(|| but("it read values that only its module had, such as those of its own resources"))?;
+    if revived.has_secret || !Scanner::default().secrets_in(&revived.text).is_empty() {
+        return Err(but("it holds a literal secret, which is never copied out of history"));
+    }
+    let (format, source) = (provider.block.base().file.format, known.is_none().then(|| source.short().to_string()));
+    let block = Recovered { name, text: revived.text, format, source };
+    prove(top, &old, &block).map_err(|problem| but(&problem))?;
+    Ok(block)
+}
+
+/// A root's own alias comes back as it was. Any other is named after its call.
+fn new_name(top: Node<'_>, addr: &ProviderAddr, name: Option<Name>, taken: &BTreeSet<ProviderRef>) -> ProviderRef {
+    let name = name.unwrap_or_else(|| {
+        let source = source_of(top, addr);
+        let is_used = top.module().requirement(&source.kind).is_some()
+            || top.module().mentioned().any(|other| other.name == source.kind);
+        if is_used { format!("{}-{}", source.namespace, source.kind).into() } else { source.kind }
+    });
+    if addr.module.is_root() {
+        return ProviderRef { name, alias: addr.alias.clone() };
+    }
+    let mut words: Vec<&str> = addr.module.0.iter().chain(&addr.alias).map(Name::as_str).collect();
+    words.dedup();
+    let stem = words.join("_");
+    let stem = if syntax::is_identifier(&stem) { stem } else { format!("module_{stem}") };
+    let is_free = |reference: &ProviderRef| {
+        !taken.contains(reference)
+            && top.all().all(|node| node.module().mentioned().all(|other| other != reference))
+            && top.root().history.keys().all(|other| !other.module.is_root() || other.alias != reference.alias)
+    };
+    let aliases = [stem.clone()].into_iter().chain((2..).map(|number| format!("{stem}_{number}")));
+    let mut references = aliases.map(|alias| ProviderRef { name: name.clone(), alias: Some(alias.into()) });
+    references.find(is_free).unwrap_or_else(|| ProviderRef::default_of(name.clone()))
+}
+
+/// Tries the block in today's root.
+fn prove(top: Node<'_>, old: &Binding<'_>, block: &Recovered) -> Result<(), String> {
+    let (file, text) = match block.format {
+        Format::Hcl => ("tfmigrate trial.tf", format!("{}\n", block.text)),
+        Format::Json => {
+            ("tfmigrate trial.tf.json", format!("{{\"provider\": {{{}: {}}}}}", quote(&block.name.name), block.text))
+        }
+    };
+    let path = top.module().dir.join(file);
+    let trial = top.project.with_files(&BTreeMap::from([(path.clone(), Some(Source::new(path, text)))]));
+    let top = trial.top(top.root_id);
+    let provider = top.module().provider(&block.name).ok_or("it cannot be written in the root's terms")?;
+    let references = provider.block.base().references();
+    let mut read = references.iter().filter(|(argument, _)| *argument != "alias").map(|(_, reference)| reference);
+    if let Some(gone) = read.clone().find(|reference| !exists(top, reference)) {
+        return Err(format!("it read {}, which is gone", shown(gone)));
+    }
+    if is_same(old, &Binding::Block { node: top, provider, key: None }) {
+        return Ok(());
+    }
+    Err(match read.next() {
+        Some(first) => {
+            let names: BTreeSet<String> = [first].into_iter().chain(read).map(shown).collect();
+            format!("what it read has changed since ({})", crate::diagnostic::list(names))
+        }
+        None => "its settings cannot be shown to be the same in the root".into(),
+    })
+}
+
+fn shown(reference: &Reference<'_>) -> String {
+    let names = (0..if reference.root == "data" { 2 } else { 1 }).filter_map(|index| reference.name(index));
+    [reference.root].into_iter().chain(names).collect::<Vec<_>>().join(".")
+}
+
+fn exists(top: Node<'_>, reference: &Reference<'_>) -> bool {
+    let (module, name) = (top.module(), reference.name(0).unwrap_or_default());
+    let declares = |mode: Mode, kind: &str, name: Option<&str>| {
+        module.resources().any(|(_, it)| it.addr.mode == mode && it.addr.kind == kind && Some(&*it.addr.name) == name)
+    };
+    match reference.root {
+        "path" | "terraform" | "tofu" => true,
+        "var" => module.variable(name).is_some(),
+        "local" => module.local(name).is_some(),
+        "module" => top.call(name).is_some(),
+        "data" => declares(Mode::Data, name, reference.name(1)),
+        "ephemeral" => declares(Mode::Ephemeral, name, reference.name(1)),
+        kind => declares(Mode::Managed, kind, Some(name)),
+    }
+}

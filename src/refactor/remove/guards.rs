@@ -1,0 +1,96 @@
+//! What stops a destroy before it starts, and what stops the calls from being deleted after it.
+
+use super::Request;
+use super::scope::Scope;
+use crate::addr::Mode;
+use crate::config::Backend;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::model::{Node, Storage};
+
+/// Resources with `prevent_destroy` that have, or may have, an object.
+pub fn protected(scope: &Scope<'_>) -> Vec<Diagnostic> {
+    let mut blockers = Vec::new();
+    let nodes = scope.tops().into_iter().flat_map(Node::all);
+    for node in nodes.filter(|node| scope.covers(node.root_id, &node.path())) {
+        // Override files come last, and the last setting of a resource holds.
+        let mut settings = std::collections::BTreeMap::new();
+        for file in node.module().files().filter(|file| file.mentions("prevent_destroy")) {
+            for block in file.document().body.blocks_of("resource") {
+                for value in block.body.blocks_of("lifecycle").filter_map(|it| it.body.value("prevent_destroy")) {
+                    let setting = (value.as_flag() == Some(true)).then(|| file.at(value.span));
+                    settings.insert(block.labels.join("."), setting);
+                }
+            }
+        }
+        let (path, root) = (node.path(), node.root());
+        let exists = |name: &str| {
+            root.states.iter().any(|state| {
+                let mut managed = state.resources.iter().filter(|it| it.addr.mode == Mode::Managed);
+                managed.any(|it| {
+                    it.module.path() == path && it.addr.to_string() == name && !state.instances(it).is_empty()
+                })
+            })
+        };
+        for (name, at) in settings.into_iter().filter_map(|(name, at)| Some((name, at?))) {
+            if matches!(root.storage, Storage::Unread(_)) || exists(&name) {
+                blockers.push(
+                    Diagnostic::new(Code::PreventDestroy, format!("{} has prevent_destroy", path.qualify(name)))
+                        .at(at)
+                        .why("The engine would refuse the destroy, so nothing was detached.")
+                        .next("Take the setting out if the object may go, or add --keep-objects to leave it running."),
+                );
+            }
+        }
+    }
+    blockers
+}
+
+/// States that may hold objects of the modules, and were not read.
+pub fn unseen_states(scope: &Scope<'_>, request: &Request) -> Vec<Diagnostic> {
+    const WHY: &str = "A state that was not read is not an empty state. With the call deleted, objects in it would be \
+                       destroyed unseen or left without a provider.";
+    let names = scope.names();
+    let unseen = |top: Node<'_>| {
+        let (root, backend) = (top.project.show_folder(top.folder_id()), top.module().backend());
+        let is_wrapped = backend.is_none() && top.root().states.is_empty() && top.folder().has("terragrunt.hcl");
+        let blocker = match &top.root().storage {
+            Storage::Unread(kind) => {
+                Diagnostic::new(Code::UnreadState, format!("{names} stays until the {kind} state of {root} is read"))
+                    .next("Add --remote, to read every workspace through the engine.")
+            }
+            _ if !request.no_other_states && (is_wrapped || backend.is_some_and(|it| is_partial(top, it))) => {
+                let summary =
+                    format!("{names} stays, because the backend of {root} is partial and may have other states");
+                Diagnostic::new(Code::UnreadState, summary).next(
+                    "Run this for each -backend-config that the root is used with. When no state has objects in the \
+                     module, add --no-other-states.",
+                )
+            }
+            _ => return None,
+        };
+        let blocker = blocker.why(WHY).in_file(&top.module().dir);
+        Some(backend.into_iter().fold(blocker, |blocker, backend| blocker.at(backend.location())))
+    };
+    scope.tops().into_iter().filter_map(unseen).collect()
+}
+
+/// Whether something outside the files says which state the root has.
+fn is_partial(top: Node<'_>, backend: Backend<'_>) -> bool {
+    let needed: &[&str] = match backend.kind() {
+        "s3" => &["bucket", "key"],
+        "gcs" | "cos" | "oss" => &["bucket", "prefix"],
+        "azurerm" => &["storage_account_name", "container_name", "key"],
+        "local" | "consul" => &["path"],
+        "http" => &["address"],
+        "pg" => &["conn_str"],
+        "kubernetes" => &["secret_suffix"],
+        "remote" | "cloud" => &["organization"],
+        _ => &[],
+    };
+    let body = &backend.block.body;
+    let has_workspaces = body.blocks_of("workspaces").next().is_some() || body.value("workspaces").is_some();
+    (body.attributes.is_empty() && body.blocks.is_empty())
+        || needed.iter().any(|name| backend.setting(name).is_none())
+        || (matches!(backend.kind(), "remote" | "cloud") && !has_workspaces)
+        || top.folder().others.iter().any(|name| name.ends_with(".tfbackend"))
+}

@@ -1,0 +1,163 @@
+//! What the engine has still to do, read from each state.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::action::{Action, Verb};
+use super::scope::Scope;
+use super::{Request, sites};
+use crate::addr::{Mode, ModuleInstance, ModulePath, Target};
+use crate::diagnostic::{Code, Diagnostic, list};
+use crate::model::{Node, Storage};
+use crate::state::{Instance, Resource, State};
+
+#[derive(Default)]
+pub struct Progress {
+    /// In order, workspace by workspace.
+    pub actions: Vec<Action>,
+    pub blockers: Vec<Diagnostic>,
+}
+
+impl Progress {
+    pub fn of(scope: &Scope<'_>, request: &Request) -> Self {
+        let mut progress = Self::default();
+        for top in scope.tops() {
+            let verb = if request.keep_objects { Verb::Forget } else { Verb::Destroy };
+            let modules = scope.paths(top.root_id).cloned().collect();
+            let unread = Action {
+                verb,
+                root: top.root_id,
+                state: None,
+                modules,
+                targets: Vec::new(),
+                lines: Vec::new(),
+                caution: None,
+            };
+            top.root().states.iter().for_each(|state| progress.add(scope, top, state, &unread));
+            if matches!(top.root().storage, Storage::Unread(_)) && top.root().states.is_empty() {
+                progress.actions.push(unread);
+            }
+        }
+        progress
+    }
+
+    fn add(&mut self, scope: &Scope<'_>, top: Node<'_>, state: &Arc<State>, template: &Action) {
+        let is_inside = |path: &ModulePath| scope.covers(top.root_id, path);
+        let (inside, outside): (Vec<&Resource>, Vec<&Resource>) =
+            state.resources.iter().partition(|resource| is_inside(&resource.module.path()));
+        let (mut objects, mut targets) = (Vec::new(), BTreeSet::new());
+        for resource in inside {
+            for object in state.instances(resource) {
+                objects.push(address(resource, &object));
+                targets.extend(target(&resource.module, template));
+            }
+        }
+        let mut reasons = pending_blocks(scope, top, state);
+        let (mut dependents, mut ignored) = (Vec::new(), Vec::new());
+        for resource in outside {
+            let has_block = || {
+                let node = top.find(&resource.module.path());
+                node.is_some_and(|node| node.module().resources().any(|(_, block)| block.addr == resource.addr))
+            };
+            // An orphan is destroyed through the configuration that the state names, so that must outlive it.
+            if resource.bindings.iter().any(|binding| is_inside(&binding.provider.module)) && !has_block() {
+                let orphans = state.instances(resource).into_iter().map(|object| address(resource, &object));
+                reasons.extend(orphans.map(|orphan| format!("{orphan} has no block, and needs the module's provider")));
+            }
+            if objects.is_empty() || template.verb != Verb::Destroy || resource.addr.mode != Mode::Managed {
+                continue;
+            }
+            for object in
+                state.instances(resource).iter().filter(|it| it.dependencies.iter().any(|on| is_inside(&on.0)))
+            {
+                // Up to 0.12 an apply does not clear the record, and a destroy goes by the block where there is one.
+                let is_ignored = top.target() < Target::terraform(0, 13) && has_block();
+                if is_ignored { &mut ignored } else { &mut dependents }.push(address(resource, object));
+            }
+        }
+        if !dependents.is_empty() && top.target() == Target::terraform(0, 13) {
+            self.blockers.push(stuck(scope, top, &dependents));
+        }
+        reasons.extend(
+            dependents.iter().map(|it| format!("{it} depends on it in the state, so a destroy now would take it too")),
+        );
+        let caution = match (reasons.is_empty(), ignored.is_empty()) {
+            (false, _) => Some("Only once the apply above is done:".to_owned()),
+            (true, false) => {
+                Some(format!("Only with {}: a later engine would destroy {} too.", top.target(), list(ignored)))
+            }
+            (true, true) => None,
+        };
+
+        let action = |verb, lines, caution| Action {
+            verb,
+            lines,
+            caution,
+            state: Some(Arc::clone(state)),
+            targets: targets.iter().cloned().collect(),
+            ..template.clone()
+        };
+        self.actions.extend((!reasons.is_empty()).then(|| action(Verb::Apply, reasons, None)));
+        self.actions.extend((!objects.is_empty()).then(|| action(template.verb, objects, caution)));
+    }
+}
+
+fn address(resource: &Resource, object: &Instance) -> String {
+    let module = if resource.module.0.is_empty() { String::new() } else { format!("{}.", resource.module) };
+    let key = object.key.as_ref().map(ToString::to_string).unwrap_or_default();
+    format!("{module}{}{key}{}", resource.addr, if object.deposed { " (deposed)" } else { "" })
+}
+
+/// A call with no key stands for all its instances, but only at the end of an address, and not in 0.13's `state rm`.
+fn target(module: &ModuleInstance, action: &Action) -> Option<ModuleInstance> {
+    let path = action.modules.iter().find(|path| path.contains(&module.path()))?;
+    let mut calls = module.0[..path.0.len()].to_vec();
+    if action.verb == Verb::Destroy {
+        calls.last_mut()?.1 = None;
+    }
+    Some(ModuleInstance(calls))
+}
+
+/// `moved` and `removed` blocks that have yet to take objects into the modules or out of them.
+fn pending_blocks(scope: &Scope<'_>, top: Node<'_>, state: &State) -> Vec<String> {
+    let is_inside = |path: &ModulePath| scope.covers(top.root_id, path);
+    let mut reasons = Vec::new();
+    for node in top.all() {
+        for (file, block) in node.module().blocks_of("moved").chain(node.module().blocks_of("removed")) {
+            let Some((from, addr)) = sites::address(node, block, "from") else { continue };
+            let to = sites::address(node, block, "to");
+            let destination = |path: &ModulePath| {
+                to.as_ref().map(|(to, _)| ModulePath([&to.0[..], &path.0[from.0.len()..]].concat()))
+            };
+            let crosses = |resource: &Resource| {
+                let path = resource.module.path();
+                addr.as_ref().map_or(from.contains(&path), |addr| path == from && *addr == resource.addr)
+                    && is_inside(&path) != destination(&path).is_some_and(|to| is_inside(&to))
+                    && !state.instances(resource).is_empty()
+            };
+            if state.resources.iter().any(crosses) {
+                let path = scope.project.paths.show(&file.source.path);
+                reasons.push(format!(
+                    "The {} block at {path}:{} is not applied yet",
+                    block.kind,
+                    file.at(block.span).line()
+                ));
+            }
+        }
+    }
+    reasons
+}
+
+/// Terraform 0.13 rewrites an object's dependencies only when it changes that object.
+fn stuck(scope: &Scope<'_>, top: Node<'_>, dependents: &[String]) -> Diagnostic {
+    let summary = format!("a targeted destroy of {} would also destroy {}", scope.names(), list(dependents));
+    let blocker = Diagnostic::new(Code::StaleDependency, summary)
+        .in_file(&top.module().dir)
+        .why("The state records the dependency, and on Terraform 0.13 an apply with no changes does not clear it.")
+        .next(format!(
+            "Run {} to lift the module's providers. Then delete the call and the references to it by hand: a plain \
+             `terraform apply` destroys only the module's own objects.",
+            scope.project.paths.command("apply")
+        ));
+    scope.calls.iter().take(1).fold(blocker, |blocker, doomed| blocker.at(doomed.call.block.location()))
+}

@@ -1,0 +1,101 @@
+//! Other configurations in the repository that read a root's outputs through `terraform_remote_state`.
+
+use std::path::Path;
+
+use path_clean::PathClean;
+
+use crate::model::{FolderId, Node, Project};
+use crate::source::Location;
+use crate::syntax::{Block, Expr, ExprKind, Part, Reference, Step};
+
+const KIND: &str = "terraform_remote_state";
+
+/// The backend settings that tell one state from another.
+const IDENTITY: [&str; 9] = [
+    "bucket",
+    "key",
+    "prefix",
+    "path",
+    "address",
+    "storage_account_name",
+    "container_name",
+    "schema_name",
+    "secret_suffix",
+];
+
+/// A place that may read `output` of the root. A data source counts unless it surely reads another state.
+pub(super) fn of(top: Node<'_>, output: &str) -> Option<Location> {
+    let project = top.project;
+    project.folder_ids().find_map(|folder| {
+        let files = project.folder(folder).module.files().filter(|file| file.mentions(KIND));
+        let parsed: Vec<_> = files.map(|file| (file, file.document())).collect();
+        let blocks =
+            || parsed.iter().flat_map(|(file, document)| document.body.blocks.iter().map(move |it| (file, it)));
+        let sources = blocks().map(|(_, block)| block).filter(|block| block.kind == "data" && block.label(0) == KIND);
+        let sources: Vec<&Block> = sources.filter(|source| may_read(top, folder, source)).collect();
+        let reads = |reference: &Reference<'_>| {
+            reference.is("data", KIND)
+                && sources.iter().any(|source| reference.name(1) == Some(source.label(1)))
+                && selects(project, folder, &reference.steps[2..], output)
+        };
+        blocks().find_map(|(file, block)| {
+            let (_, reference) = block.references().into_iter().find(|(_, reference)| reads(reference))?;
+            Some(file.at(reference.expr.span))
+        })
+    })
+}
+
+fn selects(project: &Project, folder: FolderId, steps: &[Step], output: &str) -> bool {
+    let names: Vec<_> = steps.iter().filter_map(Step::name).collect();
+    let is_whole = names.last().is_none_or(|last| *last == "outputs");
+    // All the outputs are handed on, so any mention of the name from there down could be the read.
+    let is_mentioned = || {
+        let below = project.below([folder]).into_iter();
+        below.flat_map(|folder| project.folder(folder).module.files()).any(|file| file.mentions(output))
+    };
+    names.contains(&output) || (is_whole && is_mentioned())
+}
+
+fn may_read(top: Node<'_>, folder: FolderId, source: &Block) -> bool {
+    let backend = top.module().backend();
+    let kind = backend.map_or("local", |backend| backend.kind());
+    let setting = |name: &str| {
+        let member = source.body.value("config").and_then(|config| Some(&config.member(name)?.value));
+        member.or_else(|| source.body.blocks_of("config").find_map(|config| config.body.value(name)))
+    };
+    // A wrapper such as Terragrunt can give a root with no backend block any backend.
+    let is_known = backend.is_some() || !top.root().states.is_empty();
+    match source.body.value("backend").and_then(Expr::as_str) {
+        Some(other) if other != kind => !is_known || (kind, other) == ("cloud", "remote"),
+        _ if kind == "local" => {
+            let (own, here) = (&top.module().dir, &top.project.folder(folder).module.dir);
+            let stored = own.join(backend.and_then(|it| it.setting("path")).unwrap_or("terraform.tfstate")).clean();
+            let is_root = !top.project.is_called(folder);
+            let path = setting("path").and_then(|path| local_path(path, here, is_root));
+            let is_partial = backend.is_some_and(|backend| backend.setting("path").is_none());
+            is_partial || path.is_none_or(|path| path == stored || path.starts_with(own.join("terraform.tfstate.d")))
+        }
+        _ => IDENTITY.iter().all(|name| {
+            let both = setting(name).and_then(Expr::as_str).zip(backend.and_then(|backend| backend.setting(name)));
+            // A workspace's state has a prefix before the key.
+            both.is_none_or(|(read, own)| read == own || read.ends_with(&format!("/{own}")))
+        }),
+    }
+}
+
+/// Where a literal path leads, or one that starts with `path.module`.
+fn local_path(path: &Expr, here: &Path, is_root: bool) -> Option<std::path::PathBuf> {
+    let relative = match &path.kind {
+        ExprKind::String(text) if is_root => text.as_str(),
+        ExprKind::Template(parts) => match &parts[..] {
+            [Part::Interpolation(_, base), Part::Text(text)]
+                if base.references().iter().any(|it| it.is("path", "module")) =>
+            {
+                base.as_reference().and(text.strip_prefix('/'))?
+            }
+            _ => return None,
+        },
+        _ => return None,
+    };
+    Some(here.join(relative).clean())
+}

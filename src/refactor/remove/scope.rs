@@ -1,0 +1,168 @@
+//! Which calls go, in which roots.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Result, bail};
+
+use crate::addr::ModulePath;
+use crate::config::Call;
+use crate::diagnostic::{Code, Diagnostic, list};
+use crate::model::{FolderId, Node, Project, RootId, Storage};
+use crate::rewrite::Gate;
+
+/// A call that goes, at one place in one root's tree.
+#[derive(Clone)]
+pub struct Doomed<'p> {
+    pub parent: Node<'p>,
+    pub call: &'p Call,
+    pub path: ModulePath,
+}
+
+pub struct Scope<'p> {
+    pub project: &'p Project,
+    /// None is inside another.
+    pub calls: Vec<Doomed<'p>>,
+    /// The folders from each root down to the calls, with a use of each. Only these can refer to the modules.
+    pub(super) folders: BTreeMap<FolderId, Node<'p>>,
+}
+
+impl<'p> Scope<'p> {
+    /// Fails for an address that names no call, or unrelated calls in several roots.
+    pub fn find(project: &'p Project, modules: &[ModulePath]) -> Result<Self> {
+        let mut calls = Vec::new();
+        for path in modules.iter().collect::<BTreeSet<_>>() {
+            let found: Vec<_> = project.selected().filter_map(|top| locate(top, path)).collect();
+            let blocks: BTreeSet<_> = found.iter().map(|doomed| &doomed.call.block.base().file.source.path).collect();
+            match blocks.len() {
+                0 => bail!(not_found(project, path)),
+                1 => calls.extend(found),
+                _ => bail!(
+                    "{} each have their own {path}; give the folder of one root",
+                    list(found.iter().map(|doomed| project.show_folder(doomed.parent.top().folder_id())))
+                ),
+            }
+        }
+        let all = Self { project, calls: calls.clone(), folders: BTreeMap::new() };
+        calls.retain(|doomed| !all.covers(doomed.parent.root_id, &doomed.parent.path()));
+        let above = calls.iter().flat_map(|doomed| doomed.parent.lineage());
+        let folders = above.map(|node| (node.folder_id(), node)).collect();
+        Ok(Self { project, calls, folders })
+    }
+
+    /// Whether the modules are surely gone: no state has them, and no call is left that could have been meant.
+    pub fn is_past(project: &Project, modules: &[ModulePath]) -> bool {
+        project.selected().all(|top| top.module().calls.is_empty() && !matches!(top.root().storage, Storage::Unread(_)))
+            && !modules.iter().any(|path| has_objects(project, path))
+    }
+
+    pub fn tops(&self) -> Vec<Node<'p>> {
+        let roots: BTreeSet<RootId> = self.calls.iter().map(|doomed| doomed.parent.root_id).collect();
+        roots.into_iter().map(|root| self.project.top(root)).collect()
+    }
+
+    pub fn paths(&self, root: RootId) -> impl Iterator<Item = &ModulePath> {
+        self.calls.iter().filter(move |doomed| doomed.parent.root_id == root).map(|doomed| &doomed.path)
+    }
+
+    /// Whether the module at `path` goes, by itself or with one above it.
+    pub fn covers(&self, root: RootId, path: &ModulePath) -> bool {
+        self.paths(root).any(|doomed| doomed.contains(path))
+    }
+
+    pub(super) fn loses_call(&self, folder: FolderId, name: &str) -> bool {
+        self.calls.iter().any(|doomed| doomed.parent.folder_id() == folder && doomed.call.name == name)
+    }
+
+    /// The addresses, for a sentence.
+    pub fn names(&self) -> String {
+        list(self.calls.iter().map(|doomed| &doomed.path).collect::<BTreeSet<_>>())
+    }
+
+    /// Why the calls cannot be deleted, whatever refers to them.
+    pub fn objections(&self, gate: &Gate) -> Vec<Diagnostic> {
+        let mut blockers: Vec<_> =
+            self.calls.iter().filter_map(|doomed| downloaded(doomed).or_else(|| self.shared(doomed))).collect();
+        if let (Some(first), true) = (self.calls.first(), blockers.is_empty()) {
+            let at = first.call.block.location();
+            for reasons in self.folders.keys().filter_map(|&folder| gate.objections(self.project, folder, &at)) {
+                blockers.extend(if reasons.is_empty() { gate.problems.clone() } else { reasons });
+            }
+        }
+        blockers
+    }
+
+    /// One block is the call for every use of its folder, and of each folder that links its file.
+    fn shared(&self, doomed: &Doomed<'_>) -> Option<Diagnostic> {
+        let project = self.project;
+        let linked = doomed.call.block.parts().iter().flat_map(|part| project.sharers(&part.file.source));
+        let folders: BTreeSet<FolderId> = linked.copied().chain([doomed.parent.folder_id()]).collect();
+        let uses = folders.into_iter().flat_map(|folder| project.instances(folder));
+        let others: Vec<_> = uses
+            .map(|node| (node, node.path().child(&doomed.call.name)))
+            .filter(|(node, path)| !self.covers(node.root_id, path))
+            .collect();
+        let name = |(node, path): &(Node<'_>, ModulePath)| match node.root_id == doomed.parent.root_id {
+            true => path.to_string(),
+            false => format!("{path} in {}", project.show_folder(node.top().folder_id())),
+        };
+        let paths: BTreeSet<_> =
+            self.calls.iter().map(|doomed| &doomed.path).chain(others.iter().map(|(_, path)| path)).collect();
+        let flags: String = paths.iter().map(|path| format!(" --remove {path}")).collect();
+        let holds_all =
+            |dir: &&std::path::Path| others.iter().all(|(node, _)| node.top().module().dir.starts_with(dir));
+        let dir = project.paths.dir.ancestors().find(holds_all).filter(|_| !others.is_empty())?;
+        let summary = format!("deleting {} would also remove {}", doomed.path, list(others.iter().map(name)));
+        let blocker = Diagnostic::new(Code::SharedCall, summary)
+            .at(doomed.call.block.location())
+            .why("This one block makes all of those calls, and their objects would be left without a configuration.")
+            .next(format!(
+                "To remove them all, run {}. To remove only this one, first give its parent a source of its own.",
+                project.paths.command_in(dir, &format!("plan{flags}"))
+            ));
+        Some(blocker)
+    }
+}
+
+fn locate<'p>(top: Node<'p>, path: &ModulePath) -> Option<Doomed<'p>> {
+    let (name, above) = path.0.split_last()?;
+    let parent = top.find(&ModulePath(above.to_vec()))?;
+    Some(Doomed { parent, call: parent.call(name)?.0, path: path.clone() })
+}
+
+fn downloaded(doomed: &Doomed<'_>) -> Option<Diagnostic> {
+    let outermost = doomed.parent.lineage().filter(|node| node.is_downloaded()).last()?;
+    let summary = format!("{} is called by {}, which is downloaded", doomed.path, outermost.path());
+    let blocker = Diagnostic::new(Code::Downloaded, summary)
+        .at(outermost.caller()?.1.block.location())
+        .why("The next `init` would bring the call back.")
+        .next(format!("Remove the call in that module's own repository, or remove all of {}.", outermost.path()));
+    Some(blocker)
+}
+
+fn has_objects(project: &Project, path: &ModulePath) -> bool {
+    let mut states = project.selected().flat_map(|top| &top.root().states);
+    states.any(|state| state.resources.iter().any(|resource| path.contains(&resource.module.path())))
+}
+
+fn not_found(project: &Project, path: &ModulePath) -> String {
+    if has_objects(project, path) {
+        return format!(
+            "no call of {path} was found, but the state still has objects in it. If the call was deleted, run {} to \
+             give them a provider again. If it is inside a remote module, run the engine's `init`.",
+            project.paths.command("plan")
+        );
+    }
+    let nodes = project.selected().flat_map(Node::all);
+    let known: BTreeSet<ModulePath> =
+        nodes.flat_map(|node| node.module().calls.iter().map(move |call| node.path().child(&call.name))).collect();
+    let mut nearest: Vec<_> = known.iter().collect();
+    let wanted = path.to_string();
+    nearest.sort_by_cached_key(|other| {
+        (other.0.last() != path.0.last(), strsim::damerau_levenshtein(&wanted, &other.to_string()))
+    });
+    match &nearest[..nearest.len().min(3)] {
+        [] => format!("there is no {path}, nor any other module call. It may be removed already."),
+        [only] => format!("there is no {path}: it is removed already, or mistyped. The nearest is {only}."),
+        some => format!("there is no {path}: it is removed already, or mistyped. The nearest are {}.", list(some)),
+    }
+}

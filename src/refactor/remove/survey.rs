@@ -1,0 +1,244 @@
+//! Sorts everything that refers to the modules: dropped now, frozen, deleted with the calls, or in the way.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::cut::{self, Cut};
+use super::fates::Fates;
+use super::providers::Usage;
+use super::scope::Scope;
+use super::sites::{self, Item, Parsed, Read, Site, Symbol};
+use super::{Request, freeze, readers};
+use crate::config::ConfigFile;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::edit::Edit;
+use crate::model::{FolderId, Node};
+use crate::rewrite::draft::StepId;
+use crate::rewrite::{Draft, Migration, Step};
+use crate::syntax;
+
+#[derive(Default)]
+pub struct Survey {
+    pub blockers: Vec<Diagnostic>,
+    /// Dependencies on a module above. They are in the way only of a targeted destroy.
+    pub indirect: Vec<Diagnostic>,
+    /// Whether a provider's schema could let a reference be frozen that now is not.
+    pub wants_schemas: bool,
+    detached: Vec<Cut>,
+    frozen: Vec<(Arc<ConfigFile>, Edit, String)>,
+    deleted: Vec<Cut>,
+}
+
+impl Survey {
+    pub fn of(scope: &Scope<'_>, request: &Request) -> Self {
+        let (mut survey, parsed, usage) = (Self::default(), sites::parse(scope), Usage::of(scope));
+        let sites = sites::find(scope, &parsed);
+        let mut fates = Fates { exports: survey.exports(scope, request), ..Fates::default() };
+        fates.settle(scope, &usage, &sites);
+
+        for site in sites.iter().filter(|site| fates.reaches(&site.read) && !fates.goes(&site.owner)) {
+            let node = scope.folders[&site.owner.0];
+            let shows_all = matches!((&site.read, &site.owner.1), (Read::Whole(_), Item::Output(name))
+                if node.is_root() && node.module().output(name).is_some_and(|it| it.expr.span == site.reference.expr.span));
+            if !shows_all {
+                survey.freeze(scope, request, site);
+            }
+        }
+        parsed.iter().for_each(|parsed| survey.cut(scope, &fates, parsed));
+        for (folder, item) in &fates.last {
+            let providers = &scope.folders[folder].module().providers;
+            for provider in providers.iter().filter(|it| *item == Item::Provider(it.reference.clone())) {
+                let label = format!("provider {}, which nothing else uses", provider.reference);
+                survey.deleted.extend(Cut::parts(*folder, provider.block.parts(), &label));
+            }
+        }
+        for symbol @ (folder, item) in &fates.exports {
+            let Item::Output(name) = item else { continue };
+            let cuts = if fates.last.contains(symbol) { &mut survey.deleted } else { &mut survey.detached };
+            let parts = scope.folders[folder].module().outputs[name].parts();
+            cuts.extend(Cut::parts(*folder, parts, &format!("output \"{name}\"")));
+        }
+        survey.deleted.extend(usage.conduit_cuts());
+        survey.check_links(scope);
+        survey
+    }
+
+    /// The outputs to drop. One that another root reads has to stay, so it is frozen or blocks.
+    fn exports(&mut self, scope: &Scope<'_>, request: &Request) -> BTreeSet<Symbol> {
+        let mut fates = Fates::default();
+        let folders = scope.project.bottom_up().into_iter();
+        for (folder, node) in folders.filter_map(|folder| Some((folder, *scope.folders.get(&folder)?))) {
+            for (name, output) in &node.module().outputs {
+                if !output.value("value").is_some_and(|value| fates.is_export(scope, node, value.expr)) {
+                    continue;
+                }
+                match scope.project.root_at(folder).and_then(|top| readers::of(top, name)) {
+                    Some(_) if request.freeze_outputs => continue,
+                    Some(reader) => self.blockers.push(
+                        Diagnostic::new(
+                            Code::ModuleInUse,
+                            format!(
+                                "output \"{name}\" comes from {}, and a terraform_remote_state reads it",
+                                scope.names()
+                            ),
+                        )
+                        .label(reader, "read here")
+                        .at(output.location())
+                        .why("With the output gone, that root could no longer plan.")
+                        .next("Stop reading it there, or add --freeze-outputs to keep the output with its last value."),
+                    ),
+                    None => {}
+                }
+                fates.exports.insert((folder, Item::Output(name.clone())));
+            }
+        }
+        fates.exports
+    }
+
+    fn freeze(&mut self, scope: &Scope<'_>, request: &Request, site: &Site<'_>) {
+        let text = syntax::print(site.reference.expr, &mut |_| None);
+        let at = site.file.at(site.reference.expr.span);
+        let blocker = match request.freeze_outputs.then(|| freeze::edit(scope, request, site)) {
+            Some(Ok(edit)) => return self.frozen.push((Arc::clone(site.file), edit, text)),
+            Some(Err(unknown)) => {
+                self.wants_schemas |= unknown.wants_schema();
+                Diagnostic::new(Code::CannotFreeze, format!("cannot freeze {text}: {unknown}"))
+                    .why("Only a value that is surely right, and surely no secret, is copied into a file.")
+                    .next("Replace this reference by hand, then run the same command again.")
+            }
+            None => Diagnostic::new(Code::ModuleInUse, format!("{text} is still read, so {} must stay", scope.names()))
+                .why("A targeted destroy also destroys whatever depends on the module.")
+                .next("Remove this reference, or add --freeze-outputs to replace it with its last value."),
+        };
+        self.blockers.push(blocker.at(at));
+    }
+
+    fn cut(&mut self, scope: &Scope<'_>, fates: &Fates, Parsed { node, file, document }: &Parsed<'_>) {
+        let folder = node.folder_id();
+        for block in &document.body.blocks {
+            let owner = (folder, sites::owner(scope, *node, block, ""));
+            if sites::leads_inside(scope, *node, block) {
+                self.deleted.push(Cut::block(folder, file, block.span, format!("the {} block into it", block.kind)));
+            } else if block.kind == "module" && fates.goes(&owner) {
+                self.deleted.push(Cut::block(folder, file, block.span, format!("module \"{}\"", block.label(0))));
+            } else if block.kind == "locals" {
+                let all = &block.body.attributes;
+                let going: Vec<_> =
+                    all.iter().filter(|it| fates.goes(&(folder, Item::Local(it.name.clone())))).collect();
+                let cut = if going.len() == all.len() { Cut::block } else { Cut::item };
+                let span = |local: &syntax::Attribute| if going.len() == all.len() { block.span } else { local.span() };
+                self.deleted.extend(going.iter().map(|it| cut(folder, file, span(it), format!("local.{}", it.name))));
+            } else if !fates.goes(&owner) {
+                sites::depends_on(block).for_each(|list| self.dependencies(scope, fates, *node, file, block, list));
+            }
+        }
+    }
+
+    fn dependencies(
+        &mut self,
+        scope: &Scope<'_>,
+        fates: &Fates,
+        node: Node<'_>,
+        file: &Arc<ConfigFile>,
+        block: &syntax::Block,
+        list: &syntax::Attribute,
+    ) {
+        let (all, mut going) = (sites::elements(&list.value), Vec::new());
+        let name = match block.kind.as_str() {
+            "resource" => block.labels.join("."),
+            kind => format!("{kind}.{}", block.labels.join(".")),
+        };
+        for entry in all {
+            match sites::dependency(scope, node, entry) {
+                Some(Read::Whole(_)) if block.kind != "output" => self.indirect.push(
+                    Diagnostic::new(
+                        Code::ModuleInUse,
+                        format!("{name} depends on a module that holds {}", scope.names()),
+                    )
+                    .at(file.at(entry.span))
+                    .why("That is a dependency on every object inside, so a targeted destroy would take this too.")
+                    .next("Take this entry out until the removal is done."),
+                ),
+                Some(read) if !matches!(read, Read::Whole(_)) && fates.reaches(&read) => going.push(entry.span),
+                _ => {}
+            }
+        }
+        let spans = cut::entries(list.span(), all.len(), going).into_iter();
+        self.detached.extend(spans.map(|it| Cut::item(node.folder_id(), file, it, format!("depends_on of {name}"))));
+    }
+
+    /// A linked file is edited once, so every folder that has it must want the edit.
+    fn check_links(&mut self, scope: &Scope<'_>) {
+        let (project, cuts) = (scope.project, || self.detached.iter().chain(&self.deleted));
+        let cut_spans = cuts().map(|cut| (&cut.file, cut.span, true));
+        for (file, span, is_cut) in cut_spans.chain(self.frozen.iter().map(|(file, edit, _)| (file, edit.span, false)))
+        {
+            let wants = |folder: FolderId| match is_cut {
+                true => {
+                    cuts().any(|it| it.folder == folder && it.span == span && it.file.source.path == file.source.path)
+                }
+                false => scope.folders.contains_key(&folder),
+            };
+            let mut sharers = project.sharers(&file.source).iter().copied();
+            if let Some(other) = sharers.find(|&other| project.instances(other).next().is_some() && !wants(other)) {
+                let (name, other) = (project.paths.show(&file.source.path), project.show_folder(other));
+                self.blockers.push(
+                    Diagnostic::new(Code::Linked, format!("{name} is linked into {other}, which still needs this"))
+                        .at(file.at(span))
+                        .why("A linked file is edited once, and the edit must be right for every folder that has it.")
+                        .next("Replace the link with a copy of the file, then run the same command again."),
+                );
+            }
+        }
+    }
+
+    pub fn is_detached(&self) -> bool {
+        self.detached.is_empty() && self.frozen.is_empty()
+    }
+
+    /// The first stage.
+    pub fn detach(&self, scope: &Scope<'_>, draft: &mut Draft<'_>) {
+        let Some(step) = write(draft, scope, 0, format!("Detach {}", scope.names()), "Drop", &self.detached) else {
+            return;
+        };
+        for (file, edit, text) in &self.frozen {
+            let place = format!("{}:{}", scope.project.paths.show(&file.source.path), file.at(edit.span).line());
+            draft.step_mut(step).details.push(format!("Freeze {text} ({place})"));
+            draft.edit(step, file, [edit.clone()]);
+        }
+    }
+
+    /// The last stage.
+    pub fn delete(&self, scope: &Scope<'_>, draft: &mut Draft<'_>) {
+        let last = scope.tops().len().saturating_sub(1);
+        write(draft, scope, last, format!("Delete {}", scope.names()), "Delete", &self.deleted);
+    }
+}
+
+/// A step that makes `cuts` and names each. It is listed under the root at `position`.
+fn write(
+    draft: &mut Draft<'_>,
+    scope: &Scope<'_>,
+    position: usize,
+    title: String,
+    verb: &str,
+    cuts: &[Cut],
+) -> Option<StepId> {
+    let (top, first) = (*scope.tops().get(position)?, scope.calls.first()?);
+    let mut step = Step::new(Migration::RemoveModule, top.root_id, title).of(top.folder_id());
+    for cut in cuts {
+        let path = scope.project.paths.show(&cut.file.source.path);
+        let detail = format!("{verb} {} ({path}:{})", cut.label, cut.file.at(cut.span).line());
+        if !step.details.contains(&detail) {
+            step.details.push(detail);
+        }
+    }
+    let step = draft.step(step.at(first.call.block.location()));
+    for cut in cuts {
+        match cut.is_block {
+            true => draft.remove_block(step, &cut.file, cut.span),
+            false => draft.remove_item(step, &cut.file, cut.span),
+        }
+    }
+    Some(step)
+}

@@ -1,0 +1,150 @@
+//! `split-root`: a folder that is deployed by itself and is also called gives its life as a root to `standalone/`.
+//!
+//! No provider block moves here. Once the folder is only a module, `lift-provider` lifts its blocks as any other's.
+
+mod blockers;
+mod carry;
+mod history;
+mod paths;
+mod thin_root;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+pub(super) use paths::definition;
+
+use super::lift;
+use crate::addr::{ModulePath, Name};
+use crate::config::Module;
+use crate::diagnostic::{Code, Diagnostic, list, shell_word};
+use crate::model::{Callee, Folder, FolderId, Node, Project, Root, RootId, Storage};
+use crate::rewrite::{Draft, Migration, Step};
+use crate::syntax;
+
+pub const STANDALONE: &str = "standalone";
+/// How the thin root calls the folder above it.
+pub const SOURCE: &str = "../";
+
+/// A root that may be split.
+#[derive(Clone, Debug)]
+pub struct Split {
+    pub root: RootId,
+    pub folder: FolderId,
+    pub standalone: FolderId,
+    /// The name of the thin root's call.
+    pub call: Name,
+    /// The modules whose blocks cannot be lifted without it.
+    pub subjects: Vec<FolderId>,
+}
+
+/// The project with an empty folder for each root that is also called.
+///
+/// Which of them are used depends on the gate, and their ids must not, since the gate remembers refusals by id.
+pub fn reserve(project: &Project) -> Option<(Project, Vec<Split>)> {
+    let (mut folders, mut splits) = (project.folders.clone(), Vec::new());
+    for top in project.selected().filter(|top| project.is_called(top.folder_id())) {
+        let (root, folder, standalone) = (top.root_id, top.folder_id(), FolderId(folders.len()));
+        folders.push(Arc::new(caller_of(top, STANDALONE)));
+        splits.push(Split { root, folder, standalone, call: call_name(top.module()), subjects: Vec::new() });
+    }
+    (!splits.is_empty()).then(|| (project.with_layout(folders, project.roots.clone()), splits))
+}
+
+/// An empty folder called `name` in the root's own, from which [`SOURCE`] leads back to it.
+pub(super) fn caller_of(top: Node<'_>, name: &str) -> Folder {
+    let module = Module::new(top.module().dir.join(name), Vec::new());
+    Folder { module, callees: [(SOURCE.into(), Callee::Local(top.folder_id()))].into(), ..Folder::default() }
+}
+
+/// After the folder, and unlike any of its own calls, past or present: none can be moved into itself.
+pub(super) fn call_name(module: &Module) -> Name {
+    let folder = module.dir.file_name().unwrap_or_default().to_string_lossy();
+    let stem: String = folder.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
+    let stem = if syntax::is_identifier(&stem) { stem } else { format!("module_{stem}") };
+    let taken = history::objects(module);
+    let mut names = [stem.clone()].into_iter().chain((2..).map(|number| format!("{stem}_{number}")));
+    names.find(|name| !taken.contains(&format!("module.{name}"))).unwrap_or(stem).into()
+}
+
+/// Writes the thin roots that some lift is waiting for, and keeps only those in `splits`.
+pub fn plan(draft: &mut Draft<'_>, splits: &mut Vec<Split>) {
+    let (project, gate) = (draft.project, draft.gate);
+    splits.retain_mut(|split| {
+        let top = project.top(split.root);
+        let can_lift = |&folder: &FolderId| {
+            let first = lift::own_blocks(project, folder).first().map(|provider| provider.block.location());
+            !gate.is_refused(folder) && first.is_some_and(|at| gate.objections(project, folder, &at).is_none())
+        };
+        split.subjects = project.below([split.folder]).into_iter().filter(can_lift).collect();
+        if split.subjects.is_empty() {
+            return false;
+        }
+        let is_waiting =
+            gate.is_refused(split.folder) || gate.is_refused(split.standalone) || gate.is_held(split.folder);
+        let found = if is_waiting { vec![blockers::waiting(top)] } else { write(draft, top, split) };
+        for blocker in &found {
+            split.subjects.iter().for_each(|&subject| draft.refuse(subject, blocker.clone()));
+        }
+        found.is_empty()
+    });
+}
+
+/// Returns what stands in the way.
+fn write<'p>(draft: &mut Draft<'p>, top: Node<'p>, split: &Split) -> Vec<Diagnostic> {
+    let project = draft.project;
+    let moves = carry::moves(top);
+    let mut found = blockers::find(top, split, &moves);
+    found.extend(paths::blockers(top));
+
+    let title = format!("Move the deployment of {} to a thin root", project.show_folder(split.folder));
+    let step = Step { subjects: split.subjects.clone(), moves, ..Step::new(Migration::SplitRoot, split.root, title) };
+    let first = split.subjects.iter().find_map(|&subject| lift::own_blocks(project, subject).into_iter().next());
+    let step = draft.step(Step { location: first.map(|provider| provider.block.location()), ..step });
+    found.extend(thin_root::write(draft, step, top, split));
+    let note = note(top, &draft.step_mut(step).moves);
+    draft.report(note);
+    found
+}
+
+fn note(top: Node<'_>, moves: &[crate::rewrite::change::Move]) -> Diagnostic {
+    let (paths, module) = (&top.project.paths, top.module());
+    let (old, new) = (paths.show(&module.dir), paths.show(&module.dir.join(STANDALONE)));
+    let init = format!("`cd {} && {} init`", shell_word(&new), top.target().flavor().program());
+    let staying = carry::local_states(top).filter(|path| moves.iter().all(|moved| moved.from != *path));
+    let staying: BTreeSet<String> = staying.map(|path| paths.show(path)).collect();
+    let state = match module.backend().filter(|backend| backend.kind() != "local") {
+        Some(_) => {
+            " with the same -backend-config as before and no -migrate-state, as the state stays where it is".into()
+        }
+        None if !staying.is_empty() => format!(" so that it uses {}, which did not move", list(staying)),
+        None => String::new(),
+    };
+    let note = Diagnostic::new(Code::NewRoot, format!("{old} is now deployed from {new}"))
+        .why(format!("Pipelines must now point at {new}, where relative paths given as variables also start."))
+        .next(format!(
+            "Run {init}{state}. Select the workspace again. Other checkouts must move their untracked tfvars and states there too."
+        ));
+    note.in_file(&module.dir)
+}
+
+/// The project in which each root of `splits` is its thin root.
+pub fn repoint(project: &Project, splits: &[Split]) -> Project {
+    let mut roots = project.roots.clone();
+    for split in splits {
+        let old = &project.roots[split.root.0];
+        let mut root = Root { is_new: true, ..called_from(old, split.standalone, &split.call) };
+        // The engine can reach the backend again only after an `init` in the new folder.
+        if let (Storage::Pulled, Some(backend)) = (&old.storage, project.folder(split.standalone).module.backend()) {
+            (root.storage, root.states) = (Storage::Unread(backend.kind().into()), Vec::new());
+        }
+        roots[split.root.0] = Arc::new(root);
+    }
+    project.with_layout(project.folders.clone(), roots)
+}
+
+/// `root` with its top at `folder`, which has the old top as its module `call`.
+pub(super) fn called_from(root: &Root, folder: FolderId, call: &Name) -> Root {
+    let below = |path: &ModulePath| ModulePath([std::slice::from_ref(call), &path.0].concat());
+    let downloaded = root.downloaded.iter().map(|(path, folder)| (below(path), *folder)).collect();
+    Root { folder, downloaded, ..root.clone() }
+}

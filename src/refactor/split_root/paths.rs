@@ -1,0 +1,167 @@
+//! Paths that would change when the engine runs one folder further down.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use super::blockers::cannot_split;
+use super::history;
+use crate::config::{Call, functions};
+use crate::diagnostic::Diagnostic;
+use crate::model::Node;
+use crate::source::Span;
+use crate::syntax::{Block, Expr, ExprKind, Part, Reference};
+
+pub(super) fn blockers(top: Node<'_>) -> Vec<Diagnostic> {
+    // An example that shows no sign of a deployment has no objects that a new spelling of a path could replace.
+    let has_variables = top.folder().others.iter().any(|name| name.contains(".tfvars"));
+    let is_deployed = history::may_have_state(top) || top.module().backend().is_some() || has_variables;
+    let mut found = Vec::new();
+    for node in top.all() {
+        for file in node.module().files() {
+            for block in &file.document().body.blocks {
+                found.extend(misled(node, block).into_iter().map(|span| {
+                    cannot_split(top, "a path would lead somewhere else")
+                        .label(file.at(span), "this starts at the folder where the engine runs")
+                        .why("The engine would run in standalone/, so it would name another file.")
+                        .next("Start it with `${path.module}/`, or make it absolute; then plan again.")
+                }));
+                let is_stored = is_deployed && block.kind == "resource";
+                found.extend(is_stored.then(|| respelled(node, block)).flatten().map(|span| {
+                    cannot_split(top, "a resource argument holds a path that would change")
+                        .label(file.at(span), "this has the text of path.module in it")
+                        .why("path.module is relative to the root, so the engine would update or replace the resource.")
+                        .next("Use the file's content or `abspath(path.module)` here, apply that, then plan again.")
+                }));
+            }
+        }
+    }
+    found
+}
+
+/// What starts at the working folder: `path.root`, `path.cwd` and relative paths.
+fn misled(node: Node<'_>, block: &Block) -> Vec<Span> {
+    if matches!(block.kind.as_str(), "terraform" | "moved" | "removed") {
+        return Vec::new();
+    }
+    let mut has_own_folder = false;
+    block.arguments(&mut Vec::new(), &mut |name, _, _| has_own_folder |= name == "working_dir");
+    let mut found = Vec::new();
+    block.arguments(&mut Vec::new(), &mut |name, value, _| {
+        let is_command = matches!(name, "command" | "program");
+        if matches!(name, "description" | "error_message" | "inline" | "destination")
+            || (block.kind == "module" && name == "source")
+        {
+            return;
+        }
+        let references = value.references();
+        let rooted = references.iter().filter(|it| it.is("path", "root") || it.is("path", "cwd"));
+        found.extend(rooted.map(|reference| reference.expr.span));
+        value.walk(&mut |expr| {
+            let ExprKind::Call(call) = &expr.kind else { return };
+            let path = call.arguments.first().filter(|_| functions::reads_path(&call.name));
+            let is_relative = |start: &str| Path::new(start).is_relative() && !start.starts_with(['~', '/']);
+            found.extend(path.filter(|path| start(node, path, 0).is_some_and(is_relative)).map(|path| path.span));
+        });
+        let names_a_file =
+            is_command || ["file", "path", "dir", "source", "chart", "script"].iter().any(|word| name.contains(word));
+        let is_at_top = |word: &str| {
+            let (first, is_pathlike) = (word.split('/').next().unwrap_or(word), word.contains(['.', '/']));
+            let is_dotted = word.starts_with("./") || word.starts_with("../");
+            let is_written_here = matches!(name, "filename" | "output_path") && block.kind != "module";
+            let is_relative = !word.starts_with(['/', '~']) && Path::new(word).is_relative();
+            is_dotted
+                || (is_written_here && is_relative && block.body.value(name).is_some())
+                || (names_a_file && is_pathlike && node.top().folder().has(first))
+        };
+        for literal in literals(value).into_iter().filter(|_| !(is_command && has_own_folder)) {
+            let text = start(node, literal, 0).unwrap_or_default();
+            if text.split_whitespace().take(if is_command { usize::MAX } else { 1 }).any(is_at_top) {
+                found.push(literal.span);
+            }
+        }
+    });
+    found.dedup();
+    found
+}
+
+/// The strings that are a value, or elements of it, as they stand.
+fn literals(value: &Expr) -> Vec<&Expr> {
+    match &value.unwrapped().kind {
+        ExprKind::String(_) => vec![value],
+        ExprKind::Template(parts) if matches!(parts.first(), Some(Part::Text(_))) => vec![value],
+        ExprKind::Tuple(items) => items.iter().flat_map(literals).collect(),
+        ExprKind::Object(members) => members.iter().flat_map(|member| literals(&member.value)).collect(),
+        ExprKind::Conditional(operands) => operands[1..].iter().flat_map(literals).collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// The literal text that a string starts with, as far as locals, arguments and defaults show.
+fn start<'p>(node: Node<'p>, expr: &'p Expr, depth: usize) -> Option<&'p str> {
+    match &expr.unwrapped().kind {
+        _ if depth > 64 => None,
+        ExprKind::String(text) => Some(text.as_str()).filter(|text| !text.is_empty()),
+        ExprKind::Template(parts) => match parts.first()? {
+            Part::Text(text) => Some(text),
+            Part::Interpolation(_, inner) => start(node, inner, depth + 1),
+            _ => None,
+        },
+        _ => {
+            let (root, steps) = expr.unwrapped().as_reference().filter(|(_, steps)| steps.len() == 1)?;
+            let (node, definition) = definition(node, Reference { expr, root, steps })?;
+            start(node, definition, depth + 1)
+        }
+    }
+}
+
+/// What defines a local, a variable or an output, and the module where that is written.
+pub fn definition<'p>(node: Node<'p>, reference: Reference<'_>) -> Option<(Node<'p>, &'p Expr)> {
+    let name = reference.name(0)?;
+    match reference.root {
+        "local" => Some((node, node.module().local(name)?.expr)),
+        "var" => {
+            let caller = node.caller().filter(|_| Call::is_input(name));
+            let argument = caller.and_then(|(parent, call)| Some((parent, call.block.value(name)?.expr)));
+            argument.or_else(|| Some((node, node.module().variable(name)?.default()?.expr)))
+        }
+        "module" => {
+            let (call, child) = node.call(name)?;
+            let output = reference.name(1 + usize::from(call.repetition().is_some()))?;
+            Some((child?, child?.module().output(output)?.expr))
+        }
+        _ => None,
+    }
+}
+
+/// The first stored argument of a resource that has the text of `path.module` in it.
+fn respelled(node: Node<'_>, block: &Block) -> Option<Span> {
+    let mut values = block.body.attributes.iter().map(|attribute| &attribute.value);
+    let own = values.find(|value| holds_path(node, value, &mut BTreeSet::new())).map(|value| value.span);
+    let is_stored = |nested: &&Block| !matches!(nested.kind.as_str(), "provisioner" | "connection" | "lifecycle");
+    own.or_else(|| block.body.blocks.iter().filter(is_stored).find_map(|nested| respelled(node, nested)))
+}
+
+fn holds_path(node: Node<'_>, expr: &Expr, seen: &mut BTreeSet<((usize, usize), String)>) -> bool {
+    if let Some((root, steps)) = expr.as_reference() {
+        let reference = Reference { expr, root, steps };
+        let names: Vec<&str> = [root].into_iter().chain(steps.iter().filter_map(|step| step.name())).collect();
+        // The bound also keeps an endless chain of locals off the stack.
+        if reference.is("path", "module") || seen.len() > 2000 {
+            return true;
+        }
+        if !seen.insert((node.id(), names.join("."))) {
+            return false;
+        }
+        // A data source gives back its own arguments, as `archive_file` does its `output_path`.
+        if let ["data", kind, name, attribute, ..] = names[..] {
+            return node.module().files().filter(|file| file.mentions("path.") && file.mentions(kind)).any(|file| {
+                let document = file.document();
+                let block = document.body.blocks_of("data").find(|it| it.label(0) == kind && it.label(1) == name);
+                block.and_then(|block| block.body.value(attribute)).is_some_and(|value| holds_path(node, value, seen))
+            });
+        }
+        return definition(node, reference).is_some_and(|(node, value)| holds_path(node, value, seen));
+    }
+    let is_read = matches!(&expr.kind, ExprKind::Call(call) if functions::reads_path(&call.name));
+    expr.children().into_iter().skip(usize::from(is_read)).any(|(child, _)| holds_path(node, child, seen))
+}

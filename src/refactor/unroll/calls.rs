@@ -1,0 +1,78 @@
+//! One call for each key, with `each` and `count` replaced by what they stood for.
+
+use super::{Unrolling, substitute};
+use crate::config::{Format, Written};
+use crate::edit::{self, Edit};
+use crate::eval::concrete::Key;
+use crate::refactor::lift::{literal_member, standalone};
+use crate::rewrite::Draft;
+use crate::rewrite::draft::StepId;
+use crate::rewrite::draft::hcl::{self, Style};
+use crate::source::Span;
+use crate::syntax::{Reference, json_edit, quote};
+
+impl<'p> Unrolling<'p> {
+    pub(super) fn write_calls(&self, draft: &mut Draft<'p>, step: StepId) {
+        let (block, mut needs_local) = (self.call.block.base(), false);
+        let (file, source) = (&block.file, &block.file.source);
+        let is_repetition = |name: &str| matches!(name, "count" | "for_each");
+        let mut calls = Vec::new();
+        for (key, name) in &self.names {
+            let mut rule = |reference: Reference<'_>| match (reference.root, reference.name(0)?) {
+                ("count", "index") | ("each", "key") => Some((key.to_string(), 1)),
+                ("each", "value") => Some(self.element(key, reference, &mut needs_local)),
+                _ => None,
+            };
+            let (gone, kept): (Vec<_>, Vec<_>) = block.body.attributes.iter().partition(|it| is_repetition(&it.name));
+            let gone: Vec<Span> = gone.iter().map(|attribute| attribute.span()).collect();
+            let mut edits: Vec<Edit> =
+                kept.iter().flat_map(|it| substitute::edits(block.written(&it.value), &[], &mut rule)).collect();
+            let within = if file.format == Format::Json {
+                edits.extend(json_edit::change(&source.text, &gone, &[]));
+                block.braces
+            } else {
+                let header = Span::new(block.span.start(), block.braces.start());
+                edits.push(Edit::replace(header, format!("module {} ", quote(name))));
+                edits.extend(gone.iter().map(|span| hcl::remove_item(source, *span)));
+                block.span
+            };
+            // Edits that overlap leave nothing, and the proof then misses the call.
+            calls.push(edit::splice(&source.text, within, &edits).unwrap_or_default());
+        }
+        if file.format == Format::Json {
+            draft.remove_block(step, file, block.span);
+            let named = self.names.iter().zip(calls);
+            return named
+                .for_each(|((_, name), text)| draft.set_json(step, file, Span::default(), &["module", name], text));
+        }
+        if needs_local {
+            calls.insert(0, format!("locals {{\n{} = {}\n}}", self.local(), standalone(self.collection, &[])));
+        }
+        draft.edit(step, file, [Edit::replace(block.span, Style::of(source).blocks(&calls.join("\n\n")))]);
+    }
+
+    /// `each.value`, and as many of the steps after it as select from objects that are written out.
+    fn element(&self, key: &Key, reference: Reference<'_>, needs_local: &mut bool) -> (String, usize) {
+        let member = |object: Written<'p>, name: &str| Some(object.with(literal_member(object.expr, name)??));
+        let (Key::Name(name), false) = (key, self.instances.is_set) else { return (key.to_string(), 1) };
+        if let Some(mut value) = member(self.collection, name) {
+            let mut used = 1;
+            while let Some(inner) = reference.name(used).and_then(|name| member(value, name)) {
+                (value, used) = (inner, used + 1);
+            }
+            return (substitute::as_base(value), used);
+        }
+        if self.collection.expr.unwrapped().as_reference().is_some() || self.collection.file.format == Format::Json {
+            return (format!("{}[{key}]", substitute::as_base(self.collection)), 1);
+        }
+        *needs_local = true;
+        (format!("local.{}[{key}]", self.local()), 1)
+    }
+
+    /// A free name for the collection, so that it is not written again in every call.
+    fn local(&self) -> String {
+        let stem = format!("{}_instances", self.call.name);
+        let mut names = [stem.clone()].into_iter().chain((2..).map(|number| format!("{stem}_{number}")));
+        names.find(|name| self.node.module().local(name).is_none()).unwrap_or(stem)
+    }
+}

@@ -1,0 +1,183 @@
+//! `unroll`: a call whose instances need provider settings of their own becomes one call for each key.
+
+mod calls;
+mod references;
+mod substitute;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::lift;
+use crate::addr::Name;
+use crate::config::{Call, Written};
+use crate::diagnostic::{Code, Diagnostic, count, shell_word};
+use crate::eval::concrete::{self, Instances, Key};
+use crate::model::{FolderId, Node, Project, Storage};
+use crate::rewrite::{Draft, Gate, Migration, Step};
+
+/// More calls than anyone would want to read.
+const MAX_INSTANCES: usize = 500;
+
+/// A call that the lift cannot serve as it stands.
+pub struct Repeated {
+    pub folder: FolderId,
+    pub call: Name,
+    /// The modules whose blocks cannot be lifted through it.
+    pub subjects: Vec<FolderId>,
+}
+
+/// Each key, with the name of the call that it becomes.
+pub type Names = Vec<(Key, Name)>;
+
+struct Unrolling<'p> {
+    node: Node<'p>,
+    call: &'p Call,
+    collection: Written<'p>,
+    instances: Instances,
+    names: Names,
+}
+
+/// Only the lift knows whether settings depend on the instance, so it is tried, and its edits are thrown away.
+pub fn find(project: &Project, gate: &Gate, cautious: &BTreeSet<FolderId>) -> Vec<Repeated> {
+    let mut trial = Draft::new(project, gate);
+    lift::plan(&mut trial, cautious);
+    let mut found: BTreeMap<(FolderId, Name), BTreeSet<FolderId>> = BTreeMap::new();
+    for (subject, blocker) in trial.finish().refusals.iter().filter(|(_, blocker)| blocker.code == Code::PerInstance) {
+        let is_named = |call: &Call| {
+            call.repetition().is_some_and(|it| blocker.labels.iter().any(|(location, _)| *location == it.location()))
+        };
+        let callers = project.instances(*subject).flat_map(Node::lineage).filter_map(Node::caller);
+        for (parent, call) in callers.filter(|(_, call)| is_named(call)) {
+            found.entry((parent.folder_id(), call.name.clone())).or_default().insert(*subject);
+        }
+    }
+    let repeated = |((folder, call), subjects)| Repeated { folder, call, subjects: Vec::from_iter(subjects) };
+    found.into_iter().map(repeated).collect()
+}
+
+/// Returns the new calls, unless it refuses.
+pub fn plan(draft: &mut Draft<'_>, repeated: &Repeated) -> Option<Names> {
+    let node = draft.project.first_use(repeated.folder)?;
+    let (call, _) = node.call(&repeated.call)?;
+    let collection = call.repetition()?;
+    let written = Unrolling::of(node, call, collection).and_then(|it| it.write(draft, repeated).map(|()| it.names));
+    written.map_err(|blocker| repeated.subjects.iter().for_each(|&it| draft.refuse(it, (*blocker).clone()))).ok()
+}
+
+fn cannot_unroll(call: &Call, reason: &str) -> Diagnostic {
+    let summary = format!("module.{} needs provider settings for each instance, and {reason}", call.name);
+    Diagnostic::new(Code::PerInstance, summary)
+}
+
+impl<'p> Unrolling<'p> {
+    fn of(node: Node<'p>, call: &'p Call, collection: Written<'p>) -> Result<Self, Box<Diagnostic>> {
+        let refuse = |reason: &str, why: &str, next: &str| {
+            Err(Box::new(cannot_unroll(call, reason).at(collection.location()).why(why).next(next)))
+        };
+        let by_hand = "Write one call for each instance, or give the module settings that are the same for all.";
+        let found = node.project.instances(node.folder_id()).map(|place| concrete::instances(place, &call.name));
+        let Some(mut found) = found.collect::<Option<Vec<_>>>() else {
+            return refuse(
+                "literals and locals do not fix its keys",
+                "A root's variable can differ in each workspace, whatever its default. Resources, data sources and most functions are known only to the engine.",
+                "Write the keys out, here or in a local, then plan again. Or write one call for each instance.",
+            );
+        };
+        let Some(instances) = found.pop().filter(|last| found.iter().all(|other| other == last)) else {
+            return refuse("its keys differ from one caller to the next", "One set of calls must suit all.", by_hand);
+        };
+        if !(1..=MAX_INSTANCES).contains(&instances.keys.len()) {
+            let why = format!("Only a call with 1 to {MAX_INSTANCES} instances is written out.");
+            return refuse(&format!("it has {}", count(instances.keys.len(), "instance")), &why, by_hand);
+        }
+        if call.block.parts().len() > 1 || node.project.is_shared(&call.block.base().file.source, node.folder_id()) {
+            let why = "The new calls would have to be right both with and without that file's other uses.";
+            let next = "Put the whole call into one ordinary file of this folder, then plan again.";
+            return refuse("it is in an override file or a linked file", why, next);
+        }
+        let names = names(node, call, &instances.keys);
+        Ok(Self { node, call, collection, instances, names })
+    }
+
+    fn write(&self, draft: &mut Draft<'p>, repeated: &Repeated) -> Result<(), Box<Diagnostic>> {
+        let old = |key: &Key| format!("module.{}[{key}]", self.call.name);
+        let title = format!("Unroll module.{} into {}", self.call.name, count(self.names.len(), "call"));
+        let details = self.names.iter().map(|(key, name)| format!("{} -> module.{name}", old(key))).collect();
+        let step = Step::new(Migration::Unroll, self.node.root_id, title).at(self.collection.location());
+        let step = draft.step(Step { subjects: repeated.subjects.clone(), details, ..step });
+        self.write_calls(draft, step);
+        self.redirect(draft, step)?;
+        if !draft.project.target_of(repeated.folder).has_moved_blocks() {
+            return self.without_moved_blocks().map_or(Ok(()), |blocker| Err(Box::new(blocker)));
+        }
+        if self.could_be_in_state() {
+            let blocks =
+                self.names.iter().map(|(key, name)| format!("moved {{\nfrom = {}\nto = module.{name}\n}}", old(key)));
+            draft.append_to(step, repeated.folder, "moved", &blocks.collect::<Vec<_>>().join("\n\n"));
+        }
+        Ok(())
+    }
+
+    fn places(&self) -> impl Iterator<Item = Node<'p>> + use<'p> {
+        self.node.project.instances(self.node.folder_id())
+    }
+
+    /// The instances of the call that the states of `place`'s root hold, each with the address of its module.
+    fn held(&self, place: Node<'_>) -> BTreeSet<String> {
+        let (path, states) = (place.path().child(&self.call.name), &place.root().states);
+        let modules = states.iter().flat_map(|state| &state.resources).map(|resource| &resource.module);
+        let inside = modules.filter(|module| path.contains(&module.path()));
+        inside.map(|module| crate::addr::ModuleInstance(module.0[..path.0.len()].to_vec()).to_string()).collect()
+    }
+
+    /// A root with no state here may have one in another checkout, and older `moved` blocks may lead to the call.
+    fn could_be_in_state(&self) -> bool {
+        self.places().any(|place| {
+            place.root().states.is_empty()
+                || !self.held(place).is_empty()
+                || place.lineage().any(|above| above.module().blocks_of("moved").next().is_some())
+        })
+    }
+
+    fn without_moved_blocks(&self) -> Option<Diagnostic> {
+        let is_unread = |place: Node<'_>| matches!(place.root().storage, Storage::Unread(_));
+        let place = self.places().find(|&place| is_unread(place) || !self.held(place).is_empty())?;
+        let (held, mut commands) = (self.held(place), String::new());
+        for (key, name) in &self.names {
+            let last = format!("module.{}[{key}]", self.call.name);
+            let assumed = is_unread(place).then(|| place.path().qualify(&last));
+            for from in held.iter().chain(&assumed) {
+                let Some(above) = from.strip_suffix(&last) else { continue };
+                let to = shell_word(&format!("{above}module.{name}"));
+                commands += &format!("\nterraform state mv {} {to}", shell_word(from));
+            }
+        }
+        let (paths, remote) = (&place.project.paths, if is_unread(place) { " --remote" } else { "" });
+        let blocker = cannot_unroll(self.call, "new calls would need `moved` blocks, which came with 1.1")
+            .at(self.collection.location())
+            .why("A state may hold its instances, and the engine would destroy each object and create it again.")
+            .next(format!(
+                "Upgrade with --to 1.1 or later. Or run these in every workspace of {}, and then {} before any other apply:{commands}",
+                place.project.show_folder(place.top().folder_id()),
+                paths.command(&format!("apply --unroll{remote}"))
+            ));
+        (!commands.is_empty()).then_some(blocker)
+    }
+}
+
+/// After the call and the key, and unlike any call that the module has or that a `moved` block says it had.
+fn names(node: Node<'_>, call: &Call, keys: &[Key]) -> Names {
+    let module = node.module();
+    let mut taken: BTreeSet<Name> = module.calls.iter().map(|call| call.name.clone()).collect();
+    let past = module.blocks_of("moved").chain(module.blocks_of("removed")).flat_map(|(_, block)| block.references());
+    taken.extend(past.filter(|(_, it)| it.root == "module").filter_map(|(_, it)| it.name(0)).map(Name::from));
+    let name = |key: &Key| {
+        let text = match key {
+            Key::Index(index) => index.to_string(),
+            Key::Name(name) => name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect(),
+        };
+        let stem = format!("{}_{text}", call.name);
+        let mut candidates = [stem.clone()].into_iter().chain((2..).map(|number| format!("{stem}_{number}")));
+        (key.clone(), candidates.find(|name| taken.insert(name.into())).unwrap_or_default().into())
+    };
+    keys.iter().map(name).collect()
+}

@@ -1,0 +1,144 @@
+//! Makes everything that named the repeated call name the new ones, with the same value.
+
+use std::collections::BTreeSet;
+
+use super::{Unrolling, cannot_unroll, substitute};
+use crate::addr::Name;
+use crate::config::{Format, Module, Written};
+use crate::diagnostic::Diagnostic;
+use crate::edit::Edit;
+use crate::eval::concrete::Key;
+use crate::rewrite::Draft;
+use crate::rewrite::draft::StepId;
+use crate::syntax::{self, ExprKind, Reference, Step};
+
+type Refused = Box<Diagnostic>;
+
+impl<'p> Unrolling<'p> {
+    pub(super) fn redirect(&self, draft: &mut Draft<'p>, step: StepId) -> Result<(), Refused> {
+        let whole = self.whole();
+        let mut rule = |reference: Reference<'_>| {
+            let one = self.instance(reference.steps.get(1)).filter(|_| reference.steps.len() > 2);
+            let first = self.instance(reference.steps.get(1)).map(|name| (self.outputs(name), 2));
+            let text = one.map(|name| (format!("module.{name}"), 2)).or(first).unwrap_or_else(|| (whole.clone(), 1));
+            reference.is("module", &self.call.name).then_some(text)
+        };
+        for file in self.node.module().files().filter(|file| file.mentions(&self.call.name)) {
+            let (document, mut edits) = (file.document(), Vec::new());
+            for block in &document.body.blocks {
+                let mut arguments = Vec::new();
+                block.arguments(&mut Vec::new(), &mut |name, expr, bound| arguments.push((name, expr, bound.to_vec())));
+                for (name, expr, bound) in arguments {
+                    let value = Written { file, expr };
+                    match (block.kind.as_str(), name) {
+                        ("moved" | "removed" | "import", "from" | "to") => {
+                            edits.extend(self.address(&block.kind, value)?)
+                        }
+                        (kind, "depends_on") if kind != "locals" => edits.extend(self.dependencies(value)),
+                        _ => edits.extend(substitute::edits(value, &bound, &mut rule)),
+                    }
+                }
+            }
+            if let Some(edit) = edits.first().filter(|_| draft.project.is_shared(&file.source, self.node.folder_id())) {
+                let blocker = cannot_unroll(self.call, "a linked file refers to it")
+                    .at(file.at(edit.span))
+                    .why("The other folders that have this file would not have the new calls.");
+                return Err(Box::new(blocker.next("Give this folder a copy of the file, then plan again.")));
+            }
+            if !edits.is_empty() {
+                draft.edit(step, file, edits);
+            }
+        }
+        Ok(())
+    }
+
+    /// The new call that a literal key selects.
+    fn instance(&self, step: Option<&Step>) -> Option<&Name> {
+        let is_selected = |key: &Key| match (key, step) {
+            (Key::Name(name), Some(step)) => step.name() == Some(name),
+            (Key::Index(_), Some(step)) => {
+                step.key().is_some_and(|it| it.kind == ExprKind::Number(key.to_string().into()))
+            }
+            (_, None) => false,
+        };
+        self.names.iter().find(|(key, _)| is_selected(key)).map(|(_, name)| name)
+    }
+
+    /// The value of the repeated call: a tuple under `count`, and an object under `for_each`.
+    fn whole(&self) -> String {
+        let items = self.names.iter().map(|(key, name)| match key {
+            Key::Index(_) => self.outputs(name),
+            Key::Name(text) => format!("{} = {}", member_name(text), self.outputs(name)),
+        });
+        let items = items.collect::<Vec<_>>().join(", ");
+        if self.call.block.value("for_each").is_some() { format!("{{ {items} }}") } else { format!("[{items}]") }
+    }
+
+    /// The value of one instance. Where the lift will add outputs, it lists today's, so that it stays the same.
+    fn outputs(&self, name: &str) -> String {
+        let (project, child) = (self.node.project, self.node.call(&self.call.name).and_then(|(_, child)| child));
+        let will_export = |child: &crate::model::Node<'_>| {
+            project.below([child.folder_id()]).into_iter().any(|folder| reads_objects(&project.folder(folder).module))
+        };
+        let Some(child) = child.filter(will_export) else { return format!("module.{name}") };
+        let members = child.module().outputs.keys().map(|it| format!("{} = module.{name}.{it}", member_name(it)));
+        format!("{{ {} }}", members.collect::<Vec<_>>().join(", "))
+    }
+
+    /// To depend on one instance is to depend on the whole call.
+    fn dependencies(&self, list: Written<'_>) -> Vec<Edit> {
+        let quote = if list.file.format == Format::Json { "\"" } else { "" };
+        let all: Vec<String> = self.names.iter().map(|(_, name)| format!("{quote}module.{name}{quote}")).collect();
+        let names_it = |item: &syntax::Expr| item.references().iter().any(|it| it.is("module", &self.call.name));
+        let items = list.expr.children().into_iter().map(|(item, _)| item);
+        let items =
+            items.filter(|item| names_it(&item.as_str().and_then(syntax::parse_expression).unwrap_or((*item).clone())));
+        items.map(|item| Edit::replace(item.span, all.join(", "))).collect()
+    }
+
+    /// A `moved` block that ends at the call or at an instance stays: the new ones go on from there.
+    fn address(&self, kind: &str, value: Written<'_>) -> Result<Option<Edit>, Refused> {
+        let references = value.expr.references();
+        let Some(reference) = references.first().filter(|it| it.is("module", &self.call.name)) else { return Ok(None) };
+        let has_key = reference.steps.get(1).is_some_and(|step| step.key().is_some());
+        if kind == "moved" && reference.steps.len() <= 1 + usize::from(has_key) {
+            return Ok(None);
+        }
+        let Some(name) = self.instance(reference.steps.get(1)).filter(|_| has_key) else {
+            let blocker = cannot_unroll(self.call, &format!("this {kind} block names no single one of them"))
+                .at(value.location())
+                .why("The block would have to be repeated for the new calls.");
+            return Err(Box::new(
+                blocker.next("Apply the block and delete it, or give it a literal key; then plan again."),
+            ));
+        };
+        let base = syntax::Expr { span: value.expr.span, kind: ExprKind::Variable(format!("module.{name}").into()) };
+        let kind = ExprKind::Traversal(Box::new(base), reference.steps[2..].to_vec());
+        let text = syntax::print(&syntax::Expr { span: value.expr.span, kind }, &mut |_| None);
+        let is_json = value.file.format == Format::Json;
+        Ok(Some(Edit::replace(value.expr.span, if is_json { serde_json::Value::from(text).to_string() } else { text })))
+    }
+}
+
+fn member_name(key: &str) -> String {
+    let is_bare = syntax::is_identifier(key) && !matches!(key, "for" | "null" | "true" | "false");
+    if is_bare { key.to_owned() } else { syntax::quote(key) }
+}
+
+/// Whether a provider block reads more than variables, by itself or through locals.
+fn reads_objects(module: &Module) -> bool {
+    let blocks = module.providers.iter().flat_map(|provider| provider.block.parts());
+    let mut waiting: Vec<Reference<'_>> = blocks.flat_map(|block| block.references()).map(|(_, it)| it).collect();
+    let mut seen = BTreeSet::new();
+    while let Some(reference) = waiting.pop() {
+        match (reference.root, reference.name(0)) {
+            ("var" | "path" | "terraform" | "tofu", _) => {}
+            ("local", Some(name)) => {
+                let local = module.local(name).filter(|_| seen.insert(name));
+                waiting.extend(local.into_iter().flat_map(|local| local.expr.references()));
+            }
+            _ => return true,
+        }
+    }
+    false
+}

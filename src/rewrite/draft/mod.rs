@@ -1,0 +1,143 @@
+//! Collects what a migration wants changed, and turns it into byte edits.
+//!
+//! Wishes that land in one place (a `providers` map, a `required_providers` block, a JSON file) are gathered first
+//! and written once, so no two edits overlap. The first step to want such a place shows its diff.
+
+mod file;
+pub mod hcl;
+mod passing;
+mod place;
+mod requirements;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use self::file::FileDraft;
+use super::gate::{Gate, Refusal};
+use super::step::{FileEdit, Step};
+use crate::config::{ConfigFile, Format};
+use crate::diagnostic::Diagnostic;
+use crate::edit::Edit;
+use crate::model::{FolderId, Project};
+use crate::source::{Location, Span};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct StepId(usize);
+
+/// What a migration came to.
+#[derive(Default)]
+pub struct Drafted {
+    pub steps: Vec<Step>,
+    pub diagnostics: Vec<Diagnostic>,
+    /// If there are any, the steps are void: the plan is made again without these modules.
+    pub refusals: Vec<Refusal>,
+    /// Literal text that was moved and must not be shown.
+    pub secrets: Vec<String>,
+}
+
+pub struct Draft<'p> {
+    pub project: &'p Project,
+    pub gate: &'p Gate,
+    out: Drafted,
+    files: BTreeMap<PathBuf, FileDraft>,
+    passing: BTreeMap<(PathBuf, Span), passing::Passing<'p>>,
+    requirements: BTreeMap<FolderId, requirements::Requirements>,
+}
+
+impl<'p> Draft<'p> {
+    pub fn new(project: &'p Project, gate: &'p Gate) -> Self {
+        Self {
+            project,
+            gate,
+            out: Drafted::default(),
+            files: BTreeMap::new(),
+            passing: BTreeMap::new(),
+            requirements: BTreeMap::new(),
+        }
+    }
+
+    /// Whether `folder` may take the change that `at` calls for. If not, it is refused.
+    pub fn admits(&mut self, folder: FolderId, at: &Location) -> bool {
+        if self.gate.is_refused(folder) {
+            return false;
+        }
+        let Some(objections) = self.gate.objections(self.project, folder, at) else { return true };
+        objections.into_iter().for_each(|blocker| self.refuse(folder, blocker));
+        false
+    }
+
+    /// [`Self::admits`], for changes that can wait until the folder's blockers are gone.
+    pub fn admits_unhurried(&mut self, folder: FolderId, at: &Location) -> bool {
+        !self.gate.is_stalled(self.project, folder) && self.admits(folder, at)
+    }
+
+    pub fn report(&mut self, diagnostic: Diagnostic) {
+        self.out.diagnostics.push(diagnostic);
+    }
+
+    pub fn refuse(&mut self, subject: FolderId, blocker: Diagnostic) {
+        self.out.refusals.push((subject, blocker));
+    }
+
+    /// Whether this draft is void already.
+    pub fn has_refusals(&self) -> bool {
+        !self.out.refusals.is_empty()
+    }
+
+    pub fn hide(&mut self, secrets: impl IntoIterator<Item = String>) {
+        self.out.secrets.extend(secrets);
+    }
+
+    /// A step that ends up with nothing to do is dropped.
+    pub fn step(&mut self, step: Step) -> StepId {
+        self.out.steps.push(step);
+        StepId(self.out.steps.len() - 1)
+    }
+
+    pub fn step_mut(&mut self, id: StepId) -> &mut Step {
+        &mut self.out.steps[id.0]
+    }
+
+    fn file(&mut self, file: &Arc<ConfigFile>) -> &mut FileDraft {
+        self.files.entry(file.source.path.clone()).or_insert_with(|| FileDraft::of(file))
+    }
+
+    /// Edits that leave the layout around them as it is. In JSON they can only change a value.
+    pub fn edit(&mut self, step: StepId, file: &Arc<ConfigFile>, edits: impl IntoIterator<Item = Edit>) {
+        self.file(file).edits.extend(edits.into_iter().map(|edit| (step, edit)));
+    }
+
+    /// Removes a top-level block, with its comments.
+    pub fn remove_block(&mut self, step: StepId, file: &Arc<ConfigFile>, block: Span) {
+        self.file(file).removed.push((step, block));
+    }
+
+    /// Removes an argument, a nested block, or a member of an object.
+    pub fn remove_item(&mut self, step: StepId, file: &Arc<ConfigFile>, item: Span) {
+        match file.format {
+            Format::Hcl => self.edit(step, file, [hcl::remove_item(&file.source, item)]),
+            Format::Json => self.file(file).removed.push((step, item)),
+        }
+    }
+
+    /// Adds `value` at `path` below the JSON object or array at `within`.
+    pub fn set_json(&mut self, step: StepId, file: &Arc<ConfigFile>, within: Span, path: &[&str], value: String) {
+        self.file(file).json.push((step, (within, path.iter().map(|key| (*key).to_owned()).collect(), value)));
+    }
+
+    pub fn finish(mut self) -> Drafted {
+        std::mem::take(&mut self.passing).into_values().for_each(|passing| passing.write(&mut self));
+        std::mem::take(&mut self.requirements).into_iter().for_each(|(folder, wanted)| wanted.write(&mut self, folder));
+        for (path, file) in self.files {
+            let base = file.base.as_ref().map(|base| Arc::clone(&base.source));
+            let mut by_step: BTreeMap<StepId, Vec<Edit>> = BTreeMap::new();
+            file.into_edits().into_iter().for_each(|(step, edit)| by_step.entry(step).or_default().push(edit));
+            for (step, edits) in by_step {
+                self.out.steps[step.0].files.push(FileEdit { path: path.clone(), base: base.clone(), edits });
+            }
+        }
+        self.out.steps.retain(|step| !step.is_empty());
+        self.out
+    }
+}

@@ -1,0 +1,143 @@
+//! Where new top-level blocks go.
+
+use std::sync::Arc;
+
+use super::hcl::{self, Style};
+use super::{Draft, StepId};
+use crate::config::{ConfigFile, Entry, Format};
+use crate::edit::Edit;
+use crate::model::FolderId;
+use crate::source::Span;
+use crate::syntax;
+
+impl<'p> Draft<'p> {
+    /// Whether new text may go into a file: it is always read, it is the user's, and only `folder` has it.
+    pub fn is_own(&self, folder: FolderId, file: &Arc<ConfigFile>) -> bool {
+        let (project, path) = (self.project, &file.source.path);
+        let entry = project.folder(folder).module.entries.iter().find(|entry| Arc::ptr_eq(&entry.file, file));
+        entry.is_some_and(|entry| !entry.is_override())
+            && file.generator.is_none()
+            && !project.is_shared(&file.source, folder)
+            && !(project.is_ignored)(path)
+    }
+
+    /// The first of `folder`'s own files that `is_wanted` picks.
+    pub fn own_file(
+        &self,
+        folder: FolderId,
+        format: Format,
+        is_wanted: impl Fn(&Entry) -> bool,
+    ) -> Option<&'p Arc<ConfigFile>> {
+        let entries = self
+            .project
+            .folder(folder)
+            .module
+            .entries
+            .iter()
+            .filter(|entry| entry.file.format == format && is_wanted(entry));
+        entries.map(|entry| &entry.file).find(|file| self.is_own(folder, file))
+    }
+
+    pub fn add_after(&mut self, step: StepId, file: &Arc<ConfigFile>, block: Span, text: &str) {
+        let (source, style) = (&file.source, Style::of(&file.source));
+        let offset = hcl::end_of_line(source, syntax::comment_after(source, block.end()));
+        self.edit(step, file, [Edit::insert(offset, style.blocks(&format!("\n\n{text}")))]);
+    }
+
+    pub fn add_before(&mut self, step: StepId, file: &Arc<ConfigFile>, block: Span, text: &str) {
+        let earlier = file.outline[..file.outline.partition_point(|other| *other < block)].last();
+        let offset = syntax::comments_above(&file.source, earlier.map_or(0, |earlier| earlier.start()), block.start());
+        self.edit(step, file, [Edit::insert(offset, Style::of(&file.source).blocks(&format!("{text}\n\n")))]);
+    }
+
+    /// Puts `text` where a block was. The two steps each show their half.
+    pub fn replace_block(
+        &mut self,
+        (removes, adds): (StepId, StepId),
+        file: &Arc<ConfigFile>,
+        block: Span,
+        text: &str,
+    ) {
+        let block = syntax::with_comments(&file.source, block);
+        self.edit(removes, file, [Edit::delete(block)]);
+        self.edit(adds, file, [Edit::insert(block.end(), Style::of(&file.source).blocks(text))]);
+    }
+
+    /// After the file's last block that stays.
+    pub fn append(&mut self, step: StepId, file: &Arc<ConfigFile>, text: &str) {
+        let removed = &self.file(file).removed;
+        if let Some(last) = file.outline.iter().rfind(|block| removed.iter().all(|(_, gone)| gone != *block)) {
+            return self.add_after(step, file, *last, text);
+        }
+        let end = file.source.text.len();
+        let kept = hcl::remove_blocks(&file.source, removed).first().map_or(end, |(_, edit)| edit.span.start());
+        let above = file.source.text[..kept].trim_start_matches('\u{feff}');
+        let is_first = above.trim().is_empty() && self.file(file).edits.is_empty();
+        let gap = if is_first {
+            ""
+        } else if above.ends_with('\n') || above.is_empty() {
+            "\n"
+        } else {
+            "\n\n"
+        };
+        self.edit(step, file, [Edit::insert(end, Style::of(&file.source).blocks(&format!("{gap}{text}\n")))]);
+    }
+
+    /// To the file `STEM.tf` of `folder`, which is created if need be.
+    pub fn append_to(&mut self, step: StepId, folder: FolderId, stem: &str, text: &str) {
+        let is_named =
+            |entry: &Entry| crate::config::FileName::parse(&entry.name).is_some_and(|name| name.stem == stem);
+        match self.own_file(folder, Format::Hcl, is_named) {
+            Some(file) => self.append(step, file, text),
+            None => self.append_to_new(step, folder, &self.free_name(folder, stem, Format::Hcl), text),
+        }
+    }
+
+    /// To a file that `folder` does not have yet, in the style of those it has.
+    pub fn append_to_new(&mut self, step: StepId, folder: FolderId, name: &str, text: &str) {
+        let module = &self.project.folder(folder).module;
+        let style = module
+            .files()
+            .find(|file| file.format == Format::Hcl)
+            .map(|file| Style::of(&file.source))
+            .unwrap_or_default();
+        let edits = &mut self.files.entry(module.dir.join(name)).or_default().edits;
+        let gap = if edits.is_empty() { "" } else { "\n" };
+        edits.push((step, Edit::insert(0, style.blocks(&format!("{gap}{text}\n")))));
+    }
+
+    /// Adds a top-level block to one of `folder`'s JSON files, which is `near` if that may take it.
+    pub fn add_json(&mut self, step: StepId, folder: FolderId, near: &Arc<ConfigFile>, path: &[&str], value: String) {
+        let near = self.own_file(folder, Format::Json, |entry| Arc::ptr_eq(&entry.file, near));
+        if let Some(file) = near.or_else(|| self.own_file(folder, Format::Json, |_| true)) {
+            return self.set_json(step, file, Span::default(), path, value);
+        }
+        let file =
+            self.project.folder(folder).module.dir.join(self.free_name(folder, &format!("{}s", path[0]), Format::Json));
+        let addition = (Span::default(), path.iter().map(|key| (*key).to_owned()).collect(), value);
+        self.files.entry(file).or_default().json.push((step, addition));
+    }
+
+    /// A name that no file has, that none would hide or be hidden by, and that git does not ignore if that can be had.
+    fn free_name(&self, folder: FolderId, stem: &str, format: Format) -> String {
+        let (project, folder) = (self.project, self.project.folder(folder));
+        let suffix = if format == Format::Json { ".json" } else { "" };
+        let is_tofu =
+            folder.module.entries.iter().all(|entry| entry.name.contains(".tofu")) && !folder.module.entries.is_empty();
+        let stems = [stem.to_owned(), format!("{stem}_lifted")]
+            .into_iter()
+            .chain((2..).map(|number| format!("{stem}_{number}")));
+        let free = stems
+            .filter(|stem| !folder.has(&format!("{stem}.tf{suffix}")) && !folder.has(&format!("{stem}.tofu{suffix}")));
+        let names: Vec<String> =
+            free.take(2).map(|stem| format!("{stem}.{}{suffix}", if is_tofu { "tofu" } else { "tf" })).collect();
+        names.iter().find(|name| !(project.is_ignored)(&folder.module.dir.join(name))).unwrap_or(&names[0]).clone()
+    }
+
+    /// A file of `folder` that this draft leaves without a block.
+    pub(super) fn emptied(&self, folder: FolderId) -> Option<&'p Arc<ConfigFile>> {
+        self.own_file(folder, Format::Hcl, |entry| {
+            self.files.get(&entry.file.source.path).is_some_and(|draft| draft.loses_every_block())
+        })
+    }
+}

@@ -1,0 +1,128 @@
+//! What a migration returns: changes as data.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use crate::edit::Edit;
+use crate::model::{FolderId, RootId};
+use crate::rewrite::change::{Move, StateChange};
+use crate::source::{Location, Source};
+
+/// A kind of change. Each has a page and an example, which `tfmigrate explain` prints.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Migration {
+    /// Gives a folder that is both deployed and called a thin root of its own.
+    SplitRoot,
+    /// Writes one call for each instance that needs provider settings of its own.
+    Unroll,
+    /// Migrates a published module, and says what its callers must add.
+    AsModule,
+    /// Moves a module's provider configuration to the root.
+    LiftProvider,
+    /// Declares the configurations that a module receives.
+    DeclareAlias,
+    /// Rewrites provider addresses in a state.
+    RebindState,
+    /// Removes the quotes from provider references.
+    UnquoteReferences,
+    /// Writes `terraform_remote_state` in the form that the target takes.
+    RemoteState,
+    /// Removes a module call in stages.
+    RemoveModule,
+}
+
+impl Migration {
+    pub(crate) const ALL: &[Self] = &[
+        Self::LiftProvider,
+        Self::DeclareAlias,
+        Self::RebindState,
+        Self::UnquoteReferences,
+        Self::RemoteState,
+        Self::RemoveModule,
+        Self::SplitRoot,
+        Self::Unroll,
+        Self::AsModule,
+    ];
+
+    /// The name that users see, such as `lift-provider`.
+    pub fn id(self) -> &'static str {
+        match self {
+            Self::LiftProvider => "lift-provider",
+            Self::DeclareAlias => "declare-alias",
+            Self::SplitRoot => "split-root",
+            Self::Unroll => "unroll",
+            Self::AsModule => "as-module",
+            Self::RebindState => "rebind-state",
+            Self::UnquoteReferences => "unquote-references",
+            Self::RemoteState => "remote-state",
+            Self::RemoveModule => "remove-module",
+        }
+    }
+}
+
+impl fmt::Display for Migration {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.id())
+    }
+}
+
+impl FromStr for Migration {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let ids = || Self::ALL.iter().map(|migration| migration.id()).collect::<Vec<_>>().join(", ");
+        Self::ALL
+            .iter()
+            .copied()
+            .find(|migration| migration.id() == text)
+            .ok_or_else(|| format!("the migrations are {}", ids()))
+    }
+}
+
+/// One numbered item of a plan.
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub migration: Migration,
+    /// The root that it is listed under: the first that needs it.
+    pub root: RootId,
+    pub title: String,
+    pub details: Vec<String>,
+    /// What called for the step.
+    pub location: Option<Location>,
+    /// The modules whose units it belongs to. If it cannot be made, these are blocked.
+    pub subjects: Vec<FolderId>,
+    pub files: Vec<FileEdit>,
+    pub moves: Vec<Move>,
+    pub state: Option<StateChange>,
+}
+
+impl Step {
+    pub fn new(migration: Migration, root: RootId, title: impl Into<String>) -> Self {
+        let (details, subjects, files, moves) = Default::default();
+        Self { migration, root, title: title.into(), details, location: None, subjects, files, moves, state: None }
+    }
+
+    pub fn of(self, subject: FolderId) -> Self {
+        Self { subjects: vec![subject], ..self }
+    }
+
+    pub fn at(self, location: Location) -> Self {
+        Self { location: Some(location), ..self }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.files.is_empty() && self.moves.is_empty() && self.state.is_none()
+    }
+}
+
+/// One step's edits to one file.
+#[derive(Clone, Debug)]
+pub struct FileEdit {
+    pub path: PathBuf,
+    /// The text that the edits are ranges of, after all earlier migrations. `None` for a new file.
+    pub base: Option<Arc<Source>>,
+    pub edits: Vec<Edit>,
+}

@@ -1,14 +1,21 @@
 //! Addresses and engine versions. Each is a type with one parser and one printer.
 
+#[allow(dead_code)]
+mod address;
 mod constraint;
+#[allow(dead_code)]
+mod key;
 mod module;
 mod provider;
 mod resource;
 mod scan;
 mod target;
 
+#[allow(unused_imports)]
+pub use address::{Address, Relocation};
 pub use constraint::Constraint;
-pub use module::{InstanceKey, ModuleInstance, ModulePath};
+pub use key::InstanceKey;
+pub use module::{ModuleInstance, ModulePath};
 pub use provider::{ProviderAddr, ProviderRef, ProviderSource, ProviderType};
 pub use resource::{Mode, ResourceAddr};
 pub use target::{Flavor, Target, Version};

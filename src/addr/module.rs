@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::scan::Scanner;
-use super::{Malformed, Name};
+use super::{InstanceKey, Malformed, Name};
 
 /// The calls from a root to a module, as in `module.a.module.b`. Empty for the root.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -51,37 +51,17 @@ impl FromStr for ModulePath {
     }
 }
 
-/// A `count` index or a `for_each` key, as the engine writes it between brackets.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct InstanceKey(pub(super) Name);
-
-impl InstanceKey {
-    pub fn index(index: u64) -> Self {
-        Self(index.to_string().into())
-    }
-
-    pub fn string(key: &str) -> Self {
-        let escape = |character: char| match character {
-            '"' | '\\' | '\n' | '\r' | '\t' => character.escape_default().to_string(),
-            _ if character.is_control() => format!("\\u{:04x}", u32::from(character)),
-            _ => character.to_string(),
-        };
-        let escaped: String = key.chars().map(escape).collect();
-        Self(format!("\"{}\"", escaped.replace("${", "$${").replace("%{", "%%{")).into())
-    }
-}
-
-impl fmt::Display for InstanceKey {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "[{}]", self.0)
-    }
-}
-
 /// One instance of a module, as in `module.a["x"].module.b[0]`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ModuleInstance(pub Vec<(Name, Option<InstanceKey>)>);
 
 impl ModuleInstance {
+    pub fn child(&self, call: &str, key: Option<InstanceKey>) -> Self {
+        let mut steps = self.0.clone();
+        steps.push((call.into(), key));
+        Self(steps)
+    }
+
     pub fn path(&self) -> ModulePath {
         ModulePath(self.0.iter().map(|(call, _)| call.clone()).collect())
     }

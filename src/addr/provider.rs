@@ -171,7 +171,7 @@ impl FromStr for ProviderAddr {
             let provider = if scanner.eat(".") {
                 ProviderType::Legacy(scanner.name()?)
             } else {
-                ProviderType::Qualified(scanner.key()?.0.strip_prefix('"')?.strip_suffix('"')?.parse().ok()?)
+                ProviderType::Qualified(scanner.key()?.as_name()?.parse().ok()?)
             };
             let alias = if scanner.eat(".") { Some(scanner.name()?) } else { None };
             let key = scanner.key();

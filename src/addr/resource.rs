@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::scan::Scanner;
-use super::{Malformed, ModuleInstance, ModulePath, Name};
+use super::{Address, Malformed, ModulePath, Name};
 
 /// The kinds of block that use a provider.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -30,21 +30,16 @@ impl ResourceAddr {
 
     /// Reads a whole address, such as `module.a[0].aws_vpc.main["x"]` or `module.a`, and drops its keys.
     pub fn parse_absolute(text: &str) -> Result<(ModulePath, Option<Self>), Malformed> {
-        let parse = || {
-            let mut scanner = Scanner(text);
-            let module = ModuleInstance(scanner.modules()?).path();
-            if scanner.is_done() {
-                return (!module.is_root()).then_some((module, None));
-            }
-            let prefixes = [("data.", Mode::Data), ("ephemeral.", Mode::Ephemeral)];
-            let mode = prefixes.iter().find(|(prefix, _)| scanner.eat(prefix)).map_or(Mode::Managed, |&(_, mode)| mode);
-            let kind = scanner.name()?;
-            scanner.expect(".")?;
-            let name = scanner.name()?;
-            scanner.key();
-            scanner.is_done().then_some((module, Some(Self { mode, kind, name })))
-        };
-        parse().ok_or_else(|| Malformed::new(text, "a resource or module address"))
+        let address: Address = text.parse()?;
+        Ok((address.module.path(), address.resource))
+    }
+
+    pub(super) fn scan(scanner: &mut Scanner<'_>) -> Option<Self> {
+        let prefixes = [("data.", Mode::Data), ("ephemeral.", Mode::Ephemeral), ("action.", Mode::Action)];
+        let mode = prefixes.iter().find(|(prefix, _)| scanner.eat(prefix)).map_or(Mode::Managed, |&(_, mode)| mode);
+        let kind = scanner.name()?;
+        scanner.expect(".")?;
+        Some(Self { mode, kind, name: scanner.name()? })
     }
 }
 

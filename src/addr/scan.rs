@@ -1,6 +1,7 @@
 //! The pieces that all addresses are made of.
 
 use super::{InstanceKey, Name};
+use crate::syntax;
 
 /// The unread rest of an address.
 #[derive(Clone, Copy)]
@@ -29,21 +30,15 @@ impl Scanner<'_> {
     /// `[0]` or `["key"]`, if one comes next.
     pub fn key(&mut self) -> Option<InstanceKey> {
         let inside = self.0.strip_prefix('[')?;
-        let end = match inside.strip_prefix('"') {
-            Some(quoted) => {
-                let mut escaped = false;
-                let closes = |c: char| {
-                    !std::mem::replace(&mut escaped, false) && {
-                        escaped = c == '\\';
-                        c == '"'
-                    }
-                };
-                quoted.find(closes)? + 2
-            }
-            None => inside.find(|c: char| !c.is_ascii_digit()).filter(|&digits| digits > 0)?,
+        let (key, rest) = if inside.starts_with('"') {
+            let (literal, rest) = inside.split_at(literal_length(inside)?);
+            (InstanceKey::Name(unquote(literal)?), rest)
+        } else {
+            let (digits, rest) = inside.split_at(inside.find(|c: char| !c.is_ascii_digit())?);
+            (InstanceKey::Index(digits.parse().ok()?), rest)
         };
-        self.0 = inside[end..].strip_prefix(']')?;
-        Some(InstanceKey(inside[..end].into()))
+        self.0 = rest.strip_prefix(']')?;
+        Some(key)
     }
 
     /// Every `module.NAME[KEY]` at the start, with the dots between them and the one after.
@@ -57,4 +52,28 @@ impl Scanner<'_> {
         }
         Some(steps)
     }
+}
+
+/// How long the string literal at the start of `text` is, with both quotes.
+fn literal_length(text: &str) -> Option<usize> {
+    let mut characters = text.char_indices().skip(1);
+    while let Some((offset, character)) = characters.next() {
+        match character {
+            '"' => return Some(offset + 1),
+            '\\' => _ = characters.next(),
+            _ => {}
+        }
+    }
+    None
+}
+
+fn unquote(literal: &str) -> Option<Name> {
+    if !literal.contains(['\\', '$', '%']) {
+        return Some(literal[1..literal.len() - 1].into());
+    }
+    if let Some(text) = syntax::parse_expression(literal).as_ref().and_then(syntax::Expr::as_str) {
+        return Some(text.into());
+    }
+    // Older engines wrote `${` into an address without escaping it.
+    serde_json::from_str::<String>(literal).ok().map(Name::from)
 }

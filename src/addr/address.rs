@@ -1,0 +1,185 @@
+//! The address of a module call or a resource, with instance keys, and what a move does to it.
+
+use std::fmt;
+use std::str::FromStr;
+
+use super::scan::Scanner;
+use super::{InstanceKey, Malformed, ModuleInstance, ResourceAddr};
+
+/// As in `module.a["x"].aws_vpc.main[0]` or `module.a`. With neither a call nor a resource, it is the root module.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Address {
+    pub module: ModuleInstance,
+    pub resource: Option<ResourceAddr>,
+    /// The resource's key. A call's key is in `module`.
+    pub key: Option<InstanceKey>,
+}
+
+impl Address {
+    pub fn of_module(module: ModuleInstance) -> Self {
+        Self { module, resource: None, key: None }
+    }
+
+    pub fn of_resource(module: ModuleInstance, resource: ResourceAddr, key: Option<InstanceKey>) -> Self {
+        Self { module, resource: Some(resource), key }
+    }
+
+    /// The key of the resource or the call that the address ends in.
+    pub fn last_key(&self) -> Option<&InstanceKey> {
+        match &self.resource {
+            Some(_) => self.key.as_ref(),
+            None => self.module.0.last()?.1.as_ref(),
+        }
+    }
+
+    pub fn with_last_key(mut self, key: Option<InstanceKey>) -> Self {
+        match (&self.resource, self.module.0.last_mut()) {
+            (None, Some((_, last))) => *last = key,
+            _ => self.key = key,
+        }
+        self
+    }
+
+    /// The block that declares it, whatever the instance.
+    pub fn without_keys(&self) -> Self {
+        let module = ModuleInstance(self.module.0.iter().map(|(call, _)| (call.clone(), None)).collect());
+        Self { module, resource: self.resource.clone(), key: None }
+    }
+
+    /// This address, which is written in `module`, as the root sees it.
+    pub fn inside(&self, module: &ModuleInstance) -> Self {
+        Self { module: ModuleInstance([&module.0[..], &self.module.0].concat()), ..self.clone() }
+    }
+
+    /// The part of this address below its first `depth` calls.
+    pub fn below(&self, depth: usize) -> Self {
+        Self { module: ModuleInstance(self.module.0[depth..].to_vec()), ..self.clone() }
+    }
+
+    /// Whether `other` is this or is inside it. An address with no last key stands for all its instances.
+    pub fn contains(&self, other: &Self) -> bool {
+        Relocation { from: self.clone(), to: self.clone() }.apply(other).is_some()
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.module.fmt(f)?;
+        let Some(resource) = &self.resource else { return Ok(()) };
+        if !self.module.0.is_empty() {
+            f.write_str(".")?;
+        }
+        resource.fmt(f)?;
+        match &self.key {
+            Some(key) => key.fmt(f),
+            None => Ok(()),
+        }
+    }
+}
+
+impl FromStr for Address {
+    type Err = Malformed;
+
+    fn from_str(text: &str) -> Result<Self, Malformed> {
+        scan(Scanner(text)).ok_or_else(|| Malformed::new(text, "a resource or module address"))
+    }
+}
+
+fn scan(mut scanner: Scanner<'_>) -> Option<Address> {
+    let module = ModuleInstance(scanner.modules()?);
+    if scanner.is_done() {
+        return (!module.0.is_empty()).then(|| Address::of_module(module));
+    }
+    let resource = ResourceAddr::scan(&mut scanner)?;
+    let key = scanner.key();
+    scanner.is_done().then(|| Address::of_resource(module, resource, key))
+}
+
+/// The two ends of a move: both resources, or both modules.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Relocation {
+    pub from: Address,
+    pub to: Address,
+}
+
+impl Relocation {
+    /// With no key at either end, every instance moves and keeps its key. With one, `a` means only the instance
+    /// that has no key.
+    pub fn is_whole(&self) -> bool {
+        self.from.last_key().is_none() && self.to.last_key().is_none()
+    }
+
+    pub fn reversed(&self) -> Self {
+        Self { from: self.to.clone(), to: self.from.clone() }
+    }
+
+    /// Where this move takes `address`. `None` if it does not concern it.
+    pub fn apply(&self, address: &Address) -> Option<Address> {
+        if self.from.resource.is_none() {
+            return self.apply_to_module(address);
+        }
+        if address.resource != self.from.resource || address.module != self.from.module {
+            return None;
+        }
+        if self.is_whole() {
+            return Some(self.to.clone().with_last_key(address.key.clone()));
+        }
+        (address.key == self.from.key).then(|| self.to.clone())
+    }
+
+    fn apply_to_module(&self, address: &Address) -> Option<Address> {
+        let Some(((call, key), above)) = self.from.module.0.split_last() else {
+            return Some(address.inside(&self.to.module));
+        };
+        let (found_call, found_key) = address.module.0.strip_prefix(above)?.first()?;
+        if found_call != call {
+            return None;
+        }
+        let rest = address.below(above.len() + 1);
+        if self.is_whole() {
+            return Some(rest.inside(&self.to.clone().with_last_key(found_key.clone()).module));
+        }
+        (found_key == key).then(|| rest.inside(&self.to.module))
+    }
+}
+
+impl fmt::Display for Relocation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} -> {}", self.from, self.to)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn moved(from: &str, to: &str, address: &str) -> Option<String> {
+        let relocation = Relocation { from: from.parse().unwrap(), to: to.parse().unwrap() };
+        relocation.apply(&address.parse().unwrap()).map(|address| address.to_string())
+    }
+
+    #[test]
+    fn a_move_without_keys_keeps_them() {
+        assert_eq!(moved("a.x", "module.m.a.y", "a.x[2]").unwrap(), "module.m.a.y[2]");
+        assert_eq!(moved("module.m", "module.n", r#"module.m["k"].a.x"#).unwrap(), r#"module.n["k"].a.x"#);
+    }
+
+    #[test]
+    fn a_move_with_a_key_takes_one_instance() {
+        assert_eq!(moved("a.x", "a.x[0]", "a.x").unwrap(), "a.x[0]");
+        assert_eq!(moved("a.x", "a.y[0]", "a.x[0]"), None);
+        assert_eq!(moved("a.x[0]", "a.y", r#"a.x["0"]"#), None);
+    }
+
+    #[test]
+    fn a_call_without_a_key_matches_no_instance_on_the_way_to_a_resource() {
+        assert_eq!(moved("module.m.a.x", "a.x", "module.m[0].a.x"), None);
+    }
+
+    #[test]
+    fn a_key_is_read_as_the_text_it_stands_for() {
+        let address: Address = r#"a.x["q\"\u00e9$${b}"]"#.parse().unwrap();
+        assert_eq!(address.key, Some(InstanceKey::string("q\"é${b}")));
+        assert_eq!(address.to_string().parse(), Ok(address));
+    }
+}

@@ -32,6 +32,11 @@ impl Address {
         }
     }
 
+    pub fn has_unknown_key(&self) -> bool {
+        let mut keys = self.module.0.iter().map(|(_, key)| key).chain([&self.key]);
+        keys.any(|key| matches!(key, Some(InstanceKey::Unknown(_))))
+    }
+
     pub fn with_last_key(mut self, key: Option<InstanceKey>) -> Self {
         match (&self.resource, self.module.0.last_mut()) {
             (None, Some((_, last))) => *last = key,
@@ -54,6 +59,13 @@ impl Address {
     /// The part of this address below its first `depth` calls.
     pub fn below(&self, depth: usize) -> Self {
         Self { module: ModuleInstance(self.module.0[depth..].to_vec()), ..self.clone() }
+    }
+
+    /// This address, and then each module instance around it, the innermost first.
+    pub fn enclosing(&self) -> impl Iterator<Item = Self> {
+        let depths = (1..=self.module.0.len()).rev();
+        let modules = depths.map(|depth| Self::of_module(ModuleInstance(self.module.0[..depth].to_vec())));
+        self.resource.is_some().then(|| self.clone()).into_iter().chain(modules)
     }
 
     /// Whether `other` is this or is inside it. An address with no last key stands for all its instances.

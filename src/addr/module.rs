@@ -19,6 +19,11 @@ impl ModulePath {
         Self(self.0.iter().cloned().chain([call.into()]).collect())
     }
 
+    /// The same calls, with no keys.
+    pub fn instance(&self) -> ModuleInstance {
+        ModuleInstance(self.0.iter().map(|call| (call.clone(), None)).collect())
+    }
+
     /// Whether `other` is this module or is below it.
     pub fn contains(&self, other: &Self) -> bool {
         other.0.starts_with(&self.0)

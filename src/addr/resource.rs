@@ -14,6 +14,19 @@ pub enum Mode {
     Action,
 }
 
+impl Mode {
+    /// By the type of its block. A reference can start with the same word.
+    pub fn of_keyword(keyword: &str) -> Option<Self> {
+        match keyword {
+            "resource" => Some(Self::Managed),
+            "data" => Some(Self::Data),
+            "ephemeral" => Some(Self::Ephemeral),
+            "action" => Some(Self::Action),
+            _ => None,
+        }
+    }
+}
+
 /// As in `aws_vpc.main` or `data.aws_region.current`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ResourceAddr {

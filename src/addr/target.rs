@@ -134,6 +134,11 @@ impl Target {
         self.release >= (1, 1)
     }
 
+    /// A call that gains or loses `count` keeps its objects with no `moved` block, as a resource always has.
+    pub(crate) fn implies_module_moves(self) -> bool {
+        self.flavor == Flavor::OpenTofu && self.release >= (1, 11)
+    }
+
     pub(crate) fn has_provider_for_each(self) -> bool {
         self.flavor == Flavor::OpenTofu && self.release >= (1, 9)
     }

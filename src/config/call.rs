@@ -53,6 +53,11 @@ impl Call {
         !matches!(name, "source" | "version" | "providers" | "count" | "for_each" | "depends_on")
     }
 
+    /// The argument that sets the variable `name`.
+    pub fn input(&self, name: &str) -> Option<Written<'_>> {
+        if Self::is_input(name) { self.block.value(name) } else { None }
+    }
+
     /// `None` when it is computed.
     pub fn source(&self) -> Option<&str> {
         self.block.string("source")

@@ -4,6 +4,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use super::file::ConfigFile;
+use super::resource::Resource;
 use crate::source::Location;
 use crate::syntax::{Attribute, Block, Expr};
 
@@ -12,20 +13,42 @@ use crate::syntax::{Attribute, Block, Expr};
 pub struct Declared {
     pub file: Arc<ConfigFile>,
     pub is_override: bool,
-    pub(super) index: usize,
+    pub(super) position: Position,
+}
+
+/// Where a file keeps a block.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Position {
+    Block(usize),
+    Resource(usize),
 }
 
 impl Deref for Declared {
     type Target = Block;
 
     fn deref(&self) -> &Block {
-        &self.file.blocks[self.index]
+        match self.position {
+            Position::Block(index) => &self.file.blocks[index],
+            Position::Resource(index) => self.file.block_of(&self.file.resources[index]),
+        }
     }
 }
 
 impl Declared {
     pub fn location(&self) -> Location {
-        self.file.at(self.header())
+        self.file.at(self.summary().map_or_else(|| self.header(), |resource| resource.header))
+    }
+
+    /// The block as it is written.
+    pub fn text(&self) -> &str {
+        &self.file.source[self.summary().map_or_else(|| self.span, |resource| resource.span)]
+    }
+
+    fn summary(&self) -> Option<&Resource> {
+        match self.position {
+            Position::Block(_) => None,
+            Position::Resource(index) => Some(&self.file.resources[index]),
+        }
     }
 
     pub fn written<'a>(&'a self, expr: &'a Expr) -> Written<'a> {
@@ -70,6 +93,16 @@ impl Merged {
 
     pub fn base(&self) -> &Declared {
         &self.0[0]
+    }
+
+    /// For a resource: what is known of each part without parsing its file.
+    pub fn summaries(&self) -> impl DoubleEndedIterator<Item = &Resource> {
+        self.0.iter().filter_map(Declared::summary)
+    }
+
+    /// For a resource: the last part that has a `provider`, else its own block.
+    pub fn summary(&self) -> Option<&Resource> {
+        self.summaries().rfind(|part| part.provider.is_some()).or_else(|| self.summaries().next())
     }
 
     pub fn parts(&self) -> &[Declared] {

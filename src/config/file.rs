@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::era::Era;
 use super::resource::Resource;
+use crate::addr::Mode;
 use crate::source::{Location, Source, Span};
 use crate::syntax::{self, Block, Document, SyntaxError, TokenKind};
 
@@ -75,7 +76,7 @@ impl ConfigFile {
                     Err(error) => return Self::broken(source, format, error),
                 }
             }
-            if Resource::mode_of(&block).is_none() {
+            if Mode::of_keyword(&block.kind).is_none() {
                 blocks.push(block);
             }
         }
@@ -111,6 +112,13 @@ impl ConfigFile {
     /// The whole tree, for the jobs that look inside resources. It is parsed on first use, and is empty for a broken file.
     pub fn document(&self) -> &Document {
         self.document.get_or_init(|| parse(&self.source, self.format).unwrap_or_default())
+    }
+
+    /// The block that one of `resources` sums up. It can be inside a `check`.
+    pub fn block_of(&self, resource: &Resource) -> &Block {
+        let position = self.outline.partition_point(|block| block.end() < resource.span.end());
+        let block = &self.document().body.blocks[position];
+        block.body.blocks.iter().find(|nested| nested.span == resource.span).unwrap_or(block)
     }
 
     /// False for text that a generator will write, which was read from the generator's own configuration.

@@ -2,16 +2,19 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+
+use rustc_hash::FxHashMap;
 
 use super::call::{Call, Passed};
-use super::declared::{Declared, Merged, Written};
+use super::declared::{Declared, Merged, Position, Written};
 use super::file::{ConfigFile, FileName};
+use super::history::History;
 use super::provider::Provider;
 use super::requirement::Requirement;
-use super::resource::Resource;
+use super::resource::{Repetition, Resource};
 use super::variable::Variable;
-use crate::addr::{Constraint, Name, ProviderRef, ProviderSource};
+use crate::addr::{Constraint, Name, ProviderRef, ProviderSource, ResourceAddr};
 use crate::source::Location;
 use crate::syntax::{Block, SyntaxError};
 
@@ -58,6 +61,10 @@ pub struct Module {
     pub entries: Vec<Entry>,
     pub providers: Vec<Provider>,
     pub calls: Vec<Call>,
+    call_positions: FxHashMap<Name, usize>,
+    /// Each resource with its overrides. Made on first use.
+    resource_blocks: OnceLock<FxHashMap<ResourceAddr, Merged>>,
+    pub history: History,
     pub variables: BTreeMap<Name, Merged>,
     pub outputs: BTreeMap<Name, Merged>,
     /// Each local's `locals` block.
@@ -76,15 +83,14 @@ impl Module {
     pub fn new(dir: PathBuf, mut entries: Vec<Entry>) -> Self {
         entries.sort_by_cached_key(|entry| (entry.is_override(), entry.name.clone()));
         let mut module = Self { dir, ..Self::default() };
-        let mut calls = BTreeMap::new();
         for entry in &entries {
             let is_override = entry.is_override();
             let blocks = (0..entry.file.blocks.len()).map(|index| Declared {
                 file: Arc::clone(&entry.file),
                 is_override,
-                index,
+                position: Position::Block(index),
             });
-            let errors: Vec<_> = blocks.filter_map(|block| module.add(block, &mut calls).err()).collect();
+            let errors: Vec<_> = blocks.filter_map(|block| module.add(block).err()).collect();
             let errors = entry.file.error.iter().cloned().chain(errors);
             module.errors.extend(errors.map(|error| (entry.file.at(error.span), error.message)));
         }
@@ -95,8 +101,7 @@ impl Module {
         module
     }
 
-    /// `calls` has the position of each call so far.
-    fn add(&mut self, block: Declared, calls: &mut BTreeMap<Name, usize>) -> Result<(), SyntaxError> {
+    fn add(&mut self, block: Declared) -> Result<(), SyntaxError> {
         let refuse = |problem: &str| {
             Err(SyntaxError { span: block.header(), message: format!("this {} block {problem}", block.kind) })
         };
@@ -115,7 +120,7 @@ impl Module {
             }
             "module" => {
                 let passed = Passed::read(&block)?.map(|(_, passed)| passed);
-                match calls.get(&name).map(|&index| &mut self.calls[index]) {
+                match self.call_positions.get(&name).map(|&index| &mut self.calls[index]) {
                     Some(_) if !block.is_override => return refuse("repeats an earlier one"),
                     Some(call) => {
                         call.block.push(block);
@@ -123,7 +128,7 @@ impl Module {
                     }
                     None if block.body.value("source").is_none() => return refuse("has no source"),
                     None => {
-                        calls.insert(name.clone(), self.calls.len());
+                        self.call_positions.insert(name.clone(), self.calls.len());
                         self.calls.push(Call {
                             name,
                             block: Merged::new(block),
@@ -147,6 +152,7 @@ impl Module {
                 }
                 self.settings.push(block);
             }
+            "moved" | "import" | "removed" => self.history.add(block),
             _ => {}
         }
         Ok(())
@@ -195,6 +201,48 @@ impl Module {
                 .rfind(|(_, other)| other.addr == resource.addr && other.provider.is_some())
                 .unwrap_or((file, resource))
         })
+    }
+
+    /// A resource's block, with those that override it. Looking inside it parses its file.
+    pub fn resource(&self, addr: &ResourceAddr) -> Option<&Merged> {
+        self.resource_blocks.get_or_init(|| self.index_resources()).get(addr)
+    }
+
+    fn index_resources(&self) -> FxHashMap<ResourceAddr, Merged> {
+        let mut all: FxHashMap<ResourceAddr, Merged> = FxHashMap::default();
+        for entry in &self.entries {
+            let is_override = entry.is_override();
+            for (index, resource) in entry.file.resources.iter().enumerate() {
+                let block =
+                    Declared { file: Arc::clone(&entry.file), is_override, position: Position::Resource(index) };
+                match all.get_mut(&resource.addr) {
+                    Some(merged) => merged.push(block),
+                    None => _ = all.insert(resource.addr.clone(), Merged::new(block)),
+                }
+            }
+        }
+        all
+    }
+
+    pub fn repetition_of(&self, addr: &ResourceAddr) -> Option<Repetition> {
+        self.resource(addr)?.summaries().map(|resource| resource.repetition).max()
+    }
+
+    pub fn call(&self, name: &str) -> Option<&Call> {
+        Some(&self.calls[self.call_position(name)?])
+    }
+
+    pub fn call_position(&self, name: &str) -> Option<usize> {
+        self.call_positions.get(name).copied()
+    }
+
+    pub fn local_names(&self) -> impl Iterator<Item = &Name> {
+        self.locals.keys()
+    }
+
+    /// The `locals` block that defines `name`.
+    pub fn locals_block(&self, name: &str) -> Option<&Declared> {
+        Some(&self.locals.get(name)?.0)
     }
 
     pub fn provider(&self, reference: &ProviderRef) -> Option<&Provider> {

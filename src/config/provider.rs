@@ -16,7 +16,7 @@ pub struct Provider {
 }
 
 impl Provider {
-    pub(super) fn reference_of(block: &Block) -> Result<ProviderRef, SyntaxError> {
+    pub fn reference_of(block: &Block) -> Result<ProviderRef, SyntaxError> {
         let alias = block.body.value("alias").map(|alias| {
             // Engines evaluate it with nothing in scope, and 0.12's upgrade tool leaves it bare.
             let name = alias.unwrapped().as_str().filter(|name| syntax::is_identifier(name) || name.is_empty());

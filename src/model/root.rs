@@ -9,7 +9,7 @@ use super::history::History;
 use crate::addr::{ModulePath, Name, ProviderSource, Target};
 use crate::diagnostic::Diagnostic;
 use crate::source::Location;
-use crate::state::State;
+use crate::state::{Resource, State};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct RootId(pub usize);
@@ -81,6 +81,11 @@ impl Root {
             history: History::new(),
             diagnostics: Vec::new(),
         }
+    }
+
+    /// What the states that were read hold.
+    pub fn resources(&self) -> impl Iterator<Item = (&State, &Resource)> {
+        self.states.iter().flat_map(|state| state.resources.iter().map(move |resource| (&**state, resource)))
     }
 
     pub fn is_upgraded(&self) -> bool {

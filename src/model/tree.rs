@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::folder::{Callee, Folder, FolderId};
 use super::project::Project;
 use super::root::{Root, RootId};
-use crate::addr::{ModulePath, Target};
+use crate::addr::{ModuleInstance, ModulePath, Target};
 use crate::config::{Call, Module};
 use crate::diagnostic::{Code, Diagnostic};
 
@@ -176,13 +176,22 @@ impl<'p> Node<'p> {
 
     /// Each call, with its module if that could be read.
     pub fn calls(self) -> impl Iterator<Item = (&'p Call, Option<Self>)> {
-        let child =
-            move |position: usize| Some(Self { index: (*self.slot().children.get(position)?)? as usize, ..self });
-        self.module().calls.iter().enumerate().map(move |(position, call)| (call, child(position)))
+        self.module().calls.iter().enumerate().map(move |(position, call)| (call, self.child(position)))
     }
 
     pub fn call(self, name: &str) -> Option<(&'p Call, Option<Self>)> {
-        self.calls().find(|(call, _)| call.name == name)
+        let position = self.module().call_position(name)?;
+        Some((&self.module().calls[position], self.child(position)))
+    }
+
+    fn child(self, position: usize) -> Option<Self> {
+        let index = (*self.slot().children.get(position)?)?;
+        Some(Self { index: index as usize, ..self })
+    }
+
+    /// Its path as an address with no keys.
+    pub fn instance(self) -> ModuleInstance {
+        self.path().instance()
     }
 
     pub fn path(self) -> ModulePath {
@@ -196,13 +205,9 @@ impl<'p> Node<'p> {
 
     /// The node at the same place in another version of the project.
     pub fn counterpart(self, project: &Project) -> Option<Node<'_>> {
-        let Some((index, position)) = self.slot().caller else { return Some(project.top(self.root_id)) };
-        let parent = Self { index, ..self };
-        let (name, other) = (&parent.module().calls[position].name, parent.counterpart(project)?);
-        // Edits seldom move a call, and a root can have thousands.
-        match (other.module().calls.get(position), other.slot().children.get(position)) {
-            (Some(call), Some(child)) if call.name == *name => Some(Node { index: (*child)? as usize, ..other }),
-            _ => other.call(name)?.1,
+        match self.caller() {
+            Some((parent, call)) => parent.counterpart(project)?.call(&call.name)?.1,
+            None => Some(project.top(self.root_id)),
         }
     }
 

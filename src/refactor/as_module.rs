@@ -7,10 +7,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::split_root::{SOURCE, call_name, called_from, caller_of, definition};
+use super::split_root::{SOURCE, call_name, called_from, caller_of};
 use crate::addr::{Name, ProviderRef};
 use crate::config::Provider;
 use crate::diagnostic::{Code, Diagnostic, list};
+use crate::model::references::definition;
 use crate::model::{FolderId, Node, Project, Root, RootId, Storage};
 use crate::rewrite::draft::hcl;
 use crate::source::Source;
@@ -186,7 +187,7 @@ fn reads_own_path(node: Node<'_>) -> bool {
         }
         let is_new = reference.root != "module" && seen.insert((node.id(), reference.root, reference.name(0)));
         if let Some((node, value)) = definition(node, reference).filter(|_| is_new) {
-            waiting.extend(value.references().into_iter().map(|reference| (node, reference)));
+            waiting.extend(value.expr.references().into_iter().map(|reference| (node, reference)));
         }
     }
     false

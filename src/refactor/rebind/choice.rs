@@ -33,11 +33,11 @@ impl Choice {
     /// Whether a run with this choice has been applied here already, so that the same command can be repeated.
     fn is_made(&self, top: Node<'_>) -> bool {
         let (mut locator, to) = (Locator::new(top), top.resolve(&self.to).addr());
-        top.root().states.iter().flat_map(|state| &state.resources).any(|resource| {
+        top.root().resources().any(|(state, resource)| {
             let is_bound = |addr: &ProviderAddr| to.as_ref() == Some(addr) && self.from.name == addr.provider.kind();
             self.module.contains(&resource.module.path())
                 && (resource.bindings.iter())
-                    .any(|slot| is_bound(&slot.provider) && locator.locate(resource, &slot.provider).is_orphan())
+                    .any(|slot| is_bound(&slot.provider) && locator.locate(state, resource, &slot.provider).is_orphan())
         })
     }
 }
@@ -60,9 +60,9 @@ fn is_gone(top: Node<'_>, addr: &ProviderAddr) -> bool {
 /// The addresses that a choice can be made for.
 fn open(top: Node<'_>) -> BTreeSet<&ProviderAddr> {
     let (mut locator, mut open) = (Locator::new(top), BTreeSet::new());
-    for resource in top.root().states.iter().flat_map(|state| &state.resources) {
+    for (state, resource) in top.root().resources() {
         for addr in resource.bindings.iter().map(|slot| &*slot.provider) {
-            let located = locator.locate(resource, addr);
+            let located = locator.locate(state, resource, addr);
             open.extend((located.is_orphan() && located.binding.is_some() && is_gone(top, addr)).then_some(addr));
         }
     }

@@ -80,7 +80,8 @@ fn rebind<'p>(
     let mut rescues = BTreeMap::new();
     for resource in &state.resources {
         for slot in &resource.bindings {
-            let (from, mut located, mut recalled) = (&*slot.provider, now.locate(resource, &slot.provider), None);
+            let (from, mut located, mut recalled) =
+                (&*slot.provider, now.locate(state, resource, &slot.provider), None);
             let rescue = || match choice::chosen(choices, then.top, from).and_then(|chosen| chosen.reference()) {
                 Some(reference) => Some((top.resolve(&reference), None)),
                 None => recover::twin(top, from).map(|(binding, past)| (binding, Some(past.commit.as_str()))),
@@ -96,7 +97,7 @@ fn rebind<'p>(
             // No address moves into a module: that would bring back what a lift is there to end.
             if *to != *from && (to.module.is_root() || is_same_block(from, &to)) {
                 let is_compared = is_same_block(from, &to)
-                    || then.locate(resource, from).addr.is_some_and(|old| is_same_block(from, &old));
+                    || then.locate(state, resource, from).addr.is_some_and(|old| is_same_block(from, &old));
                 let new =
                     || Group { binding: located.binding.clone(), slots: Vec::new(), uncompared: Vec::new(), recalled };
                 let group = groups.entry((from, to)).or_insert_with(new);

@@ -9,10 +9,9 @@ use crate::model::Node;
 /// For each configuration that a state names and the files no longer have, the resources that need it.
 pub fn stranded_objects(top: Node<'_>) -> BTreeMap<ProviderAddr, BTreeSet<String>> {
     let (mut locator, mut found) = (Locator::new(top), BTreeMap::<_, BTreeSet<_>>::new());
-    let resources = top.root().states.iter().flat_map(|state| &state.resources);
-    for resource in resources.filter(|resource| resource.addr.mode == Mode::Managed) {
+    for (state, resource) in top.root().resources().filter(|(_, resource)| resource.addr.mode == Mode::Managed) {
         for slot in &resource.bindings {
-            let located = locator.locate(resource, &slot.provider);
+            let located = locator.locate(state, resource, &slot.provider);
             if located.addr.is_none() && located.is_orphan() {
                 let address = resource.module.path().qualify(&resource.addr);
                 found.entry((*slot.provider).clone()).or_default().insert(address);

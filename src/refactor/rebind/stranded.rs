@@ -26,7 +26,7 @@ pub fn stranded(top: Node<'_>) -> BTreeMap<&ProviderAddr, Objects<'_>> {
         for resource in &state.resources {
             for addr in resource.bindings.iter().map(|slot| &slot.provider) {
                 if *is_missing.entry(Arc::as_ptr(addr)).or_insert_with(|| locator.orphan(addr).addr.is_none())
-                    && locator.locate(resource, addr).is_orphan()
+                    && locator.locate(state, resource, addr).is_orphan()
                     && needs_provider(top, state, resource)
                 {
                     found.entry(&**addr).or_default().push((state, resource));

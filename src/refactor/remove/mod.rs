@@ -7,7 +7,6 @@ mod freeze;
 mod guards;
 mod progress;
 mod providers;
-mod readers;
 mod scope;
 mod sites;
 mod survey;

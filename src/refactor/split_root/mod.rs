@@ -11,8 +11,6 @@ mod thin_root;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-pub(super) use paths::definition;
-
 use super::lift;
 use crate::addr::{ModulePath, Name};
 use crate::config::Module;

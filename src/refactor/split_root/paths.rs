@@ -5,9 +5,10 @@ use std::path::Path;
 
 use super::blockers::cannot_split;
 use super::history;
-use crate::config::{Call, functions};
+use crate::config::functions;
 use crate::diagnostic::Diagnostic;
 use crate::model::Node;
+use crate::model::references::definition;
 use crate::source::Span;
 use crate::syntax::{Block, Expr, ExprKind, Part, Reference};
 
@@ -109,27 +110,8 @@ fn start<'p>(node: Node<'p>, expr: &'p Expr, depth: usize) -> Option<&'p str> {
         _ => {
             let (root, steps) = expr.unwrapped().as_reference().filter(|(_, steps)| steps.len() == 1)?;
             let (node, definition) = definition(node, Reference { expr, root, steps })?;
-            start(node, definition, depth + 1)
+            start(node, definition.expr, depth + 1)
         }
-    }
-}
-
-/// What defines a local, a variable or an output, and the module where that is written.
-pub fn definition<'p>(node: Node<'p>, reference: Reference<'_>) -> Option<(Node<'p>, &'p Expr)> {
-    let name = reference.name(0)?;
-    match reference.root {
-        "local" => Some((node, node.module().local(name)?.expr)),
-        "var" => {
-            let caller = node.caller().filter(|_| Call::is_input(name));
-            let argument = caller.and_then(|(parent, call)| Some((parent, call.block.value(name)?.expr)));
-            argument.or_else(|| Some((node, node.module().variable(name)?.default()?.expr)))
-        }
-        "module" => {
-            let (call, child) = node.call(name)?;
-            let output = reference.name(1 + usize::from(call.repetition().is_some()))?;
-            Some((child?, child?.module().output(output)?.expr))
-        }
-        _ => None,
     }
 }
 
@@ -160,7 +142,7 @@ fn holds_path(node: Node<'_>, expr: &Expr, seen: &mut BTreeSet<((usize, usize), 
                 block.and_then(|block| block.body.value(attribute)).is_some_and(|value| holds_path(node, value, seen))
             });
         }
-        return definition(node, reference).is_some_and(|(node, value)| holds_path(node, value, seen));
+        return definition(node, reference).is_some_and(|(node, value)| holds_path(node, value.expr, seen));
     }
     let is_read = matches!(&expr.kind, ExprKind::Call(call) if functions::reads_path(&call.name));
     expr.children().into_iter().skip(usize::from(is_read)).any(|(child, _)| holds_path(node, child, seen))

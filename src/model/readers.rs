@@ -24,7 +24,7 @@ const IDENTITY: [&str; 9] = [
 ];
 
 /// A place that may read `output` of the root. A data source counts unless it surely reads another state.
-pub(super) fn of(top: Node<'_>, output: &str) -> Option<Location> {
+pub fn of(top: Node<'_>, output: &str) -> Option<Location> {
     let project = top.project;
     project.folder_ids().find_map(|folder| {
         let files = project.folder(folder).module.files().filter(|file| file.mentions(KIND));
@@ -56,7 +56,8 @@ fn selects(project: &Project, folder: FolderId, steps: &[Step], output: &str) ->
     names.contains(&output) || (is_whole && is_mentioned())
 }
 
-fn may_read(top: Node<'_>, folder: FolderId, source: &Block) -> bool {
+/// Whether the data source `source`, in `folder`, may read the state of the root `top`.
+pub fn may_read(top: Node<'_>, folder: FolderId, source: &Block) -> bool {
     let backend = top.module().backend();
     let kind = backend.map_or("local", |backend| backend.kind());
     let setting = |name: &str| {

@@ -1,0 +1,211 @@
+//! The one interpreter of `moved`: where the engine takes an object before it plans.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::tree::Node;
+use crate::addr::{Address, InstanceKey, ModuleInstance, Relocation};
+use crate::config::{Moved, Repetition};
+
+/// A `moved` block at one place in a tree. It acts in every instance of that module.
+#[derive(Clone, Copy)]
+pub struct Statement<'p> {
+    pub node: Node<'p>,
+    pub moved: &'p Moved,
+    /// How many calls lead from the root to `node`.
+    depth: usize,
+}
+
+impl Statement<'_> {
+    /// Both ends as the root sees them, with no keys on the calls that lead to the block's module.
+    pub fn absolute(&self) -> Relocation {
+        let module = self.node.instance();
+        Relocation { from: self.moved.relocation.from.inside(&module), to: self.moved.relocation.to.inside(&module) }
+    }
+
+    /// `address` must be in or below this statement's module.
+    fn apply(&self, relocation: &Relocation, address: &Address) -> Option<Address> {
+        let module = ModuleInstance(address.module.0.get(..self.depth)?.to_vec());
+        Some(relocation.apply(&address.below(self.depth))?.inside(&module))
+    }
+}
+
+/// Statements by one of their ends: its block, and its last key.
+#[derive(Default)]
+struct Ends(FxHashMap<(Address, Option<InstanceKey>), Vec<usize>>);
+
+impl Ends {
+    fn add(&mut self, end: &Address, statement: usize) {
+        self.0.entry((end.without_keys(), end.last_key().cloned())).or_default().push(statement);
+    }
+
+    /// The statements that may concern `address`, the most specific first: an instance before its resource, and
+    /// a resource before its module.
+    fn around(&self, address: &Address) -> Vec<usize> {
+        let mut found = Vec::new();
+        for enclosing in address.enclosing() {
+            let block = enclosing.without_keys();
+            if let Some(key) = enclosing.last_key() {
+                found.extend(self.0.get(&(block.clone(), Some(key.clone()))).into_iter().flatten());
+            }
+            found.extend(self.0.get(&(block, None)).into_iter().flatten());
+        }
+        found
+    }
+}
+
+/// Every `moved` block in one root's tree.
+pub struct Moves<'p> {
+    top: Node<'p>,
+    statements: Vec<Statement<'p>>,
+    sources: Ends,
+    destinations: Ends,
+    /// The blocks that some statement names. The engine implies no move for these.
+    named: FxHashSet<Address>,
+}
+
+impl<'p> Moves<'p> {
+    pub fn of(top: Node<'p>) -> Self {
+        let mut moves = Self {
+            top,
+            statements: Vec::new(),
+            sources: Ends::default(),
+            destinations: Ends::default(),
+            named: FxHashSet::default(),
+        };
+        for node in top.all() {
+            for moved in &node.module().history.moved {
+                moves.add(Statement { node, moved, depth: node.lineage().count() - 1 });
+            }
+        }
+        moves
+    }
+
+    fn add(&mut self, statement: Statement<'p>) {
+        let Relocation { from, to } = statement.absolute();
+        self.sources.add(&from, self.statements.len());
+        self.destinations.add(&to, self.statements.len());
+        self.named.extend([from.without_keys(), to.without_keys()]);
+        self.statements.push(statement);
+    }
+
+    pub fn statements(&self) -> &[Statement<'p>] {
+        &self.statements
+    }
+
+    /// Where the object at `address` is once the engine has made its moves, the implied ones too.
+    pub fn follow(&self, address: &Address) -> Address {
+        self.route(&self.implied(address)).0
+    }
+
+    /// Where the written blocks take `address`, and which of them do so. Each acts once, so a cycle of them ends.
+    pub fn route(&self, address: &Address) -> (Address, Vec<Statement<'p>>) {
+        let mut address = address.clone();
+        let mut used = Vec::new();
+        while let Some((position, next)) = self.step(&address, &used) {
+            used.push(position);
+            address = next;
+        }
+        (address, used.into_iter().map(|position| self.statements[position]).collect())
+    }
+
+    fn step(&self, address: &Address, used: &[usize]) -> Option<(usize, Address)> {
+        if self.statements.is_empty() {
+            return None;
+        }
+        for position in self.sources.around(address) {
+            let statement = &self.statements[position];
+            if let Some(next) = statement.apply(&statement.moved.relocation, address)
+                && !used.contains(&position)
+            {
+                return Some((position, next));
+            }
+        }
+        None
+    }
+
+    /// The older addresses of the object at `address`, which a state may still have.
+    pub fn formers(&self, address: &Address) -> BTreeSet<Address> {
+        let mut found = BTreeSet::new();
+        let mut waiting = vec![(address.clone(), Vec::new())];
+        while let Some((newer, used)) = waiting.pop() {
+            for position in self.destinations.around(&newer) {
+                let statement = &self.statements[position];
+                if let Some(older) = statement.apply(&statement.moved.relocation.reversed(), &newer)
+                    && !used.contains(&position)
+                    && found.insert(older.clone())
+                {
+                    waiting.push((older, [&used[..], &[position]].concat()));
+                }
+            }
+        }
+        found.retain(|older| older != address && self.route(older).0 == *address);
+        found
+    }
+
+    /// A block that gains `count` takes its object to `[0]`, and one that loses it takes `[0]` back. That happens only
+    /// where the object's present address is declared, and no `moved` block names it, not even one long applied.
+    fn implied(&self, address: &Address) -> Address {
+        let mut implied = address.clone();
+        let mut node = self.top;
+        for (depth, (name, key)) in address.module.0.iter().enumerate() {
+            let Some((call, child)) = node.call(name) else { return implied };
+            if node.target().implies_module_moves() {
+                let block = Address::of_module(ModuleInstance(address.module.0[..=depth].to_vec()));
+                implied.module.0[depth].1 = self.implied_key(&block, Repetition::of(&call.block), key);
+            }
+            let Some(child) = child else { return implied };
+            node = child;
+        }
+        if let Some(repetition) = address.resource.as_ref().and_then(|addr| node.module().repetition_of(addr)) {
+            implied.key = self.implied_key(address, repetition, &address.key);
+        }
+        implied
+    }
+
+    fn implied_key(&self, block: &Address, repetition: Repetition, key: &Option<InstanceKey>) -> Option<InstanceKey> {
+        let implied = match (repetition, key) {
+            (Repetition::Count, None) => Some(InstanceKey::Index(0)),
+            (Repetition::Once, Some(InstanceKey::Index(0))) => None,
+            _ => return key.clone(),
+        };
+        if self.named.contains(&block.without_keys()) { key.clone() } else { implied }
+    }
+
+    /// The statements that the engine rejects whatever is declared, each with the reason.
+    pub fn contradictions(&self) -> Vec<(Statement<'p>, String)> {
+        let mut found = Vec::new();
+        let mut by_source = FxHashMap::default();
+        let mut by_destination = FxHashMap::default();
+        for &statement in &self.statements {
+            let relocation = statement.absolute();
+            let (from, to, is_whole) = (&relocation.from, &relocation.to, relocation.is_whole());
+            let other_to = by_source.entry((from.clone(), is_whole)).or_insert_with(|| to.clone());
+            let other_from = by_destination.entry((to.clone(), is_whole)).or_insert_with(|| from.clone());
+            if from == to {
+                found.push((statement, format!("it moves {from} to itself")));
+            } else if other_to != to {
+                found.push((statement, format!("another block moves {from} to {other_to}")));
+            } else if other_from != from {
+                found.push((statement, format!("another block moves {other_from} to {to}")));
+            } else if self.is_in_cycle(&relocation) {
+                found.push((statement, format!("other blocks lead from {to} back to {from}")));
+            }
+        }
+        found
+    }
+
+    fn is_in_cycle(&self, relocation: &Relocation) -> bool {
+        let mut address = relocation.to.clone();
+        let mut used = Vec::new();
+        while let Some((position, next)) = self.step(&address, &used) {
+            if next == relocation.from {
+                return true;
+            }
+            used.push(position);
+            address = next;
+        }
+        false
+    }
+}

@@ -5,7 +5,7 @@ use crate::syntax::{self, Expr, ExprKind};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
-    /// No constraint, and so no conversion. As the type of a value: not known.
+    /// No constraint, and so no conversion.
     Any,
     String,
     Number,
@@ -29,6 +29,9 @@ pub struct Field {
 }
 
 impl Type {
+    /// As part of a value's type: not known. There [`Type::Any`] is the type of the literal `null`.
+    pub const UNKNOWN: Self = Self::Other(String::new());
+
     pub fn read(expr: &Expr) -> Self {
         Self::understand(expr).unwrap_or_else(|| Self::Other(syntax::print(expr, &mut |_| None)))
     }
@@ -83,7 +86,52 @@ impl Type {
         matches!(self, Self::Object(_)) && self.is_exact()
     }
 
-    fn is_exact(&self) -> bool {
+    pub fn is_primitive(&self) -> bool {
+        matches!(self, Self::String | Self::Number | Self::Bool)
+    }
+
+    /// The word that a constraint of this type starts with.
+    pub fn keyword(&self) -> &'static str {
+        match self {
+            Self::Any | Self::Other(_) => "any",
+            Self::String => "string",
+            Self::Number => "number",
+            Self::Bool => "bool",
+            Self::List(_) => "list",
+            Self::Set(_) => "set",
+            Self::Map(_) => "map",
+            Self::Tuple(_) => "tuple",
+            Self::Object(_) => "object",
+        }
+    }
+
+    /// The type of a value that was converted to this constraint.
+    pub fn without_optionals(&self) -> Self {
+        match self {
+            Self::List(element) => Self::List(Box::new(element.without_optionals())),
+            Self::Set(element) => Self::Set(Box::new(element.without_optionals())),
+            Self::Map(element) => Self::Map(Box::new(element.without_optionals())),
+            Self::Tuple(items) => Self::Tuple(items.iter().map(Self::without_optionals).collect()),
+            Self::Object(fields) => {
+                Self::Object(fields.iter().map(|it| Field::required(&it.name, it.kind.without_optionals())).collect())
+            }
+            other => other.clone(),
+        }
+    }
+
+    /// Every part of it was understood.
+    pub fn is_known(&self) -> bool {
+        match self {
+            Self::Other(_) => false,
+            Self::Any | Self::String | Self::Number | Self::Bool => true,
+            Self::List(element) | Self::Set(element) | Self::Map(element) => element.is_known(),
+            Self::Tuple(items) => items.iter().all(Self::is_known),
+            Self::Object(fields) => fields.iter().all(|field| field.kind.is_known()),
+        }
+    }
+
+    /// It has no `any` in it, so that it is the type of every value that is converted to it.
+    pub fn is_exact(&self) -> bool {
         match self {
             Self::Any | Self::Other(_) => false,
             Self::String | Self::Number | Self::Bool => true,
@@ -104,6 +152,10 @@ impl Type {
 }
 
 impl Field {
+    pub fn required(name: &str, kind: Type) -> Self {
+        Self { name: name.into(), kind, default: None }
+    }
+
     /// Whether a default takes the place of null.
     pub fn has_fallback(&self) -> bool {
         self.default.as_deref().is_some_and(|default| default != "null")

@@ -1,6 +1,7 @@
 //! The two evaluators. The concrete one gives the engine's exact value or none. The symbolic one follows values to
 //! their origin, so that two can be compared where neither is known.
 
+#[allow(dead_code, unused_imports)]
 pub mod concrete;
 mod symbolic;
 

@@ -42,7 +42,7 @@ fn flaw(old: Node<'_>, new: Node<'_>, name: &str, names: &Names) -> Option<Strin
                 })
         });
         if !is_same {
-            return Some(format!("the arguments of module.{name}[{key}] would change"));
+            return Some(format!("the arguments of module.{name}{key} would change"));
         }
     }
 
@@ -94,7 +94,7 @@ fn print(expr: &Expr) -> String {
 fn is_same_address(kind: &str, was: &Expr, is: &Expr, call: &str, names: &Names) -> bool {
     let (is_of_call, was, is) = (was.references().iter().any(|it| it.is("module", call)), print(was), print(is));
     let renamed =
-        |(key, name): &(_, Name)| Some(format!("module.{name}{}", was.strip_prefix(&format!("module.{call}[{key}]"))?));
+        |(key, name): &(_, Name)| Some(format!("module.{name}{}", was.strip_prefix(&format!("module.{call}{key}"))?));
     (was == is && (kind == "moved" || !is_of_call)) || names.iter().find_map(renamed) == Some(is)
 }
 

@@ -1,46 +1,47 @@
-//! The keys of a call with `count` or `for_each`.
+//! The keys of a block with `count` or `for_each`.
 
-use std::fmt;
-
-use super::{MAX_SIZE, Value, value};
-use crate::addr::Name;
+use super::{Value, value};
+use crate::addr::InstanceKey;
 use crate::model::Node;
-use crate::syntax::quote;
 
-/// Shown as an HCL literal.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Key {
-    Index(usize),
-    Name(Name),
-}
-
-impl fmt::Display for Key {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Index(index) => index.fmt(f),
-            Self::Name(name) => f.write_str(&quote(name)),
-        }
-    }
-}
+/// More instances than this count as unknown.
+const MAX_COUNT: u64 = 10_000;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Instances {
-    pub keys: Vec<Key>,
+    pub keys: Vec<InstanceKey>,
     /// `each.value` is the key.
     pub is_set: bool,
+}
+
+impl Instances {
+    /// `None` if the value is unknown, or one that the engines refuse.
+    pub fn of_count(count: &Value) -> Option<Self> {
+        let count = u64::try_from(count.integer().ok()?).ok()?;
+        if count > MAX_COUNT {
+            return None;
+        }
+        Some(Self { keys: (0..count).map(InstanceKey::Index).collect(), is_set: false })
+    }
+
+    /// `None` if the keys are unknown, or the value is one that the engines refuse.
+    pub fn of_for_each(collection: &Value) -> Option<Self> {
+        let keys = match collection {
+            Value::Set(_, elements) => elements.iter().map(|it| it.as_str().map(InstanceKey::string)).collect(),
+            Value::Object(members) | Value::Map(_, members) => {
+                Some(members.keys().cloned().map(InstanceKey::Name).collect())
+            }
+            _ => None,
+        };
+        Some(Self { keys: keys?, is_set: matches!(collection, Value::Set(..)) })
+    }
 }
 
 /// `None` unless `node` repeats its call of that name over keys that are the same in every workspace.
 pub fn instances(node: Node<'_>, call: &str) -> Option<Instances> {
     let (call, _) = node.call(call)?;
-    let collection = value(node, call.repetition()?.expr);
-    let keys = match (&collection, call.block.value("for_each")) {
-        (Value::Set(items), Some(_)) => items.iter().cloned().map(Key::Name).collect(),
-        (Value::Map(members), Some(_)) => members.keys().cloned().map(Key::Name).collect(),
-        (_, Some(_)) => return None,
-        (count, None) => {
-            (0..usize::try_from(count.number()?).ok().filter(|it| *it <= MAX_SIZE)?).map(Key::Index).collect()
-        }
-    };
-    Some(Instances { keys, is_set: matches!(collection, Value::Set(_)) })
+    match call.block.value("for_each") {
+        Some(collection) => Instances::of_for_each(&value(node, collection.expr)),
+        None => Instances::of_count(&value(node, call.block.value("count")?.expr)),
+    }
 }

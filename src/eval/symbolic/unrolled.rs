@@ -1,8 +1,8 @@
 //! Compares expressions across a repeated call and the single calls that replace it.
 
 use super::{Evaluator, Scope, TooDeep};
+use crate::addr::InstanceKey as Key;
 use crate::addr::Name;
-use crate::eval::concrete::Key;
 use crate::eval::symbolic::term::{Term, TermId};
 use crate::model::Node;
 use crate::syntax::Expr;
@@ -22,12 +22,12 @@ impl Evaluator {
         for (key, name) in names {
             let outputs = child.iter().flat_map(|child| child.module().outputs.keys());
             let origin =
-                |output: &Name| (output.clone(), self.terms.intern(Term::Origin(format!("{call}[{key}].{output}"))));
+                |output: &Name| (output.clone(), self.terms.intern(Term::Origin(format!("{call}{key}.{output}"))));
             let outputs: Vec<_> = outputs.map(origin).collect();
             let instance = self.terms.object(outputs);
             self.named.insert((new.id(), "module", name.clone()), instance);
             match key {
-                Key::Index(_) => items.push(instance),
+                Key::Index(_) | Key::Unknown(_) => items.push(instance),
                 Key::Name(key) => members.push((key.clone(), instance)),
             }
         }
@@ -46,7 +46,7 @@ impl Evaluator {
         let mut scope = Scope { bound: bound.to_vec(), ..Scope::of(node) };
         if let Some((key, map)) = instance {
             let key = match key {
-                Key::Index(index) => self.terms.intern(Term::Number(index.to_string().into())),
+                Key::Index(_) | Key::Unknown(_) => self.terms.intern(Term::Number(key.literal().into())),
                 Key::Name(name) => self.terms.text(name),
             };
             let map = map.map(|map| self.expr(&scope, map)).transpose()?;

@@ -116,7 +116,8 @@ fn readers(top: Node<'_>, moves: &[Move]) -> Vec<Diagnostic> {
                 block.body.walk(&mut |expr| is_reading |= reads(node, expr, &file.source[expr.span]));
                 // A `config` that is defined elsewhere.
                 let config = block.body.value("config").map(|config| concrete::value(node, config));
-                let paths = config.iter().flat_map(|it| carry::STATE_PATHS.map(|(name, _)| it.member(name)?.text()));
+                let paths =
+                    config.iter().flat_map(|it| carry::STATE_PATHS.map(|(name, _)| it.member(name)?.text().ok()));
                 is_reading |=
                     paths.flatten().any(|path| places.contains(&node.top().module().dir.join(&*path).clean()));
                 if is_reading && backend.is_none_or(|backend| backend == "local") {

@@ -1,9 +1,9 @@
 //! One call for each key, with `each` and `count` replaced by what they stood for.
 
 use super::{Unrolling, substitute};
+use crate::addr::InstanceKey as Key;
 use crate::config::{Format, Written};
 use crate::edit::{self, Edit};
-use crate::eval::concrete::Key;
 use crate::refactor::lift::{literal_member, standalone};
 use crate::rewrite::Draft;
 use crate::rewrite::draft::StepId;
@@ -19,7 +19,7 @@ impl<'p> Unrolling<'p> {
         let mut calls = Vec::new();
         for (key, name) in &self.names {
             let mut rule = |reference: Reference<'_>| match (reference.root, reference.name(0)?) {
-                ("count", "index") | ("each", "key") => Some((key.to_string(), 1)),
+                ("count", "index") | ("each", "key") => Some((key.literal(), 1)),
                 ("each", "value") => Some(self.element(key, reference, &mut needs_local)),
                 _ => None,
             };
@@ -54,7 +54,7 @@ impl<'p> Unrolling<'p> {
     /// `each.value`, and as many of the steps after it as select from objects that are written out.
     fn element(&self, key: &Key, reference: Reference<'_>, needs_local: &mut bool) -> (String, usize) {
         let member = |object: Written<'p>, name: &str| Some(object.with(literal_member(object.expr, name)??));
-        let (Key::Name(name), false) = (key, self.instances.is_set) else { return (key.to_string(), 1) };
+        let (Key::Name(name), false) = (key, self.instances.is_set) else { return (key.literal(), 1) };
         if let Some(mut value) = member(self.collection, name) {
             let mut used = 1;
             while let Some(inner) = reference.name(used).and_then(|name| member(value, name)) {
@@ -63,10 +63,10 @@ impl<'p> Unrolling<'p> {
             return (substitute::as_base(value), used);
         }
         if self.collection.expr.unwrapped().as_reference().is_some() || self.collection.file.format == Format::Json {
-            return (format!("{}[{key}]", substitute::as_base(self.collection)), 1);
+            return (format!("{}{key}", substitute::as_base(self.collection)), 1);
         }
         *needs_local = true;
-        (format!("local.{}[{key}]", self.local()), 1)
+        (format!("local.{}{key}", self.local()), 1)
     }
 
     /// A free name for the collection, so that it is not written again in every call.

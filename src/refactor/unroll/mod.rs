@@ -7,10 +7,11 @@ mod substitute;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::lift;
+use crate::addr::InstanceKey as Key;
 use crate::addr::Name;
 use crate::config::{Call, Written};
 use crate::diagnostic::{Code, Diagnostic, count, shell_word};
-use crate::eval::concrete::{self, Instances, Key};
+use crate::eval::concrete::{self, Instances};
 use crate::model::{FolderId, Node, Project, Storage};
 use crate::rewrite::{Draft, Gate, Migration, Step};
 
@@ -99,7 +100,7 @@ impl<'p> Unrolling<'p> {
     }
 
     fn write(&self, draft: &mut Draft<'p>, repeated: &Repeated) -> Result<(), Box<Diagnostic>> {
-        let old = |key: &Key| format!("module.{}[{key}]", self.call.name);
+        let old = |key: &Key| format!("module.{}{key}", self.call.name);
         let title = format!("Unroll module.{} into {}", self.call.name, count(self.names.len(), "call"));
         let details = self.names.iter().map(|(key, name)| format!("{} -> module.{name}", old(key))).collect();
         let step = Step::new(Migration::Unroll, self.node.root_id, title).at(self.collection.location());
@@ -143,7 +144,7 @@ impl<'p> Unrolling<'p> {
         let place = self.places().find(|&place| is_unread(place) || !self.held(place).is_empty())?;
         let (held, mut commands) = (self.held(place), String::new());
         for (key, name) in &self.names {
-            let last = format!("module.{}[{key}]", self.call.name);
+            let last = format!("module.{}{key}", self.call.name);
             let assumed = is_unread(place).then(|| place.path().qualify(&last));
             for from in held.iter().chain(&assumed) {
                 let Some(above) = from.strip_suffix(&last) else { continue };
@@ -172,7 +173,7 @@ fn names(node: Node<'_>, call: &Call, keys: &[Key]) -> Names {
     taken.extend(past.filter(|(_, it)| it.root == "module").filter_map(|(_, it)| it.name(0)).map(Name::from));
     let name = |key: &Key| {
         let text = match key {
-            Key::Index(index) => index.to_string(),
+            Key::Index(_) | Key::Unknown(_) => key.literal(),
             Key::Name(name) => name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect(),
         };
         let stem = format!("{}_{text}", call.name);

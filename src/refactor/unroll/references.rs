@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::{Unrolling, cannot_unroll, substitute};
+use crate::addr::InstanceKey as Key;
 use crate::addr::Name;
 use crate::config::{Format, Module, Written};
 use crate::diagnostic::Diagnostic;
 use crate::edit::Edit;
-use crate::eval::concrete::Key;
 use crate::rewrite::Draft;
 use crate::rewrite::draft::StepId;
 use crate::syntax::{self, ExprKind, Reference, Step};
@@ -56,8 +56,8 @@ impl<'p> Unrolling<'p> {
     fn instance(&self, step: Option<&Step>) -> Option<&Name> {
         let is_selected = |key: &Key| match (key, step) {
             (Key::Name(name), Some(step)) => step.name() == Some(name),
-            (Key::Index(_), Some(step)) => {
-                step.key().is_some_and(|it| it.kind == ExprKind::Number(key.to_string().into()))
+            (Key::Index(_) | Key::Unknown(_), Some(step)) => {
+                step.key().is_some_and(|it| it.kind == ExprKind::Number(key.literal().into()))
             }
             (_, None) => false,
         };
@@ -67,7 +67,7 @@ impl<'p> Unrolling<'p> {
     /// The value of the repeated call: a tuple under `count`, and an object under `for_each`.
     fn whole(&self) -> String {
         let items = self.names.iter().map(|(key, name)| match key {
-            Key::Index(_) => self.outputs(name),
+            Key::Index(_) | Key::Unknown(_) => self.outputs(name),
             Key::Name(text) => format!("{} = {}", member_name(text), self.outputs(name)),
         });
         let items = items.collect::<Vec<_>>().join(", ");

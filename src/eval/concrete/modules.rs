@@ -1,0 +1,237 @@
+//! The names of a module tree: variables, locals, paths and the outputs of calls.
+
+use std::cell::RefCell;
+
+use rustc_hash::FxHashMap;
+
+use super::{
+    Budget, Environment, Found, Instances, Marks, Members, NoValue, Outcome, Selector, Value, constant, convert,
+    evaluate,
+};
+use crate::addr::{InstanceKey, ModuleInstance, Name};
+use crate::config::{Call, Merged, Type, Variable};
+use crate::model::{Node, relative};
+use crate::syntax::Expr;
+
+/// Evaluates expressions in a module tree, and remembers its named values. By default only the files count.
+#[derive(Default)]
+pub struct Modules<'a> {
+    inputs: Option<&'a Members>,
+    budget: Budget,
+    named: RefCell<FxHashMap<Named, Value>>,
+}
+
+/// A local, a variable, an output or a call's `for_each`, in one instance of a module.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Named {
+    node: (usize, usize),
+    instance: ModuleInstance,
+    kind: &'static str,
+    name: Name,
+}
+
+impl<'a> Modules<'a> {
+    /// For one run of the engine: the root's variables have these values, or else their defaults.
+    pub fn with_inputs(self, inputs: &'a Members) -> Self {
+        Self { inputs: Some(inputs), ..self }
+    }
+
+    /// The value that `expr` has in every instance of `node`.
+    pub fn value(&self, node: Node<'_>, expr: &Expr) -> Value {
+        let calls = node.lineage().filter_map(Node::caller);
+        let mut steps: Vec<_> =
+            calls.map(|(_, call)| (call.name.clone(), call.repetition().map(|_| InstanceKey::Unknown(0)))).collect();
+        steps.reverse();
+        self.value_in(node, &ModuleInstance(steps), expr)
+    }
+
+    /// The value of `expr` in one instance of `node`.
+    pub fn value_in(&self, node: Node<'_>, instance: &ModuleInstance, expr: &Expr) -> Value {
+        evaluate(expr, &Place { modules: self, node, instance: instance.clone(), inside: None })
+    }
+}
+
+/// One instance of a module.
+struct Place<'m, 'p> {
+    modules: &'m Modules<'m>,
+    node: Node<'p>,
+    instance: ModuleInstance,
+    /// The instance of a call whose arguments are evaluated, which gives `each` and `count`.
+    inside: Option<(&'p Call, InstanceKey)>,
+}
+
+impl Environment for Place<'_, '_> {
+    fn find(&self, root: &str, path: &[Selector]) -> Outcome<Found> {
+        let name = path.first().and_then(Selector::name).ok_or(NoValue::Unknown)?;
+        let value = match root {
+            "local" => self.local(name),
+            "var" => self.variable(name),
+            "path" => self.path(name),
+            "each" | "count" => self.repeated(root, name),
+            "module" => return self.module(name, &path[1..]),
+            _ => None,
+        };
+        Ok(Found { value: value.ok_or(NoValue::Unknown)?, used: 1 })
+    }
+
+    fn budget(&self) -> &Budget {
+        &self.modules.budget
+    }
+
+    fn is_legacy(&self) -> bool {
+        !self.node.target().has_expressions()
+    }
+}
+
+impl<'p> Place<'_, 'p> {
+    fn remembered(&self, kind: &'static str, name: &str, work_out: impl FnOnce() -> Value) -> Value {
+        let key = Named { node: self.node.id(), instance: self.instance.clone(), kind, name: name.into() };
+        if let Some(value) = self.modules.named.borrow().get(&key) {
+            return value.clone();
+        }
+        // A value that refers to itself finds this.
+        self.modules.named.borrow_mut().insert(key.clone(), Value::UNKNOWN);
+        let value = work_out();
+        self.modules.named.borrow_mut().insert(key, value.clone());
+        value
+    }
+
+    fn evaluate(&self, expr: &Expr) -> Value {
+        self.modules.value_in(self.node, &self.instance, expr)
+    }
+
+    fn local(&self, name: &str) -> Option<Value> {
+        let local = self.node.module().local(name)?;
+        Some(self.remembered("local", name, || self.evaluate(local.expr)))
+    }
+
+    fn variable(&self, name: &str) -> Option<Value> {
+        let variable = self.node.module().variable(name)?;
+        Some(self.remembered("var", name, || {
+            let received = self.given(name, variable).and_then(|given| received(variable, given));
+            received.unwrap_or(Value::UNKNOWN).marked(declared_marks(variable.0))
+        }))
+    }
+
+    /// What the caller passes, or else the default.
+    fn given(&self, name: &str, variable: Variable<'_>) -> Option<Value> {
+        let default = || variable.default().map(|default| constant(default.expr));
+        let Some((parent, call)) = self.node.caller() else {
+            return match self.modules.inputs {
+                Some(inputs) => inputs.get(name).cloned().or_else(default),
+                None => Some(Value::UNKNOWN),
+            };
+        };
+        let argument = if Call::is_input(name) { call.block.value(name) } else { None };
+        let Some(argument) = argument else { return default() };
+        let ((_, key), above) = self.instance.0.split_last()?;
+        let inside = key.clone().map(|key| (call, key));
+        let caller = Place { modules: self.modules, node: parent, instance: ModuleInstance(above.to_vec()), inside };
+        Some(evaluate(argument.expr, &caller))
+    }
+
+    /// Terraform 0.11 gives absolute paths, and a downloaded module's folder can be moved with `TF_DATA_DIR`.
+    fn path(&self, name: &str) -> Option<Value> {
+        match name {
+            _ if self.is_legacy() => None,
+            "module" if !self.node.is_downloaded() => {
+                Some(Value::string(relative(&self.node.module().dir, &self.node.top().module().dir)))
+            }
+            "root" => Some(Value::string(".")),
+            _ => None,
+        }
+    }
+
+    fn repeated(&self, root: &str, name: &str) -> Option<Value> {
+        let (call, key) = self.inside.as_ref()?;
+        match (root, name, key) {
+            ("count", "index", InstanceKey::Index(index)) => Some(Value::count(*index as usize)),
+            ("each", "key", InstanceKey::Name(key)) => Some(Value::string(key)),
+            ("each", "value", InstanceKey::Name(key)) => match self.repetition(call)? {
+                Value::Set(..) => Some(Value::string(key)),
+                collection => collection.member(key).cloned(),
+            },
+            _ => None,
+        }
+    }
+
+    fn repetition(&self, call: &Call) -> Option<Value> {
+        let written = call.repetition()?;
+        Some(self.remembered("repetition", &call.name, || self.evaluate(written.expr)))
+    }
+
+    /// `module.NAME`, followed by `path`. Only the instances and the output that `path` asks for are worked out.
+    fn module(&self, name: &str, path: &[Selector]) -> Outcome<Found> {
+        let Some((call, Some(callee))) = self.node.call(name) else { return Err(NoValue::Unknown) };
+        let Some(repetition) = self.repetition(call) else {
+            return Ok(Found { value: self.child(call, callee, None).outputs(path.first()), used: 1 });
+        };
+        let is_counted = call.block.value("for_each").is_none();
+        let instances = if is_counted { Instances::of_count(&repetition) } else { Instances::of_for_each(&repetition) };
+        let keys = instances.ok_or(NoValue::Unknown)?.keys;
+        let (value, used) = among(&keys, is_counted, path, |key, rest| {
+            self.child(call, callee, Some(key.clone())).outputs(rest.first())
+        })?;
+        Ok(Found { value, used: used + 1 })
+    }
+
+    fn child(&self, call: &Call, node: Node<'p>, key: Option<InstanceKey>) -> Self {
+        let mut instance = self.instance.clone();
+        instance.0.push((call.name.clone(), key));
+        Self { modules: self.modules, node, instance, inside: None }
+    }
+
+    /// An object of the output that `wanted` names, or of all of them.
+    fn outputs(&self, wanted: Option<&Selector>) -> Value {
+        let outputs = &self.node.module().outputs;
+        match wanted.and_then(Selector::name).and_then(|name| outputs.get_key_value(name)) {
+            Some((name, output)) => Value::object([(name, self.output(name, output))]),
+            None => Value::object(outputs.iter().map(|(name, output)| (name, self.output(name, output)))),
+        }
+    }
+
+    fn output(&self, name: &str, output: &Merged) -> Value {
+        self.remembered("output", name, || {
+            let value = output.value("value").map_or(Value::UNKNOWN, |value| self.evaluate(value.expr));
+            let kind = output.value("type").map_or(Type::Any, |kind| Type::read(kind.expr));
+            convert(&value, &kind).unwrap_or(Value::UNKNOWN).marked(declared_marks(output))
+        })
+    }
+}
+
+/// The instance that `path` picks, or else all of them, and how many selectors that took.
+fn among(
+    keys: &[InstanceKey],
+    is_counted: bool,
+    path: &[Selector],
+    read: impl Fn(&InstanceKey, &[Selector]) -> Value,
+) -> Outcome<(Value, usize)> {
+    let picked = match path.first() {
+        Some(Selector::Index(key)) if key.marks() != Marks::NONE => return Err(NoValue::Unknown),
+        Some(Selector::Index(key)) if is_counted => {
+            InstanceKey::Index(key.integer()?.try_into().or(Err(NoValue::Error))?)
+        }
+        Some(Selector::Index(key)) => InstanceKey::Name(key.text()?),
+        Some(Selector::Attribute(name)) if !is_counted => InstanceKey::Name(name.clone()),
+        Some(Selector::Attribute(_)) => return Err(NoValue::Unknown),
+        Some(Selector::Splat) if is_counted => {
+            return Ok((Value::tuple(keys.iter().map(|key| read(key, &path[1..]))), 0));
+        }
+        _ if is_counted => return Ok((Value::tuple(keys.iter().map(|key| read(key, &[]))), 0)),
+        _ => return Ok((Value::object(keys.iter().filter_map(|key| Some((key.as_name()?, read(key, &[]))))), 0)),
+    };
+    if keys.contains(&picked) { Ok((read(&picked, &path[1..]), 1)) } else { Err(NoValue::Error) }
+}
+
+/// What a variable holds when it is given `given`.
+fn received(variable: Variable<'_>, given: Value) -> Option<Value> {
+    let value = match variable.fallback() {
+        Some(fallback) if given.is_null() => constant(fallback.expr),
+        _ => given,
+    };
+    convert(&value, &variable.kind()).ok()
+}
+
+fn declared_marks(block: &Merged) -> Marks {
+    Marks { sensitive: block.flag("sensitive") == Some(true), ephemeral: block.flag("ephemeral") == Some(true) }
+}

@@ -80,7 +80,7 @@ pub fn with_schemas(plan: Plan, mut options: Options) -> anyhow::Result<Plan> {
     let mut public: Option<PublicAttributes> = None;
     for top in Scope::find(&plan.before, &request.modules)?.tops() {
         match Engine::find(Some(top.target().flavor())).and_then(|it| it.public_attributes(&top.module().dir)) {
-            Ok(found) => public = Some(public.map_or_else(|| found.clone(), |public| &public & &found)),
+            Ok(found) => public.get_or_insert_with(|| found.clone()).retain(|key, kind| found.get(key) == Some(kind)),
             Err(error) => {
                 output::aside(|out| writeln!(out, "warning: the providers' schemas were not read: {error:#}"));
                 return Ok(plan);

@@ -66,6 +66,29 @@ impl Type {
         })
     }
 
+    /// Reads the form that states and schemas have, such as `["list", "string"]`.
+    pub fn from_json(json: &serde_json::Value) -> Option<Self> {
+        let element = || Self::from_json(&json[1]).map(Box::new);
+        Some(match json.as_str().or_else(|| json[0].as_str())? {
+            "dynamic" => Self::Any,
+            "string" => Self::String,
+            "number" => Self::Number,
+            "bool" => Self::Bool,
+            "list" => Self::List(element()?),
+            "set" => Self::Set(element()?),
+            "map" => Self::Map(element()?),
+            "tuple" => Self::Tuple(json[1].as_array()?.iter().map(Self::from_json).collect::<Option<_>>()?),
+            "object" => {
+                let members = json[1].as_object()?.iter();
+                let fields = members.map(|(name, kind)| Some(Field::required(name, Self::from_json(kind)?)));
+                let mut fields = fields.collect::<Option<Vec<_>>>()?;
+                fields.sort_by(|a, b| a.name.cmp(&b.name));
+                Self::Object(fields)
+            }
+            _ => return None,
+        })
+    }
+
     pub fn field(&self, name: &str) -> Option<&Field> {
         match self {
             Self::Object(fields) => fields.iter().find(|field| field.name == name),

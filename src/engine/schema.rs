@@ -1,6 +1,6 @@
 //! What the installed providers say of their resources' attributes.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Context;
@@ -9,6 +9,8 @@ use serde_json::Value;
 
 use super::Engine;
 use crate::addr::{Mode, Name};
+use crate::config::Type;
+use crate::eval::concrete::PublicAttributes;
 
 #[derive(Deserialize)]
 struct Schemas {
@@ -43,25 +45,28 @@ struct Attribute {
 }
 
 impl Engine {
-    /// The attributes that are not sensitive and can be written as a literal, which a set cannot.
-    pub fn public_attributes(&self, dir: &Path) -> anyhow::Result<BTreeSet<(Mode, Name, Name)>> {
+    /// The attributes that are not sensitive, with their types.
+    pub fn public_attributes(&self, dir: &Path) -> anyhow::Result<PublicAttributes> {
         let output = super::run(self.plumbing(dir, None).args(["providers", "schema", "-json"]), &[])?;
         let schemas: Schemas = serde_json::from_slice(&output).context("cannot read the providers' schemas")?;
-        let (mut public, mut private) = (BTreeSet::new(), BTreeSet::new());
+        // Two providers can have a type of one name, so each attribute has what every one of them says.
+        let mut kinds: BTreeMap<(Mode, Name, Name), Vec<Option<Type>>> = BTreeMap::new();
         for provider in schemas.provider_schemas.into_values() {
-            for (mode, schemas) in
-                [(Mode::Managed, provider.resource_schemas), (Mode::Data, provider.data_source_schemas)]
-            {
-                for (kind, schema) in schemas {
-                    for (name, attribute) in schema.block.attributes {
-                        let is_literal = attribute.r#type.is_some_and(|it| !it.to_string().contains("[\"set\""));
-                        let all = if is_literal && !attribute.sensitive { &mut public } else { &mut private };
-                        all.insert((mode, Name::from(&kind), Name::from(name)));
-                    }
+            let managed = provider.resource_schemas.into_iter().map(|(kind, schema)| (Mode::Managed, kind, schema));
+            let data = provider.data_source_schemas.into_iter().map(|(kind, schema)| (Mode::Data, kind, schema));
+            for (mode, kind, schema) in managed.chain(data) {
+                for (name, attribute) in schema.block.attributes {
+                    kinds.entry((mode, Name::from(&kind), name.into())).or_default().push(attribute.public_type());
                 }
             }
         }
-        // Two providers can have a type of one name.
-        Ok(&public - &private)
+        kinds.retain(|_, all| all.iter().all(|kind| *kind == all[0]));
+        Ok(kinds.into_iter().filter_map(|(key, mut all)| Some((key, all.swap_remove(0)?))).collect())
+    }
+}
+
+impl Attribute {
+    fn public_type(&self) -> Option<Type> {
+        if self.sensitive { None } else { Type::from_json(self.r#type.as_ref()?) }
     }
 }

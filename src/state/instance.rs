@@ -38,11 +38,15 @@ impl State {
     }
 
     /// A top-level attribute, unless the state marks it sensitive. Format 3 holds every value as a string.
-    pub fn attribute(&self, instance: &Instance, name: &str) -> Option<Value> {
+    pub fn attribute(&self, instance: &Instance, name: &str) -> Option<&RawValue> {
         if instance.sensitive.iter().any(|sensitive| sensitive == name) {
             return None;
         }
-        self.attributes(instance).get(name)
+        self.attributes(instance).raw(name)
+    }
+
+    pub fn attribute_names(&self, instance: &Instance) -> Vec<String> {
+        self.attributes(instance).0.into_iter().map(|(name, _)| name.into_owned()).collect()
     }
 
     pub(super) fn attributes(&self, instance: &Instance) -> Members<'_> {

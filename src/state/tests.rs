@@ -1,5 +1,3 @@
-use serde_json::json;
-
 use super::*;
 
 const V0_11: &str = include_str!("../../testdata/states/terraform-0.11.tfstate");
@@ -53,7 +51,7 @@ fn every_format_gives_the_same_resources() {
         assert_eq!(providers(find(&state, "module.app.null_resource.pair")), expected);
         assert_eq!(keys(&state, "module.app.null_resource.pair"), ["[0]", "[1]"]);
         let facts = state.instances(find(&state, "module.app.data.null_data_source.facts"));
-        assert_eq!(state.attribute(&facts[0], "id"), Some(json!("static")));
+        assert_eq!(state.attribute(&facts[0], "id").unwrap().get(), r#""static""#);
     }
 }
 
@@ -95,7 +93,7 @@ fn deposed_objects_are_listed_and_sensitive_values_withheld() {
     let instances = state.instances(find(&state, "terraform_data.old"));
     assert_eq!(instances.iter().map(|instance| instance.deposed).collect::<Vec<_>>(), [false, true]);
     assert!(state.attribute(&instances[0], "id").is_some());
-    assert_eq!(state.attribute(&instances[0], "input"), None);
+    assert!(state.attribute(&instances[0], "input").is_none());
 }
 
 #[test]

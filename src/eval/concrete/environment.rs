@@ -34,6 +34,13 @@ pub struct Found {
     pub used: usize,
 }
 
+impl Found {
+    /// The same, for a path that had `selectors` more in front.
+    pub fn after(self, selectors: usize) -> Self {
+        Self { used: self.used + selectors, ..self }
+    }
+}
+
 pub trait Environment {
     /// The value of a name that no `for` binds. The evaluator applies whatever is left of `path`.
     fn find(&self, root: &str, path: &[Selector]) -> Outcome<Found>;

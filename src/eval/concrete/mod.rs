@@ -12,6 +12,7 @@ mod modules;
 mod number;
 mod operators;
 mod print;
+mod recorded;
 mod template;
 mod value;
 
@@ -22,6 +23,7 @@ pub use instances::{Instances, instances};
 pub use modules::Modules;
 pub use number::Number;
 pub use operators::{attribute, binary, conditional, index, unary};
+pub use recorded::{Gap, PublicAttributes, recorded};
 pub use template::HOLE;
 pub use value::{Marks, Members, Value};
 
@@ -58,3 +60,6 @@ pub fn value(node: Node<'_>, expr: &Expr) -> Value {
 pub fn text(node: Node<'_>, expr: &Expr) -> Option<Name> {
     value(node, expr).text().ok()
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,14 +1,16 @@
-//! The names of a module tree: variables, locals, paths and the outputs of calls.
+//! The names of a module tree: variables, locals, paths, the outputs of calls, and with a state its resources.
 
 use std::cell::RefCell;
 
 use rustc_hash::FxHashMap;
 
+use super::instances::{Shape, among};
+use super::recorded::{Gap, Record};
 use super::{
     Budget, Environment, Found, Instances, Marks, Members, NoValue, Outcome, Selector, Value, constant, convert,
     evaluate,
 };
-use crate::addr::{InstanceKey, ModuleInstance, Name};
+use crate::addr::{InstanceKey, Mode, ModuleInstance, Name, ResourceAddr};
 use crate::config::{Call, Merged, Type, Variable};
 use crate::model::{Node, relative};
 use crate::syntax::Expr;
@@ -17,6 +19,7 @@ use crate::syntax::Expr;
 #[derive(Default)]
 pub struct Modules<'a> {
     inputs: Option<&'a Members>,
+    record: Option<&'a Record<'a>>,
     budget: Budget,
     named: RefCell<FxHashMap<Named, Value>>,
 }
@@ -34,6 +37,10 @@ impl<'a> Modules<'a> {
     /// For one run of the engine: the root's variables have these values, or else their defaults.
     pub fn with_inputs(self, inputs: &'a Members) -> Self {
         Self { inputs: Some(inputs), ..self }
+    }
+
+    pub(super) fn with_record(self, record: &'a Record<'a>) -> Self {
+        Self { record: Some(record), ..self }
     }
 
     /// The value that `expr` has in every instance of `node`.
@@ -69,7 +76,9 @@ impl Environment for Place<'_, '_> {
             "path" => self.path(name),
             "each" | "count" => self.repeated(root, name),
             "module" => return self.module(name, &path[1..]),
-            _ => None,
+            "data" => return Ok(self.resource(Mode::Data, name, &path[1..])?.after(1)),
+            "terraform" | "tofu" | "ephemeral" | "self" => None,
+            kind => return self.resource(Mode::Managed, kind, path),
         };
         Ok(Found { value: value.ok_or(NoValue::Unknown)?, used: 1 })
     }
@@ -109,7 +118,7 @@ impl<'p> Place<'_, 'p> {
         let variable = self.node.module().variable(name)?;
         Some(self.remembered("var", name, || {
             let received = self.given(name, variable).and_then(|given| received(variable, given));
-            received.unwrap_or(Value::UNKNOWN).marked(declared_marks(variable.0))
+            self.with_declared_marks(received.unwrap_or(Value::UNKNOWN), variable.0, || format!("var.{name}"))
         }))
     }
 
@@ -166,19 +175,55 @@ impl<'p> Place<'_, 'p> {
         let Some(repetition) = self.repetition(call) else {
             return Ok(Found { value: self.child(call, callee, None).outputs(path.first()), used: 1 });
         };
-        let is_counted = call.block.value("for_each").is_none();
-        let instances = if is_counted { Instances::of_count(&repetition) } else { Instances::of_for_each(&repetition) };
-        let keys = instances.ok_or(NoValue::Unknown)?.keys;
-        let (value, used) = among(&keys, is_counted, path, |key, rest| {
-            self.child(call, callee, Some(key.clone())).outputs(rest.first())
-        })?;
-        Ok(Found { value, used: used + 1 })
+        let (shape, instances) = match call.block.value("for_each") {
+            Some(_) => (Shape::Keyed, Instances::of_for_each(&repetition)),
+            None => (Shape::Counted, Instances::of_count(&repetition)),
+        };
+        let is_fixed = instances.is_some();
+        let keys = match (instances, self.modules.record) {
+            (Some(instances), _) => instances.keys,
+            (None, Some(record)) => record.keys(&self.instance, name),
+            (None, None) => return Err(NoValue::Unknown),
+        };
+        let found = self.outputs_among(&keys, call, callee, shape, path);
+        // An instance that has no objects leaves no trace in a state, so other keys may exist.
+        let has_picked_one = matches!(found, Ok(Found { used: 2, .. }));
+        if is_fixed || has_picked_one || has_fixed_resource(callee) { found } else { Err(NoValue::Unknown) }
+    }
+
+    fn outputs_among(
+        &self,
+        keys: &[InstanceKey],
+        call: &Call,
+        callee: Node<'p>,
+        shape: Shape,
+        path: &[Selector],
+    ) -> Outcome<Found> {
+        let read =
+            |key: &InstanceKey, rest: &[Selector]| self.child(call, callee, Some(key.clone())).outputs(rest.first());
+        Ok(among(keys, shape, path, read)?.after(1))
+    }
+
+    /// `KIND.NAME`, followed by the rest of `path`.
+    fn resource(&self, mode: Mode, kind: &str, path: &[Selector]) -> Outcome<Found> {
+        let record = self.modules.record.ok_or(NoValue::Unknown)?;
+        let name = path.first().and_then(Selector::name).ok_or(NoValue::Unknown)?;
+        let addr = ResourceAddr { mode, kind: kind.into(), name: name.into() };
+        Ok(record.resource(&self.instance, &addr, &path[1..])?.after(1))
+    }
+
+    /// `value` with the marks that its variable or output declares.
+    fn with_declared_marks(&self, value: Value, block: &Merged, what: impl FnOnce() -> String) -> Value {
+        let is_set = |flag| block.flag(flag) == Some(true);
+        let marks = Marks { sensitive: is_set("sensitive"), ephemeral: is_set("ephemeral") };
+        if let (Some(record), true) = (self.modules.record, marks.sensitive) {
+            record.note(Gap::Sensitive(what()));
+        }
+        value.marked(marks)
     }
 
     fn child(&self, call: &Call, node: Node<'p>, key: Option<InstanceKey>) -> Self {
-        let mut instance = self.instance.clone();
-        instance.0.push((call.name.clone(), key));
-        Self { modules: self.modules, node, instance, inside: None }
+        Self { modules: self.modules, node, instance: self.instance.child(&call.name, key), inside: None }
     }
 
     /// An object of the output that `wanted` names, or of all of them.
@@ -194,33 +239,10 @@ impl<'p> Place<'_, 'p> {
         self.remembered("output", name, || {
             let value = output.value("value").map_or(Value::UNKNOWN, |value| self.evaluate(value.expr));
             let kind = output.value("type").map_or(Type::Any, |kind| Type::read(kind.expr));
-            convert(&value, &kind).unwrap_or(Value::UNKNOWN).marked(declared_marks(output))
+            let value = convert(&value, &kind).unwrap_or(Value::UNKNOWN);
+            self.with_declared_marks(value, output, || format!("output \"{name}\""))
         })
     }
-}
-
-/// The instance that `path` picks, or else all of them, and how many selectors that took.
-fn among(
-    keys: &[InstanceKey],
-    is_counted: bool,
-    path: &[Selector],
-    read: impl Fn(&InstanceKey, &[Selector]) -> Value,
-) -> Outcome<(Value, usize)> {
-    let picked = match path.first() {
-        Some(Selector::Index(key)) if key.marks() != Marks::NONE => return Err(NoValue::Unknown),
-        Some(Selector::Index(key)) if is_counted => {
-            InstanceKey::Index(key.integer()?.try_into().or(Err(NoValue::Error))?)
-        }
-        Some(Selector::Index(key)) => InstanceKey::Name(key.text()?),
-        Some(Selector::Attribute(name)) if !is_counted => InstanceKey::Name(name.clone()),
-        Some(Selector::Attribute(_)) => return Err(NoValue::Unknown),
-        Some(Selector::Splat) if is_counted => {
-            return Ok((Value::tuple(keys.iter().map(|key| read(key, &path[1..]))), 0));
-        }
-        _ if is_counted => return Ok((Value::tuple(keys.iter().map(|key| read(key, &[]))), 0)),
-        _ => return Ok((Value::object(keys.iter().filter_map(|key| Some((key.as_name()?, read(key, &[]))))), 0)),
-    };
-    if keys.contains(&picked) { Ok((read(&picked, &path[1..]), 1)) } else { Err(NoValue::Error) }
 }
 
 /// What a variable holds when it is given `given`.
@@ -232,6 +254,11 @@ fn received(variable: Variable<'_>, given: Value) -> Option<Value> {
     convert(&value, &variable.kind()).ok()
 }
 
-fn declared_marks(block: &Merged) -> Marks {
-    Marks { sensitive: block.flag("sensitive") == Some(true), ephemeral: block.flag("ephemeral") == Some(true) }
+/// Whether every instance of the module has an object in the state.
+fn has_fixed_resource(node: Node<'_>) -> bool {
+    node.module().files().any(|file| {
+        let document = file.document();
+        let mut resources = document.body.blocks_of("resource");
+        resources.any(|block| block.body.value("count").is_none() && block.body.value("for_each").is_none())
+    })
 }

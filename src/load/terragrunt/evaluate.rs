@@ -1,23 +1,17 @@
-//! Evaluates the parts of Terragrunt's language that decide a unit's source and its generated files. Nothing is run,
-//! and the environment is not read: what depends on either is unknown.
+//! The names that a Terragrunt file's expressions can read. Nothing is run, and the environment is not read: what
+//! depends on either is unknown.
 
-use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use rustc_hash::FxHashMap;
 
-use super::value::{HOLE, Value};
 use crate::addr::Name;
+use crate::eval::concrete::{self, Budget, Environment, Found, HOLE, Members, NoValue, Outcome, Selector, Value};
 use crate::load::folders::read_text;
 use crate::source::Source;
-use crate::syntax::{self, Body, Expr, ExprKind, Part, StepKind};
-
-/// Past these, a value is unknown. They bound cycles, and values that double at each step.
-const MAX_DEPTH: usize = 128;
-const MAX_STEPS: usize = 100_000;
-const MAX_TEXT_BYTES: usize = 1 << 18;
+use crate::syntax::{self, Body, Expr};
 
 pub(super) struct File {
     pub source: Arc<Source>,
@@ -50,8 +44,26 @@ pub(super) struct Run<'a> {
     pub files: &'a Files,
     pub repository: Option<&'a Path>,
     pub unit: &'a Path,
-    pub depth: Cell<usize>,
-    pub steps: Cell<usize>,
+    budget: Budget,
+    /// The files that functions are in the middle of reading.
+    open: RefCell<Vec<PathBuf>>,
+}
+
+impl<'a> Run<'a> {
+    pub fn new(files: &'a Files, repository: Option<&'a Path>, unit: &'a Path) -> Self {
+        Self { files, repository, unit, budget: Budget::default(), open: RefCell::default() }
+    }
+
+    /// `None` for a file that reads itself.
+    pub fn reading(&self, path: &Path, read: impl FnOnce() -> Value) -> Option<Value> {
+        if self.open.borrow().iter().any(|open| open == path) {
+            return None;
+        }
+        self.open.borrow_mut().push(path.to_owned());
+        let value = read();
+        self.open.borrow_mut().pop();
+        Some(value)
+    }
 }
 
 /// One file, as that unit sees it.
@@ -62,21 +74,18 @@ pub(super) struct Scope<'a> {
     pub dir: PathBuf,
     /// The folder of each included file, by its label. An included file has just its own.
     pub parents: Vec<(Name, PathBuf)>,
-    /// `include`, a template's variables, and the names that a `for` binds. The last of a name is in effect.
-    pub names: RefCell<Vec<(Name, Value)>>,
-    locals: RefCell<BTreeMap<Name, Value>>,
+    /// `include`, or a template's variables.
+    pub names: Members,
+    locals: RefCell<Members>,
 }
 
 impl<'a> Scope<'a> {
     pub fn new(run: &'a Run<'a>, file: Arc<File>, dir: &Path) -> Self {
-        Self {
-            run,
-            file,
-            dir: dir.to_owned(),
-            parents: Vec::new(),
-            names: RefCell::default(),
-            locals: RefCell::default(),
-        }
+        Self { run, file, dir: dir.to_owned(), parents: Vec::new(), names: Members::new(), locals: RefCell::default() }
+    }
+
+    pub fn value(&self, expr: &Expr) -> Value {
+        concrete::evaluate(expr, self)
     }
 
     fn local(&self, name: &str) -> Value {
@@ -84,9 +93,9 @@ impl<'a> Scope<'a> {
             return known.clone();
         }
         // A local that refers to itself finds this.
-        self.locals.borrow_mut().insert(name.into(), Value::Unknown);
+        self.locals.borrow_mut().insert(name.into(), Value::UNKNOWN);
         let expr = self.file.body.blocks_of("locals").find_map(|block| block.body.value(name));
-        let value = expr.map(|expr| self.value(expr)).unwrap_or_default();
+        let value = expr.map_or(Value::UNKNOWN, |expr| self.value(expr));
         self.locals.borrow_mut().insert(name.into(), value.clone());
         value
     }
@@ -95,17 +104,21 @@ impl<'a> Scope<'a> {
     pub fn exposed(&self) -> Value {
         let body = &self.file.body;
         let locals = body.blocks_of("locals").flat_map(|block| &block.body.attributes);
-        let locals = Value::map(locals.map(|local| (&local.name, self.local(&local.name))));
-        let generate =
-            Value::map(body.blocks_of("generate").map(|block| (block.label(0), self.arguments(&block.body))));
-        let sections = ["terraform", "remote_state"].into_iter().filter_map(|name| Some((name, self.section(name)?)));
-        let generate = body.value("generate").map_or(generate, |expr| self.value(expr));
-        let inputs = body.value("inputs").map(|expr| ("inputs", self.value(expr)));
-        Value::map([("locals", locals), ("generate", generate)].into_iter().chain(sections).chain(inputs))
+        let generate = body.blocks_of("generate").map(|block| (block.label(0), self.arguments(&block.body)));
+
+        let mut members = unread_blocks(body);
+        members.insert("locals".into(), Value::object(locals.map(|local| (&local.name, self.local(&local.name)))));
+        members.insert("generate".into(), Value::object(generate));
+        members.extend(body.attributes.iter().map(|attribute| (attribute.name.clone(), self.value(&attribute.value))));
+        for name in ["terraform", "remote_state"] {
+            members.extend(self.section(name).map(|section| (name.into(), section)));
+        }
+        Value::object(members)
     }
 
     pub fn arguments(&self, body: &Body) -> Value {
-        Value::map(body.attributes.iter().map(|attribute| (&attribute.name, self.value(&attribute.value))))
+        let arguments = body.attributes.iter().map(|attribute| (attribute.name.clone(), self.value(&attribute.value)));
+        Value::object(unread_blocks(body).into_iter().chain(arguments))
     }
 
     /// What the file gives as a block, or as an attribute, of this name.
@@ -113,94 +126,33 @@ impl<'a> Scope<'a> {
         let block = self.file.body.blocks_of(name).last().map(|block| self.arguments(&block.body));
         block.or_else(|| Some(self.value(self.file.body.value(name)?)))
     }
+}
 
-    pub fn value(&self, expr: &Expr) -> Value {
-        let (depth, steps) = (self.run.depth.get(), self.run.steps.get());
-        if depth > MAX_DEPTH || steps > MAX_STEPS {
-            return Value::Unknown;
+impl Environment for Scope<'_> {
+    fn find(&self, root: &str, path: &[Selector]) -> Outcome<Found> {
+        match (self.names.get(root), path.first().and_then(Selector::name)) {
+            (Some(value), _) => Ok(Found { value: value.clone(), used: 0 }),
+            (None, Some(name)) if root == "local" => Ok(Found { value: self.local(name), used: 1 }),
+            _ => Err(NoValue::Unknown),
         }
-        self.run.depth.set(depth + 1);
-        self.run.steps.set(steps + 1);
-        let value = self.evaluate(expr.unwrapped());
-        self.run.depth.set(depth);
-        value.filter(|value| value.shown().len() <= MAX_TEXT_BYTES).unwrap_or_default()
     }
 
-    fn evaluate(&self, expr: &Expr) -> Option<Value> {
-        Some(match &expr.kind {
-            ExprKind::Bool(flag) => Value::Flag(*flag),
-            ExprKind::String(text) | ExprKind::Number(text) => Value::text(text),
-            ExprKind::Template(parts) => Value::text(self.template(parts)),
-            ExprKind::Tuple(items) => Value::List(items.iter().map(|item| self.value(item)).collect()),
-            ExprKind::Object(members) => {
-                let member = |member: &syntax::Member| {
-                    Some((self.value(&member.key).known()?.to_owned(), self.value(&member.value)))
-                };
-                Value::map(members.iter().map(member).collect::<Option<Vec<_>>>()?)
-            }
-            ExprKind::Variable(name) => self.names.borrow().iter().rfind(|(bound, _)| bound == name)?.1.clone(),
-            ExprKind::Traversal(base, steps) => {
-                let (start, steps) = match (base.as_reference(), steps.split_first()) {
-                    (Some(("local", _)), Some((name, rest))) => (self.local(name.name()?), rest),
-                    _ => (self.value(base), &steps[..]),
-                };
-                steps.iter().try_fold(start, |value, step| match &step.kind {
-                    StepKind::Attribute(name) => value.get(name).cloned(),
-                    StepKind::Index(key) => value.get(self.value(key).known()?).cloned(),
-                    StepKind::AttributeSplat | StepKind::FullSplat => None,
-                })?
-            }
-            ExprKind::Call(call) if !call.expands => {
-                self.call(&call.name, &call.arguments.iter().map(|argument| self.value(argument)).collect::<Vec<_>>())?
-            }
-            ExprKind::Unary("!", inner) => Value::Flag(!self.value(inner).flag()?),
-            ExprKind::Binary(operator, operands) => {
-                let [left, right] = [&operands[0], &operands[1]].map(|operand| self.value(operand));
-                Value::Flag(match *operator {
-                    "==" | "!=" => (left.known()? == right.known()?) == (*operator == "=="),
-                    "&&" => left.flag()? & right.flag()?,
-                    "||" => left.flag()? | right.flag()?,
-                    _ => return None,
-                })
-            }
-            ExprKind::Conditional(operands) => match self.value(&operands[0]).flag() {
-                Some(flag) => self.value(&operands[if flag { 1 } else { 2 }]),
-                None => {
-                    let [then, otherwise] = [&operands[1], &operands[2]].map(|operand| self.value(operand));
-                    Value::text(either(then.shown(), otherwise.shown()))
-                }
-            },
-            _ => return None,
-        })
+    fn budget(&self) -> &Budget {
+        &self.run.budget
     }
 
-    fn template(&self, parts: &[Part]) -> String {
-        let mut text = String::new();
-        for part in parts {
-            match part {
-                _ if text.len() > MAX_TEXT_BYTES => break,
-                Part::Text(literal) => text += literal,
-                Part::Interpolation(_, expr) => text += self.value(expr).shown(),
-                Part::If { condition, then, otherwise } => match self.value(condition).flag() {
-                    Some(flag) => text += &self.template(if flag { then } else { otherwise }),
-                    None => text += &either(&self.template(then), &self.template(otherwise)),
-                },
-                Part::For { key_name, value_name, collection, body } => {
-                    let entries = self.value(collection).entries();
-                    let is_known = entries.is_some();
-                    for (key, value) in entries.unwrap_or_else(|| vec![Default::default()]) {
-                        let outer = self.names.borrow().len();
-                        let bound = key_name.iter().cloned().zip([key]).chain([(value_name.clone(), value)]);
-                        self.names.borrow_mut().extend(bound);
-                        let once = if text.len() > MAX_TEXT_BYTES { String::new() } else { self.template(body) };
-                        text += &if is_known { once } else { either(&once, "") };
-                        self.names.borrow_mut().truncate(outer);
-                    }
-                }
-            }
-        }
-        text
+    fn call(&self, name: &str, arguments: &[Value]) -> Outcome {
+        self.function(name, arguments)
     }
+
+    fn either(&self, one: &str, other: &str) -> Option<String> {
+        Some(either(one, other))
+    }
+}
+
+/// So that `try` does not take a block to be missing.
+fn unread_blocks(body: &Body) -> Members {
+    body.blocks.iter().map(|block| (block.kind.clone(), Value::UNKNOWN)).collect()
 }
 
 /// Text for a choice that cannot be made. A piece of a line is unknown. Whole lines of HCL are taken to be there,

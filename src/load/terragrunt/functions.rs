@@ -1,94 +1,100 @@
-//! Terragrunt's functions, and those of Terraform that paths and templates are commonly built with.
+//! Terragrunt's own functions, and those of Terraform that read files.
 
 use std::path::{Path, PathBuf};
 
 use path_clean::PathClean;
 
 use super::evaluate::Scope;
-use super::value::Value;
+use crate::eval::concrete::{self, HOLE, NoValue, Outcome, Value};
 use crate::load::folders::read_text;
 use crate::model::relative;
 use crate::syntax;
 
 impl Scope<'_> {
-    /// `None` where the result is not known.
-    pub fn call(&self, name: &str, arguments: &[Value]) -> Option<Value> {
-        let text = |position: usize| arguments.get(position)?.known();
-        let parent = || match (text(0), &self.parents[..]) {
-            (_, []) => Some(&self.dir),
-            (_, [(_, only)]) => Some(only),
-            (label, all) => all.iter().find(|(other, _)| Some(other.as_str()) == label).map(|(_, dir)| dir),
-        };
-        let beside_file = || Some(self.file.source.path.parent()?.join(text(0)?).clean());
+    pub(super) fn function(&self, name: &str, arguments: &[Value]) -> Outcome {
+        if let Some(value) = self.own_function(name, arguments) {
+            return Ok(value);
+        }
+        match concrete::call(name, arguments) {
+            Ok(Value::Unknown(_)) if matches!(name, "format" | "join" | "trimspace") => sketched(name, arguments),
+            outcome => outcome,
+        }
+    }
+
+    /// `None` where it is none of these, or the result is not known.
+    fn own_function(&self, name: &str, arguments: &[Value]) -> Option<Value> {
+        let first = arguments.first().and_then(Value::as_str);
+        let default = || arguments.get(1).cloned();
         Some(match name {
-            "get_terragrunt_dir" => Value::path(&self.dir),
-            "get_original_terragrunt_dir" => Value::path(self.run.unit),
-            "get_parent_terragrunt_dir" => Value::path(parent()?),
-            "path_relative_to_include" => Value::text(relative(&self.dir, parent()?)),
-            "path_relative_from_include" => Value::text(relative(parent()?, &self.dir)),
-            "get_repo_root" => Value::path(self.run.repository?),
-            "get_path_to_repo_root" => Value::text(relative(self.run.repository?, &self.dir)),
-            "get_path_from_repo_root" => Value::text(relative(&self.dir, self.run.repository?)),
+            "get_terragrunt_dir" => path_value(&self.dir),
+            "get_original_terragrunt_dir" => path_value(self.run.unit),
+            "get_parent_terragrunt_dir" => path_value(self.parent(first)?),
+            "path_relative_to_include" => Value::string(relative(&self.dir, self.parent(first)?)),
+            "path_relative_from_include" => Value::string(relative(self.parent(first)?, &self.dir)),
+            "get_repo_root" => path_value(self.run.repository?),
+            "get_path_to_repo_root" => Value::string(relative(self.run.repository?, &self.dir)),
+            "get_path_from_repo_root" => Value::string(relative(&self.dir, self.run.repository?)),
             "find_in_parent_folders" => {
-                let name = if arguments.is_empty() { "terragrunt.hcl" } else { text(0)? };
+                let name = if arguments.is_empty() { "terragrunt.hcl" } else { first? };
                 let found = self.dir.ancestors().skip(1).map(|dir| dir.join(name)).find(|path| path.exists());
-                found.map(|path| Value::path(&path)).or_else(|| arguments.get(1).cloned())?
+                found.map(|path| path_value(&path)).or_else(default)?
             }
             "read_terragrunt_config" => {
-                let path = self.dir.join(text(0)?).clean();
-                if !path.exists() {
-                    return arguments.get(1).cloned();
-                }
-                Scope::new(self.run, self.run.files.get(&path).ok()?, path.parent()?).exposed()
+                let path = self.dir.join(first?).clean();
+                if path.exists() { self.other_file(&path)? } else { default()? }
             }
-            "file" => Value::text(read_text(&beside_file()?).ok()?.trim_start_matches('\u{feff}')),
-            "templatefile" => self.template_file(&beside_file()?, arguments.get(1)?)?,
-            "abspath" => Value::path(&beside_file()?),
-            "dirname" => Value::path(PathBuf::from(text(0)?).clean().parent()?),
-            "basename" => Value::path(Path::new(Path::new(text(0)?).file_name()?)),
-            "lower" => Value::text(text(0)?.to_lowercase()),
-            "trimspace" => Value::text(arguments.first()?.shown().trim()),
-            "trimprefix" => Value::text(text(0)?.strip_prefix(text(1)?).or(text(0))?),
-            "trimsuffix" => Value::text(text(0)?.strip_suffix(text(1)?).or(text(0))?),
-            // Between slashes, the pattern is a regular expression.
-            "replace" if text(1)? == "/" || !text(1)?.starts_with('/') => {
-                Value::text(text(0)?.replace(text(1)?, text(2).filter(|new| new.len() < 256)?))
-            }
-            "split" => Value::List(text(1)?.split(text(0)?).map(Value::text).collect()),
-            "join" => {
-                let items = arguments.get(1)?.entries()?;
-                Value::text(items.iter().map(|(_, item)| item.shown()).collect::<Vec<_>>().join(text(0)?))
-            }
-            "format" => {
-                let (mut pieces, mut values) = (text(0)?.split("%s"), arguments.iter().skip(1));
-                let first = pieces.next()?.to_owned();
-                let all = pieces.try_fold(first, |all, piece| Some(all + values.next()?.shown() + piece))?;
-                values.next().is_none().then(|| Value::text(all))?
-            }
-            "merge" => {
-                let maps = arguments.iter().map(Value::entries).collect::<Option<Vec<_>>>()?;
-                Value::map(maps.into_iter().flatten().map(|(key, value)| (key.shown().to_owned(), value)))
-            }
-            "lookup" if matches!(arguments.first()?, Value::Map(_)) => {
-                arguments[0].get(text(1)?).or(arguments.get(2))?.clone()
-            }
-            // A first argument that is known cannot have failed.
-            "try" | "tolist" => arguments.first()?.clone(),
-            "toset" => {
-                let items = arguments.first()?.entries()?;
-                let keyed = items.iter().map(|(_, item)| Some((item.known()?, item.clone())));
-                Value::map(keyed.collect::<Option<Vec<_>>>()?)
-            }
+            "file" => Value::string(read_text(&self.beside_file(first?)?).ok()?.trim_start_matches('\u{feff}')),
+            "templatefile" => self.template_file(&self.beside_file(first?)?, arguments.get(1)?)?,
+            "abspath" => path_value(&self.beside_file(first?)?),
             _ => return None,
         })
+    }
+
+    /// The folder of the included file that has this label.
+    fn parent(&self, label: Option<&str>) -> Option<&Path> {
+        match &self.parents[..] {
+            [] => Some(&self.dir),
+            [(_, only)] => Some(only),
+            all => all.iter().find(|(other, _)| Some(other.as_str()) == label).map(|(_, dir)| dir.as_path()),
+        }
+    }
+
+    fn beside_file(&self, path: &str) -> Option<PathBuf> {
+        Some(self.file.source.path.parent()?.join(path).clean())
+    }
+
+    fn other_file(&self, path: &Path) -> Option<Value> {
+        let scope = Scope::new(self.run, self.run.files.get(path).ok()?, path.parent()?);
+        self.run.reading(path, || scope.exposed())
     }
 
     fn template_file(&self, path: &Path, variables: &Value) -> Option<Value> {
         let text = read_text(path).ok()?;
         let heredoc = format!("<<END_OF_TEMPLATE\n{}\nEND_OF_TEMPLATE", text.trim_start_matches('\u{feff}'));
-        let scope = Scope::new(self.run, self.file.clone(), &self.dir);
-        let names = variables.entries().into_iter().flatten().map(|(name, value)| (name.shown().into(), value));
-        scope.names.borrow_mut().extend(names);
-        Some(scope.value(&syntax::parse_expression(&heredoc)?))
+        let template = syntax::parse_expression(&heredoc)?;
+        let mut scope = Scope::new(self.run, self.file.clone(), &self.dir);
+        scope.names = variables.as_members().cloned().unwrap_or_default();
+        self.run.reading(path, || scope.value(&template))
+    }
+}
+
+fn path_value(path: &Path) -> Value {
+    Value::string(path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"))
+}
+
+/// A function that only strings its arguments together, called with holes for those that are not known.
+fn sketched(name: &str, arguments: &[Value]) -> Outcome {
+    let arguments: Vec<Value> = arguments.iter().map(with_holes).collect();
+    match concrete::call(name, &arguments).as_ref().map(Value::as_str) {
+        Ok(Some(text)) if text.contains(HOLE) => Ok(Value::Sketch(text.into())),
+        _ => Err(NoValue::Unknown),
+    }
+}
+
+fn with_holes(value: &Value) -> Value {
+    match value.as_sequence() {
+        Some(elements) => Value::tuple(elements.iter().map(with_holes)),
+        None if value.is_unknown() => Value::string(value.sketch()),
+        None => value.clone(),
     }
 }

@@ -7,9 +7,9 @@ use std::collections::{BTreeMap, BTreeSet, btree_map};
 use std::sync::Arc;
 
 use super::unit::{Fault, Generated, Unit};
-use super::value::HOLE;
 use crate::addr::Name;
 use crate::config::{ConfigFile, Entry, FileName, Format, Module};
+use crate::eval::concrete::HOLE;
 use crate::model::Folder;
 use crate::source::{Source, Span};
 use crate::syntax::{self, Block, Body, Expr, ExprKind, Step, StepKind, TokenKind};

@@ -4,7 +4,6 @@ mod evaluate;
 mod functions;
 mod generated;
 mod unit;
-mod value;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};

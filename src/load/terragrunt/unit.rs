@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use path_clean::PathClean;
 
 use super::evaluate::{Files, Run, Scope};
-use super::value::{HOLE, Value};
 use crate::addr::Name;
 use crate::config::FileName;
+use crate::eval::concrete::{HOLE, Value};
 use crate::source::{Location, Source, Span};
 
 /// What is not understood, and where.
@@ -66,7 +66,7 @@ impl Unit {
         };
         let file =
             if path.extension().is_some_and(|end| end == "json") { Err("it is JSON".into()) } else { files.get(path) };
-        let run = Run { files, repository, unit: dir, depth: 0.into(), steps: 0.into() };
+        let run = Run::new(files, repository, dir);
         match file {
             Ok(file) => {
                 unit.at = file.source.at(Span::default());
@@ -88,15 +88,15 @@ impl Unit {
         for block in file.body.blocks_of("include") {
             // Terragrunt reads these before any local.
             let arguments = Scope::new(run, file.clone(), &self.dir).arguments(&block.body);
-            let path = arguments.get("path").and_then(Value::known).map(|path| self.dir.join(path).clean());
+            let path = arguments.member("path").and_then(Value::as_str).map(|path| self.dir.join(path).clean());
             let found = path.ok_or_else(|| "its path is computed, or names no file".to_owned());
             match found.and_then(|path| Ok((run.files.get(&path)?, path))) {
                 Ok((included, path)) => {
                     let mut scope = Scope::new(run, included, &self.dir);
                     scope.parents.extend(path.parent().map(|dir| (block.label(0).into(), dir.to_owned())));
                     own.parents.extend(scope.parents.iter().cloned());
-                    exposed.extend(arguments.get("expose").map(|_| (block.label(0), scope.exposed())));
-                    if arguments.get("merge_strategy").and_then(Value::known) != Some("no_merge") {
+                    exposed.extend(arguments.member("expose").map(|_| (block.label(0), scope.exposed())));
+                    if arguments.member("merge_strategy").and_then(Value::as_str) != Some("no_merge") {
                         scopes.push(scope);
                     }
                     self.included.push(path);
@@ -107,7 +107,7 @@ impl Unit {
             }
         }
         let bare = exposed.iter().find(|(label, _)| label.is_empty()).map(|(_, value)| value.clone());
-        own.names.borrow_mut().push(("include".into(), bare.unwrap_or_else(|| Value::map(exposed))));
+        own.names.insert("include".into(), bare.unwrap_or_else(|| Value::object(exposed)));
         scopes.push(own);
         scopes
     }
@@ -122,7 +122,7 @@ impl Unit {
             return;
         };
         self.at = scope.file.source.at(expr.span);
-        self.code = code(scope.value(expr).shown(), &self.dir);
+        self.code = code(&scope.value(expr).sketch(), &self.dir);
         if let Code::Unknown(_) = self.code {
             self.faults.push((self.at.clone(), "its source is computed".into()));
         }
@@ -137,33 +137,34 @@ impl Unit {
                 all.insert(block.label(0).into(), (source.at(span), scope.arguments(&block.body)));
             }
             if let Some(expr) = body.value("generate") {
-                let Some(entries) = scope.value(expr).entries() else {
+                let Ok(entries) = scope.value(expr).entries() else {
                     self.faults.push((source.at(expr.span), "what it generates is computed".into()));
                     continue;
                 };
                 for (label, arguments) in entries {
-                    let contents = expr.member(label.shown()).and_then(|member| member.value.member("contents"));
+                    let contents = expr.member(&label.sketch()).and_then(|member| member.value.member("contents"));
                     let span = contents.map_or(expr.span, |contents| contents.value.span);
-                    all.insert(label.shown().into(), (source.at(span), arguments));
+                    all.insert(label.sketch().into(), (source.at(span), arguments));
                 }
             }
         }
-        all.into_values().for_each(|(at, arguments)| self.generate(at, &arguments, arguments.get("contents")));
+        all.into_values().for_each(|(at, arguments)| self.generate(at, &arguments, arguments.member("contents")));
 
         let Some(state) = scopes.iter().rev().find_map(|scope| scope.section("remote_state")) else { return };
         self.has_remote_state = true;
-        if let Some(arguments) = state.get("generate") {
-            self.generate(self.at.clone(), arguments, Some(&Value::text("")));
+        if let Some(arguments) = state.member("generate") {
+            self.generate(self.at.clone(), arguments, Some(&Value::string("")));
         }
         // A relative path is inside Terragrunt's cache.
-        let path = state.get("config").and_then(|config| config.get("path")?.known()).map(Path::new);
-        let is_local = state.get("backend").and_then(Value::known) == Some("local");
+        let path = state.member("config").and_then(|config| config.member("path")?.as_str()).map(Path::new);
+        let is_local = state.member("backend").and_then(Value::as_str) == Some("local");
         self.state = path.filter(|path| is_local && path.is_absolute()).map(PathClean::clean);
     }
 
     fn generate(&mut self, at: Location, arguments: &Value, contents: Option<&Value>) {
-        let is_disabled = arguments.get("disable").map_or(Some(false), Value::flag);
-        let path = arguments.get("path").map_or(HOLE, Value::shown).trim_start_matches("./");
+        let is_disabled = arguments.member("disable").map_or(Some(false), |disable| disable.flag().ok());
+        let path = arguments.member("path").map_or(HOLE.into(), Value::sketch);
+        let path = path.trim_start_matches("./");
         let name = path.rsplit('/').next().unwrap_or(path);
         if is_disabled == Some(true) || (FileName::parse(name).is_none() && !name.ends_with(HOLE)) {
             return;
@@ -173,9 +174,9 @@ impl Unit {
         }
         self.generated.push(Generated {
             name: name.into(),
-            text: contents.map_or(HOLE, Value::shown).to_owned(),
+            text: contents.map_or(HOLE.into(), Value::sketch).into(),
             at,
-            overwrites: arguments.get("if_exists").and_then(Value::known) != Some("skip"),
+            overwrites: arguments.member("if_exists").and_then(Value::as_str) != Some("skip"),
             is_sure: is_disabled.is_some(),
         });
     }

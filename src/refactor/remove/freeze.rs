@@ -2,63 +2,85 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::Value;
-
 use super::Request;
 use super::scope::Scope;
 use super::sites::Site;
-use super::value::{Place, Reader, Unknown};
 use crate::addr::ModuleInstance;
 use crate::config::Format;
 use crate::edit::Edit;
+use crate::eval::concrete::{self, Gap, Value};
 use crate::model::{Node, Storage};
 use crate::source::Span;
 use crate::state::State;
-use crate::syntax::{self, ExprKind, Part, Step};
+use crate::syntax::{Expr, ExprKind, Part, Reference, Step};
 
-pub(super) fn edit(scope: &Scope<'_>, request: &Request, site: &Site<'_>) -> Result<Edit, Unknown> {
-    let (reference, refuse) = (site.reference, |reason: &str| Err(Unknown::Other(reason.to_owned())));
-    // An index that is computed stays, and picks from the frozen value.
+pub(super) fn edit(scope: &Scope<'_>, request: &Request, site: &Site<'_>) -> Result<Edit, Gap> {
+    let frozen = fixed_part(site.reference)?;
+    let value = last_value(scope, request, site, &frozen)?;
+    if !scope.project.target_of(site.owner.0).has_expressions() && value.as_str().is_none() {
+        return refuse("for Terraform 0.11 only text can be frozen");
+    }
+    if let (Some(text), Some(interpolation)) = (value.as_str(), interpolation(site, frozen.span))
+        && is_plain(text)
+    {
+        return Ok(Edit::replace(interpolation, text));
+    }
+    let Some(mut literal) = value.to_hcl() else { return refuse("its type cannot be written down") };
+    if literal.starts_with('-') {
+        literal = format!("({literal})");
+    }
+    match site.file.format {
+        Format::Hcl => Ok(Edit::replace(frozen.span, literal)),
+        Format::Json if site.file.source[frozen.span].starts_with("module") => {
+            let quoted = serde_json::Value::from(literal).to_string();
+            Ok(Edit::replace(frozen.span, &quoted[1..quoted.len() - 1]))
+        }
+        Format::Json => refuse("the JSON string that holds it has escapes"),
+    }
+}
+
+fn refuse<T>(reason: &str) -> Result<T, Gap> {
+    Err(Gap::Other(reason.to_owned()))
+}
+
+/// The reference up to its first computed index, which stays and picks from the frozen value.
+fn fixed_part(reference: Reference<'_>) -> Result<Expr, Gap> {
     let is_fixed =
         |step: &&Step| step.key().is_none_or(|key| matches!(key.kind, ExprKind::Number(_) | ExprKind::String(_)));
-    let steps = &reference.steps[..reference.steps.iter().take_while(is_fixed).count()];
-    if steps.len() < reference.steps.len() && steps.iter().any(Step::is_splat) {
+    let steps: Vec<Step> = reference.steps.iter().take_while(is_fixed).cloned().collect();
+    if steps.len() == reference.steps.len() {
+        return Ok(reference.expr.clone());
+    }
+    if steps.iter().any(Step::is_splat) {
         return refuse("only the engine can work out an index after a splat");
     }
+    let root = Expr { span: reference.prefix(0), kind: ExprKind::Variable(reference.root.into()) };
+    Ok(Expr { span: reference.prefix(steps.len()), kind: ExprKind::Traversal(Box::new(root), steps) })
+}
+
+/// The one value that `expr` has in every instance of every folder that has the site, in every workspace.
+fn last_value(scope: &Scope<'_>, request: &Request, site: &Site<'_>, expr: &Expr) -> Result<Value, Gap> {
     let project = scope.project;
-    let folders = project.sharers(&site.file.source).iter().copied().chain([site.owner.0]);
+    let folders: BTreeSet<_> = project.sharers(&site.file.source).iter().copied().chain([site.owner.0]).collect();
     let mut values = Vec::new();
-    for node in folders.collect::<BTreeSet<_>>().into_iter().flat_map(|folder| project.instances(folder)) {
+    for node in folders.into_iter().flat_map(|folder| project.instances(folder)) {
         if matches!(node.root().storage, Storage::Unread(_)) {
             return refuse("the state was not read (add --remote)");
         }
-        for state in node.root().states.iter().filter(|_| !scope.covers(node.root_id, &node.path())) {
+        if scope.covers(node.root_id, &node.path()) {
+            continue;
+        }
+        for state in &node.root().states {
             for instance in deployed(node, state) {
-                let mut reader = Reader::new(state, &request.public);
-                values.push(reader.reference(&Place { node, instance }, reference.root, steps)?);
+                values.push(concrete::recorded(state, &request.public, node, &instance, expr)?);
             }
         }
     }
     values.dedup();
-    let value = match &values[..] {
-        [] => return refuse("no state holds its value"),
-        [value] => value,
-        _ => return refuse("its value differs between workspaces or instances"),
-    };
-    if !project.target_of(site.owner.0).has_expressions() && !value.is_string() {
-        return refuse("for Terraform 0.11 only text can be frozen");
-    }
-    let span = if steps.len() == reference.steps.len() { reference.expr.span } else { reference.prefix(steps.len()) };
-    if let Some((text, interpolation)) = value.as_str().filter(|text| is_plain(text)).zip(interpolation(site, span)) {
-        return Ok(Edit::replace(interpolation, text));
-    }
-    match site.file.format {
-        Format::Hcl => Ok(Edit::replace(span, literal(value))),
-        Format::Json if site.file.source[span].starts_with("module") => {
-            let quoted = Value::from(literal(value)).to_string();
-            Ok(Edit::replace(span, &quoted[1..quoted.len() - 1]))
-        }
-        Format::Json => refuse("the JSON string that holds it has escapes"),
+    match values.len() {
+        0 => refuse("no state holds its value"),
+        1 => Ok(values.remove(0)),
+        _ => refuse("its value differs between workspaces or instances"),
     }
 }
 
@@ -86,17 +108,4 @@ fn interpolation(site: &Site<'_>, span: Span) -> Option<Span> {
         found = found.or(holders.next());
     });
     found.filter(|whole| site.file.source[*whole].starts_with("${") && !site.file.source[*whole].contains('~'))
-}
-
-fn literal(value: &Value) -> String {
-    match value {
-        Value::String(text) => syntax::quote(text),
-        Value::Array(items) => format!("[{}]", items.iter().map(literal).collect::<Vec<_>>().join(", ")),
-        Value::Object(members) if members.is_empty() => "{}".to_owned(),
-        Value::Object(members) => {
-            let members = members.iter().map(|(key, value)| format!("{} = {}", syntax::quote(key), literal(value)));
-            format!("{{ {} }}", members.collect::<Vec<_>>().join(", "))
-        }
-        Value::Null | Value::Bool(_) | Value::Number(_) => value.to_string(),
-    }
 }

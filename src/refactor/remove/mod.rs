@@ -10,9 +10,7 @@ mod providers;
 mod scope;
 mod sites;
 mod survey;
-mod value;
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub use action::{Action, Verb};
@@ -21,10 +19,8 @@ pub use progress::Progress;
 pub use scope::Scope;
 pub use survey::Survey;
 
-use crate::addr::{Mode, ModulePath, Name};
-
-/// The attributes that providers' schemas show as not sensitive, each after its resource's mode and type.
-pub type PublicAttributes = BTreeSet<(Mode, Name, Name)>;
+use crate::addr::ModulePath;
+pub use crate::eval::concrete::PublicAttributes;
 
 /// What the user asked for.
 #[derive(Clone, Debug, Default)]

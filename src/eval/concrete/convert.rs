@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{Members, NoValue, Outcome, Value, constant};
+use super::{Marks, Members, NoValue, Outcome, Value, constant};
 use crate::config::{Field, Type};
 use crate::syntax;
 
@@ -88,6 +88,10 @@ fn collection<'v>(
     wanted: &Type,
 ) -> Outcome<(Type, Vec<Value>)> {
     let converted = elements.into_iter().map(|element| convert_part(element, wanted)).collect::<Outcome<Vec<_>>>()?;
+    // Some of the engines' conversions drop the marks of a null.
+    if converted.iter().any(|element| element.is_null() && element.marks() != Marks::NONE) {
+        return Err(NoValue::Unknown);
+    }
     if converted.is_empty() {
         let wanted = wanted.without_optionals();
         return match source {

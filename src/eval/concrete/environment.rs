@@ -97,6 +97,9 @@ impl Budget {
     /// Pays for the whole of a new value, even for the parts that it shares with others.
     pub(super) fn pay_for(&self, value: &Value) -> Outcome<()> {
         self.spend(1 + value.as_str().map_or(0, |text| text.len() / 16))?;
+        if value.is_unknown() {
+            self.note_unknown();
+        }
         for child in value.children() {
             self.pay_for(child)?;
         }

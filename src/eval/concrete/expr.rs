@@ -107,12 +107,16 @@ impl<'a> Walk<'a> {
         };
         let value = self.expr(chosen)?;
         let is_chosen = Value::Bool(true).marked(condition.marks());
+        let keeps_type = keeps_type_if_it_fails(other);
         match self.expr(other) {
-            Ok(other) => operators::conditional(&is_chosen, &value, &other),
+            // It lends its marks only if it does not fail.
+            Ok(other) if other.is_unknown() && other.marks() != Marks::NONE => Err(NoValue::Unknown),
+            Ok(other) if keeps_type || other.is_known() => operators::conditional(&is_chosen, &value, &other),
             // The engines ignore an error in the other result. A failed reference or call has no type.
             Err(_) if fails_without_type(other) => Ok(value.marked(condition.marks())),
-            Err(_) => {
+            _ => {
                 self.may_fail = true;
+                self.environment.budget().note_unknown();
                 operators::conditional(&is_chosen, &value, &Value::UNKNOWN)
             }
         }
@@ -132,6 +136,10 @@ impl<'a> Walk<'a> {
     fn traversal(&mut self, base: &'a Expr, steps: &'a [Step]) -> Outcome {
         if let ExprKind::Variable(root) = &base.kind {
             return self.reference(root, steps);
+        }
+        // The engines read `-1[*]` as `-(1[*])`.
+        if matches!(&base.kind, ExprKind::Number(digits) if digits.starts_with('-')) {
+            return Err(NoValue::Unknown);
         }
         let value = self.expr(base)?;
         select(value, steps, &self.selectors(steps)?)
@@ -295,6 +303,12 @@ impl Results {
     }
 }
 
+/// A template is a string whatever is in it, and `var.name` cannot fail.
+fn keeps_type_if_it_fails(expr: &Expr) -> bool {
+    let expr = expr.unwrapped();
+    matches!(expr.kind, ExprKind::Template(_)) || matches!(expr.as_reference(), Some(("var" | "local", [_])))
+}
+
 fn fails_without_type(expr: &Expr) -> bool {
     match &expr.unwrapped().kind {
         ExprKind::Traversal(base, steps) => base.as_reference().is_some() && !steps.iter().any(Step::is_splat),
@@ -359,7 +373,7 @@ fn splat(source: &Value, steps: &[Step], path: &[Selector]) -> Outcome {
             let elements = each(elements)?;
             Value::List(common_type(&elements).unwrap_or(Type::UNKNOWN), elements)
         }
-        single => Value::Tuple(each(std::slice::from_ref(single))?),
+        _ => Value::Tuple(each(std::slice::from_ref(source))?),
     };
     Ok(result.marked(source.marks()))
 }

@@ -1,7 +1,7 @@
 //! The concrete evaluator. A result is exactly the engine's value, with its type and marks, or else it is unknown.
 //!
-//! Where an expression is faulty in a way that does not bear on its value, as in `true ? "a" : [unknown]`, the value is
-//! still given: it is the engine's if the engine gives any.
+//! A value that does not depend on an unknown part, as in `true ? "a" : unknown`, is still given. The engine could fail
+//! on that part or take a mark from it, so `try`, `can` and `issensitive` of such a value are unknown.
 
 mod convert;
 mod environment;

@@ -85,9 +85,10 @@ impl<'a> Walk<'a> {
     /// The text that is not chosen still lends its marks.
     fn render_choice(&mut self, chosen: &'a [Part], other: &'a [Part], out: &mut Rendered) -> Outcome<()> {
         let mut unused = Rendered::default();
-        if self.render(other, &mut unused).is_ok() {
-            out.marks = out.marks | unused.marks;
+        if self.render(other, &mut unused).is_err() && unused.marks != Marks::NONE {
+            return Err(NoValue::Unknown);
         }
+        out.marks = out.marks | unused.marks;
         self.render(chosen, out)
     }
 

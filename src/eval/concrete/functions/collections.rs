@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::MAX_SIZE;
+use super::{MAX_SIZE, position, texts};
 use crate::config::Type;
 use crate::eval::concrete::convert::{common_type, convert};
 use crate::eval::concrete::{Marks, Members, NoValue, Outcome, Value};
@@ -18,6 +18,7 @@ pub(super) fn call(name: &str, arguments: &[Value]) -> Outcome {
         ("values", [Value::Map(kind, members)]) => Value::List(kind.clone(), members.values().cloned().collect()),
         ("lookup", [_, _] | [_, _, _]) => return lookup(arguments),
         ("element", [Value::Tuple(elements) | Value::List(_, elements), index]) => element(elements, index)?,
+        ("slice", [list, start, end]) => slice(list, position(start)?, position(end)?)?,
         ("merge", _) => merge(&bare)?,
         ("concat", [_, ..]) => concat(&bare)?,
         ("flatten", [list]) => flatten(list)?,
@@ -55,7 +56,8 @@ fn lookup(arguments: &[Value]) -> Outcome {
         (default, _) => default.cloned().map(Ok),
     };
     let found = match (members.get(&key.text()?), default) {
-        (_, Some(Err(NoValue::Error))) | (None, None) => return Err(NoValue::Error),
+        (_, Some(Err(reason))) => return Err(reason),
+        (None, None) => return Err(NoValue::Error),
         (Some(found), _) => found.clone(),
         (None, Some(default)) => default?,
     };
@@ -64,8 +66,17 @@ fn lookup(arguments: &[Value]) -> Outcome {
 
 /// Only newer engines count a negative index from the end.
 fn element(elements: &[Value], index: &Value) -> Outcome {
-    let position = super::position(index)?.checked_rem(elements.len()).ok_or(NoValue::Error)?;
+    let position = position(index)?.checked_rem(elements.len()).ok_or(NoValue::Error)?;
     Ok(elements[position].clone())
+}
+
+fn slice(list: &Value, start: usize, end: usize) -> Outcome {
+    let part = |elements: &[Value]| elements.get(start..end).map(Rc::from).ok_or(NoValue::Error);
+    match list {
+        Value::Tuple(elements) => Ok(Value::Tuple(part(elements)?)),
+        Value::List(kind, elements) => Ok(Value::List(kind.clone(), part(elements)?)),
+        other => Err(other.misused()),
+    }
 }
 
 /// Maps of one type give such a map. Anything else gives an object.
@@ -87,7 +98,7 @@ fn merge(arguments: &[Value]) -> Outcome {
     let kinds: Vec<Type> = arguments.iter().map(Value::kind).collect();
     match &kinds[0] {
         Type::Map(element) if kinds.len() == 1 => Ok(Value::Map((**element).clone(), Rc::new(merged))),
-        _ if !kinds.iter().all(Type::is_known) => Ok(Value::Map(Type::UNKNOWN, Rc::new(merged))),
+        _ if !kinds.iter().all(Type::is_known) => Err(NoValue::Unknown),
         Type::Map(element) if kinds.iter().all(|kind| *kind == kinds[0]) => {
             Ok(Value::Map((**element).clone(), Rc::new(merged)))
         }
@@ -132,7 +143,7 @@ fn flatten_into(list: &Value, flat: &mut Vec<Value>, marks: &mut Marks) -> Outco
 }
 
 fn zipmap(keys: &Value, values: &Value) -> Outcome {
-    let names = super::texts(keys).map_err(|_| NoValue::Unknown)?;
+    let names = texts(keys).map_err(|_| NoValue::Unknown)?;
     let elements = values.elements()?;
     if names.len() != elements.len() {
         return Err(NoValue::Error);

@@ -10,6 +10,7 @@ mod sequences;
 mod text;
 
 use super::{Marks, NoValue, Outcome, Value, convert};
+use crate::addr::Name;
 use crate::config::{Type, functions};
 
 /// The most elements, or bytes of text, that one call may make.
@@ -36,6 +37,10 @@ fn known(name: &str, arguments: &[Value]) -> Outcome {
         }
     }
     let (stripped, marks) = Value::tuple(arguments.iter().cloned()).stripped();
+    // It keeps some marks on its elements, and drops others.
+    if name == "setproduct" && marks != Marks::NONE {
+        return Err(NoValue::Unknown);
+    }
     let stripped = stripped.as_sequence().unwrap_or_default();
     for family in READING {
         match family(name, stripped) {
@@ -78,6 +83,6 @@ fn position(value: &Value) -> Outcome<usize> {
 }
 
 /// The elements of an argument that is converted to `list(string)`.
-fn texts(list: &Value) -> Outcome<Vec<crate::addr::Name>> {
-    list.elements()?.iter().map(Value::text).collect()
+fn texts(list: &Value) -> Outcome<Vec<Name>> {
+    convert(list, &Type::List(Box::new(Type::String)))?.elements()?.iter().map(Value::text).collect()
 }

@@ -5,10 +5,10 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
 
-use super::{MAX_SIZE, position, texts};
+use super::{MAX_SIZE, texts};
 use crate::addr::Name;
 use crate::config::Type;
-use crate::eval::concrete::convert::{common_type, convert, in_any_company, unify};
+use crate::eval::concrete::convert::{common_type, convert, unify};
 use crate::eval::concrete::operators::equals;
 use crate::eval::concrete::{NoValue, Outcome, Value};
 
@@ -30,7 +30,6 @@ pub(super) fn call(name: &str, arguments: &[Value]) -> Outcome {
             Ok(Value::strings(sorted))
         }
         ("one", [list]) => one(list),
-        ("slice", [list, start, end]) => slice(list, position(start)?, position(end)?),
         ("setunion" | "setintersection", [_, ..]) | ("setsubtract", [_, _]) => combine_sets(name, arguments),
         ("setproduct", [_, _, ..]) => product(arguments),
         ("transpose", [map]) => transpose(map),
@@ -57,20 +56,13 @@ fn flags(list: &Value) -> Outcome<Vec<bool>> {
 }
 
 fn coalesce(arguments: &[Value]) -> Outcome {
-    let kind = common_type(arguments);
-    if kind.is_none() && arguments.iter().all(Value::is_known) {
-        return Err(NoValue::Unknown);
+    let kind = common_type(arguments).ok_or(NoValue::Unknown)?;
+    // An unknown argument may have marks, even if it is not the one that is chosen.
+    if !arguments.iter().all(Value::is_known) {
+        return Ok(Value::Unknown(kind));
     }
-    for argument in arguments {
-        if argument.is_unknown() {
-            return Ok(Value::Unknown(kind.unwrap_or(Type::UNKNOWN)));
-        }
-        if argument.is_null() || argument.as_str() == Some("") {
-            continue;
-        }
-        return kind.map_or_else(|| Ok(in_any_company(argument)), |kind| convert(argument, &kind));
-    }
-    Err(NoValue::Error)
+    let chosen = arguments.iter().find(|argument| !argument.is_null() && argument.as_str() != Some(""));
+    convert(chosen.ok_or(NoValue::Error)?, &kind)
 }
 
 fn coalesce_list(arguments: &[Value]) -> Outcome {
@@ -108,15 +100,6 @@ fn one(list: &Value) -> Outcome {
         ([], _) => Err(NoValue::Unknown),
         ([only], _) => Ok(only.clone()),
         _ => Err(NoValue::Error),
-    }
-}
-
-fn slice(list: &Value, start: usize, end: usize) -> Outcome {
-    let part = |elements: &[Value]| elements.get(start..end).map(Rc::from).ok_or(NoValue::Error);
-    match list {
-        Value::Tuple(elements) => Ok(Value::Tuple(part(elements)?)),
-        Value::List(kind, elements) => Ok(Value::List(kind.clone(), part(elements)?)),
-        other => Err(other.misused()),
     }
 }
 
@@ -168,6 +151,7 @@ fn product(arguments: &[Value]) -> Outcome {
 
 fn transpose(map: &Value) -> Outcome {
     let mut owners: BTreeMap<Name, Vec<&Name>> = BTreeMap::new();
+    let map = convert(map, &Type::Map(Box::new(Type::List(Box::new(Type::String)))))?;
     for (key, list) in map.as_members().ok_or(NoValue::Unknown)? {
         for text in texts(list)? {
             owners.entry(text).or_default().push(key);

@@ -14,7 +14,7 @@ use fastrand::Rng;
 use super::generate::{self, Sort};
 use super::{Names, outcome};
 use crate::config::Type;
-use crate::eval::concrete::{Marks, NoValue, Value, constant, convert};
+use crate::eval::concrete::{Environment, Marks, NoValue, Value, constant, convert};
 use crate::syntax::parse_expression;
 
 const BATCH: usize = 1_000;
@@ -39,9 +39,11 @@ locals {
 "#;
 
 struct Case {
-    /// With the block of the variable that it reads, if it is only that.
     text: String,
+    /// The block of the variable that it reads, if it is only that.
     declaration: String,
+    /// Part of it was unknown, so the value is the one that the engine has if it does not fail.
+    may_fail: bool,
     /// `None` for an error.
     value: Option<Value>,
 }
@@ -81,7 +83,7 @@ fn expression(rng: &mut Rng) -> Case {
         Err(NoValue::Error) => None,
         outcome => Some(outcome.unwrap_or(Value::UNKNOWN)),
     };
-    Case { text, declaration: String::new(), value }
+    Case { text, declaration: String::new(), may_fail: names.budget().has_met_unknown(), value }
 }
 
 /// A variable whose default fits its type. One that does not would stop the whole batch.
@@ -92,7 +94,7 @@ fn conversion(rng: &mut Rng, number: usize) -> Option<Case> {
     let kind = Type::read(&parse_expression(&constraint).unwrap());
     let value = convert(&constant(&parse_expression(&default).unwrap()), &kind).ok()?;
     let declaration = format!("variable \"v{number}\" {{\n  type = {constraint}\n  default = {default}\n}}\n");
-    value.is_known().then(|| Case { text: format!("var.v{number}"), declaration, value: Some(value) })
+    value.is_known().then(|| Case { text: format!("var.v{number}"), declaration, may_fail: false, value: Some(value) })
 }
 
 fn differences(cases: &[Case]) -> Vec<String> {
@@ -100,8 +102,7 @@ fn differences(cases: &[Case]) -> Vec<String> {
     let printed = console(cases);
     assert_eq!(printed.len(), 2 * cases.len());
     for (case, pair) in cases.iter().zip(printed.chunks(2)) {
-        // Beside an unknown, the evaluator gives the value that the engine has if it does not fail.
-        let is_excused = pair[0] == "\"error\"," && case.text.contains("hidden");
+        let is_excused = pair[0] == "\"error\"," && case.may_fail;
         if pair[0] != pair[1] && !is_excused {
             differences
                 .push(format!("{}{}\n  engine: {}\n  ours:   {}", case.declaration, case.text, pair[0], pair[1]));
@@ -116,7 +117,8 @@ fn rows(case: &Case) -> [String; 2] {
     let Some(value) = &case.value else { return [format!("try([{text}], \"error\")"), "\"error\"".into()] };
     let bare = value.stripped().0.to_hcl().unwrap();
     if value.all_marks().ephemeral {
-        return [format!("try([jsonencode({text})], \"error\")"), "[var.passing]".into()];
+        let marked = if value.all_marks().sensitive { "var.secret" } else { "var.passing" };
+        return [format!("try([jsonencode({text})], \"error\")"), format!("[{marked}]")];
     }
     let shown = |inner: String| format!("nonsensitive(sensitive({inner}))");
     let is_equal = shown(format!("({text}) == {bare}"));
@@ -146,7 +148,9 @@ fn console(cases: &[Case]) -> Vec<String> {
     let printed = String::from_utf8(output.stdout).unwrap();
     assert!(printed.contains(SEPARATOR), "{printed}{}", String::from_utf8_lossy(&output.stderr));
 
-    let rows = printed.trim_start().strip_prefix('[').expect(&printed).split(SEPARATOR);
+    let printed = format!("\n{printed}");
+    // Warnings come first.
+    let rows = printed.split_once("\n[\n").unwrap().1.split(SEPARATOR);
     let rows = rows.map(|row| row.lines().map(str::trim).collect::<String>());
     rows.take(2 * cases.len()).collect()
 }

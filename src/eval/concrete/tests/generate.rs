@@ -66,7 +66,7 @@ const LISTS: &[&str] = &[
     "split(§T, §T)", "range(§N)", "range(§N, §N)", "range(§N, 3, 0.5)", "setunion(§L, §L)", "setintersection(§L, §L)",
     "setsubtract(§L, §L)", "setproduct(§L, §L)", "coalescelist(§L, §L)", r#"formatlist("%s:%s", §L, §T)"#,
     r#"regexall("[a-z]", §T)"#, r#"regex("(a)|(\\d)", §T)"#, r#"regexall("(?P<n>\\d)", §T)"#, "[for x in §L : x]",
-    "[for k, x in §L : [k, x] if §F]", "[for k, x in §M : k if x != §A]", "§L[*]", "§A[*]", "§L[*].a", "§L.*.a",
+    "[for k, x in §L : [k, x] if §F]", "[for k, x in §M : k if x != §A]", "§L[*]", "§A[*]", "§L[*].a", "(§L.*.a)",
     "(§F ? §L : §L)", "(§F ? §L : [])", "(§F ? §L : null)",
 ];
 #[rustfmt::skip]

@@ -22,7 +22,13 @@ pub fn convert(value: &Value, kind: &Type) -> Outcome {
             Ok(Value::List(element, elements.into()))
         }
         (_, Type::Set(element)) => {
-            let (element, elements) = collection(value, sequence(value)?, element)?;
+            // The engines unify a set's elements only for `set(any)`, and not for an `any` further in.
+            let given = sequence(value)?;
+            let are_alike = given.windows(2).all(|pair| pair[0].kind() == pair[1].kind());
+            if **element != Type::Any && !element.is_exact() && !are_alike {
+                return Err(NoValue::Unknown);
+            }
+            let (element, elements) = collection(value, given, element)?;
             Ok(Value::set(element, elements))
         }
         (_, Type::Map(element)) => {

@@ -48,6 +48,7 @@ codes! {
         MissingModule = "missing-module",
         ModuleCycle = "module-cycle",
         UnknownSource = "unknown-module-source",
+        NotUnderstood = "not-understood",
         Limit = "limit",
         UnreadableState = "unreadable-state",
         OutsideCaller = "outside-caller",

@@ -42,6 +42,11 @@ impl Constraint {
         })
     }
 
+    /// The versions that it names.
+    pub fn bounds(&self) -> impl Iterator<Item = Version> {
+        self.0.iter().map(|(_, bound)| *bound)
+    }
+
     /// Whether some patch release of `target` is admitted.
     pub fn admits_release(&self, target: Target) -> bool {
         let near_bounds = self.0.iter().flat_map(|(_, bound)| [bound.patch, bound.patch.saturating_add(1)]);

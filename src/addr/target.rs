@@ -102,6 +102,19 @@ impl Target {
             .map(move |release| Self { release, flavor })
     }
 
+    /// The release of `flavor` that reads what this one does.
+    pub(crate) fn on(self, flavor: Flavor) -> Self {
+        Self::of(flavor, self.first_version())
+    }
+
+    pub(crate) fn is_known(self) -> bool {
+        Self::known(self.flavor).any(|known| known == self)
+    }
+
+    pub(crate) fn reads_tofu_files(self) -> bool {
+        self.flavor == Flavor::OpenTofu && self.release >= (1, 8)
+    }
+
     pub(crate) fn flavor(self) -> Flavor {
         self.flavor
     }

@@ -50,7 +50,10 @@ impl Passed {
 impl Call {
     /// Whether the argument called `name` sets a variable of the module.
     pub fn is_input(name: &str) -> bool {
-        !matches!(name, "source" | "version" | "providers" | "count" | "for_each" | "depends_on")
+        !matches!(
+            name,
+            "source" | "version" | "providers" | "count" | "for_each" | "depends_on" | "ignore_nested_deprecations"
+        )
     }
 
     /// The argument that sets the variable `name`.
@@ -60,7 +63,7 @@ impl Call {
 
     /// `None` when it is computed.
     pub fn source(&self) -> Option<&str> {
-        self.block.string("source")
+        self.block.value("source")?.expr.unwrapped().as_str()
     }
 
     pub fn passes(&self, child: &ProviderRef) -> Option<&Passed> {

@@ -1,9 +1,11 @@
 //! One configuration file. Resources, which are most of any file, are kept only in summary.
 
+use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use super::era::Era;
 use super::resource::Resource;
+use super::vocabulary::{self, Unknown};
 use crate::addr::Mode;
 use crate::source::{Location, Source, Span};
 use crate::syntax::{self, Block, Document, SyntaxError, TokenKind};
@@ -12,6 +14,12 @@ use crate::syntax::{self, Block, Document, SyntaxError, TokenKind};
 pub enum Format {
     Hcl,
     Json,
+}
+
+impl Format {
+    pub fn of(path: &Path) -> Self {
+        if path.extension().is_some_and(|extension| extension == "json") { Self::Json } else { Self::Hcl }
+    }
 }
 
 /// What an engine makes of a file's name.
@@ -51,6 +59,8 @@ pub struct ConfigFile {
     /// The span of every top-level block, in order.
     pub outline: Vec<Span>,
     pub era: Era,
+    /// What it holds that tfmigrate does not understand, if it is a configuration file.
+    pub unknowns: Vec<Unknown>,
     /// The program that writes this file, if one does.
     pub generator: Option<&'static str>,
     document: OnceLock<Document>,
@@ -66,6 +76,7 @@ impl ConfigFile {
         let is_json = source.text.trim_start_matches('\u{feff}').trim_start().starts_with('{');
         let format = if is_json { Format::Json } else { format };
         let era = Era::of(&document, &source.text, format);
+        let unknowns = vocabulary::unknowns(&source, &document.body);
         let outline = document.body.blocks.iter().map(|block| block.span).collect();
         let (mut blocks, mut resources) = (Vec::new(), Vec::with_capacity(document.body.blocks.len()));
         for block in document.body.blocks {
@@ -90,6 +101,7 @@ impl ConfigFile {
             resources,
             outline,
             era,
+            unknowns,
             document: OnceLock::new(),
         }
     }
@@ -104,6 +116,7 @@ impl ConfigFile {
             resources,
             outline,
             era: Era::default(),
+            unknowns: Vec::new(),
             generator: None,
             document: OnceLock::new(),
         }
@@ -132,11 +145,6 @@ impl ConfigFile {
 
     pub fn at(&self, span: Span) -> Location {
         self.source.at(span)
-    }
-
-    /// Every quoted relative path in the text: all that can be known of a broken file's calls.
-    pub fn quoted_paths(&self) -> impl Iterator<Item = &str> {
-        self.source.text.split(['"', '\n', '\r']).filter(|piece| piece.starts_with("./") || piece.starts_with(".."))
     }
 }
 

@@ -31,7 +31,7 @@ impl Entry {
     }
 }
 
-/// A `backend` or `cloud` block.
+/// A `backend`, `cloud` or `state_store` block.
 #[derive(Clone, Copy, Debug)]
 pub struct Backend<'a> {
     /// The `terraform` block that it is in.
@@ -304,7 +304,9 @@ impl Module {
     }
 
     pub fn backend(&self) -> Option<Backend<'_>> {
-        let found = self.settings_blocks().rfind(|(_, block)| matches!(block.kind.as_str(), "backend" | "cloud"));
+        let found = self
+            .settings_blocks()
+            .rfind(|(_, block)| matches!(block.kind.as_str(), "backend" | "cloud" | "state_store"));
         found.map(|(parent, block)| Backend { parent, block })
     }
 
@@ -313,9 +315,13 @@ impl Module {
         self.settings_blocks().any(|(_, block)| block.kind == "encryption")
     }
 
+    /// The constraints in effect. Those of an override file replace all before them.
     pub fn required_versions(&self) -> impl Iterator<Item = (Written<'_>, Constraint)> {
-        let written =
-            self.settings.iter().filter_map(|block| Some(block.written(block.body.value("required_version")?)));
+        let blocks = self.settings.iter().filter(|block| block.body.value("required_version").is_some());
+        let last_override = blocks.clone().rfind(|block| block.is_override);
+        let in_effect =
+            blocks.filter(move |block| last_override.is_none_or(|last| Arc::ptr_eq(&last.file, &block.file)));
+        let written = in_effect.filter_map(|block| Some(block.written(block.body.value("required_version")?)));
         written.filter_map(|written| Some((written, written.expr.as_str()?.parse().ok()?)))
     }
 }

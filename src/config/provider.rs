@@ -1,13 +1,10 @@
 //! Provider blocks, and references to them.
 
 use super::declared::{Declared, Merged};
-use super::file::Format;
+use super::ignore;
 use crate::addr::ProviderRef;
 use crate::source::Span;
 use crate::syntax::{self, Block, Expr, StepKind, SyntaxError, TokenKind};
-
-/// A comment with this text, above or in a provider block, leaves the block alone.
-const IGNORE_COMMENT: &str = "tfmigrate:ignore";
 
 #[derive(Clone, Debug)]
 pub struct Provider {
@@ -60,11 +57,7 @@ impl Provider {
 
     /// Whether a comment asks that the block be left alone.
     pub fn is_ignored(&self) -> bool {
-        let mut parts = self.block.parts().iter().filter(|part| part.file.mentions(IGNORE_COMMENT)).peekable();
-        let in_json =
-            |part: &Declared| part.file.format == Format::Json && part.file.source[part.span].contains(IGNORE_COMMENT);
-        parts.peek().is_some()
-            && (parts.any(in_json) || self.comments().iter().any(|text| text.contains(IGNORE_COMMENT)))
+        self.block.parts().iter().any(|part| ignore::is_left_alone(&part.file.source, part.span))
     }
 }
 

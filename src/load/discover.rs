@@ -8,7 +8,7 @@ use ignore::WalkBuilder;
 use crate::model::{IsIgnored, Paths};
 
 /// Folders of downloads and bookkeeping, which hold no root.
-const SKIPPED: &[&str] = &[
+pub(super) const SKIPPED: &[&str] = &[
     ".git",
     ".terraform",
     ".terragrunt-cache",

@@ -1,24 +1,65 @@
 //! Reads commits through the `git` program. It changes nothing, and fetches nothing.
 
+use std::collections::BTreeMap;
+use std::fmt::Write as _;
 use std::io::{BufRead, BufReader, Read, Write};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
+use std::sync::{Arc, Mutex};
 
-use crate::model::relative;
+use rustc_hash::FxHashMap;
+
+use super::store::Kind;
+use crate::addr::Name;
+use crate::config::{ConfigFile, Format};
+use crate::source::{self, Source};
 
 /// How many changes to configuration files are looked at.
 const MAX_COMMITS: &str = "--max-count=20000";
+/// Past this many links in one path, they are taken to form a cycle.
+const MAX_LINKS: usize = 40;
 
-pub(super) struct Git {
+pub struct Repository {
     top: PathBuf,
-    reader: Child,
-    answers: BufReader<ChildStdout>,
+    pub is_shallow: bool,
+    reader: Mutex<Reader>,
+    /// By object id: most folders and files are the same from one commit to the next.
+    trees: Mutex<FxHashMap<String, Arc<Tree>>>,
+    parsed: Mutex<FxHashMap<(PathBuf, String), Arc<ConfigFile>>>,
 }
 
-pub(super) struct Object {
+/// Which commits [`Repository::versions`] goes through.
+#[derive(Clone, Copy)]
+pub enum Line {
+    Own,
+    WithMerged,
+}
+
+/// One version of a repository's files. They have the absolute paths that they would have in the working tree.
+#[derive(Clone)]
+pub struct Commit {
+    repository: Arc<Repository>,
     pub id: String,
-    pub is_folder: bool,
-    pub bytes: Vec<u8>,
+    top: Item,
+}
+
+type Tree = BTreeMap<Name, Item>;
+
+#[derive(Clone)]
+struct Item {
+    kind: Kind,
+    id: String,
+}
+
+struct Object {
+    id: String,
+    bytes: Vec<u8>,
+}
+
+/// A running `git cat-file`.
+struct Reader {
+    child: Child,
+    answers: BufReader<ChildStdout>,
 }
 
 fn command(top: &Path) -> Command {
@@ -32,69 +73,159 @@ fn lines(command: &mut Command) -> Option<Vec<String>> {
     Some(String::from_utf8_lossy(&output.stdout).lines().map(str::to_owned).collect())
 }
 
-impl Git {
-    /// Also tells whether the clone is shallow.
-    pub fn open(top: &Path) -> Option<(Self, bool)> {
+impl Repository {
+    /// `None` if `git` is missing, or cannot read the repository at `top`.
+    pub fn open(top: &Path) -> Option<Arc<Self>> {
         let is_shallow = lines(command(top).args(["rev-parse", "--is-shallow-repository"]))? == ["true"];
-        let mut command = command(top);
-        command.args(["cat-file", "--batch", "--follow-symlinks"]).stdin(Stdio::piped()).stdout(Stdio::piped());
-        let mut reader = command.spawn().ok()?;
-        let answers = BufReader::new(reader.stdout.take()?);
-        Some((Self { top: top.to_owned(), reader, answers }, is_shallow))
+        let mut child =
+            command(top).args(["cat-file", "--batch"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().ok()?;
+        let answers = BufReader::new(child.stdout.take()?);
+        Some(Arc::new(Self {
+            top: top.to_owned(),
+            is_shallow,
+            reader: Mutex::new(Reader { child, answers }),
+            trees: Mutex::default(),
+            parsed: Mutex::default(),
+        }))
     }
 
-    /// The version before each change to a configuration file, newest first.
-    pub fn versions(&self, follows_merges: bool) -> Vec<String> {
-        let order: &[&str] = if follows_merges { &["--full-history", "--date-order"] } else { &["--first-parent"] };
+    /// The revision before each change to a configuration file, newest first.
+    pub fn versions(&self, line: Line) -> Vec<String> {
         let mut command = command(&self.top);
-        command.args(["rev-list", MAX_COMMITS]).args(order);
-        command.args(["HEAD", "--", "*.tf", "*.tf.json", "*.tofu", "*.tofu.json"]);
+        command.args(["rev-list", MAX_COMMITS]);
+        match line {
+            Line::Own => command.arg("--first-parent"),
+            Line::WithMerged => command.args(["--full-history", "--date-order"]),
+        };
+        command.args(["HEAD", "--", "*.tf", "*.tf.json", "*.tofu", "*.tofu.json", "*.hcl"]);
         lines(&mut command).unwrap_or_default().into_iter().map(|commit| format!("{commit}^")).collect()
     }
 
-    /// What was at the absolute `path`, with links followed.
-    pub fn at(&mut self, commit: &str, path: &Path) -> Option<Object> {
-        let inside = path.starts_with(&self.top).then(|| relative(path, &self.top))?;
-        self.object(&if inside == "." { format!("{commit}^{{tree}}") } else { format!("{commit}:{inside}") })
+    /// The commit that `revision` names, in any form that git takes.
+    pub fn commit(self: &Arc<Self>, revision: &str) -> Option<Commit> {
+        let commit = self.object(&format!("{revision}^{{commit}}"))?;
+        let tree = commit.bytes.strip_prefix(b"tree ")?.get(..commit.id.len())?;
+        let top = Item { kind: Kind::Folder, id: String::from_utf8_lossy(tree).into_owned() };
+        Some(Commit { repository: Arc::clone(self), id: commit.id, top })
     }
 
-    pub fn object(&mut self, name: &str) -> Option<Object> {
+    fn object(&self, name: &str) -> Option<Object> {
         if name.contains(char::is_control) {
             return None;
         }
-        self.reader.stdin.as_mut()?.write_all(format!("{name}\n").as_bytes()).ok()?;
+        let mut reader = self.reader.lock().ok()?;
+        reader.child.stdin.as_mut()?.write_all(format!("{name}\n").as_bytes()).ok()?;
         let mut header = String::new();
-        self.answers.read_line(&mut header).ok()?;
-        // `ID KIND SIZE`, or `PROBLEM SIZE` for a link that leads nowhere, or `NAME missing` with no content.
+        reader.answers.read_line(&mut header).ok()?;
+        // `ID KIND SIZE`, or `NAME missing` with no content.
         let (start, size) = header.trim_end().rsplit_once(' ')?;
         let mut bytes = vec![0; size.parse::<usize>().ok()? + 1];
-        self.answers.read_exact(&mut bytes).ok()?;
+        reader.answers.read_exact(&mut bytes).ok()?;
         bytes.pop();
-        let (id, kind) = start.split_once(' ')?;
-        Some(Object { id: id.to_owned(), is_folder: kind == "tree", bytes })
+        let (id, _kind) = start.split_once(' ')?;
+        Some(Object { id: id.to_owned(), bytes })
+    }
+
+    fn tree(&self, item: &Item) -> Option<Arc<Tree>> {
+        if item.kind != Kind::Folder {
+            return None;
+        }
+        if let Some(known) = self.trees.lock().ok()?.get(&item.id) {
+            return Some(Arc::clone(known));
+        }
+        let tree = Arc::new(parse_tree(&self.object(&item.id)?));
+        self.trees.lock().ok()?.insert(item.id.clone(), Arc::clone(&tree));
+        Some(tree)
     }
 }
 
-impl Drop for Git {
+impl Drop for Reader {
     fn drop(&mut self) {
         // This closes its input, which ends it.
-        let _ = self.reader.wait();
+        let _ = self.child.wait();
     }
 }
 
-impl Object {
-    /// A folder's files and links by name. An ordinary file comes with the hash of its content.
-    pub fn files(&self) -> Vec<(&str, Option<&[u8]>)> {
-        let (mut rest, mut files) = (&self.bytes[..], Vec::new());
-        while let Some(end) = memchr::memchr(0, rest) {
-            let Some((hash, next)) = rest[end + 1..].split_at_checked(self.id.len() / 2) else { break };
-            match std::str::from_utf8(&rest[..end]).ok().and_then(|entry| entry.split_once(' ')) {
-                Some(("120000", name)) => files.push((name, None)),
-                Some((mode, name)) if mode.starts_with("100") => files.push((name, Some(hash))),
-                _ => {}
-            }
-            rest = next;
+/// Each entry is `MODE NAME`, a zero byte, and the raw bytes of an id. A submodule's files are not in the repository.
+fn parse_tree(object: &Object) -> Tree {
+    let mut tree = Tree::new();
+    let mut rest = &object.bytes[..];
+    while let Some(end) = memchr::memchr(0, rest) {
+        let Some((hash, next)) = rest[end + 1..].split_at_checked(object.id.len() / 2) else { break };
+        let entry = String::from_utf8_lossy(&rest[..end]);
+        rest = next;
+        let (kind, name) = match entry.split_once(' ') {
+            Some(("40000", name)) => (Kind::Folder, name),
+            Some(("120000", name)) => (Kind::Link, name),
+            Some((mode, name)) if mode.starts_with("100") => (Kind::File, name),
+            _ => continue,
+        };
+        let mut id = String::with_capacity(object.id.len());
+        for byte in hash {
+            let _ = write!(id, "{byte:02x}");
         }
-        files
+        tree.insert(name.into(), Item { kind, id });
+    }
+    tree
+}
+
+impl Commit {
+    /// As messages show it.
+    pub fn short_id(&self) -> String {
+        self.id.chars().take(10).collect()
+    }
+
+    pub(super) fn list(&self, dir: &Path) -> Option<Vec<(Name, Kind)>> {
+        let tree = self.repository.tree(&self.find(dir)?.1)?;
+        Some(tree.iter().map(|(name, item)| (name.clone(), item.kind)).collect())
+    }
+
+    /// `path` with its links resolved, and what is there.
+    pub(super) fn resolve(&self, path: &Path) -> Option<(PathBuf, Kind)> {
+        self.find(path).map(|(path, item)| (path, item.kind))
+    }
+
+    pub(super) fn text(&self, path: &Path) -> Option<String> {
+        let (_, item) = self.find(path).filter(|(_, item)| item.kind == Kind::File)?;
+        Some(source::decode(self.repository.object(&item.id)?.bytes))
+    }
+
+    pub(super) fn parse(&self, path: &Path, format: Format) -> Option<Arc<ConfigFile>> {
+        let key = (path.to_owned(), self.find(path)?.1.id);
+        if let Some(known) = self.repository.parsed.lock().ok()?.get(&key) {
+            return Some(Arc::clone(known));
+        }
+        let file = Arc::new(ConfigFile::parse(Source::new(path, self.text(path)?), format));
+        self.repository.parsed.lock().ok()?.insert(key, Arc::clone(&file));
+        Some(file)
+    }
+
+    /// Follows `path` as a file system would. A link that leaves the repository leads nowhere.
+    fn find(&self, path: &Path) -> Option<(PathBuf, Item)> {
+        let top = &self.repository.top;
+        let mut path = path.to_owned();
+        'links: for _ in 0..MAX_LINKS {
+            let mut reached = top.clone();
+            let mut items = vec![self.top.clone()];
+            let mut components = path.strip_prefix(top).ok()?.components();
+            while let Some(component) = components.next() {
+                if component == Component::ParentDir {
+                    items.pop();
+                    reached.pop();
+                    continue;
+                }
+                let tree = self.repository.tree(items.last()?)?;
+                let item = tree.get(component.as_os_str().to_str()?)?;
+                if item.kind == Kind::Link {
+                    let target = String::from_utf8(self.repository.object(&item.id)?.bytes).ok()?;
+                    path = reached.join(target).join(components.as_path());
+                    continue 'links;
+                }
+                items.push(item.clone());
+                reached.push(component);
+            }
+            return Some((reached, items.pop()?));
+        }
+        None
     }
 }

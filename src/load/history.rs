@@ -1,182 +1,216 @@
-//! Finds, for each stranded provider configuration, the last version of its root that had it.
+//! Finds, for each provider configuration that a state names and the files have lost, the last version that had it.
 
 use std::cell::OnceCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use path_clean::PathClean;
-use rustc_hash::FxHashMap;
 
-use super::folders::read_text;
-use super::git::Git;
-use crate::addr::{Flavor, Name, ProviderAddr};
-use crate::config::{ConfigFile, Entry, FileName, Module};
+use super::folders::Folders;
+use super::git::{Commit, Line, Repository};
+use super::store::{Kind, Store, read_text};
+use super::{downloaded, inputs, target};
+use crate::addr::{Name, ProviderAddr};
+use crate::config::FileName;
 use crate::eval::{Evaluator, Input};
-use crate::model::{Binding, Callee, Folder, FolderId, Forgotten, Node, Past, Project, Root, RootId, relative};
+use crate::model::{Binding, Forgotten, History, Node, Past, Project, Root, RootId, relative};
 use crate::refactor::rebind;
-use crate::source::{self, Source};
 use crate::syntax;
 
-/// Fills in `Root::history`. Git runs only if something is stranded.
+/// Fills in `Root::history`. Git runs only if a configuration is gone.
 pub(super) fn recall(project: &mut Project) {
-    let wanted: Vec<(RootId, ProviderAddr)> = project
-        .selected()
-        .flat_map(|top| rebind::stranded(top).into_keys().map(move |addr| (top.root_id, addr.clone())))
-        .collect();
-    if wanted.is_empty() {
-        return;
+    let archive = OnceCell::new();
+    let mut histories = Vec::new();
+    for top in project.selected() {
+        let wanted = rebind::gone(top);
+        if wanted.is_empty() {
+            continue;
+        }
+        let history = match archive.get_or_init(|| Archive::open(project)) {
+            Ok(archive) => archive.search(top, wanted),
+            Err(why) => wanted.into_iter().map(|addr| (addr.clone(), Err(*why))).collect(),
+        };
+        histories.push((top.root_id, history));
     }
-    let git = project.paths.git.as_deref().ok_or(Forgotten::NoRepository);
-    let mut archive = git.and_then(|top| Git::open(top).ok_or(Forgotten::GitFailed)).map(|(git, is_shallow)| Archive {
-        git,
-        is_shallow,
-        files: FxHashMap::default(),
-    });
-    let versions = Default::default();
-    for (root, addr) in wanted {
-        let past = archive.as_mut().map_err(|why| *why).and_then(|it| it.search(project.top(root), &addr, &versions));
-        Arc::make_mut(&mut project.roots[root.0]).history.insert(addr, past);
+    for (root, history) in histories {
+        Arc::make_mut(&mut project.roots[root.0]).history = history;
     }
 }
 
 struct Archive {
-    git: Git,
-    is_shallow: bool,
-    /// By path and hash: most files are the same from one commit to the next.
-    files: FxHashMap<(PathBuf, Vec<u8>), Arc<ConfigFile>>,
+    repository: Arc<Repository>,
+    own: OnceCell<Vec<String>>,
+    merged: OnceCell<Vec<String>>,
 }
 
 impl Archive {
+    fn open(project: &Project) -> Result<Self, Forgotten> {
+        let top = project.paths.git.as_deref().ok_or(Forgotten::NoRepository)?;
+        let repository = Repository::open(top).ok_or(Forgotten::GitFailed)?;
+        Ok(Self { repository, own: OnceCell::new(), merged: OnceCell::new() })
+    }
+
     /// The branch's own line comes before merged branches, whose newer commits can have older settings.
-    fn search(
-        &mut self,
-        top: Node<'_>,
-        addr: &ProviderAddr,
-        versions: &[OnceCell<Vec<String>>; 2],
-    ) -> Result<Past, Forgotten> {
-        if let Some(past) = self.look(top, addr, "HEAD") {
-            return Ok(past);
-        }
-        for (known, follows_merges) in versions.iter().zip([false, true]) {
-            let versions = known.get_or_init(|| self.git.versions(follows_merges));
-            if let Some(past) = versions.iter().find_map(|version| self.look(top, addr, version)) {
-                return Ok(past);
-            }
-        }
-        Err(if self.is_shallow { Forgotten::Shallow } else { Forgotten::NeverCommitted })
+    fn commits(&self) -> impl Iterator<Item = Commit> {
+        let lines = [(&self.own, Line::Own), (&self.merged, Line::WithMerged)];
+        let older = lines.into_iter().flat_map(|(known, line)| known.get_or_init(|| self.repository.versions(line)));
+        let mut seen = BTreeSet::new();
+        let revisions = ["HEAD"].into_iter().chain(older.map(String::as_str));
+        revisions.filter_map(|revision| self.repository.commit(revision)).filter(move |it| seen.insert(it.id.clone()))
     }
 
-    fn look(&mut self, top: Node<'_>, addr: &ProviderAddr, version: &str) -> Option<Past> {
-        let mut commit = self.git.object(version)?.id;
-        self.project(top, &commit, &|call| addr.module.0.contains(call))?.top(RootId(0)).block_at(addr)?;
-        let project = Arc::new(self.project(top, &commit, &|_| true)?);
-        let lost = self.lost(top, &commit, &project.top(RootId(0)).block_at(addr)?);
-        commit.truncate(10);
-        Some(Past { commit, project, lost })
-    }
-
-    /// The root as it was, with the modules of the calls that `follows` picks. Downloaded modules are today's.
-    fn project(&mut self, top: Node<'_>, commit: &str, follows: &dyn Fn(&Name) -> bool) -> Option<Project> {
-        let (today, flavor) = (top.root(), top.target().flavor());
-        let mut folders = if today.downloaded.is_empty() { Vec::new() } else { top.project.folders.clone() };
-        let first = folders.len();
-        let mut modules = vec![self.module(commit, &top.module().dir, flavor)?];
-        let mut ids = BTreeMap::from([(top.module().dir.clone(), FolderId(first))]);
-        while let Some(module) = modules.get(folders.len() - first).cloned() {
-            let mut callees = BTreeMap::new();
-            let sources = module.calls.iter().filter(|call| follows(&call.name)).filter_map(|call| call.source());
-            for source in sources {
-                let dir = module.dir.join(source.replace('\\', "/")).clean();
-                if let Some(callee) = (!ids.contains_key(&dir)).then(|| self.module(commit, &dir, flavor)).flatten() {
-                    ids.insert(dir.clone(), FolderId(first + modules.len()));
-                    modules.push(callee);
-                }
-                callees.extend(ids.get(&dir).map(|id| (source.into(), Callee::Local(*id))));
-            }
-            folders.push(Arc::new(Folder { module, callees, ..Folder::default() }));
-        }
-        let root = Root {
-            target: today.target,
-            downloaded: today.downloaded.clone(),
-            ..Root::new(FolderId(first), true, None)
-        };
-        Some(Project::new(top.project.paths.clone(), folders, vec![Arc::new(root)], Arc::new(|_| false)))
-    }
-
-    fn module(&mut self, commit: &str, dir: &Path, flavor: Flavor) -> Option<Module> {
-        let folder = self.git.at(commit, dir).filter(|object| object.is_folder)?;
-        let files = folder.files();
-        let has_twin = |name: FileName<'_>| {
-            files.iter().any(|(other, _)| FileName::parse(other) == Some(FileName { is_tofu: true, ..name }))
-        };
-        let mut entries = Vec::new();
-        for &(name, hash) in &files {
-            let Some(parsed) = FileName::parse(name) else { continue };
-            if if flavor == Flavor::OpenTofu { !parsed.is_tofu && has_twin(parsed) } else { parsed.is_tofu } {
+    fn search(&self, top: Node<'_>, mut wanted: BTreeSet<&ProviderAddr>) -> History {
+        let mut history = History::new();
+        let mut trail = Trail { dirs: vec![top.module().dir.clone()], last_seen: Some(Store::Disk) };
+        for commit in self.commits() {
+            let store = Store::Commit(commit.clone());
+            let Some(dir) = trail.folder_in(&store, top.project.paths.home()) else { continue };
+            let calls = wanted.iter().flat_map(|addr| &addr.module.0).cloned().collect();
+            let Some(outline) = version(top, &store, &dir, Some(calls)) else { continue };
+            let found: Vec<_> = wanted.iter().filter(|addr| outline.top(RootId(0)).block_at(addr).is_some()).collect();
+            if found.is_empty() {
                 continue;
             }
-            let path = dir.join(name);
-            let key = hash.map(|hash| (path.clone(), hash.to_vec()));
-            let file = key.as_ref().and_then(|key| self.files.get(key).cloned()).or_else(|| {
-                let text = source::decode(self.git.at(commit, &path)?.bytes);
-                let file = Arc::new(ConfigFile::parse(Source::new(path, text), parsed.format));
-                self.files.extend(key.map(|key| (key, Arc::clone(&file))));
-                Some(file)
-            });
-            entries.extend(file.map(|file| Entry { name: name.into(), file }));
+            let Some(project) = version(top, &store, &dir, None).map(Arc::new) else { continue };
+            for &addr in found {
+                let lost = project.top(RootId(0)).block_at(addr).and_then(|block| lost(top, &store, &block));
+                let past = Past { commit: commit.short_id(), project: Arc::clone(&project), lost };
+                history.insert(addr.clone(), Ok(past));
+            }
+            wanted.retain(|addr| !history.contains_key(addr));
+            if wanted.is_empty() {
+                break;
+            }
         }
-        Some(Module::new(dir.to_owned(), entries))
-    }
-
-    /// The same text can mean something else today: a file that it reads, or a root variable, may have changed.
-    fn lost(&mut self, top: Node<'_>, commit: &str, block: &Binding<'_>) -> Option<String> {
-        let (mut evaluator, owner) = (Evaluator::default(), block.node()?);
-        let settings = evaluator.settings(block).ok()??;
-        let (dir, paths) = (&top.module().dir, &top.project.paths);
-        let in_module = format!("{}/", relative(&owner.module().dir, dir));
-        evaluator.inputs(&settings).into_iter().find_map(|input| match input {
-            Input::Variable(name) => {
-                top.module().variable(name)?;
-                let has_changed = default(owner.top(), name) != default(top, name) || self.is_reset(top, commit, name);
-                has_changed.then(|| format!("var.{name}, whose value has changed since"))
-            }
-            Input::File(text) | Input::Text(text) => {
-                let is_file = matches!(input, Input::File(_)) || (!owner.is_root() && text.starts_with(&in_module));
-                if !(is_file || text.contains('/')) || text.starts_with(['~', '/']) {
-                    return None;
-                }
-                let path = dir.join(text).clean();
-                let (old, name) = (self.git.at(commit, &path), paths.show(&path));
-                if !path.exists() {
-                    // Literal text can be just the start of a name.
-                    let is_gone = matches!(input, Input::File(_)) || (is_file && !path.parent()?.exists());
-                    return (is_gone || old.is_some()).then(|| format!("{name}, which is gone"));
-                }
-                let (old, now) = (source::decode(old.filter(|old| !old.is_folder)?.bytes), read_text(&path).ok()?);
-                old.lines().ne(now.lines()).then(|| format!("{name}, which has changed since"))
-            }
-        })
-    }
-
-    /// Whether a tfvars file that was committed then gives the variable another value today.
-    fn is_reset(&mut self, top: Node<'_>, commit: &str, variable: &str) -> bool {
-        let dir = &top.module().dir;
-        let Some(folder) = self.git.at(commit, dir) else { return false };
-        let mut names = folder.files().into_iter().map(|(name, _)| name);
-        names.any(|name| {
-            let is_json = name.ends_with(".tfvars.json");
-            let value = |text: String| {
-                let document = if is_json { syntax::parse_json_values(&text) } else { syntax::parse_hcl(&text) };
-                Some(syntax::print(document.ok()?.body.value(variable)?, &mut |_| None))
-            };
-            (is_json || name.ends_with(".tfvars"))
-                && self.git.at(commit, &dir.join(name)).and_then(|old| value(source::decode(old.bytes)))
-                    != read_text(&dir.join(name)).ok().and_then(value)
-        })
+        let why = if self.repository.is_shallow { Forgotten::Shallow } else { Forgotten::NeverCommitted };
+        history.extend(wanted.into_iter().map(|addr| (addr.clone(), Err(why))));
+        history
     }
 }
 
-fn default(top: Node<'_>, variable: &str) -> Option<String> {
-    Some(syntax::print(top.module().variable(variable)?.default()?.expr, &mut |_| None))
+/// Follows a root's folder back through the commits that moved it.
+struct Trail {
+    /// The places that it has had, the newest first.
+    dirs: Vec<PathBuf>,
+    /// The version that was looked at last, if it had the root.
+    last_seen: Option<Store>,
+}
+
+impl Trail {
+    fn folder_in(&mut self, store: &Store, home: &Path) -> Option<PathBuf> {
+        let newer = self.last_seen.take();
+        let mut dir = self.dirs.iter().find(|dir| !file_names(store, dir).is_empty()).cloned();
+        if dir.is_none() {
+            dir = moved_from(store, &newer?, self.dirs.last()?, home);
+            self.dirs.extend(dir.clone());
+        }
+        self.last_seen = dir.as_ref().map(|_| store.clone());
+        dir
+    }
+}
+
+fn file_names(store: &Store, dir: &Path) -> Vec<Name> {
+    let listing = store.list(dir).unwrap_or_default().into_iter();
+    listing.filter(|(name, kind)| *kind != Kind::Folder && FileName::parse(name).is_some()).map(|it| it.0).collect()
+}
+
+/// The folder that vanished when `dir` appeared, if one is more like it than any other, and shares half its lines.
+fn moved_from(older: &Store, newer: &Store, dir: &Path, home: &Path) -> Option<PathBuf> {
+    let lines = |store: &Store, dir: &Path| -> BTreeSet<String> {
+        let texts = file_names(store, dir).into_iter().filter_map(|name| store.text(&dir.join(name)).ok());
+        texts.flat_map(|text| text.lines().map(|line| line.trim().to_owned()).collect::<Vec<_>>()).collect()
+    };
+    let own = lines(newer, dir);
+    let mut by_likeness: BTreeMap<(usize, usize), Vec<PathBuf>> = BTreeMap::new();
+    for other in older.folders(home) {
+        if file_names(older, &other).is_empty() || !file_names(newer, &other).is_empty() {
+            continue;
+        }
+        let shared = lines(older, &other).intersection(&own).count();
+        let same_ending = other.iter().rev().zip(dir.iter().rev()).take_while(|(a, b)| a == b).count();
+        if shared * 2 >= own.len() {
+            by_likeness.entry((same_ending, shared)).or_default().push(other);
+        }
+    }
+    let (_, mut best) = by_likeness.pop_last()?;
+    if best.len() == 1 { best.pop() } else { None }
+}
+
+/// The root as it was at `dir`, with the modules of the `followed` calls, or of all.
+fn version(top: Node<'_>, store: &Store, dir: &Path, followed: Option<BTreeSet<Name>>) -> Option<Project> {
+    let mut folders = Folders::new(store.clone());
+    folders.followed = followed;
+    let mut root = Root { target: top.target(), ..Root::new(folders.id(dir.to_owned())?, true, None) };
+    if folders.followed.is_none() {
+        inputs::read(std::slice::from_mut(&mut root), &folders);
+    }
+    // Git has no downloaded modules. Today's count where they are what that version asked for.
+    folders.store = Store::Disk;
+    downloaded::read_modules(&mut root, &mut folders, &top.module().dir);
+    let folders = folders.all.into_iter().map(|folder| Arc::new(target::as_read_by(root.target, folder))).collect();
+    Some(Project::new(top.project.paths.clone(), folders, vec![Arc::new(root)], Arc::new(|_| false)))
+}
+
+/// The same text can mean something else today: a file that it reads, or a root variable, may have changed.
+fn lost(top: Node<'_>, store: &Store, block: &Binding<'_>) -> Option<String> {
+    let owner = block.node()?;
+    let mut evaluator = Evaluator::default();
+    let settings = evaluator.settings(block).ok()??;
+    let in_module = format!("{}/", relative(&owner.module().dir, &owner.top().module().dir));
+    evaluator.inputs(&settings).into_iter().find_map(|input| match input {
+        Input::Variable(name) => {
+            is_reset(owner.top(), top, name).then(|| format!("var.{name}, whose value has changed since"))
+        }
+        Input::File(path) => lost_file(top, owner, store, path, Mention::Read),
+        Input::Text(text) if !owner.is_root() && text.starts_with(&in_module) => {
+            lost_file(top, owner, store, text, Mention::InModule)
+        }
+        Input::Text(text) if text.contains('/') => lost_file(top, owner, store, text, Mention::Possible),
+        Input::Text(_) => None,
+    })
+}
+
+/// How sure it is that a text names a file.
+enum Mention {
+    /// A function reads it.
+    Read,
+    /// It starts with the module's path, and may be just the start of a name.
+    InModule,
+    Possible,
+}
+
+fn lost_file(top: Node<'_>, owner: Node<'_>, store: &Store, text: &str, mention: Mention) -> Option<String> {
+    if text.starts_with(['~', '/']) {
+        return None;
+    }
+    let old_path = owner.top().module().dir.join(text).clean();
+    let path = top.module().dir.join(text).clean();
+    let name = top.project.paths.show(&path);
+    if !path.exists() {
+        let is_gone = match mention {
+            Mention::Read => true,
+            Mention::InModule => !path.parent()?.exists(),
+            Mention::Possible => false,
+        };
+        return (is_gone || store.resolve(&old_path).is_some()).then(|| format!("{name}, which is gone"));
+    }
+    let old = store.text(&old_path).ok()?;
+    let now = read_text(&path).ok()?;
+    old.lines().ne(now.lines()).then(|| format!("{name}, which has changed since"))
+}
+
+/// Whether the variable's default, or a tfvars file that was committed then, gives it another value today.
+fn is_reset(then: Node<'_>, now: Node<'_>, variable: &str) -> bool {
+    let print = |expr| syntax::print(expr, &mut |_| None);
+    let Some(declared) = now.module().variable(variable) else { return false };
+    let old_default = then.module().variable(variable).and_then(|variable| variable.default());
+    if old_default.map(|it| print(it.expr)) != declared.default().map(|it| print(it.expr)) {
+        return true;
+    }
+    then.root().inputs.iter().any(|old| {
+        let path = now.module().dir.join(relative(&old.source.path, &then.module().dir));
+        let new = now.root().inputs.iter().find(|new| new.source.path == path);
+        old.value(variable).map(print) != new.and_then(|new| new.value(variable)).map(print)
+    })
 }

@@ -5,11 +5,15 @@ mod downloaded;
 mod folders;
 mod git;
 mod history;
+mod inputs;
 mod namesake;
 mod roots;
 mod states;
+mod store;
+mod suspects;
 mod target;
 mod terragrunt;
+mod version_files;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -18,7 +22,10 @@ use anyhow::{Context, Result, bail};
 use rayon::prelude::*;
 
 use self::folders::Folders;
-use crate::model::{Paths, Project, Root};
+#[allow(unused_imports)]
+pub use self::git::{Commit, Repository};
+use self::store::Store;
+use crate::model::{Folder, IsIgnored, Paths, Project, Root};
 use crate::plan::Options;
 
 /// Resolves `dir` and finds the repository around it.
@@ -38,46 +45,75 @@ pub fn locate(dir: &Path) -> Result<Paths> {
 /// Reads the whole repository, since a module's callers can be anywhere in it. Only roots in `paths.dir` are selected.
 pub fn load(paths: Paths, options: &Options) -> Result<Project> {
     let progress = crate::progress::start("Reading the configuration", None);
-    let mut folders = Folders::default();
-    folders.read(discover::folders(paths.home()));
-    let mut units = terragrunt::Units::read(&mut folders, &paths);
-    if paths.git.is_none() {
-        // With no repository to bound the search, other callers are looked for beside the modules that are called.
-        let above =
-            paths.dir.ancestors().find(|above| folders.all.iter().all(|folder| folder.module.dir.starts_with(above)));
-        above.filter(|above| *above != paths.dir).into_iter().for_each(|above| folders.read(discover::folders(above)));
-        units = terragrunt::Units::read(&mut folders, &paths);
-    }
-    if !units.any_in(&paths.dir)
-        && !folders
-            .all
-            .iter()
-            .any(|folder| folder.module.dir.starts_with(&paths.dir) && !folder.module.entries.is_empty())
-    {
+    let (folders, mut roots) = read_files(&paths, options, Store::Disk)?;
+    let has_files = |folder: &Folder| folder.module.dir.starts_with(&paths.dir) && !folder.module.entries.is_empty();
+    let has_unit = |root: &Root| root.units.iter().any(|unit| unit.dir.starts_with(&paths.dir));
+    if !folders.iter().any(has_files) && !roots.iter().any(has_unit) {
         bail!("there are no Terraform or OpenTofu files in {} or below it", paths.show(&paths.dir));
     }
-    let is_ignored = discover::ignored_by_git(&paths);
-    let mut roots = roots::find(&folders.all, &paths, options, &is_ignored)?;
-    let is_excluded = roots::exclusion(&paths, options)?;
-    units.attach(&mut folders.all, &mut roots, &paths, |dir| {
-        is_excluded(dir) || is_ignored(&dir.join(terragrunt::UNIT_FILES[0]))
-    });
-    roots.iter_mut().filter(|root| root.is_selected).for_each(|root| downloaded::read(root, &mut folders));
-    folders.suspect();
     drop(progress);
-    states::read(&mut roots, &folders.all, &paths, options)?;
-
-    let shared = |roots: Vec<Root>| roots.into_iter().map(Arc::new).collect();
-    let mut folders: Vec<_> = folders.all.into_iter().map(Arc::new).collect();
-    let draft = Project::new(paths, folders.clone(), shared(roots.clone()), is_ignored);
-    let detector = target::Detector::new(&draft.paths, options);
-    roots
-        .par_iter_mut()
-        .zip(draft.tops().collect::<Vec<_>>())
-        .try_for_each(|(root, top)| detector.detect(top, root))?;
-    target::choose_files(&draft, &mut roots, &mut folders);
-    target::choose_maps(&draft, &mut roots, &mut folders);
-    let mut project = Project::new(draft.paths, folders, shared(roots), draft.is_ignored);
+    states::read(&mut roots, &folders, &paths, options)?;
+    let mut project = assemble(paths, folders, roots, options, &Store::Disk)?;
     history::recall(&mut project);
     Ok(project)
+}
+
+/// The project as it is in `commit`, under the paths of the working tree. It has no states, and may have no roots. Its
+/// downloaded modules are those on disk, where they are the releases that it asks for.
+#[allow(dead_code)]
+pub fn load_commit(paths: Paths, options: &Options, commit: Commit) -> Result<Project> {
+    let store = Store::Commit(commit);
+    let (folders, roots) = read_files(&paths, options, store.clone())?;
+    assemble(paths, folders, roots, options, &store)
+}
+
+fn read_files(paths: &Paths, options: &Options, store: Store) -> Result<(Vec<Folder>, Vec<Root>)> {
+    let mut folders = Folders::new(store);
+    folders.read_below(paths.home());
+    let mut units = terragrunt::Units::read(&mut folders, paths);
+    if paths.git.is_none() {
+        // With no repository to bound the search, other callers are looked for beside the modules that are called.
+        let holds_all = |above: &&Path| folders.all.iter().all(|folder| folder.module.dir.starts_with(above));
+        if let Some(above) = paths.dir.ancestors().find(holds_all).filter(|above| *above != paths.dir) {
+            folders.read_below(above);
+            units = terragrunt::Units::read(&mut folders, paths);
+        }
+    }
+    let is_ignored = discover::ignored_by_git(paths);
+    let is_excluded = roots::exclusion(paths, options)?;
+    let mut roots = roots::find(&folders.all, paths, options, &is_ignored)?;
+    units.attach(&mut folders.all, &mut roots, paths, |dir| {
+        is_excluded(dir) || is_ignored(&dir.join(terragrunt::UNIT_FILES[0]))
+    });
+    inputs::read(&mut roots, &folders);
+    suspects::record(&mut folders);
+    for root in roots.iter_mut().filter(|root| root.is_selected) {
+        downloaded::read_lock_file(root, &folders);
+    }
+    folders.store = Store::Disk;
+    for root in roots.iter_mut().filter(|root| root.is_selected) {
+        let dir = folders.all[root.folder.0].module.dir.clone();
+        downloaded::read_modules(root, &mut folders, &dir);
+    }
+    Ok((folders.all, roots))
+}
+
+/// Gives each root its target, and each folder the files that its engines read.
+fn assemble(
+    paths: Paths,
+    folders: Vec<Folder>,
+    mut roots: Vec<Root>,
+    options: &Options,
+    store: &Store,
+) -> Result<Project> {
+    let shared = |roots: Vec<Root>| roots.into_iter().map(Arc::new).collect();
+    let is_ignored: IsIgnored = discover::ignored_by_git(&paths);
+    let mut folders: Vec<_> = folders.into_iter().map(Arc::new).collect();
+    let draft = Project::new(paths, folders.clone(), shared(roots.clone()), is_ignored);
+    let detector = target::Detector::new(&draft.paths, options, store);
+    let tops: Vec<_> = draft.tops().collect();
+    roots.par_iter_mut().zip(tops).try_for_each(|(root, top)| detector.detect(top, root))?;
+    target::choose_files(&draft, &mut roots, &mut folders);
+    target::choose_maps(&draft, &mut roots, &mut folders);
+    Ok(Project::new(draft.paths, folders, shared(roots), draft.is_ignored))
 }

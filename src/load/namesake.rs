@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::folders::read_text;
+use super::store::read_text;
 use crate::syntax;
 
 pub(super) const ADVICE: &str = "is a file of minamijoyo/tfmigrate, an unrelated tool with the same name that runs \

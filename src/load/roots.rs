@@ -58,7 +58,7 @@ pub(super) fn find(folders: &[Folder], paths: &Paths, options: &Options, is_igno
     Ok(roots)
 }
 
-fn reaches(folders: &[Folder], start: FolderId) -> BTreeSet<FolderId> {
+pub(super) fn reaches(folders: &[Folder], start: FolderId) -> BTreeSet<FolderId> {
     let (mut found, mut waiting) = (BTreeSet::new(), vec![start]);
     while let Some(folder) = waiting.pop() {
         waiting.extend(folders[folder.0].local_callees().filter(|callee| found.insert(*callee)));

@@ -7,8 +7,9 @@ use std::sync::{Arc, Mutex};
 use anyhow::{Result, bail};
 use rustc_hash::FxHashMap;
 
-use super::folders::read_text;
-use crate::addr::{Constraint, Flavor, ProviderType, Target};
+use super::store::Store;
+use super::version_files;
+use crate::addr::{Constraint, Flavor, ProviderType, Target, Version};
 use crate::config::{Entry, FileName};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::engine::Engine;
@@ -19,25 +20,16 @@ use crate::state::Origin;
 /// A target, and where it came from.
 type Found = (Target, String);
 
-/// The files of version managers. One that lists many tools has `None` for its engine.
-const VERSION_FILES: &[(&str, Option<Flavor>)] = &[
-    (".opentofu-version", Some(Flavor::OpenTofu)),
-    (".terraform-version", Some(Flavor::Terraform)),
-    (".tfswitchrc", Some(Flavor::Terraform)),
-    (".tool-versions", None),
-    ("mise.toml", None),
-    (".mise.toml", None),
-];
-
 pub(super) struct Detector<'a> {
     paths: &'a Paths,
     options: &'a Options,
+    store: &'a Store,
     pinned: Mutex<FxHashMap<PathBuf, Option<Found>>>,
 }
 
 impl<'a> Detector<'a> {
-    pub fn new(paths: &'a Paths, options: &'a Options) -> Self {
-        Self { paths, options, pinned: Mutex::default() }
+    pub fn new(paths: &'a Paths, options: &'a Options, store: &'a Store) -> Self {
+        Self { paths, options, store, pinned: Mutex::default() }
     }
 
     pub fn detect(&self, top: Node<'_>, root: &mut Root) -> Result<()> {
@@ -50,7 +42,10 @@ impl<'a> Detector<'a> {
                 from_state.or_else(|| self.of_version_files(top)).unwrap_or_else(|| newest_admitted(top, floor));
             root.current = Some(target);
             // The files may be ahead of a state that no engine has written since.
-            match floor.filter(|floor| *floor > target && origin != "required_version") {
+            match floor
+                .map(|floor| floor.on(target.flavor()))
+                .filter(|floor| *floor > target && origin != "required_version")
+            {
                 Some(floor) => (floor, format!("its syntax, which is newer than {origin}")),
                 None => (target, origin),
             }
@@ -73,7 +68,7 @@ impl<'a> Detector<'a> {
             let flavor =
                 state.flavor().or_else(|| flavor(top)).or_else(|| Some(self.of_version_files(top)?.0.flavor()));
             let version = state.engine_version?;
-            let flavor = flavor.filter(|_| state.flavor().is_some() || version >= crate::addr::Version::new(1, 6, 0));
+            let flavor = flavor.filter(|_| state.flavor().is_some() || version >= Version::new(1, 6, 0));
             let mut addresses = state.resources.iter().flat_map(|resource| &resource.bindings);
             let is_qualified =
                 addresses.next().is_some_and(|binding| matches!(binding.provider.provider, ProviderType::Qualified(_)));
@@ -115,24 +110,9 @@ impl<'a> Detector<'a> {
     }
 
     fn pinned_in(&self, dir: &Path, may_have: impl Fn(&str) -> bool) -> Option<Found> {
-        VERSION_FILES.iter().filter(|(name, _)| may_have(name)).find_map(|(name, flavor)| {
-            let path = dir.join(name);
-            Some((read_text(&path).ok()?.lines().find_map(|line| pinned(line, *flavor))?, self.paths.show(&path)))
-        })
+        let (target, name) = version_files::pinned_in(self.store, dir, may_have)?;
+        Some((target, self.paths.show(&dir.join(name))))
     }
-}
-
-/// The target in a line such as `1.5.7`, `terraform 1.5.7` or `opentofu = "1.11"`.
-fn pinned(line: &str, flavor: Option<Flavor>) -> Option<Target> {
-    let mut words =
-        line.split(|c: char| c.is_whitespace() || "\u{feff}=\"'".contains(c)).filter(|word| !word.is_empty());
-    let flavor = flavor.or_else(|| match words.next()? {
-        "terraform" => Some(Flavor::Terraform),
-        "opentofu" | "tofu" => Some(Flavor::OpenTofu),
-        _ => None,
-    })?;
-    let version = words.next()?.trim_start_matches("latest:").trim_matches(['^', '.', '$']).replace('\\', "");
-    Some(Target::of(flavor, version.parse().ok().filter(|_| version.contains('.'))?))
 }
 
 fn entries(top: Node<'_>) -> impl Iterator<Item = &Entry> {
@@ -156,7 +136,12 @@ fn flavor(top: Node<'_>) -> Option<Flavor> {
 
 /// The oldest engine that can read the whole tree, if that is newer than 0.11.
 fn floor(top: Node<'_>) -> Option<Target> {
-    entries(top).filter_map(|entry| entry.file.era.floor).max()
+    let has_only_tofu = |node: Node<'_>| {
+        let entries = &node.module().entries;
+        !entries.is_empty() && entries.iter().all(is_tofu) && node.folder().hidden.is_empty()
+    };
+    let of_names = top.all().any(has_only_tofu).then_some(Target::terraform(1, 8));
+    entries(top).filter_map(|entry| entry.file.era.floor).chain(of_names).max()
 }
 
 fn newest_admitted(top: Node<'_>, floor: Option<Target>) -> Found {
@@ -177,33 +162,55 @@ fn newest_admitted(top: Node<'_>, floor: Option<Target>) -> Found {
     match (admitted().next(), admitted().find(|target| has_legacy_forms && !target.rejects_legacy_forms())) {
         (Some(first), Some(older)) if older != first => (older, "its syntax".into()),
         (Some(first), _) if first != newest => (first, "required_version".into()),
-        _ => (newest, "the default, as nothing pins a version".into()),
+        _ => match oldest_admitted_after(newest, &constraint) {
+            Some(later) if admitted().next().is_none() => (later, "required_version".into()),
+            _ => (newest, "the default, as nothing pins a version".into()),
+        },
     }
 }
 
-/// Folders were read as OpenTofu reads them. Those that Terraform uses lose their `.tofu` files.
+/// For a constraint such as `>= 1.40`, which only releases newer than any that tfmigrate knows can meet.
+fn oldest_admitted_after(newest: Target, constraint: &Constraint) -> Option<Target> {
+    let near = constraint.bounds().flat_map(|bound| [bound, Version { minor: bound.minor.saturating_add(1), ..bound }]);
+    let targets = near.map(|version| Target::of(newest.flavor(), version));
+    targets.filter(|target| *target > newest && constraint.admits_release(*target)).min()
+}
+
+/// Folders were read as OpenTofu reads them. Those that Terraform, or OpenTofu before 1.8, uses lose their `.tofu` files.
 pub(super) fn choose_files(project: &Project, roots: &mut [Root], folders: &mut [Arc<Folder>]) {
     for id in project.folder_ids() {
         let folder = project.folder(id);
         let Some(tofu_file) = folder.module.entries.iter().find(|entry| is_tofu(entry)) else { continue };
-        let flavors: BTreeSet<Flavor> =
-            project.instances(id).map(|node| roots[node.root_id.0].target.flavor()).collect();
-        let (hidden, entries): (Vec<_>, Vec<_>) =
-            folder.module.entries.iter().chain(&folder.hidden).cloned().partition(is_tofu);
+        let reads_them: BTreeSet<bool> =
+            project.instances(id).map(|node| roots[node.root_id.0].target.reads_tofu_files()).collect();
         let wires =
             |entry: &Entry| entry.file.blocks.iter().any(|block| matches!(block.kind.as_str(), "provider" | "module"));
-        if flavors.len() > 1 && hidden.iter().chain(&folder.hidden).any(wires) {
-            let summary =
-                format!("Terraform and OpenTofu both use {}, and read different files in it", project.show_folder(id));
+        if reads_them.len() > 1
+            && folder.module.entries.iter().filter(|it| is_tofu(it)).chain(&folder.hidden).any(wires)
+        {
+            let summary = format!("the engines that use {} read different files in it", project.show_folder(id));
             let blocker = Diagnostic::new(Code::MixedEngines, summary)
                 .in_file(&tofu_file.file.source.path)
                 .why("An edit that is right for one engine would be missing for the other.")
                 .next("Give all roots one engine with --to, or keep provider blocks and module calls out of files that only one reads.");
             project.instances(id).for_each(|node| roots[node.root_id.0].diagnostics.push(blocker.clone()));
-        } else if flavors.contains(&Flavor::Terraform) {
-            folders[id.0] = Arc::new(Folder { hidden, ..folder.with_entries(entries) });
+        } else if reads_them.contains(&false) {
+            folders[id.0] = Arc::new(without_tofu_files(folder));
         }
     }
+}
+
+/// A folder that only `target` uses.
+pub(super) fn as_read_by(target: Target, folder: Folder) -> Folder {
+    if target.reads_tofu_files() || !folder.module.entries.iter().any(is_tofu) {
+        return folder;
+    }
+    without_tofu_files(&folder)
+}
+
+fn without_tofu_files(folder: &Folder) -> Folder {
+    let (hidden, entries) = folder.module.entries.iter().chain(&folder.hidden).cloned().partition(is_tofu);
+    Folder { hidden, ..folder.with_entries(entries) }
 }
 
 /// Engines before 0.13 ignore a `providers` map in an override file, and later ones take it in place of the call's own.

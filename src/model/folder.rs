@@ -32,8 +32,10 @@ pub struct Folder {
     pub others: Vec<Name>,
     /// Those of `others` that are symbolic links.
     pub links: Vec<Name>,
-    /// Its test files, beside it and in `tests/`.
+    /// Its test files, beside it and in `tests/`. They are in HCL or in JSON.
     pub tests: Vec<Arc<ConfigFile>>,
+    /// Its `.tfquery.hcl` and `.tfquery.json` files, which `terraform query` reads as part of the module.
+    pub queries: Vec<Arc<ConfigFile>>,
     /// Folders that it may call in ways that could not be read, each with the reason.
     pub suspects: Vec<(FolderId, Diagnostic)>,
 }
@@ -65,8 +67,15 @@ impl Folder {
     pub fn with_entries(&self, entries: Vec<Entry>) -> Self {
         let module = Module::new(self.module.dir.clone(), entries);
         let module = if self.module.keeps_own_maps() { module.keeping_own_maps() } else { module };
-        let (callees, hidden, others, suspects) =
-            (self.callees.clone(), self.hidden.clone(), self.others.clone(), self.suspects.clone());
-        Self { tests: self.tests.clone(), module, callees, hidden, others, links: self.links.clone(), suspects }
+        Self {
+            module,
+            callees: self.callees.clone(),
+            hidden: self.hidden.clone(),
+            others: self.others.clone(),
+            links: self.links.clone(),
+            tests: self.tests.clone(),
+            queries: self.queries.clone(),
+            suspects: self.suspects.clone(),
+        }
     }
 }

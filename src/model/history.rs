@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::{Binding, Node, Project, RootId};
 use crate::addr::ProviderAddr;
 
-/// Empty for a root with no stranded objects.
+/// By the configurations that a state names and the files no longer have.
 pub type History = BTreeMap<ProviderAddr, Result<Past, Forgotten>>;
 
 /// The last version of a root that had a configuration.

@@ -11,10 +11,11 @@ pub mod references;
 mod resolve;
 mod root;
 mod tree;
+mod unknown;
 
 pub use fault::faults;
 pub use folder::{Callee, Folder, FolderId};
-pub use history::{Forgotten, Past};
+pub use history::{Forgotten, History, Past};
 pub use moved::{Moves, Statement};
 pub use paths::{Paths, relative};
 pub use project::{IsIgnored, Project};
@@ -22,3 +23,4 @@ pub use references::{Referent, Role, Symbol, Use};
 pub use resolve::Binding;
 pub use root::{Root, RootId, Storage, TerragruntUnit};
 pub use tree::Node;
+pub use unknown::unknowns;

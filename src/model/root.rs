@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::folder::FolderId;
 use super::history::History;
 use crate::addr::{ModulePath, Name, ProviderSource, Target};
+use crate::config::{Inputs, Unknown};
 use crate::diagnostic::Diagnostic;
 use crate::source::Location;
 use crate::state::{Resource, State};
@@ -34,6 +35,10 @@ pub struct TerragruntUnit {
     pub at: Location,
     /// Its state, if that is surely this file.
     pub state: Option<PathBuf>,
+    /// The `inputs` of the files that it includes, then its own, then the `.tfvars` files in its folder.
+    pub inputs: Vec<Arc<Inputs>>,
+    /// Its settings that tfmigrate does not understand.
+    pub unknowns: Vec<Unknown>,
 }
 
 #[derive(Clone, Debug)]
@@ -51,13 +56,16 @@ pub struct Root {
     /// The engine that it shows signs of using now. The target is newer only under `--to`.
     pub current: Option<Target>,
     pub units: Vec<TerragruntUnit>,
+    /// Its `.tfvars` files, beside it and in folders below that hold no configuration. The auto-loaded ones come
+    /// first, in the order that the engine reads them. A linked file has the link's path.
+    pub inputs: Vec<Arc<Inputs>>,
     pub storage: Storage,
     pub states: Vec<Arc<State>>,
     /// The providers in its lock file.
     pub locked: Vec<ProviderSource>,
     /// Where `init` put each remote module.
     pub downloaded: BTreeMap<ModulePath, FolderId>,
-    /// The old configurations of its stranded objects.
+    /// The old configurations that its states still name.
     pub history: History,
     /// What reading it turned up. A blocker here stops every change to its tree.
     pub diagnostics: Vec<Diagnostic>,
@@ -74,6 +82,7 @@ impl Root {
             target_origin: String::new(),
             current: None,
             units: Vec::new(),
+            inputs: Vec::new(),
             storage: Storage::default(),
             states: Vec::new(),
             locked: Vec::new(),

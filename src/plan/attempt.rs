@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Plan, advice, proof};
-use crate::config::ConfigFile;
+use crate::config::{ConfigFile, Ignores};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::edit;
 use crate::model::{FolderId, Project, RootId};
@@ -161,6 +161,8 @@ impl<'g> Attempt<'g> {
         let changed = self.changed_roots();
         diagnostics.append(&mut self.diagnostics);
         diagnostics.extend(advice::advise(&self.original, &self.project, &changed));
+        let mut ignores = Ignores::default();
+        diagnostics.retain(|diagnostic| !ignores.accepts(diagnostic));
         let key = |diagnostic: &Diagnostic| {
             let place = diagnostic.location().map(|location| (location.source.path.clone(), location.span));
             (diagnostic.code.severity(), place, diagnostic.code, diagnostic.summary.clone())

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use crate::addr::Name;
 use crate::eval::concrete::{self, Budget, Environment, Found, HOLE, Members, NoValue, Outcome, Selector, Value};
-use crate::load::folders::read_text;
+use crate::load::store::Store;
 use crate::source::Source;
 use crate::syntax::{self, Body, Expr};
 
@@ -19,22 +19,29 @@ pub(super) struct File {
 }
 
 /// Each file is parsed once, though hundreds of units include it.
-#[derive(Default)]
-pub(super) struct Files(Mutex<FxHashMap<PathBuf, Result<Arc<File>, String>>>);
+pub(super) struct Files {
+    /// Every file is read through this.
+    pub store: Store,
+    parsed: Mutex<FxHashMap<PathBuf, Result<Arc<File>, String>>>,
+}
 
 impl Files {
+    pub fn new(store: Store) -> Self {
+        Self { store, parsed: Mutex::default() }
+    }
+
     pub fn get(&self, path: &Path) -> Result<Arc<File>, String> {
-        if let Some(known) = self.0.lock().ok().and_then(|files| files.get(path).cloned()) {
+        if let Some(known) = self.parsed.lock().ok().and_then(|files| files.get(path).cloned()) {
             return known;
         }
-        let file = read_text(path).map_err(|error| error.to_string()).and_then(|text| {
+        let file = self.store.text(path).map_err(|error| error.to_string()).and_then(|text| {
             let source = Source::new(path, text);
             let document = syntax::parse_hcl(&source.text);
             let at_line =
                 |error: syntax::SyntaxError| format!("line {}: {}", source.at(error.span).line(), error.message);
             Ok(Arc::new(File { body: document.map_err(at_line)?.body, source }))
         });
-        self.0.lock().into_iter().for_each(|mut files| _ = files.insert(path.to_owned(), file.clone()));
+        self.parsed.lock().into_iter().for_each(|mut files| _ = files.insert(path.to_owned(), file.clone()));
         file
     }
 }

@@ -6,7 +6,6 @@ use path_clean::PathClean;
 
 use super::evaluate::Scope;
 use crate::eval::concrete::{self, HOLE, NoValue, Outcome, Value};
-use crate::load::folders::read_text;
 use crate::model::relative;
 use crate::syntax;
 
@@ -36,14 +35,21 @@ impl Scope<'_> {
             "get_path_from_repo_root" => Value::string(relative(&self.dir, self.run.repository?)),
             "find_in_parent_folders" => {
                 let name = if arguments.is_empty() { "terragrunt.hcl" } else { first? };
-                let found = self.dir.ancestors().skip(1).map(|dir| dir.join(name)).find(|path| path.exists());
+                let found = self
+                    .dir
+                    .ancestors()
+                    .skip(1)
+                    .map(|dir| dir.join(name))
+                    .find(|path| self.run.files.store.resolve(path.as_ref()).is_some());
                 found.map(|path| path_value(&path)).or_else(default)?
             }
             "read_terragrunt_config" => {
                 let path = self.dir.join(first?).clean();
-                if path.exists() { self.other_file(&path)? } else { default()? }
+                if self.run.files.store.resolve(path.as_ref()).is_some() { self.other_file(&path)? } else { default()? }
             }
-            "file" => Value::string(read_text(&self.beside_file(first?)?).ok()?.trim_start_matches('\u{feff}')),
+            "file" => Value::string(
+                self.run.files.store.text(&self.beside_file(first?)?).ok()?.trim_start_matches('\u{feff}'),
+            ),
             "templatefile" => self.template_file(&self.beside_file(first?)?, arguments.get(1)?)?,
             "abspath" => path_value(&self.beside_file(first?)?),
             _ => return None,
@@ -69,7 +75,7 @@ impl Scope<'_> {
     }
 
     fn template_file(&self, path: &Path, variables: &Value) -> Option<Value> {
-        let text = read_text(path).ok()?;
+        let text = self.run.files.store.text(path).ok()?;
         let heredoc = format!("<<END_OF_TEMPLATE\n{}\nEND_OF_TEMPLATE", text.trim_start_matches('\u{feff}'));
         let template = syntax::parse_expression(&heredoc)?;
         let mut scope = Scope::new(self.run, self.file.clone(), &self.dir);

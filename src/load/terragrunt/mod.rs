@@ -4,15 +4,18 @@ mod evaluate;
 mod functions;
 mod generated;
 mod unit;
+mod vocabulary;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
 use self::evaluate::Files;
 use self::unit::{Code as Deploys, Fault, Generated, Unit};
 use super::folders::Folders;
+use crate::config::Inputs;
 use crate::diagnostic::{Code, Diagnostic, list};
 use crate::model::{Folder, FolderId, Paths, Root, TerragruntUnit};
 use crate::source::Span;
@@ -25,7 +28,7 @@ pub(super) struct Units(Vec<(Unit, Option<FolderId>)>);
 impl Units {
     /// Reads the units among `folders`, and the folders that they deploy.
     pub fn read(folders: &mut Folders, paths: &Paths) -> Self {
-        let files = Files::default();
+        let files = Files::new(folders.store.clone());
         let units: Vec<Unit> =
             folders.units.par_iter().map(|path| Unit::read(path, &files, paths.git.as_deref())).collect();
         let included: BTreeSet<PathBuf> = units.iter().flat_map(|unit| &unit.included).cloned().collect();
@@ -35,9 +38,7 @@ impl Units {
             let own = folders.find(&unit.dir);
             let folder = match &unit.code {
                 Deploys::Own => own,
-                Deploys::Local(dir) => {
-                    dunce::canonicalize(dir).ok().filter(|dir| dir.is_dir()).and_then(|dir| folders.id(dir))
-                }
+                Deploys::Local(dir) => folders.resolve(dir).and_then(|dir| folders.id(dir)),
                 // A repository often pins a release of itself, and will move on to the migrated files.
                 Deploys::Remote(within) => {
                     folders.find(&paths.home().join(within)).filter(|id| !within.is_empty() && !called.contains(id))
@@ -50,11 +51,6 @@ impl Units {
             found.push((unit, folder.filter(|id| !folders.all[id.0].module.entries.is_empty())));
         }
         Self(found)
-    }
-
-    /// Whether a unit at or below `dir` deploys a folder that was read.
-    pub fn any_in(&self, dir: &Path) -> bool {
-        self.0.iter().any(|(unit, folder)| folder.is_some() && unit.dir.starts_with(dir))
     }
 
     /// Makes roots of what the units deploy. `is_left_out` tells an excluded or ignored unit by its folder.
@@ -109,15 +105,39 @@ impl Units {
             folder.suspects.extend(blockers.into_iter().map(|blocker| (id, blocker)));
             root.evidence =
                 units.first().map(|unit| format!("the Terragrunt unit {} deploys it", paths.show(&unit.dir)));
-            root.units = units.iter().map(|unit| describe(unit, folder)).collect();
+            root.units = units.iter().map(|unit| describe(unit, folders, id)).collect();
         }
     }
 }
 
-fn describe(unit: &Unit, folder: &Folder) -> TerragruntUnit {
+fn describe(unit: &Unit, folders: &[Folder], id: FolderId) -> TerragruntUnit {
+    let folder = &folders[id.0];
     let is_in_place = unit.dir == folder.module.dir && !unit.has_remote_state && folder.module.backend().is_none();
     let beside = is_in_place.then(|| unit.dir.join("terraform.tfstate")).filter(|path| path.exists());
-    TerragruntUnit { dir: unit.dir.clone(), at: unit.at.clone(), state: unit.state.clone().or(beside) }
+    let mut inputs = Vec::new();
+    let mut unknowns = Vec::new();
+    for file in &unit.files {
+        inputs.extend(Inputs::of_terragrunt(&file.source, &file.body).map(Arc::new));
+        unknowns.extend(vocabulary::unknowns(&file.source, &file.body, &|| deployed_files(folders, id)));
+    }
+    TerragruntUnit {
+        dir: unit.dir.clone(),
+        at: unit.at.clone(),
+        state: unit.state.clone().or(beside),
+        inputs,
+        unknowns,
+    }
+}
+
+/// The configuration files of a folder and of all that it calls, with those that a migration may add.
+fn deployed_files(folders: &[Folder], id: FolderId) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    for id in super::roots::reaches(folders, id).into_iter().chain([id]) {
+        let module = &folders[id.0].module;
+        let names = module.entries.iter().map(|entry| entry.name.as_str());
+        files.extend(names.chain(["providers.tf", "versions.tf", "outputs.tf"]).map(|name| module.dir.join(name)));
+    }
+    files
 }
 
 /// Terragrunt copies a unit's own configuration files over those of its source.

@@ -48,6 +48,8 @@ pub(super) struct Unit {
     /// The file of a local backend.
     pub state: Option<PathBuf>,
     pub included: Vec<PathBuf>,
+    /// The files that are merged, with the one that wins last.
+    pub files: Vec<std::sync::Arc<super::evaluate::File>>,
     pub faults: Vec<Fault>,
 }
 
@@ -62,6 +64,7 @@ impl Unit {
             has_remote_state: false,
             state: None,
             included: Vec::new(),
+            files: Vec::new(),
             faults: Vec::new(),
         };
         let file =
@@ -71,6 +74,7 @@ impl Unit {
             Ok(file) => {
                 unit.at = file.source.at(Span::default());
                 let scopes = unit.include(Scope::new(&run, file, dir));
+                unit.files = scopes.iter().map(|scope| scope.file.clone()).collect();
                 unit.find_code(&scopes);
                 unit.find_generated(&scopes);
             }

@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 pub use self::choice::{Choice, check_choices};
 pub use self::recover::recover;
-pub use self::stranded::stranded;
+pub use self::stranded::{gone, stranded};
 
 use self::locate::{Located, Locator};
 pub use self::orphans::stranded_objects;

@@ -38,6 +38,24 @@ pub fn stranded(top: Node<'_>) -> BTreeMap<&ProviderAddr, Objects<'_>> {
     found
 }
 
+/// The configurations that a state names, and whose blocks are no longer in the files.
+pub fn gone(top: Node<'_>) -> BTreeSet<&ProviderAddr> {
+    let slots = top.root().states.iter().flat_map(|state| &state.resources).flat_map(|resource| &resource.bindings);
+    let mut seen = rustc_hash::FxHashSet::default();
+    let mut gone: BTreeSet<_> =
+        slots.filter(|it| seen.insert(Arc::as_ptr(&it.provider))).map(|it| &*it.provider).collect();
+    if gone.is_empty() {
+        return gone;
+    }
+    let locator = Locator::new(top);
+    gone.retain(|addr| {
+        let is_root_default = addr.module.is_root() && addr.alias.is_none();
+        // Nothing can be said of a module that was not read.
+        !is_root_default && top.block_at(addr).is_none() && locator.orphan(addr).binding.is_some()
+    });
+    gone
+}
+
 /// Newer engines drop a data source that has lost its block without asking its provider.
 fn needs_provider(top: Node<'_>, state: &State, resource: &Resource) -> bool {
     (resource.addr.mode == Mode::Managed || !top.target().has_configuration_aliases())

@@ -25,6 +25,8 @@ pub enum Scope {
     /// `moved`, `import` and `removed`.
     Refactoring,
     Check,
+    /// A test file's `run`.
+    Run,
 }
 
 /// How the strings in a value are read.
@@ -47,15 +49,19 @@ pub fn meaning(scope: Scope, key: &str) -> Meaning {
     use Meaning::{Argument, Block};
     use Scope::*;
     match (scope, key) {
-        (File, "provider") => Block(1, Provider),
+        (File, "provider" | "mock_provider") => Block(1, Provider),
         (File, "module") => Block(1, Module),
         (File, "variable") => Block(1, Variable),
         (File, "output") => Block(1, Output),
         (File, "check") => Block(1, Check),
         (File, "terraform") => Block(0, Terraform),
+        (File, "language") => Block(0, Literals),
+        (File, "run") => Block(1, Run),
+        (Run, "module") => Block(0, Module),
         (File, "moved" | "import" | "removed") => Block(0, Refactoring),
-        (File, "resource" | "data" | "ephemeral" | "action") | (Check, "data") => Block(2, Resource),
-        (Terraform, "backend" | "provider_meta") => Block(1, Literals),
+        (File, "resource" | "data" | "ephemeral" | "action" | "list") | (Check, "data") => Block(2, Resource),
+        (Terraform, "backend" | "state_store") => Block(1, Templates),
+        (Terraform, "provider_meta") => Block(1, Literals),
         (Terraform, "cloud") => Block(0, Cloud),
         (Terraform, "encryption") => Block(0, Encryption),
         (Terraform, "required_providers") => Block(0, RequiredProviders),
@@ -63,20 +69,23 @@ pub fn meaning(scope: Scope, key: &str) -> Meaning {
         (Encryption, "key_provider" | "method") => Block(2, Templates),
         (Settings | Provider | Resource, "dynamic") => Block(1, Dynamic),
         (Dynamic, "content") => Block(0, Settings),
-        (Resource | Refactoring, "lifecycle") => Block(0, Lifecycle),
+        (Resource | Refactoring | Module, "lifecycle") => Block(0, Lifecycle),
         (Resource | Refactoring, "provisioner") => Block(1, Provisioner),
         (File, "locals")
         | (Variable, "validation")
         | (Output | Lifecycle, "precondition")
         | (Lifecycle, "postcondition")
-        | (Check, "assert")
+        | (Check | Run, "assert")
+        | (File | Run, "variables")
+        | (Module, "_")
         | (Resource | Refactoring | Provisioner, "connection")
         | (Encryption, "state" | "plan" | "remote_state_data_sources") => Block(0, Templates),
 
         (Variable | Output, "type")
         | (Module | Output | Resource, "depends_on")
         | (Resource | Refactoring, "provider")
-        | (Module, "providers")
+        | (Module | Run, "providers")
+        | (Run, "expect_failures")
         | (Refactoring, "from" | "to")
         | (Dynamic, "iterator")
         | (Provisioner, "when" | "on_failure")
@@ -84,7 +93,6 @@ pub fn meaning(scope: Scope, key: &str) -> Meaning {
         (RequiredProviders, _) => Argument(Reading::Requirement),
         (File | Literals | Variable | Terraform | Cloud, _)
         | (Output, "description")
-        | (Module, "source" | "version")
         | (Provider, "alias" | "version") => Argument(Reading::Literal),
         _ => Argument(Reading::Template),
     }

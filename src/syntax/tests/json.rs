@@ -7,7 +7,7 @@ fn json_gives_the_blocks_of_the_native_form() {
       "//": "a comment",
       "terraform": {
         "required_providers": {"aws": {"source": "hashicorp/aws", "configuration_aliases": ["aws.x"]}},
-        "backend": {"s3": {"key": "${literal}"}}
+        "backend": {"s3": {"key": "${var.key}"}}
       },
       "provider": [{"aws": [{"region": "${var.r}"}, {"alias": "x", "dynamic": {"d": {"content": {"e": 1.50}}}}]}],
       "variable": {"r": {"type": "list(string)", "default": ["${a}"]}},
@@ -20,7 +20,7 @@ fn json_gives_the_blocks_of_the_native_form() {
     let native = r#"
       terraform {
         required_providers { aws = { source = "hashicorp/aws", configuration_aliases = [aws.x] } }
-        backend "s3" { key = "$${literal}" }
+        backend "s3" { key = "${var.key}" }
       }
       provider "aws" { region = "${var.r}" }
       provider "aws" {

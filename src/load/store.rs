@@ -1,0 +1,124 @@
+//! Where configuration is read from: the working tree, or a commit. The rest of loading cannot tell which.
+
+use std::fs;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::discover;
+use super::git::Commit;
+use crate::addr::Name;
+use crate::config::{ConfigFile, Format};
+use crate::source::{self, Source, Span};
+use crate::syntax::{self, SyntaxError};
+
+#[derive(Clone, Default)]
+pub enum Store {
+    #[default]
+    Disk,
+    Commit(Commit),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    File,
+    Folder,
+    Link,
+}
+
+impl Store {
+    /// Every folder at or below `top` that could hold configuration, parents first.
+    pub fn folders(&self, top: &Path) -> Vec<PathBuf> {
+        if let Self::Disk = self {
+            return discover::folders(top);
+        }
+        let mut found = Vec::new();
+        let mut waiting = vec![top.to_owned()];
+        while let Some(dir) = waiting.pop() {
+            for (name, kind) in self.list(&dir).unwrap_or_default().into_iter().rev() {
+                if kind == Kind::Folder && !discover::SKIPPED.contains(&name.as_str()) {
+                    waiting.push(dir.join(name));
+                }
+            }
+            found.push(dir);
+        }
+        found
+    }
+
+    pub fn list(&self, dir: &Path) -> io::Result<Vec<(Name, Kind)>> {
+        match self {
+            Self::Disk => fs::read_dir(dir)?.map(|entry| listed(&entry?)).collect(),
+            Self::Commit(commit) => commit.list(dir).ok_or_else(not_committed),
+        }
+    }
+
+    /// `path` with its links resolved, if anything is there.
+    pub fn resolve(&self, path: &Path) -> Option<PathBuf> {
+        match self {
+            Self::Disk => dunce::canonicalize(path).ok(),
+            Self::Commit(commit) => commit.resolve(path).map(|(path, _)| path),
+        }
+    }
+
+    /// `path` with its links resolved, if it is a folder.
+    pub fn folder_at(&self, path: &Path) -> Option<PathBuf> {
+        match self {
+            Self::Disk => self.resolve(path).filter(|dir| dir.is_dir()),
+            Self::Commit(commit) => commit.resolve(path).filter(|(_, kind)| *kind == Kind::Folder).map(|(dir, _)| dir),
+        }
+    }
+
+    pub fn text(&self, path: &Path) -> io::Result<String> {
+        match self {
+            Self::Disk => read_text(path),
+            Self::Commit(commit) => commit.text(path).ok_or_else(not_committed),
+        }
+    }
+
+    /// A file that cannot be read comes back as a broken one.
+    pub fn parse(&self, path: PathBuf, format: Format) -> Arc<ConfigFile> {
+        let error = match self {
+            Self::Disk => match read_text(&path) {
+                Ok(text) => return Arc::new(ConfigFile::parse(Source::new(path, text), format)),
+                Err(error) => error,
+            },
+            Self::Commit(commit) => match commit.parse(&path, format) {
+                Some(file) => return file,
+                None => not_committed(),
+            },
+        };
+        let message = match fs::read_link(&path) {
+            Ok(target) => format!("cannot read the file that this one links to, {}: {error}", target.display()),
+            Err(_) => format!("cannot read the file: {error}"),
+        };
+        Arc::new(ConfigFile::broken(Source::new(path, ""), format, SyntaxError { span: Span::default(), message }))
+    }
+}
+
+fn listed(entry: &fs::DirEntry) -> io::Result<(Name, Kind)> {
+    let kind = match entry.file_type()? {
+        kind if kind.is_dir() => Kind::Folder,
+        kind if kind.is_symlink() => Kind::Link,
+        _ => Kind::File,
+    };
+    Ok((entry.file_name().to_string_lossy().into(), kind))
+}
+
+fn not_committed() -> io::Error {
+    io::Error::new(io::ErrorKind::NotFound, "it is not in that commit")
+}
+
+/// A file of the working tree.
+pub fn read_text(path: &Path) -> io::Result<String> {
+    let metadata = fs::metadata(path)?;
+    if !metadata.is_file() {
+        return Err(io::Error::other("it is not an ordinary file"));
+    }
+    let limit = syntax::MAX_FILE_BYTES as u64 + 1;
+    if metadata.len() >= limit {
+        return Err(io::Error::other(format!("it is larger than the limit of {} MiB", limit >> 20)));
+    }
+    let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
+    fs::File::open(path)?.take(limit).read_to_end(&mut bytes)?;
+    Ok(source::decode(bytes))
+}

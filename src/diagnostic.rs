@@ -6,6 +6,8 @@ use crate::source::Location;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Severity {
+    /// `check` found that a change would destroy or misplace something.
+    Error,
     /// Something was left alone, and needs a person.
     Blocker,
     Warning,
@@ -15,6 +17,7 @@ pub enum Severity {
 impl Severity {
     pub fn name(self) -> &'static str {
         match self {
+            Self::Error => "error",
             Self::Blocker => "blocker",
             Self::Warning => "warning",
             Self::Note => "note",
@@ -99,6 +102,8 @@ codes! {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnostic {
     pub code: Code,
+    /// That of its code, unless `--strict` has raised it.
+    pub severity: Severity,
     /// One line, with no full stop.
     pub summary: String,
     /// The first is where to look.
@@ -111,7 +116,15 @@ pub struct Diagnostic {
 
 impl Diagnostic {
     pub fn new(code: Code, summary: impl Into<String>) -> Self {
-        Self { code, summary: summary.into(), labels: Vec::new(), path: None, why: String::new(), next: String::new() }
+        Self {
+            code,
+            severity: code.severity(),
+            summary: summary.into(),
+            labels: Vec::new(),
+            path: None,
+            why: String::new(),
+            next: String::new(),
+        }
     }
 
     /// A file that could not be read as configuration.
@@ -154,7 +167,7 @@ impl Diagnostic {
     }
 
     pub fn is_blocker(&self) -> bool {
-        self.code.severity() == Severity::Blocker
+        self.severity <= Severity::Blocker
     }
 
     pub fn location(&self) -> Option<&Location> {

@@ -139,6 +139,8 @@ pub enum PlanFormat {
     Sarif,
     /// Annotations for GitHub Actions
     Github,
+    /// A pull request comment
+    Markdown,
 }
 
 impl From<PlanFormat> for Format {
@@ -149,6 +151,7 @@ impl From<PlanFormat> for Format {
             PlanFormat::Json => Self::Json,
             PlanFormat::Sarif => Self::Sarif,
             PlanFormat::Github => Self::Github,
+            PlanFormat::Markdown => Self::Markdown,
         }
     }
 }

@@ -111,6 +111,7 @@ pub fn render_topics(out: &mut dyn Write) -> io::Result<()> {
         let group = match topic {
             Topic::Migration(_) => "Migrations",
             Topic::Message(code) => match code.severity() {
+                Severity::Error => "Errors of `check`",
                 Severity::Blocker => "Blockers",
                 Severity::Warning => "Warnings",
                 Severity::Note => "Notes",

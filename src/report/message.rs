@@ -20,7 +20,7 @@ pub(super) fn render_all(all: &[Diagnostic], paths: &Paths, mask: &Mask, out: &m
         code.severity() == Severity::Note
             || matches!(code, Code::RequiredVersion | Code::NewerTarget | Code::LegacySyntax)
     };
-    for level in all.chunk_by(|a, b| a.code.severity() == b.code.severity()).rev() {
+    for level in all.chunk_by(|a, b| a.severity == b.severity).rev() {
         let mut routine: BTreeMap<Code, Vec<&Diagnostic>> = BTreeMap::new();
         level
             .iter()
@@ -53,7 +53,8 @@ pub(super) fn render(diagnostic: &Diagnostic, paths: &Paths, mask: &Mask) -> Str
     let safe = |text: &str| printable_lines(&mask.apply(text)).into_owned();
     let show = |path: &std::path::Path| printable(&paths.show(path)).into_owned();
     let (id, summary) = (diagnostic.code.id(), safe(&diagnostic.summary));
-    let level = match diagnostic.code.severity() {
+    let level = match diagnostic.severity {
+        Severity::Error => Level::ERROR,
         Severity::Blocker => Level::ERROR.with_name("blocked"),
         Severity::Warning => Level::WARNING,
         Severity::Note if diagnostic.code == Code::UpgradeNote => {

@@ -36,6 +36,8 @@ pub enum Format {
     Sarif,
     /// Workflow commands for GitHub Actions.
     Github,
+    /// A pull request comment.
+    Markdown,
 }
 
 /// Whether the plan is still to be carried out.
@@ -53,6 +55,7 @@ pub fn render(plan: &Plan, format: Format, tense: Tense<'_>, out: &mut dyn Write
         Format::Json => ci::json::render(plan, tense, out),
         Format::Sarif => ci::sarif::render(plan, tense, out),
         Format::Github => ci::github::render(plan, tense, out),
+        Format::Markdown => ci::markdown::render(plan, tense, out),
     }
 }
 

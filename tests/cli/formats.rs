@@ -79,6 +79,16 @@ fn only_the_patch_holds_a_secret() {
 }
 
 #[test]
+fn markdown_lists_the_steps_and_fits_in_a_comment() {
+    let repo = Repo::new(APP);
+    repo.run("plan --format markdown").exits(0).says("**step** `lift-provider` at `app/main.tf:1`").hides("wJalr");
+    let calls = (0..400).map(|n| format!("module \"m{n}\" {{\n  source = \"./@team{n}\"\n}}\n"));
+    repo.write("broken/main.tf", calls.collect::<String>());
+    let run = repo.run("plan --format markdown").says("400 blockers").says("`broken/@team0`").says("did not fit");
+    assert!((60_000..65_536).contains(&run.stdout.len()));
+}
+
+#[test]
 fn a_clean_project_gives_empty_reports() {
     let repo = Repo::new("-- main.tf --\nprovider \"aws\" {}");
     assert_eq!(parsed(&repo, "plan --format sarif")["runs"][0]["results"], json!([]));

@@ -11,7 +11,7 @@ use crate::report::style::printable;
 pub fn render(plan: &Plan, tense: Tense<'_>, out: &mut dyn Write) -> io::Result<()> {
     for finding in Findings::of(plan, tense).by_urgency() {
         let command = match finding.severity {
-            Severity::Blocker => "error",
+            Severity::Error | Severity::Blocker => "error",
             Severity::Warning => "warning",
             Severity::Note => "notice",
         };

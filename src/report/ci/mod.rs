@@ -2,6 +2,7 @@
 
 pub(super) mod github;
 pub(super) mod json;
+pub(super) mod markdown;
 pub(super) mod sarif;
 
 use std::path::Path;
@@ -91,7 +92,7 @@ impl Finder<'_> {
         let (file, line) = self.place(diagnostic.location(), diagnostic.path.as_deref());
         let [title, why, next] =
             [&diagnostic.summary, &diagnostic.why, &diagnostic.next].map(|text| self.mask.apply(text).into_owned());
-        let (topic, severity) = (Topic::Message(diagnostic.code), diagnostic.code.severity());
+        let (topic, severity) = (Topic::Message(diagnostic.code), diagnostic.severity);
         Finding { topic, severity, title, details: vec![why, next], file, line }
     }
 

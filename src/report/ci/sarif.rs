@@ -32,7 +32,7 @@ fn rule(topic: Topic) -> Value {
 
 fn result(finding: &Finding) -> Value {
     let level = match finding.severity {
-        Severity::Blocker => "error",
+        Severity::Error | Severity::Blocker => "error",
         Severity::Warning => "warning",
         Severity::Note => "note",
     };

@@ -76,6 +76,7 @@ codes! {
         PreventDestroy = "prevent-destroy",
         StaleDependency = "stale-dependency",
         UnreadState = "unread-state",
+        AmbiguousOutput = "ambiguous-output",
         Proof = "proof-failed",
     }
     Warning {
@@ -83,6 +84,7 @@ codes! {
         RequiredVersion = "required-version",
         NewerTarget = "newer-target",
         Unchecked = "unchecked-rebind",
+        Unvouched = "unchecked",
         TestProviders = "test-providers",
         HiddenFile = "hidden-file",
         LegacySyntax = "legacy-syntax",

@@ -26,6 +26,7 @@ mod model;
 mod plan;
 mod platform;
 mod progress;
+mod proof;
 mod refactor;
 mod report;
 mod rewrite;

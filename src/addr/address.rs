@@ -56,6 +56,14 @@ impl Address {
         Self { module: ModuleInstance([&module.0[..], &self.module.0].concat()), ..self.clone() }
     }
 
+    /// The resource or the call, of the module where this is written, that it starts with.
+    pub fn outermost(&self) -> Self {
+        match self.module.0.first() {
+            Some((call, _)) => Self::of_module(ModuleInstance::default().child(call, None)),
+            None => self.without_keys(),
+        }
+    }
+
     /// The part of this address below its first `depth` calls.
     pub fn below(&self, depth: usize) -> Self {
         Self { module: ModuleInstance(self.module.0[depth..].to_vec()), ..self.clone() }
@@ -119,6 +127,11 @@ impl Relocation {
     /// that has no key.
     pub fn is_whole(&self) -> bool {
         self.from.last_key().is_none() && self.to.last_key().is_none()
+    }
+
+    /// As a `moved` block, not yet laid out.
+    pub fn block(&self) -> String {
+        format!("moved {{\nfrom = {}\nto = {}\n}}", self.from, self.to)
     }
 
     pub fn reversed(&self) -> Self {

@@ -115,6 +115,11 @@ pub enum ProviderType {
 }
 
 impl ProviderType {
+    /// Whether it does not say whose provider it is.
+    pub fn is_legacy(&self) -> bool {
+        !matches!(self, Self::Qualified(source) if !source.is_legacy())
+    }
+
     /// `aws`, in either form.
     pub fn kind(&self) -> &str {
         match self {

@@ -41,6 +41,10 @@ impl ResourceAddr {
         self.kind.split('_').next().unwrap_or_default()
     }
 
+    pub fn is_remote_state(&self) -> bool {
+        self.mode == Mode::Data && self.kind == "terraform_remote_state"
+    }
+
     /// Reads a whole address, such as `module.a[0].aws_vpc.main["x"]` or `module.a`, and drops its keys.
     pub fn parse_absolute(text: &str) -> Result<(ModulePath, Option<Self>), Malformed> {
         let address: Address = text.parse()?;

@@ -82,20 +82,11 @@ impl Call {
         self.passed = Passed::read(self.block.base()).ok().flatten().map(|(_, passed)| passed).unwrap_or_default();
     }
 
-    /// The `count` or `for_each` argument.
     pub fn repetition(&self) -> Option<Written<'_>> {
-        self.block.value("for_each").or_else(|| self.block.value("count"))
+        self.block.repetition()
     }
 
-    /// Whether it has a `count` that is never more than one, as in `var.enabled ? 1 : 0`.
     pub fn is_optional(&self) -> bool {
-        fn at_most_one(count: &Expr) -> bool {
-            match &count.unwrapped().kind {
-                ExprKind::Number(number) => matches!(number.as_str(), "0" | "1"),
-                ExprKind::Conditional(operands) => operands[1..].iter().all(at_most_one),
-                _ => false,
-            }
-        }
-        self.block.value("count").is_some_and(|count| at_most_one(count.expr))
+        self.block.is_optional()
     }
 }

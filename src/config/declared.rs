@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::file::ConfigFile;
 use super::resource::Resource;
 use crate::source::Location;
-use crate::syntax::{Attribute, Block, Expr};
+use crate::syntax::{Attribute, Block, Expr, ExprKind};
 
 /// A top-level block of one file.
 #[derive(Clone, Debug)]
@@ -123,6 +123,23 @@ impl Merged {
 
     pub fn flag(&self, name: &str) -> Option<bool> {
         self.value(name)?.expr.as_flag()
+    }
+
+    /// The `count` or `for_each` argument.
+    pub fn repetition(&self) -> Option<Written<'_>> {
+        self.value("for_each").or_else(|| self.value("count"))
+    }
+
+    /// Whether it has a `count` that is never more than one, as in `var.enabled ? 1 : 0`.
+    pub fn is_optional(&self) -> bool {
+        fn at_most_one(count: &Expr) -> bool {
+            match &count.unwrapped().kind {
+                ExprKind::Number(number) => matches!(number.as_str(), "0" | "1"),
+                ExprKind::Conditional(operands) => operands[1..].iter().all(at_most_one),
+                _ => false,
+            }
+        }
+        self.value("count").is_some_and(|count| at_most_one(count.expr))
     }
 
     /// The arguments in effect: an override replaces the one of its name.

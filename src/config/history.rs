@@ -84,6 +84,11 @@ impl Import {
 }
 
 impl Removed {
+    /// `None` if it does not say: Terraform then destroys the objects, and OpenTofu forgets them.
+    pub fn destroys(&self) -> Option<bool> {
+        self.block.body.blocks_of("lifecycle").find_map(|lifecycle| lifecycle.body.value("destroy")?.as_flag())
+    }
+
     pub fn provider(&self) -> Option<ProviderRef> {
         named_provider(&self.block)
     }

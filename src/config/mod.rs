@@ -22,7 +22,6 @@ pub use call::{Call, Passed};
 pub use declared::{Declared, Merged, Written};
 pub use era::Era;
 pub use file::{ConfigFile, FileName, Format};
-pub use history::Moved;
 pub use ignore::Ignores;
 pub use inputs::{InputKind, Inputs};
 pub use module::{Backend, Entry, Module};

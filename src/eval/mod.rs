@@ -5,4 +5,4 @@
 pub mod concrete;
 mod symbolic;
 
-pub use symbolic::{Awaited, Evaluator, Input, Settings, TooDeep};
+pub use symbolic::{Arguments, Awaited, Evaluator, Input, Instances, Past, Paths, Place, Settings, TermId, TooDeep};

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::resolve::Binding;
 use super::tree::Node;
 use crate::addr::ProviderRef;
+use crate::config::Call;
 
 /// Each configuration that is wrong in this module, with what is wrong with it.
 pub fn faults(node: Node<'_>) -> BTreeSet<(ProviderRef, &'static str)> {
@@ -33,6 +34,11 @@ pub fn faults(node: Node<'_>) -> BTreeSet<(ProviderRef, &'static str)> {
             !target.has_configuration_aliases(),
             "is in configuration_aliases, which this engine cannot read",
         );
+    }
+    let is_restricted = |call: &Call| call.repetition().is_some() || call.block.value("depends_on").is_some();
+    for provider in module.providers.iter().filter(|provider| provider.is_configured()) {
+        let is_below_one = node.lineage().filter_map(Node::caller).any(|(_, call)| is_restricted(call));
+        check(&provider.reference, is_below_one, "is configured below a call with count, for_each or depends_on");
     }
     if let Some((parent, call)) = node.caller() {
         for entry in &call.passed {

@@ -1,18 +1,19 @@
 //! The one interpreter of `moved`: where the engine takes an object before it plans.
 
-use std::collections::BTreeSet;
-
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::folder::FolderId;
 use super::tree::Node;
 use crate::addr::{Address, InstanceKey, ModuleInstance, Relocation};
-use crate::config::{Moved, Repetition};
+use crate::config::{Declared, Repetition};
 
 /// A `moved` block at one place in a tree. It acts in every instance of that module.
 #[derive(Clone, Copy)]
 pub struct Statement<'p> {
     pub node: Node<'p>,
-    pub moved: &'p Moved,
+    pub relocation: &'p Relocation,
+    /// `None` for a move that is made in some other way.
+    pub block: Option<&'p Declared>,
     /// How many calls lead from the root to `node`.
     depth: usize,
 }
@@ -21,21 +22,21 @@ impl Statement<'_> {
     /// Both ends as the root sees them, with no keys on the calls that lead to the block's module.
     pub fn absolute(&self) -> Relocation {
         let module = self.node.instance();
-        Relocation { from: self.moved.relocation.from.inside(&module), to: self.moved.relocation.to.inside(&module) }
+        Relocation { from: self.relocation.from.inside(&module), to: self.relocation.to.inside(&module) }
     }
 
     /// `address` must be in or below this statement's module.
-    fn apply(&self, relocation: &Relocation, address: &Address) -> Option<Address> {
+    fn apply(&self, address: &Address) -> Option<Address> {
         let module = ModuleInstance(address.module.0.get(..self.depth)?.to_vec());
-        Some(relocation.apply(&address.below(self.depth))?.inside(&module))
+        Some(self.relocation.apply(&address.below(self.depth))?.inside(&module))
     }
 }
 
-/// Statements by one of their ends: its block, and its last key.
+/// Statements by their `from`: its block, and its last key.
 #[derive(Default)]
-struct Ends(FxHashMap<(Address, Option<InstanceKey>), Vec<usize>>);
+struct Sources(FxHashMap<(Address, Option<InstanceKey>), Vec<usize>>);
 
-impl Ends {
+impl Sources {
     fn add(&mut self, end: &Address, statement: usize) {
         self.0.entry((end.without_keys(), end.last_key().cloned())).or_default().push(statement);
     }
@@ -59,33 +60,41 @@ impl Ends {
 pub struct Moves<'p> {
     top: Node<'p>,
     statements: Vec<Statement<'p>>,
-    sources: Ends,
-    destinations: Ends,
+    sources: Sources,
     /// The blocks that some statement names. The engine implies no move for these.
     named: FxHashSet<Address>,
 }
 
 impl<'p> Moves<'p> {
     pub fn of(top: Node<'p>) -> Self {
-        let mut moves = Self {
-            top,
-            statements: Vec::new(),
-            sources: Ends::default(),
-            destinations: Ends::default(),
-            named: FxHashSet::default(),
-        };
+        let mut moves = Self::none(top);
         for node in top.all() {
             for moved in &node.module().history.moved {
-                moves.add(Statement { node, moved, depth: node.lineage().count() - 1 });
+                moves.add(node, &moved.relocation, Some(&moved.block));
             }
         }
         moves
     }
 
-    fn add(&mut self, statement: Statement<'p>) {
+    /// As if each folder had these blocks, and no others.
+    pub fn listed(top: Node<'p>, relocations: &'p [(FolderId, Relocation)]) -> Self {
+        let mut moves = Self::none(top);
+        for (folder, relocation) in relocations {
+            for node in top.project.instances(*folder).filter(|node| node.root_id == top.root_id) {
+                moves.add(node, relocation, None);
+            }
+        }
+        moves
+    }
+
+    fn none(top: Node<'p>) -> Self {
+        Self { top, statements: Vec::new(), sources: Sources::default(), named: FxHashSet::default() }
+    }
+
+    fn add(&mut self, node: Node<'p>, relocation: &'p Relocation, block: Option<&'p Declared>) {
+        let statement = Statement { node, relocation, block, depth: node.lineage().count() - 1 };
         let Relocation { from, to } = statement.absolute();
         self.sources.add(&from, self.statements.len());
-        self.destinations.add(&to, self.statements.len());
         self.named.extend([from.without_keys(), to.without_keys()]);
         self.statements.push(statement);
     }
@@ -116,7 +125,7 @@ impl<'p> Moves<'p> {
         }
         for position in self.sources.around(address) {
             let statement = &self.statements[position];
-            if let Some(next) = statement.apply(&statement.moved.relocation, address)
+            if let Some(next) = statement.apply(address)
                 && !used.contains(&position)
             {
                 return Some((position, next));
@@ -125,23 +134,9 @@ impl<'p> Moves<'p> {
         None
     }
 
-    /// The older addresses of the object at `address`, which a state may still have.
-    pub fn formers(&self, address: &Address) -> BTreeSet<Address> {
-        let mut found = BTreeSet::new();
-        let mut waiting = vec![(address.clone(), Vec::new())];
-        while let Some((newer, used)) = waiting.pop() {
-            for position in self.destinations.around(&newer) {
-                let statement = &self.statements[position];
-                if let Some(older) = statement.apply(&statement.moved.relocation.reversed(), &newer)
-                    && !used.contains(&position)
-                    && found.insert(older.clone())
-                {
-                    waiting.push((older, [&used[..], &[position]].concat()));
-                }
-            }
-        }
-        found.retain(|older| older != address && self.route(older).0 == *address);
-        found
+    /// Whether any statement names the block at `address`, or a module around it.
+    pub fn concerns(&self, address: &Address) -> bool {
+        !self.named.is_empty() && address.enclosing().any(|around| self.named.contains(&around.without_keys()))
     }
 
     /// A block that gains `count` takes its object to `[0]`, and one that loses it takes `[0]` back. That happens only

@@ -4,9 +4,11 @@ use std::path::Path;
 
 use path_clean::PathClean;
 
+use crate::addr::{ResourceAddr, Target};
+use crate::config::Repetition;
 use crate::model::{FolderId, Node, Project};
 use crate::source::Location;
-use crate::syntax::{Block, Expr, ExprKind, Part, Reference, Step};
+use crate::syntax::{Block, Expr, ExprKind, Part, Reference, Step, StepKind};
 
 const KIND: &str = "terraform_remote_state";
 
@@ -22,6 +24,46 @@ const IDENTITY: [&str; 9] = [
     "schema_name",
     "secret_suffix",
 ];
+
+/// What the name after a `terraform_remote_state` selects.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reading {
+    Attribute,
+    /// An output of the other root, written as 0.11 had it: with no `.outputs`.
+    Output,
+    /// On 0.11, an output if the other root has one of this name. That root was not found.
+    Either,
+}
+
+/// Among the steps after the data source's name, the position of the one that selects from an instance.
+pub fn attribute_position(repetition: Repetition, steps: &[Step]) -> usize {
+    match (repetition, steps.first()) {
+        // 0.11 takes the one instance of a `count` without an index.
+        (Repetition::Count, Some(Step { kind: StepKind::Attribute(_), .. })) => 0,
+        (Repetition::Once, Some(first)) if !first.is_splat() => 0,
+        _ => 1,
+    }
+}
+
+/// On 0.11, an output named `backend`, `environment` or `workspace` wins over the attribute of that name.
+pub fn reading(node: Node<'_>, source: &ResourceAddr, name: &str, engine: Target) -> Reading {
+    match name {
+        "backend" | "environment" | "workspace" if !engine.has_expressions() => {}
+        "id" | "backend" | "config" | "count" | "defaults" | "environment" | "outputs" | "workspace" => {
+            return Reading::Attribute;
+        }
+        _ => return Reading::Output,
+    }
+    let Some(block) = node.module().resource(source) else { return Reading::Attribute };
+    let others = node.project.tops().filter(|top| top.root_id != node.root_id);
+    let read: Vec<Node<'_>> = others.filter(|&top| may_read(top, node.folder_id(), block.base())).collect();
+    match read.iter().filter(|top| top.module().outputs.contains_key(name)).count() {
+        _ if read.is_empty() => Reading::Either,
+        0 => Reading::Attribute,
+        all if all == read.len() => Reading::Output,
+        _ => Reading::Either,
+    }
+}
 
 /// A place that may read `output` of the root. A data source counts unless it surely reads another state.
 pub fn of(top: Node<'_>, output: &str) -> Option<Location> {

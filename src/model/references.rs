@@ -11,7 +11,7 @@ use super::folder::FolderId;
 use super::project::Project;
 use super::tree::Node;
 use crate::addr::{Mode, Name, ProviderRef, ResourceAddr};
-use crate::config::{Call, ConfigFile, Module, Provider, Written};
+use crate::config::{Call, ConfigFile, Declared, Module, Provider, Written};
 use crate::source::{Location, Span};
 use crate::syntax::{self, Attribute, Block, Expr, Reference, Step};
 
@@ -200,6 +200,15 @@ pub fn in_block<'m>(file: &'m Arc<ConfigFile>, block: &'m Block) -> Vec<Use<'m>>
     if block.kind == "terraform" {
         // OpenTofu lets a backend read variables and locals. The other names here belong to the block itself.
         finder.found.retain(|found| matches!(found.symbol, Symbol::Variable(_) | Symbol::Local(_)));
+    }
+    finder.found
+}
+
+/// Every use in one argument of a top-level block.
+pub fn in_argument<'m>(block: &'m Declared, name: &str) -> Vec<Use<'m>> {
+    let mut finder = Finder { file: &block.file, block, is_test: false, found: Vec::new() };
+    if let Some((attribute, role)) = block.body.attribute(name).zip(role(&block.kind, name)) {
+        finder.value(&attribute.name, &attribute.value, role, &[]);
     }
     finder.found
 }

@@ -42,6 +42,17 @@ impl<'p> Node<'p> {
         self.resolve_source(self.source_of(&reference.name), reference.alias.as_ref())
     }
 
+    /// As engines did before 0.13, where the same name was the same provider in every module.
+    pub fn resolve_by_name(self, reference: &ProviderRef) -> Binding<'p> {
+        let mut asked = (self, reference);
+        while asked.0.module().provider(asked.1).is_none_or(|block| !asked.0.owns(block))
+            && let Some((parent, call)) = asked.0.caller()
+        {
+            asked = (parent, call.passes(asked.1).map_or(asked.1, |passed| &passed.parent.reference));
+        }
+        asked.0.resolve(asked.1)
+    }
+
     pub fn resolve_source(self, source: ProviderSource, alias: Option<&Name>) -> Binding<'p> {
         let is_wanted =
             |reference: &ProviderRef| reference.alias.as_ref() == alias && self.source_of(&reference.name) == source;

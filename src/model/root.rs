@@ -97,6 +97,23 @@ impl Root {
         self.states.iter().flat_map(|state| state.resources.iter().map(move |resource| (&**state, resource)))
     }
 
+    /// Whether Terraform 0.11 has run it so far, and the target is newer.
+    pub fn is_leaving_0_11(&self) -> bool {
+        self.target.has_expressions() && self.current.is_some_and(|current| !current.has_expressions())
+    }
+
+    /// Whether an engine that knew providers by name alone has run it so far, and the target knows them by source.
+    pub fn is_gaining_sources(&self) -> bool {
+        let mut bindings = self.resources().flat_map(|(_, resource)| &resource.bindings);
+        self.target.has_sources()
+            && (self.current.is_some_and(|current| !current.has_sources())
+                || bindings.any(|binding| binding.provider.provider.is_legacy()))
+    }
+
+    pub fn has_read_every_state(&self) -> bool {
+        !matches!(self.storage, Storage::Unread(_))
+    }
+
     pub fn is_upgraded(&self) -> bool {
         self.current.is_some_and(|current| current.first_version() < self.target.first_version())
     }

@@ -12,7 +12,7 @@ use super::{Plan, advice, proof};
 use crate::config::{ConfigFile, Ignores};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::edit;
-use crate::model::{FolderId, Project, RootId};
+use crate::model::{FolderId, Node, Project, RootId};
 use crate::rewrite::change::{ChangeSet, FileChange};
 use crate::rewrite::{Draft, FileEdit, Gate, Refusal, Step};
 use crate::source::{Source, Span};
@@ -27,6 +27,7 @@ pub(super) struct Attempt<'g> {
     pub project: Arc<Project>,
     pub steps: Vec<Step>,
     pub checked: usize,
+    pub unchecked: usize,
     diagnostics: Vec<Diagnostic>,
     secrets: Vec<String>,
     files: BTreeMap<PathBuf, FileChange>,
@@ -34,13 +35,14 @@ pub(super) struct Attempt<'g> {
 
 impl<'g> Attempt<'g> {
     pub fn new(project: &Arc<Project>, gate: &'g Gate) -> Self {
-        let (steps, checked, diagnostics, secrets, files) = Default::default();
+        let (steps, diagnostics, secrets, files) = Default::default();
         Self {
             original: Arc::clone(project),
             gate,
             project: Arc::clone(project),
             steps,
-            checked,
+            checked: 0,
+            unchecked: 0,
             diagnostics,
             secrets,
             files,
@@ -150,11 +152,21 @@ impl<'g> Attempt<'g> {
 
     /// The selected roots that have a step or reach an edited folder.
     pub fn changed_roots(&self) -> BTreeSet<RootId> {
-        let is_changed = |folder: FolderId| {
-            self.original.folders.get(folder.0).is_none_or(|old| !Arc::ptr_eq(old, &self.project.folders[folder.0]))
+        let mut roots = self.roots_edited_since(&self.original);
+        roots.extend(self.steps.iter().map(|step| step.root));
+        roots
+    }
+
+    pub fn roots_edited_since(&self, before: &Project) -> BTreeSet<RootId> {
+        let is_edited = |node: Node<'_>| {
+            let id = node.folder_id().0;
+            before.folders.get(id).is_none_or(|old| !Arc::ptr_eq(old, &self.project.folders[id]))
         };
-        let reached = self.project.selected().filter(|top| top.all().any(|node| is_changed(node.folder_id())));
-        reached.map(|top| top.root_id).chain(self.steps.iter().map(|step| step.root)).collect()
+        self.project.selected().filter(|top| top.all().any(is_edited)).map(|top| top.root_id).collect()
+    }
+
+    pub fn report(&mut self, diagnostic: Diagnostic) {
+        self.diagnostics.push(diagnostic);
     }
 
     pub fn into_plan(mut self, mut diagnostics: Vec<Diagnostic>) -> Plan {
@@ -191,7 +203,6 @@ impl<'g> Attempt<'g> {
                 .collect(),
             folders: read.par_iter().map(listing).collect(),
         };
-        let (checked, secrets) = (self.checked, self.secrets);
         Plan {
             refused: Vec::new(),
             before: self.original,
@@ -199,8 +210,9 @@ impl<'g> Attempt<'g> {
             steps: self.steps,
             diagnostics,
             changes,
-            checked,
-            secrets,
+            checked: self.checked,
+            unchecked: self.unchecked,
+            secrets: self.secrets,
             removal: None,
         }
     }

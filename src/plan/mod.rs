@@ -10,9 +10,7 @@ mod proof;
 mod published;
 mod removal;
 mod restructure;
-mod split_proof;
 mod test_files;
-mod unroll_proof;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -23,6 +21,7 @@ use self::attempt::{Attempt, Stopped};
 pub use self::options::Options;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::model::{FolderId, Project};
+use crate::proof::{Claim, Orphans};
 use crate::refactor::{declare, lift, rebind, remote_state, sources, unquote, versions};
 use crate::rewrite::change::ChangeSet;
 use crate::rewrite::{Gate, Migration, Refusal, Step};
@@ -38,8 +37,10 @@ pub struct Plan {
     /// The modules that blockers took out of the plan.
     pub refused: Vec<Refusal>,
     pub changes: ChangeSet,
-    /// How many resources the proof compared.
+    /// How many resources the prover found to be the same.
     pub checked: usize,
+    /// How many it could not compare.
+    pub unchecked: usize,
     /// Literal text that was moved and must not be shown.
     pub secrets: Vec<String>,
     /// Set under `--remove`.
@@ -104,14 +105,16 @@ fn settle(
 
 fn migrate(attempt: &mut Attempt<'_>, options: &Options, cautious: &BTreeSet<FolderId>) -> Result<(), Stopped> {
     let original = Arc::clone(&attempt.project);
-    let splits = restructure::split_roots(attempt, options)?;
-    // These two say, in the target's terms, what the files meant all along. The proof compares from there.
+    restructure::split_roots(attempt, options)?;
+    let split = Arc::clone(&attempt.project);
+    // These two say, in the target's terms, what the files meant all along.
     if [Migration::LiftProvider, Migration::DeclareAlias, Migration::RebindState].iter().any(|it| options.wants(*it)) {
         attempt.run(sources::plan)?;
     }
     if options.wants(Migration::RemoteState) {
         attempt.run(remote_state::plan)?;
     }
+    attempt.prove_stage(&split, Claim { is_upgrade: true, ..Claim::default() })?;
     restructure::unroll(attempt, options, cautious)?;
     let baseline = Arc::clone(&attempt.project);
     if options.wants(Migration::LiftProvider) {
@@ -134,7 +137,6 @@ fn migrate(attempt: &mut Attempt<'_>, options: &Options, cautious: &BTreeSet<Fol
     if options.wants(Migration::RebindState) {
         attempt.run(|draft| rebind::plan(draft, &original, &options.rebind))?;
     }
-    split_proof::prove_names(&baseline, &attempt.project, &splits)?;
-    attempt.checked = proof::prove(&baseline, &attempt.project, &attempt.changed_roots(), &attempt.steps)?;
-    Ok(())
+    let orphans = if options.wants(Migration::RebindState) { Orphans::KeptSince(original) } else { Orphans::Later };
+    attempt.prove(&baseline, &Claim { orphans, ..Claim::default() })
 }

@@ -7,8 +7,8 @@ use anyhow::Result;
 use super::attempt::{Attempt, Stopped};
 use super::{Plan, proof};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::eval::Evaluator;
-use crate::model::{Project, faults};
+use crate::model::Project;
+use crate::proof::{Claim, Orphans};
 use crate::refactor::remove::{self, Action, Progress, Request, Scope, Survey, Verb};
 use crate::rewrite::Gate;
 use crate::rewrite::change::StateChange;
@@ -60,7 +60,9 @@ fn stages<'g>(
     request: &Request,
 ) -> Result<Plan, Vec<Diagnostic>> {
     let blockers = |stopped: Stopped| stopped.into_iter().map(|(_, blocker)| blocker).collect::<Vec<_>>();
+    let claim = survey.claim(scope, request);
     attempt.run(|draft| survey.detach(scope, draft)).map_err(blockers)?;
+    attempt.prove_stage(scope.project, claim).map_err(blockers)?;
 
     let detached = Arc::clone(&attempt.project);
     let scope = Scope::find(&detached, &request.modules).map_err(|error| vec![proof::failure(error.to_string())])?;
@@ -73,7 +75,9 @@ fn stages<'g>(
     let mut later = Attempt::new(&detached, gate);
     let last = if is_due { &mut attempt } else { &mut later };
     last.run(|draft| survey.delete(&scope, draft)).map_err(blockers)?;
-    last.checked = prove(&scope, &last.project).map_err(|blocker| vec![*blocker])?;
+    // Until the engine has done its part, the states still have what needs the modules' providers.
+    let orphans = if is_due { Orphans::Kept } else { Orphans::Later };
+    last.prove(&detached, &Claim { orphans, frozen: None, ..survey.claim(&scope, request) }).map_err(blockers)?;
 
     let mut ahead: Vec<_> = actions.iter().map(|action| action.step(&detached, request)).collect();
     ahead.append(&mut later.steps);
@@ -97,25 +101,4 @@ fn finish(attempt: Attempt<'_>, blockers: Vec<Diagnostic>, removal: Removal) -> 
     plan.diagnostics.retain(|diagnostic| diagnostic.is_blocker() || diagnostic.code == Code::HiddenFile);
     plan.removal = Some(removal);
     plan
-}
-
-/// Every module that stays is still called, and its resources keep their settings. Gives how many those are.
-fn prove(scope: &Scope<'_>, after: &Project) -> Result<usize, Box<Diagnostic>> {
-    let (mut evaluator, mut checked) = (Evaluator::default(), 0);
-    let staying = scope.tops().into_iter().flat_map(|top| top.all());
-    for old in staying.filter(|node| !scope.covers(node.root_id, &node.path())) {
-        let flaw = |summary| Box::new(proof::failure(summary).in_file(&old.module().dir));
-        let new = old.counterpart(after).ok_or_else(|| flaw(format!("{} would no longer be called", old.path())))?;
-        for reference in old.module().used.iter().chain(new.module().passed_on()) {
-            let (was, is) = (evaluator.settings(&old.resolve(reference)), evaluator.settings(&new.resolve(reference)));
-            if !matches!((was, is), (Ok(was), Ok(is)) if was == is) {
-                return Err(flaw(format!("the settings of {} would change", old.path().qualify(reference))));
-            }
-        }
-        if let Some((reference, fault)) = faults(new).difference(&faults(old)).next() {
-            return Err(flaw(format!("the engine would refuse the result: {} {fault}", new.path().qualify(reference))));
-        }
-        checked += new.module().resources().count();
-    }
-    Ok(checked)
 }

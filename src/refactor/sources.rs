@@ -20,7 +20,7 @@ const HASHICORPS: &[&str] = &[
 
 pub fn plan(draft: &mut Draft<'_>) {
     let (project, mut declared) = (draft.project, BTreeMap::new());
-    for top in project.selected().filter(|top| crosses(*top)) {
+    for top in project.selected().filter(|top| top.root().is_gaining_sources()) {
         if draft.gate.is_held(top.folder_id()) {
             continue;
         }
@@ -41,19 +41,9 @@ pub fn plan(draft: &mut Draft<'_>) {
     }
 }
 
-fn is_legacy(provider: &ProviderType) -> bool {
-    !matches!(provider, ProviderType::Qualified(source) if !source.is_legacy())
-}
-
 fn bindings(top: Node<'_>) -> impl Iterator<Item = &crate::addr::ProviderAddr> {
     let resources = top.root().states.iter().flat_map(|state| &state.resources);
     resources.flat_map(|resource| &resource.bindings).map(|binding| &*binding.provider)
-}
-
-fn crosses(top: Node<'_>) -> bool {
-    top.target().has_sources()
-        && (top.root().current.is_some_and(|current| !current.has_sources())
-            || bindings(top).any(|addr| is_legacy(&addr.provider)))
 }
 
 /// Each name without a source, once for each folder. What only the state names counts for the module that had it.
@@ -64,7 +54,7 @@ fn unsourced(top: Node<'_>) -> Vec<(Node<'_>, Name)> {
         let used = node.module().mentioned().chain(passed).map(|reference| &reference.name);
         names.extend(used.chain(node.module().requirements.iter().map(|it| &it.name)).map(|name| (node, name.clone())));
     }
-    for addr in bindings(top).filter(|addr| is_legacy(&addr.provider)).collect::<BTreeSet<_>>() {
+    for addr in bindings(top).filter(|addr| addr.provider.is_legacy()).collect::<BTreeSet<_>>() {
         names.push((top.find(&addr.module).unwrap_or(top), addr.provider.kind().into()));
     }
     let mut seen = BTreeSet::new();

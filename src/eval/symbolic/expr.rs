@@ -1,13 +1,19 @@
 //! Expressions, as terms.
 
+use std::collections::BTreeMap;
+
+use super::loosen::Reader;
+use super::term::{CHOOSE, Term, TermId};
 use super::{Evaluated, Evaluator, Scope, TooDeep};
 use crate::addr::Name;
-use crate::config::{Field, Type, functions};
-use crate::eval::symbolic::term::{CHOOSE, Term, TermId};
-use crate::syntax::{self, Expr, ExprKind, Part, Step, StepKind};
+use crate::config::Type;
+use crate::syntax::{Expr, ExprKind, For, Part, Step, StepKind};
 
-impl Evaluator {
-    fn all<'e>(
+/// How many elements one `for`, with those inside it, is written out for.
+const MAX_UNROLLED: usize = 20_000;
+
+impl Evaluator<'_> {
+    pub(super) fn all<'e>(
         &mut self,
         scope: &Scope<'_, 'e>,
         exprs: impl IntoIterator<Item = &'e Expr>,
@@ -20,62 +26,40 @@ impl Evaluator {
             return Err(TooDeep);
         }
         self.depth += 1;
-        let term = self.unguarded(scope, expr.unwrapped());
+        let term = self.dispatch(scope, expr.unwrapped());
         self.depth -= 1;
         term
     }
 
-    fn unguarded<'e>(&mut self, scope: &Scope<'_, 'e>, expr: &'e Expr) -> Evaluated {
-        let term = match &expr.kind {
-            ExprKind::Null => Term::Null,
-            ExprKind::Bool(flag) => Term::Bool(*flag),
-            ExprKind::Number(digits) => Term::Number(digits.clone()),
-            ExprKind::String(text) => Term::Text(text.clone()),
-            ExprKind::Template(parts) => return self.template(scope, parts),
-            ExprKind::Tuple(items) => Term::Tuple(self.all(scope, items)?),
+    fn dispatch<'e>(&mut self, scope: &Scope<'_, 'e>, expr: &'e Expr) -> Evaluated {
+        match &expr.kind {
+            ExprKind::Null => Ok(self.terms.null()),
+            ExprKind::Bool(flag) => Ok(self.terms.intern(Term::Bool(*flag))),
+            ExprKind::Number(_) | ExprKind::String(_) => Ok(self.terms.literal(expr)),
+            ExprKind::Template(parts) => self.template(scope, parts),
+            ExprKind::Tuple(items) => {
+                let items = self.all(scope, items)?;
+                Ok(self.terms.tuple(items))
+            }
             ExprKind::Object(members) => {
                 let flat = self.all(scope, members.iter().flat_map(|member| [&member.key, &member.value]))?;
-                let named = flat.chunks(2).map(|pair| Some((Name::from(self.terms.as_text(pair[0])?), pair[1])));
-                match named.collect::<Option<Vec<_>>>() {
-                    Some(members) => return Ok(self.terms.object(members)),
-                    None => Term::Apply("{}".into(), flat),
-                }
+                Ok(self.terms.pairs(&flat))
             }
-            ExprKind::Variable(name) => return self.reference(scope, name, &[]),
+            ExprKind::Variable(name) => self.reference(scope, name, &[]),
             ExprKind::Traversal(base, steps) => {
                 if let ExprKind::Variable(name) = &base.kind {
                     return self.reference(scope, name, steps);
                 }
                 let base = self.expr(scope, base)?;
-                return self.steps(scope, base, steps);
+                self.steps(scope, base, steps)
             }
-            ExprKind::Call(call) => {
-                // An optional module's output: while the module is off, nothing uses what takes its place.
-                if let Some([value, Expr { kind: ExprKind::Tuple(none), .. }]) = expr.as_call("try")
-                    && let Some(("module", [_, index, _])) = value.as_reference()
-                    && index.key().is_some()
-                    && none.is_empty()
-                {
-                    return self.expr(scope, value);
-                }
-                let arguments = self.all(scope, &call.arguments)?;
-                if !call.expands {
-                    return Ok(self.function(&call.name, arguments));
-                }
-                Term::Apply(format!("{}...", call.name).into(), arguments)
-            }
-            ExprKind::Parens(inner) => return self.expr(scope, inner),
-            ExprKind::Unary(operator, inner) => return self.operation(scope, operator, std::slice::from_ref(&**inner)),
-            ExprKind::Binary(operator, operands) => return self.operation(scope, operator, &operands[..]),
-            ExprKind::Conditional(operands) => return self.operation(scope, CHOOSE, &operands[..]),
-            ExprKind::For(each) => {
-                let inner = scope.binding(each.key_name.as_ref(), &each.value_name);
-                let mut parts = self.all(scope, [&each.collection])?;
-                parts.extend(self.all(&inner, each.key.iter().chain([&each.value]).chain(&each.condition))?);
-                Term::Apply(format!("[for {} {}]", each.key.is_some(), each.groups).into(), parts)
-            }
-        };
-        Ok(self.terms.intern(term))
+            ExprKind::Call(call) => self.call(scope, call),
+            ExprKind::Parens(inner) => self.expr(scope, inner),
+            ExprKind::Unary(operator, inner) => self.operation(scope, operator, std::slice::from_ref(&**inner)),
+            ExprKind::Binary(operator, operands) => self.operation(scope, operator, &operands[..]),
+            ExprKind::Conditional(operands) => self.operation(scope, CHOOSE, &operands[..]),
+            ExprKind::For(each) => self.each(scope, each),
+        }
     }
 
     fn operation<'e>(&mut self, scope: &Scope<'_, 'e>, operator: &str, operands: &'e [Expr]) -> Evaluated {
@@ -86,56 +70,89 @@ impl Evaluator {
     fn template<'e>(&mut self, scope: &Scope<'_, 'e>, parts: &'e [Part]) -> Evaluated {
         let mut pieces = Vec::new();
         for part in parts {
-            pieces.push(match part {
-                Part::Text(text) => self.terms.text(text),
-                Part::Interpolation(_, expr) => self.expr(scope, expr)?,
-                Part::If { condition, then, otherwise } => {
-                    let parts = vec![
-                        self.expr(scope, condition)?,
-                        self.template(scope, then)?,
-                        self.template(scope, otherwise)?,
-                    ];
-                    self.terms.apply(CHOOSE, parts)
-                }
-                Part::For { key_name, value_name, collection, body } => {
-                    let parts = vec![
-                        self.expr(scope, collection)?,
-                        self.template(&scope.binding(key_name.as_ref(), value_name), body)?,
-                    ];
-                    self.terms.apply("%{for}", parts)
-                }
-            });
+            pieces.push(self.part(scope, part)?);
         }
         Ok(self.terms.join(pieces))
     }
 
-    fn function(&mut self, name: &str, mut arguments: Vec<TermId>) -> TermId {
-        let any = || Box::new(Type::Any);
-        let kind = match (name, &arguments[..]) {
-            ("tostring", [_]) => Type::String,
-            ("tonumber", [_]) => Type::Number,
-            ("tobool", [_]) => Type::Bool,
-            ("tolist", [_]) => Type::List(any()),
-            ("toset", [_]) => Type::Set(any()),
-            ("tomap", [_]) => Type::Map(any()),
-            // Providers never see the mark.
-            ("sensitive", [value]) => return *value,
-            // It differs from the value only where that is an error.
-            ("try", [value, fallback]) if self.terms[*fallback] == Term::Null => return *value,
-            _ => {
-                for (position, argument) in arguments.iter_mut().enumerate() {
-                    let is_path = position == 0 && functions::reads_path(name);
-                    if is_path || functions::reads_loosely(name) {
-                        *argument = self.terms.loosen(*argument);
-                    }
-                    if is_path {
-                        *argument = self.terms.as_path(*argument);
-                    }
-                }
-                return self.terms.apply(name, arguments);
+    fn part<'e>(&mut self, scope: &Scope<'_, 'e>, part: &'e Part) -> Evaluated {
+        match part {
+            Part::Text(text) => Ok(self.terms.text(text)),
+            Part::Interpolation(_, expr) => self.expr(scope, expr),
+            Part::If { condition, then, otherwise } => {
+                let condition = self.expr(scope, condition)?;
+                let operands = vec![condition, self.template(scope, then)?, self.template(scope, otherwise)?];
+                Ok(self.terms.operate(CHOOSE, operands))
             }
-        };
-        self.terms.convert(&kind, arguments[0])
+            Part::For { key_name, value_name, collection, body } => {
+                let collection = self.expr(scope, collection)?;
+                let body = self.template(&scope.binding(key_name.as_ref(), value_name, None), body)?;
+                let body = self.terms.intern(Term::Binder(body));
+                Ok(self.terms.apply("%{for}", vec![collection, body]))
+            }
+        }
+    }
+
+    fn each<'e>(&mut self, scope: &Scope<'_, 'e>, each: &'e For) -> Evaluated {
+        let collection = self.expr(scope, &each.collection)?;
+        if let Some(written_out) = self.written_out(scope, each, collection)? {
+            return Ok(written_out);
+        }
+        let inner = scope.binding(each.key_name.as_ref(), &each.value_name, None);
+        let parts = self.all(&inner, each.key.iter().chain([&each.value]).chain(&each.condition))?;
+        let parts = self.terms.tuple(parts);
+        let body = self.terms.intern(Term::Binder(parts));
+        Ok(self.terms.apply(&format!("[for {} {}]", each.key.is_some(), each.groups), vec![collection, body]))
+    }
+
+    /// The result of a `for` element by element, where literals fix its keys and its condition.
+    fn written_out<'e>(
+        &mut self,
+        scope: &Scope<'_, 'e>,
+        each: &'e For,
+        collection: TermId,
+    ) -> Result<Option<TermId>, TooDeep> {
+        let Some(entries) = self.terms.entries(collection) else { return Ok(None) };
+        let rounds = scope.rounds.saturating_mul(entries.len());
+        if rounds > MAX_UNROLLED || !self.terms.is_closed(collection) {
+            return Ok(None);
+        }
+        let mut items = Vec::new();
+        let mut groups: BTreeMap<Name, Vec<TermId>> = BTreeMap::new();
+        for entry in entries {
+            let inner = Scope { rounds, ..scope.binding(each.key_name.as_ref(), &each.value_name, Some(entry)) };
+            if let Some(condition) = &each.condition {
+                let condition = self.expr(&inner, condition)?;
+                match self.terms[condition] {
+                    Term::Bool(true) => {}
+                    Term::Bool(false) => continue,
+                    _ => return Ok(None),
+                }
+            }
+            let value = self.expr(&inner, &each.value)?;
+            let Some(key) = &each.key else {
+                items.push(value);
+                continue;
+            };
+            let key = self.expr(&inner, key)?;
+            let key = self.terms.loosen(key, Reader::Text);
+            let Some(name) = self.terms.as_text(key) else { return Ok(None) };
+            groups.entry(name.into()).or_default().push(value);
+        }
+        Ok(if each.key.is_some() { self.grouped(each, groups) } else { Some(self.terms.tuple(items)) })
+    }
+
+    /// `None` for a repeated key, which is an error unless the values are grouped.
+    fn grouped(&mut self, each: &For, groups: BTreeMap<Name, Vec<TermId>>) -> Option<TermId> {
+        let mut members = Vec::new();
+        for (name, values) in groups {
+            match values[..] {
+                _ if each.groups => members.push((name, self.terms.tuple(values))),
+                [only] => members.push((name, only)),
+                _ => return None,
+            }
+        }
+        Some(self.terms.object(members))
     }
 
     pub(super) fn steps<'e>(&mut self, scope: &Scope<'_, 'e>, mut value: TermId, steps: &'e [Step]) -> Evaluated {
@@ -143,13 +160,11 @@ impl Evaluator {
             let key = match &step.kind {
                 StepKind::Attribute(name) => self.terms.text(name),
                 StepKind::Index(key) => self.expr(scope, key)?,
-                // The steps after a splat belong to it: `a[*].b[0]` is not `(a[*].b)[0]`.
                 StepKind::AttributeSplat | StepKind::FullSplat => {
-                    let element = self.terms.apply("*", Vec::new());
-                    let each = self.steps(scope, element, &steps[position + 1..])?;
-                    return Ok(self
-                        .terms
-                        .apply(if step.kind == StepKind::FullSplat { "[*]" } else { ".*" }, vec![value, each]));
+                    let rest = &steps[position + 1..];
+                    let (inside, after) = rest.split_at(reach(step, rest));
+                    let value = self.splat(scope, value, inside)?;
+                    return self.steps(scope, value, after);
                 }
             };
             value = self.select(scope, value, key)?;
@@ -157,8 +172,18 @@ impl Evaluator {
         Ok(value)
     }
 
+    fn splat<'e>(&mut self, scope: &Scope<'_, 'e>, value: TermId, steps: &'e [Step]) -> Evaluated {
+        if let Term::Tuple(items) = self.terms[value].clone() {
+            let items = items.into_iter().map(|item| self.steps(scope, item, steps)).collect::<Result<_, _>>()?;
+            return Ok(self.terms.tuple(items));
+        }
+        let element = self.terms.origin("each element");
+        let each = self.steps(scope, element, steps)?;
+        Ok(self.terms.apply("[*]", vec![value, each]))
+    }
+
     /// Selects before converting wherever that gives the same, so that it does not matter which was done first.
-    fn select(&mut self, scope: &Scope<'_, '_>, base: TermId, key: TermId) -> Evaluated {
+    pub(super) fn select(&mut self, scope: &Scope<'_, '_>, base: TermId, key: TermId) -> Evaluated {
         let Term::Convert(kind, inner) = self.terms[base].clone() else { return Ok(self.terms.select(base, key)) };
         let field = self.terms.as_text(key).and_then(|name| kind.field(name));
         let given = self.terms.type_of(inner);
@@ -173,13 +198,17 @@ impl Evaluator {
         };
         self.receive(scope, kind, value)
     }
+}
 
-    /// An object's attribute with its `optional()` default.
-    pub(super) fn attribute(&mut self, scope: &Scope<'_, '_>, field: &Field, given: Option<TermId>) -> Evaluated {
-        let value = given.unwrap_or_else(|| self.terms.intern(Term::Null));
-        let default = field.default.as_deref().filter(|_| field.has_fallback()).and_then(syntax::parse_expression);
-        let Some(default) = default else { return Ok(value) };
-        let default = self.expr(&Scope::of(scope.node), &default)?;
-        Ok(self.or_else(value, default))
+/// How many of the steps after a splat apply to each element. After `.*`, an index in brackets applies to the result.
+fn reach(splat: &Step, rest: &[Step]) -> usize {
+    if splat.kind == StepKind::FullSplat {
+        return rest.len();
     }
+    let is_dotted = |step: &&Step| match &step.kind {
+        StepKind::Attribute(_) => true,
+        StepKind::Index(key) => key.span.end() == step.span.end(),
+        StepKind::AttributeSplat | StepKind::FullSplat => false,
+    };
+    rest.iter().take_while(is_dotted).count()
 }

@@ -1,71 +1,56 @@
-//! What a name stands for: variables, locals, outputs, paths and instances.
+//! What a name stands for: variables, locals, outputs, resources and paths.
 
-use super::{Evaluated, Evaluator, Scope};
-use crate::addr::Name;
-use crate::config::{Call, Type};
-use crate::eval::symbolic::term::{CHOOSE, Term, TermId};
-use crate::model::Node;
-use crate::model::relative;
-use crate::syntax::{Expr, ExprKind, Step};
+use super::place::Place;
+use super::term::{EPHEMERAL, Term, TermId};
+use super::{Evaluated, Evaluator, Marks, Paths, Scope, Slot};
+use crate::addr::{Address, InstanceKey, Name, ResourceAddr};
+use crate::config::{Call, Field, Merged, Type, Variable};
+use crate::model::references::output_step;
+use crate::model::{Node, Referent, Symbol, relative};
+use crate::syntax::{self, Step};
 
-impl Evaluator {
-    pub(super) fn reference<'e>(&mut self, scope: &Scope<'_, 'e>, root: &str, steps: &'e [Step]) -> Evaluated {
-        let node = scope.node;
-        if let Some(distance) = scope.bound.iter().rev().position(|name| *name == root) {
-            let bound = self.terms.intern(Term::Bound(distance));
+impl Evaluator<'_> {
+    pub(super) fn reference<'e>(&mut self, scope: &Scope<'_, 'e>, root: &'e str, steps: &'e [Step]) -> Evaluated {
+        if let Some(bound) = self.bound(scope, root) {
             return self.steps(scope, bound, steps);
         }
-        let (value, used) = match (root, steps.first().and_then(Step::name), scope.instance) {
-            ("var", Some(name), _) => (self.named(node, "var", name, |this| this.variable(node, name))?, 1),
-            ("local", Some(name), _) => {
-                (self.definition(node, "local", name, node.module().local(name).map(|local| local.expr))?, 1)
-            }
-            ("each", Some("key"), Some((key, _))) | ("count", Some("index"), Some((key, _))) => (key, 1),
-            ("each", Some("value"), Some((_, value))) => (value, 1),
-            ("module", Some(name), _) if self.named.contains_key(&(node.id(), "module", name.into())) => {
-                (self.definition(node, "module", name, None)?, 1)
-            }
-            ("path", Some("module"), _) => (self.folder(node), 1),
-            ("path", Some("root"), _) => (self.folder(node.top()), 1),
-            ("path" | "terraform" | "tofu", Some(name), _) => (self.string_origin(format!("{root}.{name}")), 1),
-            (_, name, _) => match name
-                .filter(|_| root == "module")
-                .and_then(|name| self.output(node, name, &steps[1..]))
-            {
-                Some((child, output, used)) => (
-                    self.definition(child, "output", output, child.module().output(output).map(|output| output.expr))?,
-                    used + 1,
-                ),
-                None => {
-                    if self.minds_order {
-                        let length = if matches!(root, "data" | "ephemeral" | "module") { 2 } else { 1 };
-                        let names: Vec<_> =
-                            [root].into_iter().chain(steps.iter().filter_map(Step::name).take(length)).collect();
-                        self.awaited.insert(self.terms.intern(Term::Origin(node.path().qualify(names.join(".")))));
-                    }
-                    (self.terms.intern(Term::Origin(node.path().qualify(root))), 0)
-                }
-            },
+        let Some((referent, rest)) = Referent::of(root, steps) else {
+            let keyword = self.terms.origin(root);
+            return self.steps(scope, keyword, steps);
         };
-        self.steps(scope, value, &steps[used..])
+        let place = &scope.place;
+        let value = match (referent, scope.instance) {
+            (Referent::Symbol(Symbol::Variable(name)), _) => self.variable(place, &name, scope.marks)?,
+            (Referent::Symbol(Symbol::Local(name)), _) => self.local(place, &name, scope.marks)?,
+            (Referent::Symbol(Symbol::Call(name)), _) => return self.module(scope, &name, steps),
+            (Referent::Symbol(Symbol::Resource(addr)), _) => return self.resource(scope, &addr, rest),
+            (Referent::Key, Some((key, _))) => key,
+            (Referent::Element, Some((_, element))) => element,
+            (Referent::Path("module"), _) => self.folder(place.node),
+            (Referent::Path("root"), _) => self.folder(place.node.top()),
+            (Referent::Engine("applying"), _) => {
+                let applying = self.terms.origin("terraform.applying");
+                self.ephemeral(scope.marks, applying)
+            }
+            (Referent::Path("cwd"), _) if self.paths == Paths::AsPlaces => self.folder(place.node.top()),
+            (Referent::Path(name), _) => self.string_origin(format!("path.{name}")),
+            (Referent::Engine(name), _) => self.string_origin(format!("terraform.{name}")),
+            (other, _) => self.terms.origin(format!("{other:?}")),
+        };
+        self.steps(scope, value, rest)
     }
 
-    /// The module and the output that `steps` select from a call with one instance, and how many steps that takes.
-    fn output<'p, 'e>(&self, node: Node<'p>, call: &str, steps: &'e [Step]) -> Option<(Node<'p>, &'e str, usize)> {
-        let (call, child) = node.call(call)?;
-        let is_first = |step: &Step| step.key().is_some_and(|key| key.kind == ExprKind::Number("0".into()));
-        let (child, (output, used)) = child.zip(match steps {
-            [output, ..] if call.repetition().is_none() => Some((output.name()?, 1)),
-            [index, output, ..] if call.is_optional() && is_first(index) => Some((output.name()?, 2)),
-            _ => None,
-        })?;
-        let mut blocks = child.module().outputs.get(output).into_iter().chain([&call.block]);
-        let waits = self.minds_order && blocks.any(|block| block.value("depends_on").is_some());
-        (!waits).then_some((child, output, used))
+    fn bound(&mut self, scope: &Scope<'_, '_>, root: &str) -> Option<TermId> {
+        let position = scope.bound.iter().rposition(|(name, _)| *name == root)?;
+        let distance = scope.bound[position + 1..].iter().filter(|(_, value)| value.is_none()).count();
+        Some(scope.bound[position].1.unwrap_or_else(|| self.terms.intern(Term::Bound(distance))))
     }
 
     /// `path.module`: relative to the root from 0.12 on, and absolute before.
     fn folder(&mut self, node: Node<'_>) -> TermId {
+        if self.paths == Paths::AsPlaces {
+            return self.terms.text(&node.module().dir.to_string_lossy());
+        }
         let path = relative(&node.module().dir, &node.top().module().dir);
         if node.target().has_expressions() {
             return self.terms.text(&path);
@@ -75,78 +60,94 @@ impl Evaluator {
         self.terms.join(parts)
     }
 
-    fn string_origin(&mut self, address: String) -> TermId {
-        let origin = self.terms.intern(Term::Origin(address));
+    fn string_origin(&mut self, name: String) -> TermId {
+        let origin = self.terms.origin(name);
         self.terms.convert(&Type::String, origin)
     }
 
-    fn named(
-        &mut self,
-        node: Node<'_>,
-        kind: &'static str,
-        name: &str,
-        evaluate: impl FnOnce(&mut Self) -> Evaluated,
-    ) -> Evaluated {
-        let key = (node.id(), kind, Name::from(name));
-        if let Some(&known) = self.named.get(&key) {
-            self.awaited.extend(self.awaited_by_name.get(&key).into_iter().flatten());
-            return Ok(known);
-        }
-        let outer = self.take_awaited();
-        let value = evaluate(self)?;
-        if !self.awaited.is_empty() {
-            self.awaited_by_name.insert(key.clone(), self.awaited.clone());
-        }
-        self.awaited.extend(outer);
-        self.named.insert(key, value);
-        Ok(value)
+    fn undeclared(&mut self, symbol: Symbol) -> TermId {
+        self.terms.origin(format!("undeclared {symbol}"))
     }
 
-    fn definition(&mut self, node: Node<'_>, kind: &'static str, name: &str, value: Option<&Expr>) -> Evaluated {
-        self.named(node, kind, name, |this| match value {
-            Some(value) => this.expr(&Scope::of(node), value),
-            None => Ok(this.undeclared(node, kind, name)),
+    pub(super) fn marked(&mut self, marks: Marks, value: TermId) -> TermId {
+        if marks == Marks::Kept { self.terms.sensitive(value) } else { value }
+    }
+
+    fn ephemeral(&mut self, marks: Marks, value: TermId) -> TermId {
+        if marks == Marks::Ignored || self.terms.is_ephemeral(value) {
+            return value;
+        }
+        self.terms.apply(EPHEMERAL, vec![value])
+    }
+
+    /// `value` with the marks that a variable or an output puts on it.
+    fn with_marks(&mut self, block: &Merged, marks: Marks, mut value: TermId) -> TermId {
+        if block.flag("ephemeral") == Some(true) {
+            value = self.ephemeral(marks, value);
+        }
+        if block.flag("sensitive") == Some(true) {
+            value = self.marked(marks, value);
+        }
+        value
+    }
+
+    fn local(&mut self, place: &Place<'_>, name: &Name, marks: Marks) -> Evaluated {
+        self.remembered(place, marks, Slot::Symbol(Symbol::Local(name.clone())), |this| {
+            match place.node.module().local(name) {
+                Some(local) => this.expr(&Scope::of(place, marks), local.expr),
+                None => Ok(this.undeclared(Symbol::Local(name.clone()))),
+            }
         })
     }
 
-    fn undeclared(&mut self, node: Node<'_>, kind: &str, name: &str) -> TermId {
-        self.terms.intern(Term::Origin(format!("undeclared {}", node.path().qualify(format!("{kind}.{name}")))))
+    pub(super) fn variable(&mut self, place: &Place<'_>, name: &Name, marks: Marks) -> Evaluated {
+        self.remembered(place, marks, Slot::Symbol(Symbol::Variable(name.clone())), |this| {
+            let Some(variable) = place.node.module().variable(name) else {
+                return Ok(this.undeclared(Symbol::Variable(name.clone())));
+            };
+            let given = this.given(place, name, variable, marks)?;
+            let value = this.accept(&Scope::of(place, marks), variable, given)?;
+            Ok(this.with_marks(variable.0, marks, value))
+        })
     }
 
-    fn variable(&mut self, node: Node<'_>, name: &str) -> Evaluated {
-        let Some(variable) = node.module().variable(name) else { return Ok(self.undeclared(node, "var", name)) };
-        let scope = Scope::of(node);
-        let Some((_, call)) = node.caller() else {
+    /// What a variable is set to, before the variable has done anything to it.
+    pub(super) fn given(&mut self, place: &Place<'_>, name: &Name, variable: Variable<'_>, marks: Marks) -> Evaluated {
+        let Some((parent, call)) = place.node.caller() else {
             // Each workspace can set it, so its default proves nothing.
-            let input = self.terms.intern(Term::Origin(format!("var.{name}")));
-            return Ok(self.terms.convert(&variable.kind(), input));
+            let name = self.past_of(place.node).and_then(|past| past.variables.get(name)).unwrap_or(name);
+            return Ok(self.terms.origin(format!("var.{name}")));
         };
-        let value = match (call.block.value(name).filter(|_| Call::is_input(name)), variable.default()) {
-            (Some(argument), _) => self.argument(node, argument.expr)?,
-            (None, Some(default)) => self.expr(&scope, default.expr)?,
-            (None, None) => self.undeclared(node, "argument", name),
-        };
-        let fallback = variable.fallback().map(|fallback| self.expr(&scope, fallback.expr)).transpose()?;
-        let value = fallback.map_or(value, |fallback| self.or_else(value, fallback));
-        // 0.11 checks types, and converts nothing.
-        if node.target().has_expressions() { self.receive(&scope, &variable.kind(), value) } else { Ok(value) }
+        match (call.input(name), variable.default()) {
+            (Some(argument), _) => {
+                let scope = self.scope_of(&place.above(parent), &call.block, place.key(), marks)?;
+                self.expr(&scope, argument.expr)
+            }
+            (None, Some(default)) => self.expr(&Scope::of(place, marks), default.expr),
+            (None, None) => Ok(self.undeclared(Symbol::Variable(name.clone()))),
+        }
     }
 
-    pub(super) fn or_else(&mut self, value: TermId, fallback: TermId) -> TermId {
-        match self.terms[value] {
-            Term::Null => fallback,
-            _ if self.terms.never_null(value) => value,
-            _ => {
-                let null = self.terms.intern(Term::Null);
-                let is_set = self.terms.apply("!=", vec![value, null]);
-                self.terms.apply(CHOOSE, vec![is_set, value, fallback])
-            }
+    fn accept(&mut self, scope: &Scope<'_, '_>, variable: Variable<'_>, mut value: TermId) -> Evaluated {
+        let node = scope.place.node;
+        if let Some(fallback) = variable.fallback() {
+            let fallback = self.expr(&Scope::of(&scope.place, scope.marks), fallback.expr)?;
+            value = self.terms.or_else(value, fallback);
+        }
+        // 0.11 checks types, and converts nothing.
+        if node.is_root() || node.target().has_expressions() {
+            self.receive(scope, &variable.kind(), value)
+        } else {
+            Ok(value)
         }
     }
 
     /// Converts `value`. An object that is written out gets its `optional()` defaults and loses what is not asked for.
     pub(super) fn receive(&mut self, scope: &Scope<'_, '_>, kind: &Type, value: TermId) -> Evaluated {
-        let value = match (kind, self.terms[value].clone()) {
+        if let Some(folded) = self.terms.fold_conversion(kind, value) {
+            return Ok(folded);
+        }
+        match (kind, self.terms[value].clone()) {
             (Type::Object(fields), Term::Object(members)) => {
                 let mut received = Vec::new();
                 for field in fields {
@@ -154,37 +155,139 @@ impl Evaluator {
                     let value = self.attribute(scope, field, given)?;
                     received.push((field.name.clone(), self.receive(scope, &field.kind, value)?));
                 }
-                return Ok(self.terms.object(received));
+                Ok(self.terms.object(received))
             }
             (Type::List(element), Term::Tuple(items)) if matches!(**element, Type::Object(_)) => {
-                let items =
-                    items.into_iter().map(|item| self.receive(scope, element, item)).collect::<Result<_, _>>()?;
-                let items = self.terms.intern(Term::Tuple(items));
-                return Ok(self.terms.convert(&Type::List(Box::new(Type::Any)), items));
+                let items = items.into_iter().map(|item| self.receive(scope, element, item));
+                let items = items.collect::<Result<_, _>>()?;
+                let items = self.terms.tuple(items);
+                Ok(self.terms.convert(&Type::List(Box::new(Type::Any)), items))
             }
-            _ => value,
-        };
-        Ok(self.terms.convert(kind, value))
-    }
-
-    /// An expression in the call of `child`, for whichever instance `child` stands for.
-    pub(super) fn argument(&mut self, child: Node<'_>, expr: &Expr) -> Evaluated {
-        let Some((parent, call)) = child.caller() else { return self.expr(&Scope::of(child), expr) };
-        let mut scope = Scope::of(parent);
-        if let Some(repetition) = call.repetition() {
-            let key = match call.block.value("for_each") {
-                Some(_) => self.string_origin(child.path().qualify("each.key")),
-                None if call.is_optional() => self.terms.intern(Term::Number("0".into())),
-                None => self.terms.intern(Term::Origin(child.path().qualify("count.index"))),
-            };
-            let collection = self.expr(&scope, repetition.expr)?;
-            scope.instance = Some((key, self.element(collection, key)));
+            _ => Ok(self.terms.convert(kind, value)),
         }
-        self.expr(&scope, expr)
     }
 
-    /// `each.value` for `key`.
-    pub(super) fn element(&mut self, collection: TermId, key: TermId) -> TermId {
-        self.terms.apply("each.value", vec![collection, key])
+    /// An object's attribute with its `optional()` default.
+    pub(super) fn attribute(&mut self, scope: &Scope<'_, '_>, field: &Field, given: Option<TermId>) -> Evaluated {
+        let value = given.unwrap_or_else(|| self.terms.null());
+        if !field.has_fallback() {
+            return Ok(value);
+        }
+        let Some(default) = field.default.as_deref().and_then(syntax::parse_expression) else { return Ok(value) };
+        let default = self.expr(&Scope::of(&scope.place, scope.marks), &default)?;
+        Ok(self.terms.or_else(value, default))
+    }
+
+    pub(super) fn output(&mut self, place: &Place<'_>, name: &str, marks: Marks) -> Evaluated {
+        let symbol = Symbol::Output(name.into());
+        self.remembered(place, marks, Slot::Symbol(symbol.clone()), |this| {
+            let module = place.node.module();
+            let Some((block, written)) = module.outputs.get(name).zip(module.output(name)) else {
+                return Ok(this.undeclared(symbol));
+            };
+            let scope = Scope::of(place, marks);
+            let value = this.expr(&scope, written.expr)?;
+            let value = this.receive(&scope, &Variable(block).kind(), value)?;
+            Ok(this.with_marks(block, marks, value))
+        })
+    }
+
+    /// `steps` start with the call's name.
+    fn module<'e>(&mut self, scope: &Scope<'_, 'e>, name: &Name, steps: &'e [Step]) -> Evaluated {
+        let place = &scope.place;
+        let Some((call, child)) = place.node.call(name) else { return Ok(self.undeclared(Symbol::Call(name.clone()))) };
+        if let Some(recorded) = self.recorded(scope, steps)? {
+            return Ok(recorded);
+        }
+        let rest = &steps[1..];
+        let output = output_step(call, rest).and_then(Step::name);
+        let Some(child) = child.filter(|&child| !self.waits_for_all(call, child, output)) else {
+            self.wait_for(place.call(name, None));
+            let value = self.gather(place, &call.block, |this, key| Ok(this.instance(place, place.call(name, key))))?;
+            return self.steps(scope, value, rest);
+        };
+        if let Some(output) = output
+            && let Some(key) = self.picked(scope, call, rest)?
+        {
+            let value = self.output(&place.child(call, child, Some(key)), output, scope.marks)?;
+            return self.steps(scope, value, &rest[2..]);
+        }
+        let value = self.gather(place, &call.block, |this, key| {
+            this.outputs(&place.child(call, child, key), output, scope.marks)
+        })?;
+        self.steps(scope, value, rest)
+    }
+
+    /// The one instance of a repeated call that `steps` select, where the others need not be looked at.
+    fn picked<'e>(
+        &mut self,
+        scope: &Scope<'_, 'e>,
+        call: &Call,
+        steps: &'e [Step],
+    ) -> Result<Option<InstanceKey>, super::TooDeep> {
+        let Some(index) = steps[0].key().filter(|_| call.repetition().is_some()) else { return Ok(None) };
+        let index = self.expr(scope, index)?;
+        let key = self.terms.as_key(index);
+        // While an optional module is off, nothing uses the provider that reads it.
+        if scope.marks == Marks::Ignored && call.is_optional() && key == InstanceKey::Index(0) {
+            return Ok(Some(key));
+        }
+        let instances = self.instances(&scope.place, &call.block)?;
+        Ok((instances.decided_by.is_none() && instances.keys.contains(&Some(key.clone()))).then_some(key))
+    }
+
+    /// An instance of a module as an object: of the one output that is `wanted`, or else of all.
+    fn outputs(&mut self, place: &Place<'_>, wanted: Option<&str>, marks: Marks) -> Evaluated {
+        let names: Vec<&str> = match wanted {
+            Some(name) => vec![name],
+            None => place.node.module().outputs.keys().map(Name::as_str).collect(),
+        };
+        let mut members = Vec::new();
+        for name in names {
+            members.push((name.into(), self.output(place, name, marks)?));
+        }
+        Ok(self.terms.object(members))
+    }
+
+    /// Whether order is minded, and reading `output` makes the engine wait for more than the objects in its value.
+    fn waits_for_all(&self, call: &Call, child: Node<'_>, output: Option<&str>) -> bool {
+        if !self.minds_order {
+            return false;
+        }
+        let Some(output) = output.and_then(|name| child.module().outputs.get(name)) else { return true };
+        let is_repeated = call.repetition().is_some() && !call.is_optional();
+        is_repeated || output.value("depends_on").is_some() || call.block.value("depends_on").is_some()
+    }
+
+    fn resource<'e>(&mut self, scope: &Scope<'_, 'e>, addr: &ResourceAddr, rest: &'e [Step]) -> Evaluated {
+        let place = &scope.place;
+        let symbol = Symbol::Resource(addr.clone());
+        self.wait_for(place.resource(addr, None));
+        let value = match place.node.module().resource(addr) {
+            Some(block) => self.remembered(place, Marks::Kept, Slot::Symbol(symbol), |this| {
+                this.gather(place, block, |this, key| Ok(this.instance(place, place.resource(addr, key))))
+            })?,
+            None => self.undeclared(symbol),
+        };
+        if addr.is_remote_state() {
+            return self.remote_state(scope, addr, value, rest);
+        }
+        self.steps(scope, value, rest)
+    }
+
+    /// An object of an older version goes by the address that it has now.
+    fn instance(&mut self, place: &Place<'_>, address: Address) -> TermId {
+        let address = match self.past_of(place.node) {
+            Some(past) => (past.destination)(&address),
+            None => address,
+        };
+        self.terms.intern(Term::Instance(address))
+    }
+
+    fn wait_for(&mut self, block: Address) {
+        if self.minds_order {
+            let block = self.terms.intern(Term::Instance(block.without_keys()));
+            self.awaited.insert(block);
+        }
     }
 }

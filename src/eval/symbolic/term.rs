@@ -1,11 +1,13 @@
 //! Values known only by their origin. Equal terms have equal values in every workspace.
 //!
 //! Terms are interned, so comparing two is instant and locals that double at each step stay small.
-//! Each constructor simplifies only in ways that keep the value.
+
+use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use crate::addr::Name;
+use super::loosen::Reader;
+use crate::addr::{Address, InstanceKey, Mode, Name};
 use crate::config::{Field, Type, functions};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -20,24 +22,56 @@ pub enum Term {
     Tuple(Vec<TermId>),
     /// Sorted by name.
     Object(Vec<(Name, TermId)>),
-    /// Something that only the engine knows, by its absolute address: a root's variable, a resource.
+    /// Something that only the engine knows, by its name: a root's variable, the workspace.
     Origin(String),
-    /// A name bound by `for` or `dynamic`, by how many binders lie between.
+    /// One instance of a resource, or of a module that was not read.
+    Instance(Address),
+    /// Any key of a `count` or `for_each` that the files do not fix, by how many such keys lie around it.
+    Key(u32),
+    /// A name bound by `for` or `dynamic`, by how many names were bound after it.
     Bound(usize),
+    /// The inside of a `for` or a `dynamic` block, which binds a key and a value.
+    Binder(TermId),
     Convert(Type, TermId),
+    Sensitive(TermId),
     /// A function by its name, or an operator by a symbol that no function has.
     Apply(Name, Vec<TermId>),
 }
 
 pub const SELECT: &str = "[]";
 pub const CHOOSE: &str = "?:";
-const JOIN: &str = "${}";
+pub const JOIN: &str = "${}";
+pub const EPHEMERAL: &str = "{ephemeral}";
+
+impl Term {
+    pub fn children(&self) -> Vec<TermId> {
+        match self {
+            Self::Tuple(items) | Self::Apply(_, items) => items.clone(),
+            Self::Object(members) => members.iter().map(|(_, member)| *member).collect(),
+            Self::Binder(inner) | Self::Convert(_, inner) | Self::Sensitive(inner) => vec![*inner],
+            _ => Vec::new(),
+        }
+    }
+}
+
+/// What follows from a term's parts.
+struct Facts {
+    kind: Type,
+    /// How many of the names that are bound around it it needs.
+    bound: usize,
+    /// One more than the highest [`Term::Key`] in it.
+    keys: u32,
+    is_ephemeral: bool,
+    is_constant: bool,
+    /// Its size as a tree, up to the largest `u32`.
+    size: u32,
+}
 
 #[derive(Default)]
 pub struct Terms {
-    terms: Vec<(Term, Type)>,
+    terms: Vec<(Term, Facts)>,
     ids: FxHashMap<Term, TermId>,
-    loosened: FxHashMap<TermId, TermId>,
+    pub(super) loosened: FxHashMap<(TermId, Reader), TermId>,
 }
 
 impl std::ops::Index<TermId> for Terms {
@@ -54,21 +88,64 @@ impl Terms {
             return id;
         }
         let id = TermId(self.terms.len() as u32);
-        self.terms.push((term.clone(), self.infer(&term)));
+        self.terms.push((term.clone(), self.derive(&term)));
         self.ids.insert(term, id);
         id
+    }
+
+    /// From now on, whatever would give `term` gives `value`.
+    pub fn assume(&mut self, term: TermId, value: TermId) {
+        self.ids.insert(self[term].clone(), value);
+    }
+
+    pub fn null(&mut self) -> TermId {
+        self.intern(Term::Null)
     }
 
     pub fn text(&mut self, text: &str) -> TermId {
         self.intern(Term::Text(text.into()))
     }
 
+    pub fn number(&mut self, number: usize) -> TermId {
+        self.intern(Term::Number(number.to_string().into()))
+    }
+
+    pub fn origin(&mut self, name: impl Into<String>) -> TermId {
+        self.intern(Term::Origin(name.into()))
+    }
+
+    pub fn tuple(&mut self, items: Vec<TermId>) -> TermId {
+        self.intern(Term::Tuple(items))
+    }
+
+    /// Of repeated names, the last wins.
+    pub fn object(&mut self, members: impl IntoIterator<Item = (Name, TermId)>) -> TermId {
+        let members: BTreeMap<_, _> = members.into_iter().collect();
+        self.intern(Term::Object(members.into_iter().collect()))
+    }
+
     pub fn apply(&mut self, name: &str, arguments: Vec<TermId>) -> TermId {
         self.intern(Term::Apply(name.into(), arguments))
     }
 
-    pub fn type_of(&self, id: TermId) -> &Type {
-        &self.terms[id.0 as usize].1
+    pub fn sensitive(&mut self, value: TermId) -> TermId {
+        if matches!(self[value], Term::Sensitive(_)) { value } else { self.intern(Term::Sensitive(value)) }
+    }
+
+    /// `each.key` or `count.index`.
+    pub fn of_key(&mut self, key: &InstanceKey) -> TermId {
+        match key {
+            InstanceKey::Index(index) => self.intern(Term::Number(index.to_string().into())),
+            InstanceKey::Name(name) => self.text(name),
+            InstanceKey::Unknown(id) => TermId(*id),
+        }
+    }
+
+    pub fn as_key(&self, id: TermId) -> InstanceKey {
+        match &self[id] {
+            Term::Text(name) => InstanceKey::Name(name.clone()),
+            _ => self.as_index(id).map_or(InstanceKey::Unknown(id.0), |index| InstanceKey::Index(index as u64)),
+        }
     }
 
     pub fn as_text(&self, id: TermId) -> Option<&str> {
@@ -78,25 +155,78 @@ impl Terms {
         }
     }
 
-    /// An operator's result, worked out where literals settle it.
-    pub fn operate(&mut self, operator: &str, operands: Vec<TermId>) -> TermId {
-        let settled = match (operator, &operands[..], operands.first().map(|&first| &self[first])) {
-            (CHOOSE, &[_, then, otherwise], Some(Term::Bool(holds))) => return if *holds { then } else { otherwise },
-            ("!", _, Some(Term::Bool(flag))) => Some(!flag),
-            ("==" | "!=", &[a, b], _) => self.are_equal(a, b).map(|is_equal| is_equal == (operator == "==")),
-            _ => None,
-        };
-        self.intern(settled.map_or_else(|| Term::Apply(operator.into(), operands), Term::Bool))
-    }
-
-    fn are_equal(&self, a: TermId, b: TermId) -> Option<bool> {
-        match (&self[a], &self[b]) {
-            (Term::Null, Term::Null) | (Term::Bool(_), Term::Bool(_)) => Some(a == b),
-            (Term::Text(one), Term::Text(other)) if one.is_ascii() && other.is_ascii() => Some(a == b),
-            (Term::Null, _) if self.never_null(b) => Some(false),
-            (_, Term::Null) if self.never_null(a) => Some(false),
+    pub fn as_index(&self, id: TermId) -> Option<usize> {
+        match &self[id] {
+            Term::Number(digits) => digits.parse().ok(),
             _ => None,
         }
+    }
+
+    fn facts(&self, id: TermId) -> &Facts {
+        &self.terms[id.0 as usize].1
+    }
+
+    pub fn type_of(&self, id: TermId) -> &Type {
+        &self.facts(id).kind
+    }
+
+    /// Whether it means the same inside and outside any `for`.
+    pub fn is_closed(&self, id: TermId) -> bool {
+        self.facts(id).bound == 0
+    }
+
+    pub fn is_ephemeral(&self, id: TermId) -> bool {
+        self.facts(id).is_ephemeral
+    }
+
+    /// Whether it is made of literals alone.
+    pub fn is_constant(&self, id: TermId) -> bool {
+        self.facts(id).is_constant
+    }
+
+    pub fn size(&self, id: TermId) -> u32 {
+        self.facts(id).size
+    }
+
+    /// The first number for a [`Term::Key`] that `key` does not use.
+    pub fn keys_in(&self, key: &Option<InstanceKey>) -> u32 {
+        match key {
+            Some(InstanceKey::Unknown(id)) => self.facts(TermId(*id)).keys,
+            _ => 0,
+        }
+    }
+
+    /// A null of any type.
+    pub fn is_null(&self, id: TermId) -> bool {
+        match &self[id] {
+            Term::Null => true,
+            Term::Convert(_, inner) | Term::Sensitive(inner) => self.is_null(*inner),
+            _ => false,
+        }
+    }
+
+    pub fn never_null(&self, id: TermId) -> bool {
+        match &self[id] {
+            Term::Bool(_) | Term::Number(_) | Term::Text(_) | Term::Tuple(_) | Term::Object(_) | Term::Key(_) => true,
+            Term::Convert(_, inner) | Term::Sensitive(inner) => self.never_null(*inner),
+            Term::Apply(name, arguments) => match (name.as_str(), &arguments[..]) {
+                (JOIN, _) => true,
+                (SELECT, &[base, key]) => {
+                    self.as_text(key).and_then(|name| self.type_of(base).field(name)).is_some_and(Field::has_fallback)
+                }
+                (CHOOSE, &[condition, value, fallback]) => {
+                    self.tests_for_null(condition, value) && self.never_null(fallback)
+                }
+                _ => false,
+            },
+            _ => false,
+        }
+    }
+
+    /// Whether `condition` is `value != null`.
+    fn tests_for_null(&self, condition: TermId, value: TermId) -> bool {
+        let Term::Apply(operator, operands) = &self[condition] else { return false };
+        operator == "!=" && operands[0] == value && self.is_null(operands[1])
     }
 
     pub fn is_empty(&self, id: TermId) -> bool {
@@ -108,24 +238,41 @@ impl Terms {
         }
     }
 
-    pub fn never_null(&self, id: TermId) -> bool {
-        match &self[id] {
-            Term::Bool(_) | Term::Number(_) | Term::Text(_) | Term::Tuple(_) | Term::Object(_) => true,
-            Term::Convert(_, inner) => self.never_null(*inner),
-            Term::Apply(name, arguments) => match (name.as_str(), &arguments[..]) {
-                (JOIN, _) => true,
-                (SELECT, &[base, key]) => {
-                    self.as_text(key).and_then(|name| self.type_of(base).field(name)).is_some_and(Field::has_fallback)
-                }
-                (CHOOSE, &[condition, value, fallback]) => {
-                    let tests_value = matches!(&self[condition], Term::Apply(test, operands)
-                        if test == "!=" && matches!(operands[..], [a, b] if a == value && self[b] == Term::Null));
-                    tests_value && self.never_null(fallback)
-                }
-                _ => false,
-            },
-            _ => false,
+    fn derive(&self, term: &Term) -> Facts {
+        let mut facts =
+            Facts { kind: self.infer(term), bound: 0, keys: 0, is_ephemeral: false, is_constant: true, size: 1 };
+        for child in term.children() {
+            let child = self.facts(child);
+            facts.bound = facts.bound.max(child.bound);
+            facts.keys = facts.keys.max(child.keys);
+            facts.is_ephemeral |= child.is_ephemeral;
+            facts.is_constant &= child.is_constant;
+            facts.size = facts.size.saturating_add(child.size);
         }
+        match term {
+            Term::Bound(distance) => facts.bound = distance + 1,
+            Term::Binder(_) => facts.bound = facts.bound.saturating_sub(2),
+            Term::Key(number) => facts.keys = number + 1,
+            Term::Apply(name, _) if name == EPHEMERAL => facts.is_ephemeral = true,
+            Term::Apply(name, _) if name == "ephemeralasnull" => facts.is_ephemeral = false,
+            Term::Instance(address) => {
+                let keys = address.module.0.iter().map(|(_, key)| key).chain([&address.key]);
+                facts.keys = keys.map(|key| self.keys_in(key)).max().unwrap_or(0);
+                facts.is_ephemeral = address.resource.as_ref().is_some_and(|addr| addr.mode == Mode::Ephemeral);
+            }
+            _ => {}
+        }
+        facts.is_constant &= matches!(
+            term,
+            Term::Null
+                | Term::Bool(_)
+                | Term::Number(_)
+                | Term::Text(_)
+                | Term::Tuple(_)
+                | Term::Object(_)
+                | Term::Convert(..)
+        );
+        facts
     }
 
     fn infer(&self, term: &Term) -> Type {
@@ -134,183 +281,18 @@ impl Terms {
             Term::Number(_) => Type::Number,
             Term::Text(_) => Type::String,
             Term::Convert(kind, _) => kind.clone(),
+            Term::Sensitive(inner) => self.type_of(*inner).clone(),
             Term::Apply(name, arguments) => match (name.as_str(), &arguments[..]) {
+                (EPHEMERAL, [inner]) => self.type_of(*inner).clone(),
                 (SELECT, [base, key]) => self.type_of(*base).select(self.as_text(*key)),
                 (CHOOSE, [_, a, b]) if self.type_of(*a) == self.type_of(*b) => self.type_of(*a).clone(),
                 ("==" | "!=" | "<" | ">" | "<=" | ">=" | "&&" | "||" | "!", _) => Type::Bool,
+                ("+" | "-" | "*" | "/" | "%" | "length", [_, ..]) => Type::Number,
                 ("split", _) => Type::List(Box::new(Type::String)),
                 (name, _) if name == JOIN || functions::returns_string(name) => Type::String,
                 _ => Type::Any,
             },
             _ => Type::Any,
         }
-    }
-
-    pub fn object(&mut self, members: impl IntoIterator<Item = (Name, TermId)>) -> TermId {
-        let members: std::collections::BTreeMap<_, _> = members.into_iter().collect();
-        self.intern(Term::Object(members.into_iter().collect()))
-    }
-
-    /// The string that a template of these parts gives.
-    pub fn join(&mut self, parts: Vec<TermId>) -> TermId {
-        /// Past this a nested template stays nested, or text that doubles at each step would fill the memory.
-        const MAX_FLAT: usize = 4096;
-        let mut flat: Vec<TermId> = Vec::new();
-        for part in parts {
-            let part = self.loosen(part);
-            let pieces = match &self[part] {
-                Term::Apply(name, pieces) if name == JOIN && pieces.len() < MAX_FLAT => pieces.clone(),
-                _ => vec![part],
-            };
-            for piece in pieces {
-                match (flat.last().and_then(|&last| self.as_text(last)), self.as_text(piece)) {
-                    (_, Some("")) => {}
-                    (Some(before), Some(text)) if before.len() + text.len() < 16 * MAX_FLAT => {
-                        let joined = self.text(&format!("{before}{text}"));
-                        flat.pop();
-                        flat.push(joined);
-                    }
-                    _ => flat.push(piece),
-                }
-            }
-        }
-        match flat[..] {
-            [] => self.text(""),
-            [only] if *self.type_of(only) == Type::String => only,
-            _ => self.apply(JOIN, flat),
-        }
-    }
-
-    /// A file's path in the one spelling that all of its spellings share.
-    pub fn as_path(&mut self, path: TermId) -> TermId {
-        let strip = |text: &str| text.trim_start_matches("./").to_owned();
-        match self[path].clone() {
-            Term::Text(text) => self.text(&strip(&text)),
-            Term::Apply(name, mut parts) if name == JOIN => {
-                if let Some(first) = parts.first_mut()
-                    && let Some(text) = self.as_text(*first).map(strip).filter(|text| !text.is_empty())
-                {
-                    *first = self.text(&text);
-                }
-                self.apply(JOIN, parts)
-            }
-            _ => path,
-        }
-    }
-
-    fn member(&self, object: TermId, key: TermId) -> Option<TermId> {
-        let (Term::Object(members), name) = (&self[object], self.as_text(key)?) else { return None };
-        members.iter().find(|(other, _)| other == name).map(|(_, member)| *member)
-    }
-
-    /// An attribute or an element.
-    pub fn select(&mut self, base: TermId, key: TermId) -> TermId {
-        let name = self.as_text(key).map(Name::from);
-        match (self[base].clone(), name) {
-            (Term::Object(members), Some(name)) => {
-                if let Some((_, member)) = members.iter().find(|(other, _)| *other == name) {
-                    return *member;
-                }
-            }
-            (Term::Tuple(items), None) => {
-                if let Term::Number(digits) = &self[key]
-                    && let Some(item) = digits.parse().ok().and_then(|index: usize| items.get(index))
-                {
-                    return *item;
-                }
-            }
-            (Term::Convert(kind, inner), Some(name)) => {
-                if let Some(field) = kind.field(&name).filter(|field| field.default.is_none()) {
-                    let selected = self.select(inner, key);
-                    return self.convert(&field.kind, selected);
-                }
-            }
-            _ => {}
-        }
-        self.apply(SELECT, vec![base, key])
-    }
-
-    /// The value that a variable of type `kind` holds when it is given `value`.
-    pub fn convert(&mut self, kind: &Type, value: TermId) -> TermId {
-        if *kind == Type::Any || self.type_of(value) == kind {
-            return value;
-        }
-        let shape = |make: fn(Box<Type>) -> Type| make(Box::new(Type::Any));
-        let (kind, value) = match (kind, self[value].clone()) {
-            (_, Term::Null) => return value,
-            (Type::String, Term::Bool(flag)) => return self.text(&flag.to_string()),
-            (Type::String, Term::Number(digits))
-                if digits.parse::<i64>().is_ok_and(|number| number.to_string() == digits) =>
-            {
-                return self.text(&digits);
-            }
-            (Type::List(_), Term::Convert(inner, value)) if inner == shape(Type::List) => {
-                return self.convert(kind, value);
-            }
-            (Type::Set(_), Term::Convert(inner, value)) if inner == shape(Type::Set) => {
-                return self.convert(kind, value);
-            }
-            (Type::Map(_), Term::Convert(inner, value)) if inner == shape(Type::Map) => {
-                return self.convert(kind, value);
-            }
-            (Type::List(element) | Type::Set(element), Term::Tuple(items)) => {
-                let items = items.into_iter().map(|item| self.convert(element, item)).collect();
-                (
-                    shape(if matches!(kind, Type::List(_)) { Type::List } else { Type::Set }),
-                    self.intern(Term::Tuple(items)),
-                )
-            }
-            (Type::Map(element), Term::Object(members)) if members.is_empty() || !element.is_exact_object() => {
-                let members: Vec<_> =
-                    members.into_iter().map(|(name, member)| (name, self.convert(element, member))).collect();
-                (shape(Type::Map), self.object(members))
-            }
-            _ => (kind.clone(), value),
-        };
-        self.intern(Term::Convert(kind, value))
-    }
-
-    /// The value as a reader that converts for itself sees it: a provider's argument, or a template.
-    pub fn loosen(&mut self, id: TermId) -> TermId {
-        if let Some(&loosened) = self.loosened.get(&id) {
-            return loosened;
-        }
-        let loosened = match self[id].clone() {
-            Term::Bool(_) | Term::Number(_) => {
-                let text = self.convert(&Type::String, id);
-                if self.as_text(text).is_some() { text } else { id }
-            }
-            Term::Convert(kind, inner) if kind.only_makes_strings() => self.loosen(inner),
-            Term::Tuple(items) => {
-                let items = items.into_iter().map(|item| self.loosen(item)).collect();
-                self.intern(Term::Tuple(items))
-            }
-            Term::Object(members) => {
-                let members: Vec<_> = members.into_iter().map(|(name, member)| (name, self.loosen(member))).collect();
-                self.object(members)
-            }
-            Term::Apply(name, arguments) => match (name.as_str(), &arguments[..]) {
-                (CHOOSE, &[condition, a, b]) => {
-                    let arguments = vec![condition, self.loosen(a), self.loosen(b)];
-                    self.apply(CHOOSE, arguments)
-                }
-                (SELECT, &[base, key]) => {
-                    let base = self.loosen(base);
-                    self.select(base, key)
-                }
-                (name, _) if functions::gathers_elements(name) => {
-                    let arguments: Vec<_> = arguments.iter().map(|&argument| self.loosen(argument)).collect();
-                    let found = match (name, &arguments[..]) {
-                        ("lookup", &[map, key, ..]) => self.member(map, key),
-                        _ => None,
-                    };
-                    found.unwrap_or_else(|| self.apply(name, arguments))
-                }
-                _ => id,
-            },
-            _ => id,
-        };
-        self.loosened.insert(id, loosened);
-        loosened
     }
 }

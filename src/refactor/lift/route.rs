@@ -73,7 +73,7 @@ struct Router<'a, 'p> {
     project: &'p Project,
     plain: Option<&'a Project>,
     subjects: &'a Subjects<'p>,
-    evaluator: Evaluator,
+    evaluator: Evaluator<'static>,
     routes: Routes<'p>,
     taken: BTreeMap<FolderId, BTreeSet<ProviderRef>>,
     /// What a call in a linked file was given by the first folder that has it.

@@ -10,9 +10,9 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use crate::addr::{Mode, Target};
+use crate::addr::Target;
 use crate::config::{ConfigFile, Resource};
-use crate::diagnostic::list;
+use crate::diagnostic::{Diagnostic, list};
 use crate::edit::Edit;
 use crate::model::{FolderId, Node};
 use crate::rewrite::{Draft, Migration, Step};
@@ -27,9 +27,14 @@ pub fn plan(draft: &mut Draft<'_>) {
     let project = draft.project;
     let folders: Vec<FolderId> = project.folder_ids().collect();
     let nodes = folders.into_par_iter().filter_map(|folder| project.first_use(folder));
-    let work: Vec<_> = nodes.map(|node| (node, [data_sources(node), legacy_forms(node)])).collect();
-    for (node, [sources, forms]) in work {
+    let work: Vec<_> = nodes.map(|node| (node, data_sources(node), legacy_forms(node))).collect();
+    for (node, (sources, blockers), forms) in work {
         let folder = node.folder_id();
+        for blocker in blockers {
+            if !draft.gate.is_refused(folder) {
+                draft.refuse(folder, blocker);
+            }
+        }
         for (edits, what) in [(sources, KIND), (forms, "map(), list() and quoted types")] {
             let Some(at) = edits.first().map(|(file, edit)| file.at(edit.span)) else { continue };
             if draft.admits_unhurried(folder, &at) {
@@ -50,7 +55,7 @@ fn suits(node: Node<'_>, file: &ConfigFile, test: impl Fn(Target) -> bool) -> bo
 }
 
 fn is_remote_state(resource: &Resource) -> bool {
-    resource.addr.mode == Mode::Data && resource.addr.kind == KIND
+    resource.addr.is_remote_state()
 }
 
 fn declares(file: &ConfigFile) -> bool {
@@ -65,14 +70,15 @@ fn blocks(file: &ConfigFile) -> Vec<&Block> {
     all.filter(|block| block.kind == "data" && block.label(0) == KIND).collect()
 }
 
-fn data_sources(node: Node<'_>) -> Edits<'_> {
+/// With the blockers.
+fn data_sources(node: Node<'_>) -> (Edits<'_>, Vec<Diagnostic>) {
+    let mut blockers = Vec::new();
     let (module, mut edits) = (node.module(), Edits::new());
     if !module.files().any(|file| declares(file)) {
-        return edits;
+        return (edits, blockers);
     }
     // Where only the style of the files points to 0.11, this shows that a newer engine runs them.
     let is_modern = || module.files().any(|file| outputs::are_read(&file.source.text));
-    let repeated = std::cell::LazyCell::new(|| outputs::repeated(module));
     for file in module.files() {
         let mut found = Vec::new();
         if suits(node, file, Target::has_expressions) {
@@ -80,14 +86,14 @@ fn data_sources(node: Node<'_>) -> Edits<'_> {
                 blocks(file).iter().for_each(|block| config::modernize(file, block, &mut found));
             }
             if outputs::may_be_skipped(&file.source.text) {
-                outputs::insert(file, &repeated, &mut found);
+                blockers.extend(outputs::insert(node, file, &mut found));
             }
         } else if config::may_be_computed(file) && suits(node, file, |it| !it.has_expressions()) && !is_modern() {
             blocks(file).iter().for_each(|block| config::bracket(file, block, &mut found));
         }
         edits.extend(found.into_iter().map(|edit| (file, edit)));
     }
-    edits
+    (edits, blockers)
 }
 
 fn legacy_forms(node: Node<'_>) -> Edits<'_> {

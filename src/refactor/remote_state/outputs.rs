@@ -1,28 +1,14 @@
 //! From 0.12 on, another root's outputs are under `.outputs`.
 
-use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use super::{KIND, blocks, declares};
-use crate::addr::Name;
-use crate::config::{ConfigFile, Module};
+use super::KIND;
+use crate::addr::Target;
+use crate::config::{ConfigFile, Repetition};
+use crate::diagnostic::{Code, Diagnostic};
 use crate::edit::Edit;
-use crate::syntax::{Reference, StepKind};
-
-/// The data source's own attributes. 0.11 also has `count`.
-const OWN: &[&str] = &["id", "backend", "config", "count", "defaults", "environment", "outputs", "workspace"];
-
-/// Each data source, with the argument that repeats it.
-pub(super) type Repeated = BTreeMap<Name, Option<&'static str>>;
-
-pub(super) fn repeated(module: &Module) -> Repeated {
-    let mut all = Repeated::new();
-    for block in module.files().filter(|file| declares(file)).flat_map(|file| blocks(file)) {
-        let argument = ["count", "for_each"].into_iter().find(|name| block.body.value(name).is_some());
-        let known = all.entry(block.label(1).into()).or_default();
-        *known = known.or(argument);
-    }
-    all
-}
+use crate::model::readers::{self, Reading};
+use crate::model::{Node, Role, Symbol, Use, references};
 
 /// The text after each `terraform_remote_state.NAME` and its index.
 fn continuations(text: &str) -> impl Iterator<Item = &str> {
@@ -47,23 +33,43 @@ pub(super) fn may_be_skipped(text: &str) -> bool {
     continuations(text).any(|rest| rest.starts_with(['.', '[']) && !starts_with_outputs(rest))
 }
 
-pub(super) fn insert(file: &ConfigFile, repeated: &Repeated, edits: &mut Vec<Edit>) {
-    for block in &file.document().body.blocks {
-        let references = block.references().into_iter().filter(|(argument, _)| *argument != "depends_on");
-        edits.extend(references.filter_map(|(_, reference)| edit(file, reference, repeated)));
+/// Returns the blockers.
+pub(super) fn insert(node: Node<'_>, file: &Arc<ConfigFile>, edits: &mut Vec<Edit>) -> Vec<Diagnostic> {
+    let mut blockers = Vec::new();
+    for found in references::in_file(file).into_iter().filter(|found| found.role == Role::Value) {
+        match edit(node, &found) {
+            Some((Reading::Output, edit)) => edits.push(edit),
+            Some((Reading::Either, _)) => blockers.push(ambiguous(&found)),
+            Some((Reading::Attribute, _)) | None => {}
+        }
     }
+    blockers
 }
 
-fn edit(file: &ConfigFile, reference: Reference<'_>, repeated: &Repeated) -> Option<Edit> {
-    let repetition = *repeated.get(reference.name(1).filter(|_| reference.is("data", KIND))?)?;
-    let first = reference.steps.get(2)?;
-    let (step, text) = match (repetition, &first.kind) {
-        // 0.11 takes the one instance of a `count` without an index.
-        (Some("count"), StepKind::Attribute(_)) => (first, "[0].outputs"),
-        (Some(_), _) | (None, StepKind::AttributeSplat | StepKind::FullSplat) => (reference.steps.get(3)?, ".outputs"),
-        (None, _) => (first, ".outputs"),
-    };
+/// What a reference reads, and the edit that it needs if that is an output.
+fn edit(node: Node<'_>, found: &Use<'_>) -> Option<(Reading, Edit)> {
+    let Symbol::Resource(addr) = &found.symbol else { return None };
+    if !addr.is_remote_state() {
+        return None;
+    }
+    let repetition = node.module().repetition_of(addr)?;
+    let position = readers::attribute_position(repetition, found.rest);
+    let step = found.rest.get(position)?;
     // Inside a JSON string with escapes, a span need not be exact.
-    let is_exact = file.source.text.get(step.span.range()).is_some_and(|text| text.starts_with(['.', '[']));
-    (is_exact && !OWN.contains(&step.name()?)).then(|| Edit::insert(step.span.start(), text))
+    if !found.file.source.text.get(step.span.range())?.starts_with(['.', '[']) {
+        return None;
+    }
+    let engine = if node.root().is_leaving_0_11() { Target::OLDEST } else { node.target() };
+    let text = if position == 0 && repetition == Repetition::Count { "[0].outputs" } else { ".outputs" };
+    Some((readers::reading(node, addr, step.name()?, engine), Edit::insert(step.span.start(), text)))
+}
+
+fn ambiguous(found: &Use<'_>) -> Diagnostic {
+    Diagnostic::new(
+        Code::AmbiguousOutput,
+        format!("this could be an output that {} reads, or its own attribute", found.symbol),
+    )
+    .at(found.location())
+    .why("On 0.11 an output of this name wins, and later the attribute does. The root that it reads was not found.")
+    .next("For the output, put `.outputs` before the name. For the attribute, write its value here. Then plan again.")
 }

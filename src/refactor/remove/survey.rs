@@ -9,10 +9,12 @@ use super::providers::Usage;
 use super::scope::Scope;
 use super::sites::{self, Item, Parsed, Read, Site, Symbol};
 use super::{Request, freeze};
+use crate::addr::Name;
 use crate::config::ConfigFile;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::edit::Edit;
 use crate::model::{FolderId, Node, readers};
+use crate::proof::Claim;
 use crate::rewrite::draft::StepId;
 use crate::rewrite::{Draft, Migration, Step};
 use crate::syntax;
@@ -24,6 +26,8 @@ pub struct Survey {
     pub indirect: Vec<Diagnostic>,
     /// Whether a provider's schema could let a reference be frozen that now is not.
     pub wants_schemas: bool,
+    /// The outputs that go, or that lose a part.
+    released: BTreeSet<(FolderId, Name)>,
     detached: Vec<Cut>,
     frozen: Vec<(Arc<ConfigFile>, Edit, String)>,
     deleted: Vec<Cut>,
@@ -40,8 +44,9 @@ impl Survey {
             let node = scope.folders[&site.owner.0];
             let shows_all = matches!((&site.read, &site.owner.1), (Read::Whole(_), Item::Output(name))
                 if node.is_root() && node.module().output(name).is_some_and(|it| it.expr.span == site.reference.expr.span));
-            if !shows_all {
-                survey.freeze(scope, request, site);
+            match &site.owner {
+                (folder, Item::Output(name)) if shows_all => _ = survey.released.insert((*folder, name.clone())),
+                _ => survey.freeze(scope, request, site),
             }
         }
         parsed.iter().for_each(|parsed| survey.cut(scope, &fates, parsed));
@@ -54,6 +59,7 @@ impl Survey {
         }
         for symbol @ (folder, item) in &fates.exports {
             let Item::Output(name) = item else { continue };
+            survey.released.insert((*folder, name.clone()));
             let cuts = if fates.last.contains(symbol) { &mut survey.deleted } else { &mut survey.detached };
             let parts = scope.folders[folder].module().outputs[name].parts();
             cuts.extend(Cut::parts(*folder, parts, &format!("output \"{name}\"")));
@@ -189,6 +195,15 @@ impl Survey {
                         .next("Replace the link with a copy of the file, then run the same command again."),
                 );
             }
+        }
+    }
+
+    pub fn claim(&self, scope: &Scope<'_>, request: &Request) -> Claim {
+        Claim {
+            removed: scope.calls.iter().map(|doomed| (doomed.parent.root_id, doomed.path.clone())).collect(),
+            released: self.released.clone(),
+            frozen: (!self.frozen.is_empty()).then(|| Arc::clone(&request.public)),
+            ..Claim::default()
         }
     }
 

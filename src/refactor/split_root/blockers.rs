@@ -84,7 +84,7 @@ fn without_moved_blocks(top: Node<'_>, split: &Split) -> Option<Diagnostic> {
     }
     let (paths, program) = (&top.project.paths, top.target().flavor().program());
     let commands: String = (objects.iter().map(|object| (object, format!("module.{}.{object}", split.call))))
-        .map(|(from, to)| format!("\n{program} state mv {} {}", shell_word(from), shell_word(&to)))
+        .map(|(from, to)| format!("\n{program} state mv {} {}", shell_word(&from.to_string()), shell_word(&to)))
         .collect();
     let remote = if top.root().storage == Storage::Local { "" } else { " --remote" };
     let blocker = cannot_split(top, format!("it may have a state, and {} has no `moved` blocks", top.target()))

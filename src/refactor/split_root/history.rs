@@ -1,65 +1,66 @@
-//! The `moved` blocks that take a root's objects into the call of its thin root.
+//! The moves that take a root's objects into the call of its thin root.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::addr::Mode;
+use crate::addr::{Address, Mode, ModuleInstance, Relocation};
 use crate::config::Module;
-use crate::model::{Node, Storage};
-use crate::syntax::{self, Expr, Step};
+use crate::model::Node;
 
 /// Whether objects may exist under the root's present addresses.
 pub(super) fn may_have_state(top: Node<'_>) -> bool {
-    matches!(top.root().storage, Storage::Unread(_))
-        || top.root().states.iter().any(|state| !state.resources.is_empty())
+    !top.root().has_read_every_state() || top.root().resources().next().is_some()
 }
 
-/// The resource or the call that an address starts with.
-fn outermost(address: &Expr) -> Option<String> {
-    let (root, steps) = address.unwrapped().as_reference()?;
-    (root != "data").then_some(format!("{root}.{}", steps.first()?.name()?))
+fn holds_objects(address: &Address) -> bool {
+    address.resource.as_ref().is_none_or(|addr| addr.mode == Mode::Managed)
+}
+
+/// The module's resources, data sources and calls.
+fn declared(module: &Module) -> impl Iterator<Item = Address> {
+    let top = ModuleInstance::default;
+    let resources =
+        module.resources().map(move |(_, resource)| Address::of_resource(top(), resource.addr.clone(), None));
+    resources.chain(module.calls.iter().map(move |call| Address::of_module(top().child(&call.name, None))))
 }
 
 /// The module's resources and calls, with those that only its `moved` and `removed` blocks still name.
-pub(super) fn objects(module: &Module) -> BTreeSet<String> {
-    let resources = module.resources().map(|(_, resource)| &resource.addr).filter(|addr| addr.mode == Mode::Managed);
-    let calls = module.calls.iter().map(|call| format!("module.{}", call.name));
-    let blocks = module.blocks_of("moved").chain(module.blocks_of("removed"));
-    let named = blocks.flat_map(|(_, block)| ["from", "to"].map(|end| outermost(block.body.value(end)?))).flatten();
-    resources.map(ToString::to_string).chain(calls).chain(named).collect()
+pub(super) fn objects(module: &Module) -> BTreeSet<Address> {
+    declared(module).chain(module.history.addresses().map(Address::outermost)).filter(holds_objects).collect()
 }
 
 /// The resources and calls that the root's states hold outside `module.CALL`.
-pub(super) fn recorded(top: Node<'_>, call: &str) -> BTreeSet<String> {
-    let resources = top.root().states.iter().flat_map(|state| &state.resources);
-    let outermost = resources.filter_map(|resource| match resource.module.0.first() {
-        Some((name, _)) => (name != call).then(|| format!("module.{name}")),
-        None => (resource.addr.mode == Mode::Managed).then(|| resource.addr.to_string()),
-    });
-    outermost.collect()
+pub(super) fn recorded(top: Node<'_>, call: &str) -> BTreeSet<Address> {
+    let thin = Address::of_module(ModuleInstance::default().child(call, None));
+    let held = top.root().resources().map(|(_, it)| Address::of_resource((*it.module).clone(), it.addr.clone(), None));
+    held.map(|address| address.outermost()).filter(|address| *address != thin && holds_objects(address)).collect()
 }
 
-/// The `from` and `to` of each block.
-///
 /// Engines refuse two moves to one address. So an object that the module itself renames enters the call under its
 /// oldest name, and the module's own blocks take it from there.
-pub(super) fn moves(top: Node<'_>, call: &str) -> Vec<(String, String)> {
-    let whole = |address: &Expr| {
-        let (_, steps) = address.unwrapped().as_reference()?;
-        let has_key = steps.last().and_then(Step::key).is_some();
-        (!has_key).then(|| syntax::print(address.unwrapped(), &mut |_| None))
-    };
+pub(super) fn moves(top: Node<'_>, call: &str) -> Vec<Relocation> {
     let mut all = objects(top.module());
     all.extend(recorded(top, call));
-    let older: BTreeMap<String, String> = (top.module().blocks_of("moved"))
-        .filter_map(|(_, block)| whole(block.body.value("to")?).zip(whole(block.body.value("from")?)))
-        .filter(|(to, _)| all.contains(to))
-        .collect();
-    let destination = |object: &String| match older.iter().find(|(_, from)| *from == object) {
-        Some((newer, _)) => newer.clone(),
-        None => {
-            let names = std::iter::successors(Some(object), |name| older.get(*name)).take(older.len() + 1);
-            format!("module.{call}.{}", names.last().unwrap_or(object))
-        }
-    };
-    all.iter().map(|object| (object.clone(), destination(object))).collect()
+    let renames = top.module().history.moved.iter().map(|moved| &moved.relocation);
+    let renames = renames.filter(|rename| rename.is_whole() && all.contains(&rename.to));
+    let older: BTreeMap<&Address, &Address> = renames.map(|rename| (&rename.to, &rename.from)).collect();
+    let mut moves = Vec::new();
+    for object in &all {
+        let to = match older.iter().find(|(_, from)| **from == object) {
+            Some((&newer, _)) => newer.clone(),
+            None => {
+                let names = std::iter::successors(Some(object), |name| older.get(name).copied());
+                let oldest = names.take(older.len() + 1).last().unwrap_or(object);
+                oldest.inside(&ModuleInstance::default().child(call, None))
+            }
+        };
+        moves.push(Relocation { from: object.clone(), to });
+    }
+    moves
+}
+
+/// What moves with no block to say so: data sources, and everything where the engine has no `moved`.
+pub(super) fn silent_moves(top: Node<'_>, call: &str) -> impl Iterator<Item = Relocation> {
+    let thin = ModuleInstance::default().child(call, None);
+    let silent = declared(top.module()).filter(move |it| !holds_objects(it) || !top.target().has_moved_blocks());
+    silent.map(move |from| Relocation { to: from.inside(&thin), from })
 }

@@ -12,10 +12,11 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::lift;
-use crate::addr::{ModulePath, Name};
+use crate::addr::{Address, ModuleInstance, ModulePath, Name};
 use crate::config::Module;
 use crate::diagnostic::{Code, Diagnostic, list, shell_word};
 use crate::model::{Callee, Folder, FolderId, Node, Project, Root, RootId, Storage};
+use crate::proof::Claim;
 use crate::rewrite::{Draft, Migration, Step};
 use crate::syntax;
 
@@ -61,7 +62,10 @@ pub(super) fn call_name(module: &Module) -> Name {
     let stem = if syntax::is_identifier(&stem) { stem } else { format!("module_{stem}") };
     let taken = history::objects(module);
     let mut names = [stem.clone()].into_iter().chain((2..).map(|number| format!("{stem}_{number}")));
-    names.find(|name| !taken.contains(&format!("module.{name}"))).unwrap_or(stem).into()
+    names
+        .find(|name| !taken.contains(&Address::of_module(ModuleInstance::default().child(name, None))))
+        .unwrap_or(stem)
+        .into()
 }
 
 /// Writes the thin roots that some lift is waiting for, and keeps only those in `splits`.
@@ -123,6 +127,16 @@ fn note(top: Node<'_>, moves: &[crate::rewrite::change::Move]) -> Diagnostic {
             "Run {init}{state}. Select the workspace again. Other checkouts must move their untracked tfvars and states there too."
         ));
     note.in_file(&module.dir)
+}
+
+pub fn claim(before: &Project, splits: &[Split]) -> Claim {
+    let mut claim = Claim::default();
+    for split in splits {
+        let top = before.top(split.root);
+        claim.moves.extend(history::silent_moves(top, &split.call).map(|relocation| (split.folder, relocation)));
+        claim.trusts_states |= !top.target().has_moved_blocks();
+    }
+    claim
 }
 
 /// The project in which each root of `splits` is its thin root.

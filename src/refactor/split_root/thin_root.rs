@@ -35,7 +35,9 @@ pub(super) fn write<'p>(draft: &mut Draft<'p>, step: StepId, top: Node<'p>, spli
     writer.variables_and_call();
     writer.outputs();
     writer.imports();
-    moves.iter().for_each(|(from, to)| writer.add("moved", format!("moved {{\nfrom = {from}\nto = {to}\n}}")));
+    for relocation in &moves {
+        writer.add("moved", relocation.block());
+    }
 
     let native = top.module().files().find(|file| file.format == Format::Hcl);
     let style = native.map(|file| Style::of(&file.source)).unwrap_or_default();

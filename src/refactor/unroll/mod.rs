@@ -9,10 +9,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::lift;
 use crate::addr::InstanceKey as Key;
 use crate::addr::Name;
+use crate::addr::{Address, ModuleInstance, Relocation};
 use crate::config::{Call, Written};
 use crate::diagnostic::{Code, Diagnostic, count, shell_word};
 use crate::eval::concrete::{self, Instances};
 use crate::model::{FolderId, Node, Project, Storage};
+use crate::proof::Claim;
 use crate::rewrite::{Draft, Gate, Migration, Step};
 
 /// More calls than anyone would want to read.
@@ -27,7 +29,7 @@ pub struct Repeated {
 }
 
 /// Each key, with the name of the call that it becomes.
-pub type Names = Vec<(Key, Name)>;
+type Names = Vec<(Key, Name)>;
 
 struct Unrolling<'p> {
     node: Node<'p>,
@@ -55,13 +57,19 @@ pub fn find(project: &Project, gate: &Gate, cautious: &BTreeSet<FolderId>) -> Ve
     found.into_iter().map(repeated).collect()
 }
 
-/// Returns the new calls, unless it refuses.
-pub fn plan(draft: &mut Draft<'_>, repeated: &Repeated) -> Option<Names> {
+/// `None` if it refuses.
+pub fn plan(draft: &mut Draft<'_>, repeated: &Repeated) -> Option<Claim> {
     let node = draft.project.first_use(repeated.folder)?;
     let (call, _) = node.call(&repeated.call)?;
-    let collection = call.repetition()?;
-    let written = Unrolling::of(node, call, collection).and_then(|it| it.write(draft, repeated).map(|()| it.names));
-    written.map_err(|blocker| repeated.subjects.iter().for_each(|&it| draft.refuse(it, (*blocker).clone()))).ok()
+    match Unrolling::of(node, call, call.repetition()?).and_then(|unrolling| unrolling.write(draft, repeated)) {
+        Ok(claim) => Some(claim),
+        Err(blocker) => {
+            for &subject in &repeated.subjects {
+                draft.refuse(subject, (*blocker).clone());
+            }
+            None
+        }
+    }
 }
 
 fn cannot_unroll(call: &Call, reason: &str) -> Diagnostic {
@@ -99,23 +107,34 @@ impl<'p> Unrolling<'p> {
         Ok(Self { node, call, collection, instances, names })
     }
 
-    fn write(&self, draft: &mut Draft<'p>, repeated: &Repeated) -> Result<(), Box<Diagnostic>> {
-        let old = |key: &Key| format!("module.{}{key}", self.call.name);
-        let title = format!("Unroll module.{} into {}", self.call.name, count(self.names.len(), "call"));
-        let details = self.names.iter().map(|(key, name)| format!("{} -> module.{name}", old(key))).collect();
+    fn write(&self, draft: &mut Draft<'p>, repeated: &Repeated) -> Result<Claim, Box<Diagnostic>> {
+        let moves = self.moves();
+        let title = format!("Unroll module.{} into {}", self.call.name, count(moves.len(), "call"));
+        let details = moves.iter().map(ToString::to_string).collect();
         let step = Step::new(Migration::Unroll, self.node.root_id, title).at(self.collection.location());
         let step = draft.step(Step { subjects: repeated.subjects.clone(), details, ..step });
         self.write_calls(draft, step);
         self.redirect(draft, step)?;
         if !draft.project.target_of(repeated.folder).has_moved_blocks() {
-            return self.without_moved_blocks().map_or(Ok(()), |blocker| Err(Box::new(blocker)));
+            if let Some(blocker) = self.without_moved_blocks() {
+                return Err(Box::new(blocker));
+            }
+        } else if self.could_be_in_state() {
+            let blocks: Vec<String> = moves.iter().map(Relocation::block).collect();
+            draft.append_to(step, repeated.folder, "moved", &blocks.join("\n\n"));
+            return Ok(Claim::default());
         }
-        if self.could_be_in_state() {
-            let blocks =
-                self.names.iter().map(|(key, name)| format!("moved {{\nfrom = {}\nto = module.{name}\n}}", old(key)));
-            draft.append_to(step, repeated.folder, "moved", &blocks.collect::<Vec<_>>().join("\n\n"));
-        }
-        Ok(())
+        let moves = moves.into_iter().map(|relocation| (repeated.folder, relocation)).collect();
+        Ok(Claim { moves, trusts_states: true, ..Claim::default() })
+    }
+
+    fn moves(&self) -> Vec<Relocation> {
+        let call = |name: &str, key| Address::of_module(ModuleInstance::default().child(name, key));
+        let relocation = |(key, name): &(Key, Name)| Relocation {
+            from: call(&self.call.name, Some(key.clone())),
+            to: call(name, None),
+        };
+        self.names.iter().map(relocation).collect()
     }
 
     fn places(&self) -> impl Iterator<Item = Node<'p>> + use<'p> {
@@ -127,15 +146,16 @@ impl<'p> Unrolling<'p> {
         let (path, states) = (place.path().child(&self.call.name), &place.root().states);
         let modules = states.iter().flat_map(|state| &state.resources).map(|resource| &resource.module);
         let inside = modules.filter(|module| path.contains(&module.path()));
-        inside.map(|module| crate::addr::ModuleInstance(module.0[..path.0.len()].to_vec()).to_string()).collect()
+        inside.map(|module| ModuleInstance(module.0[..path.0.len()].to_vec()).to_string()).collect()
     }
 
     /// A root with no state here may have one in another checkout, and older `moved` blocks may lead to the call.
     fn could_be_in_state(&self) -> bool {
         self.places().any(|place| {
             place.root().states.is_empty()
+                || !place.root().has_read_every_state()
                 || !self.held(place).is_empty()
-                || place.lineage().any(|above| above.module().blocks_of("moved").next().is_some())
+                || place.lineage().any(|above| !above.module().history.moved.is_empty())
         })
     }
 
@@ -169,8 +189,7 @@ impl<'p> Unrolling<'p> {
 fn names(node: Node<'_>, call: &Call, keys: &[Key]) -> Names {
     let module = node.module();
     let mut taken: BTreeSet<Name> = module.calls.iter().map(|call| call.name.clone()).collect();
-    let past = module.blocks_of("moved").chain(module.blocks_of("removed")).flat_map(|(_, block)| block.references());
-    taken.extend(past.filter(|(_, it)| it.root == "module").filter_map(|(_, it)| it.name(0)).map(Name::from));
+    taken.extend(module.history.addresses().filter_map(|address| Some(address.module.0.first()?.0.clone())));
     let name = |key: &Key| {
         let text = match key {
             Key::Index(_) | Key::Unknown(_) => key.literal(),

@@ -2,11 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::prove;
+use super::{Claim, prove};
 use crate::load;
 use crate::model::RootId;
 use crate::plan::Options;
-use crate::rewrite::{Migration, Step};
 use crate::source::Source;
 
 const ROOT: &str = r#"
@@ -70,10 +69,8 @@ fn objections(from: &str, to: &str) -> Vec<String> {
         (path.clone(), Some(Source::new(path, text.replacen(from, to, 1))))
     });
     let after = before.with_files(&BTreeMap::from(files));
-    let steps: Vec<Step> =
-        before.folder_ids().map(|folder| Step::new(Migration::LiftProvider, RootId(0), "").of(folder)).collect();
-    let refusals = prove(&before, &after, &BTreeSet::from([RootId(0)]), &steps).err().unwrap_or_default();
-    refusals.into_iter().map(|(_, blocker)| blocker.summary).collect()
+    let proof = prove(&before, &after, &BTreeSet::from([RootId(0)]), &Claim::default());
+    proof.findings.into_iter().map(|finding| finding.summary).collect()
 }
 
 #[test]
@@ -109,7 +106,7 @@ fn a_change_to_the_roots_default_is_refused() {
 
 #[test]
 fn a_lost_resource_is_refused() {
-    assert!(objections("resource \"aws_vpc\" \"b\" {}", "")[0].starts_with("the resources of"));
+    assert!(objections("resource \"aws_vpc\" \"b\" {}", "")[0].ends_with("would no longer be declared"));
 }
 
 #[test]

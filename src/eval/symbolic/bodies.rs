@@ -1,0 +1,116 @@
+//! The arguments of resources and providers, with their nested blocks.
+
+use std::collections::BTreeSet;
+
+use super::loosen::Reader;
+use super::place::Place;
+use super::term::{Term, TermId};
+use super::{Evaluated, Evaluator, Marks, Scope, TooDeep};
+use crate::addr::{InstanceKey, Name, ResourceAddr};
+use crate::config::{Call, Merged};
+use crate::syntax::{Attribute, Block};
+
+/// Each argument that is set and each type of nested block, by name and in that order.
+pub type Arguments = Vec<(Name, TermId)>;
+
+/// The arguments that take a value of any type and keep it, so that `1` and `"1"` differ there.
+const UNTYPED: [&str; 5] = ["input", "triggers_replace", "manifest", "body", "replace_triggers_external_values"];
+
+impl Evaluator<'_> {
+    /// What one instance of a resource asks for. How it gets its instances, its provider and its order are left out.
+    pub fn arguments(
+        &mut self,
+        place: &Place<'_>,
+        addr: &ResourceAddr,
+        block: &Merged,
+        key: Option<&InstanceKey>,
+    ) -> Result<Arguments, TooDeep> {
+        let scope = self.scope_of(place, block, key, Marks::Kept)?;
+        let mut attributes: Vec<&Attribute> = block.attributes().map(|(_, attribute)| attribute).collect();
+        attributes.retain(|it| !matches!(it.name.as_str(), "count" | "for_each" | "provider" | "depends_on"));
+        let mut arguments = self.members(&scope, attributes, block.blocks().map(|(_, block)| block).collect())?;
+        if addr.is_remote_state() {
+            self.modern_remote_state(&mut arguments);
+        }
+        arguments.sort();
+        Ok(arguments)
+    }
+
+    /// What one instance of a call gives to a module that was not read, with its source and version.
+    pub fn inputs_of(
+        &mut self,
+        place: &Place<'_>,
+        call: &Call,
+        key: Option<&InstanceKey>,
+    ) -> Result<Arguments, TooDeep> {
+        let scope = self.scope_of(place, &call.block, key, Marks::Kept)?;
+        let mut arguments = Vec::new();
+        for (_, attribute) in call.block.attributes() {
+            if Call::is_input(&attribute.name) || matches!(attribute.name.as_str(), "source" | "version") {
+                arguments.push((attribute.name.clone(), self.expr(&scope, &attribute.value)?));
+            }
+        }
+        arguments.sort();
+        Ok(arguments)
+    }
+
+    pub(super) fn body<'e>(
+        &mut self,
+        scope: &Scope<'_, 'e>,
+        attributes: Vec<&'e Attribute>,
+        blocks: Vec<&'e Block>,
+    ) -> Evaluated {
+        let members = self.members(scope, attributes, blocks)?;
+        Ok(self.terms.object(members))
+    }
+
+    fn members<'e>(
+        &mut self,
+        scope: &Scope<'_, 'e>,
+        attributes: Vec<&'e Attribute>,
+        blocks: Vec<&'e Block>,
+    ) -> Result<Arguments, TooDeep> {
+        let mut members = Vec::new();
+        for attribute in attributes {
+            let mut value = self.expr(scope, &attribute.value)?;
+            if scope.marks == Marks::Ignored || !UNTYPED.contains(&attribute.name.as_str()) {
+                value = self.terms.loosen(value, Reader::Argument);
+            }
+            // To a provider, null is the same as no argument.
+            if self.terms[value] != Term::Null {
+                members.push((attribute.name.clone(), value));
+            }
+        }
+        for kind in blocks.iter().map(|block| block.yields()).collect::<BTreeSet<_>>() {
+            let mut all = Vec::new();
+            for block in blocks.iter().filter(|block| block.yields() == kind) {
+                all.extend(self.block(scope, block)?);
+            }
+            if !all.is_empty() {
+                members.push((kind.into(), self.terms.tuple(all)));
+            }
+        }
+        Ok(members)
+    }
+
+    /// `None` for a `dynamic` block with nothing to repeat.
+    fn block<'e>(&mut self, scope: &Scope<'_, 'e>, block: &'e Block) -> Result<Option<TermId>, TooDeep> {
+        let mut attributes: Vec<&Attribute> = block.body.attributes.iter().collect();
+        let blocks = block.body.blocks.iter().collect();
+        let Some((iterator, collection)) = block.iterator().zip(block.body.value("for_each")) else {
+            let body = self.body(scope, attributes, blocks)?;
+            if block.labels.is_empty() {
+                return Ok(Some(body));
+            }
+            return Ok(Some(self.terms.apply(&format!("{:?}", block.labels), vec![body])));
+        };
+        let collection = self.expr(scope, collection)?;
+        if self.terms.is_empty(collection) {
+            return Ok(None);
+        }
+        attributes.retain(|attribute| !matches!(attribute.name.as_str(), "for_each" | "iterator"));
+        let body = self.body(&scope.binding(None, iterator, None), attributes, blocks)?;
+        let body = self.terms.intern(Term::Binder(body));
+        Ok(Some(self.terms.apply("{dynamic}", vec![collection, body])))
+    }
+}

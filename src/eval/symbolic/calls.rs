@@ -1,0 +1,155 @@
+//! Function calls, as terms.
+
+use std::path::Path;
+
+use path_clean::PathClean;
+
+use super::loosen::Reader;
+use super::term::{Term, TermId, Terms};
+use super::{Evaluated, Evaluator, Marks, Paths, Scope};
+use crate::config::{Type, functions};
+use crate::model::Node;
+use crate::syntax::{Call, Expr, ExprKind};
+
+impl Evaluator<'_> {
+    pub(super) fn call<'e>(&mut self, scope: &Scope<'_, 'e>, call: &'e Call) -> Evaluated {
+        if let Some(value) = guarded(call)
+            && scope.marks == Marks::Ignored
+        {
+            let value = self.expr(scope, value)?;
+            if self.drops_guard(scope.place.node, value) {
+                return Ok(value);
+            }
+        }
+        let reads_marks = matches!(call.name.as_str(), "issensitive" | "nonsensitive" | "ephemeralasnull");
+        let inner = Scope { marks: if reads_marks { Marks::Kept } else { scope.marks }, ..scope.clone() };
+        let mut arguments = self.all(&inner, &call.arguments)?;
+        if call.expands {
+            let Some(Term::Tuple(rest)) = arguments.last().map(|&last| self.terms[last].clone()) else {
+                return Ok(self.terms.apply(&format!("{}...", call.name), arguments));
+            };
+            arguments.pop();
+            arguments.extend(rest);
+        }
+        Ok(self.function(scope, &call.name, arguments))
+    }
+
+    /// A rewrite may put `try(..., null)` around a setting, which changes it only where it was an error. It may not
+    /// take one away, so a guard that the older version has stays in both.
+    fn drops_guard(&mut self, node: Node<'_>, value: TermId) -> bool {
+        if self.is_past(node) {
+            self.guards.insert(value);
+        }
+        !self.guards.contains(&value)
+    }
+
+    fn function(&mut self, scope: &Scope<'_, '_>, name: &str, mut arguments: Vec<TermId>) -> TermId {
+        if let Some((kind, value)) = self.conversion(name, &arguments) {
+            return self.terms.convert(&kind, value);
+        }
+        if let ("sensitive", &[value]) = (name, &arguments[..]) {
+            return self.marked(scope.marks, value);
+        }
+        for (position, argument) in arguments.iter_mut().enumerate() {
+            let is_path = position == 0 && functions::reads_path(name);
+            if is_path || functions::reads_loosely(name) {
+                *argument = self.terms.loosen(*argument, Reader::Text);
+            }
+            if is_path {
+                let base =
+                    if self.paths == Paths::AsPlaces { &scope.place.node.top().module().dir } else { Path::new("") };
+                *argument = self.terms.respell_path(*argument, |start| cleaned(base, start));
+            }
+        }
+        let simplified = self.terms.fold(name, &arguments).or_else(|| self.terms.restructure(name, &arguments));
+        simplified.unwrap_or_else(|| self.terms.apply(name, arguments))
+    }
+
+    /// The type that a function converts to, and what it converts. `list` and `map` are the forms before 0.15.
+    fn conversion(&mut self, name: &str, arguments: &[TermId]) -> Option<(Type, TermId)> {
+        let any = Box::new(Type::Any);
+        Some(match (name, arguments) {
+            ("tostring", &[value]) => (Type::String, value),
+            ("tonumber", &[value]) => (Type::Number, value),
+            ("tobool", &[value]) => (Type::Bool, value),
+            ("tolist", &[value]) => (Type::List(any), value),
+            ("toset", &[value]) => (Type::Set(any), value),
+            ("tomap", &[value]) => (Type::Map(any), value),
+            ("list", _) => (Type::List(any), self.terms.tuple(arguments.to_vec())),
+            ("map", _) if arguments.len().is_multiple_of(2) => (Type::Map(any), self.terms.pairs(arguments)),
+            _ => return None,
+        })
+    }
+}
+
+/// The value in `try(VALUE, null)` or `try(VALUE, [])`.
+fn guarded(call: &Call) -> Option<&Expr> {
+    let [value, fallback] = &call.arguments[..] else { return None };
+    let is_nothing = fallback.kind == ExprKind::Null || fallback.kind == ExprKind::Tuple(Vec::new());
+    (call.name == "try" && !call.expands && is_nothing).then_some(value)
+}
+
+/// The start of a file's path in the one spelling that all of its spellings share.
+fn cleaned(base: &Path, start: &str) -> String {
+    if start.starts_with('~') || start.starts_with('/') && base.as_os_str().is_empty() {
+        return start.to_owned();
+    }
+    // What follows the last slash can be half a name.
+    let (folder, rest) = match start.rsplit_once('/') {
+        _ if start.ends_with("..") || start.ends_with("/.") || start == "." => (start, ""),
+        Some(split) => split,
+        None => (".", start),
+    };
+    format!("{}/{rest}", base.join(folder).clean().display())
+}
+
+impl Terms {
+    /// An object of keys and values in turn.
+    pub(super) fn pairs(&mut self, flat: &[TermId]) -> TermId {
+        let mut members = Vec::new();
+        for pair in flat.chunks(2) {
+            let key = self.loosen(pair[0], Reader::Text);
+            match self.as_text(key) {
+                Some(name) => members.push((name.into(), pair[1])),
+                None => return self.apply("{}", flat.to_vec()),
+            }
+        }
+        self.object(members)
+    }
+
+    /// The functions that need only the shape of a collection, and not the values in it.
+    pub(super) fn restructure(&mut self, name: &str, arguments: &[TermId]) -> Option<TermId> {
+        match (name, arguments) {
+            ("length", &[collection]) => {
+                let length = self.entries(collection)?.len();
+                Some(self.number(length))
+            }
+            ("keys" | "values", &[object]) if matches!(self[object], Term::Object(_)) => {
+                let (keys, values) = self.entries(object)?.into_iter().unzip();
+                Some(self.tuple(if name == "keys" { keys } else { values }))
+            }
+            ("lookup", &[object, key, ..]) => self.member(object, key),
+            ("element", &[list, index]) if !matches!(self.type_of(list), Type::Set(_) | Type::Map(_)) => {
+                let entries = self.entries(list)?;
+                Some(entries[self.as_index(index)?.checked_rem(entries.len())?].1)
+            }
+            ("merge", _) => {
+                let mut merged = Vec::new();
+                for &argument in arguments {
+                    let Term::Object(members) = &self[argument] else { return None };
+                    merged.extend_from_slice(members);
+                }
+                Some(self.object(merged))
+            }
+            ("concat", _) if arguments.iter().all(|&argument| self.size(argument) < Self::MAX_FOLDED) => {
+                let mut joined = Vec::new();
+                for &argument in arguments {
+                    let Term::Tuple(items) = &self[argument] else { return None };
+                    joined.extend_from_slice(items);
+                }
+                Some(self.tuple(joined))
+            }
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! `terraform_remote_state`, whose forms before 0.12 mean what the later ones do.
+
+use super::term::{Term, TermId};
+use super::{Evaluated, Evaluator, Scope};
+use crate::addr::{Name, ResourceAddr, Target};
+use crate::config::Repetition;
+use crate::model::readers::{self, Reading};
+use crate::syntax::{Step, StepKind};
+
+impl Evaluator<'_> {
+    /// `steps` of the data source, whose value is `whole`.
+    pub(super) fn remote_state<'e>(
+        &mut self,
+        scope: &Scope<'_, 'e>,
+        addr: &ResourceAddr,
+        mut whole: TermId,
+        steps: &'e [Step],
+    ) -> Evaluated {
+        let node = scope.place.node;
+        let repetition = node.module().repetition_of(addr).unwrap_or(Repetition::Once);
+        let position = readers::attribute_position(repetition, steps);
+        let Some(name) = steps.get(position).and_then(Step::name) else { return self.steps(scope, whole, steps) };
+        let was_on_0_11 = self.past_of(node).is_some_and(|past| past.is_upgraded) && node.root().is_leaving_0_11();
+        let engine = if was_on_0_11 { Target::OLDEST } else { node.target() };
+        let outputs = match readers::reading(node, addr, name, engine) {
+            Reading::Attribute => return self.steps(scope, whole, steps),
+            Reading::Output => "outputs",
+            Reading::Either => "an output or the attribute",
+        };
+        if position == 0 && repetition == Repetition::Count {
+            let first = self.terms.number(0);
+            whole = self.terms.select(whole, first);
+        }
+        let mut steps = steps.to_vec();
+        steps.insert(position, Step { span: steps[position].span, kind: StepKind::Attribute(outputs.into()) });
+        self.steps(&scope.clone(), whole, &steps)
+    }
+
+    /// The data source's arguments as 0.12 has them. Before, a map could be a block or a list of one.
+    pub(super) fn modern_remote_state(&mut self, arguments: &mut [(Name, TermId)]) {
+        let has_workspace = arguments.iter().any(|(name, _)| name == "workspace");
+        for (name, value) in arguments {
+            if name == "environment" && !has_workspace {
+                *name = "workspace".into();
+            }
+            *value = self.without_lists_of_one(*value);
+        }
+    }
+
+    fn without_lists_of_one(&mut self, value: TermId) -> TermId {
+        let map = match &self.terms[value] {
+            Term::Tuple(items) if items.len() == 1 && self.terms.as_text(items[0]).is_none() => items[0],
+            _ => value,
+        };
+        let Term::Object(members) = self.terms[map].clone() else { return map };
+        let members: Vec<_> =
+            members.into_iter().map(|(name, member)| (name, self.without_lists_of_one(member))).collect();
+        self.terms.object(members)
+    }
+}

@@ -1,0 +1,224 @@
+//! Operators, templates, selection and conversion. Each simplifies only in ways that keep the value and its type.
+
+use super::loosen::Reader;
+use super::term::{CHOOSE, JOIN, SELECT, Term, TermId, Terms};
+use crate::config::Type;
+
+/// Past this a nested template stays nested, or text that doubles at each step would fill the memory.
+const MAX_FLAT: usize = 4096;
+
+impl Terms {
+    pub fn operate(&mut self, operator: &str, operands: Vec<TermId>) -> TermId {
+        if let Some(folded) = self.fold(operator, &operands) {
+            return folded;
+        }
+        match (operator, &operands[..]) {
+            (CHOOSE, &[condition, then, otherwise]) => {
+                if let Some((chosen, other)) = self.settled(condition, then, otherwise)
+                    && self.keeps_its_type(chosen, other)
+                {
+                    return chosen;
+                }
+            }
+            ("==" | "!=", &[a, b]) => {
+                if (self.is_null(a) && self.never_null(b)) || (self.is_null(b) && self.never_null(a)) {
+                    return self.intern(Term::Bool(operator == "!="));
+                }
+            }
+            _ => {}
+        }
+        self.apply(operator, operands)
+    }
+
+    /// The result that a literal condition picks, and the other.
+    pub(super) fn settled(&self, condition: TermId, then: TermId, otherwise: TermId) -> Option<(TermId, TermId)> {
+        match self[condition] {
+            Term::Bool(true) => Some((then, otherwise)),
+            Term::Bool(false) => Some((otherwise, then)),
+            _ => None,
+        }
+    }
+
+    /// Both results of a conditional are converted to one type: `true ? 1 : "a"` is `"1"`.
+    fn keeps_its_type(&self, chosen: TermId, other: TermId) -> bool {
+        let kind = self.type_of(chosen);
+        let is_simple = matches!(kind, Type::Number | Type::Bool);
+        *kind == Type::String || self[other] == Term::Null || (is_simple && kind == self.type_of(other))
+    }
+
+    /// `value`, or `fallback` where that is null.
+    pub fn or_else(&mut self, value: TermId, fallback: TermId) -> TermId {
+        if self.is_null(value) {
+            return fallback;
+        }
+        if self.never_null(value) {
+            return value;
+        }
+        let null = self.null();
+        let is_set = self.apply("!=", vec![value, null]);
+        self.apply(CHOOSE, vec![is_set, value, fallback])
+    }
+
+    /// The string that a template of these parts gives.
+    pub fn join(&mut self, parts: Vec<TermId>) -> TermId {
+        let mut flat = Vec::new();
+        let mut is_sensitive = false;
+        for part in parts {
+            let mut part = self.loosen(part, Reader::Text);
+            if let Term::Sensitive(inner) = self[part] {
+                is_sensitive = true;
+                part = inner;
+            }
+            let pieces = match &self[part] {
+                Term::Apply(name, pieces) if name == JOIN && pieces.len() < MAX_FLAT => pieces.clone(),
+                _ => vec![part],
+            };
+            for piece in pieces {
+                self.append(&mut flat, piece);
+            }
+        }
+        let joined = match flat[..] {
+            [] => self.text(""),
+            [only] if *self.type_of(only) == Type::String => only,
+            _ => self.apply(JOIN, flat),
+        };
+        if is_sensitive { self.sensitive(joined) } else { joined }
+    }
+
+    fn append(&mut self, flat: &mut Vec<TermId>, piece: TermId) {
+        match (flat.last().and_then(|&last| self.as_text(last)), self.as_text(piece)) {
+            (_, Some("")) => {}
+            (Some(before), Some(text)) if before.len() + text.len() < 16 * MAX_FLAT => {
+                let joined = self.text(&format!("{before}{text}"));
+                flat.pop();
+                flat.push(joined);
+            }
+            _ => flat.push(piece),
+        }
+    }
+
+    /// An attribute or an element.
+    pub fn select(&mut self, base: TermId, key: TermId) -> TermId {
+        match self[base].clone() {
+            Term::Sensitive(inner) => {
+                let selected = self.select(inner, key);
+                return self.sensitive(selected);
+            }
+            Term::Convert(Type::List(_) | Type::Map(_), inner) if self.is_uniform(inner) => {
+                if let Some(member) = self.member(inner, key) {
+                    return member;
+                }
+            }
+            Term::Convert(kind, inner) => {
+                let field = self.as_text(key).and_then(|name| kind.field(name));
+                if let Some(field) = field.filter(|field| field.default.is_none()) {
+                    let selected = self.select(inner, key);
+                    return self.convert(&field.kind, selected);
+                }
+            }
+            _ => {}
+        }
+        self.member(base, key).unwrap_or_else(|| self.apply(SELECT, vec![base, key]))
+    }
+
+    /// What `key` selects from a tuple or an object that is written out.
+    pub(super) fn member(&self, collection: TermId, key: TermId) -> Option<TermId> {
+        match &self[collection] {
+            Term::Tuple(items) => items.get(self.as_index(key)?).copied(),
+            Term::Object(members) => {
+                let name = self.as_text(key)?;
+                let position = members.binary_search_by(|(other, _)| other.as_str().cmp(name)).ok()?;
+                Some(members[position].1)
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether the members of a tuple or an object have one type already, so that making it a list or a map
+    /// converts none of them.
+    fn is_uniform(&self, collection: TermId) -> bool {
+        if !matches!(self[collection], Term::Tuple(_) | Term::Object(_)) {
+            return false;
+        }
+        let members = self[collection].children();
+        members.windows(2).all(|pair| self.have_one_type(pair[0], pair[1]))
+    }
+
+    fn have_one_type(&self, a: TermId, b: TermId) -> bool {
+        match (&self[a], &self[b]) {
+            (Term::Object(ones), Term::Object(others)) => {
+                let is_alike =
+                    |(one, other): (&(_, TermId), &(_, TermId))| one.0 == other.0 && self.have_one_type(one.1, other.1);
+                a == b || (ones.len() == others.len() && ones.iter().zip(others).all(is_alike))
+            }
+            _ => a == b || (self.type_of(a) == self.type_of(b) && self.type_of(a).is_exact()),
+        }
+    }
+
+    /// Each key and element in the order that `for` takes them, where the collection's shape is known.
+    pub fn entries(&mut self, collection: TermId) -> Option<Vec<(TermId, TermId)>> {
+        let shape = match self[collection] {
+            Term::Convert(Type::Set(_), inner) => return self.set_entries(inner),
+            Term::Convert(Type::List(_) | Type::Map(_), inner) => inner,
+            _ => collection,
+        };
+        let keys: Vec<TermId> = match self[shape].clone() {
+            Term::Tuple(items) => (0..items.len()).map(|index| self.number(index)).collect(),
+            Term::Object(members) => members.iter().map(|(name, _)| self.text(name)).collect(),
+            _ => return None,
+        };
+        Some(keys.into_iter().map(|key| (key, self.select(collection, key))).collect())
+    }
+
+    fn set_entries(&self, members: TermId) -> Option<Vec<(TermId, TermId)>> {
+        let Term::Tuple(items) = &self[members] else { return None };
+        items.iter().map(|&item| self.as_text(item).map(|_| (item, item))).collect()
+    }
+
+    /// The value that a variable of type `kind` holds when it is given `value`.
+    pub fn convert(&mut self, kind: &Type, value: TermId) -> TermId {
+        if *kind == Type::Any || self.type_of(value) == kind {
+            return value;
+        }
+        if let Some(folded) = self.fold_conversion(kind, value) {
+            return folded;
+        }
+        let collection = any_collection(kind);
+        match (kind, self[value].clone()) {
+            (_, Term::Sensitive(inner)) => {
+                let converted = self.convert(kind, inner);
+                self.sensitive(converted)
+            }
+            (_, Term::Convert(_, inner)) if self.is_null(inner) => self.convert(kind, inner),
+            (_, Term::Convert(first, inner)) if Some(&first) == collection.as_ref() => self.convert(kind, inner),
+            (_, Term::Convert(first, _))
+                if collection.as_ref() == Some(kind) && any_collection(&first) == collection =>
+            {
+                value
+            }
+            (Type::List(element) | Type::Set(element), Term::Tuple(items)) if !items.is_empty() => {
+                let items = items.into_iter().map(|item| self.convert(element, item)).collect();
+                let items = self.tuple(items);
+                self.intern(Term::Convert(collection.unwrap_or(Type::Any), items))
+            }
+            (Type::Map(element), Term::Object(members)) if !members.is_empty() && !element.is_exact_object() => {
+                let members: Vec<_> =
+                    members.into_iter().map(|(name, member)| (name, self.convert(element, member))).collect();
+                let members = self.object(members);
+                self.intern(Term::Convert(collection.unwrap_or(Type::Any), members))
+            }
+            _ => self.intern(Term::Convert(kind.clone(), value)),
+        }
+    }
+}
+
+/// `list(any)` for a list, and so on.
+pub(super) fn any_collection(kind: &Type) -> Option<Type> {
+    let any = Box::new(Type::Any);
+    match kind {
+        Type::List(_) => Some(Type::List(any)),
+        Type::Set(_) => Some(Type::Set(any)),
+        Type::Map(_) => Some(Type::Map(any)),
+        _ => None,
+    }
+}

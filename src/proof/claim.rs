@@ -1,0 +1,89 @@
+//! What a step says of itself. The prover takes everything else to be meant to stay.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use crate::addr::{Address, ModulePath, Name, ProviderAddr, ProviderRef, Relocation};
+use crate::eval::concrete::PublicAttributes;
+use crate::model::{FolderId, Project, RootId};
+use crate::state::{Slot, State};
+use crate::syntax::Expr;
+
+/// Folders are those of the older version. What a claim says of a folder holds for every use of it.
+#[derive(Clone, Default)]
+pub struct Claim {
+    /// The moves that no `moved` block makes: those of data sources, and those that are written into the states.
+    pub moves: Vec<(FolderId, Relocation)>,
+    /// The module calls that go, with their objects.
+    pub removed: Vec<(RootId, ModulePath)>,
+    /// Outputs that go, or that lose a part, with the removed modules.
+    pub released: BTreeSet<(FolderId, Name)>,
+    /// Set if references to the removed modules become the values that the states hold.
+    pub frozen: Option<Arc<PublicAttributes>>,
+    /// The variables of a root that get another name.
+    pub variables: Vec<Renamed<Name>>,
+    /// The outputs of a root that get another name.
+    pub outputs: Vec<Renamed<Name>>,
+    /// Provider configurations that get another name.
+    pub providers: Vec<Renamed<ProviderRef>>,
+    /// Values that the files do not fix, and that a state or the user vouches for.
+    pub assumptions: Vec<Assumption>,
+    /// The step is right only for the states that were read, so it is unchecked unless those are all.
+    pub trusts_states: bool,
+    /// The step says in the target's terms what the files meant to the older engine that has run them so far.
+    pub is_upgrade: bool,
+    pub states: Vec<StateEdit>,
+    pub orphans: Orphans,
+}
+
+#[derive(Clone, Debug)]
+pub struct Renamed<T> {
+    pub folder: FolderId,
+    pub from: T,
+    pub to: T,
+}
+
+/// In `folder`, `expr` has the value of the literal `value`.
+#[derive(Clone, Debug)]
+pub struct Assumption {
+    pub folder: FolderId,
+    pub expr: Expr,
+    pub value: Expr,
+}
+
+/// What is written into one state.
+#[derive(Clone, Debug)]
+pub struct StateEdit {
+    pub state: Arc<State>,
+    pub rebinds: Vec<(Slot, Arc<ProviderAddr>)>,
+    /// From the root. An object takes the first that concerns it.
+    pub moves: Vec<Relocation>,
+}
+
+/// Objects with no block are destroyed through the provider configuration that the state names.
+#[derive(Clone, Default)]
+pub enum Orphans {
+    /// They keep the configurations that they have in the older version.
+    #[default]
+    Kept,
+    /// They keep those that they had in this version, which came before both.
+    KeptSince(Arc<Project>),
+    /// A later step of the same plan rebinds them, and is proved to.
+    Later,
+}
+
+impl Claim {
+    pub fn removes(&self, root: RootId, address: &Address) -> bool {
+        !self.removed.is_empty() && self.removes_module(root, &address.module.path())
+    }
+
+    pub fn removes_module(&self, root: RootId, path: &ModulePath) -> bool {
+        self.removed.iter().any(|(from, gone)| *from == root && gone.contains(path))
+    }
+}
+
+/// The name that `name` of `folder` has once `renames` are made.
+pub(super) fn new_name<'a, T: PartialEq>(renames: &'a [Renamed<T>], folder: FolderId, name: &'a T) -> &'a T {
+    let renamed = renames.iter().find(|renamed| renamed.folder == folder && renamed.from == *name);
+    renamed.map_or(name, |renamed| &renamed.to)
+}

@@ -1,0 +1,171 @@
+//! The two versions of one root, and what has been found so far.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use super::claim::Claim;
+use super::finding::{Aspect, Finding, Proof, Verdict};
+use super::untouched::Untouched;
+use crate::addr::{Address, ModuleInstance};
+use crate::eval::concrete::{self, PublicAttributes, Value};
+use crate::eval::{Evaluator, Past, Paths, Place, TooDeep};
+use crate::model::{Moves, Node, references};
+use crate::source::Location;
+use crate::syntax::Expr;
+
+pub(super) struct Comparison<'p> {
+    pub before: Node<'p>,
+    pub after: Node<'p>,
+    pub claim: &'p Claim,
+    pub untouched: &'p Untouched<'p>,
+    /// The older version knew providers by name alone.
+    pub is_gaining_sources: bool,
+    pub routes: Rc<Routes<'p>>,
+    pub evaluator: Evaluator<'p>,
+    /// For a root that has moved: the evaluator that minds the text of a path, as a stored argument does.
+    pub stored_paths: Option<Evaluator<'p>>,
+    /// The modules, old and new, that were compared block by block.
+    pub examined: (Vec<Node<'p>>, Vec<Node<'p>>),
+    /// For each old block that was examined, the new blocks that its objects land on.
+    pub successors: BTreeMap<Address, BTreeSet<Address>>,
+    /// The old resource blocks that have a finding.
+    doubted: BTreeMap<Address, Verdict>,
+    findings: Vec<Finding>,
+}
+
+/// How objects travel: by the old files, by the claim, and by the new files.
+pub(super) struct Routes<'p> {
+    pub old: Moves<'p>,
+    pub claimed: Moves<'p>,
+    pub new: Moves<'p>,
+}
+
+impl Routes<'_> {
+    /// Where the object that the older version has at `address` is in the newer one.
+    pub fn destination(&self, address: &Address) -> Address {
+        self.new.follow(&self.claimed.route(address).0)
+    }
+}
+
+impl<'p> Comparison<'p> {
+    pub fn new(before: Node<'p>, after: Node<'p>, claim: &'p Claim, untouched: &'p Untouched<'p>) -> Self {
+        let claimed = Moves::listed(before, &claim.moves);
+        let routes = Rc::new(Routes { old: Moves::of(before), claimed, new: Moves::of(after) });
+        let past = Rc::new(past(before, claim, Rc::clone(&routes)));
+        let has_moved = after.root().is_new && !before.root().is_new;
+        let paths = if has_moved { Paths::AsPlaces } else { Paths::AsWritten };
+        let may_have_objects = !before.root().has_read_every_state() || before.root().resources().next().is_some();
+        Self {
+            before,
+            after,
+            claim,
+            untouched,
+            is_gaining_sources: claim.is_upgrade && before.root().is_gaining_sources(),
+            routes,
+            stored_paths: (has_moved && may_have_objects)
+                .then(|| Evaluator::comparing(Rc::clone(&past), Paths::AsWritten)),
+            evaluator: Evaluator::comparing(past, paths),
+            examined: Default::default(),
+            successors: BTreeMap::new(),
+            doubted: BTreeMap::new(),
+            findings: Vec::new(),
+        }
+    }
+
+    pub fn run(mut self) -> Proof {
+        let compared = self.assume().and_then(|()| self.objects()).and_then(|()| self.interface());
+        if compared.is_err() {
+            let summary = format!("a value refers to itself, or is defined through more than {} steps", TooDeep::LIMIT);
+            self.report(Verdict::Unchecked, Aspect::Limit, self.before, None, summary);
+        }
+        self.loading();
+        self.order();
+        self.states();
+        let staying = self.before.all().filter(|node| !self.claim.removes_module(node.root_id, &node.path()));
+        let resources: usize = staying.map(|node| node.module().resources().count()).sum();
+        let unchecked = self.doubted.values().filter(|verdict| **verdict != Verdict::Differs).count();
+        Proof { same: resources.saturating_sub(self.doubted.len()), unchecked, findings: self.findings }
+    }
+
+    fn assume(&mut self) -> Result<(), TooDeep> {
+        for assumption in &self.claim.assumptions {
+            for node in self.before.all().filter(|node| node.folder_id() == assumption.folder) {
+                let place = self.evaluator.any_place(node);
+                self.evaluator.assume(&place, &assumption.expr, &assumption.value)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the root has become a thin one, which calls the folder that it was.
+    pub fn has_moved(&self) -> bool {
+        self.after.root().is_new && !self.before.root().is_new
+    }
+
+    pub fn report(
+        &mut self,
+        verdict: Verdict,
+        aspect: Aspect,
+        culprit: Node<'_>,
+        at: Option<Location>,
+        summary: String,
+    ) {
+        if let Aspect::Destroyed { old, .. } | Aspect::Instances { old, .. } | Aspect::Argument { old, .. } = &aspect {
+            self.doubt(old, verdict);
+        }
+        let location = at.or_else(|| Some(culprit.caller()?.1.block.location()));
+        let (root, culprit) = (self.before.root_id, Some(culprit.folder_id()));
+        self.findings.push(Finding { root, verdict, aspect, summary, culprit, location });
+    }
+
+    pub fn differs(&mut self, aspect: Aspect, culprit: Node<'_>, at: Option<Location>, summary: String) {
+        self.report(Verdict::Differs, aspect, culprit, at, summary);
+    }
+
+    /// Takes the resource at `old` out of those that are the same.
+    pub fn doubt(&mut self, old: &Address, verdict: Verdict) {
+        if old.resource.is_some() {
+            self.doubted.entry(old.without_keys()).or_insert(verdict);
+        }
+    }
+}
+
+fn past<'p>(top: Node<'p>, claim: &'p Claim, routes: Rc<Routes<'p>>) -> Past<'p> {
+    let renamed = claim.variables.iter().filter(|renamed| renamed.folder == top.folder_id());
+    let mut past = Past {
+        top,
+        destination: Box::new(move |address| routes.destination(address)),
+        variables: renamed.map(|renamed| (renamed.from.clone(), renamed.to.clone())).collect(),
+        is_upgraded: claim.is_upgrade,
+        recall: None,
+    };
+    if let Some(public) = &claim.frozen {
+        past.recall = Some(Box::new(move |place, reference| recall(claim, public, place, reference)));
+    }
+    past
+}
+
+/// The value of a reference into the removed modules, if it has the same one in every state.
+fn recall(claim: &Claim, public: &PublicAttributes, place: &Place<'_>, reference: &Expr) -> Option<Value> {
+    let node = place.node;
+    let (_, steps) = reference.as_reference()?;
+    let (call, child) = node.call(steps.first()?.name()?)?;
+    let is_released = |child: Node<'_>| match references::output_step(call, &steps[1..]).and_then(|step| step.name()) {
+        Some(output) => claim.released.contains(&(child.folder_id(), output.into())),
+        None => claim.released.iter().any(|(folder, _)| *folder == child.folder_id()),
+    };
+    if !claim.removes_module(node.root_id, &node.path().child(&call.name)) && !child.is_some_and(is_released) {
+        return None;
+    }
+    let path = node.path();
+    let mut values = Vec::new();
+    for state in &node.root().states {
+        let inside = state.resources.iter().filter(|resource| path.contains(&resource.module.path()));
+        let instances: BTreeSet<_> = inside.map(|it| ModuleInstance(it.module.0[..path.0.len()].to_vec())).collect();
+        for instance in instances {
+            values.push(concrete::recorded(state, public, node, &instance, reference).ok()?);
+        }
+    }
+    values.dedup();
+    if values.len() == 1 { values.pop() } else { None }
+}

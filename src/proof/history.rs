@@ -1,0 +1,81 @@
+//! A state that was not read may be behind the files. So `moved`, `removed` and `import` blocks must go on working.
+
+use super::comparison::Comparison;
+use super::finding::{Aspect, Verdict};
+use crate::addr::Address;
+use crate::config::Declared;
+use crate::config::history::{Import, Removed};
+use crate::eval::Place;
+use crate::model::Node;
+
+impl<'p> Comparison<'p> {
+    pub(super) fn history(&mut self, old: &Place<'p>) {
+        let history = &old.node.module().history;
+        for moved in &history.moved {
+            let former = moved.relocation.from.inside(&old.instance);
+            let present = self.routes.old.route(&former).0;
+            let is_kept =
+                self.routes.new.route(&former).0 == self.routes.new.route(&self.routes.claimed.route(&present).0).0;
+            if !is_kept && !self.claim.removes(old.node.root_id, &present) {
+                self.lost(
+                    old.node,
+                    &moved.block,
+                    format!("an object that is still at {former} would no longer be moved"),
+                );
+            }
+        }
+        for removed in &history.removed {
+            let from = removed.from.inside(&old.instance);
+            if !self.is_still_removed(&from, removed) {
+                self.lost(old.node, &removed.block, format!("the removed block would no longer cover {from}"));
+            }
+        }
+        for import in &history.imports {
+            let to = import.to.inside(&old.instance);
+            if !self.claim.removes(old.node.root_id, &to) && !self.is_still_imported(old, &to, import) {
+                self.lost(old.node, &import.block, format!("{to} would no longer be imported"));
+            }
+        }
+    }
+
+    /// With every state read, `states` shows whether a block is still needed.
+    fn lost(&mut self, node: Node<'_>, block: &Declared, summary: String) {
+        if !self.may_trust_states() {
+            let verdict = if self.claim.trusts_states { Verdict::Unchecked } else { Verdict::Differs };
+            self.report(verdict, Aspect::History, node, Some(block.location()), summary);
+        }
+    }
+
+    fn is_still_removed(&self, from: &Address, was: &Removed) -> bool {
+        let destination = self.routes.new.route(from).0;
+        removal(self.after, &destination).is_some_and(|is| is.destroys() == was.destroys())
+    }
+
+    fn is_still_imported(&mut self, old: &Place<'p>, to: &Address, was: &Import) -> bool {
+        let destination = self.routes.destination(to);
+        let new = Place::top(self.after);
+        let mut imports = self.after.module().history.imports.iter();
+        // Engines ignore or refuse an import in a module.
+        !old.node.is_root()
+            || imports.any(|is| is.to == destination && self.imported(old, was) == self.imported(&new, is))
+    }
+
+    fn imported(&mut self, place: &Place<'p>, import: &Import) -> Vec<Option<crate::eval::TermId>> {
+        let value = |name| self.evaluator.value(place, import.block.body.value(name)?).ok();
+        ["id", "identity", "for_each"].map(value).to_vec()
+    }
+}
+
+/// The `removed` block that covers the object at `address`.
+pub(super) fn removal<'p>(top: Node<'p>, address: &Address) -> Option<&'p Removed> {
+    let address = address.without_keys();
+    let mut node = top;
+    for depth in 0..=address.module.0.len() {
+        let inside = address.below(depth);
+        if let Some(removed) = node.module().history.removed.iter().find(|removed| removed.from.contains(&inside)) {
+            return Some(removed);
+        }
+        node = node.call(&inside.module.0.first()?.0)?.1?;
+    }
+    None
+}

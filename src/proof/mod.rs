@@ -1,0 +1,66 @@
+//! The one prover. It compares two versions of a project, and knows nothing of how the second was made.
+//!
+//! It shows that each resource keeps its instances (`objects`), its arguments and its provider settings (`values`,
+//! `providers`) and its order (`order`); that each root keeps its `interface`; that the result loads (`loading`); and
+//! that every object in a state, seen (`states`) or not (`history`), still lands where it did.
+
+mod claim;
+mod comparison;
+mod finding;
+mod graph;
+mod history;
+mod interface;
+mod loading;
+mod objects;
+mod order;
+mod providers;
+mod states;
+#[cfg(test)]
+mod tests;
+mod untouched;
+mod values;
+
+use std::collections::BTreeSet;
+
+use rayon::prelude::*;
+
+pub use self::claim::{Assumption, Claim, Orphans, Renamed, StateEdit};
+use self::comparison::Comparison;
+pub use self::finding::{Aspect, Finding, Proof, Verdict};
+use self::untouched::Untouched;
+use crate::model::{Project, RootId};
+
+/// Compares `roots`, each of which has the same id in both versions, with and without override files.
+pub fn prove(before: &Project, after: &Project, roots: &BTreeSet<RootId>, claim: &Claim) -> Proof {
+    if roots.is_empty() {
+        return Proof::default();
+    }
+    let mut proof = compare(before, after, roots, claim);
+    let plain_before = before.without_overrides();
+    let plain_after = after.without_overrides();
+    if plain_before.is_none() && plain_after.is_none() {
+        return proof;
+    }
+    // The states were written with the override files in place.
+    let claim = Claim { states: Vec::new(), orphans: Orphans::Later, ..claim.clone() };
+    let has_overrides = |project: &Project, root| project.top(root).all().any(|node| node.module().has_overrides());
+    let roots =
+        roots.iter().copied().filter(|&root| has_overrides(before, root) || has_overrides(after, root)).collect();
+    let plain = compare(plain_before.as_ref().unwrap_or(before), plain_after.as_ref().unwrap_or(after), &roots, &claim);
+    let known: BTreeSet<String> = proof.findings.iter().map(|finding| finding.summary.clone()).collect();
+    let is_news = |finding: &Finding| finding.stops_the_step() && !known.contains(&finding.summary);
+    proof.findings.extend(plain.findings.into_iter().filter(is_news));
+    proof
+}
+
+fn compare(before: &Project, after: &Project, roots: &BTreeSet<RootId>, claim: &Claim) -> Proof {
+    let untouched = Untouched::new(before, after);
+    let compare_root = |&root: &RootId| Comparison::new(before.top(root), after.top(root), claim, &untouched).run();
+    let mut all = Proof::default();
+    for mut proof in roots.par_iter().map(compare_root).collect::<Vec<_>>() {
+        all.same += proof.same;
+        all.unchecked += proof.unchecked;
+        all.findings.append(&mut proof.findings);
+    }
+    all
+}

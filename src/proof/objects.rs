@@ -1,0 +1,265 @@
+//! Pairs each instance that the older version declares with the one that its object becomes.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashSet;
+
+use super::comparison::Comparison;
+use super::finding::{Aspect, Verdict};
+use crate::addr::{Address, InstanceKey, ModuleInstance};
+use crate::config::{Call, Merged};
+use crate::eval::{Place, TermId, TooDeep};
+use crate::model::{Node, Statement};
+
+/// One declared instance of a resource, or of a call whose module was not read.
+#[derive(Clone)]
+pub(super) struct Instance<'p> {
+    pub address: Address,
+    /// The module that declares it.
+    pub place: Place<'p>,
+    pub block: &'p Merged,
+    /// Set for a call.
+    pub call: Option<&'p Call>,
+    /// Each `count` and `for_each`, on it or above it, whose keys the files do not fix.
+    pub conditions: Vec<TermId>,
+}
+
+/// What the walk over the old tree has accounted for in the new one.
+#[derive(Default)]
+struct Landed {
+    instances: FxHashSet<Address>,
+    /// Modules that are wholly as they were.
+    modules: FxHashSet<ModuleInstance>,
+    /// The modules, without keys, that a new move reaches into.
+    disturbed: BTreeSet<Address>,
+}
+
+impl<'p> Comparison<'p> {
+    pub(super) fn objects(&mut self) -> Result<(), TooDeep> {
+        let mut landed = Landed { disturbed: self.disturbed(), ..Landed::default() };
+        self.old_module(&Place::top(self.before), &[], &mut landed)?;
+        self.new_module(&Place::top(self.after), &[], &landed)?;
+        for nodes in [&mut self.examined.0, &mut self.examined.1] {
+            nodes.sort_by_key(|node| node.id());
+            nodes.dedup_by_key(|node| node.id());
+        }
+        Ok(())
+    }
+
+    fn disturbed(&self) -> BTreeSet<Address> {
+        let old: BTreeSet<_> = self.routes.old.statements().iter().map(Statement::absolute).collect();
+        let new: BTreeSet<_> = self.routes.new.statements().iter().map(Statement::absolute).collect();
+        let claimed: Vec<_> = self.routes.claimed.statements().iter().map(Statement::absolute).collect();
+        let changed = old.symmetric_difference(&new).chain(&claimed);
+        let mut ends: Vec<Address> = changed.flat_map(|it| [it.from.without_keys(), it.to.without_keys()]).collect();
+        let removed = self.claim.removed.iter().filter(|(root, _)| *root == self.before.root_id);
+        ends.extend(removed.map(|(_, path)| Address::of_module(path.instance())));
+        ends.iter().flat_map(|end| end.enclosing().skip(1).chain([Address::default()])).collect()
+    }
+
+    fn old_module(&mut self, old: &Place<'p>, conditions: &[TermId], landed: &mut Landed) -> Result<(), TooDeep> {
+        let successor = self.successor(old)?;
+        if let Some((new, new_conditions)) = &successor
+            && new_conditions == conditions
+            && self.is_as_it_was(old, new, landed)?
+        {
+            landed.modules.insert((*new.instance).clone());
+            return self.providers_below(old, new);
+        }
+        self.examined.0.push(old.node);
+        self.history(old);
+        if let Some((new, _)) = &successor {
+            self.provider_blocks(old, new)?;
+        }
+        for instance in self.declared_in(old, conditions)? {
+            if !self.claim.removes(old.node.root_id, &instance.address) {
+                self.land(&instance, landed)?;
+            }
+        }
+        for (child, conditions) in self.children(old, conditions)? {
+            if !self.claim.removes_module(old.node.root_id, &child.instance.path()) {
+                self.old_module(&child, &conditions, landed)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The module instance that `old` has become as a whole, if there is one.
+    fn successor(&mut self, old: &Place<'p>) -> Result<Option<(Place<'p>, Vec<TermId>)>, TooDeep> {
+        let mut instance = self.routes.destination(&Address::of_module((*old.instance).clone())).module;
+        if let (true, Some(call)) = (self.has_moved() && old.node.is_root(), self.after.module().calls.first()) {
+            instance = instance.child(&call.name, None);
+        }
+        self.module_at(&instance)
+    }
+
+    fn is_as_it_was(&mut self, old: &Place<'p>, new: &Place<'p>, landed: &Landed) -> Result<bool, TooDeep> {
+        let is_disturbed = |place: &Place<'_>| landed.disturbed.contains(&Address::of_module(place.node.instance()));
+        let changes_meaning = (self.claim.is_upgrade && self.before.root().is_leaving_0_11())
+            || self.has_moved()
+            || !self.claim.variables.is_empty() && old.node.is_root();
+        if changes_meaning || is_disturbed(old) || is_disturbed(new) || !self.untouched.tree(old.node, new.node) {
+            return Ok(false);
+        }
+        for name in old.node.module().variables.keys().filter(|_| !old.node.is_root()) {
+            if self.evaluator.variable_value(old, name)? != self.evaluator.variable_value(new, name)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn land(&mut self, old: &Instance<'p>, landed: &mut Landed) -> Result<(), TooDeep> {
+        let address = self.routes.destination(&old.address);
+        self.successors.entry(old.address.without_keys()).or_default().insert(address.without_keys());
+        let (from, at) = (old.address.clone(), Some(old.block.location()));
+        let Some(new) = self.instance_at(&address)? else {
+            let summary = match address == from {
+                true => format!("{from} would no longer be declared"),
+                false => format!("{from} would move to {address}, which is not declared"),
+            };
+            self.differs(Aspect::Destroyed { old: from, new: address }, old.place.node, at, summary);
+            return Ok(());
+        };
+        if !landed.instances.insert(address.clone()) {
+            let summary = format!("{from} would not be the only object at {address}");
+            self.differs(Aspect::Move, old.place.node, at.clone(), summary);
+        }
+        if old.conditions != new.conditions {
+            let summary = format!("the instances of {} would change", from.without_keys());
+            self.differs(Aspect::Instances { old: from.clone(), new: address }, old.place.node, at.clone(), summary);
+        } else if self.needs_states(&from) {
+            let summary = format!("{from} would move only in the states that were read");
+            self.report(Verdict::Unchecked, Aspect::State, old.place.node, at, summary);
+        }
+        self.provider_of(old, &new)?;
+        self.arguments(old, &new)
+    }
+
+    /// Whether an object moves with no block to say so, while a state that has it may not have been read.
+    fn needs_states(&self, old: &Address) -> bool {
+        let holds_object = old.resource.as_ref().is_none_or(|addr| addr.mode == crate::addr::Mode::Managed);
+        holds_object && self.routes.claimed.route(old).0 != *old && !self.may_trust_states()
+    }
+
+    pub(super) fn may_trust_states(&self) -> bool {
+        self.claim.trusts_states && self.before.root().has_read_every_state()
+    }
+
+    /// Reports what the new tree declares and no object becomes.
+    fn new_module(&mut self, new: &Place<'p>, conditions: &[TermId], landed: &Landed) -> Result<(), TooDeep> {
+        if landed.modules.contains(&new.instance) {
+            return Ok(());
+        }
+        self.examined.1.push(new.node);
+        for instance in self.declared_in(new, conditions)? {
+            if !landed.instances.contains(&instance.address) && !self.claim.removes(new.node.root_id, &instance.address)
+            {
+                let summary = format!("{} would be created", instance.address);
+                self.differs(Aspect::Created(instance.address), new.node, Some(instance.block.location()), summary);
+            }
+        }
+        for (child, conditions) in self.children(new, conditions)? {
+            self.new_module(&child, &conditions, landed)?;
+        }
+        Ok(())
+    }
+
+    fn declared_in(&mut self, place: &Place<'p>, above: &[TermId]) -> Result<Vec<Instance<'p>>, TooDeep> {
+        let module = place.node.module();
+        let resources = module
+            .resources()
+            .filter_map(|(_, it)| Some((place.resource(&it.addr, None), module.resource(&it.addr)?, None)));
+        let unread = place.node.calls().filter(|(_, child)| child.is_none());
+        let calls = unread.map(|(call, _)| (place.call(&call.name, None), &call.block, Some(call)));
+        let mut found = Vec::new();
+        for (whole, block, call) in resources.chain(calls) {
+            let instances = self.evaluator.instances(place, block)?;
+            for key in instances.keys {
+                let conditions = [above, instances.decided_by.as_slice()].concat();
+                found.push(Instance {
+                    address: whole.clone().with_last_key(key),
+                    place: place.clone(),
+                    block,
+                    call,
+                    conditions,
+                });
+            }
+        }
+        Ok(found)
+    }
+
+    fn children(&mut self, place: &Place<'p>, above: &[TermId]) -> Result<Vec<(Place<'p>, Vec<TermId>)>, TooDeep> {
+        let mut found = Vec::new();
+        for (call, child) in place.node.calls() {
+            let Some(child) = child else { continue };
+            let instances = self.evaluator.instances(place, &call.block)?;
+            for key in instances.keys {
+                found.push((place.child(call, child, key), [above, instances.decided_by.as_slice()].concat()));
+            }
+        }
+        Ok(found)
+    }
+
+    /// The module that the new tree declares at `instance`, with its conditions.
+    pub(super) fn module_at(&mut self, instance: &ModuleInstance) -> Result<Option<(Place<'p>, Vec<TermId>)>, TooDeep> {
+        let mut place = Place::top(self.after);
+        let mut conditions = Vec::new();
+        for (name, key) in &instance.0 {
+            let Some((call, Some(child))) = place.node.call(name) else { return Ok(None) };
+            if !self.has_key(&place, &call.block, key.as_ref(), &mut conditions)? {
+                return Ok(None);
+            }
+            place = place.child(call, child, key.clone());
+        }
+        Ok(Some((place, conditions)))
+    }
+
+    /// What the new tree declares at `address`. Where the files do not fix its keys, any key of the right kind will do.
+    pub(super) fn instance_at(&mut self, address: &Address) -> Result<Option<Instance<'p>>, TooDeep> {
+        let mut parent = address.module.clone();
+        let called = if address.resource.is_none() { parent.0.pop() } else { None };
+        let Some((place, mut conditions)) = self.module_at(&parent)? else { return Ok(None) };
+        let call = called.and_then(|(name, _)| place.node.module().call(&name));
+        let resource = address.resource.as_ref().and_then(|addr| place.node.module().resource(addr));
+        let Some(block) = resource.or(call.map(|call| &call.block)) else { return Ok(None) };
+        let is_declared = self.has_key(&place, block, address.last_key(), &mut conditions)?;
+        Ok(is_declared.then(|| Instance { address: address.clone(), place, block, call, conditions }))
+    }
+
+    fn has_key(
+        &mut self,
+        place: &Place<'p>,
+        block: &Merged,
+        key: Option<&InstanceKey>,
+        conditions: &mut Vec<TermId>,
+    ) -> Result<bool, TooDeep> {
+        let instances = self.evaluator.instances(place, block)?;
+        conditions.extend(instances.decided_by);
+        if instances.decided_by.is_none() {
+            return Ok(instances.keys.binary_search(&key.cloned()).is_ok());
+        }
+        Ok(match key {
+            None => false,
+            Some(InstanceKey::Index(_)) => block.value("count").is_some(),
+            Some(InstanceKey::Name(_)) => block.value("for_each").is_some(),
+            Some(InstanceKey::Unknown(_)) => true,
+        })
+    }
+}
+
+/// The node that declares the block at `address`, whatever the keys.
+pub(super) fn declaring<'p>(top: Node<'p>, address: &Address) -> Option<Node<'p>> {
+    let mut node = top;
+    let calls = &address.module.0;
+    for (depth, (name, _)) in calls.iter().enumerate() {
+        let (_, child) = node.call(name)?;
+        let is_last = address.resource.is_none() && depth + 1 == calls.len();
+        match child {
+            Some(child) if !is_last => node = child,
+            // A module that was not read may declare anything.
+            _ => return Some(node),
+        }
+    }
+    node.module().resource(address.resource.as_ref()?).map(|_| node)
+}

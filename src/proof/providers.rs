@@ -1,0 +1,190 @@
+//! Each resource keeps its provider settings.
+
+use std::collections::BTreeSet;
+
+use super::claim::new_name;
+use super::comparison::Comparison;
+use super::finding::{Aspect, Verdict};
+use super::objects::Instance;
+use crate::addr::{Address, ProviderRef, ProviderSource, ProviderType};
+use crate::config::{Call, Resource};
+use crate::eval::{Place, Settings, TooDeep};
+use crate::model::{Binding, Node};
+
+/// A configuration, as one instance of a module gets it.
+pub(super) struct Bound<'a, 'p> {
+    pub place: &'a Place<'p>,
+    pub binding: Binding<'p>,
+}
+
+impl<'a, 'p> Bound<'a, 'p> {
+    fn by_name(place: &'a Place<'p>, reference: &ProviderRef) -> Self {
+        Self { place, binding: place.node.resolve(reference) }
+    }
+}
+
+impl<'p> Comparison<'p> {
+    /// For modules whose resources are the same text in both versions.
+    pub(super) fn providers_below(&mut self, old: &Place<'p>, new: &Place<'p>) -> Result<(), TooDeep> {
+        let module = old.node.module();
+        for reference in &module.used {
+            let ends = [old, new].map(|place| Address::of_module((*place.instance).clone()));
+            let Some(verdict) =
+                self.compare(Bound::by_name(old, reference), Bound::by_name(new, reference), reference, ends)?
+            else {
+                continue;
+            };
+            for (_, resource) in module.resources().filter(|(_, resource)| resource.uses() == *reference) {
+                self.doubt(&old.resource(&resource.addr, None), verdict);
+            }
+        }
+        self.provider_blocks(old, new)?;
+        for (call, child) in old.node.calls() {
+            match (child, new.node.call(&call.name)) {
+                (Some(was), Some((now, Some(is)))) => {
+                    let was = self.evaluator.any_child(old, call, was);
+                    let is = self.evaluator.any_child(new, now, is);
+                    self.providers_below(&was, &is)?;
+                }
+                (_, Some((now, _))) => self.unread_call((old, call), (new, now))?,
+                (_, None) => {}
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn provider_of(&mut self, old: &Instance<'p>, new: &Instance<'p>) -> Result<(), TooDeep> {
+        if let (Some(was), Some(is)) = (old.call, new.call) {
+            return self.unread_call((&old.place, was), (&new.place, is));
+        }
+        let (Some(was), Some(is)) = (old.block.summary(), new.block.summary()) else { return Ok(()) };
+        let ends = [old.address.clone(), new.address.clone()];
+        let bindings = (Bound::by_name(&old.place, &was.uses()), Bound::by_name(&new.place, &is.uses()));
+        if let Some(verdict) = self.compare(bindings.0, bindings.1, &was.uses(), ends.clone())? {
+            self.doubt(&old.address, verdict);
+        }
+        if self.selected_instance(old, was)? != self.selected_instance(new, is)? {
+            let [from, to] = ends;
+            let summary = format!("{from} would use another instance of {}", was.uses());
+            let aspect = Aspect::Provider { old: from, new: to, reference: was.uses() };
+            self.differs(aspect, old.place.node, Some(old.block.location()), summary);
+        }
+        Ok(())
+    }
+
+    /// The key in `provider = aws.regional[each.key]`.
+    fn selected_instance(
+        &mut self,
+        instance: &Instance<'p>,
+        resource: &Resource,
+    ) -> Result<Option<crate::eval::TermId>, TooDeep> {
+        let Some(key) = resource.provider.as_ref().and_then(|provider| provider.key.as_ref()) else { return Ok(None) };
+        self.evaluator.value_in(&instance.place, instance.block, instance.address.last_key(), key).map(Some)
+    }
+
+    /// A module that was not read may use whatever it is passed, and any default that it inherits.
+    fn unread_call(
+        &mut self,
+        (old, was): (&Place<'p>, &'p Call),
+        (new, is): (&Place<'p>, &'p Call),
+    ) -> Result<(), TooDeep> {
+        let passed = was.passed.iter().chain(&is.passed).map(|passed| passed.child.reference.clone());
+        let blocks = old.node.lineage().chain(new.node.lineage()).flat_map(|node| &node.module().providers);
+        let defaults = blocks.map(|provider| provider.reference.clone()).filter(ProviderRef::is_default);
+        for reference in passed.chain(defaults).collect::<BTreeSet<_>>() {
+            let given = |place, call: &Call| match call.passes(&reference) {
+                Some(passed) => Bound::by_name(place, &passed.parent.reference),
+                None if reference.is_default() => Bound::by_name(place, &reference),
+                None => Bound { place, binding: Binding::Missing },
+            };
+            let ends = [old.call(&was.name, None), new.call(&is.name, None)];
+            self.compare(given(old, was), given(new, is), &reference, ends)?;
+        }
+        Ok(())
+    }
+
+    /// Blocks count even where nothing uses them: an orphan in a state that was not read may.
+    pub(super) fn provider_blocks(&mut self, old: &Place<'p>, new: &Place<'p>) -> Result<(), TooDeep> {
+        let (was, is) = (old.node.module(), new.node.module());
+        let declared = was.providers.iter().map(|provider| &provider.reference);
+        let gained = is.providers.iter().map(|provider| &provider.reference);
+        let gained = gained.filter(|it| it.is_default() && was.provider(it).is_none() && !old.node.root().is_new);
+        for reference in declared.chain(gained).filter(|reference| !was.used.contains(reference)) {
+            let renamed = new_name(&self.claim.providers, old.node.folder_id(), reference);
+            // In a removal, such a block is there for the modules that go.
+            if self.claim.removed.is_empty() {
+                let ends = [old, new].map(|place| Address::of_module((*place.instance).clone()));
+                self.compare(Bound::by_name(old, reference), Bound::by_name(new, renamed), reference, ends)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Reports a difference, and returns the verdict unless that is "same".
+    fn compare(
+        &mut self,
+        mut old: Bound<'_, 'p>,
+        new: Bound<'_, 'p>,
+        reference: &ProviderRef,
+        [from, to]: [Address; 2],
+    ) -> Result<Option<Verdict>, TooDeep> {
+        if self.is_gaining_sources {
+            old.binding = old.place.node.resolve_by_name(reference);
+        }
+        let name = old.place.node.path().qualify(reference);
+        let at =
+            if let Binding::Block { provider, .. } = &old.binding { Some(provider.block.location()) } else { None };
+        let culprit = old.binding.node().unwrap_or(old.place.node);
+        let (verdict, aspect, summary) = match self.are_same(&old, &new) {
+            Ok(Some(true)) => return Ok(None),
+            Ok(Some(false)) => {
+                let aspect = Aspect::Provider { old: from, new: to, reference: reference.clone() };
+                (Verdict::Differs, aspect, format!("the settings of {name} would change"))
+            }
+            Ok(None) => (Verdict::UncheckedAnyway, Aspect::Loading, missing(old.place.node, reference)),
+            Err(TooDeep) => (Verdict::Unchecked, Aspect::Limit, format!("the settings of {name} cannot be followed")),
+        };
+        self.report(verdict, aspect, culprit, at, summary);
+        Ok(Some(verdict))
+    }
+
+    /// `None` if there was no configuration to keep.
+    pub(super) fn are_same(&mut self, old: &Bound<'_, '_>, new: &Bound<'_, '_>) -> Result<Option<bool>, TooDeep> {
+        let Some(was) = self.evaluator.settings_at(old.place, &old.binding)? else { return Ok(None) };
+        let Some(is) = self.evaluator.settings_at(new.place, &new.binding)? else { return Ok(Some(false)) };
+        Ok(Some(was.has_values_of(&is) && self.is_same_provider(&was, &is)))
+    }
+
+    /// A name from before 0.13 can stand for any source of that name that the files, the lock file or a state has.
+    fn is_same_provider(&self, was: &Settings, is: &Settings) -> bool {
+        let source = is.source.short();
+        if was.source.short() == source {
+            return true;
+        }
+        if !self.is_gaining_sources || was.source.short() != ProviderSource::implied(&was.source.kind) {
+            return false;
+        }
+        let root = self.before.root();
+        let name = &was.source.kind;
+        let entries = self.before.all().flat_map(|node| &node.module().requirements);
+        let declared =
+            entries.filter_map(|it| it.source.as_ref().filter(|source| it.name == name || source.kind == name));
+        let bindings = root.resources().flat_map(|(_, resource)| &resource.bindings);
+        let recorded = bindings.filter_map(|binding| match &binding.provider.provider {
+            ProviderType::Qualified(source) => Some(source),
+            ProviderType::Legacy(_) => None,
+        });
+        let mut known = declared.chain(root.locked.iter().chain(recorded).filter(|source| source.kind == name));
+        known.any(|known| known.short() == source)
+    }
+}
+
+/// Names the entry of a `providers` map that leads nowhere, if that is the cause.
+fn missing(node: Node<'_>, reference: &ProviderRef) -> String {
+    if let Some((parent, call)) = node.caller()
+        && let Some(passed) = call.passes(reference)
+    {
+        return missing(parent, &passed.parent.reference);
+    }
+    format!("{} is configured nowhere", node.path().qualify(reference))
+}

@@ -1,0 +1,218 @@
+//! Each object in a state that was read lands where its block went, and none loses its provider configuration.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::claim::{Orphans, StateEdit};
+use super::comparison::Comparison;
+use super::finding::Aspect;
+use super::history::removal;
+use super::objects::declaring;
+use super::providers::Bound;
+use crate::addr::{Address, Mode, ProviderAddr, ProviderRef, Relocation};
+use crate::model::{Binding, Node};
+use crate::state::{Resource, State};
+
+impl<'p> Comparison<'p> {
+    pub(super) fn states(&mut self) {
+        // A state's addresses are as old as the engine that wrote it, whatever earlier steps did to the files.
+        self.is_gaining_sources = self.before.root().is_gaining_sources();
+        for state in &self.before.root().states {
+            let edit = self.claim.states.iter().find(|edit| Arc::ptr_eq(&edit.state, state));
+            if !self.examined.0.is_empty() {
+                self.landings(state, edit);
+                self.pending_imports(state);
+            }
+            match &self.claim.orphans {
+                Orphans::Kept => self.bindings(self.before, state, edit),
+                Orphans::KeptSince(first) => self.bindings(first.top(self.before.root_id), state, edit),
+                Orphans::Later => {}
+            }
+        }
+    }
+
+    /// The addresses of a resource's objects. Where no move could tell them apart, one without a key stands for all.
+    fn addresses(&self, state: &State, resource: &Resource, edit: Option<&StateEdit>) -> Vec<Address> {
+        let whole = Address::of_resource((*resource.module).clone(), resource.addr.clone(), None);
+        let routes = [&self.routes.old, &self.routes.claimed, &self.routes.new];
+        if !routes.iter().any(|moves| moves.concerns(&whole)) && edit.is_none_or(|edit| edit.moves.is_empty()) {
+            return vec![whole];
+        }
+        let mut keys: Vec<_> = state.instances(resource).into_iter().map(|object| object.key).collect();
+        keys.dedup();
+        keys.into_iter().map(|key| whole.clone().with_last_key(key)).collect()
+    }
+
+    fn landings(&mut self, state: &State, edit: Option<&StateEdit>) {
+        let mut arrivals: BTreeMap<Address, Address> = BTreeMap::new();
+        let mut whole_moves = Vec::new();
+        for resource in state.resources.iter().filter(|resource| resource.addr.mode == Mode::Managed) {
+            for address in self.addresses(state, resource, edit) {
+                let written = written(&address, edit);
+                let landing = self.routes.new.follow(&written);
+                self.check_landing(&address, &landing);
+                if let Some(other) = arrivals.insert(landing.clone(), written.clone()) {
+                    self.state_differs(
+                        Aspect::Move,
+                        format!("both {other} and {address} in the state would move to {landing}"),
+                    );
+                }
+                let statements = self.routes.new.route(&written).1;
+                whole_moves.extend(statements.iter().filter(|it| it.relocation.is_whole()).map(|it| it.absolute().to));
+            }
+        }
+        whole_moves.sort();
+        whole_moves.dedup();
+        // A whole resource or module does not merge into one that the state has, whatever their keys.
+        for (landing, _) in arrivals.iter().filter(|(landing, start)| landing == start) {
+            if let Some(taken) =
+                landing.enclosing().map(|it| it.with_last_key(None)).find(|it| whole_moves.binary_search(it).is_ok())
+            {
+                self.state_differs(
+                    Aspect::Move,
+                    format!("the state already has {landing}, so nothing can move to {taken}"),
+                );
+            }
+        }
+    }
+
+    fn check_landing(&mut self, address: &Address, landing: &Address) {
+        let present = self.routes.old.follow(address);
+        if self.claim.removes(self.before.root_id, &present) {
+            return;
+        }
+        if declaring(self.before, &present).is_none() {
+            return self.check_orphan(&present, landing);
+        }
+        let expected = self.routes.destination(&present);
+        if *landing != expected && address.without_keys() != expected.without_keys()
+            || landing.without_keys() != expected.without_keys()
+        {
+            let summary = format!("{address} in the state would end at {landing}, and its block at {expected}");
+            self.state_differs(Aspect::Destroyed { old: address.clone(), new: landing.clone() }, summary);
+        } else if *landing != expected && self.routes.claimed.concerns(&present) {
+            let summary = format!("{address} in the state would not become {expected}");
+            self.state_differs(Aspect::Destroyed { old: address.clone(), new: landing.clone() }, summary);
+        } else if present != expected && matches!(self.instance_at(landing), Ok(None)) && self.was_declared(&present) {
+            let summary = format!("{address} in the state would end at {landing}, which is not declared");
+            self.state_differs(Aspect::Destroyed { old: address.clone(), new: landing.clone() }, summary);
+        }
+    }
+
+    /// Whether the older files leave room for the key of `address`.
+    fn was_declared(&mut self, address: &Address) -> bool {
+        let after = std::mem::replace(&mut self.after, self.before);
+        let found = self.instance_at(address);
+        self.after = after;
+        !matches!(found, Ok(None))
+    }
+
+    fn check_orphan(&mut self, present: &Address, landing: &Address) {
+        let fate = |top, address| removal(top, address).map(|removed| removed.destroys());
+        if declaring(self.after, landing).is_some() {
+            self.state_differs(
+                Aspect::State,
+                format!("{landing} would take over {present}, which the state has and no block declares"),
+            );
+        } else if fate(self.before, present) != fate(self.after, landing) {
+            self.state_differs(
+                Aspect::History,
+                format!("the removed block would no longer cover {present} in the state"),
+            );
+        }
+    }
+
+    /// An `import` may go only once the state has its object.
+    fn pending_imports(&mut self, state: &State) {
+        let kept = &self.after.module().history.imports;
+        for import in self.before.module().history.imports.iter().filter(|_| self.claim.trusts_states) {
+            let destination = self.routes.destination(&import.to);
+            let holds = |resource: &Resource| {
+                let whole = Address::of_resource((*resource.module).clone(), resource.addr.clone(), None);
+                whole.without_keys() == import.to.without_keys()
+                    && state
+                        .instances(resource)
+                        .into_iter()
+                        .any(|object| whole.clone().with_last_key(object.key) == import.to)
+            };
+            if kept.iter().all(|other| other.to != destination) && !state.resources.iter().any(holds) {
+                self.state_differs(Aspect::History, format!("{} has not been imported yet", import.to));
+            }
+        }
+    }
+
+    fn state_differs(&mut self, aspect: Aspect, summary: String) {
+        self.differs(aspect, self.before, None, summary);
+    }
+
+    /// `first` is the version in which the state's provider addresses mean what they did to the engine.
+    fn bindings(&mut self, first: Node<'_>, state: &State, edit: Option<&StateEdit>) {
+        let rebinds: FxHashMap<_, _> =
+            edit.iter().flat_map(|edit| &edit.rebinds).map(|(slot, to)| (*slot, to)).collect();
+        let mut kept = FxHashSet::default();
+        let mut faulty = FxHashSet::default();
+        for resource in &state.resources {
+            for binding in &resource.bindings {
+                let (from, to) = (&binding.provider, rebinds.get(&binding.slot).copied().unwrap_or(&binding.provider));
+                let pair = (Arc::as_ptr(from), Arc::as_ptr(to));
+                if kept.contains(&pair) || faulty.contains(&pair) {
+                    continue;
+                }
+                let Some((culprit, summary)) = self.binding_fault(first, from, to) else {
+                    kept.insert(pair);
+                    continue;
+                };
+                // The engine gives a resource that has a block that block's provider, whatever the state says.
+                if self.is_orphan(state, resource, edit) || (from != to && configuration(self.after, to).is_none()) {
+                    faulty.insert(pair);
+                    self.differs(Aspect::State, culprit.unwrap_or(first), None, summary);
+                }
+            }
+        }
+    }
+
+    fn is_orphan(&self, state: &State, resource: &Resource, edit: Option<&StateEdit>) -> bool {
+        let mut landings =
+            self.addresses(state, resource, edit).into_iter().map(|it| self.routes.new.follow(&written(&it, edit)));
+        resource.addr.mode == Mode::Managed && landings.any(|landing| declaring(self.after, &landing).is_none())
+    }
+
+    /// What is wrong with naming `to` in place of `from`, and the module that had the configuration.
+    fn binding_fault<'f>(
+        &mut self,
+        first: Node<'f>,
+        from: &ProviderAddr,
+        to: &ProviderAddr,
+    ) -> Option<(Option<Node<'f>>, String)> {
+        let old = configuration(first, from);
+        let Some(new) = configuration(self.after, to) else {
+            let is_news = old.is_some() || from.module != to.module || from.alias != to.alias;
+            let is_unread = declaring(self.after, &Address::of_module(to.module.instance())).is_some()
+                && self.after.find(&to.module).is_none();
+            let summary = format!("the state would name {}, which is not configured", to.short());
+            return (is_news && !is_unread).then(|| (old.and_then(|old| old.node()), summary));
+        };
+        let old = old?;
+        let was = self.evaluator.any_place(old.node()?);
+        let is = self.evaluator.any_place(new.node()?);
+        let is_same = self.are_same(&Bound { place: &was, binding: old.clone() }, &Bound { place: &is, binding: new });
+        // Only the form of a root's address changes in an upgrade, and its settings have been compared.
+        let is_same_block = from.module == to.module && from.alias == to.alias && !self.after.root().is_new;
+        (is_same != Ok(Some(true)) && !is_same_block)
+            .then(|| (old.node(), format!("the settings of {} would change", from.short())))
+    }
+}
+
+/// The address that `edit` writes for the object at `address`.
+fn written(address: &Address, edit: Option<&StateEdit>) -> Address {
+    let mut moves = edit.iter().flat_map(|edit| &edit.moves);
+    moves.find_map(|relocation: &Relocation| relocation.apply(address)).unwrap_or_else(|| address.clone())
+}
+
+/// The configuration that a state's address names. A root has a default even with no block.
+fn configuration<'p>(top: Node<'p>, addr: &ProviderAddr) -> Option<Binding<'p>> {
+    let is_implicit = addr.module.is_root() && addr.alias.is_none();
+    top.block_at(addr).or_else(|| is_implicit.then(|| top.resolve(&ProviderRef::default_of(addr.provider.kind()))))
+}

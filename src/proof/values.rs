@@ -1,0 +1,50 @@
+//! Each instance keeps its arguments.
+
+use super::comparison::Comparison;
+use super::finding::Aspect;
+use super::objects::Instance;
+use crate::addr::{Mode, Name};
+use crate::eval::{Arguments, Evaluator, TooDeep};
+
+impl<'p> Comparison<'p> {
+    pub(super) fn arguments(&mut self, old: &Instance<'p>, new: &Instance<'p>) -> Result<(), TooDeep> {
+        let mut changed = changed_arguments(&mut self.evaluator, old, new)?;
+        if let Some(evaluator) = &mut self.stored_paths
+            && old.address.resource.as_ref().is_some_and(|addr| addr.mode == Mode::Managed)
+        {
+            let is_stored = |name: &Name| !matches!(name.as_str(), "provisioner" | "connection" | "lifecycle");
+            changed.extend(changed_arguments(evaluator, old, new)?.into_iter().filter(is_stored));
+        }
+        for name in changed {
+            let at = old.block.value(&name).map_or_else(|| old.block.location(), |value| value.location());
+            let summary = format!("{name} of {} would change", old.address);
+            let aspect = Aspect::Argument { old: old.address.clone(), new: new.address.clone(), name };
+            self.differs(aspect, old.place.node, Some(at), summary);
+        }
+        Ok(())
+    }
+}
+
+fn changed_arguments(
+    evaluator: &mut Evaluator<'_>,
+    old: &Instance<'_>,
+    new: &Instance<'_>,
+) -> Result<Vec<Name>, TooDeep> {
+    let were = arguments_of(evaluator, old)?;
+    let are = arguments_of(evaluator, new)?;
+    let gone = were.iter().filter(|argument| !are.contains(argument));
+    let come = are.iter().filter(|argument| !were.contains(argument));
+    let mut names: Vec<Name> = gone.chain(come).map(|(name, _)| name.clone()).collect();
+    names.sort();
+    names.dedup();
+    Ok(names)
+}
+
+fn arguments_of(evaluator: &mut Evaluator<'_>, instance: &Instance<'_>) -> Result<Arguments, TooDeep> {
+    let key = instance.address.last_key();
+    match (&instance.address.resource, instance.call) {
+        (Some(addr), _) => evaluator.arguments(&instance.place, addr, instance.block, key),
+        (None, Some(call)) => evaluator.inputs_of(&instance.place, call, key),
+        (None, None) => Ok(Arguments::new()),
+    }
+}

@@ -91,7 +91,7 @@ class Sandbox:
 
     def environment(self) -> dict[str, str]:
         return {
-            "PATH": os.environ["PATH"],
+            "PATH": f"{Path(self.engine_path).parent}:{os.environ['PATH']}",
             "HOME": str(self.scratch),
             "TMPDIR": str(self.scratch / "tmp"),
             "NO_COLOR": "1",

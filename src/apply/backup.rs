@@ -23,20 +23,31 @@ pub fn free_name(state: &Path) -> PathBuf {
     }
 }
 
-/// Copies a state of `root` into `.tfmigrate/`.
-pub fn keep(journal: &Journal, root: &Path, state: &State) -> Result<PathBuf> {
+/// A free name in `.tfmigrate/` for a copy of a state of `root`. `number` tells the copies of one run apart.
+pub fn kept_name(journal: &Journal, root: &Path, workspace: &str, number: usize) -> PathBuf {
     let root = root.strip_prefix(&journal.home).unwrap_or(root);
-    let words = root.iter().map(|part| part.to_string_lossy()).chain([state.workspace.as_str().into()]);
+    let words = root.iter().map(|part| part.to_string_lossy()).chain([workspace.into()]);
     let name = words.collect::<Vec<_>>().join("-").replace(|c: char| !c.is_alphanumeric() && c != '-', "_");
     // The end says most, and a file's name has a limit.
     let name: String = name.chars().skip(name.chars().count().saturating_sub(50)).collect();
-    let folder = journal.backups_folder();
-    let path = free_name(&folder.join(format!("{name}.tfstate")));
-    disk::create_folder(&folder)?;
-    disk::create(&path, Some(PRIVATE), state.bytes()).inspect_err(|_| drop(disk::remove(&path)))?;
+    let number = if number == 0 { String::new() } else { format!(".{number}") };
+    free_name(&journal.backups_folder().join(format!("{name}{number}.tfstate")))
+}
+
+/// Copies a state of `root` into `.tfmigrate/`.
+pub fn keep(journal: &Journal, root: &Path, state: &State) -> Result<PathBuf> {
+    let path = kept_name(journal, root, &state.workspace, 0);
+    write(&path, state.bytes()).map(|()| path)
+}
+
+/// Writes and syncs a copy in `.tfmigrate/`.
+pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    disk::create_folder(folder)?;
+    disk::create(path, Some(PRIVATE), bytes).inspect_err(|_| drop(disk::remove(path)))?;
     let mut syncs = Syncs::default();
-    syncs.content(&path);
-    syncs.name(&path);
-    syncs.name(&folder);
-    syncs.run().map(|()| path)
+    syncs.content(path);
+    syncs.name(path);
+    syncs.name(folder);
+    syncs.run()
 }

@@ -1,5 +1,6 @@
 //! The numbered entries in `.tfmigrate/journal/`. An entry changes status by a rename, which is atomic.
 
+use std::ffi::OsString;
 use std::fs::{self, File, TryLockError};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -8,13 +9,14 @@ use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::bounds::{Birthplace, Bounds};
 use super::disk::{self, Syncs};
 use super::failure::{Failure, shown};
 use super::record::{EngineRun, Record};
 use crate::platform::{self, PRIVATE};
 
-const FOLDER: &str = ".tfmigrate";
-const FORMAT: u32 = 1;
+pub const FOLDER: &str = ".tfmigrate";
+const FORMAT: u32 = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Status {
@@ -48,6 +50,11 @@ impl Entry {
         Self { status, ..self }
     }
 
+    pub fn path_in(self, home: &Path) -> PathBuf {
+        let extension = EXTENSIONS.iter().find(|(status, _)| *status == self.status).map_or("", |(_, name)| name);
+        entries_folder(home).join(format!("{:06}.{extension}", self.number))
+    }
+
     pub fn is_unfinished(self) -> bool {
         matches!(self.status, Status::Applying | Status::Undoing)
     }
@@ -56,6 +63,8 @@ impl Entry {
 #[derive(Serialize, Deserialize)]
 struct Versioned<T> {
     format: u32,
+    /// From format 2 on.
+    home: Option<Birthplace>,
     content: T,
 }
 
@@ -63,6 +72,10 @@ struct Versioned<T> {
 pub struct Journal {
     /// With links resolved.
     pub home: PathBuf,
+    /// The folder that the user named for an undo.
+    pub asked: Option<PathBuf>,
+    /// `-var` and `-var-file`, for the backends that entries name.
+    pub variables: Vec<OsString>,
     lock: File,
 }
 
@@ -92,7 +105,7 @@ impl Journal {
             }
             Err(TryLockError::Error(error)) => Err(error).context(format!("cannot lock {}", shown(&lock_path)))?,
         }
-        let journal = Self { home, lock };
+        let journal = Self { home, asked: None, variables: Vec::new(), lock };
         if disk::read(&ignore)?.is_none_or(|text| text.is_empty()) {
             disk::remove(&ignore)?;
             disk::create(&ignore, Some(PRIVATE), b"*\n")?;
@@ -114,7 +127,7 @@ impl Journal {
             listing => listing.and_then(|listing| listing.map(|file| Ok(file?.file_name())).collect()),
         };
         let names: Vec<_> = names.with_context(|| format!("cannot read {}", shown(&folder)))?;
-        let entry = |name: &std::ffi::OsString| {
+        let entry = |name: &OsString| {
             let (number, extension) = name.to_str()?.split_once('.')?;
             let &(status, _) = EXTENSIONS.iter().find(|(_, known)| *known == extension)?;
             Some(Entry { number: number.parse::<u32>().ok()?.into(), status })
@@ -133,8 +146,7 @@ impl Journal {
     }
 
     pub fn path(&self, entry: Entry) -> PathBuf {
-        let extension = EXTENSIONS.iter().find(|(status, _)| *status == entry.status).map_or("", |(_, name)| name);
-        entries_folder(&self.home).join(format!("{:06}.{extension}", entry.number))
+        entry.path_in(&self.home)
     }
 
     /// For the backups of remote states, which have no folder of their own.
@@ -144,13 +156,30 @@ impl Journal {
 
     pub fn save(&self, entry: Entry, record: &Record) -> Result<()> {
         let mut record = record.clone();
-        record.paths_mut().for_each(|path| *path = self.relative(path));
+        for path in record.paths_mut() {
+            *path = self.relative(path);
+        }
         self.store(entry, &record)
     }
 
-    pub fn load(&self, entry: Entry) -> Result<Record> {
-        let mut record: Record = self.fetch(entry)?;
-        record.paths_mut().for_each(|path| *path = self.absolute(path));
+    /// Only to look at. Writes nothing, and needs no lock.
+    pub fn peek(home: &Path, entry: Entry) -> Result<Record> {
+        let path = entry.path_in(home);
+        let (birthplace, mut record) = fetch(&path)?;
+        Bounds { home, entry: &path, birthplace, asked: None }.place(&mut record);
+        Ok(record)
+    }
+
+    /// To act on. It fails if the entry came with a copy, and would write outside that copy.
+    pub fn load(&self, entry: Entry) -> Result<Record, Failure> {
+        let path = self.path(entry);
+        let (birthplace, mut record) = fetch(&path)?;
+        let mut bounds = Bounds { home: &self.home, entry: &path, birthplace, asked: self.asked.as_deref() };
+        bounds.place(&mut record);
+        bounds.check(&record)?;
+        for remote in record.remotes_mut() {
+            remote.variables.clone_from(&self.variables);
+        }
         Ok(record)
     }
 
@@ -159,7 +188,8 @@ impl Journal {
     }
 
     pub fn load_run(&self, entry: Entry) -> Result<EngineRun> {
-        self.fetch(entry).map(|run: EngineRun| EngineRun { root: self.absolute(&run.root), ..run })
+        let (_, run): (_, EngineRun) = fetch(&self.path(entry))?;
+        Ok(EngineRun { root: path_clean::clean(self.home.join(&run.root)), ..run })
     }
 
     pub fn mark(&self, entry: Entry, status: Status) -> Result<()> {
@@ -176,18 +206,15 @@ impl Journal {
         disk::remove(&self.path(entry))
     }
 
-    /// So that a checkout can be moved or copied. A path outside it stays absolute.
+    /// So that a tree can be moved or copied.
     fn relative(&self, path: &Path) -> PathBuf {
-        path.strip_prefix(&self.home).unwrap_or(path).to_owned()
-    }
-
-    fn absolute(&self, path: &Path) -> PathBuf {
-        self.home.join(path).components().collect()
+        pathdiff::diff_paths(path, &self.home).unwrap_or_else(|| path.to_owned())
     }
 
     /// The entry appears whole and synced, or not at all.
     fn store(&self, entry: Entry, content: &impl Serialize) -> Result<()> {
-        let bytes = serde_json::to_vec(&Versioned { format: FORMAT, content }).context("cannot write the journal")?;
+        let versioned = Versioned { format: FORMAT, home: Some(Birthplace::of(&self.home)), content };
+        let bytes = serde_json::to_vec(&versioned).context("cannot write the journal")?;
         let (draft, path) = (entries_folder(&self.home).join("draft"), self.path(entry));
         disk::remove(&draft)?;
         disk::create(&draft, Some(PRIVATE), &bytes).inspect_err(|_| drop(disk::remove(&draft)))?;
@@ -199,16 +226,22 @@ impl Journal {
         path.ancestors().take(3).for_each(|name| syncs.name(name));
         syncs.run()
     }
+}
 
-    fn fetch<T: DeserializeOwned>(&self, entry: Entry) -> Result<T> {
-        let path = self.path(entry);
-        let bytes = disk::read(&path)?.unwrap_or_default();
-        let damaged = || format!("the journal entry {} is damaged", shown(&path));
-        let Versioned { format, content } =
-            serde_json::from_slice::<Versioned<&serde_json::value::RawValue>>(&bytes).ok().with_context(damaged)?;
-        ensure!(format == FORMAT, "{} has format {format}, which needs a newer tfmigrate", shown(&path));
-        serde_json::from_str(content.get()).ok().with_context(damaged)
+fn fetch<T: DeserializeOwned>(path: &Path) -> Result<(Option<Birthplace>, T)> {
+    decode(&disk::read(path)?.unwrap_or_default(), path)
+}
+
+pub fn decode<T: DeserializeOwned>(bytes: &[u8], path: &Path) -> Result<(Option<Birthplace>, T)> {
+    #[derive(Deserialize)]
+    struct Header {
+        format: u32,
     }
+    let damaged = || format!("the journal entry {} is damaged", shown(path));
+    let Header { format } = serde_json::from_slice(bytes).ok().with_context(damaged)?;
+    ensure!(format <= FORMAT, "{} has format {format}, which needs a newer tfmigrate", shown(path));
+    let entry: Versioned<T> = serde_json::from_slice(bytes).ok().with_context(damaged)?;
+    Ok((entry.home, entry.content))
 }
 
 fn entries_folder(home: &Path) -> PathBuf {

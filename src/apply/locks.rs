@@ -28,6 +28,13 @@ impl Locks {
                     "{} is locked by {holder}. Nothing was written: try again when that run has ended.",
                     shown(path)
                 )),
+                // Each state stays open for as long as it is locked.
+                LockError::Io(error) if crate::platform::is_out_of_descriptors(&error) => anyhow::anyhow!(
+                    "cannot lock more than {} states at once: {error}. Nothing was written. Raise the hard limit on \
+                     open files (`ulimit -Hn`), or run tfmigrate on fewer roots at a time.",
+                    locks.0.len()
+                )
+                .into(),
                 LockError::Io(error) => {
                     anyhow::Error::new(error).context(format!("cannot lock {}", shown(path))).into()
                 }
@@ -35,6 +42,35 @@ impl Locks {
             locks.0.insert(path.to_owned(), lock);
         }
         Ok(locks)
+    }
+
+    /// Creates an empty state, unless there is one, and locks it. An engine may have written it in between.
+    pub fn create(&mut self, path: &Path) -> Result<(), Failure> {
+        if !disk::exists(path) {
+            path.parent().map_or(Ok(()), disk::create_folder)?;
+            disk::create(path, Some(crate::platform::PRIVATE), b"")?;
+        }
+        if !self.0.contains_key(path) {
+            self.0.append(&mut Self::acquire([path])?.0);
+        }
+        Ok(())
+    }
+
+    /// Deletes a state, and lets go of its lock.
+    pub fn remove(&mut self, path: &Path) -> Result<()> {
+        disk::remove(path)?;
+        self.0.remove(path);
+        Ok(())
+    }
+
+    /// Makes one state, or its absence, survive a power failure.
+    pub fn sync_one(&self, path: &Path) -> Result<()> {
+        let mut syncs = Syncs::default();
+        syncs.name(path);
+        if let Some(lock) = self.0.get(path) {
+            syncs.open_file(path, lock.file());
+        }
+        syncs.run()
     }
 
     /// Reads any file, through its lock if it has one.

@@ -1,11 +1,14 @@
 //! Writing a change set safely, undoing it, and recovering from a crash. `docs/safety.md` gives the protocol.
 
 mod backup;
+mod bounds;
 mod check;
 mod disk;
 mod failure;
+mod homes;
 mod journal;
 mod locks;
+mod push;
 mod record;
 mod remote;
 mod rollback;
@@ -16,6 +19,7 @@ mod transaction;
 mod undo;
 mod write;
 
+use std::ffi::OsString;
 use std::path::Path;
 
 use anyhow::Context;
@@ -33,8 +37,13 @@ pub fn interrupted(home: &Path) -> anyhow::Result<bool> {
 }
 
 /// Rolls back an interrupted apply or undo, and says what it restored.
-pub fn recover(home: &Path) -> Result<Option<String>, Failure> {
-    if is_unfinished(home)? { rollback::recover(&Journal::open(home)?) } else { Ok(None) }
+pub fn recover(home: &Path, variables: &[OsString]) -> Result<Option<String>, Failure> {
+    if !is_unfinished(home)? {
+        return Ok(None);
+    }
+    let mut journal = Journal::open(home)?;
+    journal.variables = variables.to_vec();
+    rollback::recover(&journal)
 }
 
 /// Notes that the engine is about to run `what` in `root`, so that undo can say what it does not bring back.

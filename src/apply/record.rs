@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::disk;
-use crate::state::{Origin, Rebind, State};
+use crate::state::{Origin, Patch, Rebind, Remote, State};
 
 /// One apply, or one undo. In memory its paths are absolute.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -15,6 +15,8 @@ pub struct Record {
     pub states: Vec<StateEntry>,
     pub moves: Vec<MoveEntry>,
     pub remotes: Vec<RemoteEntry>,
+    #[serde(default)]
+    pub pushes: Vec<PushEntry>,
     /// Folders that this creates, parents first.
     pub new_folders: Vec<PathBuf>,
     /// Folders that this removes if it leaves them empty, parents first.
@@ -41,6 +43,47 @@ pub struct StateEntry {
     pub rebinds: Vec<Rebind>,
     /// In an undo: the serial that the restored content had.
     pub restores: Option<u64>,
+    #[serde(default)]
+    pub patch: Patch,
+    #[serde(default)]
+    pub life: Life,
+    /// Its turn among the record's states and pushes.
+    #[serde(default)]
+    pub turn: usize,
+}
+
+/// What becomes of a state's file.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Life {
+    #[default]
+    Kept,
+    Created,
+    Deleted,
+}
+
+/// A remote state whose objects move. Unlike a [`RemoteEntry`], it lands with the rest or is rolled back.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct PushEntry {
+    #[serde(flatten)]
+    pub backend: Remote,
+    pub workspace: String,
+    /// Digests.
+    pub before: String,
+    pub after: String,
+    /// The instances that it loses and gains.
+    pub gone: Vec<String>,
+    pub came: Vec<String>,
+    /// A copy of the state as it was. That of an encrypted one is hollow.
+    pub kept: PathBuf,
+    pub turn: usize,
+}
+
+/// One of the writes whose order matters.
+#[derive(Clone, Copy)]
+pub enum Turn {
+    State(usize),
+    Push(usize),
 }
 
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -61,10 +104,9 @@ pub struct MoveEntry {
 /// Holds nothing of the state but its addresses, since the backend may store it encrypted.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct RemoteEntry {
-    pub root: PathBuf,
+    #[serde(flatten)]
+    pub backend: Remote,
     pub workspace: String,
-    pub encrypted: bool,
-    pub opentofu: bool,
     /// Fingerprints. The serial after a push is the engine's choice.
     pub before: String,
     pub after: String,
@@ -92,8 +134,23 @@ impl Record {
     }
 
     pub fn touches(&self, within: &Path) -> bool {
-        let roots = self.remotes.iter().map(|remote| remote.root.as_path());
+        let backends = self.remotes.iter().map(|it| &it.backend).chain(self.pushes.iter().map(|it| &it.backend));
+        let roots = backends.map(|backend| backend.dir.as_path());
         self.targets().chain(roots).any(|path| path.starts_with(within))
+    }
+
+    /// The states and the pushes in the order of writing. One that gains objects comes before the one that loses them.
+    pub fn turns(&self) -> Vec<Turn> {
+        let states = self.states.iter().enumerate().map(|(index, state)| (state.turn, Turn::State(index)));
+        let pushes = self.pushes.iter().enumerate().map(|(index, push)| (push.turn, Turn::Push(index)));
+        let mut turns: Vec<_> = states.chain(pushes).collect();
+        turns.sort_by_key(|(turn, _)| *turn);
+        turns.into_iter().map(|(_, turn)| turn).collect()
+    }
+
+    /// Whether a state must be on the disk before the next one is touched.
+    pub fn moves_objects(&self) -> bool {
+        !self.pushes.is_empty() || self.states.iter().any(|state| !state.patch.is_empty())
     }
 
     /// Where the file at `path` ends up.
@@ -104,16 +161,23 @@ impl Record {
     /// Fills in `new_folders` from what exists now.
     pub fn note_new_folders(&mut self) {
         let created = self.files.iter().filter(|file| file.before.is_none()).map(|file| &file.path);
-        let arriving = created.chain(self.moves.iter().map(|moved| &moved.to));
+        let states = self.states.iter().filter(|state| state.life == Life::Created).map(|state| &state.path);
+        let arriving = created.chain(states).chain(self.moves.iter().map(|moved| &moved.to));
         let missing = arriving.flat_map(|path| path.ancestors().skip(1).take_while(|folder| !disk::exists(folder)));
         self.new_folders = missing.collect::<BTreeSet<_>>().into_iter().map(Path::to_owned).collect();
+    }
+
+    pub fn remotes_mut(&mut self) -> impl Iterator<Item = &mut Remote> {
+        let pushes = self.pushes.iter_mut().map(|push| &mut push.backend);
+        self.remotes.iter_mut().map(|remote| &mut remote.backend).chain(pushes)
     }
 
     pub fn paths_mut(&mut self) -> impl Iterator<Item = &mut PathBuf> {
         (self.files.iter_mut().map(|file| &mut file.path))
             .chain(self.states.iter_mut().flat_map(|state| [&mut state.path, &mut state.backup]))
             .chain(self.moves.iter_mut().flat_map(|moved| [&mut moved.from, &mut moved.to]))
-            .chain(self.remotes.iter_mut().map(|remote| &mut remote.root))
+            .chain(self.remotes.iter_mut().map(|remote| &mut remote.backend.dir))
+            .chain(self.pushes.iter_mut().flat_map(|push| [&mut push.backend.dir, &mut push.kept]))
             .chain(&mut self.new_folders)
             .chain(&mut self.old_folders)
     }

@@ -7,10 +7,12 @@ use anyhow::Result;
 use super::failure::{Failure, listed, shown};
 use super::journal::{Entry, Journal, Status};
 use super::locks::Locks;
-use super::record::{self, FileEntry, MoveEntry, Record, Revision, StateEntry};
+use super::push::Progress;
+use super::record::{self, FileEntry, Life, MoveEntry, Record, Revision, StateEntry, Turn};
 use super::{disk, transaction};
+use crate::backend::Connections;
 use crate::source::encode;
-use crate::state::Rebind;
+use crate::state::{Origin, Rebind, State};
 
 enum Found<T> {
     Untouched,
@@ -28,7 +30,8 @@ pub fn recover(journal: &Journal) -> Result<Option<String>, Failure> {
         let states = record.states.iter().map(|state| &state.path).chain(moved);
         let mut locks = Locks::acquire(states.map(|path| path.as_path()))?;
         let command = if entry.status == Status::Applying { "apply" } else { "undo" };
-        roll_back(&record, &mut locks).map_err(|failure| explain(failure, command, journal, entry))?;
+        roll_back(&record, &mut locks, &Connections::default())
+            .map_err(|failure| explain(failure, command, journal, entry))?;
         match entry.status {
             Status::Applying => journal.mark(entry, Status::Reverted)?,
             _ => journal.remove(entry)?,
@@ -53,8 +56,11 @@ fn explain(failure: Failure, command: &str, journal: &Journal, entry: Entry) -> 
 }
 
 /// Writes nothing unless every file holds the record's before, its after, or a torn write between them.
-pub fn roll_back(record: &Record, locks: &mut Locks) -> Result<(), Failure> {
-    let (mut foreign, mut files, mut moves, mut states) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+pub fn roll_back(record: &Record, locks: &mut Locks, connections: &Connections) -> Result<(), Failure> {
+    let mut foreign = Vec::new();
+    let mut files = Vec::new();
+    let mut moves = Vec::new();
+    let mut states = Vec::new();
     for file in &record.files {
         match survey_file(file)? {
             Found::Untouched => {}
@@ -72,8 +78,8 @@ pub fn roll_back(record: &Record, locks: &mut Locks) -> Result<(), Failure> {
     for state in &record.states {
         let path = moves.iter().find(|moved| moved.from == state.path).map_or(&state.path, |moved| &moved.to);
         match survey_state(state, path, locks)? {
-            Found::Untouched => {}
-            Found::Ours(before) => states.push((path, before)),
+            Found::Untouched => states.push(None),
+            Found::Ours(before) => states.push(Some((path, before))),
             Found::Foreign => foreign.push(path),
         }
     }
@@ -82,10 +88,27 @@ pub fn roll_back(record: &Record, locks: &mut Locks) -> Result<(), Failure> {
         return Err(Failure::NeedsPerson(format!("something else has written {foreign} since.")));
     }
 
+    let pushes = survey_pushes(record, locks, connections)?;
+
     // The disk may be full, so states go first, and then all that frees space. A backup goes once its state is synced.
     let (created, replaced): (Vec<_>, Vec<_>) = files.into_iter().partition(|file| file.before.is_none());
     created.into_iter().try_for_each(|file| disk::remove(&file.path))?;
-    states.into_iter().try_for_each(|(path, before)| locks.overwrite(path, &[&before]))?;
+    // In reverse, so that a state has its objects back before the one that gained them lets go.
+    for turn in record.turns().into_iter().rev() {
+        match turn {
+            Turn::State(index) => {
+                if let Some((path, before)) = &states[index] {
+                    restore_state(record.states[index].life, path, before, locks)?;
+                }
+            }
+            Turn::Push(index) => {
+                if let Some((pulled, before)) = &pushes[index] {
+                    let entry = &record.pushes[index];
+                    entry.reversed(&entry.kept).push(connections, pulled, before)?;
+                }
+            }
+        }
+    }
     transaction::sync(&Record::default(), locks)?;
     record.states.iter().try_for_each(|state| disk::remove(&state.backup))?;
     for moved in moves {
@@ -95,6 +118,54 @@ pub fn roll_back(record: &Record, locks: &mut Locks) -> Result<(), Failure> {
     replaced.into_iter().try_for_each(|file| transaction::put(file, file.before.as_deref()))?;
     transaction::sync(record, locks)?;
     Ok(disk::remove_empty_folders(&record.new_folders)?)
+}
+
+fn restore_state(life: Life, path: &Path, before: &[u8], locks: &mut Locks) -> Result<(), Failure> {
+    match life {
+        Life::Created => locks.remove(path)?,
+        Life::Kept => locks.overwrite(path, &[before])?,
+        Life::Deleted => {
+            locks.create(path)?;
+            locks.overwrite(path, &[before])?;
+        }
+    }
+    Ok(locks.sync_one(path)?)
+}
+
+/// A state as it was pulled, and what to push over it.
+type Replacement = (State, Vec<u8>);
+
+/// For each push that has landed, what takes it back.
+fn survey_pushes(
+    record: &Record,
+    locks: &Locks,
+    connections: &Connections,
+) -> Result<Vec<Option<Replacement>>, Failure> {
+    if record.pushes.is_empty() {
+        return Ok(Vec::new());
+    }
+    let pulled: Vec<State> = record.pushes.iter().map(|push| push.pull(connections)).collect::<Result<_>>()?;
+    let mut local = Vec::new();
+    for state in &record.states {
+        local.extend(locks.read(&state.path)?.and_then(|bytes| record::parse_state(&state.path, bytes)));
+    }
+    let donors: Vec<&State> = pulled.iter().chain(&local).collect();
+    let mut restored = Vec::new();
+    for (push, found) in record.pushes.iter().zip(&pulled) {
+        restored.push(match push.progress(found) {
+            Progress::Pending => None,
+            Progress::Landed => Some(push.restored(found, &donors)?),
+            Progress::Overwritten => {
+                let objects = listed(push.came.iter().chain(&push.gone).cloned());
+                return Err(Failure::NeedsPerson(format!(
+                    "something else has written {} since its objects moved ({objects}). See with `state list` that \
+                     each is in one state only, and take it out of the other with `state rm`.",
+                    push.describe()
+                )));
+            }
+        });
+    }
+    Ok(pulled.into_iter().zip(restored).map(|(state, bytes)| Some((state, bytes?))).collect())
 }
 
 fn survey_file(file: &FileEntry) -> Result<Found<()>> {
@@ -127,22 +198,38 @@ fn survey_move(moved: &MoveEntry, locks: &Locks) -> Result<Found<()>> {
 
 /// A state that is ours comes with the bytes to put back.
 fn survey_state(entry: &StateEntry, path: &Path, locks: &Locks) -> Result<Found<Vec<u8>>> {
-    let Some(found) = locks.read(path)? else { return Ok(Found::Foreign) };
+    let found = match (locks.read(path)?, entry.life) {
+        (Some(found), _) => found,
+        (None, Life::Kept) => return Ok(Found::Foreign),
+        (None, Life::Created) => return Ok(Found::Untouched),
+        (None, Life::Deleted) => Vec::new(),
+    };
+    if entry.life == Life::Created {
+        let absent = State::absent(Origin::Local(path.to_owned()), "".into());
+        let after = absent.patched(&entry.patch, entry.after.serial).map(|after| after.pieces().concat());
+        let is_ours = is_between(&found, &[], &after.unwrap_or_default());
+        return Ok(if is_ours { Found::Ours(Vec::new()) } else { Found::Foreign });
+    }
     if let Some(state) = record::parse_state(path, found) {
         let revision = Revision::of(&state);
         if revision == entry.before {
             return Ok(Found::Untouched);
         }
-        if revision == entry.after {
+        if revision == entry.after && entry.life == Life::Kept {
             let reversed: Vec<_> = entry.rebinds.iter().map(Rebind::reversed).collect();
-            let before = state.rewrite(&reversed, entry.before.serial);
+            let patch = entry.patch.reversed();
+            let before = state.rewritten(&reversed, &patch, entry.before.serial);
             return Ok(before.map_or(Found::Foreign, |before| Found::Ours(before.pieces().concat())));
         }
     }
     let backup = disk::read(&entry.backup)?.and_then(|bytes| record::parse_state(path, bytes));
     let Some(before) = backup.filter(|backup| Revision::of(backup) == entry.before) else { return Ok(Found::Foreign) };
-    let Some(after) = before.rewrite(&entry.rebinds, entry.after.serial) else { return Ok(Found::Foreign) };
-    let is_torn = is_between(&locks.read(path)?.unwrap_or_default(), before.bytes(), &after.pieces().concat());
+    let after = match (entry.life, before.rewritten(&entry.rebinds, &entry.patch, entry.after.serial)) {
+        (Life::Deleted, _) => Vec::new(),
+        (_, Some(after)) => after.pieces().concat(),
+        (_, None) => return Ok(Found::Foreign),
+    };
+    let is_torn = is_between(&locks.read(path)?.unwrap_or_default(), before.bytes(), &after);
     Ok(if is_torn { Found::Ours(before.bytes().to_vec()) } else { Found::Foreign })
 }
 

@@ -10,18 +10,19 @@ use serde_json::Value;
 use super::failure::{Failure, shown};
 use super::journal::Journal;
 use super::{backup, record_engine_run};
-use crate::addr::{Flavor, ModuleInstance, ModulePath};
+use crate::addr::{Flavor, ModuleInstance, ModulePath, Target};
 use crate::diagnostic::{count, list};
 use crate::engine::{self, DeferInterrupts, Engine};
 use crate::model::Node;
 use crate::refactor::remove::{Action, Verb};
-use crate::state::Origin;
 
 /// Puts a question to the user. It fails if they interrupt it.
 pub type Ask<'a> = &'a dyn Fn(&str, &DeferInterrupts) -> anyhow::Result<bool>;
 
 pub struct Stage<'a> {
     pub engine: &'a Engine,
+    /// What `engine` is.
+    pub version: Target,
     pub top: Node<'a>,
     pub action: &'a Action,
     /// `-var` and `-var-file`.
@@ -33,7 +34,7 @@ pub struct Stage<'a> {
 
 impl Stage<'_> {
     fn dir(&self) -> &Path {
-        &self.top.module().dir
+        self.action.dir(self.top.project)
     }
 
     /// Runs the stage in the selected workspace. Gives the backup, if it made one.
@@ -74,22 +75,27 @@ impl Stage<'_> {
             &format!("Forget {objects} of {modules}? They keep running, and nothing manages them."),
             interrupts,
         )?;
-        let plain = self.action.state.iter().find(|it| !matches!(it.origin, Origin::Remote { encrypted: true, .. }));
+        let plain = self.action.state.iter().find(|it| !it.origin.is_encrypted());
         let backup = match plain {
             Some(state) => Some(backup::keep(&Journal::open(self.top.project.paths.home())?, self.dir(), state)?),
             None => None,
         };
         self.record()?;
         let targets = self.action.targets.iter().map(|target| target.to_string().into());
-        self.stream("state rm", targets)?;
+        self.stream("state rm", self.variables_for("state").iter().cloned().chain(targets))?;
         Ok(backup)
+    }
+
+    fn variables_for(&self, subcommand: &str) -> &[OsString] {
+        if engine::takes_variables(self.version, subcommand) { self.variables } else { &[] }
     }
 
     /// A saved plan holds every variable but the ephemeral ones, and those that OpenTofu needs to decrypt it.
     fn variables_again(&self) -> &[OsString] {
         let module = self.top.module();
+        let is_encrypted = module.encrypts_state() || crate::backend::is_encrypted_by_environment();
         let is_needed = module.variables.values().any(|variable| variable.flag("ephemeral") == Some(true))
-            || (self.top.target().flavor() == Flavor::OpenTofu && module.encrypts_state());
+            || (self.version.flavor() == Flavor::OpenTofu && is_encrypted);
         if is_needed { self.variables } else { &[] }
     }
 
@@ -110,10 +116,7 @@ impl Stage<'_> {
         self.stream("plan", args)?;
 
         let mut show = self.engine.plumbing(self.dir(), None);
-        show.args(["show", "-json"]);
-        if self.top.module().encrypts_state() {
-            show.args(self.variables_again());
-        }
+        show.args(["show", "-json"]).args(self.variables_for("show"));
         let saved = SavedPlan::parse(&engine::run(show.arg(&file), &[])?)?;
         let (inside, outside) = saved.changes(&self.action.modules);
         let modules = list(&self.action.modules);

@@ -1,6 +1,6 @@
 //! The writes of one apply or undo, which land whole or are rolled back.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Context;
@@ -9,8 +9,9 @@ use super::disk::{self, Syncs};
 use super::failure::{Failure, shown};
 use super::journal::{Entry, Journal, Status};
 use super::locks::Locks;
-use super::record::{FileEntry, Record};
-use super::{check, rollback};
+use super::record::{FileEntry, Life, Record, StateEntry, Turn};
+use super::{backup, check, rollback};
+use crate::backend::Connections;
 use crate::platform::PRIVATE;
 use crate::source::encode;
 use crate::state::State;
@@ -20,22 +21,42 @@ pub struct Transaction {
     pub record: Record,
     /// What each of the record's states holds now.
     pub states: Vec<Arc<State>>,
+    /// For each of the record's pushes: the state as it was pulled, and what replaces it.
+    pub pushes: Vec<(Arc<State>, Vec<u8>)>,
     pub locks: Locks,
+}
+
+/// What may have been touched.
+#[derive(Default)]
+struct Begun {
+    files: usize,
+    /// By their turns.
+    pushes: Vec<usize>,
+    created: Vec<PathBuf>,
 }
 
 impl Transaction {
     /// Journals the record as `entry`, writes it, and marks it `done`.
-    pub fn run(mut self, journal: &Journal, entry: Entry, done: Status) -> Result<Record, Failure> {
+    pub fn run(
+        mut self,
+        journal: &Journal,
+        entry: Entry,
+        done: Status,
+        connections: &Connections,
+    ) -> Result<Record, Failure> {
         self.record.note_new_folders();
-        let mut begun = 0;
+        let mut begun = Begun::default();
         let result = (journal.save(entry, &self.record).map_err(Failure::from))
-            .and_then(|()| self.write(&mut begun))
+            .and_then(|()| self.write(&mut begun, connections))
             .and_then(|()| Ok(journal.mark(entry, done)?));
         let Err(failure) = result else { return Ok(self.record) };
 
         // The other files are untouched, and one of them may be what someone has just edited.
-        self.record.files.truncate(begun);
-        let restored = rollback::roll_back(&self.record, &mut self.locks).and_then(|()| Ok(journal.remove(entry)?));
+        self.record.files.truncate(begun.files);
+        self.record.pushes.retain(|push| begun.pushes.contains(&push.turn));
+        self.record.states.retain(|state| state.life != Life::Created || begun.created.contains(&state.path));
+        let restored =
+            rollback::roll_back(&self.record, &mut self.locks, connections).and_then(|()| Ok(journal.remove(entry)?));
         Err(match restored {
             Ok(()) => failure.followed_by("Every file is as it was."),
             Err(second) => failure.followed_by(format!(
@@ -44,18 +65,39 @@ impl Transaction {
         })
     }
 
-    /// `begun` counts the files that may have been touched.
-    fn write(&mut self, begun: &mut usize) -> Result<(), Failure> {
-        let Self { record, states, locks } = self;
+    fn write(&mut self, begun: &mut Begun, connections: &Connections) -> Result<(), Failure> {
+        let Self { record, states, pushes, locks } = self;
         let mut syncs = Syncs::default();
         for folder in &record.new_folders {
             disk::create_folder(folder)?;
             syncs.name(folder);
         }
         for (entry, state) in record.states.iter().zip(&*states) {
-            disk::create(&entry.backup, Some(PRIVATE), state.bytes())?;
-            syncs.content(&entry.backup);
-            syncs.name(&entry.backup);
+            match entry.life {
+                Life::Kept => {
+                    disk::create(&entry.backup, Some(PRIVATE), state.bytes())?;
+                    syncs.content(&entry.backup);
+                    syncs.name(&entry.backup);
+                }
+                Life::Created => {
+                    let was_there = disk::exists(&entry.path);
+                    begun.created.extend((!was_there).then(|| entry.path.clone()));
+                    let locked = locks.create(&entry.path);
+                    if matches!(locked, Err(Failure::NeedsPerson(_)))
+                        || (locked.is_ok() && !locks.holds(&entry.path, b"")?)
+                    {
+                        begun.created.retain(|path| *path != entry.path);
+                        return Err(changed_meanwhile(&entry.path));
+                    }
+                    locked?;
+                    begun.created.push(entry.path.clone());
+                }
+                Life::Deleted => backup::write(&entry.backup, state.bytes())?,
+            }
+        }
+        for (entry, (state, _)) in record.pushes.iter().zip(&*pushes) {
+            let copy = if entry.backend.encrypted { state.hollow() } else { state.bytes().to_vec() };
+            backup::write(&entry.kept, &copy)?;
         }
         syncs.run()?;
 
@@ -64,19 +106,30 @@ impl Transaction {
             let found = disk::read(&file.path)?;
             if found.as_deref() == file.after.as_deref().map(encode).as_deref() {
                 // Another name of this file was written a moment ago.
-                *begun += 1;
+                begun.files += 1;
                 continue;
             }
             if !check::is_before(file)? {
                 return Err(changed_meanwhile(&file.path));
             }
-            *begun += 1;
+            begun.files += 1;
             put(file, file.after.as_deref())?;
         }
-        for (entry, state) in record.states.iter().zip(&*states) {
-            let rewrite = state.rewrite(&entry.rebinds, entry.after.serial);
-            let rewrite = rewrite.with_context(|| format!("the address changes do not fit {}", shown(&entry.path)))?;
-            locks.overwrite(&entry.path, &rewrite.pieces())?;
+        let moves_objects = record.moves_objects();
+        for turn in record.turns() {
+            match turn {
+                Turn::State(index) => {
+                    write_state(&record.states[index], &states[index], locks)?;
+                    if moves_objects {
+                        locks.sync_one(&record.states[index].path)?;
+                    }
+                }
+                Turn::Push(index) => {
+                    let (pulled, bytes) = &pushes[index];
+                    begun.pushes.push(record.pushes[index].turn);
+                    record.pushes[index].push(connections, pulled, bytes)?;
+                }
+            }
         }
         for moved in &record.moves {
             if disk::exists(&moved.to) {
@@ -87,6 +140,15 @@ impl Transaction {
         disk::remove_empty_folders(&record.old_folders)?;
         Ok(sync(record, locks)?)
     }
+}
+
+fn write_state(entry: &StateEntry, state: &State, locks: &mut Locks) -> anyhow::Result<()> {
+    if entry.life == Life::Deleted {
+        return locks.remove(&entry.path);
+    }
+    let rewrite = state.rewritten(&entry.rebinds, &entry.patch, entry.after.serial);
+    let rewrite = rewrite.with_context(|| format!("the address changes do not fit {}", shown(&entry.path)))?;
+    locks.overwrite(&entry.path, &rewrite.pieces())
 }
 
 fn changed_meanwhile(path: &Path) -> Failure {

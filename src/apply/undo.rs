@@ -1,5 +1,6 @@
 //! Reversing an apply, as a transaction of its own.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -8,10 +9,11 @@ use anyhow::{Context, Result, anyhow};
 use super::failure::{Failure, listed, shown};
 use super::journal::{Entry, Journal, Status};
 use super::locks::Locks;
-use super::record::{self, FileEntry, MoveEntry, Record, Revision, StateEntry};
+use super::record::{self, FileEntry, Life, MoveEntry, PushEntry, Record, Revision, StateEntry};
 use super::transaction::Transaction;
 use super::write::mode_of;
-use super::{backup, check, rollback};
+use super::{backup, check, disk, homes, rollback};
+use crate::backend::Connections;
 use crate::state::{Rebind, State};
 
 #[derive(Debug, Default)]
@@ -24,17 +26,17 @@ pub struct Undone {
 }
 
 /// Reverses the whole of the last apply that touched something under `within`.
-pub fn undo(home: &Path, within: &Path) -> Result<Undone, Failure> {
+pub fn undo(within: &Path, variables: &[OsString]) -> Result<Undone, Failure> {
     let within = dunce::canonicalize(within).with_context(|| format!("cannot open {}", shown(within)))?;
     let nothing = || Failure::Error(anyhow!("nothing to undo: no apply is on record for {}", within.display()));
-    if Journal::entries_in(home)?.is_empty() {
-        return Err(nothing());
-    }
-    let journal = Journal::open(home)?;
+    let mut journal = Journal::open(&latest_home(&within)?.ok_or_else(nothing)?)?;
+    journal.asked = Some(within.clone());
+    journal.variables = variables.to_vec();
     let mut notes: Vec<String> = rollback::recover(&journal)?.into_iter().collect();
     let entries = journal.entries()?;
-    let Some((entry, applied)) = last_apply(&journal, &entries, &within)? else {
-        return Err(engine_runs(&journal, &entries, &within)?.into_iter().fold(nothing(), Failure::followed_by));
+    let Some(entry) = last_apply(&journal.home, &entries, &within)? else {
+        notes.extend(engine_runs(&journal, &entries, &within)?);
+        return Err(notes.into_iter().fold(nothing(), Failure::followed_by));
     };
     if entry.status == Status::Reverted {
         journal.remove(entry)?;
@@ -43,46 +45,66 @@ pub fn undo(home: &Path, within: &Path) -> Result<Undone, Failure> {
     }
     // A removal runs the engine both before and after it edits, so all the runs since the apply before this one count.
     let older = &entries[..entries.partition_point(|other| other.number < entry.number)];
-    let since = last_apply(&journal, older, &within)?.map_or(0, |(previous, _)| previous.number);
+    let since = last_apply(&journal.home, older, &within)?.map_or(0, |previous| previous.number);
     let runs = engine_runs(&journal, &entries[entries.partition_point(|other| other.number <= since)..], &within)?;
 
-    let transaction = match prepare(&journal, &entries, &applied) {
+    let applied = journal.load(entry)?;
+    let connections = Connections::default();
+    let transaction = match prepare(&journal, &entries, &applied, &connections) {
         Err(refusal @ Failure::NeedsPerson(_)) => return Err(runs.into_iter().fold(refusal, Failure::followed_by)),
         prepared => prepared?,
     };
     // These come first so that the apply stays on record, and can be undone again, until the last of them is through.
     for remote in &transaction.record.remotes {
         remote
-            .push(&journal)
+            .push(&journal, &connections)
             .map_err(|failure| failure.followed_by("No file was changed. Run undo again to finish."))?;
     }
-    let record = transaction.run(&journal, entry.with(Status::Undoing), Status::Undone)?;
+    let record = transaction.run(&journal, entry.with(Status::Undoing), Status::Undone, &connections)?;
     // The undone entry hides this one already.
     let _ = journal.remove(entry);
 
     let kept = record.old_folders.iter().filter(|folder| folder.exists());
     notes.extend(kept.map(|folder| format!("{} stays, since it now holds other files.", shown(folder))));
-    if record.targets().next().is_none() && record.remotes.is_empty() {
-        notes.push("The last apply stopped before it changed anything. No earlier apply was undone.".to_owned());
+    if record.targets().next().is_none() && record.remotes.is_empty() && record.pushes.is_empty() {
+        notes.push("All was already as before the last apply. No earlier apply was undone.".to_owned());
     }
     notes.extend(runs);
     let states = record.states.iter().map(|state| shown(record.destination(&state.path)));
     let files = record.files.iter().map(|file| &file.path).chain(record.moves.iter().map(|moved| &moved.to));
     Ok(Undone {
         files: files.cloned().collect(),
-        states: states.chain(record.remotes.iter().map(|remote| remote.describe())).collect(),
+        states: states
+            .chain(record.remotes.iter().map(|remote| remote.describe()))
+            .chain(record.pushes.iter().map(|push| push.describe()))
+            .collect(),
         notes,
     })
 }
 
-fn last_apply(journal: &Journal, entries: &[Entry], within: &Path) -> Result<Option<(Entry, Record)>> {
+/// The home whose journal has the newest apply that touched `within`. Failing that, the nearest with any entry.
+fn latest_home(within: &Path) -> Result<Option<PathBuf>> {
+    let mut homes = Vec::new();
+    for home in homes::around(within) {
+        let entries = Journal::entries_in(&home)?;
+        let unfinished = entries.iter().copied().find(|entry| entry.is_unfinished());
+        let last = match unfinished {
+            Some(entry) if Journal::peek(&home, entry)?.touches(within) => Some(entry),
+            _ => last_apply(&home, &entries, within)?,
+        };
+        let time = last.and_then(|entry| entry.path_in(&home).metadata().ok()?.modified().ok());
+        if time.is_some() || (!entries.is_empty() && within.starts_with(&home)) {
+            homes.push((time, home));
+        }
+    }
+    Ok(homes.into_iter().max().map(|(_, home)| home))
+}
+
+fn last_apply(home: &Path, entries: &[Entry], within: &Path) -> Result<Option<Entry>> {
     for &entry in entries.iter().rev() {
-        if matches!(entry.status, Status::Applied | Status::Reverted) && !entries.contains(&entry.with(Status::Undone))
-        {
-            let record = journal.load(entry)?;
-            if record.touches(within) {
-                return Ok(Some((entry, record)));
-            }
+        let is_apply = matches!(entry.status, Status::Applied | Status::Reverted);
+        if is_apply && !entries.contains(&entry.with(Status::Undone)) && Journal::peek(home, entry)?.touches(within) {
+            return Ok(Some(entry));
         }
     }
     Ok(None)
@@ -105,7 +127,12 @@ fn engine_runs(journal: &Journal, entries: &[Entry], within: &Path) -> Result<Ve
     Ok(notes)
 }
 
-fn prepare(journal: &Journal, entries: &[Entry], applied: &Record) -> Result<Transaction, Failure> {
+fn prepare(
+    journal: &Journal,
+    entries: &[Entry],
+    applied: &Record,
+    connections: &Connections,
+) -> Result<Transaction, Failure> {
     let mut record = Record {
         files: applied.files.iter().map(reverse_file).collect(),
         moves: applied
@@ -116,9 +143,20 @@ fn prepare(journal: &Journal, entries: &[Entry], applied: &Record) -> Result<Tra
         old_folders: applied.new_folders.clone(),
         ..Record::default()
     };
+    // What version control has put back already needs no undoing.
+    let mut files = Vec::new();
+    for (forward, back) in applied.files.iter().zip(std::mem::take(&mut record.files)) {
+        if !check::is_before(forward)? {
+            files.push(back);
+        }
+    }
+    record.files = files;
+    record.moves.retain(|back| back.is_state || disk::exists(&back.from) || !disk::exists(&back.to));
+
     let mut changed = Vec::new();
     for remote in &applied.remotes {
-        let found = if remote.workspace_exists()? { Some(remote.pull()?.fingerprint()) } else { None };
+        let found =
+            if remote.workspace_exists(connections)? { Some(remote.pull(connections)?.fingerprint()) } else { None };
         match found {
             Some(found) if found == remote.after => record.remotes.push(remote.reversed()),
             // The apply stopped before this push, or an earlier undo stopped after it.
@@ -137,10 +175,27 @@ fn prepare(journal: &Journal, entries: &[Entry], applied: &Record) -> Result<Tra
         let path = applied.destination(&entry.path);
         match locks.read(path)?.and_then(|bytes| record::parse_state(path, bytes)) {
             Some(state) if is_as_applied(journal, entries, &state, entry)? => {
-                record.states.push(reverse_state(entry, path, state.serial));
+                record.states.push(reverse_state(journal, entry, path, state.serial));
                 states.push(Arc::new(state));
             }
+            Some(state) if state.fingerprint() == entry.before.fingerprint => {}
+            None if entry.life == Life::Created && !disk::exists(path) => {}
             _ => changed.push(shown(path)),
+        }
+    }
+    let mut pushes = Vec::new();
+    let pulled: Vec<Arc<State>> =
+        applied.pushes.iter().map(|push| push.pull(connections).map(Arc::new)).collect::<Result<_>>()?;
+    let donors: Vec<&State> = pulled.iter().chain(&states).map(|state| &**state).collect();
+    for (push, found) in applied.pushes.iter().zip(&pulled) {
+        match found.digest() {
+            digest if digest == push.after => {
+                let kept = backup::kept_name(journal, &push.backend.dir, &push.workspace, push.turn);
+                record.pushes.push(PushEntry { turn: reverse_turn(push.turn), ..push.reversed(&kept) });
+                pushes.push((Arc::clone(found), push.restored(found, &donors)?));
+            }
+            digest if digest == push.before => {}
+            _ => changed.push(push.describe()),
         }
     }
     for moved in record.moves.iter().filter(|moved| moved.fingerprint.is_some()) {
@@ -158,7 +213,7 @@ fn prepare(journal: &Journal, entries: &[Entry], applied: &Record) -> Result<Tra
             listed(changed)
         )));
     }
-    Ok(Transaction { record, states, locks })
+    Ok(Transaction { record, states, pushes, locks })
 }
 
 fn reverse_file(file: &FileEntry) -> FileEntry {
@@ -166,10 +221,22 @@ fn reverse_file(file: &FileEntry) -> FileEntry {
     FileEntry { path: file.path.clone(), before: file.after.clone(), after: file.before.clone(), mode }
 }
 
-fn reverse_state(entry: &StateEntry, path: &Path, serial: u64) -> StateEntry {
+fn reverse_turn(turn: usize) -> usize {
+    (u32::MAX as usize).saturating_sub(turn)
+}
+
+fn reverse_state(journal: &Journal, entry: &StateEntry, path: &Path, serial: u64) -> StateEntry {
+    // The folder of a state that is deleted may go too.
+    let (life, backup) = match entry.life {
+        Life::Created => (Life::Deleted, backup::kept_name(journal, path, "", entry.turn)),
+        Life::Kept | Life::Deleted => (Life::Kept, backup::free_name(&entry.path)),
+    };
     StateEntry {
         path: path.to_owned(),
-        backup: backup::free_name(&entry.path),
+        backup,
+        life,
+        turn: reverse_turn(entry.turn),
+        patch: entry.patch.reversed(),
         before: Revision { serial, ..entry.after.clone() },
         after: Revision { serial: serial + 1, ..entry.before.clone() },
         rebinds: entry.rebinds.iter().map(Rebind::reversed).collect(),
@@ -183,7 +250,7 @@ fn is_as_applied(journal: &Journal, entries: &[Entry], state: &State, applied: &
     let mut undos = entries.iter().rev().filter(|entry| entry.status == Status::Undone);
     while revision != applied.after {
         let Some(&undo) = undos.next() else { return Ok(false) };
-        let undone = journal.load(undo)?.states.into_iter().find(|undone| undone.after == revision);
+        let undone = Journal::peek(&journal.home, undo)?.states.into_iter().find(|undone| undone.after == revision);
         revision.serial = undone.and_then(|undone| undone.restores).unwrap_or(revision.serial);
     }
     Ok(true)

@@ -9,13 +9,13 @@ use anyhow::{Context, Result};
 use super::failure::{Failure, listed, shown};
 use super::journal::{Journal, Status};
 use super::locks::Locks;
-use super::record::{self, FileEntry, MoveEntry, Record, RemoteEntry, Revision, StateEntry};
+use super::record::{self, FileEntry, Life, MoveEntry, PushEntry, Record, RemoteEntry, Revision, StateEntry};
 use super::transaction::Transaction;
-use super::{backup, check};
-use crate::addr::Flavor;
+use super::{backup, check, disk};
+use crate::backend::Connections;
 use crate::platform;
 use crate::rewrite::change::{ChangeSet, FileChange, StateChange};
-use crate::state::{Origin, State};
+use crate::state::{Origin, Remote, State};
 
 #[derive(Debug, Default)]
 pub struct Written {
@@ -34,16 +34,19 @@ pub fn write(home: &Path, changes: &ChangeSet) -> Result<Written, Failure> {
     if earlier.iter().any(|entry| entry.is_unfinished()) {
         return Err(Failure::NeedsPerson("another run was interrupted just now. Try again, to roll it back.".into()));
     }
-    let transaction = prepare(changes)?;
-    let record = transaction.run(&journal, journal.next(Status::Applying)?, Status::Applied)?;
+    let connections = Connections::default();
+    let transaction = prepare(changes, &journal, &connections)?;
+    let record = transaction.run(&journal, journal.next(Status::Applying)?, Status::Applied, &connections)?;
     for entry in earlier.into_iter().filter(|entry| entry.status == Status::Reverted) {
         // One that stays costs an undo that does nothing.
         let _ = journal.remove(entry);
     }
 
-    let mut backups: Vec<_> = record.states.into_iter().map(|state| state.backup).collect();
+    let mut backups: Vec<_> =
+        record.states.into_iter().filter(|it| it.life == Life::Kept).map(|it| it.backup).collect();
+    backups.extend(record.pushes.into_iter().filter(|push| !push.backend.encrypted).map(|push| push.kept));
     for (pushed, remote) in record.remotes.iter().enumerate() {
-        backups.extend(remote.push(&journal).map_err(|failure| {
+        backups.extend(remote.push(&journal, &connections).map_err(|failure| {
             failure.followed_by(format!(
                 "All local changes are made, and {pushed} of {} remote states are pushed. Run the same command to finish.",
                 record.remotes.len()
@@ -53,32 +56,43 @@ pub fn write(home: &Path, changes: &ChangeSet) -> Result<Written, Failure> {
     Ok(Written { backups })
 }
 
-fn prepare(changes: &ChangeSet) -> Result<Transaction, Failure> {
+fn prepare(changes: &ChangeSet, journal: &Journal, connections: &Connections) -> Result<Transaction, Failure> {
     let mut record = Record { files: changes.files.iter().map(file_entry).collect(), ..Record::default() };
     let mut local = Vec::new();
-    for change in &changes.states {
-        match &change.state.origin {
-            Origin::Local(path) => local.push((path.as_path(), change)),
-            Origin::Remote { root, encrypted } => record.remotes.push(remote_entry(root, *encrypted, change)?),
-        }
-    }
+    let mut pushes = Vec::new();
     // Pulling is slow, so it comes before the locks.
     let mut changed = Vec::new();
+    for (turn, change) in in_order(&changes.states)?.into_iter().enumerate() {
+        match &change.state.origin {
+            Origin::Local(path) => local.push((path.as_path(), change, turn)),
+            Origin::Remote(remote) if change.patch.is_empty() => record.remotes.push(remote_entry(remote, change)?),
+            Origin::Remote(remote) => {
+                let (entry, bytes) = push_entry(journal, remote, change, turn)?;
+                let now = entry.pull(connections)?;
+                if (now.serial, now.fingerprint()) != (change.state.serial, change.state.fingerprint()) {
+                    changed.push(entry.describe());
+                }
+                record.pushes.push(entry);
+                pushes.push((Arc::clone(&change.state), bytes));
+            }
+        }
+    }
     for remote in &record.remotes {
-        changed.extend((remote.pull()?.fingerprint() != remote.before).then(|| remote.describe()));
+        changed.extend((remote.pull(connections)?.fingerprint() != remote.before).then(|| remote.describe()));
     }
     record.remotes.retain(|remote| !remote.rebinds.is_empty());
 
-    let rebound: Vec<&Path> = local.iter().filter(|(_, change)| !change.rebinds.is_empty()).map(|it| it.0).collect();
+    let rebound: Vec<&Path> = local.iter().filter(|(_, change, _)| !change.is_empty()).map(|it| it.0).collect();
     let moved = changes.moves.iter().filter(|moved| moved.is_state).map(|moved| moved.from.as_path());
     check::links(changes, &rebound)?;
     check::writable(changes.files.iter().map(|file| file.path.as_path()).chain(rebound.clone()).chain(moved.clone()))?;
     let locks = Locks::acquire(rebound.into_iter().chain(moved).chain(lockable(&local)))?;
 
     let mut states = Vec::new();
-    for (path, change) in local {
-        let (same, entry) = rayon::join(|| locks.holds(path, change.state.bytes()), || state_entry(path, change));
-        changed.extend((!same?).then(|| shown(path)));
+    for (path, change, turn) in local {
+        let (same, entry) = rayon::join(|| locks.holds(path, change.state.bytes()), || state_entry(path, change, turn));
+        let is_still_absent = change.state.is_absent() && !disk::exists(path);
+        changed.extend((!same? && !is_still_absent).then(|| shown(path)));
         if let Some(entry) = entry? {
             record.states.push(entry);
             states.push(Arc::clone(&change.state));
@@ -105,12 +119,12 @@ fn prepare(changes: &ChangeSet) -> Result<Transaction, Failure> {
             "{changed} changed after the plan was made. Nothing was written: run the same command again."
         )));
     }
-    Ok(Transaction { record, states, locks })
+    Ok(Transaction { record, states, pushes, locks })
 }
 
 /// The states that are only relied on. A running engine may be about to change one, unless it is read-only.
-fn lockable<'a>(local: &[(&'a Path, &StateChange)]) -> Vec<&'a Path> {
-    let relied_on = local.iter().filter(|(_, change)| change.rebinds.is_empty()).map(|&(path, _)| path);
+fn lockable<'a>(local: &[(&'a Path, &StateChange, usize)]) -> Vec<&'a Path> {
+    let relied_on = local.iter().filter(|(_, change, _)| change.is_empty()).map(|&(path, ..)| path);
     relied_on.filter(|path| check::writable([*path].into_iter()).is_ok()).collect()
 }
 
@@ -125,27 +139,61 @@ pub(super) fn mode_of(path: &Path) -> Option<u32> {
 }
 
 /// `None` if the state already has these addresses.
-fn state_entry(path: &Path, change: &StateChange) -> Result<Option<StateEntry>> {
+fn state_entry(path: &Path, change: &StateChange, turn: usize) -> Result<Option<StateEntry>> {
     let (state, rebinds) =
         (&change.state, change.state.rebinds(&change.rebinds).with_context(|| misfit(&change.state))?);
-    if rebinds.is_empty() {
+    if rebinds.is_empty() && change.patch.is_empty() {
         return Ok(None);
     }
     let serial = state.serial + 1;
-    let rewrite = state.rewrite(&rebinds, serial).with_context(|| misfit(state))?;
+    let rewrite = state.rewritten(&rebinds, &change.patch, serial).with_context(|| misfit(state))?;
     let (before, fingerprint) = rayon::join(|| Revision::of(state), || rewrite.fingerprint());
     let (backup, after) = (backup::free_name(path), Revision { serial, fingerprint });
-    Ok(Some(StateEntry { path: path.to_owned(), backup, before, after, rebinds, restores: None }))
+    let life = if state.is_absent() { Life::Created } else { Life::Kept };
+    let patch = (*change.patch).clone();
+    Ok(Some(StateEntry { path: path.to_owned(), backup, before, after, rebinds, restores: None, patch, life, turn }))
 }
 
-fn remote_entry(root: &Path, encrypted: bool, change: &StateChange) -> Result<RemoteEntry> {
+/// Also gives what to push.
+fn push_entry(journal: &Journal, remote: &Remote, change: &StateChange, turn: usize) -> Result<(PushEntry, Vec<u8>)> {
+    let state = &change.state;
+    let rebinds = state.rebinds(&change.rebinds).with_context(|| misfit(state))?;
+    let after =
+        state.rewritten(&rebinds, &change.patch, state.serial_for_push()).with_context(|| misfit(state))?.parsed()?;
+    let had = state.addresses();
+    let has = after.addresses();
+    let entry = PushEntry {
+        backend: remote.clone(),
+        workspace: state.workspace.to_string(),
+        before: state.digest(),
+        after: after.digest(),
+        gone: had.difference(&has).map(ToString::to_string).collect(),
+        came: has.difference(&had).map(ToString::to_string).collect(),
+        kept: backup::kept_name(journal, &remote.dir, &state.workspace, turn),
+        turn,
+    };
+    Ok((entry, after.bytes().to_vec()))
+}
+
+/// Each state comes before those that it takes objects from, so that no crash leaves an object in neither.
+pub fn in_order(changes: &[StateChange]) -> Result<Vec<&StateChange>> {
+    let (mut waiting, others): (Vec<_>, Vec<_>) = changes.iter().partition(|it| !it.patch.sources.is_empty());
+    let mut ordered = Vec::new();
+    while !waiting.is_empty() {
+        let gives = |change: &StateChange| waiting.iter().any(|other| other.patch.sources.contains(&change.state.id()));
+        let next = waiting.iter().position(|change| !gives(change));
+        ordered.push(waiting.remove(next.context("objects would move both ways between two states at once")?));
+    }
+    ordered.extend(others);
+    Ok(ordered)
+}
+
+fn remote_entry(remote: &Remote, change: &StateChange) -> Result<RemoteEntry> {
     let state = &change.state;
     let rebinds = state.rebinds(&change.rebinds).with_context(|| misfit(state))?;
     Ok(RemoteEntry {
-        root: root.to_owned(),
+        backend: remote.clone(),
         workspace: state.workspace.to_string(),
-        encrypted,
-        opentofu: encrypted || state.flavor() == Some(Flavor::OpenTofu),
         before: state.fingerprint(),
         after: state.rewrite(&rebinds, state.serial).with_context(|| misfit(state))?.fingerprint(),
         rebinds,
@@ -153,6 +201,6 @@ fn remote_entry(root: &Path, encrypted: bool, change: &StateChange) -> Result<Re
 }
 
 fn misfit(state: &State) -> String {
-    let (Origin::Local(path) | Origin::Remote { root: path, .. }) = &state.origin;
+    let path = state.origin.path();
     format!("the plan's address changes do not fit workspace {} of {}", state.workspace, shown(path))
 }

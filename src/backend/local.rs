@@ -1,5 +1,6 @@
 //! Where the engine keeps things in a root.
 
+use std::collections::BTreeMap;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::{env, fmt, fs};
@@ -9,7 +10,9 @@ use serde_json::Value;
 
 use super::DEFAULT_WORKSPACE;
 use crate::addr::Name;
+use crate::config::Module;
 use crate::engine::data_dir;
+use crate::eval::concrete::{self, Budget, Environment, Found, NoValue, Outcome, Selector};
 use crate::state::{Origin, State, StateError};
 
 const STATE_FILE: &str = "terraform.tfstate";
@@ -31,6 +34,28 @@ impl fmt::Display for ReadError {
 }
 
 impl std::error::Error for ReadError {}
+
+impl ReadError {
+    /// What to do about it, as the start of a sentence.
+    pub fn remedy(&self) -> &'static str {
+        match self {
+            Self::Io(error) if error.kind() == ErrorKind::OutOfMemory => {
+                "Give tfmigrate more memory than the state's size"
+            }
+            Self::Io(error) if error.kind() == ErrorKind::PermissionDenied => "Get permission to read it",
+            Self::Io(_) => "Make the file readable",
+            Self::State(StateError::Encrypted) => "Give the engine its encryption settings",
+            Self::State(StateError::GitCrypt) => "Run `git-crypt unlock`",
+            Self::State(StateError::LfsPointer) => "Run `git lfs pull`",
+            Self::State(StateError::NotUtf8(_)) => {
+                "Save it as UTF-8 (in Windows PowerShell, `terraform state pull > FILE` writes UTF-16)"
+            }
+            Self::State(StateError::UnknownFormat(..3)) => "Apply once with Terraform 0.11, which upgrades the format",
+            Self::State(StateError::UnknownFormat(_)) => "Upgrade tfmigrate",
+            Self::State(StateError::Malformed { .. }) => "Restore the state from a backup",
+        }
+    }
+}
 
 /// `None` if there is no such file.
 pub fn read_local(path: &Path, workspace: Name) -> Result<Option<State>, ReadError> {
@@ -80,13 +105,89 @@ pub struct Initialized {
     pub kind: String,
     pub path: Option<String>,
     pub workspace_dir: Option<String>,
+    /// Where it keeps the state, for people.
+    pub key: String,
 }
 
 pub fn initialized(root: &Path) -> Option<Initialized> {
-    let record: Value = serde_json::from_slice(&fs::read(data_dir(root).join(STATE_FILE)).ok()?).ok()?;
+    initialized_in(&data_dir(root))
+}
+
+pub(super) fn initialized_in(data: &Path) -> Option<Initialized> {
+    let record: Value = serde_json::from_slice(&fs::read(data.join(STATE_FILE)).ok()?).ok()?;
     let text = |value: &Value| value.as_str().filter(|text| !text.is_empty()).map(str::to_owned);
-    let (kind, config) = (&record["backend"]["type"], &record["backend"]["config"]);
-    Some(Initialized { kind: text(kind)?, path: text(&config["path"]), workspace_dir: text(&config["workspace_dir"]) })
+    let kind = text(&record["backend"]["type"])?;
+    let config = &record["backend"]["config"];
+    let key = super::settings::key(&kind, config);
+    Some(Initialized { kind, path: text(&config["path"]), workspace_dir: text(&config["workspace_dir"]), key })
+}
+
+/// The local backend's two settings. A missing one has its default.
+pub struct LocalPlaces {
+    pub path: Option<String>,
+    pub workspace_dir: Option<String>,
+}
+
+/// Where a root with the local backend keeps its states: by `values` of `-backend-config`, or else as `init` set it
+/// up. `None` if a setting cannot be worked out.
+pub fn local_places(module: &Module, values: Option<&[String]>) -> Option<LocalPlaces> {
+    let mut places = LocalPlaces { path: None, workspace_dir: None };
+    let Some(declared) = module.backend() else { return Some(places) };
+    let mut given = BTreeMap::new();
+    match values {
+        Some(values) => {
+            for value in values {
+                given.extend(settings_in(&module.dir, value)?);
+            }
+        }
+        None => {
+            if let Some(initialized) = initialized(&module.dir).filter(|initialized| initialized.kind == "local") {
+                given.extend(initialized.path.map(|path| ("path".to_owned(), path)));
+                given.extend(initialized.workspace_dir.map(|dir| ("workspace_dir".to_owned(), dir)));
+            }
+        }
+    }
+    for (name, place) in [("path", &mut places.path), ("workspace_dir", &mut places.workspace_dir)] {
+        *place = given.remove(name);
+        if let (None, Some(expr)) = (&place, declared.block.body.value(name)) {
+            let locals = Locals { module, budget: Budget::default() };
+            *place = Some(concrete::evaluate(expr, &locals).text().ok()?.into());
+        }
+    }
+    Some(places)
+}
+
+/// OpenTofu works out a backend's settings from locals. A variable can have another value in each run.
+struct Locals<'a> {
+    module: &'a Module,
+    budget: Budget,
+}
+
+impl Environment for Locals<'_> {
+    fn find(&self, root: &str, path: &[Selector]) -> Outcome<Found> {
+        let local = match (root, path.first().and_then(Selector::name)) {
+            ("local", Some(name)) => self.module.local(name).ok_or(NoValue::Unknown)?,
+            _ => return Err(NoValue::Unknown),
+        };
+        Ok(Found { value: concrete::evaluate(local.expr, self), used: 1 })
+    }
+
+    fn budget(&self) -> &Budget {
+        &self.budget
+    }
+}
+
+/// What one value of `-backend-config` sets.
+fn settings_in(root: &Path, value: &str) -> Option<Vec<(String, String)>> {
+    if let Some((name, setting)) = value.split_once('=') {
+        return Some(vec![(name.trim().to_owned(), setting.to_owned())]);
+    }
+    let text = crate::source::decode(fs::read(root.join(value)).ok()?);
+    if value.ends_with(".json") {
+        return serde_json::from_str::<BTreeMap<String, String>>(&text).ok().map(Vec::from_iter);
+    }
+    let body = crate::syntax::parse_hcl(&text).ok()?.body;
+    body.attributes.iter().map(|it| Some((it.name.to_string(), it.value.as_str()?.to_owned()))).collect()
 }
 
 /// The workspace that the engine would use in `root`.

@@ -1,59 +1,79 @@
 //! Any backend, through the engine's `state pull` and `state push`.
 
-use std::path::Path;
+use std::sync::Arc;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, Result, bail};
 use serde::de::IgnoredAny;
 
-use super::{DEFAULT_WORKSPACE, initialized};
+use super::{Connection, DEFAULT_WORKSPACE, initialized};
 use crate::addr::Name;
-use crate::engine::{self, Engine};
-use crate::state::{Origin, Rebind, State};
+use crate::engine;
+use crate::state::{Origin, Remote, Route, State};
+
+/// OpenTofu also takes its encryption settings from the environment, where no file shows them.
+pub fn is_encrypted_by_environment() -> bool {
+    std::env::var_os("TF_ENCRYPTION").is_some_and(|settings| !settings.is_empty())
+}
 
 /// The state of every workspace. One that has none yet is empty. The selected workspace stays as it is.
 ///
 /// The engine prints a state in its own format and with its own version, whatever is stored.
-pub fn pull_all(engine: &Engine, root: &Path, encrypted: bool) -> anyhow::Result<Vec<State>> {
-    // OpenTofu also takes its encryption settings from the environment, where no file shows them.
-    let encrypted = encrypted || std::env::var_os("TF_ENCRYPTION").is_some_and(|settings| !settings.is_empty());
-    workspaces(engine, root)?.into_iter().map(|workspace| pull(engine, root, workspace, encrypted)).collect()
+pub fn pull_all(remote: &Remote) -> Result<Vec<State>> {
+    let mut connection = Connection::open(remote)?;
+    let workspaces = connection.workspaces()?;
+    connection.remote.key = connection.key();
+    workspaces.iter().map(|workspace| connection.pull(workspace)).collect()
 }
 
-pub fn workspaces(engine: &Engine, root: &Path) -> anyhow::Result<Vec<Name>> {
-    const UNSUPPORTED: [&str; 2] = ["workspaces not supported", "named states not supported"];
-    match engine::run(engine.plumbing(root, None).args(["workspace", "list"]), &[]) {
-        Ok(output) => parse_workspaces(&String::from_utf8_lossy(&output))
-            .with_context(|| format!("the engine lists no workspace in {}", root.display())),
-        Err(error) if UNSUPPORTED.iter().any(|words| error.to_string().contains(words)) => {
-            Ok(vec![DEFAULT_WORKSPACE.into()])
+impl Connection {
+    pub fn workspaces(&self) -> Result<Vec<Name>> {
+        const UNSUPPORTED: [&str; 2] = ["workspaces not supported", "named states not supported"];
+        let dir = self.remote.dir.display();
+        match engine::run(&mut self.command(&["workspace", "list"], None)?, &[]) {
+            Ok(output) => parse_workspaces(&String::from_utf8_lossy(&output))
+                .with_context(|| format!("the engine lists no workspace in {dir}")),
+            Err(error) if UNSUPPORTED.iter().any(|words| error.to_string().contains(words)) => {
+                Ok(vec![DEFAULT_WORKSPACE.into()])
+            }
+            Err(error) if self.remote.route == Route::Initialized && initialized(&self.remote.dir).is_none() => {
+                Err(error.context(format!(
+                    "the backend of {dir} is not set up: run the engine's `init` there or give --backend-config, and try again"
+                )))
+            }
+            Err(error) => Err(error.context(format!("cannot list the workspaces of {dir}"))),
         }
-        Err(error) if initialized(root).is_none() => Err(error.context(format!(
-            "the backend of {} is not set up: run the engine's `init` there, and try again",
-            root.display()
-        ))),
-        Err(error) => Err(error.context(format!("cannot list the workspaces of {}", root.display()))),
     }
-}
 
-/// `workspace` must exist: some backends create one that is pulled.
-pub fn pull(engine: &Engine, root: &Path, workspace: Name, encrypted: bool) -> anyhow::Result<State> {
-    let context = format!("cannot read workspace {workspace} of {}", root.display());
-    let pull = || -> anyhow::Result<State> {
-        let output = engine::run(engine.plumbing(root, Some(&workspace)).args(["state", "pull"]), &[])?;
-        Ok(State::parse(Origin::Remote { root: root.to_owned(), encrypted }, workspace, document(output)?)?)
-    };
-    pull().context(context)
-}
+    /// `workspace` must exist: some backends create one that is pulled.
+    pub fn pull(&self, workspace: &str) -> Result<State> {
+        let pull = || -> Result<State> {
+            let output = engine::run(&mut self.command(&["state", "pull"], Some(workspace))?, &[])?;
+            let state = State::parse(self.origin(), workspace.into(), document(output)?)?;
+            // Where nothing is stored, some engines print a state that they make up.
+            let is_made_up = state.serial == 0 && state.lineage.is_empty() && state.resources.is_empty();
+            Ok(if is_made_up { State::absent(self.origin(), workspace.into()) } else { state })
+        };
+        pull().with_context(|| format!("cannot read workspace {workspace} of {}", self.remote.dir.display()))
+    }
 
-/// Stores a pulled state with `rebinds` made. The engine refuses if another run has written since it was pulled.
-pub fn push(engine: &Engine, root: &Path, state: &State, rebinds: &[Rebind]) -> anyhow::Result<()> {
-    // From 0.12 on an engine takes only a serial above the stored one, so one more loses to any other write.
-    // 0.11 takes an equal one too, and raises it by itself.
-    let serial = state.serial + u64::from(state.format > 3);
-    let rewrite = state.rewrite(rebinds, serial).context("the address changes do not fit the state")?;
-    // Standard input keeps a decrypted state off the disk. The flag overrides one from the environment.
-    let mut command = engine.plumbing(root, Some(&state.workspace));
-    engine::run(command.args(["state", "push", "-force=false", "-"]), &rewrite.pieces()).map(drop)
+    /// A workspace that does not exist has an absent state, and is not created.
+    pub fn pull_if_there(&self, workspace: &str) -> Result<State> {
+        if workspace == DEFAULT_WORKSPACE || self.workspaces()?.iter().any(|name| name == workspace) {
+            return self.pull(workspace);
+        }
+        Ok(State::absent(self.origin(), workspace.into()))
+    }
+
+    fn origin(&self) -> Origin {
+        Origin::Remote(Arc::new(self.remote.clone()))
+    }
+
+    /// The engine refuses a state whose serial has been overtaken, or whose lineage is another.
+    pub fn push(&self, workspace: &str, pieces: &[&[u8]]) -> Result<()> {
+        // Standard input keeps a decrypted state off the disk. The flag overrides one from the environment.
+        let mut command = self.command(&["state", "push"], Some(workspace))?;
+        engine::run(command.args(["-force=false", "-"]), pieces).map(drop)
+    }
 }
 
 /// The list is one paragraph of `* name` and `  name` lines. Engines print warnings around it.

@@ -35,6 +35,8 @@ pub enum Command {
         /// The folder that was applied
         #[arg(default_value = ".")]
         dir: PathBuf,
+        #[command(flatten)]
+        variables: Variables,
     },
     /// Validate modules by themselves with the real engine, in a scratch copy
     Validate {
@@ -73,6 +75,15 @@ pub struct ProjectArgs {
     /// Read and write remote states, in every workspace, through the engine
     #[arg(long)]
     pub remote: bool,
+    /// Complete a partial backend, as the engine's -backend-config does
+    #[arg(long, value_name = "FILE|NAME=VALUE", conflicts_with = "state")]
+    pub backend_config: Vec<String>,
+    /// Take each matching file as the backend configuration of one more state
+    #[arg(long, value_name = "GLOB", conflicts_with = "state")]
+    pub each_backend_config: Vec<String>,
+    /// Confirm that a partial backend has no other state that matters here
+    #[arg(long)]
+    pub no_other_states: bool,
     /// Leave out the roots that match. They still count as callers of shared modules
     #[arg(long, value_name = "GLOB")]
     pub exclude: Vec<String>,
@@ -162,6 +173,9 @@ impl ProjectArgs {
             to: self.to,
             state: self.state.clone(),
             remote: self.remote,
+            backend_config: self.backend_config.clone(),
+            each_backend_config: self.each_backend_config.clone(),
+            no_other_states: self.no_other_states,
             exclude: self.exclude.clone(),
             ..Options::default()
         }
@@ -178,6 +192,7 @@ impl PlanArgs {
             removal: super::remove::request(self),
             split_root: self.split_root,
             rebind: self.rebind.clone(),
+            engine_variables: self.variables.engine_args(),
             ..self.project.options()
         }
     }
@@ -188,12 +203,16 @@ impl PlanArgs {
         let mut valued: Vec<(&str, String)> = Vec::new();
         valued.extend(project.to.map(|target| ("to", target.flag())));
         valued.extend(project.state.iter().map(|path| ("state", path.display().to_string())));
+        valued
+            .extend(project.backend_config.iter().map(|value| ("backend-config", crate::state::shown_setting(value))));
+        valued.extend(project.each_backend_config.iter().map(|glob| ("each-backend-config", glob.clone())));
         valued.extend(project.exclude.iter().map(|glob| ("exclude", glob.clone())));
         valued.extend(self.only.iter().map(|migration| ("only", migration.to_string())));
         valued.extend(self.skip.iter().map(|migration| ("skip", migration.to_string())));
         valued.extend(self.rebind.iter().map(|choice| ("rebind", choice.to_string())));
         let switches = [
             ("remote", project.remote),
+            ("no-other-states", project.no_other_states),
             ("verify", self.verify),
             ("as-module", self.as_module),
             ("unroll", self.unroll),

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::args::{ApplyArgs, PlanArgs};
+use super::variables::Variables;
 use super::{Exit, Outcome, output};
 use crate::apply::{self, Failure};
 use crate::load;
@@ -37,7 +38,7 @@ pub fn plan(args: &PlanArgs) -> Outcome {
 
 pub fn apply(args: &ApplyArgs) -> Outcome {
     let paths = load::locate(&args.plan.project.dir)?;
-    recover(&paths)?;
+    recover(&paths, &args.plan.variables)?;
     if !args.plan.removal.remove.is_empty() {
         return super::remove::apply(&paths, args);
     }
@@ -49,8 +50,8 @@ pub fn apply(args: &ApplyArgs) -> Outcome {
     Ok(exit)
 }
 
-pub fn recover(paths: &Paths) -> Result<(), Failure> {
-    if let Some(restored) = apply::recover(paths.home())? {
+pub fn recover(paths: &Paths, variables: &Variables) -> Result<(), Failure> {
+    if let Some(restored) = apply::recover(paths.home(), &variables.engine_args())? {
         output::aside(|out| writeln!(out, "{restored}"));
     }
     Ok(())

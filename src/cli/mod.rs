@@ -47,7 +47,7 @@ fn run(command: Command) -> Outcome {
         Command::Plan(args) => migrate::plan(&args),
         Command::Apply(args) if args.dry_run => migrate::plan(&args.plan),
         Command::Apply(args) => migrate::apply(&args),
-        Command::Undo { dir } => undo::undo(&dir),
+        Command::Undo { dir, variables } => undo::undo(&dir, &variables),
         Command::Validate { dir } => check::validate(&dir),
         Command::Providers(args) => providers::providers(&args),
         Command::Explain { id } => manual::explain(id.as_deref()),

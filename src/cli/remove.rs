@@ -11,13 +11,14 @@ use super::args::{ApplyArgs, PlanArgs, PlanFormat};
 use super::{Exit, Outcome, migrate, output};
 use crate::addr::{ModulePath, Target};
 use crate::apply::{Failure, Stage};
-use crate::backend;
+use crate::backend::{self, Connection};
 use crate::diagnostic::{list, shell_word};
 use crate::engine::{self, DeferInterrupts, Engine};
 use crate::model::{Paths, Project};
 use crate::plan::Options;
 use crate::plan::Plan;
 use crate::refactor::remove::{Action, PublicAttributes, Request, Scope, Verb};
+use crate::state::Route;
 
 #[derive(Args)]
 pub struct RemoveArgs {
@@ -30,9 +31,6 @@ pub struct RemoveArgs {
     /// Take the module's objects out of the state, and leave them running
     #[arg(long, requires = "remove")]
     pub keep_objects: bool,
-    /// Confirm that no other state of a partial backend has objects in the module
-    #[arg(long, requires = "remove")]
-    pub no_other_states: bool,
 }
 
 #[derive(Args)]
@@ -48,11 +46,7 @@ pub struct RunArgs {
 impl RemoveArgs {
     /// For a printed command, each after a space.
     pub fn flags(&self) -> String {
-        let switches = [
-            (" --freeze-outputs", self.freeze_outputs),
-            (" --keep-objects", self.keep_objects),
-            (" --no-other-states", self.no_other_states),
-        ];
+        let switches = [(" --freeze-outputs", self.freeze_outputs), (" --keep-objects", self.keep_objects)];
         let switches = switches.into_iter().filter(|(_, is_set)| *is_set).map(|(flag, _)| flag.to_owned());
         self.remove.iter().map(|path| format!(" --remove {}", shell_word(&path.to_string()))).chain(switches).collect()
     }
@@ -64,7 +58,7 @@ pub fn request(args: &PlanArgs) -> Option<Request> {
         modules: removal.remove.clone(),
         freeze_outputs: removal.freeze_outputs,
         keep_objects: removal.keep_objects,
-        no_other_states: removal.no_other_states,
+        no_other_states: args.project.no_other_states,
         variable_flags: args.variables.flags("-"),
         state_flag: state.map(|it| format!(" -state={}", shell_word(&it.display().to_string()))).unwrap_or_default(),
         public: Arc::default(),
@@ -79,7 +73,11 @@ pub fn with_schemas(plan: Plan, mut options: Options) -> anyhow::Result<Plan> {
     };
     let mut public: Option<PublicAttributes> = None;
     for top in Scope::find(&plan.before, &request.modules)?.tops() {
-        match Engine::find(Some(top.target().flavor())).and_then(|it| it.public_attributes(&top.module().dir)) {
+        let (engine, dir) = match top.root().units.first() {
+            Some(unit) => (Engine::terragrunt(), &unit.dir),
+            None => (Engine::find(Some(top.target().flavor())), &top.module().dir),
+        };
+        match engine.and_then(|it| it.public_attributes(dir, &options.engine_variables)) {
             Ok(found) => public.get_or_insert_with(|| found.clone()).retain(|key, kind| found.get(key) == Some(kind)),
             Err(error) => {
                 output::aside(|out| writeln!(out, "warning: the providers' schemas were not read: {error:#}"));
@@ -103,21 +101,19 @@ pub fn apply(paths: &Paths, args: &ApplyArgs) -> Outcome {
     loop {
         let plan = migrate::make(paths.clone(), &args.plan)?;
         let (project, Some(removal)) = (&*plan.after, &plan.removal) else { return Ok(Exit::Fine) };
-        let is_selected = |action: &&Action| {
-            action.workspace() == Some(&backend::current_workspace(&project.top(action.root).module().dir))
-        };
-        let next = removal.actions.iter().find(is_selected);
+        let next = first_selected(project, &removal.actions)?;
         let runnable = next.filter(|_| run.run).map(|action| find_engine(project, action).map(|it| (action, it)));
         let runnable = runnable.transpose()?;
         if done.is_empty() || runnable.is_none() {
             migrate::write(&plan, &args.plan)?;
         }
-        let Some((action, engine)) = runnable else {
+        let Some((action, (engine, version))) = runnable else {
             next.or(removal.actions.first()).inspect(|action| say_next(project, action, args));
             let is_done = removal.ahead == 0 && plan.blockers().next().is_none();
             return Ok(if is_done { Exit::Fine } else { Exit::NeedsPerson });
         };
-        if done.contains(&(action.root, action.verb)) {
+        let stage_run = (action.dir(project).to_owned(), action.verb);
+        if done.contains(&stage_run) {
             return Err(stalled(action));
         }
         if !done.is_empty() && !plan.changes.is_empty() {
@@ -125,10 +121,11 @@ pub fn apply(paths: &Paths, args: &ApplyArgs) -> Outcome {
                 "the files changed while the engine ran. Run the same command again.".into(),
             ));
         }
-        done.push((action.root, action.verb));
+        done.push(stage_run);
         output::styled(|out| writeln!(out, "\n==> {}\n", action.title(project)))?;
         let stage = Stage {
             engine: &engine,
+            version,
             top: project.top(action.root),
             action,
             variables: &args.plan.variables.engine_args(),
@@ -141,16 +138,41 @@ pub fn apply(paths: &Paths, args: &ApplyArgs) -> Outcome {
     }
 }
 
-fn find_engine(project: &Project, action: &Action) -> anyhow::Result<Engine> {
-    let top = project.top(action.root);
-    let engine = Engine::find(Some(top.target().flavor()))?;
-    let (flavor, version) = engine.version(&top.module().dir)?;
+/// The first action on a state that the engine would use in its folder as it is set up now.
+fn first_selected<'a>(project: &Project, actions: &'a [Action]) -> anyhow::Result<Option<&'a Action>> {
+    for action in actions {
+        let Some(state) = &action.state else { continue };
+        let dir = action.dir(project);
+        let is_selected = match state.origin.remote() {
+            Some(remote) if remote.route == Route::Terragrunt => {
+                Connection::open(remote)?.current_workspace()? == state.workspace
+            }
+            Some(remote) if remote.key != backend::initialized(dir).map(|it| it.key) => false,
+            _ => backend::current_workspace(dir) == state.workspace,
+        };
+        if is_selected {
+            return Ok(Some(action));
+        }
+    }
+    Ok(None)
+}
+
+fn engine_for(project: &Project, action: &Action) -> anyhow::Result<Engine> {
+    match action.unit(project) {
+        Some(_) => Engine::terragrunt(),
+        None => Engine::find(Some(project.top(action.root).target().flavor())),
+    }
+}
+
+fn find_engine(project: &Project, action: &Action) -> anyhow::Result<(Engine, Target)> {
+    let engine = engine_for(project, action)?;
+    let (flavor, version) = engine.version(action.dir(project))?;
     if action.verb != Verb::Forget && !Target::of(flavor, version).has_expressions() {
         bail!(
             "--run checks each plan with `show -json`, which Terraform {version} lacks. Leave out --run to be given the commands."
         );
     }
-    Ok(engine)
+    Ok((engine, Target::of(flavor, version)))
 }
 
 /// The engine ran a stage without error, and the state still calls for it.
@@ -171,7 +193,7 @@ fn stalled(action: &Action) -> Failure {
 fn say_next(project: &Project, action: &Action, args: &ApplyArgs) {
     let (Some(request), Some(workspace)) = (request(&args.plan), action.workspace()) else { return };
     let command = action.command(project, &request, &engine::program_name(project.top(action.root).target().flavor()));
-    let text = match args.run.run {
+    let text = match args.run.run && action.backend_config().is_empty() {
         true => {
             format!("--run acts on the selected workspace only. Select {workspace}, and run the same command again.")
         }

@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
-use super::{Exit, Outcome, migrate, output};
+use super::variables::Variables;
+use super::{Exit, Outcome, output};
 use crate::diagnostic::count;
 use crate::{apply, load};
 
-pub fn undo(dir: &Path) -> Outcome {
+pub fn undo(dir: &Path, variables: &Variables) -> Outcome {
     let paths = load::locate(dir)?;
-    migrate::recover(&paths)?;
-    let undone = apply::undo(paths.home(), &paths.dir)?;
+    let undone = apply::undo(&paths.dir, &variables.engine_args())?;
     output::styled(|out| {
         undone
             .files

@@ -1,24 +1,26 @@
 //! Finding and running Terraform or OpenTofu.
 
 pub mod check;
+mod installation;
 mod interrupt;
 mod schema;
 mod scratch;
 mod trial;
 
 use std::env;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 
 use anyhow::{Context, anyhow, bail};
 
+pub use installation::Installation;
 pub use interrupt::DeferInterrupts;
 pub use scratch::Scratch;
 pub use trial::{Answer, Trial, folders_read};
 
-use crate::addr::{Flavor, Version};
+use crate::addr::{Flavor, Target, Version};
 
 const EXEC_PATH: &str = "TFMIGRATE_EXEC_PATH";
 
@@ -31,21 +33,52 @@ pub fn data_dir(root: &Path) -> PathBuf {
 pub struct Engine {
     /// Absolute, since the engine runs in other folders. Links are kept: version managers go by the name.
     program: PathBuf,
+    /// The words before the subcommand, as in `terragrunt run --`.
+    leading: Vec<String>,
+    /// The engine that Terragrunt is to run, if the user chose one.
+    wrapped: Option<PathBuf>,
 }
 
 impl Engine {
     /// `$TFMIGRATE_EXEC_PATH`, else `terraform` or `tofu` on the PATH. `prefer` decides where there are both.
     pub fn find(prefer: Option<Flavor>) -> anyhow::Result<Self> {
-        let program = match chosen() {
-            Some(name) => which::which(&name)
-                .map_err(|_| anyhow!("{EXEC_PATH} is `{}`, which is not a program that can be run", name.display()))?,
-            None => (prefer.into_iter().chain([Flavor::Terraform, Flavor::OpenTofu]))
-                .find_map(|flavor| which::which(flavor.program()).ok())
-                .with_context(|| {
-                    format!("neither `terraform` nor `tofu` is on the PATH: install one, or set {EXEC_PATH} to it")
-                })?,
+        if let Some(engine) = Self::chosen()? {
+            return Ok(engine);
+        }
+        let mut flavors = prefer.into_iter().chain([Flavor::Terraform, Flavor::OpenTofu]);
+        let program = flavors.find_map(|flavor| which::which(flavor.program()).ok()).with_context(|| {
+            format!("neither `terraform` nor `tofu` is on the PATH: install one, or set {EXEC_PATH} to it")
+        })?;
+        Self::new(program, Vec::new())
+    }
+
+    /// The engine as Terragrunt runs it, in a unit's folder.
+    pub fn terragrunt() -> anyhow::Result<Self> {
+        let wrapped = match Self::chosen()? {
+            Some(engine) if engine.is_terragrunt() && !engine.leading.is_empty() => return Ok(engine),
+            Some(engine) if engine.is_terragrunt() => {
+                return Self::new(engine.program, vec!["run".into(), "--".into()]);
+            }
+            chosen => chosen.map(|engine| engine.program),
         };
-        Ok(Self { program: std::path::absolute(program)? })
+        let program = which::which("terragrunt").ok().context("`terragrunt` is not on the PATH")?;
+        Ok(Self { wrapped, ..Self::new(program, vec!["run".into(), "--".into()])? })
+    }
+
+    fn new(program: PathBuf, leading: Vec<String>) -> anyhow::Result<Self> {
+        Ok(Self { program: std::path::absolute(program)?, leading, wrapped: None })
+    }
+
+    fn chosen() -> anyhow::Result<Option<Self>> {
+        let words = chosen_words();
+        let Some((name, leading)) = words.split_first() else { return Ok(None) };
+        let program = which::which(name)
+            .map_err(|_| anyhow!("{EXEC_PATH} is `{}`, which is not a program that can be run", words.join(" ")))?;
+        Self::new(program, leading.to_vec()).map(Some)
+    }
+
+    pub fn is_terragrunt(&self) -> bool {
+        self.program.file_stem().is_some_and(|name| name == "terragrunt")
     }
 
     /// What runs in `dir`: a version manager chooses by folder.
@@ -55,9 +88,21 @@ impl Engine {
             .with_context(|| format!("`{} version` names neither Terraform nor OpenTofu", self.program.display()))
     }
 
-    pub fn command(&self, dir: &Path) -> Command {
+    /// The program with no word after it. For Terragrunt, that takes Terragrunt's own commands.
+    pub fn own_command(&self, dir: &Path) -> Command {
         let mut command = Command::new(&self.program);
         command.current_dir(dir);
+        if self.is_terragrunt() {
+            // Terragrunt would put a time and a name before each line.
+            command.env("TG_TF_FORWARD_STDOUT", "true");
+            command.envs(self.wrapped.iter().map(|engine| ("TG_TF_PATH", engine)));
+        }
+        command
+    }
+
+    pub fn command(&self, dir: &Path) -> Command {
+        let mut command = self.own_command(dir);
+        command.args(&self.leading);
         command
     }
 
@@ -75,6 +120,12 @@ impl Engine {
         let interrupts = DeferInterrupts::new()?;
         interrupts.check()?;
         let mut command = self.command(dir);
+        // Engines colour their output wherever it goes.
+        if anstream::AutoStream::choice(&std::io::stdout()) == anstream::ColorChoice::Never {
+            let mut flags = env::var_os("TF_CLI_ARGS").unwrap_or_default();
+            flags.push(" -no-color");
+            command.env("TF_CLI_ARGS", flags).env("TG_NO_COLOR", "true");
+        }
         let status = command.args(args).status().with_context(|| format!("cannot run `{}`", describe(&command)))?;
         interrupts.check().map(|()| status)
     }
@@ -100,24 +151,44 @@ pub fn run(command: &mut Command, input: &[&[u8]]) -> anyhow::Result<Vec<u8>> {
     Ok(output.stdout)
 }
 
-/// The first word of a command that is printed for the user to run, quoted for a shell.
-pub fn program_name(flavor: Flavor) -> String {
-    let Some(chosen) = chosen().map(PathBuf::from) else { return flavor.program().to_owned() };
-    // The command may be run from another folder.
-    let is_bare = chosen.components().count() == 1;
-    let program = if is_bare { chosen } else { std::path::absolute(&chosen).unwrap_or(chosen) };
-    shlex::try_quote(&program.to_string_lossy()).map_or_else(|_| flavor.program().to_owned(), Into::into)
+/// Whether `subcommand` takes `-var` and `-var-file`. Engines that evaluate variables early need them to load a root.
+pub fn takes_variables(version: Target, subcommand: &str) -> bool {
+    match version.flavor() {
+        _ if matches!(subcommand, "plan" | "import") => true,
+        Flavor::OpenTofu => version >= Target::of(Flavor::OpenTofu, Version::new(1, 8, 0)),
+        Flavor::Terraform => {
+            version >= Target::terraform(1, 15) && matches!(subcommand, "init" | "state" | "providers")
+        }
+    }
 }
 
-fn chosen() -> Option<OsString> {
-    env::var_os(EXEC_PATH).filter(|name| !name.is_empty())
+/// The first words of a command that is printed for the user to run, quoted for a shell.
+pub fn program_name(flavor: Flavor) -> String {
+    let mut words = chosen_words();
+    let Some(program) = words.first_mut() else { return flavor.program().to_owned() };
+    // The command may be run from another folder.
+    if Path::new(program).components().count() > 1
+        && let Ok(absolute) = std::path::absolute(&program)
+    {
+        *program = absolute.to_string_lossy().into_owned();
+    }
+    shlex::try_join(words.iter().map(String::as_str)).unwrap_or_else(|_| flavor.program().to_owned())
+}
+
+/// `$TFMIGRATE_EXEC_PATH`: the name of a program, which may hold spaces, or else several shell words.
+fn chosen_words() -> Vec<String> {
+    let text = env::var(EXEC_PATH).unwrap_or_default();
+    if which::which(&text).is_ok() {
+        return vec![text];
+    }
+    shlex::split(&text).unwrap_or_else(|| vec![text])
 }
 
 /// The program and its subcommand. Flags are left out, since `-var` can hold a secret.
 fn describe(command: &Command) -> String {
     let program = Path::new(command.get_program()).file_name().unwrap_or_default();
     let words = [program].into_iter().chain(command.get_args()).map(OsStr::to_string_lossy);
-    words.take_while(|word| !word.starts_with('-')).collect::<Vec<_>>().join(" ")
+    words.take_while(|word| word == "--" || !word.starts_with('-')).collect::<Vec<_>>().join(" ")
 }
 
 fn parse_version(output: &str) -> Option<(Flavor, Version)> {
@@ -147,7 +218,7 @@ mod tests {
     #[cfg(unix)]
     #[test]
     fn a_failure_holds_the_messages_and_not_the_flags() {
-        let engine = Engine { program: "/bin/sh".into() };
+        let engine = Engine::new("/bin/sh".into(), Vec::new()).unwrap();
         let error =
             run(engine.plumbing(Path::new("/"), Some("blue")).args(["-c", "echo no $TF_WORKSPACE >&2; exit 1"]), &[]);
         assert_eq!(error.unwrap_err().to_string(), "`sh` failed (exit status: 1):\nno blue");

@@ -1,6 +1,7 @@
 //! What the installed providers say of their resources' attributes.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::path::Path;
 
 use anyhow::Context;
@@ -8,7 +9,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::Engine;
-use crate::addr::{Mode, Name};
+use crate::addr::{Mode, Name, Target};
 use crate::config::Type;
 use crate::eval::concrete::PublicAttributes;
 
@@ -46,8 +47,14 @@ struct Attribute {
 
 impl Engine {
     /// The attributes that are not sensitive, with their types.
-    pub fn public_attributes(&self, dir: &Path) -> anyhow::Result<PublicAttributes> {
-        let output = super::run(self.plumbing(dir, None).args(["providers", "schema", "-json"]), &[])?;
+    pub fn public_attributes(&self, dir: &Path, variables: &[OsString]) -> anyhow::Result<PublicAttributes> {
+        let mut command = self.plumbing(dir, None);
+        command.args(["providers", "schema", "-json"]);
+        let (flavor, version) = self.version(dir)?;
+        if super::takes_variables(Target::of(flavor, version), "providers") {
+            command.args(variables);
+        }
+        let output = super::run(&mut command, &[])?;
         let schemas: Schemas = serde_json::from_slice(&output).context("cannot read the providers' schemas")?;
         // Two providers can have a type of one name, so each attribute has what every one of them says.
         let mut kinds: BTreeMap<(Mode, Name, Name), Vec<Option<Type>>> = BTreeMap::new();

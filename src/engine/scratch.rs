@@ -4,8 +4,9 @@
 //! `../policies/a.json` still leads somewhere.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
@@ -13,6 +14,7 @@ use tempfile::TempDir;
 use super::DeferInterrupts;
 use crate::platform;
 
+pub(super) const DATA_DIR: &str = ".terraform";
 const LEFT_OUT: &[&str] = &[".git", ".terraform", ".terragrunt-cache", ".tfmigrate"];
 /// Too large to copy, and no plan writes there.
 const LINKED: &[&str] = &["node_modules", ".venv"];
@@ -56,6 +58,22 @@ impl Scratch {
     /// A place that is the copy of nothing.
     pub fn own(&self, name: &str) -> PathBuf {
         self.top.join(name)
+    }
+
+    /// Keeps all that `command` writes of its own in the scratch folder.
+    pub fn confine(&self, command: &mut Command) {
+        command.env("TF_DATA_DIR", DATA_DIR).env("TF_IN_AUTOMATION", "1").env("TF_INPUT", "0");
+        // Providers leave sockets there when they are interrupted.
+        command.env("TMPDIR", self.own(""));
+        // The user's own cache must keep its guarantees, so only ours may be filled without checksums.
+        if env::var_os("TF_PLUGIN_CACHE_DIR").is_none_or(|dir| !Path::new(&dir).is_absolute()) {
+            command.env("TF_PLUGIN_CACHE_DIR", self.own("plugins"));
+            command.env("TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE", "1");
+        }
+        // Other flags for `init` set up the real backend.
+        let flags = env::var("TF_CLI_ARGS_init").ok().and_then(|flags| shlex::split(&flags)).unwrap_or_default();
+        let kept = flags.iter().map(String::as_str).filter(|flag| flag.starts_with("-plugin-dir="));
+        command.env("TF_CLI_ARGS_init", shlex::try_join(kept).unwrap_or_default());
     }
 
     fn fill(&self, dir: &Path, folders: &BTreeSet<PathBuf>, is_copied: bool) -> Result<()> {
@@ -107,6 +125,15 @@ impl Scratch {
         ensure!(existing.is_some_and(|it| it.starts_with(&self.top)), "{} is outside the copy", path.display());
         fs::create_dir_all(parent)?;
         Ok(fs::symlink_metadata(path).map_or(Ok(()), |_| fs::remove_file(path))?)
+    }
+
+    /// Deletes a folder of the copy, or the link that stands for it.
+    pub fn remove_folder(&self, path: &Path) -> Result<()> {
+        ensure!(path.starts_with(&self.top), "{} is outside the copy", path.display());
+        if path.symlink_metadata().is_ok() {
+            fs::remove_dir_all(path)?;
+        }
+        Ok(())
     }
 
     /// With `None` the file is deleted.

@@ -1,5 +1,6 @@
 //! Finds and reads a project: its folders, its roots, their states and their targets.
 
+mod backend_configs;
 mod discover;
 mod downloaded;
 mod folders;

@@ -1,122 +1,289 @@
-//! Reads each selected root's states, in every workspace.
+//! Reads each selected root's states, in every workspace, and notes those that it could not read.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use rayon::prelude::*;
 
-use crate::addr::Name;
-use crate::backend;
+use super::backend_configs::{self, Candidate};
+use crate::addr::{Flavor, Name};
+use crate::backend::{self, LocalPlaces, ReadError};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::engine::Engine;
-use crate::model::{Folder, Paths, Root, Storage};
+use crate::model::{Folder, FolderId, Paths, Root, Storage, Unread};
 use crate::plan::Options;
-use crate::state::Origin;
+use crate::state::{Origin, Remote, Route, StateError};
 
 pub(super) fn read(roots: &mut [Root], folders: &[Folder], paths: &Paths, options: &Options) -> Result<()> {
-    let given = options
-        .state
-        .as_deref()
-        .map(|path| dunce::canonicalize(path).with_context(|| format!("cannot read {}", path.display())))
-        .transpose()?;
-    let selected = || roots.iter().filter(|root| root.is_selected).map(|root| root.folder);
-    let owner = selected()
-        .find(|folder| folders[folder.0].module.dir == paths.dir)
-        .or(selected().next().filter(|_| selected().count() == 1));
-    if given.is_some() && owner.is_none() {
-        bail!(
+    let selected: Vec<FolderId> = roots.iter().filter(|root| root.is_selected).map(|root| root.folder).collect();
+    let given = given_state(&selected, folders, paths, options)?;
+    let configurations = configurations(roots, folders, paths, options)?;
+    let doing = if options.remote { "Pulling the states of roots" } else { "Reading the states of roots" };
+    let progress = crate::progress::start(doing, Some(selected.len()));
+    roots.par_iter_mut().filter(|root| root.is_selected).try_for_each(|root| {
+        let mut reader = Reader {
+            folder: &folders[root.folder.0],
+            given: given.as_ref().filter(|(owner, _)| *owner == root.folder).map(|(_, path)| path.as_path()),
+            configurations: configurations.get(&root.folder).map_or(&[], Vec::as_slice),
+            root,
+            paths,
+            options,
+        };
+        reader.read().map(|()| progress.inc(1))
+    })?;
+    refuse_shared(roots, paths);
+    Ok(())
+}
+
+/// `--state`, and the root that it is for.
+fn given_state(
+    selected: &[FolderId],
+    folders: &[Folder],
+    paths: &Paths,
+    options: &Options,
+) -> Result<Option<(FolderId, PathBuf)>> {
+    let Some(path) = &options.state else { return Ok(None) };
+    let path = dunce::canonicalize(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let named = selected.iter().find(|folder| folders[folder.0].module.dir == paths.dir);
+    match (named, selected) {
+        (Some(owner), _) | (None, [owner]) => Ok(Some((*owner, path))),
+        _ => bail!(
             "--state is one root's state, and {} holds {} roots; name that root's folder",
             paths.show(&paths.dir),
-            selected().count()
-        );
+            selected.len()
+        ),
     }
-    let doing = if options.remote { "Pulling the states of roots" } else { "Reading the states of roots" };
-    let progress = crate::progress::start(doing, Some(selected().count()));
-    roots.par_iter_mut().filter(|root| root.is_selected).try_for_each(|root| {
-        let given = given.as_deref().filter(|_| owner == Some(root.folder));
-        read_root(root, &folders[root.folder.0], paths, given, options).map(|()| progress.inc(1))
-    })?;
+}
 
+fn configurations(
+    roots: &[Root],
+    folders: &[Folder],
+    paths: &Paths,
+    options: &Options,
+) -> Result<BTreeMap<FolderId, Vec<Vec<String>>>> {
+    let mut ids = Vec::new();
+    let mut candidates = Vec::new();
+    for root in roots.iter().filter(|root| root.is_selected && root.units.is_empty()) {
+        let folder = &folders[root.folder.0];
+        if folder.module.backend().is_some() {
+            ids.push(root.folder);
+            candidates.push(Candidate { dir: &folder.module.dir, is_partial: is_partial(folder) });
+        }
+    }
+    Ok(ids.into_iter().zip(backend_configs::assign(&candidates, paths, options)?).collect())
+}
+
+fn is_partial(folder: &Folder) -> bool {
+    let Some(declared) = folder.module.backend() else { return false };
+    let is_fixed_path = declared.kind() == "local"
+        && declared.block.body.value("path").is_some()
+        && backend::local_places(&folder.module, None).is_some();
+    (backend::is_partial(declared) && !is_fixed_path) || folder.others.iter().any(|name| name.ends_with(".tfbackend"))
+}
+
+/// Reads the states of one root.
+struct Reader<'a> {
+    root: &'a mut Root,
+    folder: &'a Folder,
+    /// The file that stands for the default workspace's state.
+    given: Option<&'a Path>,
+    /// The values of `-backend-config`, for each state that the user named.
+    configurations: &'a [Vec<String>],
+    paths: &'a Paths,
+    options: &'a Options,
+}
+
+impl Reader<'_> {
+    fn read(&mut self) -> Result<()> {
+        if !self.root.units.is_empty() {
+            self.read_units();
+            return Ok(());
+        }
+        let module = &self.folder.module;
+        // A wrapper can add a backend that the files do not show.
+        let set_up = || backend::initialized(&module.dir).map(|it| Name::from(it.kind));
+        let declared = module.backend().map(|backend| Name::from(backend.kind()));
+        let has_own_file = self.folder.has("terraform.tfstate") || self.folder.has("terraform.tfstate.d");
+        let kind = declared.or_else(|| if has_own_file { None } else { set_up() }).unwrap_or_else(|| "local".into());
+
+        let places = if kind == "local" { self.local_places() } else { None };
+        // Through the engine an encrypted local state can be read too.
+        if self.is_pulling() && (places.is_none() || self.is_encrypted()) {
+            self.pull_root()?;
+        } else if let Some(places) = places {
+            self.read_local(&places);
+        } else {
+            self.root.unread.push(if kind == "local" { Unread::ComputedPath } else { Unread::Backend(kind.clone()) });
+            self.root.storage = Storage::Unread(kind);
+            self.read_files(Vec::new());
+        }
+
+        let is_listed = !self.options.each_backend_config.is_empty() && !self.configurations.is_empty();
+        let is_unread = matches!(self.root.storage, Storage::Unread(_));
+        self.root.is_partial = is_partial(self.folder);
+        if self.root.is_partial && !is_unread && !is_listed && !self.options.no_other_states {
+            self.root.unread.push(Unread::Others);
+        }
+        Ok(())
+    }
+
+    fn is_pulling(&self) -> bool {
+        self.options.remote && self.given.is_none()
+    }
+
+    fn is_encrypted(&self) -> bool {
+        self.folder.module.encrypts_state() || backend::is_encrypted_by_environment()
+    }
+
+    /// `None` if one of them cannot be worked out.
+    fn local_places(&self) -> Option<Vec<LocalPlaces>> {
+        let module = &self.folder.module;
+        if self.configurations.is_empty() {
+            return Some(vec![backend::local_places(module, None)?]);
+        }
+        self.configurations.iter().map(|values| backend::local_places(module, Some(values))).collect()
+    }
+
+    fn read_local(&mut self, places: &[LocalPlaces]) {
+        let dir = &self.folder.module.dir;
+        let mut files = Vec::new();
+        for place in places {
+            match backend::local_states(dir, place.path.as_deref(), place.workspace_dir.as_deref()) {
+                Ok(found) => files.extend(found),
+                Err(error) => self.fail(dir, &ReadError::Io(error)),
+            }
+        }
+        let mut seen = BTreeSet::new();
+        files.retain(|file| seen.insert(file.clone()));
+        self.read_files(files);
+    }
+
+    fn read_files(&mut self, mut files: Vec<(Name, PathBuf)>) {
+        if let Some(given) = self.given {
+            files.retain(|(workspace, path)| {
+                workspace != "default" && dunce::canonicalize(path).is_ok_and(|path| path != given)
+            });
+            files.insert(0, ("default".into(), given.to_owned()));
+        }
+        for (workspace, path) in files {
+            match backend::read_local(&path, workspace) {
+                Ok(state) => self.root.states.extend(state.map(Arc::new)),
+                Err(error) => self.fail(&path, &error),
+            }
+        }
+    }
+
+    fn read_units(&mut self) {
+        let mut files = BTreeSet::new();
+        let mut remotes = Vec::new();
+        let is_pulling = self.is_pulling();
+        for unit in &self.root.units {
+            match &unit.state {
+                Some(path) if !(is_pulling && self.is_encrypted()) => _ = files.insert(path.clone()),
+                _ if is_pulling => remotes.push(self.remote(&unit.dir, Route::Terragrunt)),
+                _ => self.root.unread.push(Unread::Unit(unit.dir.clone())),
+            }
+        }
+        // The folder can also have been applied by itself.
+        let dir = &self.folder.module.dir;
+        if !remotes.iter().any(|remote| remote.dir == *dir) {
+            files.insert(dir.join("terraform.tfstate"));
+        }
+        if !self.root.unread.is_empty() || self.given.is_some() {
+            self.root.storage = Storage::Unread("Terragrunt".into());
+        }
+        self.read_files(files.into_iter().map(|path| ("default".into(), path)).collect());
+        self.pull(&remotes, "Make sure that `terragrunt run -- state pull` works there, then run this again.");
+    }
+
+    fn remote(&self, dir: &Path, route: Route) -> Remote {
+        let encrypted = self.is_encrypted();
+        let opentofu = self.options.to.map_or(encrypted, |target| target.flavor() == Flavor::OpenTofu);
+        Remote {
+            dir: dir.to_owned(),
+            route,
+            encrypted,
+            opentofu,
+            key: None,
+            variables: self.options.engine_variables.clone(),
+        }
+    }
+
+    fn pull_root(&mut self) -> Result<()> {
+        let dir = &self.folder.module.dir;
+        let mut remotes: Vec<Remote> =
+            self.configurations.iter().map(|values| self.remote(dir, Route::Configured(values.clone()))).collect();
+        if remotes.is_empty() {
+            remotes.push(self.remote(dir, Route::Initialized));
+        }
+        // With no engine at all, nothing that was asked can be done.
+        backend::engine_of(&remotes[0])?;
+        self.pull(&remotes, "Make sure that the engine's `init` and `state pull` work there, then run this again.");
+        Ok(())
+    }
+
+    fn pull(&mut self, remotes: &[Remote], advice: &str) {
+        let pulled: Vec<_> = remotes.par_iter().map(backend::pull_all).collect();
+        let mut seen = BTreeSet::new();
+        for (remote, states) in remotes.iter().zip(pulled) {
+            match states {
+                Ok(mut states) => {
+                    // Two configurations can lead to one state.
+                    states.retain(|state| {
+                        let key = state.origin.remote().and_then(|remote| remote.key.clone());
+                        seen.insert((key, state.workspace.clone(), state.fingerprint())) || state.resources.is_empty()
+                    });
+                    self.root.states.extend(states.into_iter().map(Arc::new));
+                    if self.root.storage == Storage::Local {
+                        self.root.storage = Storage::Pulled;
+                    }
+                }
+                Err(error) => {
+                    self.root.diagnostics.push(unreadable(self.paths, &remote.dir, &format!("{error:#}")).next(advice));
+                    self.root.unread.push(Unread::Failed(remote.dir.clone()));
+                    self.root.storage = Storage::Unread("remote".into());
+                }
+            }
+        }
+    }
+
+    fn fail(&mut self, path: &Path, error: &ReadError) {
+        let plan = self.paths.command("plan");
+        let next = match error {
+            ReadError::State(StateError::Encrypted) => format!(
+                "Run {} to have the engine decrypt it, with TF_ENCRYPTION set if the files have no `encryption` block.",
+                self.paths.command("plan --remote")
+            ),
+            _ => format!("{}, then run {plan}.", error.remedy()),
+        };
+        self.root.diagnostics.push(unreadable(self.paths, path, &error.to_string()).next(next));
+        self.root.unread.push(Unread::Failed(path.to_owned()));
+    }
+}
+
+fn refuse_shared(roots: &mut [Root], paths: &Paths) {
     let mut owners: BTreeMap<PathBuf, Vec<usize>> = BTreeMap::new();
     for (index, root) in roots.iter().enumerate() {
-        let local = root.states.iter().filter_map(|state| {
-            if let Origin::Local(path) = &state.origin { dunce::canonicalize(path).ok() } else { None }
-        });
-        local.for_each(|path| owners.entry(path).or_default().push(index));
+        for state in &root.states {
+            if let Origin::Local(path) = &state.origin
+                && let Ok(path) = dunce::canonicalize(path)
+            {
+                owners.entry(path).or_default().push(index);
+            }
+        }
     }
     for (path, owners) in owners.into_iter().filter(|(_, owners)| owners.len() > 1) {
         let blocker = unreadable(paths, &path, "more than one root or workspace keeps its state there")
             .next("Run tfmigrate on the one root that it belongs to.");
-        owners.into_iter().for_each(|index| roots[index].diagnostics.push(blocker.clone()));
-    }
-    Ok(())
-}
-
-fn read_root(root: &mut Root, folder: &Folder, paths: &Paths, given: Option<&Path>, options: &Options) -> Result<()> {
-    let (module, declared) = (&folder.module, folder.module.backend());
-    let (dir, kind) = (&module.dir, declared.map_or("local", |backend| backend.kind()));
-    let mut files: Vec<(Name, PathBuf)> = Vec::new();
-    if !root.units.is_empty() {
-        // The engine cannot reach a unit's backend without Terragrunt.
-        root.storage = Storage::Unread("Terragrunt".into());
-        let known = root.units.iter().filter_map(|unit| unit.state.clone()).filter(|path| path.exists());
-        let own = Some(dir.join("terraform.tfstate")).filter(|path| path.exists());
-        let known: std::collections::BTreeSet<PathBuf> = known.chain(own).collect();
-        files = known.into_iter().map(|path| ("default".into(), path)).collect();
-    } else if kind == "local" {
-        // `init -backend-config` can say where the state is.
-        let initialized =
-            declared.and_then(|_| backend::initialized(dir)).filter(|initialized| initialized.kind == kind);
-        let (path, workspaces) =
-            initialized.map_or((None, None), |initialized| (initialized.path, initialized.workspace_dir));
-        let setting = |name| declared.and_then(|backend| backend.setting(name));
-        match backend::local_states(
-            dir,
-            path.as_deref().or(setting("path")),
-            workspaces.as_deref().or(setting("workspace_dir")),
-        ) {
-            Ok(found) => files = found,
-            Err(error) => root.diagnostics.push(unreadable(paths, dir, &error.to_string())),
-        }
-    } else {
-        root.storage = Storage::Unread(kind.into());
-    }
-    // Through the engine an encrypted local state can be read too.
-    if options.remote && given.is_none() && root.units.is_empty() && (kind != "local" || module.encrypts_state()) {
-        let engine = Engine::find(options.to.map(|target| target.flavor()))?;
-        match backend::pull_all(&engine, dir, module.encrypts_state()) {
-            Ok(states) => (root.storage, root.states) = (Storage::Pulled, states.into_iter().map(Arc::new).collect()),
-            Err(error) => root.diagnostics.push(
-                unreadable(paths, dir, &format!("{error:#}"))
-                    .next("Make sure that the engine's `init` and `state pull` work there, then run this again."),
-            ),
-        }
-        return Ok(());
-    }
-    if let Some(given) = given {
-        files.retain(|(workspace, path)| {
-            workspace != "default" && dunce::canonicalize(path).is_ok_and(|path| path != given)
-        });
-        files.insert(0, ("default".into(), given.to_owned()));
-    }
-    for (workspace, path) in files {
-        match backend::read_local(&path, workspace) {
-            Ok(state) => root.states.extend(state.map(Arc::new)),
-            Err(error) => root.diagnostics.push(unreadable(paths, &path, &error.to_string())),
+        for index in owners {
+            roots[index].diagnostics.push(blocker.clone());
         }
     }
-    Ok(())
 }
 
 fn unreadable(paths: &Paths, path: &Path, reason: &str) -> Diagnostic {
-    let next = match reason.contains("encrypted") {
-        true => format!("Run {} to have the engine decrypt it.", paths.command("plan --remote")),
-        false => format!("Restore the state from a backup, then run {}.", paths.command("plan")),
-    };
     Diagnostic::new(Code::UnreadableState, format!("cannot use the state at {}: {reason}", paths.show(path)))
         .in_file(path)
         .why("A root's files and its state must change together, so nothing that this root uses was changed.")
-        .next(next)
 }

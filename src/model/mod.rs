@@ -12,6 +12,7 @@ mod resolve;
 mod root;
 mod tree;
 mod unknown;
+mod unread;
 
 pub use fault::faults;
 pub use folder::{Callee, Folder, FolderId};
@@ -24,3 +25,4 @@ pub use resolve::Binding;
 pub use root::{Root, RootId, Storage, TerragruntUnit};
 pub use tree::Node;
 pub use unknown::unknowns;
+pub use unread::Unread;

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::diagnostic::shell_word;
+use crate::state::{Origin, State};
 
 /// Absolute paths, with links resolved.
 #[derive(Clone, Debug, Default)]
@@ -24,6 +25,14 @@ impl Paths {
     pub fn show(&self, path: &Path) -> String {
         let is_near = self.cwd.starts_with(self.home()) || path.starts_with(&self.cwd);
         if is_near { relative(path, &self.cwd) } else { path.display().to_string() }
+    }
+
+    /// A state, as messages name it.
+    pub fn show_state(&self, state: &State) -> String {
+        match &state.origin {
+            Origin::Local(path) => self.show(path),
+            Origin::Remote(remote) => remote.describe(&self.show(&remote.dir), &state.workspace),
+        }
     }
 
     /// For patches and CI systems: from the top of the repository.

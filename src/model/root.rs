@@ -6,11 +6,12 @@ use std::sync::Arc;
 
 use super::folder::FolderId;
 use super::history::History;
+use super::unread::Unread;
 use crate::addr::{ModulePath, Name, ProviderSource, Target};
 use crate::config::{Inputs, Unknown};
 use crate::diagnostic::Diagnostic;
 use crate::source::Location;
-use crate::state::{Resource, State};
+use crate::state::{Origin, Resource, State};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct RootId(pub usize);
@@ -61,6 +62,9 @@ pub struct Root {
     pub inputs: Vec<Arc<Inputs>>,
     pub storage: Storage,
     pub states: Vec<Arc<State>>,
+    pub unread: Vec<Unread>,
+    /// Whether something outside its files says which state it has.
+    pub is_partial: bool,
     /// The providers in its lock file.
     pub locked: Vec<ProviderSource>,
     /// Where `init` put each remote module.
@@ -85,6 +89,8 @@ impl Root {
             inputs: Vec::new(),
             storage: Storage::default(),
             states: Vec::new(),
+            unread: Vec::new(),
+            is_partial: false,
             locked: Vec::new(),
             downloaded: BTreeMap::new(),
             history: History::new(),
@@ -110,8 +116,17 @@ impl Root {
                 || bindings.any(|binding| binding.provider.provider.is_legacy()))
     }
 
+    /// Whether `states` is surely every state that it has. That can be none, for a root that was never applied here.
     pub fn has_read_every_state(&self) -> bool {
-        !matches!(self.storage, Storage::Unread(_))
+        self.is_selected && self.unread.is_empty() && !matches!(self.storage, Storage::Unread(_))
+    }
+
+    /// The Terragrunt unit that keeps `state`.
+    pub fn unit_of(&self, state: &State) -> Option<&TerragruntUnit> {
+        self.units.iter().find(|unit| match &state.origin {
+            Origin::Local(path) => unit.state.as_ref() == Some(path),
+            Origin::Remote(remote) => unit.dir == remote.dir,
+        })
     }
 
     pub fn is_upgraded(&self) -> bool {

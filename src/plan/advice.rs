@@ -148,14 +148,19 @@ fn remote_backends(project: &Project, changed: &BTreeSet<RootId>) -> Option<Diag
 fn terragrunt_states(top: Node<'_>) -> Option<Diagnostic> {
     let (root, paths) = (top.root(), &top.project.paths);
     let is_given = root.units.len() == 1 && !root.states.is_empty();
-    let unread: Vec<_> = root.units.iter().filter(|unit| unit.state.is_none() && !is_given).collect();
+    let unread: Vec<_> = root
+        .units
+        .iter()
+        .filter(|unit| root.unread.contains(&crate::model::Unread::Unit(unit.dir.clone())) && !is_given)
+        .collect();
     let names = list(unread.iter().map(|unit| paths.show(&unit.dir)));
-    let note = Diagnostic::new(Code::TerragruntState, format!("Terragrunt keeps the state of {names}, which was not read"))
-        .at(unread.first()?.at.clone())
-        .why("Until a state is rebound, its modules cannot be deleted.")
-        .next(format!(
-            "Once these edits are merged, run `terragrunt apply` in each unit. Or pull its state to a file, run {} and push it back.",
-            paths.command_in(&top.module().dir, "apply --state FILE")
-        ));
+    let note =
+        Diagnostic::new(Code::TerragruntState, format!("Terragrunt keeps the state of {names}, which was not read"))
+            .at(unread.first()?.at.clone())
+            .why("Until a state is rebound, its modules cannot be deleted.")
+            .next(format!(
+                "Once these edits are merged, run {} where Terragrunt can reach the states.",
+                paths.command("apply --remote")
+            ));
     Some(note)
 }

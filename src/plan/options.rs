@@ -15,6 +15,14 @@ pub struct Options {
     pub state: Option<PathBuf>,
     /// Read and write remote states through the engine.
     pub remote: bool,
+    /// Values for the engine's `-backend-config`: files, or `NAME=VALUE`.
+    pub backend_config: Vec<String>,
+    /// Globs of files, each the backend configuration of one more state.
+    pub each_backend_config: Vec<String>,
+    /// A partial backend has no other state that matters here.
+    pub no_other_states: bool,
+    /// `-var` and `-var-file`, as the engine takes them.
+    pub(crate) engine_variables: Vec<std::ffi::OsString>,
     /// Globs of roots to leave out. They still count as callers.
     pub exclude: Vec<String>,
     /// Move the deployment of a folder that is also called to a thin root in standalone/.

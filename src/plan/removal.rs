@@ -90,7 +90,7 @@ fn stages<'g>(
     if is_due {
         // An apply that lands between the reading and the writing could put objects back.
         let states = scope.tops().into_iter().flat_map(|top| &top.root().states);
-        plan.changes.states.extend(states.map(|state| StateChange { state: Arc::clone(state), rebinds: Vec::new() }));
+        plan.changes.states.extend(states.map(|state| StateChange::rebound(state, Vec::new())));
     }
     Ok(plan)
 }

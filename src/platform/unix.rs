@@ -55,6 +55,11 @@ pub fn hard_link_id(metadata: &Metadata) -> Option<(u64, u64)> {
     (metadata.nlink() > 1).then(|| (metadata.dev(), metadata.ino()))
 }
 
+/// What a file or a folder keeps when it is moved, and its copy does not have.
+pub fn file_id(metadata: &Metadata) -> Option<u64> {
+    Some(metadata.ino())
+}
+
 /// Makes a file's content, or the names in a folder, survive a power failure.
 pub fn sync(path: &Path) -> io::Result<()> {
     match File::open(path)?.sync_all() {
@@ -71,4 +76,8 @@ pub fn private_folder(prefix: &str) -> io::Result<tempfile::TempDir> {
 
 pub fn link(target: &Path, at: &Path, _is_folder: bool) -> io::Result<()> {
     std::os::unix::fs::symlink(target, at)
+}
+
+pub fn is_out_of_descriptors(error: &io::Error) -> bool {
+    error.raw_os_error() == Some(nix::libc::EMFILE)
 }

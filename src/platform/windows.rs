@@ -32,6 +32,11 @@ pub fn hard_link_id(_: &Metadata) -> Option<(u64, u64)> {
     None
 }
 
+/// The standard library gives none here.
+pub fn file_id(_: &Metadata) -> Option<u64> {
+    None
+}
+
 /// Makes a file's content survive a power failure. NTFS journals the names in a folder by itself.
 pub fn sync(path: &Path) -> io::Result<()> {
     if path.is_dir() { Ok(()) } else { OpenOptions::new().write(true).open(path)?.sync_all() }
@@ -46,4 +51,9 @@ pub fn private_folder(prefix: &str) -> io::Result<tempfile::TempDir> {
 pub fn link(target: &Path, at: &Path, is_folder: bool) -> io::Result<()> {
     use std::os::windows::fs::{symlink_dir, symlink_file};
     if is_folder { symlink_dir(target, at) } else { symlink_file(target, at) }
+}
+
+/// Windows has no limit that a repository could reach.
+pub fn is_out_of_descriptors(_: &io::Error) -> bool {
+    false
 }

@@ -8,6 +8,7 @@ mod message;
 mod patch;
 mod providers;
 mod roots;
+mod states;
 mod style;
 mod summary;
 mod text;

@@ -18,6 +18,7 @@ pub(super) fn changed_files(plan: &Plan) -> usize {
 
 pub(super) fn render(plan: &Plan, tense: Tense<'_>, out: &mut dyn Write) -> io::Result<()> {
     let (paths, blockers) = (&plan.before.paths, plan.blockers().count());
+    super::states::render(&plan.before, out)?;
     if let Some(removal) = plan.removal.as_ref().filter(|_| blockers > 0 || !plan.steps.is_empty()) {
         return stages(plan, removal.ahead, tense, out);
     }
@@ -32,6 +33,9 @@ pub(super) fn render(plan: &Plan, tense: Tense<'_>, out: &mut dyn Write) -> io::
     let size = [(plan.steps.len(), "step"), (changed_files(plan), "file"), (plan.changes.states.len(), "state")];
     let size = size.map(|(number, noun)| count(number, noun)).join(", ");
     match tense {
+        _ if plan.steps.is_empty() && blockers == 0 && super::states::has_unread(&plan.before) => {
+            writeln!(out, "Nothing to do in what was read.")?
+        }
         _ if plan.steps.is_empty() && blockers == 0 => writeln!(out, "Nothing to do.")?,
         _ if plan.steps.is_empty() => {}
         Tense::Planned(flags) => {

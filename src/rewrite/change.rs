@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use crate::addr::ProviderAddr;
 use crate::source::Source;
-use crate::state::{Slot, State};
+use crate::state::{Conflict, Editor, Patch, Slot, State};
 
 /// Changes that land together or not at all. Every path is absolute.
 #[derive(Clone, Debug, Default)]
@@ -23,7 +23,7 @@ pub struct ChangeSet {
 impl ChangeSet {
     /// Whether there is nothing to write.
     pub fn is_empty(&self) -> bool {
-        self.files.is_empty() && self.moves.is_empty() && self.states.iter().all(|state| state.rebinds.is_empty())
+        self.files.is_empty() && self.moves.is_empty() && self.states.iter().all(StateChange::is_empty)
     }
 }
 
@@ -44,9 +44,33 @@ pub struct Move {
     pub is_state: bool,
 }
 
-/// New provider addresses for a state. With none, the state is only required to be unchanged.
+/// New provider addresses for a state, or else objects that move. With neither, it is only required to be unchanged.
+///
+/// For a move between two states, a change set has one of these for each. They land together, in any order given.
 #[derive(Clone, Debug)]
 pub struct StateChange {
     pub state: Arc<State>,
     pub rebinds: Vec<(Slot, Arc<ProviderAddr>)>,
+    /// What an [`Editor`] made. Providers change through that editor too, so `rebinds` is then empty.
+    pub patch: Arc<Patch>,
+}
+
+impl StateChange {
+    pub fn rebound(state: &Arc<State>, rebinds: Vec<(Slot, Arc<ProviderAddr>)>) -> Self {
+        Self { state: Arc::clone(state), rebinds, patch: Arc::default() }
+    }
+
+    pub fn edited(editor: Editor) -> Result<Self, Conflict> {
+        Ok(Self { state: Arc::clone(editor.state()), rebinds: Vec::new(), patch: Arc::new(editor.finish()?) })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.rebinds.is_empty() && self.patch.is_empty()
+    }
+
+    /// The state as it will be, read afresh from the new bytes. `None` if the change does not fit it.
+    pub fn result(&self) -> Option<State> {
+        let rebinds = self.state.rebinds(&self.rebinds)?;
+        self.state.rewritten(&rebinds, &self.patch, self.state.serial)?.parsed().ok()
+    }
 }

@@ -17,7 +17,8 @@ pub struct Instance {
     pub deposed: bool,
     /// From the root. Older engines could depend on a whole module, which has no resource here.
     pub dependencies: Vec<(ModulePath, Option<ResourceAddr>)>,
-    attributes: Range<usize>,
+    pub(super) tainted: bool,
+    pub(super) attributes: Range<usize>,
     /// The attributes that are sensitive, or have a sensitive part.
     sensitive: Vec<String>,
 }
@@ -71,6 +72,7 @@ impl State {
                 .or_else(|| object.text("index_key").map(|key| InstanceKey::string(&key))),
             deposed: object.text("deposed").is_some_and(|key| !key.is_empty()),
             dependencies: absolute.chain(depends_on(object, module)).collect(),
+            tainted: object.text("status").is_some_and(|status| status == "tainted"),
             attributes: self.attributes_range(object),
             sensitive: paths.iter().filter_map(|path| Some(path[0]["value"].as_str()?.to_owned())).collect(),
         }
@@ -85,6 +87,7 @@ impl State {
             key: index.map(InstanceKey::index),
             deposed,
             dependencies: depends_on(entry, module),
+            tainted: Members::get(&object, "tainted") == Some(true),
             attributes: self.attributes_range(&object),
             sensitive: Vec::new(),
         };

@@ -3,44 +3,40 @@
 //! A state is never held as a JSON tree. It stays the bytes that were read, with the places of the few values that
 //! matter, so a rewrite changes those values and nothing else.
 
+mod editor;
 mod evidence;
+mod hollow;
 mod instance;
 mod json;
+mod origin;
 mod parse;
+mod patch;
 mod rewrite;
 #[cfg(test)]
 mod tests;
 
 use std::fmt;
 use std::ops::Range;
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
+pub use editor::{Conflict, Editor};
 pub use evidence::Place;
 pub use instance::Instance;
+pub use origin::{Origin, Remote, Route, shown_setting};
+pub use patch::{Patch, StateId};
 pub use rewrite::Rebind;
 
 use crate::addr::{Flavor, ModuleInstance, Name, ProviderAddr, ProviderType, ResourceAddr, Version};
-
-/// Where a state was read from.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Origin {
-    Local(PathBuf),
-    /// Pulled by the engine in `root`. If the backend stores it `encrypted`, no plain copy may reach the disk.
-    Remote {
-        root: PathBuf,
-        encrypted: bool,
-    },
-}
 
 pub struct State {
     pub origin: Origin,
     pub workspace: Name,
     pub format: u32,
     pub serial: u64,
+    pub lineage: String,
     pub engine_version: Option<Version>,
     pub resources: Vec<Resource>,
     bytes: Vec<u8>,
@@ -55,6 +51,8 @@ struct Layout {
     restamped: Vec<Range<usize>>,
     /// Each provider string with its quotes, by [`Slot`].
     slots: Vec<Range<usize>>,
+    /// Worked out for the first edit.
+    places: OnceLock<Option<editor::Places>>,
 }
 
 #[derive(Clone, Debug)]
@@ -89,14 +87,26 @@ pub struct Slot(usize);
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum StateError {
     Encrypted,
+    /// What git-crypt leaves in a checkout that is locked.
+    GitCrypt,
+    /// What git checks out for a large file without Git LFS.
+    LfsPointer,
+    /// It is not text in UTF-8, from this byte on.
+    NotUtf8(usize),
     UnknownFormat(u64),
-    Malformed { line: usize, message: String },
+    Malformed {
+        line: usize,
+        message: String,
+    },
 }
 
 impl fmt::Display for StateError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Encrypted => f.write_str("the state is encrypted, and only the engine can read it"),
+            Self::GitCrypt => f.write_str("the file is encrypted by git-crypt"),
+            Self::LfsPointer => f.write_str("the file is a Git LFS pointer, and not the state itself"),
+            Self::NotUtf8(at) => write!(f, "the state is not UTF-8, from byte {at} on"),
             Self::UnknownFormat(format) => write!(f, "the state has format {format}, and tfmigrate reads only 3 and 4"),
             Self::Malformed { line, message } => write!(f, "the state is not valid at line {line}: {message}"),
         }
@@ -108,8 +118,36 @@ impl std::error::Error for StateError {}
 impl State {
     /// Reads format 3 or 4. An empty file is an empty state, as it is for the engine.
     pub fn parse(origin: Origin, workspace: Name, bytes: Vec<u8>) -> Result<Self, StateError> {
-        let parse::Parsed { format, serial, engine_version, resources, layout } = parse::parse(&bytes)?;
-        Ok(Self { origin, workspace, format, serial, engine_version, resources, bytes, layout })
+        let parse::Parsed { format, serial, lineage, engine_version, resources, layout } = parse::parse(&bytes)?;
+        Ok(Self { origin, workspace, format, serial, lineage, engine_version, resources, bytes, layout })
+    }
+
+    /// A state that does not exist yet. Objects can be moved into it.
+    pub fn absent(origin: Origin, workspace: Name) -> Self {
+        let (resources, bytes, layout) = Default::default();
+        Self {
+            origin,
+            workspace,
+            format: 4,
+            serial: 0,
+            lineage: String::new(),
+            engine_version: None,
+            resources,
+            bytes,
+            layout,
+        }
+    }
+
+    pub fn is_absent(&self) -> bool {
+        self.bytes.is_empty()
+    }
+
+    pub fn id(&self) -> StateId {
+        (self.origin.clone(), self.workspace.clone())
+    }
+
+    fn places(&self) -> Option<&editor::Places> {
+        self.layout.places.get_or_init(|| editor::Places::of(self)).as_ref()
     }
 
     /// The engine whose registry the providers are from. OpenTofu can name Terraform's too, but not the reverse.
@@ -119,6 +157,13 @@ impl State {
             ProviderType::Legacy(_) => None,
         };
         self.resources.iter().flat_map(|resource| &resource.bindings).filter_map(flavor).max()
+    }
+
+    /// The serial that makes the engine refuse a push if another run has written since this was pulled.
+    pub fn serial_for_push(&self) -> u64 {
+        // From 0.12 on an engine takes only a serial above the stored one, so one more loses to any other write.
+        // 0.11 takes an equal one too, and raises it by itself.
+        self.serial + u64::from(self.format > 3)
     }
 
     /// Exactly what was read, secrets included.

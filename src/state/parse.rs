@@ -19,6 +19,7 @@ use crate::addr::{Mode, ModuleInstance, ProviderAddr, ResourceAddr, Version};
 pub(super) struct Parsed {
     pub format: u32,
     pub serial: u64,
+    pub lineage: String,
     pub engine_version: Option<Version>,
     pub resources: Vec<Resource>,
     pub layout: Layout,
@@ -30,6 +31,7 @@ struct Document<'a> {
     #[serde(borrow)]
     terraform_version: Option<&'a RawValue>,
     serial: Option<&'a RawValue>,
+    lineage: Option<&'a RawValue>,
     resources: Option<Vec<Resource4<'a>>>,
     modules: Option<Vec<Module3<'a>>>,
     check_results: Option<&'a RawValue>,
@@ -95,12 +97,14 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Parsed, StateError> {
     Ok(Parsed {
         format,
         serial,
+        lineage: document.lineage.and_then(read).unwrap_or_default(),
         engine_version: document.terraform_version.and_then(read).and_then(|Text(text)| text.parse().ok()),
         resources,
         layout: Layout {
             serial: document.serial.map(|serial| range_in(bytes, serial)),
             restamped: restamped.map(|value| range_in(bytes, value)).collect(),
             slots: reader.slots,
+            ..Layout::default()
         },
     })
 }
@@ -110,6 +114,18 @@ fn malformed(line: usize, message: impl Into<String>) -> StateError {
 }
 
 fn diagnose(json: &[u8], error: &serde_json::Error) -> StateError {
+    if json.starts_with(b"\0GITCRYPT\0") {
+        return StateError::GitCrypt;
+    }
+    if json.starts_with(b"version https://git-lfs.") {
+        return StateError::LfsPointer;
+    }
+    // A file that is cut short can end in the middle of a character.
+    if let Err(error) = std::str::from_utf8(json)
+        && error.error_len().is_some()
+    {
+        return StateError::NotUtf8(error.valid_up_to());
+    }
     match serde_json::from_slice(json) {
         Ok(Header { encrypted_data: Some(_), .. }) => return StateError::Encrypted,
         Ok(Header { version: Some(version @ (..3 | 5..)), .. }) => return StateError::UnknownFormat(version),
@@ -225,8 +241,28 @@ impl<'a> Reader<'a> {
 fn intern<'a, T: std::str::FromStr>(known: &mut FxHashMap<&'a str, Arc<T>>, value: &'a RawValue) -> Option<Arc<T>> {
     Some(Arc::clone(match known.entry(value.get()) {
         Entry::Occupied(entry) => entry.into_mut(),
-        Entry::Vacant(entry) => entry.insert(Arc::new(read::<Text>(value)?.0.parse().ok()?)),
+        Entry::Vacant(entry) => entry.insert(Arc::new(address(&read::<Text>(value)?.0)?)),
     }))
+}
+
+pub(super) fn address<T: std::str::FromStr>(text: &str) -> Option<T> {
+    without_spaces(text).parse().ok()
+}
+
+/// The engine reads an address as HCL, which allows `provider. null`. Spaces inside a key are part of it.
+fn without_spaces(address: &str) -> String {
+    let (mut joined, mut is_quoted, mut is_escaped) = (String::new(), false, false);
+    for (at, character) in address.char_indices() {
+        let is_beside_mark =
+            || joined.ends_with(['.', '[', ']']) || address[at..].trim_start().starts_with(['.', '[', ']']);
+        if !is_quoted && character.is_whitespace() && is_beside_mark() {
+            continue;
+        }
+        is_quoted ^= character == '"' && !is_escaped;
+        is_escaped = character == '\\' && !is_escaped;
+        joined.push(character);
+    }
+    joined.trim().to_owned()
 }
 
 /// Splits `data.aws_ami.base.0` into a resource and what follows it.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Origin, Slot, State};
+use super::{Origin, Patch, Slot, State};
 use crate::addr::ProviderAddr;
 
 /// One provider string that becomes another. Both are JSON text, with quotes and escapes, so reversing is exact.
@@ -40,7 +40,7 @@ impl State {
             let before = &self.bytes[self.layout.slots.get(slot.0)?.clone()];
             let position = *positions.entry((before, address)).or_insert_with(|| {
                 let before = String::from_utf8_lossy(before).into_owned();
-                rebinds.push(Rebind { before, after: quote(address), slots: Vec::new() });
+                rebinds.push(Rebind { before, after: quote(&address.to_string()), slots: Vec::new() });
                 rebinds.len() - 1
             });
             rebinds[position].slots.push(*slot);
@@ -65,6 +65,20 @@ impl State {
         apart.then(|| Rewrite { state: self, splices, serial: serial.to_string() })
     }
 
+    /// `None` if the patch was not made for this state. An absent state gets the serial that the patch has.
+    pub fn patched<'a>(&'a self, patch: &'a Patch, serial: u64) -> Option<Rewrite<'a>> {
+        Some(Rewrite { state: self, splices: patch.locate(self)?, serial: serial.to_string() })
+    }
+
+    /// With whichever of the two is not empty. `None` if both are given.
+    pub fn rewritten<'a>(&'a self, rebinds: &'a [Rebind], patch: &'a Patch, serial: u64) -> Option<Rewrite<'a>> {
+        match (rebinds.is_empty(), patch.is_empty()) {
+            (_, true) => self.rewrite(rebinds, serial),
+            (true, false) => self.patched(patch, serial),
+            (false, false) => None,
+        }
+    }
+
     /// See [`Rewrite::fingerprint`].
     pub fn fingerprint(&self) -> String {
         Rewrite { state: self, splices: Vec::new(), serial: String::new() }.fingerprint()
@@ -77,9 +91,20 @@ impl Rewrite<'_> {
         self.pieces_with(self.state.layout.serial.iter().map(|range| (range.clone(), self.serial.as_str())))
     }
 
+    /// The result, read afresh.
+    pub fn parsed(&self) -> Result<State, super::StateError> {
+        State::parse(self.state.origin.clone(), self.state.workspace.clone(), self.pieces().concat())
+    }
+
     /// A hash of all but the serial, which rises even when a change is undone. For a pulled state it also leaves out
     /// the engine's version stamp and the check results, which engines print in no fixed order.
     pub fn fingerprint(&self) -> String {
+        if self.state.is_absent()
+            && !self.splices.is_empty()
+            && let Ok(created) = self.parsed()
+        {
+            return created.fingerprint();
+        }
         let layout = &self.state.layout;
         let restamped = match self.state.origin {
             Origin::Local(_) => &[][..],
@@ -114,9 +139,9 @@ impl Rewrite<'_> {
     }
 }
 
-/// The address as the engine's JSON encoder writes it, which escapes more than it must.
-fn quote(address: &ProviderAddr) -> String {
-    let json = serde_json::Value::from(address.to_string()).to_string();
+/// A string as the engine's JSON encoder writes it, which escapes more than it must.
+pub(super) fn quote(text: &str) -> String {
+    let json = serde_json::Value::from(text).to_string();
     let escape = |character: char| match character {
         '<' | '>' | '&' | '\u{2028}' | '\u{2029}' => format!("\\u{:04x}", u32::from(character)),
         _ => character.to_string(),

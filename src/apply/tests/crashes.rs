@@ -16,7 +16,7 @@ fn fail_everywhere(start: impl Fn() -> Repo, action: impl Fn(&Repo) -> Result<()
             };
             let was_interrupted = interrupted(&repo.home).unwrap();
             assert!(!(was_interrupted && fault == Fault::Glitch), "step {step} was not rolled back at once");
-            assert_eq!(recover(&repo.home).unwrap().is_some(), was_interrupted);
+            assert_eq!(recover(&repo.home, &[]).unwrap().is_some(), was_interrupted);
             if result.is_err() {
                 assert_eq!(repo.tree(), before, "{fault:?} at step {step}");
                 action(&repo).unwrap();
@@ -64,11 +64,11 @@ fn a_recovery_that_fails_at_any_write_can_be_repeated() {
         for fault in [Fault::Kill, Fault::DiskFull] {
             for second in 0.. {
                 let repo = killed_at(first).unwrap();
-                if inject(fault, second, || recover(&repo.home)).is_none() {
+                if inject(fault, second, || recover(&repo.home, &[])).is_none() {
                     assert!(second > 10, "only {second} steps");
                     break;
                 }
-                recover(&repo.home).unwrap();
+                recover(&repo.home, &[]).unwrap();
                 assert_eq!(repo.tree(), before, "step {first}, then {fault:?} at step {second}");
             }
         }
@@ -88,7 +88,7 @@ fn recovery_never_overwrites_what_someone_else_wrote() {
         let repo = killed_at(last).unwrap();
         repo.put(name, with_serial_raised(&repo.text("terraform.tfstate"), 1));
         let before = repo.tree();
-        needs_person(recover(&repo.home), "something else has written");
+        needs_person(recover(&repo.home, &[]), "something else has written");
         assert_eq!(repo.tree(), before);
     }
 }
@@ -100,7 +100,7 @@ fn undo_after_an_interrupted_apply_leaves_the_one_before_it() {
     write(&repo.home, &ChangeSet { files: vec![repo.change("first.tf", Some("# first"))], ..<_>::default() }).unwrap();
     let before = repo.tree();
     assert!(inject(Fault::Kill, step, || write(&repo.home, &repo.changes())).unwrap().is_err());
-    assert!(recover(&repo.home).unwrap().is_some());
+    assert!(recover(&repo.home, &[]).unwrap().is_some());
     assert!(repo.undo().unwrap().files.is_empty());
     assert_eq!(repo.tree(), before);
     assert_eq!(repo.undo().unwrap().files, [repo.path("first.tf")]);

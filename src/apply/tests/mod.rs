@@ -1,5 +1,6 @@
 mod crashes;
 pub mod fault;
+mod two_states;
 mod undoing;
 mod writing;
 
@@ -70,7 +71,7 @@ impl Repo {
         let lifted =
             |old: &ProviderAddr| ProviderAddr { module: <_>::default(), alias: Some(alias.into()), ..old.clone() };
         let rebinds = bindings.map(|binding| (binding.slot, Arc::new(lifted(&binding.provider)))).collect();
-        StateChange { state: Arc::new(state), rebinds }
+        StateChange::rebound(&Arc::new(state), rebinds)
     }
 
     /// One of each kind of change. One file and one state grow, and the others shrink.
@@ -101,7 +102,7 @@ impl Repo {
     }
 
     fn undo(&self) -> Result<super::undo::Undone, Failure> {
-        undo(&self.home, &self.home)
+        undo(&self.home, &[])
     }
 
     /// Without the journal and the backups.

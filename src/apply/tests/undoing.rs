@@ -30,7 +30,7 @@ fn undo_takes_the_last_apply_under_the_folder() {
     for name in ["app/main.tf", "main.tf"] {
         write(&repo.home, &ChangeSet { files: vec![repo.change(name, Some("# new"))], ..<_>::default() }).unwrap();
     }
-    undo(&repo.home, &repo.path("app")).unwrap();
+    undo(&repo.path("app"), &[]).unwrap();
     assert_eq!([repo.text("app/main.tf"), repo.text("main.tf")], [original, "# new".into()]);
 }
 
@@ -78,7 +78,7 @@ fn a_format_1_journal_can_be_undone() {
     let repo = Repo::new();
     let before = repo.tree();
     repo.apply().backups.into_iter().for_each(|backup| fs::remove_file(backup).unwrap());
-    repo.put(".tfmigrate/journal/000001.applied", entry.replace("\"format\":1", "\"format\":2"));
+    repo.put(".tfmigrate/journal/000001.applied", entry.replace("\"format\":1", "\"format\":99"));
     assert!(repo.undo().unwrap_err().to_string().contains("needs a newer tfmigrate"));
     repo.put(".tfmigrate/journal/000001.applied", entry);
     repo.undo().unwrap();

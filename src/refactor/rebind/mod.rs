@@ -23,7 +23,7 @@ use crate::diagnostic::count;
 use crate::model::{Binding, Paths, Project};
 use crate::rewrite::change::StateChange;
 use crate::rewrite::{Draft, Migration, Step};
-use crate::state::{Origin, Resource, Slot, State};
+use crate::state::{Resource, Slot, State};
 
 /// Provider strings that all make the same change.
 struct Group<'s, 'p> {
@@ -58,10 +58,7 @@ pub fn plan(draft: &mut Draft<'_>, before: &Project, choices: &[Choice]) {
 
 /// A state, as messages name it.
 pub fn show_state(paths: &Paths, state: &State) -> String {
-    match &state.origin {
-        Origin::Local(path) => paths.show(path),
-        Origin::Remote { .. } => format!("the remote state of workspace {}", state.workspace),
-    }
+    paths.show_state(state)
 }
 
 fn is_same_block(a: &ProviderAddr, b: &ProviderAddr) -> bool {
@@ -127,7 +124,7 @@ fn rebind<'p>(
     if !rebinds.is_empty() {
         let title =
             format!("Rebind {} in {}", count(rebinds.len(), "resource"), show_state(&draft.project.paths, state));
-        let change = StateChange { state: Arc::clone(state), rebinds };
+        let change = StateChange::rebound(state, rebinds);
         draft.step(Step {
             details,
             state: Some(change),

@@ -3,7 +3,6 @@
 use super::Request;
 use super::scope::Scope;
 use crate::addr::Mode;
-use crate::config::Backend;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::model::{Node, Storage};
 
@@ -52,18 +51,17 @@ pub fn unseen_states(scope: &Scope<'_>, request: &Request) -> Vec<Diagnostic> {
     let names = scope.names();
     let unseen = |top: Node<'_>| {
         let (root, backend) = (top.project.show_folder(top.folder_id()), top.module().backend());
-        let is_wrapped = backend.is_none() && top.root().states.is_empty() && top.folder().has("terragrunt.hcl");
         let blocker = match &top.root().storage {
             Storage::Unread(kind) => {
                 Diagnostic::new(Code::UnreadState, format!("{names} stays until the {kind} state of {root} is read"))
                     .next("Add --remote, to read every workspace through the engine.")
             }
-            _ if !request.no_other_states && (is_wrapped || backend.is_some_and(|it| is_partial(top, it))) => {
+            _ if !request.no_other_states && top.root().is_partial => {
                 let summary =
                     format!("{names} stays, because the backend of {root} is partial and may have other states");
                 Diagnostic::new(Code::UnreadState, summary).next(
-                    "Run this for each -backend-config that the root is used with. When no state has objects in the \
-                     module, add --no-other-states.",
+                    "Name every -backend-config that the root is used with, by --each-backend-config or one run for \
+                     each. When no state has objects in the module, add --no-other-states.",
                 )
             }
             _ => return None,
@@ -72,25 +70,4 @@ pub fn unseen_states(scope: &Scope<'_>, request: &Request) -> Vec<Diagnostic> {
         Some(backend.into_iter().fold(blocker, |blocker, backend| blocker.at(backend.location())))
     };
     scope.tops().into_iter().filter_map(unseen).collect()
-}
-
-/// Whether something outside the files says which state the root has.
-fn is_partial(top: Node<'_>, backend: Backend<'_>) -> bool {
-    let needed: &[&str] = match backend.kind() {
-        "s3" => &["bucket", "key"],
-        "gcs" | "cos" | "oss" => &["bucket", "prefix"],
-        "azurerm" => &["storage_account_name", "container_name", "key"],
-        "local" | "consul" => &["path"],
-        "http" => &["address"],
-        "pg" => &["conn_str"],
-        "kubernetes" => &["secret_suffix"],
-        "remote" | "cloud" => &["organization"],
-        _ => &[],
-    };
-    let body = &backend.block.body;
-    let has_workspaces = body.blocks_of("workspaces").next().is_some() || body.value("workspaces").is_some();
-    (body.attributes.is_empty() && body.blocks.is_empty())
-        || needed.iter().any(|name| backend.setting(name).is_none())
-        || (matches!(backend.kind(), "remote" | "cloud") && !has_workspaces)
-        || top.folder().others.iter().any(|name| name.ends_with(".tfbackend"))
 }

@@ -36,6 +36,7 @@ struct Root {
     target: String,
     changes: bool,
     blockers: Vec<usize>,
+    states: crate::report::states::Listing,
 }
 
 #[derive(Serialize)]
@@ -66,6 +67,7 @@ pub fn render(plan: &Plan, tense: Tense<'_>, out: &mut dyn Write) -> io::Result<
         path: show(&outcome.top.module().dir),
         target: outcome.top.target().flag(),
         changes: outcome.changes(),
+        states: crate::report::states::Listing::of(outcome.top),
         blockers: outcome.blockers.into_iter().collect(),
     });
     let steps = plan.steps.iter().zip(&findings.steps).map(|(step, finding)| {

@@ -17,7 +17,6 @@ use crate::engine::{self, Engine, Scratch, Trial};
 use crate::model::{Node, Storage};
 use crate::plan::Plan;
 use crate::rewrite::change::StateChange;
-use crate::state::{Origin, State};
 
 /// For each workspace, what the engine would do, or why it refuses.
 type Planned = BTreeMap<Name, Result<Changes, String>>;
@@ -94,8 +93,7 @@ fn subjects(plan: &Plan) -> Result<Vec<Subject<'_>>> {
         if matches!(root.storage, Storage::Unread(_)) && root.states.is_empty() {
             bail!("--verify needs the state of {name}, which is in a backend: add --remote");
         }
-        let is_encrypted = |state: &State| matches!(state.origin, Origin::Remote { encrypted: true, .. });
-        if root.states.iter().any(|state| is_encrypted(state)) {
+        if root.states.iter().any(|state| state.origin.is_encrypted()) {
             bail!("the state of {name} is encrypted, and --verify would leave a plain copy on the disk while it runs");
         }
         let (engine, version) = super::engine_for(before, dir)?;
@@ -126,11 +124,12 @@ fn planned(
             continue;
         }
         if let Some(state) = state {
-            let changes = rebinds.iter().filter(|change| std::sync::Arc::ptr_eq(&change.state, state));
-            let rebinds = state.rebinds(&changes.flat_map(|change| change.rebinds.clone()).collect::<Vec<_>>());
-            let rewrite = rebinds.as_ref().and_then(|rebinds| state.rewrite(rebinds, state.serial));
-            let rewrite = rewrite.context("the address changes do not fit the state")?;
-            scratch.write(&states.join(workspace.as_str()).join("terraform.tfstate"), Some(&rewrite.pieces()))?;
+            let change =
+                rebinds.iter().find(|change| std::sync::Arc::ptr_eq(&change.state, state) && !change.is_empty());
+            let changed =
+                change.map(|it| it.result().context("the address changes do not fit the state")).transpose()?;
+            let bytes = changed.as_ref().unwrap_or(state).bytes();
+            scratch.write(&states.join(workspace.as_str()).join("terraform.tfstate"), Some(&[bytes]))?;
         }
         let mut out = OsString::from("-out=");
         out.push(scratch.own("plan"));

@@ -1,0 +1,128 @@
+//! The engine, made ready to reach one backend.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::rc::Rc;
+use std::sync::OnceLock;
+
+use anyhow::{Context, Result};
+use rustc_hash::FxHashMap;
+use serde::Deserialize;
+
+use super::local::initialized_in;
+use crate::addr::{Flavor, Target};
+use crate::engine::{self, Engine, Installation, Scratch};
+use crate::state::{Remote, Route};
+
+pub struct Connection {
+    pub remote: Remote,
+    engine: Engine,
+    /// With `-backend-config` the engine runs in a copy, so that the user's `.terraform/` stays as it is.
+    copy: Option<Scratch>,
+    version: OnceLock<Target>,
+}
+
+/// Opens each backend once, since that can take an `init`.
+#[derive(Default)]
+pub struct Connections(RefCell<FxHashMap<Remote, Rc<Connection>>>);
+
+impl Connections {
+    pub fn to(&self, remote: &Remote) -> Result<Rc<Connection>> {
+        let mut open = self.0.borrow_mut();
+        if !open.contains_key(remote) {
+            open.insert(remote.clone(), Rc::new(Connection::open(remote)?));
+        }
+        Ok(Rc::clone(&open[remote]))
+    }
+}
+
+/// The engine that reaches `remote`.
+pub fn engine_of(remote: &Remote) -> Result<Engine> {
+    match remote.route {
+        Route::Terragrunt => Engine::terragrunt(),
+        Route::Initialized | Route::Configured(_) => Engine::find(remote.opentofu.then_some(Flavor::OpenTofu)),
+    }
+}
+
+impl Connection {
+    pub fn open(remote: &Remote) -> Result<Self> {
+        let mut connection =
+            Self { remote: remote.clone(), engine: engine_of(remote)?, copy: None, version: OnceLock::new() };
+        if let Route::Configured(settings) = &remote.route {
+            // Modules and files can be anywhere above the root, so the copy has links to all that can be listed.
+            let top = remote.dir.ancestors().take_while(|above| above.read_dir().is_ok()).last();
+            connection.copy = Some(Scratch::new(top.unwrap_or(&remote.dir), &BTreeSet::from([remote.dir.clone()]))?);
+            connection
+                .init(settings)
+                .with_context(|| format!("cannot set up the backend of {}", remote.dir.display()))?;
+        }
+        Ok(connection)
+    }
+
+    fn init(&self, settings: &[String]) -> Result<()> {
+        let Some(scratch) = &self.copy else { return Ok(()) };
+        let dir = scratch.path(&self.remote.dir);
+        // The engine would offer to move these into the backend.
+        scratch.write(&dir.join("terraform.tfstate"), None)?;
+        scratch.remove_folder(&dir.join("terraform.tfstate.d"))?;
+        let installation = Installation { scratch, version: self.version()?, dir: &dir };
+        let init = |plugins: &[std::ffi::OsString]| {
+            let mut command = self.command(&["init", "-input=false"], None)?;
+            command.env_remove("TF_WORKSPACE").args(plugins);
+            command.args(settings.iter().map(|setting| format!("-backend-config={setting}")));
+            Ok(engine::run(&mut command, &[]))
+        };
+        installation.attempt(&self.remote.dir, None, init, Result::is_ok)?.map(drop)
+    }
+
+    fn version(&self) -> Result<Target> {
+        if let Some(version) = self.version.get() {
+            return Ok(*version);
+        }
+        let (flavor, version) = self.engine.version(&self.remote.dir)?;
+        Ok(*self.version.get_or_init(|| Target::of(flavor, version)))
+    }
+
+    /// A subcommand, with the user's variables if it takes them.
+    pub fn command(&self, words: &[&str], workspace: Option<&str>) -> Result<Command> {
+        let dir = self.copy.as_ref().map_or_else(|| self.remote.dir.clone(), |copy| copy.path(&self.remote.dir));
+        let mut command = self.engine.plumbing(&dir, workspace);
+        if let Some(scratch) = &self.copy {
+            scratch.confine(&mut command);
+        }
+        command.args(words);
+        if !self.remote.variables.is_empty() && engine::takes_variables(self.version()?, words[0]) {
+            command.args(&self.remote.variables);
+        }
+        Ok(command)
+    }
+
+    /// Where the backend keeps its state. It is known once the backend is set up.
+    pub fn key(&self) -> Option<String> {
+        let data = match (&self.copy, &self.remote.route) {
+            (Some(copy), _) => copy.path(&self.remote.dir).join(".terraform"),
+            (None, Route::Terragrunt) => engine::data_dir(&self.terragrunts_folder(&self.remote.dir)?),
+            (None, _) => engine::data_dir(&self.remote.dir),
+        };
+        Some(initialized_in(&data)?.key)
+    }
+
+    /// The folder in which Terragrunt runs the engine.
+    fn terragrunts_folder(&self, unit: &Path) -> Option<PathBuf> {
+        #[derive(Deserialize)]
+        struct Info {
+            working_dir: PathBuf,
+        }
+        let output = engine::run(self.engine.own_command(unit).args(["info", "print"]), &[]).ok()?;
+        Some(unit.join(serde_json::from_slice::<Info>(&output).ok()?.working_dir))
+    }
+
+    /// The workspace that the engine would use.
+    pub fn current_workspace(&self) -> Result<crate::addr::Name> {
+        let output = engine::run(&mut self.command(&["workspace", "show"], None)?, &[])?;
+        let output = String::from_utf8_lossy(&output);
+        Ok(output.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default().trim().into())
+    }
+}

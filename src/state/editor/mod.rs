@@ -1,0 +1,379 @@
+//! Moves objects within a state and between states, and forgets them.
+//!
+//! Only addresses change: an object's own, its provider's, and the `dependencies` that name it. A resource is read
+//! when a change first touches it, and the result is a [`Patch`], so any number of moves take one pass over the bytes.
+//!
+//! ```text
+//! let mut editor = Editor::new(&state);
+//! editor.relocate(&[Relocation { from, to }])?;
+//! let change = StateChange::edited(editor)?;
+//! ```
+
+mod dependencies;
+mod fields;
+mod format3;
+mod format4;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::sync::Arc;
+
+use self::fields::{Fields, Style};
+pub(super) use self::format4::Places;
+use super::rewrite::quote;
+use super::{Body, Patch, State, StateId};
+use crate::addr::{Address, InstanceKey, ModuleInstance, ProviderAddr, Relocation};
+
+/// Why a change cannot be made. The editor is of no use afterwards.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Conflict {
+    /// The state has an object there already.
+    Taken(Address),
+    /// The two ends are of different kinds or types.
+    Mismatch(Box<Relocation>),
+    /// Format 3 has no place for the keys of this address.
+    Keys(Address),
+    /// Objects cannot go between formats 3 and 4.
+    Formats,
+    /// The state has no list of resources, or lists one twice.
+    Shape,
+}
+
+impl fmt::Display for Conflict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Taken(address) => write!(f, "the state has an object at {address} already"),
+            Self::Mismatch(moved) => write!(f, "{} and {} are not of one kind and type", moved.from, moved.to),
+            Self::Keys(address) => write!(f, "a state of format 3 cannot hold the keys of {address}"),
+            Self::Formats => {
+                f.write_str("one state has format 3 and the other 4: apply the older once with Terraform 0.12")
+            }
+            Self::Shape => f.write_str("the state has no list of resources, or lists one twice"),
+        }
+    }
+}
+
+impl std::error::Error for Conflict {}
+
+#[derive(Clone)]
+pub struct Editor {
+    state: Arc<State>,
+    /// By the resource's address, which has no key.
+    entries: BTreeMap<Address, Entry>,
+    /// The blocks of the configuration, without keys, that objects have moved away from.
+    left: BTreeSet<Address>,
+    /// The moves of whole blocks, in order and without keys. One with no destination led to another state.
+    renames: Vec<(Address, Option<Address>)>,
+    /// The state that the first object came from. A new state is written like it.
+    model: Option<Arc<State>>,
+    /// Whether the state lists a resource twice.
+    has_repeats: bool,
+}
+
+#[derive(Clone)]
+struct Entry {
+    /// Its place among the state's resources. A new one has none.
+    position: Option<usize>,
+    /// `None` while it is as in the state.
+    content: Option<Content>,
+}
+
+#[derive(Clone, Default)]
+struct Content {
+    /// Format 4: the resource's own members.
+    head: Fields,
+    objects: Vec<Object>,
+}
+
+#[derive(Clone)]
+struct Object {
+    key: Option<InstanceKey>,
+    fields: Fields,
+    /// The state that it was read from, and its block there. Its dependencies are in the terms of that state.
+    home: Arc<State>,
+    block: Address,
+}
+
+/// The objects that one move takes from one resource.
+struct Parcel {
+    to: Address,
+    /// The place that it has left empty.
+    position: Option<usize>,
+    content: Content,
+}
+
+impl Editor {
+    pub fn new(state: &Arc<State>) -> Self {
+        let mut entries = BTreeMap::new();
+        for (position, resource) in state.resources.iter().enumerate() {
+            let address = Address::of_resource((*resource.module).clone(), resource.addr.clone(), None);
+            entries.insert(address, Entry { position: Some(position), content: None });
+        }
+        let has_repeats = entries.len() < state.resources.len();
+        Self { state: Arc::clone(state), has_repeats, entries, left: BTreeSet::new(), renames: Vec::new(), model: None }
+    }
+
+    /// As it was read.
+    pub fn state(&self) -> &Arc<State> {
+        &self.state
+    }
+
+    /// The instances at or inside `within`, as they are now.
+    pub fn instances(&self, within: &Address) -> Vec<Address> {
+        let mut found = Vec::new();
+        for resource in self.resources_in(within) {
+            let entry = &self.entries[&resource];
+            let keys: BTreeSet<Option<InstanceKey>> = match (&entry.content, entry.position) {
+                (Some(content), _) => content.objects.iter().map(|object| object.key.clone()).collect(),
+                (None, Some(position)) => {
+                    self.state.instances(&self.state.resources[position]).into_iter().map(|it| it.key).collect()
+                }
+                (None, None) => BTreeSet::new(),
+            };
+            found.extend(keys.into_iter().map(|key| Address { key, ..resource.clone() }));
+        }
+        found.retain(|address| within.contains(address));
+        found
+    }
+
+    /// Makes the moves all at once, so that keys can swap or shift. Gives the number of objects that moved.
+    pub fn relocate(&mut self, moves: &[Relocation]) -> Result<usize, Conflict> {
+        let mut parcels = Vec::new();
+        for relocation in moves {
+            parcels.extend(self.take(relocation)?);
+            if relocation.is_whole() {
+                self.renames.push((relocation.from.without_keys(), Some(relocation.to.without_keys())));
+            }
+        }
+        self.put(parcels)
+    }
+
+    /// Moves objects to another state. Dependencies that would cross between the two are dropped.
+    pub fn transfer(&mut self, destination: &mut Self, relocation: &Relocation) -> Result<usize, Conflict> {
+        let mut parcels = self.take(relocation)?;
+        if relocation.is_whole() {
+            self.renames.push((relocation.from.without_keys(), None));
+        }
+        if parcels.is_empty() {
+            return Ok(0);
+        }
+        if destination.model.is_none() {
+            destination.model = Some(Arc::clone(self.shaped_like()));
+        }
+        if destination.shaped_like().format != self.shaped_like().format {
+            return Err(Conflict::Formats);
+        }
+        for parcel in &mut parcels {
+            parcel.position = None;
+        }
+        destination.put(parcels)
+    }
+
+    /// Takes the objects at or inside `address` out of the state, and gives their number.
+    pub fn forget(&mut self, address: &Address) -> usize {
+        let mut forgotten = 0;
+        for resource in self.resources_in(address) {
+            let objects = &mut self.content(&resource).objects;
+            let count = objects.len();
+            objects.retain(|object| !address.contains(&Address { key: object.key.clone(), ..resource.clone() }));
+            forgotten += count - objects.len();
+            if objects.is_empty() {
+                self.entries.remove(&resource);
+            }
+        }
+        forgotten
+    }
+
+    /// Gives new providers to the resources at or inside `within`. `None` keeps one. Gives the number that changed.
+    pub fn rebind(&mut self, within: &Address, new: impl Fn(&ProviderAddr) -> Option<ProviderAddr>) -> usize {
+        let mut changed = 0;
+        for resource in self.resources_in(within) {
+            if let Entry { position: Some(position), content: None } = self.entries[&resource]
+                && self.state.resources[position].bindings.iter().all(|binding| new(&binding.provider).is_none())
+            {
+                continue;
+            }
+            changed += usize::from(self.content(&resource).rebind(&new));
+        }
+        changed
+    }
+
+    pub fn finish(mut self) -> Result<Patch, Conflict> {
+        let style = Style::of(self.state.bytes());
+        self.follow_dependencies(&style);
+        let mut patch = Patch::default();
+        let contents = self.entries.values().filter_map(|entry| entry.content.as_ref());
+        for object in contents.flat_map(|content| &content.objects) {
+            if !Arc::ptr_eq(&object.home, &self.state) && !patch.sources.contains(&object.home.id()) {
+                patch.sources.push(object.home.id());
+            }
+        }
+        match self.shaped_like().format {
+            _ if self.state.is_absent() && self.entries.is_empty() => {}
+            3 => format3::write(&mut self, &style, &mut patch)?,
+            _ => format4::write(&self, &style, &mut patch)?,
+        }
+        Ok(patch)
+    }
+
+    /// The state whose format this one has, or will have.
+    fn shaped_like(&self) -> &Arc<State> {
+        match &self.model {
+            Some(model) if self.state.is_absent() => model,
+            _ => &self.state,
+        }
+    }
+
+    /// The resources that may have an object at or inside `within`.
+    fn resources_in(&self, within: &Address) -> Vec<Address> {
+        if within.resource.is_some() {
+            let resource = Address { key: None, ..within.clone() };
+            return Vec::from_iter(self.entries.contains_key(&resource).then_some(resource));
+        }
+        // Addresses sort by their modules, so all that is inside one comes right after it.
+        let after = self.entries.range(within.clone()..).map(|(address, _)| address);
+        after.take_while(|address| within.contains(address)).cloned().collect()
+    }
+
+    /// Reads the resource, if that is not done yet. One that is not there is added, with no objects.
+    fn content(&mut self, resource: &Address) -> &mut Content {
+        let entry = self.entries.entry(resource.clone()).or_insert(Entry { position: None, content: None });
+        let position = entry.position;
+        entry
+            .content
+            .get_or_insert_with(|| position.map(|it| Content::read(&self.state, resource, it)).unwrap_or_default())
+    }
+
+    fn take(&mut self, relocation: &Relocation) -> Result<Vec<Parcel>, Conflict> {
+        let kind = |address: &Address| address.resource.as_ref().map(|resource| (resource.mode, resource.kind.clone()));
+        if kind(&relocation.from) != kind(&relocation.to) {
+            return Err(Conflict::Mismatch(Box::new(relocation.clone())));
+        }
+        let mut parcels = Vec::new();
+        for resource in self.resources_in(&relocation.from) {
+            let takes_all = relocation.from.resource.is_none() || relocation.is_whole();
+            let to = if takes_all { relocation.apply(&resource) } else { Some(relocation.to.clone()) };
+            let Some(to) = to else { continue };
+            let content = self.content(&resource);
+            let objects = std::mem::take(&mut content.objects).into_iter();
+            let (mut going, staying): (Vec<_>, Vec<_>) =
+                objects.partition(|it| takes_all || it.key == relocation.from.key);
+            content.objects = staying;
+            if !takes_all && going.is_empty() {
+                continue;
+            }
+            if !takes_all {
+                for object in &mut going {
+                    object.key.clone_from(&to.key);
+                }
+            }
+            let mut taken = Content { head: content.head.clone(), objects: going };
+            if relocation.from.resource.is_none() {
+                taken.rebind(&|provider| moved_along(provider, relocation));
+            }
+            let position = if content.objects.is_empty() {
+                self.entries.remove(&resource).and_then(|it| it.position)
+            } else {
+                None
+            };
+            self.left.insert(resource.without_keys());
+            parcels.push(Parcel { to: Address { key: None, ..to }, position, content: taken });
+        }
+        Ok(parcels)
+    }
+
+    fn put(&mut self, parcels: Vec<Parcel>) -> Result<usize, Conflict> {
+        let mut moved = 0;
+        for Parcel { to, position, content: arriving } in parcels {
+            let format = self.shaped_like().format;
+            let entry = self.entries.entry(to.clone()).or_insert(Entry { position, content: Some(Content::default()) });
+            entry.position = entry.position.or(position);
+            let content = self.content(&to);
+            let taken: BTreeSet<&Option<InstanceKey>> = content.objects.iter().map(|object| &object.key).collect();
+            for object in &arriving.objects {
+                let address = Address { key: object.key.clone(), ..to.clone() };
+                if taken.contains(&object.key) {
+                    return Err(Conflict::Taken(address));
+                }
+                if format == 3 && !format3::can_hold(&address) {
+                    return Err(Conflict::Keys(address));
+                }
+            }
+            moved += arriving.objects.len();
+            content.join(arriving);
+        }
+        Ok(moved)
+    }
+
+    /// A whole state around `list`, which is the member `name`.
+    fn new_document(&self, style: &Style, name: &str, list: String) -> String {
+        let model = self.shaped_like();
+        let mut fields = Fields::default();
+        fields.set("version", model.format.to_string());
+        if let Some(version) = model.engine_version {
+            fields.set("terraform_version", quote(&version.to_string()));
+        }
+        fields.set("serial", "1".to_owned());
+        fields.set("lineage", quote(&new_lineage(model, &self.state.id())));
+        if model.format > 3 {
+            fields.set("outputs", "{}".to_owned());
+        }
+        fields.set(name, list);
+        style.object(&fields, 0) + "\n"
+    }
+}
+
+impl Content {
+    fn read(state: &Arc<State>, resource: &Address, position: usize) -> Self {
+        match &state.resources[position].body {
+            Body::Array(instances) => format4::read(state, resource, position, instances),
+            Body::Entries(entries) => format3::read(state, resource, entries),
+        }
+    }
+
+    fn rebind(&mut self, new: &dyn Fn(&ProviderAddr) -> Option<ProviderAddr>) -> bool {
+        let mut is_changed = false;
+        for fields in self.objects.iter_mut().map(|object| &mut object.fields).chain([&mut self.head]) {
+            let Some(old) = fields.get::<String>("provider").and_then(|text| super::parse::address(&text)) else {
+                continue;
+            };
+            if let Some(provider) = new(&old).filter(|provider| *provider != old) {
+                fields.set("provider", quote(&provider.to_string()));
+                is_changed = true;
+            }
+        }
+        is_changed
+    }
+
+    /// A resource has one provider, so objects that join others get theirs.
+    fn join(&mut self, mut arriving: Self) {
+        if self.objects.is_empty() {
+            *self = arriving;
+            return;
+        }
+        if let (None, Some(provider)) = (self.head.raw("provider"), arriving.head.raw("provider")) {
+            for object in arriving.objects.iter_mut().filter(|object| object.fields.raw("provider").is_none()) {
+                object.fields.set_at(0, "provider", provider.to_owned());
+            }
+        }
+        self.objects.append(&mut arriving.objects);
+    }
+}
+
+/// The address of a provider configuration that is inside a module that moves.
+fn moved_along(provider: &ProviderAddr, relocation: &Relocation) -> Option<ProviderAddr> {
+    let calls = Relocation { from: relocation.from.without_keys(), to: relocation.to.without_keys() };
+    let module = ModuleInstance(provider.module.0.iter().map(|call| (call.clone(), None)).collect());
+    let moved = calls.apply(&Address::of_module(module))?;
+    Some(ProviderAddr { module: moved.module.path(), ..provider.clone() })
+}
+
+/// Planning is pure, so this is worked out and not drawn. It differs for each source, serial and destination.
+fn new_lineage(source: &State, (origin, workspace): &StateId) -> String {
+    let key = origin.remote().and_then(|remote| remote.key.as_deref());
+    let seed = format!("{} {} {} {key:?} {workspace}", source.lineage, source.serial, origin.path().display());
+    let hex = blake3::hash(seed.as_bytes()).to_hex();
+    format!("{}-{}-{}-{}-{}", &hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..32])
+}

@@ -78,6 +78,9 @@ codes! {
         UnreadState = "unread-state",
         AmbiguousOutput = "ambiguous-output",
         Proof = "proof-failed",
+        NameTaken = "name-taken",
+        CannotMove = "cannot-move",
+        WouldChange = "would-change",
     }
     Warning {
         Overridden = "overridden-provider",
@@ -87,12 +90,15 @@ codes! {
         Unvouched = "unchecked",
         TestProviders = "test-providers",
         HiddenFile = "hidden-file",
+        LostChecks = "lost-checks",
+        UnseenUsers = "unseen-users",
         LegacySyntax = "legacy-syntax",
     }
     Note {
         NeedsRemove = "needs-remove",
         InterfaceChanged = "interface-changed",
         NewRoot = "new-root",
+        RunInit = "run-init",
         UpgradeNote = "upgrade-note",
         RetireKey = "retire-key",
         NotDownloaded = "not-downloaded",
@@ -149,6 +155,10 @@ impl Diagnostic {
 
     pub fn at(self, location: Location) -> Self {
         self.label(location, "")
+    }
+
+    pub fn maybe_at(self, location: Option<Location>) -> Self {
+        location.into_iter().fold(self, Self::at)
     }
 
     pub fn label(mut self, location: Location, text: impl Into<String>) -> Self {

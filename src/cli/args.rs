@@ -30,6 +30,15 @@ pub enum Command {
     /// Carry out the plan
     #[command(after_help = EXIT_CODES)]
     Apply(ApplyArgs),
+    /// Rename something, or move it into or out of a module, and update every reference
+    #[command(after_help = EXIT_CODES)]
+    Mv(super::refactor::MvArgs),
+    /// Make a new module of some blocks
+    #[command(after_help = EXIT_CODES)]
+    Extract(super::refactor::ExtractArgs),
+    /// Replace a module call with the module's contents
+    #[command(after_help = EXIT_CODES)]
+    Inline(super::refactor::InlineArgs),
     /// Reverse the last apply, byte for byte
     Undo {
         /// The folder that was applied
@@ -61,7 +70,7 @@ pub enum Command {
 }
 
 /// Which project to read, and how.
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct ProjectArgs {
     /// A root, or any folder above roots
     #[arg(default_value = ".")]
@@ -89,7 +98,7 @@ pub struct ProjectArgs {
     pub exclude: Vec<String>,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct PlanArgs {
     #[command(flatten)]
     pub project: ProjectArgs,
@@ -124,9 +133,11 @@ pub struct PlanArgs {
     pub variables: Variables,
     #[command(flatten)]
     pub removal: super::remove::RemoveArgs,
+    #[arg(skip)]
+    pub refactoring: Option<crate::refactor::request::Refactoring>,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct ApplyArgs {
     #[command(flatten)]
     pub plan: PlanArgs,
@@ -190,6 +201,7 @@ impl PlanArgs {
             as_module: self.as_module,
             unroll: self.unroll,
             removal: super::remove::request(self),
+            refactoring: self.refactoring.clone(),
             split_root: self.split_root,
             rebind: self.rebind.clone(),
             engine_variables: self.variables.engine_args(),

@@ -6,6 +6,7 @@ mod manual;
 mod migrate;
 mod output;
 mod providers;
+mod refactor;
 mod remove;
 mod undo;
 mod variables;
@@ -48,6 +49,9 @@ fn run(command: Command) -> Outcome {
         Command::Apply(args) if args.dry_run => migrate::plan(&args.plan),
         Command::Apply(args) => migrate::apply(&args),
         Command::Undo { dir, variables } => undo::undo(&dir, &variables),
+        Command::Mv(args) => refactor::mv(args),
+        Command::Extract(args) => refactor::extract(args),
+        Command::Inline(args) => refactor::inline(args),
         Command::Validate { dir } => check::validate(&dir),
         Command::Providers(args) => providers::providers(&args),
         Command::Explain { id } => manual::explain(id.as_deref()),

@@ -20,7 +20,7 @@ use crate::plan::Plan;
 use crate::refactor::remove::{Action, PublicAttributes, Request, Scope, Verb};
 use crate::state::Route;
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct RemoveArgs {
     /// Plan the staged removal of this module call, and nothing else. Can be repeated
     #[arg(long, value_name = "ADDR", conflicts_with_all = ["only", "skip", "split_root", "unroll", "as_module"])]
@@ -33,7 +33,7 @@ pub struct RemoveArgs {
     pub keep_objects: bool,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct RunArgs {
     /// Have the engine run the stages, in the selected workspace, through plans that are checked first
     #[arg(long, requires = "remove", conflicts_with = "state")]

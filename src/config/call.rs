@@ -56,6 +56,11 @@ impl Call {
         )
     }
 
+    /// Whether the engine lets a module have a variable of this name.
+    pub fn can_be_variable(name: &str) -> bool {
+        Self::is_input(name) && !matches!(name, "lifecycle" | "locals" | "provider" | "_")
+    }
+
     /// The argument that sets the variable `name`.
     pub fn input(&self, name: &str) -> Option<Written<'_>> {
         if Self::is_input(name) { self.block.value(name) } else { None }

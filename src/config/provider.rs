@@ -72,7 +72,7 @@ pub struct ProviderUse {
 }
 
 impl ProviderUse {
-    pub(super) fn read(expr: &Expr) -> Result<Self, SyntaxError> {
+    pub fn read(expr: &Expr) -> Result<Self, SyntaxError> {
         let read = || {
             if let Some(text) = expr.as_str() {
                 // A bare object key is a string too, and is no longer than its text.

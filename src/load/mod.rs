@@ -3,6 +3,7 @@
 mod backend_configs;
 mod discover;
 mod downloaded;
+mod focus;
 mod folders;
 mod git;
 mod history;
@@ -82,10 +83,16 @@ fn read_files(paths: &Paths, options: &Options, store: Store) -> Result<(Vec<Fol
     }
     let is_ignored = discover::ignored_by_git(paths);
     let is_excluded = roots::exclusion(paths, options)?;
-    let mut roots = roots::find(&folders.all, paths, options, &is_ignored)?;
-    units.attach(&mut folders.all, &mut roots, paths, |dir| {
+    // A refactoring concerns the module's users, wherever they are.
+    let everywhere = Paths { dir: paths.dir.ancestors().last().unwrap_or(&paths.dir).to_owned(), ..paths.clone() };
+    let scope = if options.refactoring.is_some() { &everywhere } else { paths };
+    let mut roots = roots::find(&folders.all, scope, options, &is_ignored)?;
+    units.attach(&mut folders.all, &mut roots, scope, |dir| {
         is_excluded(dir) || is_ignored(&dir.join(terragrunt::UNIT_FILES[0]))
     });
+    if let Some(refactoring) = &options.refactoring {
+        focus::narrow(&mut roots, &folders.all, refactoring);
+    }
     inputs::read(&mut roots, &folders);
     suspects::record(&mut folders);
     for root in roots.iter_mut().filter(|root| root.is_selected) {

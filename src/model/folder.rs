@@ -52,6 +52,11 @@ impl Folder {
         })
     }
 
+    /// Every file that some engine reads as part of the module.
+    pub fn all_files(&self) -> impl Iterator<Item = &Arc<ConfigFile>> {
+        self.module.files().chain(self.hidden.iter().map(|entry| &entry.file)).chain(&self.queries)
+    }
+
     /// Whether anything in it has this name.
     pub fn has(&self, name: &str) -> bool {
         self.module

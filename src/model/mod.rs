@@ -1,8 +1,10 @@
 //! The module trees of a project, and the resolver: which provider configuration each resource uses.
 
+mod edited;
 mod fault;
 mod folder;
 mod history;
+pub mod locator;
 mod moved;
 mod paths;
 mod project;

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::folder::{Folder, FolderId};
@@ -12,9 +11,10 @@ use super::paths::Paths;
 use super::root::{Root, RootId};
 use super::tree::{Node, Tree};
 use crate::addr::Target;
-use crate::config::{ConfigFile, Entry, FileName, Format};
+use crate::config::{ConfigFile, Module};
 use crate::diagnostic::Diagnostic;
 use crate::source::Source;
+use crate::syntax::Block;
 
 /// Answers whether git ignores a file, which need not exist.
 pub type IsIgnored = Arc<dyn Fn(&Path) -> bool + Send + Sync>;
@@ -90,6 +90,20 @@ impl Project {
         self.instances(folder).any(|node| !node.is_root())
     }
 
+    /// The `module` blocks that call `folder`, with those that override them or that another engine reads.
+    pub fn calls_of(&self, folder: FolderId) -> Vec<(&Arc<ConfigFile>, &Block)> {
+        let calls = self.instances(folder).filter_map(Node::caller);
+        let calls: BTreeSet<_> = calls.map(|(parent, call)| (parent.folder_id(), &call.name)).collect();
+        let mut found = Vec::new();
+        for (parent, name) in calls {
+            for file in self.folder(parent).all_files() {
+                let blocks = file.blocks.iter().filter(|block| block.kind == "module" && block.label(0) == name);
+                found.extend(blocks.map(|block| (file, block)));
+            }
+        }
+        found
+    }
+
     /// A shared module is written for its oldest caller.
     pub fn target_of(&self, folder: FolderId) -> Target {
         self.instances(folder).map(Node::target).min().unwrap_or(Target::OLDEST)
@@ -130,6 +144,16 @@ impl Project {
         Self::new(self.paths.clone(), folders, roots, Arc::clone(&self.is_ignored))
     }
 
+    /// The project with one more folder, which has no files yet.
+    pub fn with_folder(&self, dir: &Path) -> (Self, FolderId) {
+        if let Some(known) = self.folder_ids().find(|&id| self.folder(id).module.dir == dir) {
+            return (self.with_folders(self.folders.clone()), known);
+        }
+        let mut folders = self.folders.clone();
+        folders.push(Arc::new(Folder { module: Module::new(dir.to_owned(), Vec::new()), ..Folder::default() }));
+        (self.with_folders(folders), FolderId(self.folders.len()))
+    }
+
     fn with_folders(&self, folders: Vec<Arc<Folder>>) -> Self {
         self.with_layout(folders, self.roots.clone())
     }
@@ -151,36 +175,7 @@ impl Project {
 
     /// The project with these files parsed afresh, created or (for `None`) deleted.
     pub fn with_files(&self, files: &BTreeMap<PathBuf, Option<Arc<Source>>>) -> Self {
-        let by_dir: FxHashMap<&Path, FolderId> =
-            self.folder_ids().map(|id| (self.folder(id).module.dir.as_path(), id)).collect();
-        let parse = |source: &Arc<Source>| {
-            let is_json = source.path.extension().is_some_and(|extension| extension == "json");
-            Arc::new(ConfigFile::parse(Arc::clone(source), if is_json { Format::Json } else { Format::Hcl }))
-        };
-        let name_of = |path: &'_ Path| {
-            path.file_name()?.to_str().filter(|name| FileName::parse(name).is_some()).map(str::to_owned)
-        };
-        let parsed: Vec<_> = (files.par_iter())
-            .filter(|(path, _)| name_of(path).is_some() || self.links.contains_key(*path))
-            .map(|(path, source)| (path, source.as_ref().map(parse)))
-            .collect();
-
-        let mut changed: BTreeMap<FolderId, Vec<Entry>> = BTreeMap::new();
-        for (path, file) in parsed {
-            let own = path.parent().and_then(|dir| by_dir.get(dir)).map(std::slice::from_ref).unwrap_or_default();
-            for &id in self.links.get(path).map_or(own, Vec::as_slice) {
-                let entries = changed.entry(id).or_insert_with(|| self.folder(id).module.entries.clone());
-                let position = entries.iter().position(|entry| entry.file.source.path.as_os_str() == path.as_os_str());
-                let name =
-                    position.map(|position| entries.remove(position).name).or_else(|| name_of(path).map(Into::into));
-                entries.extend(name.zip(file.clone()).map(|(name, file)| Entry { name, file }));
-            }
-        }
-        let mut folders = self.folders.clone();
-        let rebuilt: Vec<_> =
-            changed.into_par_iter().map(|(id, entries)| (id, self.folder(id).with_entries(entries))).collect();
-        rebuilt.into_iter().for_each(|(id, folder)| folders[id.0] = Arc::new(folder));
-        self.with_folders(folders)
+        self.with_folders(super::edited::folders(self, files))
     }
 }
 

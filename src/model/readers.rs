@@ -1,14 +1,16 @@
 //! Other configurations in the repository that read a root's outputs through `terraform_remote_state`.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use path_clean::PathClean;
 
 use crate::addr::{ResourceAddr, Target};
+use crate::config::ConfigFile;
 use crate::config::Repetition;
-use crate::model::{FolderId, Node, Project};
-use crate::source::Location;
-use crate::syntax::{Block, Expr, ExprKind, Part, Reference, Step, StepKind};
+use crate::model::{FolderId, Node, Project, Role, Symbol, Use, references};
+use crate::source::{Location, Span};
+use crate::syntax::{Block, Expr, ExprKind, Part, Step, StepKind};
 
 const KIND: &str = "terraform_remote_state";
 
@@ -65,26 +67,78 @@ pub fn reading(node: Node<'_>, source: &ResourceAddr, name: &str, engine: Target
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Certainty {
+    /// The files do not rule it out.
+    Possible,
+    /// The data source and the root's backend name the same state.
+    Sure,
+}
+
+/// One reference that may read an output of a root.
+pub struct Read<'p> {
+    pub file: &'p Arc<ConfigFile>,
+    pub location: Location,
+    /// The step that names the output. `None` if all the outputs are handed on.
+    pub name: Option<Span>,
+    pub certainty: Certainty,
+}
+
 /// A place that may read `output` of the root. A data source counts unless it surely reads another state.
 pub fn of(top: Node<'_>, output: &str) -> Option<Location> {
+    reads(top, output).into_iter().next().map(|read| read.location)
+}
+
+/// Every such place.
+pub fn reads<'p>(top: Node<'p>, output: &str) -> Vec<Read<'p>> {
     let project = top.project;
-    project.folder_ids().find_map(|folder| {
-        let files = project.folder(folder).module.files().filter(|file| file.mentions(KIND));
-        let parsed: Vec<_> = files.map(|file| (file, file.document())).collect();
-        let blocks =
-            || parsed.iter().flat_map(|(file, document)| document.body.blocks.iter().map(move |it| (file, it)));
-        let sources = blocks().map(|(_, block)| block).filter(|block| block.kind == "data" && block.label(0) == KIND);
-        let sources: Vec<&Block> = sources.filter(|source| may_read(top, folder, source)).collect();
-        let reads = |reference: &Reference<'_>| {
-            reference.is("data", KIND)
-                && sources.iter().any(|source| reference.name(1) == Some(source.label(1)))
-                && selects(project, folder, &reference.steps[2..], output)
-        };
-        blocks().find_map(|(file, block)| {
-            let (_, reference) = block.references().into_iter().find(|(_, reference)| reads(reference))?;
-            Some(file.at(reference.expr.span))
-        })
+    let mut reads = Vec::new();
+    for folder in project.folder_ids() {
+        let module = &project.folder(folder).module;
+        for found in module.files().filter(|file| file.mentions(KIND)).flat_map(references::in_file) {
+            let is_remote_state = matches!(&found.symbol, Symbol::Resource(addr) if addr.kind == KIND);
+            let Some(source) = found.symbol.block_in(module).map(|block| block.base()) else { continue };
+            if !is_remote_state || found.role != Role::Value || !may_read(top, folder, source) {
+                continue;
+            }
+            if selects(project, folder, found.rest, output) {
+                let name = output_step(&found).filter(|(name, _)| *name == output).map(|(_, span)| span);
+                let certainty = if surely_reads(top, folder, source) { Certainty::Sure } else { Certainty::Possible };
+                reads.push(Read { file: found.file, location: found.location(), name, certainty });
+            }
+        }
+    }
+    reads
+}
+
+/// The name after `outputs`.
+fn output_step<'m>(found: &Use<'m>) -> Option<(&'m str, Span)> {
+    let step = found.rest.iter().skip_while(|step| step.name() != Some("outputs")).nth(1)?;
+    Some((step.name()?, step.span))
+}
+
+/// Whether the data source `source`, in `folder`, names the state of the root `top` in so many words.
+pub fn surely_reads(top: Node<'_>, folder: FolderId, source: &Block) -> bool {
+    let Some(kind) = source.body.value("backend").and_then(Expr::as_str) else { return false };
+    let backend = top.module().backend();
+    if kind != backend.map_or("local", |backend| backend.kind()) || !may_read(top, folder, source) {
+        return false;
+    }
+    if kind == "local" {
+        let (own, here) = (&top.module().dir, &top.project.folder(folder).module.dir);
+        let stored = own.join(backend.and_then(|it| it.setting("path")).unwrap_or("terraform.tfstate")).clean();
+        let path = setting(source, "path").and_then(|path| local_path(path, here, !top.project.is_called(folder)));
+        return path.is_some_and(|path| path == stored || path.starts_with(own.join("terraform.tfstate.d")));
+    }
+    // `may_read` has compared those that both have.
+    ["key", "prefix", "path", "address", "schema_name", "secret_suffix"].iter().any(|name| {
+        setting(source, name).and_then(Expr::as_str).is_some() && backend.is_some_and(|it| it.setting(name).is_some())
     })
+}
+
+fn setting<'b>(source: &'b Block, name: &str) -> Option<&'b Expr> {
+    let member = source.body.value("config").and_then(|config| Some(&config.member(name)?.value));
+    member.or_else(|| source.body.blocks_of("config").find_map(|config| config.body.value(name)))
 }
 
 fn selects(project: &Project, folder: FolderId, steps: &[Step], output: &str) -> bool {
@@ -102,10 +156,7 @@ fn selects(project: &Project, folder: FolderId, steps: &[Step], output: &str) ->
 pub fn may_read(top: Node<'_>, folder: FolderId, source: &Block) -> bool {
     let backend = top.module().backend();
     let kind = backend.map_or("local", |backend| backend.kind());
-    let setting = |name: &str| {
-        let member = source.body.value("config").and_then(|config| Some(&config.member(name)?.value));
-        member.or_else(|| source.body.blocks_of("config").find_map(|config| config.body.value(name)))
-    };
+    let setting = |name: &str| setting(source, name);
     // A wrapper such as Terragrunt can give a root with no backend block any backend.
     let is_known = backend.is_some() || !top.root().states.is_empty();
     match source.body.value("backend").and_then(Expr::as_str) {

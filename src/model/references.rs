@@ -2,6 +2,7 @@
 //!
 //! References are found by parsing. A name that `for` or `dynamic` binds, a comment and a plain string are none.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
@@ -10,10 +11,10 @@ use path_clean::PathClean;
 use super::folder::FolderId;
 use super::project::Project;
 use super::tree::Node;
-use crate::addr::{Mode, Name, ProviderRef, ResourceAddr};
-use crate::config::{Call, ConfigFile, Declared, Module, Provider, Written};
+use crate::addr::{Address, Mode, ModuleInstance, Name, ProviderRef, ResourceAddr};
+use crate::config::{Call, ConfigFile, Declared, Merged, Module, Provider, Written};
 use crate::source::{Location, Span};
-use crate::syntax::{self, Attribute, Block, Expr, Reference, Step};
+use crate::syntax::{self, Attribute, Block, Expr, ExprKind, Reference, Step};
 
 /// Something that a module declares.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -52,6 +53,63 @@ impl Symbol {
             Self::Resource(addr) => module.resource(addr).is_some(),
             Self::Provider(reference) => module.provider(reference).is_some(),
         }
+    }
+
+    /// Whether it is a provider configuration that the module has no block for, and that its callers pass in.
+    pub fn is_expected_by(&self, module: &Module) -> bool {
+        matches!(self, Self::Provider(reference) if module.expects(reference))
+    }
+
+    /// Everything that `module` declares.
+    pub fn all_in(module: &Module) -> Vec<Self> {
+        let mut all: Vec<Self> = module.resources().map(|(_, it)| Self::Resource(it.addr.clone())).collect();
+        all.extend(module.calls.iter().map(|call| Self::Call(call.name.clone())));
+        all.extend(module.variables.keys().cloned().map(Self::Variable));
+        all.extend(module.local_names().cloned().map(Self::Local));
+        all.extend(module.outputs.keys().cloned().map(Self::Output));
+        let expected = module.requirements.iter().flat_map(|requirement| &requirement.aliases);
+        let providers: BTreeSet<_> = module.providers.iter().map(|it| &it.reference).chain(expected).collect();
+        all.extend(providers.into_iter().cloned().map(Self::Provider));
+        all
+    }
+
+    /// Its block, with those that override it. A local has none of its own.
+    pub fn block_in<'m>(&self, module: &'m Module) -> Option<&'m Merged> {
+        match self {
+            Self::Variable(name) => module.variables.get(name),
+            Self::Local(_) => None,
+            Self::Output(name) => module.outputs.get(name),
+            Self::Call(name) => Some(&module.call(name)?.block),
+            Self::Resource(addr) => module.resource(addr),
+            Self::Provider(reference) => Some(&module.provider(reference)?.block),
+        }
+    }
+
+    pub fn location_in(&self, module: &Module) -> Option<Location> {
+        let Self::Local(name) = self else { return Some(self.block_in(module)?.location()) };
+        let block = module.locals_block(name)?;
+        Some(block.file.at(block.body.attribute(name)?.name_span))
+    }
+
+    /// For a resource or a call: its address in its own module.
+    pub fn address(&self) -> Option<Address> {
+        let here = ModuleInstance::default();
+        match self {
+            Self::Call(name) => Some(Address::of_module(here.child(name, None))),
+            Self::Resource(addr) => Some(Address::of_resource(here, addr.clone(), None)),
+            _ => None,
+        }
+    }
+
+    /// The same kind of thing, with another last word.
+    pub fn named(&self, name: &str) -> Self {
+        let mut renamed = self.clone();
+        match &mut renamed {
+            Self::Variable(old) | Self::Local(old) | Self::Output(old) | Self::Call(old) => *old = name.into(),
+            Self::Resource(addr) => addr.name = name.into(),
+            Self::Provider(reference) => reference.alias = Some(name.into()),
+        }
+        renamed
     }
 
     /// The last word of it. A file without this word does not refer to it.
@@ -182,6 +240,51 @@ impl<'m> Use<'m> {
 pub fn output_step<'e>(call: &Call, steps: &'e [Step]) -> Option<&'e Step> {
     let picks_instance = call.repetition().is_some() || steps.first()?.is_splat();
     steps.get(usize::from(picks_instance)).filter(|step| step.name().is_some())
+}
+
+/// For a use that takes all instances of `call`: the outputs that are then selected from them, each with its step.
+/// That is `id` in `[for app in module.app : app.id]` and in `values(module.app)[*].id`.
+pub fn selected_later<'m>(found: &Use<'m>, call: &Call) -> Vec<(&'m str, Span)> {
+    let is_all = |expr: &Expr| {
+        let inner = expr.as_call("values").and_then(<[Expr]>::first).unwrap_or(expr);
+        std::ptr::eq(inner.unwrapped(), found.expr)
+    };
+    let mut steps: Vec<&Step> = Vec::new();
+    if call.repetition().is_none() || !found.rest.is_empty() {
+        return Vec::new();
+    }
+    if found.block.body.value("for_each").is_some_and(is_all) {
+        let elements = found.block.references().into_iter().filter(|(_, it)| it.is("each", "value"));
+        steps.extend(elements.filter_map(|(_, element)| element.steps.get(1)));
+    }
+    found.block.body.walk(&mut |expr| match &expr.kind {
+        ExprKind::Traversal(base, after) if is_all(base) => steps.extend(after.get(1)),
+        ExprKind::For(each) if is_all(&each.collection) => {
+            let inside = each.key.iter().chain([&each.value]).chain(&each.condition).flat_map(Expr::references);
+            steps.extend(inside.filter(|it| it.root == each.value_name).filter_map(|it| it.steps.first()));
+        }
+        _ => {}
+    });
+    steps.into_iter().filter_map(|step| Some((step.name()?, step.span))).collect()
+}
+
+/// What a file declares, each with the text that ends in its name. Provider configurations are left out.
+pub fn declarations(file: &ConfigFile) -> Vec<(Symbol, Span)> {
+    let mut found = Vec::new();
+    for block in &file.document().body.blocks {
+        match block.kind.as_str() {
+            "provider" => {}
+            "locals" => {
+                found.extend(block.body.attributes.iter().map(|it| (Symbol::Local(it.name.clone()), it.name_span)))
+            }
+            "check" => {
+                let scoped = block.body.blocks_of("data");
+                found.extend(scoped.filter_map(|data| Some((Symbol::declared_by(data, "")?, data.name_span))));
+            }
+            _ => found.extend(Symbol::declared_by(block, "").map(|symbol| (symbol, block.name_span))),
+        }
+    }
+    found
 }
 
 /// Every use in a module's own files.

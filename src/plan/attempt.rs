@@ -214,6 +214,7 @@ impl<'g> Attempt<'g> {
             unchecked: self.unchecked,
             secrets: self.secrets,
             removal: None,
+            is_refactoring: false,
         }
     }
 }

@@ -8,6 +8,7 @@ mod attempt;
 mod options;
 mod proof;
 mod published;
+mod refactoring;
 mod removal;
 mod restructure;
 mod test_files;
@@ -45,6 +46,8 @@ pub struct Plan {
     pub secrets: Vec<String>,
     /// Set under `--remove`.
     pub removal: Option<removal::Removal>,
+    /// It is for one of the commands that reshape a module, and not for `plan` or `apply`.
+    pub is_refactoring: bool,
 }
 
 impl Plan {
@@ -54,6 +57,9 @@ impl Plan {
 }
 
 pub fn plan(project: &Arc<Project>, options: &Options) -> Result<Plan> {
+    if let Some(refactoring) = &options.refactoring {
+        return refactoring::plan(project, refactoring);
+    }
     if let Some(request) = &options.removal {
         return removal::plan(project, request);
     }

@@ -37,6 +37,8 @@ pub struct Options {
     pub skip: Vec<Migration>,
     /// `--remove`, and the flags that go with it.
     pub(crate) removal: Option<crate::refactor::remove::Request>,
+    /// The command that reshapes a module, in place of the migrations.
+    pub(crate) refactoring: Option<crate::refactor::request::Refactoring>,
     /// The configurations that stranded objects get.
     pub(crate) rebind: Vec<crate::refactor::rebind::Choice>,
 }

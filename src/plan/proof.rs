@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::attempt::{Attempt, Stopped};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::model::{FolderId, Node, Project, RootId};
-use crate::proof::{self, Aspect, Claim, Finding, StateEdit, Verdict};
+use crate::proof::{self, Aspect, Claim, Finding, Proof, StateEdit, Verdict};
 
 pub(super) fn failure(summary: String) -> Diagnostic {
     Diagnostic::new(Code::Proof, summary)
@@ -17,14 +17,24 @@ pub(super) fn failure(summary: String) -> Diagnostic {
 impl Attempt<'_> {
     /// Proves every edit since `before` in every root that the plan changes, and counts their resources.
     pub fn prove(&mut self, before: &Project, claim: &Claim) -> Result<(), Stopped> {
+        let proof = self.compare(before, claim);
+        self.judge(&proof.findings)?;
+        self.accept(before, proof);
+        Ok(())
+    }
+
+    pub fn compare(&self, before: &Project, claim: &Claim) -> Proof {
         let mut claim = claim.clone();
         for change in self.steps.iter().filter_map(|step| step.state.as_ref()) {
             let edit =
                 StateEdit { state: Arc::clone(&change.state), rebinds: change.rebinds.clone(), moves: Vec::new() };
             claim.states.push(edit);
         }
-        let proof = proof::prove(before, &self.project, &self.changed_roots(), &claim);
-        self.judge(&proof.findings)?;
+        proof::prove(before, &self.project, &self.changed_roots(), &claim)
+    }
+
+    /// Counts what a proof that stops nothing has compared, and warns of the rest.
+    pub fn accept(&mut self, before: &Project, proof: Proof) {
         self.checked = proof.same;
         self.unchecked = proof.unchecked;
         for finding in proof.findings {
@@ -33,7 +43,6 @@ impl Attempt<'_> {
                 .next("Correct it, then plan again.");
             self.report(placed(warning, &finding, before));
         }
-        Ok(())
     }
 
     /// Proves the edits since `before` that later ones build on. Those will also rebind the states.

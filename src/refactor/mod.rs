@@ -1,11 +1,17 @@
 //! The operations. Each takes a `Draft` of one version of the project, and adds steps and blockers to it.
 
 pub mod as_module;
+mod carry;
 pub mod declare;
+pub mod extract;
+mod inline;
 pub mod lift;
+mod lookup;
+pub mod mv;
 pub mod rebind;
 pub mod remote_state;
 pub mod remove;
+pub mod request;
 pub mod sources;
 pub mod split_root;
 pub mod unquote;

@@ -22,11 +22,13 @@ pub(super) fn render(plan: &Plan, tense: Tense<'_>, out: &mut dyn Write) -> io::
     if let Some(removal) = plan.removal.as_ref().filter(|_| blockers > 0 || !plan.steps.is_empty()) {
         return stages(plan, removal.ahead, tense, out);
     }
-    if plan.after.selected().count() > 1 && (blockers > 0 || !plan.steps.is_empty()) {
+    if !plan.is_refactoring && plan.after.selected().count() > 1 && (blockers > 0 || !plan.steps.is_empty()) {
         by_root(plan, tense, out)?;
     }
     match plan.checked {
         0 => {}
+        1 if plan.is_refactoring => writeln!(out, "Checked: the 1 resource stays as it is.")?,
+        all if plan.is_refactoring => writeln!(out, "Checked: all {all} resources stay as they are.")?,
         1 => writeln!(out, "Checked: the 1 resource keeps its provider settings.")?,
         all => writeln!(out, "Checked: all {all} resources keep their provider settings.")?,
     }
@@ -38,13 +40,20 @@ pub(super) fn render(plan: &Plan, tense: Tense<'_>, out: &mut dyn Write) -> io::
         }
         _ if plan.steps.is_empty() && blockers == 0 => writeln!(out, "Nothing to do.")?,
         _ if plan.steps.is_empty() => {}
+        Tense::Planned(_) if plan.is_refactoring => {
+            writeln!(out, "{size}. Leave out --dry-run to make these changes.")?
+        }
         Tense::Planned(flags) => {
             writeln!(out, "{size}. Run {} to make these changes.", printable(&paths.command(&format!("apply{flags}"))))?
         }
         Tense::Applied => writeln!(out, "Applied {size}. Run {} to reverse it.", printable(&paths.command("undo")))?,
     }
     if blockers > 0 {
-        let rest = if plan.steps.is_empty() { "Nothing else to do." } else { "The steps above do not depend on that." };
+        let rest = match plan.steps.is_empty() {
+            true if plan.is_refactoring => "Nothing was changed.",
+            true => "Nothing else to do.",
+            false => "The steps above do not depend on that.",
+        };
         let verb = if blockers == 1 { "needs" } else { "need" };
         writeln!(out, "{REMOVED}{} {verb} a person.{REMOVED:#} {rest}", count(blockers, "blocker"))?;
     }

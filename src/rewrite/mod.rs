@@ -3,8 +3,13 @@
 pub mod change;
 pub mod draft;
 mod gate;
+mod job;
+pub mod moves;
 mod step;
+pub mod targets;
+pub mod text;
 
 pub use draft::Draft;
 pub use gate::{Gate, Refusal};
+pub use job::{Editor, Job, Shortcuts, Stop};
 pub use step::{FileEdit, Migration, Step};

@@ -32,6 +32,12 @@ pub enum Migration {
     RemoteState,
     /// Removes a module call in stages.
     RemoveModule,
+    /// Renames something, or moves it into or out of a module.
+    Mv,
+    /// Makes a new module of some blocks.
+    Extract,
+    /// Replaces a call with the contents of its module.
+    Inline,
 }
 
 impl Migration {
@@ -45,6 +51,9 @@ impl Migration {
         Self::SplitRoot,
         Self::Unroll,
         Self::AsModule,
+        Self::Mv,
+        Self::Extract,
+        Self::Inline,
     ];
 
     /// The name that users see, such as `lift-provider`.
@@ -59,6 +68,9 @@ impl Migration {
             Self::UnquoteReferences => "unquote-references",
             Self::RemoteState => "remote-state",
             Self::RemoveModule => "remove-module",
+            Self::Mv => "mv",
+            Self::Extract => "extract",
+            Self::Inline => "inline",
         }
     }
 }

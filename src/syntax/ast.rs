@@ -42,6 +42,8 @@ impl Attribute {
 pub struct Block {
     pub kind: Name,
     pub labels: Vec<Name>,
+    /// Of its last label, with any quotes, or of its type if it has none.
+    pub name_span: Span,
     /// From the type to the closing brace. In JSON: the member or array element that holds just this block.
     pub span: Span,
     /// From the opening brace to the closing one, both included.

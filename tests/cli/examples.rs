@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use crate::repo::{Repo, files, project_path};
 
-/// Each migration's folder, with the flags that its example needs.
+/// Each migration's folder, with the flags that its example needs. A refactoring has a `command` instead.
 fn examples() -> Vec<(PathBuf, String)> {
     let folders = fs::read_dir(project_path("migrations"))
         .unwrap()
@@ -22,7 +22,8 @@ fn each_before_becomes_its_after_and_undo_brings_it_back() {
     for (example, flags) in examples() {
         let repo = Repo::copy_of(example.join("before"));
         let id = example.file_name().unwrap().to_str().unwrap();
-        repo.run(&format!("apply {flags}")).exits(0).says(id);
+        let command = fs::read_to_string(example.join("command")).unwrap_or(format!("apply {flags}"));
+        repo.run(&command).exits(0).says(id);
         assert_eq!(repo.files(), files(&example.join("after")), "{id}");
 
         repo.run("undo").exits(0);

@@ -1,6 +1,5 @@
 //! The text of a lifted block in the root: the module's own, comments and all, with its expressions translated.
 
-use super::text::{replaced, standalone};
 use super::translate::{Scope, Translator, ignored_text};
 use crate::addr::ProviderRef;
 use crate::config::{Declared, Format, Provider, Written};
@@ -8,6 +7,7 @@ use crate::diagnostic::Diagnostic;
 use crate::edit::{self, Edit};
 use crate::model::Node;
 use crate::rewrite::draft::hcl::{self, Position};
+use crate::rewrite::text::{replaced, standalone};
 use crate::source::Span;
 use crate::syntax::{self, Block, Expr, ExprKind, json_edit, quote};
 

@@ -1,10 +1,10 @@
 //! Replaces a variable by its argument, and makes up for what the variable did to it: defaults, types, marks.
 
 use super::select::{Key, parse};
-use super::text::fitted;
 use super::translate::{Scope, Slot, Stuck, Translator, Usage, literal_member};
 use crate::config::{Call, Field, Module, Type, functions};
 use crate::model::Node;
+use crate::rewrite::text::fitted;
 use crate::syntax::{Expr, ExprKind, Part, Step};
 
 const MAX_LOCALS_FOLLOWED: usize = 4;

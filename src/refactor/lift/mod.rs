@@ -14,15 +14,14 @@ mod revive;
 mod route;
 mod select;
 mod subjects;
-mod text;
 mod to_root;
 mod translate;
 
 use std::collections::BTreeSet;
 
+pub(super) use crate::rewrite::text::{replaced, standalone};
 pub use revive::revive;
 pub use subjects::own_blocks;
-pub(super) use text::{replaced, standalone};
 pub(super) use translate::literal_member;
 
 use crate::model::FolderId;

@@ -1,9 +1,9 @@
 //! Takes only the part of a value that is read, however many variables and locals it came through.
 
-use super::text::fitted;
 use super::translate::{Scope, Slot, Stuck, Translator, Usage, literal_member};
 use crate::config::Written;
 use crate::model::Node;
+use crate::rewrite::text::fitted;
 use crate::syntax::{self, Expr, ExprKind, Step};
 
 /// An attribute or an index, in the root's terms.

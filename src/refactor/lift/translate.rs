@@ -7,10 +7,11 @@ use std::sync::Arc;
 
 use super::export::Exports;
 use super::select::{decide, parse};
-use super::text::{fitted, standalone};
 use crate::config::{Call, ConfigFile, Written, functions};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::model::{Node, relative};
+pub(super) use crate::rewrite::text::Slot;
+use crate::rewrite::text::{fitted, standalone};
 use crate::source::Span;
 use crate::syntax::{self, Expr, ExprKind, Part, Reference, Step};
 
@@ -34,16 +35,6 @@ pub(super) enum Usage {
     Ordered,
     /// It starts the path of a file that is read.
     Path,
-}
-
-/// The place that replacement text goes into.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Slot {
-    Whole,
-    Operand,
-    /// Steps follow it.
-    Base,
-    Key,
 }
 
 #[derive(Clone)]

@@ -9,13 +9,14 @@ mod passing;
 mod place;
 mod requirements;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use self::file::FileDraft;
 use super::gate::{Gate, Refusal};
 use super::step::{FileEdit, Step};
+use crate::addr::Name;
 use crate::config::{ConfigFile, Format};
 use crate::diagnostic::Diagnostic;
 use crate::edit::Edit;
@@ -118,6 +119,38 @@ impl<'p> Draft<'p> {
         match file.format {
             Format::Hcl => self.edit(step, file, [hcl::remove_item(&file.source, item)]),
             Format::Json => self.file(file).removed.push((step, item)),
+        }
+    }
+
+    /// Removes an argument with the comments above it.
+    pub fn remove_commented(&mut self, step: StepId, file: &Arc<ConfigFile>, item: Span) {
+        let start = match file.format {
+            Format::Hcl => crate::syntax::with_comments(&file.source, item).start(),
+            Format::Json => item.start(),
+        };
+        self.remove_item(step, file, Span::new(start, item.end()));
+    }
+
+    /// Removes these locals of `folder`, and each `locals` block that has no others.
+    pub fn remove_locals(&mut self, step: StepId, folder: FolderId, names: &[Name]) {
+        let names: BTreeSet<&Name> = names.iter().collect();
+        for (file, block) in self.project.folder(folder).module.blocks_of("locals") {
+            let all = &block.body.attributes;
+            let gone: Vec<Span> = all.iter().filter(|it| names.contains(&it.name)).map(|it| it.span()).collect();
+            if gone.len() == all.len() && !gone.is_empty() {
+                self.remove_block(step, file, block.span);
+                continue;
+            }
+            // Neighbours go as one, so that no blank line is left over between them.
+            for run in all.chunk_by(|a, b| names.contains(&a.name) == names.contains(&b.name)) {
+                match run {
+                    [first, ..] if !names.contains(&first.name) => {}
+                    [first, .., last] if file.format == Format::Hcl => {
+                        self.remove_commented(step, file, first.span().to(last.span()));
+                    }
+                    _ => run.iter().for_each(|local| self.remove_commented(step, file, local.span())),
+                }
+            }
         }
     }
 

@@ -93,11 +93,29 @@ impl<'p> Draft<'p> {
         }
     }
 
+    /// Where `folder` keeps its `variable` or `output` blocks.
+    pub fn append_with_kind(&mut self, step: StepId, folder: FolderId, kind: &str, text: &str) {
+        let stem = format!("{kind}s");
+        let of_kind = |entry: &Entry| entry.file.blocks.iter().filter(|block| block.kind == kind).count();
+        let most = self.project.folder(folder).module.entries.iter().map(of_kind).max().unwrap_or(0);
+        let named = self.own_file(folder, Format::Hcl, |entry| entry.name.starts_with(&format!("{stem}.")));
+        let keeper = self.own_file(folder, Format::Hcl, |entry| most > 0 && of_kind(entry) == most);
+        let Some(file) = named.or(keeper) else { return self.append_to(step, folder, &stem, text) };
+        let removed = &self.file(file).removed;
+        let stays = |span: Span| removed.iter().all(|(_, gone)| *gone != span);
+        match file.blocks.iter().rfind(|block| block.kind == kind && stays(block.span)) {
+            Some(last) => self.add_after(step, file, last.span, text),
+            None => self.append(step, file, text),
+        }
+    }
+
     /// To a file that `folder` does not have yet, in the style of those it has.
     pub fn append_to_new(&mut self, step: StepId, folder: FolderId, name: &str, text: &str) {
         let module = &self.project.folder(folder).module;
+        let callers = self.project.instances(folder).filter_map(|node| node.caller());
         let style = module
             .files()
+            .chain(callers.map(|(_, call)| &call.block.base().file))
             .find(|file| file.format == Format::Hcl)
             .map(|file| Style::of(&file.source))
             .unwrap_or_default();

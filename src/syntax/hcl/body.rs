@@ -44,21 +44,24 @@ impl Reader<'_> {
 
     fn block(&mut self, kind: Name, kind_span: Span) -> Parsed<Block> {
         let mut labels = Vec::new();
+        let mut name_span = kind_span;
         let opening = loop {
             if let Some(opening) = self.eat("{") {
                 break opening;
             }
-            labels.push(match self.next {
-                Some(token @ Token { kind: TokenKind::Quoted, .. }) => self.label(token)?.0,
-                _ => self.name(if labels.is_empty() { "`=` or `{`" } else { "`{`" })?.0,
-            });
+            let (label, span) = match self.next {
+                Some(token @ Token { kind: TokenKind::Quoted, .. }) => self.label(token)?,
+                _ => self.name(if labels.is_empty() { "`=` or `{`" } else { "`{`" })?,
+            };
+            labels.push(label);
+            name_span = span;
         };
         let (body, ending) = self.nested(opening, |reader| match reader.next.map(|token| token.kind) {
             Some(TokenKind::Newline | TokenKind::Close) | None => Ok((reader.body(Some(opening))?, "`}`")),
             _ => Ok((reader.one_line_body()?, "`}` after the only argument of a one-line block")),
         })?;
         let closing = self.eat("}").ok_or_else(|| self.expected(ending))?;
-        Ok(Block { kind, labels, span: kind_span.to(closing), braces: opening.to(closing), body })
+        Ok(Block { kind, labels, name_span, span: kind_span.to(closing), braces: opening.to(closing), body })
     }
 
     fn one_line_body(&mut self) -> Parsed<Body> {

@@ -29,7 +29,8 @@ impl Reader<'_> {
                 let inner = self.nested(opening, |reader| reader.legacy_body(Some(opening), &name))?;
                 let closing = self.eat("}").ok_or_else(|| self.expected("`}`"))?;
                 let (span, braces) = (name_span.to(closing), opening.to(closing));
-                body.blocks.push(Block { kind: name, labels, span, braces, body: inner });
+                let name_span = keys.last().map_or(name_span, |key| key.span);
+                body.blocks.push(Block { kind: name, labels, name_span, span, braces, body: inner });
             }
             self.skip_newlines();
             self.eat(",");

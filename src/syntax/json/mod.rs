@@ -76,6 +76,7 @@ impl Outline<'_> {
                 blocks.push(Block {
                     kind: header.kind.clone(),
                     labels: labels.to_vec(),
+                    name_span: member.key.unwrap_or_default(),
                     span: if is_array { object.span } else { member.span() },
                     braces: object.span,
                     body: self.body(object, header.scope)?,

@@ -1,13 +1,36 @@
 //! An expression's text with its replacements made, fit for the place that it goes to.
 
-use super::translate::Slot;
 use crate::config::{Format, Written};
 use crate::edit::{self, Edit};
 use crate::source::Span;
 use crate::syntax::{self, Expr, ExprKind, Part, Step};
 
+/// The place that replacement text goes into.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Slot {
+    Whole,
+    Operand,
+    /// Steps follow it.
+    Base,
+    Key,
+}
+
+pub fn one_line(expr: &Expr) -> String {
+    syntax::print(expr, &mut |_| None)
+}
+
+/// As it is written, unless that is JSON.
+pub fn as_hcl(written: Written<'_>) -> String {
+    if written.file.format == Format::Json { one_line(written.expr) } else { written.text().to_owned() }
+}
+
+pub fn marked_sensitive(value: &str) -> String {
+    // A heredoc ends with its line.
+    if value.starts_with("<<") { format!("sensitive({value}\n)") } else { format!("sensitive({value})") }
+}
+
 /// `text`, which reads as `expr`, in parentheses if it would bind differently in `slot`.
-pub(super) fn fitted(text: String, expr: &Expr, slot: Slot) -> String {
+pub fn fitted(text: String, expr: &Expr, slot: Slot) -> String {
     let needs_parentheses = match (&expr.kind, slot) {
         (_, Slot::Whole) | (ExprKind::Parens(_), _) | (ExprKind::String(_) | ExprKind::Template(_), Slot::Key) => false,
         (ExprKind::Unary(..) | ExprKind::Binary(..) | ExprKind::Conditional(_), _) | (_, Slot::Key) => true,

@@ -1,0 +1,3 @@
+output "private_subnet_ids" {
+  value = aws_subnet.private[*].id
+}

@@ -1,0 +1,8 @@
+module "queue" {
+  source = "./queue"
+  name   = "orders"
+}
+
+output "queue_url" {
+  value = module.queue.url
+}

@@ -1,0 +1,99 @@
+//! The commands that reshape a module. Each is `plan` or `apply` with another source of steps.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::args::{ApplyArgs, PlanArgs, PlanFormat, ProjectArgs};
+use super::variables::Variables;
+use super::{Outcome, migrate};
+use crate::load;
+use crate::model::locator::Locator;
+use crate::refactor::request::{Operation, Refactoring};
+use crate::refactor::{extract, mv};
+
+/// The flags that all of them take.
+#[derive(Args)]
+#[command(mut_arg("dir", |dir| dir.long("chdir").short('C').help("Act on the module in this folder")))]
+pub struct RefactorArgs {
+    #[command(flatten)]
+    project: ProjectArgs,
+    /// Only show the plan
+    #[arg(long)]
+    dry_run: bool,
+    /// First have the engine plan a copy before and after, and require the same resource changes
+    #[arg(long)]
+    verify: bool,
+    /// How to print the plan
+    #[arg(long, value_enum, default_value_t)]
+    format: PlanFormat,
+    /// With --dry-run, exit 2 when there is something to do, and 3 when something needs a person
+    #[arg(long)]
+    detailed_exitcode: bool,
+    #[command(flatten)]
+    variables: Variables,
+}
+
+#[derive(Args)]
+pub struct MvArgs {
+    /// A resource, a data source, module.NAME, one key of a for_each, var.NAME, local.NAME, output.NAME or
+    /// provider.TYPE.ALIAS. A * matches part of a name
+    from: String,
+    /// The new address, which can be inside or outside a local module. A * takes what the * in FROM matched
+    #[arg(id = "destination", value_name = "TO")]
+    to: String,
+    #[command(flatten)]
+    common: RefactorArgs,
+}
+
+#[derive(Args)]
+pub struct ExtractArgs {
+    /// The resources, data sources and module calls. A * matches part of a name
+    #[arg(required = true, value_name = "ADDR")]
+    blocks: Vec<String>,
+    /// The new call
+    #[arg(long, value_name = "module.NAME")]
+    into: Locator,
+    /// The new module's folder, from that of its caller [default: ./modules/NAME]
+    #[arg(long, value_name = "PATH")]
+    source: Option<PathBuf>,
+    #[command(flatten)]
+    common: RefactorArgs,
+}
+
+#[derive(Args)]
+pub struct InlineArgs {
+    /// A call of a local module
+    #[arg(value_name = "module.NAME")]
+    call: Locator,
+    #[command(flatten)]
+    common: RefactorArgs,
+}
+
+pub fn extract(args: ExtractArgs) -> Outcome {
+    let ExtractArgs { blocks, into, source, common } = args;
+    run(common, Operation::Extract(extract::Request { blocks, into, source }))
+}
+
+pub fn inline(args: InlineArgs) -> Outcome {
+    run(args.common, Operation::Inline(args.call))
+}
+
+pub fn mv(args: MvArgs) -> Outcome {
+    run(args.common, Operation::Mv(mv::Request { from: args.from, to: args.to }))
+}
+
+fn run(args: RefactorArgs, operation: Operation) -> Outcome {
+    let RefactorArgs { mut project, dry_run, verify, format, detailed_exitcode, variables } = args;
+    let paths = load::locate(&project.dir)?;
+    // With no repository to say how far to look for the module's callers, the current folder does.
+    if paths.git.is_none() && paths.dir.starts_with(&paths.cwd) {
+        project.dir = paths.cwd;
+    }
+    let refactoring = Some(Refactoring { dir: paths.dir, operation });
+    let plan = PlanArgs { project, verify, format, detailed_exitcode, variables, refactoring, ..PlanArgs::default() };
+    if dry_run {
+        return migrate::plan(&plan);
+    }
+    migrate::apply(&ApplyArgs { plan, ..ApplyArgs::default() })
+}

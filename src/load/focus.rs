@@ -1,0 +1,80 @@
+//! For a refactoring, the selected roots are those that use the module, wherever in the repository they are.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use crate::addr::ModulePath;
+use crate::model::{Callee, Folder, FolderId, Root};
+use crate::refactor::request::Refactoring;
+
+/// Leaves selected only the roots that reach a folder which `refactoring` can edit.
+pub(super) fn narrow(roots: &mut [Root], folders: &[Folder], refactoring: &Refactoring) {
+    let reached = users(folders, editable(folders, refactoring));
+    for root in roots {
+        root.is_selected &= reached.contains(&root.folder);
+    }
+}
+
+fn editable(folders: &[Folder], refactoring: &Refactoring) -> BTreeSet<FolderId> {
+    let reach = refactoring.operation.reach();
+    let start: Vec<FolderId> = those(folders, |folder| folder.module.dir == refactoring.dir).collect();
+    let mut found: BTreeSet<FolderId> = start.iter().copied().collect();
+    for path in &reach.modules {
+        found.extend(along(folders, start.clone(), path));
+    }
+    if let Some(output) = &reach.readers_of {
+        let reads = |folder: &Folder| {
+            let mentions = |word: &str| folder.module.files().any(|file| file.mentions(word));
+            mentions("terraform_remote_state") && mentions(output)
+        };
+        found.extend(those(folders, reads));
+    }
+    // An edit to a linked file is an edit to every folder that has it.
+    loop {
+        let files = found.iter().flat_map(|id| folders[id.0].module.files());
+        let paths: BTreeSet<&Path> = files.map(|file| file.source.path.as_path()).collect();
+        let shares = |folder: &Folder| folder.module.files().any(|file| paths.contains(file.source.path.as_path()));
+        let known = found.len();
+        found.extend(those(folders, shares));
+        if found.len() == known {
+            return found;
+        }
+    }
+}
+
+fn those(folders: &[Folder], is_wanted: impl Fn(&Folder) -> bool) -> impl Iterator<Item = FolderId> {
+    (0..folders.len()).map(FolderId).filter(move |id| is_wanted(&folders[id.0]))
+}
+
+/// The folders that the calls of `path` lead through.
+fn along(folders: &[Folder], mut level: Vec<FolderId>, path: &ModulePath) -> Vec<FolderId> {
+    let mut found = Vec::new();
+    for name in &path.0 {
+        let mut next = Vec::new();
+        for folder in level.iter().map(|id| &folders[id.0]) {
+            for call in folder.module.calls.iter().filter(|call| name.contains('*') || call.name == *name) {
+                if let Callee::Local(callee) = folder.callee(call) {
+                    next.push(*callee);
+                }
+            }
+        }
+        found.extend_from_slice(&next);
+        level = next;
+    }
+    found
+}
+
+/// `used` and every folder that calls one of them, at any depth.
+fn users(folders: &[Folder], mut used: BTreeSet<FolderId>) -> BTreeSet<FolderId> {
+    let mut callers = vec![Vec::new(); folders.len()];
+    for (id, folder) in folders.iter().enumerate() {
+        for callee in folder.local_callees() {
+            callers[callee.0].push(FolderId(id));
+        }
+    }
+    let mut waiting: Vec<FolderId> = used.iter().copied().collect();
+    while let Some(folder) = waiting.pop() {
+        waiting.extend(callers[folder.0].iter().filter(|caller| used.insert(**caller)));
+    }
+    used
+}

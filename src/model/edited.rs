@@ -1,0 +1,76 @@
+//! The folders of a project once some of its files have other text.
+
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use path_clean::PathClean;
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::folder::{Callee, Folder, FolderId};
+use super::project::Project;
+use crate::addr::Name;
+use crate::config::{ConfigFile, Entry, FileName, Format, ModuleSource};
+use crate::source::Source;
+
+/// `None` is a file that is gone.
+type Parsed<'a> = FxHashMap<&'a OsStr, Option<Arc<ConfigFile>>>;
+
+pub(super) fn folders(project: &Project, files: &BTreeMap<PathBuf, Option<Arc<Source>>>) -> Vec<Arc<Folder>> {
+    let by_dir: FxHashMap<&Path, FolderId> =
+        project.folder_ids().map(|id| (project.folder(id).module.dir.as_path(), id)).collect();
+    let parse = |source: &Arc<Source>| Arc::new(ConfigFile::parse(Arc::clone(source), Format::of(&source.path)));
+    let parsed: Parsed<'_> =
+        files.par_iter().map(|(path, source)| (path.as_os_str(), source.as_ref().map(parse))).collect();
+
+    let mut created: FxHashMap<FolderId, Vec<Entry>> = FxHashMap::default();
+    for path in files.keys() {
+        let name = path.file_name().and_then(OsStr::to_str).filter(|name| FileName::parse(name).is_some());
+        if let Some((name, &id)) = name.zip(path.parent().and_then(|dir| by_dir.get(dir)))
+            && let Some(file) = &parsed[path.as_os_str()]
+            && project.folder(id).all_files().all(|known| known.source.path != *path)
+        {
+            created.entry(id).or_default().push(Entry { name: name.into(), file: Arc::clone(file) });
+        }
+    }
+    let edit = |(id, folder): (usize, &Arc<Folder>)| {
+        let created = created.get(&FolderId(id)).map_or(&[][..], Vec::as_slice);
+        let is_edited = |file: &Arc<ConfigFile>| parsed.contains_key(file.source.path.as_os_str());
+        if created.is_empty() && !folder.all_files().chain(&folder.tests).any(is_edited) {
+            return Arc::clone(folder);
+        }
+        let mut edited = edited(folder, &parsed, created);
+        find_new_callees(&mut edited, &by_dir);
+        Arc::new(edited)
+    };
+    project.folders.par_iter().enumerate().map(edit).collect()
+}
+
+fn edited(folder: &Folder, parsed: &Parsed<'_>, created: &[Entry]) -> Folder {
+    let file = |old: &Arc<ConfigFile>| match parsed.get(old.source.path.as_os_str()) {
+        Some(new) => new.clone(),
+        None => Some(Arc::clone(old)),
+    };
+    let entry = |old: &Entry| Some(Entry { name: old.name.clone(), file: file(&old.file)? });
+    let entries = folder.module.entries.iter().filter_map(entry).chain(created.iter().cloned());
+    Folder {
+        hidden: folder.hidden.iter().filter_map(entry).collect(),
+        tests: folder.tests.iter().filter_map(file).collect(),
+        queries: folder.queries.iter().filter_map(file).collect(),
+        ..folder.with_entries(entries.collect())
+    }
+}
+
+/// A `source` that an edit has written leads to a folder that the project has.
+fn find_new_callees(folder: &mut Folder, by_dir: &FxHashMap<&Path, FolderId>) {
+    let sources: Vec<Name> = folder.module.calls.iter().filter_map(|call| call.source()).map(Name::from).collect();
+    for source in sources {
+        if let ModuleSource::Relative(path) = ModuleSource::of(&source)
+            && let Some(&callee) = by_dir.get(folder.module.dir.join(path).clean().as_path())
+        {
+            folder.callees.entry(source).or_insert(Callee::Local(callee));
+        }
+    }
+}

@@ -1,0 +1,227 @@
+//! The plan for a refactoring: its edits, its `moved` blocks and the proof. It is made whole or not at all.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+
+use super::Plan;
+use super::attempt::Attempt;
+use crate::addr::{Address, Relocation};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::model::{FolderId, Node, Project, Root};
+use crate::proof::{Aspect, Finding, Verdict};
+use crate::refactor::request::{Operation, Refactoring};
+use crate::rewrite::{Draft, Editor, Gate, Job, Shortcuts, Step, Stop, moves, targets};
+use crate::source::Span;
+
+/// Past this many findings, more would only bury the first.
+const MAX_FINDINGS: usize = 10;
+
+pub(super) fn plan(project: &Arc<Project>, refactoring: &Refactoring) -> Result<Plan> {
+    let gate = Gate::new(project);
+    let is_named = |folder: &FolderId| {
+        let module = &project.folder(*folder).module;
+        module.dir == refactoring.dir && !module.entries.is_empty()
+    };
+    let dir = project.paths.show(&refactoring.dir);
+    let Some(folder) = project.folder_ids().find(is_named) else {
+        bail!("there are no Terraform or OpenTofu files in {dir}; name the module's own folder with --chdir");
+    };
+    if !gate.problems.is_empty() {
+        return Ok(finish(Attempt::new(project, &gate), gate.problems.clone()));
+    }
+    let Some(start) = project.first_use(folder).or_else(|| linked_use(project, folder)) else {
+        bail!("{dir} is downloaded, excluded or ignored by git, and so is every root that uses it");
+    };
+    let planner = Planner { project, gate: &gate, start, operation: &refactoring.operation };
+    match planner.plainest() {
+        Ok(plan) => Ok(plan),
+        Err(Stop::Blocked(blockers)) => Ok(finish(Attempt::new(project, &gate), blockers)),
+        Err(Stop::Usage(message)) => bail!(message),
+    }
+}
+
+/// A folder whose files are only linked from elsewhere is used as one of the folders that have them.
+fn linked_use(project: &Project, folder: FolderId) -> Option<Node<'_>> {
+    let mut sharers = project.folder(folder).module.files().flat_map(|file| project.sharers(&file.source));
+    sharers.find_map(|&sharer| project.first_use(sharer))
+}
+
+struct Planner<'a> {
+    project: &'a Arc<Project>,
+    gate: &'a Gate,
+    start: Node<'a>,
+    operation: &'a Operation,
+}
+
+impl Planner<'_> {
+    /// The plan with as many shortcuts as the proof allows.
+    fn plainest(&self) -> Result<Plan, Stop> {
+        let all = Shortcuts::default();
+        let first = self.attempt(&all);
+        let asked = all.into_asked();
+        if first.is_ok() || asked.is_empty() {
+            return first;
+        }
+        let mut allowed = BTreeSet::new();
+        let mut best = self.attempt(&Shortcuts::only(BTreeSet::new()))?;
+        let mut failed = vec![&asked[..]];
+        while let Some(group) = failed.pop() {
+            if group.len() == 1 {
+                continue;
+            }
+            for half in group.chunks(group.len().div_ceil(2)) {
+                let more: BTreeSet<String> = allowed.iter().chain(half).cloned().collect();
+                match self.attempt(&Shortcuts::only(more.clone())) {
+                    Ok(plan) => (best, allowed) = (plan, more),
+                    Err(_) => failed.push(half),
+                }
+            }
+        }
+        Ok(best)
+    }
+
+    fn attempt(&self, shortcuts: &Shortcuts) -> Result<Plan, Stop> {
+        let mut attempt = Attempt::new(self.project, self.gate);
+        let place = (self.start.root_id, self.start.folder_id());
+        let mut job = Job::new(&mut attempt, shortcuts, self.operation.migration(), place);
+        self.operation.run(&mut job)?;
+        targets::follow(&mut job)?;
+        moves::record(&mut job)?;
+        let Job { claim, moves, mut messages, .. } = job;
+
+        attempt.project = with_downloads_moved(self.project, &attempt.project, &moves);
+        let proof = attempt.compare(self.project, &claim);
+        let stopping: Vec<&Finding> = proof.findings.iter().filter(|finding| finding.stops_the_step()).collect();
+        if !stopping.is_empty() {
+            let blockers = stopping.into_iter().take(MAX_FINDINGS).map(|finding| blocker(self.project, finding));
+            return Err(Stop::Blocked(blockers.collect()));
+        }
+        messages.extend(needs_init(&moves));
+        attempt.accept(self.project, proof);
+        attempt.steps = joined(std::mem::take(&mut attempt.steps));
+        Ok(finish(attempt, messages))
+    }
+}
+
+impl Editor for Attempt<'_> {
+    fn project(&self) -> Arc<Project> {
+        Arc::clone(&self.project)
+    }
+
+    fn add_folder(&mut self, dir: &Path) -> FolderId {
+        let (project, folder) = self.project.with_folder(dir);
+        self.project = Arc::new(project);
+        folder
+    }
+
+    fn pass(&mut self, pass: &mut dyn FnMut(&mut Draft<'_>)) -> Result<(), Vec<Diagnostic>> {
+        let before = Arc::clone(&self.project);
+        self.run(pass).map_err(|stopped| stopped.into_iter().map(|(_, blocker)| blocker).collect::<Vec<_>>())?;
+        let mut blockers = Vec::new();
+        for folder in before.folder_ids().filter(|id| !Arc::ptr_eq(&before.folders[id.0], &self.project.folders[id.0]))
+        {
+            let Some(file) = before.folder(folder).module.files().next() else { continue };
+            blockers.extend(self.gate.objections(&before, folder, &file.at(Span::at(0))).unwrap_or_default());
+        }
+        if blockers.is_empty() { Ok(()) } else { Err(blockers) }
+    }
+}
+
+/// `init` keeps a download under the path of its call. A call that has moved still gets the same files.
+fn with_downloads_moved(before: &Project, after: &Arc<Project>, moves: &[(FolderId, Relocation)]) -> Arc<Project> {
+    let mut roots = after.roots.clone();
+    let mut is_changed = false;
+    for top in before.selected().filter(|top| !top.root().downloaded.is_empty()) {
+        let mut calls = Vec::new();
+        for (folder, relocation) in moves.iter().filter(|(_, relocation)| relocation.from.resource.is_none()) {
+            for node in before.instances(*folder).filter(|node| node.root_id == top.root_id) {
+                let absolute = |end: &Address| end.inside(&node.instance()).without_keys();
+                calls.push(Relocation { from: absolute(&relocation.from), to: absolute(&relocation.to) });
+            }
+        }
+        let moved = top.root().downloaded.iter().map(|(path, folder)| {
+            let address = Address::of_module(path.instance());
+            (calls.iter().find_map(|call| call.apply(&address)).unwrap_or(address).module.path(), *folder)
+        });
+        roots[top.root_id.0] = Arc::new(Root { downloaded: moved.collect(), ..(*roots[top.root_id.0]).clone() });
+        is_changed |= !calls.is_empty();
+    }
+    if is_changed { Arc::new(after.with_layout(after.folders.clone(), roots)) } else { Arc::clone(after) }
+}
+
+fn blocker(project: &Project, finding: &Finding) -> Diagnostic {
+    let (code, why, next) = match (&finding.aspect, finding.verdict) {
+        (Aspect::State, Verdict::Differs) => (
+            Code::NameTaken,
+            "An object in the state would get another's block, or lose its provider.",
+            "Choose another name, or first apply the changes that are pending.",
+        ),
+        (Aspect::Move | Aspect::History, _) => (
+            Code::WouldChange,
+            "The new moves do not fit with the moved, removed and import blocks that are there, or with the state.",
+            "Apply what is pending everywhere and delete the blocks that have done their work, then run this again.",
+        ),
+        (Aspect::Loading, _) => (
+            Code::WouldChange,
+            "The engine would not load the result, so nothing was written.",
+            "Change the place that is shown so that it no longer needs what moves, then run this again.",
+        ),
+        _ => (
+            Code::WouldChange,
+            "tfmigrate could not show that the engine would plan no change, so nothing was written.",
+            "Write the place that is shown so that it does not depend on the old name or place, then run this again.",
+        ),
+    };
+    let dir = &project.top(finding.root).module().dir;
+    let summary = match project.selected().nth(1) {
+        Some(_) => format!("in {}, {}", project.paths.show(dir), finding.summary),
+        None => finding.summary.clone(),
+    };
+    let blocker = Diagnostic::new(code, summary).why(why).next(next);
+    match &finding.location {
+        Some(location) => blocker.at(location.clone()),
+        None => blocker.in_file(dir),
+    }
+}
+
+fn needs_init(moves: &[(FolderId, Relocation)]) -> Option<Diagnostic> {
+    let is_new_call = |it: &&Relocation| it.from.resource.is_none() && it.from.module.path() != it.to.module.path();
+    let call = moves.iter().map(|(_, relocation)| relocation).find(is_new_call)?;
+    Some(crate::refactor::request::run_init(&call.to.module.path()))
+}
+
+/// The passes of one step, as one.
+fn joined(passes: Vec<Step>) -> Vec<Step> {
+    let mut steps: Vec<Step> = Vec::new();
+    for mut pass in passes {
+        match steps.last_mut() {
+            Some(step) if step.title == pass.title && step.state.is_none() && pass.state.is_none() => {
+                step.files.append(&mut pass.files);
+            }
+            _ => steps.push(pass),
+        }
+    }
+    steps
+}
+
+fn finish(attempt: Attempt<'_>, messages: Vec<Diagnostic>) -> Plan {
+    let mut plan = attempt.into_plan(messages);
+    // The other advice is about lifting.
+    let is_about_lifting = |code| {
+        matches!(
+            code,
+            Code::HiddenFile
+                | Code::TestProviders
+                | Code::RequiredVersion
+                | Code::NotDownloaded
+                | Code::RemoteBackend
+                | Code::TerragruntState
+        )
+    };
+    plan.diagnostics.retain(|diagnostic| !is_about_lifting(diagnostic.code));
+    plan.is_refactoring = true;
+    plan
+}

@@ -1,0 +1,201 @@
+//! The variables and outputs through which values pass a call. One that has the value already is used again.
+
+use std::collections::BTreeSet;
+
+use super::crossing::Crossing;
+use super::names::Taken;
+use crate::addr::Mode;
+use crate::config::{Call, Format, Merged, Written};
+use crate::edit::Edit;
+use crate::model::{Node, Referent, Symbol};
+use crate::rewrite::draft::hcl::{self, Position, Style};
+use crate::rewrite::draft::{Draft, StepId};
+use crate::rewrite::{Shortcuts, text};
+use crate::syntax;
+
+pub struct Boundary<'p, 's> {
+    parent: Node<'p>,
+    call: &'p Call,
+    child: Node<'p>,
+    shortcuts: &'s Shortcuts,
+    taken: Taken,
+    variables: Vec<Passage>,
+    outputs: Vec<Passage>,
+}
+
+/// A variable with its argument, or an output.
+struct Passage {
+    symbol: Symbol,
+    value: String,
+    /// What the value reads, if it is one reference.
+    reads: Option<Symbol>,
+    /// The lines of its block, unless it is there already.
+    new: Option<Vec<String>>,
+}
+
+impl<'p, 's> Boundary<'p, 's> {
+    /// `gone` are the variables and outputs that the move does away with.
+    pub fn new(
+        parent: Node<'p>,
+        call: &'p Call,
+        child: Node<'p>,
+        gone: &BTreeSet<Symbol>,
+        shortcuts: &'s Shortcuts,
+    ) -> Self {
+        let module = child.module();
+        let existing = |symbol: Symbol, written: Written<'_>| {
+            let (root, steps) = written.expr.unwrapped().as_reference()?;
+            let reads = match Referent::of(root, steps)?.0 {
+                Referent::Symbol(symbol) => Some(symbol),
+                _ => None,
+            };
+            let value = text::one_line(written.expr.unwrapped()).replace(".*", "[*]");
+            (!gone.contains(&symbol)).then_some(Passage { symbol, value, reads, new: None })
+        };
+        let variables =
+            module.variables.keys().filter_map(|it| existing(Symbol::Variable(it.clone()), call.input(it)?));
+        let outputs = module.outputs.keys().filter_map(|it| existing(Symbol::Output(it.clone()), module.output(it)?));
+        let (variables, outputs) = (variables.collect(), outputs.collect());
+        Self { parent, call, child, shortcuts, taken: Taken::of(module), variables, outputs }
+    }
+
+    /// Makes a value of the caller known in the module, and returns the reference to it there.
+    pub fn pass_in(&mut self, crossing: &Crossing) -> String {
+        if let Some(known) = self.reusable(&self.variables, crossing) {
+            return known.to_string();
+        }
+        let lines = self.variable_lines(crossing);
+        self.add_variable(&crossing.names, crossing.text(), Some(crossing.symbol.clone()), lines)
+    }
+
+    /// `path.module` of the caller.
+    pub fn pass_path(&mut self) -> String {
+        let value = "path.module".to_owned();
+        match self.variables.iter().find(|passage| passage.value == value) {
+            Some(known) => known.symbol.to_string(),
+            None => self.add_variable(&["base_path".to_owned()], value, None, vec!["type = string".to_owned()]),
+        }
+    }
+
+    fn add_variable(&mut self, names: &[String], value: String, reads: Option<Symbol>, lines: Vec<String>) -> String {
+        let symbol = self.taken.claim(&Symbol::Variable("".into()), names);
+        self.variables.push(Passage { symbol: symbol.clone(), value, reads, new: Some(lines) });
+        symbol.to_string()
+    }
+
+    /// Makes a value of the module known to the caller, and returns the reference to it there.
+    pub fn hand_out(&mut self, crossing: &Crossing) -> String {
+        let symbol = match self.reusable(&self.outputs, crossing) {
+            Some(known) => known,
+            None => {
+                let symbol = self.taken.claim(&Symbol::Output("".into()), &crossing.names);
+                let mut lines = vec![format!("value = {}", crossing.text())];
+                lines.extend(marks(crossing, self.child));
+                let reads = Some(crossing.symbol.clone());
+                self.outputs.push(Passage { symbol: symbol.clone(), value: crossing.text(), reads, new: Some(lines) });
+                symbol
+            }
+        };
+        format!("module.{}.{}", self.call.name, symbol.name())
+    }
+
+    fn reusable(&self, passages: &[Passage], crossing: &Crossing) -> Option<Symbol> {
+        let value = crossing.text();
+        let will_do = |passage: &&Passage| {
+            let fits =
+                passage.value == value || (crossing.is_only_order && passage.reads.as_ref() == Some(&crossing.symbol));
+            // One that is there can convert or mark its value.
+            fits && (passage.new.is_some() || self.shortcuts.allow(format!("reusing {}", passage.symbol)))
+        };
+        passages.iter().find(will_do).map(|passage| passage.symbol.clone())
+    }
+
+    fn variable_lines(&self, crossing: &Crossing) -> Vec<String> {
+        let mut lines = Vec::new();
+        let is_typed = || self.shortcuts.allow(format!("a type for {}", crossing.text()));
+        if let Some(original) = passed_on(crossing, self.parent) {
+            lines.extend(original.value("description").map(|it| format!("description = {}", text::as_hcl(it))));
+            let kind = original.value("type").filter(|_| is_typed());
+            lines.extend(kind.map(|it| format!("type = {}", type_text(it))));
+        } else if crossing.is_string && is_typed() {
+            lines.push("type = string".to_owned());
+        }
+        lines.extend(marks(crossing, self.parent));
+        lines
+    }
+
+    pub fn write(self, draft: &mut Draft<'p>, step: StepId) {
+        for (keyword, passages) in [("variable", &self.variables), ("output", &self.outputs)] {
+            let blocks: Vec<String> = passages.iter().filter_map(|passage| passage.block(keyword)).collect();
+            if !blocks.is_empty() {
+                draft.append_with_kind(step, self.child.folder_id(), keyword, &blocks.join("\n\n"));
+            }
+        }
+        let new: Vec<&Passage> = self.variables.iter().filter(|passage| passage.new.is_some()).collect();
+        let block = self.call.block.base();
+        if block.file.format == Format::Json {
+            for passage in new {
+                draft.set_json(
+                    step,
+                    &block.file,
+                    block.braces,
+                    &[passage.symbol.name()],
+                    hcl::json_value(&passage.value),
+                );
+            }
+            return;
+        }
+        let target = self.parent.project.target_of(self.parent.folder_id());
+        let lines: Vec<String> =
+            new.iter().map(|it| format!("{} = {}", it.symbol.name(), hcl::argument(&it.value, target))).collect();
+        if !lines.is_empty() {
+            draft.edit(step, &block.file, self.argument_edits(&lines));
+        }
+    }
+
+    /// After the call's last argument, and so above a `providers` or a `depends_on` that ends it.
+    fn argument_edits(&self, lines: &[String]) -> Vec<Edit> {
+        let block = self.call.block.base();
+        let source = &block.file.source;
+        let Some(last) = block.body.attributes.iter().rfind(|argument| Call::is_input(&argument.name)) else {
+            return hcl::add_items(source, block.braces, Position::Last, &format!("\n{}", lines.join("\n")));
+        };
+        let margin = &source.text[source.line_start(last.span().start())..last.span().start()];
+        let offset = hcl::end_of_line(source, syntax::comment_after(source, last.span().end()));
+        let newline = Style::of(source).newline;
+        vec![Edit::insert(offset, lines.iter().map(|line| format!("{newline}{margin}{line}")).collect::<String>())]
+    }
+}
+
+impl Passage {
+    fn block(&self, keyword: &str) -> Option<String> {
+        let header = format!("{keyword} \"{}\"", self.symbol.name());
+        Some(match &self.new.as_ref()?[..] {
+            [] => format!("{header} {{}}"),
+            lines => format!("{header} {{\n{}\n}}", lines.join("\n")),
+        })
+    }
+}
+
+/// The variable of `owner` that `crossing` hands on whole.
+fn passed_on<'p>(crossing: &Crossing, owner: Node<'p>) -> Option<&'p Merged> {
+    let Symbol::Variable(name) = &crossing.symbol else { return None };
+    owner.module().variables.get(name)
+}
+
+fn marks(crossing: &Crossing, owner: Node<'_>) -> Vec<String> {
+    let has = |mark: &&str| passed_on(crossing, owner).is_some_and(|variable| variable.flag(mark) == Some(true));
+    let mut marks: Vec<&str> = ["sensitive", "ephemeral"].into_iter().filter(has).collect();
+    if matches!(&crossing.symbol, Symbol::Resource(addr) if addr.mode == Mode::Ephemeral) {
+        marks.push("ephemeral");
+    }
+    marks.into_iter().map(|mark| format!("{mark} = true")).collect()
+}
+
+/// JSON has a type as a string that holds its HCL.
+fn type_text(written: Written<'_>) -> String {
+    match (written.file.format, written.expr.as_str()) {
+        (Format::Json, Some(text)) => text.to_owned(),
+        _ => text::as_hcl(written),
+    }
+}

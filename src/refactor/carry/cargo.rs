@@ -1,0 +1,350 @@
+//! The blocks that move, what they read, what reads them, and their text at the other end.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::addr::Mode;
+use crate::config::{ConfigFile, Declared, Format, Module, Written};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::edit::{self, Edit};
+use crate::model::{Callee, FolderId, Node, Role, Symbol, Use, references, relative};
+use crate::refactor::mv::rename::{Names, respell};
+use crate::rewrite::draft::{Draft, StepId};
+use crate::rewrite::{Stop, text};
+use crate::source::Span;
+use crate::syntax::{self, Block, Reference};
+
+/// What goes along if nothing else reads it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Along {
+    Locals,
+    LocalsAndData,
+}
+
+pub struct Cargo<'p> {
+    /// The module that it leaves.
+    pub node: Node<'p>,
+    /// Each resource, data source, call and local, with its name at the other end.
+    pub names: Names,
+    /// Every use in the module and its tests.
+    pub uses: Vec<Use<'p>>,
+    /// Blocks that declare no symbol, such as `check`.
+    pub extras: Vec<(&'p Arc<ConfigFile>, &'p Block)>,
+    /// Those inside the cargo go into its text, and the others into the files.
+    edits: BTreeMap<&'p Path, (&'p Arc<ConfigFile>, BTreeMap<Span, Edit>)>,
+}
+
+/// One top-level block, or one local.
+struct Piece<'p> {
+    file: &'p Arc<ConfigFile>,
+    block: &'p Block,
+    /// Without its comments.
+    span: Span,
+    symbol: Option<Symbol>,
+}
+
+/// The cargo as it is to be written.
+#[derive(Default)]
+pub struct Packed<'p> {
+    /// Each a line of a `locals` block, with its comments.
+    pub locals: Vec<String>,
+    pub blocks: Vec<String>,
+    /// Blocks of JSON files: where each was, its path of keys and its body.
+    pub json: Vec<(&'p Arc<ConfigFile>, Vec<String>, String)>,
+}
+
+impl<'p> Cargo<'p> {
+    pub fn new(node: Node<'p>, names: Names) -> Self {
+        let mut uses = references::in_module(node.module());
+        uses.extend(node.folder().queries.iter().flat_map(references::in_file));
+        uses.extend(references::in_tests(node.project, node.folder_id()));
+        uses.retain(|found| found.role != Role::Past);
+        Self { node, names, uses, extras: Vec::new(), edits: BTreeMap::new() }
+    }
+
+    pub fn module(&self) -> &'p Module {
+        self.node.module()
+    }
+
+    /// Whether the reference is part of what moves.
+    pub fn carries(&self, found: &Use<'_>) -> bool {
+        found.owner().is_some_and(|owner| self.names.contains_key(&owner))
+            || self.extras.iter().any(|(_, block)| std::ptr::eq(*block, found.block))
+    }
+
+    /// Adds what only the cargo reads. `name` gives each its name at the other end.
+    pub fn take_along(&mut self, along: Along, mut name: impl FnMut(&Symbol) -> Symbol) {
+        let module = self.module();
+        let may_go = |symbol: &Symbol| match symbol {
+            Symbol::Local(_) => true,
+            Symbol::Resource(addr) => along == Along::LocalsAndData && addr.mode != Mode::Managed,
+            _ => false,
+        };
+        loop {
+            let mut wanted = BTreeSet::new();
+            let mut needed = BTreeSet::new();
+            for found in
+                self.uses.iter().filter(|found| may_go(&found.symbol) && !self.names.contains_key(&found.symbol))
+            {
+                if self.carries(found) {
+                    wanted.insert(&found.symbol)
+                } else {
+                    needed.insert(&found.symbol)
+                };
+            }
+            let can_move = |symbol: &&&Symbol| symbol.is_declared_in(module) && self.obstacle(symbol).is_none();
+            let more: Vec<Symbol> = wanted.difference(&needed).filter(can_move).map(|it| (*it).clone()).collect();
+            if more.is_empty() {
+                return;
+            }
+            self.names.extend(more.into_iter().map(|symbol| (symbol.clone(), name(&symbol))));
+        }
+    }
+
+    fn declaration(&self, symbol: &Symbol) -> Option<&'p Declared> {
+        match symbol {
+            Symbol::Local(name) => self.module().locals_block(name),
+            _ => Some(symbol.block_in(self.module())?.base()),
+        }
+    }
+
+    /// Why the text of `symbol` cannot be taken out of its file.
+    fn obstacle(&self, symbol: &Symbol) -> Option<&'static str> {
+        let declared = self.declaration(symbol)?;
+        let (project, file) = (self.node.project, &declared.file);
+        let mut hidden = self.node.folder().hidden.iter();
+        if let Some(reason) = self.obstacle_to_copy(symbol) {
+            Some(reason)
+        } else if file.generator.is_some() {
+            Some("is in a generated file")
+        } else if project.is_shared(&file.source, self.node.folder_id()) {
+            Some("is in a file that other folders link to")
+        } else if !file.outline.contains(&declared.span) {
+            Some("belongs to a check block")
+        } else if hidden.any(|entry| entry.file.mentions(symbol.name())) {
+            Some("is also named in a file that only the other engine reads")
+        } else {
+            None
+        }
+    }
+
+    fn obstacle_to_copy(&self, symbol: &Symbol) -> Option<&'static str> {
+        let declared = self.declaration(symbol)?;
+        if declared.is_override || symbol.block_in(self.module()).is_some_and(|block| block.parts().len() > 1) {
+            return Some("is changed by an override file");
+        }
+        (self.node.project.is_ignored)(&declared.file.source.path).then_some("is in a file that git ignores")
+    }
+
+    /// For a cargo that leaves its files.
+    pub fn check_movable(&self) -> Result<(), Stop> {
+        let mut blockers = self.blockers(Self::obstacle);
+        for found in &self.uses {
+            let crosses = self.carries(found) != self.names.contains_key(&found.symbol);
+            if crosses && (found.role == Role::Trigger || found.argument == "expect_failures") {
+                let summary = format!("{} would name {} across a module's boundary", found.argument, found.symbol);
+                let blocker = Diagnostic::new(Code::CannotMove, summary)
+                    .at(found.location())
+                    .why("It can only name a resource of its own module.")
+                    .next("Move both blocks together, or have it name something that stays with it.");
+                blockers.push(blocker);
+            }
+        }
+        if blockers.is_empty() { Ok(()) } else { Err(Stop::Blocked(blockers)) }
+    }
+
+    /// For a cargo whose files stay as they are.
+    pub fn check_copyable(&self) -> Result<(), Stop> {
+        let blockers = self.blockers(Self::obstacle_to_copy);
+        if blockers.is_empty() { Ok(()) } else { Err(Stop::Blocked(blockers)) }
+    }
+
+    fn blockers(&self, obstacle: impl Fn(&Self, &Symbol) -> Option<&'static str>) -> Vec<Diagnostic> {
+        let blocker = |symbol: &Symbol| {
+            let blocker = Diagnostic::new(Code::CannotMove, format!("{symbol} {}", obstacle(self, symbol)?))
+                .maybe_at(symbol.location_in(self.module()))
+                .why("Only a block that is written once, in an ordinary file of its own folder, can be moved whole.")
+                .next("Make it such a block, then run this again.");
+            Some(blocker)
+        };
+        self.names.keys().filter_map(blocker).collect()
+    }
+
+    fn pieces(&self) -> Vec<Piece<'p>> {
+        let mut pieces = Vec::new();
+        for symbol in self.names.keys() {
+            let Some(declared) = self.declaration(symbol) else { continue };
+            let local = declared.body.attribute(symbol.name()).filter(|_| matches!(symbol, Symbol::Local(_)));
+            let span = local.map_or(declared.span, |local| local.span());
+            // A data source in a `check` travels inside that.
+            if !self.extras.iter().any(|(file, block)| Arc::ptr_eq(file, &declared.file) && block.span.contains(span)) {
+                pieces.push(Piece { file: &declared.file, block: declared, span, symbol: Some(symbol.clone()) });
+            }
+        }
+        pieces.extend(self.extras.iter().map(|&(file, block)| Piece { file, block, span: block.span, symbol: None }));
+        pieces.sort_by_key(|piece| (&piece.file.source.path, piece.span));
+        pieces
+    }
+
+    /// Each `path.module` in the cargo.
+    pub fn own_paths(&self) -> Vec<(&'p Arc<ConfigFile>, Reference<'p>)> {
+        let mut found = Vec::new();
+        for piece in self.pieces().into_iter().filter(|piece| piece.file.source[piece.span].contains("path")) {
+            let inside = piece.block.references().into_iter().map(|(_, reference)| reference);
+            let paths = inside.filter(|it| it.is("path", "module") && piece.span.contains(it.expr.span));
+            found.extend(paths.map(|reference| (piece.file, reference)));
+        }
+        found
+    }
+
+    /// The providers whose functions the cargo calls, by their local names.
+    pub fn function_providers(&self) -> BTreeSet<String> {
+        let mut names = BTreeSet::new();
+        for piece in self.pieces().into_iter().filter(|piece| piece.file.source[piece.span].contains("provider::")) {
+            piece.block.body.walk(&mut |expr| {
+                if let syntax::ExprKind::Call(call) = &expr.kind
+                    && piece.span.contains(expr.span)
+                {
+                    names.extend(
+                        call.name.strip_prefix("provider::").and_then(|it| it.split("::").next()).map(String::from),
+                    );
+                }
+            });
+        }
+        names
+    }
+
+    pub fn edit(&mut self, file: &'p Arc<ConfigFile>, edit: Edit) {
+        self.edits.entry(&file.source.path).or_insert_with(|| (file, BTreeMap::new())).1.insert(edit.span, edit);
+    }
+
+    /// Has `found` name `text` in place of its symbol.
+    pub fn redirect(&mut self, found: &Use<'p>, text: impl ToString) {
+        self.edit(found.file, Edit::replace(found.span, text.to_string()));
+    }
+
+    /// Gives the declarations their new names, and the calls a `source` that leads from `dir` to where it did.
+    pub fn address_to(&mut self, dir: &Path) {
+        for (old, new) in self.names.clone() {
+            let Some(declared) = self.declaration(&old) else { continue };
+            let local = declared.body.attribute(old.name()).filter(|_| matches!(old, Symbol::Local(_)));
+            let span = local.map_or(declared.name_span, |local| local.name_span);
+            if old != new {
+                self.edit(&declared.file, respell(&declared.file.source, span, old.name(), new.name()));
+            }
+            if let Symbol::Call(name) = &old
+                && let Some(call) = self.module().call(name)
+                && let (Callee::Local(callee), Some(source)) =
+                    (self.node.folder().callee(call), call.block.value("source"))
+            {
+                let path = local_source(&self.node.project.folder(*callee).module.dir, dir);
+                self.edit(source.file, Edit::replace(source.expr.span, syntax::quote(&path)));
+            }
+        }
+    }
+
+    fn edits_in(&self, file: &ConfigFile, span: Span) -> impl Iterator<Item = &Edit> {
+        let edits = self.edits.get(file.source.path.as_path()).into_iter();
+        let near = edits.flat_map(move |(_, edits)| edits.range(Span::at(span.start())..Span::at(span.end())));
+        near.map(|(_, edit)| edit).filter(move |edit| span.contains(edit.span))
+    }
+
+    /// Drops the edits to text that goes.
+    pub fn forget(&mut self, file: &ConfigFile, span: Span) {
+        let inside: Vec<Span> = self.edits_in(file, span).map(|edit| edit.span).collect();
+        if let Some((_, edits)) = self.edits.get_mut(file.source.path.as_path()) {
+            for edited in inside {
+                edits.remove(&edited);
+            }
+        }
+    }
+
+    fn text(&self, file: &ConfigFile, span: Span) -> String {
+        // The edits are of separate references. Were they not, the proof would refuse the unchanged text.
+        edit::splice(&file.source.text, span, self.edits_in(file, span))
+            .unwrap_or_else(|_| file.source[span].to_owned())
+    }
+
+    /// An expression as HCL, with the edits inside it.
+    pub fn expression(&self, written: Written<'_>) -> String {
+        let text = self.text(written.file, written.expr.span);
+        if written.file.format == Format::Hcl {
+            return text;
+        }
+        let document = syntax::parse_json(&format!("{{\"locals\": {{\"value\": {text}}}}}")).unwrap_or_default();
+        let value = document.body.blocks.first().and_then(|locals| locals.body.value("value"));
+        value.map_or(text, |value| text::one_line(value))
+    }
+
+    pub fn pack(&self) -> Packed<'p> {
+        let mut packed = Packed::default();
+        for Piece { file, block, span, symbol } in self.pieces() {
+            let new = symbol.as_ref().and_then(|symbol| self.names.get(symbol)).cloned();
+            match (file.format, &symbol) {
+                (Format::Hcl, Some(Symbol::Local(_))) => {
+                    packed.locals.push(self.text(file, syntax::with_comments(&file.source, span)));
+                }
+                (Format::Hcl, _) => packed.blocks.push(self.text(file, syntax::with_comments(&file.source, span))),
+                (Format::Json, Some(Symbol::Local(name))) => {
+                    let value = self.module().local(name).map(|value| self.expression(value));
+                    packed.locals.extend(new.zip(value).map(|(new, value)| format!("{} = {value}", new.name())));
+                }
+                (Format::Json, _) => {
+                    let mut path: Vec<String> =
+                        [&block.kind].into_iter().chain(&block.labels).map(|it| it.to_string()).collect();
+                    if let Some((last, new)) = path.last_mut().zip(new) {
+                        *last = new.name().to_owned();
+                    }
+                    packed.json.push((file, path, self.text(file, block.braces)));
+                }
+            }
+        }
+        packed
+    }
+
+    /// Takes the cargo out of its files, and makes the edits to what stays.
+    pub fn leave(&mut self, draft: &mut Draft<'_>, step: StepId) {
+        let mut locals = Vec::new();
+        for piece in self.pieces() {
+            self.forget(piece.file, piece.span);
+            match piece.symbol {
+                Some(Symbol::Local(name)) => locals.push(name),
+                _ => draft.remove_block(step, piece.file, piece.span),
+            }
+        }
+        draft.remove_locals(step, self.node.folder_id(), &locals);
+        for (file, edits) in std::mem::take(&mut self.edits).into_values() {
+            draft.edit(step, file, edits.into_values());
+        }
+    }
+
+    /// The first of its blocks in the files.
+    pub fn first_block(&self) -> Option<(&'p Arc<ConfigFile>, &'p Block)> {
+        let mut blocks = self.pieces().into_iter().filter(|piece| !matches!(piece.symbol, Some(Symbol::Local(_))));
+        blocks.next().map(|piece| (piece.file, piece.block))
+    }
+}
+
+impl Packed<'_> {
+    /// All that is HCL, the locals first.
+    pub fn text(&self) -> String {
+        let locals = (!self.locals.is_empty()).then(|| format!("locals {{\n{}\n}}", self.locals.join("\n")));
+        locals.iter().chain(&self.blocks).map(String::as_str).collect::<Vec<_>>().join("\n\n")
+    }
+
+    pub fn write_json(&self, draft: &mut Draft<'_>, step: StepId, folder: FolderId) {
+        for (near, path, body) in &self.json {
+            draft.add_json(step, folder, near, &path.iter().map(String::as_str).collect::<Vec<_>>(), body.clone());
+        }
+    }
+}
+
+/// The `source` by which a call in `from` names the module in `dir`.
+pub fn local_source(dir: &Path, from: &Path) -> String {
+    match relative(dir, from).as_str() {
+        path @ ("." | "..") => format!("{path}/"),
+        path if path.starts_with("../") => path.to_owned(),
+        path => format!("./{path}"),
+    }
+}

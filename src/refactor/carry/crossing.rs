@@ -1,0 +1,160 @@
+//! The part of a reference that is worked out on one side of a boundary and handed to the other.
+//!
+//! That part is evaluated always, while the reference may be evaluated only sometimes. So in
+//! `var.create ? aws_vpc.main[0].id : null` it is `aws_vpc.main[*].id`, which cannot fail, and the index stays behind.
+
+use super::names;
+use crate::config::{Module, Repetition};
+use crate::edit::Edit;
+use crate::model::{Role, Symbol, Use};
+use crate::rewrite::Shortcuts;
+use crate::source::Span;
+use crate::syntax::{self, Expr, ExprKind, Part, Step, StepKind};
+
+pub struct Crossing {
+    /// As the side that has the value names it.
+    pub symbol: Symbol,
+    /// What follows the symbol, as in `[*].id`.
+    selection: String,
+    /// Names for it, the best first.
+    pub names: Vec<String>,
+    /// It is one attribute that providers give as a string.
+    pub is_string: bool,
+    /// Any value that waits for the symbol will do.
+    pub is_only_order: bool,
+    /// The text that the handed value takes the place of.
+    replaced: Span,
+    /// A step after that which the handed value has taken already.
+    dropped: Option<Span>,
+}
+
+impl Crossing {
+    /// `module` is where `found` is written, and `symbol` what its symbol is called once the move is made.
+    pub fn of(found: &Use<'_>, module: &Module, symbol: &Symbol, shortcuts: &Shortcuts) -> Self {
+        let whole = Self::of_steps(found, symbol, &[]);
+        let Some(block) = found.symbol.address().and(found.symbol.block_in(module)) else { return whole };
+        let repetition = Repetition::of(block);
+        let is_attribute =
+            |position: usize| found.rest.get(position).is_some_and(|it| matches!(it.kind, StepKind::Attribute(_)));
+        let length = match found.rest.first() {
+            None => 0,
+            Some(first) if first.is_splat() => splat_length(found),
+            Some(_) if repetition == Repetition::Once && is_attribute(0) => attribute_length(found),
+            Some(first) if repetition == Repetition::Once || !is_attribute(1) => {
+                usize::from(is_fixed(first) && !is_guarded(found))
+            }
+            Some(first) if is_fixed(first) && !is_guarded(found) => 2,
+            Some(_) if repetition == Repetition::Count && shortcuts.allow(format!("a splat of {}", found.symbol)) => {
+                return Self::of_every_instance(found, symbol);
+            }
+            Some(_) => 0,
+        };
+        let mut crossing = Self::of_steps(found, symbol, &found.rest[..length]);
+        if length == 0 && repetition != Repetition::Once {
+            crossing.names = names::for_value(symbol, None, true);
+        }
+        crossing
+    }
+
+    fn of_steps(found: &Use<'_>, symbol: &Symbol, steps: &[Step]) -> Self {
+        let attribute = steps.iter().rev().find_map(Step::name);
+        let is_plural = steps.iter().any(Step::is_splat);
+        let is_resource = matches!(symbol, Symbol::Resource(_));
+        Self {
+            symbol: symbol.clone(),
+            selection: steps.iter().map(step_text).collect(),
+            names: names::for_value(symbol, attribute, is_plural),
+            is_string: is_resource
+                && !is_plural
+                && steps.len() <= 2
+                && matches!(attribute, Some("id" | "arn" | "name")),
+            is_only_order: found.role == Role::Dependency && is_resource,
+            replaced: steps.last().map_or(found.span, |last| found.span.to(last.span)),
+            dropped: None,
+        }
+    }
+
+    /// `a.b[i].id` reads `a.b[*].id` at `i`.
+    fn of_every_instance(found: &Use<'_>, symbol: &Symbol) -> Self {
+        let attribute = &found.rest[1];
+        Self {
+            selection: format!("[*]{}", step_text(attribute)),
+            names: names::for_value(symbol, attribute.name(), true),
+            dropped: Some(attribute.span),
+            ..Self::of_steps(found, symbol, &[])
+        }
+    }
+
+    /// The expression that gives the value on its own side.
+    pub fn text(&self) -> String {
+        format!("{}{}", self.symbol, self.selection)
+    }
+
+    /// Has the reference read `handed`, such as `var.vpc_id`.
+    pub fn edits(&self, found: &Use<'_>, handed: &str) -> Vec<Edit> {
+        if found.role == Role::Dependency {
+            let whole = found.rest.last().map_or(found.span, |last| found.span.to(last.span));
+            return vec![Edit::replace(whole, handed)];
+        }
+        [Edit::replace(self.replaced, handed)].into_iter().chain(self.dropped.map(Edit::delete)).collect()
+    }
+}
+
+fn step_text(step: &Step) -> String {
+    match &step.kind {
+        StepKind::Attribute(name) => format!(".{name}"),
+        StepKind::Index(key) => format!("[{}]", syntax::print(key, &mut |_| None)),
+        StepKind::AttributeSplat | StepKind::FullSplat => "[*]".to_owned(),
+    }
+}
+
+fn is_fixed(step: &Step) -> bool {
+    step.key().is_none_or(|key| matches!(key.kind, ExprKind::Number(_) | ExprKind::String(_)))
+}
+
+/// One attribute, which the schema vouches for. Of a remote state it is one output, if that is sure to be read.
+fn attribute_length(found: &Use<'_>) -> usize {
+    let is_output = found.rest[0].name() == Some("outputs") && found.rest.get(1).is_some_and(|it| it.name().is_some());
+    if is_output && !is_guarded(found) { 2 } else { 1 }
+}
+
+/// How many steps of a reference that starts with a splat can be taken on the other side.
+fn splat_length(found: &Use<'_>) -> usize {
+    let attributes = found.rest[1..].iter().take_while(|step| matches!(step.kind, StepKind::Attribute(_))).count();
+    let is_safe = attributes == 1 || (attributes > 1 && !is_guarded(found));
+    let ends_there = match found.rest.get(1 + attributes) {
+        None => true,
+        // After `.*`, an index in brackets applies to the whole result.
+        Some(next) => found.rest[0].kind == StepKind::AttributeSplat && found.file.source[next.span].starts_with('['),
+    };
+    if is_safe && ends_there { 1 + attributes } else { 0 }
+}
+
+/// Whether the engine can get by without evaluating the reference, or can recover if that fails.
+fn is_guarded(found: &Use<'_>) -> bool {
+    let is_around = |span: Span| span.contains(found.expr.span);
+    let is_repeated = found.block.kind != "locals"
+        && ["count", "for_each"]
+            .iter()
+            .any(|name| found.block.body.value(name).is_some_and(|repetition| !is_around(repetition.span)));
+    let is_nested = found.block.body.blocks.iter().any(|nested| is_around(nested.span) && has_conditions(nested));
+    let mut is_guarded = is_repeated
+        || is_nested
+        || !matches!(found.block.kind.as_str(), "resource" | "data" | "module" | "locals" | "output");
+    found.block.body.walk(&mut |expr| is_guarded |= is_around(expr.span) && is_lazy(expr));
+    is_guarded
+}
+
+fn has_conditions(block: &syntax::Block) -> bool {
+    matches!(block.kind.as_str(), "dynamic" | "provisioner" | "connection")
+        || block.body.blocks.iter().any(has_conditions)
+}
+
+fn is_lazy(expr: &Expr) -> bool {
+    match &expr.kind {
+        ExprKind::Conditional(_) | ExprKind::For(_) | ExprKind::Binary("&&" | "||", _) => true,
+        ExprKind::Call(call) => matches!(call.name.as_str(), "try" | "can"),
+        ExprKind::Template(parts) => parts.iter().any(|part| matches!(part, Part::If { .. } | Part::For { .. })),
+        _ => false,
+    }
+}

@@ -1,0 +1,211 @@
+//! Into a module, through its call.
+
+use std::collections::BTreeSet;
+
+use super::adjust::Adjustments;
+use super::boundary::Boundary;
+use super::cargo::Cargo;
+use super::crossing::Crossing;
+use super::names::Taken;
+use super::providers::{self, Sides};
+use super::{conversion, dissolve, sweep};
+use crate::addr::Name;
+use crate::config::{Call, Entry, Format};
+use crate::edit::Edit;
+use crate::model::{FolderId, Role, Symbol, Use};
+use crate::refactor::lookup;
+use crate::refactor::mv::rename::Names;
+use crate::rewrite::draft::{Draft, StepId};
+use crate::rewrite::{Job, Shortcuts, Stop, text};
+
+/// Where a cargo goes.
+pub struct Arrival<'a> {
+    pub parent: FolderId,
+    pub call: &'a str,
+}
+
+/// Moves the blocks of `names` from the parent into the module that it calls.
+pub fn down(job: &mut Job<'_>, arrival: &Arrival<'_>, names: Names) -> Result<(), Stop> {
+    let before = job.project();
+    let shortcuts = job.shortcuts;
+    let (child, locals, adjustments) = job.edit(|draft, step| {
+        let parent = lookup::start(draft.project, arrival.parent)?;
+        let Some((call, Some(child))) = parent.call(arrival.call) else {
+            return Err(lookup::missing(parent, &format!("module.{}", arrival.call)));
+        };
+        let mut descent = Descent::new(Sides { parent, call, child }, names, shortcuts);
+        descent.cargo.check_movable()?;
+        let adjustments = descent.write(draft, step)?;
+        Ok((child.folder_id(), descent.locals.into_iter().map(|(name, _)| name).collect(), adjustments))
+    })?;
+    adjustments.make(job)?;
+    dissolve::dissolve(job, child, locals)?;
+    let read = |project: &_| sweep::read_around(project, arrival.parent, child);
+    sweep::sweep(job, read(&before), read)
+}
+
+struct Descent<'p, 's> {
+    sides: Sides<'p>,
+    cargo: Cargo<'p>,
+    shortcuts: &'s Shortcuts,
+    taken: Taken,
+    /// The module's variables whose argument reads only the cargo. They are no longer needed.
+    absorbed: BTreeSet<Symbol>,
+    /// New locals of the module, each with the variable or the output whose value it has.
+    locals: Vec<(Name, Symbol)>,
+}
+
+impl<'p, 's> Descent<'p, 's> {
+    fn new(sides: Sides<'p>, names: Names, shortcuts: &'s Shortcuts) -> Self {
+        let cargo = Cargo::new(sides.parent, names);
+        let mut taken = Taken::of(sides.child.module());
+        for new in cargo.names.values() {
+            taken.reserve(new.clone());
+        }
+        let mut descent = Self { sides, cargo, shortcuts, taken, absorbed: BTreeSet::new(), locals: Vec::new() };
+        descent.absorbed = descent.absorbed();
+        descent
+    }
+
+    /// The variable that `found` is in the argument for.
+    fn argument_of(&self, found: &Use<'_>) -> Option<Symbol> {
+        let is_in_call = found.block.kind == "module" && found.block.label(0) == self.sides.call.name;
+        (is_in_call && Call::is_input(found.argument)).then(|| Symbol::Variable(found.argument.into()))
+    }
+
+    fn absorbed(&self) -> BTreeSet<Symbol> {
+        let Sides { call, child, .. } = self.sides;
+        let mut reading = BTreeSet::new();
+        for found in self.cargo.uses.iter().filter(|found| self.cargo.names.contains_key(&found.symbol)) {
+            reading.extend(self.argument_of(found));
+        }
+        let is_only_cargo = |variable: &Symbol| {
+            let references = call.input(variable.name()).map_or(0, |argument| argument.expr.references().len());
+            let uses = self.cargo.uses.iter().filter(|found| self.argument_of(found).as_ref() == Some(variable));
+            uses.filter(|found| self.cargo.names.contains_key(&found.symbol)).count() == references
+        };
+        let is_plain = |variable: &Symbol| {
+            variable.block_in(child.module()).is_some_and(|it| it.parts().len() == 1 && it.blocks().next().is_none())
+        };
+        let has_no_tests = child.folder().tests.is_empty() && call.block.parts().len() == 1;
+        reading.retain(|it| {
+            has_no_tests && is_only_cargo(it) && is_plain(it) && self.shortcuts.allow(format!("dropping {it}"))
+        });
+        reading
+    }
+
+    fn local_for(&mut self, origin: Symbol) -> Symbol {
+        if let Some((name, _)) = self.locals.iter().find(|(_, other)| *other == origin) {
+            return Symbol::Local(name.clone());
+        }
+        let local = self.taken.claim(&Symbol::Local("".into()), &[origin.name().to_owned()]);
+        self.locals.push((local.name().into(), origin));
+        local
+    }
+
+    fn write(&mut self, draft: &mut Draft<'p>, step: StepId) -> Result<Adjustments, Stop> {
+        let Sides { parent, call, child } = self.sides;
+        let mut adjustments = Adjustments::default();
+        providers::down(draft, step, &self.cargo, self.sides, &mut adjustments)?;
+        let mut boundary = Boundary::new(parent, call, child, &self.absorbed, self.shortcuts);
+        let mut uses = self.cargo.uses.clone();
+        // An entry of `depends_on` can make do with a variable or an output that a value has called for.
+        uses.sort_by_key(|found| found.role == Role::Dependency);
+        for found in uses.iter().filter(|found| found.role != Role::Target) {
+            self.redirect(found, &mut boundary, &mut adjustments);
+        }
+        for (file, path) in self.cargo.own_paths() {
+            let same =
+                if parent.project.is_called(parent.folder_id()) { boundary.pass_path() } else { "path.root".into() };
+            self.cargo.edit(file, Edit::replace(path.prefix(1), same));
+        }
+        self.cargo.address_to(&child.module().dir);
+
+        // The module's own references to the variables that go.
+        let mut inside = Cargo::new(child, Names::new());
+        for found in inside.uses.clone() {
+            if self.absorbed.contains(&found.symbol) {
+                inside.redirect(&found, self.local_for(found.symbol.clone()));
+            }
+        }
+        let mut packed = self.cargo.pack();
+        for (name, origin) in self.locals.clone() {
+            packed.locals.extend(self.value_of(&origin, &inside).map(|value| format!("{name} = {value}")));
+        }
+        for argument in self.absorbed.iter().filter_map(|variable| call.input(variable.name())) {
+            self.cargo.forget(argument.file, argument.expr.span);
+        }
+        sweep::remove(draft, step, child.folder_id(), self.absorbed.iter());
+        self.place(draft, step, &packed.text());
+        packed.write_json(draft, step, child.folder_id());
+        boundary.write(draft, step);
+        inside.leave(draft, step);
+        self.cargo.leave(draft, step);
+        Ok(adjustments)
+    }
+
+    fn redirect(&mut self, found: &Use<'p>, boundary: &mut Boundary<'p, '_>, adjustments: &mut Adjustments) {
+        let is_absorbed = self.argument_of(found).is_some_and(|variable| self.absorbed.contains(&variable));
+        let is_inside = is_absorbed || self.cargo.carries(found);
+        let module = self.cargo.module();
+        let edits = match self.cargo.names.get(&found.symbol).cloned() {
+            Some(new) if is_inside => vec![Edit::replace(found.span, new.to_string())],
+            Some(new) => {
+                let crossing = Crossing::of(found, module, &new, self.shortcuts);
+                crossing.edits(found, &boundary.hand_out(&crossing))
+            }
+            None if !is_inside => Vec::new(),
+            None if found.symbol == Symbol::Call(self.sides.call.name.clone()) => self.own_module(found, adjustments),
+            None => {
+                let crossing = Crossing::of(found, module, &found.symbol, self.shortcuts);
+                crossing.edits(found, &boundary.pass_in(&crossing))
+            }
+        };
+        for edit in edits {
+            self.cargo.edit(found.file, edit);
+        }
+    }
+
+    /// The cargo reads the module that it moves into.
+    fn own_module(&mut self, found: &Use<'p>, adjustments: &mut Adjustments) -> Vec<Edit> {
+        let Sides { call, child, .. } = self.sides;
+        if let Some((step, name)) = found.output(call).and_then(|step| Some((step, step.name()?))) {
+            let local = self.local_for(Symbol::Output(name.into()));
+            return vec![Edit::replace(found.span.to(step.span), local.to_string())];
+        }
+        let owner = found.owner().and_then(|owner| self.cargo.names.get(&owner).cloned());
+        let Some(owner) = owner.filter(|_| found.role == Role::Dependency) else { return Vec::new() };
+        let blocks: Vec<String> = super::up::last_blocks(child.module()).iter().map(Symbol::to_string).collect();
+        adjustments.wait(child.folder_id(), owner, &blocks);
+        match blocks.first() {
+            Some(first) => vec![Edit::replace(found.span, first)],
+            None => vec![crate::rewrite::draft::hcl::remove_item(&found.file.source, found.expr.span)],
+        }
+    }
+
+    fn value_of(&self, origin: &Symbol, inside: &Cargo<'p>) -> Option<String> {
+        let Sides { call, child, .. } = self.sides;
+        if let Symbol::Variable(name) = origin {
+            let argument = self.cargo.expression(call.input(name)?);
+            return Some(conversion::received(child, name, argument, self.shortcuts));
+        }
+        let value = inside.expression(child.module().output(origin.name())?);
+        let is_sensitive = origin.block_in(child.module())?.flag("sensitive") == Some(true);
+        Some(if is_sensitive { text::marked_sensitive(&value) } else { value })
+    }
+
+    /// In the file of the same name, or else where the module has most of its resources.
+    fn place(&self, draft: &mut Draft<'p>, step: StepId, text: &str) {
+        let child = self.sides.child;
+        let most = child.module().files().map(|file| file.resources.len()).max().unwrap_or(0);
+        let origin = self.cargo.first_block().map(|(file, _)| &file.source.path);
+        let is_namesake = |entry: &Entry| origin.is_some_and(|origin| origin.ends_with(entry.name.as_str()));
+        let is_busiest = |entry: &Entry| most > 0 && entry.file.resources.len() == most;
+        let file = draft.own_file(child.folder_id(), Format::Hcl, is_namesake);
+        match file.or_else(|| draft.own_file(child.folder_id(), Format::Hcl, is_busiest)) {
+            _ if text.is_empty() => {}
+            Some(file) => draft.append(step, file, text),
+            None => draft.append_to(step, child.folder_id(), "main", text),
+        }
+    }
+}

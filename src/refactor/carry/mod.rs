@@ -1,0 +1,56 @@
+//! Carries blocks to another folder with what they need. `mv`, `extract` and `inline` are built from this.
+//!
+//! A [`Cargo`] is what moves, and knows what it reads and what reads it. Each such reference is a `crossing`. Through a
+//! call, `down` and `up` turn crossings into the variables and outputs of the `boundary`. Whatever takes the place of a
+//! variable or an output is first written as a local. Later passes `dissolve` the locals that are not worth keeping,
+//! `adjust` the meta-arguments of the blocks that arrived, and `sweep` away what the move left unused.
+
+mod adjust;
+mod boundary;
+mod cargo;
+mod conversion;
+mod crossing;
+mod dissolve;
+mod down;
+mod names;
+mod providers;
+mod sweep;
+mod up;
+
+pub use self::cargo::{Along, Cargo, local_source};
+pub use self::down::{Arrival, down};
+pub use self::names::Taken;
+pub use self::up::{Departure, up};
+use crate::diagnostic::{Code, Diagnostic, list};
+use crate::model::Node;
+use crate::rewrite::Stop;
+
+/// Blocks can enter or leave `child` only if it has one instance for each of its caller's.
+pub fn check_sole_instance(child: Node<'_>) -> Result<(), Stop> {
+    let project = child.project;
+    let Some((parent, call)) = child.caller() else { return Ok(()) };
+    if let Some(repetition) = call.repetition() {
+        let word = if call.block.value("count").is_some() { "count" } else { "for_each" };
+        let blocker = Diagnostic::new(Code::CannotMove, format!("module.{} has {word}", call.name))
+            .at(repetition.location())
+            .why("Each instance has its own copy of every block, so objects would be created or destroyed.")
+            .next(format!("Only a call without {word} can take in or give up a block."));
+        return Err(blocker.into());
+    }
+    let describe = |other: Node<'_>| {
+        let Some((above, other_call)) = other.caller() else { return Some("a deployment of its own".to_owned()) };
+        let is_same = above.folder_id() == parent.folder_id() && other_call.name == call.name;
+        (!is_same).then(|| format!("module.{} in {}", other_call.name, project.show_folder(above.folder_id())))
+    };
+    let others: std::collections::BTreeSet<String> =
+        project.instances(child.folder_id()).filter_map(describe).collect();
+    if others.is_empty() {
+        return Ok(());
+    }
+    let summary = format!("{} is also used by {}", project.show_folder(child.folder_id()), list(others));
+    let blocker = Diagnostic::new(Code::CannotMove, summary)
+        .at(call.block.location())
+        .why("They would gain or lose the same blocks, and with them objects.")
+        .next("Give this call a copy of the module, or use `tfmigrate extract` to make a new one.");
+    Err(blocker.into())
+}

@@ -1,0 +1,122 @@
+//! Names for new variables, outputs and locals.
+
+use std::collections::BTreeSet;
+
+use crate::addr::ResourceAddr;
+use crate::config::{Call, Module};
+use crate::model::Symbol;
+
+/// The names that a module has, or has been promised.
+pub struct Taken(BTreeSet<Symbol>);
+
+impl Taken {
+    pub fn of(module: &Module) -> Self {
+        Self(Symbol::all_in(module).into_iter().collect())
+    }
+
+    pub fn reserve(&mut self, symbol: Symbol) {
+        self.0.insert(symbol);
+    }
+
+    pub fn has(&self, symbol: &Symbol) -> bool {
+        self.0.contains(symbol)
+    }
+
+    /// `kind` under the first of `wishes` that is free, or else under the last with a number.
+    pub fn claim(&mut self, kind: &Symbol, wishes: &[String]) -> Symbol {
+        let last = wishes.last().map_or("value", String::as_str);
+        let numbered = (2..).map(|number| format!("{last}_{number}"));
+        let is_free = |symbol: &Symbol| {
+            !self.0.contains(symbol) && (!matches!(symbol, Symbol::Variable(_)) || Call::can_be_variable(symbol.name()))
+        };
+        let mut all = wishes.iter().cloned().chain(numbered).map(|name| kind.named(&name));
+        let symbol = all.find(is_free).unwrap_or_else(|| kind.clone());
+        self.0.insert(symbol.clone());
+        symbol
+    }
+}
+
+/// Names for `attribute` of `symbol`, or for all of it, the best first: `vpc_id` for `aws_vpc.main.id`.
+pub fn for_value(symbol: &Symbol, attribute: Option<&str>, is_plural: bool) -> Vec<String> {
+    let attribute = attribute.unwrap_or_default();
+    let wishes = match symbol {
+        Symbol::Resource(addr) => for_resource(addr, attribute),
+        Symbol::Call(name) if attribute.contains('_') => vec![attribute.to_owned(), joined(&[name, attribute])],
+        Symbol::Call(name) => vec![joined(&[name, attribute])],
+        Symbol::Local(name) => return vec![name.to_string(), format!("{name}_value")],
+        _ => return vec![symbol.name().to_owned(), format!("{}_value", symbol.name())],
+    };
+    let finish = |name: String| if is_plural && !name.ends_with('s') { plural(&name) } else { name };
+    wishes.into_iter().map(finish).collect()
+}
+
+fn for_resource(addr: &ResourceAddr, attribute: &str) -> Vec<String> {
+    let kind = addr.kind.split_once('_').map_or(addr.kind.as_str(), |(_, kind)| kind);
+    let full = joined(&[kind, &addr.name, attribute]);
+    let is_generic = matches!(addr.name.as_str(), "main" | "this" | "default" | "current" | "available" | "selected");
+    let short = match noun(kind) {
+        _ if addr.kind == "terraform_remote_state" && attribute.contains('_') => attribute.to_owned(),
+        None if is_generic && attribute.contains('_') => attribute.to_owned(),
+        None => joined(&[&addr.name, attribute]),
+        Some(noun) if is_generic => joined(&[noun, attribute]),
+        Some(noun) => joined(&[&addr.name, noun, attribute]),
+    };
+    vec![short, full]
+}
+
+/// What people call a resource of this type: `bucket` for `s3_bucket`, `log_group` for `cloudwatch_log_group`.
+fn noun(kind: &str) -> Option<&str> {
+    let Some((rest, last)) = kind.rsplit_once('_') else {
+        return (!matches!(kind, "data" | "resource" | "id" | "string")).then_some(kind);
+    };
+    match last {
+        "identity" | "config" | "state" | "source" => None,
+        "group" | "table" | "document" | "profile" | "gateway" | "account" | "pair" | "zones" => {
+            Some(&kind[rest.rfind('_').map_or(0, |start| start + 1)..])
+        }
+        _ => Some(last),
+    }
+}
+
+/// The words of `parts` in snake case, each once.
+pub fn joined(parts: &[&str]) -> String {
+    let mut words: Vec<&str> = Vec::new();
+    for part in parts {
+        let known = words.clone();
+        let is_new = |word: &&str| !word.is_empty() && !known.contains(word);
+        words.extend(part.split(|c: char| !c.is_alphanumeric()).filter(is_new));
+    }
+    let name = words.join("_");
+    if crate::syntax::is_identifier(&name) { name } else { format!("_{name}") }
+}
+
+fn plural(name: &str) -> String {
+    match name.strip_suffix('y') {
+        Some(stem) if !stem.ends_with(['a', 'e', 'o']) => format!("{stem}ies"),
+        _ => format!("{name}s"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::locator::Locator;
+
+    #[test]
+    fn a_name_says_what_the_value_is() {
+        let cases = [
+            ("aws_vpc.main", "id", false, "vpc_id"),
+            ("aws_subnet.private", "id", true, "private_subnet_ids"),
+            ("aws_s3_bucket.logs", "bucket", false, "logs_bucket"),
+            ("aws_cloudwatch_log_group.app", "arn", false, "app_log_group_arn"),
+            ("data.aws_caller_identity.current", "account_id", false, "account_id"),
+            ("terraform_data.api-key", "id", false, "api_key_id"),
+            ("module.network", "vpc_id", false, "vpc_id"),
+            ("module.queue", "url", false, "queue_url"),
+        ];
+        for (symbol, attribute, is_plural, expected) in cases {
+            let symbol = symbol.parse::<Locator>().unwrap().symbol;
+            assert_eq!(for_value(&symbol, Some(attribute), is_plural)[0], expected);
+        }
+    }
+}

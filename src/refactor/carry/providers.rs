@@ -1,0 +1,222 @@
+//! A block that moves keeps its provider configuration, under the name that its new module has for that.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::adjust::Adjustments;
+use super::cargo::Cargo;
+use crate::addr::{Name, ProviderRef, ProviderSource};
+use crate::config::{Call, Module, Requirement};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::model::{FolderId, Node, Symbol};
+use crate::rewrite::Stop;
+use crate::rewrite::draft::{Draft, StepId};
+
+/// The call that a cargo moves through.
+#[derive(Clone, Copy)]
+pub struct Sides<'p> {
+    pub parent: Node<'p>,
+    pub call: &'p Call,
+    pub child: Node<'p>,
+}
+
+/// What the cargo asks of the module that it leaves.
+struct Needs {
+    /// Each resource with its configuration.
+    resources: Vec<(Symbol, ProviderRef)>,
+    /// Each call, with a configuration of its module and the one that it gets for that.
+    calls: Vec<(Symbol, ProviderRef, ProviderRef)>,
+}
+
+impl Needs {
+    /// `remapped` are the defaults that have another meaning on the other side, so that a call can no longer inherit them.
+    fn of(cargo: &Cargo<'_>, remapped: &[&ProviderRef]) -> Result<Self, Stop> {
+        let mut needs = Self { resources: Vec::new(), calls: Vec::new() };
+        for (old, new) in &cargo.names {
+            let Some(block) = old.block_in(cargo.module()) else { continue };
+            let mut named = Vec::from_iter(block.summary().and_then(|resource| resource.provider.as_deref()));
+            needs.resources.extend(block.summary().map(|resource| (new.clone(), resource.uses())));
+            if let Symbol::Call(name) = old
+                && let Some((call, called)) = cargo.node.call(name)
+            {
+                named.extend(call.passed.iter().map(|passed| &passed.parent));
+                let passed = call.passed.iter().map(|it| (it.child.reference.clone(), it.parent.reference.clone()));
+                let inherited = remapped.iter().filter_map(|default| inherited(cargo.node, call, called, default));
+                needs.calls.extend(passed.chain(inherited).map(|(slot, value)| (new.clone(), slot, value)));
+            }
+            if let Some(keyed) = named.iter().find(|provider| provider.key.is_some()) {
+                let blocker = Diagnostic::new(Code::CannotMove, format!("{old} picks one instance of a provider"))
+                    .at(block.base().file.at(keyed.span))
+                    .why("A provider with for_each cannot be passed to a module whole.")
+                    .next("Leave this block where it is.");
+                return Err(blocker.into());
+            }
+        }
+        Ok(needs)
+    }
+
+    fn references(&self) -> BTreeSet<&ProviderRef> {
+        self.resources.iter().map(|(_, it)| it).chain(self.calls.iter().map(|(.., it)| it)).collect()
+    }
+
+    fn adjust(&self, folder: FolderId, mapped: &BTreeMap<ProviderRef, ProviderRef>, adjustments: &mut Adjustments) {
+        let changed = |old: &ProviderRef| mapped.get(old).filter(|new| *new != old).cloned();
+        for (symbol, old) in &self.resources {
+            adjustments.providers.extend(changed(old).map(|new| (folder, symbol.clone(), new)));
+        }
+        for (symbol, slot, old) in &self.calls {
+            adjustments.passed.extend(changed(old).map(|new| (folder, symbol.clone(), slot.clone(), new)));
+        }
+    }
+}
+
+/// The entry that says what `call` inherits of `default`, if it may use that.
+fn inherited(
+    node: Node<'_>,
+    call: &Call,
+    called: Option<Node<'_>>,
+    default: &ProviderRef,
+) -> Option<(ProviderRef, ProviderRef)> {
+    let source = node.source_of(&default.name);
+    let name = called.and_then(|called| called.module().name_of(&source)).unwrap_or_else(|| default.name.clone());
+    let slot = ProviderRef::default_of(name);
+    let may_use = called.is_none_or(|called| uses(called, &source));
+    (may_use && call.passes(&slot).is_none()).then(|| (slot, default.clone()))
+}
+
+fn uses(node: Node<'_>, source: &ProviderSource) -> bool {
+    node.module().mentioned().any(|it| it.is_default() && node.source_of(&it.name) == *source)
+        || node.calls().any(|(_, child)| child.is_none_or(|child| uses(child, source)))
+}
+
+/// The entries of the call's map that give a default another configuration than it would inherit.
+fn remapping(call: &Call) -> impl Iterator<Item = (&ProviderRef, &ProviderRef)> {
+    let entries = call.passed.iter().map(|passed| (&passed.child.reference, &passed.parent.reference));
+    entries.filter(|(slot, value)| slot.is_default() && !value.is_default())
+}
+
+/// `to`'s name for the provider that `from` calls `name`.
+fn local_name(from: &Module, name: &Name, to: &Module) -> Name {
+    let source = from.source_of(name).short();
+    let is_known = |name: &&Name| to.requirement(name).is_some() || to.mentioned().any(|it| it.name == **name);
+    let mut known = to.requirements.iter().map(|it| &it.name).chain(to.mentioned().map(|it| &it.name));
+    match known.find(|other| to.source_of(other).short() == source) {
+        _ if is_known(&name) && to.source_of(name).short() == source => name.clone(),
+        Some(other) => other.clone(),
+        None if is_known(&name) => format!("{}-{name}", source.namespace).into(),
+        None => name.clone(),
+    }
+}
+
+/// Gives `folder` an entry in `required_providers` under `new_name`, like the one that `from` has for `name`.
+fn require(draft: &mut Draft<'_>, step: StepId, (from, name): (&Module, &str), (folder, new_name): (FolderId, &str)) {
+    let is_built_in = from.source_of(name) == ProviderSource::implied("terraform") && from.requirement(name).is_none();
+    let to = &draft.project.folder(folder).module;
+    if is_built_in || to.requirement(new_name).is_some() || !draft.project.target_of(folder).has_sources() {
+        return;
+    }
+    let original = from.requirement(name);
+    let is_needed = original.is_some() || name != new_name || to.files().next().is_none();
+    if is_needed {
+        let wanted = draft.require(step, folder, new_name);
+        let written = original.and_then(Requirement::written_source).map(str::to_owned);
+        wanted.source = Some(written.unwrap_or_else(|| from.source_of(name).to_string()));
+        wanted.versions.extend(original.and_then(|it| it.version()?.as_str()).map(str::to_owned));
+    }
+}
+
+pub fn down<'p>(
+    draft: &mut Draft<'p>,
+    step: StepId,
+    cargo: &Cargo<'p>,
+    Sides { parent, call, child }: Sides<'p>,
+    adjustments: &mut Adjustments,
+) -> Result<(), Stop> {
+    let (outer, inner) = (parent.module(), child.module());
+    let remapped: Vec<ProviderRef> =
+        remapping(call).map(|(_, value)| ProviderRef::default_of(value.name.clone())).collect();
+    let needs = Needs::of(cargo, &remapped.iter().collect::<Vec<_>>())?;
+    let mut mapped: BTreeMap<ProviderRef, ProviderRef> = BTreeMap::new();
+    let mut entries = Vec::new();
+    let mut inherited = Vec::new();
+    for old in needs.references() {
+        let name = local_name(outer, &old.name, inner);
+        require(draft, step, (outer, &old.name), (child.folder_id(), &name));
+        let is_its_own = |slot: &ProviderRef| inner.provider(slot).is_some_and(|provider| child.owns(provider));
+        let mut passed = call.passed.iter().filter(|it| it.parent.reference == *old && it.parent.key.is_none());
+        let default = ProviderRef::default_of(name.clone());
+        let new = if let Some(passed) = passed.find(|passed| !is_its_own(&passed.child.reference)) {
+            passed.child.reference.clone()
+        } else if old.is_default() && call.passes(&default).is_none() && !is_its_own(&default) {
+            // A module can pass a default on only if it was given that explicitly.
+            let is_passed_on = needs.calls.iter().any(|(.., value)| value == old);
+            if is_passed_on {
+                entries.push((default.clone(), old))
+            } else {
+                inherited.push((default.clone(), old))
+            }
+            default
+        } else {
+            let is_free = |slot: &ProviderRef| {
+                inner.mentioned().chain(mapped.values()).all(|it| it != slot) && call.passes(slot).is_none()
+            };
+            let wish = old.alias.as_deref().unwrap_or("default");
+            let aliases = [wish.to_owned()].into_iter().chain((2..).map(|number| format!("{wish}_{number}")));
+            let mut slots = aliases.map(|alias| ProviderRef { name: name.clone(), alias: Some(alias.into()) });
+            let slot = slots.find(is_free).unwrap_or(default);
+            entries.push((slot.clone(), old));
+            slot
+        };
+        mapped.insert(old.clone(), new);
+    }
+    // Readers take a `providers` map to be complete.
+    if !entries.is_empty() && !parent.project.is_called(parent.folder_id()) && inner.files().next().is_none() {
+        entries.extend(inherited.into_iter().filter(|(_, old)| outer.provider(old).is_some()));
+    }
+    for (slot, value) in entries {
+        let wanted = draft.require(step, child.folder_id(), &slot.name);
+        wanted.aliases.extend(slot.alias.clone().map(|alias| (alias, Vec::new())));
+        adjustments.passed.push((parent.folder_id(), Symbol::Call(call.name.clone()), slot, value.clone()));
+    }
+    for name in cargo.function_providers() {
+        require(draft, step, (outer, &name), (child.folder_id(), &name));
+    }
+    needs.adjust(child.folder_id(), &mapped, adjustments);
+    Ok(())
+}
+
+pub fn up<'p>(
+    draft: &mut Draft<'p>,
+    step: StepId,
+    cargo: &Cargo<'p>,
+    Sides { parent, call, child }: Sides<'p>,
+    adjustments: &mut Adjustments,
+) -> Result<(), Stop> {
+    let (outer, inner) = (parent.module(), child.module());
+    let needs = Needs::of(cargo, &remapping(call).map(|(slot, _)| slot).collect::<Vec<_>>())?;
+    let mut mapped = BTreeMap::new();
+    for old in needs.references() {
+        if let Some(provider) = inner.provider(old).filter(|provider| child.owns(provider)) {
+            return Err(configures_its_own(child, provider).into());
+        }
+        let new = match call.passes(old) {
+            Some(passed) => passed.parent.reference.clone(),
+            None => ProviderRef { name: local_name(inner, &old.name, outer), alias: old.alias.clone() },
+        };
+        require(draft, step, (inner, &old.name), (parent.folder_id(), &new.name));
+        mapped.insert(old.clone(), new);
+    }
+    for name in cargo.function_providers() {
+        require(draft, step, (inner, &name), (parent.folder_id(), &name));
+    }
+    needs.adjust(parent.folder_id(), &mapped, adjustments);
+    Ok(())
+}
+
+pub fn configures_its_own(child: Node<'_>, provider: &crate::config::Provider) -> Diagnostic {
+    let project = child.project;
+    let summary = format!("{} configures {} itself", project.show_folder(child.folder_id()), provider.reference);
+    Diagnostic::new(Code::CannotMove, summary)
+        .at(provider.block.location())
+        .why("A block that left the module would be managed through other provider settings.")
+        .next(format!("Lift the provider first, with {}.", project.paths.command_in(project.paths.home(), "apply")))
+}

@@ -1,0 +1,402 @@
+//! Out of a module, through its call. When everything leaves, the call goes and the module's files stay as they are.
+
+use std::collections::BTreeSet;
+
+use super::adjust::Adjustments;
+use super::boundary::Boundary;
+use super::cargo::{Along, Cargo};
+use super::crossing::Crossing;
+use super::names::Taken;
+use super::providers::{self, Sides};
+use super::{conversion, dissolve, sweep};
+use crate::addr::Name;
+use crate::config::{Format, Module, Written};
+use crate::edit::Edit;
+use crate::model::{FolderId, Role, Symbol, Use, references, relative};
+use crate::refactor::lookup;
+use crate::refactor::mv::rename::Names;
+use crate::rewrite::draft::{Draft, StepId, hcl};
+use crate::rewrite::{Job, Shortcuts, Stop, text};
+use crate::syntax;
+
+/// Where a cargo comes from.
+pub struct Departure<'a> {
+    pub parent: FolderId,
+    pub call: &'a str,
+    /// The cargo is all that the module declares, and takes the place of the call.
+    pub replaces_call: bool,
+}
+
+/// Moves the blocks of `names` from the module into the parent that calls it.
+pub fn up(job: &mut Job<'_>, departure: &Departure<'_>, names: Names) -> Result<(), Stop> {
+    let before = job.project();
+    let shortcuts = job.shortcuts;
+    let parent = lookup::start(&before, departure.parent)?;
+    let Some((call, Some(child))) = parent.call(departure.call) else {
+        return Err(lookup::missing(parent, &format!("module.{}", departure.call)));
+    };
+    let (locals, carried, adjustments) = job.edit(|draft, step| {
+        let parent = lookup::start(draft.project, departure.parent)?;
+        let (call, child) =
+            parent.call(&call.name).and_then(|(call, child)| Some((call, child?))).ok_or(Stop::Blocked(Vec::new()))?;
+        let mut ascent = Ascent::new(Sides { parent, call, child }, names, departure.replaces_call, shortcuts)?;
+        let carried = ascent.carried_locals();
+        let adjustments = ascent.write(draft, step)?;
+        Ok((ascent.locals.into_iter().map(|(name, _)| name).collect::<BTreeSet<_>>(), carried, adjustments))
+    })?;
+    adjustments.make(job)?;
+    let read = |project: &_| match departure.replaces_call {
+        true => sweep::read_locals(project, departure.parent),
+        false => sweep::read_around(project, departure.parent, child.folder_id()),
+    };
+    let mut candidates = read(&before);
+    candidates.extend(locals.iter().chain(&carried).map(|name| (departure.parent, Symbol::Local(name.clone()))));
+    // A local that nothing needs must not count as a reader of another.
+    sweep::sweep(job, candidates, read)?;
+    dissolve::dissolve(job, departure.parent, locals)
+}
+
+/// What a new local of the parent stands for.
+#[derive(Clone, PartialEq, Eq)]
+enum Origin {
+    /// A variable or an output of the module.
+    Symbol(Symbol),
+    /// All its outputs, as an object.
+    Outputs,
+    /// Its `path.module`, as the engine writes that or as a way from the parent's.
+    Path { is_exact: bool },
+}
+
+struct Ascent<'p, 's> {
+    sides: Sides<'p>,
+    cargo: Cargo<'p>,
+    /// The parent's files, none of which moves.
+    outside: Cargo<'p>,
+    replaces_call: bool,
+    shortcuts: &'s Shortcuts,
+    taken: Taken,
+    /// The module's outputs that read only the cargo. They are no longer needed.
+    absorbed: BTreeSet<Symbol>,
+    locals: Vec<(Name, Origin)>,
+}
+
+impl<'p, 's> Ascent<'p, 's> {
+    fn new(sides: Sides<'p>, names: Names, replaces_call: bool, shortcuts: &'s Shortcuts) -> Result<Self, Stop> {
+        let Sides { parent, call, child } = sides;
+        let mut cargo = Cargo::new(child, names);
+        let mut taken = Taken::of(parent.module());
+        for new in cargo.names.values() {
+            taken.reserve(new.clone());
+        }
+        if replaces_call {
+            cargo.uses = references::in_module(child.module());
+            cargo.uses.retain(|found| found.role != Role::Past);
+            cargo.extras = child
+                .module()
+                .files()
+                .flat_map(|file| {
+                    let others = file.document().body.blocks.iter().filter(|block| block.kind == "check");
+                    others.map(move |block| (file, block))
+                })
+                .collect();
+            cargo.check_copyable()?;
+            if let Some(provider) = child.module().providers.iter().find(|provider| child.owns(provider)) {
+                return Err(providers::configures_its_own(child, provider).into());
+            }
+        } else {
+            let wishes = |symbol: &Symbol| [symbol.name().to_owned(), format!("{}_{}", call.name, symbol.name())];
+            cargo.take_along(Along::Locals, |symbol| taken.claim(symbol, &wishes(symbol)));
+            cargo.check_movable()?;
+        }
+        let outside = Cargo::new(parent, Names::new());
+        let mut ascent = Self {
+            sides,
+            cargo,
+            outside,
+            replaces_call,
+            shortcuts,
+            taken,
+            absorbed: BTreeSet::new(),
+            locals: Vec::new(),
+        };
+        ascent.absorbed = ascent.absorbed();
+        Ok(ascent)
+    }
+
+    fn absorbed(&self) -> BTreeSet<Symbol> {
+        let module = self.cargo.module();
+        let mut outputs: BTreeSet<Symbol> = module.outputs.keys().cloned().map(Symbol::Output).collect();
+        if self.replaces_call {
+            return outputs;
+        }
+        outputs.retain(|output| {
+            let uses: Vec<&Use<'_>> =
+                self.cargo.uses.iter().filter(|found| found.owner().as_ref() == Some(output)).collect();
+            let is_cargo = |found: &&Use<'_>| self.cargo.names.contains_key(&found.symbol);
+            let is_plain =
+                output.block_in(module).is_some_and(|it| it.parts().len() == 1 && it.blocks().next().is_none());
+            let is_tested = self.cargo.uses.iter().any(|found| found.symbol == *output);
+            is_plain
+                && !is_tested
+                && uses.iter().any(is_cargo)
+                && uses.iter().all(|found| is_cargo(found) || matches!(found.symbol, Symbol::Variable(_)))
+                && self.shortcuts.allow(format!("dropping {output}"))
+        });
+        outputs
+    }
+
+    /// The new names of the locals that come along and that something reads.
+    fn carried_locals(&self) -> Vec<Name> {
+        let read = self.cargo.uses.iter().filter_map(|found| self.cargo.names.get(&found.symbol));
+        read.filter(|new| matches!(new, Symbol::Local(_))).map(|new| new.name().into()).collect()
+    }
+
+    fn local_for(&mut self, origin: Origin) -> Symbol {
+        if let Some((name, _)) = self.locals.iter().find(|(_, other)| *other == origin) {
+            return Symbol::Local(name.clone());
+        }
+        let call = &self.sides.call.name;
+        let name = match &origin {
+            Origin::Symbol(symbol) => super::names::joined(&[call, symbol.name()]),
+            Origin::Outputs => call.to_string(),
+            Origin::Path { .. } => format!("{call}_path"),
+        };
+        let local = self.taken.claim(&Symbol::Local("".into()), &[name]);
+        self.locals.push((local.name().into(), origin));
+        local
+    }
+
+    fn write(&mut self, draft: &mut Draft<'p>, step: StepId) -> Result<Adjustments, Stop> {
+        let Sides { parent, call, child } = self.sides;
+        let mut adjustments = Adjustments::default();
+        providers::up(draft, step, &self.cargo, self.sides, &mut adjustments)?;
+        let mut boundary = Boundary::new(parent, call, child, &self.absorbed, self.shortcuts);
+        let mut uses = self.cargo.uses.clone();
+        uses.sort_by_key(|found| found.role == Role::Dependency);
+        for found in uses.iter().filter(|found| found.role != Role::Target) {
+            self.redirect(found, &mut boundary);
+        }
+        self.redirect_paths();
+        for found in self.outside.uses.clone() {
+            if found.symbol == Symbol::Call(call.name.clone()) && found.role != Role::Target {
+                self.redirect_reader(&found, &mut adjustments);
+            }
+        }
+        self.inherit_order(&mut adjustments);
+        self.cargo.address_to(&parent.module().dir);
+
+        let mut packed = self.cargo.pack();
+        let mut lines = Vec::new();
+        // A value can call for more locals.
+        while let Some((name, origin)) = self.locals.get(lines.len()).cloned() {
+            lines.push(self.line(&name, &origin));
+        }
+        packed.locals.splice(0..0, lines);
+        packed.write_json(draft, step, parent.folder_id());
+        self.place(draft, step, &packed.text());
+        if !self.replaces_call {
+            for output in self.absorbed.iter().filter_map(|output| output.block_in(child.module())) {
+                self.cargo.forget(&output.base().file, output.base().span);
+            }
+            sweep::remove(draft, step, child.folder_id(), self.absorbed.iter());
+            boundary.write(draft, step);
+            self.cargo.leave(draft, step);
+        }
+        self.outside.leave(draft, step);
+        Ok(adjustments)
+    }
+
+    fn is_inside(&self, found: &Use<'_>) -> bool {
+        self.cargo.carries(found) || found.owner().is_some_and(|owner| self.absorbed.contains(&owner))
+    }
+
+    /// A reference in the module.
+    fn redirect(&mut self, found: &Use<'p>, boundary: &mut Boundary<'p, '_>) {
+        let module = self.cargo.module();
+        let edits = match self.cargo.names.get(&found.symbol).cloned() {
+            Some(new) if self.is_inside(found) => vec![Edit::replace(found.span, new.to_string())],
+            _ if self.replaces_call && !self.is_inside(found) => Vec::new(),
+            Some(new) => {
+                let crossing = Crossing::of(found, module, &new, self.shortcuts);
+                crossing.edits(found, &boundary.pass_in(&crossing))
+            }
+            None if !self.is_inside(found) => Vec::new(),
+            None if matches!(found.symbol, Symbol::Variable(_)) => {
+                vec![Edit::replace(found.span, self.local_for(Origin::Symbol(found.symbol.clone())).to_string())]
+            }
+            None => {
+                let crossing = Crossing::of(found, module, &found.symbol, self.shortcuts);
+                crossing.edits(found, &boundary.hand_out(&crossing))
+            }
+        };
+        for edit in edits {
+            self.cargo.edit(found.file, edit);
+        }
+    }
+
+    fn redirect_paths(&mut self) {
+        let mut paths = self.cargo.own_paths();
+        for output in self.absorbed.iter().filter_map(|output| self.cargo.module().output(output.name())) {
+            let inside = output.expr.references().into_iter().filter(|it| it.is("path", "module"));
+            paths.extend(inside.map(|reference| (output.file, reference)));
+        }
+        let parent = self.sides.parent;
+        for (file, path) in paths {
+            // From a root the engine has `app`, where `${path.module}/app` is `./app`.
+            let shortcut =
+                format!("a path from the parent's at {}:{}", file.source.path.display(), path.expr.span.start());
+            let is_exact = !parent.project.is_called(parent.folder_id()) && !self.shortcuts.allow(shortcut);
+            let local = self.local_for(Origin::Path { is_exact });
+            self.cargo.edit(file, Edit::replace(path.prefix(1), local.to_string()));
+        }
+    }
+
+    /// A reference of the parent to the call.
+    fn redirect_reader(&mut self, found: &Use<'p>, adjustments: &mut Adjustments) {
+        let Sides { parent, call, .. } = self.sides;
+        if let Some((step, name)) = found.output(call).and_then(|step| Some((step, step.name()?))) {
+            let output = Symbol::Output(name.into());
+            if self.absorbed.contains(&output) {
+                let local = self.local_for(Origin::Symbol(output.clone()));
+                self.outside.edit(found.file, Edit::replace(found.span.to(step.span), local.to_string()));
+                let entries = output.block_in(self.cargo.module()).and_then(|block| block.value("depends_on"));
+                if let Some((owner, entries)) = found.owner().zip(entries) {
+                    adjustments.wait(parent.folder_id(), owner, &entries_of(&self.cargo, entries));
+                }
+            }
+            return;
+        }
+        if found.role != Role::Dependency {
+            if self.replaces_call {
+                let local = self.local_for(Origin::Outputs);
+                self.outside.redirect(found, local);
+            }
+            return;
+        }
+        let mut blocks: Vec<Symbol> = self.cargo.names.keys().filter(|it| it.address().is_some()).cloned().collect();
+        if self.replaces_call {
+            blocks = last_blocks(self.cargo.module());
+        }
+        let blocks: Vec<String> =
+            blocks.iter().filter_map(|old| self.cargo.names.get(old)).map(Symbol::to_string).collect();
+        match blocks.first() {
+            _ if !self.replaces_call => {}
+            Some(first) => self.outside.redirect(found, first),
+            None => self.outside.edit(found.file, hcl::remove_item(&found.file.source, found.expr.span)),
+        }
+        if let Some(owner) = found.owner() {
+            adjustments.wait(parent.folder_id(), owner, &blocks);
+        }
+    }
+
+    /// Everything in a module waits for the `depends_on` of its call. A block that reads another of the cargo waits
+    /// through that one.
+    fn inherit_order(&self, adjustments: &mut Adjustments) {
+        let Some(list) = self.sides.call.block.value("depends_on") else { return };
+        let entries = entries_of(&self.outside, list);
+        let is_resource =
+            |symbol: &Symbol| matches!(symbol, Symbol::Resource(_)) && self.cargo.names.contains_key(symbol);
+        let following = self.cargo.uses.iter().filter(|found| is_resource(&found.symbol));
+        let following: BTreeSet<Symbol> =
+            following.filter_map(|found| found.owner().filter(|owner| *owner != found.symbol)).collect();
+        for (old, new) in &self.cargo.names {
+            let is_data = matches!(old, Symbol::Resource(addr) if addr.mode != crate::addr::Mode::Managed);
+            // A data source is read later for its own `depends_on`, and not for that of one which it reads.
+            if old.address().is_some() && (is_data || matches!(old, Symbol::Call(_)) || !following.contains(old)) {
+                adjustments.wait(self.sides.parent.folder_id(), new.clone(), &entries);
+            }
+        }
+    }
+
+    /// One line of the new `locals` block.
+    fn line(&mut self, name: &str, origin: &Origin) -> String {
+        let Sides { parent, call, child } = self.sides;
+        let value = match origin {
+            Origin::Symbol(Symbol::Variable(variable)) => return self.argument_line(name, variable),
+            Origin::Symbol(output) => {
+                let value = child.module().output(output.name()).map(|value| self.cargo.expression(value));
+                let value = value.unwrap_or_else(|| format!("module.{}.{}", call.name, output.name()));
+                let is_sensitive = output.block_in(child.module()).is_some_and(|it| it.flag("sensitive") == Some(true));
+                let is_marked = is_sensitive && !self.shortcuts.allow(format!("no mark on {output}"));
+                if is_marked { text::marked_sensitive(&value) } else { value }
+            }
+            Origin::Outputs => {
+                let member = |output: &Name| {
+                    format!("{output} = {}\n", self.local_for(Origin::Symbol(Symbol::Output(output.clone()))))
+                };
+                format!("{{\n{}}}", child.module().outputs.keys().map(member).collect::<String>())
+            }
+            Origin::Path { is_exact } => {
+                let way = syntax::quote(&relative(&child.module().dir, &parent.module().dir));
+                if *is_exact { way } else { format!("\"${{path.module}}/{}", &way[1..]) }
+            }
+        };
+        format!("{name} = {value}")
+    }
+
+    /// The comments of an argument that goes come along.
+    fn argument_line(&mut self, name: &str, variable: &Name) -> String {
+        let Sides { call, child, .. } = self.sides;
+        let default = child.module().variable(variable).and_then(|variable| variable.default());
+        let given =
+            call.input(variable).map(|argument| self.outside.expression(argument)).or(default.map(text::as_hcl));
+        let value = given.map(|given| conversion::received(child, variable, given, self.shortcuts));
+        let line = format!("{name} = {}", value.unwrap_or_else(|| format!("var.{variable}")));
+        let block = call.block.base();
+        match block.body.attribute(variable) {
+            Some(argument) if self.replaces_call && block.file.format == Format::Hcl => {
+                let (source, span) = (&block.file.source, argument.span());
+                let all = syntax::with_comments(source, span);
+                format!("{}{line}{}", &source.text[all.start()..span.start()], &source.text[span.end()..all.end()])
+            }
+            _ => line,
+        }
+    }
+
+    /// Where the call is.
+    fn place(&mut self, draft: &mut Draft<'p>, step: StepId, text: &str) {
+        let Sides { parent, call, .. } = self.sides;
+        let block = call.block.base();
+        let file = &block.file;
+        let is_usable = file.format == Format::Hcl && draft.is_own(parent.folder_id(), file) && !text.is_empty();
+        if self.replaces_call {
+            self.outside.forget(file, block.span);
+        }
+        match (is_usable, self.replaces_call) {
+            (true, false) => return draft.add_after(step, file, block.span, text),
+            (true, true) => {
+                // The call's comment becomes a heading.
+                let has_comment = syntax::with_comments(&file.source, block.span).start() < block.span.start();
+                let text =
+                    hcl::Style::of(&file.source).blocks(&format!("{}{text}", if has_comment { "\n" } else { "" }));
+                return draft.edit(step, file, [Edit::replace(block.span, text)]);
+            }
+            (false, true) => draft.remove_block(step, file, block.span),
+            (false, false) => {}
+        }
+        if !text.is_empty() {
+            draft.append_to(step, parent.folder_id(), "main", text);
+        }
+    }
+}
+
+/// The entries of a `depends_on`, as they read once the move is made.
+fn entries_of(side: &Cargo<'_>, list: Written<'_>) -> Vec<String> {
+    let entry = |entry| side.expression(list.with(entry)).trim_matches('"').to_owned();
+    list.expr.children().into_iter().map(|(it, _)| entry(it)).collect()
+}
+
+/// The calls and resources that stand for all of `module` in a `depends_on`: the others are done before one of these.
+pub(super) fn last_blocks(module: &Module) -> Vec<Symbol> {
+    let is_before_another = |found: &Use<'_>| {
+        matches!(found.symbol, Symbol::Resource(_))
+            && found.owner().is_some_and(|owner| owner.address().is_some() && owner != found.symbol)
+    };
+    let earlier: BTreeSet<Symbol> =
+        references::in_module(module).into_iter().filter(is_before_another).map(|it| it.symbol).collect();
+    let is_top_level =
+        |symbol: &Symbol| symbol.block_in(module).is_some_and(|it| it.base().file.outline.contains(&it.base().span));
+    let mut blocks = Symbol::all_in(module);
+    blocks.retain(|symbol| symbol.address().is_some() && !earlier.contains(symbol) && is_top_level(symbol));
+    blocks
+}

@@ -1,0 +1,154 @@
+//! `inline`: replaces a call with its module's contents.
+
+use super::carry::{self, Departure, Taken};
+use super::lookup;
+use super::mv::rename::Names;
+use crate::addr::{ModuleInstance, ModulePath, Relocation};
+use crate::config::{Call, Format};
+use crate::diagnostic::{Code, Diagnostic, list};
+use crate::edit::{self, Edit};
+use crate::model::locator::Locator;
+use crate::model::{Node, Symbol};
+use crate::rewrite::{Job, Stop, moves};
+use crate::syntax;
+
+pub fn run(job: &mut Job<'_>, locator: &Locator) -> Result<(), Stop> {
+    let project = job.project();
+    let start = lookup::start(&project, job.folder)?;
+    let parent = lookup::declaring(start, locator)?;
+    let (Symbol::Call(name), None) = (&locator.symbol, &locator.key) else {
+        return Err(Stop::Usage(format!("inline takes a whole call such as module.network, and {locator} is none")));
+    };
+    let child = lookup::module(parent, &ModulePath::default().child(name))?;
+    let Some((_, call)) = child.caller() else { return Ok(()) };
+    check(call, child)?;
+
+    let names = names(parent, call, child);
+    let inside = ModuleInstance::default().child(name, None);
+    let renamed = names.iter().filter(|(old, new)| old != new).map(|(old, new)| format!("{old} becomes {new}"));
+    job.begin(format!("Inline {locator}"), renamed.collect(), Some(call.block.location()));
+    carry::up(job, &Departure { parent: parent.folder_id(), call: name, replaces_call: true }, names.clone())?;
+    job.edit(|draft, step| {
+        moves::append(draft, step, parent.folder_id(), &history(child, &inside));
+        Ok(())
+    })?;
+
+    for (from, to) in names.iter().filter_map(|(old, new)| old.address().zip(new.address())) {
+        job.moves.push((parent.folder_id(), Relocation { from: from.inside(&inside), to }));
+    }
+    job.messages.extend(lost_checks(child));
+    Ok(())
+}
+
+fn check(call: &Call, child: Node<'_>) -> Result<(), Stop> {
+    let blocker = |summary: String, at| Err(Diagnostic::new(Code::CannotMove, summary).at(at));
+    let module = child.module();
+    let known = ["resource", "data", "ephemeral", "action", "module", "locals", "variable", "output", "provider"];
+    let is_known = |kind: &str| known.contains(&kind) || matches!(kind, "terraform" | "check" | "moved" | "removed");
+    let mut blocks = module.files().flat_map(|file| file.blocks.iter().map(move |block| (file, block)));
+    let outcome = if let Some(repetition) = call.repetition() {
+        let word = if call.block.value("count").is_some() { "count" } else { "for_each" };
+        blocker(format!("module.{} has {word}", call.name), repetition.location()).map_err(|it| {
+            it.why("Every block of the module would need it too, and every reference a key.")
+                .next(format!("Only a call without {word} can be inlined."))
+        })
+    } else if let [_, overriding, ..] = call.block.parts() {
+        blocker(format!("an override file changes module.{}", call.name), overriding.location()).map_err(|it| {
+            it.why("It would have no call left to change.")
+                .next("Merge the override into the call, then run this again.")
+        })
+    } else if let Some(hidden) = child.folder().hidden.first() {
+        blocker(format!("only the other engine reads {}", hidden.name), hidden.file.at(Default::default())).map_err(
+            |it| {
+                it.why("Its blocks would be left behind.")
+                    .next("Give the module one set of files, then run this again.")
+            },
+        )
+    } else if let Some((file, block)) = blocks.find(|(_, block)| !is_known(&block.kind)) {
+        blocker(format!("the module has a block of type {}", block.kind), file.at(block.header())).map_err(|it| {
+            it.why("It could mean something else in the caller.")
+                .next("Take it out of the module, then run this again.")
+        })
+    } else {
+        Ok(())
+    };
+    outcome.map_err(Stop::from)
+}
+
+/// Each keeps its name if that is free, and otherwise has the call's name before it.
+fn names(parent: Node<'_>, call: &Call, child: Node<'_>) -> Names {
+    let mut symbols = Symbol::all_in(child.module());
+    symbols.retain(|symbol| symbol.address().is_some() || matches!(symbol, Symbol::Local(_)));
+    let mut taken = Taken::of(parent.module());
+    for former in former_names(parent, call) {
+        taken.reserve(former);
+    }
+    let (clashing, free): (Vec<Symbol>, Vec<Symbol>) = symbols.into_iter().partition(|symbol| taken.has(symbol));
+    let mut names = Names::new();
+    for symbol in free {
+        taken.reserve(symbol.clone());
+        names.insert(symbol.clone(), symbol);
+    }
+    for symbol in clashing {
+        names.insert(symbol.clone(), taken.claim(&symbol, &[format!("{}_{}", call.name, symbol.name())]));
+    }
+    names
+}
+
+/// The names that `moved` and `removed` blocks or a state still have for objects which are not in the call.
+fn former_names(parent: Node<'_>, call: &Call) -> Vec<Symbol> {
+    let history = &parent.module().history;
+    let routes = crate::model::Moves::of(parent.top());
+    let module = parent.instance();
+    let inside = module.child(&call.name, None).path();
+    let mut addresses: Vec<_> = history.moved.iter().map(|moved| moved.relocation.from.clone()).collect();
+    addresses.extend(history.removed.iter().map(|removed| removed.from.clone()));
+    for node in parent.project.instances(parent.folder_id()) {
+        let path = node.path();
+        let objects = node
+            .root()
+            .resources()
+            .filter(|(_, it)| it.module.path() == path && it.addr.mode == crate::addr::Mode::Managed);
+        addresses.extend(objects.filter_map(|(_, resource)| Symbol::Resource(resource.addr.clone()).address()));
+    }
+    addresses.retain(|address| !inside.contains(&routes.route(&address.inside(&module)).0.module.path()));
+    let symbol = |address: crate::addr::Address| match (&address.module.0[..], address.resource) {
+        ([], Some(addr)) => Some(Symbol::Resource(addr)),
+        ([(name, _)], None) => Some(Symbol::Call(name.clone())),
+        _ => None,
+    };
+    addresses.into_iter().filter_map(symbol).collect()
+}
+
+/// The module's `moved` and `removed` blocks as the caller writes them. A state may not have seen them yet.
+fn history(child: Node<'_>, inside: &ModuleInstance) -> Vec<String> {
+    let history = &child.module().history;
+    let mut blocks = Vec::new();
+    for moved in &history.moved {
+        let Relocation { from, to } = &moved.relocation;
+        blocks.push(moves::block(&Relocation { from: from.inside(inside), to: to.inside(inside) }));
+    }
+    for removed in history.removed.iter().filter(|removed| removed.block.file.format == Format::Hcl) {
+        let source = &removed.block.file.source;
+        let from =
+            removed.block.body.value("from").map(|it| Edit::replace(it.span, removed.from.inside(inside).to_string()));
+        blocks.extend(edit::splice(&source.text, syntax::with_comments(source, removed.block.span), &from));
+    }
+    blocks
+}
+
+fn lost_checks(child: Node<'_>) -> Option<Diagnostic> {
+    let module = child.module();
+    let mut checked = Symbol::all_in(module);
+    checked.retain(|symbol| {
+        matches!(symbol, Symbol::Variable(_) | Symbol::Output(_))
+            && symbol.block_in(module).is_some_and(|block| block.blocks().next().is_some())
+    });
+    let location = checked.first()?.location_in(module);
+    let warning =
+        Diagnostic::new(Code::LostChecks, format!("the conditions on {} are not carried over", list(&checked)))
+            .maybe_at(location)
+            .why("Only a variable or an output can have them, and the module's are gone.")
+            .next("Write those that still matter as a validation of the caller's variables, or as a precondition.");
+    Some(warning)
+}

@@ -1,0 +1,103 @@
+//! Gives something another name in the module that declares it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::{alias, output, variable};
+use crate::addr::Relocation;
+use crate::config::ConfigFile;
+use crate::edit::Edit;
+use crate::model::{FolderId, Project, Role, Symbol, references};
+use crate::rewrite::{Job, Stop};
+use crate::source::{Source, Span};
+
+/// From the old to the new. All are of one kind.
+pub type Names = BTreeMap<Symbol, Symbol>;
+
+pub type Edits<'p> = Vec<(&'p Arc<ConfigFile>, Edit)>;
+
+pub fn rename(job: &mut Job<'_>, folder: FolderId, names: &Names) -> Result<(), Stop> {
+    let project = job.project();
+    let folders = with_sharers(&project, folder, names);
+    for (folder, names) in &folders {
+        for (old, new) in names {
+            if let Some((from, to)) = old.address().zip(new.address()) {
+                job.moves.push((*folder, Relocation { from, to }));
+            }
+        }
+    }
+    let mut outside = Vec::new();
+    match names.keys().next() {
+        Some(Symbol::Variable(_)) => outside = variable::users(job, &project, &folders)?,
+        Some(Symbol::Output(_)) => outside = output::readers(job, &project, &folders)?,
+        Some(Symbol::Provider(_)) => outside = alias::callers(&project, &folders),
+        _ => {}
+    }
+    job.edit(|draft, step| {
+        let inside = folders.iter().flat_map(|(folder, names)| edits(&project, *folder, names));
+        for (file, edit) in inside.chain(outside) {
+            draft.edit(step, file, [edit]);
+        }
+        Ok(())
+    })?;
+    match names.keys().next() {
+        Some(Symbol::Variable(_)) => variable::inputs(job, &project, &folders),
+        Some(Symbol::Provider(_)) => alias::states(job, &project, &folders),
+        _ => Ok(()),
+    }
+}
+
+/// An edit to a linked file is right only if every folder that has the file makes the same rename.
+fn with_sharers(project: &Project, first: FolderId, names: &Names) -> BTreeMap<FolderId, Names> {
+    let mut folders = BTreeMap::from([(first, names.clone())]);
+    let mut waiting = vec![first];
+    while let Some(folder) = waiting.pop() {
+        let edits = edits(project, folder, &folders[&folder]);
+        let sharers: BTreeSet<FolderId> =
+            edits.iter().flat_map(|(file, _)| project.sharers(&file.source)).copied().collect();
+        for sharer in sharers {
+            if !folders.contains_key(&sharer) && project.instances(sharer).next().is_some() {
+                let mut declared = names.clone();
+                let module = &project.folder(sharer).module;
+                declared.retain(|old, _| old.is_declared_in(module) || old.is_expected_by(module));
+                folders.insert(sharer, declared);
+                waiting.push(sharer);
+            }
+        }
+    }
+    folders
+}
+
+/// The declarations and the references in `folder` and its tests.
+fn edits<'p>(project: &'p Project, folder: FolderId, names: &Names) -> Edits<'p> {
+    if matches!(names.keys().next(), Some(Symbol::Provider(_))) {
+        return alias::edits(project, folder, names);
+    }
+    let mut edits = Edits::new();
+    let mut uses = references::in_tests(project, folder);
+    for file in project.folder(folder).all_files().filter(|file| names.keys().any(|old| file.mentions(old.name()))) {
+        for (symbol, span) in references::declarations(file) {
+            edits.extend(names.get(&symbol).map(|new| (file, respell(&file.source, span, symbol.name(), new.name()))));
+        }
+        uses.extend(references::in_file(file));
+    }
+    for found in uses {
+        // An address in a `moved` block is history, and one in an `import` follows the job's moves.
+        let is_address = found.role == Role::Past || (found.role == Role::Target && found.symbol.address().is_some());
+        if let Some(new) = names.get(&found.symbol)
+            && !is_address
+        {
+            edits.push((found.file, respell(&found.file.source, found.span, found.symbol.name(), new.name())));
+        }
+    }
+    edits
+}
+
+/// Changes the name that `span` ends in, and leaves its dots, quotes and brackets.
+pub fn respell(source: &Source, span: Span, old: &str, new: &str) -> Edit {
+    match source[span].rfind(old) {
+        Some(offset) => Edit::replace(Span::new(span.start() + offset, span.start() + offset + old.len()), new),
+        // It is written with escapes. The proof finds the name that is left behind.
+        None => Edit::insert(span.end(), ""),
+    }
+}

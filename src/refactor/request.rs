@@ -1,0 +1,65 @@
+//! The commands that reshape a module, as data.
+
+use std::path::PathBuf;
+
+use super::{extract, inline, mv};
+use crate::addr::ModulePath;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::model::locator::Locator;
+use crate::rewrite::{Job, Migration, Stop};
+
+#[derive(Clone, Debug)]
+pub struct Refactoring {
+    /// The module that it acts on. Absolute, with links resolved.
+    pub dir: PathBuf,
+    pub operation: Operation,
+}
+
+#[derive(Clone, Debug)]
+pub enum Operation {
+    Mv(mv::Request),
+    Extract(extract::Request),
+    Inline(Locator),
+}
+
+/// What an operation can edit besides the module that it acts on. Every root that uses any of it is proved.
+#[derive(Default)]
+pub struct Reach {
+    /// Modules below. A `*` in a name stands for any call.
+    pub modules: Vec<ModulePath>,
+    /// The folders that have this word and a `terraform_remote_state`.
+    pub readers_of: Option<String>,
+}
+
+impl Operation {
+    pub fn migration(&self) -> Migration {
+        match self {
+            Self::Mv(_) => Migration::Mv,
+            Self::Extract(_) => Migration::Extract,
+            Self::Inline(_) => Migration::Inline,
+        }
+    }
+
+    pub fn reach(&self) -> Reach {
+        match self {
+            Self::Mv(request) => request.reach(),
+            Self::Extract(_) => Reach::default(),
+            Self::Inline(call) => Reach { modules: vec![call.module.path()], readers_of: None },
+        }
+    }
+
+    pub fn run(&self, job: &mut Job<'_>) -> Result<(), Stop> {
+        match self {
+            Self::Mv(request) => mv::run(job, request),
+            Self::Extract(request) => extract::run(job, request),
+            Self::Inline(call) => inline::run(job, call),
+        }
+    }
+}
+
+/// The engine finds a module, even a local one, through a list that `init` writes.
+pub fn run_init(call: &ModulePath) -> Diagnostic {
+    Diagnostic::new(Code::RunInit, format!("{call} is a new call to the engine"))
+        .why("It lists the calls that it has installed by their names.")
+        .next("Run `init` before the next plan.")
+}

@@ -1,0 +1,117 @@
+//! What a refactoring works with. It edits in passes, each on the text that the ones before it left, and says which
+//! objects move. Recording the moves and proving the result are done for it.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::draft::{Draft, StepId};
+use super::step::{Migration, Step};
+use crate::addr::Relocation;
+use crate::diagnostic::Diagnostic;
+use crate::model::{FolderId, Project, RootId};
+use crate::proof::Claim;
+use crate::source::Location;
+
+/// Why a refactoring does not go ahead.
+pub enum Stop {
+    /// The command makes no sense for these files.
+    Usage(String),
+    Blocked(Vec<Diagnostic>),
+}
+
+impl From<Diagnostic> for Stop {
+    fn from(blocker: Diagnostic) -> Self {
+        Self::Blocked(vec![blocker])
+    }
+}
+
+/// Keeps the edited project between passes.
+pub trait Editor {
+    fn project(&self) -> Arc<Project>;
+
+    /// An empty module at `dir`, for a pass to put files in.
+    fn add_folder(&mut self, dir: &Path) -> FolderId;
+
+    fn pass(&mut self, pass: &mut dyn FnMut(&mut Draft<'_>)) -> Result<(), Vec<Diagnostic>>;
+}
+
+/// Plainer text that is usually right, such as an argument without the `tostring` of the variable that it went through.
+/// The refactoring is tried with all of them, and again with fewer if the proof fails.
+#[derive(Default)]
+pub struct Shortcuts {
+    /// `None` allows all.
+    allowed: Option<BTreeSet<String>>,
+    asked: RefCell<BTreeSet<String>>,
+}
+
+impl Shortcuts {
+    pub fn only(allowed: BTreeSet<String>) -> Self {
+        Self { allowed: Some(allowed), asked: RefCell::default() }
+    }
+
+    /// `name` tells this shortcut from the others, and is the same on every try.
+    pub fn allow(&self, name: String) -> bool {
+        let is_allowed = self.allowed.as_ref().is_none_or(|allowed| allowed.contains(&name));
+        self.asked.borrow_mut().insert(name);
+        is_allowed
+    }
+
+    pub fn into_asked(self) -> Vec<String> {
+        self.asked.into_inner().into_iter().collect()
+    }
+}
+
+pub struct Job<'a> {
+    /// The module that the command acts on.
+    pub folder: FolderId,
+    pub shortcuts: &'a Shortcuts,
+    pub claim: Claim,
+    /// The resources, data sources and calls that get another address, as the folder sees them. They move at once.
+    pub moves: Vec<(FolderId, Relocation)>,
+    /// Warnings and notes, for when the refactoring goes ahead.
+    pub messages: Vec<Diagnostic>,
+    editor: &'a mut dyn Editor,
+    /// What the passes are listed as.
+    step: Step,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(
+        editor: &'a mut dyn Editor,
+        shortcuts: &'a Shortcuts,
+        migration: Migration,
+        (root, folder): (RootId, FolderId),
+    ) -> Self {
+        let step = Step::new(migration, root, "").of(folder);
+        Self { folder, shortcuts, claim: Claim::default(), moves: Vec::new(), messages: Vec::new(), editor, step }
+    }
+
+    /// With every edit so far. A folder has the same id in every version.
+    pub fn project(&self) -> Arc<Project> {
+        self.editor.project()
+    }
+
+    pub fn add_folder(&mut self, dir: &Path) -> FolderId {
+        self.editor.add_folder(dir)
+    }
+
+    /// Starts a numbered step. The passes up to the next one belong to it.
+    pub fn begin(&mut self, title: String, details: Vec<String>, location: Option<Location>) {
+        self.step = Step { title, details, location, ..self.step.clone() };
+    }
+
+    /// Makes the edits that `pass` drafts, unless it refuses.
+    pub fn edit<T>(&mut self, pass: impl FnOnce(&mut Draft<'_>, StepId) -> Result<T, Stop>) -> Result<T, Stop> {
+        let mut pass = Some(pass);
+        let mut result = None;
+        let made = self.editor.pass(&mut |draft| {
+            let step = draft.step(self.step.clone());
+            result = pass.take().map(|pass| pass(draft, step));
+        });
+        let value = result.unwrap_or_else(|| Err(Stop::Blocked(Vec::new())))?;
+        made.map_err(Stop::Blocked)?;
+        Ok(value)
+    }
+}

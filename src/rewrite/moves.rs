@@ -1,0 +1,242 @@
+//! Records a job's moves as `moved` blocks, which must be right together with those that are there already.
+//!
+//! A new move continues the old ones, so most leave them alone. The exception is a move to a name that an old block
+//! moves from: the engine rejects a block whose `from` is declared.
+
+use std::collections::BTreeMap;
+
+use super::draft::{Draft, StepId};
+use super::job::{Job, Stop};
+use crate::addr::{Address, Mode, Relocation};
+use crate::config::Format;
+use crate::config::history::Moved;
+use crate::diagnostic::{Code, Diagnostic, count};
+use crate::edit::Edit;
+use crate::model::{FolderId, Moves, Node, Project};
+
+pub fn record(job: &mut Job<'_>) -> Result<(), Stop> {
+    let mut by_folder: BTreeMap<FolderId, Vec<Relocation>> = BTreeMap::new();
+    for (folder, relocation) in job.moves.clone() {
+        if holds_objects(&relocation) {
+            by_folder.entry(folder).or_default().push(relocation);
+        } else {
+            job.claim.moves.push((folder, relocation));
+        }
+    }
+    for (folder, relocations) in by_folder {
+        let project = job.project();
+        let Some(node) = project.first_use(folder) else { continue };
+        let mut ledger = Ledger::of(node)?;
+        for relocation in &relocations {
+            ledger.add(relocation)?;
+        }
+        job.claim.trusts_states |= ledger.trusts_states;
+        job.claim.moves.extend(ledger.unwritten.iter().map(|relocation| (folder, relocation.clone())));
+        let (title, details) = ledger.describe(relocations.len());
+        job.begin(title, details, None);
+        job.edit(|draft, step| {
+            ledger.write(draft, step);
+            Ok(())
+        })?;
+    }
+    Ok(())
+}
+
+/// A data source is read afresh at its new address, and needs no block.
+pub fn holds_objects(relocation: &Relocation) -> bool {
+    relocation.from.resource.as_ref().is_none_or(|resource| resource.mode == Mode::Managed)
+}
+
+pub fn block(relocation: &Relocation) -> String {
+    format!("moved {{\nfrom = {}\nto = {}\n}}", relocation.from, relocation.to)
+}
+
+/// Adds `moved` or `removed` blocks where the folder keeps them.
+pub fn append(draft: &mut Draft<'_>, step: StepId, folder: FolderId, blocks: &[String]) {
+    if blocks.is_empty() {
+        return;
+    }
+    let text = blocks.join("\n\n");
+    let named = draft.own_file(folder, Format::Hcl, |entry| entry.name.starts_with("moved."));
+    let keeper = draft.own_file(folder, Format::Hcl, |entry| entry.file.blocks.iter().any(|it| it.kind == "moved"));
+    match named.or(keeper) {
+        Some(file) => draft.append(step, file, &text),
+        None => draft.append_to(step, folder, "moved", &text),
+    }
+}
+
+/// One folder's blocks, as they are to be.
+struct Ledger<'p> {
+    node: Node<'p>,
+    routes: Moves<'p>,
+    /// Each block that is there, with what it is to say. `None` deletes it.
+    old: Vec<(&'p Moved, Option<Relocation>)>,
+    new: Vec<Relocation>,
+    /// The moves that need no block, since no state has the address that they start from.
+    unwritten: Vec<Relocation>,
+    trusts_states: bool,
+}
+
+impl<'p> Ledger<'p> {
+    fn of(node: Node<'p>) -> Result<Self, Stop> {
+        let target = node.project.target_of(node.folder_id());
+        if !target.has_moved_blocks() {
+            let blocker = Diagnostic::new(Code::CannotMove, format!("{target} has no moved blocks"))
+                .in_file(&node.module().dir)
+                .why("Without one, the engine would destroy each object and create it at its new address.")
+                .next("Upgrade to Terraform 1.1 or later first.");
+            return Err(blocker.into());
+        }
+        let old = node.module().history.moved.iter().map(|moved| (moved, Some(moved.relocation.clone()))).collect();
+        let routes = Moves::of(node.top());
+        Ok(Self { node, routes, old, new: Vec::new(), unwritten: Vec::new(), trusts_states: false })
+    }
+
+    fn add(&mut self, relocation: &Relocation) -> Result<(), Stop> {
+        self.check_removed(&relocation.to)?;
+        let leaves_it = |old: &Relocation| old.from == relocation.to && old.is_whole() == relocation.is_whole();
+        let found = self.old.iter().enumerate().find_map(|(position, (_, now))| {
+            let now = now.as_ref()?;
+            leaves_it(now).then(|| (position, now.clone()))
+        });
+        let Some((position, departure)) = found else {
+            self.follow_back(relocation, |old| relocation.to.contains(&old.from));
+            self.new.push(relocation.clone());
+            return Ok(());
+        };
+        let module = self.node.instance();
+        if self.routes.route(&relocation.to.inside(&module)).0 == relocation.from.inside(&module) {
+            self.move_back(position, &departure, relocation);
+            return Ok(());
+        }
+        self.reuse_name(position, &departure, relocation)
+    }
+
+    /// With `a -> b` in the files, `b` moves to `a`.
+    fn move_back(&mut self, position: usize, departure: &Relocation, relocation: &Relocation) {
+        self.old[position].1 = None;
+        let is_direct = departure.to == relocation.from;
+        if is_direct && self.states_lack(&relocation.from) {
+            self.follow_back(relocation, |_| true);
+            self.unwritten.push(relocation.clone());
+            self.trusts_states = true;
+            return;
+        }
+        self.follow_back(relocation, |old| relocation.from.contains(&old.from) || relocation.to.contains(&old.from));
+        self.skip(departure);
+        self.old[position].1 = Some(relocation.clone());
+    }
+
+    /// With `a -> b` in the files, something else moves to `a`. That needs the old block to have done its work.
+    fn reuse_name(&mut self, position: usize, departure: &Relocation, relocation: &Relocation) -> Result<(), Stop> {
+        let has_state = self.users().any(|node| !node.root().states.is_empty());
+        if !has_state || !self.states_lack(&departure.from) {
+            let summary = format!("{} is the old name of {}", departure.from, departure.to);
+            let blocker = Diagnostic::new(Code::NameTaken, summary)
+                .at(self.old[position].0.block.location())
+                .why("A state may still have that object under this name, and then one of the two would be destroyed.")
+                .next("Choose another name, or apply this move everywhere and delete its block.");
+            return Err(blocker.into());
+        }
+        self.old[position].1 = None;
+        self.skip(departure);
+        self.new.push(relocation.clone());
+        self.trusts_states = true;
+        Ok(())
+    }
+
+    /// Has the blocks that lead to the start of `gone` lead to its end.
+    fn skip(&mut self, gone: &Relocation) {
+        for old in self.old.iter_mut().filter_map(|(_, now)| now.as_mut()) {
+            if old.to == gone.from && old.is_whole() == gone.is_whole() {
+                old.to = gone.to.clone();
+            }
+        }
+    }
+
+    /// Gives the blocks that `is_concerned` picks the name that `relocation` brings back: `b[0] -> b["x"]` becomes
+    /// `a[0] -> a["x"]`.
+    fn follow_back(&mut self, relocation: &Relocation, is_concerned: impl Fn(&Relocation) -> bool) {
+        for old in self.old.iter_mut().filter_map(|(_, now)| now.as_mut()).filter(|old| is_concerned(old)) {
+            for end in [&mut old.from, &mut old.to] {
+                if let Some(renamed) = relocation.apply(end) {
+                    *end = renamed;
+                }
+            }
+        }
+    }
+
+    fn check_removed(&self, to: &Address) -> Result<(), Stop> {
+        let mut blocks = self.node.module().history.removed.iter();
+        let Some(removed) = blocks.find(|removed| removed.from.contains(&to.without_keys())) else { return Ok(()) };
+        let blocker = Diagnostic::new(Code::NameTaken, format!("a removed block names {}", removed.from))
+            .at(removed.block.location())
+            .why("The engine rejects a removed block for something that is declared.")
+            .next("Choose another name, or apply the removal everywhere and delete its block.");
+        Err(blocker.into())
+    }
+
+    fn users(&self) -> impl Iterator<Item = Node<'p>> {
+        let project: &'p Project = self.node.project;
+        project.instances(self.node.folder_id())
+    }
+
+    /// Whether every state was read, and none has an object at or inside `address`.
+    fn states_lack(&self, address: &Address) -> bool {
+        self.users().all(|node| node.root().has_read_every_state() && !has_objects(node, address))
+    }
+
+    fn changed(&self) -> impl Iterator<Item = &(&'p Moved, Option<Relocation>)> {
+        self.old.iter().filter(|(moved, now)| now.as_ref() != Some(&moved.relocation))
+    }
+
+    fn describe(&self, moves: usize) -> (String, Vec<String>) {
+        let mut details: Vec<String> = self.new.iter().map(Relocation::to_string).collect();
+        for (moved, now) in self.changed() {
+            details.push(match now {
+                Some(now) => format!("{now}, in place of {}", moved.relocation),
+                None => format!("{} goes, since no state needs it", moved.relocation),
+            });
+        }
+        let verb = if self.unwritten.len() == moves { "Take back" } else { "Record" };
+        (format!("{verb} {}", count(moves, "move")), details)
+    }
+
+    fn write(&self, draft: &mut Draft<'_>, step: StepId) {
+        for (moved, now) in self.changed() {
+            let (block, file) = (&moved.block, &moved.block.file);
+            let Some(now) = now else {
+                draft.remove_block(step, file, block.span);
+                continue;
+            };
+            for (argument, address) in [("from", &now.from), ("to", &now.to)] {
+                let written = block.body.value(argument);
+                let edit = written.map(|it| Edit::replace(it.span, address_in(file.format, &address.to_string())));
+                draft.edit(step, file, edit);
+            }
+        }
+        let blocks: Vec<String> = self.new.iter().map(block).collect();
+        append(draft, step, self.node.folder_id(), &blocks);
+    }
+}
+
+fn address_in(format: Format, address: &str) -> String {
+    match format {
+        Format::Hcl => address.to_owned(),
+        Format::Json => serde_json::Value::from(address).to_string(),
+    }
+}
+
+/// Whether a state that was read has an object at or inside `address`, in any instance of `node`.
+fn has_objects(node: Node<'_>, address: &Address) -> bool {
+    let path = node.path();
+    let block = address.without_keys();
+    node.root().resources().any(|(state, resource)| {
+        if resource.addr.mode != Mode::Managed || !path.contains(&resource.module.path()) {
+            return false;
+        }
+        let whole = Address::of_resource((*resource.module).clone(), resource.addr.clone(), None).below(path.0.len());
+        let is_there = |object: crate::state::Instance| address.contains(&whole.clone().with_last_key(object.key));
+        block.contains(&whole.without_keys()) && state.instances(resource).into_iter().any(is_there)
+    })
+}

@@ -1,0 +1,79 @@
+//! An `import` block and a test's `target` name an object by its address, also from the modules above it. They follow
+//! a job's moves.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::job::{Job, Stop};
+use crate::addr::{Address, InstanceKey, ModuleInstance, ModulePath, Relocation};
+use crate::config::{Format, history};
+use crate::edit::Edit;
+use crate::model::{FolderId, Project, Role, Use, references};
+
+pub fn follow(job: &mut Job<'_>) -> Result<(), Stop> {
+    let moves = job.moves.clone();
+    job.edit(|draft, step| {
+        let project = draft.project;
+        for (folder, below) in watchers(project, &moves) {
+            for found in targets(project, folder) {
+                let Some(address) = history::address(found.expr) else { continue };
+                if let Some(moved) = below.iter().find_map(|(path, relocation)| relocate(&address, path, relocation)) {
+                    draft.edit(step, found.file, [Edit::replace(found.expr.span, text(&moved, &found))]);
+                }
+            }
+        }
+        Ok(())
+    })
+}
+
+/// Each folder at or above a move, with the calls that lead down to it.
+fn watchers<'m>(
+    project: &Project,
+    moves: &'m [(FolderId, Relocation)],
+) -> BTreeMap<FolderId, BTreeSet<(ModulePath, &'m Relocation)>> {
+    let mut watchers: BTreeMap<FolderId, BTreeSet<_>> = BTreeMap::new();
+    for (folder, relocation) in moves {
+        for node in project.instances(*folder) {
+            let path = node.path();
+            for (calls, above) in node.lineage().enumerate() {
+                let between = ModulePath(path.0[path.0.len() - calls..].to_vec());
+                watchers.entry(above.folder_id()).or_default().insert((between, relocation));
+            }
+        }
+    }
+    watchers
+}
+
+fn targets(project: &Project, folder: FolderId) -> Vec<Use<'_>> {
+    let imports = project.folder(folder).module.history.imports.iter();
+    let mut found: Vec<Use<'_>> = imports.flat_map(|it| references::in_block(&it.block.file, &it.block)).collect();
+    found.extend(references::in_tests(project, folder));
+    found.retain(|found| found.role == Role::Target);
+    found
+}
+
+/// Where `relocation`, which is made in the module at `path`, takes `address`.
+fn relocate(address: &Address, path: &ModulePath, relocation: &Relocation) -> Option<Address> {
+    if !path.contains(&address.module.path()) {
+        return None;
+    }
+    let module = ModuleInstance(address.module.0[..path.0.len()].to_vec());
+    Some(relocation.apply(&address.below(path.0.len()))?.inside(&module))
+}
+
+/// `address` in place of `found`, whose computed keys stay as they are written.
+fn text(address: &Address, found: &Use<'_>) -> String {
+    let mut text = address.to_string();
+    let steps = found.expr.unwrapped().as_reference().map_or(&[][..], |(_, steps)| steps);
+    for key in steps.iter().filter_map(|step| step.key()) {
+        if let unknown @ InstanceKey::Unknown(_) = history::key(key) {
+            let written = crate::syntax::print(key, &mut |_| None);
+            text = text.replacen(&unknown.to_string(), &format!("[{written}]"), 1);
+        }
+    }
+    if found.file.format == Format::Hcl {
+        return text;
+    }
+    let quoted = serde_json::Value::from(text).to_string();
+    let has_quotes = found.file.source[found.expr.span].starts_with('"');
+    if has_quotes { quoted } else { quoted[1..quoted.len() - 1].to_owned() }
+}

@@ -48,7 +48,7 @@ impl<'p> Comparison<'p> {
 
     fn is_still_removed(&self, from: &Address, was: &Removed) -> bool {
         let destination = self.routes.new.route(from).0;
-        removal(self.after, &destination).is_some_and(|is| is.destroys() == was.destroys())
+        self.after.removal_of(&destination).is_some_and(|is| is.destroys() == was.destroys())
     }
 
     fn is_still_imported(&mut self, old: &Place<'p>, to: &Address, was: &Import) -> bool {
@@ -64,18 +64,4 @@ impl<'p> Comparison<'p> {
         let value = |name| self.evaluator.value(place, import.block.body.value(name)?).ok();
         ["id", "identity", "for_each"].map(value).to_vec()
     }
-}
-
-/// The `removed` block that covers the object at `address`.
-pub(super) fn removal<'p>(top: Node<'p>, address: &Address) -> Option<&'p Removed> {
-    let address = address.without_keys();
-    let mut node = top;
-    for depth in 0..=address.module.0.len() {
-        let inside = address.below(depth);
-        if let Some(removed) = node.module().history.removed.iter().find(|removed| removed.from.contains(&inside)) {
-            return Some(removed);
-        }
-        node = node.call(&inside.module.0.first()?.0)?.1?;
-    }
-    None
 }

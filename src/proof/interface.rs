@@ -51,6 +51,9 @@ impl Comparison<'_> {
                 Some((_, old)) if self.default(old)? != self.default(block)? => {
                     format!("the default of var.{name} would change")
                 }
+                Some((_, old)) if Variable(old).kind() != Variable(block).kind() => {
+                    format!("the type of var.{name} would change")
+                }
                 _ => continue,
             };
             self.differs(Aspect::Interface, self.before, Some(block.location()), summary);

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use super::comparison::Comparison;
 use super::finding::Aspect;
-use super::objects::declaring;
 use crate::addr::{Address, Target};
 use crate::config::{Call, ConfigFile, Variable};
 use crate::eval::{Place, TooDeep};
@@ -152,7 +151,7 @@ impl<'p> Comparison<'p> {
         for statement in routes.new.statements() {
             let absolute = statement.absolute();
             if self.is_still_declared(statement)
-                && !(old.contains(&absolute) && declaring(self.before, &absolute.from).is_some() && absolute.is_whole())
+                && !(old.contains(&absolute) && self.before.declaring(&absolute.from).is_some() && absolute.is_whole())
             {
                 rejected.push((*statement, format!("{} is still declared", absolute.from)));
             } else if !old.contains(&absolute) {
@@ -186,7 +185,7 @@ impl<'p> Comparison<'p> {
     fn is_still_declared(&mut self, statement: &Statement<'p>) -> bool {
         let Ok(Some(place)) = self.first_instance(statement.node) else { return false };
         let from = statement.relocation.from.inside(&place.instance);
-        let Some(node) = declaring(self.after, &from) else { return false };
+        let Some(node) = self.after.declaring(&from) else { return false };
         if node.lineage().count() < from.module.0.len() + usize::from(from.resource.is_some()) {
             return false;
         }
@@ -205,7 +204,7 @@ fn unsupported(statement: &Statement<'_>) -> Option<String> {
     let enters_a_package = |end: &Address| {
         let calls = end.module.0.len() - usize::from(end.resource.is_none());
         let path = crate::addr::ModulePath(end.module.path().0[..calls].to_vec());
-        declaring(node, end).is_some() && node.find(&path).is_none_or(Node::is_downloaded) && !node.is_downloaded()
+        node.declaring(end).is_some() && node.find(&path).is_none_or(Node::is_downloaded) && !node.is_downloaded()
     };
     if !node.target().has_moved_blocks() {
         Some("it came with 1.1".into())
@@ -229,7 +228,7 @@ fn dangling(node: Node<'_>, found: &Use<'_>) -> Option<String> {
     }
     if found.role == Role::Target {
         let address = crate::config::history::address(found.expr)?;
-        return declaring(node, &address).is_none().then(|| format!("{address} is not declared"));
+        return node.declaring(&address).is_none().then(|| format!("{address} is not declared"));
     }
     if found.role == Role::Trigger && !matches!(found.symbol, Symbol::Resource(_)) {
         return Some(format!("replace_triggered_by names {}, which is no resource", found.symbol));

@@ -247,19 +247,3 @@ impl<'p> Comparison<'p> {
         })
     }
 }
-
-/// The node that declares the block at `address`, whatever the keys.
-pub(super) fn declaring<'p>(top: Node<'p>, address: &Address) -> Option<Node<'p>> {
-    let mut node = top;
-    let calls = &address.module.0;
-    for (depth, (name, _)) in calls.iter().enumerate() {
-        let (_, child) = node.call(name)?;
-        let is_last = address.resource.is_none() && depth + 1 == calls.len();
-        match child {
-            Some(child) if !is_last => node = child,
-            // A module that was not read may declare anything.
-            _ => return Some(node),
-        }
-    }
-    node.module().resource(address.resource.as_ref()?).map(|_| node)
-}

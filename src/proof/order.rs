@@ -7,7 +7,6 @@ use rustc_hash::FxHashSet;
 use super::comparison::Comparison;
 use super::finding::Aspect;
 use super::graph::{Graph, Reason, Vertex};
-use super::objects::declaring;
 use crate::addr::Address;
 use crate::model::{Node, Symbol};
 
@@ -56,7 +55,7 @@ impl<'p> Comparison<'p> {
             let reached = all_awaited(new, start);
             let is_kept = |other: &&Address| {
                 let successors = self.successors_of(other);
-                successors.iter().all(|it| declaring(self.after, it).is_none())
+                successors.iter().all(|it| self.after.declaring(it).is_none())
                     || successors.iter().any(|it| reached.contains(it))
             };
             if let Some(lost) = awaited.iter().find(|other| !is_kept(other)) {
@@ -97,7 +96,7 @@ fn cycle<'p>(graph: &mut Graph<'p>, top: Node<'p>, examined: &[Node<'p>]) -> Opt
 }
 
 fn vertex<'p>(graph: &mut Graph<'p>, top: Node<'p>, block: &Address) -> Option<(Node<'p>, Vertex)> {
-    let node = declaring(top, block)?;
+    let node = top.declaring(block)?;
     let symbol = match &block.resource {
         Some(addr) => Symbol::Resource(addr.clone()),
         None => Symbol::Call(block.module.0.last()?.0.clone()),

@@ -8,8 +8,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::claim::{Orphans, StateEdit};
 use super::comparison::Comparison;
 use super::finding::Aspect;
-use super::history::removal;
-use super::objects::declaring;
 use super::providers::Bound;
 use crate::addr::{Address, Mode, ProviderAddr, ProviderRef, Relocation};
 use crate::model::{Binding, Node};
@@ -83,7 +81,7 @@ impl<'p> Comparison<'p> {
         if self.claim.removes(self.before.root_id, &present) {
             return;
         }
-        if declaring(self.before, &present).is_none() {
+        if self.before.declaring(&present).is_none() {
             return self.check_orphan(&present, landing);
         }
         let expected = self.routes.destination(&present);
@@ -110,8 +108,8 @@ impl<'p> Comparison<'p> {
     }
 
     fn check_orphan(&mut self, present: &Address, landing: &Address) {
-        let fate = |top, address| removal(top, address).map(|removed| removed.destroys());
-        if declaring(self.after, landing).is_some() {
+        let fate = |top: Node<'_>, address| top.removal_of(address).map(|removed| removed.destroys());
+        if self.after.declaring(landing).is_some() {
             self.state_differs(
                 Aspect::State,
                 format!("{landing} would take over {present}, which the state has and no block declares"),
@@ -176,7 +174,7 @@ impl<'p> Comparison<'p> {
     fn is_orphan(&self, state: &State, resource: &Resource, edit: Option<&StateEdit>) -> bool {
         let mut landings =
             self.addresses(state, resource, edit).into_iter().map(|it| self.routes.new.follow(&written(&it, edit)));
-        resource.addr.mode == Mode::Managed && landings.any(|landing| declaring(self.after, &landing).is_none())
+        resource.addr.mode == Mode::Managed && landings.any(|landing| self.after.declaring(&landing).is_none())
     }
 
     /// What is wrong with naming `to` in place of `from`, and the module that had the configuration.
@@ -189,7 +187,7 @@ impl<'p> Comparison<'p> {
         let old = configuration(first, from);
         let Some(new) = configuration(self.after, to) else {
             let is_news = old.is_some() || from.module != to.module || from.alias != to.alias;
-            let is_unread = declaring(self.after, &Address::of_module(to.module.instance())).is_some()
+            let is_unread = self.after.declaring(&Address::of_module(to.module.instance())).is_some()
                 && self.after.find(&to.module).is_none();
             let summary = format!("the state would name {}, which is not configured", to.short());
             return (is_news && !is_unread).then(|| (old.and_then(|old| old.node()), summary));

@@ -5,6 +5,7 @@ mod blockers;
 mod engine_checks;
 mod examples;
 mod formats;
+mod imports;
 mod layout;
 mod lifting;
 mod manual;

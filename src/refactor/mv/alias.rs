@@ -103,11 +103,7 @@ pub fn states(job: &mut Job<'_>, project: &Project, folders: &BTreeMap<FolderId,
             if rebinds.is_empty() {
                 continue;
             }
-            let title = format!(
-                "Rebind {} in {}",
-                count(rebinds.len(), "resource"),
-                project.paths.show_state(state)
-            );
+            let title = format!("Rebind {} in {}", count(rebinds.len(), "resource"), project.paths.show_state(state));
             job.begin(title, Vec::new(), None);
             job.edit(|draft, step| {
                 draft.step_mut(step).root = top.root_id;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::providers::{Usage, is_ours};
 use super::scope::Scope;
 use super::sites::{self, Item, Read, Site, Symbol};
-use crate::model::Node;
+use crate::model::{Node, Referent};
 use crate::syntax::{self, Expr, ExprKind};
 
 /// What becomes of the items that can be deleted.
@@ -46,7 +46,10 @@ impl Fates {
                     references.iter().flat_map(|outer| outer.steps).any(|step| step.span.contains(inner.expr.span))
                 };
                 let mut reads =
-                    references.iter().filter(|it| !is_key(it)).map(|it| sites::read(scope, node, it.root, it.steps));
+                    references.iter().filter(|it| !is_key(it)).map(|it| match Referent::of(it.root, it.steps)? {
+                        (Referent::Symbol(symbol), rest) => sites::read(scope, node, &symbol, rest),
+                        _ => None,
+                    });
                 !references.is_empty()
                     && reads.all(|read| read.is_some_and(|it| !matches!(it, Read::Whole(_)) && self.reaches(&it)))
             }

@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::Request;
 use super::action::{Action, Verb};
 use super::scope::Scope;
-use super::{Request, sites};
-use crate::addr::{Mode, ModuleInstance, ModulePath, Target};
+use crate::addr::{Address, Mode, ModuleInstance, ModulePath, Target};
+use crate::config::Declared;
 use crate::diagnostic::{Code, Diagnostic, list};
-use crate::model::{Node, Storage};
+use crate::model::{Moves, Node, Storage};
 use crate::state::{Instance, Resource, State};
 
 #[derive(Default)]
@@ -120,32 +121,29 @@ fn target(module: &ModuleInstance, action: &Action) -> Option<ModuleInstance> {
 
 /// `moved` and `removed` blocks that have yet to take objects into the modules or out of them.
 fn pending_blocks(scope: &Scope<'_>, top: Node<'_>, state: &State) -> Vec<String> {
-    let is_inside = |path: &ModulePath| scope.covers(top.root_id, path);
-    let mut reasons = Vec::new();
-    for node in top.all() {
-        for (file, block) in node.module().blocks_of("moved").chain(node.module().blocks_of("removed")) {
-            let Some((from, addr)) = sites::address(node, block, "from") else { continue };
-            let to = sites::address(node, block, "to");
-            let destination = |path: &ModulePath| {
-                to.as_ref().map(|(to, _)| ModulePath([&to.0[..], &path.0[from.0.len()..]].concat()))
-            };
-            let crosses = |resource: &Resource| {
-                let path = resource.module.path();
-                addr.as_ref().map_or(from.contains(&path), |addr| path == from && *addr == resource.addr)
-                    && is_inside(&path) != destination(&path).is_some_and(|to| is_inside(&to))
-                    && !state.instances(resource).is_empty()
-            };
-            if state.resources.iter().any(crosses) {
-                let path = scope.project.paths.show(&file.source.path);
-                reasons.push(format!(
-                    "The {} block at {path}:{} is not applied yet",
-                    block.kind,
-                    file.at(block.span).line()
-                ));
+    let is_inside = |address: &Address| scope.covers(top.root_id, &address.module.path());
+    let moves = Moves::of(top);
+    let mut pending = Vec::new();
+    for resource in &state.resources {
+        let whole = Address::of_resource((*resource.module).clone(), resource.addr.clone(), None);
+        if !moves.concerns(&whole) && !is_inside(&whole) {
+            continue;
+        }
+        for object in state.instances(resource) {
+            let address = whole.clone().with_last_key(object.key);
+            let (landing, statements) = moves.route(&address);
+            if is_inside(&address) != is_inside(&landing) {
+                pending.extend(statements.iter().filter_map(|statement| statement.block));
+            } else if is_inside(&address) {
+                pending.extend(top.removal_of(&landing).map(|removed| &removed.block));
             }
         }
     }
-    reasons
+    let describe = |block: &Declared| {
+        let path = scope.project.paths.show(&block.file.source.path);
+        format!("The {} block at {path}:{} is not applied yet", block.kind, block.location().line())
+    };
+    Vec::from_iter(pending.into_iter().map(describe).collect::<BTreeSet<_>>())
 }
 
 /// Terraform 0.13 rewrites an object's dependencies only when it changes that object.

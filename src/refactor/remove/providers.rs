@@ -6,9 +6,10 @@ use super::cut::{self, Cut};
 use super::scope::Scope;
 use super::sites;
 use crate::addr::{ProviderAddr, ProviderRef, ProviderSource};
+use crate::config::history::Removed;
 use crate::config::{Call, ConfigFile, Passed, Provider};
 use crate::model::{Binding, FolderId, Node};
-use crate::syntax::{self, Block};
+use crate::syntax;
 
 type Slot = (FolderId, ProviderRef);
 
@@ -79,9 +80,13 @@ impl<'s, 'p> Usage<'s, 'p> {
         let (scope, module) = (self.scope, node.module());
         let goes = scope.covers(node.root_id, &node.path());
         module.used.iter().for_each(|reference| self.add(node, reference, goes));
-        for (_, block) in module.blocks_of("import").chain(module.blocks_of("removed")) {
-            let goes = goes || sites::leads_inside(scope, node, block);
-            named_provider(node, block).iter().for_each(|reference| self.add(node, reference, goes));
+        for import in &module.history.imports {
+            if let Some(reference) = import.provider() {
+                self.add(node, &reference, goes || sites::leads_inside(scope, node, &import.block));
+            }
+        }
+        for reference in module.history.removed.iter().filter_map(Removed::provider) {
+            self.add(node, &reference, goes);
         }
         for (call, child) in node.calls() {
             for passed in &call.passed {
@@ -176,10 +181,4 @@ pub(super) fn is_ours(scope: &Scope<'_>, file: &ConfigFile) -> bool {
 fn reference(expr: &syntax::Expr) -> Option<ProviderRef> {
     let written = syntax::print(expr, &mut |_| None);
     written.trim_matches('"').split('[').next()?.parse().ok()
-}
-
-/// The configuration that an `import` or `removed` block uses.
-fn named_provider(node: Node<'_>, block: &Block) -> Option<ProviderRef> {
-    let implied = || Some(ProviderRef::default_of(sites::address(node, block, "to")?.1?.implied_provider()));
-    block.body.value("provider").map_or_else(implied, reference)
 }

@@ -13,7 +13,7 @@ use crate::addr::Name;
 use crate::config::ConfigFile;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::edit::Edit;
-use crate::model::{FolderId, Node, readers};
+use crate::model::{FolderId, Node, readers, references};
 use crate::proof::Claim;
 use crate::rewrite::draft::StepId;
 use crate::rewrite::{Draft, Migration, Step};
@@ -154,8 +154,10 @@ impl Survey {
             "resource" => block.labels.join("."),
             kind => format!("{kind}.{}", block.labels.join(".")),
         };
-        for entry in all {
-            match sites::dependency(scope, node, entry) {
+        for found in references::in_block(file, block).into_iter().filter(|found| list.value.span.contains(found.span))
+        {
+            let entry = found.expr;
+            match sites::read(scope, node, &found.symbol, found.rest) {
                 Some(Read::Whole(_)) if block.kind != "output" => self.indirect.push(
                     Diagnostic::new(
                         Code::ModuleInUse,

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Claim, prove};
 use crate::load;
 use crate::model::RootId;
 use crate::plan::Options;
+use crate::proof::{Claim, prove};
 use crate::source::Source;
 
 const ROOT: &str = r#"

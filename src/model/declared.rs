@@ -1,0 +1,37 @@
+//! What a tree's blocks say of an address, whatever its keys.
+
+use super::tree::Node;
+use crate::addr::Address;
+use crate::config::history::Removed;
+
+impl<'p> Node<'p> {
+    /// The node, at or below this one, that declares the block at `address`.
+    pub fn declaring(self, address: &Address) -> Option<Self> {
+        let mut node = self;
+        let calls = &address.module.0;
+        for (depth, (name, _)) in calls.iter().enumerate() {
+            let (_, child) = node.call(name)?;
+            let is_last = address.resource.is_none() && depth + 1 == calls.len();
+            match child {
+                Some(child) if !is_last => node = child,
+                // A module that was not read may declare anything.
+                _ => return Some(node),
+            }
+        }
+        node.module().resource(address.resource.as_ref()?).map(|_| node)
+    }
+
+    /// The `removed` block that covers the object at `address`.
+    pub fn removal_of(self, address: &Address) -> Option<&'p Removed> {
+        let address = address.without_keys();
+        let mut node = self;
+        for depth in 0..=address.module.0.len() {
+            let inside = address.below(depth);
+            if let Some(removed) = node.module().history.removed.iter().find(|it| it.from.contains(&inside)) {
+                return Some(removed);
+            }
+            node = node.call(&inside.module.0.first()?.0)?.1?;
+        }
+        None
+    }
+}

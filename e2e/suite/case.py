@@ -12,6 +12,10 @@ class Failed(Exception):
     """A step of a case did not go as the case says."""
 
 
+class Refused(Exception):
+    """tfmigrate refused where a refusal is a right answer, so the rest of the script does not apply."""
+
+
 def require(condition: object, message: str) -> None:
     if not condition:
         raise Failed(message)

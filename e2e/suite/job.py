@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from . import servers
-from .case import Case, Failed, require
+from .case import Case, Failed, Refused, require
 from .sandbox import Sandbox
 from .steps import Steps
 
@@ -31,6 +31,8 @@ def play(case: Case, box: Sandbox, backend: str) -> None:
         for step in (["commit"], *case.steps):
             try:
                 steps.run(*step)
+            except Refused:
+                return
             except Failed as failure:
                 raise Failed(f"{shlex.join(step)}: {failure}") from None
 

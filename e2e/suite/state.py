@@ -37,6 +37,15 @@ def ids(state: Any) -> dict[str, str]:
     return {address: identifier for address, (_, identifier) in instances(state).items()}
 
 
+def planned_changes(plan: Any) -> dict[str, list[str]]:
+    """What a plan does to objects and to the outputs that exist."""
+    changes = {change["address"]: change["change"]["actions"] for change in plan.get("resource_changes", [])}
+    for name, change in plan.get("output_changes", {}).items():
+        if change["actions"] != ["create"]:
+            changes[f"output.{name}"] = change["actions"]
+    return {address: actions for address, actions in changes.items() if actions not in (["no-op"], ["read"])}
+
+
 def without_bindings(value: object) -> object:
     """A state less the two things that a migration may change in it."""
     if isinstance(value, dict):

@@ -7,10 +7,16 @@ import signal
 from functools import partial
 
 from . import interruptions, servers, state
-from .case import Case, require
+from .case import Case, Refused, require
 from .crashes import Crashes
 from .races import Races
 from .sandbox import LAB, TIMEOUT, Process, Sandbox, Tree, differences, within, without_serials
+
+DATA_SOURCE = re.compile(r"(module\.[\w-]+(\[.*?\])?\.)*data\.")
+
+
+def lines_of_terraform(tree: Tree) -> int:
+    return sum(content.count(b"\n") for name, (_, content) in tree.items() if name.endswith(".tf"))
 
 
 class Steps:
@@ -44,6 +50,9 @@ class Steps:
 
     def do_commit(self) -> None:
         self.do_sh("git add -A -- . ':!*.tfstate*' ':!*.terraform*'; git commit -q --allow-empty -m step")
+
+    def do_bucket(self, name: str) -> None:
+        servers.create_bucket(name)
 
     def do_cut(self, address: str) -> None:
         block = re.compile(rf'^module "{address.removeprefix("module.")}" \{{\r?\n.*?^\}}\r?\n?'.encode(), re.M | re.S)
@@ -88,6 +97,17 @@ class Steps:
         nested = [provider for provider in actual.values() if provider.startswith("module.")]
         require(not nested, f"still configured inside a module: {nested}")
 
+    def do_unchanged(self) -> None:
+        self.do_init()
+        saved = str(self.box.scratch / "saved.tfplan")
+        self.do_tf("plan", f"-out={saved}")
+        readable = self.box.output
+        self.do_tf("show", "-json", saved)
+        changes = state.planned_changes(json.loads(self.box.output))
+        self.box.output = readable
+        require(not changes, f"the engine plans {changes}")
+        self.do_tf("apply", saved)
+
     # The tool.
 
     def expect(self, codes: str, actual: int) -> None:
@@ -117,6 +137,37 @@ class Steps:
                 )
         self.do_exits("0", "plan", "--detailed-exitcode", *args)
         self.before, self.box.output = before, output
+
+    def do_refactor(self, *args: str) -> None:
+        self.do_exits("2", *args, "--dry-run", "--detailed-exitcode")
+        self.do_untouched()
+        self.do_exits("0", *args)
+        output = self.box.output
+        self.box.must(str(LAB / "bin/terraform-1.15"), "fmt", "-check", "-diff", "-recursive", str(self.box.top))
+        self.box.output = output
+
+    def do_refuses(self, expected: str, *args: str) -> None:
+        self.do_exits("3", *args)
+        self.do_untouched()
+        self.do_says(expected)
+
+    def do_may_refuse(self, *args: str) -> None:
+        self.before = self.box.tree()
+        code = self.box.call(self.box.tool, *args)
+        self.expect("0,3", code)
+        if code == 3:
+            self.do_untouched()
+            raise Refused
+
+    def do_previews(self, *args: str) -> None:
+        self.do_exits("0", *args, "--format", "diff")
+        patch = self.changed_lines(r"^(?!\+\+\+ |--- )([-+])(.*)")
+        self.do_exits("0", *args)
+        shown = self.changed_lines(r"^[ \d]*([-+])(?![-+])(.*)")
+        require(patch and shown == patch, "the preview's lines are not the patch's")
+
+    def changed_lines(self, pattern: str) -> list[tuple[str, str]]:
+        return sorted((sign, line.strip()) for sign, line in re.findall(pattern, self.box.output, re.M))
 
     # Two things at once, and faults.
 
@@ -174,6 +225,10 @@ class Steps:
     def do_lacks(self, files: str, pattern: str) -> None:
         self.do_has(files, pattern, "0")
 
+    def do_grows(self, most: str) -> None:
+        added = lines_of_terraform(self.box.tree()) - lines_of_terraform(self.before)
+        require(added <= int(most), f"the files grew by {added} lines")
+
     def do_untouched(self) -> None:
         changed = differences(self.before, self.box.tree())
         require(not changed, f"changed: {changed}")
@@ -197,7 +252,8 @@ class Steps:
 
     def do_holds(self, *expected: str) -> None:
         self.do_tf("state", "list")
-        require(sorted(self.box.output.split()) == sorted(expected), "the state holds other resources")
+        managed = [address for address in self.box.output.splitlines() if not DATA_SOURCE.match(address)]
+        require(sorted(managed) == sorted(expected), f"the state holds {managed}")
 
     def do_cloud(self, *expected: str) -> None:
         actual = sorted(servers.log_groups())

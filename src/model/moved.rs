@@ -77,7 +77,7 @@ impl<'p> Moves<'p> {
     }
 
     /// As if each folder had these blocks, and no others.
-    pub fn listed(top: Node<'p>, relocations: &'p [(FolderId, Relocation)]) -> Self {
+    pub fn listed(top: Node<'p>, relocations: impl IntoIterator<Item = &'p (FolderId, Relocation)>) -> Self {
         let mut moves = Self::none(top);
         for (folder, relocation) in relocations {
             for node in top.project.instances(*folder).filter(|node| node.root_id == top.root_id) {

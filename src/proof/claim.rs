@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use crate::addr::{Address, ModulePath, Name, ProviderAddr, ProviderRef, Relocation};
+use crate::addr::{Address, ModuleInstance, ModulePath, Name, ProviderAddr, ProviderRef, Relocation};
 use crate::eval::concrete::PublicAttributes;
 use crate::model::{FolderId, Project, RootId};
 use crate::state::{Slot, State};
@@ -26,8 +26,8 @@ pub struct Claim {
     pub outputs: Vec<Renamed<Name>>,
     /// Provider configurations that get another name.
     pub providers: Vec<Renamed<ProviderRef>>,
-    /// Values that the files do not fix, and that a state or the user vouches for.
-    pub assumptions: Vec<Assumption>,
+    /// A root that has cases is compared once for each.
+    pub cases: Vec<Case>,
     /// The step is right only for the states that were read, so it is unchecked unless those are all.
     pub trusts_states: bool,
     /// The step says in the target's terms what the files meant to the older engine that has run them so far.
@@ -43,10 +43,25 @@ pub struct Renamed<T> {
     pub to: T,
 }
 
-/// In `folder`, `expr` has the value of the literal `value`.
+/// One way that a root is deployed, where values or moves differ between its states.
+#[derive(Clone, Debug)]
+pub struct Case {
+    pub root: RootId,
+    /// The one state that it is about. `None` is about all of them.
+    pub state: Option<Arc<State>>,
+    /// Values that the files do not fix, and that the state or the user vouches for.
+    pub assumptions: Vec<Assumption>,
+    /// As [`Claim::moves`], in this case only.
+    pub moves: Vec<(FolderId, Relocation)>,
+}
+
+/// In one module, `expr` has the value of `value`. That is made of literals, and of bare names that stand for
+/// anything: `[first, second]` is any list of two.
 #[derive(Clone, Debug)]
 pub struct Assumption {
-    pub folder: FolderId,
+    pub module: ModulePath,
+    /// `None` for the instance that stands for all.
+    pub instance: Option<ModuleInstance>,
     pub expr: Expr,
     pub value: Expr,
 }

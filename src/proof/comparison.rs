@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use super::claim::Claim;
+use super::claim::{Case, Claim};
 use super::finding::{Aspect, Finding, Proof, Verdict};
 use super::untouched::Untouched;
 use crate::addr::{Address, ModuleInstance};
@@ -17,6 +17,7 @@ pub(super) struct Comparison<'p> {
     pub before: Node<'p>,
     pub after: Node<'p>,
     pub claim: &'p Claim,
+    pub case: Option<&'p Case>,
     pub untouched: &'p Untouched<'p>,
     /// The older version knew providers by name alone.
     pub is_gaining_sources: bool,
@@ -48,8 +49,14 @@ impl Routes<'_> {
 }
 
 impl<'p> Comparison<'p> {
-    pub fn new(before: Node<'p>, after: Node<'p>, claim: &'p Claim, untouched: &'p Untouched<'p>) -> Self {
-        let claimed = Moves::listed(before, &claim.moves);
+    pub fn new(
+        before: Node<'p>,
+        after: Node<'p>,
+        claim: &'p Claim,
+        case: Option<&'p Case>,
+        untouched: &'p Untouched<'p>,
+    ) -> Self {
+        let claimed = Moves::listed(before, claim.moves.iter().chain(case.iter().flat_map(|case| &case.moves)));
         let routes = Rc::new(Routes { old: Moves::of(before), claimed, new: Moves::of(after) });
         let past = Rc::new(past(before, claim, Rc::clone(&routes)));
         let has_moved = after.root().is_new && !before.root().is_new;
@@ -59,6 +66,7 @@ impl<'p> Comparison<'p> {
             before,
             after,
             claim,
+            case,
             untouched,
             is_gaining_sources: claim.is_upgrade && before.root().is_gaining_sources(),
             routes,
@@ -88,9 +96,12 @@ impl<'p> Comparison<'p> {
     }
 
     fn assume(&mut self) -> Result<(), TooDeep> {
-        for assumption in &self.claim.assumptions {
-            for node in self.before.all().filter(|node| node.folder_id() == assumption.folder) {
-                let place = self.evaluator.any_place(node);
+        for assumption in self.case.iter().flat_map(|case| &case.assumptions) {
+            let place = match &assumption.instance {
+                Some(instance) => Place::at(self.before, instance),
+                None => self.before.find(&assumption.module).map(|node| self.evaluator.any_place(node)),
+            };
+            if let Some(place) = place {
                 self.evaluator.assume(&place, &assumption.expr, &assumption.value)?;
             }
         }

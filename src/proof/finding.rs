@@ -84,3 +84,17 @@ pub struct Proof {
     pub unchecked: usize,
     pub findings: Vec<Finding>,
 }
+
+impl Proof {
+    /// What holds of a root that was compared in two cases.
+    pub(super) fn weaker(mut self, other: Self) -> Self {
+        self.same = self.same.min(other.same);
+        self.unchecked = self.unchecked.max(other.unchecked);
+        for finding in other.findings {
+            if self.findings.iter().all(|known| known.summary != finding.summary) {
+                self.findings.push(finding);
+            }
+        }
+        self
+    }
+}

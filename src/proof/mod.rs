@@ -24,7 +24,7 @@ use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 
-pub use self::claim::{Assumption, Claim, Orphans, Renamed, StateEdit};
+pub use self::claim::{Assumption, Case, Claim, Orphans, Renamed, StateEdit};
 use self::comparison::Comparison;
 pub use self::finding::{Aspect, Finding, Proof, Verdict};
 use self::untouched::Untouched;
@@ -55,7 +55,11 @@ pub fn prove(before: &Project, after: &Project, roots: &BTreeSet<RootId>, claim:
 
 fn compare(before: &Project, after: &Project, roots: &BTreeSet<RootId>, claim: &Claim) -> Proof {
     let untouched = Untouched::new(before, after);
-    let compare_root = |&root: &RootId| Comparison::new(before.top(root), after.top(root), claim, &untouched).run();
+    let compare_root = |&root: &RootId| {
+        let compare_in = |case| Comparison::new(before.top(root), after.top(root), claim, case, &untouched).run();
+        let cases = claim.cases.iter().filter(|case| case.root == root);
+        cases.map(|case| compare_in(Some(case))).reduce(Proof::weaker).unwrap_or_else(|| compare_in(None))
+    };
     let mut all = Proof::default();
     for mut proof in roots.par_iter().map(compare_root).collect::<Vec<_>>() {
         all.same += proof.same;

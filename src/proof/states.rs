@@ -18,6 +18,10 @@ impl<'p> Comparison<'p> {
         // A state's addresses are as old as the engine that wrote it, whatever earlier steps did to the files.
         self.is_gaining_sources = self.before.root().is_gaining_sources();
         for state in &self.before.root().states {
+            let only = self.case.and_then(|case| case.state.as_ref());
+            if only.is_some_and(|only| !Arc::ptr_eq(only, state)) {
+                continue;
+            }
             let edit = self.claim.states.iter().find(|edit| Arc::ptr_eq(&edit.state, state));
             if !self.examined.0.is_empty() {
                 self.landings(state, edit);

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::expr::MAX_UNROLLED;
 use super::loosen::Reader;
 use super::place::Place;
 use super::term::{Term, TermId};
@@ -93,24 +94,51 @@ impl Evaluator<'_> {
         Ok(members)
     }
 
-    /// `None` for a `dynamic` block with nothing to repeat.
-    fn block<'e>(&mut self, scope: &Scope<'_, 'e>, block: &'e Block) -> Result<Option<TermId>, TooDeep> {
+    /// The blocks that one block yields. A `dynamic` block yields one for each element, where those are known.
+    fn block<'e>(&mut self, scope: &Scope<'_, 'e>, block: &'e Block) -> Result<Vec<TermId>, TooDeep> {
         let mut attributes: Vec<&Attribute> = block.body.attributes.iter().collect();
         let blocks = block.body.blocks.iter().collect();
         let Some((iterator, collection)) = block.iterator().zip(block.body.value("for_each")) else {
             let body = self.body(scope, attributes, blocks)?;
             if block.labels.is_empty() {
-                return Ok(Some(body));
+                return Ok(vec![body]);
             }
-            return Ok(Some(self.terms.apply(&format!("{:?}", block.labels), vec![body])));
+            return Ok(vec![self.terms.apply(&format!("{:?}", block.labels), vec![body])]);
         };
         let collection = self.expr(scope, collection)?;
         if self.terms.is_empty(collection) {
-            return Ok(None);
+            return Ok(Vec::new());
         }
         attributes.retain(|attribute| !matches!(attribute.name.as_str(), "for_each" | "iterator"));
+        if let ([], [content]) = (&attributes[..], &block.body.blocks[..])
+            && let Some(blocks) = self.repeated(scope, iterator, content, collection)?
+        {
+            return Ok(blocks);
+        }
         let body = self.body(&scope.binding(None, iterator, None), attributes, blocks)?;
         let body = self.terms.intern(Term::Binder(body));
-        Ok(Some(self.terms.apply("{dynamic}", vec![collection, body])))
+        Ok(vec![self.terms.apply("{dynamic}", vec![collection, body])])
+    }
+
+    /// The `content` of a `dynamic` block for each element of `collection`, if literals fix how many there are.
+    fn repeated<'e>(
+        &mut self,
+        scope: &Scope<'_, 'e>,
+        iterator: &'e str,
+        content: &'e Block,
+        collection: TermId,
+    ) -> Result<Option<Vec<TermId>>, TooDeep> {
+        let Some(entries) = self.terms.entries(collection) else { return Ok(None) };
+        let rounds = scope.rounds.saturating_mul(entries.len());
+        if rounds > MAX_UNROLLED || !self.terms.is_closed(collection) {
+            return Ok(None);
+        }
+        let mut blocks = Vec::new();
+        for (key, value) in entries {
+            let entry = self.terms.object([("key".into(), key), ("value".into(), value)]);
+            let inner = Scope { rounds, ..scope.binding(None, iterator, Some((key, entry))) };
+            blocks.extend(self.block(&inner, content)?);
+        }
+        Ok(Some(blocks))
     }
 }

@@ -133,6 +133,13 @@ impl Terms {
                 let entries = self.entries(list)?;
                 Some(entries[self.as_index(index)?.checked_rem(entries.len())?].1)
             }
+            ("zipmap", &[keys, values]) => {
+                let keys = self.entries(keys)?;
+                let values = self.entries(values).filter(|values| values.len() == keys.len())?;
+                let members = keys.iter().zip(values).map(|(key, value)| Some((self.as_text(key.1)?.into(), value.1)));
+                let members: Vec<_> = members.collect::<Option<_>>()?;
+                Some(self.object(members))
+            }
             ("merge", _) => {
                 let mut merged = Vec::new();
                 for &argument in arguments {

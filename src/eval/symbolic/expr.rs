@@ -10,7 +10,7 @@ use crate::config::Type;
 use crate::syntax::{Expr, ExprKind, For, Part, Step, StepKind};
 
 /// How many elements one `for`, with those inside it, is written out for.
-const MAX_UNROLLED: usize = 20_000;
+pub(super) const MAX_UNROLLED: usize = 20_000;
 
 impl Evaluator<'_> {
     pub(super) fn all<'e>(

@@ -157,11 +157,11 @@ impl<'p> Evaluator<'p> {
         self.terms.is_ephemeral(value)
     }
 
-    /// Takes `expr` to have the value of the literal `value` from now on, however it is reached.
+    /// Takes `expr` to have the value of `value` from now on, however it is reached. What is known stays as it is.
     pub fn assume(&mut self, place: &Place<'_>, expr: &Expr, value: &Expr) -> Result<(), TooDeep> {
         let term = self.value(place, expr)?;
         let value = self.value(place, value)?;
-        if !self.terms.is_constant(term) {
+        if !self.terms.is_constant(term) && self.terms.entries(term).is_none() {
             self.terms.assume(term, value);
             self.named.clear();
         }

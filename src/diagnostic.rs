@@ -92,6 +92,7 @@ codes! {
         HiddenFile = "hidden-file",
         LostChecks = "lost-checks",
         UnseenUsers = "unseen-users",
+        PendingMigration = "pending-migration",
         LegacySyntax = "legacy-syntax",
     }
     Note {

@@ -8,6 +8,7 @@ mod failure;
 mod homes;
 mod journal;
 mod locks;
+pub mod migration_files;
 mod push;
 mod record;
 mod remote;
@@ -29,7 +30,8 @@ pub use staged::Stage;
 pub use undo::undo;
 pub use write::write;
 
-use journal::Journal;
+use self::journal::Journal;
+use crate::syntax;
 
 /// Whether an apply or an undo died part of the way through. Writes nothing.
 pub fn interrupted(home: &Path) -> anyhow::Result<bool> {
@@ -50,6 +52,24 @@ pub fn recover(home: &Path, variables: &[OsString]) -> Result<Option<String>, Fa
 pub fn record_engine_run(home: &Path, root: &Path, what: &str) -> anyhow::Result<()> {
     let root = dunce::canonicalize(root).with_context(|| format!("cannot open {}", root.display()))?;
     Journal::open(home)?.save_run(&root, what)
+}
+
+/// Whether an apply on record found a call of this name in one of the files of `dir`, and left none there.
+pub fn deleted_call(home: &Path, dir: &Path, name: &str) -> anyhow::Result<bool> {
+    let has_call = |path: &Path, text: &Option<String>| {
+        let text = text.as_deref().unwrap_or_default();
+        let is_json = path.extension().is_some_and(|extension| extension == "json");
+        let document = if is_json { syntax::parse_json(text) } else { syntax::parse_hcl(text) };
+        document.is_ok_and(|document| document.body.blocks_of("module").any(|block| block.label(0) == name))
+    };
+    for entry in Journal::entries_in(home)?.into_iter().filter(|entry| entry.status == journal::Status::Applied) {
+        for file in Journal::peek(home, entry)?.files.iter().filter(|file| file.path.parent() == Some(dir)) {
+            if has_call(&file.path, &file.before) && !has_call(&file.path, &file.after) {
+                return Ok(true);
+            }
+        }
+    }
+    Ok(false)
 }
 
 fn is_unfinished(home: &Path) -> anyhow::Result<bool> {

@@ -2,14 +2,12 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::rc::Rc;
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
 use rustc_hash::FxHashMap;
-use serde::Deserialize;
 
 use super::local::initialized_in;
 use crate::addr::{Flavor, Target};
@@ -51,9 +49,7 @@ impl Connection {
         let mut connection =
             Self { remote: remote.clone(), engine: engine_of(remote)?, copy: None, version: OnceLock::new() };
         if let Route::Configured(settings) = &remote.route {
-            // Modules and files can be anywhere above the root, so the copy has links to all that can be listed.
-            let top = remote.dir.ancestors().take_while(|above| above.read_dir().is_ok()).last();
-            connection.copy = Some(Scratch::new(top.unwrap_or(&remote.dir), &BTreeSet::from([remote.dir.clone()]))?);
+            connection.copy = Some(Scratch::with_all_around(&BTreeSet::from([remote.dir.clone()]))?);
             connection
                 .init(settings)
                 .with_context(|| format!("cannot set up the backend of {}", remote.dir.display()))?;
@@ -103,20 +99,10 @@ impl Connection {
     pub fn key(&self) -> Option<String> {
         let data = match (&self.copy, &self.remote.route) {
             (Some(copy), _) => copy.path(&self.remote.dir).join(".terraform"),
-            (None, Route::Terragrunt) => engine::data_dir(&self.terragrunts_folder(&self.remote.dir)?),
+            (None, Route::Terragrunt) => engine::data_dir(&self.engine.inside_terragrunt(&self.remote.dir).ok()?.0),
             (None, _) => engine::data_dir(&self.remote.dir),
         };
         Some(initialized_in(&data)?.key)
-    }
-
-    /// The folder in which Terragrunt runs the engine.
-    fn terragrunts_folder(&self, unit: &Path) -> Option<PathBuf> {
-        #[derive(Deserialize)]
-        struct Info {
-            working_dir: PathBuf,
-        }
-        let output = engine::run(self.engine.own_command(unit).args(["info", "print"]), &[]).ok()?;
-        Some(unit.join(serde_json::from_slice::<Info>(&output).ok()?.working_dir))
     }
 
     /// The workspace that the engine would use.

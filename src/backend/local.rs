@@ -16,6 +16,7 @@ use crate::eval::concrete::{self, Budget, Environment, Found, NoValue, Outcome, 
 use crate::state::{Origin, State, StateError};
 
 const STATE_FILE: &str = "terraform.tfstate";
+const WORKSPACE_DIR: &str = "terraform.tfstate.d";
 
 /// Why a state file could not be read. The caller names the file.
 #[derive(Debug)]
@@ -68,10 +69,8 @@ pub fn read_local(path: &Path, workspace: Name) -> Result<Option<State>, ReadErr
 
 /// The state files that exist, given the local backend's two settings: the default workspace's, then the rest by name.
 pub fn local_states(root: &Path, path: Option<&str>, workspace_dir: Option<&str>) -> io::Result<Vec<(Name, PathBuf)>> {
-    let locate =
-        |setting: Option<&str>, default| root.join(setting.filter(|it| !it.is_empty()).unwrap_or(default)).clean();
     let mut candidates = Vec::new();
-    match fs::read_dir(locate(workspace_dir, "terraform.tfstate.d")) {
+    match fs::read_dir(locate(root, workspace_dir, WORKSPACE_DIR)) {
         Ok(entries) => {
             for entry in entries {
                 let entry = entry?;
@@ -85,7 +84,7 @@ pub fn local_states(root: &Path, path: Option<&str>, workspace_dir: Option<&str>
     candidates.retain(|(name, _)| name != DEFAULT_WORKSPACE);
     candidates.sort();
     let mut states = Vec::new();
-    for (name, path) in [(DEFAULT_WORKSPACE.into(), locate(path, STATE_FILE))].into_iter().chain(candidates) {
+    for (name, path) in [(DEFAULT_WORKSPACE.into(), locate(root, path, STATE_FILE))].into_iter().chain(candidates) {
         match fs::metadata(&path) {
             Ok(_) => states.push((name, path)),
             Err(error) if is_absent(&error) => {}
@@ -126,6 +125,20 @@ pub(super) fn initialized_in(data: &Path) -> Option<Initialized> {
 pub struct LocalPlaces {
     pub path: Option<String>,
     pub workspace_dir: Option<String>,
+}
+
+impl LocalPlaces {
+    /// Where a workspace's state is, or would be.
+    pub fn file(&self, root: &Path, workspace: &str) -> PathBuf {
+        if workspace == DEFAULT_WORKSPACE {
+            return locate(root, self.path.as_deref(), STATE_FILE);
+        }
+        locate(root, self.workspace_dir.as_deref(), WORKSPACE_DIR).join(workspace).join(STATE_FILE)
+    }
+}
+
+fn locate(root: &Path, setting: Option<&str>, default: &str) -> PathBuf {
+    root.join(setting.filter(|it| !it.is_empty()).unwrap_or(default)).clean()
 }
 
 /// Where a root with the local backend keeps its states: by `values` of `-backend-config`, or else as `init` set it

@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
-use serde::de::IgnoredAny;
+use anyhow::{Context, Result};
 
 use super::{Connection, DEFAULT_WORKSPACE, initialized};
 use crate::addr::Name;
@@ -48,7 +47,7 @@ impl Connection {
     pub fn pull(&self, workspace: &str) -> Result<State> {
         let pull = || -> Result<State> {
             let output = engine::run(&mut self.command(&["state", "pull"], Some(workspace))?, &[])?;
-            let state = State::parse(self.origin(), workspace.into(), document(output)?)?;
+            let state = State::parse(self.origin(), workspace.into(), engine::state_in(output)?)?;
             // Where nothing is stored, some engines print a state that they make up.
             let is_made_up = state.serial == 0 && state.lineage.is_empty() && state.resources.is_empty();
             Ok(if is_made_up { State::absent(self.origin(), workspace.into()) } else { state })
@@ -87,26 +86,6 @@ fn parse_workspaces(output: &str) -> Option<Vec<Name>> {
     paragraphs.into_iter().find_map(|paragraph| paragraph.iter().map(name).collect())
 }
 
-/// The state among what `state pull` printed, which can include warnings.
-fn document(mut output: Vec<u8>) -> anyhow::Result<Vec<u8>> {
-    let start = if output.starts_with(b"{") { Some(0) } else { memchr::memmem::find(&output, b"\n{").map(|at| at + 1) };
-    let Some(start) = start else {
-        let text = String::from_utf8_lossy(&output);
-        if !text.trim().is_empty() && !text.contains("Warning: ") && !text.starts_with("Empty state") {
-            bail!("`state pull` printed something that is not a state");
-        }
-        return Ok(Vec::new());
-    };
-    output.drain(..start);
-    let mut values = serde_json::Deserializer::from_slice(&output).into_iter::<IgnoredAny>();
-    if let Some(Ok(_)) = values.next() {
-        let end = values.byte_offset();
-        output.truncate(end);
-        output.push(b'\n');
-    }
-    Ok(output)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -123,8 +102,8 @@ mod tests {
 
     #[test]
     fn warnings_are_not_part_of_the_state() {
-        assert_eq!(document(format!("{WARNING}{{\n}}\n{WARNING}").into()).unwrap(), b"{\n}\n");
-        assert_eq!(document(WARNING.into()).unwrap(), b"");
-        assert!(document("Please log in".into()).is_err());
+        assert_eq!(engine::state_in(format!("{WARNING}{{\n}}\n{WARNING}").into()).unwrap(), b"{\n}\n");
+        assert_eq!(engine::state_in(WARNING.into()).unwrap(), b"");
+        assert!(engine::state_in("Please log in".into()).is_err());
     }
 }

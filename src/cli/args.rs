@@ -102,6 +102,9 @@ pub struct ProjectArgs {
 pub struct PlanArgs {
     #[command(flatten)]
     pub project: ProjectArgs,
+    /// Migration files (.hcl or .json), one or more in place of DIR, which are run in order
+    #[arg(value_name = "FILE")]
+    pub more_files: Vec<PathBuf>,
     /// Plan only this migration (see `tfmigrate explain`)
     #[arg(long, value_name = "ID", value_delimiter = ',')]
     pub only: Vec<Migration>,

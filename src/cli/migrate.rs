@@ -58,8 +58,11 @@ pub fn recover(paths: &Paths, variables: &Variables) -> Result<(), Failure> {
 }
 
 pub fn make(paths: Paths, args: &PlanArgs) -> anyhow::Result<Plan> {
-    let options = args.options();
+    let mut options = args.options();
     let project = Arc::new(load::load(paths, &options)?);
+    if let Some(request) = &mut options.removal {
+        super::remove::leave_out_finished(&project, request)?;
+    }
     let _progress = crate::progress::start("Planning", None);
     let plan = crate::plan::plan(&project, &options)?;
     super::remove::with_schemas(plan, options)

@@ -4,6 +4,7 @@ mod args;
 mod check;
 mod manual;
 mod migrate;
+mod migration_files;
 mod output;
 mod providers;
 mod refactor;
@@ -16,6 +17,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use self::args::{Cli, Command};
+use self::migration_files::Verb;
 use crate::apply::Failure;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,6 +47,10 @@ pub fn main() -> ExitCode {
 
 fn run(command: Command) -> Outcome {
     match command {
+        Command::Plan(args) if migration_files::are_given(&args) => migration_files::run(&args, Verb::Plan),
+        Command::Apply(args) if migration_files::are_given(&args.plan) => {
+            migration_files::run(&args.plan, if args.dry_run { Verb::Plan } else { Verb::Apply })
+        }
         Command::Plan(args) => migrate::plan(&args),
         Command::Apply(args) if args.dry_run => migrate::plan(&args.plan),
         Command::Apply(args) => migrate::apply(&args),

@@ -9,7 +9,7 @@ use clap::Args;
 
 use super::args::{ApplyArgs, PlanArgs, PlanFormat};
 use super::{Exit, Outcome, migrate, output};
-use crate::addr::{ModulePath, Target};
+use crate::addr::{ModuleInstance, ModulePath, Target};
 use crate::apply::{Failure, Stage};
 use crate::backend::{self, Connection};
 use crate::diagnostic::{list, shell_word};
@@ -23,7 +23,7 @@ use crate::state::Route;
 #[derive(Args, Default)]
 pub struct RemoveArgs {
     /// Plan the staged removal of this module call, and nothing else. Can be repeated
-    #[arg(long, value_name = "ADDR", conflicts_with_all = ["only", "skip", "split_root", "unroll", "as_module"])]
+    #[arg(long, value_name = "ADDR", value_parser = whole_call, conflicts_with_all = ["only", "skip", "split_root", "unroll", "as_module"])]
     pub remove: Vec<ModulePath>,
     /// Replace references to the module with their last value, where that is surely no secret
     #[arg(long, requires = "remove")]
@@ -41,6 +41,41 @@ pub struct RunArgs {
     /// Do not ask before each stage that the engine runs
     #[arg(long, requires = "run")]
     pub auto_approve: bool,
+}
+
+fn whole_call(text: &str) -> Result<ModulePath, String> {
+    let instance: ModuleInstance = text.parse().map_err(|error| format!("{error}"))?;
+    let Some((call, Some(key))) = instance.0.iter().rfind(|(_, key)| key.is_some()) else { return Ok(instance.path()) };
+    let edit = match key.as_name() {
+        Some(_) => format!("take {} out of the `for_each` of module \"{call}\"", key.literal()),
+        None => format!("lower the `count` of module \"{call}\", which drops its last instances first"),
+    };
+    Err(format!(
+        "--remove deletes a call with all its instances, and this names one. To remove only that instance of \
+         module.{call}, {edit}, and have the engine apply."
+    ))
+}
+
+/// Leaves out the modules whose removal is finished: no call and no object is left, and there was a call.
+pub fn leave_out_finished(project: &Project, request: &mut Request) -> anyhow::Result<()> {
+    let mut unfinished = Vec::new();
+    for path in std::mem::take(&mut request.modules) {
+        if !Scope::is_gone(project, &path) || !was_called(project, &path)? {
+            unfinished.push(path);
+        }
+    }
+    request.modules = unfinished;
+    Ok(())
+}
+
+fn was_called(project: &Project, path: &ModulePath) -> anyhow::Result<bool> {
+    let Some((name, above)) = path.0.split_last() else { return Ok(false) };
+    for parent in project.selected().filter_map(|top| top.find(&ModulePath(above.to_vec()))) {
+        if crate::apply::deleted_call(project.paths.home(), &parent.module().dir, name)? {
+            return Ok(true);
+        }
+    }
+    Ok(crate::load::had_call(project, path))
 }
 
 impl RemoveArgs {

@@ -81,6 +81,20 @@ impl Engine {
         self.program.file_stem().is_some_and(|name| name == "terragrunt")
     }
 
+    /// The folder in which Terragrunt runs the engine for `unit`, and that engine.
+    pub fn inside_terragrunt(&self, unit: &Path) -> anyhow::Result<(PathBuf, Self)> {
+        #[derive(serde::Deserialize)]
+        struct Info {
+            working_dir: PathBuf,
+            terraform_binary: PathBuf,
+        }
+        let output = run(self.own_command(unit).args(["info", "print"]), &[])?;
+        let info: Info = serde_json::from_slice(&output).context("cannot read what `terragrunt info print` says")?;
+        let program = which::which_in(&info.terraform_binary, env::var_os("PATH"), unit)
+            .with_context(|| format!("Terragrunt runs `{}`, which was not found", info.terraform_binary.display()))?;
+        Ok((unit.join(info.working_dir), Self::new(program, Vec::new())?))
+    }
+
     /// What runs in `dir`: a version manager chooses by folder.
     pub fn version(&self, dir: &Path) -> anyhow::Result<(Flavor, Version)> {
         let output = run(self.plumbing(dir, None).arg("version"), &[])?;
@@ -89,7 +103,7 @@ impl Engine {
     }
 
     /// The program with no word after it. For Terragrunt, that takes Terragrunt's own commands.
-    pub fn own_command(&self, dir: &Path) -> Command {
+    fn own_command(&self, dir: &Path) -> Command {
         let mut command = Command::new(&self.program);
         command.current_dir(dir);
         if self.is_terragrunt() {
@@ -149,6 +163,26 @@ pub fn run(command: &mut Command, input: &[&[u8]]) -> anyhow::Result<Vec<u8>> {
         bail!("`{}` failed ({}):\n{}", describe(command), output.status, messages.trim());
     }
     Ok(output.stdout)
+}
+
+/// The state among what `state pull` printed, which can include warnings.
+pub fn state_in(mut output: Vec<u8>) -> anyhow::Result<Vec<u8>> {
+    let start = if output.starts_with(b"{") { Some(0) } else { memchr::memmem::find(&output, b"\n{").map(|at| at + 1) };
+    let Some(start) = start else {
+        let text = String::from_utf8_lossy(&output);
+        if !text.trim().is_empty() && !text.contains("Warning: ") && !text.starts_with("Empty state") {
+            bail!("`state pull` printed something that is not a state");
+        }
+        return Ok(Vec::new());
+    };
+    output.drain(..start);
+    let mut values = serde_json::Deserializer::from_slice(&output).into_iter::<serde::de::IgnoredAny>();
+    if let Some(Ok(_)) = values.next() {
+        let end = values.byte_offset();
+        output.truncate(end);
+        output.push(b'\n');
+    }
+    Ok(output)
 }
 
 /// Whether `subcommand` takes `-var` and `-var-file`. Engines that evaluate variables early need them to load a root.

@@ -42,6 +42,22 @@ impl Scratch {
         Ok(scratch)
     }
 
+    /// For where it is not known what the folders refer to. The copy has links to all above them that can be listed.
+    pub fn with_all_around(folders: &BTreeSet<PathBuf>) -> Result<Self> {
+        let first = folders.first().context("there is no folder to copy")?;
+        let top = first.ancestors().take_while(|above| above.read_dir().is_ok()).last();
+        Self::new(top.unwrap_or(first), folders)
+    }
+
+    /// Makes the copy of `home` a repository if that is one, since Terragrunt finds paths from there.
+    pub fn mark_repository(&self, home: &Path) -> Result<()> {
+        let copy = self.path(home);
+        if home.join(".git").exists() && dunce::canonicalize(&copy).is_ok_and(|real| real.starts_with(&self.top)) {
+            super::run(Command::new("git").args(["init", "--quiet"]).arg(copy).env_remove("GIT_DIR"), &[])?;
+        }
+        Ok(())
+    }
+
     /// Fails once Ctrl-C has been pressed.
     pub fn check(&self) -> Result<()> {
         self.interrupts.check()

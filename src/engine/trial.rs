@@ -16,8 +16,8 @@ pub struct Trial<'a> {
     /// What `engine` is.
     pub version: Target,
     pub dir: PathBuf,
-    /// The module that is tried.
-    pub node: Node<'a>,
+    /// The module that is tried, if its project was loaded.
+    pub node: Option<Node<'a>>,
 }
 
 /// What the engine said, with the user's own paths in it.
@@ -30,6 +30,8 @@ impl Trial<'_> {
     pub fn command(&self, workspace: &str) -> Command {
         let mut command = self.engine.plumbing(&self.dir, Some(workspace));
         self.scratch.confine(&mut command);
+        // Terragrunt's `init` would set up the real backend.
+        command.env("TG_NO_AUTO_INIT", "true");
         command
     }
 
@@ -46,8 +48,10 @@ impl Trial<'_> {
     }
 
     fn in_users_terms(&self, text: &str) -> String {
-        let (project, mut pairs) = (self.node.project, Vec::new());
-        for module in project.below([self.node.folder_id()]).into_iter().map(|id| &project.folder(id).module) {
+        let Some(node) = self.node else { return text.to_owned() };
+        let project = node.project;
+        let mut pairs = Vec::new();
+        for module in project.below([node.folder_id()]).into_iter().map(|id| &project.folder(id).module) {
             for real in module.entries.iter().map(|entry| module.dir.join(entry.name.as_str())) {
                 let (copy, shown) = (self.scratch.path(&real), project.paths.show(&real));
                 let written = relative(&copy, &self.dir);
@@ -65,7 +69,7 @@ impl Trial<'_> {
 
     /// Initializes with what is installed in the real folder `installed`, and downloads only if that is not enough.
     /// `call` is the name under which this folder calls the one that was installed for.
-    pub fn init(&self, installed: &Path, call: Option<&str>, flags: &[&str]) -> Result<Answer> {
+    pub fn init(&self, installed: &Path, call: Option<&str>, flags: &[OsString]) -> Result<Answer> {
         let init = |plugins: &[OsString]| {
             self.ask(self.command("default").args(["init", "-input=false"]).args(flags).args(plugins))
         };

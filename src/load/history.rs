@@ -38,6 +38,24 @@ pub(super) fn recall(project: &mut Project) {
     }
 }
 
+/// Whether one of the latest versions of a selected root had this call.
+pub fn had_call(project: &Project, path: &crate::addr::ModulePath) -> bool {
+    const LATEST: usize = 500;
+    let Ok(archive) = Archive::open(project) else { return false };
+    let Some((name, above)) = path.0.split_last() else { return false };
+    for commit in archive.commits().take(LATEST) {
+        let store = Store::Commit(commit);
+        for top in project.selected() {
+            let Some(past) = version(top, &store, &top.module().dir, Some(above.iter().cloned().collect())) else { continue };
+            let parent = past.top(RootId(0)).find(&crate::addr::ModulePath(above.to_vec()));
+            if parent.is_some_and(|parent| parent.call(name).is_some()) {
+                return true;
+            }
+        }
+    }
+    false
+}
+
 struct Archive {
     repository: Arc<Repository>,
     own: OnceCell<Vec<String>>,

@@ -8,7 +8,8 @@ mod folders;
 mod git;
 mod history;
 mod inputs;
-mod namesake;
+pub mod migration_files;
+pub mod pending;
 mod roots;
 mod states;
 mod store;
@@ -26,6 +27,7 @@ use rayon::prelude::*;
 use self::folders::Folders;
 #[allow(unused_imports)]
 pub use self::git::{Commit, Repository};
+pub use self::history::had_call;
 use self::store::Store;
 use crate::model::{Folder, IsIgnored, Paths, Project, Root};
 use crate::plan::Options;
@@ -34,9 +36,6 @@ use crate::plan::Options;
 pub fn locate(dir: &Path) -> Result<Paths> {
     let cwd = dunce::canonicalize(".").context("cannot read the current folder")?;
     let resolved = dunce::canonicalize(dir).with_context(|| format!("cannot read {}", dir.display()))?;
-    if !resolved.is_dir() && namesake::owns(&resolved) {
-        bail!("{} {}", dir.display(), namesake::ADVICE);
-    }
     if !resolved.is_dir() {
         bail!("{} is a file; give the folder of a root, or any folder above roots", dir.display());
     }
@@ -57,6 +56,7 @@ pub fn load(paths: Paths, options: &Options) -> Result<Project> {
     states::read(&mut roots, &folders, &paths, options)?;
     let mut project = assemble(paths, folders, roots, options, &Store::Disk)?;
     history::recall(&mut project);
+    pending::warn(&mut project);
     Ok(project)
 }
 

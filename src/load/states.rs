@@ -82,6 +82,28 @@ fn is_partial(folder: &Folder) -> bool {
     (backend::is_partial(declared) && !is_fixed_path) || folder.others.iter().any(|name| name.ends_with(".tfbackend"))
 }
 
+pub(super) fn backend_kind(folder: &Folder) -> Name {
+    if let Some(declared) = folder.module.backend() {
+        return declared.kind().into();
+    }
+    if folder.has("terraform.tfstate") || folder.has("terraform.tfstate.d") {
+        return "local".into();
+    }
+    // A wrapper can add a backend that the files do not show.
+    backend::initialized(&folder.module.dir).map_or_else(|| "local".into(), |initialized| initialized.kind.into())
+}
+
+pub(super) fn is_encrypted(folder: &Folder) -> bool {
+    folder.module.encrypts_state() || backend::is_encrypted_by_environment()
+}
+
+/// The backend of the root in `folder`, as the engine reaches it in `dir`.
+pub(super) fn remote(folder: &Folder, dir: &Path, route: Route, options: &Options) -> Remote {
+    let encrypted = is_encrypted(folder);
+    let opentofu = options.to.map_or(encrypted, |target| target.flavor() == Flavor::OpenTofu);
+    Remote { dir: dir.to_owned(), route, encrypted, opentofu, key: None, variables: options.engine_variables.clone() }
+}
+
 /// Reads the states of one root.
 struct Reader<'a> {
     root: &'a mut Root,
@@ -100,13 +122,7 @@ impl Reader<'_> {
             self.read_units();
             return Ok(());
         }
-        let module = &self.folder.module;
-        // A wrapper can add a backend that the files do not show.
-        let set_up = || backend::initialized(&module.dir).map(|it| Name::from(it.kind));
-        let declared = module.backend().map(|backend| Name::from(backend.kind()));
-        let has_own_file = self.folder.has("terraform.tfstate") || self.folder.has("terraform.tfstate.d");
-        let kind = declared.or_else(|| if has_own_file { None } else { set_up() }).unwrap_or_else(|| "local".into());
-
+        let kind = backend_kind(self.folder);
         let places = if kind == "local" { self.local_places() } else { None };
         // Through the engine an encrypted local state can be read too.
         if self.is_pulling() && (places.is_none() || self.is_encrypted()) {
@@ -133,7 +149,7 @@ impl Reader<'_> {
     }
 
     fn is_encrypted(&self) -> bool {
-        self.folder.module.encrypts_state() || backend::is_encrypted_by_environment()
+        is_encrypted(self.folder)
     }
 
     /// `None` if one of them cannot be worked out.
@@ -181,7 +197,7 @@ impl Reader<'_> {
         for unit in &self.root.units {
             match &unit.state {
                 Some(path) if !(is_pulling && self.is_encrypted()) => _ = files.insert(path.clone()),
-                _ if is_pulling => remotes.push(self.remote(&unit.dir, Route::Terragrunt)),
+                _ if is_pulling => remotes.push(remote(self.folder, &unit.dir, Route::Terragrunt, self.options)),
                 _ => self.root.unread.push(Unread::Unit(unit.dir.clone())),
             }
         }
@@ -197,25 +213,12 @@ impl Reader<'_> {
         self.pull(&remotes, "Make sure that `terragrunt run -- state pull` works there, then run this again.");
     }
 
-    fn remote(&self, dir: &Path, route: Route) -> Remote {
-        let encrypted = self.is_encrypted();
-        let opentofu = self.options.to.map_or(encrypted, |target| target.flavor() == Flavor::OpenTofu);
-        Remote {
-            dir: dir.to_owned(),
-            route,
-            encrypted,
-            opentofu,
-            key: None,
-            variables: self.options.engine_variables.clone(),
-        }
-    }
-
     fn pull_root(&mut self) -> Result<()> {
         let dir = &self.folder.module.dir;
         let mut remotes: Vec<Remote> =
-            self.configurations.iter().map(|values| self.remote(dir, Route::Configured(values.clone()))).collect();
+            self.configurations.iter().map(|values| remote(self.folder, dir, Route::Configured(values.clone()), self.options)).collect();
         if remotes.is_empty() {
-            remotes.push(self.remote(dir, Route::Initialized));
+            remotes.push(remote(self.folder, dir, Route::Initialized, self.options));
         }
         // With no engine at all, nothing that was asked can be done.
         backend::engine_of(&remotes[0])?;

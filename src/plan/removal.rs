@@ -29,6 +29,9 @@ pub(super) fn plan(project: &Arc<Project>, request: &Request) -> Result<Plan> {
     let refuse = |blockers, wants_schemas| {
         finish(Attempt::new(project, &gate), blockers, Removal { wants_schemas, ..Removal::default() })
     };
+    if request.modules.is_empty() {
+        return Ok(refuse(gate.problems.clone(), false));
+    }
     let scope = match Scope::find(project, &request.modules) {
         // The call may be in the file that could not be read.
         Err(_) if !gate.problems.is_empty() => return Ok(refuse(gate.problems.clone(), false)),

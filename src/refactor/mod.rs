@@ -8,6 +8,7 @@ mod inline;
 pub mod lift;
 mod lookup;
 pub mod mv;
+pub mod migration_file;
 pub mod rebind;
 pub mod remote_state;
 pub mod remove;

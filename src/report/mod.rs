@@ -5,6 +5,7 @@ mod diff;
 mod explain;
 mod mask;
 mod message;
+mod migration_files;
 mod patch;
 mod providers;
 mod roots;
@@ -16,6 +17,7 @@ mod text;
 use std::io::{self, Write};
 
 pub use self::explain::{Topic, render_topics};
+pub use self::migration_files::render_migration_file;
 pub use self::providers::{Picture, render as render_providers};
 pub use self::style::printable_lines;
 use crate::diagnostic::Diagnostic;

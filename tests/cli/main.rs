@@ -9,6 +9,7 @@ mod imports;
 mod layout;
 mod lifting;
 mod manual;
+mod migration_files;
 mod monorepo;
 mod remove;
 mod repo;

@@ -59,12 +59,3 @@ fn completions_and_the_man_page_know_the_flags() {
     }
     repo.run("man").exits(0).says(".SH APPLY").says("dry\\-run");
 }
-
-#[test]
-fn a_file_of_the_other_tfmigrate_is_recognised() {
-    let repo =
-        Repo::new("-- mv.hcl --\nmigration \"state\" \"mv\" {\n  actions = []\n}\n-- .tfmigrate.hcl --\n-- main.tf --");
-    repo.run("plan mv.hcl").exits(1).says("minamijoyo/tfmigrate");
-    repo.run("apply .tfmigrate.hcl").exits(1).says("minamijoyo/tfmigrate");
-    repo.run("plan main.tf").exits(1).says("is a file").hides("minamijoyo");
-}

@@ -1,5 +1,7 @@
 //! Asks the real engine, in a scratch copy, about a module or about a plan.
 
+mod rehearsal;
+pub mod settled;
 pub mod validate;
 pub mod verify;
 

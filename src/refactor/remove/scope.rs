@@ -55,6 +55,11 @@ impl<'p> Scope<'p> {
             && !modules.iter().any(|path| has_objects(project, path))
     }
 
+    /// Whether no selected root calls the module, and no state that was read has an object in it.
+    pub fn is_gone(project: &Project, path: &ModulePath) -> bool {
+        project.selected().all(|top| locate(top, path).is_none()) && !has_objects(project, path)
+    }
+
     pub fn tops(&self) -> Vec<Node<'p>> {
         let roots: BTreeSet<RootId> = self.calls.iter().map(|doomed| doomed.parent.root_id).collect();
         roots.into_iter().map(|root| self.project.top(root)).collect()

@@ -56,6 +56,7 @@ pub fn meaning(scope: Scope, key: &str) -> Meaning {
         (File, "check") => Block(1, Check),
         (File, "terraform") => Block(0, Terraform),
         (File, "language") => Block(0, Literals),
+        (File, "migration") => Block(2, Templates),
         (File, "run") => Block(1, Run),
         (Run, "module") => Block(0, Module),
         (File, "moved" | "import" | "removed") => Block(0, Refactoring),

@@ -49,9 +49,9 @@ fn one(scratch: &Scratch, node: Node<'_>) -> Result<Answer> {
         .then(|| Caller::create(scratch, node, version))
         .transpose()?;
     let dir = caller.as_ref().map_or_else(|| scratch.path(real), |caller| caller.dir.clone());
-    let trial = Trial { scratch, engine: &engine, version, dir, node };
+    let trial = Trial { scratch, engine: &engine, version, dir, node: Some(node) };
 
-    let ready = trial.init(real, caller.as_ref().map(|caller| caller.name.as_str()), &["-backend=false"])?;
+    let ready = trial.init(real, caller.as_ref().map(|caller| caller.name.as_str()), &["-backend=false".into()])?;
     if !ready.is_success {
         return Ok(ready);
     }

@@ -9,9 +9,11 @@ use crate::addr::Mode;
 use crate::diagnostic::list;
 use crate::state::State;
 
-/// What is needed of `show -json`. Outputs are left out: a migration adds some.
+/// What is needed of `show -json`. Outputs are not compared: a migration adds some.
 #[derive(Deserialize)]
-pub(super) struct Changes {
+pub struct Changes {
+    #[serde(default)]
+    output_changes: BTreeMap<String, Change>,
     #[serde(default)]
     resource_changes: Vec<Resource>,
     #[serde(default)]
@@ -75,6 +77,10 @@ impl Changes {
     pub fn pending(&self) -> Vec<String> {
         let pending = self.resource_changes.iter().filter(|resource| !resource.does("no-op"));
         pending.map(|resource| format!("{}: {}", resource.address, resource.action())).collect()
+    }
+
+    pub fn pending_outputs(&self) -> Vec<String> {
+        self.output_changes.iter().filter(|(_, change)| change.actions != ["no-op"]).map(|(name, _)| name.clone()).collect()
     }
 
     /// One line for each object that `after` treats in another way.

@@ -1,25 +1,25 @@
 //! `--verify`: the engine plans a copy before and after the change, and must find the same to do.
-//!
-//! The copy has a local backend with copies of the states, so no real state is read, locked or written here.
 
-mod changes;
+pub(super) mod changes;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::fs;
+use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 
 use self::changes::Changes;
-use crate::addr::{Name, Target};
+use crate::addr::Target;
 use crate::diagnostic::{count, list};
 use crate::engine::{self, Engine, Scratch, Trial};
-use crate::model::{Node, Storage};
+use crate::model::{Node, Storage, Unread};
 use crate::plan::Plan;
 use crate::rewrite::change::StateChange;
+use crate::state::{Origin, State};
 
-/// For each workspace, what the engine would do, or why it refuses.
-type Planned = BTreeMap<Name, Result<Changes, String>>;
+/// For each of a subject's states, what the engine would do, or why it refuses.
+type Planned = Vec<Result<Changes, String>>;
 
 #[derive(Default)]
 pub struct Verdict {
@@ -29,12 +29,15 @@ pub struct Verdict {
     pub objections: Vec<String>,
 }
 
-/// A root that the plan changes.
+/// A root that the plan changes, or one Terragrunt unit of it.
 struct Subject<'p> {
     before: Node<'p>,
     after: Node<'p>,
     engine: Engine,
     version: Target,
+    unit: Option<&'p Path>,
+    /// With none that was read, it has one that is absent.
+    states: Vec<Arc<State>>,
 }
 
 pub fn verify(plan: &Plan, variables: &[OsString]) -> Result<Verdict> {
@@ -45,8 +48,19 @@ pub fn verify(plan: &Plan, variables: &[OsString]) -> Result<Verdict> {
     let read = subjects.iter().flat_map(|it| engine::folders_read(it.before).chain(engine::folders_read(it.after)));
     let moved = plan.changes.moves.iter().filter(|it| !it.is_state).flat_map(|it| [&it.from, &it.to]);
     let written = plan.changes.files.iter().map(|file| &file.path).chain(moved);
-    let folders = read.chain(written.filter_map(|path| Some(path.ancestors().skip(1).find(|it| it.exists())?.into())));
-    let scratch = Scratch::new(plan.before.paths.home(), &folders.collect())?;
+    let mut folders: BTreeSet<_> =
+        read.chain(written.filter_map(|path| Some(path.ancestors().skip(1).find(|it| it.exists())?.into()))).collect();
+    folders.extend(subjects.iter().filter_map(|subject| subject.unit).map(Path::to_owned));
+    let home = plan.before.paths.home();
+    let has_units = subjects.iter().any(|subject| subject.unit.is_some());
+    if has_units {
+        // Terragrunt copies all that is above the `//` of a source, and follows no link.
+        folders.insert(home.to_owned());
+    }
+    let scratch = if has_units { Scratch::with_all_around(&folders)? } else { Scratch::new(home, &folders)? };
+    if has_units {
+        scratch.mark_repository(home)?;
+    }
 
     let progress = crate::progress::start("Verifying with the engine", Some(2 * subjects.len()));
     let run = |subject: &Subject<'_>, node: Node<'_>, rebinds: &[StateChange]| {
@@ -62,11 +76,11 @@ pub fn verify(plan: &Plan, variables: &[OsString]) -> Result<Verdict> {
         scratch.write(&scratch.path(&file.path), bytes.as_deref().map(|bytes| [bytes]).as_ref().map(|it| &it[..]))?;
     }
     let mut is_any_planned = false;
-    for (subject, mut before) in subjects.iter().zip(before) {
-        for (workspace, after) in run(subject, subject.after, &plan.changes.states)? {
+    for (subject, before) in subjects.iter().zip(before) {
+        let after = run(subject, subject.after, &plan.changes.states)?;
+        for ((state, before), after) in subject.states.iter().zip(before).zip(after) {
             is_any_planned |= after.is_ok();
-            let before = before.remove(&workspace).unwrap_or_else(|| Err(String::new()));
-            judge(subject, &workspace, &before, &after, &mut verdict);
+            judge(subject, state, &before, &after, &mut verdict);
         }
     }
     if !is_any_planned && verdict.objections.is_empty() {
@@ -96,96 +110,78 @@ fn subjects(plan: &Plan) -> Result<Vec<Subject<'_>>> {
         if root.states.iter().any(|state| state.origin.is_encrypted()) {
             bail!("the state of {name} is encrypted, and --verify would leave a plain copy on the disk while it runs");
         }
-        let (engine, version) = super::engine_for(before, dir)?;
-        if !version.has_expressions() {
-            bail!("--verify reads plans with `show -json`, which {version} lacks");
+        if let Some(Unread::Unit(unit)) = root.unread.first().filter(|_| root.units.len() > 1) {
+            bail!("--verify needs the state of the Terragrunt unit {}: add --remote", plan.before.paths.show(unit));
         }
-        subjects.push(Subject { before, after, engine, version });
+        let mut units: Vec<Option<&Path>> = root.units.iter().map(|unit| Some(unit.dir.as_path())).collect();
+        if units.is_empty() {
+            units.push(None);
+        }
+        for unit in units {
+            subjects.push(subject(before, after, unit, dir)?);
+        }
     }
     Ok(subjects)
+}
+
+fn subject<'p>(before: Node<'p>, after: Node<'p>, unit: Option<&'p Path>, dir: &Path) -> Result<Subject<'p>> {
+    let root = before.root();
+    let (engine, version) = match unit {
+        Some(unit) => {
+            let engine = Engine::terragrunt()?;
+            let (flavor, version) = engine.version(unit)?;
+            (engine, Target::of(flavor, version))
+        }
+        None => super::engine_for(before, dir)?,
+    };
+    if !version.has_expressions() {
+        bail!("--verify reads plans with `show -json`, which {version} lacks");
+    }
+    let is_its = |state: &&Arc<State>| root.units.len() < 2 || root.unit_of(state).map(|it| it.dir.as_path()) == unit;
+    let mut states: Vec<_> = root.states.iter().filter(is_its).cloned().collect();
+    if states.is_empty() {
+        states.push(Arc::new(State::absent(Origin::Local(dir.to_owned()), "default".into())));
+    }
+    Ok(Subject { before, after, engine, version, unit, states })
 }
 
 fn planned(
     scratch: &Scratch,
     subject: &Subject<'_>,
     node: Node<'_>,
-    rebinds: &[StateChange],
+    changes: &[StateChange],
     variables: &[OsString],
 ) -> Result<Planned> {
-    let (dir, states) = (scratch.path(&node.module().dir), scratch.own("states"));
-    let trial = Trial { scratch, engine: &subject.engine, version: subject.version, dir, node };
-    let ready = init(&trial, subject.before)?;
-    let root = subject.before.root();
-    let default = (root.states.is_empty()).then_some((Name::from("default"), None));
+    let dir = scratch.path(subject.unit.unwrap_or(&node.module().dir));
+    let trial = Trial { scratch, engine: &subject.engine, version: subject.version, dir, node: Some(node) };
+    let call = if node.root().is_new { node.module().calls.first().map(|call| call.name.as_str()) } else { None };
+    let ready = trial.init_locally(subject.unit.unwrap_or(&subject.before.module().dir), call, variables)?;
     let mut planned = Planned::new();
-    for (workspace, state) in root.states.iter().map(|it| (it.workspace.clone(), Some(it))).chain(default) {
+    for state in &subject.states {
         if !ready.is_success {
-            planned.insert(workspace, Err(ready.text.clone()));
+            planned.push(Err(ready.text.clone()));
             continue;
         }
-        if let Some(state) = state {
-            let change =
-                rebinds.iter().find(|change| std::sync::Arc::ptr_eq(&change.state, state) && !change.is_empty());
-            let changed =
-                change.map(|it| it.result().context("the address changes do not fit the state")).transpose()?;
-            let bytes = changed.as_ref().unwrap_or(state).bytes();
-            scratch.write(&states.join(workspace.as_str()).join("terraform.tfstate"), Some(&[bytes]))?;
-        }
-        let mut out = OsString::from("-out=");
-        out.push(scratch.own("plan"));
-        let mut command = trial.command(&workspace);
-        let answer = trial.ask(command.args(["plan", "-input=false", "-lock=false"]).args(variables).arg(out))?;
-        let changes = match answer.is_success {
-            true => {
-                let json =
-                    engine::run(trial.command(&workspace).args(["show", "-json"]).arg(scratch.own("plan")), &[])?;
-                Ok(Changes::read(&json).context("cannot read the engine's plan")?)
-            }
-            false => Err(answer.text),
-        };
-        planned.insert(workspace, changes);
-    }
-    if states.exists() {
-        fs::remove_dir_all(states)?;
+        let change = changes.iter().find(|change| Arc::ptr_eq(&change.state, state) && !change.is_empty());
+        let changed = change.map(|it| it.result().context("the address changes do not fit the state")).transpose()?;
+        trial.put_state(changed.as_ref().unwrap_or(state), variables)?;
+        planned.push(trial.plan(&state.workspace, variables)?);
     }
     Ok(planned)
 }
 
-/// Sets the copy up with a local backend that has no state yet.
-fn init(trial: &Trial<'_>, installed: Node<'_>) -> Result<engine::Answer> {
-    let (scratch, states) = (trial.scratch, trial.scratch.own("states"));
-    let backend = serde_json::json!({ "terraform": { "backend": { "local": {
-        "path": states.join("default/terraform.tfstate").to_string_lossy(),
-        "workspace_dir": states.to_string_lossy(),
-    }}}});
-    // The last override file wins, and this name sorts after every other.
-    let names = fs::read_dir(&trial.dir)?.flatten().map(|entry| entry.file_name().to_string_lossy().into_owned());
-    let last = names.filter(|name| name.contains("override.")).max().unwrap_or_default();
-    let name = if last.ends_with(OVERRIDE) { last } else { format!("{}{OVERRIDE}", last.trim_start_matches('.')) };
-    scratch.write(&trial.dir.join(name), Some(&[backend.to_string().as_bytes()]))?;
-
-    // The engine would offer to move these into the new backend. Other roots may read them, so they come back.
-    let hidden = ["terraform.tfstate", "terraform.tfstate.d"].map(|name| (trial.dir.join(name), scratch.own(name)));
-    let hidden: Vec<_> = hidden.iter().filter(|(path, _)| path.is_symlink() || path.exists()).collect();
-    hidden.iter().try_for_each(|(path, aside)| fs::rename(path, aside))?;
-    let call = trial.node.module().calls.first().filter(|_| trial.node.root().is_new);
-    let answer = trial.init(&installed.module().dir, call.map(|call| call.name.as_str()), &[]);
-    hidden.iter().try_for_each(|(path, aside)| fs::rename(aside, path))?;
-    answer
-}
-
-const OVERRIDE: &str = "~tfmigrate_override.tf.json";
-
 fn judge(
     subject: &Subject<'_>,
-    workspace: &str,
+    state: &State,
     before: &Result<Changes, String>,
     after: &Result<Changes, String>,
     verdict: &mut Verdict,
 ) {
     let (top, engine) = (subject.before, subject.version);
-    let state = top.root().states.iter().find(|state| state.workspace == workspace);
-    let name = format!("{} (workspace {workspace})", top.project.show_folder(top.folder_id()));
+    let place = top.project.paths.show(subject.unit.unwrap_or(&top.module().dir));
+    let key = state.origin.remote().and_then(|remote| remote.key.as_ref());
+    let key = if top.root().is_partial { key.map(|key| format!("{key}, ")) } else { None };
+    let name = format!("{place} ({}workspace {})", key.unwrap_or_default(), state.workspace);
     let indented = |text: &str| {
         text.lines().map(|line| format!("\n    {line}").trim_end_matches(' ').to_owned()).collect::<String>()
     };
@@ -202,7 +198,7 @@ fn judge(
         },
         (Err(reason), Ok(after)) => {
             let reason = reason.lines().find_map(|line| line.split_once("Error: ")).map_or("an error", |(_, it)| it);
-            let (lost, pending) = (state.map(|state| after.lost(state)).unwrap_or_default(), after.pending());
+            let (lost, pending) = (after.lost(state), after.pending());
             if !lost.is_empty() {
                 return verdict.objections.push(format!(
                     "{engine} rejects {name} as it is ({reason}), and after the migration it does not find {}",
@@ -222,7 +218,7 @@ fn judge(
         (Err(_), Err(reason)) => {
             let text = format!("{engine} can plan {name} neither before nor after the migration:{}", indented(reason));
             // With no state it may be an example or a module that nothing calls, and it has no objects to lose.
-            if state.is_some() {
+            if !state.is_absent() {
                 verdict.objections.push(text)
             } else {
                 verdict.remarks.push(format!("Not verified: {text}"))

@@ -1,0 +1,154 @@
+//! Runs migration files: their actions in memory, then the engine's check, then one transaction.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+
+use super::Failure;
+use super::write::{in_order, write};
+use crate::addr::{Address, Flavor};
+use crate::engine::Engine;
+use crate::engine::check::settled::StandIn;
+use crate::load::migration_files::{File, Job, Subject, explain};
+use crate::load::pending::receipt;
+use crate::model::Paths;
+use crate::plan::Options;
+use crate::refactor::migration_file::{Outcome, States};
+use crate::rewrite::change::{ChangeSet, FileChange, StateChange};
+use crate::source::Source;
+use crate::state::{Editor, State};
+
+pub struct Run<'a> {
+    job: &'a Job,
+    paths: &'a Paths,
+    options: &'a Options,
+    stand_ins: BTreeMap<&'a Path, StandIn<'a>>,
+}
+
+pub struct Planned {
+    /// For each file that was run.
+    pub outcomes: Vec<Vec<Outcome>>,
+    /// For each of the job's states.
+    pub changes: Vec<StateChange>,
+}
+
+impl<'a> Run<'a> {
+    pub fn new(job: &'a Job, paths: &'a Paths, options: &'a Options) -> Self {
+        Self { job, paths, options, stand_ins: BTreeMap::new() }
+    }
+
+    /// Carries out the files at these positions, in memory.
+    pub fn plan(&mut self, files: Range<usize>) -> Result<Planned> {
+        let (job, paths) = (self.job, self.paths);
+        let mut import = |position: usize, editor: &Editor, to: &Address, id: &str| {
+            let imported = result_of(editor).and_then(|state| self.stand_in(&job.states[position])?.import(&state, to, id));
+            imported.map_err(|error| format!("{error:#}"))
+        };
+        let editors = job.states.iter().map(|subject| Editor::new(&subject.state)).collect();
+        let mut states = States { editors, import: &mut import };
+        let (tasks, ranges) = job.tasks();
+        let mut outcomes = Vec::new();
+        for range in &ranges[files] {
+            let mut of_file = Vec::new();
+            for position in range.clone() {
+                of_file.extend(states.run(&tasks[position], &tasks[position + 1..]).map_err(|it| explain(&it, paths))?);
+            }
+            outcomes.push(of_file);
+        }
+        let changes = states.editors.into_iter().map(StateChange::edited).collect::<Result<_, _>>()?;
+        Ok(Planned { outcomes, changes })
+    }
+
+    fn stand_in(&mut self, subject: &'a Subject) -> Result<&StandIn<'a>> {
+        match self.stand_ins.entry(&subject.dir) {
+            Entry::Occupied(entry) => Ok(entry.into_mut()),
+            Entry::Vacant(entry) => {
+                let state = &subject.state;
+                let flavor = if state.origin.is_encrypted() { Some(Flavor::OpenTofu) } else { state.flavor() };
+                let engine = if subject.is_unit { Engine::terragrunt() } else { Engine::find(flavor) }?;
+                Ok(entry.insert(StandIn::new(self.paths.home(), &subject.dir, engine, &self.options.engine_variables)?))
+            }
+        }
+    }
+
+    /// Has the engine plan each root whose state changes. Gives what to tell the user.
+    pub fn check(&mut self, planned: &Planned) -> Result<Vec<String>> {
+        let mut remarks = Vec::new();
+        for (position, change) in planned.changes.iter().enumerate().filter(|(_, change)| !change.is_empty()) {
+            let subject = &self.job.states[position];
+            let name = format!("{} (workspace {})", self.paths.show(&subject.dir), subject.state.workspace);
+            // The files in the folder go with the last migration that names it.
+            let Some(last) = self.job.files.iter().rfind(|file| file.from == position || file.to == position) else { continue };
+            let file = &last.parsed.file;
+            let side = match &file.to {
+                Some(to) if last.to == position => to,
+                _ => &file.from,
+            };
+            if side.skip_plan {
+                remarks.push(format!("Not checked: {name}, as the file says to skip its plan."));
+                continue;
+            }
+            let _progress = crate::progress::start("Planning with the engine", None);
+            let state = change.result().context("the changes do not fit the state")?;
+            let pending = self.stand_in(subject).and_then(|stand_in| stand_in.pending(&state));
+            let pending = pending.with_context(|| format!("cannot plan {name} against the new state, so nothing was written"))?;
+            let lines: String = pending.resources.iter().map(|line| format!("\n    {line}")).collect();
+            match (lines.is_empty(), file.force) {
+                (true, _) => remarks.push(format!("Checked: the engine plans no change to any object of {name}.")),
+                (false, true) => remarks.push(format!("warning: the engine plans changes for {name}, and `force` is set:{lines}")),
+                (false, false) => bail!(
+                    "with the new state the engine plans changes for {name}, so nothing was written:{lines}\n\
+                     Correct the actions or the configuration. If those changes are meant, set `force = true`."
+                ),
+            }
+            if !pending.outputs.is_empty() {
+                let outputs = crate::diagnostic::list(&pending.outputs);
+                remarks.push(format!("note: the next apply of {name} changes outputs: {outputs}."));
+            }
+        }
+        Ok(remarks)
+    }
+
+    /// Gives the backups. `files` are those that the job was read from.
+    pub fn write(self, planned: Planned, files: &[PathBuf]) -> Result<Vec<PathBuf>, Failure> {
+        let Self { paths, options, .. } = self;
+        let write = |changes: Vec<StateChange>, ran: &[File]| {
+            let states = changes.into_iter().filter(|change| !change.is_empty()).collect();
+            let files = receipts(self.job, ran, paths.home());
+            write(paths.home(), &ChangeSet { states, files, ..ChangeSet::default() })
+        };
+        if in_order(&planned.changes).is_ok() {
+            return Ok(write(planned.changes, &self.job.files)?.backups);
+        }
+        // Objects move both ways, so neither state can be written first. In one file they move one way.
+        let mut backups = Vec::new();
+        for position in 0..files.len() {
+            let job = Job::load(files, paths, options)?;
+            let planned = Run::new(&job, paths, options).plan(position..position + 1)?;
+            backups.extend(write(planned.changes, &job.files[position..=position])?.backups);
+        }
+        Ok(backups)
+    }
+}
+
+/// Notes each file that moves objects to or from a remote state, so that `plan` stops warning of it. Undo deletes the note.
+fn receipts(job: &Job, files: &[File], home: &Path) -> Vec<FileChange> {
+    let mut receipts = BTreeMap::new();
+    for file in files.iter().filter(|file| file.from != file.to) {
+        let source = &file.parsed.header.source;
+        let path = receipt(home, source);
+        let is_remote = |position: usize| job.states[position].state.origin.remote().is_some();
+        if (is_remote(file.from) || is_remote(file.to)) && !path.exists() {
+            let after = Some(Source::new(&path, source.text.clone()));
+            receipts.insert(path.clone(), FileChange { path, before: None, after });
+        }
+    }
+    receipts.into_values().collect()
+}
+
+fn result_of(editor: &Editor) -> Result<State> {
+    StateChange::edited(editor.clone())?.result().context("the changes do not fit the state")
+}

@@ -1,0 +1,91 @@
+//! `plan FILE...` and `apply FILE...`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{anyhow, bail};
+
+use super::args::{PlanArgs, PlanFormat};
+use super::{Exit, Outcome, migrate, output};
+use crate::apply::migration_files::Run;
+use crate::apply::{self, Failure};
+use crate::diagnostic::{count, shell_word};
+use crate::load::migration_files::{Job, is_migration_file};
+use crate::{load, report};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Verb {
+    Plan,
+    Apply,
+}
+
+pub fn are_given(args: &PlanArgs) -> bool {
+    !args.more_files.is_empty() || is_migration_file(&args.project.dir)
+}
+
+/// Any failure exits 1, as with the other tool.
+pub fn run(args: &PlanArgs, verb: Verb) -> Outcome {
+    attempt(args, verb).map_err(|failure| Failure::Error(anyhow!("{failure}")))
+}
+
+fn attempt(args: &PlanArgs, verb: Verb) -> Outcome {
+    let files = files(args)?;
+    let paths = load::locate(Path::new("."))?;
+    match verb {
+        Verb::Apply => migrate::recover(&paths, &args.variables)?,
+        Verb::Plan if apply::interrupted(paths.home())? => {
+            return Err(anyhow!("an apply or undo was interrupted. Run `tfmigrate undo`, which rolls it back.").into());
+        }
+        Verb::Plan => {}
+    }
+    let options = args.options();
+    let job = Job::load(&files, &paths, &options)?;
+    let mut run = Run::new(&job, &paths, &options);
+    let planned = run.plan(0..files.len())?;
+    output::styled(|out| {
+        for (file, outcomes) in job.files.iter().zip(&planned.outcomes) {
+            let states = [file.from, file.to].map(|position| &*job.states[position].state);
+            report::render_migration_file(&file.parsed, states, outcomes, &paths, out)?;
+        }
+        Ok(())
+    })?;
+    for remark in run.check(&planned)? {
+        say(&remark)?;
+    }
+
+    let changed = planned.changes.iter().filter(|change| !change.is_empty()).count();
+    if changed == 0 {
+        say("Nothing to do.")?;
+        return Ok(Exit::Fine);
+    }
+    let states = count(changed, "state");
+    if verb == Verb::Plan {
+        let names: String = files.iter().map(|file| format!(" {}", shell_word(&file.to_string_lossy()))).collect();
+        say(&format!("{states} to change. Run `tfmigrate apply{}{names}` to make these changes.", args.flags()))?;
+        return Ok(if args.detailed_exitcode { Exit::Pending } else { Exit::Fine });
+    }
+    for backup in run.write(planned, &files)? {
+        output::aside(|out| writeln!(out, "Backup: {}", paths.show(&backup)));
+    }
+    say(&format!("Changed {states}. Run `tfmigrate undo` to reverse it."))?;
+    Ok(Exit::Fine)
+}
+
+fn say(text: &str) -> Result<(), Failure> {
+    output::styled(|out| writeln!(out, "{}", report::printable_lines(text)))
+}
+
+fn files(args: &PlanArgs) -> anyhow::Result<Vec<PathBuf>> {
+    let files = [std::slice::from_ref(&args.project.dir), &args.more_files].concat();
+    if let Some(other) = files.iter().find(|file| !is_migration_file(file)) {
+        bail!("{} is no migration file. Give one folder, or only .hcl and .json files", other.display());
+    }
+    let allowed = ["--backend-config", "--var", "--var-file", "--remote", "--verify"];
+    let flags = shlex::split(&args.flags()).unwrap_or_default();
+    if let Some(flag) = flags.iter().find(|word| word.starts_with("--") && !allowed.contains(&word.as_str())) {
+        bail!("{flag} does not go with migration files");
+    }
+    if !matches!(args.format, PlanFormat::Text) {
+        bail!("--format does not go with migration files");
+    }
+    Ok(files)
+}

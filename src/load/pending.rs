@@ -1,0 +1,104 @@
+//! Warns of the migration files in `tfmigrate/` whose moves the configuration has made and the states have not.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::migration_files::{environment, is_migration_file};
+use super::store::read_text;
+use crate::addr::{Address, Relocation};
+use crate::diagnostic::{Code, Diagnostic, list, shell_word};
+use crate::model::{Node, Project};
+use crate::refactor::migration_file::{Action, FOLDER, Parsed, Side};
+use crate::source::Source;
+use crate::state::Editor;
+
+/// Where this checkout notes that it has run a file, since a remote state is read only with `--remote`.
+pub fn receipt(home: &Path, file: &Source) -> PathBuf {
+    home.join(".tfmigrate/ran").join(&blake3::hash(file.text.as_bytes()).to_hex()[..16])
+}
+
+pub(super) fn warn(project: &mut Project) {
+    let mut warnings = Vec::new();
+    for parsed in files(project.paths.home()) {
+        let file = &parsed.file;
+        let ends = [&file.from, file.to.as_ref().unwrap_or(&file.from)].map(|side| End::of(project, side));
+        let [Some(from), Some(to)] = ends else { continue };
+        let roots: Vec<_> = [from.top, to.top].into_iter().filter(|top| top.root().is_selected).collect();
+        if !roots.is_empty()
+            && let Some(warning) = warning(&parsed, &from, &to)
+        {
+            warnings.extend(roots.iter().map(|top| (top.root_id, warning.clone())));
+        }
+    }
+    for (root, warning) in warnings {
+        Arc::make_mut(&mut project.roots[root.0]).diagnostics.push(warning);
+    }
+}
+
+/// One that cannot be read is reported when it is run.
+fn files(home: &Path) -> Vec<Parsed> {
+    let entries = fs::read_dir(home.join(FOLDER)).into_iter().flatten().flatten();
+    let mut paths: Vec<PathBuf> = entries.map(|entry| entry.path()).filter(|path| is_migration_file(path)).collect();
+    paths.sort();
+    let env = environment();
+    let read = |path: PathBuf| Parsed::read(&Source::new(&path, read_text(&path).ok()?), &env).ok();
+    paths.into_iter().filter_map(read).collect()
+}
+
+/// One side of a migration.
+struct End<'p> {
+    top: Node<'p>,
+    /// `None` if it was not read.
+    state: Option<Editor>,
+}
+
+impl<'p> End<'p> {
+    fn of(project: &'p Project, side: &Side) -> Option<Self> {
+        let dir = dunce::canonicalize(project.paths.home().join(&side.dir)).ok()?;
+        let is_unit = |top: &Node<'_>| top.root().units.iter().any(|unit| unit.dir == dir);
+        let top = project.tops().find(|top| top.module().dir == dir || is_unit(top))?;
+        let root = top.root();
+        let is_its = |state| root.unit_of(state).is_none_or(|unit| unit.dir == dir);
+        let found = root.states.iter().find(|state| state.workspace == side.workspace && is_its(state));
+        let absent = || Arc::new(crate::state::State::absent(crate::state::Origin::Local(dir.clone()), "".into()));
+        let state = found.cloned().or_else(|| root.has_read_every_state().then(absent));
+        Some(Self { top, state: state.as_ref().map(Editor::new) })
+    }
+
+    fn holds(&self, address: &Address) -> Option<bool> {
+        Some(!self.state.as_ref()?.instances(address).is_empty())
+    }
+}
+
+fn warning(parsed: &Parsed, from: &End<'_>, to: &End<'_>) -> Option<Diagnostic> {
+    let paths = &from.top.project.paths;
+    let may_be_pending = parsed.file.to.is_some() && !receipt(paths.home(), &parsed.header.source).exists();
+    let mut waiting = Vec::new();
+    let mut is_sure = false;
+    for action in &parsed.file.actions {
+        let Action::Move(relocation) = action else { continue };
+        let is_pending = from.holds(&relocation.from).or_else(|| to.holds(&relocation.to).map(|has| !has));
+        if is_made_in_the_files(relocation, from, to) && is_pending.unwrap_or(may_be_pending) {
+            waiting.push(&relocation.from);
+            is_sure |= is_pending.is_some();
+        }
+    }
+    if waiting.is_empty() {
+        return None;
+    }
+    let name = paths.in_repository(&parsed.header.source.path);
+    let mut next = format!("Run `tfmigrate apply {}` at the top of the repository first.", shell_word(&name));
+    if !is_sure {
+        next += " If that is done, delete the file. --remote reads the states and tells.";
+    }
+    let summary = if is_sure { format!("{name} has not been run") } else { format!("{name} may not have been run") };
+    let why = format!("Until it is, the engine would destroy {} and create it anew.", list(waiting));
+    Some(Diagnostic::new(Code::PendingMigration, summary).at(parsed.header.clone()).why(why).next(next))
+}
+
+fn is_made_in_the_files(relocation: &Relocation, from: &End<'_>, to: &End<'_>) -> bool {
+    let is_same_block =
+        from.top.root_id == to.top.root_id && relocation.from.without_keys() == relocation.to.without_keys();
+    to.top.declaring(&relocation.to).is_some() && (is_same_block || from.top.declaring(&relocation.from).is_none())
+}

@@ -1,0 +1,158 @@
+//! Migration files, with the engine's check left out. The end-to-end cases have it.
+
+use serde_json::Value;
+
+use crate::repo::{Repo, project_path};
+
+fn repo() -> Repo {
+    let repo = Repo::new("-- a/main.tf --\n-- b/main.tf --");
+    repo.write("a/terraform.tfstate", std::fs::read(project_path("testdata/states/terraform-1.15.tfstate")).unwrap());
+    repo
+}
+
+fn within(actions: &[&str]) -> String {
+    format!("migration \"state\" \"m\" {{\n  dir = \"a\"\n  skip_plan = true\n  actions = {actions:?}\n}}\n")
+}
+
+fn between(from: &str, to: &str, actions: &[&str]) -> String {
+    let skips = "from_skip_plan = true\n  to_skip_plan = true";
+    format!("migration \"multi_state\" \"m\" {{\n  from_dir = {from:?}\n  to_dir = {to:?}\n  {skips}\n  actions = {actions:?}\n}}\n")
+}
+
+/// The resources' names, each after its module.
+fn names(repo: &Repo, state: &str) -> String {
+    let state: Value = serde_json::from_str(&repo.read(state)).unwrap();
+    let name = |it: &Value| format!("{}:{}", it["module"].as_str().unwrap_or_default().replace("module.", ""), it["name"].as_str().unwrap());
+    let mut names: Vec<String> = state["resources"].as_array().unwrap().iter().map(name).collect();
+    names.sort();
+    names.join(" ")
+}
+
+#[test]
+fn a_job_that_is_repeated_changes_nothing() {
+    let jobs: [(&[&str], &str); 9] = [
+        (&["mv null_resource.reader null_resource.x", "mv null_resource.x null_resource.y"], ":y app.inner:leaf app:facts app:last app:pair"),
+        (&["mv null_resource.reader null_resource.x", "rm null_resource.x module.app.module.inner"], "app:facts app:last app:pair"),
+        (
+            &["mv null_resource.reader null_resource.old", "mv module.app.null_resource.last null_resource.reader"],
+            ":old :reader app.inner:leaf app:facts app:pair",
+        ),
+        (&["rm null_resource.reader", "mv module.app.null_resource.last null_resource.reader"], ":reader app.inner:leaf app:facts app:pair"),
+        (&["mv module.app module.app.module.core"], ":reader app.core.inner:leaf app.core:facts app.core:last app.core:pair"),
+        (&["mv module.app module.app[0]"], ":reader app[0].inner:leaf app[0]:facts app[0]:last app[0]:pair"),
+        (&["xmv module.app.null_resource.* null_resource.app_$1"], ":app_last :app_pair :reader app.inner:leaf app:facts"),
+        (&["xmv * module.all.$1"], "all.app.inner:leaf all.app:facts all.app:last all.app:pair all:reader"),
+        (&["replace-provider hashicorp/null example.com/acme/null"], ":reader app.inner:leaf app:facts app:last app:pair"),
+    ];
+    for (actions, expected) in jobs {
+        let repo = repo();
+        repo.write("m.hcl", within(actions));
+        let before = repo.files();
+        repo.run("plan m.hcl --detailed-exitcode").exits(2).says("Not checked").hides("Checked:");
+        assert_eq!(repo.files(), before);
+        repo.run("apply m.hcl").exits(0);
+        assert_eq!(names(&repo, "a/terraform.tfstate"), expected);
+        let after = repo.files();
+        repo.run("apply m.hcl").exits(0).says("Nothing to do");
+        assert_eq!(repo.files(), after, "{actions:?}");
+        repo.run("undo").exits(0);
+        assert_eq!(repo.read("a/terraform.tfstate").replace("\"serial\": 9", "\"serial\": 7"), before["a/terraform.tfstate"]);
+    }
+}
+
+#[test]
+fn a_swap_is_not_taken_for_work_that_is_done() {
+    let repo = repo();
+    let (a, b) = ("null_resource.reader", "module.app.null_resource.last");
+    repo.write("m.hcl", within(&[&format!("mv {a} null_resource.t"), &format!("mv {b} {a}"), &format!("mv null_resource.t {b}")]));
+    repo.run("apply m.hcl").exits(0).hides("done already");
+}
+
+#[test]
+fn results_chain_from_file_to_file_even_both_ways() {
+    let repo = repo();
+    repo.write("1.hcl", between("a", "b", &["xmv * $1"]));
+    repo.run("apply 1.hcl").exits(0).says("b/terraform.tfstate (new)");
+    repo.write("2.hcl", between("b", "a", &["mv module.app module.web"]));
+    repo.run("apply 2.hcl").exits(0);
+    repo.write("3.hcl", between("a", "b", &["mv module.web.module.inner module.inner"]));
+    repo.write("4.hcl", between("b", "a", &["mv null_resource.reader null_resource.back"]));
+    for _ in 0..2 {
+        repo.run("apply 3.hcl 4.hcl").exits(0);
+        assert_eq!(names(&repo, "a/terraform.tfstate"), ":back web:facts web:last web:pair");
+        assert_eq!(names(&repo, "b/terraform.tfstate"), "inner:leaf");
+    }
+}
+
+#[test]
+fn json_reads_the_environment_and_names_a_workspace() {
+    let repo = repo();
+    repo.write("a/terraform.tfstate.d/eu/terraform.tfstate", repo.read("a/terraform.tfstate"));
+    let body = r#"{"dir": "a", "workspace": "${env.STAGE}", "to_skip_plan": true, "actions": ["xmv null_resource.r* null_resource.$${1}_x"]}"#;
+    repo.write("m.json", format!(r#"{{"migration": {{"state": {{"m": {body}}}}}}}"#));
+    repo.run("apply m.json").exits(1).says("m.json:1").says("env.NAME");
+    repo.command("apply m.json").env("STAGE", "eu").assert().success();
+    repo.has("a/terraform.tfstate.d/eu/terraform.tfstate", "eader_x").lacks("a/terraform.tfstate", "eader_x");
+}
+
+#[test]
+fn a_malformed_file_gets_its_line_and_cause_and_nothing_is_written() {
+    let good = within(&["mv null_resource.reader null_resource.x"]);
+    let faults = [
+        (String::new(), "bad.hcl:1: a migration file has exactly one"),
+        (good.repeat(2), "bad.hcl:6: a migration file has exactly one"),
+        (good.replace("\"state\"", "\"stat\""), "bad.hcl:1: `stat` is no type"),
+        (good.replace("skip_plan", "skip"), "bad.hcl:3: a state migration has no `skip`"),
+        (good.replace("true", "\"maybe\""), "bad.hcl:3: `skip_plan` must be true or false"),
+        (good.replace("\"a\"", "\"nowhere\""), "bad.hcl:1: there is no folder nowhere"),
+        (good.replace("dir = \"a\"", "workspace = \"../x\""), "bad.hcl:2: `../x` is not the name"),
+        (good.replace("= true", "= = true"), "bad.hcl:3: "),
+        (within(&[]), "bad.hcl:4: `actions` must be a list"),
+        (within(&["move a.b a.c"]), "bad.hcl:4: `move` is no action"),
+        (within(&["mv -dry-run a.b a.c"]), "with no options"),
+        (within(&["mv a.b 'a.c"]), "is not closed"),
+        (within(&["mv a.b a.c[\"k\"]"]), "in single quotes"),
+        (within(&["mv a.b c.d"]), "resources of one type"),
+        (within(&["mv null_resource.raeder null_resource.y"]), "The nearest: null_resource.x"),
+        (within(&["mv null_resource.x module.app.null_resource.last"]), "has an object at module.app.null_resource.last"),
+        (within(&["mv module.app.module.inner module.app"]), "has an object at module.app.data"),
+        (within(&["xmv null_resource.x* null_resource.$1_y"]), "the pattern matches null_resource.x"),
+        (between("a", "b", &["rm a.b"]), "bad.hcl:6: a multi_state migration takes only"),
+        ("tfmigrate {\n}\n".to_owned(), "history mode"),
+    ];
+    let repo = repo();
+    repo.write("good.hcl", &good);
+    for (text, message) in faults {
+        repo.write("bad.hcl", text);
+        let before = repo.files();
+        repo.run("apply good.hcl bad.hcl").exits(1).says(message);
+        assert_eq!(repo.files(), before);
+    }
+    repo.run("plan a/main.tf").exits(1).says("is a file");
+    repo.run("plan good.hcl --unroll").exits(1).says("--unroll does not go with");
+}
+
+#[test]
+fn a_pattern_that_matches_nothing_is_a_warning() {
+    let repo = repo();
+    repo.write("m.hcl", within(&["xmv aws_*.x aws_$1.y"]));
+    repo.run("apply m.hcl").exits(0).says("warning: aws_*.x matches nothing");
+}
+
+#[test]
+fn plan_warns_in_both_roots_until_the_file_has_run() {
+    let repo = repo();
+    repo.write(".git/HEAD", "");
+    repo.write("tfmigrate/m.hcl", between("a", "b", &["mv null_resource.reader null_resource.reader"]));
+    repo.run("plan b").hides("pending-migration");
+    repo.write("b/main.tf", "resource \"null_resource\" \"reader\" {}\n");
+    for root in ["a", "b"] {
+        repo.run(&format!("plan {root}")).says("tfmigrate/m.hcl has not been run").says("`tfmigrate apply tfmigrate/m.hcl`");
+    }
+    repo.run("apply tfmigrate/m.hcl").exits(0);
+    for root in ["a", "b"] {
+        repo.run(&format!("plan {root}")).hides("pending-migration");
+    }
+    repo.write("b/backend.tf", "terraform {\n  backend \"s3\" {}\n}\n");
+    repo.run("plan b").says("tfmigrate/m.hcl may not have been run");
+}

@@ -44,7 +44,8 @@ impl<'a> Run<'a> {
     pub fn plan(&mut self, files: Range<usize>) -> Result<Planned> {
         let (job, paths) = (self.job, self.paths);
         let mut import = |position: usize, editor: &Editor, to: &Address, id: &str| {
-            let imported = result_of(editor).and_then(|state| self.stand_in(&job.states[position])?.import(&state, to, id));
+            let imported =
+                result_of(editor).and_then(|state| self.stand_in(&job.states[position])?.import(&state, to, id));
             imported.map_err(|error| format!("{error:#}"))
         };
         let editors = job.states.iter().map(|subject| Editor::new(&subject.state)).collect();
@@ -81,7 +82,9 @@ impl<'a> Run<'a> {
             let subject = &self.job.states[position];
             let name = format!("{} (workspace {})", self.paths.show(&subject.dir), subject.state.workspace);
             // The files in the folder go with the last migration that names it.
-            let Some(last) = self.job.files.iter().rfind(|file| file.from == position || file.to == position) else { continue };
+            let Some(last) = self.job.files.iter().rfind(|file| file.from == position || file.to == position) else {
+                continue;
+            };
             let file = &last.parsed.file;
             let side = match &file.to {
                 Some(to) if last.to == position => to,
@@ -94,11 +97,14 @@ impl<'a> Run<'a> {
             let _progress = crate::progress::start("Planning with the engine", None);
             let state = change.result().context("the changes do not fit the state")?;
             let pending = self.stand_in(subject).and_then(|stand_in| stand_in.pending(&state));
-            let pending = pending.with_context(|| format!("cannot plan {name} against the new state, so nothing was written"))?;
+            let pending =
+                pending.with_context(|| format!("cannot plan {name} against the new state, so nothing was written"))?;
             let lines: String = pending.resources.iter().map(|line| format!("\n    {line}")).collect();
             match (lines.is_empty(), file.force) {
                 (true, _) => remarks.push(format!("Checked: the engine plans no change to any object of {name}.")),
-                (false, true) => remarks.push(format!("warning: the engine plans changes for {name}, and `force` is set:{lines}")),
+                (false, true) => {
+                    remarks.push(format!("warning: the engine plans changes for {name}, and `force` is set:{lines}"))
+                }
                 (false, false) => bail!(
                     "with the new state the engine plans changes for {name}, so nothing was written:{lines}\n\
                      Correct the actions or the configuration. If those changes are meant, set `force = true`."

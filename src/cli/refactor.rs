@@ -21,6 +21,9 @@ pub struct RefactorArgs {
     /// Only show the plan
     #[arg(long)]
     dry_run: bool,
+    /// Write the moves into the states, in place of moved blocks. It is the default before Terraform 1.1
+    #[arg(long)]
+    in_state: bool,
     /// First have the engine plan a copy before and after, and require the same resource changes
     #[arg(long)]
     verify: bool,
@@ -84,13 +87,13 @@ pub fn mv(args: MvArgs) -> Outcome {
 }
 
 fn run(args: RefactorArgs, operation: Operation) -> Outcome {
-    let RefactorArgs { mut project, dry_run, verify, format, detailed_exitcode, variables } = args;
+    let RefactorArgs { mut project, dry_run, in_state, verify, format, detailed_exitcode, variables } = args;
     let paths = load::locate(&project.dir)?;
     // With no repository to say how far to look for the module's callers, the current folder does.
     if paths.git.is_none() && paths.dir.starts_with(&paths.cwd) {
         project.dir = paths.cwd;
     }
-    let refactoring = Some(Refactoring { dir: paths.dir, operation });
+    let refactoring = Some(Refactoring { dir: paths.dir, operation, in_state });
     let plan = PlanArgs { project, verify, format, detailed_exitcode, variables, refactoring, ..PlanArgs::default() };
     if dry_run {
         return migrate::plan(&plan);

@@ -46,7 +46,9 @@ pub fn had_call(project: &Project, path: &crate::addr::ModulePath) -> bool {
     for commit in archive.commits().take(LATEST) {
         let store = Store::Commit(commit);
         for top in project.selected() {
-            let Some(past) = version(top, &store, &top.module().dir, Some(above.iter().cloned().collect())) else { continue };
+            let Some(past) = version(top, &store, &top.module().dir, Some(above.iter().cloned().collect())) else {
+                continue;
+            };
             let parent = past.top(RootId(0)).find(&crate::addr::ModulePath(above.to_vec()));
             if parent.is_some_and(|parent| parent.call(name).is_some()) {
                 return true;

@@ -42,13 +42,16 @@ pub struct Subject {
 /// Whether `plan` and `apply` are given a migration file in place of a folder.
 pub fn is_migration_file(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let is_configuration = crate::config::FileName::parse(&name).is_some() || super::terragrunt::UNIT_FILES.contains(&&*name);
+    let is_configuration =
+        crate::config::FileName::parse(&name).is_some() || super::terragrunt::UNIT_FILES.contains(&&*name);
     (name.ends_with(".hcl") || name.ends_with(".json")) && !is_configuration && !path.is_dir()
 }
 
 /// What `env.NAME` reads.
 pub(super) fn environment() -> BTreeMap<String, String> {
-    std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?))).collect()
+    std::env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+        .collect()
 }
 
 /// A fault as one line, which starts with its file and line.
@@ -95,7 +98,8 @@ impl Job {
 
     fn state(&mut self, side: &Side, paths: &Paths, options: &Options) -> Result<usize> {
         let dir = dunce::canonicalize(&side.dir).ok().filter(|dir| dir.is_dir());
-        let dir = dir.with_context(|| format!("there is no folder {} (folders are named from the current one)", side.dir))?;
+        let dir =
+            dir.with_context(|| format!("there is no folder {} (folders are named from the current one)", side.dir))?;
         if let Some(known) = self.states.iter().position(|it| it.dir == dir && it.state.workspace == side.workspace) {
             return Ok(known);
         }
@@ -130,7 +134,9 @@ fn read_state(dir: PathBuf, side: &Side, paths: &Paths, options: &Options) -> Re
         anyhow::bail!("{}:{}: {error}", paths.show(&at.source.path), at.line());
     }
     let is_unit = super::terragrunt::UNIT_FILES.iter().any(|name| dir.join(name).exists())
-        && (module.entries.is_empty() || !folder.has("terraform.tfstate") || Engine::find(None).is_ok_and(|it| it.is_terragrunt()));
+        && (module.entries.is_empty()
+            || !folder.has("terraform.tfstate")
+            || Engine::find(None).is_ok_and(|it| it.is_terragrunt()));
     let mut values = Vec::new();
     if module.backend().is_some() {
         for value in &options.backend_config {

@@ -215,8 +215,11 @@ impl Reader<'_> {
 
     fn pull_root(&mut self) -> Result<()> {
         let dir = &self.folder.module.dir;
-        let mut remotes: Vec<Remote> =
-            self.configurations.iter().map(|values| remote(self.folder, dir, Route::Configured(values.clone()), self.options)).collect();
+        let mut remotes: Vec<Remote> = self
+            .configurations
+            .iter()
+            .map(|values| remote(self.folder, dir, Route::Configured(values.clone()), self.options))
+            .collect();
         if remotes.is_empty() {
             remotes.push(remote(self.folder, dir, Route::Initialized, self.options));
         }

@@ -26,8 +26,11 @@ impl Attempt<'_> {
     pub fn compare(&self, before: &Project, claim: &Claim) -> Proof {
         let mut claim = claim.clone();
         for change in self.steps.iter().filter_map(|step| step.state.as_ref()) {
-            let edit =
-                StateEdit { state: Arc::clone(&change.state), rebinds: change.rebinds.clone(), moves: Vec::new() };
+            let edit = StateEdit {
+                state: Arc::clone(&change.state),
+                rebinds: change.rebinds.clone(),
+                moves: change.patch.moved.clone(),
+            };
             claim.states.push(edit);
         }
         proof::prove(before, &self.project, &self.changed_roots(), &claim)

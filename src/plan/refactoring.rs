@@ -35,7 +35,8 @@ pub(super) fn plan(project: &Arc<Project>, refactoring: &Refactoring) -> Result<
     let Some(start) = project.first_use(folder).or_else(|| linked_use(project, folder)) else {
         bail!("{dir} is downloaded, excluded or ignored by git, and so is every root that uses it");
     };
-    let planner = Planner { project, gate: &gate, start, operation: &refactoring.operation };
+    let planner =
+        Planner { project, gate: &gate, start, operation: &refactoring.operation, in_state: refactoring.in_state };
     match planner.plainest() {
         Ok(plan) => Ok(plan),
         Err(Stop::Blocked(blockers)) => Ok(finish(Attempt::new(project, &gate), blockers)),
@@ -54,6 +55,7 @@ struct Planner<'a> {
     gate: &'a Gate,
     start: Node<'a>,
     operation: &'a Operation,
+    in_state: bool,
 }
 
 impl Planner<'_> {
@@ -87,9 +89,10 @@ impl Planner<'_> {
         let mut attempt = Attempt::new(self.project, self.gate);
         let place = (self.start.root_id, self.start.folder_id());
         let mut job = Job::new(&mut attempt, shortcuts, self.operation.migration(), place);
+        job.in_state = self.in_state;
         self.operation.run(&mut job)?;
         targets::follow(&mut job)?;
-        moves::record(&mut job)?;
+        moves::record(&mut job, self.project)?;
         let Job { claim, moves, mut messages, .. } = job;
 
         attempt.project = with_downloads_moved(self.project, &attempt.project, &moves);

@@ -1,6 +1,6 @@
 //! What a step says of itself. The prover takes everything else to be meant to stay.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::addr::{Address, ModuleInstance, ModulePath, Name, ProviderAddr, ProviderRef, Relocation};
@@ -71,8 +71,8 @@ pub struct Assumption {
 pub struct StateEdit {
     pub state: Arc<State>,
     pub rebinds: Vec<(Slot, Arc<ProviderAddr>)>,
-    /// From the root. An object takes the first that concerns it.
-    pub moves: Vec<Relocation>,
+    /// The old and the new address of each object that moves.
+    pub moves: BTreeMap<Address, Address>,
 }
 
 /// Objects with no block are destroyed through the provider configuration that the state names.

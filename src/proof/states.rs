@@ -9,7 +9,7 @@ use super::claim::{Orphans, StateEdit};
 use super::comparison::Comparison;
 use super::finding::Aspect;
 use super::providers::Bound;
-use crate::addr::{Address, Mode, ProviderAddr, ProviderRef, Relocation};
+use crate::addr::{Address, Mode, ProviderAddr, ProviderRef};
 use crate::model::{Binding, Node};
 use crate::state::{Resource, State};
 
@@ -209,8 +209,7 @@ impl<'p> Comparison<'p> {
 
 /// The address that `edit` writes for the object at `address`.
 fn written(address: &Address, edit: Option<&StateEdit>) -> Address {
-    let mut moves = edit.iter().flat_map(|edit| &edit.moves);
-    moves.find_map(|relocation: &Relocation| relocation.apply(address)).unwrap_or_else(|| address.clone())
+    edit.and_then(|edit| edit.moves.get(address)).unwrap_or(address).clone()
 }
 
 /// The configuration that a state's address names. A root has a default even with no block.

@@ -13,6 +13,8 @@ pub struct Refactoring {
     /// The module that it acts on. Absolute, with links resolved.
     pub dir: PathBuf,
     pub operation: Operation,
+    /// Write the moves into the states, and no `moved` block.
+    pub in_state: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -3,6 +3,7 @@
 pub mod change;
 pub mod draft;
 mod gate;
+pub mod in_state;
 mod job;
 pub mod moves;
 mod step;
@@ -11,5 +12,5 @@ pub mod text;
 
 pub use draft::Draft;
 pub use gate::{Gate, Refusal};
-pub use job::{Editor, Job, Shortcuts, Stop};
+pub use job::{Editor, Job, Shortcuts, StateMoves, Stop};
 pub use step::{FileEdit, Migration, Step};

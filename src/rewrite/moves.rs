@@ -3,7 +3,7 @@
 //! A new move continues the old ones, so most leave them alone. The exception is a move to a name that an old block
 //! moves from: the engine rejects a block whose `from` is declared.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::draft::{Draft, StepId};
 use super::job::{Job, Stop};
@@ -14,7 +14,15 @@ use crate::diagnostic::{Code, Diagnostic, count};
 use crate::edit::Edit;
 use crate::model::{FolderId, Moves, Node, Project};
 
-pub fn record(job: &mut Job<'_>) -> Result<(), Stop> {
+/// `before` is the project as it was read.
+pub fn record(job: &mut Job<'_>, before: &Project) -> Result<(), Stop> {
+    let lacks_blocks = |(folder, relocation): &(FolderId, Relocation)| {
+        holds_objects(relocation) && !before.target_of(*folder).has_moved_blocks()
+    };
+    if job.in_state || !job.per_state.is_empty() || job.moves.iter().any(lacks_blocks) {
+        follow_in_old_blocks(job)?;
+        return super::in_state::write(job, before);
+    }
     let mut by_folder: BTreeMap<FolderId, Vec<Relocation>> = BTreeMap::new();
     for (folder, relocation) in job.moves.clone() {
         if holds_objects(&relocation) {
@@ -26,7 +34,7 @@ pub fn record(job: &mut Job<'_>) -> Result<(), Stop> {
     for (folder, relocations) in by_folder {
         let project = job.project();
         let Some(node) = project.first_use(folder) else { continue };
-        let mut ledger = Ledger::of(node)?;
+        let mut ledger = Ledger::of(node);
         for relocation in &relocations {
             ledger.add(relocation)?;
         }
@@ -38,6 +46,36 @@ pub fn record(job: &mut Job<'_>) -> Result<(), Stop> {
             ledger.write(draft, step);
             Ok(())
         })?;
+    }
+    Ok(())
+}
+
+/// For moves that go into the states, which then need no old block any more. One that leads to what moves follows it,
+/// and one that starts from a name that comes back goes.
+fn follow_in_old_blocks(job: &mut Job<'_>) -> Result<(), Stop> {
+    let project = job.project();
+    let folders: BTreeSet<FolderId> = job.moves.iter().map(|(folder, _)| *folder).collect();
+    for node in folders.into_iter().filter_map(|folder| project.first_use(folder)) {
+        let mut ledger = Ledger::of(node);
+        let moves: Vec<_> =
+            job.moves.iter().filter(|(folder, _)| *folder == node.folder_id()).map(|it| &it.1).collect();
+        for (moved, now) in &mut ledger.old {
+            let Relocation { from, to } = &moved.relocation;
+            let is_declared_again = moves.iter().any(|it| it.to.contains(from) || from.contains(&it.to));
+            let followed = moves
+                .iter()
+                .find_map(|it| it.apply(to))
+                .filter(|it| it.last_key().is_some() == to.last_key().is_some());
+            *now = (!is_declared_again).then(|| Relocation { from: from.clone(), to: followed.unwrap_or(to.clone()) });
+        }
+        let changed = ledger.changed().count();
+        if changed > 0 {
+            job.begin(format!("Update {}", count(changed, "moved block")), ledger.describe(0).1, None);
+            job.edit(|draft, step| {
+                ledger.write(draft, step);
+                Ok(())
+            })?;
+        }
     }
     Ok(())
 }
@@ -78,18 +116,10 @@ struct Ledger<'p> {
 }
 
 impl<'p> Ledger<'p> {
-    fn of(node: Node<'p>) -> Result<Self, Stop> {
-        let target = node.project.target_of(node.folder_id());
-        if !target.has_moved_blocks() {
-            let blocker = Diagnostic::new(Code::CannotMove, format!("{target} has no moved blocks"))
-                .in_file(&node.module().dir)
-                .why("Without one, the engine would destroy each object and create it at its new address.")
-                .next("Upgrade to Terraform 1.1 or later first.");
-            return Err(blocker.into());
-        }
+    fn of(node: Node<'p>) -> Self {
         let old = node.module().history.moved.iter().map(|moved| (moved, Some(moved.relocation.clone()))).collect();
         let routes = Moves::of(node.top());
-        Ok(Self { node, routes, old, new: Vec::new(), unwritten: Vec::new(), trusts_states: false })
+        Self { node, routes, old, new: Vec::new(), unwritten: Vec::new(), trusts_states: false }
     }
 
     fn add(&mut self, relocation: &Relocation) -> Result<(), Stop> {

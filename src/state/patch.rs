@@ -1,11 +1,12 @@
 //! Any change to a state's bytes, in a form that can be reversed exactly.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
 use super::{Origin, State};
-use crate::addr::Name;
+use crate::addr::{Address, Name};
 
 /// Which state is meant.
 pub type StateId = (Origin, Name);
@@ -18,6 +19,9 @@ pub struct Patch {
     /// The states that objects come from. This one must be written before them.
     #[serde(skip)]
     pub sources: Vec<StateId>,
+    /// The old and the new address of each object that moves within the state.
+    #[serde(skip)]
+    pub moved: BTreeMap<Address, Address>,
 }
 
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -60,7 +64,7 @@ impl Patch {
             added += after.len();
             removed += before.len();
         }
-        Self { splices, sources: Vec::new() }
+        Self { splices, ..Self::default() }
     }
 
     /// The places in `state`. `None` if one does not hold what the patch expects.

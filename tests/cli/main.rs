@@ -6,6 +6,7 @@ mod engine_checks;
 mod examples;
 mod formats;
 mod imports;
+mod in_state;
 mod layout;
 mod lifting;
 mod manual;

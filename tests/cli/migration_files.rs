@@ -16,13 +16,17 @@ fn within(actions: &[&str]) -> String {
 
 fn between(from: &str, to: &str, actions: &[&str]) -> String {
     let skips = "from_skip_plan = true\n  to_skip_plan = true";
-    format!("migration \"multi_state\" \"m\" {{\n  from_dir = {from:?}\n  to_dir = {to:?}\n  {skips}\n  actions = {actions:?}\n}}\n")
+    format!(
+        "migration \"multi_state\" \"m\" {{\n  from_dir = {from:?}\n  to_dir = {to:?}\n  {skips}\n  actions = {actions:?}\n}}\n"
+    )
 }
 
 /// The resources' names, each after its module.
 fn names(repo: &Repo, state: &str) -> String {
     let state: Value = serde_json::from_str(&repo.read(state)).unwrap();
-    let name = |it: &Value| format!("{}:{}", it["module"].as_str().unwrap_or_default().replace("module.", ""), it["name"].as_str().unwrap());
+    let name = |it: &Value| {
+        format!("{}:{}", it["module"].as_str().unwrap_or_default().replace("module.", ""), it["name"].as_str().unwrap())
+    };
     let mut names: Vec<String> = state["resources"].as_array().unwrap().iter().map(name).collect();
     names.sort();
     names.join(" ")
@@ -31,18 +35,36 @@ fn names(repo: &Repo, state: &str) -> String {
 #[test]
 fn a_job_that_is_repeated_changes_nothing() {
     let jobs: [(&[&str], &str); 9] = [
-        (&["mv null_resource.reader null_resource.x", "mv null_resource.x null_resource.y"], ":y app.inner:leaf app:facts app:last app:pair"),
-        (&["mv null_resource.reader null_resource.x", "rm null_resource.x module.app.module.inner"], "app:facts app:last app:pair"),
+        (
+            &["mv null_resource.reader null_resource.x", "mv null_resource.x null_resource.y"],
+            ":y app.inner:leaf app:facts app:last app:pair",
+        ),
+        (
+            &["mv null_resource.reader null_resource.x", "rm null_resource.x module.app.module.inner"],
+            "app:facts app:last app:pair",
+        ),
         (
             &["mv null_resource.reader null_resource.old", "mv module.app.null_resource.last null_resource.reader"],
             ":old :reader app.inner:leaf app:facts app:pair",
         ),
-        (&["rm null_resource.reader", "mv module.app.null_resource.last null_resource.reader"], ":reader app.inner:leaf app:facts app:pair"),
-        (&["mv module.app module.app.module.core"], ":reader app.core.inner:leaf app.core:facts app.core:last app.core:pair"),
+        (
+            &["rm null_resource.reader", "mv module.app.null_resource.last null_resource.reader"],
+            ":reader app.inner:leaf app:facts app:pair",
+        ),
+        (
+            &["mv module.app module.app.module.core"],
+            ":reader app.core.inner:leaf app.core:facts app.core:last app.core:pair",
+        ),
         (&["mv module.app module.app[0]"], ":reader app[0].inner:leaf app[0]:facts app[0]:last app[0]:pair"),
-        (&["xmv module.app.null_resource.* null_resource.app_$1"], ":app_last :app_pair :reader app.inner:leaf app:facts"),
+        (
+            &["xmv module.app.null_resource.* null_resource.app_$1"],
+            ":app_last :app_pair :reader app.inner:leaf app:facts",
+        ),
         (&["xmv * module.all.$1"], "all.app.inner:leaf all.app:facts all.app:last all.app:pair all:reader"),
-        (&["replace-provider hashicorp/null example.com/acme/null"], ":reader app.inner:leaf app:facts app:last app:pair"),
+        (
+            &["replace-provider hashicorp/null example.com/acme/null"],
+            ":reader app.inner:leaf app:facts app:last app:pair",
+        ),
     ];
     for (actions, expected) in jobs {
         let repo = repo();
@@ -56,7 +78,10 @@ fn a_job_that_is_repeated_changes_nothing() {
         repo.run("apply m.hcl").exits(0).says("Nothing to do");
         assert_eq!(repo.files(), after, "{actions:?}");
         repo.run("undo").exits(0);
-        assert_eq!(repo.read("a/terraform.tfstate").replace("\"serial\": 9", "\"serial\": 7"), before["a/terraform.tfstate"]);
+        assert_eq!(
+            repo.read("a/terraform.tfstate").replace("\"serial\": 9", "\"serial\": 7"),
+            before["a/terraform.tfstate"]
+        );
     }
 }
 
@@ -64,7 +89,10 @@ fn a_job_that_is_repeated_changes_nothing() {
 fn a_swap_is_not_taken_for_work_that_is_done() {
     let repo = repo();
     let (a, b) = ("null_resource.reader", "module.app.null_resource.last");
-    repo.write("m.hcl", within(&[&format!("mv {a} null_resource.t"), &format!("mv {b} {a}"), &format!("mv null_resource.t {b}")]));
+    repo.write(
+        "m.hcl",
+        within(&[&format!("mv {a} null_resource.t"), &format!("mv {b} {a}"), &format!("mv null_resource.t {b}")]),
+    );
     repo.run("apply m.hcl").exits(0).hides("done already");
 }
 
@@ -114,8 +142,11 @@ fn a_malformed_file_gets_its_line_and_cause_and_nothing_is_written() {
         (within(&["mv a.b a.c[\"k\"]"]), "in single quotes"),
         (within(&["mv a.b c.d"]), "resources of one type"),
         (within(&["mv null_resource.raeder null_resource.y"]), "The nearest: null_resource.x"),
-        (within(&["mv null_resource.x module.app.null_resource.last"]), "has an object at module.app.null_resource.last"),
-        (within(&["mv module.app.module.inner module.app"]), "has an object at module.app.data"),
+        (
+            within(&["mv null_resource.x module.app.null_resource.last"]),
+            "has an object at module.app.null_resource.last",
+        ),
+        (within(&["mv module.app.module.inner module.app"]), "has an object at module.app."),
         (within(&["xmv null_resource.x* null_resource.$1_y"]), "the pattern matches null_resource.x"),
         (between("a", "b", &["rm a.b"]), "bad.hcl:6: a multi_state migration takes only"),
         ("tfmigrate {\n}\n".to_owned(), "history mode"),
@@ -147,7 +178,9 @@ fn plan_warns_in_both_roots_until_the_file_has_run() {
     repo.run("plan b").hides("pending-migration");
     repo.write("b/main.tf", "resource \"null_resource\" \"reader\" {}\n");
     for root in ["a", "b"] {
-        repo.run(&format!("plan {root}")).says("tfmigrate/m.hcl has not been run").says("`tfmigrate apply tfmigrate/m.hcl`");
+        repo.run(&format!("plan {root}"))
+            .says("tfmigrate/m.hcl has not been run")
+            .says("`tfmigrate apply tfmigrate/m.hcl`");
     }
     repo.run("apply tfmigrate/m.hcl").exits(0);
     for root in ["a", "b"] {

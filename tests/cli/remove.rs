@@ -326,7 +326,7 @@ fn a_linked_file_is_not_edited_for_one_root_alone() {
 fn an_address_must_name_one_whole_call() {
     let repo = undeployed("");
     repo.run("plan --remove module.odl").exits(1).says("The nearest is module.old");
-    repo.run("plan --remove module.old[0]").exits(1).says("leave out the key");
+    repo.run("plan --remove module.old[0]").exits(1).says("lower the `count`").hides("leave out the key");
     repo.write("prod/main.tf", CALL.replace("./old", "../old"));
     repo.run(&format!("apply {OLD}")).exits(1).says("give the folder of one root");
 

@@ -70,7 +70,9 @@ impl<'a> StandIn<'a> {
         let output = command.stdin(std::process::Stdio::null()).output()?;
         match output.status.code() {
             Some(0) => Ok(Pending::default()),
-            Some(2) => Ok(Pending { resources: vec!["Terraform 0.11 does not say which".to_owned()], outputs: Vec::new() }),
+            Some(2) => {
+                Ok(Pending { resources: vec!["Terraform 0.11 does not say which".to_owned()], outputs: Vec::new() })
+            }
             _ => bail!("{}", String::from_utf8_lossy(&output.stderr).trim()),
         }
     }

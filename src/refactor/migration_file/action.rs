@@ -53,7 +53,11 @@ pub(super) fn relocation(from: &str, to: &str) -> Result<Relocation, String> {
 }
 
 fn address(text: &str) -> Result<Address, String> {
-    let hint = if text.contains('[') && !text.contains('"') { ". Put an address with a string key in single quotes" } else { "" };
+    let hint = if text.contains('[') && !text.contains('"') {
+        ". Put an address with a string key in single quotes"
+    } else {
+        ""
+    };
     text.parse().map_err(|error| format!("{error}{hint}"))
 }
 

@@ -54,7 +54,8 @@ impl Chain<'_> {
                 continue;
             }
             // In a swap, the later move's source is empty only because an earlier one has yet to fill it.
-            let is_filled_first = self.later[..position].iter().any(|earlier| earlier.brings(task.from, &relocation.from));
+            let is_filled_first =
+                self.later[..position].iter().any(|earlier| earlier.brings(task.from, &relocation.from));
             let rest = Chain { later: &self.later[position + 1..], ..self };
             let is_vacant = self.editors[task.from].instances(&relocation.from).is_empty();
             return !is_filled_first && (is_vacant || rest.has_refilled(task.from, &relocation.from));
@@ -63,7 +64,9 @@ impl Chain<'_> {
     }
 
     pub(super) fn imports(self, state: usize, address: &Address) -> bool {
-        self.later.iter().any(|task| task.to == state && matches!(task.action, Action::Import { to, .. } if to == address))
+        self.later
+            .iter()
+            .any(|task| task.to == state && matches!(task.action, Action::Import { to, .. } if to == address))
     }
 }
 
@@ -71,7 +74,9 @@ impl Task<'_> {
     fn move_of(&self, address: &Address) -> Option<Relocation> {
         match self.action {
             Action::Move(relocation) => {
-                let concerns = relocation.from.resource == address.resource || relocation.from.resource.is_none() || address.resource.is_none();
+                let concerns = relocation.from.resource == address.resource
+                    || relocation.from.resource.is_none()
+                    || address.resource.is_none();
                 concerns.then(|| relocation.clone())
             }
             Action::MoveMatching(wildcard) => wildcard.move_of(address)?.ok(),

@@ -105,7 +105,13 @@ mod tests {
     fn a_written_file_reads_back_whatever_its_keys_hold() {
         let action = r#"mv 'a.b["it'\''s $${x} \"q\""]' module.m.a.b"#.parse::<Action>().unwrap();
         let side = |dir: &str| Side { dir: dir.to_owned(), workspace: "eu".into(), skip_plan: dir == "a" };
-        let file = MigrationFile { name: "x".into(), from: side("a"), to: Some(side("b ${c}")), actions: vec![action], force: false };
+        let file = MigrationFile {
+            name: "x".into(),
+            from: side("a"),
+            to: Some(side("b ${c}")),
+            actions: vec![action],
+            force: false,
+        };
         let text = file.to_hcl();
         let again = Parsed::read(&Source::new("x.hcl", &*text), &Default::default()).unwrap().file;
         assert_eq!((&again.actions, again.to_hcl()), (&file.actions, text));

@@ -32,7 +32,9 @@ struct Reader<'a> {
 impl Environment for Reader<'_> {
     fn find(&self, root: &str, path: &[Selector]) -> Outcome<Found> {
         match (root, path.first().and_then(Selector::name)) {
-            ("env", Some(name)) => Ok(Found { value: Value::string(self.env.get(name).ok_or(NoValue::Error)?), used: 1 }),
+            ("env", Some(name)) => {
+                Ok(Found { value: Value::string(self.env.get(name).ok_or(NoValue::Error)?), used: 1 })
+            }
             _ => Err(NoValue::Error),
         }
     }
@@ -91,7 +93,8 @@ impl Reader<'_> {
             actions.push(action);
             places.push(self.source.at(span));
         }
-        let file = MigrationFile { name: block.label(1).to_owned(), from, to, actions, force: self.flag(block, "force")? };
+        let file =
+            MigrationFile { name: block.label(1).to_owned(), from, to, actions, force: self.flag(block, "force")? };
         Ok(Parsed { file, header: self.source.at(block.header()), places })
     }
 
@@ -120,7 +123,10 @@ impl Reader<'_> {
         };
         let name = format!("{prefix}workspace");
         let workspace = self.text(block, &name)?.unwrap_or_else(|| "default".to_owned());
-        if workspace.contains(['/', '\\']) || workspace.contains(char::is_whitespace) || workspace.trim_matches('.').is_empty() {
+        if workspace.contains(['/', '\\'])
+            || workspace.contains(char::is_whitespace)
+            || workspace.trim_matches('.').is_empty()
+        {
             let span = block.body.value(&name).map_or(block.header(), |expr| expr.span);
             return Err(self.fault(span, format!("`{workspace}` is not the name of a workspace")));
         }
@@ -132,8 +138,11 @@ impl Reader<'_> {
         if value.is_known() {
             return Ok(value);
         }
-        Err(self.fault(expr.span, "this has no value: it can read only `env.NAME`, of a variable that is set. In an \
-                                   action, write `$${1}` for `${1}`"))
+        Err(self.fault(
+            expr.span,
+            "this has no value: it can read only `env.NAME`, of a variable that is set. In an \
+                                   action, write `$${1}` for `${1}`",
+        ))
     }
 
     /// `None` if it is missing, null or empty.
@@ -153,7 +162,8 @@ impl Reader<'_> {
     }
 
     fn lines(&self, block: &Block) -> Result<Vec<(Span, String)>, Fault> {
-        let list = block.body.value("actions").ok_or_else(|| self.fault(block.header(), "this migration lacks `actions`"))?;
+        let list =
+            block.body.value("actions").ok_or_else(|| self.fault(block.header(), "this migration lacks `actions`"))?;
         let mut values = Vec::new();
         if let ExprKind::Tuple(elements) = &list.kind {
             for element in elements {

@@ -33,7 +33,9 @@ impl States<'_> {
         let outcomes = match task.action {
             Action::Move(relocation) => self.relocate(task, relocation, later).map(|outcome| vec![outcome]),
             Action::MoveMatching(wildcard) => self.relocate_matching(task, wildcard, later),
-            Action::Forget(addresses) => Ok(addresses.iter().map(|address| self.forget(task.from, address, later)).collect()),
+            Action::Forget(addresses) => {
+                Ok(addresses.iter().map(|address| self.forget(task.from, address, later)).collect())
+            }
             Action::Import { to, id } => self.import(task.from, to, id, later),
             Action::ReplaceProvider { old, new } => self.replace_provider(task.from, old, new),
         };
@@ -47,7 +49,8 @@ impl States<'_> {
         let mut going = self.editors[task.from].instances(from);
         going.retain(|instance| relocation.apply(instance).is_some());
         // As after `mv module.a module.a.module.b`.
-        let is_inside_already = is_within_one && from.contains(to) && going.iter().all(|instance| to.contains(instance));
+        let is_inside_already =
+            is_within_one && from.contains(to) && going.iter().all(|instance| to.contains(instance));
         if going.is_empty() || is_inside_already {
             if chain.has_arrived(task.to, to) {
                 return Ok(Outcome::Skipped(relocation.to_string()));
@@ -58,7 +61,9 @@ impl States<'_> {
         let mut there = self.editors[task.to].instances(to);
         there.retain(|instance| !(is_within_one && going.contains(instance)));
         let is_replaced = chain.has_refilled(task.from, from) || chain.imports(task.from, from);
-        let comes_back = later.iter().any(|it| it.from == task.to && matches!(it.action, Action::Move(next) if next.from == *to && next.to == *from));
+        let comes_back = later.iter().any(|it| {
+            it.from == task.to && matches!(it.action, Action::Move(next) if next.from == *to && next.to == *from)
+        });
         if is_replaced && !there.is_empty() && !comes_back {
             return Ok(Outcome::Skipped(relocation.to_string()));
         }
@@ -135,7 +140,9 @@ impl States<'_> {
     fn replace_provider(&mut self, state: usize, old: &ProviderSource, new: &ProviderSource) -> Outcomes {
         let editor = &mut self.editors[state];
         if editor.state().format < 4 {
-            return Err("a state of format 3 cannot name a provider's source: apply once with Terraform 0.12".to_owned());
+            return Err(
+                "a state of format 3 cannot name a provider's source: apply once with Terraform 0.12".to_owned()
+            );
         }
         let flavor = editor.state().flavor().unwrap_or(Flavor::Terraform);
         let replace = |provider: &ProviderAddr| {
@@ -148,7 +155,9 @@ impl States<'_> {
         };
         Ok(vec![match editor.rebind(&Address::default(), replace) {
             0 => Outcome::Idle(format!("no resource has the provider {old}; it may have been run before")),
-            resources => Outcome::Done(format!("Replace the provider {old} with {new} ({})", count(resources, "resource"))),
+            resources => {
+                Outcome::Done(format!("Replace the provider {old} with {new} ({})", count(resources, "resource")))
+            }
         }])
     }
 }

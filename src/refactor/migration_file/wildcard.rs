@@ -26,7 +26,8 @@ impl Eq for Wildcard {}
 
 impl Wildcard {
     pub fn new(from: &str, to: &str) -> Result<Self, String> {
-        let compile = |pattern: String| Regex::new(&pattern).map_err(|error| format!("this pattern cannot be used: {error}"));
+        let compile =
+            |pattern: String| Regex::new(&pattern).map_err(|error| format!("this pattern cannot be used: {error}"));
         let pattern = compile(from.split('*').map(regex_lite::escape).collect::<Vec<_>>().join("(.*)"))?;
         let literals: Vec<&str> = compile(r"\$(\{\w+\}|\w+)".to_owned())?.split(to).collect();
         let mut results = None;

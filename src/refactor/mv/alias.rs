@@ -97,6 +97,9 @@ pub fn states(job: &mut Job<'_>, project: &Project, folders: &BTreeMap<FolderId,
             }
         }
     }
+    if job.in_state {
+        crate::rewrite::in_state::require_every_state(project, &roots)?;
+    }
     for top in roots.into_iter().map(|root| project.top(root)) {
         for state in &top.root().states {
             let rebinds = rebinds(top, state, folders);

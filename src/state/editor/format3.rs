@@ -23,6 +23,7 @@ pub(super) fn read(state: &Arc<State>, resource: &Address, entries: &[(Option<u6
         fields: Fields::parse(&state.bytes()[range.clone()]),
         home: Arc::clone(state),
         block: resource.clone(),
+        start: Address { key: index.map(InstanceKey::Index), ..resource.clone() },
     };
     Content { head: Fields::default(), objects: entries.iter().map(object).collect() }
 }

@@ -72,7 +72,8 @@ pub(super) fn read(state: &Arc<State>, resource: &Address, position: usize, inst
     let texts: Vec<&RawValue> = serde_json::from_slice(&bytes[instances.clone()]).unwrap_or_default();
     let object = |text: &RawValue| {
         let fields = Fields::parse(text.get().as_bytes());
-        Object { key: key_of(&fields), fields, home: Arc::clone(state), block: resource.without_keys() }
+        let start = Address { key: key_of(&fields), ..resource.clone() };
+        Object { key: start.key.clone(), fields, home: Arc::clone(state), block: resource.without_keys(), start }
     };
     Content { head, objects: texts.into_iter().map(object).collect() }
 }

@@ -94,6 +94,8 @@ struct Object {
     /// The state that it was read from, and its block there. Its dependencies are in the terms of that state.
     home: Arc<State>,
     block: Address,
+    /// Its address there.
+    start: Address,
 }
 
 /// The objects that one move takes from one resource.
@@ -204,10 +206,15 @@ impl Editor {
         let style = Style::of(self.state.bytes());
         self.follow_dependencies(&style);
         let mut patch = Patch::default();
-        let contents = self.entries.values().filter_map(|entry| entry.content.as_ref());
-        for object in contents.flat_map(|content| &content.objects) {
-            if !Arc::ptr_eq(&object.home, &self.state) && !patch.sources.contains(&object.home.id()) {
-                patch.sources.push(object.home.id());
+        for (resource, entry) in &self.entries {
+            for object in entry.content.iter().flat_map(|content| &content.objects) {
+                let now = Address { key: object.key.clone(), ..resource.clone() };
+                let is_native = Arc::ptr_eq(&object.home, &self.state);
+                if is_native && now != object.start {
+                    patch.moved.insert(object.start.clone(), now);
+                } else if !is_native && !patch.sources.contains(&object.home.id()) {
+                    patch.sources.push(object.home.id());
+                }
             }
         }
         match self.shaped_like().format {

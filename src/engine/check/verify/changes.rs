@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::addr::Mode;
+use crate::addr::{Address, Mode};
 use crate::diagnostic::list;
 use crate::state::State;
 
@@ -46,10 +46,14 @@ impl Resource {
         self.previous_address.as_ref().unwrap_or(&self.address)
     }
 
-    /// An object that does not exist yet has no `moved` trail, so it goes by its name within its module.
+    /// An object that does not exist yet has no `moved` trail, and may have been renamed. It goes by its type.
     fn key(&self) -> (&str, Option<&str>) {
         let local = self.address.strip_prefix(&self.module_address).unwrap_or(&self.address).trim_start_matches('.');
-        if self.does("create") { (local, Some("")) } else { (self.recorded(), self.deposed.as_deref()) }
+        if self.does("create") {
+            (local.split('.').next().unwrap_or(local), Some(""))
+        } else {
+            (self.recorded(), self.deposed.as_deref())
+        }
     }
 
     fn does(&self, action: &str) -> bool {
@@ -71,7 +75,22 @@ impl Changes {
             .map_err(|error| serde::de::Error::custom(format!("unexpected JSON at column {}", error.column())))?;
         changes.resource_changes.retain(|resource| resource.mode == "managed");
         changes.resource_drift.retain(|resource| resource.mode == "managed");
+        // Engines differ in how they escape a key, so each address is printed anew.
+        for resource in changes.resource_changes.iter_mut().chain(&mut changes.resource_drift) {
+            resource.previous_address =
+                resource.recorded().parse().ok().map(|it: Address| it.to_string()).or(resource.previous_address.take());
+        }
         Ok(changes)
+    }
+
+    /// Takes the addresses back to those that the state had before `moved` was written into it.
+    pub fn trace_back(&mut self, moved: &BTreeMap<Address, Address>) {
+        let starts: BTreeMap<&Address, &Address> = moved.iter().map(|(from, to)| (to, from)).collect();
+        for resource in self.resource_changes.iter_mut().chain(&mut self.resource_drift) {
+            if let Some(start) = resource.recorded().parse().ok().and_then(|now: Address| starts.get(&now)) {
+                resource.previous_address = Some(start.to_string());
+            }
+        }
     }
 
     pub fn pending(&self) -> Vec<String> {
@@ -80,7 +99,11 @@ impl Changes {
     }
 
     pub fn pending_outputs(&self) -> Vec<String> {
-        self.output_changes.iter().filter(|(_, change)| change.actions != ["no-op"]).map(|(name, _)| name.clone()).collect()
+        self.output_changes
+            .iter()
+            .filter(|(_, change)| change.actions != ["no-op"])
+            .map(|(name, _)| name.clone())
+            .collect()
     }
 
     /// One line for each object that `after` treats in another way.

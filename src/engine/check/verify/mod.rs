@@ -165,7 +165,11 @@ fn planned(
         let change = changes.iter().find(|change| Arc::ptr_eq(&change.state, state) && !change.is_empty());
         let changed = change.map(|it| it.result().context("the address changes do not fit the state")).transpose()?;
         trial.put_state(changed.as_ref().unwrap_or(state), variables)?;
-        planned.push(trial.plan(&state.workspace, variables)?);
+        let mut outcome = trial.plan(&state.workspace, variables)?;
+        if let (Ok(changes), Some(change)) = (&mut outcome, change) {
+            changes.trace_back(&change.patch.moved);
+        }
+        planned.push(outcome);
     }
     Ok(planned)
 }

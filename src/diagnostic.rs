@@ -54,8 +54,10 @@ codes! {
         NotUnderstood = "not-understood",
         Limit = "limit",
         UnreadableState = "unreadable-state",
+        UpgradeStop = "upgrade-stop",
         OutsideCaller = "outside-caller",
         Downloaded = "downloaded-module",
+        CannotTakeOver = "cannot-take-over",
         Generated = "generated-file",
         Terragrunt = "terragrunt-unit",
         Ignored = "ignored-file",
@@ -86,6 +88,9 @@ codes! {
         Overridden = "overridden-provider",
         RequiredVersion = "required-version",
         NewerTarget = "newer-target",
+        OlderState = "older-state",
+        UnreadCaller = "unread-caller",
+        MovedObjects = "moved-objects",
         Unchecked = "unchecked-rebind",
         Unvouched = "unchecked",
         TestProviders = "test-providers",
@@ -111,7 +116,7 @@ codes! {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnostic {
     pub code: Code,
-    /// That of its code, unless `--strict` has raised it.
+    /// That of its code, unless `--strict` has raised it, or it is a blocker that stops no step.
     pub severity: Severity,
     /// One line, with no full stop.
     pub summary: String,
@@ -119,6 +124,10 @@ pub struct Diagnostic {
     pub labels: Vec<(Location, String)>,
     /// The file that it is about, when that has no text to show.
     pub path: Option<PathBuf>,
+    /// Messages of one code and one cause are shown as one.
+    pub cause: Option<String>,
+    /// The other places that the same cause touches.
+    pub also: Vec<Location>,
     pub why: String,
     pub next: String,
 }
@@ -131,6 +140,8 @@ impl Diagnostic {
             summary: summary.into(),
             labels: Vec::new(),
             path: None,
+            cause: None,
+            also: Vec::new(),
             why: String::new(),
             next: String::new(),
         }
@@ -141,7 +152,7 @@ impl Diagnostic {
         Self::new(Code::Syntax, message)
             .at(location)
             .why("The file could call or configure anything, so nothing that it could touch was changed.")
-            .next("Correct the file, then run `tfmigrate plan` again.")
+            .next("Correct the file. If it is only a template or a fixture, leave its folder out with --exclude.")
     }
 
     pub fn too_deep(block: Location, limit: usize) -> Self {
@@ -169,6 +180,10 @@ impl Diagnostic {
 
     pub fn in_file(self, path: impl Into<PathBuf>) -> Self {
         Self { path: Some(path.into()), ..self }
+    }
+
+    pub fn caused_by(self, cause: impl Into<String>) -> Self {
+        Self { cause: Some(cause.into()), ..self }
     }
 
     pub fn why(self, why: impl Into<String>) -> Self {

@@ -62,6 +62,17 @@ impl ProviderSource {
         }
     }
 
+    /// Whether the registry's `hashicorp` namespace has this provider, under the name that it had before 0.13.
+    pub fn is_hashicorps(name: &str) -> bool {
+        #[rustfmt::skip]
+        const NAMES: &[&str] = &[
+            "ad", "archive", "aws", "awscc", "azuread", "azurerm", "azurestack", "boundary", "cloudinit", "consul",
+            "dns", "external", "google", "google-beta", "googleworkspace", "hcp", "hcs", "helm", "http", "kubernetes",
+            "local", "nomad", "null", "random", "template", "terraform", "tfe", "time", "tls", "vault", "vsphere",
+        ];
+        NAMES.contains(&name)
+    }
+
     /// With the host that `flavor` would fill in.
     pub fn on(&self, flavor: Flavor) -> Self {
         Self { host: Some(self.host.clone().unwrap_or_else(|| flavor.registry().into())), ..self.clone() }

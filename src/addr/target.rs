@@ -107,10 +107,6 @@ impl Target {
         Self::of(flavor, self.first_version())
     }
 
-    pub(crate) fn is_known(self) -> bool {
-        Self::known(self.flavor).any(|known| known == self)
-    }
-
     pub(crate) fn reads_tofu_files(self) -> bool {
         self.flavor == Flavor::OpenTofu && self.release >= (1, 8)
     }

@@ -117,6 +117,13 @@ pub struct PlanArgs {
     /// Bind stranded objects to a configuration of the root, as in module.old.aws=aws.ireland
     #[arg(long, value_name = "OLD=NEW", conflicts_with = "remove")]
     pub rebind: Vec<crate::refactor::rebind::Choice>,
+    /// Take a release of a downloaded module that has dropped its provider block, as in module.vpc=5.0.0
+    #[arg(long, value_name = "CALL=VERSION", conflicts_with_all = ["remove", "as_module", "verify", "only", "skip"])]
+    pub bump: Vec<crate::refactor::take_over::Bump>,
+    /// Copy a downloaded module to modules/vendor/, and lift its provider there
+    #[arg(long, value_name = "CALL", value_parser = crate::refactor::take_over::parse_call)]
+    #[arg(conflicts_with_all = ["remove", "as_module", "only", "skip"])]
+    pub vendor: Vec<crate::addr::ModulePath>,
     /// First have the engine plan a copy before and after, and require the same resource changes
     #[arg(long, conflicts_with = "remove")]
     pub verify: bool,
@@ -207,6 +214,8 @@ impl PlanArgs {
             refactoring: self.refactoring.clone(),
             split_root: self.split_root,
             rebind: self.rebind.clone(),
+            bump: self.bump.clone(),
+            vendor: self.vendor.clone(),
             engine_variables: self.variables.engine_args(),
             ..self.project.options()
         }
@@ -225,6 +234,8 @@ impl PlanArgs {
         valued.extend(self.only.iter().map(|migration| ("only", migration.to_string())));
         valued.extend(self.skip.iter().map(|migration| ("skip", migration.to_string())));
         valued.extend(self.rebind.iter().map(|choice| ("rebind", choice.to_string())));
+        valued.extend(self.bump.iter().map(|bump| ("bump", bump.to_string())));
+        valued.extend(self.vendor.iter().map(|call| ("vendor", call.to_string())));
         let switches = [
             ("remote", project.remote),
             ("no-other-states", project.no_other_states),

@@ -66,7 +66,11 @@ impl Record {
 }
 
 pub(super) fn records(root_dir: &Path) -> BTreeMap<ModulePath, Record> {
-    let Ok(bytes) = std::fs::read(engine::data_dir(root_dir).join("modules/modules.json")) else {
+    records_in(&engine::data_dir(root_dir))
+}
+
+fn records_in(data_dir: &Path) -> BTreeMap<ModulePath, Record> {
+    let Ok(bytes) = std::fs::read(data_dir.join("modules/modules.json")) else {
         return BTreeMap::new();
     };
     let records = serde_json::from_slice::<Manifest>(&bytes).map(|manifest| manifest.modules).unwrap_or_default();
@@ -84,7 +88,11 @@ pub(super) fn read_lock_file(root: &mut Root, folders: &Folders) {
 
 /// Fills in `Root::downloaded` from what `init` left in `dir`.
 pub(super) fn read_modules(root: &mut Root, folders: &mut Folders, dir: &Path) {
-    let records = records(dir);
+    read_modules_in(root, folders, dir, &engine::data_dir(dir));
+}
+
+pub(super) fn read_modules_in(root: &mut Root, folders: &mut Folders, dir: &Path, data_dir: &Path) {
+    let records = records_in(data_dir);
     if records.is_empty() {
         return;
     }

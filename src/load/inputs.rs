@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use anyhow::Context;
 use rayon::prelude::*;
 
 use super::folders::Folders;
@@ -54,4 +55,20 @@ fn var_file(store: &Store, owner: &Path, path: &Path) -> Inputs {
         Ok(text) => Inputs::of_var_file(Source::new(path, text), kind),
         Err(_) => Inputs { source: Source::new(path, ""), kind, values: Vec::new(), is_complete: false },
     }
+}
+
+/// Reads the engine's `-var=NAME=VALUE` and `-var-file=PATH`. A value is a string, as it is for the usual types.
+pub(super) fn given(arguments: &[std::ffi::OsString]) -> anyhow::Result<Vec<Arc<Inputs>>> {
+    let mut given = Vec::new();
+    for argument in arguments.iter().map(|argument| argument.to_string_lossy()) {
+        let source = if let Some(path) = argument.strip_prefix("-var-file=") {
+            Source::new(path, Store::Disk.text(Path::new(path)).with_context(|| format!("cannot read {path}"))?)
+        } else if let Some((name, value)) = argument.strip_prefix("-var=").and_then(|rest| rest.split_once('=')) {
+            Source::new("--var.json", serde_json::json!({ name: value }).to_string())
+        } else {
+            continue;
+        };
+        given.push(Arc::new(Inputs::of_var_file(source, InputKind::OnRequest)));
+    }
+    Ok(given)
 }

@@ -14,8 +14,10 @@ mod roots;
 mod states;
 mod store;
 mod suspects;
+mod take_over;
 mod target;
 mod terragrunt;
+mod upgrade;
 mod version_files;
 
 use std::path::Path;
@@ -86,7 +88,7 @@ fn read_files(paths: &Paths, options: &Options, store: Store) -> Result<(Vec<Fol
     // A refactoring concerns the module's users, wherever they are.
     let everywhere = Paths { dir: paths.dir.ancestors().last().unwrap_or(&paths.dir).to_owned(), ..paths.clone() };
     let scope = if options.refactoring.is_some() { &everywhere } else { paths };
-    let mut roots = roots::find(&folders.all, scope, options, &is_ignored)?;
+    let mut roots = roots::find(&folders, scope, options, &is_ignored)?;
     units.attach(&mut folders.all, &mut roots, scope, |dir| {
         is_excluded(dir) || is_ignored(&dir.join(terragrunt::UNIT_FILES[0]))
     });
@@ -94,14 +96,19 @@ fn read_files(paths: &Paths, options: &Options, store: Store) -> Result<(Vec<Fol
         focus::narrow(&mut roots, &folders.all, refactoring);
     }
     inputs::read(&mut roots, &folders);
-    suspects::record(&mut folders);
+    suspects::record(&mut folders, paths, |file| file.parent().is_some_and(&is_excluded) || is_ignored(file));
     for root in roots.iter_mut().filter(|root| root.is_selected) {
         downloaded::read_lock_file(root, &folders);
     }
-    folders.store = Store::Disk;
+    let is_working_tree = matches!(std::mem::take(&mut folders.store), Store::Disk);
+    let given = inputs::given(&options.engine_variables)?;
     for root in roots.iter_mut().filter(|root| root.is_selected) {
         let dir = folders.all[root.folder.0].module.dir.clone();
         downloaded::read_modules(root, &mut folders, &dir);
+        root.given.clone_from(&given);
+    }
+    if is_working_tree {
+        take_over::read(&mut roots, &mut folders, paths, options)?;
     }
     Ok((folders.all, roots))
 }

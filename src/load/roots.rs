@@ -6,22 +6,19 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
+use super::folders::Folders;
+use super::store::Store;
+use crate::config::{Backend, Ignores, Inputs};
+use crate::diagnostic::Code;
 use crate::model::{Folder, FolderId, IsIgnored, Paths, Root, relative};
 use crate::plan::Options;
 use crate::refactor::split_root::STANDALONE;
+use crate::source::{Source, Span};
 
 /// A root is a folder that nothing calls, or one that shows that it is deployed by itself.
-pub(super) fn find(folders: &[Folder], paths: &Paths, options: &Options, is_ignored: &IsIgnored) -> Result<Vec<Root>> {
+pub(super) fn find(read: &Folders, paths: &Paths, options: &Options, is_ignored: &IsIgnored) -> Result<Vec<Root>> {
+    let folders = &read.all[..];
     let called: BTreeSet<FolderId> = folders.iter().flat_map(Folder::local_callees).collect();
-    let links =
-        folders.iter().flat_map(|folder| folder.module.entries.iter().filter(|entry| folder.module.is_link(entry)));
-    let linked: BTreeSet<&Path> = links.map(|entry| entry.file.source.path.as_path()).collect();
-    let is_only_linked = |folder: &Folder| {
-        let is_lent = |path: &Path| linked.contains(path) && path.parent() == Some(&folder.module.dir);
-        !linked.is_empty()
-            && folder.module.files().all(|file| is_lent(&file.source.path))
-            && local_evidence(folder).is_none()
-    };
     let is_excluded = exclusion(paths, options)?;
     let root = |id: FolderId, evidence| {
         let module = &folders[id.0].module;
@@ -31,31 +28,57 @@ pub(super) fn find(folders: &[Folder], paths: &Paths, options: &Options, is_igno
         Root::new(id, is_selected, evidence)
     };
 
-    let candidates =
-        folders.iter().enumerate().filter(|(_, folder)| !folder.module.entries.is_empty() && !is_only_linked(folder));
-    let thin = folders.iter().filter(|folder| folder.module.dir.ends_with(STANDALONE));
-    let above =
-        |thin: &Folder| thin.local_callees().find(|id| thin.module.dir.parent() == Some(&folders[id.0].module.dir));
-    let split: BTreeSet<FolderId> = thin.filter_map(above).collect();
-    let candidates = candidates.map(|(id, folder)| (FolderId(id), evidence(folder, split.contains(&FolderId(id)))));
-    let candidates: Vec<_> = candidates.collect();
-    let (mut roots, mut reached) = (Vec::new(), BTreeSet::new());
-    // Folders that only a cycle of calls reaches come second, so that the cycle is reported.
-    for only_cycles in [false, true] {
-        for (id, evidence) in &candidates {
-            if if only_cycles {
-                !reached.contains(id) && reaches(folders, *id).contains(id)
-            } else {
-                evidence.is_some()
-                    || !called.contains(id)
-                    || (options.as_module && folders[id.0].module.dir == paths.dir)
-            } {
-                roots.push(root(*id, evidence.clone()));
-                reached.extend(reaches(folders, *id).into_iter().chain([*id]));
-            }
+    let mut roots = Vec::new();
+    let mut reached = BTreeSet::new();
+    let mut others = Vec::new();
+    for (id, evidence) in candidates(read) {
+        let is_published = options.as_module && folders[id.0].module.dir == paths.dir;
+        if evidence.is_some() || !called.contains(&id) || is_published {
+            roots.push(root(id, evidence));
+            reached.extend(reaches(folders, id));
+        } else {
+            others.push(id);
         }
     }
+    // Folders that only a cycle of calls reaches come second, so that the cycle is reported.
+    for id in others {
+        if !reached.contains(&id) && reaches(folders, id).contains(&id) {
+            roots.push(root(id, None));
+            reached.extend(reaches(folders, id));
+        }
+    }
+    let mut ignores = Ignores::default();
+    let mut is_a_copy = |root: &Root| {
+        let mut calls = folders[root.folder.0].module.calls.iter();
+        calls.any(|call| ignores.accepts_at(&call.block.location(), Code::OutsideCaller))
+    };
+    roots.retain(|root| root.is_selected || !is_a_copy(root));
     Ok(roots)
+}
+
+/// Each folder with configuration of its own, and what shows that it is deployed.
+fn candidates(read: &Folders) -> Vec<(FolderId, Option<String>)> {
+    let folders = &read.all;
+    let mut linked: BTreeSet<&Path> = BTreeSet::new();
+    let mut split = BTreeSet::new();
+    for folder in folders {
+        let module = &folder.module;
+        linked.extend(module.entries.iter().filter(|it| module.is_link(it)).map(|it| it.file.source.path.as_path()));
+        if module.dir.ends_with(STANDALONE) {
+            split.extend(folder.local_callees().find(|id| module.dir.parent() == Some(&folders[id.0].module.dir)));
+        }
+    }
+    let is_only_linked = |folder: &Folder| {
+        let is_lent = |path: &Path| linked.contains(path) && path.parent() == Some(&folder.module.dir);
+        folder.module.files().all(|file| is_lent(&file.source.path)) && local_evidence(&read.store, folder).is_none()
+    };
+    let mut candidates = Vec::new();
+    for (index, folder) in folders.iter().enumerate() {
+        if !folder.module.entries.is_empty() && !is_only_linked(folder) {
+            candidates.push((FolderId(index), evidence(&read.store, folder, split.contains(&FolderId(index)))));
+        }
+    }
+    candidates
 }
 
 pub(super) fn reaches(folders: &[Folder], start: FolderId) -> BTreeSet<FolderId> {
@@ -90,22 +113,37 @@ fn globs(patterns: &[String]) -> Result<GlobSet> {
 }
 
 /// A folder that `is_split` has a thin root. It keeps its path, and the emptied folders of its workspaces.
-fn evidence(folder: &Folder, is_split: bool) -> Option<String> {
+fn evidence(store: &Store, folder: &Folder, is_split: bool) -> Option<String> {
     if is_split && folder.module.backend().is_none() && !folder.has("terragrunt.hcl") {
         let states = crate::backend::local_states(&folder.module.dir, None, None);
-        return local_evidence(folder).filter(|_| !states.is_ok_and(|states| states.is_empty()));
+        return local_evidence(store, folder).filter(|_| !states.is_ok_and(|states| states.is_empty()));
     }
     let is_example = folder.module.dir.parent().and_then(Path::file_name).is_some_and(|name| name == "examples");
-    let backend = folder.module.backend().map(|_| "it has a backend".to_owned());
-    backend.or_else(|| local_evidence(folder)).or_else(|| is_example.then(|| "it is an example".into()))
+    let is_accepted = |backend: &Backend<'_>| Ignores::default().accepts_at(&backend.location(), Code::RootAndModule);
+    let backend =
+        folder.module.backend().filter(|backend| !is_accepted(backend)).map(|_| "it has a backend".to_owned());
+    backend.or_else(|| local_evidence(store, folder)).or_else(|| is_example.then(|| "it is an example".into()))
 }
 
 /// Files that show a deployment from this very folder.
-fn local_evidence(folder: &Folder) -> Option<String> {
-    let shows_it = |name: &str| {
-        let name = name.strip_suffix(".json").unwrap_or(name);
-        matches!(name, "terraform.tfstate" | "terraform.tfstate.d" | "terraform.tfvars" | "terragrunt.hcl")
-            || name.ends_with(".auto.tfvars")
+fn local_evidence(store: &Store, folder: &Folder) -> Option<String> {
+    let shows_it = |name: &str| match name {
+        "terraform.tfstate" => !is_empty_state(&folder.module.dir.join(name)),
+        "terraform.tfstate.d" | "terragrunt.hcl" | "terragrunt.hcl.json" => true,
+        _ if Inputs::is_auto_loaded(name) => {
+            let path = folder.module.dir.join(name);
+            let text = store.text(&path).unwrap_or_default();
+            !Ignores::default().accepts_at(&Source::new(path, text).at(Span::default()), Code::RootAndModule)
+        }
+        _ => false,
     };
     folder.others.iter().find(|name| shows_it(name)).map(|name| format!("it has {name}"))
+}
+
+/// As a trial run leaves one. Such a state is small, so a large one is not read twice.
+fn is_empty_state(path: &Path) -> bool {
+    const SMALL: u64 = 16 << 10;
+    path.metadata().is_ok_and(|metadata| metadata.len() < SMALL)
+        && crate::backend::read_local(path, "default".into())
+            .is_ok_and(|it| it.is_none_or(|it| it.resources.is_empty()))
 }

@@ -7,9 +7,9 @@ use std::path::Path;
 use path_clean::PathClean;
 
 use super::folders::Folders;
-use crate::config::{Call, Module};
+use crate::config::{Call, Ignores, Module};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::model::FolderId;
+use crate::model::{FolderId, Paths};
 use crate::source::{Location, Source, Span};
 use crate::syntax::{ExprKind, Part};
 
@@ -19,10 +19,12 @@ const MAX_STEPS: usize = 16;
 type Suspects = Vec<(FolderId, Diagnostic)>;
 
 /// Fills in `Folder::suspects`.
-pub(super) fn record(folders: &mut Folders) {
+///
+/// A broken file that `is_left_out` holds nothing back, and gets a warning if a module that it names changes.
+pub(super) fn record(folders: &mut Folders, paths: &Paths, is_left_out: impl Fn(&Path) -> bool) {
     for index in 0..folders.all.len() {
         let module = &folders.all[index].module;
-        let mut suspects = of_broken_files(folders, module);
+        let mut suspects = of_broken_files(folders, module, paths, &is_left_out);
         for call in module.calls.iter().filter(|call| call.source().is_none()) {
             suspects.extend(of_computed_source(folders, module, call));
         }
@@ -30,6 +32,10 @@ pub(super) fn record(folders: &mut Folders) {
     }
     for (id, blocker) in of_stacks(folders) {
         folders.all[id.0].suspects.push((id, blocker));
+    }
+    let mut ignores = Ignores::default();
+    for folder in &mut folders.all {
+        folder.suspects.retain(|(_, message)| !ignores.accepts(message));
     }
 }
 
@@ -49,14 +55,19 @@ fn named_in(folders: &Folders, dir: &Path, source: &std::sync::Arc<Source>) -> V
     named
 }
 
-fn of_broken_files(folders: &Folders, module: &Module) -> Suspects {
+fn of_broken_files(folders: &Folders, module: &Module, paths: &Paths, is_left_out: impl Fn(&Path) -> bool) -> Suspects {
     let mut suspects = Suspects::new();
     let mut seen = BTreeSet::new();
     for (location, message) in module.errors.iter().filter(|(location, _)| seen.insert(&location.source.path)) {
-        for file in module.files() {
-            for (id, _) in named_in(folders, &module.dir, &file.source) {
-                suspects.push((id, Diagnostic::unreadable(location.clone(), message)));
-            }
+        let path = &location.source.path;
+        for (id, at) in named_in(folders, &module.dir, &location.source) {
+            let name = paths.show(&folders.all[id.0].module.dir);
+            let summary = format!("{} calls {name}, and was not changed with it", paths.show(path));
+            let warning = Diagnostic::new(Code::UnreadCaller, summary)
+                .at(at)
+                .why("The file does not parse, and is excluded or ignored by git.");
+            let blocker = Diagnostic::unreadable(location.clone(), message);
+            suspects.push((id, if is_left_out(path) { warning } else { blocker }));
         }
     }
     suspects

@@ -8,7 +8,7 @@ use anyhow::{Result, bail};
 use rustc_hash::FxHashMap;
 
 use super::store::Store;
-use super::version_files;
+use super::{upgrade, version_files};
 use crate::addr::{Constraint, Flavor, ProviderType, Target, Version};
 use crate::config::{Entry, FileName};
 use crate::diagnostic::{Code, Diagnostic};
@@ -58,6 +58,11 @@ impl<'a> Detector<'a> {
             root.diagnostics.extend(places.map(|place| Diagnostic::unreadable(place, &message).next(next)));
         }
         (root.target, root.target_origin) = flagged.unwrap_or(found);
+        root.diagnostics.extend(upgrade::stop_on_the_way(top, root));
+        if self.options.to.is_none() && !root.target.has_sources() {
+            let pinned = self.of_version_files(top);
+            root.diagnostics.extend(pinned.and_then(|pinned| upgrade::state_left_behind(top, root, pinned)));
+        }
         Ok(())
     }
 
@@ -131,8 +136,13 @@ fn flavor(top: Node<'_>) -> Option<Flavor> {
     let locked = top.root().locked.iter().filter_map(|source| Flavor::of_registry(source.host.as_ref()?)).max();
     let has_repeated_provider =
         || top.module().providers.iter().any(|provider| provider.block.value("for_each").is_some());
+    let requirements = || top.all().filter(|node| !node.is_downloaded()).flat_map(|node| &node.module().requirements);
+    let names_its_registry = || {
+        let mut hosts = requirements().filter_map(|requirement| requirement.source.as_ref()?.host.as_ref());
+        hosts.any(|host| host == Flavor::OpenTofu.registry())
+    };
     locked.or_else(|| {
-        (entries(top).any(is_tofu) || top.module().encrypts_state() || has_repeated_provider())
+        (entries(top).any(is_tofu) || top.module().encrypts_state() || has_repeated_provider() || names_its_registry())
             .then_some(Flavor::OpenTofu)
     })
 }

@@ -26,6 +26,8 @@ pub struct Folder {
     pub module: Module,
     /// By the text of `source`.
     pub callees: BTreeMap<Name, Callee>,
+    /// By the name of a call: the downloaded modules that this plan treats as the repository's own.
+    pub adopted: BTreeMap<Name, Callee>,
     /// Files that this folder's engine does not read: `x.tf` beside `x.tofu`, or `x.tofu` under Terraform.
     pub hidden: Vec<Entry>,
     /// The names of the files and folders in it that are not configuration.
@@ -42,7 +44,8 @@ pub struct Folder {
 
 impl Folder {
     pub fn callee(&self, call: &Call) -> &Callee {
-        call.source().and_then(|source| self.callees.get(source)).unwrap_or(&Callee::Remote)
+        let by_source = || self.callees.get(call.source()?);
+        self.adopted.get(&call.name).or_else(by_source).unwrap_or(&Callee::Remote)
     }
 
     pub fn local_callees(&self) -> impl Iterator<Item = FolderId> {
@@ -75,6 +78,7 @@ impl Folder {
         Self {
             module,
             callees: self.callees.clone(),
+            adopted: self.adopted.clone(),
             hidden: self.hidden.clone(),
             others: self.others.clone(),
             links: self.links.clone(),

@@ -13,6 +13,7 @@ pub mod readers;
 pub mod references;
 mod resolve;
 mod root;
+pub mod take_over;
 mod tree;
 mod unknown;
 mod unread;

@@ -60,6 +60,9 @@ pub struct Root {
     /// Its `.tfvars` files, beside it and in folders below that hold no configuration. The auto-loaded ones come
     /// first, in the order that the engine reads them. A linked file has the link's path.
     pub inputs: Vec<Arc<Inputs>>,
+    /// What `--var` and `--var-file` give, in order.
+    pub given: Vec<Arc<Inputs>>,
+    pub take_overs: Vec<super::take_over::TakeOver>,
     pub storage: Storage,
     pub states: Vec<Arc<State>>,
     pub unread: Vec<Unread>,
@@ -87,6 +90,8 @@ impl Root {
             current: None,
             units: Vec::new(),
             inputs: Vec::new(),
+            given: Vec::new(),
+            take_overs: Vec::new(),
             storage: Storage::default(),
             states: Vec::new(),
             unread: Vec::new(),
@@ -127,6 +132,25 @@ impl Root {
             Origin::Local(path) => unit.state.as_ref() == Some(path),
             Origin::Remote(remote) => unit.dir == remote.dir,
         })
+    }
+
+    /// Whether `hashicorp/NAME` is surely not in use here, so that a module which implies it has forgotten a source.
+    pub fn lacks_implied_source(&self, name: &str) -> bool {
+        /// The registry still serves these under `hashicorp`, beside their makers' own.
+        const MIRRORED: &[&str] = &["alicloud", "github", "oci", "opc", "oraclepaas"];
+        if ProviderSource::is_hashicorps(name) {
+            return false;
+        }
+        let bindings = self.resources().flat_map(|(_, resource)| &resource.bindings);
+        let recorded = bindings.filter_map(|binding| match &binding.provider.provider {
+            crate::addr::ProviderType::Qualified(source) => Some(source),
+            crate::addr::ProviderType::Legacy(_) => None,
+        });
+        let mut seen = self.locked.iter().chain(recorded).filter(|source| source.kind == name).peekable();
+        if seen.peek().is_none() {
+            return !MIRRORED.contains(&name);
+        }
+        seen.all(|source| source.namespace != "hashicorp")
     }
 
     pub fn is_upgraded(&self) -> bool {

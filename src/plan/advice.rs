@@ -11,7 +11,7 @@ pub(super) fn advise(before: &Project, after: &Project, changed: &BTreeSet<RootI
     let mut advice: Vec<Diagnostic> = Vec::new();
     for top in after.selected() {
         advice.extend(top.root().diagnostics.iter().filter(|diagnostic| !diagnostic.is_blocker()).cloned());
-        advice.extend(newer_target(top));
+        advice.extend(super::upgrade::advise(top));
     }
     let used: Vec<Node<'_>> = after.folder_ids().filter_map(|folder| after.first_use(folder)).collect();
     for &node in &used {
@@ -22,33 +22,37 @@ pub(super) fn advise(before: &Project, after: &Project, changed: &BTreeSet<RootI
         }
     }
     advice.extend(super::test_files::advise(before, after));
+    advice.extend(unread_callers(before, after));
     advice.extend(not_downloaded(&used));
     advice.extend(remote_backends(after, changed));
     advice.extend(changed.iter().filter_map(|&root| terragrunt_states(after.top(root))));
     advice
 }
 
-fn newer_target(top: Node<'_>) -> Option<Diagnostic> {
-    let root = top.root();
-    let current = root.current.filter(|_| root.is_upgraded() && !root.states.is_empty())?;
-    let mut next = format!("Run only {} here from now on, everywhere that this root is applied.", root.target);
-    if root.target.has_sources() && root.states.iter().any(|state| state.format < 4) {
-        next = format!(
-            "Its state has format 3, which holds only legacy addresses. Apply once with Terraform 0.12, then run `tfmigrate apply --to {}` again.",
-            root.target.flag()
-        );
+/// Files that were left out and could not be read, and that name a module whose callers now pass it providers.
+fn unread_callers(before: &Project, after: &Project) -> Vec<Diagnostic> {
+    let mut warnings = Vec::new();
+    for (folder, warning) in before.folders.iter().flat_map(|folder| &folder.suspects) {
+        if warning.is_blocker() {
+            continue;
+        }
+        let below = before.below([*folder]);
+        if below.iter().all(|id| std::sync::Arc::ptr_eq(&before.folders[id.0], &after.folders[id.0])) {
+            continue;
+        }
+        let passed = after.instances(*folder).filter_map(Node::caller).flat_map(|(_, call)| &call.passed);
+        let lifted = below.iter().flat_map(|id| &before.folder(*id).module.providers).map(|it| &it.reference);
+        let slots: BTreeSet<_> =
+            passed.map(|it| &it.child.reference).chain(lifted.filter(|it| it.is_default())).collect();
+        let entries: Vec<_> = slots.iter().map(|slot| format!("{slot} = {}.NAME", slot.name)).collect();
+        if !entries.is_empty() {
+            warnings.push(warning.clone().next(format!(
+                "Have it configure the module's providers, and give its call `providers = {{ {} }}`.",
+                entries.join(", ")
+            )));
+        }
     }
-    let summary = format!(
-        "{} is newer than {current}, which wrote the state of {}",
-        root.target,
-        top.project.show_folder(top.folder_id())
-    );
-    Some(
-        Diagnostic::new(Code::NewerTarget, summary)
-            .in_file(&top.module().dir)
-            .why("The older engine may not read the result.")
-            .next(next),
-    )
+    warnings
 }
 
 fn legacy_syntax(node: Node<'_>) -> Option<Diagnostic> {

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Plan, advice, proof};
-use crate::config::{ConfigFile, Ignores};
+use crate::config::ConfigFile;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::edit;
 use crate::model::{FolderId, Node, Project, RootId};
@@ -28,6 +28,7 @@ pub(super) struct Attempt<'g> {
     pub steps: Vec<Step>,
     pub checked: usize,
     pub unchecked: usize,
+    pub doubted: BTreeSet<crate::rewrite::Doubted>,
     diagnostics: Vec<Diagnostic>,
     secrets: Vec<String>,
     files: BTreeMap<PathBuf, FileChange>,
@@ -43,6 +44,7 @@ impl<'g> Attempt<'g> {
             steps,
             checked: 0,
             unchecked: 0,
+            doubted: BTreeSet::new(),
             diagnostics,
             secrets,
             files,
@@ -66,6 +68,7 @@ impl<'g> Attempt<'g> {
         self.steps.extend(drafted.steps);
         self.diagnostics.extend(drafted.diagnostics);
         self.secrets.extend(drafted.secrets);
+        self.doubted.extend(drafted.doubted);
         Ok(())
     }
 
@@ -117,6 +120,18 @@ impl<'g> Attempt<'g> {
         Ok(())
     }
 
+    /// Throws away the edits in `dirs`, and the messages about them.
+    pub fn forget_edits_in(&mut self, dirs: &BTreeSet<&Path>) {
+        let is_inside = |path: &Path| path.parent().is_some_and(|dir| dirs.contains(dir));
+        self.files.retain(|path, _| !is_inside(path));
+        for step in &mut self.steps {
+            step.files.retain(|file| !is_inside(&file.path));
+            step.location.take_if(|at| is_inside(&at.source.path));
+        }
+        self.steps.retain(|step| !step.is_empty());
+        self.diagnostics.retain(|it| it.is_blocker() || it.location().is_none_or(|at| !is_inside(&at.source.path)));
+    }
+
     /// Why a file may not be edited at `span`.
     fn forbids(&self, file: &ConfigFile, span: Span) -> Option<Diagnostic> {
         let (project, at) = (&self.project, file.at(Span::at(span.start())));
@@ -129,10 +144,13 @@ impl<'g> Attempt<'g> {
                 "CDKTF" => "in the CDKTF program, then run `cdktf synth`",
                 "Terramate" => "in its `generate_hcl` block, then run `terramate generate`",
                 "Terragrunt" => "in its `generate` block in the Terragrunt configuration",
-                _ => "where the file is generated from",
+                _ => {
+                    "where the file is generated from (or, if it is not, add `# tfmigrate:ignore generated-file` to that comment)"
+                }
             };
             let blocker = Diagnostic::new(Code::Generated, format!("{name} would have to change, and is written by {generator}"))
                 .at(at)
+                .label(file.signature(), "this marks it as generated")
                 .why("The edit would be lost the next time that the file is generated, and the rest of the change would stay.")
                 .next(format!("Make the change {home}: the provider block belongs in the root, passed through the call's `providers` map."));
             return Some(blocker);
@@ -173,14 +191,7 @@ impl<'g> Attempt<'g> {
         let changed = self.changed_roots();
         diagnostics.append(&mut self.diagnostics);
         diagnostics.extend(advice::advise(&self.original, &self.project, &changed));
-        let mut ignores = Ignores::default();
-        diagnostics.retain(|diagnostic| !ignores.accepts(diagnostic));
-        let key = |diagnostic: &Diagnostic| {
-            let place = diagnostic.location().map(|location| (location.source.path.clone(), location.span));
-            (diagnostic.code.severity(), place, diagnostic.code, diagnostic.summary.clone())
-        };
-        diagnostics.sort_by_cached_key(key);
-        diagnostics.dedup_by(|a, b| key(a) == key(b));
+        let diagnostics = super::messages::tidy(diagnostics);
         self.steps.sort_by_key(|step| step.root);
 
         let nodes = changed.iter().flat_map(|&root| self.original.top(root).all());

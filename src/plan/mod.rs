@@ -5,13 +5,16 @@
 
 mod advice;
 mod attempt;
+pub mod messages;
 mod options;
 mod proof;
 mod published;
 mod refactoring;
 mod removal;
 mod restructure;
+mod take_over;
 mod test_files;
+mod upgrade;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -110,6 +113,8 @@ fn settle(
 }
 
 fn migrate(attempt: &mut Attempt<'_>, options: &Options, cautious: &BTreeSet<FolderId>) -> Result<(), Stopped> {
+    let read = Arc::clone(&attempt.project);
+    take_over::begin(attempt, &read)?;
     let original = Arc::clone(&attempt.project);
     restructure::split_roots(attempt, options)?;
     let split = Arc::clone(&attempt.project);
@@ -144,5 +149,6 @@ fn migrate(attempt: &mut Attempt<'_>, options: &Options, cautious: &BTreeSet<Fol
         attempt.run(|draft| rebind::plan(draft, &original, &options.rebind))?;
     }
     let orphans = if options.wants(Migration::RebindState) { Orphans::KeptSince(original) } else { Orphans::Later };
-    attempt.prove(&baseline, &Claim { orphans, ..Claim::default() })
+    attempt.prove(&baseline, &Claim { orphans, ..Claim::default() })?;
+    take_over::finish(attempt, &read)
 }

@@ -39,6 +39,10 @@ pub struct Options {
     pub(crate) removal: Option<crate::refactor::remove::Request>,
     /// The command that reshapes a module, in place of the migrations.
     pub(crate) refactoring: Option<crate::refactor::request::Refactoring>,
+    /// The downloaded modules to take another release of.
+    pub(crate) bump: Vec<crate::refactor::take_over::Bump>,
+    /// The downloaded modules to copy into the repository.
+    pub(crate) vendor: Vec<crate::addr::ModulePath>,
     /// The configurations that stranded objects get.
     pub(crate) rebind: Vec<crate::refactor::rebind::Choice>,
 }

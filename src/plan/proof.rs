@@ -38,8 +38,11 @@ impl Attempt<'_> {
 
     /// Counts what a proof that stops nothing has compared, and warns of the rest.
     pub fn accept(&mut self, before: &Project, proof: Proof) {
-        self.checked = proof.same;
-        self.unchecked = proof.unchecked;
+        // The prover sees only the files, in which these have had their new configuration all along.
+        let roots = self.changed_roots();
+        let doubted = || self.doubted.iter().filter(|resource| roots.contains(&resource.root));
+        self.checked = proof.same.saturating_sub(doubted().filter(|resource| resource.is_declared).count());
+        self.unchecked = proof.unchecked + doubted().count();
         for finding in proof.findings {
             let warning = Diagnostic::new(Code::Unvouched, finding.summary.clone())
                 .why("What depends on it could not be compared, so it is not counted as checked.")
@@ -89,6 +92,11 @@ impl Attempt<'_> {
 fn blocker(finding: &Finding, project: &Project) -> Diagnostic {
     let summary = finding.summary.clone();
     let blocker = match (&finding.aspect, finding.verdict) {
+        (Aspect::Unknown, _) => Diagnostic::new(Code::NotUnderstood, summary)
+            .why("It could bear on this change, so the change could not be checked.")
+            .next(
+                "Take it out for now. If it has no bearing, write `# tfmigrate:ignore not-understood` above its block.",
+            ),
         (Aspect::Limit, _) => Diagnostic::new(Code::Limit, summary)
             .why("It could not be followed to its origin, so no rewrite of it could be checked.")
             .next("Break the cycle, or shorten the chain of locals."),

@@ -86,6 +86,7 @@ impl<'p> Comparison<'p> {
             let summary = format!("a value refers to itself, or is defined through more than {} steps", TooDeep::LIMIT);
             self.report(Verdict::Unchecked, Aspect::Limit, self.before, None, summary);
         }
+        self.unknowns();
         self.loading();
         self.order();
         self.states();

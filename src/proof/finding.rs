@@ -53,6 +53,8 @@ pub enum Aspect {
     Loading,
     /// An object in a state would be adopted, or would lose its provider configuration.
     State,
+    /// Something that tfmigrate does not understand could bear on the change.
+    Unknown,
     /// A value is defined through more steps than can be followed.
     Limit,
 }

@@ -17,6 +17,7 @@ mod providers;
 mod states;
 #[cfg(test)]
 mod tests;
+mod unknowns;
 mod untouched;
 mod values;
 

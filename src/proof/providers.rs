@@ -161,7 +161,9 @@ impl<'p> Comparison<'p> {
         if was.source.short() == source {
             return true;
         }
-        if !self.is_gaining_sources || was.source.short() != ProviderSource::implied(&was.source.kind) {
+        let is_forgotten = self.claim.is_upgrade && self.before.root().lacks_implied_source(&was.source.kind);
+        if !(self.is_gaining_sources || is_forgotten) || was.source.short() != ProviderSource::implied(&was.source.kind)
+        {
             return false;
         }
         let root = self.before.root();

@@ -15,6 +15,7 @@ pub mod remove;
 pub mod request;
 pub mod sources;
 pub mod split_root;
+pub mod take_over;
 pub mod unquote;
 pub mod unroll;
 pub mod versions;

@@ -1,6 +1,7 @@
 //! Part of `declare-alias`: from 0.13 on, a provider with no `source` is taken to be HashiCorp's.
 //!
-//! So when a root crosses that line, each module that uses anyone else's provider must say whose it is.
+//! So when a root crosses that line, each module that uses anyone else's provider must say whose it is. So must
+//! a module that was written later, and left that to its root.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,16 +11,12 @@ use crate::model::{FolderId, Node};
 use crate::rewrite::{Draft, Migration, Step};
 use crate::source::Location;
 
-/// The providers that are in the registry's `hashicorp` namespace under the name that they had before 0.13.
-#[rustfmt::skip]
-const HASHICORPS: &[&str] = &[
-    "ad", "archive", "aws", "awscc", "azuread", "azurerm", "azurestack", "boundary", "cloudinit", "consul", "dns",
-    "external", "google", "google-beta", "googleworkspace", "hcp", "hcs", "helm", "http", "kubernetes", "local", "nomad",
-    "null", "random", "template", "terraform", "tfe", "time", "tls", "vault", "vsphere",
-];
-
 pub fn plan(draft: &mut Draft<'_>) {
-    let (project, mut declared) = (draft.project, BTreeMap::new());
+    let project = draft.project;
+    let mut declared = BTreeMap::new();
+    for top in project.selected().filter(|top| top.target().has_sources() && !top.root().is_gaining_sources()) {
+        declare_forgotten(draft, top, &mut declared);
+    }
     for top in project.selected().filter(|top| top.root().is_gaining_sources()) {
         if draft.gate.is_held(top.folder_id()) {
             continue;
@@ -38,6 +35,23 @@ pub fn plan(draft: &mut Draft<'_>) {
             unit.into_iter().for_each(|folder| draft.refuse(folder, first.clone()));
         }
         blockers.into_iter().for_each(|blocker| draft.report(blocker));
+    }
+}
+
+/// A module that does not say whose provider it uses makes the engine look for one of HashiCorp's that does not exist.
+fn declare_forgotten(draft: &mut Draft<'_>, top: Node<'_>, declared: &mut BTreeMap<(FolderId, Name), String>) {
+    let mut sources = BTreeMap::new();
+    for (node, name) in unsourced(top) {
+        if node.is_root() || node.is_downloaded() || draft.gate.is_refused(node.folder_id()) {
+            continue;
+        }
+        let known = sources.entry(name.clone()).or_insert_with(|| match top.root().lacks_implied_source(&name) {
+            true => source(top, &name).ok().flatten(),
+            false => None,
+        });
+        if let Some(blocker) = known.clone().and_then(|source| declare(draft, node, &name, source, declared)) {
+            draft.report(blocker);
+        }
     }
 }
 
@@ -85,7 +99,7 @@ fn source(top: Node<'_>, name: &str) -> Result<Option<String>, Vec<String>> {
         known.extend(found.map(|source| (source.short(), source.short().to_string())));
     }
     match known.first_key_value() {
-        None if HASHICORPS.contains(&name) => Ok(None),
+        None if ProviderSource::is_hashicorps(name) => Ok(None),
         Some((source, written)) if known.len() == 1 => {
             Ok((*source != ProviderSource::implied(name)).then(|| written.clone()))
         }
@@ -105,7 +119,7 @@ fn location(node: Node<'_>, name: &str) -> Option<Location> {
 fn blocker(node: Node<'_>, name: &str, summary: String) -> Diagnostic {
     let root = node.project.show_folder(node.top().folder_id());
     let blocker = Diagnostic::new(Code::UnknownProvider, summary).in_file(&node.module().dir).why(format!(
-        "{} would take it for hashicorp/{name}, so the root {root} and its state were not upgraded.",
+        "{} would take it for hashicorp/{name}, so the root {root} and its state were left as they are.",
         node.target()
     ));
     location(node, name).into_iter().fold(blocker, Diagnostic::at)

@@ -91,6 +91,10 @@ pub(super) fn render(diagnostic: &Diagnostic, paths: &Paths, mask: &Mask) -> Str
     if let Some(path) = diagnostic.path.as_ref().filter(|_| diagnostic.labels.is_empty()) {
         group = group.element(Origin::path(show(path)));
     }
+    if !diagnostic.also.is_empty() {
+        let places = diagnostic.also.iter().map(|at| format!("{}:{}", show(&at.source.path), at.line()));
+        group = group.element(Level::NOTE.with_name("also").message(list(places)));
+    }
     for (name, text) in
         [("why", &diagnostic.why), ("next", &diagnostic.next)].into_iter().filter(|(_, text)| !text.is_empty())
     {

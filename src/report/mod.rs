@@ -1,7 +1,6 @@
 //! One renderer for each format.
 
 mod ci;
-mod diff;
 mod explain;
 mod mask;
 mod message;
@@ -66,7 +65,7 @@ pub fn render(plan: &Plan, format: Format, tense: Tense<'_>, out: &mut dyn Write
 pub fn render_messages(plan: &Plan, out: &mut dyn Write) -> io::Result<()> {
     let mask = mask::Mask::new(plan);
     let mut urgent =
-        plan.diagnostics.iter().filter(|diagnostic| diagnostic.code.severity() != crate::diagnostic::Severity::Note);
+        plan.diagnostics.iter().filter(|diagnostic| diagnostic.severity != crate::diagnostic::Severity::Note);
     urgent.try_for_each(|diagnostic| writeln!(out, "{}", message::render(diagnostic, &plan.before.paths, &mask)))
 }
 

@@ -35,12 +35,17 @@ fn patch(paths: &Paths, file: &FileChange) -> String {
         (_, None) => format!("diff --git {a} {b}\ndeleted file mode 100644\n--- {a}\n+++ /dev/null\n"),
         _ => format!("diff --git {a} {b}\n--- {a}\n+++ {b}\n"),
     };
-    let [before, after] =
-        [&file.before, &file.after].map(|source| source.as_ref().map_or("", |source| source.text.as_str()));
-    for hunk in TextDiff::from_lines(before, after).unified_diff().iter_hunks() {
+    for hunk in compare(file).unified_diff().iter_hunks() {
         let _ = write!(patch, "{hunk}");
     }
     patch
+}
+
+/// Every format that shows a diff shows this one.
+pub(super) fn compare(file: &FileChange) -> TextDiff<'_, '_, str> {
+    let [before, after] =
+        [&file.before, &file.after].map(|source| source.as_ref().map_or("", |source| source.text.as_str()));
+    TextDiff::from_lines(before, after)
 }
 
 /// A path as git writes one that holds spaces, quotes or control characters.

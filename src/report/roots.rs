@@ -65,6 +65,9 @@ pub(super) fn outcomes(plan: &Plan) -> Vec<Outcome<'_>> {
 type Key<'p> = (Code, &'p str, Option<(&'p Path, Span)>);
 
 fn key(blocker: &Diagnostic) -> Key<'_> {
+    if let Some(cause) = &blocker.cause {
+        return (blocker.code, cause, None);
+    }
     let place = blocker.location().map(|location| (location.source.path.as_path(), location.span));
     (blocker.code, &blocker.summary, place)
 }
@@ -116,10 +119,13 @@ impl<'p> Matcher<'p> {
 
     /// The folders that have the place which a blocker points at.
     fn homes(&self, blocker: &Diagnostic) -> Vec<FolderId> {
-        let source = blocker.location().map(|location| &location.source);
-        let path = source.map(|source| &source.path).or(blocker.path.as_ref());
-        let own = path.and_then(|path| path.ancestors().take(2).find_map(|dir| self.by_dir.get(dir)));
-        source.into_iter().flat_map(|source| self.project.sharers(source)).chain(own).copied().collect()
+        let sources: Vec<_> = blocker.location().into_iter().chain(&blocker.also).map(|at| &at.source).collect();
+        let mut paths: Vec<_> = sources.iter().map(|source| &source.path).collect();
+        if paths.is_empty() {
+            paths.extend(&blocker.path);
+        }
+        let own = paths.into_iter().filter_map(|path| path.ancestors().take(2).find_map(|dir| self.by_dir.get(dir)));
+        sources.iter().flat_map(|source| self.project.sharers(source)).chain(own).copied().collect()
     }
 }
 

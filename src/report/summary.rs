@@ -25,16 +25,26 @@ pub(super) fn render(plan: &Plan, tense: Tense<'_>, out: &mut dyn Write) -> io::
     if !plan.is_refactoring && plan.after.selected().count() > 1 && (blockers > 0 || !plan.steps.is_empty()) {
         by_root(plan, tense, out)?;
     }
-    match plan.checked {
-        0 => {}
-        1 if plan.is_refactoring => writeln!(out, "Checked: the 1 resource stays as it is.")?,
-        all if plan.is_refactoring => writeln!(out, "Checked: all {all} resources stay as they are.")?,
-        1 => writeln!(out, "Checked: the 1 resource keeps its provider settings.")?,
-        all => writeln!(out, "Checked: all {all} resources keep their provider settings.")?,
+    let kept = if plan.is_refactoring { "stay as they are" } else { "keep their provider settings" };
+    match (plan.checked, plan.unchecked) {
+        (0, 0) => {}
+        (1, 0) if plan.is_refactoring => writeln!(out, "Checked: the 1 resource stays as it is.")?,
+        (all, 0) if plan.is_refactoring => writeln!(out, "Checked: all {all} resources stay as they are.")?,
+        (1, 0) => writeln!(out, "Checked: the 1 resource keeps its provider settings.")?,
+        (all, 0) => writeln!(out, "Checked: all {all} resources keep their provider settings.")?,
+        (0, unchecked) => writeln!(out, "Unchecked: {}, named above.", count(unchecked, "resource"))?,
+        (same, unchecked) => writeln!(
+            out,
+            "Checked: {same} of {} resources {kept}. Unchecked: {unchecked}, named above.",
+            same + unchecked
+        )?,
     }
     let size = [(plan.steps.len(), "step"), (changed_files(plan), "file"), (plan.changes.states.len(), "state")];
     let size = size.map(|(number, noun)| count(number, noun)).join(", ");
     match tense {
+        _ if plan.steps.is_empty() && blockers == 0 && plan.diagnostics.iter().any(foretells_failure) => {
+            writeln!(out, "No step can be made yet, and the engine will fail here. Follow the warning above.")?
+        }
         _ if plan.steps.is_empty() && blockers == 0 && super::states::has_unread(&plan.before) => {
             writeln!(out, "Nothing to do in what was read.")?
         }
@@ -58,6 +68,10 @@ pub(super) fn render(plan: &Plan, tense: Tense<'_>, out: &mut dyn Write) -> io::
         writeln!(out, "{REMOVED}{} {verb} a person.{REMOVED:#} {rest}", count(blockers, "blocker"))?;
     }
     Ok(())
+}
+
+fn foretells_failure(message: &crate::diagnostic::Diagnostic) -> bool {
+    matches!(message.code, Code::OlderState | Code::MovedObjects)
 }
 
 /// For a removal, whose last `ahead` steps have to wait.
@@ -100,12 +114,10 @@ fn by_root(plan: &Plan, tense: Tense<'_>, out: &mut dyn Write) -> io::Result<()>
     let idle = outcomes.iter().filter(|outcome| !outcome.changes() && outcome.blockers.is_empty()).count();
     let verb = if tense == Tense::Applied { "changed" } else { "to change" };
     let all = count(outcomes.len(), "root");
-    writeln!(
-        out,
-        "{BOLD}{all}:{BOLD:#} {} {verb}, {} blocked, {idle} with nothing to do",
-        changed.len(),
-        blocked.len()
-    )?;
+    let both = changed.iter().filter(|outcome| !outcome.blockers.is_empty()).count();
+    let in_part = if both == 0 { String::new() } else { format!(" {both} {verb} in part,") };
+    let (whole, stopped) = (changed.len() - both, blocked.len() - both);
+    writeln!(out, "{BOLD}{all}:{BOLD:#} {whole} {verb},{in_part} {stopped} blocked, {idle} with nothing to do")?;
 
     let listed = [&changed, &blocked].into_iter().filter(|group| group.len() <= LISTED).flatten();
     let width = listed.map(|outcome| name(outcome).chars().count()).max().unwrap_or_default();

@@ -1,4 +1,4 @@
-//! The default output: numbered steps, each with its diff, then messages and a summary.
+//! The default output: numbered steps, one diff for each file, then messages and a summary.
 
 use std::io::{self, Write};
 
@@ -7,30 +7,41 @@ use similar::ChangeTag;
 
 use super::mask::Mask;
 use super::style::{ADDED, BOLD, DIM, PLACE, REMOVED, printable};
-use super::{Tense, diff, message, summary};
+use super::{Tense, message, patch, summary};
 use crate::model::Node;
 use crate::plan::Plan;
 use crate::rewrite::Step;
+use crate::rewrite::change::FileChange;
 
 /// The column where a step's migration is named.
 const TITLE_WIDTH: usize = 70;
 
 pub(super) fn render(plan: &Plan, tense: Tense<'_>, out: &mut dyn Write) -> io::Result<()> {
     let mask = Mask::new(plan);
-    let draw = |(index, step): (usize, &Step)| {
-        let mut text = Vec::new();
-        self::step(plan, index + 1, step, &mask, &mut text).map(|()| text)
-    };
-    let drawn: Vec<Vec<u8>> = plan.steps.par_iter().enumerate().map(draw).collect::<io::Result<_>>()?;
-    let mut steps = drawn.iter().zip(&plan.steps).peekable();
+    let mut steps = (1..).zip(&plan.steps).peekable();
     let is_alone = plan.after.selected().count() == 1;
     for top in plan.after.selected() {
-        if is_alone || steps.peek().is_some_and(|(_, step)| step.root == top.root_id) {
+        let has_steps = steps.peek().is_some_and(|(_, step)| step.root == top.root_id);
+        if is_alone || has_steps {
             writeln!(out, "{}\n", heading(top))?;
         }
-        while let Some((text, _)) = steps.next_if(|(_, step)| step.root == top.root_id) {
-            out.write_all(text)?;
+        while let Some((number, step)) = steps.next_if(|(_, step)| step.root == top.root_id) {
+            self::step(plan, number, step, &mask, out)?;
         }
+        if has_steps {
+            writeln!(out)?;
+        }
+    }
+    let draw = |file: &FileChange| {
+        let mut text = Vec::new();
+        diff(plan, file, &mask, &mut text).map(|()| text)
+    };
+    for text in plan.changes.files.par_iter().map(draw).collect::<io::Result<Vec<_>>>()? {
+        out.write_all(&text)?;
+    }
+    for (number, file) in edits_ahead(plan) {
+        writeln!(out, "{DIM}Later, in step {number}:{DIM:#}")?;
+        diff(plan, &file, &mask, out)?;
     }
     // An upgrade note is sorted last and shown last, so that it can be copied whole.
     let has_note = plan.diagnostics.last().is_some_and(|last| last.code == crate::diagnostic::Code::UpgradeNote);
@@ -38,6 +49,20 @@ pub(super) fn render(plan: &Plan, tense: Tense<'_>, out: &mut dyn Write) -> io::
     message::render_all(messages, &plan.before.paths, &mask, out)?;
     summary::render(plan, tense, out)?;
     note.iter().try_for_each(|note| write!(out, "\n{}", message::render(note, &plan.before.paths, &mask)))
+}
+
+/// What the stages of a removal that have to wait will change, each with its step's number.
+fn edits_ahead(plan: &Plan) -> Vec<(usize, FileChange)> {
+    let due = plan.steps.len().saturating_sub(plan.removal.as_ref().map_or(0, |removal| removal.ahead));
+    let mut changes = Vec::new();
+    for (number, step) in (1..).zip(&plan.steps).skip(due) {
+        for file in &step.files {
+            let text = crate::edit::apply(file.base.as_ref().map_or("", |base| &base.text), &file.edits);
+            let after = Some(crate::source::Source::new(&file.path, text.unwrap_or_default()));
+            changes.push((number, FileChange { path: file.path.clone(), before: file.base.clone(), after }));
+        }
+    }
+    changes
 }
 
 pub(super) fn heading(top: Node<'_>) -> String {
@@ -64,11 +89,22 @@ fn step(plan: &Plan, number: usize, step: &Step, mask: &Mask, out: &mut dyn Writ
     writeln!(out, "{BOLD}{title:TITLE_WIDTH$}{BOLD:#} {DIM}{}{DIM:#}", step.migration)?;
     step.details.iter().try_for_each(|detail| writeln!(out, "     {}", printable(&mask.apply(detail))))?;
     step.moves.iter().try_for_each(|step| writeln!(out, "     {} -> {}", show(&step.from), show(&step.to)))?;
-    for file in &step.files {
-        for hunk in diff::hunks(file) {
-            let place = if file.base.is_some() { format!(":{}", hunk.line) } else { " (new)".into() };
-            writeln!(out, "\n   {PLACE}{}{place}{PLACE:#}", show(&file.path))?;
-            hunk.lines.iter().try_for_each(|(tag, line)| diff_line(*tag, &mask.apply(line), out))?;
+    Ok(())
+}
+
+/// The hunks of `--format diff`, each under the line where it starts.
+fn diff(plan: &Plan, file: &FileChange, mask: &Mask, out: &mut dyn Write) -> io::Result<()> {
+    let name = plan.before.paths.show(&file.path);
+    for (position, hunk) in patch::compare(file).unified_diff().iter_hunks().enumerate() {
+        let line = hunk.ops().first().map_or(0, |op| op.old_range().start) + 1;
+        match (&file.before, &file.after) {
+            _ if position > 0 => writeln!(out, "   {DIM}... line {line}{DIM:#}")?,
+            (None, _) => writeln!(out, "{PLACE}{} (new){PLACE:#}", printable(&name))?,
+            (_, None) => writeln!(out, "{PLACE}{} (deleted){PLACE:#}", printable(&name))?,
+            _ => writeln!(out, "{PLACE}{}:{line}{PLACE:#}", printable(&name))?,
+        }
+        for change in hunk.iter_changes() {
+            diff_line(change.tag(), &mask.apply(change.value().trim_start_matches('\u{feff}')), out)?;
         }
     }
     writeln!(out)

@@ -3,8 +3,10 @@
 //! A module can change only if every root that reaches it was read whole and can change with it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
-use crate::diagnostic::{Code, Diagnostic, list};
+use crate::config::Call;
+use crate::diagnostic::{Code, Diagnostic, Severity, list};
 use crate::model::{Callee, FolderId, Node, Project};
 use crate::source::Location;
 
@@ -13,9 +15,10 @@ pub type Refusal = (FolderId, Diagnostic);
 
 #[derive(Default)]
 pub struct Gate {
-    /// Blockers of the selected roots. They are reported whether or not there is work to do.
+    /// What keeps selected roots from being read whole. Each is reported whether or not there is work to do, but only
+    /// as a warning where there is no sign of any.
     pub problems: Vec<Diagnostic>,
-    /// For each folder that something unread could touch, the reasons that are not in `problems`.
+    /// For each folder that something unread could touch, the reasons that are not blockers in `problems`.
     held: BTreeMap<FolderId, Vec<Diagnostic>>,
     /// For each folder, the roots that reach it and are not selected.
     outside: BTreeMap<FolderId, Vec<FolderId>>,
@@ -25,22 +28,43 @@ pub struct Gate {
 impl Gate {
     pub fn new(project: &Project) -> Self {
         let mut gate = Self::default();
+        let is_alone = project.selected().count() == 1;
         for top in project.tops() {
-            let (problems, reach) = (problems(top), || project.below([top.folder_id()]));
-            if !top.root().is_selected {
-                reach().into_iter().for_each(|folder| gate.outside.entry(folder).or_default().push(top.folder_id()));
-            } else if !problems.is_empty() {
-                reach().into_iter().for_each(|folder| _ = gate.held.entry(folder).or_default());
-                gate.problems.extend(problems);
+            if top.root().is_selected {
+                gate.add_problems(top, is_alone);
+                continue;
+            }
+            for folder in project.below([top.folder_id()]) {
+                gate.outside.entry(folder).or_default().push(top.folder_id());
             }
         }
         for (suspect, reason) in project.folders.iter().flat_map(|folder| &folder.suspects) {
-            project
-                .below([*suspect])
-                .into_iter()
-                .for_each(|folder| gate.held.entry(folder).or_default().push(reason.clone()));
+            if reason.is_blocker() {
+                for folder in project.below([*suspect]) {
+                    gate.held.entry(folder).or_default().push(reason.clone());
+                }
+            }
         }
         gate
+    }
+
+    /// Where the run is about this root alone, its faults are the answer.
+    fn add_problems(&mut self, top: Node<'_>, is_alone: bool) {
+        let mut problems = problems(top);
+        let faults = faults(top);
+        if problems.is_empty() && faults.is_empty() {
+            return;
+        }
+        let is_urgent = is_alone || may_have_work(top);
+        for folder in top.project.below([top.folder_id()]) {
+            let reasons = self.held.entry(folder).or_default();
+            if !is_urgent {
+                reasons.extend_from_slice(&faults);
+            }
+        }
+        let severity = if is_urgent { Severity::Blocker } else { Severity::Warning };
+        problems.extend(faults.into_iter().map(|fault| Diagnostic { severity, ..fault }));
+        self.problems.append(&mut problems);
     }
 
     /// Whether `folder` was not refused before.
@@ -75,47 +99,64 @@ fn outside_callers(project: &Project, folder: FolderId, roots: &[FolderId]) -> D
     let dirs = || roots.iter().map(|&root| &project.folder(root).module.dir);
     let all = paths.dir.ancestors().find(|above| dirs().all(|dir| dir.starts_with(above))).unwrap_or(&paths.dir);
     let names = list(dirs().map(|dir| if *dir == paths.cwd { "the current folder".into() } else { paths.show(dir) }));
-    let next = match all == paths.dir {
-        true => "Those roots are excluded, or ignored by git. Include them, or delete them if they are only copies."
-            .to_owned(),
-        false => format!("Run {} to migrate them together.", paths.command_in(all, "plan")),
+    let next = if all == paths.dir {
+        "Those roots are excluded, or ignored by git. Include them. If they are only copies, delete them, or write \
+         `# tfmigrate:ignore outside-caller` above a module call in each."
+            .to_owned()
+    } else {
+        format!("Run {} to migrate them together.", paths.command_in(all, "plan"))
     };
-    Diagnostic::new(
-        Code::OutsideCaller,
-        format!("{} is also used by {names}, which this run leaves out", project.show_folder(folder)),
-    )
-    .why(
-        "Changing it for some callers only would break the others, or move their resources to other provider settings.",
-    )
-    .next(next)
+    let summary = format!("{} is also used by {names}, which this run leaves out", project.show_folder(folder));
+    Diagnostic::new(Code::OutsideCaller, summary)
+        .why("Changing it for some callers only would break the others, or move their resources to other provider settings.")
+        .next(next)
 }
 
-/// What keeps a root from being read whole.
+/// What keeps a root's tree or its states from being read.
 fn problems(top: Node<'_>) -> Vec<Diagnostic> {
-    let project = top.project;
-    let mut problems: Vec<_> =
-        top.root().diagnostics.iter().filter(|diagnostic| diagnostic.is_blocker()).cloned().collect();
-    problems.extend_from_slice(project.tree_problems(top.root_id));
+    let own = top.root().diagnostics.iter().filter(|diagnostic| diagnostic.is_blocker());
+    own.chain(top.project.tree_problems(top.root_id)).cloned().collect()
+}
+
+/// Files that do not parse, and modules that are not there.
+fn faults(top: Node<'_>) -> Vec<Diagnostic> {
+    let mut faults = Vec::new();
     let mut seen = BTreeSet::new();
     for node in top.all().filter(|node| !node.is_downloaded() && seen.insert(node.folder_id())) {
-        problems.extend(
-            node.module().errors.iter().map(|(location, message)| Diagnostic::unreadable(location.clone(), message)),
-        );
+        for (location, message) in &node.module().errors {
+            faults.push(Diagnostic::unreadable(location.clone(), message));
+        }
         for call in &node.module().calls {
-            if let (Callee::Missing(path), Some(source)) = (node.folder().callee(call), call.block.value("source")) {
-                let summary = format!("module.{} calls {}, which is not a folder", call.name, project.paths.show(path));
-                let problem = Diagnostic::new(Code::MissingModule, summary)
-                    .at(source.location())
-                    .why(
-                        "What that module configures and calls is unknown, so nothing that this root uses was changed.",
-                    )
-                    .next(format!(
-                        "Restore the folder or correct the source, then run {}.",
-                        project.paths.command("plan")
-                    ));
-                problems.push(problem);
+            if let Callee::Missing(path) = node.folder().callee(call) {
+                faults.push(missing_module(top.project, call, path));
             }
         }
     }
-    problems
+    faults
+}
+
+fn missing_module(project: &Project, call: &Call, path: &Path) -> Diagnostic {
+    let name = project.paths.show(path);
+    Diagnostic::new(Code::MissingModule, format!("module.{} calls {name}, which is not a folder", call.name))
+        .at(call.block.value("source").map_or_else(|| call.block.location(), |source| source.location()))
+        .why("What that module configures and calls is unknown, so nothing that its callers use was changed.")
+        .next(format!("Restore the folder or correct the source, then run {}.", project.paths.command("plan")))
+        .caused_by(name)
+}
+
+/// Whether a root that cannot be read whole shows a provider inside a module: in the files, broken ones included, or
+/// in a state.
+fn may_have_work(top: Node<'_>) -> bool {
+    let project = top.project;
+    let own = project.below([top.folder_id()]);
+    let suspects = own.iter().flat_map(|&folder| &project.folder(folder).suspects);
+    let named = suspects.filter(|(_, reason)| reason.is_blocker()).map(|(suspect, _)| *suspect);
+    let mut modules = project.below(named.chain(own.iter().copied())).into_iter().filter(|id| *id != top.folder_id());
+    let has_provider = |id: FolderId| {
+        let module = &project.folder(id).module;
+        module.providers.iter().any(|provider| !provider.is_ignored())
+            || module.files().any(|file| file.error.is_some() && file.mentions("provider"))
+    };
+    let mut bindings = top.root().resources().flat_map(|(_, resource)| &resource.bindings);
+    modules.any(has_provider) || bindings.any(|binding| !binding.provider.module.is_root())
 }

@@ -10,6 +10,7 @@ mod step;
 pub mod targets;
 pub mod text;
 
+pub use draft::Doubted;
 pub use draft::Draft;
 pub use gate::{Gate, Refusal};
 pub use job::{Editor, Job, Shortcuts, StateMoves, Stop};

@@ -84,7 +84,7 @@ fn markdown_lists_the_steps_and_fits_in_a_comment() {
     repo.run("plan --format markdown").exits(0).says("**step** `lift-provider` at `app/main.tf:1`").hides("wJalr");
     let calls = (0..400).map(|n| format!("module \"m{n}\" {{\n  source = \"./@team{n}\"\n}}\n"));
     repo.write("broken/main.tf", calls.collect::<String>());
-    let run = repo.run("plan --format markdown").says("400 blockers").says("`broken/@team0`").says("did not fit");
+    let run = repo.run("plan --format markdown").says("400 warnings").says("`broken/@team0`").says("did not fit");
     assert!((60_000..65_536).contains(&run.stdout.len()));
 }
 

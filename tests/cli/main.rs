@@ -2,6 +2,8 @@
 
 mod as_module;
 mod blockers;
+mod clutter;
+mod downloaded;
 mod engine_checks;
 mod examples;
 mod formats;
@@ -20,5 +22,6 @@ mod states;
 mod stranded;
 mod terragrunt;
 mod test_files;
+mod unknowns;
 mod unroll;
 mod upgrades;

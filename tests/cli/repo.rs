@@ -108,6 +108,14 @@ impl Repo {
         run
     }
 
+    /// Plans, and runs the command with `flag` that a message advises, as it is printed.
+    #[track_caller]
+    pub fn follow(&self, flags: &str, flag: &str) -> Run {
+        let advice = self.run(&format!("plan {flags}")).stdout;
+        let mut commands = advice.split('`').filter_map(|piece| piece.strip_prefix("tfmigrate "));
+        self.run(commands.find(|command| command.contains(flag)).expect(&advice)).exits(0)
+    }
+
     /// Requires that a file holds `text`, whatever its spacing.
     #[track_caller]
     pub fn has(&self, name: &str, text: &str) -> &Self {

@@ -11,14 +11,14 @@ const IRELAND: &str = "provider \"aws\" {\n  alias  = \"ireland\"\n  region = \"
 const MODULE: &str = "modules/backups/main.tf";
 const STATE: &str = "terraform.tfstate";
 
-fn git(repo: &Repo, args: &str) {
+pub fn git(repo: &Repo, args: &str) {
     let mut command = Command::new("git");
     command.current_dir(repo.path("")).env("HOME", repo.path("")).env_remove("GIT_DIR").env_remove("GIT_INDEX_FILE");
     let output = command.args(["-c", "user.name=t", "-c", "user.email=t@example.com"]).args(args.split(' ')).output();
     assert!(output.as_ref().unwrap().status.success(), "{output:?}");
 }
 
-fn commit(repo: &Repo) {
+pub fn commit(repo: &Repo) {
     git(repo, "add -A");
     git(repo, "commit -m change");
 }
@@ -195,4 +195,77 @@ fn a_mistyped_choice_lists_the_candidates() {
     repo.run("plan --rebind module.backups.aws=google").exits(1).says("aws and aws.ireland");
     repo.run("plan --rebind module.cdn.aws.edge=aws.ireland").exits(1).says("no object is stranded");
     repo.run("plan --rebind module.backups").exits(1).says("module.old.aws=aws.ireland");
+}
+
+/// module.backups has lost its block by hand, and inherits the root's configuration, which has `settings`.
+fn deleted_by_hand(settings: &str) -> Repo {
+    let repo = deployed();
+    commit(&repo);
+    let module = repo.read(MODULE);
+    let start = module.find("provider \"aws\"").unwrap();
+    let end = start + module[start..].find("\n}\n").unwrap() + 3;
+    repo.write(MODULE, format!("{}{}", &module[..start], &module[end..]));
+    let passing = CALL.replace("\n}", "\n  providers = { aws = aws.new }\n}");
+    let block = format!("variable \"home\" {{}}\nprovider \"aws\" {{\n  alias = \"new\"\n  {settings}\n}}\n");
+    replace(&repo, "main.tf", CALL, &(passing + &block));
+    repo
+}
+
+#[test]
+fn a_block_that_was_lifted_by_hand_is_compared_through_history() {
+    deleted_by_hand("region = \"eu-west-1\"").migrate("").says("the same settings as in commit").says("Checked: all");
+    let repo = deleted_by_hand("region = \"eu-west-1\"\n  profile = \"tenant\"");
+    repo.blocked("", "state-contradiction").says("differ in profile").says(MODULE).hides("tenant");
+    repo.follow("", "--rebind").says("warning[unchecked-rebind]").says("aws_sns_topic.failures").hides("Checked: all");
+    repo.run("plan --detailed-exitcode").exits(0);
+}
+
+#[test]
+fn evidence_is_weighed_with_tfvars_and_flags_applied() {
+    let repo = deleted_by_hand("region = var.home");
+    fs::remove_dir_all(repo.path(".git")).unwrap();
+    repo.run("plan").says("warning[unchecked-rebind]").hides("Checked: all");
+    repo.write("terraform.tfvars", "home = \"eu-west-1\"\n");
+    repo.run("plan").says("the state confirms the region and account").says("Checked: all");
+    repo.write("z.auto.tfvars.json", r#"{"home": "eu-west-3"}"#);
+    repo.blocked("", "state-contradiction").says("is for eu-west-3");
+    repo.run("plan --var home=eu-west-1").says("the state confirms");
+    repo.write("env/prod.tfvars", "home = \"eu-west-1\"\n");
+    repo.run("plan").says("warning[unchecked-rebind]");
+    repo.run("plan --var-file env/prod.tfvars").says("the state confirms");
+}
+
+#[test]
+fn a_matching_region_does_not_make_up_for_the_account() {
+    let repo = without_history();
+    replace(&repo, "main.tf", "\"ireland\"", "\"ireland\"\n  profile = \"other\"");
+    repo.blocked("", "stranded-objects").says("=aws.ALIAS");
+    repo.run("plan --rebind module.backups.aws=aws.ireland").says("unchecked").hides("Checked: all");
+    let role = "assume_role {\n    role_arn = \"arn:aws:iam::222222222222:role/x\"\n  }";
+    replace(&repo, "main.tf", "profile = \"other\"", role);
+    repo.blocked("--rebind module.backups.aws=aws.ireland", "state-contradiction").says("222222222222");
+}
+
+#[test]
+fn history_follows_a_root_whose_folder_has_moved() {
+    let repo = deployed();
+    commit(&repo);
+    let main = repo.read("main.tf");
+    repo.write("live/main.tf", main[..main.find("module \"backups\"").unwrap()].replace("./modules", "../modules"));
+    git(&repo, "mv terraform.tfstate live/");
+    git(&repo, "rm -r main.tf modules/backups");
+    commit(&repo);
+    repo.migrate("live").says("Recover the provider of module.backups");
+}
+
+#[test]
+fn objects_that_were_moved_are_not_set_up_to_be_destroyed() {
+    let repo = deployed();
+    commit(&repo);
+    replace(&repo, "main.tf", "module \"backups\"", "# tfmigrate:ignore\nmodule \"archive\"");
+    replace(&repo, MODULE, "provider \"aws\"", "# tfmigrate:ignore\nprovider \"aws\"");
+    let before = repo.files();
+    let run = repo.run("apply").says("warning[moved-objects]").hides("Nothing to do");
+    run.says("from = module.backups.aws_sns_topic.failures").says("to   = module.archive.aws_sns_topic.failures");
+    assert_eq!(before, repo.files());
 }

@@ -141,3 +141,50 @@ fn a_provider_that_only_the_state_names_needs_a_source_too() {
     let repo = with_acme("-- main.tf --\nlocals {}");
     repo.blocked("--to 1.15", "unknown-provider-source").says("which the state names");
 }
+
+#[test]
+fn a_root_on_0_11_is_told_where_to_stop() {
+    let repo = Repo::new(
+        "-- main.tf --\nlocals {\n  a = \"${var.x}\",\n  b = 1\n}\nresource \"a_b\" \"c\" {\n  provider = \"a\"\n}",
+    );
+    repo.blocked("--to 1.15", "upgrade-stop").says("1. With Terraform 0.12").says("apply --to 1.15");
+}
+
+#[test]
+fn required_version_is_read_as_the_engine_reads_it() {
+    let pin = |version: &str| format!("terraform {{\n  required_version = \"{version}\"\n}}");
+    let repo = Repo::new(&format!("-- main.tf --\n{}\n-- override.tf --\n{}", pin("~> 0.12.0"), pin("~> 1.3.0")));
+    repo.run("plan").says("Terraform 1.3 (from required_version)");
+    repo.run("plan --to 1.5").says("required_version excludes Terraform 1.5").says("override.tf:2");
+    Repo::new(&format!("-- main.tf --\n{}", pin(">= 1.40"))).run("plan").says("Terraform 1.40");
+}
+
+#[test]
+fn opentofu_stays_opentofu_and_reads_its_files_from_1_8() {
+    let repo = Repo::new(
+        "-- .opentofu-version --\n1.6.2\n-- old.tf --\nremoved {\n  from = a_b.c\n}\n-- main.tofu --\nlocals {",
+    );
+    repo.run("plan --detailed-exitcode").exits(0).says("OpenTofu 1.7");
+    repo.run("plan --detailed-exitcode --to tofu-1.8").exits(3).says("main.tofu");
+}
+
+#[test]
+fn a_source_on_opentofus_registry_is_lifted() {
+    let source =
+        "terraform {\n  required_providers {\n    aws = { source = \"registry.opentofu.org/hashicorp/aws\" }\n  }\n}";
+    let call = "module \"m\" {\n  source = \"./m\"\n}";
+    let repo = Repo::new(&format!(
+        "-- main.tf --\n{call}\n-- m/main.tf --\n{source}\nprovider \"aws\" {{\n  region = \"x\"\n}}"
+    ));
+    repo.migrate("").says("OpenTofu");
+}
+
+#[test]
+fn a_module_gets_the_source_that_only_its_root_has() {
+    let root = "terraform {\n  required_providers {\n    widget = { source = \"acme/widget\" }\n  }\n}\nmodule \"m\" {\n  source = \"./m\"\n}";
+    let repo = Repo::new(&format!("-- main.tf --\n{root}\n-- m/main.tf --\nresource \"widget_a\" \"b\" {{}}"));
+    repo.write(".terraform.lock.hcl", "provider \"registry.terraform.io/hashicorp/widget\" {}\n");
+    repo.run("plan --detailed-exitcode").exits(0);
+    repo.write(".terraform.lock.hcl", "");
+    repo.migrate("").says("Declare widget as acme/widget in m");
+}

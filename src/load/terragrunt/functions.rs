@@ -51,6 +51,7 @@ impl Scope<'_> {
                 self.run.files.store.text(&self.beside_file(first?)?).ok()?.trim_start_matches('\u{feff}'),
             ),
             "templatefile" => self.template_file(&self.beside_file(first?)?, arguments.get(1)?)?,
+            "yamldecode" => super::yaml::decode(first?)?,
             "abspath" => path_value(&self.beside_file(first?)?),
             _ => return None,
         })

@@ -5,6 +5,7 @@ mod functions;
 mod generated;
 mod unit;
 mod vocabulary;
+mod yaml;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};

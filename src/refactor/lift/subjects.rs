@@ -52,7 +52,7 @@ fn obstacle(project: &Project, folder: FolderId, blocks: &[&Provider]) -> Option
             .label(node.caller()?.1.block.location(), "and this call would pass it in")
             .why("Lifting the provider would leave the folder without it whenever it is deployed by itself.")
             .next(format!(
-                "Run {} to give that deployment a thin root of its own.",
+                "Run {} to give that deployment a thin root of its own. If that file or backend is only left over, delete it, or write `# tfmigrate:ignore root-and-module` in it.",
                 project.paths.command("plan --split-root")
             ));
         return Some(blocker);
@@ -101,11 +101,15 @@ fn report_downloaded(draft: &mut Draft<'_>, node: Node<'_>) {
     for (provider, (_, call)) in
         node.module().providers.iter().filter(|provider| node.owns(provider)).zip(outermost.iter().cycle())
     {
-        let blocker = Diagnostic::new(Code::Downloaded, format!("{} configures {}, and is a downloaded module", node.path(), provider.reference))
-            .label(call.block.location(), "downloaded by this call")
-            .label(provider.block.location(), "its provider block")
-            .why("The next `init` would replace any edit to a downloaded module.")
-            .next("Use a version with no provider block (its authors can run `tfmigrate apply --as-module`), or copy it into this repository.");
+        let blocker = Diagnostic::new(
+            Code::Downloaded,
+            format!("{} configures {}, and is a downloaded module", node.path(), provider.reference),
+        )
+        .label(call.block.location(), "downloaded by this call")
+        .label(provider.block.location(), "its provider block")
+        .why("The next `init` would replace any edit to a downloaded module.")
+        .next(crate::refactor::take_over::advice(node))
+        .caused_by(format!("{} {}", call.source().unwrap_or_default(), provider.reference));
         draft.report(blocker);
     }
 }

@@ -6,8 +6,7 @@ use std::str::FromStr;
 
 use anyhow::{Result, bail};
 
-use super::locate::Locator;
-use super::stranded::{candidates, source_of};
+use super::stranded::{candidates, gone, source_of};
 use crate::addr::{ModulePath, ProviderAddr, ProviderRef};
 use crate::diagnostic::list;
 use crate::model::{Binding, Node, Project, Storage};
@@ -32,12 +31,11 @@ impl Choice {
 
     /// Whether a run with this choice has been applied here already, so that the same command can be repeated.
     fn is_made(&self, top: Node<'_>) -> bool {
-        let (mut locator, to) = (Locator::new(top), top.resolve(&self.to).addr());
-        top.root().resources().any(|(state, resource)| {
-            let is_bound = |addr: &ProviderAddr| to.as_ref() == Some(addr) && self.from.name == addr.provider.kind();
+        let to = top.resolve(&self.to).addr();
+        let is_bound = |addr: &ProviderAddr| to.as_ref() == Some(addr) && self.from.name == addr.provider.kind();
+        top.root().resources().any(|(_, resource)| {
             self.module.contains(&resource.module.path())
-                && (resource.bindings.iter())
-                    .any(|slot| is_bound(&slot.provider) && locator.locate(state, resource, &slot.provider).is_orphan())
+                && resource.bindings.iter().any(|slot| is_bound(&slot.provider))
         })
     }
 }
@@ -57,24 +55,15 @@ fn is_gone(top: Node<'_>, addr: &ProviderAddr) -> bool {
     addr.key.is_none() && !(addr.module.is_root() && addr.alias.is_none()) && top.block_at(addr).is_none()
 }
 
-/// The addresses that a choice can be made for.
-fn open(top: Node<'_>) -> BTreeSet<&ProviderAddr> {
-    let (mut locator, mut open) = (Locator::new(top), BTreeSet::new());
-    for (state, resource) in top.root().resources() {
-        for addr in resource.bindings.iter().map(|slot| &*slot.provider) {
-            let located = locator.locate(state, resource, addr);
-            open.extend((located.is_orphan() && located.binding.is_some() && is_gone(top, addr)).then_some(addr));
-        }
-    }
-    open
-}
-
 /// Fails on a choice that would be passed over, or that names no configuration of the right provider.
 pub fn check_choices(project: &Project, choices: &[Choice]) -> Result<()> {
     if choices.is_empty() {
         return Ok(());
     }
-    let open: Vec<_> = project.selected().flat_map(|top| open(top).into_iter().map(move |addr| (top, addr))).collect();
+    let open: Vec<_> = project
+        .selected()
+        .flat_map(|top| gone(top).into_iter().filter(|addr| addr.key.is_none()).map(move |addr| (top, addr)))
+        .collect();
     for choice in choices {
         if let Some(other) = choices.iter().find(|other| other.old() == choice.old() && other.to != choice.to) {
             bail!("--rebind gives {} both {} and {}", choice.old(), choice.to, other.to);

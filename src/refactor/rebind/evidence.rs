@@ -1,108 +1,112 @@
-//! Checks a rebinding against what the objects' own identifiers say, where the old block is gone.
+//! What the objects' own identifiers say about a configuration that they would be bound to.
 
-use std::collections::BTreeSet;
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Group, show_state};
-use crate::addr::ProviderAddr;
-use crate::diagnostic::{Code, Diagnostic};
-use crate::eval::Evaluator;
-use crate::model::Binding;
-use crate::rewrite::Draft;
+use super::settings::{self, Values};
+use crate::addr::{ProviderRef, ProviderSource};
+use crate::eval::concrete::Members;
+use crate::model::{Binding, Node};
 use crate::state::{Place, Resource, State};
 
-/// Where a configuration puts its objects, as far as its literals tell.
-pub(super) fn known_places(binding: &Binding<'_>) -> Vec<(Place, String)> {
-    let mut evaluator = Evaluator::default();
-    let Ok(Some(settings)) = evaluator.settings(binding) else { return Vec::new() };
-    let known = |path: &[&str]| evaluator.known(&settings, path).filter(|value| !value.is_empty());
-    let role = known(&["assume_role", "role_arn"]).or_else(|| known(&["assume_role_with_web_identity", "role_arn"]));
-    let account =
-        role.and_then(|arn| Some(arn.split(':').nth(4)?.to_owned())).or_else(|| known(&["allowed_account_ids"]));
-    let places = [
-        (Place::Region, known(&["region"])),
-        (Place::Account, account),
-        (Place::Project, known(&["project"])),
-        (Place::Subscription, known(&["subscription_id"])),
-    ];
-    places.into_iter().filter_map(|(place, value)| Some((place, value?))).collect()
+/// Where a configuration puts its objects, as far as that is known.
+pub(super) type Places = BTreeMap<Place, String>;
+
+/// One state of a root.
+pub(super) struct Witness<'p> {
+    pub top: Node<'p>,
+    pub state: &'p State,
+    variables: OnceCell<Members>,
+    /// The root's configurations that already have an object which shows its account.
+    accounts: OnceCell<Vec<(ProviderSource, Values, String)>>,
 }
 
-/// An object that is somewhere else than a configuration would look for it.
-pub(super) struct Conflict<'s> {
-    resource: &'s Resource,
+/// What one resource's identifiers say about a configuration.
+pub(super) enum Testimony {
+    /// They name an owner, and every place that they name is the configuration's.
+    Confirms(BTreeSet<Place>),
+    Contradicts(Conflict),
+    /// Nothing is contradicted, but the objects could still be someone else's.
+    Open,
+}
+
+pub(super) struct Conflict {
     pub place: Place,
-    found: String,
+    pub found: String,
     pub configured: String,
 }
 
-/// The kinds of place that the objects confirm. Each comes with whether its block sets a location of its own.
-pub(super) fn weigh<'s>(
-    state: &State,
-    binding: &Binding<'_>,
-    objects: impl IntoIterator<Item = (&'s Resource, bool)>,
-) -> Result<BTreeSet<String>, Conflict<'s>> {
-    let (places, mut confirmed) = (known_places(binding), BTreeSet::new());
-    for (resource, sets_location) in objects.into_iter().filter(|_| !places.is_empty()) {
-        for evidence in
-            state.evidence(resource).into_iter().filter(|evidence| !sets_location || evidence.place == Place::Account)
-        {
-            let Some((place, value)) = places.iter().find(|(place, _)| *place == evidence.place) else { continue };
-            if !value.eq_ignore_ascii_case(&evidence.value) {
-                return Err(Conflict { resource, place: *place, found: evidence.value, configured: value.clone() });
-            }
-            confirmed.insert(place.to_string());
-        }
-    }
-    Ok(confirmed)
+/// Whether a resource's block names its own region or project, so that only its account is the provider's.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Placement {
+    ByProvider,
+    Own,
 }
 
-/// A remark for the step, or `None` if the evidence is against the change.
-pub(super) fn check(
-    draft: &mut Draft<'_>,
-    state: &State,
-    (from, to): (&ProviderAddr, &ProviderAddr),
-    group: &Group<'_, '_>,
-) -> Option<String> {
-    let Some(binding) = group.binding.as_ref().filter(|_| !group.uncompared.is_empty()) else {
-        return Some(String::new());
-    };
-    let with_place = |diagnostic: Diagnostic| match binding {
-        Binding::Block { provider, .. } => diagnostic.at(provider.block.location()),
-        _ => binding.node().into_iter().fold(diagnostic, |diagnostic, node| diagnostic.in_file(&node.module().dir)),
-    };
-    let file = show_state(&draft.project.paths, state);
-    let objects = (group.uncompared.iter())
-        .map(|(resource, located)| (*resource, located.block.is_some_and(|(_, block)| block.sets_location)));
-    let confirmed = match weigh(state, binding, objects) {
-        Ok(confirmed) => confirmed,
-        Err(Conflict { resource, place, found, configured }) => {
-            let name = resource.module.path().qualify(&resource.addr);
-            let next = match group.uncompared.iter().all(|(_, located)| located.is_orphan()) {
-                true => format!(
-                    "Give the root a configuration for {found}, and name it with `--rebind {}={}.ALIAS`.",
-                    super::choice::spelled(from),
-                    from.provider.kind()
-                ),
-                false => format!("Give it a configuration for {found}, then plan again."),
-            };
-            let blocker = Diagnostic::new(Code::Contradiction, format!("{name} is in {place} {found}, but {} is for {configured}", to.short()))
-                .why(format!("{file} binds it to {}. Through the wrong {place} the engine would forget the object and leave it running.", from.short()))
-                .next(format!("Do not apply with the engine yet. {next}"));
-            draft.report(with_place(blocker));
-            return None;
+impl<'p> Witness<'p> {
+    pub fn new(top: Node<'p>, state: &'p State) -> Self {
+        Self { top, state, variables: OnceCell::new(), accounts: OnceCell::new() }
+    }
+
+    pub fn values(&self, binding: &Binding<'_>) -> Values {
+        Values::of(binding, self.variables.get_or_init(|| settings::variables(self.top, self.state)))
+    }
+
+    /// Settings seldom name their account. The objects of a configuration with the same credentials do.
+    pub fn places(&self, binding: &Binding<'_>) -> Places {
+        let values = self.values(binding);
+        let mut places = values.places();
+        let source = binding.source();
+        let known = self.accounts.get_or_init(|| self.find_accounts()).iter();
+        let alike =
+            known.filter(|(other, theirs, _)| Some(other) == source.as_ref() && values.has_credentials_of(theirs));
+        let mut accounts: BTreeSet<&String> = alike.map(|(.., account)| account).collect();
+        if let (Some(account), true) = (accounts.pop_first(), accounts.is_empty()) {
+            places.entry(Place::Account).or_insert_with(|| account.clone());
         }
-    };
-    if let Some(commit) = group.recalled {
-        return Some(format!(" (the same settings as in commit {commit})"));
+        places
     }
-    if !confirmed.is_empty() {
-        return Some(format!(" (the state confirms the {})", crate::diagnostic::list(confirmed)));
+
+    fn find_accounts(&self) -> Vec<(ProviderSource, Values, String)> {
+        let mut accounts = Vec::new();
+        let mut settled = BTreeSet::new();
+        for resource in &self.state.resources {
+            let Some(addr) = resource.bindings.first().map(|slot| &*slot.provider) else { continue };
+            if !addr.module.is_root() || settled.contains(addr) {
+                continue;
+            }
+            let found = self.state.evidence(resource).into_iter().find(|it| it.place == Place::Account);
+            let Some(evidence) = found else { continue };
+            settled.insert(addr);
+            let binding =
+                self.top.resolve(&ProviderRef { name: addr.provider.kind().into(), alias: addr.alias.clone() });
+            if let Some(source) = binding.source() {
+                accounts.push((source, self.values(&binding), evidence.value));
+            }
+        }
+        accounts
     }
-    if group.uncompared.iter().any(|(_, located)| located.is_orphan()) {
-        let warning = Diagnostic::new(Code::Unchecked, format!("the choice of {} for the objects of {} is unchecked", to.short(), from.short()))
-            .why(format!("The old block is gone, and {file} has no region, account, project or subscription that the new settings confirm."))
-            .next("Make sure that this is the configuration that created them. Through another, the engine would forget them.");
-        draft.report(with_place(warning));
+
+    pub fn testify(&self, resource: &Resource, placement: Placement, places: &Places) -> Testimony {
+        if places.is_empty() {
+            return Testimony::Open;
+        }
+        let mut confirmed = BTreeSet::new();
+        let mut is_open = false;
+        for evidence in self.state.evidence(resource) {
+            if placement == Placement::Own && evidence.place != Place::Account {
+                continue;
+            }
+            match places.get(&evidence.place) {
+                None => is_open = true,
+                Some(value) if value.eq_ignore_ascii_case(&evidence.value) => _ = confirmed.insert(evidence.place),
+                Some(value) => {
+                    let conflict = Conflict { place: evidence.place, found: evidence.value, configured: value.clone() };
+                    return Testimony::Contradicts(conflict);
+                }
+            }
+        }
+        let names_an_owner = confirmed.iter().any(|place| *place != Place::Region);
+        if names_an_owner && !is_open { Testimony::Confirms(confirmed) } else { Testimony::Open }
     }
-    Some(" (unchecked: the old block is gone)".into())
 }

@@ -41,7 +41,7 @@ impl<'p> Locator<'p> {
     }
 
     /// The block of `resource`, at its own address or where `moved` blocks take it.
-    fn block(&mut self, state: &State, resource: &Resource) -> Option<(Node<'p>, Declaration<'p>)> {
+    pub fn block(&mut self, state: &State, resource: &Resource) -> Option<(Node<'p>, Declaration<'p>)> {
         let top = self.top;
         let node = *self.nodes.entry(Arc::clone(&resource.module)).or_insert_with(|| top.find(&resource.module.path()));
         if let Some(found) = node.and_then(|node| declaration(node, &resource.addr)) {

@@ -5,9 +5,13 @@
 mod choice;
 mod evidence;
 mod locate;
+mod misplaced;
 mod orphans;
 mod recover;
+mod settings;
 mod stranded;
+mod twins;
+mod vouch;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -16,120 +20,188 @@ pub use self::choice::{Choice, check_choices};
 pub use self::recover::recover;
 pub use self::stranded::{gone, stranded};
 
+use self::evidence::Witness;
 use self::locate::{Located, Locator};
+use self::misplaced::Vacancies;
 pub use self::orphans::stranded_objects;
-use crate::addr::{ProviderAddr, ProviderType};
+use self::twins::Twins;
+use self::vouch::Case;
+use crate::addr::{Mode, ProviderAddr, ProviderType};
 use crate::diagnostic::count;
-use crate::model::{Binding, Paths, Project};
+use crate::model::{Binding, Node, Project, Storage};
 use crate::rewrite::change::StateChange;
 use crate::rewrite::{Draft, Migration, Step};
 use crate::state::{Resource, Slot, State};
 
 /// Provider strings that all make the same change.
-struct Group<'s, 'p> {
+struct Group<'p> {
     binding: Option<Binding<'p>>,
     slots: Vec<Slot>,
-    /// Those whose old configuration is no longer there to compare with the new.
-    uncompared: Vec<(&'s Resource, Located<'p>)>,
-    /// The commit in which the old configuration had the settings of the new.
-    recalled: Option<&'p str>,
+    /// Those that no lift in this plan accounts for.
+    uncompared: Vec<(&'p Resource, Located<'p>)>,
+    reason: Reason<'p>,
+}
+
+/// Why objects get the configuration that they do.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Reason<'p> {
+    /// The files give it to them.
+    Declared,
+    /// `--rebind` names it.
+    Chosen,
+    /// It has the settings that the old one had in this commit.
+    Recalled(&'p str),
+}
+
+/// By the old address and the new.
+type Groups<'p> = BTreeMap<(&'p ProviderAddr, Arc<ProviderAddr>, Reason<'p>), Group<'p>>;
+
+/// One root, as this plan leaves it and as it was before any provider was lifted.
+struct Rebinder<'p, 'a> {
+    now: Locator<'p>,
+    then: Locator<'a>,
+    choices: &'a [Choice],
+    twins: Twins<'p>,
+    /// For each configuration that is gone, the one that its orphans get.
+    rescues: BTreeMap<&'p ProviderAddr, Option<(Binding<'p>, Reason<'p>)>>,
 }
 
 /// `before` is the project before any provider was lifted.
 pub fn plan(draft: &mut Draft<'_>, before: &Project, choices: &[Choice]) {
-    for top in draft.project.selected() {
-        if !top.root().states.is_empty()
-            && !draft.gate.is_held(top.folder_id())
-            && !draft.gate.is_refused(top.folder_id())
-        {
-            let (mut now, mut then) = (Locator::new(top), Locator::new(before.top(top.root_id)));
-            top.root().states.iter().for_each(|state| rebind(draft, state, &mut now, &mut then, choices));
-            for (addr, objects) in if top.root().history.is_empty() { BTreeMap::new() } else { stranded(top) } {
-                if choice::chosen(choices, top, addr).is_none() && recover::twin(top, addr).is_none() {
-                    let reason = recover::recovered(top, addr, &objects, &Default::default()).err();
-                    let reason =
-                        reason.unwrap_or_else(|| "Git has the block, but this plan leaves lift-provider out.".into());
-                    draft.report(stranded::blocker(top, addr, &objects, &reason));
-                }
-            }
+    for top in draft.project.selected().filter(|top| !top.root().states.is_empty()) {
+        if draft.gate.is_held(top.folder_id()) || draft.gate.is_refused(top.folder_id()) {
+            continue;
+        }
+        let mut rebinder = Rebinder {
+            now: Locator::new(top),
+            then: Locator::new(before.top(top.root_id)),
+            choices,
+            twins: Twins::new(top),
+            rescues: BTreeMap::new(),
+        };
+        if !top.root().history.is_empty() {
+            rebinder.report_stranded(draft);
+        }
+        for state in &top.root().states {
+            rebinder.rebind(draft, state);
         }
     }
 }
 
-/// A state, as messages name it.
-pub fn show_state(paths: &Paths, state: &State) -> String {
-    paths.show_state(state)
+/// What a printed command needs to read the same states again.
+fn remote_flag(top: Node<'_>) -> &'static str {
+    if top.root().storage == Storage::Pulled { " --remote" } else { "" }
 }
 
 fn is_same_block(a: &ProviderAddr, b: &ProviderAddr) -> bool {
     a.module == b.module && a.alias == b.alias
 }
 
-fn rebind<'p>(
-    draft: &mut Draft<'p>,
-    state: &Arc<State>,
-    now: &mut Locator<'p>,
-    then: &mut Locator<'_>,
-    choices: &[Choice],
-) {
-    let top = now.top;
-    let mut groups: BTreeMap<(&ProviderAddr, Arc<ProviderAddr>), Group<'_, 'p>> = BTreeMap::new();
-    let mut rescues = BTreeMap::new();
-    for resource in &state.resources {
-        for slot in &resource.bindings {
-            let (from, mut located, mut recalled) =
-                (&*slot.provider, now.locate(state, resource, &slot.provider), None);
-            let rescue = || match choice::chosen(choices, then.top, from).and_then(|chosen| chosen.reference()) {
-                Some(reference) => Some((top.resolve(&reference), None)),
-                None => recover::twin(top, from).map(|(binding, past)| (binding, Some(past.commit.as_str()))),
-            };
-            if located.is_orphan()
-                && located.binding.is_some()
-                && let Some((binding, commit)) = rescues.entry(from).or_insert_with(rescue)
-            {
-                located = Located { block: None, addr: binding.addr().map(Arc::new), binding: Some(binding.clone()) };
-                recalled = *commit;
+impl<'p> Rebinder<'p, '_> {
+    fn report_stranded(&mut self, draft: &mut Draft<'p>) {
+        let top = self.now.top;
+        let mut vacancies = None;
+        for (addr, objects) in stranded(top) {
+            if choice::chosen(self.choices, top, addr).is_some() {
+                continue;
             }
-            let Some(to) = located.addr.as_ref().map(|wanted| written(state, from, wanted)) else { continue };
-            // No address moves into a module: that would bring back what a lift is there to end.
-            if *to != *from && (to.module.is_root() || is_same_block(from, &to)) {
-                let is_compared = is_same_block(from, &to)
-                    || then.locate(state, resource, from).addr.is_some_and(|old| is_same_block(from, &old));
-                let new =
-                    || Group { binding: located.binding.clone(), slots: Vec::new(), uncompared: Vec::new(), recalled };
-                let group = groups.entry((from, to)).or_insert_with(new);
-                group.slots.push(slot.slot);
-                group.uncompared.extend((!is_compared).then_some((resource, located)));
+            if let Some(warning) = vacancies.get_or_insert_with(|| Vacancies::of(top)).warning(top, addr, &objects) {
+                self.rescues.insert(addr, None);
+                draft.report(warning);
+            } else if self.rescue(addr).is_none() {
+                let failure = recover::recovered(top, addr, &objects, &Default::default()).err();
+                let failure =
+                    failure.unwrap_or_else(|| "Git has the block, but this plan leaves lift-provider out.".into());
+                draft.report(stranded::blocker(top, addr, &objects, &failure));
             }
         }
     }
-    // While a unit is blocked, its state changes only for what was lifted out of another module or rescued.
-    let can_wait = |(from, to): &(&ProviderAddr, Arc<ProviderAddr>)| {
-        is_same_block(from, to) || (from.module.is_root() && rescues.get(from).is_none_or(Option::is_none))
-    };
-    if groups.keys().all(can_wait) && draft.gate.is_stalled(draft.project, top.folder_id()) {
-        return;
+
+    fn rescue(&mut self, from: &'p ProviderAddr) -> Option<(Binding<'p>, Reason<'p>)> {
+        if !self.rescues.contains_key(from) {
+            let rescue = match choice::chosen(self.choices, self.then.top, from).and_then(|it| it.reference()) {
+                Some(reference) => Some((self.now.top.resolve(&reference), Reason::Chosen)),
+                None => self.twins.of(from).map(|(binding, past)| (binding, Reason::Recalled(&past.commit))),
+            };
+            self.rescues.insert(from, rescue);
+        }
+        self.rescues.get(from)?.clone()
     }
 
-    let (mut details, mut rebinds) = (Vec::new(), Vec::new());
-    for ((from, to), group) in groups {
-        let Some(remark) = evidence::check(draft, state, (from, &to), &group) else { continue };
-        details.push(format!(
-            "{} -> {}{remark}",
-            from.short(),
-            if from.short() == to.short() { (*to).clone() } else { to.short() }
-        ));
-        rebinds.extend(group.slots.iter().map(|&slot| (slot, Arc::clone(&to))));
+    /// The configuration that `resource` gets in place of `from`.
+    fn destination(&mut self, state: &State, resource: &Resource, from: &'p ProviderAddr) -> (Located<'p>, Reason<'p>) {
+        let top = self.now.top;
+        let located = self.now.locate(state, resource, from);
+        if !located.is_orphan() {
+            let chosen = choice::chosen(self.choices, self.then.top, from).and_then(|chosen| chosen.addr());
+            let is_chosen = chosen.is_some() && chosen.as_ref() == located.addr.as_deref();
+            return (located, if is_chosen { Reason::Chosen } else { Reason::Declared });
+        }
+        let mut rescue = if located.binding.is_some() { self.rescue(from) } else { None };
+        // Newer engines drop a data source that has lost its block without asking its provider.
+        let is_in_the_way = located.addr.is_none() && !top.target().has_configuration_aliases();
+        if rescue.is_none() && is_in_the_way && resource.addr.mode == Mode::Data {
+            rescue = stranded::any_configuration(top, from).map(|binding| (binding, Reason::Declared));
+        }
+        match rescue {
+            Some((binding, reason)) => {
+                (Located { block: None, addr: binding.addr().map(Arc::new), binding: Some(binding) }, reason)
+            }
+            None => (located, Reason::Declared),
+        }
     }
-    if !rebinds.is_empty() {
-        let title =
-            format!("Rebind {} in {}", count(rebinds.len(), "resource"), show_state(&draft.project.paths, state));
-        let change = StateChange::rebound(state, rebinds);
-        draft.step(Step {
-            details,
-            state: Some(change),
-            ..Step::new(Migration::RebindState, top.root_id, title).of(top.folder_id())
-        });
+
+    fn groups(&mut self, state: &'p State) -> Groups<'p> {
+        let mut groups = Groups::new();
+        for resource in &state.resources {
+            for slot in &resource.bindings {
+                let from = &*slot.provider;
+                let (located, reason) = self.destination(state, resource, from);
+                let Some(to) = located.addr.as_ref().map(|wanted| written(state, from, wanted)) else { continue };
+                // No address moves into a module: that would bring back what a lift is there to end.
+                if *to == *from || !(to.module.is_root() || is_same_block(from, &to)) {
+                    continue;
+                }
+                let is_compared = is_same_block(from, &to)
+                    || self.then.locate(state, resource, from).addr.is_some_and(|old| is_same_block(from, &old));
+                let new =
+                    || Group { binding: located.binding.clone(), slots: Vec::new(), uncompared: Vec::new(), reason };
+                let group = groups.entry((from, to, reason)).or_insert_with(new);
+                group.slots.push(slot.slot);
+                if !is_compared {
+                    group.uncompared.push((resource, located));
+                }
+            }
+        }
+        groups
+    }
+
+    fn rebind(&mut self, draft: &mut Draft<'p>, state: &'p Arc<State>) {
+        let top = self.now.top;
+        let groups = self.groups(state);
+        // While a unit is blocked, its state changes only for what was lifted out of another module or rescued.
+        let can_wait = |(from, to, reason): &(&ProviderAddr, Arc<ProviderAddr>, Reason<'_>)| {
+            is_same_block(from, to) || (from.module.is_root() && *reason == Reason::Declared)
+        };
+        if groups.keys().all(can_wait) && draft.gate.is_stalled(draft.project, top.folder_id()) {
+            return;
+        }
+        let witness = Witness::new(top, state);
+        let mut details = Vec::new();
+        let mut rebinds = Vec::new();
+        for ((from, to, _), group) in &groups {
+            let case = Case { witness: &witness, before: self.then.top, from, to, group };
+            let Some(remark) = case.decide(draft) else { continue };
+            let shown = if from.short() == to.short() { (**to).clone() } else { to.short() };
+            details.push(format!("{} -> {shown}{remark}", from.short()));
+            rebinds.extend(group.slots.iter().map(|&slot| (slot, Arc::clone(to))));
+        }
+        if rebinds.is_empty() {
+            return;
+        }
+        let title = format!("Rebind {} in {}", count(rebinds.len(), "resource"), draft.project.paths.show_state(state));
+        let step = Step::new(Migration::RebindState, top.root_id, title).of(top.folder_id());
+        draft.step(Step { details, state: Some(StateChange::rebound(state, rebinds)), ..step });
     }
 }
 

@@ -6,13 +6,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::choice::{Choice, chosen};
-use super::evidence;
-use super::stranded::{Objects, candidates, source_of, stranded};
+use super::evidence::{Placement, Testimony, Witness};
+use super::misplaced::Vacancies;
+use super::stranded::{Objects, source_of, stranded};
+use super::twins::Twins;
+use super::vouch::is_same;
 use crate::addr::{Mode, Name, ProviderAddr, ProviderRef};
 use crate::config::Format;
 use crate::config::secrets::Scanner;
-use crate::eval::Evaluator;
-use crate::model::{Binding, Node, Past};
+use crate::model::{Binding, Node};
 use crate::refactor::lift;
 use crate::rewrite::{Draft, Migration, Step};
 use crate::source::Source;
@@ -27,16 +29,36 @@ pub(super) struct Recovered {
     source: Option<String>,
 }
 
+/// Why a block could not be recovered.
+#[derive(Default)]
+pub(super) struct Failure {
+    /// In whole sentences.
+    pub reason: String,
+    /// Set where the block works only inside its module, which this commit has.
+    pub restorable_from: Option<String>,
+}
+
+impl<T: Into<String>> From<T> for Failure {
+    fn from(reason: T) -> Self {
+        Self { reason: reason.into(), restorable_from: None }
+    }
+}
+
 pub fn recover(draft: &mut Draft<'_>, choices: &[Choice]) {
     for top in draft.project.selected().filter(|top| !top.root().history.is_empty()) {
         if draft.gate.is_held(top.folder_id()) || draft.gate.is_refused(top.folder_id()) {
             continue;
         }
-        let (mut evaluator, mut added, mut taken) = (Evaluator::default(), Vec::new(), BTreeSet::new());
+        let mut twins = Twins::new(top);
+        let mut vacancies = None;
+        let mut added = rustc_hash::FxHashSet::default();
+        let mut taken = BTreeSet::new();
         for (addr, objects) in stranded(top) {
-            let Some(Ok(past)) = top.root().history.get(addr) else { continue };
-            let settings = past.block(addr).and_then(|old| evaluator.settings(&old).ok());
-            if chosen(choices, top, addr).is_some() || twin(top, addr).is_some() || added.contains(&settings) {
+            let Some((settings, past)) = twins.old_settings(addr) else { continue };
+            if chosen(choices, top, addr).is_some() || twins.of(addr).is_some() || added.contains(&settings) {
+                continue;
+            }
+            if vacancies.get_or_insert_with(|| Vacancies::of(top)).warning(top, addr, &objects).is_some() {
                 continue;
             }
             let Ok(block) = recovered(top, addr, &objects, &taken) else { continue };
@@ -47,7 +69,7 @@ pub fn recover(draft: &mut Draft<'_>, choices: &[Choice]) {
                 }
             };
             write(draft, top, title, &block);
-            added.push(settings);
+            added.insert(settings);
             taken.insert(block.name);
         }
     }
@@ -71,37 +93,17 @@ fn write<'p>(draft: &mut Draft<'p>, top: Node<'p>, title: String, block: &Recove
     }
 }
 
-fn is_same(old: &Binding<'_>, new: &Binding<'_>) -> bool {
-    let mut evaluator = Evaluator::default();
-    // The state says which provider it is. A block from before 0.13 cannot.
-    matches!((evaluator.settings(old), evaluator.settings(new)), (Ok(Some(old)), Ok(Some(new))) if old.has_values_of(&new))
-}
-
-/// A configuration of the root that has the settings that `addr` last had.
-pub(super) fn twin<'p>(top: Node<'p>, addr: &ProviderAddr) -> Option<(Binding<'p>, &'p Past)> {
-    let past = top.root().history.get(addr)?.as_ref().ok().filter(|past| past.lost.is_none() && addr.key.is_none())?;
-    let old = past.block(addr)?;
-    let will_last = |binding: &Binding<'_>| match binding {
-        Binding::Block { provider, .. } => !(top.project.is_ignored)(&provider.block.base().file.source.path),
-        // Terragrunt can put a block where there is none to be seen.
-        _ => !top.folder().has("terragrunt.hcl"),
-    };
-    let mut all = candidates(top, addr).into_iter().map(|reference| top.resolve(&reference));
-    Some((all.find(|new| will_last(new) && is_same(&old, new))?, past))
-}
-
-/// The error is the reason, in whole sentences.
 pub(super) fn recovered(
     top: Node<'_>,
     addr: &ProviderAddr,
     objects: &Objects<'_>,
     taken: &BTreeSet<ProviderRef>,
-) -> Result<Recovered, String> {
-    let past = top.root().history.get(addr).ok_or_else(String::new)?.as_ref().map_err(ToString::to_string)?;
-    let Some(old @ Binding::Block { node, provider, .. }) = past.block(addr) else { return Err(String::new()) };
+) -> Result<Recovered, Failure> {
+    let past = top.root().history.get(addr).ok_or_else(Failure::default)?.as_ref().map_err(ToString::to_string)?;
+    let Some(old @ Binding::Block { node, provider, .. }) = past.block(addr) else { return Err(Failure::default()) };
     let location = provider.block.location();
     let place = format!("{}:{}", top.project.paths.in_repository(&location.source.path), location.line());
-    let but = |problem: &str| format!("Commit {} has the block at {place}, but {problem}.", past.commit);
+    let but = |problem: &str| Failure::from(format!("Commit {} has the block at {place}, but {problem}.", past.commit));
     if addr.key.is_some() {
         return Err(but("it is repeated with `for_each`"));
     }
@@ -111,17 +113,23 @@ pub(super) fn recovered(
     if let Some(lost) = &past.lost {
         return Err(but(&format!("it read {lost}")));
     }
-    for (state, resource) in objects {
-        if let Err(conflict) = evidence::weigh(state, &old, [(*resource, false)]) {
-            return Err(but(&format!("it is for {} {}", conflict.place, conflict.configured)));
+    for objects in objects.chunk_by(|a, b| std::ptr::eq(a.0, b.0)) {
+        let witness = Witness::new(top, objects[0].0);
+        let places = witness.values(&old).places();
+        for (_, resource) in objects {
+            if let Testimony::Contradicts(conflict) = witness.testify(resource, Placement::ByProvider, &places) {
+                return Err(but(&format!("it is for {} {}", conflict.place, conflict.configured)));
+            }
         }
     }
 
     let source = source_of(top, addr);
     let known = top.module().name_of(&source).or_else(|| (!top.target().has_sources()).then(|| source.kind.clone()));
     let name = new_name(top, addr, known.clone(), taken);
-    let revived = lift::revive(node, provider, &name)
-        .ok_or_else(|| but("it read values that only its module had, such as those of its own resources"))?;
+    let revived = lift::revive(node, provider, &name).ok_or_else(|| Failure {
+        restorable_from: Some(past.commit.clone()),
+        ..but("it read values that only its module had, such as those of its own resources")
+    })?;
     if revived.has_secret || !Scanner::default().secrets_in(&revived.text).is_empty() {
         return Err(but("it holds a literal secret, which is never copied out of history"));
     }

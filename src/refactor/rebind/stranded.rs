@@ -6,8 +6,9 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::choice::spelled;
+use super::evidence::{Placement, Testimony, Witness};
 use super::locate::Locator;
-use super::{evidence, show_state};
+use super::recover::Failure;
 use crate::addr::{Mode, ProviderAddr, ProviderRef, ProviderSource, ProviderType};
 use crate::diagnostic::{Code, Diagnostic, count, list, shell_word};
 use crate::model::{Binding, Node};
@@ -27,7 +28,8 @@ pub fn stranded(top: Node<'_>) -> BTreeMap<&ProviderAddr, Objects<'_>> {
             for addr in resource.bindings.iter().map(|slot| &slot.provider) {
                 if *is_missing.entry(Arc::as_ptr(addr)).or_insert_with(|| locator.orphan(addr).addr.is_none())
                     && locator.locate(state, resource, addr).is_orphan()
-                    && needs_provider(top, state, resource)
+                    && resource.addr.mode == Mode::Managed
+                    && !state.instances(resource).is_empty()
                 {
                     found.entry(&**addr).or_default().push((state, resource));
                 }
@@ -56,12 +58,6 @@ pub fn gone(top: Node<'_>) -> BTreeSet<&ProviderAddr> {
     gone
 }
 
-/// Newer engines drop a data source that has lost its block without asking its provider.
-fn needs_provider(top: Node<'_>, state: &State, resource: &Resource) -> bool {
-    (resource.addr.mode == Mode::Managed || !top.target().has_configuration_aliases())
-        && !state.instances(resource).is_empty()
-}
-
 /// The provider that the objects belong to.
 pub(super) fn source_of(top: Node<'_>, addr: &ProviderAddr) -> ProviderSource {
     match &addr.provider {
@@ -82,43 +78,74 @@ pub(super) fn candidates(top: Node<'_>, addr: &ProviderAddr) -> BTreeSet<Provide
     all.filter(|reference| top.source_of(&reference.name) == source && !is_repeated(reference)).collect()
 }
 
-/// `reason` says why the block could not be recovered.
-pub(super) fn blocker(top: Node<'_>, addr: &ProviderAddr, objects: &Objects<'_>, reason: &str) -> Diagnostic {
+/// For a data source, which holds no object. A block is more likely than the environment to have all it needs.
+pub(super) fn any_configuration<'p>(top: Node<'p>, addr: &ProviderAddr) -> Option<Binding<'p>> {
+    let bindings = candidates(top, addr).into_iter().map(|reference| top.resolve(&reference));
+    bindings.min_by_key(|binding| !matches!(binding, Binding::Block { .. }))
+}
+
+pub(super) fn blocker(top: Node<'_>, addr: &ProviderAddr, objects: &Objects<'_>, failure: &Failure) -> Diagnostic {
     let paths = &top.project.paths;
     let names: BTreeSet<_> = objects.iter().map(|(_, it)| it.module.path().qualify(&it.addr)).collect();
-    let files: BTreeSet<_> = objects.iter().map(|(state, _)| show_state(paths, state)).collect();
+    let files: BTreeSet<_> = objects.iter().map(|(state, _)| paths.show_state(state)).collect();
     let needs = if names.len() == 1 { "needs" } else { "need" };
     let summary =
         format!("{} in {} {needs} {}, which is gone", count(names.len(), "resource"), list(files), addr.short());
     let found = objects.iter().flat_map(|(state, resource)| state.evidence(resource));
     let found: BTreeSet<_> = found.map(|evidence| format!("{} {}", evidence.place, evidence.value)).collect();
     let found = if found.is_empty() { String::new() } else { format!(" The state shows {}.", list(found)) };
-    let why = format!("The engine cannot plan or destroy {} without it. {reason}{found}", list(names));
+    let why = format!("The engine cannot plan or destroy {} without it. {}{found}", list(names), failure.reason);
+    let command =
+        |flags: String| paths.command_in(&top.module().dir, &format!("apply{} {flags}", super::remote_flag(top)));
 
-    let bindings: Vec<_> = candidates(top, addr).into_iter().map(|it| (top.resolve(&it), it)).collect();
-    let confirmed = |binding: &Binding<'_>| {
-        let verdicts = objects.iter().map(|(state, resource)| evidence::weigh(state, binding, [(*resource, false)]));
-        verdicts.map(|verdict| verdict.ok().map(|places| places.len())).sum::<Option<usize>>()
-    };
-    let likely = bindings.iter().filter(|(binding, _)| confirmed(binding).is_some_and(|places| places > 0));
-    let example = match &likely.collect::<Vec<_>>()[..] {
-        [(_, only)] => only.to_string(),
+    let (described, supported) = weigh_candidates(top, addr, objects);
+    let example = match &supported[..] {
+        [only] => only.to_string(),
         _ => format!("{}.ALIAS", addr.provider.kind()),
     };
-    let described = bindings.iter().map(|(binding, reference)| {
-        let places = evidence::known_places(binding).into_iter().map(|(place, value)| format!("{place} {value}"));
-        Some(list(places)).filter(|it| !it.is_empty()).map_or(reference.to_string(), |it| format!("{reference} ({it})"))
-    });
-    let remote = if top.root().storage == crate::model::Storage::Pulled { " --remote" } else { "" };
-    let flag = shell_word(&format!("{}={example}", spelled(addr)));
-    let command = paths.command_in(&top.module().dir, &format!("apply{remote} --rebind {flag}"));
-    let next = match (&addr.key, bindings.is_empty()) {
-        (Some(_), _) => "Restore the provider block with its `for_each`, and apply once with the engine.".into(),
-        (None, true) => format!("Give the root a provider block with the old settings, then run {command}."),
-        (None, false) => format!(
-            "Name the root's configuration that has the old settings, or add one: {command}. The root has {}.",
+    let rebind = command(format!("--rebind {}", shell_word(&format!("{}={example}", spelled(addr)))));
+    let next = match &failure.restorable_from {
+        _ if addr.key.is_some() => {
+            "Restore the provider block with its `for_each`, and apply once with the engine.".into()
+        }
+        Some(commit) => format!(
+            "Restore {} and its call from commit {commit}, then run {}. If you can write its settings in the root, {rebind} works too.",
+            addr.module,
+            command(format!("--remove {}", shell_word(&addr.module.to_string())))
+        ),
+        None if described.is_empty() => {
+            format!("Give the root a provider block with the old settings, then run {rebind}.")
+        }
+        None => format!(
+            "Name the root's configuration that has the old settings, or add one: {rebind}. The root has {}.",
             list(described)
         ),
     };
     Diagnostic::new(Code::Stranded, summary).in_file(&top.module().dir).why(why).next(next)
+}
+
+/// Each candidate with where it leads, and those that some object confirms and none contradicts.
+fn weigh_candidates(top: Node<'_>, addr: &ProviderAddr, objects: &Objects<'_>) -> (Vec<String>, Vec<ProviderRef>) {
+    let by_state = objects.chunk_by(|a, b| std::ptr::eq(a.0, b.0));
+    let witnesses: Vec<_> = by_state.map(|objects| (Witness::new(top, objects[0].0), objects)).collect();
+    let mut described = Vec::new();
+    let mut supported = Vec::new();
+    for reference in candidates(top, addr) {
+        let binding = top.resolve(&reference);
+        let mut known = BTreeSet::new();
+        let mut testimonies = Vec::new();
+        for (witness, objects) in &witnesses {
+            let places = witness.places(&binding);
+            testimonies.extend(objects.iter().map(|(_, it)| witness.testify(it, Placement::ByProvider, &places)));
+            known.extend(places);
+        }
+        let known = list(known.iter().map(|(place, value)| format!("{place} {value}")));
+        described.push(if known.is_empty() { reference.to_string() } else { format!("{reference} ({known})") });
+        if testimonies.iter().any(|it| matches!(it, Testimony::Confirms(_)))
+            && !testimonies.iter().any(|it| matches!(it, Testimony::Contradicts(_)))
+        {
+            supported.push(reference);
+        }
+    }
+    (described, supported)
 }

@@ -28,6 +28,7 @@ struct Summary {
     states: usize,
     blockers: usize,
     resources_checked: usize,
+    resources_unchecked: usize,
 }
 
 #[derive(Serialize)]
@@ -100,6 +101,7 @@ pub fn render(plan: &Plan, tense: Tense<'_>, out: &mut dyn Write) -> io::Result<
             states: plan.changes.states.len(),
             blockers: plan.blockers().count(),
             resources_checked: plan.checked,
+            resources_unchecked: plan.unchecked,
         },
         roots: roots.collect(),
         steps: steps.collect(),

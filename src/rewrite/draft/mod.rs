@@ -26,6 +26,15 @@ use crate::source::{Location, Span};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct StepId(usize);
 
+/// A resource whose provider settings could not be compared, since its old configuration is not in the files.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Doubted {
+    pub root: crate::model::RootId,
+    pub address: String,
+    /// False for one that only a state has.
+    pub is_declared: bool,
+}
+
 /// What a migration came to.
 #[derive(Default)]
 pub struct Drafted {
@@ -35,6 +44,7 @@ pub struct Drafted {
     pub refusals: Vec<Refusal>,
     /// Literal text that was moved and must not be shown.
     pub secrets: Vec<String>,
+    pub doubted: Vec<Doubted>,
 }
 
 pub struct Draft<'p> {
@@ -75,6 +85,10 @@ impl<'p> Draft<'p> {
 
     pub fn report(&mut self, diagnostic: Diagnostic) {
         self.out.diagnostics.push(diagnostic);
+    }
+
+    pub fn doubt(&mut self, resource: Doubted) {
+        self.out.doubted.push(resource);
     }
 
     pub fn refuse(&mut self, subject: FolderId, blocker: Diagnostic) {

@@ -1,0 +1,202 @@
+//! `--bump` and `--vendor`: the two ways out for a downloaded module that configures a provider.
+//!
+//! Both make the module look like one of the repository's own, so that it is lifted as usual. A vendored one then is.
+//! For a bump, the edits to the old release are thrown away, and the new release takes its place.
+
+use std::fmt;
+use std::path::Path;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use crate::addr::{ModuleInstance, ModulePath};
+use crate::config::{Call, ConfigFile, Entry, Format};
+use crate::diagnostic::{Code, Diagnostic, count, list, shell_word};
+use crate::edit::Edit;
+use crate::model::take_over::{Package, Release, TakeOver, Way};
+use crate::model::{Callee, Folder, FolderId, Node, Project, relative};
+use crate::rewrite::draft::hcl::{self, Position};
+use crate::rewrite::{Draft, FileEdit, Migration, Step};
+use crate::source::Source;
+use crate::syntax::quote;
+
+/// Says where a vendored module came from.
+const ORIGIN_FILE: &str = "VENDORED.md";
+
+/// As in `module.vpc=5.0.0`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Bump {
+    pub call: ModulePath,
+    pub version: String,
+}
+
+/// A call's address, with no instance key.
+pub fn parse_call(text: &str) -> Result<ModulePath, String> {
+    match text.parse::<ModuleInstance>() {
+        Ok(instance) if !instance.0.is_empty() && instance.0.iter().all(|(_, key)| key.is_none()) => {
+            Ok(instance.path())
+        }
+        _ => Err("expected a module call with no key, such as module.vpc".into()),
+    }
+}
+
+impl FromStr for Bump {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let is_plain = |version: &str| version.chars().all(|c| c.is_alphanumeric() || "-_.+/@".contains(c));
+        match text.split_once('=') {
+            Some((call, version)) if !version.is_empty() && is_plain(version) => {
+                Ok(Self { call: parse_call(call)?, version: version.into() })
+            }
+            _ => Err("write the call and its new version or git ref, as in module.vpc=5.0.0".into()),
+        }
+    }
+}
+
+impl fmt::Display for Bump {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}={}", self.call, self.version)
+    }
+}
+
+/// What to do about a provider block in the downloaded module at `node`.
+pub fn advice(node: Node<'_>) -> String {
+    let outermost = node.lineage().take_while(|node| node.is_downloaded()).last().unwrap_or(node);
+    let call = shell_word(&outermost.path().to_string());
+    let command = |flags: String| node.project.paths.command_in(&node.top().module().dir, &format!("apply {flags}"));
+    format!(
+        "If a release has dropped the block, run {}. Otherwise run {} to copy the module here. To live with it, write \
+         `# tfmigrate:ignore downloaded-module` above the call.",
+        command(format!("--bump {call}=VERSION")),
+        command(format!("--vendor {call}"))
+    )
+}
+
+pub fn blocker(module: Node<'_>, problem: &str) -> Diagnostic {
+    let blocker = Diagnostic::new(Code::CannotTakeOver, format!("{} was left as it is: {problem}", module.path()))
+        .why("Its resources must keep their provider settings through the change.")
+        .next("Try another release with --bump, copy this one with --vendor, or make the change by hand.");
+    module.caller().into_iter().fold(blocker, |blocker, (_, call)| blocker.at(call.block.location()))
+}
+
+/// The project in which the downloaded `module` is one of the repository's own: where it lies, or where its copy will.
+pub fn adopted(module: Node<'_>, take_over: &TakeOver) -> Project {
+    let project = module.project;
+    let mut folders = project.folders.clone();
+    if let Some((parent, call)) = module.caller() {
+        let caller = Arc::make_mut(&mut folders[parent.folder_id().0]);
+        caller.adopted.insert(call.name.clone(), Callee::Local(module.folder_id()));
+    }
+    if let Way::Vendor(package) = &take_over.way {
+        for id in project.below([module.folder_id()]) {
+            folders[id.0] = Arc::new(copied(project.folder(id), package));
+        }
+    }
+    project.with_layout(folders, project.roots.clone())
+}
+
+fn copied(folder: &Folder, package: &Package) -> Folder {
+    let dir = in_copy(&folder.module.dir, package);
+    let copy = |entry: &Entry| {
+        let source = Source::new(dir.join(&entry.name), entry.file.source.text.as_str());
+        Entry { name: entry.name.clone(), file: Arc::new(ConfigFile::parse(source, entry.file.format)) }
+    };
+    let mut moved = Folder { tests: Vec::new(), queries: Vec::new(), ..folder.clone() };
+    moved.module.dir.clone_from(&dir);
+    moved.with_entries(folder.module.entries.iter().map(copy).collect())
+}
+
+fn in_copy(dir: &Path, package: &Package) -> std::path::PathBuf {
+    dir.strip_prefix(&package.dir).map_or(dir.to_owned(), |inside| package.copy.join(inside).components().collect())
+}
+
+/// Writes the copy, and points the call at it. `module` is already where the copy will be.
+pub fn vendor<'p>(draft: &mut Draft<'p>, module: Node<'p>, package: &Package) {
+    let Some((parent, call)) = module.caller() else { return };
+    let origin = format!("{} {}", call.source().unwrap_or_default(), package.version);
+    let title = format!("Copy {} to {}", module.path(), draft.project.paths.show(&package.copy));
+    let mut step = Step::new(Migration::LiftProvider, module.root_id, title).of(module.folder_id());
+    step.details.push(format!("{}, without its examples and tests", count(package.files.len(), "file")));
+    if !package.executables.is_empty() {
+        let names = package.executables.iter().map(|path| path.display());
+        step.details.push(format!("Make these executable again: {}", list(names)));
+    }
+    if package.files.iter().any(|(_, text)| text.contains("path.module")) {
+        step.details.push("path.module changes, so an argument that holds such a path will too".into());
+    }
+    let note = format!(
+        "# Vendored module\n\nCopied from `{}`.\n\nIts provider blocks were then moved to the root that calls it.\n",
+        without_credentials(origin.trim())
+    );
+    let files = package.files.iter().filter(|(path, _)| path != Path::new(ORIGIN_FILE));
+    for (path, text) in files.map(|(path, text)| (path.as_path(), text)).chain([(Path::new(ORIGIN_FILE), &note)]) {
+        step.files.push(FileEdit { path: package.copy.join(path), base: None, edits: vec![Edit::insert(0, text)] });
+    }
+    let step = draft.step(step.at(call.block.location()));
+    let source = format!("./{}", relative(&module.module().dir, &parent.module().dir));
+    for part in call.block.parts() {
+        if let Some(old) = part.body.value("source") {
+            draft.edit(step, &part.file, [Edit::replace(old.span, quote(&source))]);
+        }
+        if let Some(version) = part.body.attribute("version") {
+            draft.remove_item(step, &part.file, version.span());
+        }
+    }
+}
+
+/// A URL can hold a password before its host, and a key in its query.
+fn without_credentials(source: &str) -> String {
+    let (address, query) = source.split_once('?').unwrap_or((source, ""));
+    let address = match address.split_once("://").and_then(|(scheme, rest)| Some((scheme, rest.split_once('@')?.1))) {
+        Some((scheme, rest)) => format!("{scheme}://{rest}"),
+        None => address.to_owned(),
+    };
+    match query.split('&').find(|parameter| parameter.starts_with("ref=")) {
+        Some(revision) => format!("{address}?{revision}"),
+        None => address,
+    }
+}
+
+/// The project in which the call of `module` leads to `release`, and the old release is as `original` has it.
+pub fn released(module: Node<'_>, release: &Release, original: &Project) -> Project {
+    let project = module.project;
+    let mut folders = project.folders.clone();
+    for id in project.below([module.folder_id()]) {
+        folders[id.0] = Arc::clone(&original.folders[id.0]);
+    }
+    if let Some((parent, call)) = module.caller() {
+        Arc::make_mut(&mut folders[parent.folder_id().0]).adopted.remove(&call.name);
+    }
+    let mut roots = project.roots.clone();
+    let downloaded = &mut Arc::make_mut(&mut roots[module.root_id.0]).downloaded;
+    downloaded.retain(|path, _| !module.path().contains(path));
+    downloaded.extend(release.downloaded.clone());
+    project.with_layout(folders, roots)
+}
+
+/// Makes the call ask for the release that `module` already is, and drops the arguments that this no longer takes.
+pub fn bump<'p>(draft: &mut Draft<'p>, module: Node<'p>, release: &Release, subject: FolderId) {
+    let Some((_, call)) = module.caller() else { return };
+    let title = format!("Take {} of {}", release.version, module.path());
+    let mut step = Step::new(Migration::LiftProvider, module.root_id, title).of(subject).at(call.block.location());
+    step.details.push("Only provider settings are checked. The release may change anything else.".into());
+    let step = draft.step(step);
+    let (name, value) = &release.argument;
+    let base = call.block.base();
+    match call.block.value(name) {
+        Some(old) => draft.edit(step, old.file, [Edit::replace(old.expr.span, quote(value))]),
+        None if base.file.format == Format::Json => {
+            draft.set_json(step, &base.file, base.braces, &[name], quote(value))
+        }
+        None => {
+            let line = format!("{name} = {}", quote(value));
+            draft.edit(step, &base.file, hcl::add_items(&base.file.source, base.braces, Position::Last, &line));
+        }
+    }
+    for (part, argument) in call.block.attributes() {
+        if Call::is_input(&argument.name) && module.module().variable(&argument.name).is_none() {
+            draft.remove_item(step, &part.file, argument.span());
+            draft.step_mut(step).details.push(format!("It no longer takes {}", argument.name));
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! A downloaded module that configures a provider. `e2e/cases/reach` has `--bump`, which needs an engine.
+
+use crate::repo::Repo;
+
+const MANIFEST: &str = r#"{"Modules":[{"Key":"app","Source":"registry.terraform.io/acme/app/aws//core","Version":"1.0.0","Dir":".terraform/modules/app/core"}]}"#;
+
+fn repo() -> Repo {
+    Repo::new(&format!(
+        "-- main.tf --\nmodule \"app\" {{\n  source  = \"acme/app/aws//core\"\n  version = \"1.0.0\"\n}}\n\
+         -- .terraform/modules/modules.json --\n{MANIFEST}\n\
+         -- .terraform/modules/app/LICENSE --\nKeep this.\n\
+         -- .terraform/modules/app/examples/a/main.tf --\nlocals {{}}\n\
+         -- .terraform/modules/app/core/provider.tf --\nprovider \"aws\" {{\n  region = \"eu-west-1\"\n}}\n\
+         -- .terraform/modules/app/core/main.tf --\nmodule \"part\" {{\n  source = \"../part\"\n}}\n\
+         -- .terraform/modules/app/part/main.tf --\nresource \"aws_vpc\" \"this\" {{}}"
+    ))
+}
+
+#[test]
+fn the_advice_to_vendor_works_as_printed_and_can_be_undone() {
+    let repo = repo();
+    let before = repo.files();
+    repo.follow("", "--vendor");
+    repo.has("main.tf", "source = \"./modules/vendor/app/core\"").lacks("main.tf", "1.0.0").has("main.tf", "eu-west-1");
+    repo.has("modules/vendor/app/LICENSE", "Keep").has("modules/vendor/app/VENDORED.md", "acme/app/aws//core 1.0.0");
+    repo.has("modules/vendor/app/part/main.tf", "aws_vpc").has(".terraform/modules/app/core/provider.tf", "region");
+    assert!(!repo.path("modules/vendor/app/examples").exists());
+    repo.run("plan --detailed-exitcode --vendor module.app").exits(0);
+    repo.run("undo").exits(0);
+    assert_eq!(before, repo.files());
+}
+
+#[test]
+fn a_comment_on_the_call_accepts_the_block() {
+    let repo = repo();
+    repo.write("main.tf", format!("# tfmigrate:ignore downloaded-module\n{}", repo.read("main.tf")));
+    repo.run("plan --detailed-exitcode").exits(0);
+}
+
+#[test]
+fn a_download_of_another_release_does_not_count() {
+    let repo = repo();
+    repo.write("main.tf", repo.read("main.tf").replace("1.0.0", "~> 2.0"));
+    repo.run("plan --detailed-exitcode").exits(0).says("not-downloaded");
+    repo.run("plan --vendor module.app").exits(1).says("`init`");
+    repo.run("plan --bump module.nothing=1").exits(1).says("module.nothing");
+}

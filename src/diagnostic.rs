@@ -46,6 +46,13 @@ macro_rules! codes {
 }
 
 codes! {
+    Error {
+        MissingMove = "missing-move",
+        BadMove = "bad-move",
+        ProviderChanged = "provider-changed",
+        StrandedByChange = "stranded",
+        NewModuleProvider = "new-module-provider",
+    }
     Blocker {
         Syntax = "syntax-error",
         MissingModule = "missing-module",
@@ -85,6 +92,7 @@ codes! {
         WouldChange = "would-change",
     }
     Warning {
+        Destroys = "destroys",
         Overridden = "overridden-provider",
         RequiredVersion = "required-version",
         NewerTarget = "newer-target",
@@ -101,6 +109,7 @@ codes! {
         LegacySyntax = "legacy-syntax",
     }
     Note {
+        NotCompared = "not-compared",
         NeedsRemove = "needs-remove",
         InterfaceChanged = "interface-changed",
         NewRoot = "new-root",

@@ -39,6 +39,9 @@ pub enum Command {
     /// Replace a module call with the module's contents
     #[command(after_help = EXIT_CODES)]
     Inline(super::refactor::InlineArgs),
+    /// Say what a change since a commit would destroy or misplace, and write the moved blocks that it lacks
+    #[command(after_help = EXIT_CODES)]
+    Check(super::review::CheckArgs),
     /// Reverse the last apply, byte for byte
     Undo {
         /// The folder that was applied

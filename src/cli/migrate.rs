@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::args::{ApplyArgs, PlanArgs};
+use super::args::{ApplyArgs, PlanArgs, PlanFormat};
 use super::variables::Variables;
 use super::{Exit, Outcome, output};
 use crate::apply::{self, Failure};
@@ -24,7 +24,7 @@ pub fn plan(args: &PlanArgs) -> Outcome {
         });
     }
     let plan = make(paths, args)?;
-    show(&plan, args, Tense::Planned(&args.flags()))?;
+    show(&plan, args.format, Tense::Planned(&args.flags()))?;
     super::check::verify(&plan, args)?;
     let exit = match args.detailed_exitcode {
         true if is_interrupted || plan.blockers().next().is_some() => Exit::NeedsPerson,
@@ -71,13 +71,13 @@ pub fn make(paths: Paths, args: &PlanArgs) -> anyhow::Result<Plan> {
 pub fn write(plan: &Plan, args: &PlanArgs) -> Result<(), Failure> {
     let paths = &plan.before.paths;
     let backups = if plan.changes.is_empty() { Vec::new() } else { apply::write(paths.home(), &plan.changes)?.backups };
-    show(plan, args, Tense::Applied)?;
+    show(plan, args.format, Tense::Applied)?;
     output::aside(|out| backups.iter().try_for_each(|backup| writeln!(out, "Backup: {}", paths.show(backup))));
     Ok(())
 }
 
-fn show(plan: &Plan, args: &PlanArgs, tense: Tense<'_>) -> Result<(), Failure> {
-    match args.format.into() {
+pub fn show(plan: &Plan, format: PlanFormat, tense: Tense<'_>) -> Result<(), Failure> {
+    match format.into() {
         Format::Text => output::styled(|out| report::render(plan, Format::Text, tense, out)),
         Format::Diff => {
             output::aside(|out| report::render_messages(plan, out));

@@ -5,4 +5,6 @@
 pub mod concrete;
 mod symbolic;
 
-pub use symbolic::{Arguments, Awaited, Evaluator, Input, Instances, Past, Paths, Place, Settings, TermId, TooDeep};
+pub use symbolic::{
+    Arguments, Awaited, Evaluator, Ingredients, Input, Instances, Past, Paths, Place, Settings, TermId, TooDeep,
+};

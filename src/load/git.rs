@@ -1,12 +1,14 @@
 //! Reads commits through the `git` program. It changes nothing, and fetches nothing.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::fmt::Write as _;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::path::{Component, Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::sync::{Arc, Mutex};
 
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::store::Kind;
@@ -73,12 +75,25 @@ fn lines(command: &mut Command) -> Option<Vec<String>> {
     Some(String::from_utf8_lossy(&output.stdout).lines().map(str::to_owned).collect())
 }
 
+/// Where the submodules that are checked out keep their objects, as a search path.
+fn stores_of_submodules(top: &Path) -> Option<OsString> {
+    let each = ["submodule", "--quiet", "foreach", "--recursive", "git rev-parse --absolute-git-dir"];
+    let stores =
+        lines(command(top).args(each)).unwrap_or_default().into_iter().map(|dir| Path::new(&dir).join("objects"));
+    let inherited = std::env::var_os("GIT_ALTERNATE_OBJECT_DIRECTORIES").unwrap_or_default();
+    std::env::join_paths(stores.chain(std::env::split_paths(&inherited))).ok()
+}
+
 impl Repository {
     /// `None` if `git` is missing, or cannot read the repository at `top`.
     pub fn open(top: &Path) -> Option<Arc<Self>> {
         let is_shallow = lines(command(top).args(["rev-parse", "--is-shallow-repository"]))? == ["true"];
+        let mut reader = command(top);
+        if top.join(".gitmodules").exists() {
+            reader.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", stores_of_submodules(top)?);
+        }
         let mut child =
-            command(top).args(["cat-file", "--batch"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().ok()?;
+            reader.args(["cat-file", "--batch"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().ok()?;
         let answers = BufReader::new(child.stdout.take()?);
         Some(Arc::new(Self {
             top: top.to_owned(),
@@ -107,6 +122,37 @@ impl Repository {
         let tree = commit.bytes.strip_prefix(b"tree ")?.get(..commit.id.len())?;
         let top = Item { kind: Kind::Folder, id: String::from_utf8_lossy(tree).into_owned() };
         Some(Commit { repository: Arc::clone(self), id: commit.id, top })
+    }
+
+    /// Whether the branch that is checked out has no commit yet.
+    pub fn is_unborn(&self) -> bool {
+        lines(command(&self.top).args(["symbolic-ref", "HEAD"])).is_some() && self.object("HEAD").is_none()
+    }
+
+    pub fn is_branch(&self, revision: &str) -> bool {
+        let mut command = command(&self.top);
+        command.args(["rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", revision]);
+        let names = lines(&mut command).unwrap_or_default();
+        names.iter().any(|name| name.starts_with("refs/heads/") || name.starts_with("refs/remotes/"))
+    }
+
+    /// The newest commit that both `HEAD` and `other` descend from.
+    pub fn merge_base(self: &Arc<Self>, other: &Commit) -> Option<Commit> {
+        self.commit(lines(command(&self.top).args(["merge-base", "HEAD", &other.id]))?.first()?)
+    }
+
+    /// Has commits use these files wherever they hold the same bytes, which saves reading and parsing them.
+    pub fn remember(&self, files: Vec<&Arc<ConfigFile>>) {
+        let identify = |file: &Arc<ConfigFile>| {
+            let bytes = file.source.bytes();
+            let mut blob = sha1_smol::Sha1::from(format!("blob {}\0", bytes.len()));
+            blob.update(&bytes);
+            ((file.source.path.clone(), blob.digest().to_string()), Arc::clone(file))
+        };
+        let known: Vec<_> = files.into_par_iter().filter(|file| file.error.is_none()).map(identify).collect();
+        if let Ok(mut parsed) = self.parsed.lock() {
+            parsed.extend(known);
+        }
     }
 
     fn object(&self, name: &str) -> Option<Object> {
@@ -146,7 +192,7 @@ impl Drop for Reader {
     }
 }
 
-/// Each entry is `MODE NAME`, a zero byte, and the raw bytes of an id. A submodule's files are not in the repository.
+/// Each entry is `MODE NAME`, a zero byte, and the raw bytes of an id. A submodule is its commit's folder.
 fn parse_tree(object: &Object) -> Tree {
     let mut tree = Tree::new();
     let mut rest = &object.bytes[..];
@@ -156,6 +202,7 @@ fn parse_tree(object: &Object) -> Tree {
         rest = next;
         let (kind, name) = match entry.split_once(' ') {
             Some(("40000", name)) => (Kind::Folder, name),
+            Some(("160000", name)) => (Kind::Folder, name),
             Some(("120000", name)) => (Kind::Link, name),
             Some((mode, name)) if mode.starts_with("100") => (Kind::File, name),
             _ => continue,
@@ -163,6 +210,9 @@ fn parse_tree(object: &Object) -> Tree {
         let mut id = String::with_capacity(object.id.len());
         for byte in hash {
             let _ = write!(id, "{byte:02x}");
+        }
+        if entry.starts_with("160000") {
+            id += "^{tree}";
         }
         tree.insert(name.into(), Item { kind, id });
     }

@@ -1,6 +1,7 @@
 //! Finds and reads a project: its folders, its roots, their states and their targets.
 
 mod backend_configs;
+pub mod base;
 mod discover;
 mod downloaded;
 mod focus;
@@ -27,9 +28,8 @@ use anyhow::{Context, Result, bail};
 use rayon::prelude::*;
 
 use self::folders::Folders;
-#[allow(unused_imports)]
-pub use self::git::{Commit, Repository};
 pub use self::history::had_call;
+use self::git::Commit;
 use self::store::Store;
 use crate::model::{Folder, IsIgnored, Paths, Project, Root};
 use crate::plan::Options;
@@ -47,25 +47,40 @@ pub fn locate(dir: &Path) -> Result<Paths> {
 
 /// Reads the whole repository, since a module's callers can be anywhere in it. Only roots in `paths.dir` are selected.
 pub fn load(paths: Paths, options: &Options) -> Result<Project> {
-    let progress = crate::progress::start("Reading the configuration", None);
-    let (folders, mut roots) = read_files(&paths, options, Store::Disk)?;
-    let has_files = |folder: &Folder| folder.module.dir.starts_with(&paths.dir) && !folder.module.entries.is_empty();
-    let has_unit = |root: &Root| root.units.iter().any(|unit| unit.dir.starts_with(&paths.dir));
-    if !folders.iter().any(has_files) && !roots.iter().any(has_unit) {
-        bail!("there are no Terraform or OpenTofu files in {} or below it", paths.show(&paths.dir));
-    }
-    drop(progress);
-    states::read(&mut roots, &folders, &paths, options)?;
-    let mut project = assemble(paths, folders, roots, options, &Store::Disk)?;
+    let mut project = load_even_if_empty(paths, options)?;
+    require_configuration(&project)?;
     history::recall(&mut project);
     pending::warn(&mut project);
     Ok(project)
 }
 
+/// The working tree and its states, with nothing from git's history.
+pub fn load_even_if_empty(paths: Paths, options: &Options) -> Result<Project> {
+    let progress = crate::progress::start("Reading the configuration", None);
+    let (folders, mut roots) = read_files(&paths, options, Store::Disk)?;
+    drop(progress);
+    states::read(&mut roots, &folders, &paths, options)?;
+    assemble(paths, folders, roots, options, &Store::Disk)
+}
+
+/// Whether the named folder has anything to work on.
+pub fn has_configuration(project: &Project) -> bool {
+    let dir = &project.paths.dir;
+    let has_files = |folder: &Arc<Folder>| folder.module.dir.starts_with(dir) && !folder.module.entries.is_empty();
+    let has_unit = |root: &Arc<Root>| root.units.iter().any(|unit| unit.dir.starts_with(dir));
+    project.folders.iter().any(has_files) || project.roots.iter().any(has_unit)
+}
+
+pub fn require_configuration(project: &Project) -> Result<()> {
+    if !has_configuration(project) {
+        bail!("there are no Terraform or OpenTofu files in {} or below it", project.paths.show(&project.paths.dir));
+    }
+    Ok(())
+}
+
 /// The project as it is in `commit`, under the paths of the working tree. It has no states, and may have no roots. Its
 /// downloaded modules are those on disk, where they are the releases that it asks for.
-#[allow(dead_code)]
-pub fn load_commit(paths: Paths, options: &Options, commit: Commit) -> Result<Project> {
+fn load_commit(paths: Paths, options: &Options, commit: Commit) -> Result<Project> {
     let store = Store::Commit(commit);
     let (folders, roots) = read_files(&paths, options, store.clone())?;
     assemble(paths, folders, roots, options, &store)

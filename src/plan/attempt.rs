@@ -225,6 +225,7 @@ impl<'g> Attempt<'g> {
             unchecked: self.unchecked,
             secrets: self.secrets,
             removal: None,
+            check: None,
             is_refactoring: false,
         }
     }

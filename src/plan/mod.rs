@@ -6,6 +6,7 @@
 mod advice;
 mod attempt;
 pub mod messages;
+pub mod check;
 mod options;
 mod proof;
 mod published;
@@ -49,6 +50,8 @@ pub struct Plan {
     pub secrets: Vec<String>,
     /// Set under `--remove`.
     pub removal: Option<removal::Removal>,
+    /// Set under `check`.
+    pub check: Option<check::Checked>,
     /// It is for one of the commands that reshape a module, and not for `plan` or `apply`.
     pub is_refactoring: bool,
 }

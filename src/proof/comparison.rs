@@ -82,10 +82,7 @@ impl<'p> Comparison<'p> {
 
     pub fn run(mut self) -> Proof {
         let compared = self.assume().and_then(|()| self.objects()).and_then(|()| self.interface());
-        if compared.is_err() {
-            let summary = format!("a value refers to itself, or is defined through more than {} steps", TooDeep::LIMIT);
-            self.report(Verdict::Unchecked, Aspect::Limit, self.before, None, summary);
-        }
+        self.note_limit(compared);
         self.unknowns();
         self.loading();
         self.order();
@@ -94,6 +91,24 @@ impl<'p> Comparison<'p> {
         let resources: usize = staying.map(|node| node.module().resources().count()).sum();
         let unchecked = self.doubted.values().filter(|verdict| **verdict != Verdict::Differs).count();
         Proof { same: resources.saturating_sub(self.doubted.len()), unchecked, findings: self.findings }
+    }
+
+    /// Only the objects and their moves.
+    pub fn trace(mut self) -> (Vec<Finding>, Vec<Address>) {
+        let compared = self.objects();
+        self.note_limit(compared);
+        if !self.examined.1.is_empty() {
+            self.rejected_moves();
+        }
+        self.states();
+        (self.findings, self.successors.into_keys().collect())
+    }
+
+    fn note_limit(&mut self, compared: Result<(), TooDeep>) {
+        if compared.is_err() {
+            let summary = format!("a value refers to itself, or is defined through more than {} steps", TooDeep::LIMIT);
+            self.report(Verdict::Unchecked, Aspect::Limit, self.before, None, summary);
+        }
     }
 
     fn assume(&mut self) -> Result<(), TooDeep> {

@@ -142,7 +142,7 @@ impl<'p> Comparison<'p> {
         }
     }
 
-    fn rejected_moves(&mut self) {
+    pub(super) fn rejected_moves(&mut self) {
         let routes = std::rc::Rc::clone(&self.routes);
         let known: BTreeSet<_> = routes.old.contradictions().into_iter().map(|(_, reason)| reason).collect();
         let mut rejected: Vec<_> =

@@ -2,6 +2,7 @@
 
 pub mod as_module;
 mod carry;
+pub mod check;
 pub mod declare;
 pub mod extract;
 mod inline;

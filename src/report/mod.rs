@@ -1,5 +1,6 @@
 //! One renderer for each format.
 
+mod check;
 mod ci;
 mod explain;
 mod mask;

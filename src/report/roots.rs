@@ -44,7 +44,10 @@ pub(super) fn outcomes(plan: &Plan) -> Vec<Outcome<'_>> {
         let (top, files) = (plan.after.top(top.root_id), folders.into_iter().map(files_in).sum());
         (top.root_id, Outcome { top, files, states: 0, has_steps: false, blockers: BTreeSet::new() })
     };
-    let mut outcomes: BTreeMap<RootId, Outcome<'_>> = plan.after.selected().map(outcome).collect();
+    let mut outcomes: BTreeMap<RootId, Outcome<'_>> = match &plan.check {
+        Some(checked) => checked.roots.iter().map(|&root| outcome(plan.after.top(root))).collect(),
+        None => plan.after.selected().map(outcome).collect(),
+    };
     for step in &plan.steps {
         outcomes.entry(step.root).and_modify(|outcome| {
             outcome.has_steps = true;
@@ -54,7 +57,8 @@ pub(super) fn outcomes(plan: &Plan) -> Vec<Outcome<'_>> {
     if plan.blockers().next().is_some() {
         let matcher = Matcher::new(plan);
         for (position, blocker) in plan.diagnostics.iter().enumerate().filter(|(_, message)| message.is_blocker()) {
-            for root in matcher.stopped_by(blocker) {
+            let found_in = plan.check.as_ref().map(|checked| checked.found_in[position].iter().copied().collect());
+            for root in found_in.unwrap_or_else(|| matcher.stopped_by(blocker)) {
                 outcomes.entry(root).and_modify(|outcome| _ = outcome.blockers.insert(position));
             }
         }

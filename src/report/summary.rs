@@ -18,6 +18,9 @@ pub(super) fn changed_files(plan: &Plan) -> usize {
 
 pub(super) fn render(plan: &Plan, tense: Tense<'_>, out: &mut dyn Write) -> io::Result<()> {
     let (paths, blockers) = (&plan.before.paths, plan.blockers().count());
+    if let Some(checked) = &plan.check {
+        return super::check::summary(plan, checked, tense, out);
+    }
     super::states::render(&plan.before, out)?;
     if let Some(removal) = plan.removal.as_ref().filter(|_| blockers > 0 || !plan.steps.is_empty()) {
         return stages(plan, removal.ahead, tense, out);

@@ -19,8 +19,8 @@ const TITLE_WIDTH: usize = 70;
 pub(super) fn render(plan: &Plan, tense: Tense<'_>, out: &mut dyn Write) -> io::Result<()> {
     let mask = Mask::new(plan);
     let mut steps = (1..).zip(&plan.steps).peekable();
-    let is_alone = plan.after.selected().count() == 1;
-    for top in plan.after.selected() {
+    let is_alone = plan.after.selected().count() == 1 && plan.check.is_none();
+    for top in plan.after.tops().filter(|top| top.root().is_selected || plan.check.is_some()) {
         let has_steps = steps.peek().is_some_and(|(_, step)| step.root == top.root_id);
         if is_alone || has_steps {
             writeln!(out, "{}\n", heading(top))?;

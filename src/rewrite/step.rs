@@ -30,6 +30,8 @@ pub enum Migration {
     UnquoteReferences,
     /// Writes `terraform_remote_state` in the form that the target takes.
     RemoteState,
+    /// Writes the `moved` blocks that a change lacks.
+    AddMoved,
     /// Removes a module call in stages.
     RemoveModule,
     /// Renames something, or moves it into or out of a module.
@@ -47,6 +49,7 @@ impl Migration {
         Self::RebindState,
         Self::UnquoteReferences,
         Self::RemoteState,
+        Self::AddMoved,
         Self::RemoveModule,
         Self::SplitRoot,
         Self::Unroll,
@@ -67,6 +70,7 @@ impl Migration {
             Self::RebindState => "rebind-state",
             Self::UnquoteReferences => "unquote-references",
             Self::RemoteState => "remote-state",
+            Self::AddMoved => "add-moved",
             Self::RemoveModule => "remove-module",
             Self::Mv => "mv",
             Self::Extract => "extract",

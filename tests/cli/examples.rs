@@ -17,10 +17,23 @@ fn examples() -> Vec<(PathBuf, String)> {
     examples
 }
 
+/// An example's `before/`, on top of a commit of its `base/` if it has one.
+fn laid_out(example: &std::path::Path) -> Repo {
+    if !example.join("base").exists() {
+        return Repo::copy_of(example.join("before"));
+    }
+    let repo = Repo::copy_of(example.join("base"));
+    repo.commit();
+    for (name, text) in files(&example.join("before")) {
+        repo.write(&name, text);
+    }
+    repo
+}
+
 #[test]
 fn each_before_becomes_its_after_and_undo_brings_it_back() {
     for (example, flags) in examples() {
-        let repo = Repo::copy_of(example.join("before"));
+        let repo = laid_out(&example);
         let id = example.file_name().unwrap().to_str().unwrap();
         let command = fs::read_to_string(example.join("command")).unwrap_or(format!("apply {flags}"));
         repo.run(&command).exits(0).says(id);

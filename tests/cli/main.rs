@@ -4,6 +4,8 @@ mod as_module;
 mod blockers;
 mod clutter;
 mod downloaded;
+mod check;
+mod check_base;
 mod engine_checks;
 mod examples;
 mod formats;

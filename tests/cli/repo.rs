@@ -69,6 +69,26 @@ impl Repo {
         files(self.0.path())
     }
 
+    #[track_caller]
+    pub fn git(&self, args: &str) {
+        let mut command = std::process::Command::new("git");
+        command
+            .current_dir(self.path(""))
+            .env("HOME", self.path(""))
+            .env_remove("GIT_DIR")
+            .env_remove("GIT_INDEX_FILE");
+        let output =
+            command.args(["-c", "user.name=t", "-c", "user.email=t@example.com"]).args(args.split(' ')).output();
+        assert!(output.as_ref().unwrap().status.success(), "{output:?}");
+    }
+
+    /// Commits every file, and makes this a real repository if it is none yet.
+    pub fn commit(&self) {
+        for args in ["init", "add -A", "commit -m change"] {
+            self.git(args);
+        }
+    }
+
     /// tfmigrate, in this repository, with none of the user's settings.
     pub fn command(&self, args: &str) -> assert_cmd::Command {
         let mut command = assert_cmd::Command::new(env!("CARGO_BIN_EXE_tfmigrate"));

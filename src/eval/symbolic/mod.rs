@@ -5,6 +5,7 @@ mod bodies;
 mod calls;
 mod expr;
 mod fold;
+mod likeness;
 mod loosen;
 mod names;
 mod past;
@@ -20,6 +21,7 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::bodies::Arguments;
+pub use self::likeness::Ingredients;
 pub use self::past::Past;
 pub use self::place::{Instances, Place};
 pub use self::settings::{Input, Settings};

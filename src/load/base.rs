@@ -1,0 +1,84 @@
+//! Reads the commit that `check` compares the working tree with.
+
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+
+use super::git::{Commit, Repository};
+use crate::config::Entry;
+use crate::diagnostic::shell_word;
+use crate::model::{Folder, Project};
+use crate::plan::Options;
+
+pub struct Base {
+    pub project: Project,
+    /// As in `main (1a2b3c4d5e)`.
+    pub name: String,
+}
+
+/// `project` is the working tree. The files that it has unchanged are not read again.
+pub fn read(project: &Project, options: &Options, revision: &str) -> Result<Base> {
+    let paths = &project.paths;
+    let Some(top) = &paths.git else {
+        bail!(
+            "{} is not in a git repository, and check compares with a commit; run `git init` and commit the deployed files",
+            paths.dir.display()
+        );
+    };
+    let Some(repository) = Repository::open(top) else {
+        bail!("git cannot read the repository at {}; make sure that `git status` works there", top.display());
+    };
+    let Some(commit) = choose(&repository, revision)? else {
+        return Ok(Base { project: project.with_layout(Vec::new(), Vec::new()), name: "an empty repository".into() });
+    };
+    repository.remember(project.folders.iter().flat_map(|folder| folder.module.files()).collect());
+    let name = format!("{revision} ({})", commit.short_id());
+    let base = super::load_commit(paths.clone(), options, commit)?;
+    Ok(Base { project: with_ignored_files(base, project), name })
+}
+
+/// `None` before the first commit. A branch stands for the commit at which `HEAD` left it.
+fn choose(repository: &Arc<Repository>, revision: &str) -> Result<Option<Commit>> {
+    let deepen = "this clone is shallow, so run `git fetch --unshallow` (`fetch-depth: 0` in GitHub Actions, `GIT_DEPTH: 0` in GitLab)";
+    let Some(commit) = repository.commit(revision) else {
+        if revision == "HEAD" && repository.is_unborn() {
+            return Ok(None);
+        }
+        let remote = format!("origin/{revision}");
+        if repository.commit(&remote).is_some() {
+            bail!("there is no revision {revision} here; did you mean --base {}?", shell_word(&remote));
+        }
+        let cure = if repository.is_shallow { deepen } else { "check the name, or bring it with `git fetch`" };
+        bail!("there is no revision {revision} here: {cure}");
+    };
+    if !repository.is_branch(revision) {
+        return Ok(Some(commit));
+    }
+    match repository.merge_base(&commit) {
+        Some(base) => Ok(Some(base)),
+        None if repository.is_shallow => bail!("the commit at which HEAD left {revision} is not here: {deepen}"),
+        None => bail!(
+            "HEAD and {revision} have no commit in common; to compare with its tip, give --base {}",
+            commit.short_id()
+        ),
+    }
+}
+
+/// No commit has a file that git ignores, such as a generated `provider.tf`. It is taken to have been there all along.
+fn with_ignored_files(base: Project, project: &Project) -> Project {
+    let by_dir: rustc_hash::FxHashMap<_, _> =
+        project.folders.iter().map(|folder| (&folder.module.dir, folder)).collect();
+    let mut folders = base.folders.clone();
+    let mut has_any = false;
+    for folder in &mut folders {
+        let Some(now) = by_dir.get(&folder.module.dir) else { continue };
+        let is_ignored =
+            |entry: &&Entry| !folder.has(&entry.name) && (project.is_ignored)(&now.module.dir.join(&entry.name));
+        let ignored: Vec<Entry> = now.module.entries.iter().filter(is_ignored).cloned().collect();
+        if !ignored.is_empty() {
+            has_any = true;
+            *folder = Arc::new(Folder::with_entries(folder, [folder.module.entries.clone(), ignored].concat()));
+        }
+    }
+    if has_any { base.with_layout(folders, base.roots.clone()) } else { base }
+}

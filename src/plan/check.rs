@@ -1,0 +1,135 @@
+//! Plans `check`: finds what the change loses, tries the missing `moved` blocks, and keeps those that the prover confirms.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::Plan;
+use super::attempt::Attempt;
+use crate::config::Ignores;
+use crate::diagnostic::{Code, Diagnostic, Severity, count, list};
+use crate::model::{Project, RootId};
+use crate::refactor::check::{self, Remedy, Versions};
+use crate::rewrite::Gate;
+
+pub struct Request {
+    /// The base, as the summary names it.
+    pub base: String,
+    pub fixes: bool,
+    pub is_strict: bool,
+}
+
+/// What a plan of `check` has beside its steps and messages.
+pub struct Checked {
+    pub base: String,
+    /// The roots that the change reaches.
+    pub roots: Vec<RootId>,
+    /// The calls whose inputs have changed, and whose modules were not read.
+    pub unread_calls: usize,
+    /// How many of the findings `--fix` would mend.
+    pub mendable: usize,
+    /// For each message, the roots that it was found in.
+    pub found_in: Vec<BTreeSet<RootId>>,
+}
+
+pub fn plan(base: &Project, project: &Project, request: &Request) -> Plan {
+    let versions = Versions::new(base, project);
+    let gate = Gate::default();
+    let review = check::review(&versions);
+    let unread_calls = review.unread_calls;
+    let mut barred = BTreeSet::new();
+    // Each round bars at least one more block, and there are only so many to try.
+    let (mut attempt, remedies, mut messages) = loop {
+        let remedies = review.remedies(&versions, &barred);
+        let mut attempt = Attempt::new(&versions.after, &gate);
+        if remedies.is_empty() {
+            break (attempt, remedies, review.into_messages(&versions));
+        }
+        if let Err(refusals) = attempt.run(|draft| check::write(draft, &remedies)) {
+            let is_refused =
+                |it: &&Remedy| refusals.is_empty() || refusals.iter().any(|(folder, _)| *folder == it.statement.0);
+            barred.extend(remedies.iter().filter(is_refused).map(|remedy| remedy.statement.clone()));
+            continue;
+        }
+        let mended = versions.with_after(&attempt.project);
+        let second = check::review(&mended);
+        let faulty = review.faulty(&second, &remedies);
+        if faulty.is_empty() {
+            let messages = second.into_messages(&mended);
+            break (attempt, remedies, messages);
+        }
+        barred.extend(faulty.into_iter().map(|remedy| remedy.statement.clone()));
+    };
+    let mut mendable = 0;
+    if !request.fixes {
+        attempt = Attempt::new(&versions.after, &gate);
+        mendable = remedies.len();
+        for remedy in &remedies {
+            let message = check::mendable(&versions, remedy);
+            messages.extend(remedy.roots.iter().map(|&root| (root, message.clone())));
+        }
+    }
+    let (diagnostics, found_in) = tidy(&versions, messages, request).into_iter().unzip();
+    let roots = versions.roots().into_iter().map(|(_, top)| top.root_id);
+    let roots = roots.filter(|&root| versions.is_reported(root) && !versions.is_module_alone(root)).collect();
+    let checked = Checked { base: request.base.clone(), roots, unread_calls, mendable, found_in };
+    Plan { diagnostics, check: Some(checked), ..attempt.into_plan(Vec::new()) }
+}
+
+/// One message for each cause, the most urgent first. The same places with the same code are the same cause.
+fn tidy(
+    versions: &Versions,
+    messages: Vec<(RootId, Diagnostic)>,
+    request: &Request,
+) -> Vec<(Diagnostic, BTreeSet<RootId>)> {
+    let mut ignores = Ignores::default();
+    let mut causes = BTreeMap::new();
+    for (root, mut message) in messages {
+        if ignores.accepts(&message) {
+            continue;
+        }
+        if request.is_strict && message.code == Code::Destroys {
+            message.severity = Severity::Error;
+        }
+        let place = message.location().map(|at| (at.source.path.clone(), at.span));
+        // One block can be where many moves end.
+        let detail = match (&place, message.code) {
+            (None, _) => format!("{} {:?}", message.summary, message.path),
+            (_, Code::MissingMove) => {
+                format!("{} {:?}", message.next, message.labels.last().map(|(at, _)| (&at.source.path, at.span)))
+            }
+            (_, Code::StrandedByChange | Code::ProviderChanged) => {
+                format!("{:?}", message.labels.last().map(|(at, _)| at.span))
+            }
+            _ => String::new(),
+        };
+        let cause = (message.severity, place, message.code, detail);
+        causes.entry(cause).or_insert((message, BTreeSet::new())).1.insert(root);
+    }
+    let mut tidied: Vec<_> = causes.into_values().collect();
+    for (message, roots) in &mut tidied {
+        roots.retain(|&root| versions.is_reported(root));
+        name_roots(versions, message, roots);
+    }
+    if !versions.deleted.is_empty() {
+        let summary =
+            format!("{} gone, and not compared: {}", count(versions.deleted.len(), "root"), list(&versions.deleted));
+        let note = Diagnostic::new(Code::NotCompared, summary)
+            .why("Whatever such a root has deployed keeps running, unmanaged.");
+        tidied.push((note, BTreeSet::new()));
+    }
+    tidied
+}
+
+/// A place in a module does not show which roots are meant.
+fn name_roots(versions: &Versions, message: &mut Diagnostic, roots: &BTreeSet<RootId>) {
+    let project: &Arc<Project> = &versions.after;
+    let tops: Vec<_> =
+        roots.iter().filter(|&&root| !versions.is_module_alone(root)).map(|&root| project.top(root)).collect();
+    let folder = message.location().and_then(|at| at.source.path.parent());
+    if folder.is_some()
+        && tops.iter().any(|top| Some(top.module().dir.as_path()) != folder && top.module().dir != project.paths.cwd)
+    {
+        let names = list(tops.iter().map(|top| project.show_folder(top.folder_id())));
+        message.why = format!("{} This is so in {names}.", message.why).trim().to_owned();
+    }
+}

@@ -1,0 +1,98 @@
+//! Whether both versions of a root were read well enough to be compared.
+
+use std::collections::BTreeSet;
+
+use crate::diagnostic::{Code, Diagnostic, Severity};
+use crate::model::{Callee, Node};
+use crate::source::Location;
+
+/// A file that does not parse, or a local module that is not there.
+struct Flaw {
+    code: Code,
+    summary: String,
+    at: Location,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Soundness {
+    Whole,
+    /// Some of the base is unknown. What it does declare can be followed, and nothing can be called new.
+    FlawedBase,
+    /// What is missing from the working tree may only be unreadable.
+    Broken,
+}
+
+/// A flaw that the change brings is an error. One that the base has as well is a note.
+pub fn assess(before: Option<Node<'_>>, after: Node<'_>) -> (Soundness, Vec<Diagnostic>) {
+    let olds = before.map(flaws).unwrap_or_default();
+    let news = flaws(after);
+    let is_in = |flaw: &Flaw, others: &[Flaw]| {
+        others.iter().any(|other| {
+            other.summary == flaw.summary && (flaw.code != Code::Syntax || other.at.source.text == flaw.at.source.text)
+        })
+    };
+    let mut soundness = Soundness::Whole;
+    let mut messages = Vec::new();
+    for flaw in olds.iter().filter(|flaw| !is_in(flaw, &news) && flaw.code == Code::Syntax) {
+        soundness = Soundness::FlawedBase;
+        let message = Diagnostic::new(
+            Code::NotCompared,
+            format!("{} cannot be read in the base: {}", show(after, flaw), flaw.summary),
+        )
+        .at(flaw.at.clone())
+        .why("What it declared there was not compared.")
+        .next("Give --base a commit in which it can be read. For a submodule, fetch the commit that the base names.");
+        messages.push(message);
+    }
+    for flaw in &news {
+        let message = if is_in(flaw, &olds) || before.is_none() {
+            Diagnostic::new(
+                Code::NotCompared,
+                format!("{} was not compared in full: {}", show(after, flaw), flaw.summary),
+            )
+        } else {
+            soundness = Soundness::Broken;
+            let message = Diagnostic::new(flaw.code, &flaw.summary).why("The roots that use it were not compared.");
+            Diagnostic { severity: Severity::Error, ..message }
+        };
+        let next = match flaw.code {
+            Code::MissingModule => "Correct the source. For a submodule, run `git submodule update --init`.",
+            _ => "Correct the file.",
+        };
+        messages.push(message.at(flaw.at.clone()).next(next));
+    }
+    (soundness, messages)
+}
+
+fn show(top: Node<'_>, flaw: &Flaw) -> String {
+    top.project.paths.show(&flaw.at.source.path)
+}
+
+fn flaws(top: Node<'_>) -> Vec<Flaw> {
+    let mut found = Vec::new();
+    for problem in top.project.tree_problems(top.root_id) {
+        found.extend(problem.location().map(|at| Flaw {
+            code: problem.code,
+            summary: problem.summary.clone(),
+            at: at.clone(),
+        }));
+    }
+    let mut seen = BTreeSet::new();
+    for node in top.all().filter(|node| !node.is_downloaded() && seen.insert(node.folder_id())) {
+        let errors = node.module().errors.iter();
+        found.extend(errors.map(|(at, message)| Flaw { code: Code::Syntax, summary: message.clone(), at: at.clone() }));
+        for (call, child) in node.calls() {
+            let is_empty =
+                child.is_some_and(|child| child.module().entries.is_empty() && child.folder().others.is_empty());
+            if is_empty || matches!(node.folder().callee(call), Callee::Missing(_)) {
+                let summary = format!(
+                    "module.{} calls {}, which is missing or empty",
+                    call.name,
+                    call.source().unwrap_or_default()
+                );
+                found.push(Flaw { code: Code::MissingModule, summary, at: call.block.location() });
+            }
+        }
+    }
+    found
+}

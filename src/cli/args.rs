@@ -226,22 +226,13 @@ impl PlanArgs {
 
     /// The flags that decide what is planned, each after a space, for a printed command.
     pub fn flags(&self) -> String {
-        let project = &self.project;
         let mut valued: Vec<(&str, String)> = Vec::new();
-        valued.extend(project.to.map(|target| ("to", target.flag())));
-        valued.extend(project.state.iter().map(|path| ("state", path.display().to_string())));
-        valued
-            .extend(project.backend_config.iter().map(|value| ("backend-config", crate::state::shown_setting(value))));
-        valued.extend(project.each_backend_config.iter().map(|glob| ("each-backend-config", glob.clone())));
-        valued.extend(project.exclude.iter().map(|glob| ("exclude", glob.clone())));
         valued.extend(self.only.iter().map(|migration| ("only", migration.to_string())));
         valued.extend(self.skip.iter().map(|migration| ("skip", migration.to_string())));
         valued.extend(self.rebind.iter().map(|choice| ("rebind", choice.to_string())));
         valued.extend(self.bump.iter().map(|bump| ("bump", bump.to_string())));
         valued.extend(self.vendor.iter().map(|call| ("vendor", call.to_string())));
         let switches = [
-            ("remote", project.remote),
-            ("no-other-states", project.no_other_states),
             ("verify", self.verify),
             ("as-module", self.as_module),
             ("unroll", self.unroll),
@@ -249,6 +240,7 @@ impl PlanArgs {
         ];
         let switches = switches.into_iter().filter(|(_, is_set)| *is_set).map(|(name, _)| format!(" --{name}"));
         let switches = switches.chain([self.removal.flags(), self.variables.flags("--")]);
-        valued.into_iter().map(|(name, value)| format!(" --{name} {}", shell_word(&value))).chain(switches).collect()
+        let valued = valued.into_iter().map(|(name, value)| format!(" --{name} {}", shell_word(&value)));
+        [self.project.options().reading_flags()].into_iter().chain(valued).chain(switches).collect()
     }
 }

@@ -59,7 +59,7 @@ fn run(command: Command) -> Outcome {
         Command::Mv(args) => refactor::mv(args),
         Command::Extract(args) => refactor::extract(args),
         Command::Inline(args) => refactor::inline(args),
-        Command::Check(args) => review::check(&args),
+        Command::Check(args) => review::check(args),
         Command::Validate { dir } => check::validate(&dir),
         Command::Providers(args) => providers::providers(&args),
         Command::Explain { id } => manual::explain(id.as_deref()),

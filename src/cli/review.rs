@@ -4,18 +4,21 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::args::PlanFormat;
+use super::args::{PlanArgs, PlanFormat, ProjectArgs};
+use super::variables::Variables;
 use super::{Exit, Outcome, migrate};
-use crate::addr::Target;
-use crate::plan::{Options, check};
+use crate::plan::check;
 use crate::report::Tense;
 use crate::{apply, load};
 
 #[derive(Args)]
+#[command(mut_arg("dir", |dir| dir.help("A root, a module, or any folder above them")))]
 pub struct CheckArgs {
-    /// A root, a module, or any folder above them
-    #[arg(default_value = ".")]
-    dir: PathBuf,
+    #[command(flatten)]
+    project: ProjectArgs,
+    /// Look for DIR in this folder
+    #[arg(long, short = 'C', value_name = "FOLDER")]
+    chdir: Option<PathBuf>,
     /// The commit to compare with. A branch means its merge base with HEAD
     #[arg(long, value_name = "REV", default_value = "HEAD")]
     base: String,
@@ -25,52 +28,43 @@ pub struct CheckArgs {
     /// With --fix, only show the blocks
     #[arg(long)]
     dry_run: bool,
+    /// With --fix, first have the engine plan a copy, and require that it keeps each object that is moved
+    #[arg(long)]
+    verify: bool,
     /// Make it an error to destroy an object that no removed block names
     #[arg(long)]
     strict: bool,
-    /// The engine whose rules apply [default: detected for each root]
-    #[arg(long, value_name = "VERSION")]
-    to: Option<Target>,
-    /// The root's state, if it is not where its backend keeps it
-    #[arg(long, value_name = "FILE", conflicts_with = "remote")]
-    state: Option<PathBuf>,
-    /// Read remote states, in every workspace, through the engine
-    #[arg(long)]
-    remote: bool,
-    /// Leave out the roots that match
-    #[arg(long, value_name = "GLOB")]
-    exclude: Vec<String>,
     /// How to print the findings
     #[arg(long, value_enum, default_value_t)]
     format: PlanFormat,
     /// Exit 2 when --fix --dry-run has blocks to write
     #[arg(long)]
     detailed_exitcode: bool,
+    #[command(flatten)]
+    variables: Variables,
 }
 
-pub fn check(args: &CheckArgs) -> Outcome {
-    let paths = load::locate(&args.dir)?;
+pub fn check(args: CheckArgs) -> Outcome {
+    let paths = load::locate(&args.chdir.unwrap_or_default().join(&args.project.dir))?;
+    let common =
+        PlanArgs { project: args.project, verify: args.verify, variables: args.variables, ..PlanArgs::default() };
     let writes = args.fix && !args.dry_run;
     if writes {
-        migrate::recover(&paths)?;
+        migrate::recover(&paths, &common.variables)?;
     }
-    let options = Options {
-        to: args.to,
-        state: args.state.clone(),
-        remote: args.remote,
-        exclude: args.exclude.clone(),
-        ..Options::default()
-    };
+    let options = common.options();
     let project = load::load_even_if_empty(paths, &options)?;
     let base = load::base::read(&project, &options, &args.base)?;
     if !load::has_configuration(&base.project) {
         load::require_configuration(&project)?;
     }
-    let plan = check::plan(
+    let mut plan = check::plan(
         &base.project,
         &project,
         &check::Request { base: base.name, fixes: args.fix, is_strict: args.strict },
     );
+    plan.diagnostics.extend(base.notes);
+    super::check::verify(&plan, &common)?;
     let is_written = writes && !plan.changes.is_empty();
     if is_written {
         apply::write(project.paths.home(), &plan.changes)?;

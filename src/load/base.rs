@@ -1,12 +1,14 @@
 //! Reads the commit that `check` compares the working tree with.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
+use path_clean::PathClean;
 
 use super::git::{Commit, Repository};
-use crate::config::Entry;
-use crate::diagnostic::shell_word;
+use crate::config::{Call, Entry};
+use crate::diagnostic::{Code, Diagnostic, shell_word};
 use crate::model::{Folder, Project};
 use crate::plan::Options;
 
@@ -14,12 +16,17 @@ pub struct Base {
     pub project: Project,
     /// As in `main (1a2b3c4d5e)`.
     pub name: String,
+    pub notes: Vec<Diagnostic>,
 }
 
 /// `project` is the working tree. The files that it has unchanged are not read again.
 pub fn read(project: &Project, options: &Options, revision: &str) -> Result<Base> {
     let paths = &project.paths;
     let Some(top) = &paths.git else {
+        if revision == "HEAD" && project.selected().any(|top| !top.root().states.is_empty()) {
+            let project = project.with_layout(project.folders.clone(), project.roots.clone());
+            return Ok(Base { project, name: "the state alone, as there is no git repository".into(), notes: Vec::new() });
+        }
         bail!(
             "{} is not in a git repository, and check compares with a commit; run `git init` and commit the deployed files",
             paths.dir.display()
@@ -29,12 +36,25 @@ pub fn read(project: &Project, options: &Options, revision: &str) -> Result<Base
         bail!("git cannot read the repository at {}; make sure that `git status` works there", top.display());
     };
     let Some(commit) = choose(&repository, revision)? else {
-        return Ok(Base { project: project.with_layout(Vec::new(), Vec::new()), name: "an empty repository".into() });
+        return Ok(Base { project: project.with_layout(Vec::new(), Vec::new()), name: "an empty repository".into(), notes: Vec::new() });
     };
     repository.remember(project.folders.iter().flat_map(|folder| folder.module.files()).collect());
     let name = format!("{revision} ({})", commit.short_id());
+    let notes = repository.unread_submodules(&commit).iter().filter_map(|dir| unread_submodule(project, dir)).collect();
     let base = super::load_commit(paths.clone(), options, commit)?;
-    Ok(Base { project: with_ignored_files(base, project), name })
+    Ok(Base { project: with_ignored_files(base, project), name, notes })
+}
+
+/// `None` if no call leads into it.
+fn unread_submodule(project: &Project, dir: &Path) -> Option<Diagnostic> {
+    let leads_into_it = |folder: &Folder| {
+        folder.module.calls.iter().filter_map(Call::source).any(|source| folder.module.dir.join(source).clean().starts_with(dir))
+    };
+    if !project.folders.iter().any(|folder| leads_into_it(folder)) {
+        return None;
+    }
+    let summary = format!("the submodule {} has changed, and is not checked out", project.paths.show(dir));
+    Some(Diagnostic::new(Code::NotCompared, summary).in_file(dir).next("Run `git submodule update --init`."))
 }
 
 /// `None` before the first commit. A branch stands for the commit at which `HEAD` left it.

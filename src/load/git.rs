@@ -141,6 +141,18 @@ impl Repository {
         self.commit(lines(command(&self.top).args(["merge-base", "HEAD", &other.id]))?.first()?)
     }
 
+    /// The submodules that are not checked out, and that the index has at another commit than `base` does.
+    pub fn unread_submodules(&self, base: &Commit) -> Vec<PathBuf> {
+        if !self.top.join(".gitmodules").exists() {
+            return Vec::new();
+        }
+        let diff = ["diff-index", "--cached", "-z", "--ignore-submodules=none", &base.id, "--"];
+        let text = lines(command(&self.top).args(diff)).unwrap_or_default().join("\n");
+        let fields: Vec<&str> = text.split('\0').collect();
+        let updated = fields.chunks_exact(2).filter(|change| change[0].starts_with(":160000 160000"));
+        updated.map(|change| self.top.join(change[1])).filter(|dir| !dir.join(".git").exists()).collect()
+    }
+
     /// Has commits use these files wherever they hold the same bytes, which saves reading and parsing them.
     pub fn remember(&self, files: Vec<&Arc<ConfigFile>>) {
         let identify = |file: &Arc<ConfigFile>| {

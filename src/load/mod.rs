@@ -50,7 +50,6 @@ pub fn load(paths: Paths, options: &Options) -> Result<Project> {
     let mut project = load_even_if_empty(paths, options)?;
     require_configuration(&project)?;
     history::recall(&mut project);
-    pending::warn(&mut project);
     Ok(project)
 }
 
@@ -60,7 +59,9 @@ pub fn load_even_if_empty(paths: Paths, options: &Options) -> Result<Project> {
     let (folders, mut roots) = read_files(&paths, options, Store::Disk)?;
     drop(progress);
     states::read(&mut roots, &folders, &paths, options)?;
-    assemble(paths, folders, roots, options, &Store::Disk)
+    let mut project = assemble(paths, folders, roots, options, &Store::Disk)?;
+    pending::warn(&mut project);
+    Ok(project)
 }
 
 /// Whether the named folder has anything to work on.

@@ -20,16 +20,27 @@ pub fn receipt(home: &Path, file: &Source) -> PathBuf {
 
 pub(super) fn warn(project: &mut Project) {
     let mut warnings = Vec::new();
+    let mut migrated = Vec::new();
     for parsed in files(project.paths.home()) {
         let file = &parsed.file;
         let ends = [&file.from, file.to.as_ref().unwrap_or(&file.from)].map(|side| End::of(project, side));
         let [Some(from), Some(to)] = ends else { continue };
+        for action in &file.actions {
+            if let Action::Move(relocation) = action
+                && is_made_in_the_files(relocation, &from, &to)
+            {
+                migrated.push((from.top.root_id, relocation.from.clone()));
+            }
+        }
         let roots: Vec<_> = [from.top, to.top].into_iter().filter(|top| top.root().is_selected).collect();
         if !roots.is_empty()
             && let Some(warning) = warning(&parsed, &from, &to)
         {
             warnings.extend(roots.iter().map(|top| (top.root_id, warning.clone())));
         }
+    }
+    for (root, address) in migrated {
+        Arc::make_mut(&mut project.roots[root.0]).migrated.push(address);
     }
     for (root, warning) in warnings {
         Arc::make_mut(&mut project.roots[root.0]).diagnostics.push(warning);

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::folder::FolderId;
 use super::history::History;
 use super::unread::Unread;
-use crate::addr::{ModulePath, Name, ProviderSource, Target};
+use crate::addr::{Address, ModulePath, Name, ProviderSource, Target};
 use crate::config::{Inputs, Unknown};
 use crate::diagnostic::Diagnostic;
 use crate::source::Location;
@@ -74,6 +74,8 @@ pub struct Root {
     pub downloaded: BTreeMap<ModulePath, FolderId>,
     /// The old configurations that its states still name.
     pub history: History,
+    /// What its files no longer declare, and a migration file moves.
+    pub migrated: Vec<Address>,
     /// What reading it turned up. A blocker here stops every change to its tree.
     pub diagnostics: Vec<Diagnostic>,
 }
@@ -99,6 +101,7 @@ impl Root {
             locked: Vec::new(),
             downloaded: BTreeMap::new(),
             history: History::new(),
+            migrated: Vec::new(),
             diagnostics: Vec::new(),
         }
     }

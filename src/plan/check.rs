@@ -3,8 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::Plan;
+use rayon::prelude::*;
+
 use super::attempt::Attempt;
+use super::{Options, Plan};
 use crate::config::Ignores;
 use crate::diagnostic::{Code, Diagnostic, Severity, count, list};
 use crate::model::{Project, RootId};
@@ -34,61 +36,93 @@ pub struct Checked {
 pub fn plan(base: &Project, project: &Project, request: &Request) -> Plan {
     let versions = Versions::new(base, project);
     let gate = Gate::default();
-    let review = check::review(&versions);
+    let Mended { mut attempt, remedies, mut messages, unread_calls } = mend(&versions, &gate);
+    let mut mendable = 0;
+    if !request.fixes {
+        attempt = Attempt::new(&versions.after, &gate);
+        mendable = remedies.len();
+        messages.extend(unwritten(&versions, &remedies, "this again with --fix"));
+    }
+    if request.is_strict {
+        for (_, message) in messages.iter_mut().filter(|(_, message)| message.code == Code::Destroys) {
+            message.severity = Severity::Error;
+        }
+    }
+    let (diagnostics, found_in) = tidy(&versions, messages).into_iter().unzip();
+    let mut roots = versions.roots();
+    roots.retain(|&root| versions.is_reported(root) && !versions.is_module_alone(root));
+    let checked = Checked { base: request.base.clone(), roots, unread_calls, mendable, found_in };
+    Plan { diagnostics, check: Some(checked), ..attempt.into_plan(Vec::new()) }
+}
+
+/// Warnings for `plan`: the objects of a state that the files no longer declare, and that have a likely successor.
+pub(super) fn unmoved(project: &Project, options: &Options) -> Vec<Diagnostic> {
+    if !project.selected().collect::<Vec<_>>().into_par_iter().any(check::has_orphans) {
+        return Vec::new();
+    }
+    let versions = Versions::new(project, project);
+    let gate = Gate::default();
+    let Mended { remedies, mut messages, .. } = mend(&versions, &gate);
+    let command = project.paths.command(&format!("check --fix{}", options.reading_flags()));
+    messages.extend(unwritten(&versions, &remedies, &command));
+    messages.retain(|(_, message)| message.code == Code::MissingMove);
+    let warning = |(message, _)| Diagnostic { severity: Severity::Warning, ..message };
+    tidy(&versions, messages).into_iter().map(warning).collect()
+}
+
+/// The working tree with every block that is sure.
+struct Mended<'g> {
+    attempt: Attempt<'g>,
+    remedies: Vec<Remedy>,
+    /// What is still found then.
+    messages: Vec<(RootId, Diagnostic)>,
+    unread_calls: usize,
+}
+
+fn mend<'g>(versions: &Versions, gate: &'g Gate) -> Mended<'g> {
+    let review = check::review(versions);
     let unread_calls = review.unread_calls;
     let mut barred = BTreeSet::new();
     // Each round bars at least one more block, and there are only so many to try.
-    let (mut attempt, remedies, mut messages) = loop {
-        let remedies = review.remedies(&versions, &barred);
-        let mut attempt = Attempt::new(&versions.after, &gate);
+    loop {
+        let remedies = review.remedies(versions, &barred);
+        let mut attempt = Attempt::new(&versions.after, gate);
         if remedies.is_empty() {
-            break (attempt, remedies, review.into_messages(&versions));
+            return Mended { attempt, remedies, messages: review.into_messages(versions), unread_calls };
         }
         if let Err(refusals) = attempt.run(|draft| check::write(draft, &remedies)) {
-            let is_refused =
-                |it: &&Remedy| refusals.is_empty() || refusals.iter().any(|(folder, _)| *folder == it.statement.0);
-            barred.extend(remedies.iter().filter(is_refused).map(|remedy| remedy.statement.clone()));
+            let is_refused = |it: &&Remedy| refusals.iter().any(|(folder, _)| *folder == it.statement.0);
+            let refused: Vec<_> = remedies.iter().filter(is_refused).collect();
+            let refused = if refused.is_empty() { remedies.iter().collect() } else { refused };
+            barred.extend(refused.into_iter().map(|remedy| remedy.statement.clone()));
             continue;
         }
         let mended = versions.with_after(&attempt.project);
         let second = check::review(&mended);
         let faulty = review.faulty(&second, &remedies);
         if faulty.is_empty() {
-            let messages = second.into_messages(&mended);
-            break (attempt, remedies, messages);
+            return Mended { attempt, remedies, messages: second.into_messages(&mended), unread_calls };
         }
         barred.extend(faulty.into_iter().map(|remedy| remedy.statement.clone()));
-    };
-    let mut mendable = 0;
-    if !request.fixes {
-        attempt = Attempt::new(&versions.after, &gate);
-        mendable = remedies.len();
-        for remedy in &remedies {
-            let message = check::mendable(&versions, remedy);
-            messages.extend(remedy.roots.iter().map(|&root| (root, message.clone())));
-        }
     }
-    let (diagnostics, found_in) = tidy(&versions, messages, request).into_iter().unzip();
-    let roots = versions.roots().into_iter().map(|(_, top)| top.root_id);
-    let roots = roots.filter(|&root| versions.is_reported(root) && !versions.is_module_alone(root)).collect();
-    let checked = Checked { base: request.base.clone(), roots, unread_calls, mendable, found_in };
-    Plan { diagnostics, check: Some(checked), ..attempt.into_plan(Vec::new()) }
+}
+
+fn unwritten(versions: &Versions, remedies: &[Remedy], command: &str) -> Vec<(RootId, Diagnostic)> {
+    let mut messages = Vec::new();
+    for remedy in remedies {
+        let message = check::mendable(versions, remedy, command);
+        messages.extend(remedy.roots.iter().map(|&root| (root, message.clone())));
+    }
+    messages
 }
 
 /// One message for each cause, the most urgent first. The same places with the same code are the same cause.
-fn tidy(
-    versions: &Versions,
-    messages: Vec<(RootId, Diagnostic)>,
-    request: &Request,
-) -> Vec<(Diagnostic, BTreeSet<RootId>)> {
+fn tidy(versions: &Versions, messages: Vec<(RootId, Diagnostic)>) -> Vec<(Diagnostic, BTreeSet<RootId>)> {
     let mut ignores = Ignores::default();
     let mut causes = BTreeMap::new();
-    for (root, mut message) in messages {
+    for (root, message) in messages {
         if ignores.accepts(&message) {
             continue;
-        }
-        if request.is_strict && message.code == Code::Destroys {
-            message.severity = Severity::Error;
         }
         let place = message.location().map(|at| (at.source.path.clone(), at.span));
         // One block can be where many moves end.

@@ -70,7 +70,7 @@ pub fn plan(project: &Arc<Project>, options: &Options) -> Result<Plan> {
         return removal::plan(project, request);
     }
     rebind::check_choices(project, &options.rebind)?;
-    let plan = match options.as_module {
+    let mut plan = match options.as_module {
         true => published::plan(project, options)?,
         false => settle(project, |attempt, cautious| migrate(attempt, options, cautious))?,
     };
@@ -81,6 +81,8 @@ pub fn plan(project: &Arc<Project>, options: &Options) -> Result<Plan> {
             step.title
         );
     }
+    plan.diagnostics.extend(check::unmoved(project, options));
+    plan.diagnostics.sort_by_key(|message| message.severity);
     Ok(plan)
 }
 

@@ -9,7 +9,7 @@ use super::finding::{Aspect, Verdict};
 use crate::addr::{Address, InstanceKey, ModuleInstance};
 use crate::config::{Call, Merged};
 use crate::eval::{Place, TermId, TooDeep};
-use crate::model::{Node, Statement};
+use crate::model::Statement;
 
 /// One declared instance of a resource, or of a call whose module was not read.
 #[derive(Clone)]

@@ -42,9 +42,7 @@ impl<'p> Comparison<'p> {
         if !routes.iter().any(|moves| moves.concerns(&whole)) && edit.is_none_or(|edit| edit.moves.is_empty()) {
             return vec![whole];
         }
-        let mut keys: Vec<_> = state.instances(resource).into_iter().map(|object| object.key).collect();
-        keys.dedup();
-        keys.into_iter().map(|key| whole.clone().with_last_key(key)).collect()
+        state.keys(resource).into_iter().map(|key| whole.clone().with_last_key(key)).collect()
     }
 
     fn landings(&mut self, state: &State, edit: Option<&StateEdit>) {

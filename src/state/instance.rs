@@ -1,7 +1,9 @@
 //! A resource's objects, read only when they are asked for.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
+use memchr::memmem::Finder;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
@@ -36,6 +38,20 @@ impl State {
                 entries.iter().flat_map(|(index, range)| self.entry(*index, &self.members(range), &module)).collect()
             }
         }
+    }
+
+    /// The keys of a resource's objects. Most have none, which shows without reading them.
+    pub fn keys(&self, resource: &Resource) -> Vec<Option<InstanceKey>> {
+        static KEY: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new("index_key"));
+        if let Body::Array(range) = &resource.body
+            && let bytes = &self.bytes[range.clone()]
+            && KEY.find(bytes).is_none()
+        {
+            return Vec::from_iter(bytes.contains(&b'{').then_some(None));
+        }
+        let mut keys: Vec<_> = self.instances(resource).into_iter().map(|object| object.key).collect();
+        keys.dedup();
+        keys
     }
 
     /// A top-level attribute, unless the state marks it sensitive. Format 3 holds every value as a string.

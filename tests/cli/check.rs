@@ -189,7 +189,7 @@ fn the_engines_traps_get_their_blocks() {
 
     let root = |name: &str| format!("-- main.tf --\n{}", call(name, "source = \"./app\"; name = \"x\""));
     let repo = changed(&(root("a") + APP), &(root("b") + &APP.replace("name = var", "count = 1\nname = var")));
-    fixes(&repo, &["app/moved.tf: aws_sqs_queue.this -> aws_sqs_queue.this[0]", "moved.tf: module.a -> module.b"]);
+    fixes(&repo, &["moved.tf: module.a -> module.b", "app/moved.tf: aws_sqs_queue.this -> aws_sqs_queue.this[0]"]);
 }
 
 #[test]
@@ -328,4 +328,50 @@ fn every_format_has_the_finding() {
 fn thousands_of_instances_need_one_block() {
     let queues = |name: &str| queue(name, "for_each = toset([for n in range(1000) : \"q${n}\"]); name = each.key");
     fixes(&edited(&queues("a"), &queues("b")), &["moved.tf: aws_sqs_queue.a -> aws_sqs_queue.b"]);
+}
+
+/// A deployed root whose `db` has been renamed by hand.
+fn renamed_after_deploying() -> Repo {
+    let repo = Repo::copy_of("testdata/check");
+    repo.write("main.tf", repo.read("main.tf").replace("\"db\"", "\"orders\""));
+    repo
+}
+
+#[test]
+fn plan_warns_of_a_lost_object_and_its_command_mends_it_whatever_git_has() {
+    let setups: [fn(&Repo); 4] = [
+        |repo| _ = repo.commit(),
+        |repo| _ = repo.git("init"),
+        |repo| std::fs::remove_dir(repo.path(".git")).unwrap(),
+        |repo| {
+            repo.write(".gitignore", "*.tf\n");
+            repo.commit();
+            repo.write(".gitignore", "");
+        },
+    ];
+    for setup in setups {
+        let repo = renamed_after_deploying();
+        setup(&repo);
+        let run = repo.run("plan --detailed-exitcode").exits(0).says("warning[missing-move]");
+        run.says("terraform_data.db has become terraform_data.orders").says("`tfmigrate check --fix`");
+        repo.run("check --fix").exits(0);
+        repo.has("moved.tf", "from = terraform_data.db");
+        repo.run("plan").hides("missing-move");
+    }
+}
+
+#[test]
+fn plans_advice_keeps_the_flags_and_fits_the_engine() {
+    let repo = renamed_after_deploying();
+    std::fs::rename(repo.path("terraform.tfstate"), repo.path("other.json")).unwrap();
+    repo.run("plan --state other.json").says("`tfmigrate check --fix --state other.json`");
+    repo.write("other.json", repo.read("other.json").replace("\"1.15.5\"", "\"1.0.11\""));
+    repo.run("plan --state other.json").says("`terraform state mv terraform_data.db terraform_data.orders`");
+}
+
+#[test]
+fn plan_says_nothing_of_an_object_that_is_only_deleted() {
+    let repo = Repo::copy_of("testdata/check");
+    repo.write("main.tf", resource("terraform_data", "other", "input = \"unrelated\""));
+    repo.run("plan").exits(0).hides("missing-move").hides("destroys");
 }

@@ -59,6 +59,24 @@ pub fn holds_objects(address: &Address) -> bool {
     address.resource.as_ref().is_none_or(|addr| addr.mode == Mode::Managed)
 }
 
+/// Whether a state of the root has an object that its files do not declare, and that no `removed` block accounts for.
+pub fn has_orphans(top: Node<'_>) -> bool {
+    if top.root().states.is_empty() {
+        return false;
+    }
+    let moves = Moves::of(top);
+    let mut lookup = Lookup::default();
+    for (state, resource) in top.root().resources().filter(|(_, resource)| resource.addr.mode == Mode::Managed) {
+        for key in state.keys(resource) {
+            let landing = moves.follow(&Address::of_resource((*resource.module).clone(), resource.addr.clone(), key));
+            if lookup.standing(top, &landing).is_absent() && top.removal_of(&landing).is_none() {
+                return true;
+            }
+        }
+    }
+    false
+}
+
 pub struct Census<'a, 'p> {
     pub before: Node<'p>,
     pub after: Node<'p>,

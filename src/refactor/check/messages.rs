@@ -7,9 +7,9 @@ use super::lookup::{Lookup, location};
 use super::losses::{Gap, Loss, Successor, Trial};
 use super::shifts::Shift;
 use super::versions::Versions;
-use crate::addr::Address;
-use crate::diagnostic::{Code, Diagnostic, count, list};
-use crate::model::Node;
+use crate::addr::{Address, Relocation};
+use crate::diagnostic::{Code, Diagnostic, count, list, shell_word};
+use crate::model::{FolderId, Node, Project};
 
 const REPLACES: &str = "The engine would destroy the object and create another, and would not call that an error.";
 
@@ -33,22 +33,25 @@ fn with_both(
     with_place(with_place(message, after, new, ""), before, old, "in the base")
 }
 
-/// A move that `--fix` would write.
-pub fn mendable(versions: &Versions, remedy: &Remedy) -> Diagnostic {
+/// A move that `--fix` would write. `command` is how to have that done.
+pub fn mendable(versions: &Versions, remedy: &Remedy, command: &str) -> Diagnostic {
     let (folder, relocation) = &remedy.statement;
     let (from, to) = (relocation.from.inside(&remedy.home), relocation.to.inside(&remedy.home));
-    let (before, after) = (versions.before.top(remedy.root), versions.after.top(remedy.root));
-    let place = match versions.after.show_folder(*folder).as_str() {
-        "." => "the current folder".to_owned(),
-        dir => dir.to_owned(),
-    };
-    let block = format!("moved {{\n  from = {}\n  to   = {}\n}}", relocation.from, relocation.to);
+    let (before, after) = (versions.older(remedy.root), versions.after.top(remedy.root));
     let message = Diagnostic::new(Code::MissingMove, format!("{from} has become {to}, and no moved block says so"))
         .why(REPLACES)
-        .next(format!("Run this again with --fix, or add the block to {place}:\n{block}"));
+        .next(format!("Run {command}, or {}", add_block(&versions.after, *folder, relocation)));
     let depth = from.enclosing().count();
     let old = remedy.saves.enclosing().find(|it| it.enclosing().count() <= depth).unwrap_or_default();
     with_both(message, (before, &old), (after, &to))
+}
+
+fn add_block(project: &Project, folder: FolderId, relocation: &Relocation) -> String {
+    let place = match project.show_folder(folder).as_str() {
+        "." => "the current folder".to_owned(),
+        dir => dir.to_owned(),
+    };
+    format!("add this block to {place}:\nmoved {{\n  from = {}\n  to   = {}\n}}", relocation.from, relocation.to)
 }
 
 pub fn shifted(trial: &Trial<'_>, shifts: &[Shift]) -> Vec<Diagnostic> {
@@ -98,15 +101,31 @@ fn unsure(trial: &Trial<'_>, losses: &[(&Loss, &[Address])]) -> Diagnostic {
     if losses.len() > 1 {
         summary += &format!("; likewise {}", list(losses[1..].iter().map(|(loss, _)| &loss.old)));
     }
-    let advice = if loss.old.has_unknown_key() || candidates[0].has_unknown_key() {
-        "Variables decide the keys, so write a moved block for each."
-    } else {
-        "If it has, add a moved block."
-    };
+    let advice = how_to_move(trial.after, &Relocation { from: loss.landing.clone(), to: candidates[0].clone() });
     let message = Diagnostic::new(Code::MissingMove, summary).why(REPLACES).next(format!(
-        "{advice} If the object is meant to go, put `# tfmigrate:ignore missing-move` above the new block."
+        "If the object is meant to go, put `# tfmigrate:ignore missing-move` above the new block. {advice}"
     ));
     with_both(message, (trial.before, &loss.old), (trial.after, &candidates[0]))
+}
+
+fn how_to_move(top: Node<'_>, relocation: &Relocation) -> String {
+    let Relocation { from, to } = relocation;
+    let is_open = from.has_unknown_key() || to.has_unknown_key();
+    match (top.target().has_moved_blocks(), is_open) {
+        (true, true) => "Otherwise write a moved block for each key. Variables decide them.".to_owned(),
+        (true, false) => format!("If it is {to}, {}", add_block(top.project, top.folder_id(), relocation)),
+        (false, true) => {
+            format!("{} has no moved blocks, so otherwise run `terraform state mv` for each key.", top.target())
+        }
+        (false, false) => {
+            let [from, to] = [from, to].map(|end| shell_word(&end.to_string()));
+            let root = top.project.show_folder(top.folder_id());
+            format!(
+                "{} has no moved blocks, so otherwise run `terraform state mv {from} {to}` in each workspace of {root}.",
+                top.target()
+            )
+        }
+    }
 }
 
 /// `gone` holds instances of `block`, each with the objects in it.

@@ -27,6 +27,7 @@ use rayon::prelude::*;
 
 pub use self::blocks::{Remedy, Statement};
 use self::lookup::{Lookup, blocks_to};
+pub use self::losses::has_orphans;
 use self::losses::{Census, Gap, Loss, Successor, Trial};
 pub use self::messages::mendable;
 use self::providers::Providers;
@@ -52,8 +53,7 @@ pub struct Review<'p> {
 }
 
 pub fn review(versions: &Versions) -> Review<'_> {
-    let parts: Vec<Review<'_>> =
-        versions.roots().into_par_iter().map(|(before, after)| review_root(versions, before, after)).collect();
+    let parts: Vec<Review<'_>> = versions.roots().into_par_iter().map(|root| review_root(versions, root)).collect();
     let mut all = Review::default();
     for mut part in parts {
         all.trials.append(&mut part.trials);
@@ -68,15 +68,16 @@ pub fn review(versions: &Versions) -> Review<'_> {
     all
 }
 
-fn review_root<'p>(versions: &'p Versions, before: Option<Node<'p>>, after: Node<'p>) -> Review<'p> {
-    let root = after.root_id;
+fn review_root(versions: &Versions, root: RootId) -> Review<'_> {
+    let (before, after) = (versions.in_base(root), versions.after.top(root));
     let (soundness, mut messages) = soundness::assess(before, after);
-    messages.extend(after.root().diagnostics.iter().filter(|it| it.code == Code::UnreadableState).cloned());
+    messages.extend(after.root().diagnostics.iter().filter(|it| is_worth_repeating(it)).cloned());
     if soundness == Soundness::Whole && !versions.is_module_alone(root) {
         messages.extend(module_providers::gained(versions, before, after));
     }
     let mut review = Review::default();
-    if let Some(before) = before.filter(|_| soundness != Soundness::Broken) {
+    if soundness != Soundness::Broken && (before.is_some() || !after.root().states.is_empty()) {
+        let before = versions.older(root);
         review =
             Examination { versions, before, after, lookup: Lookup::default(), messages: &mut messages }.run(soundness);
     }
@@ -84,6 +85,11 @@ fn review_root<'p>(versions: &'p Versions, before: Option<Node<'p>>, after: Node
         review.messages = messages.into_iter().map(|message| (root, message)).collect();
     }
     review
+}
+
+/// Of what reading a root turned up, most is about lifting.
+fn is_worth_repeating(message: &Diagnostic) -> bool {
+    matches!(message.code, Code::UnreadableState | Code::PendingMigration)
 }
 
 struct Examination<'a, 'p> {
@@ -115,6 +121,7 @@ impl<'p> Examination<'_, 'p> {
         }
         let added = bad_moves::Added::new(before, &moves);
         for trial in &mut trials {
+            trial.losses.retain(|loss| !after.root().migrated.iter().any(|from| from.contains(&loss.old)));
             let removed = trial.take_removed();
             let mut shifts = shifts::take(trial, &mut self.lookup, &findings);
             shifts.retain(|shift| versions.covers(before, &shift.old));

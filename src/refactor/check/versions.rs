@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::losses::has_orphans;
 use crate::addr::Address;
 use crate::config::{Entry, Inputs};
 use crate::model::{Folder, FolderId, Node, Project, Root, RootId};
@@ -25,9 +26,11 @@ enum Reach {
 #[derive(Clone)]
 pub struct Versions {
     /// It has only the roots that are compared. Each has the id that it has in `after`.
-    pub before: Arc<Project>,
+    before: Arc<Project>,
     /// The compared roots come first, then those that are new, then the rest.
     pub after: Arc<Project>,
+    /// `after` as it was read, without the blocks that are being tried.
+    unmended: Arc<Project>,
     /// For each root that is compared or new.
     reach: Vec<Reach>,
     /// For each folder of `after`.
@@ -49,9 +52,10 @@ impl Versions {
         let (matched, unmatched) = match_roots(base, project);
         let is_touched = |top: &Node<'_>| {
             let has_other_inputs = |old: &Node<'_>| !inputs(old.root()).eq(inputs(top.root()));
-            !top.root().states.is_empty()
-                || matched.get(&top.root_id).is_none_or(has_other_inputs)
+            matched.get(&top.root_id).is_none_or(has_other_inputs)
                 || top.all().any(|node| edited[node.folder_id().0])
+                || top.root().diagnostics.iter().any(super::is_worth_repeating)
+                || (top.root().is_selected && has_orphans(*top))
         };
         let mut touched: Vec<_> = project.tops().filter(is_touched).map(|top| (top, reach(top))).collect();
         let concerned = touched.iter().filter(|(_, reach)| *reach != Reach::Nothing).flat_map(|(top, _)| top.all());
@@ -81,9 +85,11 @@ impl Versions {
                 .map(|top| Arc::clone(&project.roots[top.root_id.0])),
         );
         let deployed = unmatched.iter().filter(|old| old.root().is_selected && old.module().backend().is_some());
+        let after = Arc::new(project.with_layout(project.folders.clone(), news));
         Self {
             before: Arc::new(base.with_layout(base.folders.clone(), olds)),
-            after: Arc::new(project.with_layout(project.folders.clone(), news)),
+            unmended: Arc::clone(&after),
+            after,
             reach: reaches,
             edited,
             deleted: deployed.map(|old| base.show_folder(old.folder_id())).collect(),
@@ -95,10 +101,19 @@ impl Versions {
         Self { after: Arc::clone(after), ..self.clone() }
     }
 
-    /// Each root that is compared or new, with its older version if it has one.
-    pub fn roots(&self) -> Vec<(Option<Node<'_>>, Node<'_>)> {
-        let older = |root: usize| (root < self.before.roots.len()).then(|| self.before.top(RootId(root)));
-        (0..self.reach.len()).map(|root| (older(root), self.after.top(RootId(root)))).collect()
+    /// Each root that is compared or new.
+    pub fn roots(&self) -> Vec<RootId> {
+        (0..self.reach.len()).map(RootId).collect()
+    }
+
+    /// `None` for a root that is new.
+    pub fn in_base(&self, root: RootId) -> Option<Node<'_>> {
+        (root.0 < self.before.roots.len()).then(|| self.before.top(root))
+    }
+
+    /// What the root is compared with. One that was never committed has only its states to show what it was.
+    pub fn older(&self, root: RootId) -> Node<'_> {
+        self.in_base(root).unwrap_or_else(|| self.unmended.top(root))
     }
 
     pub fn is_module_alone(&self, root: RootId) -> bool {

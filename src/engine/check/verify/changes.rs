@@ -140,6 +140,16 @@ impl Changes {
         unmatched.into_iter().map(describe).collect()
     }
 
+    /// One line for each object that `after` destroys, and that it either moves or that this plan keeps.
+    pub fn harms(&self, after: &Self) -> Vec<String> {
+        let destroys = |it: &&Resource| it.change.actions.iter().any(|action| action == "delete");
+        let kept: BTreeSet<_> = self.resource_changes.iter().filter(|it| !destroys(it)).map(Resource::key).collect();
+        let stayed: BTreeSet<_> = self.resource_changes.iter().map(|it| (it.key(), &it.address)).collect();
+        let is_harmed = |it: &&Resource| kept.contains(&it.key()) || !stayed.contains(&(it.key(), &it.address));
+        let harmed = after.resource_changes.iter().filter(destroys).filter(is_harmed);
+        harmed.map(|it| format!("{}: {}", it.address, it.action())).collect()
+    }
+
     /// The objects of `state` that the engine looked for and did not find.
     pub fn lost(&self, state: &State) -> BTreeSet<String> {
         let mut existing = BTreeSet::new();

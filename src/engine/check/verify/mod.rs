@@ -80,7 +80,7 @@ pub fn verify(plan: &Plan, variables: &[OsString]) -> Result<Verdict> {
         let after = run(subject, subject.after, &plan.changes.states)?;
         for ((state, before), after) in subject.states.iter().zip(before).zip(after) {
             is_any_planned |= after.is_ok();
-            judge(subject, state, &before, &after, &mut verdict);
+            judge(plan, subject, state, &before, &after, &mut verdict);
         }
     }
     if !is_any_planned && verdict.objections.is_empty() {
@@ -175,6 +175,7 @@ fn planned(
 }
 
 fn judge(
+    plan: &Plan,
     subject: &Subject<'_>,
     state: &State,
     before: &Result<Changes, String>,
@@ -190,6 +191,15 @@ fn judge(
         text.lines().map(|line| format!("\n    {line}").trim_end_matches(' ').to_owned()).collect::<String>()
     };
     match (before, after) {
+        (Ok(before), Ok(after)) if plan.check.is_some() => match before.harms(after) {
+            none if none.is_empty() => {
+                verdict.remarks.push(format!("Verified {name}: {engine} keeps each object that is moved."))
+            }
+            harms => verdict.objections.push(format!(
+                "With the moved blocks, {engine} would still destroy objects of {name}:{}",
+                indented(&harms.join("\n"))
+            )),
+        },
         (Ok(before), Ok(after)) => match before.differences(after) {
             same if same.is_empty() => verdict.remarks.push(format!(
                 "Verified {name}: {engine} plans the same before and after ({} pending).",

@@ -25,7 +25,11 @@ pub fn read(project: &Project, options: &Options, revision: &str) -> Result<Base
     let Some(top) = &paths.git else {
         if revision == "HEAD" && project.selected().any(|top| !top.root().states.is_empty()) {
             let project = project.with_layout(project.folders.clone(), project.roots.clone());
-            return Ok(Base { project, name: "the state alone, as there is no git repository".into(), notes: Vec::new() });
+            return Ok(Base {
+                project,
+                name: "the state alone, as there is no git repository".into(),
+                notes: Vec::new(),
+            });
         }
         bail!(
             "{} is not in a git repository, and check compares with a commit; run `git init` and commit the deployed files",
@@ -36,7 +40,11 @@ pub fn read(project: &Project, options: &Options, revision: &str) -> Result<Base
         bail!("git cannot read the repository at {}; make sure that `git status` works there", top.display());
     };
     let Some(commit) = choose(&repository, revision)? else {
-        return Ok(Base { project: project.with_layout(Vec::new(), Vec::new()), name: "an empty repository".into(), notes: Vec::new() });
+        return Ok(Base {
+            project: project.with_layout(Vec::new(), Vec::new()),
+            name: "an empty repository".into(),
+            notes: Vec::new(),
+        });
     };
     repository.remember(project.folders.iter().flat_map(|folder| folder.module.files()).collect());
     let name = format!("{revision} ({})", commit.short_id());
@@ -48,7 +56,12 @@ pub fn read(project: &Project, options: &Options, revision: &str) -> Result<Base
 /// `None` if no call leads into it.
 fn unread_submodule(project: &Project, dir: &Path) -> Option<Diagnostic> {
     let leads_into_it = |folder: &Folder| {
-        folder.module.calls.iter().filter_map(Call::source).any(|source| folder.module.dir.join(source).clean().starts_with(dir))
+        folder
+            .module
+            .calls
+            .iter()
+            .filter_map(Call::source)
+            .any(|source| folder.module.dir.join(source).clean().starts_with(dir))
     };
     if !project.folders.iter().any(|folder| leads_into_it(folder)) {
         return None;

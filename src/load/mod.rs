@@ -28,8 +28,8 @@ use anyhow::{Context, Result, bail};
 use rayon::prelude::*;
 
 use self::folders::Folders;
-pub use self::history::had_call;
 use self::git::Commit;
+pub use self::history::had_call;
 use self::store::Store;
 use crate::model::{Folder, IsIgnored, Paths, Project, Root};
 use crate::plan::Options;

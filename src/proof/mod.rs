@@ -60,7 +60,7 @@ pub fn prove(before: &Project, after: &Project, roots: &BTreeSet<RootId>, claim:
 pub fn trace(before: Node<'_>, after: Node<'_>) -> (Vec<Finding>, Vec<Address>) {
     let claim = Claim { orphans: Orphans::Later, ..Claim::default() };
     let untouched = Untouched::new(before.project, after.project);
-    Comparison::new(before, after, &claim, &untouched).trace()
+    Comparison::new(before, after, &claim, None, &untouched).trace()
 }
 
 fn compare(before: &Project, after: &Project, roots: &BTreeSet<RootId>, claim: &Claim) -> Proof {

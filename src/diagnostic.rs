@@ -93,6 +93,7 @@ codes! {
     }
     Warning {
         Destroys = "destroys",
+        DeadArgument = "dead-argument",
         Overridden = "overridden-provider",
         RequiredVersion = "required-version",
         NewerTarget = "newer-target",

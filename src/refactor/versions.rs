@@ -4,6 +4,7 @@ use crate::config::Provider;
 use crate::diagnostic::{count, list};
 use crate::model::Node;
 use crate::rewrite::{Draft, Migration, Step};
+use crate::syntax;
 
 pub fn plan(draft: &mut Draft<'_>, is_changed: impl Fn(Node<'_>) -> bool) {
     let project = draft.project;
@@ -31,15 +32,10 @@ pub fn plan(draft: &mut Draft<'_>, is_changed: impl Fn(Node<'_>) -> bool) {
             draft.step(Step::new(Migration::LiftProvider, top.root_id, title).of(folder).at(first.block.location()));
         for provider in providers {
             let block = provider.block.base();
-            draft
-                .require(step, folder, &provider.reference.name)
-                .versions
-                .extend(provider.version().map(str::to_owned));
-            block
-                .body
-                .attribute("version")
-                .into_iter()
-                .for_each(|version| draft.remove_item(step, &block.file, version.span()));
+            draft.require(step, folder, &provider.reference.name).take_version(provider);
+            if let Some(version) = block.body.attribute("version") {
+                draft.remove_item(step, &block.file, syntax::with_comments(&block.file.source, version.span()));
+            }
         }
     }
 }

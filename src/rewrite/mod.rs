@@ -2,13 +2,13 @@
 
 pub mod change;
 pub mod draft;
+pub mod expression;
 mod gate;
 pub mod in_state;
 mod job;
 pub mod moves;
 mod step;
 pub mod targets;
-pub mod text;
 
 pub use draft::Doubted;
 pub use draft::Draft;

@@ -5,9 +5,46 @@ use crate::source::{Source, Span};
 
 /// `span` with the comment lines directly above it and the comment after it on its last line.
 ///
-/// A blank line ends the comments above. A licence at the top of the file belongs to the file.
+/// A blank line ends the comments above. A licence at the top of the file belongs to the file, and a banner to the
+/// section that it opens.
 pub fn with_comments(source: &Source, span: Span) -> Span {
-    Span::new(comments_above(source, 0, span.start()), comment_after(source, span.end()))
+    let above = Span::new(comments_above(source, 0, span.start()), span.start());
+    Span::new(after_banner(source, above), comment_after(source, span.end()))
+}
+
+/// The comments that [`with_comments`] adds to `span`.
+pub fn comments_of(source: &Source, span: Span) -> Vec<String> {
+    let whole = with_comments(source, span);
+    let mut comments = Vec::new();
+    for text in [&source.text[whole.start()..span.start()], &source.text[span.end()..whole.end()]] {
+        let found = tokens(text).filter(|token| token.kind == TokenKind::Comment);
+        comments.extend(found.map(|token| text[token.span.range()].replace("\r\n", "\n")));
+    }
+    comments
+}
+
+/// Where `comments` go on after their last ruled line. A single rule with a title below it is a banner as a whole.
+fn after_banner(source: &Source, comments: Span) -> usize {
+    let text = &source[comments];
+    let lines: Vec<Span> =
+        tokens(text).filter(|token| token.kind == TokenKind::Comment).map(|token| token.span).collect();
+    let Some(last) = lines.iter().rposition(|line| is_ruled(&text[line.range()])) else { return comments.start() };
+    let is_only_a_rule = last == 0 && !text[lines[0].range()].contains(char::is_alphanumeric);
+    let next = last + if is_only_a_rule { 2 } else { 1 };
+    let own =
+        lines.iter().enumerate().find(|(index, line)| *index >= next || text[line.range()].contains("tfmigrate:"));
+    own.map_or(comments.end(), |(_, line)| comments.start() + line.start())
+}
+
+/// Whether a line of the comment starts or ends with one sign, repeated.
+fn is_ruled(comment: &str) -> bool {
+    const RULES: [&str; 9] = ["----", "====", "####", "****", "////", "~~~~", "____", "────", "++++"];
+    comment.lines().any(|line| {
+        let inner = line.trim_start_matches(['#', '/', '*', ' ']);
+        RULES.iter().any(|rule| {
+            line.trim_start_matches('/').starts_with(rule) || inner.starts_with(rule) || line.trim_end().ends_with(rule)
+        })
+    })
 }
 
 /// Where the comments above `offset` start. Only the text from `code` on is read: 0, or the start of earlier code.

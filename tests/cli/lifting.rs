@@ -342,3 +342,58 @@ fn an_overrides_providers_map_counts_only_from_0_13_on() {
     repo.write(".terraform-version", "0.12.31");
     repo.blocked("--to 1.15", "override-file");
 }
+
+#[test]
+fn an_alias_says_what_sets_its_configuration_apart() {
+    let alias = |root: &str, module: &str, expected: &str| {
+        let repo = calling(root, module);
+        repo.migrate("");
+        repo.has("main.tf", &format!("alias = \"{expected}\""));
+    };
+    let root = "provider \"aws\" {\n  region = \"eu-west-1\"\n}";
+    let block = |settings: &str| format!("provider \"aws\" {{\nregion = \"eu-west-1\"\n{settings}\n}}\n");
+    alias(root, &block("assume_role {\nrole_arn = \"arn:aws:iam::222222222222:role/a\"\n}"), "account_222222222222");
+    alias(root, &block("alias = \"audit\"\nprofile = \"a\""), "audit");
+    alias(root, &block("profile = \"a\""), "m");
+}
+
+#[test]
+fn calls_that_share_a_configuration_name_it_after_their_module() {
+    let other = "module \"other\" {\n  source = \"./m\"\n}\n";
+    let repo = calling(other, "provider \"aws\" {\n  profile = \"a\"\n}\n");
+    repo.write("main.tf", repo.read("main.tf").replace("module \"m\"", "module \"first\""));
+    repo.migrate("");
+    repo.has("main.tf", "alias = \"m\"").lacks("main.tf", "aws.other").lacks("main.tf", "aws.first");
+}
+
+#[test]
+fn on_0_12_a_block_with_only_a_version_is_deleted() {
+    let repo = calling("", "provider \"aws\" {\n  # Newer ones fail.\n  version = \"~> 2.0\"\n}\n");
+    repo.migrate("--to 0.12");
+    repo.has("m/main.tf", "required_providers { # Newer ones fail. aws = \"~> 2.0\" }").lacks("main.tf", "provider");
+}
+
+#[test]
+fn a_reused_block_gets_the_comments_and_a_banner_stays() {
+    let module = "# -----\n# Logs\n# -----\n# By law.\nprovider \"aws\" {\n  region = \"eu-west-1\" # Dublin\n}\n";
+    let repo = calling("provider \"aws\" {\n  region = \"eu-west-1\"\n}", module);
+    repo.migrate("");
+    repo.has("main.tf", "# By law. provider \"aws\" { # Dublin region").lacks("main.tf", "Logs");
+    repo.has("m/main.tf", "# ----- # Logs # -----").lacks("m/main.tf", "By law");
+}
+
+#[test]
+fn a_variable_that_only_the_lifted_block_read_is_named() {
+    let module = "variable \"home\" {\n  default = \"eu\"\n}\nvariable \"team\" {\n  default = \"a\"\n}\n\
+                  provider \"aws\" {\n  region  = var.home\n  profile = var.team\n}\noutput \"team\" {\n  value = var.team\n}\n";
+    calling("", module).migrate("").says("warning[dead-argument]: nothing in m reads var.home any more");
+}
+
+#[test]
+fn a_local_of_the_root_that_has_the_value_is_used() {
+    let local = "locals {\n  NAME = \"cc-${terraform.workspace}\"\n}\n";
+    let module = local.replace("NAME", "budget") + "provider \"aws\" {\n  profile = local.budget\n}\n";
+    let repo = calling(&local.replace("NAME", "cost_centre"), &module);
+    repo.migrate("");
+    repo.has("main.tf", "profile = local.cost_centre");
+}

@@ -4,7 +4,7 @@ provider "aws" {
 
 # Audit logs live in their own account.
 provider "aws" {
-  alias  = "audit"
+  alias  = "eu_west_1"
   region = "eu-west-1"
 
   assume_role {
@@ -17,6 +17,6 @@ module "audit" {
   account_id = "222222222222"
 
   providers = {
-    aws = aws.audit
+    aws = aws.eu_west_1
   }
 }

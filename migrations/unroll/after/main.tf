@@ -6,7 +6,7 @@ locals {
 }
 
 provider "aws" {
-  alias  = "site_ireland"
+  alias  = "eu_west_1"
   region = local.regions["ireland"]
 }
 
@@ -17,12 +17,12 @@ module "site_ireland" {
   region = local.regions["ireland"]
 
   providers = {
-    aws = aws.site_ireland
+    aws = aws.eu_west_1
   }
 }
 
 provider "aws" {
-  alias  = "site_virginia"
+  alias  = "us_east_1"
   region = local.regions["virginia"]
 }
 
@@ -33,7 +33,7 @@ module "site_virginia" {
   region = local.regions["virginia"]
 
   providers = {
-    aws = aws.site_virginia
+    aws = aws.us_east_1
   }
 }
 

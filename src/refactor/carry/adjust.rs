@@ -8,7 +8,7 @@ use crate::edit::Edit;
 use crate::model::{FolderId, Symbol};
 use crate::rewrite::draft::hcl::{self, Position};
 use crate::rewrite::draft::{Draft, StepId};
-use crate::rewrite::{Job, Stop, text};
+use crate::rewrite::{Job, Stop, expression};
 use crate::syntax::ExprKind;
 
 #[derive(Default)]
@@ -81,7 +81,7 @@ fn add_dependencies(draft: &mut Draft<'_>, step: StepId, block: &Declared, entri
     let file = &block.file;
     let list = block.body.value("depends_on").filter(|list| matches!(list.kind, ExprKind::Tuple(_)));
     let present = list.map(|list| list.children()).unwrap_or_default();
-    let is_new = |entry: &&String| present.iter().all(|(other, _)| text::one_line(other) != **entry);
+    let is_new = |entry: &&String| present.iter().all(|(other, _)| expression::printed(other) != **entry);
     let entries: Vec<String> = entries.iter().filter(is_new).map(|entry| written(block, entry)).collect();
     let last = present.last().map(|(last, _)| last.span);
     match (list, file.format) {

@@ -10,7 +10,7 @@ use crate::edit::Edit;
 use crate::model::{Node, Referent, Symbol};
 use crate::rewrite::draft::hcl::{self, Position, Style};
 use crate::rewrite::draft::{Draft, StepId};
-use crate::rewrite::{Shortcuts, text};
+use crate::rewrite::{Shortcuts, expression};
 use crate::syntax;
 
 pub struct Boundary<'p, 's> {
@@ -49,7 +49,7 @@ impl<'p, 's> Boundary<'p, 's> {
                 Referent::Symbol(symbol) => Some(symbol),
                 _ => None,
             };
-            let value = text::one_line(written.expr.unwrapped()).replace(".*", "[*]");
+            let value = expression::printed(written.expr.unwrapped()).replace(".*", "[*]");
             (!gone.contains(&symbol)).then_some(Passage { symbol, value, reads, new: None })
         };
         let variables =
@@ -114,7 +114,7 @@ impl<'p, 's> Boundary<'p, 's> {
         let mut lines = Vec::new();
         let is_typed = || self.shortcuts.allow(format!("a type for {}", crossing.text()));
         if let Some(original) = passed_on(crossing, self.parent) {
-            lines.extend(original.value("description").map(|it| format!("description = {}", text::as_hcl(it))));
+            lines.extend(original.value("description").map(|it| format!("description = {}", expression::as_hcl(it))));
             let kind = original.value("type").filter(|_| is_typed());
             lines.extend(kind.map(|it| format!("type = {}", type_text(it))));
         } else if crossing.is_string && is_typed() {
@@ -196,6 +196,6 @@ fn marks(crossing: &Crossing, owner: Node<'_>) -> Vec<String> {
 fn type_text(written: Written<'_>) -> String {
     match (written.file.format, written.expr.as_str()) {
         (Format::Json, Some(text)) => text.to_owned(),
-        _ => text::as_hcl(written),
+        _ => expression::as_hcl(written),
     }
 }

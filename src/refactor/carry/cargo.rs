@@ -11,7 +11,7 @@ use crate::edit::{self, Edit};
 use crate::model::{Callee, FolderId, Node, Role, Symbol, Use, references, relative};
 use crate::refactor::mv::rename::{Names, respell};
 use crate::rewrite::draft::{Draft, StepId};
-use crate::rewrite::{Stop, text};
+use crate::rewrite::{Stop, expression};
 use crate::source::Span;
 use crate::syntax::{self, Block, Reference};
 
@@ -274,7 +274,7 @@ impl<'p> Cargo<'p> {
         }
         let document = syntax::parse_json(&format!("{{\"locals\": {{\"value\": {text}}}}}")).unwrap_or_default();
         let value = document.body.blocks.first().and_then(|locals| locals.body.value("value"));
-        value.map_or(text, |value| text::one_line(value))
+        value.map_or(text, |value| expression::printed(value))
     }
 
     pub fn pack(&self) -> Packed<'p> {

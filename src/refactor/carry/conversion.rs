@@ -6,7 +6,7 @@ use crate::eval::Evaluator;
 use crate::eval::concrete;
 use crate::model::Node;
 use crate::rewrite::Shortcuts;
-use crate::rewrite::text::{self, Slot};
+use crate::rewrite::expression::{self, Slot};
 use crate::syntax::{self, Expr, ExprKind};
 
 /// What `var.NAME` of `child` is, when its argument or else its default is the HCL `given`.
@@ -38,7 +38,7 @@ fn changes_nothing(parent: Node<'_>, call: &Call, child: Node<'_>, name: &str) -
 fn exact(variable: Variable<'_>, given: &str, expr: &Expr) -> Option<String> {
     let mut value = given.to_owned();
     if let Some(fallback) = variable.fallback() {
-        value = or_else(value, expr, text::as_hcl(fallback));
+        value = or_else(value, expr, expression::as_hcl(fallback));
     }
     let value = converted(&value, &variable.kind())?;
     Some(if variable.is_sensitive() { format!("sensitive({value})") } else { value })
@@ -50,7 +50,7 @@ fn or_else(given: String, expr: &Expr, fallback: String) -> String {
         ExprKind::Bool(_) | ExprKind::Number(_) | ExprKind::String(_) | ExprKind::Template(_) => given,
         ExprKind::Tuple(_) | ExprKind::Object(_) => given,
         _ => {
-            let operand = text::fitted(given, expr, Slot::Operand);
+            let operand = expression::fitted(given, expr, Slot::Operand);
             format!("{operand} != null ? {operand} : {fallback}")
         }
     }
@@ -68,7 +68,7 @@ fn converted(given: &str, kind: &Type) -> Option<String> {
     }
     let whole = format!("{}{given}", syntax::EXPRESSION_PREFIX);
     let part = |inner: &Expr| match whole[inner.span.range()].starts_with("<<") {
-        true => text::one_line(inner),
+        true => expression::printed(inner),
         false => whole[inner.span.range()].to_owned(),
     };
     let function = format!("to{}", kind.keyword());

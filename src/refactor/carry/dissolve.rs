@@ -7,7 +7,7 @@ use crate::config::{Format, Module, Written};
 use crate::edit::Edit;
 use crate::model::{FolderId, Role, Symbol, Use, references};
 use crate::rewrite::draft::{Draft, StepId};
-use crate::rewrite::text::{self, Slot};
+use crate::rewrite::expression::{self, Slot};
 use crate::rewrite::{Job, Stop};
 use crate::source::Span;
 use crate::syntax::{self, Expr, ExprKind, Part};
@@ -101,7 +101,7 @@ fn substitution(module: &Module, value: Written<'_>, found: &Use<'_>) -> Option<
             let spliced = spliced(value, span, template, found);
             Some(spliced.unwrap_or_else(|| Edit::replace(found.span, written)))
         }
-        _ => Some(Edit::replace(found.span, text::fitted(written.to_owned(), value.expr, slot))),
+        _ => Some(Edit::replace(found.span, expression::fitted(written.to_owned(), value.expr, slot))),
     }
 }
 

@@ -16,7 +16,7 @@ use crate::model::{FolderId, Role, Symbol, Use};
 use crate::refactor::lookup;
 use crate::refactor::mv::rename::Names;
 use crate::rewrite::draft::{Draft, StepId};
-use crate::rewrite::{Job, Shortcuts, Stop, text};
+use crate::rewrite::{Job, Shortcuts, Stop, expression};
 
 /// Where a cargo goes.
 pub struct Arrival<'a> {
@@ -191,7 +191,7 @@ impl<'p, 's> Descent<'p, 's> {
         }
         let value = inside.expression(child.module().output(origin.name())?);
         let is_sensitive = origin.block_in(child.module())?.flag("sensitive") == Some(true);
-        Some(if is_sensitive { text::marked_sensitive(&value) } else { value })
+        Some(if is_sensitive { expression::marked_sensitive(&value) } else { value })
     }
 
     /// In the file of the same name, or else where the module has most of its resources.

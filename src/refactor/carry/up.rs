@@ -16,7 +16,7 @@ use crate::model::{FolderId, Role, Symbol, Use, references, relative};
 use crate::refactor::lookup;
 use crate::refactor::mv::rename::Names;
 use crate::rewrite::draft::{Draft, StepId, hcl};
-use crate::rewrite::{Job, Shortcuts, Stop, text};
+use crate::rewrite::{Job, Shortcuts, Stop, expression};
 use crate::syntax;
 
 /// Where a cargo comes from.
@@ -318,7 +318,7 @@ impl<'p, 's> Ascent<'p, 's> {
                 let value = value.unwrap_or_else(|| format!("module.{}.{}", call.name, output.name()));
                 let is_sensitive = output.block_in(child.module()).is_some_and(|it| it.flag("sensitive") == Some(true));
                 let is_marked = is_sensitive && !self.shortcuts.allow(format!("no mark on {output}"));
-                if is_marked { text::marked_sensitive(&value) } else { value }
+                if is_marked { expression::marked_sensitive(&value) } else { value }
             }
             Origin::Outputs => {
                 let member = |output: &Name| {
@@ -339,7 +339,7 @@ impl<'p, 's> Ascent<'p, 's> {
         let Sides { call, child, .. } = self.sides;
         let default = child.module().variable(variable).and_then(|variable| variable.default());
         let given =
-            call.input(variable).map(|argument| self.outside.expression(argument)).or(default.map(text::as_hcl));
+            call.input(variable).map(|argument| self.outside.expression(argument)).or(default.map(expression::as_hcl));
         let value = given.map(|given| conversion::received(child, variable, given, self.shortcuts));
         let line = format!("{name} = {}", value.unwrap_or_else(|| format!("var.{variable}")));
         let block = call.block.base();

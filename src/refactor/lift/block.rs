@@ -7,7 +7,7 @@ use crate::diagnostic::Diagnostic;
 use crate::edit::{self, Edit};
 use crate::model::Node;
 use crate::rewrite::draft::hcl::{self, Position};
-use crate::rewrite::text::{replaced, standalone};
+use crate::rewrite::expression::{replaced, standalone};
 use crate::source::Span;
 use crate::syntax::{self, Block, Expr, ExprKind, json_edit, quote};
 
@@ -15,13 +15,7 @@ type Refused = Box<Diagnostic>;
 
 impl Translator<'_> {
     /// Edits that translate the settings of `part`, one of the blocks of `owner`'s provider, but for those in `skipped`.
-    fn settings(
-        &mut self,
-        owner: Node<'_>,
-        part: &Declared,
-        stem: &str,
-        skipped: &[Span],
-    ) -> Result<Vec<Edit>, Refused> {
+    fn settings(&mut self, owner: Node<'_>, part: &Declared, skipped: &[Span]) -> Result<Vec<Edit>, Refused> {
         if !self.stays_ignored && (owner.project.is_ignored)(&part.file.source.path) {
             return Err(ignored_text(part.location()));
         }
@@ -35,7 +29,8 @@ impl Translator<'_> {
         let mut edits = Vec::new();
         for (name, value, bound) in arguments {
             let scope = Scope { bound, whole: Some(value), ..Scope::of(owner) };
-            (self.hint, self.is_collection) = (format!("{stem}_{name}"), name == "for_each");
+            self.setting = name.to_owned();
+            self.is_collection = name == "for_each";
             for value in if part.file.format == Format::Json { strings(value) } else { vec![value] } {
                 edits.extend(self.setting(&scope, part.written(value))?);
             }
@@ -90,7 +85,7 @@ impl Translator<'_> {
         let idle =
             body.blocks.iter().filter(|block| part.file.format == Format::Hcl && self.is_idle(owner, part, block));
         let idle: Vec<Span> = idle.map(|block| block.span).collect();
-        let mut edits = self.settings(owner, part, &stem(provider), &idle)?;
+        let mut edits = self.settings(owner, part, &idle)?;
         let repetition = owner.lineage().filter_map(Node::caller).last().and_then(|(_, call)| call.repetition());
         let for_each = repetition.filter(|_| self.is_per_instance).map(|collection| standalone(collection, &[]));
         let version = body.attribute("version").filter(|_| !keeps_version).map(|version| version.span());
@@ -113,7 +108,7 @@ impl Translator<'_> {
             Span::new(part.span.start(), part.braces.start()),
             format!("provider {} ", quote(&name.name)),
         ));
-        edits.extend(version.map(|version| hcl::remove_item(source, version)));
+        edits.extend(version.map(|version| hcl::remove_item(source, syntax::with_comments(source, version))));
         let text = spliced(part, syntax::with_comments(source, part.span), &edits);
         let text = without(text, &body.blocks.iter().map(|block| idle.contains(&block.span)).collect::<Vec<_>>());
         Ok(with_first(text, &added.iter().map(|(key, value)| format!("{key} = {value}")).collect::<Vec<_>>()))
@@ -123,7 +118,7 @@ impl Translator<'_> {
     pub(super) fn items(&mut self, owner: Node<'_>, provider: &Provider) -> Result<Vec<(String, String)>, Refused> {
         let mut items: Vec<(String, String)> = Vec::new();
         for part in provider.block.parts() {
-            let edits = self.settings(owner, part, &stem(provider), &[])?;
+            let edits = self.settings(owner, part, &[])?;
             let attributes = provider.block.attributes().filter(|(_, attribute)| Provider::is_setting(&attribute.name));
             let attributes = attributes.map(|(owner, attribute)| (owner, attribute.name.as_str(), attribute.span()));
             let blocks = provider.block.blocks().map(|(owner, block): (_, &Block)| (owner, block.yields(), block.span));
@@ -138,10 +133,6 @@ impl Translator<'_> {
         }
         Ok(items)
     }
-}
-
-fn stem(provider: &Provider) -> String {
-    format!("provider_{}", provider.reference.to_string().replace('.', "_"))
 }
 
 /// Edits that overlap leave the text as it was, and the proof then refuses it.

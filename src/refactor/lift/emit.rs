@@ -36,6 +36,7 @@ pub(super) fn write<'p>(
     let (exports, blocks, written) = Default::default();
     let mut emitter = Emitter { draft, plain, routes, cautious, exports, blocks, written };
     project.selected().for_each(|top| emitter.root(top));
+    super::dead::warn(emitter.draft, routes, &emitter.exports);
     emitter.blocks.write(emitter.draft);
     emitter.exports.write(emitter.draft, &emitter.written);
 }
@@ -57,6 +58,9 @@ impl<'a, 'p> Emitter<'a, 'p> {
             for route in routes {
                 if route.way == Way::New && self.add_to_root(step, top, call, route) {
                     repeated.insert(&route.value);
+                }
+                if route.way != Way::New {
+                    self.hand_over_comments(step, top, route);
                 }
                 self.keep_version(step, top, route);
             }

@@ -2,14 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::naming;
 use super::translate::ignored_text;
-use crate::config::{Call, Format, Module, Written};
+use crate::config::{Call, Format, Module, Variable, Written};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::model::{FolderId, Node};
+use crate::model::{FolderId, Node, references};
 use crate::rewrite::Draft;
 use crate::rewrite::draft::{StepId, hcl};
 use crate::source::Location;
-use crate::syntax::{self, Expr, Reference};
+use crate::syntax::{self, Expr, Reference, Step};
 
 pub(super) struct Export {
     pub folder: FolderId,
@@ -43,40 +44,35 @@ impl Exports {
         node: Node<'_>,
         written: Written<'_>,
         mut value: String,
-        hint: &str,
+        setting: &str,
         is_sensitive: bool,
     ) -> Result<String, Box<Diagnostic>> {
         if (node.project.is_ignored)(&written.file.source.path) {
             return Err(ignored_text(written.location()));
         }
-        let is_ephemeral = reaches(node.module(), written.expr, &mut BTreeSet::new(), &|module, reference| {
-            let variable = reference.name(0).filter(|_| reference.root == "var").and_then(|name| module.variable(name));
-            reference.root == "ephemeral" || variable.is_some_and(|variable| variable.is_ephemeral())
-        });
+        let is_ephemeral = reaches(node.module(), written.expr, &|reference| is_ephemeral(node, reference));
         self.read.push(node.path());
         // Only a `dynamic` block's collection is not sensitive, and that may not be null either.
-        let (mut hint, absent) = (hint.to_owned(), if is_sensitive { "null" } else { "[]" });
+        let absent = if is_sensitive { "null" } else { "[]" };
+        let mut names = naming::for_output(&value, setting);
         for (child, (parent, call)) in node.lineage().filter_map(|child| Some((child, child.caller()?))) {
             if call.repetition().is_some() && !call.is_optional() {
                 return Err(per_instance(parent, call, written.location()));
             }
-            let name = match existing_output(child.module(), &value, is_sensitive) {
-                Some(name) => name.to_owned(),
-                None => {
-                    whole_module_reference(parent, call)
-                        .map_or(Ok(()), |location| Err(changes_whole_module(call, location, written)))?;
-                    self.add(
-                        child.module(),
-                        Export { folder: child.folder_id(), name: hint, value, is_sensitive, is_ephemeral },
-                    )
-                }
+            let name = if let Some(name) = existing_output(child.module(), &value, is_sensitive) {
+                name.to_owned()
+            } else if let Some(location) = whole_module_reference(parent, call) {
+                return Err(changes_whole_module(call, location, written));
+            } else {
+                let name = self.free_name(child, names);
+                self.add(Export { folder: child.folder_id(), name, value, is_sensitive, is_ephemeral })
             };
             value = match call.repetition() {
                 Some(count) if count.text() == "1" => format!("module.{}[0].{name}", call.name),
                 Some(_) => format!("try(module.{}[0].{name}, {absent})", call.name),
                 None => format!("module.{}.{name}", call.name),
             };
-            hint = format!("{}_{name}", call.name);
+            names = [name.clone(), naming::joined([call.name.as_str(), &name])];
         }
         Ok(value)
     }
@@ -99,26 +95,49 @@ impl Exports {
         }
     }
 
-    fn add(&mut self, module: &Module, mut export: Export) -> String {
-        let siblings = || self.outputs.iter().filter(|other| other.folder == export.folder);
-        if let Some(same) =
-            siblings().find(|other| other.value == export.value && other.is_sensitive == export.is_sensitive)
-        {
+    /// Returns its name, or that of an earlier export of the same value.
+    fn add(&mut self, export: Export) -> String {
+        let is_same = |other: &&Export| {
+            other.folder == export.folder && other.value == export.value && other.is_sensitive == export.is_sensitive
+        };
+        if let Some(same) = self.outputs.iter().find(is_same) {
             return same.name.clone();
         }
-        let mut names =
-            [export.name.clone()].into_iter().chain((2..).map(|number| format!("{}_{number}", export.name)));
-        let name = names
-            .find(|name| !module.outputs.contains_key(name.as_str()) && siblings().all(|other| other.name != *name));
-        export.name = name.unwrap_or_default();
         let name = export.name.clone();
         self.outputs.push(export);
         name
     }
+
+    fn free_name(&self, node: Node<'_>, names: [String; 2]) -> String {
+        let is_free = |name: &String| {
+            !node.module().outputs.contains_key(name.as_str())
+                && !self.outputs.iter().any(|other| other.folder == node.folder_id() && other.name == *name)
+        };
+        let numbered = (2..).map(|number| format!("{}_{number}", names[0]));
+        names.iter().cloned().chain(numbered).find(is_free).unwrap_or_default()
+    }
+}
+
+/// An ordinary output cannot carry such a value.
+fn is_ephemeral(node: Node<'_>, reference: &Reference<'_>) -> bool {
+    let name = reference.name(0).unwrap_or_default();
+    match reference.root {
+        "ephemeral" => true,
+        "terraform" | "tofu" => name == "applying",
+        "var" => node.module().variable(name).is_some_and(Variable::is_ephemeral),
+        "module" => {
+            let Some((call, Some(callee))) = node.call(name) else { return false };
+            let output = references::output_step(call, &reference.steps[1..]).and_then(Step::name);
+            output
+                .and_then(|name| callee.module().outputs.get(name))
+                .is_some_and(|it| it.flag("ephemeral") == Some(true))
+        }
+        _ => false,
+    }
 }
 
 /// An output with this very value that waits for nothing else, which could be a resource of the provider itself.
-fn existing_output<'m>(module: &'m Module, value: &str, may_be_sensitive: bool) -> Option<&'m str> {
+pub(super) fn existing_output<'m>(module: &'m Module, value: &str, may_be_sensitive: bool) -> Option<&'m str> {
     let print = |expr: &Expr| syntax::print(expr.unwrapped(), &mut |_| None);
     let wanted = print(&syntax::parse_expression(value)?);
     let plain = module.outputs.iter().filter(|(_, output)| {
@@ -135,19 +154,15 @@ fn existing_output<'m>(module: &'m Module, value: &str, may_be_sensitive: bool) 
 }
 
 /// Whether `expr`, or a local that it reads, has a reference that `is_wanted` picks.
-fn reaches<'m>(
-    module: &'m Module,
-    expr: &'m Expr,
-    seen: &mut BTreeSet<&'m str>,
-    is_wanted: &impl Fn(&Module, &Reference<'_>) -> bool,
-) -> bool {
+fn reaches(module: &Module, expr: &Expr, is_wanted: &dyn Fn(&Reference<'_>) -> bool) -> bool {
+    let mut seen = BTreeSet::new();
     let mut waiting = vec![expr];
     while let Some(expr) = waiting.pop() {
         for reference in expr.references() {
-            if is_wanted(module, &reference) {
+            if is_wanted(&reference) {
                 return true;
             }
-            let local = reference.name(0).filter(|name| reference.root == "local" && seen.insert(name));
+            let local = reference.name(0).filter(|name| reference.root == "local" && seen.insert(*name));
             waiting.extend(local.and_then(|name| module.local(name)).map(|local| local.expr));
         }
     }
@@ -181,11 +196,9 @@ fn changes_whole_module(call: &Call, reference: Location, setting: Written<'_>) 
 /// Whether the root can give each instance of `call` a configuration of its own.
 pub(super) fn can_repeat_provider(parent: Node<'_>, call: &Call) -> bool {
     // OpenTofu evaluates a provider's `for_each` before anything is planned.
-    let is_late = |_: &Module, reference: &Reference<'_>| {
-        !matches!(reference.root, "var" | "local" | "path" | "terraform" | "tofu")
-    };
-    let is_static =
-        |collection: Written<'_>| !reaches(parent.module(), collection.expr, &mut BTreeSet::new(), &is_late);
+    let is_late =
+        |reference: &Reference<'_>| !matches!(reference.root, "var" | "local" | "path" | "terraform" | "tofu");
+    let is_static = |collection: Written<'_>| !reaches(parent.module(), collection.expr, &is_late);
     parent.is_root() && parent.target().has_provider_for_each() && call.block.value("for_each").is_some_and(is_static)
 }
 

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::translate::{Scope, Translator, Usage};
+use super::translate::{Scope, Translator};
 use crate::model::Node;
+use crate::rewrite::expression::Usage;
 use crate::syntax::{self, Expr, ExprKind, Reference, Step};
 
 impl Translator<'_> {

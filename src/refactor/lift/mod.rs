@@ -1,28 +1,30 @@
 //! `lift-provider`: moves each module's own provider configurations to the root, and passes them down.
 //!
 //! `route` decides, from the modules upwards, what each call must pass. `emit` then writes those decisions, from
-//! the roots downwards. `block`, `translate`, `select`, `convert`, `guard` and `export` put a block into the
+//! the roots downwards. `block`, `translate`, `names`, `fallback`, `guard` and `export` put a block into the
 //! root's terms.
 
+mod alias;
 mod block;
-mod convert;
+mod comments;
+mod dead;
 mod emit;
 mod export;
+mod fallback;
 mod guard;
+mod names;
+mod naming;
 mod notes;
 mod revive;
 mod route;
-mod select;
 mod subjects;
 mod to_root;
 mod translate;
 
 use std::collections::BTreeSet;
 
-pub(super) use crate::rewrite::text::{replaced, standalone};
 pub use revive::revive;
 pub use subjects::own_blocks;
-pub(super) use translate::literal_member;
 
 use crate::model::FolderId;
 use crate::rewrite::Draft;

@@ -16,17 +16,7 @@ pub struct Revived {
 /// `None` if the block reads something that has a value only inside a module.
 pub fn revive(owner: Node<'_>, provider: &Provider, name: &ProviderRef) -> Option<Revived> {
     let mut exports = Exports::default();
-    let mut translator = Translator {
-        exports: &mut exports,
-        hint: String::new(),
-        is_collection: false,
-        is_cautious: false,
-        stays_ignored: false,
-        is_per_instance: false,
-        secrets: Vec::new(),
-        inlined: 0,
-        files: Vec::new(),
-    };
+    let mut translator = Translator::new(&mut exports);
     let text = translator.block(owner, provider, name, !owner.target().has_sources()).ok()?;
     let (has_secret, is_per_instance) = (!translator.secrets.is_empty(), translator.is_per_instance);
     (exports.outputs.is_empty() && !is_per_instance).then_some(Revived { text, has_secret })

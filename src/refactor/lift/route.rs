@@ -6,14 +6,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::alias::{self, Aliases, Applicant};
 use super::subjects::Subjects;
 use crate::addr::{ModulePath, Name, ProviderRef};
 use crate::config::{Call, Provider};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::eval::{Awaited, Evaluator, Settings, TooDeep};
 use crate::model::{Binding, Callee, FolderId, Node, Project};
+use crate::refactor::declare::VersionHome;
 use crate::rewrite::Draft;
 use crate::source::Span;
 
@@ -64,7 +66,7 @@ pub(super) struct Routes<'p> {
 }
 
 /// Settings in each place of a call, with and without override files.
-type Fingerprint = Vec<Option<Settings>>;
+pub(super) type Fingerprint = Vec<Option<Settings>>;
 
 /// What a folder can pass, by its settings and in order of preference.
 type Available = FxHashMap<Fingerprint, Vec<(ProviderRef, Awaited)>>;
@@ -76,6 +78,8 @@ struct Router<'a, 'p> {
     evaluator: Evaluator<'static>,
     routes: Routes<'p>,
     taken: BTreeMap<FolderId, BTreeSet<ProviderRef>>,
+    /// For the folder in hand.
+    aliases: Aliases,
     /// What a call in a linked file was given by the first folder that has it.
     linked: FxHashMap<(&'p Path, Span, ProviderRef), (ProviderRef, Way)>,
 }
@@ -83,7 +87,16 @@ struct Router<'a, 'p> {
 impl<'p> Routes<'p> {
     pub fn decide(draft: &mut Draft<'p>, plain: Option<&Project>, subjects: &Subjects<'p>) -> Self {
         let (evaluator, (routes, taken, linked)) = (Evaluator::minding_order(), Default::default());
-        let mut router = Router { project: draft.project, plain, subjects, evaluator, routes, taken, linked };
+        let mut router = Router {
+            project: draft.project,
+            plain,
+            subjects,
+            evaluator,
+            routes,
+            taken,
+            aliases: Aliases::default(),
+            linked,
+        };
         draft.project.bottom_up().into_iter().for_each(|folder| router.route(draft, folder));
         router.routes
     }
@@ -108,6 +121,7 @@ impl<'p> Router<'_, 'p> {
             })
             .collect();
         let mut available = None;
+        self.aliases = self.aliases_for(folder);
         for (position, call) in self.project.folder(folder).module.calls.iter().enumerate() {
             let Callee::Local(callee) = *self.project.folder(folder).callee(call) else { continue };
             let mut routes = Vec::new();
@@ -159,7 +173,7 @@ impl<'p> Router<'_, 'p> {
         if let Some(choice) = self.linked.get(&key).filter(|_| is_linked) {
             return Ok(choice.clone());
         }
-        let callers = if is_linked { project.sharers(&block.file.source) } else { std::slice::from_ref(&folder) };
+        let callers = &callers_of(project, folder, call)[..];
         let places: Vec<Node<'p>> = callers.iter().flat_map(|&caller| project.instances(caller)).collect();
         let (wanted, awaited) = self.fingerprint(&places, |place| {
             need.owner(place, call).map(|owner| owner.resolve(&need.provider.reference))
@@ -202,6 +216,44 @@ impl<'p> Router<'_, 'p> {
             self.linked.insert(key, choice.clone());
         }
         Ok(choice)
+    }
+
+    /// What each configuration that the calls of `folder` need would be called, were it new.
+    fn aliases_for(&mut self, folder: FolderId) -> Aliases {
+        let project = self.project;
+        let caller = project.folder(folder);
+        let mut wanted = Vec::new();
+        for call in &caller.module.calls {
+            let Callee::Local(callee) = *caller.callee(call) else { continue };
+            wanted
+                .extend(self.routes.needs.get(&callee).into_iter().flatten().map(|need| (call, callee, need.clone())));
+        }
+        if wanted.is_empty() {
+            return Aliases::default();
+        }
+        let mut applicants = Vec::new();
+        for (call, callee, need) in &wanted {
+            let callers = callers_of(project, folder, call);
+            let places: Vec<Node<'p>> = callers.iter().flat_map(|&caller| project.instances(caller)).collect();
+            let found =
+                self.fingerprint(&places, |place| Some(need.owner(place, call)?.resolve(&need.provider.reference)));
+            let Ok((fingerprint, _)) = found else { continue };
+            let folder =
+                project.folder(*callee).module.dir.file_name().unwrap_or_default().to_string_lossy().into_owned();
+            let places = alias::places(&self.evaluator, &fingerprint);
+            applicants.push(Applicant { call, folder, need, fingerprint, places });
+        }
+        let mut existing = FxHashSet::default();
+        for place in project.instances(folder) {
+            for reference in caller.module.providers.iter().map(|provider| &provider.reference) {
+                let Ok((fingerprint, _)) = self.fingerprint(&[place], |place| Some(place.resolve(reference))) else {
+                    continue;
+                };
+                let places = alias::places(&self.evaluator, &fingerprint);
+                existing.extend(places.into_iter().map(|place| (reference.name.clone(), place)));
+            }
+        }
+        alias::choose(&applicants, &existing)
     }
 
     fn fingerprint(
@@ -279,19 +331,14 @@ impl<'p> Router<'_, 'p> {
         })
     }
 
-    /// A name for a new configuration, after the call, that means nothing yet in any of `callers`.
+    /// A name for a new configuration that means nothing yet in any of `callers`.
     fn new_reference(&mut self, callers: &[FolderId], call: &Call, name: Name, need: &Need<'_>) -> ProviderRef {
         let project = self.project;
-        let stem = match &need.slot.alias {
-            Some(alias) if *alias != call.name => format!("{}_{alias}", call.name),
-            _ => call.name.to_string(),
-        };
-        let stem = if crate::syntax::is_identifier(&stem) { stem } else { format!("module_{stem}") };
+        let best = self.aliases.get(&(call.name.clone(), need.slot.clone())).cloned().unwrap_or_default();
+        let stem = best.last().cloned().unwrap_or_else(|| "lifted".into());
         let is_new_root = callers.iter().all(|&caller| project.root_at(caller).is_some_and(|top| top.root().is_new));
-        let aliases = [stem.clone()]
-            .into_iter()
-            .chain((2..).map(|number| format!("{stem}_{number}")))
-            .map(|alias| Some(alias.into()));
+        let aliases =
+            best.into_iter().chain((2..).map(|number| format!("{stem}_{number}"))).map(|alias| Some(alias.into()));
         let mut candidates = is_new_root.then(|| need.slot.alias.clone()).into_iter().chain(aliases);
         loop {
             let reference = ProviderRef { name: name.clone(), alias: candidates.next().flatten() };
@@ -314,6 +361,12 @@ impl Routes<'_> {
             None => project.folder(folder).module.source_of(name),
         }
     }
+}
+
+/// The folders that have `call`: just `folder`, unless its file is linked.
+fn callers_of(project: &Project, folder: FolderId, call: &Call) -> Vec<FolderId> {
+    let source = &call.block.base().file.source;
+    if project.is_shared(source, folder) { project.sharers(source).to_vec() } else { vec![folder] }
 }
 
 /// Names that a new configuration would capture: the folder's own, those passed to it, those that modules below it
@@ -353,5 +406,5 @@ fn taken(project: &Project, folder: FolderId) -> BTreeSet<ProviderRef> {
 /// Whether the module keeps its block's `version` in a proxy, since its oldest caller has nowhere better for it.
 /// Engines from 0.15 on refuse to pass to such a block.
 fn keeps_version(project: &Project, need: &Need<'_>) -> bool {
-    need.provider.version().is_some() && crate::refactor::declare::keeps_versions_in_blocks(project, need.subject)
+    need.provider.version().is_some() && VersionHome::of(project, need.subject, need.provider) == VersionHome::Proxy
 }

@@ -85,6 +85,14 @@ fn obstacle(project: &Project, folder: FolderId, blocks: &[&Provider]) -> Option
             return Some(blocker);
         }
     }
+    if let Some(provider) = blocks.iter().find(|provider| provider.block.value("for_each").is_some()) {
+        let summary = format!("{} repeats {} with for_each", project.show_folder(folder), provider.reference);
+        let blocker = Diagnostic::new(Code::PerInstance, summary)
+            .at(provider.block.location())
+            .why("A call can pass only one instance of a configuration under each name, and never all of them.")
+            .next("Move the resources into a module of their own, and repeat that call; or mark the block with a `# tfmigrate:ignore` comment.");
+        return Some(blocker);
+    }
     let only_overrides = blocks.iter().find(|provider| provider.block.base().is_override)?;
     let blocker = Diagnostic::new(
         Code::Override,

@@ -4,22 +4,25 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::emit::Emitter;
-use super::notes;
 use super::route::Route;
 use super::translate::Translator;
-use crate::addr::{Name, ProviderRef};
+use super::{comments, notes};
+use crate::addr::ProviderRef;
 use crate::config::{Call, ConfigFile, Entry, Format, Provider};
 use crate::diagnostic::{Code, Diagnostic};
+use crate::edit::{self, Edit};
 use crate::model::{FolderId, Node};
+use crate::refactor::declare::VersionHome;
 use crate::rewrite::Draft;
 use crate::rewrite::draft::StepId;
+use crate::source::Source;
 use crate::syntax::{self, quote};
 
 struct RootBlock<'p> {
     step: StepId,
     folder: FolderId,
     call: &'p Call,
-    name: Name,
+    reference: ProviderRef,
     format: Format,
     text: String,
 }
@@ -41,7 +44,7 @@ impl<'p> Emitter<'_, 'p> {
                 return false;
             }
         };
-        let (name, format) = (route.value.name.clone(), provider.block.base().file.format);
+        let format = provider.block.base().file.format;
         let text = if format == Format::Hcl { syntax::spaced(&text) } else { text };
         // A provider's functions can be called only where it is required.
         let required = owner.lineage().flat_map(|node| &node.module().requirements);
@@ -50,7 +53,7 @@ impl<'p> Emitter<'_, 'p> {
                 self.draft.require(step, folder, &entry.name).source = entry.written_source().map(str::to_owned);
             }
         }
-        self.blocks.0.push(RootBlock { step, folder, call, name, format, text });
+        self.blocks.0.push(RootBlock { step, folder, call, reference: route.value.clone(), format, text });
         notes::exported(self.draft, top, &self.exports.read, provider);
         if is_per_instance {
             notes::repeated(self.draft, call, &route.value);
@@ -71,26 +74,43 @@ impl<'p> Emitter<'_, 'p> {
 
     /// Where the module cannot keep its block's version constraint, each root that can takes it.
     pub fn keep_version(&mut self, step: StepId, top: Node<'p>, route: &Route<'p>) {
-        let is_homeless = !self.draft.project.target_of(route.need.subject).has_sources() && top.target().has_sources();
-        if let Some(version) = route.need.provider.version().filter(|_| is_homeless) {
-            self.draft.require(step, top.folder_id(), &route.value.name).versions.push(version.to_owned());
+        let provider = route.need.provider;
+        let home = VersionHome::of(self.draft.project, route.need.subject, provider);
+        if provider.version().is_some() && home != VersionHome::Requirements && top.target().has_sources() {
+            self.draft.require(step, top.folder_id(), &route.value.name).take_version(provider);
+        }
+    }
+
+    /// The configuration that `route` reuses is a block of the root, or one that this lift adds.
+    pub fn hand_over_comments(&mut self, step: StepId, top: Node<'p>, route: &Route<'p>) {
+        let from = route.need.provider.block.base();
+        if from.file.format != Format::Hcl || (top.project.is_ignored)(&from.file.source.path) {
+            return;
+        }
+        if let Some(to) = top.module().provider(&route.value).map(|provider| provider.block.base()) {
+            if to.file.format == Format::Hcl && self.draft.is_own(top.folder_id(), &to.file) {
+                self.draft.edit(step, &to.file, comments::handed_over(from, &to.file.source, to));
+            }
+            return;
+        }
+        let mut of_root = self.blocks.0.iter_mut().rev().take_while(|block| block.folder == top.folder_id());
+        let Some(added) = of_root.find(|block| block.reference == route.value && block.format == Format::Hcl) else {
+            return;
+        };
+        let Ok(document) = syntax::parse_hcl(&added.text) else { return };
+        let source = Source::new("", added.text.clone());
+        let edits: Vec<Edit> =
+            document.body.blocks.iter().flat_map(|to| comments::handed_over(from, &source, to)).collect();
+        if let Ok(text) = edit::apply(&added.text, &edits) {
+            added.text = text;
         }
     }
 
     fn translator(&mut self, subject: FolderId, stays_ignored: bool) -> Translator<'_> {
-        let (exports, is_cautious) = (&mut self.exports, self.cautious.contains(&subject));
-        let (hint, secrets) = Default::default();
-        Translator {
-            exports,
-            hint,
-            is_collection: false,
-            is_cautious,
-            stays_ignored,
-            is_per_instance: false,
-            secrets,
-            inlined: 0,
-            files: Vec::new(),
-        }
+        let mut translator = Translator::new(&mut self.exports);
+        translator.is_cautious = self.cautious.contains(&subject);
+        translator.stays_ignored = stays_ignored;
+        translator
     }
 
     /// The block comes from the ordinary files. What override files change goes to an override file of the root.
@@ -107,7 +127,8 @@ impl<'p> Emitter<'_, 'p> {
             .and_then(|node| Some((node, node.module().provider(reference)?)));
         let (node, provider) = plain.unwrap_or((owner, route.need.provider));
         let mut translator = self.translator(subject, false);
-        let text = translator.block(node, provider, &route.value, !owner.target().has_sources())?;
+        let is_moved = VersionHome::of(owner.project, subject, provider) == VersionHome::Requirements;
+        let text = translator.block(node, provider, &route.value, !owner.target().has_sources() && !is_moved)?;
         let (is_per_instance, mut secrets) = (translator.is_per_instance, translator.secrets);
 
         let project = owner.project;
@@ -184,7 +205,13 @@ impl<'p> RootBlocks<'p> {
             let (call_file, module) = (file_of(block), &project.folder(block.folder).module);
             if block.format == Format::Json {
                 let near = module.providers.last().map_or(call_file, |provider| &provider.block.base().file);
-                draft.add_json(block.step, block.folder, near, &["provider", &block.name], block.text.clone());
+                draft.add_json(
+                    block.step,
+                    block.folder,
+                    near,
+                    &["provider", &block.reference.name],
+                    block.text.clone(),
+                );
                 continue;
             }
             let sharers = project.sharers(&call_file.source);
@@ -205,7 +232,7 @@ impl<'p> RootBlocks<'p> {
                     .filter(|other| !other.is_override && may_take(&other.file))
             };
             let neighbour =
-                neighbours().rfind(|other| other.label(0) == block.name).or_else(|| neighbours().next_back());
+                neighbours().rfind(|other| other.label(0) == block.reference.name).or_else(|| neighbours().next_back());
             let named = draft.own_file(block.folder, Format::Hcl, |entry| entry.name.starts_with("provider"));
             match (neighbour, named) {
                 (Some(neighbour), _) => draft.add_after(block.step, &neighbour.file, neighbour.span, &block.text),

@@ -6,14 +6,16 @@
 use std::sync::Arc;
 
 use super::export::Exports;
-use super::select::{decide, parse};
-use crate::config::{Call, ConfigFile, Written, functions};
+use crate::config::{Call, ConfigFile, Written};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::model::{Node, relative};
-pub(super) use crate::rewrite::text::Slot;
-use crate::rewrite::text::{fitted, standalone};
-use crate::source::Span;
-use crate::syntax::{self, Expr, ExprKind, Part, Reference, Step};
+use crate::eval::concrete;
+use crate::model::Node;
+use crate::rewrite::expression::conversion::infer;
+use crate::rewrite::expression::{
+    Replacements, Slot, Usage, fitted, folded, literal_member, may_settle, printed, standalone,
+};
+use crate::source::Location;
+use crate::syntax::{self, Expr, ExprKind, Reference, Step, StepKind};
 
 /// No careful person would write more than this in place of a name.
 const MAX_INLINED_BYTES: usize = 2000;
@@ -25,151 +27,121 @@ pub(super) enum Stuck {
     Refused(Box<Diagnostic>),
 }
 
-/// What is done with a value, which decides how exactly its type must be kept.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Usage {
-    Exact,
-    /// Its reader converts it anyway: a provider's argument, a template.
-    Loose,
-    /// As `Loose`, but a set will not do in place of a list.
-    Ordered,
-    /// It starts the path of a file that is read.
-    Path,
-}
-
+/// Where an expression is written.
 #[derive(Clone)]
 pub(super) struct Scope<'n> {
     pub node: Node<'n>,
     /// The call, when the expression is one of its arguments.
     pub call: Option<&'n Call>,
+    /// The names that `for` and `dynamic` bind around it.
     pub bound: Vec<&'n str>,
     /// The provider's argument, when the expression is in one.
     pub whole: Option<&'n Expr>,
 }
-
-pub(super) struct Translator<'a> {
-    pub exports: &'a mut Exports,
-    /// Names outputs, as in `provider_aws_region`.
-    pub hint: String,
-    /// A `dynamic` block's `for_each` may not be sensitive.
-    pub is_collection: bool,
-    pub is_cautious: bool,
-    /// The text is for a file that git ignores.
-    pub stays_ignored: bool,
-    /// The text reads `each`, so the root's block needs the call's `for_each`.
-    pub is_per_instance: bool,
-    pub secrets: Vec<String>,
-    pub inlined: usize,
-    /// The files that the text was taken from.
-    pub files: Vec<Arc<ConfigFile>>,
-}
-
-type Replacements = Vec<(Span, String)>;
 
 impl<'n> Scope<'n> {
     pub fn of(node: Node<'n>) -> Self {
         Self { node, call: None, bound: Vec::new(), whole: None }
     }
 
-    fn binding(&self, names: Vec<&'n str>) -> Self {
+    pub fn binding(&self, names: Vec<&'n str>) -> Self {
         Self { bound: [&self.bound[..], &names].concat(), ..self.clone() }
     }
 
     pub fn binds_in(&self, expr: &Expr) -> bool {
         expr.references().iter().any(|reference| self.bound.contains(&reference.root))
     }
+
+    fn is_whole(&self, expr: &Expr) -> bool {
+        self.whole.is_some_and(|whole| std::ptr::eq(whole, expr))
+    }
+
+    fn is_legacy(&self) -> bool {
+        !self.node.target().has_expressions()
+    }
+
+    /// Whether `replacement`, which is in the root's terms, can be written here.
+    fn takes(&self, replacement: &Expr, is_whole: bool) -> bool {
+        !self.binds_in(replacement) && (!self.is_legacy() || fits_0_11(replacement, is_whole))
+    }
+
+    /// Whether `expr` is interpolated beside other text.
+    fn is_in_template(&self, expr: &Expr) -> bool {
+        let Some(whole) = self.whole else { return false };
+        let mut found = false;
+        whole.walk(&mut |outer| {
+            found |=
+                matches!(&outer.kind, ExprKind::Template(parts) if parts.len() > 1) && outer.span.contains(expr.span);
+        });
+        found
+    }
 }
 
-impl Translator<'_> {
+pub(super) struct Translator<'a> {
+    pub exports: &'a mut Exports,
+    /// The name of the setting in hand, for an output whose value suggests none.
+    pub setting: String,
+    /// The setting is a `dynamic` block's `for_each`, which may not be sensitive.
+    pub is_collection: bool,
+    /// Every setting that is not a literal is exported.
+    pub is_cautious: bool,
+    /// The text is for a file that git ignores.
+    pub stays_ignored: bool,
+    /// The text reads `each`, so the root's block needs the call's `for_each`.
+    pub is_per_instance: bool,
+    /// The expression in hand is inside `nonsensitive`, which older engines refuse for an unmarked value.
+    pub keeps_marks: bool,
+    pub secrets: Vec<String>,
+    /// How many names were replaced in the setting in hand.
+    inlined: usize,
+    /// The files that the text was taken from.
+    pub files: Vec<Arc<ConfigFile>>,
+}
+
+pub(super) fn parse(text: &str) -> Result<Expr, Stuck> {
+    syntax::parse_expression(text).ok_or(Stuck::Here)
+}
+
+impl<'a> Translator<'a> {
+    pub fn new(exports: &'a mut Exports) -> Self {
+        Self {
+            exports,
+            setting: String::new(),
+            is_collection: false,
+            is_cautious: false,
+            stays_ignored: false,
+            is_per_instance: false,
+            keeps_marks: false,
+            secrets: Vec::new(),
+            inlined: 0,
+            files: Vec::new(),
+        }
+    }
+
     /// What must be replaced in a provider's argument for it to mean the same in the root.
     pub fn argument<'n>(&mut self, scope: &Scope<'n>, written: Written<'n>) -> Result<Replacements, Box<Diagnostic>> {
         self.inlined = 0;
-        self.inline_or_export(scope, written, if self.is_collection { Usage::Exact } else { Usage::Loose })
-    }
-
-    fn inline_or_export<'n>(
-        &mut self,
-        scope: &Scope<'n>,
-        written: Written<'n>,
-        usage: Usage,
-    ) -> Result<Replacements, Box<Diagnostic>> {
-        let (mark, mut replacements) = (self.exports.mark(), Vec::new());
-        match self.visit(scope, written, usage, Slot::Whole, &mut replacements) {
-            Ok(()) => return Ok(replacements),
-            Err(Stuck::Refused(blocker)) => return Err(blocker),
-            Err(Stuck::Here) => self.exports.rewind(mark),
-        }
-        let mut replacements = Vec::new();
-        match &written.expr.kind {
-            // An object of settings, such as helm's `kubernetes`, stays readable in the root member by member.
-            ExprKind::Object(members) if literal_member(written.expr, "").is_some() && scope.call.is_none() => {
-                let hint = self.hint.clone();
-                for member in members {
-                    let key = member.key.as_str().filter(|key| syntax::is_identifier(key));
-                    self.hint = key.map_or_else(|| hint.clone(), |key| format!("{hint}_{key}"));
-                    replacements.extend(self.inline_or_export(scope, written.with(&member.value), usage)?);
-                }
-            }
-            _ => self.export_parts(scope, written, &mut replacements)?,
+        let usage = if self.is_collection { Usage::Exact } else { Usage::Argument };
+        let replacements = self.inline_or_export(scope, written, usage)?;
+        if !replacements.is_empty()
+            && !scope.binds_in(written.expr)
+            && let Some(local) = super::names::root_local(scope.node, &standalone(written, &replacements), None)
+        {
+            return Ok(vec![(written.expr.span, local)]);
         }
         Ok(replacements)
-    }
-
-    /// Exports the largest parts of an expression that do not read an iterator.
-    fn export_parts<'n>(
-        &mut self,
-        scope: &Scope<'n>,
-        written: Written<'n>,
-        out: &mut Replacements,
-    ) -> Result<(), Box<Diagnostic>> {
-        let expr = written.expr;
-        if expr.references().iter().all(|reference| scope.bound.contains(&reference.root)) {
-            return Ok(());
-        }
-        // 0.11 takes a computed list only inside brackets.
-        let keeps_brackets = matches!(expr.kind, ExprKind::Tuple(_)) && !scope.node.target().has_expressions();
-        if !keeps_brackets && !scope.binds_in(expr) {
-            out.push((expr.span, self.export(scope, written, &standalone(written, &[]))?));
-            return Ok(());
-        }
-        let Some((root, steps)) = expr.as_reference() else {
-            let mut children = expr.children().into_iter();
-            return children
-                .try_for_each(|(child, names)| self.export_parts(&scope.binding(names), written.with(child), out));
-        };
-        let free = steps.iter().take_while(|step| step.key().is_none_or(|key| !scope.binds_in(key))).count();
-        if !scope.bound.contains(&root) {
-            let prefix = Reference { expr, root, steps }.prefix(free);
-            out.push((prefix, self.export(scope, written, &written.file.source[prefix])?));
-        }
-        let keys = steps[if scope.bound.contains(&root) { 0 } else { free }..].iter().filter_map(Step::key);
-        keys.into_iter().try_for_each(|key| self.export_parts(scope, written.with(key), out))
-    }
-
-    fn export(&mut self, scope: &Scope<'_>, written: Written<'_>, text: &str) -> Result<String, Box<Diagnostic>> {
-        if let Some(call) = scope
-            .call
-            .filter(|_| written.expr.references().iter().any(|reference| matches!(reference.root, "each" | "count")))
-        {
-            return Err(super::export::per_instance(scope.node, call, written.location()));
-        }
-        // Inside a `dynamic` block it was evaluated only when there was something to iterate over.
-        let is_guarded = !scope.bound.is_empty() && !text.starts_with("var.") && !text.starts_with("local.");
-        let text = if is_guarded { format!("try({text}, null)") } else { text.to_owned() };
-        self.exports.export(scope.node, written, text, &self.hint, !self.is_collection)
     }
 
     /// An expression of `scope`, as text that can stand by itself in the root.
     pub fn fragment<'n>(&mut self, scope: &Scope<'n>, written: Written<'n>, usage: Usage) -> Result<String, Stuck> {
         self.admit(scope.node, written)?;
-        let (written, mut replacements) = (written.with(written.expr.unwrapped()), Vec::new());
-        match scope.call {
-            // A call's argument can be exported by the caller. A local is exported with whatever reads it.
-            Some(_) if !scope.node.is_root() => {
-                replacements = self.inline_or_export(scope, written, usage).map_err(Stuck::Refused)?
-            }
-            _ => self.visit(scope, written, usage, Slot::Whole, &mut replacements)?,
-        }
+        let written = written.with(written.expr.unwrapped());
+        // A module between can export what it passes: `host = aws_eks_cluster.this.endpoint`. A local that cannot be
+        // rewritten is not exported by itself, but as part of the setting or the argument that reads it.
+        let replacements = match scope.call {
+            Some(_) if !scope.node.is_root() => self.inline_or_export(scope, written, usage).map_err(Stuck::Refused)?,
+            _ => self.visit(scope, written, usage, Slot::Whole)?,
+        };
         let text = standalone(written, &replacements);
         if text.len() > MAX_INLINED_BYTES { Err(Stuck::Here) } else { Ok(text) }
     }
@@ -188,158 +160,222 @@ impl Translator<'_> {
         }
     }
 
-    fn visit<'n>(
+    /// What must be replaced in `written`, which stands in `slot`.
+    pub fn visit<'n>(
         &mut self,
         scope: &Scope<'n>,
         written: Written<'n>,
         usage: Usage,
         slot: Slot,
-        out: &mut Replacements,
-    ) -> Result<(), Stuck> {
-        let (expr, inner) = (written.expr, written.expr.unwrapped());
-        if let Some((root, steps)) = inner.as_reference() {
-            let reference = Reference { expr: inner, root, steps };
-            let passes_usage = steps.iter().all(|step| !step.is_splat()) && (usage != Usage::Path || steps.len() == 1);
-            let Some((base, used)) =
-                self.reference(scope, written, reference, if passes_usage { usage } else { Usage::Exact })?
-            else {
-                return steps
-                    .iter()
-                    .filter_map(Step::key)
-                    .try_for_each(|key| self.visit(scope, written.with(key), Usage::Exact, Slot::Whole, out));
-            };
-            let parsed = syntax::parse_expression(&base).ok_or(Stuck::Here)?;
-            let is_whole = scope.whole.is_some_and(|whole| std::ptr::eq(whole, expr)) && used == steps.len();
-            if scope.binds_in(&parsed) || !(scope.node.target().has_expressions() || fits_0_11(&parsed, is_whole)) {
-                return Err(Stuck::Here);
+    ) -> Result<Replacements, Stuck> {
+        let secrets = self.secrets.len();
+        let inner = written.expr.unwrapped();
+        let replacements = match (inner.as_reference(), &inner.kind) {
+            (Some((root, steps)), _) => {
+                self.visit_reference(scope, written, Reference { expr: inner, root, steps }, usage, slot)?
             }
-            // Line breaks inside a string throw `terraform fmt` off for the rest of the block.
-            let is_spread = base.contains('\n') && is_in_template(written.expr, scope.whole);
-            let base = if is_spread { syntax::print(&parsed, &mut |_| None) } else { base };
-            let mut text = fitted(base, &parsed, if used < steps.len() { Slot::Base } else { slot });
-            for step in &steps[used..] {
-                text += &self.step(scope, written, step)?;
+            (None, ExprKind::Conditional(operands)) if !scope.is_legacy() => {
+                self.visit_conditional(scope, written, operands, usage, slot)?
             }
-            if text.starts_with('{') && written.file.source.text[..expr.span.start()].ends_with("${") {
-                text.insert(0, ' ');
+            (None, ExprKind::Call(call)) if !scope.node.is_root() => {
+                self.visit_call(scope, written, call, usage, slot)?
             }
-            out.push((expr.span, if slot == Slot::Key && used < steps.len() { format!("({text})") } else { text }));
-            return Ok(());
-        }
-        if let Some(text) = self.looked_up(scope, written.with(inner), usage) {
-            let parsed = parse(&text)?;
-            if !scope.binds_in(&parsed) && (scope.node.target().has_expressions() || fits_0_11(&parsed, false)) {
-                out.push((expr.span, fitted(text, &parsed, slot)));
-                return Ok(());
-            }
-        }
-        // A choice that the call has made leaves only its result, where the other result's type cannot matter.
-        let is_collection = self.is_collection && scope.whole.is_some_and(|whole| std::ptr::eq(whole, expr));
-        if let ExprKind::Conditional(operands) = &inner.kind
-            && (usage != Usage::Exact || is_collection)
-            && scope.node.target().has_expressions()
-        {
-            let mut replacements = Vec::new();
-            self.visit(scope, written.with(&operands[0]), Usage::Exact, Slot::Operand, &mut replacements)?;
-            let condition = parse(&standalone(written.with(&operands[0]), &replacements))?;
-            if let Some(holds) = decide(&condition).filter(|_| !replacements.is_empty()) {
-                let (result, mut replacements) = (written.with(&operands[if holds { 1 } else { 2 }]), Vec::new());
-                self.visit(scope, result, usage, Slot::Whole, &mut replacements)?;
-                let text = standalone(result, &replacements);
-                let parsed = parse(&text)?;
-                out.push((expr.span, fitted(text, &parsed, slot)));
-                return Ok(());
-            }
-            out.append(&mut replacements);
-            return operands[1..].iter().try_for_each(|result| {
-                let (usage, slot) = place(inner, result, 1, usage);
-                self.visit(scope, written.with(result), usage, slot, out)
-            });
-        }
-        for (position, (child, names)) in expr.children().into_iter().enumerate() {
-            let (usage, slot) = place(expr, child, position, usage);
-            self.visit(&scope.binding(names), written.with(child), usage, slot, out)?;
-        }
-        Ok(())
-    }
-
-    /// What `lookup(NAME, KEY)` finds, where the map is written out and the key is a literal.
-    fn looked_up<'n>(&mut self, scope: &Scope<'n>, written: Written<'n>, usage: Usage) -> Option<String> {
-        let [map, key, ..] = written.expr.as_call("lookup").filter(|_| usage == Usage::Loose)? else { return None };
-        let mark = self.exports.mark();
-        let mut value = |expr: &'n Expr| match expr.unwrapped().as_reference() {
-            Some((root, steps)) => {
-                let (text, used) = self.reference(scope, written, Reference { expr, root, steps }, usage).ok()??;
-                syntax::parse_expression(&text).filter(|_| used == steps.len())
-            }
-            None => expr.unwrapped().as_str().map(|_| expr.unwrapped().clone()),
+            _ => self.visit_children(scope, written, usage)?,
         };
-        let found = value(map)
-            .zip(value(key))
-            .and_then(|(map, key)| Some(syntax::print(literal_member(&map, key.as_str()?)??, &mut |_| None)));
-        // Exports are made again when the call is visited in the usual way.
-        let is_inlined = self.exports.mark() == mark;
-        self.exports.rewind(mark);
-        found.filter(|_| is_inlined)
+        // What was constant already stays as its author wrote it. What is made of a secret would no longer be masked.
+        if replacements.is_empty() || scope.is_legacy() || self.secrets.len() > secrets {
+            return Ok(replacements);
+        }
+        match folded(&standalone(written, &replacements), usage) {
+            Some(literal) => in_place_of(written, literal, slot),
+            None => Ok(replacements),
+        }
     }
 
-    pub fn step<'n>(&mut self, scope: &Scope<'n>, written: Written<'n>, step: &'n Step) -> Result<String, Stuck> {
-        Ok(match &step.kind {
-            syntax::StepKind::Attribute(name) => format!(".{name}"),
-            syntax::StepKind::AttributeSplat => ".*".into(),
-            syntax::StepKind::FullSplat => "[*]".into(),
-            syntax::StepKind::Index(_) if written.file.source[step.span].starts_with('.') => {
-                written.file.source[step.span].to_owned()
-            }
-            syntax::StepKind::Index(key) => {
-                let mut replacements = Vec::new();
-                self.visit(scope, written.with(key), Usage::Exact, Slot::Whole, &mut replacements)?;
-                format!("[{}]", standalone(written.with(key), &replacements))
-            }
-        })
+    fn visit_children<'n>(
+        &mut self,
+        scope: &Scope<'n>,
+        written: Written<'n>,
+        usage: Usage,
+    ) -> Result<Replacements, Stuck> {
+        let parent = written.expr;
+        let mut replacements = Vec::new();
+        for (position, (child, names)) in parent.children().into_iter().enumerate() {
+            let usage = usage.of_child(parent, child, position);
+            let slot = Slot::of_child(parent, position);
+            replacements.extend(self.visit(&scope.binding(names), written.with(child), usage, slot)?);
+        }
+        Ok(replacements)
     }
 
-    /// The text for a reference's root and for how many of its steps. `None` if it means the same in the root.
-    fn reference<'n>(
+    fn visit_reference<'n>(
         &mut self,
         scope: &Scope<'n>,
         written: Written<'n>,
         reference: Reference<'n>,
         usage: Usage,
-    ) -> Result<Option<(String, usize)>, Stuck> {
-        let node = scope.node;
-        match (reference.root, reference.name(0), scope.call) {
-            (root, ..) if scope.bound.contains(&root) => Ok(None),
-            ("count", _, Some(call)) if call.is_optional() => Ok(Some(("0".into(), 1))),
-            ("each" | "count", _, Some(call)) => {
-                self.is_per_instance = true;
-                match super::export::can_repeat_provider(node, call) {
-                    true => Ok(None),
-                    false => Err(Stuck::Refused(super::export::per_instance(
-                        node,
-                        call,
-                        written.file.at(reference.expr.span),
-                    ))),
+        slot: Slot,
+    ) -> Result<Replacements, Stuck> {
+        let steps = reference.steps;
+        let passes_usage = !steps.iter().any(Step::is_splat) && (usage != Usage::Path || steps.len() == 1);
+        let usage = if passes_usage { usage } else { Usage::Exact };
+        let Some(start) = self.reference(scope, written, reference, usage)? else {
+            return self.visit_keys(scope, written, steps);
+        };
+        let rest = &steps[start.steps..];
+        let parsed = parse(&start.text)?;
+        if !scope.takes(&parsed, scope.is_whole(written.expr) && rest.is_empty()) {
+            return Err(Stuck::Here);
+        }
+        // Line breaks inside a string throw `terraform fmt` off for the rest of the block.
+        let is_spread = start.text.contains('\n') && scope.is_in_template(written.expr);
+        let mut text = if is_spread { printed(&parsed) } else { start.text };
+        if !rest.is_empty() {
+            text = fitted(text, &parsed, Slot::Base);
+        }
+        for step in rest {
+            text += &self.step(scope, written, step)?;
+        }
+        in_place_of(written, text, slot)
+    }
+
+    fn visit_keys<'n>(
+        &mut self,
+        scope: &Scope<'n>,
+        written: Written<'n>,
+        steps: &'n [Step],
+    ) -> Result<Replacements, Stuck> {
+        let mut replacements = Vec::new();
+        for key in steps.iter().filter_map(Step::key) {
+            replacements.extend(self.visit(scope, written.with(key), Usage::Exact, Slot::Whole)?);
+        }
+        Ok(replacements)
+    }
+
+    /// The text of one step of a reference.
+    pub fn step<'n>(&mut self, scope: &Scope<'n>, written: Written<'n>, step: &'n Step) -> Result<String, Stuck> {
+        Ok(match &step.kind {
+            StepKind::Attribute(name) => format!(".{name}"),
+            StepKind::AttributeSplat => ".*".into(),
+            StepKind::FullSplat => "[*]".into(),
+            StepKind::Index(_) if written.file.source[step.span].starts_with('.') => {
+                written.file.source[step.span].into()
+            }
+            StepKind::Index(key) => {
+                let replacements = self.visit(scope, written.with(key), Usage::Exact, Slot::Whole)?;
+                format!("[{}]", standalone(written.with(key), &replacements))
+            }
+        })
+    }
+
+    /// A choice that the call has made leaves only its result, where the other result's type cannot matter.
+    fn visit_conditional<'n>(
+        &mut self,
+        scope: &Scope<'n>,
+        written: Written<'n>,
+        [condition, then, otherwise]: &'n [Expr; 3],
+        usage: Usage,
+        slot: Slot,
+    ) -> Result<Replacements, Stuck> {
+        let mut replacements = self.visit(scope, written.with(condition), Usage::Exact, Slot::Operand)?;
+        let holds = decide(&parse(&standalone(written.with(condition), &replacements))?);
+        if let (Some(holds), false) = (holds, replacements.is_empty()) {
+            let (chosen, other) = if holds { (then, otherwise) } else { (otherwise, then) };
+            let module = scope.node.module();
+            // A `dynamic` block goes through any kind of collection.
+            let reader = if self.is_collection && scope.is_whole(written.expr) { Usage::Argument } else { usage };
+            if may_settle(chosen, &infer(chosen, module), &infer(other, module), reader) {
+                let inside = self.visit(scope, written.with(chosen), usage, Slot::Whole)?;
+                return in_place_of(written, standalone(written.with(chosen), &inside), slot);
+            }
+        }
+        for (position, result) in [(1, then), (2, otherwise)] {
+            let usage = usage.of_child(written.expr.unwrapped(), result, position);
+            replacements.extend(self.visit(scope, written.with(result), usage, Slot::Operand)?);
+        }
+        Ok(replacements)
+    }
+
+    fn visit_call<'n>(
+        &mut self,
+        scope: &Scope<'n>,
+        written: Written<'n>,
+        call: &'n syntax::Call,
+        usage: Usage,
+        slot: Slot,
+    ) -> Result<Replacements, Stuck> {
+        match (call.name.as_str(), &call.arguments[..]) {
+            // A value loses and gains marks on its way to the root.
+            ("issensitive" | "ephemeralasnull", _) => Err(Stuck::Here),
+            ("nonsensitive", _) => {
+                let outer = std::mem::replace(&mut self.keeps_marks, true);
+                let replacements = self.visit_children(scope, written, usage);
+                self.keeps_marks = outer;
+                replacements
+            }
+            // It takes its template only from a reference.
+            ("templatestring", [template, ..]) => {
+                let replacements = self.visit_children(scope, written, usage)?;
+                let translated = replacements.iter().find(|(span, _)| *span == template.span);
+                match translated {
+                    Some((_, text)) if parse(text)?.as_reference().is_none() => Err(Stuck::Here),
+                    _ => Ok(replacements),
                 }
             }
-            _ if node.is_root() => Ok(None),
-            ("terraform" | "tofu", ..) | ("path", Some("root" | "cwd"), _) => Ok(None),
-            _ if self.is_cautious => Err(Stuck::Here),
-            ("path", Some("module"), _) => {
-                let path = syntax::quote(&relative(&node.module().dir, &node.top().module().dir));
-                // Elsewhere the very text matters, and that has no `./` in front.
-                let is_anchored = usage == Usage::Path || !node.target().has_expressions();
-                Ok(Some((if is_anchored { format!("\"${{path.module}}/{}", &path[1..]) } else { path }, 1)))
+            ("lookup", [map, key, ..]) if usage.is_loose() && !call.expands => {
+                match self.looked_up(scope, written.with(map), key, usage) {
+                    Some(found) => in_place_of(written, found, slot),
+                    None => self.visit_children(scope, written, usage),
+                }
             }
-            (root @ ("var" | "local"), Some(name), _) => {
-                let keys = self.keys(scope, written, &reference.steps[1..])?;
-                let is_indexed = keys.len() + 1 < reference.steps.len() && usage != Usage::Exact;
-                let text = self.named(node, root, name, &keys, if is_indexed { Usage::Ordered } else { usage })?;
-                Ok(Some((text, keys.len() + 1)))
-            }
-            _ => Err(Stuck::Here),
+            _ => self.visit_children(scope, written, usage),
         }
     }
+
+    /// What `lookup(NAME, KEY)` finds, where the map is written out and the key is a literal.
+    fn looked_up<'n>(&mut self, scope: &Scope<'n>, map: Written<'n>, key: &'n Expr, usage: Usage) -> Option<String> {
+        let mark = self.exports.mark();
+        let key = self.name_or_string(scope, map.with(key), usage);
+        let map = self.name_or_string(scope, map, usage.ordered());
+        // Exports are made again when the call is visited in the usual way.
+        let has_exported = self.exports.mark() != mark;
+        self.exports.rewind(mark);
+        let map = map?;
+        let found = literal_member(&map, key?.as_str()?)?;
+        (!has_exported && scope.takes(found, false)).then(|| printed(found))
+    }
+
+    /// The translation of a reference, or a string as it is.
+    fn name_or_string<'n>(&mut self, scope: &Scope<'n>, written: Written<'n>, usage: Usage) -> Option<Expr> {
+        let expr = written.expr.unwrapped();
+        let Some((root, steps)) = expr.as_reference() else { return expr.as_str().map(|_| expr.clone()) };
+        match self.reference(scope, written, Reference { expr, root, steps }, usage) {
+            Ok(Some(start)) if start.steps == steps.len() => syntax::parse_expression(&start.text),
+            _ => None,
+        }
+    }
+}
+
+/// Replaces all of `written`, which stands in `slot`.
+fn in_place_of(written: Written<'_>, text: String, slot: Slot) -> Result<Replacements, Stuck> {
+    let span = written.expr.span;
+    let parsed = parse(&text)?;
+    let mut text = fitted(text, &parsed, slot);
+    if text.starts_with('{') && written.file.source.text[..span.start()].ends_with("${") {
+        text.insert(0, ' ');
+    }
+    Ok(vec![(span, text)])
+}
+
+/// The value of a condition that literals settle, as in `"a" != ""` or `{ name = var.name } == null`.
+fn decide(condition: &Expr) -> Option<bool> {
+    if let ExprKind::Binary(operator @ ("==" | "!="), operands) = &condition.unwrapped().kind {
+        let [left, right] = operands.each_ref().map(|operand| &operand.unwrapped().kind);
+        if let (ExprKind::Template(_), ExprKind::Null) | (ExprKind::Null, ExprKind::Template(_)) = (left, right) {
+            return Some(*operator == "!=");
+        }
+    }
+    concrete::constant(condition).flag().ok()
 }
 
 /// Inside `"${...}"` 0.11 has no lists or maps, and indexes only names.
@@ -351,58 +387,7 @@ fn fits_0_11(expr: &Expr, is_whole: bool) -> bool {
         && expr.children().into_iter().all(|(child, _)| fits_0_11(child, is_collection))
 }
 
-fn is_in_template(expr: &Expr, whole: Option<&Expr>) -> bool {
-    let mut found = false;
-    whole.into_iter().for_each(|whole| {
-        whole.walk(&mut |outer| {
-            found |=
-                matches!(&outer.kind, ExprKind::Template(parts) if parts.len() > 1) && outer.span.contains(expr.span)
-        })
-    });
-    found
-}
-
-/// For an object that is written out with plain keys: its member `name`, if it has one.
-pub fn literal_member<'e>(object: &'e Expr, name: &str) -> Option<Option<&'e Expr>> {
-    let object = object.unwrapped();
-    let is_plain =
-        matches!(&object.kind, ExprKind::Object(members) if members.iter().all(|member| member.key.as_str().is_some()));
-    is_plain.then(|| object.member(name).map(|member| &member.value))
-}
-
-/// How `parent`, which is used as `usage`, uses its child at `position`.
-fn place(parent: &Expr, child: &Expr, position: usize, usage: Usage) -> (Usage, Slot) {
-    let through = if usage == Usage::Exact { Usage::Exact } else { Usage::Loose };
-    match &parent.kind {
-        ExprKind::Template(parts) => {
-            let index = parts
-                .iter()
-                .position(|part| matches!(part, Part::Interpolation(_, inner) if std::ptr::eq(inner, child)));
-            match (index, parts.len()) {
-                (Some(0), 1) => (usage, Slot::Whole),
-                (Some(0), _) if usage == Usage::Path => (usage, Slot::Whole),
-                (Some(_), _) => (Usage::Loose, Slot::Whole),
-                (None, _) => (Usage::Exact, Slot::Whole),
-            }
-        }
-        ExprKind::Parens(_) => (usage, Slot::Whole),
-        ExprKind::Object(_) if position.is_multiple_of(2) => (Usage::Exact, Slot::Key),
-        ExprKind::Tuple(_) | ExprKind::Object(_) => (through, Slot::Whole),
-        ExprKind::Conditional(_) if position > 0 && usage == Usage::Ordered => (usage, Slot::Operand),
-        ExprKind::Conditional(_) if position > 0 => (through, Slot::Operand),
-        ExprKind::Call(call) if call.expands => (Usage::Exact, Slot::Operand),
-        ExprKind::Call(call) if position == 0 && functions::reads_path(&call.name) => (Usage::Path, Slot::Whole),
-        ExprKind::Call(call) if functions::reads_loosely(&call.name) => (Usage::Loose, Slot::Whole),
-        ExprKind::Call(call) if functions::gathers_elements(&call.name) && usage != Usage::Exact => {
-            (Usage::Ordered, Slot::Whole)
-        }
-        ExprKind::Call(_) => (Usage::Exact, Slot::Whole),
-        ExprKind::Traversal(..) => (Usage::Exact, if position == 0 { Slot::Base } else { Slot::Whole }),
-        _ => (Usage::Exact, Slot::Operand),
-    }
-}
-
-pub(super) fn ignored_text(location: crate::source::Location) -> Box<Diagnostic> {
+pub(super) fn ignored_text(location: Location) -> Box<Diagnostic> {
     let blocker = Diagnostic::new(Code::Ignored, "lifting this would copy text from a file that git ignores into one that it tracks")
         .at(location)
         .why("Ignored files often hold credentials.")

@@ -1,13 +1,13 @@
 //! One call for each key, with `each` and `count` replaced by what they stood for.
 
-use super::{Unrolling, substitute};
+use super::Unrolling;
 use crate::addr::InstanceKey as Key;
 use crate::config::{Format, Written};
 use crate::edit::{self, Edit};
-use crate::refactor::lift::{literal_member, standalone};
 use crate::rewrite::Draft;
 use crate::rewrite::draft::StepId;
 use crate::rewrite::draft::hcl::{self, Style};
+use crate::rewrite::expression::{literal_member, standalone, substitute};
 use crate::source::Span;
 use crate::syntax::{Reference, json_edit, quote};
 
@@ -53,7 +53,7 @@ impl<'p> Unrolling<'p> {
 
     /// `each.value`, and as many of the steps after it as select from objects that are written out.
     fn element(&self, key: &Key, reference: Reference<'_>, needs_local: &mut bool) -> (String, usize) {
-        let member = |object: Written<'p>, name: &str| Some(object.with(literal_member(object.expr, name)??));
+        let member = |object: Written<'p>, name: &str| Some(object.with(literal_member(object.expr, name)?));
         let (Key::Name(name), false) = (key, self.instances.is_set) else { return (key.literal(), 1) };
         if let Some(mut value) = member(self.collection, name) {
             let mut used = 1;

@@ -2,7 +2,6 @@
 
 mod calls;
 mod references;
-mod substitute;
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Unrolling, cannot_unroll, substitute};
+use super::{Unrolling, cannot_unroll};
 use crate::addr::InstanceKey as Key;
 use crate::addr::Name;
 use crate::config::{Format, Module, Written};
@@ -10,6 +10,7 @@ use crate::diagnostic::Diagnostic;
 use crate::edit::Edit;
 use crate::rewrite::Draft;
 use crate::rewrite::draft::StepId;
+use crate::rewrite::expression::substitute;
 use crate::syntax::{self, ExprKind, Reference, Step};
 
 type Refused = Box<Diagnostic>;

@@ -103,6 +103,18 @@ pub fn add_items(source: &Source, braces: Span, position: Position, items: &str)
     vec![Edit::insert(offset, lines)]
 }
 
+/// Adds comment lines above an item. `None` if there are none, or the item does not start its line.
+pub fn add_comments(source: &Source, item: Span, comments: &[String]) -> Option<Edit> {
+    if comments.is_empty() || !is_blank(source, source.line_start(item.start()), item.start()) {
+        return None;
+    }
+    let newline = Style::of(source).newline;
+    let indent = indentation(source, item.start());
+    let lines: String =
+        comments.iter().map(|comment| format!("{}{newline}{indent}", comment.replace('\n', newline))).collect();
+    Some(Edit::insert(item.start(), lines))
+}
+
 /// Adds members to an object, on the same line if it has only one.
 pub fn add_members(source: &Source, braces: Span, last: Option<Span>, members: &[String]) -> Vec<Edit> {
     match last.filter(|_| !source[braces].contains('\n')) {

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use super::hcl::{self, Position};
 use super::{Draft, StepId};
-use crate::addr::{Name, ProviderSource};
-use crate::config::{Format, Module, Requirement};
+use crate::addr::{Name, ProviderSource, Target};
+use crate::config::{Format, Module, Provider, Requirement};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::edit::Edit;
 use crate::model::FolderId;
-use crate::syntax::{ExprKind, quote};
+use crate::syntax::{self, ExprKind, quote};
 
 /// What an entry must have. What it has already is kept.
 #[derive(Clone, Debug, Default)]
@@ -17,6 +17,8 @@ pub struct Wanted {
     /// With `None`, a new entry gets the source that its name implies.
     pub source: Option<String>,
     pub versions: Vec<String>,
+    /// They go above the version.
+    pub version_comments: Vec<String>,
     /// Each with the comments that go above it.
     pub aliases: BTreeMap<Name, Vec<String>>,
 }
@@ -43,6 +45,32 @@ impl Draft<'_> {
 }
 
 impl Wanted {
+    /// Takes over a provider block's `version`, with its comments.
+    pub fn take_version(&mut self, provider: &Provider) {
+        self.versions.extend(provider.version().map(str::to_owned));
+        for (part, version) in provider.block.attributes().filter(|(_, attribute)| attribute.name == "version") {
+            if part.file.format == Format::Hcl {
+                let mut comments = syntax::comments_of(&part.file.source, version.span());
+                comments.retain(|comment| !self.version_comments.contains(comment));
+                self.version_comments.extend(comments);
+            }
+        }
+    }
+
+    /// A member of the entry, or on 0.12 the entry itself.
+    fn line(&self, key: &str, value: &str, holds_version: bool) -> String {
+        let comments = if holds_version { &self.version_comments[..] } else { &[] };
+        [comments, &[format!("{key} = {value}")]].concat().join("\n")
+    }
+
+    /// A new entry's value. 0.12 has no sources, and takes the version as a string.
+    fn value(&self, name: &str, target: Target, format: Format) -> String {
+        match self.constraint(None) {
+            Some(version) if !target.has_sources() => string(&version, format),
+            _ => self.object(name, None, format),
+        }
+    }
+
     /// Whether `module` means the same without any change.
     fn is_met(&self, module: &Module, name: &str) -> bool {
         let (entry, source) = (module.requirement(name), self.source.as_ref().and_then(|source| source.parse().ok()));
@@ -92,7 +120,10 @@ impl Wanted {
         let members = self.members(name, version, format).into_iter();
         match format {
             Format::Hcl => {
-                format!("{{\n{}}}", members.map(|(key, value)| format!("{key} = {value}\n")).collect::<String>())
+                format!(
+                    "{{\n{}}}",
+                    members.map(|(key, value)| self.line(key, &value, key == "version") + "\n").collect::<String>()
+                )
             }
             Format::Json => format!(
                 "{{{}}}",
@@ -119,6 +150,14 @@ impl Wanted {
         {
             draft.edit(step, file, [Edit::replace(written.span, string(&wanted, file.format))]);
         }
+        if version.is_some() && file.format == Format::Hcl {
+            let mut comments = self.version_comments.clone();
+            comments.retain(|comment| !file.source.text.contains(comment.as_str()));
+            let above_version =
+                value.member("version").and_then(|it| hcl::add_comments(&file.source, it.span(), &comments));
+            let edit = above_version.or_else(|| hcl::add_comments(&file.source, requirement.entry.span(), &comments));
+            draft.edit(step, file, edit);
+        }
         let aliases = self.alias_list(name, &requirement.aliases, file.format);
         if let Some(list) =
             value.member("configuration_aliases").map(|member| &member.value).filter(|_| !aliases.is_empty())
@@ -135,8 +174,11 @@ impl Wanted {
         if file.format == Format::Json {
             return missing.for_each(|(key, member)| draft.set_json(step, file, value.span, &[key], member));
         }
-        let missing: Vec<String> = missing.map(|(key, member)| format!("{key} = {member}")).collect();
-        if !missing.is_empty() {
+        let missing: Vec<String> = missing.map(|(key, member)| self.line(key, &member, key == "version")).collect();
+        if missing.iter().any(|line| line.contains('\n')) && !file.source[value.span].contains('\n') {
+            let opened = hcl::add_items(&file.source, value.span, Position::Last, &missing.join("\n"));
+            draft.edit(step, file, opened);
+        } else if !missing.is_empty() {
             draft.edit(
                 step,
                 file,
@@ -189,9 +231,12 @@ impl Requirements {
         let own = || ordinary().filter(|block| draft.is_own(folder, &block.file));
         let parent = own().find(|block| block.body.value("required_version").is_some()).or_else(|| own().next());
         let json = module.files().next().filter(|_| module.files().all(|file| file.format == Format::Json));
-        let lines = new.iter().map(|(name, wanted)| format!("{name} = {}", wanted.object(name, None, Format::Hcl)));
+        let target = draft.project.target_of(folder);
+        let lines = new
+            .iter()
+            .map(|(name, wanted)| wanted.line(name, &wanted.value(name, target, Format::Hcl), !target.has_sources()));
         let lines = lines.collect::<Vec<_>>().join("\n");
-        let objects = new.iter().map(|(name, wanted)| (*name, wanted.object(name, None, Format::Json)));
+        let objects = new.iter().map(|(name, wanted)| (*name, wanted.value(name, target, Format::Json)));
         match (holder, parent, json) {
             (Some((parent, block)), ..) if parent.file.format == Format::Json => {
                 objects.for_each(|(name, object)| draft.set_json(step, &parent.file, block.braces, &[name], object));

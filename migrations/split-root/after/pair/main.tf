@@ -1,5 +1,5 @@
 provider "aws" {
-  alias  = "node"
+  alias  = "us_east_1"
   region = "us-east-1"
 }
 
@@ -10,6 +10,6 @@ module "node" {
   region = "us-east-1"
 
   providers = {
-    aws = aws.node
+    aws = aws.us_east_1
   }
 }

@@ -5,23 +5,41 @@ use crate::edit::{self, Edit};
 use crate::source::Span;
 use crate::syntax::{self, Expr, ExprKind, Part, Step};
 
+/// New text for subexpressions, none of which is inside another.
+pub type Replacements = Vec<(Span, String)>;
+
 /// The place that replacement text goes into.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Slot {
     Whole,
     Operand,
     /// Steps follow it.
     Base,
+    /// The key of an object's member.
     Key,
 }
 
-pub fn one_line(expr: &Expr) -> String {
+impl Slot {
+    /// Of the child at `position` among `parent`'s [`Expr::children`].
+    pub fn of_child(parent: &Expr, position: usize) -> Self {
+        match &parent.kind {
+            ExprKind::Object(_) if position.is_multiple_of(2) => Self::Key,
+            ExprKind::Traversal(..) if position == 0 => Self::Base,
+            ExprKind::Call(call) if call.expands => Self::Operand,
+            ExprKind::Unary(..) | ExprKind::Binary(..) | ExprKind::Conditional(_) | ExprKind::For(_) => Self::Operand,
+            _ => Self::Whole,
+        }
+    }
+}
+
+/// On one line, without comments.
+pub fn printed(expr: &Expr) -> String {
     syntax::print(expr, &mut |_| None)
 }
 
 /// As it is written, unless that is JSON.
 pub fn as_hcl(written: Written<'_>) -> String {
-    if written.file.format == Format::Json { one_line(written.expr) } else { written.text().to_owned() }
+    if written.file.format == Format::Json { printed(written.expr) } else { written.text().to_owned() }
 }
 
 pub fn marked_sensitive(value: &str) -> String {

@@ -1,0 +1,96 @@
+//! Names new configurations after what sets each apart from the others of its provider in one folder.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::naming::joined;
+use super::route::{Fingerprint, Need};
+use crate::addr::{Name, ProviderRef};
+use crate::config::Call;
+use crate::eval::{Evaluator, Settings};
+use crate::syntax::is_identifier;
+
+/// An account or a project with a longer name does not make a short alias.
+const MAX_PLACE_BYTES: usize = 24;
+
+/// A configuration that a call needs.
+pub(super) struct Applicant<'a> {
+    pub call: &'a Call,
+    /// The name of the folder that the call reaches.
+    pub folder: String,
+    pub need: &'a Need<'a>,
+    pub fingerprint: Fingerprint,
+    /// See [`places`].
+    pub places: Vec<String>,
+}
+
+/// For each call and slot, its aliases from best to worst. The last may need a number.
+pub(super) type Aliases = FxHashMap<(Name, ProviderRef), Vec<String>>;
+
+/// `existing` has the [`places`] of the folder's own configurations, by their provider.
+pub(super) fn choose(applicants: &[Applicant<'_>], existing: &FxHashSet<(Name, String)>) -> Aliases {
+    let mut calls: FxHashMap<&Fingerprint, FxHashSet<&Name>> = FxHashMap::default();
+    for applicant in applicants {
+        calls.entry(&applicant.fingerprint).or_default().insert(&applicant.call.name);
+    }
+    let candidates = |applicant: &Applicant<'_>| {
+        let is_shared = calls[&applicant.fingerprint].len() > 1;
+        applicant.candidates(if is_shared { &applicant.folder } else { &applicant.call.name })
+    };
+    let mut bearers: FxHashMap<(Name, String), FxHashSet<&Fingerprint>> = FxHashMap::default();
+    for applicant in applicants {
+        for alias in candidates(applicant) {
+            bearers.entry((applicant.need.slot.name.clone(), alias)).or_default().insert(&applicant.fingerprint);
+        }
+    }
+    let mut aliases = Aliases::default();
+    for applicant in applicants {
+        let mut names = candidates(applicant);
+        let last = names.pop();
+        names.retain(|alias| {
+            let key = (applicant.need.slot.name.clone(), alias.clone());
+            bearers[&key].len() == 1 && !existing.contains(&key)
+        });
+        names.extend(last);
+        aliases.insert((applicant.call.name.clone(), applicant.need.slot.clone()), names);
+    }
+    aliases
+}
+
+impl Applicant<'_> {
+    /// `user` is the call's name, or the module's if several calls share the configuration.
+    fn candidates(&self, user: &str) -> Vec<String> {
+        let slot = self.need.slot.alias.as_deref();
+        let mut names = self.places.clone();
+        names.extend(self.need.provider.reference.alias.as_deref().map(str::to_owned));
+        names.push(as_alias([user]));
+        names.extend(slot.map(str::to_owned));
+        names.push(as_alias([user].into_iter().chain(slot)));
+        names
+    }
+}
+
+fn as_alias<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
+    let name = joined(parts);
+    if is_identifier(&name) { name } else { joined(["module", &name]) }
+}
+
+/// The region, the account and the project as aliases, where each is the same literal in every place of a call.
+pub(super) fn places(evaluator: &Evaluator<'_>, fingerprint: &Fingerprint) -> Vec<String> {
+    let region = |settings: &Settings| evaluator.known(settings, &["region"]);
+    let project = |settings: &Settings| evaluator.known(settings, &["project"]);
+    let account = |settings: &Settings| {
+        let role = evaluator.known(settings, &["assume_role", "role_arn"]);
+        let of_role = role.and_then(|arn| Some(arn.split(':').nth(4)?.to_owned()));
+        of_role.or_else(|| evaluator.known(settings, &["allowed_account_ids"])).map(|id| format!("account_{id}"))
+    };
+    let readers: [&dyn Fn(&Settings) -> Option<String>; 3] = [&region, &account, &project];
+    let mut places = Vec::new();
+    for read in readers {
+        let values: FxHashSet<Option<String>> = fingerprint.iter().map(|settings| read(settings.as_ref()?)).collect();
+        if let [Some(value)] = &Vec::from_iter(values)[..] {
+            places.push(joined([value.as_str()]));
+        }
+    }
+    places.retain(|place| is_identifier(place) && place.len() <= MAX_PLACE_BYTES);
+    places
+}

@@ -1,0 +1,133 @@
+//! Decides which parts of an expression are exported, when it cannot be written in the root's terms.
+
+use super::export::{existing_output, per_instance};
+use super::translate::{Scope, Stuck, Translator};
+use crate::config::Written;
+use crate::diagnostic::Diagnostic;
+use crate::model::Node;
+use crate::rewrite::expression::{Replacements, Slot, Usage, standalone};
+use crate::syntax::{self, ExprKind, Member, Reference, Step};
+
+type Exported<T> = Result<T, Box<Diagnostic>>;
+
+impl Translator<'_> {
+    pub(super) fn inline_or_export<'n>(
+        &mut self,
+        scope: &Scope<'n>,
+        written: Written<'n>,
+        usage: Usage,
+    ) -> Exported<Replacements> {
+        let mark = self.exports.mark();
+        match self.visit(scope, written, usage, Slot::Whole) {
+            Ok(replacements) => return Ok(replacements),
+            Err(Stuck::Refused(blocker)) => return Err(blocker),
+            Err(Stuck::Here) => self.exports.rewind(mark),
+        }
+        match &written.expr.kind {
+            ExprKind::Object(members) if written.expr.has_plain_keys() && scope.call.is_none() => {
+                self.member_by_member(scope, written, members, usage)
+            }
+            ExprKind::Tuple(items) if scope.call.is_none() && scope.node.target().has_expressions() => {
+                let mut replacements = Vec::new();
+                for item in items {
+                    replacements.extend(self.inline_or_export(scope, written.with(item), usage)?);
+                }
+                Ok(replacements)
+            }
+            _ => self.export_parts(scope, written),
+        }
+    }
+
+    /// An object of settings, such as helm's `kubernetes`, stays readable in the root.
+    fn member_by_member<'n>(
+        &mut self,
+        scope: &Scope<'n>,
+        object: Written<'n>,
+        members: &'n [Member],
+        usage: Usage,
+    ) -> Exported<Replacements> {
+        let outer = self.setting.clone();
+        let mut replacements = Vec::new();
+        for member in members {
+            self.setting = match member.key.as_str() {
+                Some(key) if syntax::is_identifier(key) => key.to_owned(),
+                _ => outer.clone(),
+            };
+            replacements.extend(self.inline_or_export(scope, object.with(&member.value), usage)?);
+        }
+        self.setting = outer;
+        Ok(replacements)
+    }
+
+    /// Exports the largest parts of an expression that do not read an iterator.
+    fn export_parts<'n>(&mut self, scope: &Scope<'n>, written: Written<'n>) -> Exported<Replacements> {
+        let expr = written.expr;
+        if expr.references().iter().all(|reference| scope.bound.contains(&reference.root)) {
+            return Ok(Vec::new());
+        }
+        // 0.11 takes a computed list only inside brackets.
+        let keeps_brackets = matches!(expr.kind, ExprKind::Tuple(_)) && !scope.node.target().has_expressions();
+        if !keeps_brackets && !scope.binds_in(expr) {
+            return Ok(vec![(expr.span, self.export(scope, written, &standalone(written, &[]))?)]);
+        }
+        if let Some((root, steps)) = expr.as_reference() {
+            return self.export_parts_of_reference(scope, written, Reference { expr, root, steps });
+        }
+        let mut replacements = Vec::new();
+        for (child, names) in expr.children() {
+            replacements.extend(self.export_parts(&scope.binding(names), written.with(child))?);
+        }
+        Ok(replacements)
+    }
+
+    /// Of `aws_iam_role.this[role.key].arn`, the part before the iterator is exported.
+    fn export_parts_of_reference<'n>(
+        &mut self,
+        scope: &Scope<'n>,
+        written: Written<'n>,
+        reference: Reference<'n>,
+    ) -> Exported<Replacements> {
+        let mut replacements = Vec::new();
+        let mut rest = reference.steps;
+        if !scope.bound.contains(&reference.root) {
+            let free = rest.iter().take_while(|step| step.key().is_none_or(|key| !scope.binds_in(key))).count();
+            let prefix = reference.prefix(free);
+            replacements.push((prefix, self.export(scope, written, &written.file.source[prefix])?));
+            rest = &rest[free..];
+        }
+        for key in rest.iter().filter_map(Step::key) {
+            replacements.extend(self.export_parts(scope, written.with(key))?);
+        }
+        Ok(replacements)
+    }
+
+    fn export(&mut self, scope: &Scope<'_>, written: Written<'_>, text: &str) -> Exported<String> {
+        let reads_instance =
+            written.expr.references().iter().any(|reference| matches!(reference.root, "each" | "count"));
+        if let (Some(call), true) = (scope.call, reads_instance) {
+            return Err(per_instance(scope.node, call, written.location()));
+        }
+        // Inside a `dynamic` block it was evaluated only when there was something to iterate over.
+        let is_guarded = !scope.bound.is_empty() && !text.starts_with("var.") && !text.starts_with("local.");
+        let text = if is_guarded { format!("try({text}, null)") } else { text.to_owned() };
+        self.exports.export(scope.node, written, text, &self.setting, !self.is_collection)
+    }
+
+    /// The root's text for a reference that the module has an output for, so that `base64decode(module.m.ca)` needs no
+    /// new one.
+    pub(super) fn through_existing_output(
+        &mut self,
+        scope: &Scope<'_>,
+        reference: Written<'_>,
+    ) -> Result<String, Stuck> {
+        let text = standalone(reference, &[]);
+        // While an optional call is off its outputs are null, which a function around them would refuse.
+        let is_always_there =
+            scope.node.lineage().filter_map(Node::caller).all(|(_, call)| call.repetition().is_none());
+        let has_output = existing_output(scope.node.module(), &text, !self.is_collection).is_some();
+        if !is_always_there || !has_output || !scope.bound.is_empty() || self.keeps_marks {
+            return Err(Stuck::Here);
+        }
+        self.export(scope, reference, &text).map_err(Stuck::Refused)
+    }
+}

@@ -1,0 +1,14 @@
+//! Moving an expression across a module's boundary: replacing its references, and keeping its value where a variable's
+//! type or default used to act on it.
+
+pub mod conversion;
+mod fold;
+mod key;
+pub mod substitute;
+mod text;
+mod usage;
+
+pub use fold::{folded, may_settle};
+pub use key::{Key, literal_member};
+pub use text::{Replacements, Slot, as_hcl, fitted, marked_sensitive, printed, replaced, standalone};
+pub use usage::Usage;

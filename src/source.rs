@@ -60,7 +60,8 @@ impl From<Range<usize>> for Span {
 /// Engines accept stray bytes in comments. Each is held as the private-use character at this base plus the byte.
 const STRAY_BYTE_BASE: u32 = 0x10_FF00;
 
-fn stray_byte(character: char) -> Option<u8> {
+/// The byte that `character` stands in for, if it is one that is not UTF-8.
+pub fn stray_byte(character: char) -> Option<u8> {
     let byte = u8::try_from(u32::from(character).checked_sub(STRAY_BYTE_BASE)?).ok()?;
     (!byte.is_ascii()).then_some(byte)
 }

@@ -68,6 +68,9 @@ pub struct ConfigFile {
 
 impl ConfigFile {
     pub fn parse(source: Arc<Source>, format: Format) -> Self {
+        if let Err(error) = syntax::check_size(&source.text) {
+            return Self::broken(Source::new(&source.path, ""), format, error);
+        }
         let document = match parse(&source, format) {
             Ok(document) => document,
             Err(error) => return Self::broken(source, format, error),

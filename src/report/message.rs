@@ -9,7 +9,7 @@ use super::mask::Mask;
 use super::style::{BOLD, DIM, printable, printable_lines};
 use crate::diagnostic::{Code, Diagnostic, Severity, list};
 use crate::model::Paths;
-use crate::source::Span;
+use crate::source::{Span, stray_byte};
 
 /// With more messages of one kind than this, the first stands for all, unless each needs a decision of its own.
 const UNFOLDED: usize = 3;
@@ -74,11 +74,12 @@ pub(super) fn render(diagnostic: &Diagnostic, paths: &Paths, mask: &Mask) -> Str
     let mut group = Group::with_title(level.primary_title(summary).id(id));
     for (position, (location, label)) in diagnostic.labels.iter().enumerate() {
         let (source, span) = (&location.source, location.span);
-        if source.text.is_empty() {
+        let lines = Span::new(source.line_start(span.start()), source.line_end(span.end().max(span.start())));
+        // In UTF-16 no secret would be found, to be masked.
+        if source.text.is_empty() || source[lines].contains('\0') {
             group = group.element(Origin::path(show(&source.path)));
             continue;
         }
-        let lines = Span::new(source.line_start(span.start()), source.line_end(span.end().max(span.start())));
         let kind = if position == 0 { AnnotationKind::Primary } else { AnnotationKind::Context };
         let annotation = kind
             .span(span.start() - lines.start()..span.end() - lines.start())
@@ -105,5 +106,13 @@ pub(super) fn render(diagnostic: &Diagnostic, paths: &Paths, mask: &Mask) -> Str
 
 /// The renderer replaces the controls of ASCII by itself. The others get a stand-in of their length, to keep the spans.
 fn snippet_text(text: &str) -> String {
-    text.replace(|c| matches!(c, '\u{80}'..='\u{9f}'), "\u{bf}")
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        match (character, stray_byte(character)) {
+            (_, Some(byte)) => shown += &format!("\\x{byte:02X}"),
+            ('\u{80}'..='\u{9f}', _) => shown.push('\u{bf}'),
+            _ => shown.push(character),
+        }
+    }
+    shown
 }

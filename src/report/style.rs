@@ -4,6 +4,8 @@ use std::borrow::Cow;
 
 use anstyle::{AnsiColor, Style};
 
+use crate::source::stray_byte;
+
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
 pub const ADDED: Style = AnsiColor::Green.on_default();
@@ -27,7 +29,7 @@ fn replace_controls(text: &str, is_kept: impl Fn(char) -> bool) -> Cow<'_, str> 
         '\0'..='\x1f' => char::from_u32(0x2400 + u32::from(c)),
         // The last two ranges reorder the text around them.
         '\x7f'..='\u{9f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => Some(char::REPLACEMENT_CHARACTER),
-        _ => None,
+        _ => stray_byte(c).map(|_| char::REPLACEMENT_CHARACTER),
     };
     match text.contains(|c| stand_in(c).is_some()) {
         true => text.chars().map(|c| stand_in(c).unwrap_or(c)).collect(),

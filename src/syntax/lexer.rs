@@ -83,10 +83,6 @@ pub(super) fn in_word(byte: u8) -> bool {
     IN_WORD[usize::from(byte)]
 }
 
-pub(super) fn starts_word(byte: u8) -> bool {
-    in_word(byte) && byte != b'-' && !byte.is_ascii_digit()
-}
-
 /// Where a file's content starts, after any byte-order mark.
 pub(super) fn content_start(text: &str) -> usize {
     if text.starts_with('\u{feff}') { '\u{feff}'.len_utf8() } else { 0 }
@@ -124,7 +120,7 @@ impl<'a> Lexer<'a> {
             (b'}' | b']' | b')', _) => (TokenKind::Close, start + 1),
             (b'~', b'}') => (TokenKind::Close, start + 2),
             (b',', _) => (TokenKind::Comma, start + 1),
-            (b'=' | b'!' | b'<' | b'>', b'=') | (b'=', b'>') | (b':', b':') => (TokenKind::Other, start + 2),
+            (b'=' | b'!' | b'<' | b'>', b'=') | (b'=', b'>') | (b':', b':') | (b'&', b'&') | (b'|', b'|') => (TokenKind::Other, start + 2),
             (b'=', _) => (TokenKind::Equals, start + 1),
             (b'0'..=b'9', _) => (TokenKind::Number, self.number_end(start)),
             (b'#', _) | (b'/', b'/') => (TokenKind::Comment, self.line_end(start)),

@@ -1,6 +1,7 @@
 //! Reading HCL and its JSON form into one owned tree.
 
 mod ast;
+mod characters;
 mod comments;
 mod hcl;
 mod json;
@@ -17,7 +18,7 @@ pub use ast::*;
 pub use comments::{comment_after, comments_above, comments_of, with_comments};
 pub use json::{json_edit, parse_json, parse_json_values};
 pub use lexer::{Token, TokenKind};
-pub use limits::{MAX_EXPRESSION_DEPTH, MAX_FILE_BYTES, MAX_NESTING};
+pub use limits::{MAX_EXPRESSION_DEPTH, MAX_FILE_BYTES, MAX_NESTING, check_size};
 pub use print::{is_identifier, print, quote};
 pub use spacing::spaced;
 pub use stream::tokens;

@@ -3,7 +3,9 @@
 use super::{Expr, ExprKind, For, Member, Part, Step, StepKind};
 
 pub fn is_identifier(text: &str) -> bool {
-    hcl_edit::Ident::try_new(text).is_ok()
+    let mut characters = text.chars();
+    characters.next().is_some_and(|first| first == '_' || unicode_ident::is_xid_start(first))
+        && characters.all(|later| later == '-' || unicode_ident::is_xid_continue(later))
 }
 
 /// A string literal whose value is exactly `value`.

@@ -93,9 +93,3 @@ fn the_core_does_no_io() {
     }
     assert_eq!(wrong, [""; 0]);
 }
-
-#[test]
-fn only_syntax_knows_hcl_edit() {
-    let users = sources().into_iter().filter(|(_, module, code)| module != "syntax" && code.contains("hcl_edit"));
-    assert_eq!(users.map(|(name, ..)| name).collect::<Vec<_>>(), [""; 0]);
-}

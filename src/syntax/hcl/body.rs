@@ -3,6 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::Parsed;
+use super::operators::LineBreak;
 use super::reader::Reader;
 use crate::source::Name;
 use crate::source::Span;
@@ -32,7 +33,7 @@ impl Reader<'_> {
                     return Err(SyntaxError::new(name_span, format!("the argument `{name}` is already set")));
                 }
                 self.advance();
-                body.attributes.push(Attribute { name, name_span, value: self.expression(false)? });
+                body.attributes.push(Attribute { name, name_span, value: self.expression(LineBreak::Ends)? });
             } else {
                 body.blocks.push(self.block(name, name_span)?);
             }
@@ -67,7 +68,7 @@ impl Reader<'_> {
     fn one_line_body(&mut self) -> Parsed<Body> {
         let (name, name_span) = self.name("the name of an argument")?;
         self.eat("=").ok_or_else(|| self.expected("`=` (a one-line block can hold only an argument)"))?;
-        let attribute = Attribute { name, name_span, value: self.expression(false)? };
+        let attribute = Attribute { name, name_span, value: self.expression(LineBreak::Ends)? };
         Ok(Body { attributes: vec![attribute], blocks: Vec::new() })
     }
 

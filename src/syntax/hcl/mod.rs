@@ -1,18 +1,18 @@
 //! Reading HCL's native syntax.
 //!
-//! The outline of a file (blocks, arguments, the members of lists and objects, the text of templates) is read off the lexer, since
-//! that is where hcl-edit and the engines disagree. The expressions in it go through `mask` to hcl-edit, and come back
-//! through `lower`.
+//! Rust's HCL libraries refuse files that the engines accept, misread empty heredocs, and have limits that ordinary
+//! code meets. So this is a recursive-descent reader of its own, with one file for each part of the grammar.
 
 mod body;
 mod escape;
 mod legacy;
-mod lower;
-mod mask;
+mod operators;
 mod reader;
 mod template;
 mod term;
+mod traversal;
 
+use operators::LineBreak;
 use reader::{Dialect, Reader};
 
 use super::lexer::{Delimiter, Lexer};
@@ -22,8 +22,10 @@ type Parsed<T> = Result<T, SyntaxError>;
 
 pub(super) fn parse_file(text: &str) -> Parsed<Document> {
     limits::check_size(text)?;
-    let error = match Reader::new(Lexer::of_file(text), Dialect::Current).body(None) {
+    let mut current = Reader::new(Lexer::of_file(text), Dialect::Current);
+    let error = match current.body(None) {
         Ok(body) => return Ok(Document { body, legacy_syntax: None }),
+        Err(error) if current.met_limit => return Err(error),
         Err(error) => error,
     };
     let mut legacy = Reader::new(Lexer::of_file(text), Dialect::Legacy);
@@ -40,7 +42,7 @@ pub(super) fn parse_file(text: &str) -> Parsed<Document> {
 /// Reads all of `text` as one expression.
 pub(super) fn parse_expression(text: &str) -> Parsed<Expr> {
     let mut reader = Reader::new(Lexer { text, at: 0 }, Dialect::Current);
-    let expr = reader.expression(true)?;
+    let expr = reader.expression(LineBreak::IsSpace)?;
     match reader.next {
         None => Ok(expr),
         Some(_) => Err(reader.expected("the end of the expression")),

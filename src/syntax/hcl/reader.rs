@@ -4,7 +4,7 @@ use super::Parsed;
 use crate::source::Name;
 use crate::source::Span;
 use crate::syntax::lexer::{Lexer, Token, TokenKind};
-use crate::syntax::{Expr, MAX_NESTING, SyntaxError, is_identifier, limits};
+use crate::syntax::{MAX_NESTING, SyntaxError, characters, is_identifier, limits};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Dialect {
@@ -28,10 +28,8 @@ pub struct Reader<'a> {
     pub nesting: usize,
     /// The depth of the deepest tree read inside the expression in hand.
     pub height: usize,
-    /// The masked text of the expressions in hand, outermost first. Shared, so that it is allocated once.
-    pub mask: String,
-    /// The terms that `mask` holds stand-ins for, in order.
-    pub terms: Vec<Expr>,
+    /// It stopped at a limit, and not at a fault of the text.
+    pub met_limit: bool,
 }
 
 impl<'a> Reader<'a> {
@@ -45,8 +43,7 @@ impl<'a> Reader<'a> {
             in_interpolation: false,
             nesting: 0,
             height: 0,
-            mask: String::new(),
-            terms: Vec::new(),
+            met_limit: false,
         };
         reader.advance();
         reader
@@ -89,14 +86,24 @@ impl<'a> Reader<'a> {
         self.next.map_or(Span::at(self.lexer.text.len()), |token| token.span)
     }
 
+    #[inline]
+    pub fn is_at(&self, text: &str) -> bool {
+        self.next.is_some_and(|token| self.lexer.text.as_bytes()[token.span.range()] == *text.as_bytes())
+    }
+
     /// Takes the next token if it is `text`.
     #[inline]
     pub fn eat(&mut self, text: &str) -> Option<Span> {
-        let span = self.next?.span;
-        (self.lexer.text.as_bytes()[span.range()] == *text.as_bytes()).then(|| {
-            self.advance();
-            span
-        })
+        if !self.is_at(text) {
+            return None;
+        }
+        let span = self.next_span();
+        self.advance();
+        Some(span)
+    }
+
+    pub fn require(&mut self, text: &str) -> Parsed<Span> {
+        self.eat(text).ok_or_else(|| self.expected(&format!("`{text}`")))
     }
 
     pub fn name_at(&self, span: Span) -> Parsed<Name> {
@@ -104,7 +111,8 @@ impl<'a> Reader<'a> {
         if name.is_ascii() || is_identifier(name) {
             return Ok(name.into());
         }
-        Err(SyntaxError::new(span, format!("`{}` has a character that cannot be in a name", name.escape_debug())))
+        let unnamed = || SyntaxError::new(span, "this has a character that cannot be in a name");
+        Err(characters::misplaced(self.lexer.text, span).unwrap_or_else(unnamed))
     }
 
     pub fn name(&mut self, what: &str) -> Parsed<(Name, Span)> {
@@ -116,6 +124,7 @@ impl<'a> Reader<'a> {
     /// Reads something one level further in.
     pub fn nested<T>(&mut self, opening: Span, read: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
         if self.nesting >= MAX_NESTING {
+            self.met_limit = true;
             return Err(limits::too_nested(opening));
         }
         self.nesting += 1;
@@ -124,25 +133,26 @@ impl<'a> Reader<'a> {
         result
     }
 
+    /// It quotes no word of the file, which could be a secret that lacks its quotes.
     #[cold]
     pub fn expected(&self, what: &str) -> SyntaxError {
-        self.expected_at(self.next_span().start(), what)
-    }
-
-    #[cold]
-    pub fn expected_at(&self, offset: usize, what: &str) -> SyntaxError {
-        let Some(Token { kind, span }) = (Lexer { text: self.lexer.text, at: offset }).token() else {
-            return SyntaxError::new(Span::at(self.lexer.text.len()), format!("expected {what}, but the text ends"));
+        let Some(Token { kind, span }) = self.next else {
+            return SyntaxError::new(self.next_span(), format!("expected {what}, but the text ends"));
         };
+        if self.text(span).starts_with("/*") {
+            return SyntaxError::new(Span::new(span.start(), span.start() + 2), "this comment is never closed");
+        }
+        if let Some(error) = characters::misplaced(self.lexer.text, span) {
+            return error;
+        }
         let found = match (kind, self.text(span)) {
-            (TokenKind::Other, text) if text.starts_with("/*") => {
-                return SyntaxError::new(Span::new(span.start(), span.start() + 2), "this comment is never closed");
-            }
             (TokenKind::Newline, _) => "the end of the line".into(),
             (TokenKind::Quoted, _) => "a string".into(),
             (TokenKind::Heredoc, _) => "a heredoc".into(),
+            (TokenKind::Word, _) => "a name".into(),
+            (TokenKind::Number, _) => "a number".into(),
             (_, "'") => "`'` (strings take double quotes)".into(),
-            (_, text) => format!("`{}`", text.chars().take(40).flat_map(char::escape_debug).collect::<String>()),
+            (_, sign) => format!("`{}`", sign.escape_debug()),
         };
         SyntaxError::new(span, format!("expected {what}, found {found}"))
     }

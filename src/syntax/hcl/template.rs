@@ -3,11 +3,12 @@
 use std::borrow::Cow;
 
 use super::Parsed;
+use super::operators::LineBreak;
 use super::reader::{Dialect, Reader};
 use crate::source::Name;
 use crate::source::Span;
 use crate::syntax::lexer::{Delimiter, Stop, Token, TokenKind};
-use crate::syntax::{Expr, ExprKind, MAX_NESTING, Part, SyntaxError, is_identifier, limits};
+use crate::syntax::{Expr, ExprKind, MAX_NESTING, Part, SyntaxError, characters, is_identifier, limits};
 
 /// A template is first a flat list, since `~` and `<<-` act on neighbours whatever directive they are in.
 enum Item<'a> {
@@ -46,7 +47,7 @@ impl<'a> Reader<'a> {
             let (span, stop) = self.lexer.literal(delimiter, self.dialect == Dialect::Current);
             if stop == Stop::Unclosed {
                 return Err(match delimiter {
-                    Delimiter::Quote => SyntaxError::new(opening, "this string is not closed on its line"),
+                    Delimiter::Quote => self.unclosed_string(opening, span),
                     _ => self.never_closed(opening),
                 });
             }
@@ -93,6 +94,7 @@ impl<'a> Reader<'a> {
             Item::Directive(span, Directive::If(_) | Directive::For(_)) => {
                 (*open, self.nesting) = (*open + 1, self.nesting + 1);
                 if self.nesting > MAX_NESTING {
+                    self.met_limit = true;
                     return Err(limits::too_nested(*span));
                 }
             }
@@ -108,18 +110,14 @@ impl<'a> Reader<'a> {
     fn marked(&mut self, marker: Span) -> Parsed<Item<'a>> {
         self.advance();
         if self.text(marker).starts_with('$') {
-            let expr = self.expression(true)?;
+            let expr = self.expression(LineBreak::IsSpace)?;
             return Ok(Item::Interpolation(self.close(marker)?, expr));
         }
         self.skip_newlines();
         let directive = if self.eat("if").is_some() {
-            Directive::If(Box::new(self.expression(true)?))
+            Directive::If(Box::new(self.expression(LineBreak::IsSpace)?))
         } else if self.eat("for").is_some() {
-            let first = self.loop_name()?;
-            let (key_name, value_name) =
-                if self.eat(",").is_some() { (Some(first), self.loop_name()?) } else { (None, first) };
-            self.eat("in").ok_or_else(|| self.expected("`in`"))?;
-            Directive::For(Box::new((key_name, value_name, self.expression(true)?)))
+            Directive::For(Box::new(self.loop_header()?))
         } else {
             let keyword = ["else", "endif", "endfor"].into_iter().find(|keyword| self.eat(keyword).is_some());
             let wanted = "`if`, `else`, `endif`, `for` or `endfor` (a literal `%{` is `%%{`)";
@@ -129,11 +127,14 @@ impl<'a> Reader<'a> {
         Ok(Item::Directive(self.close(marker)?, directive))
     }
 
-    fn loop_name(&mut self) -> Parsed<Name> {
-        self.skip_newlines();
-        let (name, _) = self.name("a name")?;
-        self.skip_newlines();
-        Ok(name)
+    /// `line` is the rest of the line that the string is on.
+    #[cold]
+    fn unclosed_string(&self, opening: Span, line: Span) -> SyntaxError {
+        let problem = match self.text(line).contains(characters::is_curly_quote) {
+            true => "this string is not closed on its line: a curly quote does not end it, so write a straight `\"`",
+            false => "this string is not closed on its line",
+        };
+        SyntaxError::new(opening, problem)
     }
 
     fn close(&self, marker: Span) -> Parsed<Span> {

@@ -1,88 +1,89 @@
-//! The terms of an expression that are read without hcl-edit: templates, objects, tuples, calls and dotted references.
+//! What an operator works on: literals, names, calls, and whatever is in brackets.
 
 use super::Parsed;
+use super::operators::LineBreak;
 use super::reader::{Dialect, Reader};
-use crate::source::Span;
-use crate::syntax::lexer::{Token, TokenKind, in_word, starts_word};
-use crate::syntax::{Call, Expr, ExprKind, Member, Step, StepKind};
+use crate::source::{Name, Span};
+use crate::syntax::lexer::{Token, TokenKind};
+use crate::syntax::{Call, Expr, ExprKind, For, Member};
 
 impl Reader<'_> {
-    /// Reads the term that starts at `token`, if it is one of these. Where an `operand` is not due, `[` is an index.
-    #[inline]
-    pub fn term(&mut self, token: Token, operand: bool) -> Parsed<Option<Expr>> {
-        match token.kind {
-            TokenKind::Quoted | TokenKind::Heredoc => self.template(token).map(Some),
-            TokenKind::Word if self.step_at(token.span.end()).is_some() => self.reference(token.span).map(Some),
-            TokenKind::Open if self.lexer.byte(token.span.start()) == b'{' && !self.lexer.is_before_for() => {
-                self.nested(token.span, |reader| reader.object(token.span)).map(Some)
+    pub fn term(&mut self, line_break: LineBreak) -> Parsed<Expr> {
+        let Some(token @ Token { span, .. }) = self.next else { return Err(self.expected("an expression")) };
+        if self.dialect == Dialect::Legacy && self.is_newer_than_0_11(token) {
+            self.met_newer_syntax = true;
+            return Err(self.expected("an expression"));
+        }
+        match (token.kind, self.text(span)) {
+            (TokenKind::Quoted | TokenKind::Heredoc, _) => self.template(token),
+            (TokenKind::Word, _) => self.word(line_break),
+            (TokenKind::Number, digits) => {
+                self.advance();
+                Ok(Expr { span, kind: ExprKind::Number(digits.into()) })
             }
-            TokenKind::Open
-                if operand && self.lexer.byte(token.span.start()) == b'[' && !self.lexer.is_before_for() =>
-            {
-                self.nested(token.span, |reader| reader.tuple(token.span)).map(Some)
-            }
-            TokenKind::Word
-                if self.lexer.byte(token.span.end()) == b'(' && !matches!(self.text(token.span), "in" | "if") =>
-            {
-                self.nested(token.span, |reader| reader.call(token.span)).map(Some)
-            }
-            _ => Ok(None),
+            (TokenKind::Open, "(") => self.nested(span, |reader| reader.parentheses(span)),
+            (TokenKind::Open, _) if self.lexer.is_before_for() => self.nested(span, |reader| reader.each(span)),
+            (TokenKind::Open, "[") => self.nested(span, |reader| reader.tuple(span)),
+            (TokenKind::Open, _) => self.nested(span, |reader| reader.object(span)),
+            _ => Err(self.expected("an expression")),
         }
     }
 
-    /// The value of a word or a number that stands alone.
-    pub fn atom(&self, token: Token) -> Parsed<Expr> {
-        let kind = match (token.kind, self.text(token.span)) {
-            (TokenKind::Number, digits) => ExprKind::Number(digits.into()),
-            (_, "null") => ExprKind::Null,
-            (_, "true") => ExprKind::Bool(true),
-            (_, "false") => ExprKind::Bool(false),
-            _ => ExprKind::Variable(self.name_at(token.span)?),
+    /// 0.11's interpolations have no objects, no `for` and no heredocs.
+    fn is_newer_than_0_11(&self, token: Token) -> bool {
+        token.kind == TokenKind::Heredoc || self.is_at("{") || (self.is_at("[") && self.lexer.is_before_for())
+    }
+
+    /// A keyword, a variable or a call.
+    fn word(&mut self, line_break: LineBreak) -> Parsed<Expr> {
+        let (name, span) = self.name("a name")?;
+        self.skip_space(line_break);
+        if self.is_at("(") || self.is_at("::") {
+            return self.nested(span, |reader| reader.call(name, span, line_break));
+        }
+        let kind = match name.as_str() {
+            "null" => ExprKind::Null,
+            "true" => ExprKind::Bool(true),
+            "false" => ExprKind::Bool(false),
+            _ => ExprKind::Variable(name),
         };
-        Ok(Expr { span: token.span, kind })
+        Ok(Expr { span, kind })
     }
 
-    /// The name in a `.name` at `dot`. In 0.11 a name can also be `*`, or start with a digit.
-    fn step_at(&self, dot: usize) -> Option<Span> {
-        if self.lexer.byte(dot) != b'.' {
-            return None;
+    fn call(&mut self, mut name: Name, start: Span, line_break: LineBreak) -> Parsed<Expr> {
+        while self.eat("::").is_some() {
+            self.skip_space(line_break);
+            name.push_str("::");
+            name.push_str(&self.name("the name of a function")?.0);
+            self.skip_space(line_break);
         }
-        let (first, legacy) = (self.lexer.byte(dot + 1), self.dialect == Dialect::Legacy);
-        if starts_word(first) || (legacy && first.is_ascii_digit()) {
-            return Some(Span::new(dot + 1, self.lexer.skip(dot + 1, in_word)));
+        if !self.is_at("(") {
+            return Err(self.expected("`(`"));
         }
-        (legacy && first == b'*').then(|| Span::new(dot + 1, dot + 2))
+        let arguments = self.elements()?;
+        let expands = self.eat("...").is_some();
+        self.skip_newlines();
+        let closing = self.eat(")").ok_or_else(|| self.expected("`,` or `)`"))?;
+        Ok(Expr { span: start.to(closing), kind: ExprKind::Call(Box::new(Call { name, arguments, expands })) })
     }
 
-    fn reference(&mut self, word: Span) -> Parsed<Expr> {
-        let base = self.atom(Token { kind: TokenKind::Word, span: word })?;
-        let (mut steps, mut end) = (Vec::with_capacity(2), word.end());
-        while let Some(span) = self.step_at(end) {
-            let kind = match (self.dialect, self.text(span)) {
-                (Dialect::Current, _) => StepKind::Attribute(self.name_at(span)?),
-                (Dialect::Legacy, "*") => StepKind::AttributeSplat,
-                (Dialect::Legacy, digits) if digits.bytes().all(|byte| byte.is_ascii_digit()) => {
-                    StepKind::Index(Expr { span, kind: ExprKind::Number(digits.into()) })
-                }
-                (Dialect::Legacy, _) => StepKind::Attribute(self.legacy_name_at(span)?),
-            };
-            steps.push(Step { span: Span::new(end, span.end()), kind });
-            end = span.end();
-        }
-        self.resume_at(end);
-        Ok(Expr { span: Span::new(word.start(), end), kind: ExprKind::Traversal(Box::new(base), steps) })
+    fn parentheses(&mut self, opening: Span) -> Parsed<Expr> {
+        self.advance();
+        let inner = self.expression(LineBreak::IsSpace)?;
+        Ok(Expr { span: opening.to(self.require(")")?), kind: ExprKind::Parens(Box::new(inner)) })
     }
 
     /// Reads from the bracket in hand up to whatever follows the last element.
     fn elements(&mut self) -> Parsed<Vec<Expr>> {
-        let (opening, mut elements) = (self.next_span(), Vec::new());
+        let opening = self.next_span();
+        let mut elements = Vec::new();
         loop {
             self.advance();
             self.skip_newlines();
             match self.next {
                 None => return Err(self.never_closed(opening)),
                 Some(Token { kind: TokenKind::Close, .. }) => return Ok(elements),
-                Some(_) => elements.push(self.expression(true)?),
+                Some(_) => elements.push(self.expression(LineBreak::IsSpace)?),
             }
             if !self.at(TokenKind::Comma) {
                 return Ok(elements);
@@ -96,15 +97,6 @@ impl Reader<'_> {
         Ok(Expr { span: opening.to(closing), kind })
     }
 
-    fn call(&mut self, word: Span) -> Parsed<Expr> {
-        let (name, _) = self.name("a function")?;
-        let arguments = self.elements()?;
-        let expands = self.eat("...").is_some();
-        self.skip_newlines();
-        let closing = self.eat(")").ok_or_else(|| self.expected("`,` or `)`"))?;
-        Ok(Expr { span: word.to(closing), kind: ExprKind::Call(Box::new(Call { name, arguments, expands })) })
-    }
-
     fn object(&mut self, opening: Span) -> Parsed<Expr> {
         self.advance();
         let mut members = Vec::new();
@@ -116,17 +108,60 @@ impl Reader<'_> {
             if self.next.is_none() {
                 return Err(self.never_closed(opening));
             }
-            let mut key = self.expression(false)?;
+            let mut key = self.expression(LineBreak::Ends)?;
             if matches!(key.kind, ExprKind::Variable(_) | ExprKind::Null | ExprKind::Bool(_)) {
                 key.kind = ExprKind::String(self.text(key.span).into());
             }
             self.eat("=").or_else(|| self.eat(":")).ok_or_else(|| self.expected("`=` after the key"))?;
-            members.push(Member { key, value: self.expression(false)? });
+            members.push(Member { key, value: self.expression(LineBreak::Ends)? });
             match self.next.map(|token| token.kind) {
                 Some(TokenKind::Comma | TokenKind::Newline) => self.advance(),
                 Some(TokenKind::Close) | None => {}
                 Some(_) => return Err(self.expected("`,`, `}` or a new line")),
             }
         }
+    }
+
+    /// A `for` expression, in either kind of brackets.
+    fn each(&mut self, opening: Span) -> Parsed<Expr> {
+        let is_object = self.text(opening) == "{";
+        self.advance();
+        self.skip_newlines();
+        self.require("for")?;
+        let (key_name, value_name, collection) = self.loop_header()?;
+        self.require(":")?;
+        let mut key = None;
+        if is_object {
+            key = Some(self.expression(LineBreak::IsSpace)?);
+            self.require("=>")?;
+        }
+        let value = self.expression(LineBreak::IsSpace)?;
+        let groups = is_object && self.eat("...").is_some();
+        self.skip_newlines();
+        let mut condition = None;
+        if self.eat("if").is_some() {
+            condition = Some(self.expression(LineBreak::IsSpace)?);
+        }
+        let closing = self.require(if is_object { "}" } else { "]" })?;
+        let each = For { key_name, value_name, collection, key, value, groups, condition };
+        Ok(Expr { span: opening.to(closing), kind: ExprKind::For(Box::new(each)) })
+    }
+
+    /// What follows `for`: the names of the key and of the value, and the collection.
+    pub fn loop_header(&mut self) -> Parsed<(Option<Name>, Name, Expr)> {
+        let first = self.loop_name()?;
+        let (key_name, value_name) = match self.eat(",") {
+            Some(_) => (Some(first), self.loop_name()?),
+            None => (None, first),
+        };
+        self.require("in")?;
+        Ok((key_name, value_name, self.expression(LineBreak::IsSpace)?))
+    }
+
+    fn loop_name(&mut self) -> Parsed<Name> {
+        self.skip_newlines();
+        let (name, _) = self.name("a name after `for`")?;
+        self.skip_newlines();
+        Ok(name)
     }
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use crate::source::Span;
 use crate::syntax::lexer::{Lexer, content_start};
-use crate::syntax::{MAX_NESTING, SyntaxError, limits};
+use crate::syntax::{MAX_NESTING, SyntaxError, characters, limits};
 
 pub struct Node {
     pub span: Span,
@@ -58,9 +58,19 @@ fn locate(text: &str, error: &serde_json::Error) -> SyntaxError {
         offset -= 1;
     }
     let length = text[offset..].chars().next().map_or(0, char::len_utf8);
+    let span = Span::new(offset, offset + length);
+    if let Some(error) = characters::misplaced(text, span) {
+        return error;
+    }
+    if let Some(before) = text[..offset].trim_end().strip_suffix(',')
+        && text[offset..].starts_with(['}', ']'])
+    {
+        let comma = Span::new(before.len(), before.len() + 1);
+        return SyntaxError::new(comma, "this is a trailing comma, which JSON does not allow: delete it");
+    }
     let message = error.to_string();
     let reason = message.rsplit_once(" at line ").map_or(&*message, |(reason, _)| reason);
-    SyntaxError::new(Span::new(offset, offset + length), format!("this is not valid JSON: {reason}"))
+    SyntaxError::new(span, format!("this is not valid JSON: {reason}"))
 }
 
 fn skip_punctuation(cursor: &mut Lexer) -> u8 {

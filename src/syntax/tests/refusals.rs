@@ -1,5 +1,5 @@
 use super::*;
-use crate::syntax::limits::MAX_OPERATORS;
+use crate::syntax::limits::MAX_FILE_TOKENS;
 
 #[test]
 fn errors_say_what_is_wrong_and_where() {
@@ -9,19 +9,25 @@ fn errors_say_what_is_wrong_and_where() {
         ("a =\nb = c", "\n", "expected an expression, found the end of the line"),
         ("a = b +\n", "\n", "expected an expression, found the end of the line"),
         ("a = b ? c\n", "\n", "expected `:`, found the end of the line"),
-        ("a = (b\nc = d", "c", "expected `)`, found `c`"),
-        ("a = [b é]", "é", "expected an operator or the end of the expression, found `é`"),
+        ("a = (b\nc = d", "c", "expected `)`, found a name"),
+        ("a = [b é]", "é", "expected `,` or `]`, found a name"),
         ("a = f(b]", "]", "expected `,` or `)`, found `]`"),
-        ("a = 'b'", "'", "expected an expression or an operator, found `'` (strings take double quotes)"),
-        ("a = “b”", "“b”", "`“b”` has a character that cannot be in a name"),
+        ("a = 'b'", "'", "expected an expression, found `'` (strings take double quotes)"),
+        ("a = “b”", "“", "this is a curly quote (U+201C): write a straight `\"`"),
+        ("a = \"b”", "\"", "this string is not closed on its line: a curly quote does not end it, so write a straight `\"`"),
+        ("a =\u{a0}1", "\u{a0}", "this is a no-break space (U+00A0): write an ordinary space"),
+        ("a = 1\u{a0}", "\u{a0}", "this is a no-break space (U+00A0): write an ordinary space"),
+        ("a = b€", "b€", "this has a character that cannot be in a name"),
+        ("{\"a\": [1,\n]}", ",", "this is a trailing comma, which JSON does not allow: delete it"),
+        ("{\"a\": 1, }", ",", "this is a trailing comma, which JSON does not allow: delete it"),
         ("a = \"b\nc = 1", "\"", "this string is not closed on its line"),
         ("a = \"\\é\"", "\\é", r"this is not a valid escape: a backslash is `\\`"),
         ("a = <<E\nb\n", "<<E\n", "this `<<E` is never closed"),
         ("a = b /* c", "/*", "this comment is never closed"),
         ("a = f(\"%{if b}\")", "%{if b}", "this directive has no `endif`"),
         ("a = \"${b, c}\"", ",", "expected `}`, found `,`"),
-        ("a = [for b inc : b]", "c", "expected a space after `in` or `if`"),
-        ("a = [for!= 0]", "[for!= 0]", "expected a name after `for`"),
+        ("a = [for b inc : b]", "inc", "expected `in`, found a name"),
+        ("a = [for!= 0]", "!=", "expected a name after `for`, found `!=`"),
         ("a = b.0.1", "0.1", "an index after a dot must be one whole number: write `[0][1]`"),
         ("b \"${c}\" {\n d = e\n}", "\"${c}\"", "a label cannot hold `${` or `%{`"),
     ] {
@@ -46,11 +52,11 @@ fn message_for(text: String) -> String {
 
 #[test]
 fn deep_nesting_is_refused_with_the_limit() {
-    for opening in ["[", "(", "f(", "{b=", "\"${", "!", "b ? c : ", "b[", "[for b in ", "<<E\n${"] {
+    for opening in ["[", "(", "f(", "{b=", "\"${", "!", "b ? ", "b[", "[for b in ", "<<E\n${"] {
         let message = message_for(format!("z = y\na = {}", opening.repeat(10_000)));
         assert!(message.contains(&format!("limit of {MAX_NESTING} levels")), "{opening}: {message}");
     }
-    for text in ["b {\n".repeat(10_000), format!("a = f(\"{}", "%{if b}".repeat(10_000))] {
+    for text in ["b {\n".repeat(10_000), format!("a = \"{}\"", "%{if b}".repeat(10_000))] {
         assert!(message_for(text).contains(&format!("limit of {MAX_NESTING} levels")));
     }
     let json = format!("{{\"a\":{}{}}}", "[".repeat(10_000), "]".repeat(10_000));
@@ -63,13 +69,20 @@ fn unclosed_interpolations_take_no_exponential_time() {
 }
 
 #[test]
-fn long_chains_of_operators_are_refused_with_the_limit() {
-    let chain = |operators: usize| " + 1".repeat(operators);
-    assert!(matches!(value(&format!("1{}", chain(MAX_OPERATORS))).kind, ExprKind::Binary(..)));
-    let message = message_for(format!("a = 1{}", chain(MAX_OPERATORS + 1)));
-    assert!(message.contains(&format!("limit of {MAX_OPERATORS} operators")), "{message}");
-    let message = message_for(format!("a = {}1{}", "f(".repeat(10), format!("{})", chain(100)).repeat(10)));
+fn long_flat_chains_are_read_up_to_the_limit() {
+    for link in ["b == 1 || ", "b == 1 ? 2 : "] {
+        assert_eq!(parse_hcl(&format!("a = (\n{}c)", link.repeat(400))).unwrap().legacy_syntax, None);
+        let message = message_for(format!("a = {}c", link.repeat(10_000)));
+        assert!(message.contains(&format!("limit of {MAX_EXPRESSION_DEPTH} operators")), "{message}");
+    }
+    let message = message_for(format!("a = {}1{}", "f(".repeat(20), format!("{})", " + 1".repeat(100)).repeat(20)));
     assert!(message.contains(&format!("limit of {MAX_EXPRESSION_DEPTH} ")), "{message}");
+}
+
+#[test]
+fn a_file_of_too_many_tokens_is_refused_before_its_tree_is_built() {
+    let text = format!("a = [{}]", "1,".repeat(MAX_FILE_TOKENS / 2));
+    assert!(parse_hcl(&text).unwrap_err().message.contains("limit of 4 million tokens"));
 }
 
 #[test]

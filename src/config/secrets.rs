@@ -9,13 +9,19 @@ use crate::syntax::{self, Token, TokenKind};
 /// From this length on, text is unlikely to turn up elsewhere by chance.
 pub const LONG: usize = 8;
 
+/// A number or a word that is shorter than this is no secret.
+const SHORTEST_BARE: usize = 4;
+
 const SECRET_WORDS: &[&str] = &[
     "access_key",
     "apikey",
     "authorization",
+    "certificate",
     "connection_string",
+    "cookie",
     "credential",
     "external_id",
+    "header",
     "key_data",
     "key_pem",
     "passcode",
@@ -26,7 +32,7 @@ const SECRET_WORDS: &[&str] = &[
     "secret",
     "token",
 ];
-const SECRET_LAST_WORDS: &[&str] = &["auth", "jwt", "key", "pass", "pat", "pw", "pwd"];
+const SECRET_LAST_WORDS: &[&str] = &["auth", "cert", "dsn", "jwt", "key", "pass", "pat", "pw", "pwd"];
 /// The last word of a name that tells where a secret is, or something about it.
 const PLAIN_LAST_WORDS: &[&str] =
     &["arn", "endpoint", "file", "files", "length", "name", "path", "seconds", "ttl", "type", "url", "validation"];
@@ -36,7 +42,7 @@ const PLAIN_KEYS: &[&str] =
 const SECRET_PREFIXES: &[&str] =
     &["AKIA", "ASIA", "Basic ", "Bearer ", "eyJ", "ghp_", "ghs_", "github_pat_", "glpat-", "hvs.", "xoxb-", "xoxp-"];
 const SECRET_MARKS: &[&str] =
-    &["private key-----", "password=", "pwd=", "secret=", "token=", "accountkey=", "api_key=", "hooks.slack.com/"];
+    &["private key-----", "password=", "pwd=", "secret=", "token=", "accountkey=", "api_key=", "authorization: ", "cookie: ", "hooks.slack.com/"];
 
 #[derive(Default)]
 pub struct Scanner<'a> {
@@ -63,7 +69,7 @@ impl Scanner<'_> {
         // A setting that was commented out moves with its block.
         for line in comments.iter().flat_map(|comment| text[comment.span.range()].lines()) {
             let line = line.trim_start_matches(['#', '/', '*', ' ', '\t']);
-            if line.contains('"') {
+            if line.contains(['"', '=']) {
                 secrets.extend(self.scan(line, &syntax::tokens(line).collect::<Vec<_>>()));
             }
         }
@@ -71,57 +77,111 @@ impl Scanner<'_> {
     }
 
     fn scan(&self, text: &str, tokens: &[Token]) -> Vec<String> {
-        let word = |index: usize| tokens.get(index).map_or("", |token| &text[token.span.range()]);
-        let (mut secrets, mut depth, mut secret_depth, mut in_secret_variable) = (Vec::new(), 0usize, None, false);
+        let mut secrets = Vec::new();
+        let mut depth = 0usize;
+        // The depth at which the value of a secret name started.
+        let mut secret_depth = None;
+        let mut in_secret_variable = false;
         for (index, token) in tokens.iter().enumerate() {
-            let back = |steps: usize| index.checked_sub(steps).map_or("", word);
-            let (written, next) = (word(index), word(index + 1));
+            let here = Cursor { text, tokens, index };
             match token.kind {
                 TokenKind::Open => depth += 1,
                 TokenKind::Close => depth = depth.saturating_sub(1),
-                TokenKind::Word if depth == 0 && next != "=" => {
-                    in_secret_variable = written == "variable" && self.is_secret_name(next)
+                TokenKind::Word if depth == 0 && here.at(1) != "=" => {
+                    in_secret_variable = here.at(0) == "variable" && self.is_secret_name(here.at(1))
                 }
                 _ => {}
             }
             let ends_value = matches!(token.kind, TokenKind::Newline | TokenKind::Comma);
-            secret_depth = secret_depth.filter(|&start| depth > start || (depth == start && !ends_value));
-            let is_key = next == "=" || (next == ":" && matches!(back(1), "" | "{" | "," | "\n" | "\r\n"));
-            if is_key || (written, next) == ("sensitive", "(") {
-                if !is_key || self.is_secret_name(written) || (in_secret_variable && written == "default") {
-                    secret_depth = secret_depth.or(Some(depth));
-                }
-                continue;
+            if secret_depth.is_some_and(|start| depth < start || (depth == start && ends_value)) {
+                secret_depth = None;
             }
-            // `["--token", "x"]`, as arguments of a command.
-            let flag = (2..=3).map(back).find(|word| !word.trim().is_empty() && *word != ",").unwrap_or_default();
-            let is_named = secret_depth.is_some() || (flag.starts_with("\"--") && self.is_secret_name(flag));
-            let is_lookup = (back(1) == "[" && next == "]" && !matches!(back(2), "=" | ":"))
-                || (back(1) == "(" && functions::reads_path(back(2)));
-            match token.kind {
-                TokenKind::Number if is_named && written.len() >= 4 => secrets.push(written.to_owned()),
-                TokenKind::Quoted if (is_named && !is_lookup && has_literal(written)) || has_secret_shape(written) => {
-                    secrets.extend(string_piece(written))
+            if self.starts_secret(here) || (in_secret_variable && here.is_key() && here.at(0) == "default") {
+                secret_depth = secret_depth.or(Some(depth));
+                if here.at(1) == "=" && here.starts_line() {
+                    secrets.extend(unquoted_value(&text[tokens[index + 1].span.end()..]).map(str::to_owned));
                 }
-                TokenKind::Heredoc => {
-                    let content = written.split_once('\n').and_then(|(_, rest)| rest.rsplit_once('\n'));
-                    let content = content.map_or("", |(content, _)| content);
-                    let is_whole = is_named || content.contains("PRIVATE KEY-----");
-                    let has_secret = |line: &String| {
-                        has_secret_shape(line)
-                            || line.split_once([':', '=']).is_some_and(|(name, _)| self.is_secret_name(name.trim()))
-                    };
-                    secrets.extend(line_pieces(content).filter(|line| is_whole || has_secret(line)));
-                }
-                _ => {}
+            } else if !here.is_key() {
+                secrets.extend(self.pieces_of(here, secret_depth.is_some() || self.follows_secret_flag(here)));
             }
         }
         secrets
     }
+
+    /// Whether what follows the token is a secret.
+    fn starts_secret(&self, here: Cursor<'_>) -> bool {
+        match (here.at(0), here.at(1)) {
+            ("sensitive", "(") | ("header" | "headers", "{") => true,
+            // `name = "API_TOKEN"`, and then its `value`.
+            ("value", "=") => here.at(-3) == "=" && here.at(-2).starts_with('"') && self.is_secret_name(here.at(-2)),
+            (name, _) => here.is_key() && self.is_secret_name(name),
+        }
+    }
+
+    /// `["--token", "x"]`, as arguments of a command.
+    fn follows_secret_flag(&self, here: Cursor<'_>) -> bool {
+        let flag = [here.at(-2), here.at(-3)].into_iter().find(|word| !word.trim().is_empty() && *word != ",");
+        flag.is_some_and(|flag| flag.starts_with("\"--") && self.is_secret_name(flag))
+    }
+
+    /// What to hide of one token. It `is_named` if it stands where a secret goes.
+    fn pieces_of(&self, here: Cursor<'_>, is_named: bool) -> Vec<String> {
+        let written = here.at(0);
+        match here.tokens[here.index].kind {
+            TokenKind::Number if is_named && written.len() >= SHORTEST_BARE => vec![written.to_owned()],
+            TokenKind::Quoted if is_named && !here.is_lookup() && has_literal(written) => string_piece(written),
+            TokenKind::Quoted if has_secret_shape(written) => string_piece(written),
+            TokenKind::Heredoc => self.lines_of_heredoc(written, is_named),
+            _ => Vec::new(),
+        }
+    }
+
+    fn lines_of_heredoc(&self, written: &str, is_named: bool) -> Vec<String> {
+        let content = written.split_once('\n').and_then(|(_, rest)| rest.rsplit_once('\n'));
+        let content = content.map_or("", |(content, _)| content);
+        let is_whole = is_named || content.contains("PRIVATE KEY-----");
+        let has_secret = |line: &String| {
+            has_secret_shape(line) || line.split_once([':', '=']).is_some_and(|(name, _)| self.is_secret_name(name.trim()))
+        };
+        line_pieces(content).filter(|line| is_whole || has_secret(line)).collect()
+    }
+}
+
+/// One token among its neighbours.
+#[derive(Clone, Copy)]
+struct Cursor<'t> {
+    text: &'t str,
+    tokens: &'t [Token],
+    index: usize,
+}
+
+impl<'t> Cursor<'t> {
+    /// The text of the token that is `steps` further on. Past either end it is empty.
+    fn at(self, steps: isize) -> &'t str {
+        let token = self.index.checked_add_signed(steps).and_then(|index| self.tokens.get(index));
+        token.map_or("", |token| &self.text[token.span.range()])
+    }
+
+    fn starts_line(self) -> bool {
+        self.at(-1).trim().is_empty()
+    }
+
+    fn is_key(self) -> bool {
+        self.at(1) == "=" || (self.at(1) == ":" && (self.starts_line() || matches!(self.at(-1), "{" | ",")))
+    }
+
+    /// Whether it only says where a value is, as in `var.tokens["prod"]` and `file("key.pem")`.
+    fn is_lookup(self) -> bool {
+        match self.at(-1) {
+            "[" => self.at(1) == "]" && !matches!(self.at(-2), "=" | ":"),
+            "(" => functions::reads_path(self.at(-2)),
+            _ => false,
+        }
+    }
 }
 
 /// Whether a quoted template has any text of its own, outside its interpolations or quoted within them.
-fn has_literal(written: &str) -> bool {
+pub fn has_literal(written: &str) -> bool {
     let content = written.trim_matches('"');
     let mut outside = content.split("${").enumerate().map(|(position, piece)| match position {
         0 => piece,
@@ -131,14 +191,42 @@ fn has_literal(written: &str) -> bool {
 }
 
 fn has_secret_shape(written: &str) -> bool {
-    let (content, lower) = (written.trim_matches('"'), written.to_lowercase());
-    let user = content.split_once("://").and_then(|(_, rest)| rest.split_once('@'));
-    let is_literal = |rest: &str| !rest.starts_with(['$', '%', '"']) && !rest.is_empty();
-    user.is_some_and(|(user, _)| user.split_once(':').is_some_and(|(_, rest)| is_literal(rest)) && !user.contains('/'))
+    let content = written.trim_matches('"');
+    let lower = written.to_lowercase().replace(" = ", "=");
+    password_in_address(content).is_some_and(is_literal)
         || SECRET_PREFIXES.iter().any(|prefix| {
             content.strip_prefix(prefix).is_some_and(|rest| rest.len() >= 12 && is_literal(rest) && !rest.contains(' '))
         })
         || SECRET_MARKS.iter().any(|mark| lower.split_once(mark).is_some_and(|(_, rest)| is_literal(rest)))
+}
+
+fn is_literal(text: &str) -> bool {
+    !text.starts_with(['$', '%', '"']) && !text.is_empty()
+}
+
+/// The password in `scheme://user:password@host`, or in a DSN such as `user:password@tcp(host)/name`.
+fn password_in_address(address: &str) -> Option<&str> {
+    let (before, host) = address.rsplit_once('@')?;
+    let account = match before.split_once("://") {
+        Some((_, account)) => account,
+        None if host.contains(['(', '/']) => before,
+        None => return None,
+    };
+    let (user, password) = account.split_once(':')?;
+    let is_port = password.split_once('/').is_some_and(|(port, _)| port.parse::<u16>().is_ok());
+    (!user.contains('/') && !is_port).then_some(password)
+}
+
+/// The rest of a line after `name =`, if that is no HCL: a secret without its quotes, or with the wrong ones.
+fn unquoted_value(rest: &str) -> Option<&str> {
+    let value = rest.lines().next()?.trim();
+    let word = value.split(|character: char| !character.is_alphanumeric() && character != '_').next()?;
+    let is_code = match word {
+        "" => value.is_empty() || value.starts_with(['"', '<', '[', '{', '(', '!']),
+        "null" | "true" | "false" | "provider" => true,
+        _ => value[word.len()..].starts_with(['.', '(', '[']) || word.len() < SHORTEST_BARE,
+    };
+    (!is_code).then_some(value)
 }
 
 /// A string is hidden wherever its content turns up. One that is short, or could be a name, is hidden only where it

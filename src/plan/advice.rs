@@ -21,7 +21,6 @@ pub(super) fn advise(before: &Project, after: &Project, changed: &BTreeSet<RootI
             advice.extend(hidden_files(node));
         }
     }
-    advice.extend(super::test_files::advise(before, after));
     advice.extend(unread_callers(before, after));
     advice.extend(not_downloaded(&used));
     advice.extend(remote_backends(after, changed));

@@ -14,7 +14,6 @@ mod refactoring;
 mod removal;
 mod restructure;
 mod take_over;
-mod test_files;
 mod upgrade;
 
 use std::collections::BTreeSet;
@@ -27,7 +26,7 @@ pub use self::options::Options;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::model::{FolderId, Project};
 use crate::proof::{Claim, Orphans};
-use crate::refactor::{declare, lift, rebind, remote_state, sources, unquote, versions};
+use crate::refactor::{declare, lift, rebind, remote_state, sources, test_files, unquote, versions};
 use crate::rewrite::change::ChangeSet;
 use crate::rewrite::{Gate, Migration, Refusal, Step};
 
@@ -146,6 +145,9 @@ fn migrate(attempt: &mut Attempt<'_>, options: &Options, cautious: &BTreeSet<Fol
     }
     if options.wants(Migration::DeclareAlias) {
         attempt.run(|draft| declare::define_passed_names(draft, &changed))?;
+    }
+    if let Some(migration) = [Migration::LiftProvider, Migration::DeclareAlias].into_iter().find(|it| options.wants(*it)) {
+        attempt.run(|draft| test_files::plan(draft, &original, migration))?;
     }
     if options.wants(Migration::UnquoteReferences) {
         attempt.run(unquote::plan)?;

@@ -17,6 +17,7 @@ pub mod request;
 pub mod sources;
 pub mod split_root;
 pub mod take_over;
+pub mod test_files;
 pub mod unquote;
 pub mod unroll;
 pub mod versions;

@@ -50,8 +50,8 @@ fn proxies_stay_before_configuration_aliases() {
 fn examples_are_migrated_as_callers() {
     let repo = Repo::new(&format!("{MODULE}-- examples/a/main.tf --\nmodule \"a\" {{\n  source = \"../..\"\n}}"));
     repo.migrate("--as-module").says("Upgrade note");
-    repo.has("examples/a/main.tf", "alias = \"a\" region = \"eu-west-1\"")
-        .has("examples/a/main.tf", "aws.peer = aws.a_peer");
+    repo.has("examples/a/main.tf", "alias = \"eu_west_1\" region = \"eu-west-1\"")
+        .has("examples/a/main.tf", "aws.peer = aws.peer");
 }
 
 #[test]
@@ -73,9 +73,9 @@ provider "kubernetes" {
 }"#,
     );
     repo.migrate("--as-module eks")
-        .says("host        = module.eks.apps_provider_kubernetes_host")
-        .says("config_path = module.eks.apps_provider_kubernetes_config_path")
-        .says("kubernetes.apps = kubernetes.eks_apps");
+        .says("host        = module.eks.eks_cluster_endpoint")
+        .says("config_path = module.eks.config")
+        .says("kubernetes.apps = kubernetes.eks");
 }
 
 #[test]

@@ -54,7 +54,7 @@ fn comments_move_with_their_block_and_a_licence_stays() {
 fn one_line_blocks_are_opened_up() {
     let [root, _] =
         text("module \"m\" { source = \"./m\" }\n", &format!("provider \"aws\" {{ region = \"a\" }}\n{RESOURCE}"));
-    let expected = "provider \"aws\" {\n  alias  = \"m\"\n  region = \"a\"\n}\n\nmodule \"m\" {\n  source = \"./m\"\n\n  providers = {\n    aws = aws.m\n  }\n}\n";
+    let expected = "provider \"aws\" {\n  alias  = \"a\"\n  region = \"a\"\n}\n\nmodule \"m\" {\n  source = \"./m\"\n\n  providers = {\n    aws = aws.a\n  }\n}\n";
     assert_eq!(root, expected);
 }
 
@@ -62,10 +62,10 @@ fn one_line_blocks_are_opened_up() {
 fn a_block_is_realigned_only_if_it_was_aligned() {
     let call = |source: &str| format!("module \"m\" {{\n  {source}\n  providers = {{\n    a = a\n  }}\n}}\n");
     let module = format!("{BLOCK}{RESOURCE}");
-    assert!(text(&call("source = \"./m\""), &module)[0].contains("    a   = a\n    aws = aws.m\n"));
+    assert!(text(&call("source = \"./m\""), &module)[0].contains("    a   = a\n    aws = aws.a\n"));
     assert!(
         text(&call("source    = \"./m\""), &module)[0]
-            .contains("source    = \"./m\"\n  providers = {\n    a = a\n    aws = aws.m\n")
+            .contains("source    = \"./m\"\n  providers = {\n    a = a\n    aws = aws.a\n")
     );
 }
 
@@ -77,7 +77,7 @@ fn the_new_block_is_formatted_whatever_the_modules_habits() {
     );
     assert!(
         root.starts_with(
-            "provider \"aws\" {\n  alias  = \"m\"\n  region = \"a\"\n  assume_role {\n    role_arn = \"b\"\n  }\n}\n"
+            "provider \"aws\" {\n  alias  = \"a\"\n  region = \"a\"\n  assume_role {\n    role_arn = \"b\"\n  }\n}\n"
         ),
         "{root}"
     );

@@ -31,21 +31,21 @@ fn a_variables_default_proves_nothing() {
         IRELAND,
     );
     repo.migrate("");
-    repo.has("main.tf", r#"alias = "m" region = "eu-west-1""#).has("main.tf", "aws = aws.m");
+    repo.has("main.tf", r#"alias = "eu_west_1" region = "eu-west-1""#).has("main.tf", "aws = aws.eu_west_1");
 }
 
 #[test]
 fn the_roots_implicit_default_is_never_replaced() {
     let repo = calling(r#"resource "aws_vpc" "root" {}"#, IRELAND);
     repo.migrate("");
-    repo.has("main.tf", r#"provider "aws" { alias = "m""#);
+    repo.has("main.tf", r#"provider "aws" { alias = "eu_west_1""#);
 }
 
 #[test]
 fn a_new_alias_collides_with_nothing() {
-    let repo = calling("provider \"aws\" {\n  alias = \"m\"\n}", IRELAND);
+    let repo = calling("provider \"aws\" {\n  alias = \"eu_west_1\"\n}", IRELAND);
     repo.migrate("");
-    repo.has("main.tf", "aws = aws.m_2");
+    repo.has("main.tf", "aws = aws.m");
 }
 
 #[test]
@@ -54,7 +54,7 @@ fn a_configuration_that_waits_for_the_module_is_not_reused() {
     let output = "output \"region\" {\n  value = \"eu-west-1\"\n  depends_on = [aws_vpc.this]\n}";
     let repo = calling(root, &format!("{IRELAND}{output}"));
     repo.migrate("");
-    repo.has("main.tf", "aws = aws.m");
+    repo.has("main.tf", "aws = aws.eu_west_1");
 }
 
 #[test]
@@ -85,9 +85,7 @@ fn versions_go_to_required_providers_from_0_13_on() {
 
     let old = calling(root, module);
     old.migrate("--to 0.12");
-    old.has("m/main.tf", r#"provider "aws" { version = "< 4.0" }"#)
-        .has("main.tf", r#"version = "~> 3.0""#)
-        .has("main.tf", "aws = aws.m");
+    old.has("m/main.tf", r#"aws = ">= 2.0, < 4.0""#).has("main.tf", r#"version = "~> 3.0""#);
 }
 
 #[test]
@@ -137,7 +135,7 @@ fn an_overridden_pass_keeps_the_modules_settings_and_shows_both() {
         "-- main.tf --\nprovider \"aws\" {{\n  region = \"us-east-1\"\n}}\nmodule \"m\" {{\n  source = \"./m\"\n  providers = {{ aws = aws }}\n}}\n-- m/main.tf --{IRELAND}"
     ));
     repo.migrate("--to 0.12").says("warning[overridden-provider]").says("us-east-1").says("eu-west-1");
-    repo.has("main.tf", "providers = { aws = aws.m }");
+    repo.has("main.tf", "providers = { aws = aws.eu_west_1 }");
 }
 
 #[test]
@@ -156,7 +154,7 @@ fn what_an_override_file_changes_goes_to_an_override_file() {
         ),
     );
     repo.migrate("");
-    repo.lacks("main.tf", "mine").has("override.tf", r#"provider "aws" { alias = "m" profile = "mine" }"#);
+    repo.lacks("main.tf", "mine").has("override.tf", r#"provider "aws" { alias = "eu_west_1" profile = "mine" }"#);
     assert!(!repo.path("m/override.tf").exists());
 }
 
@@ -217,9 +215,9 @@ fn json_is_edited_as_json() {
     let json = |name| serde_json::from_str::<serde_json::Value>(&repo.read(name)).unwrap();
     let (root, module) = (json("main.tf.json"), json("m/main.tf.json"));
     let expected =
-        serde_json::json!({"alias": "m_x", "region": "${var.region}", "assume_role": {"role_arn": "a-${var.region}"}});
+        serde_json::json!({"alias": "x", "region": "${var.region}", "assume_role": {"role_arn": "a-${var.region}"}});
     assert_eq!(root["provider"]["aws"], expected);
-    assert_eq!(root["module"]["m"]["providers"]["aws.x"], "aws.m_x");
+    assert_eq!(root["module"]["m"]["providers"]["aws.x"], "aws.x");
     assert_eq!(module["terraform"]["required_providers"]["aws"]["configuration_aliases"][0], "aws.x");
     assert!(module.get("provider").is_none());
 }

@@ -50,7 +50,7 @@ fn precedence_is_kept() {
         r#"(var.anything ? "a" : "b") == "a" ? 1 : 2"#,
     );
     becomes("x = var.anything[*].id", &x, "var.x[0]", "(var.anything[*].id)[0]");
-    becomes("x = -1", &x, "2 - var.x", "2 - (-1)");
+    becomes("x = -1", &x, "length(terraform.workspace) - var.x", "length(terraform.workspace) - (-1)");
     becomes("x = var.text", &x, "{ (var.x) = 1 }", "{ (var.text) = 1 }");
 }
 
@@ -61,12 +61,12 @@ fn literals_melt_into_templates_unless_that_would_start_an_interpolation() {
     becomes(r#"x = "${var.text}-a""#, &x, r#""b-${var.x}""#, r#""b-${var.text}-a""#);
     becomes(r#"x = "a$""#, &x, r#""${var.x}{b}""#, r#""${"a$"}{b}""#);
     becomes(r#"x = "$${a}""#, &x, r#""b-${var.x}""#, r#""b-$${a}""#);
-    becomes("x = <<-EOT\n    a\"b\n  EOT", &x, "trimspace(var.x)", r#"trimspace("a\"b\n")"#);
+    becomes("x = <<-EOT\n    a\"b\n  EOT", &x, "trimspace(var.x)", r#""a\"b""#);
 }
 
 #[test]
 fn a_type_converts_the_argument() {
-    becomes(r#"x = "012""#, &variable("type = number"), r#""a${var.x}""#, r#""a${tonumber("012")}""#);
+    becomes(r#"x = "012""#, &variable("type = number"), r#""a${var.x}""#, r#""a12""#);
     becomes(
         "x = var.anything",
         &variable("type = string"),
@@ -94,8 +94,7 @@ fn a_type_converts_the_argument() {
 #[test]
 fn a_conversion_that_no_function_makes_is_left_to_the_module() {
     let repo = lift("x = var.anything", &variable("type = map(number)"), "var.x.a");
-    repo.has("main.tf", "region = module.m.provider_aws_region")
-        .has("modules/m/outputs.tf", "value = var.x.a sensitive = true");
+    repo.has("main.tf", "region = module.m.x_a").has("modules/m/outputs.tf", "value = var.x.a sensitive = true");
 }
 
 #[test]
@@ -113,7 +112,7 @@ fn optional_attributes_get_their_defaults() {
         r#"var.text != null ? var.text : "eu-west-1""#,
     );
     becomes("x = var.anything", &x, "var.x.name", "var.anything.name");
-    becomes("x = var.anything", &x, "var.x.region", "module.m.provider_aws_region");
+    becomes("x = var.anything", &x, "var.x.region", "module.m.x_region");
 }
 
 #[test]
@@ -137,12 +136,7 @@ fn a_sensitive_variable_stays_sensitive_and_unseen() {
 fn bound_names_are_neither_replaced_nor_captured() {
     let x = variable("");
     becomes(r#"x = "a""#, &x, "[for var in [{ x = 1 }] : var.x][0]", "[for var in [{ x = 1 }] : var.x][0]");
-    becomes(
-        "x = aws_vpc.root.id",
-        &x,
-        r#"[for aws_vpc in ["a"] : "${aws_vpc}${var.x}"][0]"#,
-        "module.m.provider_aws_region",
-    );
+    becomes("x = aws_vpc.root.id", &x, r#"[for aws_vpc in ["a"] : "${aws_vpc}${var.x}"][0]"#, "module.m.x");
     becomes(
         r#"x = ["a"]"#,
         &x,
@@ -174,12 +168,12 @@ fn a_guarded_read_is_exported_with_its_guard() {
 fn an_existing_output_is_used_unless_it_waits_for_something() {
     becomes("", "output \"region\" {\nvalue = aws_vpc.this.region\n}", "aws_vpc.this.region", "module.m.region");
     let waits = "output \"region\" {\nvalue = aws_vpc.this.region\ndepends_on = [aws_vpc.this]\n}";
-    becomes("", waits, "aws_vpc.this.region", "module.m.provider_aws_region");
+    becomes("", waits, "aws_vpc.this.region", "module.m.vpc_region");
 }
 
 #[test]
 fn an_optional_call_is_read_through_its_one_instance() {
-    becomes("count = var.anything ? 1 : 0", "", "aws_vpc.this.region", "try(module.m[0].provider_aws_region, null)");
+    becomes("count = var.anything ? 1 : 0", "", "aws_vpc.this.region", "try(module.m[0].vpc_region, null)");
     becomes("count = 1\nx = var.anything[count.index]", &variable(""), "var.x", "var.anything[0]");
 }
 
@@ -209,8 +203,8 @@ provider "aws" {
 "#,
     );
     repo.migrate("--to 1.15");
-    repo.has("main.tf", "for_each = module.m.provider_aws_for_each")
-        .has("main.tf", r#"role_arn = "${module.m.provider_aws_role_arn[role.key].arn}/${role.value}""#)
+    repo.has("main.tf", "for_each = module.m.iam_roles_names")
+        .has("main.tf", r#"role_arn = "${module.m.iam_role[role.key].arn}/${role.value}""#)
         .has("m/outputs.tf", "value = data.aws_iam_roles.all.names }");
 }
 
@@ -239,7 +233,7 @@ provider "kubernetes" {
 "#,
     );
     repo.migrate("--to 1.15");
-    repo.has("main.tf", "host = module.platform.provider_kubernetes_host")
+    repo.has("main.tf", "host = module.platform.eks_cluster_endpoint")
         .has("platform/outputs.tf", "aws_eks_cluster.this.endpoint");
     assert!(!repo.path("apps/outputs.tf").exists());
 }
@@ -247,7 +241,7 @@ provider "kubernetes" {
 #[test]
 fn locals_that_double_at_each_step_are_exported() {
     let locals: String = (1..60).map(|n| format!("l{n} = \"${{local.l{0}}}${{local.l{0}}}\"\n", n - 1)).collect();
-    becomes("", &format!("locals {{\nl0 = \"a\"\n{locals}}}"), "local.l59", "module.m.provider_aws_region");
+    becomes("", &format!("locals {{\nl0 = \"a\"\n{locals}}}"), "local.l59", "module.m.l59");
 }
 
 #[test]
@@ -279,19 +273,16 @@ provider "aws" {
 "#,
     );
     repo.migrate("").says("Terraform 0.11");
-    repo.has(
-        "main.tf",
-        r#"profile = "${var.env}" allowed_account_ids = ["1", "2"] region = "${module.m.provider_aws_own_region}""#,
-    )
-    .has("main.tf", r#""${file("${path.module}/m/token")}""#)
-    .has("main.tf", r#""aws.own" = "aws.m_own""#)
-    .has("m/main.tf", r#"provider "aws" { alias = "own" }"#)
-    .has("m/outputs.tf", r#"value = "${element(var.ids, 0)}""#);
+    repo.has("main.tf", r#"profile = "${var.env}" allowed_account_ids = ["1", "2"] region = "${module.m.ids}""#)
+        .has("main.tf", r#""${file("${path.module}/m/token")}""#)
+        .has("main.tf", r#""aws.own" = "aws.own""#)
+        .has("m/main.tf", r#"provider "aws" { alias = "own" }"#)
+        .has("m/outputs.tf", r#"value = "${element(var.ids, 0)}""#);
 }
 
 #[test]
 fn an_object_is_exported_member_by_member() {
-    becomes("", "", "{ host = aws_vpc.this.id, port = 1 }", "{ host = module.m.provider_aws_region_host, port = 1 }");
+    becomes("", "", "{ host = aws_vpc.this.id, port = 1 }", "{ host = module.m.vpc_id, port = 1 }");
 }
 
 #[test]
@@ -325,7 +316,7 @@ fn a_choice_that_the_call_settles_leaves_its_result() {
 #[test]
 fn a_default_is_not_chosen_between_objects_of_different_types() {
     let x = variable("type = object({ a = optional(string) })\ndefault = {}\nnullable = false");
-    becomes("x = var.anything", &x, "var.x.a", "module.m.provider_aws_region");
+    becomes("x = var.anything", &x, "var.x.a", "module.m.x_a");
 }
 
 #[test]
@@ -416,7 +407,7 @@ provider "aws" {
 "#,
     );
     repo.migrate("--to 0.11");
-    repo.has("main.tf", r#"region = "${module.m.provider_aws_region}""#);
+    repo.has("main.tf", r#"region = "${module.m.regions_region}""#);
 }
 
 #[test]
@@ -444,5 +435,5 @@ provider "aws" {
 "#,
     );
     repo.migrate("--to 0.11");
-    repo.has("main.tf", r#"region = "eu" allowed_account_ids = ["${module.m.provider_aws_allowed_account_ids}"]"#);
+    repo.has("main.tf", r#"region = "eu" allowed_account_ids = ["${module.m.ids}"]"#);
 }

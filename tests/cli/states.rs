@@ -45,7 +45,7 @@ fn only_provider_strings_and_the_serial_change() {
     let changed = changed_lines(&before, &repo.read(STATE));
     let provider = |alias| format!(r#""provider": "provider[\"registry.terraform.io/hashicorp/aws\"].{alias}","#);
     assert!(changed[0].starts_with("\"serial\""));
-    assert_eq!(changed[1..], [provider("backups"), provider("backups"), provider("cdn_edge")]);
+    assert_eq!(changed[1..], [provider("eu_west_1"), provider("eu_west_1"), provider("us_east_1")]);
 }
 
 #[test]
@@ -53,7 +53,7 @@ fn each_engines_state_keeps_its_format_and_its_form_of_address() {
     for (engine, target) in [("terraform-0.11", "Terraform 0.11"), ("terraform-0.12", "Terraform 0.12")] {
         let repo = deployed_by(engine);
         repo.migrate("").says(&format!("{target} (from terraform.tfstate)"));
-        repo.has(STATE, r#""provider": "provider.null.app_own""#)
+        repo.has(STATE, r#""provider": "provider.null.own""#)
             .lacks(STATE, "module.app.provider")
             .lacks(STATE, "hashicorp");
     }
@@ -63,7 +63,7 @@ fn each_engines_state_keeps_its_format_and_its_form_of_address() {
 fn an_upgrade_qualifies_every_address_and_is_not_undone_by_the_next_run() {
     let repo = deployed_by("terraform-0.12");
     repo.migrate("--to 1.15").says("warning[newer-target]");
-    repo.lacks(STATE, "provider.null").has(STATE, r#"provider[\"registry.terraform.io/hashicorp/null\"].app_own"#);
+    repo.lacks(STATE, "provider.null").has(STATE, r#"provider[\"registry.terraform.io/hashicorp/null\"].own"#);
     repo.run("plan --detailed-exitcode").exits(0);
 }
 
@@ -88,7 +88,7 @@ fn a_block_that_was_deleted_by_hand_is_caught_by_the_states_evidence() {
     let repo = quickstart();
     repo.migrate("");
     repo.write(STATE, quickstart().read(STATE));
-    repo.write("main.tf", repo.read("main.tf").replace("aws = aws.backups", "aws = aws"));
+    repo.write("main.tf", repo.read("main.tf").replace("aws = aws.eu_west_1", "aws = aws"));
     repo.run("apply").exits(3).says("blocked[state-contradiction]").says("in region eu-west-1");
     repo.has(STATE, "module.backups.provider");
 }
@@ -107,7 +107,7 @@ fn a_moved_module_is_not_stranded() {
     let moved = "moved {\n  from = module.backups\n  to   = module.vault\n}\n";
     repo.write("main.tf", repo.read("main.tf").replace("module \"backups\"", "module \"vault\"") + moved);
     repo.migrate("");
-    repo.has(STATE, r#"aws\"].vault"#).has(STATE, r#""module": "module.backups""#);
+    repo.has(STATE, r#"aws\"].eu_west_1"#).has(STATE, r#""module": "module.backups""#);
 }
 
 #[test]
@@ -174,5 +174,5 @@ fn a_new_alias_does_not_capture_an_orphan() {
     let repo = quickstart();
     repo.write(STATE, rebound);
     repo.write("modules/backups/main.tf", repo.read("modules/backups/main.tf").replace("\"failures\"", "\"renamed\""));
-    repo.run("plan").says("as aws.backups_2").says("blocked[stranded-objects]");
+    repo.run("plan").says("as aws.backups ").says("blocked[stranded-objects]");
 }

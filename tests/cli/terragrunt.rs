@@ -9,13 +9,13 @@ module "app" {
 }
 -- modules/app/main.tf --
 provider "aws" {
-  region = "eu-west-1"
+  sts_region = "eu-west-1"
 }
 
 resource "aws_vpc" "this" {}
 "#;
 const SOURCE: &str = "terraform {\n  source = \"../../modules//stack\"\n}\n";
-const TAKEN: &str = "provider \"aws\" {\n  alias  = \"app\"\n  region = \"eu-west-1\"\n}";
+const TAKEN: &str = "provider \"aws\" {\n  alias  = \"app\"\n  sts_region = \"eu-west-1\"\n}";
 const FOREIGN: &str = "terraform {\n  required_providers {\n    aws = { source = \"acme/aws\" }\n  }\n}";
 
 fn generate(path: &str, contents: &str) -> String {

@@ -21,35 +21,71 @@ resource "aws_vpc" "this" {
 const MOCK: &str = "mock_provider \"aws\" {}\n";
 const OWN: &str = "mock_provider \"aws\" {\n  alias = \"own\"\n}\n";
 
-/// What to do next, if the test file gets a warning.
-fn advice(name: &str, text: &str) -> Option<String> {
+fn with_test(name: &str, text: &str) -> Repo {
     let repo = Repo::new(PROJECT);
     repo.write(name, text);
-    let report: serde_json::Value =
-        serde_json::from_str(&repo.migrate("--format json").hides("s3cr3t").stdout).unwrap();
-    let warning = report["diagnostics"].as_array()?.iter().find(|message| message["id"] == "test-providers")?;
-    assert_eq!(warning["file"], name);
-    Some(warning["next"].as_str()?.to_owned())
+    repo
 }
 
 #[test]
-fn a_root_that_mocks_a_provider_is_told_to_mock_the_new_alias() {
-    let next = advice("tests/main.tftest.hcl", &format!("{MOCK}run \"all\" {{}}")).unwrap();
-    assert_eq!(next, "Add this to the file:\nmock_provider \"aws\" {\n  alias = \"app_own\"\n}");
-    assert_eq!(advice("tests/main.tftest.hcl", "run \"real\" {}"), None);
+fn a_root_that_mocks_a_provider_mocks_the_new_alias_with_the_same_data() {
+    let mock = "mock_provider \"aws\" {\n  source = \"./data\"\n}\n";
+    let repo = with_test("tests/main.tftest.hcl", &format!("{mock}\nrun \"all\" {{}}\n"));
+    repo.migrate("").hides("test-providers");
+    let added = "mock_provider \"aws\" {\n  alias  = \"eu_west_1\"\n  source = \"./data\"\n}\n";
+    assert_eq!(repo.read("tests/main.tftest.hcl"), format!("{mock}\n{added}\nrun \"all\" {{}}\n"));
+    repo.run("undo").exits(0);
+    repo.lacks("tests/main.tftest.hcl", "alias");
+}
+
+#[test]
+fn a_test_that_lacks_nothing_stays() {
+    for (name, text) in [
+        ("tests/main.tftest.hcl", "run \"real\" {}"),
+        ("app/tests/app.tftest.hcl", &format!("{OWN}run \"alone\" {{}}")),
+    ] {
+        let repo = with_test(name, text);
+        repo.migrate("").hides("test-providers");
+        assert_eq!(repo.read(name), text);
+    }
 }
 
 #[test]
 fn a_modules_own_test_is_given_the_block_that_it_loses() {
-    let next = advice("app/app.tofutest.hcl", "run \"alone\" {}").unwrap();
-    assert!(next.contains("provider \"aws\" {\n  alias  = \"own\"\n  region = \"eu-west-1\"\n"), "{next}");
-    assert_eq!(advice("app/tests/app.tftest.hcl", &format!("{OWN}run \"alone\" {{}}")), None);
+    let repo = with_test("app/app.tofutest.hcl", "run \"alone\" {}\r\n");
+    repo.migrate("").hides("s3cr3t");
+    assert!(
+        repo.read("app/app.tofutest.hcl")
+            .starts_with("provider \"aws\" {\r\n  alias  = \"own\"\r\n  region = \"eu-west-1\"\r\n")
+    );
 }
 
 #[test]
-fn a_run_with_a_map_is_told_the_entry() {
+fn a_variable_is_written_out_only_if_every_run_gives_it_the_same_value() {
+    let with_variable = |test: &str| {
+        let repo = with_test("app/app.tftest.hcl", test);
+        let module = repo.read("app/main.tf").replace("\"eu-west-1\"", "\"${local.area}-1\"");
+        repo.write(
+            "app/main.tf",
+            module + "variable \"area\" {\n  default = \"eu\"\n}\nlocals {\n  area = var.area\n}\n",
+        );
+        repo
+    };
+    let run = |name: &str, area: &str| format!("run \"{name}\" {{\n  variables {{\n    area = \"{area}\"\n  }}\n}}\n");
+    let repo = with_variable(&(run("a", "us") + &run("b", "us")));
+    repo.migrate("");
+    repo.has("app/app.tftest.hcl", "region = \"us-1\"");
+    for test in [run("a", "us") + &run("b", "ap"), "run \"a\" {}\n".to_owned()] {
+        let repo = with_variable(&test);
+        repo.migrate("").says("warning[test-providers]").says("block for aws.own");
+        assert_eq!(repo.read("app/app.tftest.hcl"), test);
+    }
+}
+
+#[test]
+fn a_run_with_a_map_gets_the_entry() {
     let run = "run \"alone\" {\n  module {\n    source = \"./app\"\n  }\n  providers = { aws = aws }\n}";
-    let next = advice("tests/app.tftest.hcl", &format!("{MOCK}{OWN}{run}")).unwrap();
-    assert_eq!(next, "Add `aws.own = aws.own` to the providers of run \"alone\".");
-    assert_eq!(advice("tests/app.tftest.hcl", &format!("{MOCK}{}", run.replace("aws = aws", "aws.own = aws"))), None);
+    let repo = with_test("tests/app.tftest.hcl", &format!("{MOCK}{run}"));
+    repo.migrate("");
+    repo.has("tests/app.tftest.hcl", OWN).has("tests/app.tftest.hcl", "providers = { aws = aws, aws.own = aws.own }");
 }

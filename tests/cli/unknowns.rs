@@ -2,8 +2,7 @@
 
 use crate::repo::Repo;
 
-const MODULE: &str =
-    "variable \"region\" {\n  default = \"m\"\n}\nprovider \"aws\" {\n  region = var.region\n}";
+const MODULE: &str = "variable \"region\" {\n  default = \"m\"\n}\nprovider \"aws\" {\n  region = var.region\n}";
 
 /// The root `live` calls the module `m`, with `inside` in the call, and the module `plain`.
 fn repo(inside: &str, more: &str) -> Repo {

@@ -46,7 +46,7 @@ import {
     );
     repo.blocked("", "per-instance");
     repo.migrate("--unroll");
-    repo.has("main.tf", "alias = \"site_a\" region = \"eu-a-1\"")
+    repo.has("main.tf", "alias = \"eu_a_1\" region = \"eu-a-1\"")
         .has("main.tf", "one = module.site_a.id dotted = \"${module.site_b.id}!\"")
         .has("main.tf", "{ a = module.site_a, b = module.site_b }[terraform.workspace].id")
         .has("main.tf", "values({ a = module.site_a, b = module.site_b })")
@@ -107,7 +107,7 @@ fn a_whole_module_keeps_its_value_when_the_lift_adds_outputs() {
     let repo = site(TWO, "output \"all\" {\n  value = module.site\n}");
     repo.write("site/db.tf", "provider \"postgresql\" {\n  host = aws_vpc.main.arn\n}\n");
     repo.migrate("--unroll");
-    repo.has("main.tf", "host = module.site_b.provider_postgresql_host")
+    repo.has("main.tf", "host = module.site_b.vpc_arn")
         .has("main.tf", "value = { a = { id = module.site_a.id }, b = { id = module.site_b.id } }");
 }
 
@@ -129,7 +129,7 @@ module "all" {{
 }}{SITE}"#
     ));
     repo.migrate("--unroll");
-    repo.has("main.tf", "alias = \"all_y_site_1\" region = \"us-1\"").lacks("all/main.tf.json", "count");
+    repo.has("main.tf", "alias = \"us_1\" region = \"us-1\"").lacks("all/main.tf.json", "count");
 }
 
 #[test]
@@ -145,6 +145,6 @@ fn each_instance_in_a_state_is_rebound_to_its_own_provider() {
     repo.write("terraform.tfstate", format!("{{{head}, \"resources\": [{}, {}]}}", resource("a"), resource("b")));
     repo.blocked("--unroll --to 1.0", "per-instance").says("state mv 'module.site[\"b\"]' module.site_b");
     repo.migrate("--unroll");
-    repo.has("terraform.tfstate", r#".site_a", "instances": [{"attributes": {"id": "a"}"#)
-        .has("terraform.tfstate", r#".site_b", "instances": [{"attributes": {"id": "b"}"#);
+    repo.has("terraform.tfstate", r#".a", "instances": [{"attributes": {"id": "a"}"#)
+        .has("terraform.tfstate", r#".b", "instances": [{"attributes": {"id": "b"}"#);
 }

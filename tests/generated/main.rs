@@ -8,7 +8,7 @@
 //! ```
 //!
 //! `TFMIGRATE_TREES` is the number of trees for each test, and `TFMIGRATE_SEED` the first seed. A tree that fails is
-//! kept on disk, and the failure gives its seed and folder.
+//! kept on disk, and the failure gives its seed and folder. `values` has the engine compare lifted settings.
 
 mod differential;
 mod engine;
@@ -16,4 +16,6 @@ mod files;
 mod hcl;
 mod properties;
 mod sample;
+mod settings;
 mod tree;
+mod values;

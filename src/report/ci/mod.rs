@@ -83,15 +83,15 @@ impl Finder<'_> {
         let edited = step.files.iter().find_map(|file| Some(file.base.as_ref()?.at(file.edits.first()?.span)));
         let root = &self.plan.after.top(step.root).module().dir;
         let (file, line) = self.place(step.location.as_ref().or(edited.as_ref()), Some(root));
-        let details = step.details.iter().map(|detail| self.mask.apply(detail).into_owned()).collect();
-        let title = self.mask.apply(&step.title).into_owned();
+        let details = step.details.iter().map(|detail| self.mask.for_publishing(detail)).collect();
+        let title = self.mask.for_publishing(&step.title);
         Finding { topic: Topic::Migration(step.migration), severity, title, details, file, line }
     }
 
     fn message(&self, diagnostic: &Diagnostic) -> Finding {
         let (file, line) = self.place(diagnostic.location(), diagnostic.path.as_deref());
         let [title, why, next] =
-            [&diagnostic.summary, &diagnostic.why, &diagnostic.next].map(|text| self.mask.apply(text).into_owned());
+            [&diagnostic.summary, &diagnostic.why, &diagnostic.next].map(|text| self.mask.for_publishing(text));
         let (topic, severity) = (Topic::Message(diagnostic.code), diagnostic.severity);
         Finding { topic, severity, title, details: vec![why, next], file, line }
     }

@@ -1,5 +1,6 @@
 //! Keeps literal secrets out of everything that is shown.
 
+mod published;
 #[cfg(test)]
 mod tests;
 
@@ -53,6 +54,11 @@ impl Mask {
 
     fn hiding(pieces: impl IntoIterator<Item = String>) -> Self {
         Self(AhoCorasick::new(pieces).ok())
+    }
+
+    /// [`Self::apply`], for the formats that end up in logs and pull requests.
+    pub fn for_publishing(&self, text: &str) -> String {
+        self.apply(&published::without_settings(text)).into_owned()
     }
 
     /// `text` with a star for each byte of a secret, so that spans still hold.

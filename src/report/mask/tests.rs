@@ -30,6 +30,18 @@ fn a_secret_is_hidden_however_it_is_written() {
         r#"args = ["--token", "s3cr"]"#,
         "args = [\n  \"--password\",\n  \"s3cr\",\n]",
         r#"# password = "s3cr""#,
+        "# secret_key = s3cr/t+1",
+        "secret_key = 's3cr'",
+        "secret_key = “s3cr”",
+        "secret_key = s3cr",
+        r#"client_certificate = "s3cr""#,
+        r#"address = "me:s3cr@tcp(db:3306)/app""#,
+        r#"url = "postgres://me:a/s3cr@db/app""#,
+        r#"conn = "host=db password = s3cr""#,
+        r#"extra = { Cookie = "id=s3cr" }"#,
+        r#"extra = ["Authorization: Token s3cr"]"#,
+        "header {\n  name  = \"X-Own\"\n  value = \"s3cr\"\n}",
+        "env {\n  name  = \"API_TOKEN\"\n  value = \"s3cr\"\n}",
         "/*\n * token = \"s3cr\"\n */",
         r#"password = "s3cr-and-no-closing-quote"#,
         r#"password = "s3cr-пароль""#,
@@ -55,8 +67,24 @@ fn what_a_reviewer_needs_stays() {
         r#"url = "postgres://me:${var.password}@db/app""#,
         "password = var.password\nuser = \"admin\"",
         r#"password = """#,
+        "password = null\nskip_credentials_validation = true",
+        r#"member = "user:me@example.com""#,
+        r#"url = "https://host:8080/@me""#,
+        r#"role_arn = "arn:aws:iam::1:role/secret""#,
     ] {
         assert_eq!(shown(text), text);
     }
     assert_eq!(shown("secret = \"database\"\nx = aws.database"), "secret = \"********\"\nx = aws.database");
+}
+
+#[test]
+fn a_published_message_shows_only_harmless_settings() {
+    let publish = |text| Mask::hiding([]).for_publishing(text);
+    let message = "Add this:\n# s3cr\nprovider \"x\" {\n  region = \"eu\"\n  odd = f(\"s3cr\", 1)\n  host = var.host\n  \
+                   dynamic \"b\" {\n    c = <<E\ns3cr\nE\n  }\n}\n\nmodule \"m\" {\n  # Keep:\n  source = \"./m\"\n}";
+    let expected = "Add this:\n# ***\nprovider \"x\" {\n  region = \"eu\"\n  odd = f(\"***\", \"***\")\n  host = var.host\n  \
+                    dynamic \"b\" {\n    c = \"***\"\n  }\n}\n\nmodule \"m\" {\n  # Keep:\n  source = \"./m\"\n}";
+    assert_eq!(publish(message), expected);
+    let json = r#"{"provider": {"x": {"odd": ["s3cr"], "region": "eu"}}}"#;
+    assert_eq!(publish(json), json.replace("s3cr", "***"));
 }

@@ -41,8 +41,18 @@ const PLAIN_KEYS: &[&str] =
     &["hash_key", "partition_key", "public_key", "range_key", "sort_key", "state_key", "tag_key"];
 const SECRET_PREFIXES: &[&str] =
     &["AKIA", "ASIA", "Basic ", "Bearer ", "eyJ", "ghp_", "ghs_", "github_pat_", "glpat-", "hvs.", "xoxb-", "xoxp-"];
-const SECRET_MARKS: &[&str] =
-    &["private key-----", "password=", "pwd=", "secret=", "token=", "accountkey=", "api_key=", "authorization: ", "cookie: ", "hooks.slack.com/"];
+const SECRET_MARKS: &[&str] = &[
+    "private key-----",
+    "password=",
+    "pwd=",
+    "secret=",
+    "token=",
+    "accountkey=",
+    "api_key=",
+    "authorization: ",
+    "cookie: ",
+    "hooks.slack.com/",
+];
 
 #[derive(Default)]
 pub struct Scanner<'a> {
@@ -141,7 +151,8 @@ impl Scanner<'_> {
         let content = content.map_or("", |(content, _)| content);
         let is_whole = is_named || content.contains("PRIVATE KEY-----");
         let has_secret = |line: &String| {
-            has_secret_shape(line) || line.split_once([':', '=']).is_some_and(|(name, _)| self.is_secret_name(name.trim()))
+            has_secret_shape(line)
+                || line.split_once([':', '=']).is_some_and(|(name, _)| self.is_secret_name(name.trim()))
         };
         line_pieces(content).filter(|line| is_whole || has_secret(line)).collect()
     }

@@ -146,7 +146,9 @@ fn migrate(attempt: &mut Attempt<'_>, options: &Options, cautious: &BTreeSet<Fol
     if options.wants(Migration::DeclareAlias) {
         attempt.run(|draft| declare::define_passed_names(draft, &changed))?;
     }
-    if let Some(migration) = [Migration::LiftProvider, Migration::DeclareAlias].into_iter().find(|it| options.wants(*it)) {
+    if let Some(migration) =
+        [Migration::LiftProvider, Migration::DeclareAlias].into_iter().find(|it| options.wants(*it))
+    {
         attempt.run(|draft| test_files::plan(draft, &original, migration))?;
     }
     if options.wants(Migration::UnquoteReferences) {

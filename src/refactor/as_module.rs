@@ -164,7 +164,9 @@ fn advice(top: Node<'_>, blocks: &[&Provider], call: &str) -> String {
         lines.push(format!("For {}, write what your call passes, or else the variable's default.", list(variables)));
     }
     if references().any(|(_, reference)| reference.root == "module") {
-        lines.push(format!("For module.{call}, write the name of your call. Deleting that call then takes `tfmigrate apply --remove`."));
+        lines.push(format!(
+            "For module.{call}, write the name of your call. Deleting that call then takes `tfmigrate apply --remove`."
+        ));
     }
     if !own.is_empty() {
         lines.push(format!(

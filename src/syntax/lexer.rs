@@ -120,7 +120,9 @@ impl<'a> Lexer<'a> {
             (b'}' | b']' | b')', _) => (TokenKind::Close, start + 1),
             (b'~', b'}') => (TokenKind::Close, start + 2),
             (b',', _) => (TokenKind::Comma, start + 1),
-            (b'=' | b'!' | b'<' | b'>', b'=') | (b'=', b'>') | (b':', b':') | (b'&', b'&') | (b'|', b'|') => (TokenKind::Other, start + 2),
+            (b'=' | b'!' | b'<' | b'>', b'=') | (b'=', b'>') | (b':', b':') | (b'&', b'&') | (b'|', b'|') => {
+                (TokenKind::Other, start + 2)
+            }
             (b'=', _) => (TokenKind::Equals, start + 1),
             (b'0'..=b'9', _) => (TokenKind::Number, self.number_end(start)),
             (b'#', _) | (b'/', b'/') => (TokenKind::Comment, self.line_end(start)),

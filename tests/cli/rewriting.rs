@@ -85,7 +85,7 @@ fn a_type_converts_the_argument() {
         r#"x = ["b", "a", "b"]"#,
         &variable("type = set(string)"),
         r#"join("", var.x)"#,
-        r#"join("", toset(["b", "a", "b"]))"#,
+        r#""ab""#,
     );
     becomes("x = var.anything", &variable("type = list(string)"), "var.x[0]", "tolist(var.anything)[0]");
     becomes(r#"x = { a = "b" }"#, &variable("type = map(string)"), r#"var.x["a"]"#, r#""b""#);

@@ -60,7 +60,9 @@ impl<'p> Needs<'p> {
             let is_declared = stand_ins(file).any(|(declared, _)| declared == *reference);
             // With a map, a run gets only what the map lists.
             let is_listed = run.body.value("providers").map(|_| {
-                members(run).iter().any(|member| file.source[member.key.span].trim_matches('"') == reference.to_string())
+                members(run)
+                    .iter()
+                    .any(|member| file.source[member.key.span].trim_matches('"') == reference.to_string())
             });
             if is_listed.unwrap_or(is_declared) {
                 continue;
@@ -101,7 +103,8 @@ impl<'p> Needs<'p> {
         }
         for (run, references) in &self.entries {
             let Some(map) = run.body.value("providers") else { continue };
-            let entries: Vec<String> = references.iter().map(|reference| format!("{reference} = {reference}")).collect();
+            let entries: Vec<String> =
+                references.iter().map(|reference| format!("{reference} = {reference}")).collect();
             let last = members(run).last().map(Member::span);
             draft.edit(step, file, hcl::add_members(&file.source, map.span, last, &entries));
         }
@@ -113,7 +116,10 @@ impl<'p> Needs<'p> {
         let runs = list(self.runs.iter().map(|run| quote(run.label(0))));
         let mut next = Vec::new();
         if !self.blocks.is_empty() {
-            next.push(format!("Add a `provider` or `mock_provider` block for {} to the file.", list(self.blocks.keys())));
+            next.push(format!(
+                "Add a `provider` or `mock_provider` block for {} to the file.",
+                list(self.blocks.keys())
+            ));
         }
         for (run, references) in &self.entries {
             let entries = list(references.iter().map(|reference| format!("`{reference} = {reference}`")));

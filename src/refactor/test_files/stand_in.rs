@@ -74,7 +74,9 @@ impl Gap<'_> {
                 Some((text?, 1))
             }));
         });
-        edits.extend(block.body.attribute("version").map(|version| hcl::remove_item(&block.file.source, version.span())));
+        edits.extend(
+            block.body.attribute("version").map(|version| hcl::remove_item(&block.file.source, version.span())),
+        );
         let text = edit::splice(&block.file.source.text, block.span, &edits).ok()?;
         is_closed.then_some(text)
     }

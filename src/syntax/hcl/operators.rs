@@ -7,7 +7,8 @@ use crate::syntax::lexer::TokenKind;
 use crate::syntax::{Expr, ExprKind, MAX_EXPRESSION_DEPTH, limits};
 
 /// The binary operators, from those that bind least to those that bind most. All group to the left.
-const PRECEDENCE: [&[&str]; 6] = [&["||"], &["&&"], &["==", "!="], &["<", "<=", ">", ">="], &["+", "-"], &["*", "/", "%"]];
+const PRECEDENCE: [&[&str]; 6] =
+    [&["||"], &["&&"], &["==", "!="], &["<", "<=", ">", ">="], &["+", "-"], &["*", "/", "%"]];
 
 /// What a line break does to an expression.
 #[derive(Clone, Copy, PartialEq, Eq)]

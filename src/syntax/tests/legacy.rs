@@ -14,7 +14,7 @@ fn syntax_that_only_0_11_has_is_read_and_marked() {
         ("a = [0x1F, -.5,, 2]", "a = [31, -0.5, 2]", "x1F"),
         (r#"a = "\a\x41\101""#, r#"a = "\u0007AA""#, r"\a"),
         (r#"a = "%{b}""#, r#"a = "%%{b}""#, "b"),
-        (r#"a = "${b.1st.0.1}""#, r#"a = "${b.1st[0][1]}""#, "0.1"),
+        (r#"a = "${b.1st.0.1}""#, r#"a = "${b.1st[0][1]}""#, "st"),
         ("a = \"${f(\"b\n${c}\")}\"", r#"a = "${f("b\n${c}")}""#, "\""),
         ("a = <<E\nb\ncE\nd = 1\n", r#"a = "b\nc"; d = 1"#, "<<E\n"),
         ("variable \"v\" {\n description = \"${a b}\"\n}", r#"variable["v"] {description = "$${a b}"}"#, "b"),

@@ -14,7 +14,11 @@ fn errors_say_what_is_wrong_and_where() {
         ("a = f(b]", "]", "expected `,` or `)`, found `]`"),
         ("a = 'b'", "'", "expected an expression, found `'` (strings take double quotes)"),
         ("a = “b”", "“", "this is a curly quote (U+201C): write a straight `\"`"),
-        ("a = \"b”", "\"", "this string is not closed on its line: a curly quote does not end it, so write a straight `\"`"),
+        (
+            "a = \"b”",
+            "\"",
+            "this string is not closed on its line: a curly quote does not end it, so write a straight `\"`",
+        ),
         ("a =\u{a0}1", "\u{a0}", "this is a no-break space (U+00A0): write an ordinary space"),
         ("a = 1\u{a0}", "\u{a0}", "this is a no-break space (U+00A0): write an ordinary space"),
         ("a = b€", "b€", "this has a character that cannot be in a name"),

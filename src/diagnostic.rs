@@ -98,6 +98,7 @@ codes! {
         RequiredVersion = "required-version",
         NewerTarget = "newer-target",
         OlderState = "older-state",
+        Published = "published-module",
         UnreadCaller = "unread-caller",
         MovedObjects = "moved-objects",
         Unchecked = "unchecked-rebind",
@@ -162,7 +163,7 @@ impl Diagnostic {
         Self::new(Code::Syntax, message)
             .at(location)
             .why("The file could call or configure anything, so nothing that it could touch was changed.")
-            .next("Correct the file. If it is only a template or a fixture, leave its folder out with --exclude.")
+            .next("Correct the file.")
     }
 
     pub fn too_deep(block: Location, limit: usize) -> Self {

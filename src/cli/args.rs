@@ -6,7 +6,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use super::variables::Variables;
 use crate::addr::Target;
-use crate::diagnostic::shell_word;
+use crate::model::Flag;
 use crate::plan::Options;
 use crate::report::Format;
 use crate::rewrite::Migration;
@@ -226,7 +226,12 @@ impl PlanArgs {
 
     /// The flags that decide what is planned, each after a space, for a printed command.
     pub fn flags(&self) -> String {
-        let mut valued: Vec<(&str, String)> = Vec::new();
+        self.given().iter().map(Flag::to_string).chain([self.removal.flags()]).collect()
+    }
+
+    /// Those flags, but for `--remove` and its own.
+    pub fn given(&self) -> Vec<Flag> {
+        let mut valued: Vec<(&'static str, String)> = Vec::new();
         valued.extend(self.only.iter().map(|migration| ("only", migration.to_string())));
         valued.extend(self.skip.iter().map(|migration| ("skip", migration.to_string())));
         valued.extend(self.rebind.iter().map(|choice| ("rebind", choice.to_string())));
@@ -238,9 +243,10 @@ impl PlanArgs {
             ("unroll", self.unroll),
             ("split-root", self.split_root),
         ];
-        let switches = switches.into_iter().filter(|(_, is_set)| *is_set).map(|(name, _)| format!(" --{name}"));
-        let switches = switches.chain([self.removal.flags(), self.variables.flags("--")]);
-        let valued = valued.into_iter().map(|(name, value)| format!(" --{name} {}", shell_word(&value)));
-        [self.project.options().reading_flags()].into_iter().chain(valued).chain(switches).collect()
+        valued.extend(self.variables.shown());
+        let valued = valued.into_iter().map(|(name, value)| Flag { name, value: Some(value) });
+        let switches = switches.into_iter().filter(|(_, is_set)| *is_set);
+        let switches = switches.map(|(name, _)| Flag { name, value: None });
+        self.project.options().reading_flags().into_iter().chain(valued).chain(switches).collect()
     }
 }

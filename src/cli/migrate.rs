@@ -59,6 +59,7 @@ pub fn recover(paths: &Paths, variables: &Variables) -> Result<(), Failure> {
 
 pub fn make(paths: Paths, args: &PlanArgs) -> anyhow::Result<Plan> {
     let mut options = args.options();
+    let paths = Paths { flags: args.given(), ..paths };
     let project = Arc::new(load::load(paths, &options)?);
     if let Some(request) = &mut options.removal {
         super::remove::leave_out_finished(&project, request)?;

@@ -28,16 +28,17 @@ impl Variables {
         self.0.iter().map(argument).collect()
     }
 
-    /// The flags for a printed command, each after a space and `dashes`. A value may be a secret, so it is left out.
+    /// Each flag's name and value, for a printed command. A variable's value may be a secret, so it is left out.
+    pub fn shown(&self) -> impl Iterator<Item = (&'static str, String)> {
+        self.0.iter().map(|variable| match variable {
+            Variable::Value(value) => ("var", format!("{}=...", value.split('=').next().unwrap_or_default())),
+            Variable::File(path) => ("var-file", path.display().to_string()),
+        })
+    }
+
+    /// The flags for a printed command, each after a space and `dashes`.
     pub fn flags(&self, dashes: &str) -> String {
-        let flag = |variable: &Variable| match variable {
-            Variable::Value(value) => {
-                let name = value.split('=').next().unwrap_or_default();
-                format!(" {dashes}var {}", shell_word(&format!("{name}=...")))
-            }
-            Variable::File(path) => format!(" {dashes}var-file {}", shell_word(&path.display().to_string())),
-        };
-        self.0.iter().map(flag).collect()
+        self.shown().map(|(name, value)| format!(" {dashes}{name} {}", shell_word(&value))).collect()
     }
 }
 

@@ -1,4 +1,4 @@
-//! Finds, for each provider configuration that a state names and the files have lost, the last version that had it.
+//! Finds, for each provider configuration that a state names or a module needs, and that the files have lost, the last version that had it.
 
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -23,7 +23,9 @@ pub(super) fn recall(project: &mut Project) {
     let archive = OnceCell::new();
     let mut histories = Vec::new();
     for top in project.selected() {
-        let wanted = rebind::gone(top);
+        let named = rebind::gone(top);
+        let missing = rebind::missing_blocks(top, &named);
+        let wanted: BTreeSet<&ProviderAddr> = named.into_iter().chain(&missing).collect();
         if wanted.is_empty() {
             continue;
         }

@@ -42,7 +42,7 @@ pub fn locate(dir: &Path) -> Result<Paths> {
         bail!("{} is a file; give the folder of a root, or any folder above roots", dir.display());
     }
     let git = resolved.ancestors().find(|above| above.join(".git").exists()).map(Path::to_owned);
-    Ok(Paths { dir: resolved, git, cwd })
+    Ok(Paths { dir: resolved, git, cwd, flags: Vec::new() })
 }
 
 /// Reads the whole repository, since a module's callers can be anywhere in it. Only roots in `paths.dir` are selected.
@@ -112,7 +112,7 @@ fn read_files(paths: &Paths, options: &Options, store: Store) -> Result<(Vec<Fol
         focus::narrow(&mut roots, &folders.all, refactoring);
     }
     inputs::read(&mut roots, &folders);
-    suspects::record(&mut folders, paths, |file| file.parent().is_some_and(&is_excluded) || is_ignored(file));
+    suspects::record(&mut folders, paths, |file| is_excluded(file) || is_ignored(file));
     for root in roots.iter_mut().filter(|root| root.is_selected) {
         downloaded::read_lock_file(root, &folders);
     }

@@ -8,6 +8,7 @@ use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
 use super::folders::Folders;
 use super::store::Store;
+use crate::addr::Name;
 use crate::config::{Backend, Ignores, Inputs};
 use crate::diagnostic::Code;
 use crate::model::{Folder, FolderId, IsIgnored, Paths, Root, relative};
@@ -20,18 +21,19 @@ pub(super) fn find(read: &Folders, paths: &Paths, options: &Options, is_ignored:
     let folders = &read.all[..];
     let called: BTreeSet<FolderId> = folders.iter().flat_map(Folder::local_callees).collect();
     let is_excluded = exclusion(paths, options)?;
+    let is_left_out = |file: &Path| is_ignored(file) || is_excluded(file);
     let root = |id: FolderId, evidence| {
         let module = &folders[id.0].module;
         let is_selected = module.dir.starts_with(&paths.dir)
             && !is_excluded(&module.dir)
-            && !module.entries.iter().all(|entry| is_ignored(&module.dir.join(entry.name.as_str())));
+            && !module.entries.iter().all(|entry| is_left_out(&module.dir.join(entry.name.as_str())));
         Root::new(id, is_selected, evidence)
     };
 
     let mut roots = Vec::new();
     let mut reached = BTreeSet::new();
     let mut others = Vec::new();
-    for (id, evidence) in candidates(read) {
+    for (id, evidence) in candidates(read, paths) {
         let is_published = options.as_module && folders[id.0].module.dir == paths.dir;
         if evidence.is_some() || !called.contains(&id) || is_published {
             roots.push(root(id, evidence));
@@ -57,7 +59,7 @@ pub(super) fn find(read: &Folders, paths: &Paths, options: &Options, is_ignored:
 }
 
 /// Each folder with configuration of its own, and what shows that it is deployed.
-fn candidates(read: &Folders) -> Vec<(FolderId, Option<String>)> {
+fn candidates(read: &Folders, paths: &Paths) -> Vec<(FolderId, Option<String>)> {
     let folders = &read.all;
     let mut linked: BTreeSet<&Path> = BTreeSet::new();
     let mut split = BTreeSet::new();
@@ -70,66 +72,78 @@ fn candidates(read: &Folders) -> Vec<(FolderId, Option<String>)> {
     }
     let is_only_linked = |folder: &Folder| {
         let is_lent = |path: &Path| linked.contains(path) && path.parent() == Some(&folder.module.dir);
-        folder.module.files().all(|file| is_lent(&file.source.path)) && local_evidence(&read.store, folder).is_none()
+        folder.module.files().all(|file| is_lent(&file.source.path)) && local_sign(&read.store, folder).is_none()
     };
     let mut candidates = Vec::new();
     for (index, folder) in folders.iter().enumerate() {
         if !folder.module.entries.is_empty() && !is_only_linked(folder) {
-            candidates.push((FolderId(index), evidence(&read.store, folder, split.contains(&FolderId(index)))));
+            candidates.push((FolderId(index), evidence(&read.store, paths, folder, split.contains(&FolderId(index)))));
         }
     }
     candidates
 }
 
 pub(super) fn reaches(folders: &[Folder], start: FolderId) -> BTreeSet<FolderId> {
-    let (mut found, mut waiting) = (BTreeSet::new(), vec![start]);
+    let mut found = BTreeSet::new();
+    let mut waiting = vec![start];
     while let Some(folder) = waiting.pop() {
         waiting.extend(folders[folder.0].local_callees().filter(|callee| found.insert(*callee)));
     }
     found
 }
 
-/// Tells whether `--exclude` matches a folder, or one above it.
+/// Tells whether `--exclude` matches a file or a folder, or one above it. That can be outside DIR.
 pub(super) fn exclusion(paths: &Paths, options: &Options) -> Result<impl Fn(&Path) -> bool + use<>> {
     let (excluded, top, cwd) = (globs(&options.exclude)?, paths.dir.clone(), paths.cwd.clone());
-    Ok(move |dir: &Path| {
-        let mut above = dir.ancestors().take_while(|dir| dir.starts_with(&top));
-        !excluded.is_empty() && above.any(|dir| [&top, &cwd].iter().any(|base| excluded.is_match(relative(dir, base))))
+    Ok(move |path: &Path| {
+        let mut above = path.ancestors().take_while(|above| *above == top || !top.starts_with(above));
+        !excluded.is_empty() && above.any(|it| [&top, &cwd].iter().any(|base| excluded.is_match(relative(it, base))))
     })
 }
 
+/// A pattern also matches itself, as the folder `{{cookiecutter.name}}` should.
 fn globs(patterns: &[String]) -> Result<GlobSet> {
     let mut set = GlobSetBuilder::new();
     for pattern in patterns {
         let trimmed = pattern.trim_start_matches("./").trim_end_matches('/');
         // As in .gitignore, a bare name matches at any depth.
         let anywhere = if pattern.trim_end_matches('/').contains('/') { "" } else { "**/" };
-        for pattern in [trimmed, trimmed.trim_end_matches("/**")] {
-            let glob = GlobBuilder::new(&format!("{anywhere}{pattern}")).literal_separator(true).build();
-            set.add(glob.with_context(|| format!("--exclude {pattern} is not a glob"))?);
+        let glob = |text: &str| GlobBuilder::new(&format!("{anywhere}{text}")).literal_separator(true).build();
+        set.add(glob(&globset::escape(trimmed))?);
+        if Path::new(trimmed).exists() && glob(trimmed).is_err() {
+            continue;
+        }
+        for text in [trimmed, trimmed.trim_end_matches("/**")] {
+            set.add(glob(text).with_context(|| format!("--exclude {pattern} is not a glob"))?);
         }
     }
     Ok(set.build()?)
 }
 
 /// A folder that `is_split` has a thin root. It keeps its path, and the emptied folders of its workspaces.
-fn evidence(store: &Store, folder: &Folder, is_split: bool) -> Option<String> {
+fn evidence(store: &Store, paths: &Paths, folder: &Folder, is_split: bool) -> Option<String> {
+    let local =
+        || local_sign(store, folder).map(|name| format!("it has {}", paths.show(&folder.module.dir.join(name))));
     if is_split && folder.module.backend().is_none() && !folder.has("terragrunt.hcl") {
         let states = crate::backend::local_states(&folder.module.dir, None, None);
-        return local_evidence(store, folder).filter(|_| !states.is_ok_and(|states| states.is_empty()));
+        return local().filter(|_| !states.is_ok_and(|states| states.is_empty()));
     }
     let is_example = folder.module.dir.parent().and_then(Path::file_name).is_some_and(|name| name == "examples");
     let is_accepted = |backend: &Backend<'_>| Ignores::default().accepts_at(&backend.location(), Code::RootAndModule);
-    let backend =
-        folder.module.backend().filter(|backend| !is_accepted(backend)).map(|_| "it has a backend".to_owned());
-    backend.or_else(|| local_evidence(store, folder)).or_else(|| is_example.then(|| "it is an example".into()))
+    let backend = folder.module.backend().filter(|backend| !is_accepted(backend)).map(|backend| {
+        let at = backend.location();
+        format!("it has a backend, at {}:{}", paths.show(&at.source.path), at.line())
+    });
+    backend.or_else(local).or_else(|| is_example.then(|| "it is an example".into()))
 }
 
-/// Files that show a deployment from this very folder.
-fn local_evidence(store: &Store, folder: &Folder) -> Option<String> {
+/// A file that shows a deployment from this very folder.
+fn local_sign<'f>(store: &Store, folder: &'f Folder) -> Option<&'f Name> {
     let shows_it = |name: &str| match name {
         "terraform.tfstate" => !is_empty_state(&folder.module.dir.join(name)),
-        "terraform.tfstate.d" | "terragrunt.hcl" | "terragrunt.hcl.json" => true,
+        "terraform.tfstate.d" => !crate::backend::local_states(&folder.module.dir, None, None)
+            .is_ok_and(|states| states.iter().all(|(_, path)| is_empty_state(path))),
+        "terragrunt.hcl" | "terragrunt.hcl.json" => true,
         _ if Inputs::is_auto_loaded(name) => {
             let path = folder.module.dir.join(name);
             let text = store.text(&path).unwrap_or_default();
@@ -137,7 +151,7 @@ fn local_evidence(store: &Store, folder: &Folder) -> Option<String> {
         }
         _ => false,
     };
-    folder.others.iter().find(|name| shows_it(name)).map(|name| format!("it has {name}"))
+    folder.others.iter().find(|name| shows_it(name))
 }
 
 /// As a trial run leaves one. Such a state is small, so a large one is not read twice.

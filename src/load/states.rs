@@ -255,11 +255,11 @@ impl Reader<'_> {
     }
 
     fn fail(&mut self, path: &Path, error: &ReadError) {
-        let plan = self.paths.command("plan");
+        let plan = self.paths.again("plan");
         let next = match error {
             ReadError::State(StateError::Encrypted) => format!(
                 "Run {} to have the engine decrypt it, with TF_ENCRYPTION set if the files have no `encryption` block.",
-                self.paths.command("plan --remote")
+                self.paths.again("plan --remote")
             ),
             _ => format!("{}, then run {plan}.", error.remedy()),
         };

@@ -66,7 +66,7 @@ fn of_broken_files(folders: &Folders, module: &Module, paths: &Paths, is_left_ou
             let warning = Diagnostic::new(Code::UnreadCaller, summary)
                 .at(at)
                 .why("The file does not parse, and is excluded or ignored by git.");
-            let blocker = Diagnostic::unreadable(location.clone(), message);
+            let blocker = Diagnostic::unreadable(location.clone(), message).next(paths.way_past(path));
             suspects.push((id, if is_left_out(path) { warning } else { blocker }));
         }
     }

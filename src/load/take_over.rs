@@ -1,6 +1,6 @@
 //! Reads what `--bump` and `--vendor` need: a module's new release, or all the files of its present one.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -25,19 +25,23 @@ pub(super) fn read(roots: &mut [Root], folders: &mut Folders, paths: &Paths, opt
         ensure!(!seen.contains(&path), "{path} is named twice by --bump and --vendor");
         seen.push(path);
         let mut is_found = false;
+        // Roots can share the module that has the call. One download then serves them all.
+        let mut served = BTreeSet::new();
+        let mut waiting = BTreeMap::new();
         for root in roots.iter_mut().filter(|root| root.is_selected) {
             let Some((call, caller_dir, callee)) = find_call(root, folders, path) else { continue };
             is_found = true;
             let dir = folders.all[root.folder.0].module.dir.clone();
             let argument = version.map(|version| pinning(&call, version)).transpose()?;
             let is_done = argument.as_ref().is_some_and(|(name, value)| call.block.string(name) == Some(value));
-            if is_done || callee != Callee::Remote {
+            if is_done || callee != Callee::Remote || served.contains(&caller_dir) {
                 continue;
             }
             let record = downloaded::records(&dir).remove(path).filter(|_| root.downloaded.contains_key(path));
-            let record = record.with_context(|| {
-                format!("{path} is not downloaded; run the engine's `init` or `get` in {} first", paths.show(&dir))
-            })?;
+            let Some(record) = record else {
+                waiting.insert(caller_dir, dir);
+                continue;
+            };
             let way = match version.zip(argument) {
                 Some((version, argument)) => {
                     let downloaded = fetch(&call, &argument, path, &dir, folders, options)?;
@@ -46,6 +50,10 @@ pub(super) fn read(roots: &mut [Root], folders: &mut Folders, paths: &Paths, opt
                 None => Way::Vendor(package(&record, &dir, &caller_dir, path, paths)?),
             };
             root.take_overs.push(TakeOver { call: path.clone(), way });
+            served.insert(caller_dir);
+        }
+        if let Some((_, dir)) = waiting.iter().find(|(caller_dir, _)| !served.contains(*caller_dir)) {
+            bail!("{path} is not downloaded; run the engine's `init` or `get` in {} first", paths.name(dir));
         }
         ensure!(is_found, "no root in {} has {path} in its own files", paths.show(&paths.dir));
     }

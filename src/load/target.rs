@@ -58,10 +58,12 @@ impl<'a> Detector<'a> {
             root.diagnostics.extend(places.map(|place| Diagnostic::unreadable(place, &message).next(next)));
         }
         (root.target, root.target_origin) = flagged.unwrap_or(found);
-        root.diagnostics.extend(upgrade::stop_on_the_way(top, root));
-        if self.options.to.is_none() && !root.target.has_sources() {
+        if root.current.is_some_and(|current| !current.has_sources()) {
             let pinned = self.of_version_files(top);
-            root.diagnostics.extend(pinned.and_then(|pinned| upgrade::state_left_behind(top, root, pinned)));
+            root.diagnostics.extend(upgrade::stop_on_the_way(top, root, pinned.as_ref().map(|(target, _)| *target)));
+            if let (None, Some(ahead)) = (self.options.to, pinned.or_else(|| required_instead(top, root.target))) {
+                root.diagnostics.extend(upgrade::state_left_behind(top, root, ahead));
+            }
         }
         Ok(())
     }
@@ -157,11 +159,24 @@ fn floor(top: Node<'_>) -> Option<Target> {
     entries(top).filter_map(|entry| entry.file.era.floor).chain(of_names).max()
 }
 
-fn newest_admitted(top: Node<'_>, floor: Option<Target>) -> Found {
+/// The engine that `required_version` asks for, if it excludes `target`.
+fn required_instead(top: Node<'_>, target: Target) -> Option<Found> {
+    if constraint(top).admits_release(target) {
+        return None;
+    }
+    Some((newest_admitted(top, floor(top)).0, "required_version".into()))
+}
+
+/// Every `required_version` of the tree, as one.
+fn constraint(top: Node<'_>) -> Constraint {
     let mut seen = BTreeSet::new();
     let constraints =
         top.all().filter(|node| seen.insert(node.folder_id())).flat_map(|node| node.module().required_versions());
-    let constraint = constraints.fold(Constraint::default(), |all, (_, constraint)| all.and(&constraint));
+    constraints.fold(Constraint::default(), |all, (_, constraint)| all.and(&constraint))
+}
+
+fn newest_admitted(top: Node<'_>, floor: Option<Target>) -> Found {
+    let constraint = constraint(top);
     let has = |test: fn(&crate::config::Era) -> bool| entries(top).any(|entry| test(&entry.file.era));
     let is_legacy =
         floor.is_none() && top.root().locked.is_empty() && has(|era| era.legacy_style || era.legacy_syntax.is_some());
@@ -206,7 +221,9 @@ pub(super) fn choose_files(project: &Project, roots: &mut [Root], folders: &mut 
                 .in_file(&tofu_file.file.source.path)
                 .why("An edit that is right for one engine would be missing for the other.")
                 .next("Give all roots one engine with --to, or keep provider blocks and module calls out of files that only one reads.");
-            project.instances(id).for_each(|node| roots[node.root_id.0].diagnostics.push(blocker.clone()));
+            for node in project.instances(id) {
+                roots[node.root_id.0].diagnostics.push(blocker.clone());
+            }
         } else if reads_them.contains(&false) {
             folders[id.0] = Arc::new(without_tofu_files(folder));
         }
@@ -247,7 +264,9 @@ pub(super) fn choose_maps(project: &Project, roots: &mut [Root], folders: &mut [
                 .at(at)
                 .why("The older ones ignore a `providers` map in an override file, so the newer would move the module to other settings.")
                 .next("Put the map that you mean into the call itself and delete the override's, then plan again.");
-            users.into_iter().for_each(|root| roots[root].diagnostics.push(blocker.clone()));
+            for root in users {
+                roots[root].diagnostics.push(blocker.clone());
+            }
         }
     }
 }

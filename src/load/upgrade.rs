@@ -1,11 +1,14 @@
 //! What stands between the engine that a root uses and the one that it is meant for.
 
+use std::collections::BTreeSet;
+
 use crate::addr::Target;
-use crate::diagnostic::{Code, Diagnostic, list};
-use crate::model::{Node, Root};
+use crate::diagnostic::{Code, Diagnostic, shell_word};
+use crate::model::{Node, Root, relative};
 
 /// Terraform 0.12 alone can read a format 3 state and 0.11's syntax, and it cannot read what later engines want.
-pub(super) fn stop_on_the_way(top: Node<'_>, root: &Root) -> Option<Diagnostic> {
+/// `pinned` is what a version file names.
+pub(super) fn stop_on_the_way(top: Node<'_>, root: &Root, pinned: Option<Target>) -> Option<Diagnostic> {
     if root.current != Some(Target::OLDEST) || !root.target.has_sources() || !root.is_selected {
         return None;
     }
@@ -17,20 +20,24 @@ pub(super) fn stop_on_the_way(top: Node<'_>, root: &Root) -> Option<Diagnostic> 
     let cause = match (has_old_state, &old_syntax) {
         (true, _) => "Its state has format 3, which only an apply with 0.12 brings up to date.",
         (false, Some(_)) => "It has syntax that only 0.11 and `terraform 0.12upgrade` read.",
+        (false, None) if pinned == Some(Target::OLDEST) && !root.has_read_every_state() => {
+            "Its state was not read, and 0.11 writes a format that only an apply with 0.12 brings up to date."
+        }
         (false, None) => return None,
     };
     let dir = &top.module().dir;
-    let folders: std::collections::BTreeSet<_> = own().map(|node| paths.show(&node.module().dir)).collect();
-    let summary = format!("{} must stop at Terraform 0.12 on its way to {}", paths.show(dir), root.target);
+    let folders: BTreeSet<String> = own().map(|node| relative(&node.module().dir, dir)).collect();
+    let upgrades: String = folders.iter().map(|it| format!("\n   terraform 0.12upgrade {}", shell_word(it))).collect();
+    let summary = format!("{} must stop at Terraform 0.12 on its way to {}", paths.name(dir), root.target);
     let blocker = Diagnostic::new(Code::UpgradeStop, summary)
         .in_file(dir)
         .why(format!("{cause} Files written for {} would be of no use to 0.12, so none was changed.", root.target))
         .next(format!(
-            "1. With Terraform 0.12, run `terraform init`, then `terraform 0.12upgrade FOLDER` for {}.\n\
-             2. Run `terraform apply` with 0.12, in every workspace. It should change no object.\n\
+            "1. With Terraform 0.12, run in {}:\n   terraform init{upgrades}\n\
+             2. Run `terraform apply` with 0.12, in every workspace. It should change no object. Have any version file name 0.12.\n\
              3. Run {}.",
-            list(folders),
-            paths.command_in(dir, &format!("apply --to {}", root.target.flag()))
+            paths.name(dir),
+            paths.again(&format!("apply --to {}", root.target.flag()))
         ));
     Some(match old_syntax {
         Some(at) if !has_old_state => blocker.at(at),
@@ -46,10 +53,10 @@ pub(super) fn state_left_behind(top: Node<'_>, root: &Root, (pinned, file): (Tar
     }
     let dir = &top.module().dir;
     let paths = &top.project.paths;
-    let summary = format!("{file} names {pinned}, but the state of {} is still {}'s", paths.show(dir), root.target);
+    let summary = format!("{file} asks for {pinned}, but the state of {} is still {}'s", paths.name(dir), root.target);
     let warning = Diagnostic::new(Code::OlderState, summary)
         .in_file(dir)
         .why("From 0.14 on, engines refuse its provider addresses with \"Invalid legacy provider address\".")
-        .next(format!("Run {} to upgrade it.", paths.command_in(dir, &format!("apply --to {}", pinned.flag()))));
+        .next(format!("Run {} to upgrade it.", paths.again_in(dir, &format!("apply --to {}", pinned.flag()))));
     Some(warning)
 }

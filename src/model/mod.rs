@@ -22,7 +22,7 @@ pub use fault::faults;
 pub use folder::{Callee, Folder, FolderId};
 pub use history::{Forgotten, History, Past};
 pub use moved::{Moves, Statement};
-pub use paths::{Paths, relative};
+pub use paths::{Flag, Paths, relative};
 pub use project::{IsIgnored, Project};
 pub use references::{Referent, Role, Symbol, Use};
 pub use resolve::Binding;

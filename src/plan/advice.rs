@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use crate::addr::{Constraint, Target};
-use crate::config::Module;
+use crate::config::{Module, Provider};
 use crate::diagnostic::{Code, Diagnostic, count, list};
 use crate::model::{Callee, FolderId, Node, Project, RootId, Storage};
+use crate::rewrite::Step;
 
-pub(super) fn advise(before: &Project, after: &Project, changed: &BTreeSet<RootId>) -> Vec<Diagnostic> {
+pub(super) fn advise(before: &Project, after: &Project, changed: &BTreeSet<RootId>, steps: &[Step]) -> Vec<Diagnostic> {
     let mut advice: Vec<Diagnostic> = Vec::new();
     for top in after.selected() {
         advice.extend(top.root().diagnostics.iter().filter(|diagnostic| !diagnostic.is_blocker()).cloned());
@@ -23,9 +24,48 @@ pub(super) fn advise(before: &Project, after: &Project, changed: &BTreeSet<RootI
     }
     advice.extend(unread_callers(before, after));
     advice.extend(not_downloaded(&used));
-    advice.extend(remote_backends(after, changed));
-    advice.extend(changed.iter().filter_map(|&root| terragrunt_states(after.top(root))));
+    advice.extend(published_module(before, after));
+    let to_rebind = roots_to_rebind(after, changed, steps);
+    if changed.is_empty() || !to_rebind.is_empty() {
+        advice.extend(remote_backends(after, &to_rebind));
+    }
+    advice.extend(to_rebind.iter().filter_map(|&root| terragrunt_states(after.top(root))));
     advice
+}
+
+/// The changed roots whose states the steps can leave behind. A change of spelling leaves none.
+fn roots_to_rebind(project: &Project, changed: &BTreeSet<RootId>, steps: &[Step]) -> BTreeSet<RootId> {
+    let steps = || steps.iter().filter(|step| step.migration.bears_on_states());
+    let mut roots: BTreeSet<RootId> = steps().map(|step| step.root).collect();
+    let subjects: BTreeSet<FolderId> = steps().flat_map(|step| step.subjects.iter().copied()).collect();
+    for top in changed.iter().map(|&root| project.top(root)) {
+        if top.root().is_upgraded() || top.all().any(|node| subjects.contains(&node.folder_id())) {
+            roots.insert(top.root_id);
+        }
+    }
+    roots
+}
+
+/// A module at the top of its repository is likely to have callers in others.
+fn published_module(before: &Project, after: &Project) -> Option<Diagnostic> {
+    let paths = &before.paths;
+    let folder = before.folder_ids().find(|&id| before.folder(id).module.dir == paths.home())?;
+    let is_lifted = |provider: &&Provider| {
+        provider.is_configured()
+            && !after.folder(folder).module.provider(&provider.reference).is_some_and(Provider::is_configured)
+    };
+    let lifted = before.folder(folder).module.providers.iter().find(is_lifted)?;
+    if before.root_at(folder).is_some() {
+        return None;
+    }
+    let warning = Diagnostic::new(Code::Published, "this changes the interface of the repository's top-level module")
+        .at(lifted.block.location())
+        .why("Callers in other repositories would silently get other provider settings from its next release.")
+        .next(format!(
+            "If it is published, run {} before you apply, or after an undo, for the upgrade note that they need.",
+            paths.command_in(paths.home(), "plan --as-module")
+        ));
+    Some(warning)
 }
 
 /// Files that were left out and could not be read, and that name a module whose callers now pass it providers.
@@ -144,7 +184,7 @@ fn remote_backends(project: &Project, changed: &BTreeSet<RootId>) -> Option<Diag
     let when = if changed.is_empty() { "To check it and bring it up to date" } else { "Once these edits are merged" };
     let note = Diagnostic::new(Code::RemoteBackend, format!("the remote state of {names} was not read"))
         .in_file(&first.module().dir)
-        .next(format!("{when}, run {} where the backend can be reached.", project.paths.command("apply --remote")));
+        .next(format!("{when}, run {} where the backend can be reached.", project.paths.again("apply --remote")));
     Some(first.module().backend().into_iter().fold(note, |note, backend| note.at(backend.location())))
 }
 
@@ -163,7 +203,7 @@ fn terragrunt_states(top: Node<'_>) -> Option<Diagnostic> {
             .why("Until a state is rebound, its modules cannot be deleted.")
             .next(format!(
                 "Once these edits are merged, run {} where Terragrunt can reach the states.",
-                paths.command("apply --remote")
+                paths.again("apply --remote")
             ));
     Some(note)
 }

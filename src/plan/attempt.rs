@@ -60,7 +60,9 @@ impl<'g> Attempt<'g> {
         }
         let mut by_file: BTreeMap<&Path, Vec<(&Step, &FileEdit)>> = BTreeMap::new();
         for step in &drafted.steps {
-            step.files.iter().for_each(|file| by_file.entry(&file.path).or_default().push((step, file)));
+            for file in &step.files {
+                by_file.entry(&file.path).or_default().push((step, file));
+            }
         }
         if !by_file.is_empty() {
             self.make(&by_file)?;
@@ -74,7 +76,8 @@ impl<'g> Attempt<'g> {
 
     /// Makes one migration's edits and parses the results afresh.
     fn make(&mut self, by_file: &BTreeMap<&Path, Vec<(&Step, &FileEdit)>>) -> Result<(), Stopped> {
-        let (mut texts, mut stopped) = (BTreeMap::new(), Stopped::new());
+        let mut texts = BTreeMap::new();
+        let mut stopped = Stopped::new();
         let mut refuse = |path: &Path, blocker: Diagnostic| {
             let subjects = by_file.get(path).into_iter().flatten().flat_map(|(step, _)| &step.subjects);
             stopped.extend(subjects.map(|&subject| (subject, blocker.clone())));
@@ -83,20 +86,17 @@ impl<'g> Attempt<'g> {
         let edited: FxHashSet<&OsStr> = by_file.keys().map(|path| path.as_os_str()).collect();
         let known = files(&self.project, &edited);
         for (&path, parts) in by_file {
-            let (base, edits) = (&parts[0].1.base, || parts.iter().flat_map(|(_, file)| &file.edits));
+            let base = &parts[0].1.base;
+            let edits = || parts.iter().flat_map(|(_, file)| &file.edits);
             let first = edits().next().map_or(Span::default(), |edit| edit.span);
             if let Some(blocker) = known.get(path.as_os_str()).and_then(|(_, file)| self.forbids(file, first)) {
                 refuse(path, blocker);
             }
             match edit::apply(base.as_ref().map_or("", |base| &base.text), edits()) {
                 Ok(text) => {
-                    // An emptied file goes, unless a link would dangle or its folder would stop being a module.
-                    let is_needed = |(folder, file): &(FolderId, &ConfigFile)| {
-                        !self.project.sharers(&file.source).is_empty()
-                            || self.project.folder(*folder).module.entries.len() == 1
-                    };
-                    let is_gone = text.trim_start_matches('\u{feff}').trim().is_empty()
-                        && !known.get(path.as_os_str()).is_some_and(is_needed);
+                    let is_emptied = base.is_some() && text.trim_start_matches('\u{feff}').trim().is_empty();
+                    let must_stay = |&(folder, file): &(FolderId, &ConfigFile)| self.must_stay(folder, file);
+                    let is_gone = is_emptied && !known.get(path.as_os_str()).is_some_and(must_stay);
                     texts.insert(path.to_owned(), (!is_gone).then(|| Source::new(path, text)));
                 }
                 Err(overlap) => refuse(path, proof::failure(overlap.to_string()).in_file(path)),
@@ -106,7 +106,9 @@ impl<'g> Attempt<'g> {
         for folder in project.folder_ids().filter(|&folder| self.project.folder(folder).module.errors.is_empty()) {
             for (location, message) in &project.folder(folder).module.errors {
                 let blocker = proof::failure(format!("the edited text would not load: {message}")).at(location.clone());
-                project.folder(folder).module.files().for_each(|file| refuse(&file.source.path, blocker.clone()));
+                for file in project.folder(folder).module.files() {
+                    refuse(&file.source.path, blocker.clone());
+                }
             }
         }
         if !stopped.is_empty() {
@@ -118,6 +120,11 @@ impl<'g> Attempt<'g> {
         }
         self.project = Arc::new(project);
         Ok(())
+    }
+
+    /// An emptied file goes, unless a link would dangle or its folder would stop being a module.
+    fn must_stay(&self, folder: FolderId, file: &ConfigFile) -> bool {
+        !self.project.sharers(&file.source).is_empty() || self.project.folder(folder).module.entries.len() == 1
     }
 
     /// Throws away the edits in `dirs`, and the messages about them.
@@ -190,7 +197,7 @@ impl<'g> Attempt<'g> {
     pub fn into_plan(mut self, mut diagnostics: Vec<Diagnostic>) -> Plan {
         let changed = self.changed_roots();
         diagnostics.append(&mut self.diagnostics);
-        diagnostics.extend(advice::advise(&self.original, &self.project, &changed));
+        diagnostics.extend(advice::advise(&self.original, &self.project, &changed, &self.steps));
         let diagnostics = super::messages::tidy(diagnostics);
         self.steps.sort_by_key(|step| step.root);
 

@@ -63,7 +63,8 @@ pub(super) fn unmoved(project: &Project, options: &Options) -> Vec<Diagnostic> {
     let versions = Versions::new(project, project);
     let gate = Gate::default();
     let Mended { remedies, mut messages, .. } = mend(&versions, &gate);
-    let command = project.paths.command(&format!("check --fix{}", options.reading_flags()));
+    let flags: String = options.reading_flags().iter().map(ToString::to_string).collect();
+    let command = project.paths.command(&format!("check --fix{flags}"));
     messages.extend(unwritten(&versions, &remedies, &command));
     messages.retain(|(_, message)| message.code == Code::MissingMove);
     let warning = |(message, _)| Diagnostic { severity: Severity::Warning, ..message };

@@ -5,8 +5,8 @@
 
 mod advice;
 mod attempt;
-pub mod messages;
 pub mod check;
+pub mod messages;
 mod options;
 mod proof;
 mod published;
@@ -90,7 +90,9 @@ fn settle(
     project: &Arc<Project>,
     run: impl Fn(&mut Attempt<'_>, &BTreeSet<FolderId>) -> Result<(), Stopped>,
 ) -> Result<Plan> {
-    let (mut gate, mut cautious, mut blockers) = (Gate::new(project), BTreeSet::new(), Vec::new());
+    let mut gate = Gate::new(project);
+    let mut cautious = BTreeSet::new();
+    let mut blockers: Vec<Refusal> = Vec::new();
     loop {
         let mut attempt = Attempt::new(project, &gate);
         let Err(refusals) = run(&mut attempt, &cautious) else {
@@ -98,7 +100,8 @@ fn settle(
             let plan = attempt.into_plan(gate.problems.iter().chain(reasons).cloned().collect());
             return Ok(Plan { refused: blockers, ..plan });
         };
-        let (tried, mut is_new) = (cautious.clone(), false);
+        let tried = cautious.clone();
+        let mut is_new = false;
         for (subject, blocker) in &refusals {
             if blocker.code == Code::Proof && !tried.contains(subject) {
                 is_new |= cautious.insert(*subject);
@@ -130,6 +133,9 @@ fn migrate(attempt: &mut Attempt<'_>, options: &Options, cautious: &BTreeSet<Fol
         attempt.run(remote_state::plan)?;
     }
     attempt.prove_stage(&split, Claim { is_upgrade: true, ..Claim::default() })?;
+    if options.wants(Migration::LiftProvider) {
+        attempt.run(rebind::reconnect)?;
+    }
     restructure::unroll(attempt, options, cautious)?;
     let baseline = Arc::clone(&attempt.project);
     if options.wants(Migration::LiftProvider) {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::addr::Target;
-use crate::diagnostic::shell_word;
+use crate::model::Flag;
 use crate::rewrite::Migration;
 
 /// How to load a project and what to plan for it. Each field is the command-line flag of its name.
@@ -49,17 +49,21 @@ pub struct Options {
 }
 
 impl Options {
-    /// The flags that decide what is read, each after a space, for a printed command.
-    pub(crate) fn reading_flags(&self) -> String {
-        let mut valued: Vec<(&str, String)> = Vec::new();
+    /// The flags that decide what is read, for a printed command.
+    pub(crate) fn reading_flags(&self) -> Vec<Flag> {
+        let mut valued: Vec<(&'static str, String)> = Vec::new();
         valued.extend(self.to.map(|target| ("to", target.flag())));
         valued.extend(self.state.iter().map(|path| ("state", path.display().to_string())));
         valued.extend(self.backend_config.iter().map(|value| ("backend-config", crate::state::shown_setting(value))));
         valued.extend(self.each_backend_config.iter().map(|glob| ("each-backend-config", glob.clone())));
         valued.extend(self.exclude.iter().map(|glob| ("exclude", glob.clone())));
-        let switches = [(" --remote", self.remote), (" --no-other-states", self.no_other_states)];
-        let switches = switches.into_iter().filter(|(_, is_set)| *is_set).map(|(flag, _)| flag.to_owned());
-        valued.into_iter().map(|(name, value)| format!(" --{name} {}", shell_word(&value))).chain(switches).collect()
+        let mut flags: Vec<Flag> = valued.into_iter().map(|(name, value)| Flag { name, value: Some(value) }).collect();
+        for (name, is_set) in [("remote", self.remote), ("no-other-states", self.no_other_states)] {
+            if is_set {
+                flags.push(Flag { name, value: None });
+            }
+        }
+        flags
     }
 
     pub(crate) fn wants(&self, migration: Migration) -> bool {

@@ -42,7 +42,8 @@ pub(super) fn plan(project: &Arc<Project>, options: &Options) -> Result<Plan> {
     plan.changes.folders.retain(|(dir, _)| !is_made_up(dir));
     let is_for_users = |message: &Diagnostic| {
         let is_in_caller = message.location().is_some_and(|location| is_made_up(&location.source.path));
-        message.is_blocker() || !(is_in_caller || matches!(message.code, Code::InterfaceChanged | Code::NeedsRemove))
+        message.is_blocker()
+            || !(is_in_caller || matches!(message.code, Code::Published | Code::InterfaceChanged | Code::NeedsRemove))
     };
     plan.diagnostics.retain(is_for_users);
     plan.diagnostics.iter_mut().for_each(|message| message.labels.retain(|(at, _)| !is_made_up(&at.source.path)));

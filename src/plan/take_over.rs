@@ -26,8 +26,8 @@ fn requests<'p>(original: &'p Project, attempt: &Attempt<'_>) -> Vec<(Node<'p>, 
 
 pub(super) fn begin(attempt: &mut Attempt<'_>, original: &Project) -> Result<(), Stopped> {
     for (read, request) in requests(original, attempt) {
-        if read.caller().is_some_and(|(parent, _)| original.instances(parent.folder_id()).count() > 1) {
-            return Err(refusal(read, "the module that calls it is used more than once"));
+        if let Some(problem) = obstacle(read) {
+            return Err(refusal(read, &problem));
         }
         let Some(module) = read.counterpart(&attempt.project) else { continue };
         attempt.project = Arc::new(take_over::adopted(module, request));
@@ -40,6 +40,32 @@ pub(super) fn begin(attempt: &mut Attempt<'_>, original: &Project) -> Result<(),
         }
     }
     Ok(())
+}
+
+/// The call is edited once, for every root that has it. They must all be in the run, and have one release.
+fn obstacle(module: Node<'_>) -> Option<String> {
+    let (parent, call) = module.caller()?;
+    let project = module.project;
+    for place in project.instances(parent.folder_id()) {
+        let root = project.paths.name(&place.top().module().dir);
+        if !place.root().is_selected {
+            return Some(format!("{root} has the same call, and this run leaves it out"));
+        }
+        if let Some((_, Some(other))) = place.call(&call.name)
+            && texts(other) != texts(module)
+        {
+            return Some(format!("{root} has downloaded another release of it"));
+        }
+    }
+    None
+}
+
+fn texts(module: Node<'_>) -> Vec<&str> {
+    let folders = module.project.below([module.folder_id()]);
+    let files = folders.into_iter().flat_map(|id| module.project.folder(id).module.files());
+    let mut texts: Vec<&str> = files.map(|file| file.source.text.as_str()).collect();
+    texts.sort_unstable();
+    texts
 }
 
 pub(super) fn finish(attempt: &mut Attempt<'_>, original: &Project) -> Result<(), Stopped> {
@@ -74,7 +100,8 @@ fn bump(attempt: &mut Attempt<'_>, read: Node<'_>, release: &Release) -> Result<
         }
     }
     let claim = Claim { orphans: Orphans::Later, ..Claim::default() };
-    let findings = proof::prove(&lifted, &attempt.project, &BTreeSet::from([read.root_id]), &claim).findings;
+    let roots: BTreeSet<_> = lifted.instances(old.folder_id()).map(|node| node.root_id).collect();
+    let findings = proof::prove(&lifted, &attempt.project, &roots, &claim).findings;
     let concerns_providers =
         |aspect: &Aspect| matches!(aspect, Aspect::Provider { .. } | Aspect::Loading | Aspect::Limit);
     match findings.iter().find(|finding| finding.stops_the_step() && concerns_providers(&finding.aspect)) {

@@ -15,7 +15,7 @@ fn newer_target(top: Node<'_>) -> Option<Diagnostic> {
     if !root.is_upgraded() || root.states.is_empty() || root.diagnostics.iter().any(Diagnostic::is_blocker) {
         return None;
     }
-    let name = top.project.show_folder(top.folder_id());
+    let name = top.project.paths.name(&top.module().dir);
     let summary = format!("{} is newer than {}, which wrote the state of {name}", root.target, root.current?);
     let warning = Diagnostic::new(Code::NewerTarget, summary)
         .in_file(&top.module().dir)

@@ -32,9 +32,13 @@ pub fn plan(draft: &mut Draft<'_>) {
         // A lift would write the implied source into the files, and so would a rebind into the state.
         let unit: BTreeSet<FolderId> = top.all().filter(|node| !node.is_downloaded()).map(Node::folder_id).collect();
         if let Some(first) = blockers.first().filter(|_| unit.iter().any(|folder| !draft.gate.is_refused(*folder))) {
-            unit.into_iter().for_each(|folder| draft.refuse(folder, first.clone()));
+            for folder in unit {
+                draft.refuse(folder, first.clone());
+            }
         }
-        blockers.into_iter().for_each(|blocker| draft.report(blocker));
+        for blocker in blockers {
+            draft.report(blocker);
+        }
     }
 }
 
@@ -42,7 +46,8 @@ pub fn plan(draft: &mut Draft<'_>) {
 fn declare_forgotten(draft: &mut Draft<'_>, top: Node<'_>, declared: &mut BTreeMap<(FolderId, Name), String>) {
     let mut sources = BTreeMap::new();
     for (node, name) in unsourced(top) {
-        if node.is_root() || node.is_downloaded() || draft.gate.is_refused(node.folder_id()) {
+        let is_recorded = || bindings(top).any(|addr| addr.provider.kind() == name.as_str());
+        if (node.is_root() && !is_recorded()) || node.is_downloaded() || draft.gate.is_refused(node.folder_id()) {
             continue;
         }
         let known = sources.entry(name.clone()).or_insert_with(|| match top.root().lacks_implied_source(&name) {

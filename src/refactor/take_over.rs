@@ -63,7 +63,11 @@ impl fmt::Display for Bump {
 pub fn advice(node: Node<'_>) -> String {
     let outermost = node.lineage().take_while(|node| node.is_downloaded()).last().unwrap_or(node);
     let call = shell_word(&outermost.path().to_string());
-    let command = |flags: String| node.project.paths.command_in(&node.top().module().dir, &format!("apply {flags}"));
+    let project = node.project;
+    // A call in a shared module changes for all its roots at once.
+    let is_shared = outermost.caller().is_some_and(|(parent, _)| project.instances(parent.folder_id()).count() > 1);
+    let dir = if is_shared { &project.paths.dir } else { &node.top().module().dir };
+    let command = |flags: String| project.paths.again_in(dir, &format!("apply {flags}"));
     format!(
         "If a release has dropped the block, run {}. Otherwise run {} to copy the module here. To live with it, write \
          `# tfmigrate:ignore downloaded-module` above the call.",
@@ -168,9 +172,15 @@ pub fn released(module: Node<'_>, release: &Release, original: &Project) -> Proj
         Arc::make_mut(&mut folders[parent.folder_id().0]).adopted.remove(&call.name);
     }
     let mut roots = project.roots.clone();
-    let downloaded = &mut Arc::make_mut(&mut roots[module.root_id.0]).downloaded;
-    downloaded.retain(|path, _| !module.path().contains(path));
-    downloaded.extend(release.downloaded.clone());
+    let depth = module.path().0.len();
+    for place in project.instances(module.folder_id()) {
+        let path = place.path();
+        let downloaded = &mut Arc::make_mut(&mut roots[place.root_id.0]).downloaded;
+        downloaded.retain(|other, _| !path.contains(other));
+        for (inner, &folder) in &release.downloaded {
+            downloaded.insert(ModulePath([&path.0[..], &inner.0[depth..]].concat()), folder);
+        }
+    }
     project.with_layout(folders, roots)
 }
 

@@ -22,10 +22,9 @@ pub(super) fn render_all(all: &[Diagnostic], paths: &Paths, mask: &Mask, out: &m
     };
     for level in all.chunk_by(|a, b| a.severity == b.severity).rev() {
         let mut routine: BTreeMap<Code, Vec<&Diagnostic>> = BTreeMap::new();
-        level
-            .iter()
-            .filter(|message| is_routine(message.code))
-            .for_each(|message| routine.entry(message.code).or_default().push(message));
+        for message in level.iter().filter(|message| is_routine(message.code)) {
+            routine.entry(message.code).or_default().push(message);
+        }
         routine.retain(|_, kind| kind.len() > UNFOLDED);
         for message in level {
             match routine.get(&message.code).and_then(|kind| kind.split_first()) {

@@ -31,8 +31,9 @@ impl Outcome<'_> {
 
 pub(super) fn outcomes(plan: &Plan) -> Vec<Outcome<'_>> {
     let mut edited: FxHashMap<&Path, usize> = FxHashMap::default();
-    let dirs = plan.changes.files.iter().filter_map(|file| file.path.parent());
-    dirs.for_each(|dir| *edited.entry(dir).or_default() += 1);
+    for dir in plan.changes.files.iter().filter_map(|file| file.path.parent()) {
+        *edited.entry(dir).or_default() += 1;
+    }
     let files_in = |folder: FolderId| {
         let (old, new) = (plan.before.folders.get(folder.0), &plan.after.folders[folder.0]);
         // A folder can also change through a link to a file that is elsewhere.
@@ -91,14 +92,18 @@ struct Matcher<'p> {
 impl<'p> Matcher<'p> {
     fn new(plan: &'p Plan) -> Self {
         let project = &*plan.before;
-        let (mut subjects, mut faulty) = (FxHashMap::<_, Vec<_>>::default(), FxHashMap::<_, Vec<_>>::default());
-        plan.refused.iter().for_each(|(folder, blocker)| subjects.entry(key(blocker)).or_default().push(*folder));
+        let mut subjects: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        let mut faulty: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        for (folder, blocker) in &plan.refused {
+            subjects.entry(key(blocker)).or_default().push(*folder);
+        }
         for (suspect, blocker) in project.folders.iter().flat_map(|folder| &folder.suspects) {
             subjects.entry(key(blocker)).or_default().extend(waiting(project, [*suspect]));
         }
         for top in project.selected() {
-            let faults = top.root().diagnostics.iter().chain(project.tree_problems(top.root_id));
-            faults.for_each(|fault| faulty.entry(key(fault)).or_default().push(top.root_id));
+            for fault in top.root().diagnostics.iter().chain(project.tree_problems(top.root_id)) {
+                faulty.entry(key(fault)).or_default().push(top.root_id);
+            }
         }
         let by_dir = project.folder_ids().map(|id| (project.folder(id).module.dir.as_path(), id)).collect();
         let holding = Gate::new(project).problems.iter().map(|problem| problem.code).collect();

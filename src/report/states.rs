@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use super::style::printable;
 use crate::diagnostic::{count, list};
 use crate::model::{Node, Project, Unread};
+use crate::plan::Plan;
 use crate::state::{Origin, State};
 
 /// With more remote states than this, the rest are counted.
@@ -15,7 +16,8 @@ pub(super) fn has_unread(project: &Project) -> bool {
     project.selected().any(|top| !top.root().has_read_every_state())
 }
 
-pub(super) fn render(project: &Project, out: &mut dyn Write) -> io::Result<()> {
+pub(super) fn render(plan: &Plan, out: &mut dyn Write) -> io::Result<()> {
+    let project = &*plan.before;
     let states = project.selected().flat_map(|top| &top.root().states);
     let (remote, local): (Vec<_>, Vec<_>) = states.partition(|state| state.origin.remote().is_some());
     if !local.is_empty() {
@@ -43,7 +45,9 @@ pub(super) fn render(project: &Project, out: &mut dyn Write) -> io::Result<()> {
         }
     }
     if !unread.is_empty() {
-        let advice = if is_remote_needed { " Add --remote to read what the engine can reach." } else { "" };
+        let only_respells = !plan.steps.is_empty() && !plan.steps.iter().any(|step| step.migration.bears_on_states());
+        let advice =
+            if is_remote_needed && !only_respells { " Add --remote to read what the engine can reach." } else { "" };
         writeln!(out, "Not read: {}.{advice}", printable(&list(unread)))?;
     }
     if !partial.is_empty() {
@@ -58,7 +62,7 @@ pub(super) fn render(project: &Project, out: &mut dyn Write) -> io::Result<()> {
 
 fn describe(top: Node<'_>, gap: &Unread) -> String {
     let paths = &top.project.paths;
-    let root = top.project.show_folder(top.folder_id());
+    let root = paths.name(&top.module().dir);
     match gap {
         Unread::Backend(kind) => format!("the {kind} state of {root}"),
         Unread::Unit(dir) => format!("the state of the Terragrunt unit {}", paths.show(dir)),

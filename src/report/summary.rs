@@ -21,7 +21,7 @@ pub(super) fn render(plan: &Plan, tense: Tense<'_>, out: &mut dyn Write) -> io::
     if let Some(checked) = &plan.check {
         return super::check::summary(plan, checked, tense, out);
     }
-    super::states::render(&plan.before, out)?;
+    super::states::render(plan, out)?;
     if let Some(removal) = plan.removal.as_ref().filter(|_| blockers > 0 || !plan.steps.is_empty()) {
         return stages(plan, removal.ahead, tense, out);
     }

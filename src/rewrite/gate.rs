@@ -88,23 +88,35 @@ impl Gate {
 
     /// Why `folder` cannot take the change that `at` calls for. The list is empty if that is reported elsewhere.
     pub fn objections(&self, project: &Project, folder: FolderId, at: &Location) -> Option<Vec<Diagnostic>> {
-        let outside = self.outside.get(&folder).map(|roots| outside_callers(project, folder, roots).at(at.clone()));
+        let outside = self.outside.get(&folder).map(|roots| {
+            let blocker = outside_callers(project, folder, roots).at(at.clone());
+            match first_call_left_out(project, folder) {
+                Some(call) => blocker.label(call.block.location(), "this call would be left behind"),
+                None => blocker,
+            }
+        });
         let held = self.held.get(&folder);
         (outside.is_some() || held.is_some()).then(|| held.into_iter().flatten().cloned().chain(outside).collect())
     }
+}
+
+/// The call by which a root that is not selected reaches `folder`.
+fn first_call_left_out(project: &Project, folder: FolderId) -> Option<&Call> {
+    let node = project.instances(folder).find(|node| !node.root().is_selected)?;
+    Some(node.lineage().filter_map(Node::caller).last()?.1)
 }
 
 fn outside_callers(project: &Project, folder: FolderId, roots: &[FolderId]) -> Diagnostic {
     let paths = &project.paths;
     let dirs = || roots.iter().map(|&root| &project.folder(root).module.dir);
     let all = paths.dir.ancestors().find(|above| dirs().all(|dir| dir.starts_with(above))).unwrap_or(&paths.dir);
-    let names = list(dirs().map(|dir| if *dir == paths.cwd { "the current folder".into() } else { paths.show(dir) }));
+    let names = list(dirs().map(|dir| paths.name(dir)));
     let next = if all == paths.dir {
         "Those roots are excluded, or ignored by git. Include them. If they are only copies, delete them, or write \
          `# tfmigrate:ignore outside-caller` above a module call in each."
             .to_owned()
     } else {
-        format!("Run {} to migrate them together.", paths.command_in(all, "plan"))
+        format!("Run {} to migrate them together.", paths.again_in(all, "plan"))
     };
     let summary = format!("{} is also used by {names}, which this run leaves out", project.show_folder(folder));
     Diagnostic::new(Code::OutsideCaller, summary)
@@ -124,7 +136,9 @@ fn faults(top: Node<'_>) -> Vec<Diagnostic> {
     let mut seen = BTreeSet::new();
     for node in top.all().filter(|node| !node.is_downloaded() && seen.insert(node.folder_id())) {
         for (location, message) in &node.module().errors {
-            faults.push(Diagnostic::unreadable(location.clone(), message));
+            let fault = Diagnostic::unreadable(location.clone(), message);
+            let is_called = top.project.is_called(node.folder_id());
+            faults.push(if is_called { fault } else { fault.next(top.project.paths.way_past(&location.source.path)) });
         }
         for call in &node.module().calls {
             if let Callee::Missing(path) = node.folder().callee(call) {
@@ -140,7 +154,7 @@ fn missing_module(project: &Project, call: &Call, path: &Path) -> Diagnostic {
     Diagnostic::new(Code::MissingModule, format!("module.{} calls {name}, which is not a folder", call.name))
         .at(call.block.value("source").map_or_else(|| call.block.location(), |source| source.location()))
         .why("What that module configures and calls is unknown, so nothing that its callers use was changed.")
-        .next(format!("Restore the folder or correct the source, then run {}.", project.paths.command("plan")))
+        .next(format!("Restore the folder or correct the source, then run {}.", project.paths.again("plan")))
         .caused_by(name)
 }
 

@@ -43,6 +43,11 @@ pub enum Migration {
 }
 
 impl Migration {
+    /// False for those that only change how the files say what they said.
+    pub(crate) fn bears_on_states(self) -> bool {
+        !matches!(self, Self::UnquoteReferences | Self::RemoteState)
+    }
+
     pub(crate) const ALL: &[Self] = &[
         Self::LiftProvider,
         Self::DeclareAlias,

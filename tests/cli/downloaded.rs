@@ -19,11 +19,13 @@ fn repo() -> Repo {
 #[test]
 fn the_advice_to_vendor_works_as_printed_and_can_be_undone() {
     let repo = repo();
+    repo.write(".terraform/modules/app/core/__init__.py", "");
     let before = repo.files();
     repo.follow("", "--vendor");
     repo.has("main.tf", "source = \"./modules/vendor/app/core\"").lacks("main.tf", "1.0.0").has("main.tf", "eu-west-1");
     repo.has("modules/vendor/app/LICENSE", "Keep").has("modules/vendor/app/VENDORED.md", "acme/app/aws//core 1.0.0");
     repo.has("modules/vendor/app/part/main.tf", "aws_vpc").has(".terraform/modules/app/core/provider.tf", "region");
+    assert_eq!(repo.read("modules/vendor/app/core/__init__.py"), "");
     assert!(!repo.path("modules/vendor/app/examples").exists());
     repo.run("plan --detailed-exitcode --vendor module.app").exits(0);
     repo.run("undo").exits(0);
@@ -44,4 +46,25 @@ fn a_download_of_another_release_does_not_count() {
     repo.run("plan --detailed-exitcode").exits(0).says("not-downloaded");
     repo.run("plan --vendor module.app").exits(1).says("`init`");
     repo.run("plan --bump module.nothing=1").exits(1).says("module.nothing");
+}
+
+#[test]
+fn a_call_in_a_shared_module_is_vendored_for_all_its_roots() {
+    let repo = Repo::new("-- wrapper/main.tf --\nmodule \"app\" {\n  source = \"acme/app/aws\"\n}");
+    let download = |root: &str, region: &str| {
+        let records = r#"[{"Key":"w","Dir":"../wrapper"},{"Key":"w.app","Dir":".terraform/modules/w.app"}]"#;
+        repo.write(&format!("{root}/.terraform/modules/modules.json"), format!("{{\"Modules\":{records}}}"));
+        let provider = format!("provider \"aws\" {{\n  region = \"{region}\"\n}}\n");
+        repo.write(&format!("{root}/.terraform/modules/w.app/main.tf"), provider);
+    };
+    for root in ["a", "b", "c"] {
+        repo.write(&format!("{root}/main.tf"), "module \"w\" {\n  source = \"../wrapper\"\n}\n");
+    }
+    download("b", "eu-west-1");
+    download("c", "us-east-1");
+    repo.blocked("--vendor module.w.module.app", "cannot-take-over").says("c has downloaded another release");
+    download("c", "eu-west-1");
+    repo.blocked("--vendor module.w.module.app b", "cannot-take-over").says("this run leaves it out");
+    repo.follow("", "--vendor");
+    repo.has("wrapper/main.tf", "./modules/vendor/app").has("a/main.tf", "eu-west-1").has("c/main.tf", "eu-west-1");
 }

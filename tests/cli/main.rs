@@ -1,11 +1,12 @@
 //! The binary, as a user runs it, with no engine installed.
 
+mod advice;
 mod as_module;
 mod blockers;
-mod clutter;
-mod downloaded;
 mod check;
 mod check_base;
+mod clutter;
+mod downloaded;
 mod engine_checks;
 mod examples;
 mod formats;
@@ -16,6 +17,7 @@ mod lifting;
 mod manual;
 mod migration_files;
 mod monorepo;
+mod promises;
 mod remove;
 mod repo;
 mod rewriting;

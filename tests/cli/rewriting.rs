@@ -81,12 +81,7 @@ fn a_type_converts_the_argument() {
     );
     becomes("x = var.anything", &variable("type = string"), "var.x", "var.anything");
     becomes("x = var.text", &variable("type = bool"), r#"var.x ? "a" : "b""#, r#"tobool(var.text) ? "a" : "b""#);
-    becomes(
-        r#"x = ["b", "a", "b"]"#,
-        &variable("type = set(string)"),
-        r#"join("", var.x)"#,
-        r#""ab""#,
-    );
+    becomes(r#"x = ["b", "a", "b"]"#, &variable("type = set(string)"), r#"join("", var.x)"#, r#""ab""#);
     becomes("x = var.anything", &variable("type = list(string)"), "var.x[0]", "tolist(var.anything)[0]");
     becomes(r#"x = { a = "b" }"#, &variable("type = map(string)"), r#"var.x["a"]"#, r#""b""#);
 }

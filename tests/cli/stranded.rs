@@ -227,6 +227,8 @@ fn evidence_is_weighed_with_tfvars_and_flags_applied() {
     repo.run("plan").says("warning[unchecked-rebind]").hides("Checked: all");
     repo.write("terraform.tfvars", "home = \"eu-west-1\"\n");
     repo.run("plan").says("the state confirms the region and account").says("Checked: all");
+    repo.write("z.auto.tfvars.json", r#"{"home": "eu-west-3",}"#);
+    repo.run("plan").says("z.auto.tfvars.json does not parse").hides("Checked: all");
     repo.write("z.auto.tfvars.json", r#"{"home": "eu-west-3"}"#);
     repo.blocked("", "state-contradiction").says("is for eu-west-3");
     repo.run("plan --var home=eu-west-1").says("the state confirms");
@@ -268,4 +270,80 @@ fn objects_that_were_moved_are_not_set_up_to_be_destroyed() {
     let run = repo.run("apply").says("warning[moved-objects]").hides("Nothing to do");
     run.says("from = module.backups.aws_sns_topic.failures").says("to   = module.archive.aws_sns_topic.failures");
     assert_eq!(before, repo.files());
+}
+
+const EDGE: &str = "provider \"aws\" {\n  alias  = \"edge\"\n  region = var.region\n}\n";
+const USER: &str = "variable \"region\" {}\nresource \"aws_vpc\" \"x\" {\n  provider = aws.edge\n}\n";
+
+/// Two calls, one of them nested, of a module whose `block` was then deleted by hand. No state is read.
+fn never_passed(block: &str) -> Repo {
+    let call = |name: &str, source: &str, region: &str| {
+        format!("module \"{name}\" {{\n  source = \"{source}\"\n  region = \"{region}\"\n}}\n")
+    };
+    let repo = Repo::new(&format!(
+        "-- main.tf --\n{}module \"mid\" {{\n  source = \"./mid\"\n}}\n-- mid/main.tf --\n{}-- m/main.tf --\n{block}{USER}",
+        call("near", "./m", "eu-west-1"),
+        call("far", "../m", "us-east-1")
+    ));
+    git(&repo, "init");
+    commit(&repo);
+    repo.write("m/main.tf", USER);
+    commit(&repo);
+    repo
+}
+
+#[test]
+fn an_alias_that_was_never_passed_gets_its_old_settings() {
+    let repo = never_passed(EDGE);
+    repo.migrate("").says("from commit");
+    repo.has("providers.tf", "alias = \"near_edge\" region = \"eu-west-1\"").has("main.tf", "aws.edge = aws.near_edge");
+    repo.has("providers.tf", "alias = \"mid_far_edge\" region = \"us-east-1\"");
+    repo.has("main.tf", "aws.edge = aws.mid_far_edge").has("mid/main.tf", "aws.edge = aws.edge");
+}
+
+#[test]
+fn a_block_that_cannot_leave_its_module_must_be_put_back() {
+    let own = format!("{}resource \"a_b\" \"c\" {{}}\n", EDGE.replace("var.region", "a_b.c.region"));
+    let repo = never_passed(&own);
+    repo.blocked("", "missing-provider").says("Put the module back as it was in commit");
+    git(&repo, "checkout HEAD~ -- m");
+    repo.follow("", "apply");
+}
+
+#[test]
+fn a_root_alias_of_the_same_name_is_not_passed_on_trust() {
+    let repo = Repo::copy_of("examples/quickstart");
+    replace(&repo, MODULE, "provider \"aws\"", "# tfmigrate:ignore\nprovider \"aws\"");
+    git(&repo, "init");
+    commit(&repo);
+    let module = repo.read("modules/cdn/main.tf");
+    let start = module.find("provider \"aws\"").unwrap();
+    let end = start + module[start..].find("\n}\n").unwrap() + 3;
+    repo.write("modules/cdn/main.tf", format!("{}{}", &module[..start], &module[end..]));
+    repo.write("edge.tf", EDGE.replace("var.region", "\"ap-south-1\""));
+    repo.run("plan").says("as aws.edge, with the settings of commit").hides("blocked[");
+    fs::remove_dir_all(repo.path(".git")).unwrap();
+    repo.blocked("", "state-contradiction").says("ap-south-1");
+}
+
+#[test]
+fn a_default_confirms_nothing_but_can_contradict() {
+    let repo = deleted_by_hand("region = var.home");
+    replace(&repo, "main.tf", "variable \"home\" {}", "variable \"home\" {\n  default = \"eu-west-1\"\n}");
+    repo.run("plan").says("warning[unchecked-rebind]");
+    replace(&repo, "main.tf", "default = \"eu-west-1\"", "default = \"eu-west-3\"");
+    repo.blocked("", "state-contradiction").says("eu-west-3").says("--var");
+    repo.migrate("--var home=eu-west-1");
+}
+
+#[test]
+fn objects_have_moved_if_a_block_without_state_names_them() {
+    let topic =
+        |label: &str, name: &str| format!("resource \"aws_sns_topic\" \"{label}\" {{\n  name = \"{name}\"\n}}\n");
+    let moved = deployed();
+    delete_module(&moved, &topic("alerts", "shop-backup-failures"));
+    moved.run("plan").says("warning[moved-objects]").says("to   = aws_sns_topic.alerts").hides("rebind-state");
+    let deleted = deployed();
+    delete_module(&deleted, &topic("failures", "another"));
+    deleted.migrate("").says("Recover").hides("moved-objects");
 }

@@ -59,3 +59,14 @@ fn a_caller_is_found_under_any_form_of_source() {
     repo.migrate("");
     repo.has("other/main.tf", "providers = {");
 }
+
+#[test]
+fn a_state_that_was_not_read_is_never_said_to_be_done() {
+    let backend = |body: &str| Repo::new(&format!("-- main.tf --\nterraform {{\n  backend {body}\n}}"));
+    backend("\"oci\" {\n    bucket = \"a\"\n  }").run("plan").says("Not read: the oci state").hides("Nothing to do.");
+    backend("\"local\" {\n    path = \"${var.stage}.tfstate\"\n  }")
+        .run("plan")
+        .says("computed")
+        .hides("Nothing to do.");
+    Repo::new("-- main.tf --\nlocals {}").run("plan").says("Nothing to do.");
+}

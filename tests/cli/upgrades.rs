@@ -188,3 +188,37 @@ fn a_module_gets_the_source_that_only_its_root_has() {
     repo.write(".terraform.lock.hcl", "");
     repo.migrate("").says("Declare widget as acme/widget in m");
 }
+
+/// A root with nothing left in its files but `text`, and a state of Terraform 0.12's.
+fn left_on_0_12(text: &str) -> Repo {
+    let repo = Repo::new(&format!("-- main.tf --\n{text}"));
+    let state = std::fs::read_to_string(project_path("testdata/states/terraform-0.12.tfstate")).unwrap();
+    repo.write("terraform.tfstate", state.replace("module.app.provider.", "provider."));
+    repo
+}
+
+#[test]
+fn a_state_that_required_version_has_left_behind_names_the_upgrade() {
+    let repo = left_on_0_12("terraform {\n  required_version = \"~> 1.5.0\"\n}");
+    repo.run("plan").says("warning[older-state]").says("`tfmigrate apply --to 1.5`").hides("Nothing to do");
+}
+
+#[test]
+fn a_provider_address_may_have_spaces() {
+    let repo = left_on_0_12("locals {}");
+    repo.write("terraform.tfstate", repo.read("terraform.tfstate").replace("provider.null", "provider. null"));
+    repo.run("plan").exits(0).says("Read 1 state").hides("unreadable-state");
+}
+
+#[test]
+fn a_version_file_is_read_in_each_form_and_for_any_release() {
+    for (name, text, target) in [
+        ("mise.toml", "[tools]\nterraform = { version = \"1.4.7\" }", "Terraform 1.4"),
+        ("mise.toml", "[tools.opentofu]\nversion = \"1.9\"", "OpenTofu 1.9"),
+        (".tool-versions", "nodejs 22\r\nterraform 1.3.9 # pinned\r", "Terraform 1.3"),
+        (".terraform-version", "\u{feff}v1.40.1", "Terraform 1.40"),
+    ] {
+        let repo = Repo::new(&format!("-- main.tf --\nlocals {{}}\n-- {name} --\n{text}"));
+        repo.run("plan").says(&format!("{target} (from {name})"));
+    }
+}

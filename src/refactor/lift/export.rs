@@ -211,7 +211,7 @@ pub(super) fn per_instance(parent: Node<'_>, call: &Call, setting: Location) -> 
             "Terraform passes the same configurations to every instance of a call. OpenTofu 1.9 and later can pass one each."
         }
     };
-    let unroll = parent.project.paths.command("plan --unroll");
+    let unroll = parent.project.paths.again("plan --unroll");
     let blocker = Diagnostic::new(
         Code::PerInstance,
         format!("each instance of module.{} needs provider settings of its own", call.name),

@@ -28,10 +28,8 @@ pub(super) fn overridden(draft: &mut Draft<'_>, caller: Node<'_>, call: &Call, r
 /// The root's new block reads outputs of the modules at `paths`.
 pub(super) fn exported(draft: &mut Draft<'_>, top: Node<'_>, paths: &[ModulePath], provider: &Provider) {
     for path in paths {
-        let command = top
-            .project
-            .paths
-            .command_in(&top.module().dir, &format!("apply --remove {}", shell_word(&path.to_string())));
+        let command =
+            top.project.paths.again_in(&top.module().dir, &format!("apply --remove {}", shell_word(&path.to_string())));
         let note = Diagnostic::new(
             Code::NeedsRemove,
             format!("the root's provider configuration now reads outputs of {path}"),

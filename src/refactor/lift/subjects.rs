@@ -53,7 +53,7 @@ fn obstacle(project: &Project, folder: FolderId, blocks: &[&Provider]) -> Option
             .why("Lifting the provider would leave the folder without it whenever it is deployed by itself.")
             .next(format!(
                 "Run {} to give that deployment a thin root of its own. If that file or backend is only left over, delete it, or write `# tfmigrate:ignore root-and-module` in it.",
-                project.paths.command("plan --split-root")
+                project.paths.again("plan --split-root")
             ));
         return Some(blocker);
     }

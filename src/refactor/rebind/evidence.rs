@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::settings::{self, Values};
+use super::settings::{self, Defaults, Values};
 use crate::addr::{ProviderRef, ProviderSource};
 use crate::eval::concrete::Members;
 use crate::model::{Binding, Node};
@@ -16,6 +16,7 @@ pub(super) type Places = BTreeMap<Place, String>;
 pub(super) struct Witness<'p> {
     pub top: Node<'p>,
     pub state: &'p State,
+    defaults: Defaults,
     variables: OnceCell<Members>,
     /// The root's configurations that already have an object which shows its account.
     accounts: OnceCell<Vec<(ProviderSource, Values, String)>>,
@@ -45,11 +46,16 @@ pub(super) enum Placement {
 
 impl<'p> Witness<'p> {
     pub fn new(top: Node<'p>, state: &'p State) -> Self {
-        Self { top, state, variables: OnceCell::new(), accounts: OnceCell::new() }
+        Self { top, state, defaults: Defaults::Unknown, variables: OnceCell::new(), accounts: OnceCell::new() }
+    }
+
+    /// For an engine that is given no variable but those in the files.
+    pub fn assuming_defaults(&self) -> Self {
+        Self { defaults: Defaults::Assumed, ..Self::new(self.top, self.state) }
     }
 
     pub fn values(&self, binding: &Binding<'_>) -> Values {
-        Values::of(binding, self.variables.get_or_init(|| settings::variables(self.top, self.state)))
+        Values::of(binding, self.variables.get_or_init(|| settings::variables(self.top, self.state, self.defaults)))
     }
 
     /// Settings seldom name their account. The objects of a configuration with the same credentials do.

@@ -1,4 +1,4 @@
-//! Stranded objects that were moved, and not deleted: a block of their type and name is declared, and has no state.
+//! Stranded objects that were moved, and not deleted: a block that matches them is declared, and has no state.
 //!
 //! Giving them their provider back would let the engine destroy them and create them again.
 
@@ -6,17 +6,34 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::locate::Locator;
 use super::stranded::Objects;
-use crate::addr::{Mode, ModulePath, ProviderAddr, ResourceAddr};
+use crate::addr::{Address, Mode, ProviderAddr, ResourceAddr};
 use crate::config::Ignores;
 use crate::diagnostic::{Code, Diagnostic, list, shell_word};
 use crate::model::Node;
 use crate::source::Location;
+use crate::state::{Resource, State};
 
 /// How many moves a message spells out.
 const SHOWN: usize = 20;
 
-/// The declared resources that no state has an object for.
-pub(super) struct Vacancies<'p>(BTreeMap<&'p ResourceAddr, Vec<(ModulePath, Location)>>);
+/// The arguments that say which real object a resource is.
+const IDENTIFYING: &[&str] = &["name", "bucket", "identifier", "cluster_identifier", "domain_name", "function_name"];
+
+/// A declared resource that no state has an object for.
+#[derive(Clone)]
+struct Vacancy<'p> {
+    address: String,
+    at: Location,
+    /// An identifying argument that it sets to a literal, and that literal.
+    identity: Option<(&'static str, &'p str)>,
+}
+
+#[derive(Default)]
+pub(super) struct Vacancies<'p> {
+    by_name: BTreeMap<&'p ResourceAddr, Vec<Vacancy<'p>>>,
+    /// By resource type, argument and value.
+    by_identity: BTreeMap<(&'p str, &'static str, String), Vec<Vacancy<'p>>>,
+}
 
 impl<'p> Vacancies<'p> {
     pub fn of(top: Node<'p>) -> Self {
@@ -28,45 +45,83 @@ impl<'p> Vacancies<'p> {
             }
         }
         let mut ignores = Ignores::default();
-        let mut vacant: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        let mut vacancies = Self::default();
         for node in top.all() {
             for (file, block) in node.module().resources() {
                 let at = file.at(block.header);
                 let is_vacant = block.addr.mode == Mode::Managed && !occupied.contains(&(node.id(), &block.addr));
                 if is_vacant && !ignores.accepts_at(&at, Code::MovedObjects) {
-                    vacant.entry(&block.addr).or_default().push((node.path(), at));
+                    vacancies.add(node, &block.addr, at);
                 }
             }
         }
-        Self(vacant)
+        vacancies
     }
 
-    /// A warning that names the moves, if some of `objects` have exactly one place to go.
-    pub fn warning(&self, top: Node<'_>, addr: &ProviderAddr, objects: &Objects<'_>) -> Option<Diagnostic> {
-        let mut moves = BTreeMap::new();
-        for (_, resource) in objects {
-            if let Some([(path, at)]) = self.0.get(&resource.addr).map(Vec::as_slice) {
-                let from = crate::addr::Address::of_resource((*resource.module).clone(), resource.addr.clone(), None);
-                moves.insert(from.to_string(), (path.qualify(&resource.addr), at));
+    fn add(&mut self, node: Node<'p>, addr: &'p ResourceAddr, at: Location) {
+        let block = node.module().resource(addr);
+        let identity = IDENTIFYING.iter().find_map(|&argument| Some((argument, block?.string(argument)?)));
+        let vacancy = Vacancy { address: node.path().qualify(addr), at, identity };
+        if let Some((argument, value)) = identity {
+            let key = (addr.kind.as_str(), argument, value.to_owned());
+            self.by_identity.entry(key).or_default().push(vacancy.clone());
+        }
+        self.by_name.entry(addr).or_default().push(vacancy);
+    }
+
+    /// The blocks that name this very object, or else those of its type and name that name no other.
+    fn matching<'a>(&'a self, state: &State, resource: &'a Resource) -> Vec<&'a Vacancy<'a>> {
+        let instances = state.instances(resource);
+        let recorded = |argument: &str| -> Option<String> {
+            serde_json::from_str(state.attribute(instances.first()?, argument)?.get()).ok()
+        };
+        for &argument in IDENTIFYING {
+            let Some(value) = recorded(argument) else { continue };
+            if let Some(found) = self.by_identity.get(&(resource.addr.kind.as_str(), argument, value)) {
+                return found.iter().collect();
             }
         }
+        let may_be_it = |vacancy: &&Vacancy<'_>| vacancy.identity.is_none_or(|(it, _)| recorded(it).is_none());
+        self.by_name.get(&resource.addr).into_iter().flatten().filter(may_be_it).collect()
+    }
+
+    /// A warning that names the moves, if some of `objects` have a place to go.
+    pub fn warning(&self, top: Node<'_>, addr: &ProviderAddr, objects: &Objects<'_>) -> Option<Diagnostic> {
+        let mut moves = BTreeMap::new();
+        let mut taken = BTreeSet::new();
+        let mut rivals = BTreeSet::new();
+        for (state, resource) in objects {
+            let from = Address::of_resource((*resource.module).clone(), resource.addr.clone(), None).to_string();
+            if moves.contains_key(&from) {
+                continue;
+            }
+            let matching = self.matching(state, resource);
+            if let Some(vacancy) = matching.iter().find(|vacancy| taken.insert(vacancy.address.clone())) {
+                moves.insert(from, (vacancy.address.clone(), &vacancy.at));
+            }
+            rivals.extend(matching.iter().map(|vacancy| vacancy.address.clone()));
+        }
+        let rivals = match list(rivals.difference(&taken)) {
+            names if names.is_empty() => names,
+            names => format!(" It could also be {names}: choose the right one."),
+        };
         let (_, (_, at)) = moves.first_key_value()?;
         let spell = |(from, (to, _)): (&String, &(String, _))| match top.target().has_moved_blocks() {
             true => format!("moved {{\n  from = {from}\n  to   = {to}\n}}"),
-            false => format!("terraform state mv {} {}", shell_word(from), shell_word(to)),
+            false => format!("{} state mv {} {}", top.target().flavor().program(), shell_word(from), shell_word(to)),
         };
         let lines: Vec<String> = moves.iter().take(SHOWN).map(spell).collect();
         let verb = if top.target().has_moved_blocks() { "Add this to" } else { "Run this in" };
         let warning = Diagnostic::new(Code::MovedObjects, format!("{} seems to have moved", list(moves.keys())))
-            .label((*at).clone(), "this has the same name, and no state")
+            .label((*at).clone(), "this matches it, and has no state")
             .why(format!(
                 "The state binds it to {}, which is gone. With that provider back, the engine would destroy the object \
                  and create it again, so it was not rebound.",
                 addr.short()
             ))
             .next(format!(
-                "{verb} {}, then plan again. If it is another object, write `# tfmigrate:ignore moved-objects` above the block.\n{}",
-                top.project.show_folder(top.folder_id()),
+                "{verb} {}, then plan again.{rivals} If it is another object, write `# tfmigrate:ignore moved-objects` above the block.\n{}",
+                top.project.paths.name(&top.module().dir),
                 lines.join("\n")
             ));
         Some(warning)

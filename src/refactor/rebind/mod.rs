@@ -6,11 +6,11 @@ mod choice;
 mod evidence;
 mod locate;
 mod misplaced;
-mod orphans;
 mod recover;
 mod settings;
 mod stranded;
 mod twins;
+mod unpassed;
 mod vouch;
 
 use std::collections::BTreeMap;
@@ -19,16 +19,16 @@ use std::sync::Arc;
 pub use self::choice::{Choice, check_choices};
 pub use self::recover::recover;
 pub use self::stranded::{gone, stranded};
+pub use self::unpassed::{missing_blocks, reconnect};
 
 use self::evidence::Witness;
 use self::locate::{Located, Locator};
 use self::misplaced::Vacancies;
-pub use self::orphans::stranded_objects;
 use self::twins::Twins;
 use self::vouch::Case;
 use crate::addr::{Mode, ProviderAddr, ProviderType};
 use crate::diagnostic::count;
-use crate::model::{Binding, Node, Project, Storage};
+use crate::model::{Binding, Node, Project};
 use crate::rewrite::change::StateChange;
 use crate::rewrite::{Draft, Migration, Step};
 use crate::state::{Resource, Slot, State};
@@ -88,11 +88,6 @@ pub fn plan(draft: &mut Draft<'_>, before: &Project, choices: &[Choice]) {
     }
 }
 
-/// What a printed command needs to read the same states again.
-fn remote_flag(top: Node<'_>) -> &'static str {
-    if top.root().storage == Storage::Pulled { " --remote" } else { "" }
-}
-
 fn is_same_block(a: &ProviderAddr, b: &ProviderAddr) -> bool {
     a.module == b.module && a.alias == b.alias
 }
@@ -138,9 +133,7 @@ impl<'p> Rebinder<'p, '_> {
             return (located, if is_chosen { Reason::Chosen } else { Reason::Declared });
         }
         let mut rescue = if located.binding.is_some() { self.rescue(from) } else { None };
-        // Newer engines drop a data source that has lost its block without asking its provider.
-        let is_in_the_way = located.addr.is_none() && !top.target().has_configuration_aliases();
-        if rescue.is_none() && is_in_the_way && resource.addr.mode == Mode::Data {
+        if rescue.is_none() && located.addr.is_none() && resource.addr.mode == Mode::Data {
             rescue = stranded::any_configuration(top, from).map(|binding| (binding, Reason::Declared));
         }
         match rescue {

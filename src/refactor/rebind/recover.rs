@@ -5,6 +5,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rustc_hash::FxHashMap;
+
 use super::choice::{Choice, chosen};
 use super::evidence::{Placement, Testimony, Witness};
 use super::misplaced::Vacancies;
@@ -14,8 +16,10 @@ use super::vouch::is_same;
 use crate::addr::{Mode, Name, ProviderAddr, ProviderRef};
 use crate::config::Format;
 use crate::config::secrets::Scanner;
-use crate::model::{Binding, Node};
+use crate::eval::Settings;
+use crate::model::{Binding, FolderId, Node};
 use crate::refactor::lift;
+use crate::rewrite::draft::StepId;
 use crate::rewrite::{Draft, Migration, Step};
 use crate::source::Source;
 use crate::syntax::{self, Reference, quote};
@@ -49,35 +53,60 @@ pub fn recover(draft: &mut Draft<'_>, choices: &[Choice]) {
         if draft.gate.is_held(top.folder_id()) || draft.gate.is_refused(top.folder_id()) {
             continue;
         }
-        let mut twins = Twins::new(top);
+        let mut restorer = Restorer::new(top);
         let mut vacancies = None;
-        let mut added = rustc_hash::FxHashSet::default();
-        let mut taken = BTreeSet::new();
         for (addr, objects) in stranded(top) {
-            let Some((settings, past)) = twins.old_settings(addr) else { continue };
-            if chosen(choices, top, addr).is_some() || twins.of(addr).is_some() || added.contains(&settings) {
-                continue;
+            let has_moved = vacancies.get_or_insert_with(|| Vacancies::of(top)).warning(top, addr, &objects).is_some();
+            if !has_moved && chosen(choices, top, addr).is_none() {
+                // Where this fails, the rebind reports the objects with the reason.
+                let _ = restorer.restore(draft, addr, &objects, top.folder_id());
             }
-            if vacancies.get_or_insert_with(|| Vacancies::of(top)).warning(top, addr, &objects).is_some() {
-                continue;
-            }
-            let Ok(block) = recovered(top, addr, &objects, &taken) else { continue };
-            let title = match addr.module.is_root() {
-                true => format!("Restore {} from commit {}", block.name, past.commit),
-                false => {
-                    format!("Recover the provider of {} from commit {}, as {}", addr.module, past.commit, block.name)
-                }
-            };
-            write(draft, top, title, &block);
-            added.insert(settings);
-            taken.insert(block.name);
         }
     }
 }
 
-fn write<'p>(draft: &mut Draft<'p>, top: Node<'p>, title: String, block: &Recovered) {
+/// Adds old blocks to one root, each once.
+pub(super) struct Restorer<'p> {
+    top: Node<'p>,
+    twins: Twins<'p>,
+    added: FxHashMap<Settings, ProviderRef>,
+}
+
+impl<'p> Restorer<'p> {
+    pub fn new(top: Node<'p>) -> Self {
+        Self { top, twins: Twins::new(top), added: FxHashMap::default() }
+    }
+
+    /// The root's configuration with the settings that `addr` had. If there is none, a step for `subject` adds it.
+    pub fn restore(
+        &mut self,
+        draft: &mut Draft<'p>,
+        addr: &ProviderAddr,
+        objects: &Objects<'_>,
+        subject: FolderId,
+    ) -> Result<ProviderRef, Failure> {
+        if let Some(reference) = self.twins.of(addr).and_then(|(binding, _)| binding.reference()) {
+            return Ok(reference);
+        }
+        let old = self.twins.old_settings(addr);
+        if let Some(reference) = old.as_ref().and_then(|(settings, _)| self.added.get(settings)) {
+            return Ok(reference.clone());
+        }
+        let block = recovered(self.top, addr, objects, &self.added.values().cloned().collect())?;
+        let (settings, past) = old.ok_or_else(Failure::default)?;
+        let title = match addr.module.is_root() {
+            true => format!("Restore {} from commit {}", block.name, past.commit),
+            false => format!("Recover the provider of {} from commit {}, as {}", addr.module, past.commit, block.name),
+        };
+        let step = draft.step(Step::new(Migration::LiftProvider, self.top.root_id, title).of(subject));
+        write(draft, step, self.top, &block);
+        self.added.insert(settings, block.name.clone());
+        Ok(block.name)
+    }
+}
+
+fn write<'p>(draft: &mut Draft<'p>, step: StepId, top: Node<'p>, block: &Recovered) {
     let (folder, module) = (top.folder_id(), top.module());
-    let step = draft.step(Step::new(Migration::LiftProvider, top.root_id, title).of(folder));
     let blocks = module.providers.iter().map(|provider| provider.block.base());
     let own: Vec<_> = blocks.filter(|it| it.file.format == Format::Hcl && draft.is_own(folder, &it.file)).collect();
     let neighbour = own.iter().rfind(|other| other.label(0) == block.name.name).or(own.last());

@@ -19,9 +19,16 @@ const INCIDENTAL: &[&str] = &[
 #[derive(Clone, Default, PartialEq)]
 pub(super) struct Values(BTreeMap<String, Value>);
 
+/// Whether a variable that no file and no flag sets is taken to have its default.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Defaults {
+    Unknown,
+    Assumed,
+}
+
 /// The root's variables, as far as auto-loaded tfvars, Terragrunt's inputs and the command line fix them. A default
 /// proves nothing, since the environment can set the variable.
-pub(super) fn variables(top: Node<'_>, state: &State) -> Members {
+pub(super) fn variables(top: Node<'_>, state: &State, defaults: Defaults) -> Members {
     let root = top.root();
     let unit = root.unit_of(state).or(if root.units.len() == 1 { root.units.first() } else { None });
     let mut files: Vec<&Inputs> =
@@ -32,7 +39,14 @@ pub(super) fn variables(top: Node<'_>, state: &State) -> Members {
         if let Some(given) = last_value(root.given.iter().map(|it| &**it), name) {
             return given;
         }
-        let value = last_value(loaded.iter().copied(), name).unwrap_or(Value::UNKNOWN);
+        let value = match last_value(loaded.iter().copied(), name) {
+            Some(value) => value,
+            None if defaults == Defaults::Assumed => {
+                let default = top.module().variable(name).and_then(|variable| variable.default());
+                default.map_or(Value::UNKNOWN, |default| concrete::constant(default.expr))
+            }
+            None => Value::UNKNOWN,
+        };
         // This state may be the one that is deployed with `-var-file`.
         let mut rivals = on_request.iter().filter_map(|file| file.value(name));
         let is_doubtful = root.given.is_empty() && rivals.any(|rival| concrete::constant(rival) != value);

@@ -22,7 +22,8 @@ pub fn stranded(top: Node<'_>) -> BTreeMap<&ProviderAddr, Objects<'_>> {
     if top.root().states.is_empty() {
         return found;
     }
-    let (mut locator, mut is_missing) = (Locator::new(top), FxHashMap::default());
+    let mut locator = Locator::new(top);
+    let mut is_missing = FxHashMap::default();
     for state in &top.root().states {
         for resource in &state.resources {
             for addr in resource.bindings.iter().map(|slot| &slot.provider) {
@@ -36,7 +37,9 @@ pub fn stranded(top: Node<'_>) -> BTreeMap<&ProviderAddr, Objects<'_>> {
             }
         }
     }
-    found.values_mut().for_each(|objects| objects.dedup_by_key(|(_, resource)| std::ptr::from_ref(*resource)));
+    for objects in found.values_mut() {
+        objects.dedup_by_key(|(_, resource)| std::ptr::from_ref(*resource));
+    }
     found
 }
 
@@ -95,8 +98,7 @@ pub(super) fn blocker(top: Node<'_>, addr: &ProviderAddr, objects: &Objects<'_>,
     let found: BTreeSet<_> = found.map(|evidence| format!("{} {}", evidence.place, evidence.value)).collect();
     let found = if found.is_empty() { String::new() } else { format!(" The state shows {}.", list(found)) };
     let why = format!("The engine cannot plan or destroy {} without it. {}{found}", list(names), failure.reason);
-    let command =
-        |flags: String| paths.command_in(&top.module().dir, &format!("apply{} {flags}", super::remote_flag(top)));
+    let command = |flags: String| paths.again_in(&top.module().dir, &format!("apply {flags}"));
 
     let (described, supported) = weigh_candidates(top, addr, objects);
     let example = match &supported[..] {

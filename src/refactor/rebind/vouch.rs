@@ -9,6 +9,7 @@ use super::choice::spelled;
 use super::evidence::{Conflict, Placement, Testimony, Witness};
 use super::{Group, Reason};
 use crate::addr::{Mode, ProviderAddr, ProviderRef};
+use crate::config::InputKind;
 use crate::diagnostic::{Code, Diagnostic, count, list, shell_word};
 use crate::eval::Evaluator;
 use crate::model::{Binding, Node, Past};
@@ -60,9 +61,27 @@ impl Case<'_, '_> {
         if open.is_empty() {
             return Some(format!(" (the state confirms the {})", list(confirmed)));
         }
+        if let Some(blocker) = self.contradiction_by_default(new) {
+            return self.refuse(draft, blocker);
+        }
         self.doubt(draft, &open);
         draft.report(self.placed(self.unchecked(&open)));
         Some(" (unchecked)".into())
+    }
+
+    /// A default confirms nothing. But where nothing else is known, it is what the engine's next run is likely to use.
+    fn contradiction_by_default(&self, new: &Binding<'_>) -> Option<Diagnostic> {
+        let witness = self.witness.assuming_defaults();
+        let places = witness.values(new).places();
+        for (resource, placement) in self.objects() {
+            if let Testimony::Contradicts(conflict) = witness.testify(resource, placement, &places) {
+                let mut blocker = self.contradiction(resource, conflict);
+                blocker.next +=
+                    " That value is a variable's default: if you set it elsewhere, add --var or --var-file.";
+                return Some(blocker);
+            }
+        }
+        None
     }
 
     /// A data source holds no object that could be lost.
@@ -89,7 +108,12 @@ impl Case<'_, '_> {
 
     fn refuse(&self, draft: &mut Draft<'_>, blocker: Diagnostic) -> Option<String> {
         self.doubt(draft, &self.objects().map(|(resource, _)| resource).collect::<Vec<_>>());
-        draft.report(self.placed(blocker));
+        // Passing the alias would let the engine plan, and so forget the objects.
+        let gaps = super::unpassed::gaps(self.before);
+        match gaps.iter().find(|gap| gap.is_left_by(self.from)).map(|gap| gap.node.folder_id()) {
+            Some(folder) if !draft.gate.is_refused(folder) => draft.refuse(folder, self.placed(blocker)),
+            _ => draft.report(self.placed(blocker)),
+        }
         None
     }
 
@@ -118,6 +142,13 @@ impl Case<'_, '_> {
         let next = if self.group.uncompared.iter().all(|(_, located)| located.is_orphan()) {
             let flag = shell_word(&format!("{}={}.ALIAS", spelled(self.from), self.from.provider.kind()));
             format!("Give the root a configuration for {found}, and name it with `--rebind {flag}`.")
+        } else if let Some((past, old)) = self.recalled() {
+            format!(
+                "Put back the block that commit {} has at {}, and let tfmigrate lift it. Or pass the module a \
+                 configuration for {found}.",
+                past.commit,
+                place_of(&old)
+            )
         } else {
             format!("Give it a configuration for {found}, then plan again.")
         };
@@ -134,13 +165,7 @@ impl Case<'_, '_> {
     fn changed_settings(&self, past: &Past, old: &Binding<'_>, settings: Vec<String>) -> Diagnostic {
         let top = self.witness.top;
         let paths = &top.project.paths;
-        let place = match old {
-            Binding::Block { provider, .. } => {
-                let at = provider.block.location();
-                format!("{}:{}", paths.in_repository(&at.source.path), at.line())
-            }
-            _ => "its module".into(),
-        };
+        let place = place_of(old);
         let new = self.group.binding.as_ref().and_then(Binding::reference).map(|it| it.to_string()).unwrap_or_default();
         let flag = shell_word(&format!("{}={new}", spelled(self.from)));
         let summary = format!("{} does not have the settings that {} had", self.to.short(), self.from.short());
@@ -154,23 +179,34 @@ impl Case<'_, '_> {
             .next(format!(
                 "Do not apply with the engine yet. Restore the block, and let tfmigrate lift it. If the new settings \
                  reach the same objects, run {}.",
-                paths.command_in(&top.module().dir, &format!("apply{} --rebind {flag}", super::remote_flag(top)))
+                paths.again_in(&top.module().dir, &format!("apply --rebind {flag}"))
             ))
     }
 
     fn unchecked(&self, resources: &[&Resource]) -> Diagnostic {
         let names: BTreeSet<String> = resources.iter().map(|resource| name(resource)).collect();
         let summary = format!("the move of {} to {} is unchecked", count(names.len(), "resource"), self.to.short());
+        let top = self.witness.top;
+        let broken = top.root().inputs.iter().filter(|file| file.kind == InputKind::AutoLoaded && !file.is_complete);
+        let broken: String =
+            broken.map(|file| format!(" {} does not parse.", top.project.paths.show(&file.source.path))).collect();
         Diagnostic::new(Code::Unchecked, summary)
             .why(format!(
                 "{} binds {} to {}. Neither that block, nor git history, nor the objects' identifiers show that the new \
-                 settings lead to the same account and region.",
+                 settings lead to the same account and region.{broken}",
                 self.file(),
                 list(names),
                 self.from.short()
             ))
             .next("Make sure that this is the configuration that created them. Through another, the engine would forget them.")
     }
+}
+
+/// From the top of the repository, as git names it.
+fn place_of(old: &Binding<'_>) -> String {
+    let Binding::Block { node, provider, .. } = old else { return "its module".into() };
+    let at = provider.block.location();
+    format!("{}:{}", node.project.paths.in_repository(&at.source.path), at.line())
 }
 
 fn name(resource: &Resource) -> String {

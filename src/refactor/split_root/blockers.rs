@@ -92,7 +92,7 @@ fn without_moved_blocks(top: Node<'_>, split: &Split) -> Option<Diagnostic> {
         .next(format!(
             "Upgrade with --to 1.1 or later. Or run these in every workspace of {}, and then {} before any other apply:{commands}",
             paths.show(&top.module().dir),
-            paths.command(&format!("apply --split-root{remote}"))
+            paths.again(&format!("apply --split-root{remote}"))
         ));
     Some(top.module().backend().into_iter().fold(blocker, |blocker, backend| blocker.at(backend.location())))
 }

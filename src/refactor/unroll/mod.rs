@@ -178,7 +178,7 @@ impl<'p> Unrolling<'p> {
             .next(format!(
                 "Upgrade with --to 1.1 or later. Or run these in every workspace of {}, and then {} before any other apply:{commands}",
                 place.project.show_folder(place.top().folder_id()),
-                paths.command(&format!("apply --unroll{remote}"))
+                paths.again(&format!("apply --unroll{remote}"))
             ));
         (!commands.is_empty()).then_some(blocker)
     }

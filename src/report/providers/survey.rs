@@ -100,11 +100,12 @@ impl<'p> Survey<'p> {
             };
             uses.insert(node.id(), asked.into_iter().map(resolve).collect());
         }
-        for (addr, stranded) in rebind::stranded_objects(top) {
+        for (addr, objects) in rebind::stranded(top) {
+            let stranded = objects.iter().map(|(_, it)| it.module.path().qualify(&it.addr)).collect();
             let name =
                 addr.module.qualify(ProviderRef { name: addr.provider.kind().into(), alias: addr.alias.clone() });
             let gone = Configuration { kind: Kind::Stranded, name, location: None, places: Vec::new(), stranded };
-            configurations.insert(addr, gone);
+            configurations.insert(addr.clone(), gone);
         }
         Self { top, configurations, uses }
     }

@@ -64,6 +64,7 @@ pub struct ConfigFile {
     /// The program that writes this file, if one does.
     pub generator: Option<&'static str>,
     document: OnceLock<Document>,
+    may_be_ephemeral: OnceLock<bool>,
 }
 
 impl ConfigFile {
@@ -105,6 +106,7 @@ impl ConfigFile {
             outline,
             era,
             unknowns,
+            may_be_ephemeral: OnceLock::new(),
             document: OnceLock::new(),
         }
     }
@@ -121,6 +123,7 @@ impl ConfigFile {
             era: Era::default(),
             unknowns: Vec::new(),
             generator: None,
+            may_be_ephemeral: OnceLock::new(),
             document: OnceLock::new(),
         }
     }
@@ -146,6 +149,11 @@ impl ConfigFile {
     pub fn signature(&self) -> Location {
         let start = self.source.text.to_ascii_lowercase().find("generated");
         self.at(start.map_or_else(Span::default, |start| Span::new(start, start + "generated".len())))
+    }
+
+    /// Whether an ephemeral value could start here.
+    pub fn may_be_ephemeral(&self) -> bool {
+        *self.may_be_ephemeral.get_or_init(|| self.mentions("ephemeral") || self.mentions("applying"))
     }
 
     pub fn mentions(&self, text: &str) -> bool {

@@ -60,6 +60,8 @@ pub struct Module {
     /// Ordinary files and then override files, each by name.
     pub entries: Vec<Entry>,
     pub providers: Vec<Provider>,
+    /// By alias. Providers of different names can have the same one.
+    provider_positions: FxHashMap<Name, Vec<usize>>,
     pub calls: Vec<Call>,
     call_positions: FxHashMap<Name, usize>,
     /// Each resource with its overrides. Made on first use.
@@ -112,10 +114,14 @@ impl Module {
         match block.kind.as_str() {
             "provider" => {
                 let reference = Provider::reference_of(&block)?;
-                match self.providers.iter_mut().find(|provider| provider.reference == reference) {
+                let namesakes = self.provider_positions.entry(reference.alias.clone().unwrap_or_default()).or_default();
+                match namesakes.iter().copied().find(|&position| self.providers[position].reference == reference) {
                     Some(_) if !block.is_override => return refuse("repeats an earlier one"),
-                    Some(provider) => provider.block.push(block),
-                    None => self.providers.push(Provider { reference, block: Merged::new(block) }),
+                    Some(position) => self.providers[position].block.push(block),
+                    None => {
+                        namesakes.push(self.providers.len());
+                        self.providers.push(Provider { reference, block: Merged::new(block) });
+                    }
                 }
             }
             "module" => {
@@ -246,7 +252,13 @@ impl Module {
     }
 
     pub fn provider(&self, reference: &ProviderRef) -> Option<&Provider> {
-        self.providers.iter().find(|provider| provider.reference == *reference)
+        self.providers_aliased(reference.alias.as_ref()).find(|provider| provider.reference == *reference)
+    }
+
+    /// The blocks of any provider that have this alias, or that have none.
+    pub fn providers_aliased(&self, alias: Option<&Name>) -> impl Iterator<Item = &Provider> + use<'_> {
+        let positions = self.provider_positions.get(alias.map_or("", Name::as_str));
+        positions.into_iter().flatten().map(|&position| &self.providers[position])
     }
 
     pub fn variable(&self, name: &str) -> Option<Variable<'_>> {

@@ -27,6 +27,10 @@ pub struct Project {
     pub(super) trees: Vec<Tree>,
     /// For each folder, its nodes in all trees.
     instances: Vec<Vec<(RootId, usize)>>,
+    /// For each folder, the oldest target among its users.
+    targets: Vec<Option<Target>>,
+    /// For each folder, the first root that it is.
+    own_roots: Vec<Option<RootId>>,
     /// For each file that is reached through a link, every folder that has it.
     links: FxHashMap<PathBuf, Vec<FolderId>>,
 }
@@ -35,11 +39,17 @@ impl Project {
     pub fn new(paths: Paths, folders: Vec<Arc<Folder>>, roots: Vec<Arc<Root>>, is_ignored: IsIgnored) -> Self {
         let trees: Vec<Tree> = roots.iter().map(|root| Tree::expand(&folders, root)).collect();
         let mut instances = vec![Vec::new(); folders.len()];
-        for (root, tree) in trees.iter().enumerate() {
-            tree.folders().enumerate().for_each(|(index, folder)| instances[folder.0].push((RootId(root), index)));
+        let mut targets: Vec<Option<Target>> = vec![None; folders.len()];
+        let mut own_roots = vec![None; folders.len()];
+        for (id, (root, tree)) in roots.iter().zip(&trees).enumerate() {
+            own_roots[root.folder.0].get_or_insert(RootId(id));
+            for (index, folder) in tree.folders().enumerate() {
+                instances[folder.0].push((RootId(id), index));
+                targets[folder.0] = Some(targets[folder.0].map_or(root.target, |other| other.min(root.target)));
+            }
         }
         let links = links(&folders);
-        Self { paths, folders, roots, is_ignored, trees, instances, links }
+        Self { paths, folders, roots, is_ignored, trees, instances, targets, own_roots, links }
     }
 
     pub fn folder(&self, id: FolderId) -> &Folder {
@@ -83,7 +93,7 @@ impl Project {
     }
 
     pub fn root_at(&self, folder: FolderId) -> Option<Node<'_>> {
-        self.instances(folder).find(|node| node.is_root())
+        self.own_roots[folder.0].map(|root| self.top(root))
     }
 
     pub fn is_called(&self, folder: FolderId) -> bool {
@@ -92,12 +102,15 @@ impl Project {
 
     /// The `module` blocks that call `folder`, with those that override them or that another engine reads.
     pub fn calls_of(&self, folder: FolderId) -> Vec<(&Arc<ConfigFile>, &Block)> {
-        let calls = self.instances(folder).filter_map(Node::caller);
-        let calls: BTreeSet<_> = calls.map(|(parent, call)| (parent.folder_id(), &call.name)).collect();
+        let mut calls: BTreeMap<FolderId, BTreeSet<&str>> = BTreeMap::new();
+        for (parent, call) in self.instances(folder).filter_map(Node::caller) {
+            calls.entry(parent.folder_id()).or_default().insert(&call.name);
+        }
         let mut found = Vec::new();
-        for (parent, name) in calls {
+        for (parent, names) in calls {
             for file in self.folder(parent).all_files() {
-                let blocks = file.blocks.iter().filter(|block| block.kind == "module" && block.label(0) == name);
+                let blocks =
+                    file.blocks.iter().filter(|block| block.kind == "module" && names.contains(block.label(0)));
                 found.extend(blocks.map(|block| (file, block)));
             }
         }
@@ -106,7 +119,7 @@ impl Project {
 
     /// A shared module is written for its oldest caller.
     pub fn target_of(&self, folder: FolderId) -> Target {
-        self.instances(folder).map(Node::target).min().unwrap_or(Target::OLDEST)
+        self.targets[folder.0].unwrap_or(Target::OLDEST)
     }
 
     /// The folders that have a file through links, its own among them. Empty for an ordinary file.

@@ -56,7 +56,7 @@ impl<'p> Node<'p> {
     pub fn resolve_source(self, source: ProviderSource, alias: Option<&Name>) -> Binding<'p> {
         let is_wanted =
             |reference: &ProviderRef| reference.alias.as_ref() == alias && self.source_of(&reference.name) == source;
-        let block = self.module().providers.iter().find(|provider| is_wanted(&provider.reference));
+        let block = self.module().providers_aliased(alias).find(|provider| is_wanted(&provider.reference));
         let caller = self.caller();
         let passed = caller.and_then(|(parent, call)| {
             Some((parent, call.passed.iter().rfind(|passed| is_wanted(&passed.child.reference))?))

@@ -22,7 +22,7 @@ pub(super) fn split_roots(attempt: &mut Attempt<'_>, options: &Options) -> Resul
     attempt.prove_stage(&before, split_root::claim(&before, &splits))
 }
 
-/// One call at a time, since each can refer to the others. A new call can uncover another that is repeated inside it.
+/// Group by group, since calls can refer to each other. A new call can uncover another that is repeated inside it.
 pub(super) fn unroll(
     attempt: &mut Attempt<'_>,
     options: &Options,
@@ -30,10 +30,11 @@ pub(super) fn unroll(
 ) -> Result<(), Stopped> {
     let mut has_more = options.unroll && options.wants(Migration::LiftProvider);
     while std::mem::take(&mut has_more) {
-        for repeated in unroll::find(&attempt.project, attempt.gate, cautious) {
+        let repeated = unroll::find(&attempt.project, attempt.gate, cautious);
+        for group in unroll::groups(&attempt.project, repeated) {
             let before = Arc::clone(&attempt.project);
             let mut claim = None;
-            attempt.run(|draft| claim = unroll::plan(draft, &repeated))?;
+            attempt.run(|draft| claim = unroll::plan(draft, &group))?;
             if let Some(claim) = claim {
                 attempt.prove_stage(&before, claim)?;
                 has_more = true;

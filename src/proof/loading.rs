@@ -116,8 +116,7 @@ impl<'p> Comparison<'p> {
 
     /// An ephemeral value can pass only through a variable or an output that says so.
     fn lost_marks(&mut self, node: Node<'p>, extent: Extent, faults: &mut Faults) {
-        let could_have_one =
-            |node: Node<'_>| node.module().files().any(|it| it.mentions("ephemeral") || it.mentions("applying"));
+        let could_have_one = |node: Node<'_>| node.module().files().any(|it| it.may_be_ephemeral());
         if !node.lineage().chain(node.calls().filter_map(|(_, child)| child)).any(could_have_one) {
             return;
         }
@@ -162,7 +161,7 @@ impl<'p> Comparison<'p> {
             let summary = format!("{} would refuse a moved block: {reason}", statement.node.target());
             self.differs(Aspect::Move, statement.node, statement.block.map(|block| block.location()), summary);
         }
-        for node in self.examined.1.clone() {
+        for node in self.examined.1.clone().into_iter().filter(|node| !node.module().history.malformed.is_empty()) {
             let known = self.formerly(node).first().map_or(0, |old| old.module().history.malformed.len());
             for (at, reason) in node.module().history.malformed.iter().skip(known) {
                 self.differs(

@@ -375,3 +375,42 @@ fn plan_says_nothing_of_an_object_that_is_only_deleted() {
     repo.write("main.tf", resource("terraform_data", "other", "input = \"unrelated\""));
     repo.run("plan").exits(0).hides("missing-move").hides("destroys");
 }
+
+#[test]
+fn a_key_from_a_modules_default_is_not_written_into_the_module() {
+    let module =
+        |body: &str| format!("-- m/main.tf --\nvariable \"zone\" {{\ndefault = \"east\"\n}}\n{}", queue("q", body));
+    let base = format!("-- main.tf --\n{}{}", call("m", "source = \"./m\""), module("name = var.zone"));
+    let repo = changed(&base, &module("for_each = toset([var.zone]); name = each.key"));
+    fixes(&repo, &[r#"moved.tf: module.m.aws_sqs_queue.q -> module.m.aws_sqs_queue.q["east"]"#]);
+}
+
+#[test]
+fn what_tfvars_switch_off_in_every_workspace_is_no_successor() {
+    let variable = "variable \"spaces\" {}\n";
+    let base = |prod: bool| {
+        let values = format!("spaces = {{ dev = {{ on = false }}, prod = {{ on = {prod} }} }}");
+        format!("-- terraform.tfvars --\n{values}\n-- main.tf --\n{variable}{}", queue("a", "name = \"x\""))
+    };
+    let switched = queue("b", "count = var.spaces[terraform.workspace].on ? 1 : 0; name = \"x\"");
+    let change = format!("-- main.tf --\n{variable}{switched}");
+    finds(&changed(&base(false), &change), &["destroys"]);
+    fixes(&changed(&base(true), &change), &["moved.tf: aws_sqs_queue.a -> aws_sqs_queue.b[0]"]);
+}
+
+#[test]
+fn a_key_that_a_tfvars_file_loses_is_listed_and_one_that_it_gains_is_not() {
+    let values = |names: &str| format!("-- prod.tfvars --\nnames = {names}\n");
+    let queues = queue("q", "for_each = toset(var.names); name = each.key");
+    let base = format!("{}-- main.tf --\nvariable \"names\" {{}}\n{queues}", values(r#"["a", "b"]"#));
+    finds(&changed(&base, &values(r#"["a"]"#)), &["not-compared"]);
+    finds(&changed(&base, &values(r#"["a", "b", "c"]"#)), &[]);
+}
+
+#[test]
+fn a_twin_in_another_region_is_not_the_successor() {
+    let provider = "provider \"aws\" {\nregion = \"a\"\n}\n";
+    let twins = queue("x", "name = \"jobs\"; region = \"b\"") + &queue("y", "name = \"jobs\"; region = \"a\"");
+    let repo = edited(&(queue("q", "name = \"jobs\"") + provider), &(twins + provider));
+    fixes(&repo, &["moved.tf: aws_sqs_queue.q -> aws_sqs_queue.y"]);
+}

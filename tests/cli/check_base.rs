@@ -70,8 +70,6 @@ fn a_file_that_git_ignores_is_no_change() {
     let provider = "-- provider.tf --\nprovider \"aws\" {\nregion = \"a\"\n}";
     let repo = changed(&(queue("main.tf", "a") + "-- .gitignore --\nprovider.tf"), provider);
     repo.run("check").exits(0).says("No change");
-    repo.git(&format!("update-index --cacheinfo 160000,{},m", "1".repeat(40)));
-    repo.run("check").exits(0).says("git submodule update --init").hides("destroys");
 }
 
 #[test]
@@ -87,6 +85,8 @@ fn a_submodule_is_read_at_the_commit_that_the_base_names() {
     repo.run("check").exits(3).says("module.m.aws_sqs_queue.a has become module.m.aws_sqs_queue.b");
     repo.git("submodule deinit --force m");
     repo.run("check").exits(0).says("No change");
+    repo.git(&format!("update-index --cacheinfo 160000,{},m", "1".repeat(40)));
+    repo.run("check").exits(0).says("git submodule update --init").hides("destroys");
 }
 
 #[test]

@@ -84,6 +84,13 @@ impl Evaluator<'_> {
         }
     }
 
+    /// As [`Self::set_variable`], for `terraform.workspace`.
+    pub fn set_workspace(&mut self, name: &str) {
+        let workspace = self.terms.origin("terraform.workspace");
+        let name = self.terms.text(name);
+        self.terms.assume(workspace, name);
+    }
+
     pub fn of_text(&mut self, text: &str) -> TermId {
         self.terms.text(text)
     }

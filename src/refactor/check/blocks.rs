@@ -216,8 +216,7 @@ impl<'p> Planner<'_, 'p> {
             let reached = lookup.find(top, end).site.map(|site| site.place.instance.0.len() + 1);
             reached == Some(end.enclosing().count())
         };
-        let has_old_objects =
-            self.trials[trial].losses.iter().all(|loss| loss.recorded.is_empty()) && has_block(before, &to);
+        let has_old_objects = !self.trials[trial].is_of_a_state && has_block(before, &to);
         let is_one_object = from.resource.is_some() && self.trials[trial].created.contains(&to);
         !has_block(after, &from) && (is_one_object || !has_old_objects)
     }
@@ -238,15 +237,19 @@ impl<'p> Planner<'_, 'p> {
     }
 }
 
-/// Whether the module has each name key of `end` in its own text. A key that it gets from a caller could be another
-/// for a caller in another repository.
+/// Whether the module has each name key of `end` in its own text. A key that it gets from a caller, or from a default
+/// that a caller can replace, could be another for a caller in another repository.
 fn spells_its_keys(node: Node<'_>, end: &Address) -> bool {
-    let folders = node.project.below([node.folder_id()]);
-    let files = || folders.iter().flat_map(|&folder| node.project.folder(folder).module.files());
     let keys = end.module.0.iter().map(|(_, key)| key).chain([&end.key]);
     keys.filter_map(|key| key.as_ref()?.as_name()).all(|key| {
         let forms = [format!("\"{key}\""), format!(" {key} "), format!(" {key}="), format!("\t{key} ")];
-        files().any(|file| forms.iter().any(|form| file.mentions(form)))
+        let mentions = |text: &str| forms.iter().any(|form| text.contains(form));
+        let is_a_default = node.module().variables.values().flat_map(|it| it.parts()).any(|part| {
+            part.body.value("default").is_some_and(|default| mentions(&format!(" {}", &part.file.source[default.span])))
+        });
+        let folders = node.project.below([node.folder_id()]);
+        let mut files = folders.iter().flat_map(|&folder| node.project.folder(folder).module.files());
+        !is_a_default && files.any(|file| mentions(&file.source.text))
     })
 }
 

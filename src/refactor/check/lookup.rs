@@ -63,6 +63,10 @@ pub struct Lookup<'p> {
 }
 
 impl<'p> Lookup<'p> {
+    pub fn with(evaluator: Evaluator<'p>) -> Self {
+        Self { evaluator, instances: FxHashMap::default() }
+    }
+
     pub fn standing(&mut self, top: Node<'p>, address: &Address) -> Standing {
         self.find(top, address).standing
     }

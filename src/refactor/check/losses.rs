@@ -13,6 +13,7 @@ use crate::state::{self, State};
 pub struct Trial<'p> {
     pub before: Node<'p>,
     pub after: Node<'p>,
+    pub is_of_a_state: bool,
     pub losses: Vec<Loss>,
     pub created: BTreeSet<Address>,
 }
@@ -122,7 +123,13 @@ impl<'p> Census<'_, 'p> {
     }
 
     fn trial(&self) -> Trial<'p> {
-        Trial { before: self.before, after: self.after, losses: Vec::new(), created: BTreeSet::new() }
+        Trial {
+            before: self.before,
+            after: self.after,
+            is_of_a_state: false,
+            losses: Vec::new(),
+            created: BTreeSet::new(),
+        }
     }
 
     /// What becomes of the objects at `old`. Where its keys are open, it is lost only if no key at all could be kept.
@@ -153,6 +160,16 @@ impl<'p> Census<'_, 'p> {
     /// Whether `moved` blocks take objects out of a module that was not read. They may be all that it has.
     fn is_taken_apart(&self, call: &Address) -> bool {
         self.moves.statements().iter().map(|it| it.absolute().from).any(|from| from != *call && call.contains(&from))
+    }
+
+    /// New values in tfvars files or defaults can take keys away. Whether they do is up to whoever runs the engine.
+    pub fn note_dropped_keys(&mut self) {
+        for old in super::scenarios::dropped(self.before, self.after, self.moves) {
+            let landing = self.moves.follow(&old);
+            if self.lookup.standing(self.after, &landing) == Standing::Undecided {
+                self.note_open_keys(&old, &landing);
+            }
+        }
     }
 
     /// Names the outermost block on the way whose keys the files do not fix.
@@ -193,7 +210,7 @@ impl<'p> Census<'_, 'p> {
                 losses.insert(loss.old.clone(), Loss { recorded, provider, ..loss });
             }
         }
-        let mut trial = Trial { losses: losses.into_values().collect(), ..self.trial() };
+        let mut trial = Trial { is_of_a_state: true, losses: losses.into_values().collect(), ..self.trial() };
         if !trial.losses.is_empty() {
             let kinds: BTreeSet<_> =
                 trial.losses.iter().filter_map(|it| Some(&it.old.resource.as_ref()?.kind)).collect();

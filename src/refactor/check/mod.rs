@@ -16,6 +16,7 @@ mod pairing;
 mod portrait;
 mod providers;
 mod readers;
+mod scenarios;
 mod shifts;
 mod soundness;
 mod versions;
@@ -112,6 +113,9 @@ impl<'p> Examination<'_, 'p> {
         let moves = Moves::of(after);
         let mut census = Census { before, after, lookup: &mut self.lookup, moves: &moves, gaps: BTreeSet::new() };
         let by_files = census.of_files(&findings);
+        if !versions.is_module_alone(after.root_id) {
+            census.note_dropped_keys();
+        }
         let mut trials: Vec<_> =
             after.root().states.iter().map(|state| census.of_state(state, &by_files.created)).collect();
         let mut gaps = census.gaps;

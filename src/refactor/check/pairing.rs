@@ -13,6 +13,7 @@ use super::lookup::Lookup;
 use super::losses::{Loss, Successor, Trial};
 use super::portrait::{Painter, Portrait};
 use super::readers::{self, Reader};
+use super::scenarios::Switches;
 use super::whereabouts;
 use crate::addr::{Address, ModuleInstance, Name};
 use crate::eval::TermId;
@@ -48,6 +49,8 @@ struct Pairing<'a, 'p> {
     olds: Vec<Option<Portrait<'p>>>,
     news: Vec<Portrait<'p>>,
     index: FxHashMap<(Name, Clue), Vec<usize>>,
+    /// For `olds` and for `news`: whether tfvars files switch it off everywhere.
+    are_off: [Vec<bool>; 2],
     readers: [FxHashMap<Address, Vec<Reader>>; 2],
     paired: BTreeMap<Address, Address>,
     taken: BTreeSet<usize>,
@@ -74,7 +77,13 @@ pub fn pair<'p>(trial: &mut Trial<'p>, lookup: &mut Lookup<'p>, moves: &Moves<'p
         return;
     }
     let readers = [trial.before, trial.after].map(|top| readers::readers(lookup, top));
+    let mut switches = [trial.before, trial.after].map(Switches::of);
+    let are_off = [
+        trial.losses.iter().map(|loss| loss.provider.is_none() && switches[0].is_off(&loss.old)).collect(),
+        news.iter().map(|new| switches[1].is_off(&new.address)).collect(),
+    ];
     let mut pairing = Pairing {
+        are_off,
         lookup,
         moves,
         olds,
@@ -201,6 +210,10 @@ impl<'p> Pairing<'_, 'p> {
     fn compare(&mut self, old_position: usize, new_position: usize) -> Option<Candidate> {
         let old = self.olds[old_position].as_ref()?;
         let new = &self.news[new_position];
+        // An object cannot go where there will be none, and what never existed does not become one.
+        if self.are_off[0][old_position] != self.are_off[1][new_position] {
+            return None;
+        }
         let arguments = likeness::resemblance(&self.lookup.evaluator, old, new, &|it| self.destination(it));
         if arguments.conflicts {
             return None;

@@ -4,16 +4,16 @@
 //! credentials. One that takes another's place must be shown to be the same.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 use super::lookup::{Lookup, location, plain};
 use super::losses::{Gap, holds_objects};
+use super::scenarios::{variable_sets, with_inputs};
 use super::versions::Versions;
 use super::whereabouts::{self, Setting};
 use crate::addr::{Address, Mode, ProviderRef};
-use crate::config::{InputKind, Inputs};
+use crate::config::Inputs;
 use crate::diagnostic::{Code, Diagnostic, list};
-use crate::model::{Binding, Moves, Node, relative};
+use crate::model::{Binding, Moves, Node};
 use crate::proof::{Aspect, Finding};
 use crate::source::Location;
 
@@ -142,6 +142,14 @@ impl<'p> Providers<'_, 'p> {
                 changes.insert(setting.clone(), format!("another {setting}"));
             }
         }
+        // With no tfvars file in common, what the text says is all there is.
+        for ((setting, was), (_, is)) in
+            whereabouts::locate(evaluator, &old).into_iter().zip(whereabouts::locate(evaluator, &new))
+        {
+            if let Some(change) = change(&setting, &was, &is) {
+                changes.insert(setting, change);
+            }
+        }
         let mut open = BTreeSet::new();
         for (file, settings) in self.scenarios(was, is) {
             for (setting, was, is) in settings {
@@ -184,15 +192,12 @@ impl<'p> Providers<'_, 'p> {
         for (name, new_inputs) in variable_sets(self.after) {
             let Some(old_inputs) = olds.get(&name) else { continue };
             let locate = |top, inputs: &[&Inputs], binding| {
-                let mut evaluator = whereabouts::with_inputs(top, inputs);
+                let mut evaluator = with_inputs(top, inputs);
                 let settings = evaluator.settings(binding).ok().flatten();
                 settings.map(|settings| whereabouts::locate(&evaluator, &settings)).unwrap_or_default()
             };
             let both = locate(self.before, old_inputs, was).into_iter().zip(locate(self.after, &new_inputs, is));
             found.push((name, both.map(|((setting, was), (_, is))| (setting, was, is)).collect()));
-        }
-        if olds.keys().any(Option::is_some) && found.len() > 1 {
-            found.retain(|(name, _)| name.is_some());
         }
         found
     }
@@ -242,24 +247,6 @@ fn change(setting: &str, was: &Setting, is: &Setting) -> Option<String> {
         (Setting::Unset, Setting::Known(_)) => Some(format!("its own {noun} in place of the environment's")),
         _ => None,
     }
-}
-
-/// The files that a run reads together, by the name of the one that sets them apart. Later files win.
-fn variable_sets(top: Node<'_>) -> BTreeMap<Option<String>, Vec<&Inputs>> {
-    let root = top.root();
-    let of_kind = |files: &'_ Arc<Inputs>, kind| files.kind == kind;
-    let automatic: Vec<&Inputs> =
-        root.inputs.iter().filter(|it| of_kind(it, InputKind::AutoLoaded)).map(|it| &**it).collect();
-    let name = |path| Some(relative(path, &top.module().dir));
-    let mut sets = BTreeMap::from([(None, automatic.clone())]);
-    for file in root.inputs.iter().filter(|it| of_kind(it, InputKind::OnRequest)) {
-        sets.insert(name(&file.source.path), [&automatic[..], &[&**file]].concat());
-    }
-    for unit in &root.units {
-        let files = unit.inputs.iter().filter(|it| !of_kind(it, InputKind::OnRequest)).map(|it| &**it);
-        sets.insert(name(&unit.at.source.path), files.chain(automatic.iter().copied()).collect());
-    }
-    sets
 }
 
 pub fn name_of(binding: &Binding<'_>) -> String {

@@ -52,6 +52,24 @@ pub fn is_kept<'p>(lookup: &mut Lookup<'p>, old: &Site<'p>, new: &Site<'p>) -> b
     let mut references: Vec<_> = calls.flat_map(|call| &call.passed).map(|it| Some(&it.child.reference)).collect();
     references.extend(old.resource.is_some().then_some(None));
     references.into_iter().all(|reference| differences(lookup, old, new, reference).is_empty())
+        && !are_apart(lookup, old, new)
+}
+
+/// Whether one of the two says for itself where it is, and that is surely not where the other is.
+fn are_apart<'p>(lookup: &mut Lookup<'p>, old: &Site<'p>, new: &Site<'p>) -> bool {
+    let sets_location = |site: &Site<'_>| site.block.summary().is_some_and(|resource| resource.sets_location);
+    if !sets_location(old) && !sets_location(new) {
+        return false;
+    }
+    let [were, are] = [old, new].map(|site| {
+        let mut all = binding(site, None).and_then(|binding| settings(lookup, site, &binding)).unwrap_or_default();
+        all.extend(lookup.arguments(site));
+        OVERRIDABLE.map(|name| all.get(name).copied())
+    });
+    were.into_iter()
+        .zip(are)
+        .filter_map(|(was, is)| was.zip(is))
+        .any(|(was, is)| lookup.evaluator.surely_differ(was, is))
 }
 
 /// The settings that cannot be shown to be the same, where an object gets another configuration. For a call,
@@ -102,7 +120,11 @@ fn settings<'p>(lookup: &mut Lookup<'p>, site: &Site<'p>, binding: &Binding<'p>)
     if members.is_empty() && !lookup.evaluator.ingredients(body).words.is_empty() {
         return Some(BTreeMap::from([("configuration".into(), body)]));
     }
-    Some(members.iter().cloned().collect())
+    // Where credentials come from says nothing of where objects are.
+    let is_for_signing_in = |(name, value): &&(Name, TermId)| {
+        name == "endpoints" && matches!(lookup.evaluator.members_of(*value), [(service, _)] if service == "sts")
+    };
+    Some(members.iter().filter(|member| !is_for_signing_in(member)).cloned().collect())
 }
 
 /// One locating setting of a configuration.
@@ -154,18 +176,4 @@ fn account_of(arn: &str) -> Option<&str> {
 
 pub fn is_overridable(setting: &str) -> bool {
     OVERRIDABLE.contains(&setting)
-}
-
-/// An evaluator in which the root's variables have the values that `inputs` give them, or else their defaults.
-pub fn with_inputs<'p>(top: Node<'p>, inputs: &[&crate::config::Inputs]) -> Evaluator<'p> {
-    let mut evaluator = Evaluator::default();
-    for name in top.module().variables.keys() {
-        let given = inputs.iter().rev().find_map(|file| file.values.iter().rfind(|it| it.name == name));
-        let default = top.module().variable(name).and_then(|variable| variable.default());
-        let value = given.map(|it| &it.value).or(default.map(|written| written.expr));
-        if let Some(value) = value {
-            evaluator.set_variable(name, value);
-        }
-    }
-    evaluator
 }

@@ -130,13 +130,11 @@ impl<'a, 'p> Emitter<'a, 'p> {
     /// Whether any call names `slot` in its map, or has a map that will.
     fn is_ever_passed(&self, folder: FolderId, slot: &ProviderRef) -> bool {
         self.draft.project.instances(folder).filter_map(Node::caller).any(|(parent, call)| {
-            let routes = self
-                .calls(parent.folder_id())
-                .find(|(other, ..)| std::ptr::eq(*other, call))
-                .map_or(&[][..], |(.., routes)| routes);
+            let position = parent.module().call_position(&call.name);
+            let routes = position.and_then(|position| self.routes.calls.get(&(parent.folder_id(), position)));
             call.passes(slot).is_some()
                 || !call.passed.is_empty()
-                || routes.iter().any(|route| route.way != Way::Inherited)
+                || routes.into_iter().flatten().any(|route| route.way != Way::Inherited)
         })
     }
 }

@@ -12,7 +12,7 @@ use crate::addr::{Address, ModuleInstance, Relocation};
 use crate::config::{Call, Written};
 use crate::diagnostic::{Code, Diagnostic, count, shell_word};
 use crate::eval::concrete::{self, Instances};
-use crate::model::{FolderId, Node, Project, Storage};
+use crate::model::{FolderId, Node, Project, Storage, Symbol};
 use crate::proof::Claim;
 use crate::rewrite::{Draft, Gate, Migration, Step};
 
@@ -25,6 +25,8 @@ pub struct Repeated {
     pub call: Name,
     /// The modules whose blocks cannot be lifted through it.
     pub subjects: Vec<FolderId>,
+    /// False once it is known that nothing refers to the call.
+    is_named: bool,
 }
 
 /// Each key, with the name of the call that it becomes.
@@ -52,23 +54,58 @@ pub fn find(project: &Project, gate: &Gate, cautious: &BTreeSet<FolderId>) -> Ve
             found.entry((parent.folder_id(), call.name.clone())).or_default().insert(*subject);
         }
     }
-    let repeated = |((folder, call), subjects)| Repeated { folder, call, subjects: Vec::from_iter(subjects) };
+    let repeated =
+        |((folder, call), subjects)| Repeated { folder, call, subjects: Vec::from_iter(subjects), is_named: true };
     found.into_iter().map(repeated).collect()
 }
 
-/// `None` if it refuses.
-pub fn plan(draft: &mut Draft<'_>, repeated: &Repeated) -> Option<Claim> {
-    let node = draft.project.first_use(repeated.folder)?;
-    let (call, _) = node.call(&repeated.call)?;
-    match Unrolling::of(node, call, call.repetition()?).and_then(|unrolling| unrolling.write(draft, repeated)) {
-        Ok(claim) => Some(claim),
-        Err(blocker) => {
-            for &subject in &repeated.subjects {
-                draft.refuse(subject, (*blocker).clone());
+/// Splits `all` into groups that can be unrolled by one set of edits. A call that something refers to goes by itself,
+/// since those references can be inside another of the calls.
+pub fn groups(project: &Project, all: Vec<Repeated>) -> Vec<Vec<Repeated>> {
+    let mut by_folder: BTreeMap<FolderId, Vec<Repeated>> = BTreeMap::new();
+    for repeated in all {
+        by_folder.entry(repeated.folder).or_default().push(repeated);
+    }
+    let mut groups = Vec::new();
+    for (folder, calls) in by_folder {
+        let uses = crate::model::references::in_module(&project.folder(folder).module);
+        let named: BTreeSet<Symbol> = uses.into_iter().map(|found| found.symbol).collect();
+        let mut unnamed = Vec::new();
+        for mut repeated in calls {
+            repeated.is_named = named.contains(&Symbol::Call(repeated.call.clone()));
+            if repeated.is_named {
+                groups.push(vec![repeated]);
+            } else {
+                unnamed.push(repeated);
             }
-            None
+        }
+        groups.push(unnamed);
+    }
+    groups
+}
+
+/// `None` if it refuses, or has nothing to do. The calls are of one folder.
+pub fn plan(draft: &mut Draft<'_>, group: &[Repeated]) -> Option<Claim> {
+    let node = draft.project.first_use(group.first()?.folder)?;
+    let mut taken = taken_names(node);
+    let mut claim: Option<Claim> = None;
+    for repeated in group {
+        let Some((call, _)) = node.call(&repeated.call) else { continue };
+        let Some(collection) = call.repetition() else { continue };
+        match Unrolling::of(node, call, collection, &mut taken).and_then(|unrolling| unrolling.write(draft, repeated)) {
+            Ok(own) => {
+                let claim = claim.get_or_insert_default();
+                claim.moves.extend(own.moves);
+                claim.trusts_states |= own.trusts_states;
+            }
+            Err(blocker) => {
+                for &subject in &repeated.subjects {
+                    draft.refuse(subject, (*blocker).clone());
+                }
+            }
         }
     }
+    claim
 }
 
 fn cannot_unroll(call: &Call, reason: &str) -> Diagnostic {
@@ -77,7 +114,12 @@ fn cannot_unroll(call: &Call, reason: &str) -> Diagnostic {
 }
 
 impl<'p> Unrolling<'p> {
-    fn of(node: Node<'p>, call: &'p Call, collection: Written<'p>) -> Result<Self, Box<Diagnostic>> {
+    fn of(
+        node: Node<'p>,
+        call: &'p Call,
+        collection: Written<'p>,
+        taken: &mut BTreeSet<Name>,
+    ) -> Result<Self, Box<Diagnostic>> {
         let refuse = |reason: &str, why: &str, next: &str| {
             Err(Box::new(cannot_unroll(call, reason).at(collection.location()).why(why).next(next)))
         };
@@ -102,7 +144,7 @@ impl<'p> Unrolling<'p> {
             let next = "Put the whole call into one ordinary file of this folder, then plan again.";
             return refuse("it is in an override file or a linked file", why, next);
         }
-        let names = names(node, call, &instances.keys);
+        let names = names(call, &instances.keys, taken);
         Ok(Self { node, call, collection, instances, names })
     }
 
@@ -113,7 +155,9 @@ impl<'p> Unrolling<'p> {
         let step = Step::new(Migration::Unroll, self.node.root_id, title).at(self.collection.location());
         let step = draft.step(Step { subjects: repeated.subjects.clone(), details, ..step });
         self.write_calls(draft, step);
-        self.redirect(draft, step)?;
+        if repeated.is_named {
+            self.redirect(draft, step)?;
+        }
         if !draft.project.target_of(repeated.folder).has_moved_blocks() {
             if let Some(blocker) = self.without_moved_blocks() {
                 return Err(Box::new(blocker));
@@ -184,11 +228,16 @@ impl<'p> Unrolling<'p> {
     }
 }
 
-/// After the call and the key, and unlike any call that the module has or that a `moved` block says it had.
-fn names(node: Node<'_>, call: &Call, keys: &[Key]) -> Names {
+/// The calls that the module has, and those that a `moved` block says it had.
+fn taken_names(node: Node<'_>) -> BTreeSet<Name> {
     let module = node.module();
     let mut taken: BTreeSet<Name> = module.calls.iter().map(|call| call.name.clone()).collect();
     taken.extend(module.history.addresses().filter_map(|address| Some(address.module.0.first()?.0.clone())));
+    taken
+}
+
+/// After the call and the key.
+fn names(call: &Call, keys: &[Key], taken: &mut BTreeSet<Name>) -> Names {
     let name = |key: &Key| {
         let text = match key {
             Key::Index(_) | Key::Unknown(_) => key.literal(),

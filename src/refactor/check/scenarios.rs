@@ -1,0 +1,139 @@
+//! The ways to deploy a root that the repository describes: its tfvars files, its Terragrunt units and its workspaces.
+//!
+//! Whoever runs the engine can give other values. So what a scenario shows never makes a pair sure, and never writes a key.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::lookup::{Lookup, Standing};
+use crate::addr::{Address, Mode};
+use crate::config::{InputKind, Inputs};
+use crate::eval::Evaluator;
+use crate::model::{Moves, Node, relative};
+use crate::syntax::Expr;
+
+/// More ways to deploy one root than are worth trying.
+const MAX_SCENARIOS: usize = 64;
+
+/// The files that a run reads together, by the name of the one that sets them apart. Later files win.
+pub fn variable_sets(top: Node<'_>) -> BTreeMap<Option<String>, Vec<&Inputs>> {
+    let root = top.root();
+    let of_kind = |files: &'_ Arc<Inputs>, kind| files.kind == kind;
+    let automatic: Vec<&Inputs> =
+        root.inputs.iter().filter(|it| of_kind(it, InputKind::AutoLoaded)).map(|it| &**it).collect();
+    let name = |path| Some(relative(path, &top.module().dir));
+    let mut sets = BTreeMap::from([(None, automatic.clone())]);
+    for file in root.inputs.iter().filter(|it| of_kind(it, InputKind::OnRequest)) {
+        sets.insert(name(&file.source.path), [&automatic[..], &[&**file]].concat());
+    }
+    for unit in &root.units {
+        let files = unit.inputs.iter().filter(|it| !of_kind(it, InputKind::OnRequest)).map(|it| &**it);
+        sets.insert(name(&unit.at.source.path), files.chain(automatic.iter().copied()).collect());
+    }
+    if sets.len() > 1 {
+        sets.remove(&None);
+    }
+    sets
+}
+
+fn given<'a>(inputs: &[&'a Inputs], name: &str) -> Option<&'a Expr> {
+    inputs.iter().rev().find_map(|file| file.value(name))
+}
+
+fn given_or_default<'a>(top: Node<'a>, inputs: &[&'a Inputs], name: &str) -> Option<&'a Expr> {
+    given(inputs, name).or_else(|| Some(top.module().variable(name)?.default()?.expr))
+}
+
+/// An evaluator in which the root's variables have the values that `inputs` give them, or else their defaults.
+pub fn with_inputs<'p>(top: Node<'_>, inputs: &[&Inputs]) -> Evaluator<'p> {
+    let mut evaluator = Evaluator::default();
+    for name in top.module().variables.keys() {
+        if let Some(value) = given_or_default(top, inputs, name) {
+            evaluator.set_variable(name, value);
+        }
+    }
+    evaluator
+}
+
+/// Tells which instances the values in tfvars files switch off. A variable's default has no say.
+pub struct Switches<'p> {
+    top: Node<'p>,
+    scenarios: Vec<Lookup<'p>>,
+}
+
+impl<'p> Switches<'p> {
+    pub fn of(top: Node<'p>) -> Self {
+        let mut wanted = Vec::new();
+        for inputs in variable_sets(top).into_values().filter(|inputs| !inputs.is_empty()) {
+            wanted.extend(workspaces(top, &inputs).into_iter().map(|workspace| (inputs.clone(), workspace)));
+        }
+        if wanted.len() > MAX_SCENARIOS {
+            wanted.clear();
+        }
+        let scenario = |(inputs, workspace): (Vec<&Inputs>, String)| {
+            let mut lookup = Lookup::default();
+            lookup.evaluator.set_workspace(&workspace);
+            for name in top.module().variables.keys() {
+                if let Some(value) = given(&inputs, name) {
+                    lookup.evaluator.set_variable(name, value);
+                }
+            }
+            lookup
+        };
+        Self { top, scenarios: wanted.into_iter().map(scenario).collect() }
+    }
+
+    /// Whether some scenario has no such instance, and none surely has it. One that decides nothing is a workspace
+    /// that the files would refuse, or leaves the matter to the engine as the others do.
+    pub fn is_off(&mut self, address: &Address) -> bool {
+        let mut is_off = false;
+        for lookup in &mut self.scenarios {
+            let found = lookup.find(self.top, address);
+            let has_some = address.has_unknown_key() && found.site.is_some_and(|site| site.open.is_none());
+            match found.standing {
+                Standing::Declared => return false,
+                Standing::Undecided if has_some => return false,
+                standing => is_off |= standing.is_absent(),
+            }
+        }
+        is_off
+    }
+}
+
+/// Where a root reads its workspace's name, that is most often a key of a map: `var.accounts[terraform.workspace]`.
+fn workspaces(top: Node<'_>, inputs: &[&Inputs]) -> BTreeSet<String> {
+    let mut names = BTreeSet::from(["default".to_owned()]);
+    if top.module().files().any(|file| file.mentions(".workspace")) {
+        for attribute in inputs.iter().flat_map(|file| &file.values) {
+            let value = crate::eval::concrete::constant(&attribute.value);
+            names.extend(value.as_members().into_iter().flat_map(|members| members.keys()).map(ToString::to_string));
+        }
+    }
+    names
+}
+
+/// The instances that the base has in some scenario, and that the new values of the root's variables take away.
+pub fn dropped<'p>(before: Node<'p>, after: Node<'p>, moves: &Moves<'p>) -> BTreeSet<Address> {
+    let print = |value: Option<&Expr>| value.map(|expr| crate::syntax::print(expr, &mut |_| None));
+    let olds = variable_sets(before);
+    let mut found = BTreeSet::new();
+    for (name, new_inputs) in variable_sets(after) {
+        let Some(old_inputs) = olds.get(&name) else { continue };
+        let is_kept = |name: &str| {
+            print(given_or_default(before, old_inputs, name)) == print(given_or_default(after, &new_inputs, name))
+        };
+        if before.module().variables.keys().all(|name| is_kept(name)) {
+            continue;
+        }
+        let mut old = Lookup::with(with_inputs(before, old_inputs));
+        let mut new = Lookup::with(with_inputs(after, &new_inputs));
+        for address in old.resources(before, |addr| addr.mode == Mode::Managed) {
+            if old.standing(before, &address) == Standing::Declared
+                && new.standing(after, &moves.follow(&address)) == Standing::NoSuchKey
+            {
+                found.insert(address);
+            }
+        }
+    }
+    found
+}

@@ -108,6 +108,8 @@ codes! {
         LostChecks = "lost-checks",
         UnseenUsers = "unseen-users",
         PendingMigration = "pending-migration",
+        RelativePath = "relative-path",
+        DroppedOrder = "dropped-order",
         LegacySyntax = "legacy-syntax",
     }
     Note {
@@ -116,6 +118,7 @@ codes! {
         InterfaceChanged = "interface-changed",
         NewRoot = "new-root",
         RunInit = "run-init",
+        ApplyOrder = "apply-order",
         UpgradeNote = "upgrade-note",
         RetireKey = "retire-key",
         NotDownloaded = "not-downloaded",

@@ -1,6 +1,6 @@
 //! The commands that reshape a module. Each is `plan` or `apply` with another source of steps.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 
@@ -10,7 +10,7 @@ use super::{Outcome, migrate};
 use crate::load;
 use crate::model::locator::Locator;
 use crate::refactor::request::{Operation, Refactoring};
-use crate::refactor::{extract, mv};
+use crate::refactor::{extract, mv, to_root};
 
 /// The flags that all of them take.
 #[derive(Args)]
@@ -43,8 +43,11 @@ pub struct MvArgs {
     /// provider.TYPE.ALIAS. A * matches part of a name
     from: String,
     /// The new address, which can be inside or outside a local module. A * takes what the * in FROM matched
-    #[arg(id = "destination", value_name = "TO")]
-    to: String,
+    #[arg(id = "destination", value_name = "TO", required_unless_present = "to_root")]
+    to: Option<String>,
+    /// Move the blocks to the root in this folder, and their objects to its states. It can be a new one
+    #[arg(long, value_name = "DIR")]
+    to_root: Option<PathBuf>,
     #[command(flatten)]
     common: RefactorArgs,
 }
@@ -83,7 +86,18 @@ pub fn inline(args: InlineArgs) -> Outcome {
 }
 
 pub fn mv(args: MvArgs) -> Outcome {
-    run(args.common, Operation::Mv(mv::Request { from: args.from, to: args.to }))
+    let MvArgs { from, to, to_root, common } = args;
+    let Some(dir) = to_root else {
+        return run(common, Operation::Mv(mv::Request { from, to: to.unwrap_or_default() }));
+    };
+    let paths = load::locate(&common.project.dir)?;
+    let dir = load::destination::resolve(&paths, &dir)?;
+    let file_number = load::destination::next_file_number(paths.git.as_deref().unwrap_or(above_both(&paths.dir, &dir)));
+    run(common, Operation::ToRoot(to_root::Request { from, to, dir, file_number }))
+}
+
+fn above_both<'a>(one: &'a Path, other: &Path) -> &'a Path {
+    one.ancestors().find(|above| other.starts_with(above)).unwrap_or(one)
 }
 
 fn run(args: RefactorArgs, operation: Operation) -> Outcome {
@@ -92,6 +106,9 @@ fn run(args: RefactorArgs, operation: Operation) -> Outcome {
     // With no repository to say how far to look for the module's callers, the current folder does.
     if paths.git.is_none() && paths.dir.starts_with(&paths.cwd) {
         project.dir = paths.cwd;
+    }
+    if let (None, Some(other)) = (&paths.git, operation.reach().root) {
+        project.dir = above_both(&paths.dir, &other).to_owned();
     }
     let refactoring = Some(Refactoring { dir: paths.dir, operation, in_state });
     let plan = PlanArgs { project, verify, format, detailed_exitcode, variables, refactoring, ..PlanArgs::default() };

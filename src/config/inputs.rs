@@ -80,6 +80,12 @@ impl Inputs {
         }
     }
 
+    /// To sort by. The engine reads terraform.tfvars and its JSON twin, and then the other auto-loaded files by name.
+    pub fn precedence(&self) -> (bool, bool) {
+        let is_first = ["terraform.tfvars", "terraform.tfvars.json"].iter().any(|it| self.source.path.ends_with(it));
+        (self.kind != InputKind::AutoLoaded, !is_first)
+    }
+
     pub fn value(&self, name: &str) -> Option<&Expr> {
         self.values.iter().rfind(|value| value.name == name).map(|attribute| &attribute.value)
     }

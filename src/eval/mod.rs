@@ -6,5 +6,6 @@ pub mod concrete;
 mod symbolic;
 
 pub use symbolic::{
-    Arguments, Awaited, Evaluator, Ingredients, Input, Instances, Past, Paths, Place, Settings, TermId, TooDeep,
+    Arguments, Awaited, Evaluator, Ingredients, Input, Instances, Joint, Past, Paths, Place, Secrecy, Settings, TermId,
+    TooDeep,
 };

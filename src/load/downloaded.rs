@@ -9,6 +9,7 @@ use super::folders::Folders;
 use crate::addr::{Constraint, ModulePath, Name};
 use crate::config::{Call, ModuleSource};
 use crate::model::{Callee, Root};
+use crate::source::Source;
 use crate::{engine, syntax};
 
 #[derive(Deserialize)]
@@ -80,9 +81,11 @@ fn records_in(data_dir: &Path) -> BTreeMap<ModulePath, Record> {
 pub(super) fn read_lock_file(root: &mut Root, folders: &Folders) {
     let folder = &folders.all[root.folder.0];
     if folder.has(".terraform.lock.hcl") {
-        let text = folders.store.text(&folder.module.dir.join(".terraform.lock.hcl")).unwrap_or_default();
+        let path = folder.module.dir.join(".terraform.lock.hcl");
+        let text = folders.store.text(&path).unwrap_or_default();
         let lock = syntax::parse_hcl(&text).unwrap_or_default();
         root.locked = lock.body.blocks_of("provider").filter_map(|block| block.label(0).parse().ok()).collect();
+        root.lock_file = Some(Source::new(path, text));
     }
 }
 

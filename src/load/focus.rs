@@ -22,6 +22,7 @@ fn editable(folders: &[Folder], refactoring: &Refactoring) -> BTreeSet<FolderId>
     for path in &reach.modules {
         found.extend(along(folders, start.clone(), path));
     }
+    found.extend(those(folders, |folder| reach.root.as_ref() == Some(&folder.module.dir)));
     if let Some(output) = &reach.readers_of {
         let reads = |folder: &Folder| {
             let mentions = |word: &str| folder.module.files().any(|file| file.mentions(word));

@@ -18,12 +18,7 @@ pub(super) fn read(roots: &mut [Root], folders: &Folders) {
     let read_in = |dir: &Path| {
         let paths = by_owner.get(dir).into_iter().flatten();
         let mut files: Vec<_> = paths.map(|path| Arc::new(var_file(&folders.store, dir, path))).collect();
-        // The engine reads terraform.tfvars and its JSON twin, and then the others by name.
-        files.sort_by_key(|file| {
-            let is_first =
-                ["terraform.tfvars", "terraform.tfvars.json"].iter().any(|it| file.source.path.ends_with(it));
-            (file.kind != InputKind::AutoLoaded, !is_first)
-        });
+        files.sort_by_key(|file| file.precedence());
         files
     };
     roots.par_iter_mut().for_each(|root| {

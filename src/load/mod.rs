@@ -2,6 +2,7 @@
 
 mod backend_configs;
 pub mod base;
+pub mod destination;
 mod discover;
 mod downloaded;
 mod focus;
@@ -60,6 +61,9 @@ pub fn load_even_if_empty(paths: Paths, options: &Options) -> Result<Project> {
     drop(progress);
     states::read(&mut roots, &folders, &paths, options)?;
     let mut project = assemble(paths, folders, roots, options, &Store::Disk)?;
+    if let Some(refactoring) = &options.refactoring {
+        project = destination::add_if_new(project, refactoring);
+    }
     pending::warn(&mut project);
     Ok(project)
 }

@@ -8,8 +8,9 @@ use super::migration_files::{environment, is_migration_file};
 use super::store::read_text;
 use crate::addr::{Address, Relocation};
 use crate::diagnostic::{Code, Diagnostic, list, shell_word};
-use crate::model::{Node, Project};
+use crate::model::{Node, Project, RootId};
 use crate::refactor::migration_file::{Action, FOLDER, Parsed, Side};
+use crate::refactor::to_root::ORIGIN_MARK;
 use crate::source::Source;
 use crate::state::Editor;
 
@@ -20,7 +21,7 @@ pub fn receipt(home: &Path, file: &Source) -> PathBuf {
 
 pub(super) fn warn(project: &mut Project) {
     let mut warnings = Vec::new();
-    let mut migrated = Vec::new();
+    let mut migrated = moved_at_once(project);
     for parsed in files(project.paths.home()) {
         let file = &parsed.file;
         let ends = [&file.from, file.to.as_ref().unwrap_or(&file.from)].map(|side| End::of(project, side));
@@ -45,6 +46,23 @@ pub(super) fn warn(project: &mut Project) {
     for (root, warning) in warnings {
         Arc::make_mut(&mut project.roots[root.0]).diagnostics.push(warning);
     }
+}
+
+/// The blocks that a comment in another root says have moved there with their objects.
+fn moved_at_once(project: &Project) -> Vec<(RootId, Address)> {
+    let mut moved = Vec::new();
+    for top in project.tops() {
+        let origin = |line: &str| {
+            let (dir, address) = line.strip_prefix(ORIGIN_MARK)?.trim().rsplit_once(' ')?;
+            let dir = path_clean::clean(top.module().dir.join(dir));
+            let (source, address) = (project.tops().find(|it| it.module().dir == dir)?, address.parse().ok()?);
+            source.declaring(&address).is_none().then_some((source.root_id, address))
+        };
+        for file in top.module().files().filter(|file| file.mentions(ORIGIN_MARK)) {
+            moved.extend(file.source.text.lines().filter_map(origin));
+        }
+    }
+    moved
 }
 
 /// One that cannot be read is reported when it is run.

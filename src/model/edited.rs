@@ -11,8 +11,9 @@ use rustc_hash::FxHashMap;
 
 use super::folder::{Callee, Folder, FolderId};
 use super::project::Project;
+use super::root::Root;
 use crate::addr::Name;
-use crate::config::{ConfigFile, Entry, FileName, Format, ModuleSource};
+use crate::config::{ConfigFile, Entry, FileName, Format, InputKind, Inputs, ModuleSource};
 use crate::source::Source;
 
 /// `None` is a file that is gone.
@@ -46,6 +47,27 @@ pub(super) fn folders(project: &Project, files: &BTreeMap<PathBuf, Option<Arc<So
         Arc::new(edited)
     };
     project.folders.par_iter().enumerate().map(edit).collect()
+}
+
+/// Each root with the new text of its `.tfvars` files, and with those that are new in or below its folder.
+pub(super) fn roots(project: &Project, files: &BTreeMap<PathBuf, Option<Arc<Source>>>) -> Vec<Arc<Root>> {
+    let mut roots = project.roots.clone();
+    for (path, source) in files {
+        let Some(name) = path.file_name().and_then(OsStr::to_str).filter(|name| Inputs::is_var_file(name)) else {
+            continue;
+        };
+        let dir_of = |root: &Root| &project.folder(root.folder).module.dir;
+        let owner = project.roots.iter().map(|root| dir_of(root)).filter(|dir| path.starts_with(dir)).max();
+        for root in roots.iter_mut().filter(|root| Some(dir_of(root)) == owner) {
+            let is_auto_loaded = path.parent() == Some(dir_of(root)) && Inputs::is_auto_loaded(name);
+            let kind = if is_auto_loaded { InputKind::AutoLoaded } else { InputKind::OnRequest };
+            let inputs = &mut Arc::make_mut(root).inputs;
+            inputs.retain(|old| old.source.path != *path);
+            inputs.extend(source.iter().map(|source| Arc::new(Inputs::of_var_file(Arc::clone(source), kind))));
+            inputs.sort_by_cached_key(|file| (file.precedence(), file.source.path.clone()));
+        }
+    }
+    roots
 }
 
 fn edited(folder: &Folder, parsed: &Parsed<'_>, created: &[Entry]) -> Folder {

@@ -188,7 +188,7 @@ impl Project {
 
     /// The project with these files parsed afresh, created or (for `None`) deleted.
     pub fn with_files(&self, files: &BTreeMap<PathBuf, Option<Arc<Source>>>) -> Self {
-        self.with_folders(super::edited::folders(self, files))
+        self.with_layout(super::edited::folders(self, files), super::edited::roots(self, files))
     }
 }
 

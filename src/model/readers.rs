@@ -1,15 +1,16 @@
 //! Other configurations in the repository that read a root's outputs through `terraform_remote_state`.
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use path_clean::PathClean;
 
 use crate::addr::{ResourceAddr, Target};
-use crate::config::ConfigFile;
-use crate::config::Repetition;
+use crate::config::{Backend, ConfigFile, Repetition};
 use crate::model::{FolderId, Node, Project, Role, Symbol, Use, references};
 use crate::source::{Location, Span};
+use crate::state::{Origin, State};
 use crate::syntax::{Block, Expr, ExprKind, Part, Step, StepKind};
 
 const KIND: &str = "terraform_remote_state";
@@ -136,6 +137,95 @@ pub fn surely_reads(top: Node<'_>, folder: FolderId, source: &Block) -> bool {
     })
 }
 
+/// Where a root with the local backend keeps the default workspace's state, and the folder of the others. `None` for
+/// any other backend, and where the files do not say so in plain words.
+pub fn local_places(top: Node<'_>) -> Option<[PathBuf; 2]> {
+    let backend = top.module().backend();
+    let place = |name: &str, default: &str| match backend.and_then(|backend| backend.block.body.value(name)) {
+        Some(written) => Some(top.module().dir.join(written.as_str()?).clean()),
+        None => Some(top.module().dir.join(default)),
+    };
+    let is_local = backend.map_or(top.root().unread.is_empty(), |backend| backend.kind() == "local");
+    let [file, folder] = [place("path", "terraform.tfstate")?, place("workspace_dir", "terraform.tfstate.d")?];
+    let is_there = |state: &Arc<State>| match &state.origin {
+        Origin::Local(path) => *path == file || path.starts_with(&folder),
+        Origin::Remote(_) => backend.is_some() || state.origin.is_encrypted(),
+    };
+    (is_local && top.root().states.iter().all(is_there)).then_some([file, folder])
+}
+
+/// Whether the data source `addr` of the root `reader` has exactly the outputs of `read`, in the same workspace.
+pub fn mirrors(reader: Node<'_>, addr: &ResourceAddr, read: Node<'_>) -> bool {
+    if !addr.is_remote_state() || !reader.is_root() {
+        return false;
+    }
+    let Some([block]) = reader.module().resource(addr).map(|merged| merged.parts()) else { return false };
+    if ["count", "for_each", "defaults"].iter().any(|name| block.body.value(name).is_some()) {
+        return false;
+    }
+    let follows = match block.body.value("workspace") {
+        Some(workspace) if crate::syntax::print(workspace.unwrapped(), &mut |_| None) == "terraform.workspace" => true,
+        Some(_) => return false,
+        None => false,
+    };
+    let has_workspaces = [reader, read].into_iter().any(may_have_workspaces);
+    let kind = block.body.value("backend").and_then(Expr::as_str);
+    let is_same_place = match (local_places(read), read.module().backend()) {
+        (Some([file, folder]), _) => {
+            let path = |name| setting(block, name).and_then(|path| local_path(path, &reader.module().dir, true));
+            kind == Some("local")
+                && path("path") == Some(file)
+                && (!has_workspaces || path("workspace_dir") == Some(folder))
+        }
+        (None, Some(backend)) => !read.root().is_partial && names_backend(block, backend),
+        (None, None) => false,
+    };
+    is_same_place && (follows || !has_workspaces)
+}
+
+fn may_have_workspaces(top: Node<'_>) -> bool {
+    let root = top.root();
+    let speaks_of_them = |node: Node<'_>| node.module().files().any(|file| file.mentions("terraform.workspace"));
+    let is_named = top.module().backend().is_some_and(|it| named_workspace(it).is_some());
+    root.states.iter().any(|state| state.workspace != "default")
+        || (!root.has_read_every_state() && !is_named && top.all().any(speaks_of_them))
+}
+
+/// The one workspace of a `cloud` or `remote` backend that has only that.
+pub fn named_workspace(backend: Backend<'_>) -> Option<&str> {
+    backend.block.body.blocks_of("workspaces").next()?.body.value("name")?.as_str()
+}
+
+fn names_backend(source: &Block, backend: Backend<'_>) -> bool {
+    const MORE: [&str; 6] = ["workspace_key_prefix", "conn_str", "organization", "hostname", "namespace", "table_name"];
+    let kind = if backend.kind() == "cloud" { "remote" } else { backend.kind() };
+    let is_same = |name: &&str| match (setting(source, name), backend.block.body.value(name)) {
+        (Some(read), Some(own)) => read.as_str().is_some() && read.as_str() == own.as_str(),
+        (read, own) => read.is_none() && own.is_none(),
+    };
+    let workspace = setting(source, "workspaces").and_then(|it| it.member("name")?.value.as_str());
+    source.body.value("backend").and_then(Expr::as_str) == Some(kind)
+        && IDENTITY.iter().chain(&MORE).all(is_same)
+        && (kind != "remote" || (workspace.is_some() && workspace == named_workspace(backend)))
+}
+
+/// Whether the root `reader` reads the state of `read`, or that of a root which does.
+pub fn waits_for(reader: Node<'_>, read: Node<'_>) -> bool {
+    let mut seen = BTreeSet::from([reader.root_id]);
+    let mut waiting = vec![reader];
+    while let Some(top) = waiting.pop() {
+        for node in top.all() {
+            for (file, source) in node.module().resources().filter(|(_, it)| it.addr.is_remote_state()) {
+                let is_read = |other: &Node<'_>| {
+                    mirrors(node, &source.addr, *other) || surely_reads(*other, node.folder_id(), file.block_of(source))
+                };
+                waiting.extend(reader.project.tops().filter(is_read).filter(|other| seen.insert(other.root_id)));
+            }
+        }
+    }
+    seen.contains(&read.root_id)
+}
+
 fn setting<'b>(source: &'b Block, name: &str) -> Option<&'b Expr> {
     let member = source.body.value("config").and_then(|config| Some(&config.member(name)?.value));
     member.or_else(|| source.body.blocks_of("config").find_map(|config| config.body.value(name)))
@@ -178,7 +268,7 @@ pub fn may_read(top: Node<'_>, folder: FolderId, source: &Block) -> bool {
 }
 
 /// Where a literal path leads, or one that starts with `path.module`.
-fn local_path(path: &Expr, here: &Path, is_root: bool) -> Option<std::path::PathBuf> {
+fn local_path(path: &Expr, here: &Path, is_root: bool) -> Option<PathBuf> {
     let relative = match &path.kind {
         ExprKind::String(text) if is_root => text.as_str(),
         ExprKind::Template(parts) => match &parts[..] {

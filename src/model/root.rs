@@ -10,7 +10,7 @@ use super::unread::Unread;
 use crate::addr::{Address, ModulePath, Name, ProviderSource, Target};
 use crate::config::{Inputs, Unknown};
 use crate::diagnostic::Diagnostic;
-use crate::source::Location;
+use crate::source::{Location, Source};
 use crate::state::{Origin, Resource, State};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -70,11 +70,12 @@ pub struct Root {
     pub is_partial: bool,
     /// The providers in its lock file.
     pub locked: Vec<ProviderSource>,
+    pub lock_file: Option<Arc<Source>>,
     /// Where `init` put each remote module.
     pub downloaded: BTreeMap<ModulePath, FolderId>,
     /// The old configurations that its states still name.
     pub history: History,
-    /// What its files no longer declare, and a migration file moves.
+    /// What its files no longer declare, and that a migration file moves or another root has taken.
     pub migrated: Vec<Address>,
     /// What reading it turned up. A blocker here stops every change to its tree.
     pub diagnostics: Vec<Diagnostic>,
@@ -99,6 +100,7 @@ impl Root {
             unread: Vec::new(),
             is_partial: false,
             locked: Vec::new(),
+            lock_file: None,
             downloaded: BTreeMap::new(),
             history: History::new(),
             migrated: Vec::new(),

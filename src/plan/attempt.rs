@@ -233,6 +233,7 @@ impl<'g> Attempt<'g> {
             secrets: self.secrets,
             removal: None,
             check: None,
+            transfer: None,
             is_refactoring: false,
         }
     }

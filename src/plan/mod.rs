@@ -51,6 +51,8 @@ pub struct Plan {
     pub removal: Option<removal::Removal>,
     /// Set under `check`.
     pub check: Option<check::Checked>,
+    /// Set under `--to-root`.
+    pub transfer: Option<crate::proof::Transfer>,
     /// It is for one of the commands that reshape a module, and not for `plan` or `apply`.
     pub is_refactoring: bool,
 }

@@ -11,7 +11,7 @@ use super::attempt::Attempt;
 use crate::addr::{Address, Relocation};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::model::{FolderId, Node, Project, Root};
-use crate::proof::{Aspect, Finding, Verdict};
+use crate::proof::{Aspect, Finding, Transfer, Verdict};
 use crate::refactor::request::{Operation, Refactoring};
 use crate::rewrite::{Draft, Editor, Gate, Job, Shortcuts, Step, Stop, moves, targets};
 use crate::source::Span;
@@ -96,6 +96,9 @@ impl Planner<'_> {
         let Job { claim, moves, mut messages, .. } = job;
 
         attempt.project = with_downloads_moved(self.project, &attempt.project, &moves);
+        if let Some(transfer) = &claim.transfer {
+            attempt.project = with_downloads_transferred(&attempt.project, transfer);
+        }
         let proof = attempt.compare(self.project, &claim);
         let stopping: Vec<&Finding> = proof.findings.iter().filter(|finding| finding.stops_the_step()).collect();
         if !stopping.is_empty() {
@@ -105,7 +108,7 @@ impl Planner<'_> {
         messages.extend(needs_init(&moves));
         attempt.accept(self.project, proof);
         attempt.steps = joined(std::mem::take(&mut attempt.steps));
-        Ok(finish(attempt, messages))
+        Ok(Plan { transfer: claim.transfer, ..finish(attempt, messages) })
     }
 }
 
@@ -153,6 +156,18 @@ fn with_downloads_moved(before: &Project, after: &Arc<Project>, moves: &[(Folder
         is_changed |= !calls.is_empty();
     }
     if is_changed { Arc::new(after.with_layout(after.folders.clone(), roots)) } else { Arc::clone(after) }
+}
+
+/// A call that has gone to another root gets the same files there.
+fn with_downloads_transferred(project: &Project, transfer: &Transfer) -> Arc<Project> {
+    let mut roots = project.roots.clone();
+    for (path, folder) in &project.roots[transfer.source.0].downloaded {
+        let address = Address::of_module(path.instance());
+        if let Some(moved) = transfer.moved.iter().find_map(|block| block.apply(&address)) {
+            Arc::make_mut(&mut roots[transfer.destination.0]).downloaded.insert(moved.module.path(), *folder);
+        }
+    }
+    Arc::new(project.with_layout(project.folders.clone(), roots))
 }
 
 fn blocker(project: &Project, finding: &Finding) -> Diagnostic {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use super::transfer::Transfer;
 use crate::addr::{Address, ModuleInstance, ModulePath, Name, ProviderAddr, ProviderRef, Relocation};
 use crate::eval::concrete::PublicAttributes;
 use crate::model::{FolderId, Project, RootId};
@@ -34,6 +35,10 @@ pub struct Claim {
     pub is_upgrade: bool,
     pub states: Vec<StateEdit>,
     pub orphans: Orphans,
+    /// Blocks go to another root.
+    pub transfer: Option<Transfer>,
+    /// Filled in by the prover: the blocks of each root that another comparison accounts for.
+    pub elsewhere: BTreeSet<(RootId, Address)>,
 }
 
 #[derive(Clone, Debug)]
@@ -89,11 +94,17 @@ pub enum Orphans {
 
 impl Claim {
     pub fn removes(&self, root: RootId, address: &Address) -> bool {
-        !self.removed.is_empty() && self.removes_module(root, &address.module.path())
+        self.is_elsewhere(root, address)
+            || (!self.removed.is_empty() && self.removes_module(root, &address.module.path()))
+    }
+
+    pub(super) fn is_elsewhere(&self, root: RootId, address: &Address) -> bool {
+        !self.elsewhere.is_empty() && self.elsewhere.contains(&(root, address.outermost()))
     }
 
     pub fn removes_module(&self, root: RootId, path: &ModulePath) -> bool {
         self.removed.iter().any(|(from, gone)| *from == root && gone.contains(path))
+            || (!self.elsewhere.is_empty() && self.is_elsewhere(root, &Address::of_module(path.instance())))
     }
 }
 

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::claim::{Case, Claim};
 use super::finding::{Aspect, Finding, Proof, Verdict};
 use super::untouched::Untouched;
-use crate::addr::{Address, ModuleInstance};
+use crate::addr::{Address, ModuleInstance, ResourceAddr};
 use crate::eval::concrete::{self, PublicAttributes, Value};
 use crate::eval::{Evaluator, Past, Paths, Place, TooDeep};
 use crate::model::{Moves, Node, references};
@@ -72,7 +72,8 @@ impl<'p> Comparison<'p> {
             routes,
             stored_paths: (has_moved && may_have_objects)
                 .then(|| Evaluator::comparing(Rc::clone(&past), Paths::AsWritten)),
-            evaluator: Evaluator::comparing(past, paths),
+            evaluator: Evaluator::comparing(past, paths)
+                .joining(claim.transfer.as_ref().map(|it| it.joint(before.project, after.project))),
             examined: Default::default(),
             successors: BTreeMap::new(),
             doubted: BTreeMap::new(),
@@ -87,8 +88,13 @@ impl<'p> Comparison<'p> {
         self.loading();
         self.order();
         self.states();
+        let is_counted = |node: Node<'_>, addr: &ResourceAddr| {
+            let block = || Address::of_resource(node.instance(), addr.clone(), None);
+            self.claim.elsewhere.is_empty() || !self.claim.is_elsewhere(node.root_id, &block())
+        };
         let staying = self.before.all().filter(|node| !self.claim.removes_module(node.root_id, &node.path()));
-        let resources: usize = staying.map(|node| node.module().resources().count()).sum();
+        let resources: usize =
+            staying.map(|node| node.module().resources().filter(|(_, it)| is_counted(node, &it.addr)).count()).sum();
         let unchecked = self.doubted.values().filter(|verdict| **verdict != Verdict::Differs).count();
         Proof { same: resources.saturating_sub(self.doubted.len()), unchecked, findings: self.findings }
     }

@@ -11,7 +11,9 @@ use crate::model::Node;
 impl<'p> Comparison<'p> {
     pub(super) fn history(&mut self, old: &Place<'p>) {
         let history = &old.node.module().history;
-        for moved in &history.moved {
+        // What goes to another root is first put where these blocks would put it.
+        let is_across = self.is_across();
+        for moved in history.moved.iter().filter(|_| !is_across) {
             let former = moved.relocation.from.inside(&old.instance);
             let present = self.routes.old.route(&former).0;
             let is_kept =
@@ -24,7 +26,7 @@ impl<'p> Comparison<'p> {
                 );
             }
         }
-        for removed in &history.removed {
+        for removed in history.removed.iter().filter(|_| !is_across) {
             let from = removed.from.inside(&old.instance);
             if !self.is_still_removed(&from, removed) {
                 self.lost(old.node, &removed.block, format!("the removed block would no longer cover {from}"));

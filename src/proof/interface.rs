@@ -12,6 +12,9 @@ use crate::syntax::{self, Block, Expr};
 
 impl Comparison<'_> {
     pub(super) fn interface(&mut self) -> Result<(), TooDeep> {
+        if self.is_across() {
+            return self.arrivals();
+        }
         if !self.examined.0.is_empty() {
             self.outputs()?;
             self.variables()?;
@@ -46,6 +49,13 @@ impl Comparison<'_> {
         let folder = self.before.folder_id();
         for (name, block) in &is.variables {
             let old = was.variables.iter().find(|(old, _)| new_name(&self.claim.variables, folder, old) == name);
+            if let Some(transfer) = &self.claim.transfer {
+                match old {
+                    Some(_) => self.same_values(name, name)?,
+                    None if transfer.variables.iter().any(|(_, new)| new == name) => continue,
+                    None => {}
+                }
+            }
             let summary = match old {
                 None if Variable(block).default().is_none() => format!("var.{name} would have no value"),
                 Some((_, old)) if self.default(old)? != self.default(block)? => {

@@ -25,6 +25,9 @@ enum Extent {
 
 impl<'p> Comparison<'p> {
     pub(super) fn loading(&mut self) {
+        if self.is_across() {
+            return;
+        }
         for problem in self.after.project.tree_problems(self.after.root_id) {
             if self.before.project.tree_problems(self.before.root_id).is_empty() {
                 self.differs(Aspect::Loading, self.after, problem.location().cloned(), problem.summary.clone());
@@ -55,7 +58,8 @@ impl<'p> Comparison<'p> {
 
     /// The uses that the older version of this root makes of `node`'s folder.
     fn formerly(&self, node: Node<'p>) -> Vec<Node<'p>> {
-        self.before.all().filter(|old| old.module().dir == node.module().dir).collect()
+        let source = self.claim.transfer.iter().flat_map(|it| self.before.project.top(it.source).all());
+        self.before.all().chain(source).filter(|old| old.module().dir == node.module().dir).collect()
     }
 
     fn provider_faults(&mut self, node: Node<'p>) {

@@ -17,6 +17,7 @@ mod providers;
 mod states;
 #[cfg(test)]
 mod tests;
+mod transfer;
 mod unknowns;
 mod untouched;
 mod values;
@@ -28,6 +29,7 @@ use rayon::prelude::*;
 pub use self::claim::{Assumption, Case, Claim, Orphans, Renamed, StateEdit};
 use self::comparison::Comparison;
 pub use self::finding::{Aspect, Finding, Proof, Verdict};
+pub use self::transfer::{Handover, Rewritten, Transfer};
 use self::untouched::Untouched;
 use crate::addr::Address;
 use crate::model::{Node, Project, RootId};
@@ -65,13 +67,16 @@ pub fn trace(before: Node<'_>, after: Node<'_>) -> (Vec<Finding>, Vec<Address>) 
 
 fn compare(before: &Project, after: &Project, roots: &BTreeSet<RootId>, claim: &Claim) -> Proof {
     let untouched = Untouched::new(before, after);
+    let within_roots = claim.transfer.as_ref().map(|transfer| transfer.within_roots(claim, before, after));
+    let claim = within_roots.as_ref().unwrap_or(claim);
+    let across = claim.transfer.as_ref().map(|transfer| transfer.across(before, after, &untouched));
     let compare_root = |&root: &RootId| {
         let compare_in = |case| Comparison::new(before.top(root), after.top(root), claim, case, &untouched).run();
         let cases = claim.cases.iter().filter(|case| case.root == root);
         cases.map(|case| compare_in(Some(case))).reduce(Proof::weaker).unwrap_or_else(|| compare_in(None))
     };
     let mut all = Proof::default();
-    for mut proof in roots.par_iter().map(compare_root).collect::<Vec<_>>() {
+    for mut proof in roots.par_iter().map(compare_root).collect::<Vec<_>>().into_iter().chain(across) {
         all.same += proof.same;
         all.unchecked += proof.unchecked;
         all.findings.append(&mut proof.findings);

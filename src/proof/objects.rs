@@ -97,6 +97,8 @@ impl<'p> Comparison<'p> {
         let is_disturbed = |place: &Place<'_>| landed.disturbed.contains(&Address::of_module(place.node.instance()));
         let changes_meaning = (self.claim.is_upgrade && self.before.root().is_leaving_0_11())
             || self.has_moved()
+            || self.is_across()
+            || self.claim.transfer.is_some() && old.node.is_root()
             || !self.claim.variables.is_empty() && old.node.is_root();
         if changes_meaning || is_disturbed(old) || is_disturbed(new) || !self.untouched.tree(old.node, new.node) {
             return Ok(false);
@@ -139,7 +141,7 @@ impl<'p> Comparison<'p> {
     /// Whether an object moves with no block to say so, while a state that has it may not have been read.
     fn needs_states(&self, old: &Address) -> bool {
         let holds_object = old.resource.as_ref().is_none_or(|addr| addr.mode == crate::addr::Mode::Managed);
-        holds_object && self.routes.claimed.route(old).0 != *old && !self.may_trust_states()
+        holds_object && !self.is_across() && self.routes.claimed.route(old).0 != *old && !self.may_trust_states()
     }
 
     pub(super) fn may_trust_states(&self) -> bool {

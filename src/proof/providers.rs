@@ -112,7 +112,8 @@ impl<'p> Comparison<'p> {
         for reference in declared.chain(gained).filter(|reference| !was.used.contains(reference)) {
             let renamed = new_name(&self.claim.providers, old.node.folder_id(), reference);
             // In a removal, such a block is there for the modules that go.
-            if self.claim.removed.is_empty() {
+            let is_excused = old.node.is_root() && (self.is_across() || self.is_provider_free(reference));
+            if self.claim.removed.is_empty() && !is_excused {
                 let ends = [old, new].map(|place| Address::of_module((*place.instance).clone()));
                 self.compare(Bound::by_name(old, reference), Bound::by_name(new, renamed), reference, ends)?;
             }

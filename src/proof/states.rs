@@ -15,6 +15,9 @@ use crate::state::{Resource, State};
 
 impl<'p> Comparison<'p> {
     pub(super) fn states(&mut self) {
+        if self.is_across() {
+            return;
+        }
         // A state's addresses are as old as the engine that wrote it, whatever earlier steps did to the files.
         self.is_gaining_sources = self.before.root().is_gaining_sources();
         for state in &self.before.root().states {
@@ -36,7 +39,15 @@ impl<'p> Comparison<'p> {
     }
 
     /// The addresses of a resource's objects. Where no move could tell them apart, one without a key stands for all.
-    fn addresses(&self, state: &State, resource: &Resource, edit: Option<&StateEdit>) -> Vec<Address> {
+    pub(super) fn addresses(&self, state: &State, resource: &Resource, edit: Option<&StateEdit>) -> Vec<Address> {
+        let mut addresses = self.all_addresses(state, resource, edit);
+        if self.claim.transfer.as_ref().is_some_and(|transfer| transfer.source == self.before.root_id) {
+            addresses.retain(|it| !self.claim.is_elsewhere(self.before.root_id, &self.routes.old.follow(it)));
+        }
+        addresses
+    }
+
+    fn all_addresses(&self, state: &State, resource: &Resource, edit: Option<&StateEdit>) -> Vec<Address> {
         let whole = Address::of_resource((*resource.module).clone(), resource.addr.clone(), None);
         let routes = [&self.routes.old, &self.routes.claimed, &self.routes.new];
         if !routes.iter().any(|moves| moves.concerns(&whole)) && edit.is_none_or(|edit| edit.moves.is_empty()) {
@@ -180,7 +191,7 @@ impl<'p> Comparison<'p> {
     }
 
     /// What is wrong with naming `to` in place of `from`, and the module that had the configuration.
-    fn binding_fault<'f>(
+    pub(super) fn binding_fault<'f>(
         &mut self,
         first: Node<'f>,
         from: &ProviderAddr,

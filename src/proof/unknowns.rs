@@ -12,6 +12,9 @@ use crate::syntax::Expr;
 
 impl<'p> Comparison<'p> {
     pub(super) fn unknowns(&mut self) {
+        if self.is_across() {
+            return;
+        }
         let mut ignores = Ignores::default();
         for node in self.before.all() {
             for unknown in unknowns(node) {

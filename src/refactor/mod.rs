@@ -18,6 +18,7 @@ pub mod sources;
 pub mod split_root;
 pub mod take_over;
 pub mod test_files;
+pub mod to_root;
 pub mod unquote;
 pub mod unroll;
 pub mod versions;

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{extract, inline, mv};
+use super::{extract, inline, mv, to_root};
 use crate::addr::ModulePath;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::model::locator::Locator;
@@ -22,6 +22,7 @@ pub enum Operation {
     Mv(mv::Request),
     Extract(extract::Request),
     Inline(Locator),
+    ToRoot(to_root::Request),
 }
 
 /// What an operation can edit besides the module that it acts on. Every root that uses any of it is proved.
@@ -31,6 +32,8 @@ pub struct Reach {
     pub modules: Vec<ModulePath>,
     /// The folders that have this word and a `terraform_remote_state`.
     pub readers_of: Option<String>,
+    /// Another root.
+    pub root: Option<PathBuf>,
 }
 
 impl Operation {
@@ -39,6 +42,7 @@ impl Operation {
             Self::Mv(_) => Migration::Mv,
             Self::Extract(_) => Migration::Extract,
             Self::Inline(_) => Migration::Inline,
+            Self::ToRoot(_) => Migration::MvToRoot,
         }
     }
 
@@ -46,7 +50,8 @@ impl Operation {
         match self {
             Self::Mv(request) => request.reach(),
             Self::Extract(_) => Reach::default(),
-            Self::Inline(call) => Reach { modules: vec![call.module.path()], readers_of: None },
+            Self::Inline(call) => Reach { modules: vec![call.module.path()], ..Reach::default() },
+            Self::ToRoot(request) => Reach { root: Some(request.dir.clone()), ..Reach::default() },
         }
     }
 
@@ -55,6 +60,7 @@ impl Operation {
             Self::Mv(request) => mv::run(job, request),
             Self::Extract(request) => extract::run(job, request),
             Self::Inline(call) => inline::run(job, call),
+            Self::ToRoot(request) => to_root::run(job, request),
         }
     }
 }

@@ -40,6 +40,8 @@ pub enum Migration {
     Extract,
     /// Replaces a call with the contents of its module.
     Inline,
+    /// Moves blocks to another root, with their objects.
+    MvToRoot,
 }
 
 impl Migration {
@@ -62,6 +64,7 @@ impl Migration {
         Self::Mv,
         Self::Extract,
         Self::Inline,
+        Self::MvToRoot,
     ];
 
     /// The name that users see, such as `lift-provider`.
@@ -80,6 +83,7 @@ impl Migration {
             Self::Mv => "mv",
             Self::Extract => "extract",
             Self::Inline => "inline",
+            Self::MvToRoot => "mv-to-root",
         }
     }
 }

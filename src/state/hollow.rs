@@ -30,13 +30,12 @@ const PUBLIC: [&str; 12] = [
 impl State {
     /// Every instance.
     pub fn addresses(&self) -> BTreeSet<Address> {
-        let mut addresses = BTreeSet::new();
-        for resource in &self.resources {
-            for instance in self.instances(resource) {
-                addresses.insert(Address::of_resource((*resource.module).clone(), resource.addr.clone(), instance.key));
-            }
-        }
-        addresses
+        self.resources.iter().flat_map(|resource| self.addresses_of(resource)).collect()
+    }
+
+    pub fn addresses_of(&self, resource: &super::Resource) -> Vec<Address> {
+        let address = |key| Address::of_resource((*resource.module).clone(), resource.addr.clone(), key);
+        self.instances(resource).into_iter().map(|instance| address(instance.key)).collect()
     }
 
     /// A hash of the objects and the outputs. An engine sorts what is pushed to it and adds members of its own, and

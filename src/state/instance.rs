@@ -25,6 +25,13 @@ pub struct Instance {
     sensitive: Vec<String>,
 }
 
+impl Instance {
+    /// Whether the state marks the attribute, or a part of it, as sensitive.
+    pub fn is_sensitive(&self, name: &str) -> bool {
+        self.sensitive.iter().any(|sensitive| sensitive == name)
+    }
+}
+
 impl State {
     /// An object with fields of an unknown shape is still listed: it exists, whatever else can be said of it.
     pub fn instances(&self, resource: &Resource) -> Vec<Instance> {
@@ -56,7 +63,7 @@ impl State {
 
     /// A top-level attribute, unless the state marks it sensitive. Format 3 holds every value as a string.
     pub fn attribute(&self, instance: &Instance, name: &str) -> Option<&RawValue> {
-        if instance.sensitive.iter().any(|sensitive| sensitive == name) {
+        if instance.is_sensitive(name) {
             return None;
         }
         self.attributes(instance).raw(name)

@@ -26,6 +26,7 @@ mod states;
 mod stranded;
 mod terragrunt;
 mod test_files;
+mod to_root;
 mod unknowns;
 mod unroll;
 mod upgrades;

@@ -32,6 +32,7 @@ impl Evaluator<'_> {
         let mut arguments = self.members(&scope, attributes, block.blocks().map(|(_, block)| block).collect())?;
         if addr.is_remote_state() {
             self.modern_remote_state(&mut arguments);
+            self.anchor_state_paths(place.node, &mut arguments);
         }
         arguments.sort();
         Ok(arguments)

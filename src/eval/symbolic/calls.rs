@@ -47,6 +47,9 @@ impl Evaluator<'_> {
         if let Some((kind, value)) = self.conversion(name, &arguments) {
             return self.terms.convert(&kind, value);
         }
+        if let Some(value) = self.restored(scope.place.node.top(), name, &arguments) {
+            return value;
+        }
         if let ("sensitive", &[value]) = (name, &arguments[..]) {
             return self.marked(scope.marks, value);
         }
@@ -56,9 +59,12 @@ impl Evaluator<'_> {
                 *argument = self.terms.loosen(*argument, Reader::Text);
             }
             if is_path {
-                let base =
-                    if self.paths == Paths::AsPlaces { &scope.place.node.top().module().dir } else { Path::new("") };
+                let spans_roots = self.paths == Paths::AsPlaces || self.joint.is_some();
+                let base = if spans_roots { &scope.place.node.top().module().dir } else { Path::new("") };
                 *argument = self.terms.respell_path(*argument, |start| cleaned(base, start));
+                if self.joint.is_some() {
+                    *argument = self.anchored(base, *argument);
+                }
             }
         }
         let simplified = self.terms.fold(name, &arguments).or_else(|| self.terms.restructure(name, &arguments));

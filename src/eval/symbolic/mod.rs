@@ -5,6 +5,7 @@ mod bodies;
 mod calls;
 mod expr;
 mod fold;
+mod joint;
 mod likeness;
 mod loosen;
 mod names;
@@ -14,6 +15,7 @@ mod remote_state;
 mod settings;
 mod simplify;
 mod term;
+mod transit;
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -21,12 +23,14 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::bodies::Arguments;
+pub use self::joint::Joint;
 pub use self::likeness::Ingredients;
 pub use self::past::Past;
 pub use self::place::{Instances, Place};
 pub use self::settings::{Input, Settings};
 pub use self::term::TermId;
 use self::term::Terms;
+pub use self::transit::Secrecy;
 use crate::addr::{InstanceKey, ModuleInstance, Name};
 use crate::config::Merged;
 use crate::model::Symbol;
@@ -105,7 +109,7 @@ struct Named {
 /// where only one attribute is read.
 pub type Awaited = BTreeSet<TermId>;
 
-/// Its terms are comparable only with each other, and within one root.
+/// Its terms are comparable only with each other, and within one root or the two of a [`Joint`].
 #[derive(Default)]
 pub struct Evaluator<'p> {
     terms: Terms,
@@ -115,6 +119,7 @@ pub struct Evaluator<'p> {
     awaited: Awaited,
     paths: Paths,
     past: Option<Rc<Past<'p>>>,
+    joint: Option<Rc<Joint<'p>>>,
     /// The settings that the older version has inside `try(..., null)`.
     guards: FxHashSet<TermId>,
 }

@@ -33,6 +33,9 @@ impl Evaluator<'_> {
                 self.ephemeral(scope.marks, applying)
             }
             (Referent::Path("cwd"), _) if self.paths == Paths::AsPlaces => self.folder(place.node.top()),
+            (Referent::Path("cwd"), _) if self.joint.is_some() => {
+                self.terms.text(&place.node.top().module().dir.to_string_lossy())
+            }
             (Referent::Path(name), _) => self.string_origin(format!("path.{name}")),
             (Referent::Engine(name), _) => self.string_origin(format!("terraform.{name}")),
             (other, _) => self.terms.origin(format!("{other:?}")),
@@ -115,6 +118,9 @@ impl Evaluator<'_> {
     pub(super) fn given(&mut self, place: &Place<'_>, name: &Name, variable: Variable<'_>, marks: Marks) -> Evaluated {
         let Some((parent, call)) = place.node.caller() else {
             // Each workspace can set it, so its default proves nothing.
+            if let Some(joint) = &self.joint {
+                return Ok(self.terms.origin(joint.variable(place.node, name)));
+            }
             let name = self.past_of(place.node).and_then(|past| past.variables.get(name)).unwrap_or(name);
             return Ok(self.terms.origin(format!("var.{name}")));
         };
@@ -277,9 +283,10 @@ impl Evaluator<'_> {
 
     /// An object of an older version goes by the address that it has now.
     fn instance(&mut self, place: &Place<'_>, address: Address) -> TermId {
-        let address = match self.past_of(place.node) {
-            Some(past) => (past.destination)(&address),
-            None => address,
+        let address = match (&self.joint, self.past_of(place.node)) {
+            (Some(joint), _) => joint.object(place.node, address),
+            (None, Some(past)) => (past.destination)(&address),
+            (None, None) => address,
         };
         self.terms.intern(Term::Instance(address))
     }

@@ -16,6 +16,9 @@ impl Evaluator<'_> {
         mut whole: TermId,
         steps: &'e [Step],
     ) -> Evaluated {
+        if let Some(value) = self.other_output(scope, addr, steps)? {
+            return Ok(value);
+        }
         let node = scope.place.node;
         let repetition = node.module().repetition_of(addr).unwrap_or(Repetition::Once);
         let position = readers::attribute_position(repetition, steps);

@@ -63,6 +63,14 @@ impl<'p> Cargo<'p> {
         Self { node, names, uses, extras: Vec::new(), edits: BTreeMap::new() }
     }
 
+    /// For a cargo that leaves its root: the `import` blocks for it go along.
+    pub fn with_imports(mut self) -> Self {
+        let is_its_import =
+            |it: &&Use<'_>| it.block.kind == "import" && it.role == Role::Target && self.names.contains_key(&it.symbol);
+        self.extras = self.uses.iter().filter(is_its_import).map(|found| (found.file, found.block)).collect();
+        self
+    }
+
     pub fn module(&self) -> &'p Module {
         self.node.module()
     }
@@ -109,6 +117,10 @@ impl<'p> Cargo<'p> {
         }
     }
 
+    pub fn can_leave(&self, symbol: &Symbol) -> bool {
+        self.obstacle(symbol).is_none()
+    }
+
     /// Why the text of `symbol` cannot be taken out of its file.
     fn obstacle(&self, symbol: &Symbol) -> Option<&'static str> {
         let declared = self.declaration(symbol)?;
@@ -143,7 +155,8 @@ impl<'p> Cargo<'p> {
         for found in &self.uses {
             let crosses = self.carries(found) != self.names.contains_key(&found.symbol);
             if crosses && (found.role == Role::Trigger || found.argument == "expect_failures") {
-                let summary = format!("{} would name {} across a module's boundary", found.argument, found.symbol);
+                let summary =
+                    format!("{} would name {} across the boundary of a module or a root", found.argument, found.symbol);
                 let blocker = Diagnostic::new(Code::CannotMove, summary)
                     .at(found.location())
                     .why("It can only name a resource of its own module.")
@@ -151,7 +164,22 @@ impl<'p> Cargo<'p> {
                 blockers.push(blocker);
             }
         }
+        blockers.extend(self.shared_reader());
         if blockers.is_empty() { Ok(()) } else { Err(Stop::Blocked(blockers)) }
+    }
+
+    /// A reference to the cargo that other folders have too, where it means a block of their own.
+    fn shared_reader(&self) -> Option<Diagnostic> {
+        let is_shared = |found: &&Use<'_>| self.node.project.is_shared(&found.file.source, self.node.folder_id());
+        let mut readers =
+            self.uses.iter().filter(|found| self.names.contains_key(&found.symbol) && !self.carries(found));
+        let found = readers.find(is_shared).filter(|found| self.obstacle(&found.symbol).is_none())?;
+        let blocker =
+            Diagnostic::new(Code::Linked, format!("a file that other folders link to reads {}", found.symbol))
+                .at(found.location())
+                .why("The reference would have to change for this folder, and stay as it is for the others.")
+                .next("Give this folder a copy of the file in place of the link, then run this again.");
+        Some(blocker)
     }
 
     /// For a cargo whose files stay as they are.
@@ -198,6 +226,17 @@ impl<'p> Cargo<'p> {
         found
     }
 
+    /// Every expression in the cargo, outer ones first.
+    pub fn walk(&self, visit: &mut impl FnMut(&'p Arc<ConfigFile>, &'p Block, &'p syntax::Expr)) {
+        for piece in self.pieces() {
+            piece.block.body.walk(&mut |expr| {
+                if piece.span.contains(expr.span) {
+                    visit(piece.file, piece.block, expr);
+                }
+            });
+        }
+    }
+
     /// The providers whose functions the cargo calls, by their local names.
     pub fn function_providers(&self) -> BTreeSet<String> {
         let mut names = BTreeSet::new();
@@ -230,7 +269,7 @@ impl<'p> Cargo<'p> {
             let Some(declared) = self.declaration(&old) else { continue };
             let local = declared.body.attribute(old.name()).filter(|_| matches!(old, Symbol::Local(_)));
             let span = local.map_or(declared.name_span, |local| local.name_span);
-            if old != new {
+            if old != new && !matches!(old, Symbol::Provider(_)) {
                 self.edit(&declared.file, respell(&declared.file.source, span, old.name(), new.name()));
             }
             if let Symbol::Call(name) = &old
@@ -278,8 +317,14 @@ impl<'p> Cargo<'p> {
     }
 
     pub fn pack(&self) -> Packed<'p> {
+        self.pack_only(|_| true)
+    }
+
+    /// `is_wanted` gets `None` for a block that declares no symbol.
+    pub fn pack_only(&self, is_wanted: impl Fn(Option<&Symbol>) -> bool) -> Packed<'p> {
         let mut packed = Packed::default();
-        for Piece { file, block, span, symbol } in self.pieces() {
+        for Piece { file, block, span, symbol } in self.pieces().into_iter().filter(|it| is_wanted(it.symbol.as_ref()))
+        {
             let new = symbol.as_ref().and_then(|symbol| self.names.get(symbol)).cloned();
             match (file.format, &symbol) {
                 (Format::Hcl, Some(Symbol::Local(_))) => {
@@ -294,7 +339,7 @@ impl<'p> Cargo<'p> {
                     let mut path: Vec<String> =
                         [&block.kind].into_iter().chain(&block.labels).map(|it| it.to_string()).collect();
                     if let Some((last, new)) = path.last_mut().zip(new) {
-                        *last = new.name().to_owned();
+                        *last = if let Symbol::Provider(it) = &new { &it.name } else { new.name() }.to_owned();
                     }
                     packed.json.push((file, path, self.text(file, block.braces)));
                 }

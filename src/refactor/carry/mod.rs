@@ -17,9 +17,12 @@ mod providers;
 mod sweep;
 mod up;
 
+pub use self::adjust::Adjustments;
 pub use self::cargo::{Along, Cargo, local_source};
+pub use self::crossing::Crossing;
 pub use self::down::{Arrival, down};
-pub use self::names::Taken;
+pub use self::names::{Taken, joined};
+pub use self::providers::{local_name, to_root};
 pub use self::up::{Departure, up};
 use crate::diagnostic::{Code, Diagnostic, list};
 use crate::model::Node;

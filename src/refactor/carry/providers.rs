@@ -95,7 +95,7 @@ fn remapping(call: &Call) -> impl Iterator<Item = (&ProviderRef, &ProviderRef)> 
 }
 
 /// `to`'s name for the provider that `from` calls `name`.
-fn local_name(from: &Module, name: &Name, to: &Module) -> Name {
+pub fn local_name(from: &Module, name: &Name, to: &Module) -> Name {
     let source = from.source_of(name).short();
     let is_known = |name: &&Name| to.requirement(name).is_some() || to.mentioned().any(|it| it.name == **name);
     let mut known = to.requirements.iter().map(|it| &it.name).chain(to.mentioned().map(|it| &it.name));
@@ -209,6 +209,25 @@ pub fn up<'p>(
         require(draft, step, (inner, &name), (parent.folder_id(), &name));
     }
     needs.adjust(parent.folder_id(), &mapped, adjustments);
+    Ok(())
+}
+
+/// For a cargo that goes to the root in `folder`, which has its configurations under the names of `mapped`.
+pub fn to_root(
+    draft: &mut Draft<'_>,
+    step: StepId,
+    cargo: &Cargo<'_>,
+    (folder, mapped): (FolderId, &BTreeMap<ProviderRef, ProviderRef>),
+    adjustments: &mut Adjustments,
+) -> Result<(), Stop> {
+    let remapped = mapped.iter().filter(|(old, new)| old.is_default() && !new.is_default()).map(|(old, _)| old);
+    Needs::of(cargo, &remapped.collect::<Vec<_>>())?.adjust(folder, mapped, adjustments);
+    for (old, new) in mapped {
+        require(draft, step, (cargo.module(), &old.name), (folder, &new.name));
+    }
+    for name in cargo.function_providers() {
+        require(draft, step, (cargo.module(), &name), (folder, &name));
+    }
     Ok(())
 }
 

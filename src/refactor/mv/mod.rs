@@ -10,7 +10,7 @@ mod variable;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use self::pattern::matching;
+pub use self::pattern::{matching, renamed};
 use super::lookup;
 use super::request::Reach;
 use crate::addr::ModulePath;
@@ -40,7 +40,7 @@ impl Request {
             Some((_, Symbol::Output(name))) => name.split('*').max_by_key(|part| part.len()).map(str::to_owned),
             _ => None,
         };
-        Reach { modules: from.into_iter().chain(to).map(|(path, _)| path).collect(), readers_of }
+        Reach { modules: from.into_iter().chain(to).map(|(path, _)| path).collect(), readers_of, root: None }
     }
 }
 

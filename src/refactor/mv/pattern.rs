@@ -51,6 +51,18 @@ pub fn matching(start: Node<'_>, text: &str) -> Result<Vec<Locator>, Stop> {
     Ok(vec![locator])
 }
 
+/// As [`matching`], each with the name that `to` gives it. With no `to` it keeps its own.
+pub fn renamed(start: Node<'_>, from: &str, to: Option<&str>) -> Result<Vec<(Locator, Locator)>, Stop> {
+    let parse = |text: &str| text.parse::<Locator>().map_err(Stop::Usage);
+    match to {
+        Some(to) if from.contains('*') => {
+            let found = matches(start, &Request { from: from.to_owned(), to: to.to_owned() })?;
+            found.into_iter().map(|(from, to)| Ok((from, parse(&to)?))).collect()
+        }
+        _ => matching(start, from)?.into_iter().map(|from| Ok((from.clone(), to.map_or(Ok(from), parse)?))).collect(),
+    }
+}
+
 fn matches(start: Node<'_>, request: &Request) -> Result<Vec<(Locator, String)>, Stop> {
     let shape: Locator = request
         .from

@@ -5,19 +5,27 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::addr::{Address, Mode};
+use crate::addr::{Address, Mode, Relocation};
 use crate::diagnostic::list;
 use crate::state::State;
 
 /// What is needed of `show -json`. Outputs are not compared: a migration adds some.
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 pub struct Changes {
+    #[serde(default)]
+    planned_values: Values,
     #[serde(default)]
     output_changes: BTreeMap<String, Change>,
     #[serde(default)]
     resource_changes: Vec<Resource>,
     #[serde(default)]
     resource_drift: Vec<Resource>,
+}
+
+#[derive(Default, Deserialize)]
+struct Values {
+    #[serde(default)]
+    outputs: BTreeMap<String, Value>,
 }
 
 #[derive(Deserialize)]
@@ -93,6 +101,31 @@ impl Changes {
         }
     }
 
+    /// Gives the changes of the blocks that `moved` takes to another root to the plan of that root.
+    pub fn hand_over(&mut self, destination: &mut Self, moved: &[Relocation]) {
+        for mut resource in std::mem::take(&mut self.resource_changes) {
+            let address = resource.address.parse::<Address>().ok();
+            let Some(there) = address.and_then(|address| moved.iter().find_map(|block| block.apply(&address))) else {
+                self.resource_changes.push(resource);
+                continue;
+            };
+            resource.address = there.to_string();
+            resource.module_address = there.module.to_string();
+            resource.previous_address = None;
+            destination.resource_changes.push(resource);
+        }
+    }
+
+    /// The outputs that are known and not null, as a state has them.
+    pub fn outputs(&self) -> BTreeMap<&String, Value> {
+        let known = self.planned_values.outputs.iter().filter(|(_, output)| !output["value"].is_null());
+        let stored = |output: &Value| {
+            let kind = output.get("type").cloned().unwrap_or_else(|| implied_type(&output["value"]));
+            serde_json::json!({ "value": output["value"], "type": kind })
+        };
+        known.map(|(name, output)| (name, stored(output))).collect()
+    }
+
     pub fn pending(&self) -> Vec<String> {
         let pending = self.resource_changes.iter().filter(|resource| !resource.does("no-op"));
         pending.map(|resource| format!("{}: {}", resource.address, resource.action())).collect()
@@ -163,6 +196,20 @@ impl Changes {
         // Before 0.15 a plan does not tell of drift.
         let created = self.resource_changes.iter().filter(|it| it.does("create")).map(|it| it.recorded().to_owned());
         deleted.chain(created.filter(|address| existing.contains(address))).collect()
+    }
+}
+
+/// Older engines leave an output's type out of a plan.
+fn implied_type(value: &Value) -> Value {
+    match value {
+        Value::Bool(_) => "bool".into(),
+        Value::Number(_) => "number".into(),
+        Value::Null | Value::String(_) => "string".into(),
+        Value::Array(items) => serde_json::json!(["tuple", items.iter().map(implied_type).collect::<Vec<_>>()]),
+        Value::Object(members) => {
+            let types: BTreeMap<_, _> = members.iter().map(|(name, member)| (name, implied_type(member))).collect();
+            serde_json::json!(["object", types])
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! `--verify`: the engine plans a copy before and after the change, and must find the same to do.
 
+mod between_roots;
 pub(super) mod changes;
 
 use std::collections::BTreeSet;
@@ -36,12 +37,17 @@ struct Subject<'p> {
     engine: Engine,
     version: Target,
     unit: Option<&'p Path>,
+    /// The real folder whose modules and providers it can use.
+    installed: &'p Path,
     /// With none that was read, it has one that is absent.
     states: Vec<Arc<State>>,
 }
 
 pub fn verify(plan: &Plan, variables: &[OsString]) -> Result<Verdict> {
-    let (subjects, mut verdict) = (subjects(plan)?, Verdict::default());
+    let (mut subjects, mut verdict) = (subjects(plan)?, Verdict::default());
+    if let Some(transfer) = &plan.transfer {
+        between_roots::pair(&mut subjects, transfer);
+    }
     if subjects.is_empty() {
         return Ok(verdict);
     }
@@ -51,6 +57,7 @@ pub fn verify(plan: &Plan, variables: &[OsString]) -> Result<Verdict> {
     let mut folders: BTreeSet<_> =
         read.chain(written.filter_map(|path| Some(path.ancestors().skip(1).find(|it| it.exists())?.into()))).collect();
     folders.extend(subjects.iter().filter_map(|subject| subject.unit).map(Path::to_owned));
+    folders.retain(|folder| folder.exists());
     let home = plan.before.paths.home();
     let has_units = subjects.iter().any(|subject| subject.unit.is_some());
     if has_units {
@@ -75,6 +82,10 @@ pub fn verify(plan: &Plan, variables: &[OsString]) -> Result<Verdict> {
         let bytes = file.after.as_ref().map(|after| after.bytes());
         scratch.write(&scratch.path(&file.path), bytes.as_deref().map(|bytes| [bytes]).as_ref().map(|it| &it[..]))?;
     }
+    if let Some(transfer) = &plan.transfer {
+        let subjects = subjects.iter().zip(before).collect();
+        return between_roots::compare(&scratch, plan, transfer, subjects, variables);
+    }
     let mut is_any_planned = false;
     for (subject, before) in subjects.iter().zip(before) {
         let after = run(subject, subject.after, &plan.changes.states)?;
@@ -93,7 +104,10 @@ fn subjects(plan: &Plan) -> Result<Vec<Subject<'_>>> {
     let edited: BTreeSet<_> = plan.changes.files.iter().map(|file| &file.path).collect();
     let mut subjects = Vec::new();
     for before in plan.before.selected() {
-        let (root, dir) = (before.root(), &before.module().dir);
+        let root = before.root();
+        // A root that is still to be made has nothing installed, and gets what the blocks had before.
+        let source = plan.transfer.as_ref().filter(|_| before.module().entries.is_empty());
+        let dir = &source.map_or(before, |transfer| plan.before.top(transfer.source)).module().dir;
         // A root that is split lives on as the new one that calls it.
         let calls_it = |top: &Node<'_>| top.folder().local_callees().any(|callee| callee == before.folder_id());
         let heir = plan.after.tops().filter(|top| top.root().is_new).find(calls_it);
@@ -124,7 +138,7 @@ fn subjects(plan: &Plan) -> Result<Vec<Subject<'_>>> {
     Ok(subjects)
 }
 
-fn subject<'p>(before: Node<'p>, after: Node<'p>, unit: Option<&'p Path>, dir: &Path) -> Result<Subject<'p>> {
+fn subject<'p>(before: Node<'p>, after: Node<'p>, unit: Option<&'p Path>, dir: &'p Path) -> Result<Subject<'p>> {
     let root = before.root();
     let (engine, version) = match unit {
         Some(unit) => {
@@ -142,7 +156,7 @@ fn subject<'p>(before: Node<'p>, after: Node<'p>, unit: Option<&'p Path>, dir: &
     if states.is_empty() {
         states.push(Arc::new(State::absent(Origin::Local(dir.to_owned()), "default".into())));
     }
-    Ok(Subject { before, after, engine, version, unit, states })
+    Ok(Subject { before, after, engine, version, unit, installed: unit.unwrap_or(dir), states })
 }
 
 fn planned(
@@ -152,10 +166,13 @@ fn planned(
     changes: &[StateChange],
     variables: &[OsString],
 ) -> Result<Planned> {
+    if node.module().entries.is_empty() && subject.unit.is_none() {
+        return Ok(subject.states.iter().map(|_| Ok(Changes::default())).collect());
+    }
     let dir = scratch.path(subject.unit.unwrap_or(&node.module().dir));
     let trial = Trial { scratch, engine: &subject.engine, version: subject.version, dir, node: Some(node) };
     let call = if node.root().is_new { node.module().calls.first().map(|call| call.name.as_str()) } else { None };
-    let ready = trial.init_locally(subject.unit.unwrap_or(&subject.before.module().dir), call, variables)?;
+    let ready = trial.init_locally(subject.installed, call, variables)?;
     let mut planned = Planned::new();
     for state in &subject.states {
         if !ready.is_success {

@@ -1,0 +1,3 @@
+output "db_id" {
+  value = terraform_data.db.id
+}

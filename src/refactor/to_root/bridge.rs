@@ -1,0 +1,330 @@
+//! References between what moves and what stays. Each becomes an output of one root, which the other reads through a
+//! `terraform_remote_state`. A read that would lead a root to its own state becomes a plain reference again.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::luggage::Luggage;
+use super::remote_state;
+use super::route::{Route, label, shown};
+use crate::addr::{Mode, Name, ResourceAddr};
+use crate::config::{ConfigFile, Format, Written};
+use crate::diagnostic::{Code, Diagnostic, count};
+use crate::edit::Edit;
+use crate::eval::{Evaluator, Place, Secrecy};
+use crate::model::{Node, Role, RootId, Symbol, Use, readers, references};
+use crate::refactor::carry::{Cargo, Crossing, Taken};
+use crate::rewrite::draft::{Draft, StepId, hcl};
+use crate::rewrite::expression::{self, Slot};
+use crate::rewrite::{Job, Shortcuts, Stop};
+use crate::source::{Location, Span};
+use crate::syntax::{self, Block};
+
+pub struct Bridges<'p> {
+    route: Route<'p>,
+    /// The source reads the destination.
+    forward: Bridge<'p>,
+    /// The destination reads the source.
+    back: Bridge<'p>,
+}
+
+struct Bridge<'p> {
+    reader: Node<'p>,
+    writer: Node<'p>,
+    /// The reader's `terraform_remote_state`, which may be there already.
+    data: Symbol,
+    taken: Taken,
+    /// The writer's outputs, by their values.
+    outputs: BTreeMap<String, Name>,
+    new_outputs: Vec<String>,
+    has_values: bool,
+    /// The first reference that crosses, in words, and its place.
+    first: Option<(String, Location)>,
+    /// The entries of `depends_on` that crossed.
+    dropped: Vec<Location>,
+}
+
+/// If `found` reads an output of the root `read`: its value, and the text that stands for that.
+pub fn output_read<'p>(found: &Use<'_>, reader: Node<'_>, read: Node<'p>) -> Option<(Written<'p>, Span)> {
+    let (Symbol::Resource(addr), [outputs, name, ..]) = (&found.symbol, found.rest) else { return None };
+    if outputs.name() != Some("outputs") || !readers::mirrors(reader, addr, read) {
+        return None;
+    }
+    Some((read.module().output(name.name()?)?, found.span.to(name.span)))
+}
+
+/// `text` in place of `span`, which is the start of the reference `found`.
+fn substituted(found: &Use<'_>, span: Span, value: Written<'_>, text: String) -> Edit {
+    let is_whole = found.block.body.attributes.iter().any(|argument| argument.value.span == span);
+    let text = expression::fitted(text, value.expr, if is_whole { Slot::Whole } else { Slot::Base });
+    let quoted = serde_json::Value::from(text.as_str()).to_string();
+    Edit::replace(span, if found.file.format == Format::Json { &quoted[1..quoted.len() - 1] } else { &text })
+}
+
+impl<'p> Bridges<'p> {
+    pub fn new(route: Route<'p>, luggage: &Luggage) -> Self {
+        let forward = Bridge::new(route.source, route.destination, &[]);
+        let back = Bridge::new(route.destination, route.source, &Vec::from_iter(luggage.names.values()));
+        Self { route, forward, back }
+    }
+
+    /// Edits the references in what is `arriving`, and those that stay behind when the rest is `gone`.
+    pub fn redirect(
+        &mut self,
+        luggage: &Luggage,
+        arriving: &mut Cargo<'p>,
+        gone: &mut Cargo<'p>,
+        shortcuts: &Shortcuts,
+    ) -> Result<(), Stop> {
+        let Route { source, destination } = self.route;
+        let mut evaluator = Evaluator::default();
+        let mut waits_there = Vec::new();
+        let mut waits_here = Vec::new();
+        for found in references::in_module(source.module()).into_iter().filter(|found| found.role != Role::Past) {
+            if let (Some(new), false) = (luggage.chosen.get(&found.symbol), gone.carries(&found)) {
+                for edit in self.forward.cross(&found, new, source, &mut evaluator, shortcuts) {
+                    gone.edit(found.file, edit);
+                }
+                waits_here.extend((found.role == Role::Dependency).then(|| found.clone()));
+            }
+            if !arriving.carries(&found) {
+                continue;
+            }
+            if let Some((value, span)) = output_read(&found, source, destination) {
+                arriving.edit(found.file, substituted(&found, span, value, expression::standalone(value, &[])));
+            } else if let Some(new) = luggage.names.get(&found.symbol) {
+                if *new != found.symbol {
+                    arriving.redirect(&found, new);
+                }
+            } else if found.symbol.is_declared_in(source.module()) {
+                for edit in self.back.cross(&found, &found.symbol, source, &mut evaluator, shortcuts) {
+                    arriving.edit(found.file, edit);
+                }
+                waits_there.extend((found.role == Role::Dependency).then(|| found.clone()));
+            }
+        }
+        drop_entries(gone, &waits_here);
+        drop_entries(arriving, &waits_there);
+        self.check_one_way(self.forward.first.is_some(), self.back.first.is_some())
+    }
+
+    /// Where the destination reads an output that is made of the chosen blocks alone, it now reads those.
+    pub fn read_directly(&self, draft: &mut Draft<'_>, step: StepId, luggage: &Luggage) {
+        let Route { source, destination } = self.route;
+        let all = references::in_module(source.module());
+        for found in references::in_module(destination.module()) {
+            let Some((value, span)) = output_read(&found, destination, source) else { continue };
+            let is_inside = |it: &&Use<'_>| Arc::ptr_eq(it.file, value.file) && value.expr.span.contains(it.span);
+            let inside: Vec<&Use<'_>> = all.iter().filter(is_inside).collect();
+            let renamed = |it: &&Use<'_>| Some((it.span, luggage.chosen.get(&it.symbol)?.to_string()));
+            let Some(names) = inside.iter().map(renamed).collect::<Option<Vec<_>>>() else { continue };
+            if !names.is_empty() && value.file.format == Format::Hcl && !value.text().contains("<<") {
+                draft.edit(step, found.file, [substituted(&found, span, value, expression::replaced(value, &names))]);
+            }
+        }
+    }
+
+    fn check_one_way(&self, source_waits: bool, destination_waits: bool) -> Result<(), Stop> {
+        if !source_waits || !destination_waits {
+            return Ok(());
+        }
+        let (source, destination) = (self.route.source_name(), self.route.destination_name());
+        let mut blocker =
+            Diagnostic::new(Code::CannotMove, format!("{source} and {destination} would each read the other"));
+        let mut causes = Vec::new();
+        for bridge in [&self.back, &self.forward] {
+            match &bridge.first {
+                Some((cause, at)) => {
+                    blocker = blocker.label(at.clone(), cause.clone());
+                    causes.push(cause.clone());
+                }
+                None => {
+                    causes.push(format!("{} reads the state of {} already", shown(bridge.reader), shown(bridge.writer)))
+                }
+            }
+        }
+        let why = format!("Neither could be applied first: {}.", causes.join(", and "));
+        Err(blocker
+            .why(why)
+            .next("Move the blocks on one side along with it, or take away the references one way.")
+            .into())
+    }
+
+    /// The root that has to wait for the other.
+    pub fn reader(&self) -> Option<RootId> {
+        [&self.forward, &self.back].into_iter().find(|bridge| bridge.has_values).map(|bridge| bridge.reader.root_id)
+    }
+
+    pub fn build(&self, job: &mut Job<'_>, route: Route<'p>) -> Result<(), Stop> {
+        job.edit(|draft, step| {
+            for bridge in [&self.forward, &self.back] {
+                bridge.remove_unread(draft, step);
+            }
+            Ok(())
+        })?;
+        let project = job.project();
+        let (source, destination) = (project.top(route.source.root_id), project.top(route.destination.root_id));
+        if self.forward.first.is_some() || self.back.first.is_some() {
+            let source_waits = self.forward.first.is_some() || readers::waits_for(source, destination);
+            self.check_one_way(source_waits, self.back.first.is_some() || readers::waits_for(destination, source))?;
+        }
+        self.forward.build(job)?;
+        self.back.build(job)
+    }
+}
+
+impl<'p> Bridge<'p> {
+    /// `arriving` are the names that the reader is about to get.
+    fn new(reader: Node<'p>, writer: Node<'p>, arriving: &[&Symbol]) -> Self {
+        let mut taken = Taken::of(reader.module());
+        for symbol in arriving {
+            taken.reserve((*symbol).clone());
+        }
+        let kind = ResourceAddr { mode: Mode::Data, kind: "terraform_remote_state".into(), name: "".into() };
+        let data = match mirrors(reader, writer).next() {
+            Some(known) => known,
+            None => taken.claim(&Symbol::Resource(kind), &[label(writer, reader)]),
+        };
+        let module = writer.module();
+        let value = |name: &Name| Some((expression::printed(module.output(name)?.expr.unwrapped()), name.clone()));
+        let outputs = module.outputs.keys().filter_map(value).collect();
+        let (new_outputs, dropped) = Default::default();
+        Self {
+            reader,
+            writer,
+            data,
+            taken: Taken::of(module),
+            outputs,
+            new_outputs,
+            has_values: false,
+            first: None,
+            dropped,
+        }
+    }
+
+    /// `symbol` is what the writer calls that which `found` names. `found` is written in `source`.
+    fn cross(
+        &mut self,
+        found: &Use<'_>,
+        symbol: &Symbol,
+        source: Node<'_>,
+        evaluator: &mut Evaluator<'_>,
+        shortcuts: &Shortcuts,
+    ) -> Vec<Edit> {
+        let owner = found.owner().map_or_else(|| format!("a {} block", found.block.kind), |owner| owner.to_string());
+        let verb = if found.role == Role::Dependency { "waits for" } else { "reads" };
+        self.first.get_or_insert_with(|| (format!("{owner} {verb} {}", found.symbol), found.location()));
+        if found.role == Role::Dependency {
+            self.dropped.push(found.location());
+            return Vec::new();
+        }
+        let original = Crossing::of(found, source.module(), &found.symbol, shortcuts).text();
+        let value = syntax::parse_expression(&original).and_then(|it| evaluator.value(&Place::top(source), &it).ok());
+        let secrecy = value.and_then(|value| evaluator.secrecy(source, value).ok()).unwrap_or(Secrecy::None);
+        let crossing = Crossing::of(found, source.module(), symbol, shortcuts);
+        let output = self.output_for(&crossing, secrecy);
+        let mut read = format!("{}.outputs.{output}", self.data);
+        // A state has no output whose value is null.
+        if value.is_some_and(|value| evaluator.may_be_null(source, value)) {
+            read = format!("try({read}, null)");
+        }
+        if secrecy == Secrecy::Whole {
+            read = format!("sensitive({read})");
+        }
+        self.has_values = true;
+        crossing.edits(found, &read)
+    }
+
+    fn output_for(&mut self, crossing: &Crossing, secrecy: Secrecy) -> Name {
+        if let Some(known) = self.outputs.get(&crossing.text()) {
+            return known.clone();
+        }
+        let name = Name::from(self.taken.claim(&Symbol::Output("".into()), &crossing.names).name());
+        let mark = if secrecy == Secrecy::None { "" } else { "\nsensitive = true" };
+        self.new_outputs.push(format!("output \"{name}\" {{\nvalue = {}{mark}\n}}", crossing.text()));
+        self.outputs.insert(crossing.text(), name.clone());
+        name
+    }
+
+    /// Removes the data sources that the move has left with no reader.
+    fn remove_unread(&self, draft: &mut Draft<'_>, step: StepId) {
+        let folder = self.reader.folder_id();
+        for data in mirrors(self.reader, self.writer) {
+            let is_read = |project| !references::to(project, folder, &data).is_empty();
+            if let Some(block) = data.block_in(&draft.project.folder(folder).module).map(|block| block.base())
+                && is_read(self.reader.project)
+                && !is_read(draft.project)
+                && draft.is_own(folder, &block.file)
+            {
+                draft.remove_block(step, &block.file, block.span);
+            }
+        }
+    }
+
+    fn build(&self, job: &mut Job<'_>) -> Result<(), Stop> {
+        let Some((_, at)) = &self.first else { return Ok(()) };
+        let (reader, writer) = (shown(self.reader), shown(self.writer));
+        if let Some(entry) = self.dropped.first() {
+            let summary =
+                format!("{} would cross between roots, and was dropped", count(self.dropped.len(), "depends_on item"));
+            let warning = Diagnostic::new(Code::DroppedOrder, summary).at(entry.clone());
+            job.messages.push(
+                warning
+                    .why("The engine orders only what is in one root.")
+                    .next(format!("From now on apply {writer} before {reader}, and destroy it after.")),
+            );
+        }
+        if !self.has_values {
+            return Ok(());
+        }
+        job.begin(format!("Have {reader} read {writer} through {}", self.data), Vec::new(), Some(at.clone()));
+        job.edit(|draft, step| {
+            if !self.new_outputs.is_empty() {
+                draft.append_with_kind(step, self.writer.folder_id(), "output", &self.new_outputs.join("\n\n"));
+            }
+            if !self.data.is_declared_in(&draft.project.folder(self.reader.folder_id()).module) {
+                let block =
+                    remote_state::block(self.data.name(), self.reader, self.writer).map_err(|it| it.at(at.clone()))?;
+                remote_state::place(draft, step, self.reader.folder_id(), &self.data, &block);
+            }
+            Ok(())
+        })?;
+        let why = match self.new_outputs.len() {
+            0 => format!("{reader} reads its outputs."),
+            new => format!("{reader} cannot be planned until the state of {writer} has {}.", count(new, "new output")),
+        };
+        let note = Diagnostic::new(Code::ApplyOrder, format!("apply {writer} first, then {reader}")).why(why);
+        job.messages.push(note.next("Keep to that order in every workspace, and in pipelines from now on."));
+        Ok(())
+    }
+}
+
+fn mirrors<'p>(reader: Node<'p>, read: Node<'p>) -> impl Iterator<Item = Symbol> {
+    let found = reader.module().resources().filter(move |(_, it)| readers::mirrors(reader, &it.addr, read));
+    found.map(|(_, resource)| Symbol::Resource(resource.addr.clone()))
+}
+
+/// Takes these entries out of their `depends_on`, which goes with its last one.
+fn drop_entries<'p>(cargo: &mut Cargo<'p>, entries: &[Use<'p>]) {
+    for of_block in entries.chunk_by(|a, b| std::ptr::eq(a.block, b.block)) {
+        let spans: BTreeSet<Span> = of_block.iter().map(|found| found.span).collect();
+        for edit in without_entries(of_block[0].file, of_block[0].block, &spans) {
+            cargo.edit(of_block[0].file, edit);
+        }
+    }
+}
+
+fn without_entries(file: &ConfigFile, block: &Block, dropped: &BTreeSet<Span>) -> Vec<Edit> {
+    let Some(argument) = block.body.attribute("depends_on") else { return Vec::new() };
+    let entries: Vec<Span> = argument.value.children().into_iter().map(|(entry, _)| entry.span).collect();
+    let goes = |entry: &Span| dropped.iter().any(|span| entry.contains(*span));
+    if file.format == Format::Json {
+        let kept: Vec<&str> = entries.iter().filter(|entry| !goes(entry)).map(|entry| &file.source[*entry]).collect();
+        return vec![Edit::replace(argument.value.span, format!("[{}]", kept.join(", ")))];
+    }
+    if entries.iter().all(goes) {
+        return vec![hcl::remove_item(&file.source, syntax::with_comments(&file.source, argument.span()))];
+    }
+    let runs = entries.chunk_by(|a, b| goes(a) == goes(b)).filter(|run| goes(&run[0]));
+    runs.map(|run| hcl::remove_item(&file.source, run[0].to(run[run.len() - 1]))).collect()
+}

@@ -1,0 +1,295 @@
+//! The objects follow their blocks: at once where both roots' states were read, and otherwise through a migration file.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::luggage::Luggage;
+use super::route::{Route, label, shown};
+use super::write::{moved_blocks, provider_names};
+use crate::addr::{Address, Mode, Name, ProviderAddr, Relocation};
+use crate::diagnostic::{Code, Diagnostic, count, list, shell_word};
+use crate::edit::Edit;
+use crate::model::{Moves, Node, RootId, Unread, readers, relative};
+use crate::proof::{Handover, Rewritten};
+use crate::refactor::carry::joined;
+use crate::refactor::migration_file::{Action, FOLDER, MigrationFile, Side};
+use crate::rewrite::change::StateChange;
+use crate::rewrite::moves::holds_objects;
+use crate::rewrite::{FileEdit, Job, Migration, Step, Stop};
+use crate::state::{Conflict, Editor, Origin, State};
+
+/// `moved` are the blocks that leave the source. `reader` is the root that cannot be planned until the other is applied.
+pub fn hand_over(
+    job: &mut Job<'_>,
+    route: Route<'_>,
+    luggage: &Luggage,
+    moved: &[Relocation],
+    file_number: usize,
+    reader: Option<RootId>,
+) -> Result<Option<Vec<Handover>>, Stop> {
+    for top in [route.source, route.destination] {
+        check_one_state_each(top)?;
+    }
+    if !move_at_once(route) {
+        write_down(job, route, luggage, moved, (file_number, reader))?;
+        return Ok(None);
+    }
+    check_workspaces(route)?;
+    job.messages.extend([route.source, route.destination].into_iter().filter_map(other_states));
+    let mut handovers = Vec::new();
+    for state in &route.source.root().states {
+        handovers.push(transfer(job, route, luggage, moved, state)?);
+    }
+    Ok(Some(handovers))
+}
+
+pub fn move_at_once(route: Route<'_>) -> bool {
+    is_read(route.source) && is_read(route.destination)
+}
+
+/// Whether every workspace was read. A partial backend may still lead to others.
+fn is_read(top: Node<'_>) -> bool {
+    top.root().unread.iter().all(|unread| *unread == Unread::Others)
+}
+
+fn other_states(top: Node<'_>) -> Option<Diagnostic> {
+    let backend = top.module().backend().filter(|_| !top.root().unread.is_empty())?;
+    let warning = Diagnostic::new(Code::PendingMigration, format!("{} may have states that were not read", shown(top)))
+        .at(backend.location())
+        .why("Its backend is partial, and objects moved only in the states that were read.")
+        .next("Move those of any other state with a `multi_state` migration file, before the engine runs there.");
+    Some(warning)
+}
+
+fn check_one_state_each(top: Node<'_>) -> Result<(), Diagnostic> {
+    let mut seen = BTreeSet::new();
+    let Some(twice) = top.root().states.iter().find(|state| !seen.insert(&state.workspace)) else { return Ok(()) };
+    Err(Diagnostic::new(
+        Code::CannotMove,
+        format!("{} has several states in workspace {}", shown(top), twice.workspace),
+    )
+    .in_file(&top.module().dir)
+    .why("States are paired by the names of their workspaces.")
+    .next("Leave out --remote, and run the migration file once for each --backend-config."))
+}
+
+fn has_objects(state: &State) -> bool {
+    state.resources.iter().any(|resource| resource.addr.mode == Mode::Managed)
+}
+
+fn deployed(top: Node<'_>) -> BTreeSet<&Name> {
+    top.root().states.iter().filter(|state| has_objects(state)).map(|state| &state.workspace).collect()
+}
+
+/// Where only the destination is deployed, the blocks would arrive with no objects.
+fn check_workspaces(route: Route<'_>) -> Result<(), Diagnostic> {
+    let (here, there) = (deployed(route.source), deployed(route.destination));
+    if here.is_empty() || there.is_subset(&here) {
+        return Ok(());
+    }
+    let (source, destination) = (route.source_name(), route.destination_name());
+    let summary =
+        format!("{destination} is deployed in workspace {}, and {source} is not", list(there.difference(&here)));
+    Err(Diagnostic::new(Code::WouldChange, summary)
+        .in_file(&route.destination.module().dir)
+        .why("Workspaces pair by name, so the engine would create the blocks' objects there.")
+        .next(format!("Deploy {source} in that workspace first, or choose another root.")))
+}
+
+/// The moves that take the objects of `moved` from where `state` has them. Pending `moved` blocks are made on the way.
+fn moves_in(state: &State, source: Node<'_>, moved: &[Relocation]) -> Vec<Relocation> {
+    let pending = Moves::of(source);
+    let blocks: BTreeMap<&Address, &Relocation> = moved.iter().map(|block| (&block.from, block)).collect();
+    let mut each = Vec::new();
+    let mut unsettled = BTreeSet::new();
+    for address in state.resources.iter().flat_map(|resource| state.addresses_of(resource)) {
+        let present = pending.follow(&address);
+        if present != address {
+            unsettled.extend([present.outermost(), address.outermost()]);
+        }
+        if let Some(block) = blocks.get(&present.outermost()) {
+            each.extend(block.apply(&present).map(|to| (*block, Relocation { from: address, to })));
+        }
+    }
+    let is_settled = |block: &Relocation| !unsettled.contains(&block.from);
+    let mut moves: Vec<Relocation> =
+        each.into_iter().map(|(block, one)| if is_settled(block) { block.clone() } else { one }).collect();
+    moves.sort();
+    moves.dedup();
+    moves
+}
+
+fn destination_state(route: Route<'_>, workspace: &Name) -> Result<Arc<State>, Diagnostic> {
+    let states = &route.destination.root().states;
+    if let Some(known) = states.iter().find(|state| state.workspace == *workspace) {
+        return Ok(Arc::clone(known));
+    }
+    let origin = match (states.iter().find(|it| it.origin.remote().is_some()), readers::local_places(route.destination))
+    {
+        (Some(other), _) => other.origin.clone(),
+        (None, Some([file, _])) if workspace == "default" => Origin::Local(file),
+        (None, Some([_, folder])) => Origin::Local(folder.join(workspace.as_str()).join("terraform.tfstate")),
+        (None, None) => {
+            let summary = format!("{} has no state in workspace {workspace}", route.destination_name());
+            return Err(Diagnostic::new(Code::CannotMove, summary)
+                .in_file(&route.destination.module().dir)
+                .why("Its files do not say in plain words where that state belongs.")
+                .next("Apply it once in that workspace, then run this again."));
+        }
+    };
+    Ok(Arc::new(State::absent(origin, workspace.clone())))
+}
+
+fn transfer(
+    job: &mut Job<'_>,
+    route: Route<'_>,
+    luggage: &Luggage,
+    moved: &[Relocation],
+    state: &Arc<State>,
+) -> Result<Handover, Stop> {
+    let paths = &route.source.project.paths;
+    let moves = moves_in(state, route.source, moved);
+    let other = destination_state(route, &state.workspace)?;
+    let unchanged = |state: &Arc<State>| Rewritten { before: Arc::clone(state), after: Arc::clone(state) };
+    if moves.is_empty() {
+        return Ok(Handover { source: unchanged(state), destination: unchanged(&other) });
+    }
+    if state.origin.is_encrypted() && !other.origin.is_encrypted() {
+        let summary = format!(
+            "the state of {} is encrypted, and that of {} is not",
+            route.source_name(),
+            route.destination_name()
+        );
+        let blocker = Diagnostic::new(Code::CannotMove, summary).in_file(&route.destination.module().dir);
+        return Err(blocker
+            .why("The objects would be stored in plain text.")
+            .next("Encrypt that root's state first.")
+            .into());
+    }
+    let conflict = |conflict: Conflict| {
+        let code = if matches!(conflict, Conflict::Taken(_)) { Code::NameTaken } else { Code::CannotMove };
+        Diagnostic::new(code, format!("cannot move to {}: {conflict}", paths.show_state(&other)))
+            .in_file(other.origin.path())
+            .why("Both states must change together, so nothing was moved.")
+            .next("Choose another name, or first apply the changes that are pending there.")
+    };
+    let mut from = Editor::new(state);
+    let mut to = Editor::new(&other);
+    let mut objects = 0;
+    let mut arrived = BTreeSet::new();
+    for relocation in &moves {
+        // A data source holds no object, and the destination may have read its own.
+        if !holds_objects(relocation) && !to.instances(&relocation.to).is_empty() {
+            from.forget(&relocation.from);
+            continue;
+        }
+        objects += from.transfer(&mut to, relocation).map_err(conflict)?;
+        arrived.insert(relocation.to.outermost());
+    }
+    for block in &arrived {
+        to.rebind(block, |provider| provider_there(route, luggage, provider, block));
+    }
+    let changes = [StateChange::edited(to).map_err(conflict)?, StateChange::edited(from).map_err(conflict)?];
+    let [destination, source] = changes.each_ref().map(|change| {
+        let after = change.result().map_or_else(|| Arc::clone(&change.state), Arc::new);
+        Rewritten { before: Arc::clone(&change.state), after }
+    });
+    let objects = count(objects, "object");
+    let titles = [
+        format!("Add {objects} to {}", paths.show_state(&other)),
+        format!("Take them out of {}", paths.show_state(state)),
+    ];
+    let mut details: Vec<String> = moves.iter().filter(|it| it.from != it.to).map(Relocation::to_string).collect();
+    job.edit(|draft, _| {
+        for (title, change) in titles.into_iter().zip(changes).filter(|(_, change)| !change.is_empty()) {
+            let step = Step::new(Migration::MvToRoot, route.source.root_id, title).of(route.source.folder_id());
+            draft.step(Step { details: std::mem::take(&mut details), state: Some(change), ..step });
+        }
+        Ok(())
+    })?;
+    Ok(Handover { source, destination })
+}
+
+/// What the destination calls the configuration of an object that arrives at `to`.
+fn provider_there(route: Route<'_>, luggage: &Luggage, provider: &ProviderAddr, to: &Address) -> Option<ProviderAddr> {
+    let mut there = provider.clone();
+    if let Some(first) = there.module.0.first_mut() {
+        first.clone_from(&to.module.0.first()?.0);
+        return Some(there);
+    }
+    let mut names = provider_names(&luggage.names).into_iter();
+    let (_, new) = names.find(|(old, _)| {
+        old.alias == provider.alias && route.source.source_of(&old.name).kind == provider.provider.kind()
+    })?;
+    there.alias = new.alias;
+    Some(there)
+}
+
+/// One migration file for each workspace that is known.
+fn write_down(
+    job: &mut Job<'_>,
+    route: Route<'_>,
+    luggage: &Luggage,
+    moved: &[Relocation],
+    (number, reader): (usize, Option<RootId>),
+) -> Result<(), Stop> {
+    let paths = &route.source.project.paths;
+    let first = luggage.chosen.keys().next().map_or("blocks", |symbol| symbol.name());
+    let name = format!("move_{}_to_{}", joined(&[first]), label(route.destination, route.source));
+    for (workspace, moves) in moves_by_workspace(route, moved) {
+        let actions: Vec<Action> = moves.into_iter().filter(holds_objects).map(Action::Move).collect();
+        if actions.is_empty() {
+            continue;
+        }
+        let side = |top: Node<'_>| Side {
+            dir: relative(&top.module().dir, paths.home()),
+            workspace: workspace.clone(),
+            // It reads outputs that the other root's state does not have yet.
+            skip_plan: reader == Some(top.root_id),
+        };
+        let name = if workspace == "default" { name.clone() } else { format!("{name}_{}", joined(&[&workspace])) };
+        let path = paths.home().join(FOLDER).join(format!("{number:03}_{name}.hcl"));
+        let file =
+            MigrationFile { name, from: side(route.source), to: Some(side(route.destination)), actions, force: false };
+        job.begin(format!("Write the moves of the objects to {}", paths.in_repository(&path)), Vec::new(), None);
+        job.messages.push(must_be_run(route, &paths.in_repository(&path)));
+        job.edit(|draft, step| {
+            draft.step_mut(step).files.push(FileEdit { path, base: None, edits: vec![Edit::insert(0, file.to_hcl())] });
+            Ok(())
+        })?;
+    }
+    if !is_read(route.source) {
+        job.messages.extend(moved_blocks(route, &luggage.chosen).first().map(|moved| {
+            Diagnostic::new(
+                Code::PendingMigration,
+                format!("the migration file takes {} to have been applied", moved.relocation),
+            )
+            .at(moved.block.location())
+            .why("The state was not read, and this block goes with what it leads to.")
+            .next(format!("Apply {} in every workspace before this change is merged.", route.source_name()))
+        }));
+    }
+    Ok(())
+}
+
+fn moves_by_workspace(route: Route<'_>, moved: &[Relocation]) -> BTreeMap<Name, Vec<Relocation>> {
+    if is_read(route.source) {
+        let states = route.source.root().states.iter();
+        return states.map(|state| (state.workspace.clone(), moves_in(state, route.source, moved))).collect();
+    }
+    let mut workspaces: Vec<Name> = deployed(route.destination).into_iter().cloned().collect();
+    if workspaces.is_empty() {
+        workspaces.push("default".into());
+    }
+    workspaces.into_iter().map(|workspace| (workspace, moved.to_vec())).collect()
+}
+
+fn must_be_run(route: Route<'_>, file: &str) -> Diagnostic {
+    let mut next = format!("After the merge, run `tfmigrate apply {}` at the top of the repository.", shell_word(file));
+    if !is_read(route.source) {
+        next += " Any other workspace needs a copy of the file, with `from_workspace` and `to_workspace`.";
+    }
+    Diagnostic::new(Code::PendingMigration, format!("the objects stay in {} until {file} is run", route.source_name()))
+        .why("A state was not read. Until the objects follow, the engine would destroy them in one root and create them in the other.")
+        .next(next + " With --remote, everything happens at once.")
+}

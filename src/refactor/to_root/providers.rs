@@ -1,0 +1,133 @@
+//! The provider configurations that moving blocks use, and what the destination calls them.
+
+use std::collections::BTreeSet;
+
+use super::luggage::gist;
+use super::route::{Route, label};
+use crate::addr::{Mode, ProviderRef};
+use crate::config::Format;
+use crate::edit::Edit;
+use crate::model::{Moves, Node, Symbol};
+use crate::refactor::carry::{Cargo, Taken, joined, local_name};
+use crate::refactor::mv::rename::{Names, respell};
+use crate::rewrite::draft::hcl::{self, Position};
+use crate::syntax::quote;
+
+/// The configurations of the root `top` that one of its resources or calls uses.
+pub fn used_by(top: Node<'_>, symbol: &Symbol) -> BTreeSet<ProviderRef> {
+    let mut used = BTreeSet::new();
+    match symbol {
+        Symbol::Call(name) => {
+            let Some((call, child)) = top.call(name) else { return used };
+            used.extend(call.passed.iter().map(|passed| passed.parent.reference.clone()));
+            add_used_below(top, child, &mut used);
+        }
+        _ => used.extend(symbol.block_in(top.module()).and_then(|block| block.summary()).map(|it| it.uses())),
+    }
+    used.retain(|reference| reference.name != "terraform");
+    used
+}
+
+fn add_used_below(top: Node<'_>, node: Option<Node<'_>>, used: &mut BTreeSet<ProviderRef>) {
+    let Some(node) = node else {
+        // A module that was not read may use any default.
+        let blocks = top.module().providers.iter().map(|provider| &provider.reference);
+        used.extend(blocks.filter(|reference| reference.is_default()).cloned());
+        return;
+    };
+    for reference in &node.module().used {
+        let binding = node.resolve(reference);
+        if binding.node().is_some_and(Node::is_root) {
+            used.extend(binding.reference());
+        }
+    }
+    for (_, child) in node.calls() {
+        add_used_below(top, child, used);
+    }
+}
+
+/// Whether an object in a state of `top` may be relying on `reference`, other than those of the `chosen` blocks.
+fn has_objects(top: Node<'_>, reference: &ProviderRef, chosen: &Names) -> bool {
+    let kind = top.source_of(&reference.name).kind;
+    let moves = Moves::of(top);
+    let leaving: BTreeSet<_> = chosen.keys().filter_map(Symbol::address).collect();
+    let relies_on_it = |(state, resource): (&crate::state::State, &crate::state::Resource)| {
+        let mut providers = resource.bindings.iter().map(|binding| &binding.provider);
+        resource.addr.mode == Mode::Managed
+            && providers.any(|it| it.module.is_root() && it.alias == reference.alias && it.provider.kind() == kind)
+            && state.addresses_of(resource).iter().any(|it| !leaving.contains(&moves.follow(it).outermost()))
+    };
+    !top.root().has_read_every_state() || top.root().resources().any(relies_on_it)
+}
+
+/// Whether the block can go once no block uses it.
+pub fn can_leave(top: Node<'_>, reference: &ProviderRef, chosen: &Names) -> bool {
+    let history = &top.module().history;
+    let imports = history.imports.iter().filter_map(|import| import.provider());
+    let mut named = imports.chain(history.removed.iter().filter_map(|removed| removed.provider()));
+    top.module().provider(reference).is_some()
+        && named.all(|it| it != *reference)
+        && !has_objects(top, reference, chosen)
+}
+
+/// The destination's configuration with the same settings. With no block, a default has none.
+pub fn twin(route: Route<'_>, reference: &ProviderRef) -> Option<ProviderRef> {
+    let (here, there) = (route.source.module(), route.destination.module());
+    let settings = |reference: &ProviderRef, module: &crate::config::Module| match module.provider(reference) {
+        Some(_) => gist(&Symbol::Provider(reference.clone()), module),
+        None => reference.is_default().then(String::new),
+    };
+    let wanted = settings(reference, here).filter(|text| !text.contains("path.") && !text.contains("file("))?;
+    let name = local_name(here, &reference.name, there);
+    let likely =
+        [ProviderRef { name: name.clone(), alias: reference.alias.clone() }, ProviderRef::default_of(name.clone())];
+    let others = there.providers.iter().map(|provider| provider.reference.clone()).filter(|other| other.name == name);
+    let mut candidates = likely.into_iter().chain(others);
+    // A missing block would give an aliased one the environment's settings too, but would hide that it is meant to differ.
+    candidates.find(|other| {
+        settings(other, there).as_ref() == Some(&wanted) && (there.provider(other).is_some() || reference.is_default())
+    })
+}
+
+/// A default stays one only where nothing in the destination could be using the default that it has now.
+pub fn new_name(route: Route<'_>, reference: &ProviderRef, taken: &mut Taken) -> Symbol {
+    let (here, there) = (route.source.module(), route.destination.module());
+    let default = ProviderRef::default_of(local_name(here, &reference.name, there));
+    let is_used = Symbol::all_in(there).iter().any(|symbol| used_by(route.destination, symbol).contains(&default))
+        || route.destination.all().any(|node| node.calls().any(|(_, child)| child.is_none()))
+        || has_objects(route.destination, &default, &Names::new());
+    let kind = Symbol::Provider(default);
+    if reference.is_default() && !is_used && !taken.has(&kind) {
+        taken.reserve(kind.clone());
+        return kind;
+    }
+    let label = label(route.source, route.destination);
+    let block = here.provider(reference).map(|provider| &provider.block);
+    let place = block.and_then(|block| block.string("region").or_else(|| block.string("project")));
+    let wishes = match &reference.alias {
+        Some(alias) => vec![alias.to_string(), joined(&[&label, alias])],
+        None => place.map(|place| joined(&[place])).into_iter().chain([label]).collect(),
+    };
+    taken.claim(&kind, &wishes)
+}
+
+/// Gives a block in `cargo` its new name and alias.
+pub fn rename<'p>(cargo: &mut Cargo<'p>, old: &ProviderRef, new: &ProviderRef) {
+    let Some(block) = cargo.module().provider(old).map(|provider| provider.block.base()) else { return };
+    let source = &block.file.source;
+    if old.name != new.name {
+        cargo.edit(&block.file, respell(source, block.name_span, &old.name, &new.name));
+    }
+    let Some(alias) = new.alias.as_deref().filter(|_| old.alias != new.alias).map(quote) else { return };
+    let edits = match (block.body.value("alias"), block.file.format) {
+        (Some(written), _) => vec![Edit::replace(written.span, alias)],
+        (None, Format::Hcl) => hcl::add_items(source, block.braces, Position::First, &format!("alias = {alias}")),
+        (None, Format::Json) => {
+            let comma = if block.body.attributes.is_empty() && block.body.blocks.is_empty() { "" } else { ", " };
+            vec![Edit::insert(block.braces.start() + 1, format!("\"alias\": {alias}{comma}"))]
+        }
+    };
+    for edit in edits {
+        cargo.edit(&block.file, edit);
+    }
+}

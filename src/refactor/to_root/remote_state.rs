@@ -1,0 +1,89 @@
+//! The `terraform_remote_state` by which one root reads another.
+
+use super::route::shown;
+use crate::config::Format;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::model::{FolderId, Node, Symbol, readers, references, relative};
+use crate::rewrite::draft::{Draft, StepId};
+use crate::rewrite::expression;
+use crate::syntax::{Block, quote};
+
+/// Settings that only a writer of the state needs.
+const FOR_WRITING: [&str; 10] = [
+    "acl",
+    "dynamodb_endpoint",
+    "dynamodb_table",
+    "encrypt",
+    "lock",
+    "lock_address",
+    "lock_method",
+    "unlock_address",
+    "unlock_method",
+    "use_lockfile",
+];
+
+pub fn block(name: &str, reader: Node<'_>, read: Node<'_>) -> Result<String, Diagnostic> {
+    let (kind, settings) = match (readers::local_places(read), read.module().backend()) {
+        _ if read.module().encrypts_state() => return Err(unreachable(read, "its state is encrypted")),
+        (Some(places), _) => {
+            let [path, folder] = places.map(|place| quote(&relative(&place, &reader.module().dir)));
+            ("local", format!("path = {path}\nworkspace_dir = {folder}\n"))
+        }
+        (None, Some(backend)) if backend.kind() != "local" && !read.root().is_partial => {
+            if (read.project.is_ignored)(&backend.parent.file.source.path) {
+                return Err(unreachable(read, "its backend is in a file that git ignores"));
+            }
+            if !backend.block.references().is_empty() {
+                return Err(unreachable(read, "its backend reads variables or locals"));
+            }
+            (if backend.kind() == "cloud" { "remote" } else { backend.kind() }, settings(backend.block))
+        }
+        _ => return Err(unreachable(read, "its files do not say where its state is")),
+    };
+    let is_named = read.module().backend().and_then(readers::named_workspace).is_some();
+    if kind == "remote" && !is_named {
+        return Err(unreachable(read, "its files do not name one workspace"));
+    }
+    let workspace = if is_named { "" } else { "workspace = terraform.workspace\n" };
+    Ok(format!(
+        "data \"terraform_remote_state\" \"{name}\" {{\nbackend = \"{kind}\"\n{workspace}\nconfig = {{\n{settings}}}\n}}"
+    ))
+}
+
+fn settings(block: &Block) -> String {
+    let mut lines = String::new();
+    for setting in block.body.attributes.iter().filter(|it| !FOR_WRITING.contains(&it.name.as_str())) {
+        // The remote backend has no projects.
+        if block.kind != "workspaces" || setting.name == "name" {
+            lines += &format!("{} = {}\n", setting.name, expression::printed(&setting.value));
+        }
+    }
+    for nested in &block.body.blocks {
+        lines += &format!("{} = {{\n{}}}\n", nested.kind, settings(nested));
+    }
+    lines
+}
+
+fn unreachable(read: Node<'_>, reason: &str) -> Diagnostic {
+    Diagnostic::new(Code::CannotMove, format!("this reference would have to read {}, and {reason}", shown(read)))
+        .why("A value crosses between roots through a terraform_remote_state, which has to name the state in full.")
+        .next("Write the whole backend in the root's files, or replace the reference with a data source or a variable.")
+}
+
+/// Beside the folder's other remote states, or else above the first block that reads this one.
+pub fn place(draft: &mut Draft<'_>, step: StepId, folder: FolderId, data: &Symbol, text: &str) {
+    let module = &draft.project.folder(folder).module;
+    let is_own =
+        |file: &std::sync::Arc<crate::config::ConfigFile>| file.format == Format::Hcl && draft.is_own(folder, file);
+    let others = module
+        .resources()
+        .filter(|(file, it)| it.addr.is_remote_state() && is_own(file) && file.outline.contains(&it.span));
+    if let Some((file, other)) = others.last() {
+        return draft.add_after(step, file, other.span, text);
+    }
+    let uses = references::in_module(module);
+    match uses.iter().find(|found| found.symbol == *data && found.block.kind != "output" && is_own(found.file)) {
+        Some(first) => draft.add_before(step, first.file, first.block.span, text),
+        None => draft.append_to(step, folder, "main", text),
+    }
+}

@@ -1,0 +1,206 @@
+//! Writes the luggage in the destination, and takes what leaves out of the source.
+
+use std::collections::BTreeMap;
+
+use super::bridge::Bridges;
+use super::luggage::Luggage;
+use super::route::Route;
+use super::{ORIGIN_MARK, objects, paths, providers};
+use crate::addr::{Mode, ProviderRef};
+use crate::config::history::Moved;
+use crate::config::{FileName, Format, ProviderUse};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::edit::Edit;
+use crate::model::{Moves, Node, Storage, Symbol, relative};
+use crate::refactor::carry::{self, Adjustments, Cargo};
+use crate::refactor::mv::rename::Names;
+use crate::rewrite::draft::hcl::{self, Position};
+use crate::rewrite::draft::{Draft, StepId};
+use crate::rewrite::{FileEdit, Job, Stop, expression};
+use crate::source::Span;
+use crate::syntax::{self, quote};
+
+pub fn write<'p>(job: &mut Job<'_>, route: Route<'p>, luggage: &Luggage) -> Result<Bridges<'p>, Stop> {
+    let mut leaving = luggage.names.clone();
+    leaving.retain(|old, _| luggage.leaving.contains(old));
+    let mut gone = Cargo::new(route.source, leaving).with_imports();
+    let mut arriving = Cargo::new(route.source, luggage.written()).with_imports();
+    gone.check_movable()?;
+    arriving.check_copyable()?;
+
+    let mut bridges = Bridges::new(route, luggage);
+    bridges.redirect(luggage, &mut arriving, &mut gone, job.shortcuts)?;
+    job.messages.extend(paths::follow(&mut arriving, route, job.shortcuts)?);
+    let mapped = provider_names(&luggage.names);
+    check_imports(&arriving, &mapped)?;
+    arriving.address_to(&route.destination.module().dir);
+    for (old, new) in &mapped {
+        providers::rename(&mut arriving, old, new);
+    }
+
+    if route.source.root().storage == Storage::Pulled && objects::move_at_once(route) {
+        note_origins(&mut arriving, route, &luggage.chosen);
+    }
+
+    let destination = route.destination.folder_id();
+    let mut adjustments = Adjustments::default();
+    job.edit(|draft, step| {
+        carry::to_root(draft, step, &arriving, (destination, &mapped), &mut adjustments)?;
+        remove_moved_blocks(draft, step, route, &luggage.chosen);
+        gone.leave(draft, step);
+        bridges.read_directly(draft, step, luggage);
+        Ok(())
+    })?;
+    for kind in [Kind::Provider, Kind::Variable, Kind::Other] {
+        job.edit(|draft, step| {
+            place(draft, step, route, &arriving, kind);
+            Ok(())
+        })?;
+    }
+    adjustments.make(job)?;
+    if route.is_new() {
+        job.edit(|draft, step| {
+            pin_versions(draft, step, route);
+            Ok(())
+        })?;
+    }
+    Ok(bridges)
+}
+
+pub fn provider_names(names: &Names) -> BTreeMap<ProviderRef, ProviderRef> {
+    let of_provider = |pair: (&Symbol, &Symbol)| match pair {
+        (Symbol::Provider(old), Symbol::Provider(new)) => Some((old.clone(), new.clone())),
+        _ => None,
+    };
+    names.iter().filter_map(of_provider).collect()
+}
+
+/// `check` may have no access to the states, and then only this comment shows that the objects have gone along.
+fn note_origins(cargo: &mut Cargo<'_>, route: Route<'_>, chosen: &Names) {
+    let root = relative(&route.source.module().dir, &route.destination.module().dir);
+    for symbol in chosen.keys().filter(|symbol| !is_data(symbol)) {
+        let Some(block) = symbol.block_in(cargo.module()).map(|block| block.base()) else { continue };
+        if block.file.format == Format::Hcl {
+            let keyword = Span::new(block.span.start(), block.span.start() + block.kind.len());
+            cargo.edit(&block.file, Edit::replace(keyword, format!("{ORIGIN_MARK} {root} {symbol}\n{}", block.kind)));
+        }
+    }
+}
+
+fn is_data(symbol: &Symbol) -> bool {
+    matches!(symbol, Symbol::Resource(addr) if addr.mode != Mode::Managed)
+}
+
+fn check_imports(cargo: &Cargo<'_>, mapped: &BTreeMap<ProviderRef, ProviderRef>) -> Result<(), Diagnostic> {
+    for (file, block) in &cargo.extras {
+        let Some(named) = block.body.value("provider") else { continue };
+        let reference = ProviderUse::read(named).map(|it| it.reference);
+        if reference.is_ok_and(|reference| mapped.get(&reference) != Some(&reference)) {
+            return Err(Diagnostic::new(Code::CannotMove, "an import names a provider that has another name there")
+                .at(file.at(named.span))
+                .why("It would read the object through other settings.")
+                .next("Apply the import and delete its block, then run this again."));
+        }
+    }
+    Ok(())
+}
+
+/// The objects are put where these blocks would put them, so their work is done.
+fn remove_moved_blocks(draft: &mut Draft<'_>, step: StepId, route: Route<'_>, chosen: &Names) {
+    for moved in moved_blocks(route, chosen) {
+        draft.remove_block(step, &moved.block.file, moved.block.span);
+    }
+}
+
+/// The source's `moved` blocks that lead to what is `chosen`.
+pub fn moved_blocks<'p>(route: Route<'p>, chosen: &Names) -> Vec<&'p Moved> {
+    let moves = Moves::of(route.source);
+    let leaves = |to| chosen.keys().any(|block| block.address() == Some(moves.route(to).0.outermost()));
+    route.source.module().history.moved.iter().filter(|moved| leaves(&moved.relocation.to)).collect()
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Provider,
+    Variable,
+    Other,
+}
+
+impl Kind {
+    fn of(symbol: Option<&Symbol>) -> Self {
+        match symbol {
+            Some(Symbol::Provider(_)) => Self::Provider,
+            Some(Symbol::Variable(_)) => Self::Variable,
+            _ => Self::Other,
+        }
+    }
+}
+
+fn place(draft: &mut Draft<'_>, step: StepId, route: Route<'_>, cargo: &Cargo<'_>, kind: Kind) {
+    let folder = route.destination.folder_id();
+    let mut packed = cargo.pack_only(|symbol| Kind::of(symbol) == kind);
+    if kind == Kind::Provider {
+        let implicit =
+            provider_names(&cargo.names).into_iter().filter(|(old, _)| cargo.module().provider(old).is_none());
+        let aliased = implicit.filter_map(|(_, new)| Some((new.name, new.alias?)));
+        packed
+            .blocks
+            .extend(aliased.map(|(name, alias)| format!("provider \"{name}\" {{\nalias = {}\n}}", quote(&alias))));
+    }
+    packed.write_json(draft, step, folder);
+    let text = packed.text();
+    match kind {
+        _ if text.is_empty() => {}
+        Kind::Provider => draft.append_with_kind(step, folder, "provider", &text),
+        Kind::Variable => draft.append_with_kind(step, folder, "variable", &text),
+        Kind::Other => draft.append_to(step, folder, stem(cargo), &text),
+    }
+}
+
+/// The blocks go to a file with the name of the one that they come from.
+fn stem<'p>(cargo: &Cargo<'p>) -> &'p str {
+    let blocks = cargo.names.keys().filter(|symbol| symbol.address().is_some()).filter(|symbol| !is_data(symbol));
+    let mut files = blocks.filter_map(|symbol| Some(&symbol.block_in(cargo.module())?.base().file));
+    let name = files.find(|file| file.format == Format::Hcl).and_then(|file| file.source.path.file_name()?.to_str());
+    name.and_then(FileName::parse).map_or("main", |name| name.stem)
+}
+
+/// A new root gets the engine and the releases of its providers that wrote the objects.
+fn pin_versions(draft: &mut Draft<'_>, step: StepId, route: Route<'_>) {
+    let top = draft.project.top(route.destination.root_id);
+    if let Some((written, _)) = route.source.module().required_versions().next() {
+        let line = format!("required_version = {}", expression::as_hcl(written));
+        match top.module().settings.first() {
+            Some(block) => {
+                let edits = hcl::add_items(&block.file.source, block.braces, Position::First, &format!("{line}\n"));
+                draft.edit(step, &block.file, edits);
+            }
+            None => draft.append_to(step, top.folder_id(), "versions", &format!("terraform {{\n{line}\n}}")),
+        }
+    }
+    let Some(lock) = route.source.root().lock_file.as_ref().filter(|_| route.destination.root().lock_file.is_none())
+    else {
+        return;
+    };
+    let is_unread = top.all().any(|node| node.calls().any(|(_, child)| child.is_none()));
+    let is_used = |label: &str| {
+        let names = |node: Node<'_>| {
+            let names = node
+                .module()
+                .mentioned()
+                .map(|it| &it.name)
+                .chain(node.module().requirements.iter().map(|it| &it.name));
+            names.map(|name| node.source_of(name).to_string()).collect::<Vec<_>>()
+        };
+        is_unread || top.all().flat_map(names).any(|source| source == label)
+    };
+    let blocks = syntax::parse_hcl(&lock.text).unwrap_or_default().body.blocks;
+    let header = &lock.text[..blocks.first().map_or(0, |first| first.span.start())];
+    let kept: Vec<&str> =
+        blocks.iter().filter(|block| is_used(block.label(0))).map(|block| &lock[block.span]).collect();
+    if !kept.is_empty() {
+        let edits = vec![Edit::insert(0, format!("{header}{}\n", kept.join("\n\n")))];
+        let path = top.module().dir.join(".terraform.lock.hcl");
+        draft.step_mut(step).files.push(FileEdit { path, base: None, edits });
+    }
+}

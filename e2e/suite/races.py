@@ -10,11 +10,11 @@ from .sandbox import TIMEOUT, Process, Sandbox, differences, within, without_ser
 
 
 class Races:
-    def __init__(self, box: Sandbox) -> None:
-        self.box = box
+    def __init__(self, box: Sandbox, *files: str) -> None:
+        self.box, self.command = box, ("apply", *files)
         self.restore = box.checkpoint()
         self.start = box.tree()
-        calls = syscalls.record(box, "apply")
+        calls = syscalls.record(box, *self.command)
         self.goal = box.tree()
         self.locks = [call for call in calls if call.is_lock]
         require(self.locks, "apply took no lock")
@@ -25,7 +25,7 @@ class Races:
         races = 0
         for call in calls:
             self.restore()
-            tool = syscalls.inject(self.box, call, "signal=STOP", "apply")
+            tool = syscalls.inject(self.box, call, "signal=STOP", *self.command)
             try:
                 if self.stops(tool):
                     races += 1

@@ -6,11 +6,12 @@ import shutil
 import signal
 from functools import partial
 
-from . import interruptions, servers, state
+from . import actions, interruptions, servers, state
 from .case import Case, Refused, require
 from .crashes import Crashes
 from .races import Races
 from .sandbox import LAB, TIMEOUT, Process, Sandbox, Tree, differences, within, without_serials
+from .transfers import Transfer
 
 DATA_SOURCE = re.compile(r"(module\.[\w-]+(\[.*?\])?\.)*data\.")
 
@@ -203,6 +204,14 @@ class Steps:
         else:
             race = {"engine": races.with_the_engine, "tfmigrate": races.with_another_tfmigrate}[rival]
             races.after_each(races.phases, race)
+
+    def do_transfers(self, trial: str, file: str, back: str, *roots: str) -> None:
+        transfer = Transfer(self.box, file, back, roots)
+        points = transfer.race() if trial == "race" else transfer.survive(trial)
+        print(f"{points} points of {trial}")
+
+    def do_like_the_engine(self, action: str) -> None:
+        actions.compare(self.box, action)
 
     # Checks.
 

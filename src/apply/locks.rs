@@ -1,13 +1,30 @@
 //! The locks on all the local states that one transaction touches.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::disk::{self, Syncs};
 use super::failure::{Failure, shown};
 use crate::backend::{LockError, StateLock};
+
+/// Open files besides the states: the journal, pipes to the engine, and those that are synced together.
+const SPARE_DESCRIPTORS: usize = 32;
+
+/// Each state stays open for as long as it is locked.
+fn require_descriptors(states: usize) -> Result<()> {
+    let needed = states + SPARE_DESCRIPTORS;
+    let limit = rlimit::increase_nofile_limit(u64::MAX).context("cannot raise the limit on open files")?;
+    ensure!(
+        limit >= needed as u64,
+        "locking {} at once takes {needed} open files, and the hard limit (`ulimit -Hn`) is {limit}. Nothing was written.\n\
+         Raise that limit. A lift can also go in parts: `tfmigrate apply --skip rebind-state` for the files, and then \
+         `tfmigrate apply DIR` for each root or folder of roots.",
+        crate::diagnostic::count(states, "state")
+    );
+    Ok(())
+}
 
 /// By where each state is now.
 #[derive(Default)]
@@ -16,11 +33,11 @@ pub struct Locks(BTreeMap<PathBuf, StateLock>);
 impl Locks {
     /// Locks those of `states` that exist. A missing one shows when it is read.
     pub fn acquire<'a>(states: impl IntoIterator<Item = &'a Path>) -> Result<Self, Failure> {
-        // Each lock holds a descriptor. If the limit cannot rise, opening says so.
-        let _ = rlimit::increase_nofile_limit(u64::MAX);
+        let states: BTreeSet<&Path> = states.into_iter().collect();
+        require_descriptors(states.len())?;
         let mut locks = Self::default();
         for path in states {
-            if locks.0.contains_key(path) || !path.exists() {
+            if !path.exists() {
                 continue;
             }
             let lock = StateLock::acquire(path).map_err(|error| match error {
@@ -28,13 +45,6 @@ impl Locks {
                     "{} is locked by {holder}. Nothing was written: try again when that run has ended.",
                     shown(path)
                 )),
-                // Each state stays open for as long as it is locked.
-                LockError::Io(error) if crate::platform::is_out_of_descriptors(&error) => anyhow::anyhow!(
-                    "cannot lock more than {} states at once: {error}. Nothing was written. Raise the hard limit on \
-                     open files (`ulimit -Hn`), or run tfmigrate on fewer roots at a time.",
-                    locks.0.len()
-                )
-                .into(),
                 LockError::Io(error) => {
                     anyhow::Error::new(error).context(format!("cannot lock {}", shown(path))).into()
                 }

@@ -61,6 +61,17 @@ impl PushEntry {
         Err(remote::refusal(&self.describe(), error, is_overtaken))
     }
 
+    /// Raises the serial of a state that this has not reached. The engine that a dead process started may still be
+    /// pushing, and is then refused. Tells whether the push was still to come.
+    pub fn forestall(&self, connections: &Connections) -> Result<bool, Failure> {
+        let now = self.pull(connections)?;
+        if now.digest() == self.before && !now.is_absent() {
+            let same = now.rewrite(&[], now.serial_for_push()).context("cannot raise the serial")?;
+            self.push(connections, &now, &same.pieces().concat())?;
+        }
+        Ok(self.progress(&now) == Progress::Pending)
+    }
+
     /// What to push over `current` to bring back the state as it was before this entry. `others` are the other states
     /// of the transaction, which have the objects that left.
     pub fn restored(&self, current: &State, others: &[&State]) -> Result<Vec<u8>> {

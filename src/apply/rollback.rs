@@ -30,8 +30,11 @@ pub fn recover(journal: &Journal) -> Result<Option<String>, Failure> {
         let states = record.states.iter().map(|state| &state.path).chain(moved);
         let mut locks = Locks::acquire(states.map(|path| path.as_path()))?;
         let command = if entry.status == Status::Applying { "apply" } else { "undo" };
-        roll_back(&record, &mut locks, &Connections::default())
-            .map_err(|failure| explain(failure, command, journal, entry))?;
+        let connections = Connections::default();
+        forestall(&record, &connections).map_err(|failure| {
+            failure.followed_by(format!("An interrupted {command} is still to be rolled back. Run this again."))
+        })?;
+        roll_back(&record, &mut locks, &connections).map_err(|failure| explain(failure, command, journal, entry))?;
         match entry.status {
             Status::Applying => journal.mark(entry, Status::Reverted)?,
             _ => journal.remove(entry)?,
@@ -42,6 +45,18 @@ pub fn recover(journal: &Journal) -> Result<Option<String>, Failure> {
             .push(format!("An earlier {command} was interrupted. {restored}: all is as it was before that {command}."));
     }
     Ok((!reports.is_empty()).then(|| reports.join("\n")))
+}
+
+/// Only the first push that has not landed can have begun. If it landed after the rollback, it would lose objects.
+fn forestall(record: &Record, connections: &Connections) -> Result<(), Failure> {
+    for turn in record.turns() {
+        if let Turn::Push(index) = turn
+            && record.pushes[index].forestall(connections)?
+        {
+            break;
+        }
+    }
+    Ok(())
 }
 
 fn explain(failure: Failure, command: &str, journal: &Journal, entry: Entry) -> Failure {

@@ -191,7 +191,7 @@ pub fn takes_variables(version: Target, subcommand: &str) -> bool {
         _ if matches!(subcommand, "plan" | "import") => true,
         Flavor::OpenTofu => version >= Target::of(Flavor::OpenTofu, Version::new(1, 8, 0)),
         Flavor::Terraform => {
-            version >= Target::terraform(1, 15) && matches!(subcommand, "init" | "state" | "providers")
+            version >= Target::terraform(1, 15) && matches!(subcommand, "init" | "state" | "providers" | "show")
         }
     }
 }

@@ -77,7 +77,3 @@ pub fn private_folder(prefix: &str) -> io::Result<tempfile::TempDir> {
 pub fn link(target: &Path, at: &Path, _is_folder: bool) -> io::Result<()> {
     std::os::unix::fs::symlink(target, at)
 }
-
-pub fn is_out_of_descriptors(error: &io::Error) -> bool {
-    error.raw_os_error() == Some(nix::libc::EMFILE)
-}

@@ -52,8 +52,3 @@ pub fn link(target: &Path, at: &Path, is_folder: bool) -> io::Result<()> {
     use std::os::windows::fs::{symlink_dir, symlink_file};
     if is_folder { symlink_dir(target, at) } else { symlink_file(target, at) }
 }
-
-/// Windows has no limit that a repository could reach.
-pub fn is_out_of_descriptors(_: &io::Error) -> bool {
-    false
-}

@@ -27,8 +27,10 @@ pub fn write(job: &mut Job<'_>, before: &Project) -> Result<(), Stop> {
     for &root in &roots {
         for state in &before.top(root).root().states {
             let mut moves = job.moves.clone();
-            for own in job.per_state.iter().filter(|own| Arc::ptr_eq(&own.state, state)) {
-                moves.extend(own.moves.iter().cloned());
+            for case in job.claim.cases.iter().filter(|case| case.root == root) {
+                if case.state.as_ref().is_none_or(|only| Arc::ptr_eq(only, state)) {
+                    moves.extend(case.moves.iter().cloned());
+                }
             }
             let mover = Mover {
                 after: after.top(root),
@@ -50,7 +52,7 @@ pub fn write(job: &mut Job<'_>, before: &Project) -> Result<(), Stop> {
 
 /// The roots whose states can hold an object that moves.
 fn roots(job: &Job<'_>, project: &Project) -> BTreeSet<RootId> {
-    let own = job.per_state.iter().flat_map(|own| &own.moves);
+    let own = job.claim.cases.iter().flat_map(|case| &case.moves);
     let folders: BTreeSet<FolderId> = job.moves.iter().chain(own).map(|(folder, _)| *folder).collect();
     folders.into_iter().flat_map(|folder| project.instances(folder)).map(|node| node.root_id).collect()
 }

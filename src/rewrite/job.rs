@@ -13,7 +13,6 @@ use crate::diagnostic::Diagnostic;
 use crate::model::{FolderId, Project, RootId};
 use crate::proof::Claim;
 use crate::source::Location;
-use crate::state::State;
 
 /// Why a refactoring does not go ahead.
 pub enum Stop {
@@ -64,25 +63,15 @@ impl Shortcuts {
     }
 }
 
-/// Moves that are right for one state only, as where index 0 is another key in each workspace.
-///
-/// They are only written. The claim must say them too, for the prover.
-#[derive(Clone)]
-pub struct StateMoves {
-    pub state: Arc<State>,
-    /// They start from where the `moved` blocks in the files take the state's objects.
-    pub moves: Vec<(FolderId, Relocation)>,
-}
-
 pub struct Job<'a> {
     /// The module that the command acts on.
     pub folder: FolderId,
     pub shortcuts: &'a Shortcuts,
+    /// The moves of its `cases` are for some states only. No `moved` block can say them, so with any of those, all
+    /// moves go into the states.
     pub claim: Claim,
     /// The resources, data sources and calls that get another address, as the folder sees them. They move at once.
     pub moves: Vec<(FolderId, Relocation)>,
-    /// No `moved` block can say these, so with any of them all moves go into the states.
-    pub per_state: Vec<StateMoves>,
     /// The user has asked for the moves to go into the states.
     pub in_state: bool,
     /// Warnings and notes, for when the refactoring goes ahead.
@@ -100,8 +89,8 @@ impl<'a> Job<'a> {
         (root, folder): (RootId, FolderId),
     ) -> Self {
         let step = Step::new(migration, root, "").of(folder);
-        let (claim, moves, per_state, messages) = Default::default();
-        Self { folder, shortcuts, claim, moves, per_state, in_state: false, messages, editor, step }
+        let (claim, moves, messages) = Default::default();
+        Self { folder, shortcuts, claim, moves, in_state: false, messages, editor, step }
     }
 
     /// With every edit so far. A folder has the same id in every version.

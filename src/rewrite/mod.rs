@@ -13,5 +13,5 @@ pub mod targets;
 pub use draft::Doubted;
 pub use draft::Draft;
 pub use gate::{Gate, Refusal};
-pub use job::{Editor, Job, Shortcuts, StateMoves, Stop};
+pub use job::{Editor, Job, Shortcuts, Stop};
 pub use step::{FileEdit, Migration, Step};

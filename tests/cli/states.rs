@@ -176,3 +176,69 @@ fn a_new_alias_does_not_capture_an_orphan() {
     repo.write("modules/backups/main.tf", repo.read("modules/backups/main.tf").replace("\"failures\"", "\"renamed\""));
     repo.run("plan").says("as aws.backups ").says("blocked[stranded-objects]");
 }
+
+#[cfg(unix)]
+#[test]
+fn more_states_than_open_files_get_advice_that_works() {
+    let repo = Repo::new("");
+    let files = crate::repo::files(&project_path("examples/quickstart"));
+    for (name, text) in &files {
+        match name.starts_with("modules/") {
+            true => repo.write(name, text),
+            false => {
+                (0..12).for_each(|it| repo.write(&format!("r{it}/{name}"), text.replace("./modules", "../modules")))
+            }
+        }
+    }
+    let limited = |args: &str| {
+        let script = format!("ulimit -n 40; exec \"$0\" {args}");
+        let mut shell = assert_cmd::Command::new("sh");
+        shell.args(["-c", &script, env!("CARGO_BIN_EXE_tfmigrate")]).current_dir(repo.path("")).assert()
+    };
+    let before = repo.files();
+    let refusal = limited("apply").code(1);
+    assert!(String::from_utf8_lossy(&refusal.get_output().stderr).contains("`tfmigrate apply --skip rebind-state`"));
+    assert_eq!(repo.files(), before);
+    limited("apply --skip rebind-state").success();
+    for root in 0..12 {
+        limited(&format!("apply r{root}")).success();
+    }
+    limited("plan --detailed-exitcode").success();
+}
+
+#[test]
+fn a_state_that_cannot_be_read_gets_the_advice_that_fits() {
+    let repo = quickstart();
+    let utf_16: Vec<u8> = "\u{feff}{}".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let causes: [(&[u8], &str); 3] = [
+        (b"\0GITCRYPT\0\xff\x01", "git-crypt unlock"),
+        (b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n", "git lfs pull"),
+        (&utf_16, "Save it as UTF-8"),
+    ];
+    for (bytes, advice) in causes {
+        repo.write("terraform.tfstate", bytes);
+        repo.blocked("", "unreadable-state").says(advice).hides("backup");
+    }
+}
+
+#[test]
+fn undo_finds_its_apply_from_above_and_below_and_after_git_has_put_the_files_back() {
+    for (dir, has_git) in [(".", false), ("live/modules", false), ("live", true)] {
+        let repo = Repo::new("");
+        std::fs::remove_dir(repo.path(".git")).unwrap();
+        let files = crate::repo::files(&project_path("examples/quickstart"));
+        for (name, text) in &files {
+            repo.write(&format!("live/{name}"), text);
+        }
+        repo.migrate("live");
+        if has_git {
+            std::fs::create_dir(repo.path(".git")).unwrap();
+        }
+        repo.write("live/main.tf", &files["main.tf"]);
+        repo.run(&format!("undo {dir}")).exits(0);
+        for (name, text) in &files {
+            let changed = changed_lines(text, &repo.read(&format!("live/{name}")));
+            assert!(changed.iter().all(|line| line.contains("serial")), "{name}: {changed:?}");
+        }
+    }
+}

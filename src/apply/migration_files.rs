@@ -59,6 +59,9 @@ impl<'a> Run<'a> {
             }
             outcomes.push(of_file);
         }
+        for (editor, subject) in states.editors.iter_mut().zip(&job.states) {
+            rebind_arrivals(editor, subject, paths);
+        }
         let changes = states.editors.into_iter().map(StateChange::edited).collect::<Result<_, _>>()?;
         Ok(Planned { outcomes, changes })
     }
@@ -137,6 +140,21 @@ impl<'a> Run<'a> {
             backups.extend(write(planned.changes, &job.files[position..=position])?.backups);
         }
         Ok(backups)
+    }
+}
+
+/// Gives each resource that has moved the provider configuration of its new block. The old one may be gone.
+fn rebind_arrivals(editor: &mut Editor, subject: &Subject, paths: &Paths) {
+    let arrivals = editor.arrivals();
+    if arrivals.is_empty() {
+        return;
+    }
+    // Files that cannot be loaded are for the engine's check to report.
+    let paths = Paths { dir: subject.dir.clone(), ..paths.clone() };
+    let Ok(project) = crate::load::load_files(paths, &Options::default()) else { return };
+    let Some(top) = project.deployed_from(&subject.dir) else { return };
+    for resource in arrivals {
+        editor.rebind(&resource, |recorded| top.provider_for(&resource, recorded));
     }
 }
 

@@ -83,6 +83,12 @@ pub fn require_configuration(project: &Project) -> Result<()> {
     Ok(())
 }
 
+/// As `load`, with no states.
+pub fn load_files(paths: Paths, options: &Options) -> Result<Project> {
+    let (folders, roots) = read_files(&paths, options, Store::Disk)?;
+    assemble(paths, folders, roots, options, &Store::Disk)
+}
+
 /// The project as it is in `commit`, under the paths of the working tree. It has no states, and may have no roots. Its
 /// downloaded modules are those on disk, where they are the releases that it asks for.
 fn load_commit(paths: Paths, options: &Options, commit: Commit) -> Result<Project> {

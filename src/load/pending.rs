@@ -12,7 +12,7 @@ use crate::model::{Node, Project, RootId};
 use crate::refactor::migration_file::{Action, FOLDER, Parsed, Side};
 use crate::refactor::to_root::ORIGIN_MARK;
 use crate::source::Source;
-use crate::state::Editor;
+use crate::state::{Editor, Origin, State};
 
 /// Where this checkout notes that it has run a file, since a remote state is read only with `--remote`.
 pub fn receipt(home: &Path, file: &Source) -> PathBuf {
@@ -85,12 +85,11 @@ struct End<'p> {
 impl<'p> End<'p> {
     fn of(project: &'p Project, side: &Side) -> Option<Self> {
         let dir = dunce::canonicalize(project.paths.home().join(&side.dir)).ok()?;
-        let is_unit = |top: &Node<'_>| top.root().units.iter().any(|unit| unit.dir == dir);
-        let top = project.tops().find(|top| top.module().dir == dir || is_unit(top))?;
+        let top = project.deployed_from(&dir)?;
         let root = top.root();
         let is_its = |state| root.unit_of(state).is_none_or(|unit| unit.dir == dir);
         let found = root.states.iter().find(|state| state.workspace == side.workspace && is_its(state));
-        let absent = || Arc::new(crate::state::State::absent(crate::state::Origin::Local(dir.clone()), "".into()));
+        let absent = || Arc::new(State::absent(Origin::Local(dir.clone()), "".into()));
         let state = found.cloned().or_else(|| root.has_read_every_state().then(absent));
         Some(Self { top, state: state.as_ref().map(Editor::new) })
     }

@@ -1,7 +1,8 @@
 //! What a tree's blocks say of an address, whatever its keys.
 
+use super::resolve::Binding;
 use super::tree::Node;
-use crate::addr::Address;
+use crate::addr::{Address, ProviderAddr};
 use crate::config::history::Removed;
 
 impl<'p> Node<'p> {
@@ -19,6 +20,18 @@ impl<'p> Node<'p> {
             }
         }
         node.module().resource(address.resource.as_ref()?).map(|_| node)
+    }
+
+    /// What the engine would write in place of `recorded` for the resource at `address`, in the form that `recorded` has.
+    /// `None` if no block that was read tells, or if it takes the engine to tell the instance of the provider.
+    pub fn provider_for(self, address: &Address, recorded: &ProviderAddr) -> Option<ProviderAddr> {
+        let node = self.find(&address.module.path())?;
+        let declared = node.module().resource(address.resource.as_ref()?)?.summary()?;
+        let binding = node.resolve(&declared.uses());
+        if recorded.key.is_some() || matches!(binding, Binding::Block { key: Some(_), .. }) {
+            return None;
+        }
+        Some(ProviderAddr { provider: recorded.provider.clone(), ..binding.addr()? })
     }
 
     /// The `removed` block that covers the object at `address`.

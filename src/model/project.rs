@@ -96,6 +96,11 @@ impl Project {
         self.own_roots[folder.0].map(|root| self.top(root))
     }
 
+    /// The root that the engine runs when it is started in `dir`, itself or through Terragrunt.
+    pub fn deployed_from(&self, dir: &Path) -> Option<Node<'_>> {
+        self.tops().find(|top| top.module().dir == dir || top.root().units.iter().any(|unit| unit.dir == dir))
+    }
+
     pub fn is_called(&self, folder: FolderId) -> bool {
         self.instances(folder).any(|node| !node.is_root())
     }

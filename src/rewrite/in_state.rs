@@ -134,7 +134,6 @@ impl Mover<'_> {
     fn edit(&self) -> Result<Option<Edited>, Conflict> {
         let mut editor = Editor::new(self.state);
         let mut moves = Vec::new();
-        let mut arrivals = Vec::new();
         let mut rebinds = Vec::new();
         for resource in &self.state.resources {
             let whole = Address::of_resource((*resource.module).clone(), resource.addr.clone(), None);
@@ -146,7 +145,6 @@ impl Mover<'_> {
                 let rebind = |it: &crate::state::Binding| (it.slot, Arc::new(self.provider(&first.to, &it.provider)));
                 rebinds.extend(resource.bindings.iter().map(rebind));
             }
-            arrivals.extend(of_resource.iter().map(|it| Address { key: None, ..it.to.clone() }));
             moves.extend(of_resource);
         }
         if moves.is_empty() {
@@ -155,7 +153,7 @@ impl Mover<'_> {
         // These find no object left to take. They rename what has none, and can still be depended on.
         let blocks = self.new.statements().iter().map(|it| it.absolute()).filter(Relocation::is_whole);
         editor.relocate(&moves.iter().cloned().chain(blocks).collect::<Vec<_>>())?;
-        for resource in arrivals.into_iter().collect::<BTreeSet<_>>() {
+        for resource in editor.arrivals() {
             editor.rebind(&resource, |old| Some(self.provider(&resource, old)));
         }
         let change = StateChange::edited(editor)?;
@@ -186,19 +184,10 @@ impl Mover<'_> {
 
     /// The address that the engine would write, in the form that `old` has.
     fn provider(&self, resource: &Address, old: &ProviderAddr) -> ProviderAddr {
-        match self.configuration(resource) {
-            Some(new) if old.key.is_none() => ProviderAddr { provider: old.provider.clone(), ..new },
+        self.after.provider_for(resource, old).unwrap_or_else(|| {
             // It has no block, or its module was not read. A configuration in a module goes where that goes.
-            _ => {
-                let module = self.old.route(&Address::of_module(old.module.instance())).0;
-                ProviderAddr { module: self.new.route(&module).0.module.path(), ..old.clone() }
-            }
-        }
-    }
-
-    fn configuration(&self, resource: &Address) -> Option<ProviderAddr> {
-        let node = self.after.find(&resource.module.path())?;
-        let (_, declared) = node.module().resources().find(|(_, it)| Some(&it.addr) == resource.resource.as_ref())?;
-        node.resolve(&declared.uses()).addr()
+            let module = self.old.route(&Address::of_module(old.module.instance())).0;
+            ProviderAddr { module: self.new.route(&module).0.module.path(), ..old.clone() }
+        })
     }
 }

@@ -189,3 +189,14 @@ fn plan_warns_in_both_roots_until_the_file_has_run() {
     repo.write("b/backend.tf", "terraform {\n  backend \"s3\" {}\n}\n");
     repo.run("plan b").says("tfmigrate/m.hcl may not have been run");
 }
+
+#[test]
+fn an_object_that_moves_gets_the_provider_of_its_new_block() {
+    let repo = repo();
+    let block = "resource \"null_resource\" \"pair\" {\n  provider = null.eu\n  count = 2\n}\n";
+    repo.write("b/main.tf", format!("provider \"null\" {{\n  alias = \"eu\"\n}}\n{block}"));
+    repo.write("m.hcl", between("a", "b", &["mv module.app.null_resource.pair null_resource.pair"]));
+    repo.run("apply m.hcl").exits(0);
+    repo.has("b/terraform.tfstate", r#""provider[\"registry.terraform.io/hashicorp/null\"].eu""#);
+    repo.lacks("b/terraform.tfstate", "module.app").lacks("a/terraform.tfstate", "pair");
+}

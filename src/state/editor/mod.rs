@@ -140,6 +140,20 @@ impl Editor {
         found
     }
 
+    /// The resources that have gained an object from another address or another state.
+    pub fn arrivals(&self) -> Vec<Address> {
+        let mut found = Vec::new();
+        for (resource, entry) in &self.entries {
+            let has_come = |object: &Object| {
+                !Arc::ptr_eq(&object.home, &self.state) || Address { key: None, ..object.start.clone() } != *resource
+            };
+            if entry.content.iter().flat_map(|content| &content.objects).any(has_come) {
+                found.push(resource.clone());
+            }
+        }
+        found
+    }
+
     /// Makes the moves all at once, so that keys can swap or shift. Gives the number of objects that moved.
     pub fn relocate(&mut self, moves: &[Relocation]) -> Result<usize, Conflict> {
         let mut parcels = Vec::new();

@@ -47,5 +47,9 @@ def compare(box: Sandbox, action: str) -> None:
     file.write_text(json.dumps({"migration": {"state": {"action": body}}}))
     box.must(box.tool, "apply", str(file))
     actual = objects(box)
-    wrong = {name: (expected.get(name), actual.get(name)) for name in {*expected, *actual} if expected.get(name) != actual.get(name)}
+    wrong = {
+        name: (expected.get(name), actual.get(name))
+        for name in {*expected, *actual}
+        if expected.get(name) != actual.get(name)
+    }
     require(not wrong, f"the engine's result and ours differ: {wrong}")

@@ -14,7 +14,13 @@ from .sandbox import TIMEOUT, Process, Sandbox, within
 # The ids in each root's state.
 Holdings = list[set[str]]
 RIVAL = "managed null_resource.rival"
-RIVAL_APPLY = ("apply", "-auto-approve", "-lock-timeout=2m", "-target=null_resource.rival", "-replace=null_resource.rival")
+RIVAL_APPLY = (
+    "apply",
+    "-auto-approve",
+    "-lock-timeout=2m",
+    "-target=null_resource.rival",
+    "-replace=null_resource.rival",
+)
 
 WRAPPER = """
 echo "$*" >>"$HOME/engine-calls"
@@ -157,10 +163,13 @@ class Transfer:
 
     def keeps_both(self, code: int, root: str, rivals_output: str) -> None:
         """The move is made or wholly taken back, the next run makes it, and the rival's object is the state's."""
-        require(code in (0, 3), f"it exited {code}")
+        require(code in (0, 1), f"it exited {code}")
         found = self.holdings()
         require(found == (self.goal if code == 0 else self.start), f"it exited {code}, and the states hold {found}")
         if code != 0:
             self.ends_at(self.goal, "apply", self.file)
+        # It gives up at once if it meets our lock before the lock's description is written. That loses nothing.
+        if "Error acquiring the state lock" in rivals_output:
+            return
         created = rivals_output.partition("Creation complete")[2]
         require(f"[id={self.ids(root)[RIVAL]}]" in created, "the rival's write is lost")

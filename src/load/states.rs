@@ -248,6 +248,7 @@ impl Reader<'_> {
                 Err(error) => {
                     self.root.diagnostics.push(unreadable(self.paths, &remote.dir, &format!("{error:#}")).next(advice));
                     self.root.unread.push(Unread::Failed(remote.dir.clone()));
+                    self.root.unread.dedup();
                     self.root.storage = Storage::Unread("remote".into());
                 }
             }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::addr::{Constraint, Target};
 use crate::config::{Module, Provider};
 use crate::diagnostic::{Code, Diagnostic, count, list};
-use crate::model::{Callee, FolderId, Node, Project, RootId, Storage};
+use crate::model::{Callee, FolderId, Node, Project, RootId};
 use crate::rewrite::Step;
 
 pub(super) fn advise(before: &Project, after: &Project, changed: &BTreeSet<RootId>, steps: &[Step]) -> Vec<Diagnostic> {
@@ -169,7 +169,10 @@ fn not_downloaded(used: &[Node<'_>]) -> Option<Diagnostic> {
 }
 
 fn remote_backends(project: &Project, changed: &BTreeSet<RootId>) -> Option<Diagnostic> {
-    let is_unread = |top: &Node<'_>| matches!(top.root().storage, Storage::Unread(_)) && top.root().states.is_empty();
+    // One that --remote could not reach has a blocker.
+    let is_unread = |top: &Node<'_>| {
+        top.root().states.is_empty() && top.root().unread.iter().any(|gap| gap.flag() == Some("--remote"))
+    };
     let tops: Vec<Node<'_>> = project
         .selected()
         .filter(|top| is_unread(top) && top.root().units.is_empty())

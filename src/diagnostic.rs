@@ -89,6 +89,7 @@ codes! {
         Proof = "proof-failed",
         NameTaken = "name-taken",
         CannotMove = "cannot-move",
+        CannotRepeat = "cannot-repeat",
         WouldChange = "would-change",
     }
     Warning {
@@ -107,6 +108,7 @@ codes! {
         HiddenFile = "hidden-file",
         LostChecks = "lost-checks",
         UnseenUsers = "unseen-users",
+        LateKeys = "late-keys",
         PendingMigration = "pending-migration",
         RelativePath = "relative-path",
         DroppedOrder = "dropped-order",
@@ -118,6 +120,7 @@ codes! {
         InterfaceChanged = "interface-changed",
         NewRoot = "new-root",
         RunInit = "run-init",
+        Kept = "kept",
         ApplyOrder = "apply-order",
         UpgradeNote = "upgrade-note",
         RetireKey = "retire-key",

@@ -1,4 +1,4 @@
-//! Lifts provider blocks out of Terraform modules and rebinds the state, with a proof that no resource moves.
+//! Changes Terraform code and state together, and proves offline that nothing real changes.
 //!
 //! ```
 //! let project = tfmigrate::load("examples/quickstart", &tfmigrate::Options::default())?;

@@ -14,7 +14,7 @@ use crate::rewrite::Migration;
 const EXIT_CODES: &str =
     "Exit codes: 0 fine, 1 error, 2 changes pending (with --detailed-exitcode), 3 something needs a person.";
 
-/// Lifts provider blocks out of Terraform modules and rebinds the state, so that every resource keeps its settings.
+/// Changes Terraform code and state together, and proves offline that nothing real changes.
 #[derive(Parser)]
 #[command(name = "tfmigrate", version, after_help = EXIT_CODES)]
 pub struct Cli {
@@ -39,6 +39,12 @@ pub enum Command {
     /// Replace a module call with the module's contents
     #[command(after_help = EXIT_CODES)]
     Inline(super::refactor::InlineArgs),
+    /// Turn one block, a count, or several copies into a for_each
+    #[command(after_help = EXIT_CODES)]
+    ForEach(super::refactor::ForEachArgs),
+    /// Delete the moved, removed and import blocks that every state has absorbed
+    #[command(after_help = EXIT_CODES)]
+    Prune(super::refactor::RefactorArgs),
     /// Say what a change since a commit would destroy or misplace, and write the moved blocks that it lacks
     #[command(after_help = EXIT_CODES)]
     Check(super::review::CheckArgs),

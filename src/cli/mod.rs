@@ -59,6 +59,8 @@ fn run(command: Command) -> Outcome {
         Command::Mv(args) => refactor::mv(args),
         Command::Extract(args) => refactor::extract(args),
         Command::Inline(args) => refactor::inline(args),
+        Command::ForEach(args) => refactor::for_each(args),
+        Command::Prune(args) => refactor::prune(args),
         Command::Check(args) => review::check(args),
         Command::Validate { dir } => check::validate(&dir),
         Command::Providers(args) => providers::providers(&args),

@@ -10,7 +10,7 @@ use super::{Outcome, migrate};
 use crate::load;
 use crate::model::locator::Locator;
 use crate::refactor::request::{Operation, Refactoring};
-use crate::refactor::{extract, mv, to_root};
+use crate::refactor::{extract, for_each, mv, to_root};
 
 /// The flags that all of them take.
 #[derive(Args)]
@@ -74,6 +74,34 @@ pub struct InlineArgs {
     call: Locator,
     #[command(flatten)]
     common: RefactorArgs,
+}
+
+#[derive(Args)]
+pub struct ForEachArgs {
+    /// A resource, a data source or a module call, or with --as its copies. A * matches part of a name
+    #[arg(required = true, value_name = "ADDR")]
+    blocks: Vec<String>,
+    /// The key of a block that has one instance
+    #[arg(long, conflicts_with = "keys")]
+    key: Option<String>,
+    /// The key of each index of a count, or of each copy, in order
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    keys: Vec<String>,
+    /// Merge the blocks into this one
+    #[arg(long = "as", value_name = "ADDR")]
+    merged: Option<Locator>,
+    #[command(flatten)]
+    common: RefactorArgs,
+}
+
+pub fn for_each(args: ForEachArgs) -> Outcome {
+    let ForEachArgs { blocks, key, keys, merged, common } = args;
+    let keys = key.into_iter().chain(keys).map(Into::into).collect();
+    run(common, Operation::ForEach(for_each::Request { blocks, keys, merged }))
+}
+
+pub fn prune(args: RefactorArgs) -> Outcome {
+    run(args, Operation::Prune)
 }
 
 pub fn extract(args: ExtractArgs) -> Outcome {

@@ -79,7 +79,7 @@ pub struct Scanner<'a> {
 }
 
 impl Scanner<'_> {
-    fn is_secret_name(&self, written: &str) -> bool {
+    pub fn is_secret_name(&self, written: &str) -> bool {
         let written = written.trim_matches('"');
         let name = written.to_lowercase().replace('-', "_");
         let last = name.rsplit('_').next().unwrap_or_default();

@@ -10,7 +10,7 @@ use crate::config::{Call, ConfigFile, Variable};
 use crate::eval::{Place, TooDeep};
 use crate::model::{FolderId, Node, Role, Statement, Symbol, Use, faults, references};
 use crate::source::Location;
-use crate::syntax::Block;
+use crate::syntax::{self, Block, Expr, Step};
 
 /// What the engine would refuse in one folder, each with a place if it has one.
 type Faults = BTreeMap<String, Option<Location>>;
@@ -100,6 +100,7 @@ impl<'p> Comparison<'p> {
             {
                 uses.extend(references::in_block(file, block));
                 literal_templates(file, block, &mut faults);
+                restricted_references(file, block, &mut faults);
             }
         }
         self.lost_marks(node, extent, &mut faults);
@@ -293,4 +294,30 @@ fn literal_templates(file: &ConfigFile, block: &Block, faults: &mut Faults) {
             faults.insert("templatestring is not given a reference".into(), Some(file.at(template.span)));
         }
     });
+}
+
+/// Two places of a resource take only some references.
+fn restricted_references(file: &ConfigFile, block: &Block, faults: &mut Faults) {
+    let is_key = |text: &str| matches!(text, "each.key" | "count.index");
+    let triggers = block.body.blocks_of("lifecycle").filter_map(|it| it.body.value("replace_triggered_by"));
+    for reference in triggers.flat_map(Expr::references) {
+        for key in reference.steps.iter().filter_map(Step::key) {
+            if !key.references().is_empty() && !is_key(&syntax::print(key, &mut |_| None)) {
+                faults.insert("an index in replace_triggered_by is computed".into(), Some(file.at(key.span)));
+            }
+        }
+    }
+    let is_at_destroy = |provisioner: &&Block| {
+        let when = provisioner.body.value("when");
+        when.is_some_and(|when| when.as_str().or(when.as_reference().map(|(word, _)| word)) == Some("destroy"))
+    };
+    for (argument, reference) in block.body.blocks_of("provisioner").filter(is_at_destroy).flat_map(Block::references) {
+        let is_allowed = matches!(reference.root, "self" | "path" | "terraform" | "tofu")
+            || is_key(&file.source[reference.prefix(1)])
+            || matches!(argument, "when" | "on_failure");
+        if !is_allowed {
+            let fault = "a provisioner that runs at destroy reads more than its own resource and key";
+            faults.insert(fault.into(), Some(file.at(reference.expr.span)));
+        }
+    }
 }

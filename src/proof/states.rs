@@ -10,6 +10,7 @@ use super::comparison::Comparison;
 use super::finding::Aspect;
 use super::providers::Bound;
 use crate::addr::{Address, Mode, ProviderAddr, ProviderRef};
+use crate::eval::Place;
 use crate::model::{Binding, Node};
 use crate::state::{Resource, State};
 
@@ -135,23 +136,40 @@ impl<'p> Comparison<'p> {
         }
     }
 
-    /// An `import` may go only once the state has its object.
+    /// An `import` may go only once the state has its objects.
     fn pending_imports(&mut self, state: &State) {
         let kept = &self.after.module().history.imports;
         for import in self.before.module().history.imports.iter().filter(|_| self.claim.trusts_states) {
             let destination = self.routes.destination(&import.to);
-            let holds = |resource: &Resource| {
-                let whole = Address::of_resource((*resource.module).clone(), resource.addr.clone(), None);
-                whole.without_keys() == import.to.without_keys()
-                    && state
-                        .instances(resource)
-                        .into_iter()
-                        .any(|object| whole.clone().with_last_key(object.key) == import.to)
-            };
-            if kept.iter().all(|other| other.to != destination) && !state.resources.iter().any(holds) {
+            if kept.iter().any(|other| other.to == destination) {
+                continue;
+            }
+            let targets = self.import_targets(&import.to);
+            if !targets.is_some_and(|targets| targets.iter().all(|target| self.holds(state, target))) {
                 self.state_differs(Aspect::History, format!("{} has not been imported yet", import.to));
             }
         }
+    }
+
+    /// What an `import` can name. With a computed key that is every instance, and `None` unless the files fix them.
+    fn import_targets(&mut self, to: &Address) -> Option<Vec<Address>> {
+        if !to.has_unknown_key() {
+            return Some(vec![to.clone()]);
+        }
+        let place = Place::at(self.before, &to.module).filter(|_| !to.clone().with_last_key(None).has_unknown_key())?;
+        let block = place.node.module().resource(to.resource.as_ref()?)?;
+        let instances = self.evaluator.instances(&place, block).ok().filter(|it| it.decided_by.is_none())?;
+        Some(instances.keys.into_iter().map(|key| to.clone().with_last_key(key)).collect())
+    }
+
+    /// Whether the older files find an object of `state` at `address`.
+    fn holds(&self, state: &State, address: &Address) -> bool {
+        let kind = address.resource.as_ref().map(|addr| &addr.kind);
+        state.resources.iter().filter(|resource| Some(&resource.addr.kind) == kind).any(|resource| {
+            let whole = Address::of_resource((*resource.module).clone(), resource.addr.clone(), None);
+            let mut keys = state.instances(resource).into_iter().map(|object| object.key);
+            keys.any(|key| self.routes.old.follow(&whole.clone().with_last_key(key)) == *address)
+        })
     }
 
     fn state_differs(&mut self, aspect: Aspect, summary: String) {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{extract, inline, mv, to_root};
+use super::{extract, for_each, inline, mv, prune, to_root};
 use crate::addr::ModulePath;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::model::locator::Locator;
@@ -22,6 +22,8 @@ pub enum Operation {
     Mv(mv::Request),
     Extract(extract::Request),
     Inline(Locator),
+    ForEach(for_each::Request),
+    Prune,
     ToRoot(to_root::Request),
 }
 
@@ -42,6 +44,8 @@ impl Operation {
             Self::Mv(_) => Migration::Mv,
             Self::Extract(_) => Migration::Extract,
             Self::Inline(_) => Migration::Inline,
+            Self::ForEach(_) => Migration::ForEach,
+            Self::Prune => Migration::Prune,
             Self::ToRoot(_) => Migration::MvToRoot,
         }
     }
@@ -49,7 +53,8 @@ impl Operation {
     pub fn reach(&self) -> Reach {
         match self {
             Self::Mv(request) => request.reach(),
-            Self::Extract(_) => Reach::default(),
+            Self::ForEach(request) => request.reach(),
+            Self::Extract(_) | Self::Prune => Reach::default(),
             Self::Inline(call) => Reach { modules: vec![call.module.path()], ..Reach::default() },
             Self::ToRoot(request) => Reach { root: Some(request.dir.clone()), ..Reach::default() },
         }
@@ -60,6 +65,8 @@ impl Operation {
             Self::Mv(request) => mv::run(job, request),
             Self::Extract(request) => extract::run(job, request),
             Self::Inline(call) => inline::run(job, call),
+            Self::ForEach(request) => for_each::run(job, request),
+            Self::Prune => prune::run(job),
             Self::ToRoot(request) => to_root::run(job, request),
         }
     }

@@ -10,8 +10,8 @@ use super::change::StateChange;
 use super::job::{Job, Stop};
 use crate::addr::{Address, ProviderAddr, Relocation};
 use crate::diagnostic::{Code, Diagnostic, count};
-use crate::model::{FolderId, Moves, Node, Project, RootId, Unread};
-use crate::proof::StateEdit;
+use crate::model::{FolderId, Moves, Node, Project, Root, RootId, Unread};
+use crate::proof::{Case, StateEdit};
 use crate::state::{Conflict, Editor, State};
 
 /// A step lists this many of its moves, and counts the rest.
@@ -27,10 +27,9 @@ pub fn write(job: &mut Job<'_>, before: &Project) -> Result<(), Stop> {
     for &root in &roots {
         for state in &before.top(root).root().states {
             let mut moves = job.moves.clone();
-            for case in job.claim.cases.iter().filter(|case| case.root == root) {
-                if case.state.as_ref().is_none_or(|only| Arc::ptr_eq(only, state)) {
-                    moves.extend(case.moves.iter().cloned());
-                }
+            let is_about_it = |case: &&Case| case.state.as_ref().is_some_and(|own| Arc::ptr_eq(own, state));
+            if let Some(case) = job.claim.cases.iter().find(is_about_it) {
+                moves.extend(case.moves.iter().cloned());
             }
             let mover = Mover {
                 after: after.top(root),
@@ -61,23 +60,27 @@ fn roots(job: &Job<'_>, project: &Project) -> BTreeSet<RootId> {
 pub fn require_every_state(project: &Project, roots: &BTreeSet<RootId>) -> Result<(), Stop> {
     let mut blockers = Vec::new();
     for top in roots.iter().map(|&root| project.top(root)).filter(|top| !top.root().has_read_every_state()) {
-        let next = match top.root().unread.first() {
-            None => "Do not leave that root out.",
-            Some(Unread::Others) => {
-                "Name them all with --each-backend-config, or confirm with --no-other-states that there is no other."
-            }
-            Some(Unread::Failed(_)) => "Make that state readable, then run this again.",
-            Some(_) => "Add --remote, to read and write every workspace through the engine.",
-        };
         let summary = format!("not every state of {} was read", project.show_folder(top.folder_id()));
         let blocker = Diagnostic::new(Code::UnreadState, summary)
             .in_file(&top.module().dir)
             .maybe_at(top.module().backend().map(|backend| backend.location()))
             .why("The moves go into the states, not into moved blocks. In a state that missed them, the objects would be destroyed.")
-            .next(next);
+            .next(how_to_read(top.root()));
         blockers.push(blocker);
     }
     if blockers.is_empty() { Ok(()) } else { Err(Stop::Blocked(blockers)) }
+}
+
+/// The advice for a root whose states were not all read.
+pub fn how_to_read(root: &Root) -> &'static str {
+    match root.unread.first() {
+        None => "Do not leave that root out.",
+        Some(Unread::Others) => {
+            "Name them all with --each-backend-config, or confirm with --no-other-states that there is no other."
+        }
+        Some(Unread::Failed(_)) => "Make that state readable, then run this again.",
+        Some(_) => "Add --remote, to read and write every workspace through the engine.",
+    }
 }
 
 fn no_state(top: Node<'_>) -> Diagnostic {

@@ -19,7 +19,8 @@ pub fn record(job: &mut Job<'_>, before: &Project) -> Result<(), Stop> {
     let lacks_blocks = |(folder, relocation): &(FolderId, Relocation)| {
         holds_objects(relocation) && !before.target_of(*folder).has_moved_blocks()
     };
-    let differs_by_state = job.claim.cases.iter().any(|case| !case.moves.is_empty());
+    let mut own_moves = job.claim.cases.iter().flat_map(|case| &case.moves);
+    let differs_by_state = own_moves.any(|(_, relocation)| holds_objects(relocation));
     if job.in_state || differs_by_state || job.moves.iter().any(lacks_blocks) {
         follow_in_old_blocks(job)?;
         return super::in_state::write(job, before);

@@ -40,6 +40,10 @@ pub enum Migration {
     Extract,
     /// Replaces a call with the contents of its module.
     Inline,
+    /// Turns one block, a `count`, or several copies into a `for_each`.
+    ForEach,
+    /// Deletes the `moved`, `removed` and `import` blocks that have done their work.
+    Prune,
     /// Moves blocks to another root, with their objects.
     MvToRoot,
 }
@@ -64,6 +68,8 @@ impl Migration {
         Self::Mv,
         Self::Extract,
         Self::Inline,
+        Self::ForEach,
+        Self::Prune,
         Self::MvToRoot,
     ];
 
@@ -83,6 +89,8 @@ impl Migration {
             Self::Mv => "mv",
             Self::Extract => "extract",
             Self::Inline => "inline",
+            Self::ForEach => "for-each",
+            Self::Prune => "prune",
             Self::MvToRoot => "mv-to-root",
         }
     }

@@ -19,7 +19,7 @@ pub use comments::{comment_after, comments_above, comments_of, with_comments};
 pub use json::{json_edit, parse_json, parse_json_values};
 pub use lexer::{Token, TokenKind};
 pub use limits::{MAX_EXPRESSION_DEPTH, MAX_FILE_BYTES, MAX_NESTING, check_size};
-pub use print::{is_identifier, print, quote};
+pub use print::{is_identifier, member_name, print, quote};
 pub use spacing::spaced;
 pub use stream::tokens;
 pub use tidy::tidy;

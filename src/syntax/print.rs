@@ -8,6 +8,12 @@ pub fn is_identifier(text: &str) -> bool {
         && characters.all(|later| later == '-' || unicode_ident::is_xid_continue(later))
 }
 
+/// `key` as the key of an object: bare where that means the same.
+pub fn member_name(key: &str) -> String {
+    let is_bare = is_identifier(key) && !matches!(key, "for" | "null" | "true" | "false");
+    if is_bare { key.to_owned() } else { quote(key) }
+}
+
 /// A string literal whose value is exactly `value`.
 pub fn quote(value: &str) -> String {
     let mut literal = String::from('"');

@@ -124,6 +124,20 @@ impl Step {
     pub fn is_splat(&self) -> bool {
         matches!(self.kind, StepKind::AttributeSplat | StepKind::FullSplat)
     }
+
+    /// How many of the steps after this splat apply to each element. After `.*`, an index in brackets applies to the
+    /// result.
+    pub fn reach(&self, rest: &[Step]) -> usize {
+        if self.kind == StepKind::FullSplat {
+            return rest.len();
+        }
+        let is_dotted = |step: &&Step| match &step.kind {
+            StepKind::Attribute(_) => true,
+            StepKind::Index(key) => key.span.end() == step.span.end(),
+            StepKind::AttributeSplat | StepKind::FullSplat => false,
+        };
+        rest.iter().take_while(is_dotted).count()
+    }
 }
 
 impl Block {

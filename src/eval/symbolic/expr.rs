@@ -162,7 +162,7 @@ impl Evaluator<'_> {
                 StepKind::Index(key) => self.expr(scope, key)?,
                 StepKind::AttributeSplat | StepKind::FullSplat => {
                     let rest = &steps[position + 1..];
-                    let (inside, after) = rest.split_at(reach(step, rest));
+                    let (inside, after) = rest.split_at(step.reach(rest));
                     let value = self.splat(scope, value, inside)?;
                     return self.steps(scope, value, after);
                 }
@@ -198,17 +198,4 @@ impl Evaluator<'_> {
         };
         self.receive(scope, kind, value)
     }
-}
-
-/// How many of the steps after a splat apply to each element. After `.*`, an index in brackets applies to the result.
-fn reach(splat: &Step, rest: &[Step]) -> usize {
-    if splat.kind == StepKind::FullSplat {
-        return rest.len();
-    }
-    let is_dotted = |step: &&Step| match &step.kind {
-        StepKind::Attribute(_) => true,
-        StepKind::Index(key) => key.span.end() == step.span.end(),
-        StepKind::AttributeSplat | StepKind::FullSplat => false,
-    };
-    rest.iter().take_while(is_dotted).count()
 }

@@ -10,7 +10,7 @@ mod variable;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use self::pattern::{matching, renamed};
+pub use self::pattern::{matching, outline, renamed};
 use super::lookup;
 use super::request::Reach;
 use crate::addr::ModulePath;

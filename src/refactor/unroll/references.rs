@@ -11,7 +11,7 @@ use crate::edit::Edit;
 use crate::rewrite::Draft;
 use crate::rewrite::draft::StepId;
 use crate::rewrite::expression::substitute;
-use crate::syntax::{self, ExprKind, Reference, Step};
+use crate::syntax::{self, ExprKind, Reference, Step, member_name};
 
 type Refused = Box<Diagnostic>;
 
@@ -119,11 +119,6 @@ impl<'p> Unrolling<'p> {
         let is_json = value.file.format == Format::Json;
         Ok(Some(Edit::replace(value.expr.span, if is_json { serde_json::Value::from(text).to_string() } else { text })))
     }
-}
-
-fn member_name(key: &str) -> String {
-    let is_bare = syntax::is_identifier(key) && !matches!(key, "for" | "null" | "true" | "false");
-    if is_bare { key.to_owned() } else { syntax::quote(key) }
 }
 
 /// Whether a provider block reads more than variables, by itself or through locals.

@@ -115,6 +115,12 @@ pub fn add_comments(source: &Source, item: Span, comments: &[String]) -> Option<
     Some(Edit::insert(item.start(), lines))
 }
 
+/// Adds lines to a body, below the line where `item` ends.
+pub fn add_after_item(source: &Source, item: Span, items: &str) -> Edit {
+    let lines = Style::of(source).lines(items, indentation(source, item.start()));
+    Edit::insert(end_of_line(source, syntax::comment_after(source, item.end())), lines)
+}
+
 /// Adds members to an object, on the same line if it has only one.
 pub fn add_members(source: &Source, braces: Span, last: Option<Span>, members: &[String]) -> Vec<Edit> {
     match last.filter(|_| !source[braces].contains('\n')) {

@@ -1,0 +1,4 @@
+moved {
+  from = terraform_data.queue
+  to   = terraform_data.orders
+}

@@ -1,0 +1,122 @@
+//! Several copies become one block, over a map of what differs.
+
+use super::differences::{self, Table};
+use super::keying::literal_list;
+use super::{Subject, readers, write};
+use crate::addr::Name;
+use crate::config::{Declared, Format};
+use crate::diagnostic::{Code, Diagnostic, count};
+use crate::model::{Role, Symbol, references};
+use crate::refactor::mv::rename::respell;
+use crate::rewrite::{Job, Stop};
+use crate::syntax::{self, TokenKind};
+
+pub fn merge(job: &mut Job<'_>, copies: &[Subject<'_>], merged: &Symbol, given: &[Name]) -> Result<(), Stop> {
+    let keys: Vec<Name> = match given.len() {
+        0 => copies.iter().map(|copy| copy.symbol.name().into()).collect(),
+        length if length == copies.len() => given.to_vec(),
+        length => {
+            return Err(Stop::Usage(format!(
+                "--keys names {} for {}",
+                count(length, "key"),
+                count(copies.len(), "block")
+            )));
+        }
+    };
+    for &copy in copies {
+        check(copy, copies, merged)?;
+    }
+    let first = copies[0];
+    let folder = first.node.folder_id();
+    let details = copies.iter().map(|copy| copy.symbol.to_string()).collect();
+    let title = format!("Merge {} into {merged}, with a for_each", count(copies.len(), "block"));
+    job.begin(title, details, Some(first.block.location()));
+
+    let (edits, table) = differences::unify(copies, &keys)?;
+    job.edit(|draft, step| {
+        let kept = first.block.base();
+        draft.edit(step, &kept.file, edits);
+        draft.edit(step, &kept.file, [respell(&kept.file.source, kept.name_span, first.symbol.name(), merged.name())]);
+        for other in copies[1..].iter().map(|copy| copy.block.base()) {
+            draft.remove_block(step, &other.file, other.span);
+        }
+        Ok(())
+    })?;
+    job.edit(|draft, step| {
+        let block = Subject::find(draft.project, folder, merged)?.block.base();
+        write::add_for_each(draft, step, block, &collection(copies, &keys, &table));
+        Ok(())
+    })?;
+    for (copy, key) in copies.iter().zip(&keys) {
+        job.moves.push((folder, copy.relocation(None, merged, key)));
+    }
+    job.edit(|draft, step| {
+        for (&copy, key) in copies.iter().zip(&keys) {
+            readers::of_single(draft, step, copy, merged, key);
+        }
+        Ok(())
+    })
+}
+
+fn check(copy: Subject<'_>, all: &[Subject<'_>], merged: &Symbol) -> Result<(), Stop> {
+    let Subject { node, symbol, block } = copy;
+    if symbol.named(merged.name()) != *merged {
+        return Err(Stop::Usage(format!("{symbol} cannot become {merged}: they are of different types")));
+    }
+    if merged.is_declared_in(node.module()) && all.iter().all(|other| other.symbol != merged) {
+        let blocker = Diagnostic::new(Code::NameTaken, format!("{merged} exists already"))
+            .maybe_at(merged.location_in(node.module()))
+            .why("Two things cannot have one name, so nothing was merged.")
+            .next("Choose another name with --as.");
+        return Err(blocker.into());
+    }
+    let uses = references::in_block(&block.base().file, block.base());
+    let is_of_copy = |found: &&crate::model::Use<'_>| all.iter().any(|other| *other.symbol == found.symbol);
+    let blocker = if let Some(found) = uses.iter().filter(|found| found.role != Role::Past).find(is_of_copy) {
+        copy.blocker(&format!("refers to {}, which is another of the copies", found.symbol))
+            .at(found.location())
+            .why("One instance of a block cannot wait for another.")
+            .next("Leave one of the two out.")
+    } else if block.value("count").is_some() {
+        copy.blocker("has a count").why("A block cannot have both count and for_each.").next("Leave it out.")
+    } else if block.parts().len() > 1 || block.base().file.format == Format::Json {
+        copy.blocker("is written in JSON, or has an override")
+            .why("Only blocks that are written once, in HCL, are merged.")
+            .next("Write it as one block in a .tf file, then run this again.")
+    } else {
+        return Ok(());
+    };
+    Err(blocker.into())
+}
+
+/// A set of the keys if only they differ, else a map of objects.
+fn collection(copies: &[Subject<'_>], keys: &[Name], table: &Table) -> String {
+    let comments: Vec<String> = (0..copies.len()).map(|row| lost_comments(copies, table, row)).collect();
+    if table.is_empty() && comments.iter().all(String::is_empty) {
+        return format!("toset({})", literal_list(keys));
+    }
+    let mut entries = String::new();
+    for (row, key) in keys.iter().enumerate() {
+        entries += &comments[row];
+        entries += &match table.is_empty() {
+            true => format!("{},\n", syntax::quote(key)),
+            false => format!("{} = {{\n{}}}\n", syntax::member_name(key), table.row(row)),
+        };
+    }
+    if table.is_empty() { format!("toset([\n{entries}])") } else { format!("{{\n{entries}}}") }
+}
+
+/// The comments of a copy that are in neither the block that stays nor its row, each on a line.
+fn lost_comments(copies: &[Subject<'_>], table: &Table, row: usize) -> String {
+    let kept = [comments(copies[0].block.base()).concat(), table.row(row)].concat();
+    let mut lost = comments(copies[row].block.base());
+    lost.retain(|comment| !kept.contains(comment.trim_end()));
+    lost.concat()
+}
+
+fn comments(block: &Declared) -> Vec<String> {
+    let source = &block.file.source;
+    let text = &source[syntax::with_comments(source, block.span)];
+    let comments = syntax::tokens(text).filter(|token| token.kind == TokenKind::Comment);
+    comments.map(|token| format!("{}\n", text[token.span.range()].trim_end().replace("\r\n", "\n"))).collect()
+}

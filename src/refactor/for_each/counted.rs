@@ -1,0 +1,250 @@
+//! A `count` over a list becomes a `for_each` over that list.
+
+use super::cases::Cases;
+use super::keying::{self, Keying, Repeat};
+use super::keys::{self, Question};
+use super::readers::Indexed;
+use super::{Subject, write};
+use crate::addr::{InstanceKey, Mode, Name};
+use crate::config::{Declared, Written};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::edit::Edit;
+use crate::eval::concrete::{self, Instances};
+use crate::model::{Node, Referent, Symbol, references};
+use crate::refactor::mv::rename::respell;
+use crate::rewrite::expression::{Slot, fitted, printed, standalone};
+use crate::rewrite::{Job, Stop};
+use crate::source::Span;
+use crate::syntax::{self, Expr, ExprKind, Step};
+
+/// How many variables, locals and outputs a list is followed through.
+const MAX_DEPTH: usize = 32;
+
+pub fn convert(
+    job: &mut Job<'_>,
+    subject: Subject<'_>,
+    count: Written<'_>,
+    given: &[Name],
+    cases: &mut Cases,
+) -> Result<(), Stop> {
+    check_imports(subject)?;
+    let (guard, size) = split_guard(count.expr);
+    let (list, list_text) = list_of(subject, count.with(size), given)?;
+    let (keying, readings) = keys::read(&Question { subject, list: &list, given })?;
+    let name = list.as_reference().and_then(|(_, steps)| steps.iter().rev().find_map(Step::name));
+    let repeat = Repeat {
+        list: list_text,
+        guard: guard.map(|guard| condition_text(count.with(guard))),
+        keying,
+        item: keying::item_of(name.unwrap_or("keys")),
+    };
+
+    job.begin(format!("Give {} a for_each in place of its count", subject.symbol), Vec::new(), Some(count.location()));
+    cases.add(job, subject, &Measures { list: &list, size, guard, keying: &repeat.keying }, &readings)?;
+    job.messages.extend(late_keys(subject, &list, &repeat.keying));
+    let has_written_keys = matches!(repeat.keying, Keying::Named(_)) || is_written_out(subject.node, &list, 0);
+    let written_keys = readings.first().filter(|_| has_written_keys).map(|reading| &reading.keys[..]);
+    job.edit(|draft, step| {
+        for part in subject.block.parts() {
+            draft.edit(step, &part.file, own_edits(part, &repeat));
+        }
+        Ok(())
+    })?;
+    job.edit(|draft, step| {
+        Indexed { repeat: &repeat, written_keys }.redirect(draft, step, subject);
+        Ok(())
+    })
+}
+
+/// The parts of a `count`, as the proof needs them.
+pub struct Measures<'e> {
+    pub list: &'e Expr,
+    /// The count while the guard holds.
+    pub size: &'e Expr,
+    pub guard: Option<&'e Expr>,
+    pub keying: &'e Keying,
+}
+
+/// `GUARD` and `SIZE` in `GUARD ? SIZE : 0`.
+fn split_guard(count: &Expr) -> (Option<&Expr>, &Expr) {
+    match &count.unwrapped().kind {
+        ExprKind::Conditional(operands) if operands[2].unwrapped().kind == ExprKind::Number("0".into()) => {
+            (Some(operands[0].unwrapped()), operands[1].unwrapped())
+        }
+        _ => (None, count.unwrapped()),
+    }
+}
+
+fn condition_text(guard: Written<'_>) -> String {
+    let text = standalone(guard, &[]);
+    if matches!(guard.expr.kind, ExprKind::Conditional(_)) { format!("({text})") } else { text }
+}
+
+/// The list that `size` measures, with its text. For a fixed number, that is the list of the given keys.
+fn list_of(subject: Subject<'_>, size: Written<'_>, given: &[Name]) -> Result<(Expr, String), Stop> {
+    if let Some([measured]) = size.expr.as_call("length") {
+        let list = as_indexed(subject, size.with(measured.unwrapped()));
+        return Ok((list.expr.clone(), fitted(standalone(list, &[]), list.expr, Slot::Base)));
+    }
+    let Some(instances) = Instances::of_count(&concrete::value(subject.node, size.expr)) else {
+        let blocker = subject
+            .blocker("has a count that is neither the length of a list nor a fixed number")
+            .at(size.location())
+            .why("Nothing says which key each index would get.")
+            .next("Write the count as `length(LIST)`, apply that, and run this again.");
+        return Err(blocker.into());
+    };
+    let text = keying::literal_list(given);
+    match syntax::parse_expression(&text) {
+        Some(list) if instances.keys.len() == given.len() => Ok((list, text)),
+        _ if given.is_empty() => {
+            let blocker = subject
+                .blocker("has a count that is not the length of a list")
+                .at(size.location())
+                .why("Nothing says which key each index would get.")
+                .next(format!("Name a key for each of its {} instances, in order, with --keys.", instances.keys.len()));
+            Err(blocker.into())
+        }
+        _ => Err(keys::wrong_number(subject, instances.keys.len(), given.len())),
+    }
+}
+
+/// A block that counts a map or a set reads it as `keys(MAP)[count.index]`, and then that is the list.
+fn as_indexed<'p>(subject: Subject<'p>, measured: Written<'p>) -> Written<'p> {
+    let text = printed(measured.expr);
+    let mut list = measured;
+    for part in subject.block.parts() {
+        part.body.walk(&mut |expr| {
+            let is_listing = |name| matches!(expr.as_call(name), Some([inner]) if printed(inner) == text);
+            if ["keys", "sort", "tolist"].into_iter().any(is_listing) {
+                list = part.written(expr);
+            }
+        });
+    }
+    list
+}
+
+/// The `count` itself, and each use of `count.index`.
+fn own_edits(block: &Declared, repeat: &Repeat) -> Vec<Edit> {
+    let mut pieces = Vec::new();
+    block.arguments(&mut Vec::new(), &mut |name, value, _| {
+        Replacer { repeat, is_trigger: name == "replace_triggered_by", pieces: &mut pieces }.visit(value);
+    });
+    let mut edits: Vec<Edit> = pieces.iter().map(|(span, text)| write::piece(&block.file, *span, text)).collect();
+    if let Some(count) = block.body.attribute("count") {
+        edits.push(respell(&block.file.source, count.name_span, "count", "for_each"));
+        edits.push(write::value(&block.file, count.value.span, &repeat.collection()));
+    }
+    edits
+}
+
+struct Replacer<'a> {
+    repeat: &'a Repeat,
+    /// There the engine takes `each.key` as an index, and nothing that is computed.
+    is_trigger: bool,
+    pieces: &'a mut Vec<(Span, String)>,
+}
+
+impl Replacer<'_> {
+    fn visit(&mut self, expr: &Expr) {
+        if !expr.references().iter().any(|reference| reference.is("count", "index")) {
+            return;
+        }
+        if let Some(text) = self.replacement(expr) {
+            return self.pieces.push((expr.span, text));
+        }
+        if let Some((element, rest)) = self.leading_element(expr) {
+            self.pieces.push((element, "each.value".into()));
+            for key in rest.iter().filter_map(Step::key) {
+                self.visit(key);
+            }
+            return;
+        }
+        for (child, _) in expr.children() {
+            self.visit(child);
+        }
+    }
+
+    fn replacement(&self, expr: &Expr) -> Option<String> {
+        let repeat = self.repeat;
+        let text = printed(expr);
+        let prefers_key = self.is_trigger || matches!(repeat.keying, Keying::Texts | Keying::Named(_));
+        if text == "count.index" {
+            Some(repeat.index())
+        } else if prefers_key && elements(&repeat.ordered()).iter().any(|it| repeat.keying.key_of(it) == text) {
+            Some("each.key".into())
+        } else {
+            elements(&repeat.list).contains(&text).then(|| "each.value".into())
+        }
+    }
+
+    /// For `LIST[count.index].name`: the span of the element, and the steps after it.
+    fn leading_element<'e>(&self, expr: &'e Expr) -> Option<(Span, &'e [Step])> {
+        let ExprKind::Traversal(base, steps) = &expr.kind else { return None };
+        (1..steps.len()).find_map(|length| {
+            let span = Span::new(expr.span.start(), steps[length - 1].span.end());
+            let start = Expr { span, kind: ExprKind::Traversal(base.clone(), steps[..length].to_vec()) };
+            elements(&self.repeat.list).contains(&printed(&start)).then(|| (span, &steps[length..]))
+        })
+    }
+}
+
+/// The two ways to write the instance's element of `list`, as [`printed`] prints them.
+pub fn elements(list: &str) -> [String; 2] {
+    let spellings = [format!("{list}[count.index]"), format!("element({list}, count.index)")];
+    spellings.map(|text| syntax::parse_expression(&text).map_or(text, |expr| printed(&expr)))
+}
+
+/// Whether `list` reads nothing but literals and locals.
+fn is_written_out(node: Node<'_>, list: &Expr, depth: usize) -> bool {
+    list.references().into_iter().all(|reference| {
+        let local = references::definition(node, reference).filter(|_| reference.root == "local");
+        depth < MAX_DEPTH && local.is_some_and(|(_, value)| is_written_out(node, value.expr, depth + 1))
+    })
+}
+
+/// A `count` needs only the length before an apply, and a `for_each` needs the keys.
+fn late_keys(subject: Subject<'_>, list: &Expr, keying: &Keying) -> Option<Diagnostic> {
+    let mut uses = subject.node.project.instances(subject.node.folder_id());
+    let is_late = |node| keys::fixed_keys(&concrete::value(node, list), keying).is_none();
+    let resource = uses.find_map(|node| if is_late(node) { resource_behind(node, list, 0) } else { None })?;
+    let warning = Diagnostic::new(Code::LateKeys, format!("the keys of {} come from {resource}", subject.symbol))
+        .at(subject.block.location())
+        .why("The engine must know keys when it plans. It fails where that resource has yet to be created or replaced.")
+        .next("To have fixed keys, run `tfmigrate undo`, and then this command with --keys and names of your own.");
+    Some(warning)
+}
+
+fn resource_behind(node: Node<'_>, expr: &Expr, depth: usize) -> Option<Symbol> {
+    for reference in expr.references().into_iter().filter(|_| depth < MAX_DEPTH) {
+        if let Some((Referent::Symbol(Symbol::Resource(addr)), _)) = Referent::of(reference.root, reference.steps)
+            && addr.mode == Mode::Managed
+        {
+            return Some(Symbol::Resource(addr));
+        }
+        let defined = references::definition(node, reference);
+        if let Some(resource) = defined.and_then(|(node, value)| resource_behind(node, value.expr, depth + 1)) {
+            return Some(resource);
+        }
+    }
+    None
+}
+
+/// An `import` whose index is computed would have to compute the key.
+fn check_imports(subject: Subject<'_>) -> Result<(), Stop> {
+    for node in subject.node.project.instances(subject.node.folder_id()) {
+        let block = subject.symbol.address().unwrap_or_default().inside(&node.instance());
+        for import in &node.top().module().history.imports {
+            let mut levels = import.to.enclosing().filter(|level| level.without_keys() == block);
+            if levels.any(|level| matches!(level.last_key(), Some(InstanceKey::Unknown(_)))) {
+                let blocker = subject
+                    .blocker("is imported by a computed index")
+                    .at(import.block.location())
+                    .why("That index would name no instance.")
+                    .next("Apply the import everywhere, delete it with `tfmigrate prune`, and run this again.");
+                return Err(blocker.into());
+            }
+        }
+    }
+    Ok(())
+}

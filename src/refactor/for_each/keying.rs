@@ -1,0 +1,105 @@
+//! How the elements of a list give the keys of a `for_each`, and the expressions that follow from that.
+
+use crate::addr::Name;
+use crate::eval::concrete::Value;
+use crate::syntax;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Keying {
+    /// The elements are strings, and are the keys.
+    Elements,
+    /// Each key is its element as a string. The element keeps its type.
+    Texts,
+    /// The elements are objects, and this attribute is the key.
+    Attribute(Name),
+    /// The user has named the keys, in order.
+    Named(Vec<Name>),
+}
+
+impl Keying {
+    /// The part of `element` that is its key. `None` where the elements do not give the keys.
+    pub fn key_in<'v>(&self, element: &'v Value) -> Option<&'v Value> {
+        match self {
+            Self::Elements | Self::Texts => Some(element),
+            Self::Attribute(name) => element.member(name),
+            Self::Named(_) => None,
+        }
+    }
+
+    /// The key of the element that `element` spells.
+    pub fn key_of(&self, element: &str) -> String {
+        match self {
+            Self::Elements | Self::Named(_) => element.to_owned(),
+            Self::Texts => format!("tostring({element})"),
+            Self::Attribute(name) => format!("{element}.{name}"),
+        }
+    }
+}
+
+pub fn literal_list(keys: &[Name]) -> String {
+    let quoted: Vec<String> = keys.iter().map(|key| syntax::quote(key)).collect();
+    format!("[{}]", quoted.join(", "))
+}
+
+/// What takes the place of `count = length(LIST)`, or of `count = GUARD ? length(LIST) : 0`.
+pub struct Repeat {
+    /// As text that steps can follow.
+    pub list: String,
+    pub guard: Option<String>,
+    pub keying: Keying,
+    /// What a `for` calls one element.
+    pub item: String,
+}
+
+impl Repeat {
+    /// The value of the `for_each`.
+    pub fn collection(&self) -> String {
+        let Self { list, item, .. } = self;
+        match (&self.keying, &self.guard) {
+            (Keying::Elements, None) => format!("toset({list})"),
+            (Keying::Elements, Some(guard)) => format!("toset({guard} ? {list} : [])"),
+            (Keying::Named(_), None) => format!("zipmap({}, {list})", self.ordered()),
+            (Keying::Named(_), Some(guard)) => {
+                format!("{{ for key, value in zipmap({}, {list}) : key => value if {guard} }}", self.ordered())
+            }
+            (keying, _) => format!("{{ for {item} in {list} : {} => {item}{} }}", keying.key_of(item), self.filter()),
+        }
+    }
+
+    /// The list that gives the keys in their old order.
+    pub fn ordered(&self) -> String {
+        match &self.keying {
+            Keying::Named(keys) => literal_list(keys),
+            _ => self.list.clone(),
+        }
+    }
+
+    /// What `count.index` was.
+    pub fn index(&self) -> String {
+        let Self { list, item, .. } = self;
+        match &self.keying {
+            Keying::Elements => format!("index({list}, each.value)"),
+            Keying::Texts => format!("index([for {item} in {list} : tostring({item})], each.key)"),
+            Keying::Attribute(name) => format!("index({list}[*].{name}, each.key)"),
+            Keying::Named(_) => format!("index({}, each.key)", self.ordered()),
+        }
+    }
+
+    /// The end of a `for` that yields nothing while the block is off.
+    pub fn filter(&self) -> String {
+        self.guard.as_ref().map(|guard| format!(" if {guard}")).unwrap_or_default()
+    }
+}
+
+/// `tier` for `tiers`. A name that could hide something, or that is no plural, gives `item`.
+pub fn item_of(list_name: &str) -> String {
+    const RESERVED: [&str; 12] =
+        ["var", "local", "module", "data", "each", "count", "path", "self", "terraform", "for", "in", "if"];
+    let word = list_name.rsplit(['_', '-']).next().unwrap_or_default();
+    let singular = match word.strip_suffix("ies") {
+        Some(stem) => format!("{stem}y"),
+        None if word.ends_with("sses") => word[..word.len() - 2].to_owned(),
+        None => word.strip_suffix('s').filter(|stem| !stem.ends_with('s')).unwrap_or_default().to_owned(),
+    };
+    if syntax::is_identifier(&singular) && !RESERVED.contains(&singular.as_str()) { singular } else { "item".into() }
+}

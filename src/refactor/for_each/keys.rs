@@ -1,0 +1,266 @@
+//! Finds the key of each index of a `count`: in literals and locals, in the states, or in `--keys`.
+
+use std::sync::Arc;
+
+use super::keying::Keying;
+use super::witness::Witnesses;
+use super::{Subject, counted, first_repeated};
+use crate::addr::{ModuleInstance, Name};
+use crate::config::Type;
+use crate::diagnostic::count;
+use crate::eval::concrete::{self, Marks, Members, Modules, Value};
+use crate::model::Node;
+use crate::rewrite::Stop;
+use crate::rewrite::expression::{Slot, fitted, printed};
+use crate::state::State;
+use crate::syntax::{self, Expr};
+
+/// The attributes that most likely name an element, the likeliest first.
+const NAMING: [&str; 3] = ["name", "key", "id"];
+
+pub struct Question<'a> {
+    pub subject: Subject<'a>,
+    pub list: &'a Expr,
+    /// From `--keys`.
+    pub given: &'a [Name],
+}
+
+/// The keys, by index, in one use of the module.
+pub struct Reading<'p> {
+    pub node: Node<'p>,
+    pub keys: Vec<Name>,
+    pub source: Source,
+}
+
+pub enum Source {
+    /// Literals fix them, in every state and instance.
+    Files,
+    /// Only the user says so.
+    User,
+    /// This state has them, in this instance of the module.
+    State(Arc<State>, ModuleInstance),
+}
+
+/// The first way of keying that fits every use of the module.
+pub fn read<'p>(question: &Question<'p>) -> Result<(Keying, Vec<Reading<'p>>), Stop> {
+    let mut first_failure = None;
+    for keying in question.keyings() {
+        match question.readings(&keying) {
+            Ok(readings) => return Ok((question.plainest(keying, &readings), readings)),
+            Err(failure) => _ = first_failure.get_or_insert(failure),
+        }
+    }
+    Err(first_failure.unwrap_or_else(|| question.unknown("nothing in its elements can be a key")))
+}
+
+/// The keys that a known list gives.
+pub fn fixed_keys(list: &Value, keying: &Keying) -> Option<Vec<Name>> {
+    if let Keying::Named(keys) = keying {
+        return Some(keys.clone());
+    }
+    let key = |element| keying.key_in(element).filter(|key| key.marks() == Marks::NONE)?.text().ok();
+    list.as_sequence()?.iter().map(key).collect()
+}
+
+pub fn wrong_number(subject: Subject<'_>, instances: usize, keys: usize) -> Stop {
+    let (instances, keys) = (count(instances, "instance"), count(keys, "key"));
+    Stop::Usage(format!("{} has {instances}, and --keys names {keys}", subject.symbol))
+}
+
+impl<'p> Question<'p> {
+    fn uses(&self) -> impl Iterator<Item = Node<'p>> {
+        self.subject.node.project.instances(self.subject.node.folder_id())
+    }
+
+    /// The list as the defaults of the root's variables make it. That shows its shape, and proves nothing.
+    fn sample(&self) -> Value {
+        let defaults = Members::new();
+        let mut values = self.uses().map(|node| Modules::default().with_inputs(&defaults).value(node, self.list));
+        let is_telling = |value: &Value| value.as_sequence().is_some_and(|elements| !elements.is_empty());
+        values.find(is_telling).unwrap_or_else(|| concrete::value(self.subject.node, self.list))
+    }
+
+    /// The type of an element, as far as it is known.
+    fn element_type(&self) -> Type {
+        let sample = self.sample();
+        match (sample.as_sequence(), sample.kind()) {
+            (Some([first, ..]), _) => first.kind(),
+            (_, Type::List(element)) => *element,
+            _ => Type::UNKNOWN,
+        }
+    }
+
+    fn keyings(&self) -> Vec<Keying> {
+        let mut attributes = self.attributes_read();
+        let is_object = matches!(self.element_type(), Type::Object(_) | Type::Map(_)) || !attributes.is_empty();
+        let mut keyings = vec![Keying::Texts];
+        if is_object {
+            attributes.splice(0..0, NAMING.map(Name::from));
+            keyings = attributes.into_iter().map(Keying::Attribute).collect();
+        }
+        if self.given.is_empty() {
+            return keyings;
+        }
+        // Keys that share nothing with what is known of the elements are names of the user's own.
+        let sample = self.sample();
+        let is_foreign = |keys: Vec<Name>| !keys.iter().any(|key| self.given.contains(key));
+        let has_late_elements = sample.as_sequence().is_some_and(|elements| !elements.iter().all(Value::is_known));
+        keyings.retain(|keying| !fixed_keys(&sample, keying).map_or(is_object || has_late_elements, is_foreign));
+        keyings.push(Keying::Named(self.given.to_vec()));
+        keyings
+    }
+
+    /// `name` and `port`, where the block reads `LIST[count.index].name` and `LIST[count.index].port`.
+    fn attributes_read(&self) -> Vec<Name> {
+        let elements = counted::elements(&self.list_text());
+        let mut names = Vec::new();
+        self.subject.block.base().body.walk(&mut |expr| {
+            let text = printed(expr);
+            let rest = elements.iter().find_map(|element| text.strip_prefix(element.as_str())?.strip_prefix('.'));
+            names.extend(rest.filter(|rest| syntax::is_identifier(rest)).map(Name::from));
+        });
+        names
+    }
+
+    fn list_text(&self) -> String {
+        fitted(printed(self.list), self.list, Slot::Base)
+    }
+
+    /// A set serves where every element is a string.
+    fn plainest(&self, keying: Keying, readings: &[Reading<'_>]) -> Keying {
+        let is_surely_text = |key: &Name| key.parse::<f64>().is_err() && key.parse::<bool>().is_err();
+        let has_strings = |reading: &Reading<'_>| {
+            let list = concrete::value(reading.node, self.list);
+            let is_string = |element: &Value| element.kind() == Type::String;
+            list.kind() == Type::List(Box::new(Type::String))
+                || list.as_sequence().is_some_and(|elements| elements.iter().all(is_string))
+                || reading.keys.iter().all(is_surely_text)
+        };
+        if keying == Keying::Texts && readings.iter().all(has_strings) { Keying::Elements } else { keying }
+    }
+
+    fn readings(&self, keying: &Keying) -> Result<Vec<Reading<'p>>, Stop> {
+        let mut readings = Vec::new();
+        for node in self.uses() {
+            let list = concrete::value(node, self.list);
+            self.check_marks(&list, keying)?;
+            match (keying, list.as_sequence()) {
+                (Keying::Named(keys), Some(elements)) if elements.len() != keys.len() => {
+                    return Err(wrong_number(self.subject, elements.len(), keys.len()));
+                }
+                (Keying::Named(keys), None) => readings.push(self.named(node, keys)?),
+                _ => match fixed_keys(&list, keying) {
+                    Some(keys) => readings.push(Reading { node, keys, source: Source::Files }),
+                    None => readings.extend(self.unfixed(node, keying)?),
+                },
+            }
+        }
+        if readings.is_empty() {
+            return Err(self.unknown("a variable or a resource decides them, and no state has its objects"));
+        }
+        for reading in &readings {
+            self.check(reading)?;
+        }
+        Ok(readings)
+    }
+
+    /// Names fit any list of their length. A list of another length makes the engine fail, and destroys nothing.
+    fn named(&self, node: Node<'p>, keys: &[Name]) -> Result<Reading<'p>, Stop> {
+        let spellings = counted::elements(&self.list_text());
+        let witnesses = Witnesses::of(node, self.subject.symbol, &spellings);
+        for state in &node.root().states {
+            for found in witnesses.read(state).into_values() {
+                if found.len() != keys.len() {
+                    return Err(wrong_number(self.subject, found.len(), keys.len()));
+                }
+                let known: Vec<Name> = found.into_iter().flatten().collect();
+                if known != keys && known.iter().any(|key| keys.contains(key)) {
+                    return Err(self.contradiction(&known));
+                }
+            }
+        }
+        Ok(Reading { node, keys: keys.to_vec(), source: Source::User })
+    }
+
+    /// For a use whose list the files do not fix.
+    fn unfixed(&self, node: Node<'p>, keying: &Keying) -> Result<Vec<Reading<'p>>, Stop> {
+        let selection = if let Keying::Attribute(name) = keying { format!(".{name}") } else { String::new() };
+        let spellings = counted::elements(&self.list_text()).map(|element| element + &selection);
+        let witnesses = Witnesses::of(node, self.subject.symbol, &spellings);
+        let mut readings = Vec::new();
+        for state in &node.root().states {
+            for (instance, found) in witnesses.read(state) {
+                let fixed = fixed_keys(&Modules::default().value_in(node, &instance, self.list), keying);
+                let keys = match fixed.or_else(|| found.iter().cloned().collect()) {
+                    Some(keys) => keys,
+                    None if found.len() == self.given.len() => self.given.to_vec(),
+                    None if self.given.is_empty() => {
+                        return Err(self.unknown("the state has no plain attribute that is set to the element"));
+                    }
+                    None => return Err(wrong_number(self.subject, found.len(), self.given.len())),
+                };
+                readings.push(Reading { node, keys, source: Source::State(Arc::clone(state), instance) });
+            }
+        }
+        let is_all_read = node.root().has_read_every_state();
+        if !self.given.is_empty() && (readings.is_empty() || !is_all_read) {
+            readings.push(Reading { node, keys: self.given.to_vec(), source: Source::User });
+        } else if !is_all_read {
+            let root = node.project.show_folder(node.top().folder_id());
+            return Err(
+                self.unknown(&format!("a variable or a resource decides them, and a state of {root} was not read"))
+            );
+        }
+        Ok(readings)
+    }
+
+    fn check_marks(&self, list: &Value, keying: &Keying) -> Result<(), Stop> {
+        let elements = list.as_sequence().unwrap_or_default();
+        let mut keys = elements.iter().flat_map(|element| [Some(element), keying.key_in(element)]).flatten();
+        let has_marked_key = !matches!(keying, Keying::Named(_)) && keys.any(|key| key.marks() != Marks::NONE);
+        if list.marks() == Marks::NONE && !has_marked_key {
+            return Ok(());
+        }
+        let blocker = self
+            .subject
+            .blocker("counts a list that is sensitive")
+            .why("Keys are shown in every plan, so the engine refuses a for_each over it.")
+            .next("Keep the count, or count a list of names that are no secret.");
+        Err(blocker.into())
+    }
+
+    fn check(&self, reading: &Reading<'_>) -> Result<(), Stop> {
+        if let Some(repeated) = first_repeated(&reading.keys) {
+            let blocker = self
+                .subject
+                .blocker(&format!("has the element {} more than once", syntax::quote(repeated)))
+                .why("A for_each has one instance for each key, so the others would be destroyed.")
+                .next("Give each instance a name of its own, in order, with --keys.");
+            return Err(blocker.into());
+        }
+        if !self.given.is_empty() && reading.keys != self.given {
+            return Err(self.contradiction(&reading.keys));
+        }
+        Ok(())
+    }
+
+    fn contradiction(&self, known: &[Name]) -> Stop {
+        let blocker = self
+            .subject
+            .blocker(&format!("has the elements {}, and --keys says otherwise", super::keying::literal_list(known)))
+            .why("An object would get the key of another.")
+            .next("Leave out --keys, or give names that are not among the elements.");
+        blocker.into()
+    }
+
+    fn unknown(&self, reason: &str) -> Stop {
+        let needs_remote = self.uses().any(|node| !node.root().has_read_every_state());
+        let reading = if needs_remote { "Add --remote to read them from the states, or name" } else { "Name" };
+        let blocker = self
+            .subject
+            .blocker(&format!("has keys that are not known: {reason}"))
+            .why("A variable's default proves nothing, and a wrong key would destroy an object.")
+            .next(format!("{reading} them with --keys: the list's elements as they are deployed, in order."));
+        blocker.into()
+    }
+}

@@ -1,0 +1,138 @@
+//! Makes every reference read the same objects, in the same order, under their new keys.
+
+use super::keying::Repeat;
+use super::{Subject, write};
+use crate::addr::{InstanceKey, Name};
+use crate::config::{Written, history};
+use crate::edit::Edit;
+use crate::model::{Role, Symbol, Use, references};
+use crate::rewrite::draft::{Draft, StepId};
+use crate::rewrite::expression::standalone;
+use crate::source::Span;
+use crate::syntax::{self, Expr, Step};
+
+/// What read `subject` reads the instance `key` of `to`.
+pub fn of_single(draft: &mut Draft<'_>, step: StepId, subject: Subject<'_>, to: &Symbol, key: &str) {
+    let instance = format!("{to}{}", InstanceKey::string(key));
+    for found in references::to(draft.project, subject.node.folder_id(), subject.symbol) {
+        let is_whole_dependency = found.role == Role::Dependency && found.rest.is_empty();
+        let text = match found.role {
+            Role::Past | Role::Target => continue,
+            // An entry in quotes cannot have a key.
+            _ if is_whole_dependency && (to == subject.symbol || found.expr.as_str().is_some()) => to.to_string(),
+            _ => instance.clone(),
+        };
+        draft.edit(step, found.file, [write::piece(found.file, found.span, &text)]);
+    }
+}
+
+/// The readers of a block that had a `count`.
+pub struct Indexed<'a> {
+    pub repeat: &'a Repeat,
+    /// Set where the module's own files write the keys out.
+    pub written_keys: Option<&'a [Name]>,
+}
+
+impl Indexed<'_> {
+    pub fn redirect(&self, draft: &mut Draft<'_>, step: StepId, subject: Subject<'_>) {
+        for found in references::to(draft.project, subject.node.folder_id(), subject.symbol) {
+            let pieces = match (found.role, found.rest.first()) {
+                (Role::Past | Role::Target, _) | (Role::Dependency | Role::Trigger, None) => continue,
+                (Role::Dependency, Some(first)) if self.written_key(first).is_none() => {
+                    vec![(Span::new(first.span.start(), found.expr.span.end()), String::new())]
+                }
+                (_, Some(first)) if !first.is_splat() => self.one(&found, first),
+                _ => self.all(&found),
+            };
+            let edits: Vec<Edit> = pieces.iter().map(|(span, text)| write::piece(found.file, *span, text)).collect();
+            draft.edit(step, found.file, edits);
+        }
+    }
+
+    /// `a.b[0]` becomes `a.b["web"]`, and `a.b[n]` becomes `a.b[LIST[n]]`.
+    fn one(&self, found: &Use<'_>, index: &Step) -> Vec<(Span, String)> {
+        index.key().map(|position| (index.span, self.selector(found, index, position))).into_iter().collect()
+    }
+
+    fn selector(&self, found: &Use<'_>, index: &Step, position: &Expr) -> String {
+        if let Some(key) = self.written_key(index) {
+            return InstanceKey::string(key).to_string();
+        }
+        let element = format!("{}[{}]", self.repeat.ordered(), text(found, position));
+        format!("[{}]", self.repeat.keying.key_of(&element))
+    }
+
+    fn written_key(&self, index: &Step) -> Option<&Name> {
+        let InstanceKey::Index(position) = history::key(index.key()?) else { return None };
+        self.written_keys?.get(usize::try_from(position).ok()?)
+    }
+
+    /// `a.b[*].id` becomes `[for item in LIST : a.b[item].id]`, since a map is in key order.
+    fn all(&self, found: &Use<'_>) -> Vec<(Span, String)> {
+        let (each, after) = match found.rest {
+            [splat, rest @ ..] => rest.split_at(splat.reach(rest)),
+            [] => (found.rest, found.rest),
+        };
+        let splat = found.rest.first().map_or(Span::at(found.span.end()), |splat| splat.span);
+        let end = each.last().map_or(splat.end(), |last| last.span.end());
+        if let Some(pieces) = self.one_of_all(found, splat, end, after) {
+            return pieces;
+        }
+        let start = Span::at(found.span.start());
+        if found.rest.is_empty() && call_around(found, "length").is_some() {
+            return Vec::new();
+        }
+        if let Some([_only]) = self.written_keys {
+            return vec![(start, "values(".into()), (Span::at(found.span.end()), ")".into())];
+        }
+        let item = self.unused_item(found);
+        let key = format!("[{}]", self.repeat.keying.key_of(&item));
+        let opening = (start, format!("[for {item} in {} : ", self.repeat.ordered()));
+        let closing = format!("{}]", self.repeat.filter());
+        if each.is_empty() {
+            return vec![opening, (splat, key + &closing)];
+        }
+        vec![opening, (splat, key), (Span::at(end), closing)]
+    }
+
+    /// `a.b.*.id[n]` and `element(a.b[*].id, n)` read one instance.
+    fn one_of_all(&self, found: &Use<'_>, splat: Span, end: usize, after: &[Step]) -> Option<Vec<(Span, String)>> {
+        if let Some(index) = after.first() {
+            let selector = self.selector(found, index, index.key()?);
+            return Some(vec![(splat, selector), (index.span, String::new())]);
+        }
+        let call = call_around(found, "element")?;
+        let [_, position] = call.as_call("element")? else { return None };
+        let element = format!("element({}, {})", self.repeat.ordered(), text(found, position));
+        Some(vec![
+            (Span::new(call.span.start(), found.span.start()), String::new()),
+            (splat, format!("[{}]", self.repeat.keying.key_of(&element))),
+            (Span::new(end, call.span.end()), String::new()),
+        ])
+    }
+
+    /// A name for the `for` that hides none that the reference uses.
+    fn unused_item(&self, found: &Use<'_>) -> String {
+        let used: Vec<&str> = found.expr.references().iter().map(|reference| reference.root).collect();
+        let mut item = self.repeat.item.clone();
+        while used.contains(&item.as_str()) {
+            item.push('_');
+        }
+        item
+    }
+}
+
+fn text(found: &Use<'_>, expr: &Expr) -> String {
+    standalone(Written { file: found.file, expr }, &[])
+}
+
+/// The call of `function` whose first argument is this reference.
+fn call_around<'m>(found: &Use<'m>, function: &str) -> Option<&'m Expr> {
+    let mut around = None;
+    found.block.body.walk(&mut |expr: &'m syntax::Expr| {
+        if expr.as_call(function).and_then(<[Expr]>::first).is_some_and(|first| std::ptr::eq(first, found.expr)) {
+            around = Some(expr);
+        }
+    });
+    around
+}

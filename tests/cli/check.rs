@@ -414,3 +414,13 @@ fn a_twin_in_another_region_is_not_the_successor() {
     let repo = edited(&(queue("q", "name = \"jobs\"") + provider), &(twins + provider));
     fixes(&repo, &["moved.tf: aws_sqs_queue.q -> aws_sqs_queue.y"]);
 }
+
+#[test]
+fn a_new_call_of_a_missing_module_and_an_examples_region_are_no_errors() {
+    let repo = edited(&queue("a", ""), &(queue("a", "") + &call("m", "source = \"./submodule/m\"")));
+    repo.run("check").exits(0).says("not-compared");
+    let example = |region: &str| {
+        format!("-- examples/basic/main.tf --\nprovider \"aws\" {{\nregion = \"{region}\"\n}}\n{}", queue("q", ""))
+    };
+    changed(&example("a"), &example("b")).run("check").exits(0).says("warning[provider-changed]");
+}

@@ -36,7 +36,7 @@ use self::soundness::Soundness;
 pub use self::versions::Versions;
 use crate::addr::Address;
 use crate::config::Ignores;
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::model::{FolderId, Moves, Node, RootId};
 use crate::proof::{self, Aspect, Finding};
 use crate::rewrite::{Draft, Migration, Step};
@@ -145,8 +145,9 @@ impl<'p> Examination<'_, 'p> {
         if soundness == Soundness::Whole {
             let mut providers =
                 Providers { versions, before, after, lookup: &mut self.lookup, moves: &moves, gaps: &mut gaps };
-            self.messages.extend(providers.switched(&findings));
-            self.messages.extend(providers.edited());
+            let severity = if is_only_an_example(after) { Severity::Warning } else { Severity::Error };
+            let changes = [providers.switched(&findings), providers.edited()].concat();
+            self.messages.extend(changes.into_iter().map(|message| Diagnostic { severity, ..message }));
         }
         let unread_calls = self.unread_calls(&findings, &mut gaps);
         for gap in &gaps {
@@ -182,6 +183,13 @@ impl<'p> Examination<'_, 'p> {
         }
         seen
     }
+}
+
+/// The providers of `examples/NAME` are there to be copied, unless something shows that it is deployed.
+fn is_only_an_example(top: Node<'_>) -> bool {
+    let (root, module) = (top.root(), top.module());
+    let is_deployed = module.backend().is_some() || !root.states.is_empty() || !root.units.is_empty();
+    !is_deployed && module.dir.parent().is_some_and(|above| above.ends_with("examples"))
 }
 
 /// Drops the losses that a comment accepts, on the block of either end or on a call around it. An address is surely

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use crate::addr::ModulePath;
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::model::{Callee, Node};
 use crate::source::Location;
@@ -11,6 +12,8 @@ struct Flaw {
     code: Code,
     summary: String,
     at: Location,
+    /// For a module that is not there, its call.
+    call: Option<ModulePath>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -45,7 +48,7 @@ pub fn assess(before: Option<Node<'_>>, after: Node<'_>) -> (Soundness, Vec<Diag
         messages.push(message);
     }
     for flaw in &news {
-        let message = if is_in(flaw, &olds) || before.is_none() {
+        let message = if is_in(flaw, &olds) || !before.is_some_and(|before| hides_something(flaw, before)) {
             Diagnostic::new(
                 Code::NotCompared,
                 format!("{} was not compared in full: {}", show(after, flaw), flaw.summary),
@@ -64,6 +67,11 @@ pub fn assess(before: Option<Node<'_>>, after: Node<'_>) -> (Soundness, Vec<Diag
     (soundness, messages)
 }
 
+/// A new call of a module that is not there loses no object. Most often it is in a submodule that is not checked out.
+fn hides_something(flaw: &Flaw, before: Node<'_>) -> bool {
+    flaw.call.as_ref().is_none_or(|call| before.find(call).is_some_and(|old| !old.module().entries.is_empty()))
+}
+
 fn show(top: Node<'_>, flaw: &Flaw) -> String {
     top.project.paths.show(&flaw.at.source.path)
 }
@@ -75,12 +83,18 @@ fn flaws(top: Node<'_>) -> Vec<Flaw> {
             code: problem.code,
             summary: problem.summary.clone(),
             at: at.clone(),
+            call: None,
         }));
     }
     let mut seen = BTreeSet::new();
     for node in top.all().filter(|node| !node.is_downloaded() && seen.insert(node.folder_id())) {
         let errors = node.module().errors.iter();
-        found.extend(errors.map(|(at, message)| Flaw { code: Code::Syntax, summary: message.clone(), at: at.clone() }));
+        found.extend(errors.map(|(at, message)| Flaw {
+            code: Code::Syntax,
+            summary: message.clone(),
+            at: at.clone(),
+            call: None,
+        }));
         for (call, child) in node.calls() {
             let is_empty =
                 child.is_some_and(|child| child.module().entries.is_empty() && child.folder().others.is_empty());
@@ -90,7 +104,8 @@ fn flaws(top: Node<'_>) -> Vec<Flaw> {
                     call.name,
                     call.source().unwrap_or_default()
                 );
-                found.push(Flaw { code: Code::MissingModule, summary, at: call.block.location() });
+                let path = node.path().child(&call.name);
+                found.push(Flaw { code: Code::MissingModule, summary, at: call.block.location(), call: Some(path) });
             }
         }
     }

@@ -199,7 +199,11 @@ fn module_alone(base: &Project, project: &Project, edited: &[bool]) -> Option<(R
     if project.root_at(new).is_some() || !project.below([new]).iter().any(|id| edited[id.0]) {
         return None;
     }
-    let root = |folder| Root { target: project.target_of(new), ..Root::new(folder, false, None) };
+    let root = |folder| Root {
+        target: project.target_of(new),
+        target_origin: "its callers".into(),
+        ..Root::new(folder, false, None)
+    };
     Some((root(old), root(new)))
 }
 

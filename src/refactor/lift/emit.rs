@@ -53,11 +53,18 @@ impl<'a, 'p> Emitter<'a, 'p> {
 
     fn root(&mut self, top: Node<'p>) {
         let mut repeated = BTreeSet::new();
+        // The next call that wants one of these would have to write it. Trying that now saves planning again for each.
+        let mut refused = BTreeSet::new();
         for (call, callee, routes) in self.calls(top.folder_id()) {
             let step = self.draft.step(describe(top, call, routes));
             for route in routes {
-                if route.way == Way::New && self.add_to_root(step, top, call, route) {
+                let refusals = self.draft.refusals();
+                let writes_it = route.way == Way::New || refused.remove(&route.value);
+                if writes_it && self.add_to_root(step, top, call, route) {
                     repeated.insert(&route.value);
+                }
+                if self.draft.refusals() > refusals {
+                    refused.insert(&route.value);
                 }
                 if route.way != Way::New {
                     self.hand_over_comments(step, top, route);

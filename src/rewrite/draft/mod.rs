@@ -97,7 +97,11 @@ impl<'p> Draft<'p> {
 
     /// Whether this draft is void already.
     pub fn has_refusals(&self) -> bool {
-        !self.out.refusals.is_empty()
+        self.refusals() > 0
+    }
+
+    pub fn refusals(&self) -> usize {
+        self.out.refusals.len()
     }
 
     pub fn hide(&mut self, secrets: impl IntoIterator<Item = String>) {

@@ -11,7 +11,7 @@ use super::folders::Folders;
 use super::git::{Commit, Line, Repository};
 use super::store::{Kind, Store, read_text};
 use super::{downloaded, inputs, target};
-use crate::addr::{Name, ProviderAddr};
+use crate::addr::{Name, ProviderAddr, ProviderRef};
 use crate::config::FileName;
 use crate::eval::{Evaluator, Input};
 use crate::model::{Binding, Forgotten, History, Node, Past, Project, Root, RootId, relative};
@@ -30,7 +30,7 @@ pub(super) fn recall(project: &mut Project) {
             continue;
         }
         let history = match archive.get_or_init(|| Archive::open(project)) {
-            Ok(archive) => archive.search(top, wanted),
+            Ok(archive) => archive.search(top, wanted, &missing),
             Err(why) => wanted.into_iter().map(|addr| (addr.clone(), Err(*why))).collect(),
         };
         histories.push((top.root_id, history));
@@ -82,7 +82,8 @@ impl Archive {
         revisions.filter_map(|revision| self.repository.commit(revision)).filter(move |it| seen.insert(it.id.clone()))
     }
 
-    fn search(&self, top: Node<'_>, mut wanted: BTreeSet<&ProviderAddr>) -> History {
+    /// `unnamed` has those of `wanted` that no state names.
+    fn search(&self, top: Node<'_>, mut wanted: BTreeSet<&ProviderAddr>, unnamed: &[ProviderAddr]) -> History {
         let mut history = History::new();
         let mut trail = Trail { dirs: vec![top.module().dir.clone()], last_seen: Some(Store::Disk) };
         for commit in self.commits() {
@@ -90,6 +91,11 @@ impl Archive {
             let Some(dir) = trail.folder_in(&store, top.project.paths.home()) else { continue };
             let calls = wanted.iter().flat_map(|addr| &addr.module.0).cloned().collect();
             let Some(outline) = version(top, &store, &dir, Some(calls)) else { continue };
+            // The objects have had another configuration since, so an older block says nothing about them.
+            wanted.retain(|addr| !(unnamed.contains(addr) && is_passed(outline.top(RootId(0)), addr)));
+            if wanted.is_empty() {
+                break;
+            }
             let found: Vec<_> = wanted.iter().filter(|addr| outline.top(RootId(0)).block_at(addr).is_some()).collect();
             if found.is_empty() {
                 continue;
@@ -109,6 +115,13 @@ impl Archive {
         history.extend(wanted.into_iter().map(|addr| (addr.clone(), Err(why))));
         history
     }
+}
+
+/// Whether the module of `addr` gets that alias from a module above it.
+fn is_passed(top: Node<'_>, addr: &ProviderAddr) -> bool {
+    let Some(node) = top.find(&addr.module) else { return false };
+    let reference = ProviderRef { name: addr.provider.kind().into(), alias: addr.alias.clone() };
+    node.resolve(&reference).node().is_some_and(|owner| owner.id() != node.id())
 }
 
 /// Follows a root's folder back through the commits that moved it.

@@ -12,8 +12,8 @@ pub(super) fn advise(before: &Project, after: &Project, changed: &BTreeSet<RootI
     let mut advice: Vec<Diagnostic> = Vec::new();
     for top in after.selected() {
         advice.extend(top.root().diagnostics.iter().filter(|diagnostic| !diagnostic.is_blocker()).cloned());
-        advice.extend(super::upgrade::advise(top));
     }
+    advice.extend(super::upgrade::advise(after));
     let used: Vec<Node<'_>> = after.folder_ids().filter_map(|folder| after.first_use(folder)).collect();
     for &node in &used {
         advice.extend(legacy_syntax(node));

@@ -1,27 +1,32 @@
 //! Messages about the way from the engine that a root uses to its target.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
-use crate::addr::Constraint;
-use crate::diagnostic::{Code, Diagnostic};
-use crate::model::Node;
+use crate::addr::{Constraint, Target};
+use crate::diagnostic::{Code, Diagnostic, list};
+use crate::model::{Node, Project};
 
-pub(super) fn advise(top: Node<'_>) -> Vec<Diagnostic> {
-    [newer_target(top), excluded_target(top)].into_iter().flatten().collect()
-}
-
-fn newer_target(top: Node<'_>) -> Option<Diagnostic> {
-    let root = top.root();
-    if !root.is_upgraded() || root.states.is_empty() || root.diagnostics.iter().any(Diagnostic::is_blocker) {
-        return None;
+pub(super) fn advise(project: &Project) -> Vec<Diagnostic> {
+    let mut advice: Vec<Diagnostic> = project.selected().filter_map(excluded_target).collect();
+    let mut upgraded: BTreeMap<(Target, Target), Vec<&Path>> = BTreeMap::new();
+    for top in project.selected() {
+        let root = top.root();
+        let Some(current) = root.current else { continue };
+        if root.is_upgraded() && !root.states.is_empty() && !root.diagnostics.iter().any(Diagnostic::is_blocker) {
+            upgraded.entry((current, root.target)).or_default().push(&top.module().dir);
+        }
     }
-    let name = top.project.paths.name(&top.module().dir);
-    let summary = format!("{} is newer than {}, which wrote the state of {name}", root.target, root.current?);
-    let warning = Diagnostic::new(Code::NewerTarget, summary)
-        .in_file(&top.module().dir)
-        .why("The older engine may not read the result.")
-        .next(format!("Run only {} here from now on, everywhere that this root is applied.", root.target));
-    Some(warning)
+    for ((current, target), dirs) in upgraded {
+        let names = list(dirs.iter().map(|dir| project.paths.name(dir)));
+        let summary = format!("{target} is newer than {current}, which wrote the state of {names}");
+        let warning = Diagnostic::new(Code::NewerTarget, summary)
+            .in_file(dirs[0])
+            .why("The older engine may not read the result.")
+            .next(format!("Run only {target} there from now on, in pipelines too."));
+        advice.push(warning);
+    }
+    advice
 }
 
 /// The first `required_version` that would keep an engine that `--to` names from running.

@@ -22,10 +22,12 @@ pub fn plan(draft: &mut Draft<'_>) {
             continue;
         }
         let mut blockers = Vec::new();
+        let mut unknown_names = BTreeSet::new();
         for (node, name) in unsourced(top) {
             match source(top, &name) {
                 Ok(None) => {}
                 Ok(Some(source)) => blockers.extend(declare(draft, node, &name, source, &mut declared)),
+                Err(rivals) if rivals.is_empty() && !unknown_names.insert(name.clone()) => {}
                 Err(rivals) => blockers.push(unknown(node, &name, &rivals)),
             }
         }
@@ -136,7 +138,8 @@ fn unknown(node: Node<'_>, name: &str, rivals: &[String]) -> Diagnostic {
         (true, Some(_)) => format!("the source of the provider {name} is not known"),
         (true, None) => format!("the source of the provider {name}, which the state names, is not known"),
     };
-    let home = node.project.show_folder(if rivals.is_empty() { node.top() } else { node }.folder_id());
+    // One entry in a shared module serves all its roots.
+    let home = node.project.paths.name(&if node.is_downloaded() { node.top() } else { node }.module().dir);
     blocker(node, name, summary).next(format!(
         "Add `{name} = {{ source = \"OWNER/{name}\" }}` to required_providers in {home}, then plan again."
     ))

@@ -347,3 +347,28 @@ fn objects_have_moved_if_a_block_without_state_names_them() {
     delete_module(&deleted, &topic("failures", "another"));
     deleted.migrate("").says("Recover").hides("moved-objects");
 }
+
+#[test]
+fn a_block_from_before_the_alias_was_passed_is_not_brought_back() {
+    let repo = never_passed(EDGE);
+    let unpassed = repo.read("main.tf");
+    repo.write("edge.tf", EDGE.replace("var.region", "\"ap-south-1\""));
+    replace(&repo, "main.tf", "\n}", "\n  providers = { aws.edge = aws.edge }\n}");
+    commit(&repo);
+    repo.write("main.tf", unpassed);
+    fs::remove_file(repo.path("edge.tf")).unwrap();
+    repo.blocked("", "missing-provider").hides("eu-west-1");
+}
+
+#[test]
+fn a_default_that_was_turned_into_an_alias_by_hand_is_found_through_the_state() {
+    let repo = deployed();
+    commit(&repo);
+    let module = repo.read(MODULE);
+    let start = module.find("provider \"aws\"").unwrap();
+    let end = start + module[start..].find("\n}\n").unwrap() + 3;
+    let resources = module[end..].replace("\" {\n", "\" {\n  provider = aws.own\n");
+    repo.write(MODULE, format!("{}{resources}", &module[..start]));
+    repo.migrate("").says("as aws.own, with the settings of commit").says("Checked: all");
+    repo.has("main.tf", "aws.own = aws.backups").lacks(STATE, "module.backups.provider");
+}

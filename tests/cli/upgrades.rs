@@ -222,3 +222,20 @@ fn a_version_file_is_read_in_each_form_and_for_any_release() {
         repo.run("plan").says(&format!("{target} (from {name})"));
     }
 }
+
+#[test]
+fn many_roots_get_one_message_for_one_cause() {
+    let repo = with_acme(ACME);
+    for root in ["a", "b"] {
+        repo.write(&format!("{root}/main.tf"), repo.read("main.tf").replace("./app", "../app"));
+        repo.write(&format!("{root}/terraform.tfstate"), repo.read("terraform.tfstate"));
+    }
+    let run = repo.blocked("--to 1.15", "unknown-provider-source").says("to required_providers in app");
+    assert_eq!(run.stdout.matches("blocked[").count(), 1);
+    assert_eq!(run.stdout.matches("warning[newer-target]").count(), 1);
+    repo.write(
+        "app/versions.tf",
+        "terraform {\n  required_providers {\n    acme = { source = \"corp/acme\" }\n  }\n}\n",
+    );
+    repo.migrate("--to 1.15");
+}

@@ -153,7 +153,7 @@ fn pass<'p>(
 }
 
 fn missing(node: Node<'_>, reference: &ProviderRef) -> Diagnostic {
-    let root = node.project.show_folder(node.top().folder_id());
+    let root = node.project.paths.name(&node.top().module().dir);
     let blocker = Diagnostic::new(Code::MissingProvider, format!("{} needs {reference}, which no module above it configures", node.path()))
         .at(first_mention(node.module(), reference))
         .why("There is nothing to pass, and choosing another configuration could put the resources in another account or region.")

@@ -44,11 +44,28 @@ impl<'p> Gap<'p> {
         None
     }
 
-    /// Whether `addr` is the block that the module would have had for it.
-    pub fn is_left_by(&self, addr: &ProviderAddr) -> bool {
-        addr.alias == self.reference.alias
-            && addr.provider.kind() == self.node.source_of(&self.reference.name).kind
-            && addr.module == self.node.path()
+    /// Whether `addr` was a block of this module, for this provider.
+    pub fn is_near(&self, addr: &ProviderAddr) -> bool {
+        addr.provider.kind() == self.node.source_of(&self.reference.name).kind && addr.module == self.node.path()
+    }
+
+    /// Whether `addr` is the block that the module would have had under this alias.
+    fn is_left_by(&self, addr: &ProviderAddr) -> bool {
+        addr.alias == self.reference.alias && self.is_near(addr)
+    }
+
+    /// The one block that the states bind this alias's resources to. It has another name if the alias is new.
+    fn recorded(&self) -> Option<&'p ProviderAddr> {
+        let module = self.node.module();
+        let path = self.node.path();
+        let mut blocks = BTreeSet::new();
+        for (_, resource) in self.node.root().resources() {
+            let declared = module.resource(&resource.addr).and_then(|block| block.summary());
+            if declared.is_some_and(|it| it.uses() == *self.reference) && resource.module.path() == path {
+                blocks.extend(resource.bindings.iter().map(|slot| &*slot.provider));
+            }
+        }
+        if blocks.len() == 1 { blocks.pop_first() } else { None }
     }
 
     fn is_missing(&self) -> bool {
@@ -56,8 +73,10 @@ impl<'p> Gap<'p> {
     }
 
     fn past(&self) -> Option<(&'p ProviderAddr, &'p Past)> {
-        let (addr, past) = self.node.root().history.iter().find(|(addr, _)| self.is_left_by(addr))?;
-        Some((addr, past.as_ref().ok()?))
+        let history = &self.node.root().history;
+        let recorded = if self.is_missing() { self.recorded() } else { None };
+        let addr = recorded.or_else(|| history.keys().find(|addr| self.is_left_by(addr)))?;
+        Some((addr, history.get(addr)?.as_ref().ok()?))
     }
 }
 

@@ -115,16 +115,31 @@ fn fetch(
         }
     }
     let engine = Engine::find(options.to.map(|target| target.flavor()))?;
-    // It fails after the download if the module expects aliases, since this call passes none.
+    // It fails after the download if the module needs arguments or aliases, since this call passes none. Newer engines
+    // then write no manifest, and leave the package under the call's name.
     let outcome = engine::run(engine.plumbing(&dir, None).env_remove("TF_DATA_DIR").arg("get"), &[]);
     let mut root = Root::new(folders.id(dir.clone()).context("cannot read the scratch folder")?, false, None);
     downloaded::read_modules_in(&mut root, folders, &dir, &dir.join(".terraform"));
+    let unlisted = dir.join(".terraform/modules").join(&call.name).join(subfolder(arguments["source"]));
+    if root.downloaded.is_empty()
+        && let Some(id) = folders.id(unlisted.components().collect())
+        && !folders.all[id.0].module.entries.is_empty()
+    {
+        root.downloaded.insert(ModulePath::default().child(&call.name), id);
+    }
     if root.downloaded.is_empty() {
         outcome.with_context(|| format!("cannot fetch {value} for {path}"))?;
         bail!("the engine did not fetch {value} for {path}");
     }
     let above = &path.0[..path.0.len() - 1];
     Ok(root.downloaded.into_iter().map(|(inner, id)| (ModulePath([above, &inner.0].concat()), id)).collect())
+}
+
+/// The `modules/vpc` of `git::https://example.com/all.git//modules/vpc?ref=v1`.
+fn subfolder(source: &str) -> &str {
+    let address = source.split('?').next().unwrap_or(source);
+    let address = address.split_once("://").map_or(address, |(_, rest)| rest);
+    address.split_once("//").map_or("", |(_, folder)| folder)
 }
 
 fn package(record: &Record, root_dir: &Path, caller_dir: &Path, path: &ModulePath, paths: &Paths) -> Result<Package> {

@@ -372,3 +372,19 @@ fn a_default_that_was_turned_into_an_alias_by_hand_is_found_through_the_state() 
     repo.migrate("").says("as aws.own, with the settings of commit").says("Checked: all");
     repo.has("main.tf", "aws.own = aws.backups").lacks(STATE, "module.backups.provider");
 }
+
+#[test]
+fn a_constant_is_followed_through_the_outputs_of_a_module_that_is_gone() {
+    for (marks, is_recovered) in [("", true), ("  sensitive = true\n", false)] {
+        let repo = deployed();
+        repo.write("modules/backups/c/main.tf", format!("output \"region\" {{\n  value = \"eu-west-1\"\n{marks}}}\n"));
+        replace(&repo, MODULE, "var.region\n}", "module.c.region\n}\nmodule \"c\" {\n  source = \"./c\"\n}");
+        delete_module(&repo, "");
+        if is_recovered {
+            repo.migrate("");
+            repo.has("main.tf", "alias = \"backups\" region = \"eu-west-1\"");
+        } else {
+            repo.blocked("", "stranded-objects");
+        }
+    }
+}

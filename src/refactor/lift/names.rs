@@ -26,6 +26,9 @@ impl Translator<'_> {
         usage: Usage,
     ) -> Result<Option<Start>, Stuck> {
         let node = scope.node;
+        if let Some(text) = self.lost_constant(scope, reference) {
+            return Ok(Some(Start { text, steps: reference.steps.len() }));
+        }
         match (reference.root, reference.name(0), scope.call) {
             (root, ..) if scope.bound.contains(&root) => Ok(None),
             ("count", _, Some(call)) if call.is_optional() => Ok(Some(Start { text: "0".into(), steps: 1 })),
@@ -51,6 +54,17 @@ impl Translator<'_> {
                 Ok(Some(Start { text, steps: reference.steps.len() }))
             }
         }
+    }
+
+    /// The value of an output whose module is gone, if literals fix it and it is no secret.
+    fn lost_constant(&self, scope: &Scope<'_>, reference: Reference<'_>) -> Option<String> {
+        let lasting = self.lasting_calls.as_ref()?;
+        let is_still_there = scope.node.is_root() && lasting.iter().any(|call| reference.is("module", call));
+        if reference.root != "module" || is_still_there || scope.binds_in(reference.expr) {
+            return None;
+        }
+        let value = crate::eval::concrete::Modules::default().value(scope.node, reference.expr);
+        if value.is_known() && value.all_marks() == crate::eval::concrete::Marks::NONE { value.to_hcl() } else { None }
     }
 
     /// `steps`, as far as the first that is a splat or reads a bound name.

@@ -91,6 +91,8 @@ pub(super) struct Translator<'a> {
     pub is_per_instance: bool,
     /// The expression in hand is inside `nonsensitive`, which older engines refuse for an unmarked value.
     pub keeps_marks: bool,
+    /// Set for a block from history: the calls that the root still has. Other modules can no longer be read.
+    pub lasting_calls: Option<Vec<crate::addr::Name>>,
     pub secrets: Vec<String>,
     /// How many names were replaced in the setting in hand.
     inlined: usize,
@@ -112,6 +114,7 @@ impl<'a> Translator<'a> {
             stays_ignored: false,
             is_per_instance: false,
             keeps_marks: false,
+            lasting_calls: None,
             secrets: Vec::new(),
             inlined: 0,
             files: Vec::new(),

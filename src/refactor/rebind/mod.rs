@@ -28,7 +28,7 @@ use self::twins::Twins;
 use self::vouch::Case;
 use crate::addr::{Mode, ProviderAddr, ProviderType};
 use crate::diagnostic::count;
-use crate::model::{Binding, Node, Project};
+use crate::model::{Binding, Project};
 use crate::rewrite::change::StateChange;
 use crate::rewrite::{Draft, Migration, Step};
 use crate::state::{Resource, Slot, State};

@@ -155,7 +155,7 @@ pub(super) fn recovered(
     let source = source_of(top, addr);
     let known = top.module().name_of(&source).or_else(|| (!top.target().has_sources()).then(|| source.kind.clone()));
     let name = new_name(top, addr, known.clone(), taken);
-    let revived = lift::revive(node, provider, &name).ok_or_else(|| Failure {
+    let revived = lift::revive(node, provider, &name, top).ok_or_else(|| Failure {
         restorable_from: Some(past.commit.clone()),
         ..but("it read values that only its module had, such as those of its own resources")
     })?;

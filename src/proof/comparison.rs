@@ -23,8 +23,8 @@ pub(super) struct Comparison<'p> {
     pub is_gaining_sources: bool,
     pub routes: Rc<Routes<'p>>,
     pub evaluator: Evaluator<'p>,
-    /// For a root that has moved: the evaluator that minds the text of a path, as a stored argument does.
-    pub stored_paths: Option<Evaluator<'p>>,
+    /// The root has moved and may have objects, whose stored arguments mind the very text of a path.
+    pub has_stored_paths: bool,
     /// The modules, old and new, that were compared block by block.
     pub examined: (Vec<Node<'p>>, Vec<Node<'p>>),
     /// For each old block that was examined, the new blocks that its objects land on.
@@ -70,8 +70,7 @@ impl<'p> Comparison<'p> {
             untouched,
             is_gaining_sources: claim.is_upgrade && before.root().is_gaining_sources(),
             routes,
-            stored_paths: (has_moved && may_have_objects)
-                .then(|| Evaluator::comparing(Rc::clone(&past), Paths::AsWritten)),
+            has_stored_paths: has_moved && may_have_objects,
             evaluator: Evaluator::comparing(past, paths)
                 .joining(claim.transfer.as_ref().map(|it| it.joint(before.project, after.project))),
             examined: Default::default(),

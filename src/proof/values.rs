@@ -4,16 +4,15 @@ use super::comparison::Comparison;
 use super::finding::Aspect;
 use super::objects::Instance;
 use crate::addr::{Mode, Name};
-use crate::eval::{Arguments, Evaluator, TooDeep};
+use crate::eval::{Arguments, Evaluator, Paths, TooDeep};
 
 impl<'p> Comparison<'p> {
     pub(super) fn arguments(&mut self, old: &Instance<'p>, new: &Instance<'p>) -> Result<(), TooDeep> {
         let mut changed = changed_arguments(&mut self.evaluator, old, new)?;
-        if let Some(evaluator) = &mut self.stored_paths
-            && old.address.resource.as_ref().is_some_and(|addr| addr.mode == Mode::Managed)
-        {
+        if self.has_stored_paths && old.address.resource.as_ref().is_some_and(|addr| addr.mode == Mode::Managed) {
             let is_stored = |name: &Name| !matches!(name.as_str(), "provisioner" | "connection" | "lifecycle");
-            changed.extend(changed_arguments(evaluator, old, new)?.into_iter().filter(is_stored));
+            let as_written = self.evaluator.with_paths(Paths::AsWritten, |it| changed_arguments(it, old, new))?;
+            changed.extend(as_written.into_iter().filter(is_stored));
         }
         for name in changed {
             let at = old.block.value(&name).map_or_else(|| old.block.location(), |value| value.location());

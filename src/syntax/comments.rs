@@ -36,15 +36,21 @@ fn after_banner(source: &Source, comments: Span) -> usize {
     own.map_or(comments.end(), |(_, line)| comments.start() + line.start())
 }
 
-/// Whether a line of the comment starts or ends with one sign, repeated.
+/// Whether a line of the comment has one sign four times at either end, or three times at both: `# --- DNS ---`.
 fn is_ruled(comment: &str) -> bool {
-    const RULES: [&str; 9] = ["----", "====", "####", "****", "////", "~~~~", "____", "────", "++++"];
-    comment.lines().any(|line| {
-        let inner = line.trim_start_matches(['#', '/', '*', ' ']);
-        RULES.iter().any(|rule| {
-            line.trim_start_matches('/').starts_with(rule) || inner.starts_with(rule) || line.trim_end().ends_with(rule)
-        })
-    })
+    const SIGNS: [&str; 9] = ["-", "=", "#", "*", "/", "~", "_", "─", "+"];
+    for line in comment.lines().map(str::trim_end) {
+        let starts = [line.trim_start_matches('/'), line.trim_start_matches(['#', '/', '*', ' '])];
+        let starts_with = |rule: &str| starts.iter().any(|start| start.starts_with(rule));
+        for sign in SIGNS {
+            let long = sign.repeat(4);
+            let short = sign.repeat(3);
+            if starts_with(&long) || line.ends_with(&long) || (starts_with(&short) && line.ends_with(&short)) {
+                return true;
+            }
+        }
+    }
+    false
 }
 
 /// Where the comments above `offset` start. Only the text from `code` on is read: 0, or the start of earlier code.

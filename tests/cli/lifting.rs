@@ -395,3 +395,18 @@ fn a_local_of_the_root_that_has_the_value_is_used() {
     repo.migrate("");
     repo.has("main.tf", "profile = local.cost_centre");
 }
+
+#[test]
+fn an_alias_does_not_repeat_its_providers_name() {
+    let repo = calling("", "provider \"aws\" {\n  profile = \"a\"\n}\n");
+    repo.write("main.tf", repo.read("main.tf").replace("module \"m\"", "module \"aws-audit\""));
+    repo.migrate("");
+    repo.has("main.tf", "aws = aws.audit");
+}
+
+#[test]
+fn a_title_between_short_rules_is_a_banner_too() {
+    let repo = calling("", "# === DNS ===\n# By law.\nprovider \"aws\" {\n  profile = \"a\"\n}\n");
+    repo.migrate("");
+    repo.has("main.tf", "# By law. provider").lacks("main.tf", "DNS").has("m/main.tf", "# === DNS ===");
+}

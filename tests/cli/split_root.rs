@@ -176,3 +176,14 @@ provider "aws" {
     repo.blocked("--split-root", "per-instance");
     repo.migrate("--split-root --unroll");
 }
+
+#[test]
+fn a_root_with_a_backend_and_keys_that_only_a_plan_knows_is_split() {
+    let repo = node(
+        "terraform {\n  backend \"s3\" {}\n}\nvariable \"names\" {}\nvariable \"zone\" {\n  default = \"a\"\n}\n\
+         resource \"aws_vpc\" \"a\" {\n  tags = { zone = upper(var.zone) }\n}\n\
+         resource \"aws_vpc\" \"b\" {\n  for_each = var.names\n  cidr_block = each.value\n}\n",
+    );
+    repo.write("pair/main.tf", "module \"node\" {\n  source = \"../node\"\n  names = {}\n}\n");
+    repo.migrate("--split-root").says("Checked: all");
+}

@@ -54,7 +54,7 @@ enum Marks {
 }
 
 /// What `path.module` is taken to be.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Paths {
     /// The text that the engine gives.
     #[default]
@@ -102,6 +102,7 @@ struct Named {
     node: (usize, usize),
     instance: Rc<ModuleInstance>,
     marks: Marks,
+    paths: Paths,
     slot: Slot,
 }
 
@@ -134,6 +135,14 @@ impl<'p> Evaluator<'p> {
     /// One that gives the values of an older version of a root in the terms of the present one.
     pub fn comparing(past: Rc<Past<'p>>, paths: Paths) -> Self {
         Self { past: Some(past), paths, ..Self::default() }
+    }
+
+    /// Evaluates with another meaning of `path.module`. A second evaluator would not know this one's instance keys.
+    pub fn with_paths<T>(&mut self, paths: Paths, evaluate: impl FnOnce(&mut Self) -> T) -> T {
+        let usual = std::mem::replace(&mut self.paths, paths);
+        let result = evaluate(self);
+        self.paths = usual;
+        result
     }
 
     /// What the settings evaluated since the last call wait for, if order is minded.
@@ -182,7 +191,7 @@ impl<'p> Evaluator<'p> {
         slot: Slot,
         evaluate: impl FnOnce(&mut Self) -> Evaluated,
     ) -> Evaluated {
-        let key = Named { node: place.node.id(), instance: Rc::clone(&place.instance), marks, slot };
+        let key = Named { node: place.node.id(), instance: Rc::clone(&place.instance), marks, paths: self.paths, slot };
         if let Some((value, awaited)) = self.named.get(&key) {
             self.awaited.extend(awaited);
             return Ok(*value);

@@ -62,16 +62,21 @@ impl Applicant<'_> {
         let slot = self.need.slot.alias.as_deref();
         let mut names = self.places.clone();
         names.extend(self.need.provider.reference.alias.as_deref().map(str::to_owned));
-        names.push(as_alias([user]));
+        names.push(self.as_alias([user]));
         names.extend(slot.map(str::to_owned));
-        names.push(as_alias([user].into_iter().chain(slot)));
+        names.push(self.as_alias([user].into_iter().chain(slot)));
         names
     }
-}
 
-fn as_alias<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
-    let name = joined(parts);
-    if is_identifier(&name) { name } else { joined(["module", &name]) }
+    /// For `module.grafana_dashboards` it is `grafana.dashboards`, which says no word twice.
+    fn as_alias<'a>(&self, parts: impl IntoIterator<Item = &'a str>) -> String {
+        let whole = joined(parts);
+        let shorter = joined(whole.split('_').filter(|word| self.need.slot.name != *word));
+        [shorter, whole.clone()]
+            .into_iter()
+            .find(|name| is_identifier(name))
+            .unwrap_or_else(|| joined(["module", &whole]))
+    }
 }
 
 /// The region, the account and the project as aliases, where each is the same literal in every place of a call.

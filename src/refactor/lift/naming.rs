@@ -1,6 +1,6 @@
 //! Names for new aliases and outputs: short, and with no word twice.
 
-use crate::syntax::{self, Expr, Reference, Step};
+use crate::syntax::{self, Expr, ExprKind, Reference, Step};
 
 /// Last attributes that say less than the one before them, as in `certificate_authority[0].data`.
 const VAGUE: [&str; 5] = ["data", "value", "result", "output", "outputs"];
@@ -22,7 +22,7 @@ pub(super) fn joined<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
 /// Names for an output of `value`, best first. `setting` is the argument that reads it.
 pub(super) fn for_output(value: &str, setting: &str) -> [String; 2] {
     let parsed = syntax::parse_expression(value);
-    let references = parsed.as_ref().map(Expr::references).unwrap_or_default();
+    let references = parsed.as_ref().map(sources).unwrap_or_default();
     let mut described: Vec<(String, &str)> = references.iter().map(describe).collect();
     described.dedup();
     let names = match &described[..] {
@@ -31,6 +31,14 @@ pub(super) fn for_output(value: &str, setting: &str) -> [String; 2] {
         [(thing, attribute), ..] => [joined([thing, setting]), joined([thing, *attribute, setting])],
     };
     names.map(|name| if syntax::is_identifier(&name) { name } else { joined(["value", &name]) })
+}
+
+/// The references that a value is made of. A condition only chooses.
+fn sources(value: &Expr) -> Vec<Reference<'_>> {
+    match &value.unwrapped().kind {
+        ExprKind::Conditional(operands) => operands[1..].iter().flat_map(sources).collect(),
+        _ => value.references(),
+    }
 }
 
 /// The kind of thing that a reference reads, and the attribute: `eks_cluster` and `endpoint`.

@@ -231,8 +231,13 @@ impl<'p> RootBlocks<'p> {
                     .map(|provider| provider.block.base())
                     .filter(|other| !other.is_override && may_take(&other.file))
             };
-            let neighbour =
-                neighbours().rfind(|other| other.label(0) == block.reference.name).or_else(|| neighbours().next_back());
+            // The last of the closest kind: of the same provider, and if it can be, an alias that the call passes.
+            let neighbour = neighbours().max_by_key(|other| {
+                let is_alike = other.label(0) == block.reference.name;
+                let reference = Provider::reference_of(other).ok();
+                let is_passed = block.call.passed.iter().any(|it| Some(&it.parent.reference) == reference.as_ref());
+                (is_alike, is_passed && other.body.value("alias").is_some())
+            });
             let named = draft.own_file(block.folder, Format::Hcl, |entry| entry.name.starts_with("provider"));
             match (neighbour, named) {
                 (Some(neighbour), _) => draft.add_after(block.step, &neighbour.file, neighbour.span, &block.text),

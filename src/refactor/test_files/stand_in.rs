@@ -83,7 +83,7 @@ impl Gap<'_> {
 
     fn value(&self, project: &Project, file: &ConfigFile, name: Reference<'_>, depth: usize) -> Option<String> {
         match (name.root, name.name(0)?) {
-            ("var", name) => self.variable(project, file, name),
+            ("var", name) => self.variable(file, name),
             ("local", name) if depth < MAX_LOCALS => {
                 let local = self.module.local(name).filter(|local| may_copy(project, local.file))?;
                 self.closed(project, file, local, depth + 1)
@@ -103,7 +103,7 @@ impl Gap<'_> {
     }
 
     /// Only a value that the test itself gives. A default could be overridden by whoever runs the test.
-    fn variable(&self, project: &Project, file: &ConfigFile, name: &str) -> Option<String> {
+    fn variable(&self, file: &ConfigFile, name: &str) -> Option<String> {
         let variable = self.module.variable(name)?;
         let of_file = file.blocks.iter().filter(|block| block.kind == "variables");
         let given = self.run.body.blocks_of("variables").chain(of_file).find_map(|block| block.body.value(name))?;

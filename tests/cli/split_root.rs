@@ -187,3 +187,13 @@ fn a_root_with_a_backend_and_keys_that_only_a_plan_knows_is_split() {
     repo.write("pair/main.tf", "module \"node\" {\n  source = \"../node\"\n  names = {}\n}\n");
     repo.migrate("--split-root").says("Checked: all");
 }
+
+#[test]
+fn a_file_that_is_read_from_the_module_and_a_data_source_do_not_stop_the_split() {
+    let repo = node(
+        "terraform {\n  backend \"s3\" {}\n}\ndata \"aws_region\" \"here\" {}\n\
+         resource \"aws_instance\" \"a\" {\n  user_data = file(\"${path.module}/boot.sh\")\n  \
+         tags = { folder = basename(abspath(path.module)), region = data.aws_region.here.name }\n}\n",
+    );
+    repo.migrate("--split-root").says("Checked: all");
+}

@@ -61,6 +61,8 @@ pub enum Paths {
     AsWritten,
     /// The folder that it names, for a root that has moved.
     AsPlaces,
+    /// For a stored argument of a root that has moved: the text, but the place where a function reads a file from it.
+    AsStored,
 }
 
 /// What an expression can see.

@@ -16,7 +16,7 @@ use crate::addr::{Address, ModuleInstance, ModulePath, Name};
 use crate::config::Module;
 use crate::diagnostic::{Code, Diagnostic, list, shell_word};
 use crate::model::{Callee, Folder, FolderId, Node, Project, Root, RootId, Storage};
-use crate::proof::Claim;
+use crate::proof::{Case, Claim};
 use crate::rewrite::{Draft, Migration, Step};
 use crate::syntax;
 
@@ -133,7 +133,9 @@ pub fn claim(before: &Project, splits: &[Split]) -> Claim {
     let mut claim = Claim::default();
     for split in splits {
         let top = before.top(split.root);
-        claim.moves.extend(history::silent_moves(top, &split.call).map(|relocation| (split.folder, relocation)));
+        // Where other roots call the folder, nothing moves.
+        let moves = history::silent_moves(top, &split.call).map(|relocation| (split.folder, relocation)).collect();
+        claim.cases.push(Case { root: split.root, state: None, assumptions: Vec::new(), moves });
         claim.trusts_states |= !top.target().has_moved_blocks();
     }
     claim

@@ -9,7 +9,7 @@ use crate::eval::concrete;
 use crate::model::Project;
 use crate::rewrite::draft::hcl::{self, Position};
 use crate::rewrite::expression::substitute;
-use crate::syntax::{self, Block, Reference, quote};
+use crate::syntax::{Block, Reference, quote};
 
 /// How many locals in a row a setting is followed through.
 const MAX_LOCALS: usize = 8;

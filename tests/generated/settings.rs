@@ -57,8 +57,8 @@ impl Sort {
             Self::Text => "tostring(VALUE)",
             Self::Number => "tonumber(VALUE)",
             Self::Flag => "tobool(VALUE)",
-            Self::List => "[for list in [VALUE] : list == null ? null : [for item in tolist(list) : tostring(item)]]",
-            Self::Map => "[for map in [VALUE] : map == null ? null : { for key, item in tomap(map) : key => tostring(item) }]",
+            Self::List => "[for list in [VALUE] : list == null ? null : [for item in list : tostring(item)]]",
+            Self::Map => "[for map in [VALUE] : map == null ? null : { for key, item in map : key => tostring(item) }]",
         }
     }
 

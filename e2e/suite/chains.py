@@ -61,7 +61,7 @@ def commands(rng: random.Random, root: Folder, fresh: str) -> list[list[str]]:
     blocks = list(root.blocks)
     found = [["prune"], ["extract", *rng.sample(blocks, min(len(blocks), rng.randrange(1, 4))), "--into", f"module.{fresh}"]]
     found += [["mv", address, renamed(address)] for address in one(blocks) + one(root.names())]
-    found += [["mv", f'{it}["red"]', f'{it}["{fresh}"]'] for it in one(root.having(r'for_each += toset\(\["red"'))]
+    found += [["mv", f'{it}["red"]', f'{it}["{fresh}"]'] for it in one(root.having(r"for_each += \{ red = "))]
     found += [["for-each", address, "--key", "web"] for address in one(root.plain())]
     found += [["for-each", address] for address in one(root.having(r"^  count "))]
     for first in one([address for address in root.plain() if re.search(r"copy\d+_a$", address)]):
@@ -75,6 +75,12 @@ def commands(rng: random.Random, root: Folder, fresh: str) -> list[list[str]]:
         found += [["mv", f"{call}.{it}", f"{call}.{renamed(it)}"] for it in one(list(child.blocks) + child.names())]
         found += [["for-each", f"{call}.{it}"] for it in one(child.having(r"^  count "))]
     return found
+
+
+def reason(output: str) -> str:
+    """The first blocker, without its addresses."""
+    summary = re.findall(r"blocked\[[a-z-]+\]: (.*)", output)[0]
+    return re.sub(r"\S*\w[.\[]\S+", "_", summary)
 
 
 def chain(box: Sandbox, seed: int, tally: Counter[str], made: list[str]) -> None:
@@ -94,7 +100,7 @@ def chain(box: Sandbox, seed: int, tally: Counter[str], made: list[str]) -> None
         steps.expect("0,3", code)
         if code == 3:
             steps.do_untouched()
-            tally[f"{command[0]} refused: {re.findall(r'blocked.([a-z-]+)', box.output)[0]}"] += 1
+            tally[f"{command[0]} refused: {reason(box.output)}"] += 1
             made[-1] += "  # refused"
         elif box.tree() != before:
             tally[command[0]] += 1

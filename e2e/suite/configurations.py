@@ -95,7 +95,9 @@ class Module:
         self.values.append(f"{address}[*].id")
 
     def add_keyed(self) -> None:
-        body = f'for_each = toset(["red", "blue"])\ninput = [each.key, {self.scalar()}]'
+        # A key that an argument holds cannot be renamed.
+        varying = self.rng.choice(["each.key", "each.value", "each.value"])
+        body = f"for_each = {{ red = 1, blue = 2 }}\ninput = [{varying}, {self.scalar()}]"
         address = self.resource(self.name("keyed"), body)
         self.scalars.append(f'{address}["red"].id')
 

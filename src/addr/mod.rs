@@ -1,9 +1,7 @@
 //! Addresses and engine versions. Each is a type with one parser and one printer.
 
-#[allow(dead_code)]
 mod address;
 mod constraint;
-#[allow(dead_code)]
 mod key;
 mod module;
 mod provider;
@@ -11,7 +9,6 @@ mod resource;
 mod scan;
 mod target;
 
-#[allow(unused_imports)]
 pub use address::{Address, Relocation};
 pub use constraint::Constraint;
 pub use key::InstanceKey;

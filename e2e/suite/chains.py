@@ -27,7 +27,9 @@ class Folder:
         self.path = path
         self.text = "\n".join(file.read_text() for file in sorted(path.glob("*.tf")))
         self.blocks = {
-            ".".join(re.findall(r'"(.*?)"', header)) if keyword == "resource" else f"module.{header.strip(chr(34))}": body
+            ".".join(re.findall(r'"(.*?)"', header))
+            if keyword == "resource"
+            else f"module.{header.strip(chr(34))}": body
             for keyword, header, body in re.findall(r"^(resource|module) ([^\n]*) \{\n(.*?)^\}", self.text, re.M | re.S)
         }
 
@@ -59,7 +61,10 @@ def commands(rng: random.Random, root: Folder, fresh: str) -> list[list[str]]:
         return f"{address.rsplit('.', 1)[0]}.{fresh}"
 
     blocks = list(root.blocks)
-    found = [["prune"], ["extract", *rng.sample(blocks, min(len(blocks), rng.randrange(1, 4))), "--into", f"module.{fresh}"]]
+    found = [
+        ["prune"],
+        ["extract", *rng.sample(blocks, min(len(blocks), rng.randrange(1, 4))), "--into", f"module.{fresh}"],
+    ]
     found += [["mv", address, renamed(address)] for address in one(blocks) + one(root.names())]
     found += [["mv", f'{it}["red"]', f'{it}["{fresh}"]'] for it in one(root.having(r"for_each += \{ red = "))]
     found += [["for-each", address, "--key", "web"] for address in one(root.plain())]
@@ -132,7 +137,14 @@ def main() -> int:
         except Failed as failure:
             failures += 1
             tail = [f"| {line}" for line in box.output.strip().splitlines()[-15:]]
-            print(f"FAIL seed {seed} on {engine}: {failure}", *made, *tail, f"kept in {box.top}", sep="\n     ", flush=True)
+            print(
+                f"FAIL seed {seed} on {engine}: {failure}",
+                *made,
+                *tail,
+                f"kept in {box.top}",
+                sep="\n     ",
+                flush=True,
+            )
         else:
             shutil.rmtree(box.scratch)
     for name, times in sorted(tally.items()):

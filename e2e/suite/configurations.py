@@ -66,7 +66,7 @@ class Module:
 
     def add_copies(self) -> None:
         shared = self.scalar()
-        inputs = [f'input = {{ size = {size}, peer = {self.scalar()}, shared = {shared} }}' for size in (1, 2)]
+        inputs = [f"input = {{ size = {size}, peer = {self.scalar()}, shared = {shared} }}" for size in (1, 2)]
         stem = self.name("copy")
         earlier = list(self.resources)
         for letter, body in zip("ab", inputs, strict=True):

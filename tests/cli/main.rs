@@ -9,6 +9,7 @@ mod clutter;
 mod downloaded;
 mod engine_checks;
 mod examples;
+mod extract;
 mod for_each;
 mod formats;
 mod imports;

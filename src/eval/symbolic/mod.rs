@@ -32,7 +32,7 @@ pub use self::term::TermId;
 use self::term::Terms;
 pub use self::transit::Secrecy;
 use crate::addr::{InstanceKey, ModuleInstance, Name};
-use crate::config::Merged;
+use crate::config::{Merged, Type};
 use crate::model::Symbol;
 use crate::syntax::Expr;
 
@@ -169,6 +169,10 @@ impl<'p> Evaluator<'p> {
 
     pub fn output_value(&mut self, place: &Place<'_>, name: &str) -> Evaluated {
         self.output(place, name, Marks::Kept)
+    }
+
+    pub fn type_of(&self, value: TermId) -> &Type {
+        self.terms.type_of(value)
     }
 
     pub fn is_ephemeral(&self, value: TermId) -> bool {

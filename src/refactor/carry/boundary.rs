@@ -7,6 +7,7 @@ use super::names::Taken;
 use crate::addr::Mode;
 use crate::config::{Call, Format, Merged, Written};
 use crate::edit::Edit;
+use crate::eval::Evaluator;
 use crate::model::{Node, Referent, Symbol};
 use crate::rewrite::draft::hcl::{self, Position, Style};
 use crate::rewrite::draft::{Draft, StepId};
@@ -119,9 +120,29 @@ impl<'p, 's> Boundary<'p, 's> {
             lines.extend(kind.map(|it| format!("type = {}", type_text(it))));
         } else if crossing.is_string && is_typed() {
             lines.push("type = string".to_owned());
+        } else {
+            lines.extend(self.primitive_type(crossing).map(|kind| format!("type = {kind}")));
         }
         lines.extend(marks(crossing, self.parent));
         lines
+    }
+
+    /// The type that a local surely has, if that is a string, a number or a bool. Declaring it converts nothing.
+    fn primitive_type(&self, crossing: &Crossing) -> Option<&'static str> {
+        let Symbol::Local(name) = &crossing.symbol else { return None };
+        let written = self.parent.module().local(name)?;
+        if !self.parent.project.target_of(self.parent.folder_id()).has_expressions() {
+            return None;
+        }
+        let mut evaluator = Evaluator::default();
+        let mut kinds = self.parent.project.instances(self.parent.folder_id()).map(|node| {
+            let place = evaluator.any_place(node);
+            let value = evaluator.value(&place, written.expr).ok()?;
+            Some(evaluator.type_of(value).keyword())
+        });
+        let first = kinds.next()??;
+        let is_primitive = matches!(first, "string" | "number" | "bool");
+        (is_primitive && kinds.all(|kind| kind == Some(first))).then_some(first)
     }
 
     pub fn write(self, draft: &mut Draft<'p>, step: StepId) {

@@ -115,8 +115,9 @@ impl<'p, 's> Descent<'p, 's> {
             self.redirect(found, &mut boundary, &mut adjustments);
         }
         for (file, path) in self.cargo.own_paths() {
-            let same =
-                if parent.project.is_called(parent.folder_id()) { boundary.pass_path() } else { "path.root".into() };
+            // A folder that shows no sign of being deployed may be called from another repository.
+            let is_only_a_root = !parent.project.is_called(parent.folder_id()) && parent.root().evidence.is_some();
+            let same = if is_only_a_root { "path.root".into() } else { boundary.pass_path() };
             self.cargo.edit(file, Edit::replace(path.prefix(1), same));
         }
         self.cargo.address_to(&child.module().dir);

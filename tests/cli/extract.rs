@@ -1,0 +1,46 @@
+//! `extract`, on shapes that real repositories have.
+
+use crate::repo::Repo;
+
+#[test]
+fn a_local_that_is_passed_in_gets_the_type_that_it_surely_has() {
+    let repo = Repo::new(
+        r#"
+-- main.tf --
+variable "id" {}
+locals {
+  name   = "${var.id}-db"
+  create = var.id == null
+  other  = var.id
+}
+resource "terraform_data" "db" { input = [local.name, local.create, local.other] }
+output "all" { value = [local.name, local.create, local.other] }
+"#,
+    );
+    repo.run("extract terraform_data.db --into module.db").exits(0);
+    repo.has(
+        "modules/db/variables.tf",
+        r#"variable "name" { type = string } variable "create" { type = bool } variable "other" {}"#,
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn a_reader_in_a_linked_file_is_named_as_the_obstacle() {
+    let block = "resource \"terraform_data\" \"db\" {}";
+    let output = "output \"id\" { value = terraform_data.db.id }";
+    let repo = Repo::new(&format!("-- a/main.tf --\n{block}\n-- b/main.tf --\n{block}\n-- b/outputs.tf --\n{output}"));
+    std::os::unix::fs::symlink("../b/outputs.tf", repo.path("a/outputs.tf")).unwrap();
+    let run = repo.run("extract terraform_data.db --into module.db -C a").exits(3);
+    run.says("a file that other folders link to reads terraform_data.db");
+}
+
+#[test]
+fn path_root_stands_in_only_where_the_folder_is_surely_deployed() {
+    let main = "-- main.tf --\nresource \"terraform_data\" \"db\" { input = file(\"${path.module}/a\") }";
+    for (evidence, path) in [("", "var.base_path"), ("\n-- terraform.tfvars --", "path.root")] {
+        let repo = Repo::new(&format!("{main}{evidence}"));
+        repo.run("extract terraform_data.db --into module.db").exits(0);
+        repo.has("modules/db/main.tf", path);
+    }
+}

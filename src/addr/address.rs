@@ -134,10 +134,6 @@ impl Relocation {
         format!("moved {{\nfrom = {}\nto = {}\n}}", self.from, self.to)
     }
 
-    pub fn reversed(&self) -> Self {
-        Self { from: self.to.clone(), to: self.from.clone() }
-    }
-
     /// Where this move takes `address`. `None` if it does not concern it.
     pub fn apply(&self, address: &Address) -> Option<Address> {
         if self.from.resource.is_none() {

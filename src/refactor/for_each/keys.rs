@@ -148,6 +148,10 @@ impl<'p> Question<'p> {
                 (Keying::Named(keys), Some(elements)) if elements.len() != keys.len() => {
                     return Err(wrong_number(self.subject, elements.len(), keys.len()));
                 }
+                (Keying::Named(keys), Some(_)) => {
+                    self.check_names(&fixed_keys(&list, &Keying::Texts).unwrap_or_default())?;
+                    readings.push(Reading { node, keys: keys.clone(), source: Source::Files });
+                }
                 (Keying::Named(keys), None) => readings.push(self.named(node, keys)?),
                 _ => match fixed_keys(&list, keying) {
                     Some(keys) => readings.push(Reading { node, keys, source: Source::Files }),
@@ -173,13 +177,18 @@ impl<'p> Question<'p> {
                 if found.len() != keys.len() {
                     return Err(wrong_number(self.subject, found.len(), keys.len()));
                 }
-                let known: Vec<Name> = found.into_iter().flatten().collect();
-                if known != keys && known.iter().any(|key| keys.contains(key)) {
-                    return Err(self.contradiction(&known));
-                }
+                self.check_names(&found.into_iter().collect::<Option<Vec<_>>>().unwrap_or_default())?;
             }
         }
         Ok(Reading { node, keys: keys.to_vec(), source: Source::User })
+    }
+
+    /// A name that is another instance's element is a mistake.
+    fn check_names(&self, elements: &[Name]) -> Result<(), Stop> {
+        if self.given.iter().zip(elements).any(|(name, own)| name != own && elements.contains(name)) {
+            return Err(self.contradiction(elements));
+        }
+        Ok(())
     }
 
     /// For a use whose list the files do not fix.

@@ -15,11 +15,14 @@ use crate::syntax::{self, TokenKind};
 
 const MARKER: &str = "tfmigrate:ignore";
 
+/// Each block that has a comment, with the message that it accepts.
+type Accepted = Vec<(Span, Code)>;
+
 /// Answers which messages are accepted. It reads each file's comments once.
 #[derive(Default)]
 pub struct Ignores {
     /// The source is kept so that its address stays its own.
-    by_file: FxHashMap<usize, (Arc<Source>, Vec<(Span, Code)>)>,
+    by_file: FxHashMap<usize, (Arc<Source>, Accepted)>,
 }
 
 impl Ignores {

@@ -60,7 +60,7 @@ impl<'p> Comparison<'p> {
         let routes = Rc::new(Routes { old: Moves::of(before), claimed, new: Moves::of(after) });
         let past = Rc::new(past(before, claim, Rc::clone(&routes)));
         let has_moved = after.root().is_new && !before.root().is_new;
-        let paths = if has_moved { Paths::AsPlaces } else { Paths::AsWritten };
+        let paths = if has_moved { Paths::Places } else { Paths::Written };
         let may_have_objects = !before.root().has_read_every_state() || before.root().resources().next().is_some();
         Self {
             before,

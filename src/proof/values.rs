@@ -11,7 +11,7 @@ impl<'p> Comparison<'p> {
         let mut changed = changed_arguments(&mut self.evaluator, old, new)?;
         if self.has_stored_paths && old.address.resource.as_ref().is_some_and(|addr| addr.mode == Mode::Managed) {
             let is_stored = |name: &Name| !matches!(name.as_str(), "provisioner" | "connection" | "lifecycle");
-            let as_written = self.evaluator.with_paths(Paths::AsStored, |it| changed_arguments(it, old, new))?;
+            let as_written = self.evaluator.with_paths(Paths::Stored, |it| changed_arguments(it, old, new))?;
             changed.extend(as_written.into_iter().filter(is_stored));
         }
         for name in changed {

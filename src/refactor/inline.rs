@@ -41,38 +41,32 @@ pub fn run(job: &mut Job<'_>, locator: &Locator) -> Result<(), Stop> {
 }
 
 fn check(call: &Call, child: Node<'_>) -> Result<(), Stop> {
-    let blocker = |summary: String, at| Err(Diagnostic::new(Code::CannotMove, summary).at(at));
+    let blocker = |summary: String, at| Diagnostic::new(Code::CannotMove, summary).at(at);
     let module = child.module();
     let known = ["resource", "data", "ephemeral", "action", "module", "locals", "variable", "output", "provider"];
     let is_known = |kind: &str| known.contains(&kind) || matches!(kind, "terraform" | "check" | "moved" | "removed");
     let mut blocks = module.files().flat_map(|file| file.blocks.iter().map(move |block| (file, block)));
-    let outcome = if let Some(repetition) = call.repetition() {
+    let refusal = if let Some(repetition) = call.repetition() {
         let word = if call.block.value("count").is_some() { "count" } else { "for_each" };
-        blocker(format!("module.{} has {word}", call.name), repetition.location()).map_err(|it| {
-            it.why("Every block of the module would need it too, and every reference a key.")
-                .next(format!("Only a call without {word} can be inlined."))
-        })
+        blocker(format!("module.{} has {word}", call.name), repetition.location())
+            .why("Every block of the module would need it too, and every reference a key.")
+            .next(format!("Only a call without {word} can be inlined."))
     } else if let [_, overriding, ..] = call.block.parts() {
-        blocker(format!("an override file changes module.{}", call.name), overriding.location()).map_err(|it| {
-            it.why("It would have no call left to change.")
-                .next("Merge the override into the call, then run this again.")
-        })
+        blocker(format!("an override file changes module.{}", call.name), overriding.location())
+            .why("It would have no call left to change.")
+            .next("Merge the override into the call, then run this again.")
     } else if let Some(hidden) = child.folder().hidden.first() {
-        blocker(format!("only the other engine reads {}", hidden.name), hidden.file.at(Default::default())).map_err(
-            |it| {
-                it.why("Its blocks would be left behind.")
-                    .next("Give the module one set of files, then run this again.")
-            },
-        )
+        blocker(format!("only the other engine reads {}", hidden.name), hidden.file.at(Default::default()))
+            .why("Its blocks would be left behind.")
+            .next("Give the module one set of files, then run this again.")
     } else if let Some((file, block)) = blocks.find(|(_, block)| !is_known(&block.kind)) {
-        blocker(format!("the module has a block of type {}", block.kind), file.at(block.header())).map_err(|it| {
-            it.why("It could mean something else in the caller.")
-                .next("Take it out of the module, then run this again.")
-        })
+        blocker(format!("the module has a block of type {}", block.kind), file.at(block.header()))
+            .why("It could mean something else in the caller.")
+            .next("Take it out of the module, then run this again.")
     } else {
-        Ok(())
+        return Ok(());
     };
-    outcome.map_err(Stop::from)
+    Err(refusal.into())
 }
 
 /// Each keeps its name if that is free, and otherwise has the call's name before it.

@@ -340,8 +340,8 @@ fn renamed_after_deploying() -> Repo {
 #[test]
 fn plan_warns_of_a_lost_object_and_its_command_mends_it_whatever_git_has() {
     let setups: [fn(&Repo); 4] = [
-        |repo| _ = repo.commit(),
-        |repo| _ = repo.git("init"),
+        |repo| repo.commit(),
+        |repo| repo.git("init"),
         |repo| std::fs::remove_dir(repo.path(".git")).unwrap(),
         |repo| {
             repo.write(".gitignore", "*.tf\n");

@@ -125,10 +125,9 @@ impl<'a> Walk<'a> {
     fn open_conditional(&mut self, condition: &Value, then: &'a Expr, otherwise: &'a Expr) -> Outcome {
         let then = self.expr(then).unwrap_or(Value::UNKNOWN);
         let otherwise = self.expr(otherwise).unwrap_or(Value::UNKNOWN);
-        if then.kind() == Type::String || otherwise.kind() == Type::String {
-            if let Some(sketch) = self.environment.either(&then.sketch(), &otherwise.sketch()) {
-                return Ok(Value::Sketch(sketch.into()));
-            }
+        let is_text = then.kind() == Type::String || otherwise.kind() == Type::String;
+        if is_text && let Some(sketch) = self.environment.either(&then.sketch(), &otherwise.sketch()) {
+            return Ok(Value::Sketch(sketch.into()));
         }
         operators::conditional(condition, &then, &otherwise)
     }

@@ -59,7 +59,7 @@ impl Evaluator<'_> {
                 *argument = self.terms.loosen(*argument, Reader::Text);
             }
             if is_path {
-                let spans_roots = self.paths != Paths::AsWritten || self.joint.is_some();
+                let spans_roots = self.paths != Paths::Written || self.joint.is_some();
                 let base = if spans_roots { &scope.place.node.top().module().dir } else { Path::new("") };
                 *argument = self.terms.respell_path(*argument, |start| cleaned(base, start));
                 if self.joint.is_some() {

@@ -58,11 +58,11 @@ enum Marks {
 pub enum Paths {
     /// The text that the engine gives.
     #[default]
-    AsWritten,
+    Written,
     /// The folder that it names, for a root that has moved.
-    AsPlaces,
+    Places,
     /// For a stored argument of a root that has moved: the text, but the place where a function reads a file from it.
-    AsStored,
+    Stored,
 }
 
 /// What an expression can see.

@@ -32,7 +32,7 @@ impl Evaluator<'_> {
                 let applying = self.terms.origin("terraform.applying");
                 self.ephemeral(scope.marks, applying)
             }
-            (Referent::Path("cwd"), _) if self.paths == Paths::AsPlaces => self.folder(place.node.top()),
+            (Referent::Path("cwd"), _) if self.paths == Paths::Places => self.folder(place.node.top()),
             (Referent::Path("cwd"), _) if self.joint.is_some() => {
                 self.terms.text(&place.node.top().module().dir.to_string_lossy())
             }
@@ -51,7 +51,7 @@ impl Evaluator<'_> {
 
     /// `path.module`: relative to the root from 0.12 on, and absolute before.
     fn folder(&mut self, node: Node<'_>) -> TermId {
-        if self.paths == Paths::AsPlaces {
+        if self.paths == Paths::Places {
             return self.terms.text(&node.module().dir.to_string_lossy());
         }
         let path = relative(&node.module().dir, &node.top().module().dir);

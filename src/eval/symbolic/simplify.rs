@@ -20,14 +20,16 @@ impl Terms {
                     return chosen;
                 }
             }
-            ("==" | "!=", &[a, b]) => {
-                if (self.is_null(a) && self.never_null(b)) || (self.is_null(b) && self.never_null(a)) {
-                    return self.intern(Term::Bool(operator == "!="));
-                }
+            ("==" | "!=", &[a, b]) if self.is_only_null(a, b) || self.is_only_null(b, a) => {
+                return self.intern(Term::Bool(operator == "!="));
             }
             _ => {}
         }
         self.apply(operator, operands)
+    }
+
+    fn is_only_null(&self, one: TermId, other: TermId) -> bool {
+        self.is_null(one) && self.never_null(other)
     }
 
     /// The result that a literal condition picks, and the other.

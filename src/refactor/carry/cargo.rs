@@ -313,7 +313,7 @@ impl<'p> Cargo<'p> {
         }
         let document = syntax::parse_json(&format!("{{\"locals\": {{\"value\": {text}}}}}")).unwrap_or_default();
         let value = document.body.blocks.first().and_then(|locals| locals.body.value("value"));
-        value.map_or(text, |value| expression::printed(value))
+        value.map_or(text, expression::printed)
     }
 
     pub fn pack(&self) -> Packed<'p> {

@@ -56,10 +56,13 @@ pub struct Found<'p> {
     pub site: Option<Site<'p>>,
 }
 
+/// A block in one instance of one module.
+type BlockIn = ((usize, usize), Rc<ModuleInstance>, *const Merged);
+
 #[derive(Default)]
 pub struct Lookup<'p> {
     pub evaluator: Evaluator<'p>,
-    instances: FxHashMap<((usize, usize), Rc<ModuleInstance>, *const Merged), Option<Rc<Instances>>>,
+    instances: FxHashMap<BlockIn, Option<Rc<Instances>>>,
 }
 
 impl<'p> Lookup<'p> {

@@ -220,7 +220,7 @@ impl<'p> Census<'_, 'p> {
             let blocks: BTreeSet<Address> = held.iter().map(Address::without_keys).collect();
             trial
                 .created
-                .retain(|new| !held.contains(new) && !(new.has_unknown_key() && blocks.contains(&new.without_keys())));
+                .retain(|new| !(held.contains(new) || new.has_unknown_key() && blocks.contains(&new.without_keys())));
         }
         trial
     }
@@ -228,7 +228,7 @@ impl<'p> Census<'_, 'p> {
     /// The loss of the object that a state has at `address`, and that the older files have at `present`.
     fn loss_of(&mut self, address: &Address, present: Address) -> Loss {
         let found = self.lookup.find(self.before, &present);
-        match (found.standing, found.site.and_then(|site| Some(site.place.instance.0.len() + 1))) {
+        match (found.standing, found.site.map(|site| site.place.instance.0.len() + 1)) {
             (Standing::Unread, Some(depth)) => {
                 let mut call = Address::of_module(present.module);
                 call.module.0.truncate(depth);

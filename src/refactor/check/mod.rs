@@ -275,7 +275,7 @@ fn block_at(text: &str, offset: usize) -> String {
 }
 
 /// The remedies that `is_to_blame` picks, or else all that act in `root`, or else all.
-fn suspects<'r>(remedies: &'r [Remedy], root: RootId, is_to_blame: impl Fn(&&Remedy) -> bool) -> Vec<&'r Remedy> {
+fn suspects(remedies: &[Remedy], root: RootId, is_to_blame: impl Fn(&&Remedy) -> bool) -> Vec<&Remedy> {
     let blamed: Vec<_> = remedies.iter().filter(is_to_blame).collect();
     let local: Vec<_> = remedies.iter().filter(|it| it.roots.contains(&root)).collect();
     [blamed, local].into_iter().find(|some| !some.is_empty()).unwrap_or_else(|| remedies.iter().collect())

@@ -88,7 +88,7 @@ pub(super) fn places(evaluator: &Evaluator<'_>, fingerprint: &Fingerprint) -> Ve
         let of_role = role.and_then(|arn| Some(arn.split(':').nth(4)?.to_owned()));
         of_role.or_else(|| evaluator.known(settings, &["allowed_account_ids"])).map(|id| format!("account_{id}"))
     };
-    let readers: [&dyn Fn(&Settings) -> Option<String>; 3] = [&region, &account, &project];
+    let readers: [Reader<'_>; 3] = [&region, &account, &project];
     let mut places = Vec::new();
     for read in readers {
         let values: FxHashSet<Option<String>> = fingerprint.iter().map(|settings| read(settings.as_ref()?)).collect();
@@ -99,3 +99,6 @@ pub(super) fn places(evaluator: &Evaluator<'_>, fingerprint: &Fingerprint) -> Ve
     places.retain(|place| is_identifier(place) && place.len() <= MAX_PLACE_BYTES);
     places
 }
+
+/// Gives the word for one kind of place, where the settings name one.
+type Reader<'r> = &'r dyn Fn(&Settings) -> Option<String>;

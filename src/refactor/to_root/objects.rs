@@ -61,7 +61,7 @@ fn other_states(top: Node<'_>) -> Option<Diagnostic> {
     Some(warning)
 }
 
-fn check_one_state_each(top: Node<'_>) -> Result<(), Diagnostic> {
+fn check_one_state_each(top: Node<'_>) -> Result<(), Stop> {
     let mut seen = BTreeSet::new();
     let Some(twice) = top.root().states.iter().find(|state| !seen.insert(&state.workspace)) else { return Ok(()) };
     Err(Diagnostic::new(
@@ -70,7 +70,8 @@ fn check_one_state_each(top: Node<'_>) -> Result<(), Diagnostic> {
     )
     .in_file(&top.module().dir)
     .why("States are paired by the names of their workspaces.")
-    .next("Leave out --remote, and run the migration file once for each --backend-config."))
+    .next("Leave out --remote, and run the migration file once for each --backend-config.")
+    .into())
 }
 
 fn has_objects(state: &State) -> bool {
@@ -82,7 +83,7 @@ fn deployed(top: Node<'_>) -> BTreeSet<&Name> {
 }
 
 /// Where only the destination is deployed, the blocks would arrive with no objects.
-fn check_workspaces(route: Route<'_>) -> Result<(), Diagnostic> {
+fn check_workspaces(route: Route<'_>) -> Result<(), Stop> {
     let (here, there) = (deployed(route.source), deployed(route.destination));
     if here.is_empty() || there.is_subset(&here) {
         return Ok(());
@@ -93,7 +94,8 @@ fn check_workspaces(route: Route<'_>) -> Result<(), Diagnostic> {
     Err(Diagnostic::new(Code::WouldChange, summary)
         .in_file(&route.destination.module().dir)
         .why("Workspaces pair by name, so the engine would create the blocks' objects there.")
-        .next(format!("Deploy {source} in that workspace first, or choose another root.")))
+        .next(format!("Deploy {source} in that workspace first, or choose another root."))
+        .into())
 }
 
 /// The moves that take the objects of `moved` from where `state` has them. Pending `moved` blocks are made on the way.
@@ -119,7 +121,7 @@ fn moves_in(state: &State, source: Node<'_>, moved: &[Relocation]) -> Vec<Reloca
     moves
 }
 
-fn destination_state(route: Route<'_>, workspace: &Name) -> Result<Arc<State>, Diagnostic> {
+fn destination_state(route: Route<'_>, workspace: &Name) -> Result<Arc<State>, Stop> {
     let states = &route.destination.root().states;
     if let Some(known) = states.iter().find(|state| state.workspace == *workspace) {
         return Ok(Arc::clone(known));
@@ -134,7 +136,8 @@ fn destination_state(route: Route<'_>, workspace: &Name) -> Result<Arc<State>, D
             return Err(Diagnostic::new(Code::CannotMove, summary)
                 .in_file(&route.destination.module().dir)
                 .why("Its files do not say in plain words where that state belongs.")
-                .next("Apply it once in that workspace, then run this again."));
+                .next("Apply it once in that workspace, then run this again.")
+                .into());
         }
     };
     Ok(Arc::new(State::absent(origin, workspace.clone())))

@@ -12,7 +12,7 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::edit::Edit;
 use crate::model::relative;
 use crate::refactor::carry::Cargo;
-use crate::rewrite::Shortcuts;
+use crate::rewrite::{Shortcuts, Stop};
 use crate::syntax::{Block, Expr, ExprKind, Part, quote};
 
 /// Types whose object is the file at a path, with the argument that has the path.
@@ -20,11 +20,7 @@ const FILES: [(&str, &str); 3] =
     [("local_file", "filename"), ("local_sensitive_file", "filename"), ("archive_file", "output_path")];
 
 /// Gives a warning for the first path that has to keep its text.
-pub fn follow<'p>(
-    cargo: &mut Cargo<'p>,
-    route: Route<'p>,
-    shortcuts: &Shortcuts,
-) -> Result<Option<Diagnostic>, Diagnostic> {
+pub fn follow<'p>(cargo: &mut Cargo<'p>, route: Route<'p>, shortcuts: &Shortcuts) -> Result<Option<Diagnostic>, Stop> {
     let mut kept = None;
     let mut all = Vec::new();
     cargo.walk(&mut |file, block, expr| all.push((file, block, expr)));
@@ -62,7 +58,7 @@ pub fn follow<'p>(
     Ok(kept.map(warning))
 }
 
-fn check_is_no_file(file: &ConfigFile, block: &Block, expr: &Expr) -> Result<(), Diagnostic> {
+fn check_is_no_file(file: &ConfigFile, block: &Block, expr: &Expr) -> Result<(), Stop> {
     let is_its_path = |(kind, argument): &(&str, &str)| {
         block.label(0) == *kind && block.body.value(argument).is_some_and(|path| std::ptr::eq(path, expr))
     };
@@ -75,7 +71,8 @@ fn check_is_no_file(file: &ConfigFile, block: &Block, expr: &Expr) -> Result<(),
     )
     .at(file.at(expr.span))
     .why("From another root the same path names another file, and another path is a change.")
-    .next("Leave this block where it is, or give it an absolute path first."))
+    .next("Leave this block where it is, or give it an absolute path first.")
+    .into())
 }
 
 /// The path, if `expr` is a call that reads one or a path of a `terraform_remote_state`.

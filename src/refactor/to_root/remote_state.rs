@@ -22,7 +22,7 @@ const FOR_WRITING: [&str; 10] = [
     "use_lockfile",
 ];
 
-pub fn block(name: &str, reader: Node<'_>, read: Node<'_>) -> Result<String, Diagnostic> {
+pub fn block(name: &str, reader: Node<'_>, read: Node<'_>) -> Result<String, Box<Diagnostic>> {
     let (kind, settings) = match (readers::local_places(read), read.module().backend()) {
         _ if read.module().encrypts_state() => return Err(unreachable(read, "its state is encrypted")),
         (Some(places), _) => {
@@ -64,10 +64,14 @@ fn settings(block: &Block) -> String {
     lines
 }
 
-fn unreachable(read: Node<'_>, reason: &str) -> Diagnostic {
-    Diagnostic::new(Code::CannotMove, format!("this reference would have to read {}, and {reason}", shown(read)))
-        .why("A value crosses between roots through a terraform_remote_state, which has to name the state in full.")
-        .next("Write the whole backend in the root's files, or replace the reference with a data source or a variable.")
+fn unreachable(read: Node<'_>, reason: &str) -> Box<Diagnostic> {
+    let blocker = Diagnostic::new(
+        Code::CannotMove,
+        format!("this reference would have to read {}, and {reason}", shown(read)),
+    )
+    .why("A value crosses between roots through a terraform_remote_state, which has to name the state in full.")
+    .next("Write the whole backend in the root's files, or replace the reference with a data source or a variable.");
+    Box::new(blocker)
 }
 
 /// Beside the folder's other remote states, or else above the first block that reads this one.

@@ -35,7 +35,7 @@ impl<'p> Route<'p> {
         Ok(route)
     }
 
-    fn check(self) -> Result<(), Diagnostic> {
+    fn check(self) -> Result<(), Stop> {
         let project = self.source.project;
         let dir = &self.destination.module().dir;
         let is_ignored = (project.is_ignored)(&dir.join("main.tf"));
@@ -44,7 +44,8 @@ impl<'p> Route<'p> {
             return Err(Diagnostic::new(Code::CannotMove, format!("{} {problem}", self.destination_name()))
                 .in_file(dir)
                 .why("Both roots must change in one commit, and one journal must cover them.")
-                .next("Name a folder of this repository."));
+                .next("Name a folder of this repository.")
+                .into());
         }
         for top in [self.source, self.destination] {
             let name = project.show_folder(top.folder_id());
@@ -52,13 +53,15 @@ impl<'p> Route<'p> {
                 return Err(Diagnostic::new(Code::Terragrunt, format!("Terragrunt deploys {name}"))
                     .at(unit.at.clone())
                     .why("Its variables and its backend come from the unit, whose files tfmigrate does not write.")
-                    .next("Move the blocks by hand, and their objects with a `multi_state` migration file."));
+                    .next("Move the blocks by hand, and their objects with a `multi_state` migration file.")
+                    .into());
             }
             if !top.target().has_expressions() {
                 return Err(Diagnostic::new(Code::CannotMove, format!("{name} is for {}", top.target()))
                     .in_file(&top.module().dir)
                     .why("Only the language of 0.12 and later can be moved between roots.")
-                    .next("Upgrade it first."));
+                    .next("Upgrade it first.")
+                    .into());
             }
         }
         Ok(())

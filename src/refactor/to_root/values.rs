@@ -92,16 +92,17 @@ fn is_link(top: Node<'_>, path: &Path) -> bool {
     top.folder().links.iter().any(|name| path.starts_with(top.module().dir.join(name.as_str())))
 }
 
-fn check_readable(top: Node<'_>, name: &str) -> Result<(), Diagnostic> {
+fn check_readable(top: Node<'_>, name: &str) -> Result<(), Stop> {
     let is_in_doubt = |inputs: &&Arc<Inputs>| !inputs.is_complete && inputs.source.text.contains(name);
     let Some(inputs) = top.root().inputs.iter().find(is_in_doubt) else { return Ok(()) };
     Err(Diagnostic::new(Code::CannotMove, format!("a file that could not be read may set var.{name}"))
         .in_file(&inputs.source.path)
         .why("Its value would not go along.")
-        .next("Correct the file, then run this again."))
+        .next("Correct the file, then run this again.")
+        .into())
 }
 
-fn with_added(top: Node<'_>, path: PathBuf, mut additions: Vec<Addition<'_>>) -> Result<FileEdit, Diagnostic> {
+fn with_added(top: Node<'_>, path: PathBuf, mut additions: Vec<Addition<'_>>) -> Result<FileEdit, Stop> {
     let project = top.project;
     let existing = top.root().inputs.iter().find(|inputs| inputs.source.path == path);
     let origin = &additions[0].inputs.source;
@@ -118,7 +119,8 @@ fn with_added(top: Node<'_>, path: PathBuf, mut additions: Vec<Addition<'_>>) ->
         return Err(Diagnostic::new(Code::CannotMove, format!("{} {problem}", project.paths.show(&path)))
             .in_file(&path)
             .why(format!("It would have to take the value of var.{}.", additions[0].name))
-            .next(format!("{remedy}, then run this again.")));
+            .next(format!("{remedy}, then run this again."))
+            .into());
     }
     additions.sort_by_key(|addition| addition.value.name_span);
     let base = existing.map(|inputs| Arc::clone(&inputs.source));

@@ -91,7 +91,7 @@ fn is_data(symbol: &Symbol) -> bool {
     matches!(symbol, Symbol::Resource(addr) if addr.mode != Mode::Managed)
 }
 
-fn check_imports(cargo: &Cargo<'_>, mapped: &BTreeMap<ProviderRef, ProviderRef>) -> Result<(), Diagnostic> {
+fn check_imports(cargo: &Cargo<'_>, mapped: &BTreeMap<ProviderRef, ProviderRef>) -> Result<(), Stop> {
     for (file, block) in &cargo.extras {
         let Some(named) = block.body.value("provider") else { continue };
         let reference = ProviderUse::read(named).map(|it| it.reference);
@@ -99,7 +99,8 @@ fn check_imports(cargo: &Cargo<'_>, mapped: &BTreeMap<ProviderRef, ProviderRef>)
             return Err(Diagnostic::new(Code::CannotMove, "an import names a provider that has another name there")
                 .at(file.at(named.span))
                 .why("It would read the object through other settings.")
-                .next("Apply the import and delete its block, then run this again."));
+                .next("Apply the import and delete its block, then run this again.")
+                .into());
         }
     }
     Ok(())

@@ -40,9 +40,8 @@ impl<'p> Node<'p> {
     pub fn block_at(self, addr: &ProviderAddr) -> Option<Binding<'p>> {
         let (node, kind) = (self.top().find(&addr.module)?, addr.provider.kind());
         let is_kind = |name: &str| name == kind || node.source_of(name).kind == kind;
-        let mut owned = node.module().providers.iter().filter(|provider| node.owns(provider));
-        let provider =
-            owned.find(|provider| provider.reference.alias == addr.alias && is_kind(&provider.reference.name))?;
+        let mut aliased = node.module().providers_aliased(addr.alias.as_ref());
+        let provider = aliased.find(|provider| is_kind(&provider.reference.name) && node.owns(provider))?;
         Some(Binding::Block { node, provider, key: None })
     }
 }

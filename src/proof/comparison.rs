@@ -1,7 +1,11 @@
 //! The two versions of one root, and what has been found so far.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
 
 use super::claim::{Case, Claim};
 use super::finding::{Aspect, Finding, Proof, Verdict};
@@ -29,6 +33,8 @@ pub(super) struct Comparison<'p> {
     pub examined: (Vec<Node<'p>>, Vec<Node<'p>>),
     /// For each old block that was examined, the new blocks that its objects land on.
     pub successors: BTreeMap<Address, BTreeSet<Address>>,
+    /// The older version's uses of each folder, once they are asked for.
+    pub old_uses: OnceCell<FxHashMap<&'p Path, Vec<Node<'p>>>>,
     /// The old resource blocks that have a finding.
     doubted: BTreeMap<Address, Verdict>,
     findings: Vec<Finding>,
@@ -75,6 +81,7 @@ impl<'p> Comparison<'p> {
                 .joining(claim.transfer.as_ref().map(|it| it.joint(before.project, after.project))),
             examined: Default::default(),
             successors: BTreeMap::new(),
+            old_uses: OnceCell::new(),
             doubted: BTreeMap::new(),
             findings: Vec::new(),
         }

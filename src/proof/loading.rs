@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use super::comparison::Comparison;
 use super::finding::Aspect;
 use crate::addr::{Address, Target};
@@ -58,8 +60,15 @@ impl<'p> Comparison<'p> {
 
     /// The uses that the older version of this root makes of `node`'s folder.
     fn formerly(&self, node: Node<'p>) -> Vec<Node<'p>> {
-        let source = self.claim.transfer.iter().flat_map(|it| self.before.project.top(it.source).all());
-        self.before.all().chain(source).filter(|old| old.module().dir == node.module().dir).collect()
+        let by_dir = self.old_uses.get_or_init(|| {
+            let source = self.claim.transfer.iter().flat_map(|it| self.before.project.top(it.source).all());
+            let mut by_dir: FxHashMap<_, Vec<_>> = FxHashMap::default();
+            for old in self.before.all().chain(source) {
+                by_dir.entry(old.module().dir.as_path()).or_default().push(old);
+            }
+            by_dir
+        });
+        by_dir.get(node.module().dir.as_path()).cloned().unwrap_or_default()
     }
 
     fn provider_faults(&mut self, node: Node<'p>) {

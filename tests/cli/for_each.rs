@@ -87,6 +87,25 @@ resource "a_b" "three" {
 }
 
 #[test]
+fn a_trigger_on_the_whole_block_stays() {
+    let repo = Repo::new(
+        r#"-- main.tf --
+resource "a_b" "many" {
+  count = length(["y", "x"])
+}
+
+resource "a_b" "watcher" {
+  lifecycle {
+    replace_triggered_by = [a_b.many]
+  }
+}
+"#,
+    );
+    repo.run("for-each a_b.many").exits(0);
+    repo.has("main.tf", "replace_triggered_by = [a_b.many]");
+}
+
+#[test]
 fn a_call_with_its_own_provider_is_lifted_first() {
     let repo = Repo::new(
         r#"-- main.tf --

@@ -75,6 +75,9 @@ impl Evaluator<'_> {
         let mut members = Vec::new();
         for attribute in attributes {
             let mut value = self.expr(scope, &attribute.value)?;
+            if attribute.name == "replace_triggered_by" {
+                value = self.triggers(value);
+            }
             if scope.marks == Marks::Ignored || !UNTYPED.contains(&attribute.name.as_str()) {
                 value = self.terms.loosen(value, Reader::Argument);
             }
@@ -93,6 +96,19 @@ impl Evaluator<'_> {
             }
         }
         Ok(members)
+    }
+
+    /// A whole resource triggers through each of its instances, whatever their keys and their order.
+    fn triggers(&mut self, list: TermId) -> TermId {
+        let Term::Tuple(mut entries) = self.terms[list].clone() else { return list };
+        for entry in &mut entries {
+            if matches!(self.terms[*entry], Term::Tuple(_) | Term::Object(_)) {
+                let mut instances = self.terms[*entry].children();
+                instances.sort();
+                *entry = self.terms.tuple(instances);
+            }
+        }
+        self.terms.tuple(entries)
     }
 
     /// The blocks that one block yields. A `dynamic` block yields one for each element, where those are known.

@@ -44,8 +44,10 @@ pub fn plan(base: &Project, project: &Project, request: &Request) -> Plan {
         messages.extend(unwritten(&versions, &remedies, "this again with --fix"));
     }
     if request.is_strict {
-        for (_, message) in messages.iter_mut().filter(|(_, message)| message.code == Code::Destroys) {
-            message.severity = Severity::Error;
+        for (_, message) in &mut messages {
+            if matches!(message.code, Code::Destroys | Code::MissingMove) {
+                message.severity = Severity::Error;
+            }
         }
     }
     let (diagnostics, found_in) = tidy(&versions, messages).into_iter().unzip();

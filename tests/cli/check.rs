@@ -399,6 +399,28 @@ fn what_tfvars_switch_off_in_every_workspace_is_no_successor() {
 }
 
 #[test]
+fn a_twin_that_may_not_exist_and_that_the_moved_blocks_leave_out_is_a_warning() {
+    let repo = |default: &str, blocks: &str| {
+        let region = |name: &str| {
+            call(
+                name,
+                &format!("source = \"./region\"; count = contains(var.on, \"{name}\") ? 1 : 0; name = \"{name}\""),
+            )
+        };
+        let calls = format!("variable \"on\" {{\n{default}\n}}\n{}{}", region("dublin"), region("london"));
+        let queues = queue("dublin", "name = \"dublin\"") + &queue("london", "name = \"london\"");
+        let module = "-- region/main.tf --\nvariable \"name\" {}\n";
+        let change = format!("{module}{}-- main.tf --\n{calls}{blocks}", queue("jobs", "name = var.name"));
+        changed(&format!("{module}-- main.tf --\n{calls}{queues}"), &change)
+    };
+    let dublin = moved("aws_sqs_queue.dublin", "module.dublin[0].aws_sqs_queue.jobs");
+    repo("", &dublin).run("check").exits(0).says("warning[missing-move]: aws_sqs_queue.london");
+    repo("", &dublin).run("check --strict").exits(3);
+    repo("default = [\"london\"]", &dublin).run("check").exits(3).says("error[missing-move]: aws_sqs_queue.london");
+    repo("", "").run("check").exits(3);
+}
+
+#[test]
 fn a_key_that_a_tfvars_file_loses_is_listed_and_one_that_it_gains_is_not() {
     let values = |names: &str| format!("-- prod.tfvars --\nnames = {names}\n");
     let queues = queue("q", "for_each = toset(var.names); name = each.key");

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::lookup::{Lookup, Standing};
 use super::losses::{Loss, Successor, Trial, holds_objects};
 use super::versions::Versions;
-use crate::addr::Address;
+use crate::addr::{Address, Relocation};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::model::{Moves, Node, Statement};
 use crate::proof::{Aspect, Finding, Verdict};
@@ -28,7 +28,11 @@ pub fn rejected(versions: &Versions, before: Node<'_>, findings: &[Finding]) -> 
 }
 
 /// The statements that the base does not have.
-pub struct Added<'p>(BTreeSet<*const crate::addr::Relocation>, Vec<Statement<'p>>);
+pub struct Added<'p> {
+    statements: Vec<Statement<'p>>,
+    /// The same, to look one up by.
+    written: BTreeSet<*const Relocation>,
+}
 
 impl<'p> Added<'p> {
     pub fn new(before: Node<'p>, moves: &Moves<'p>) -> Self {
@@ -40,8 +44,13 @@ impl<'p> Added<'p> {
                 written.contains(&(&it.node.module().dir, it.relocation)) || absolute.contains(&it.absolute());
             !is_known && !it.node.is_downloaded() && holds_objects(&it.relocation.to)
         };
-        let added: Vec<_> = moves.statements().iter().filter(is_added).copied().collect();
-        Self(added.iter().map(|it| std::ptr::from_ref(it.relocation)).collect(), added)
+        let statements: Vec<_> = moves.statements().iter().filter(is_added).copied().collect();
+        Self { written: statements.iter().map(|it| std::ptr::from_ref(it.relocation)).collect(), statements }
+    }
+
+    /// As the root sees them.
+    pub fn relocations(&self) -> Vec<Relocation> {
+        self.statements.iter().map(Statement::absolute).collect()
     }
 
     /// Takes out of `trial` the losses that a new block leads astray, and reports those blocks.
@@ -59,7 +68,7 @@ impl<'p> Added<'p> {
             let depth = last.absolute().to.enclosing().count();
             let reached = loss.landing.enclosing().find(|it| it.enclosing().count() == depth).unwrap_or_default();
             let is_astray = match lookup.standing(after, &reached) {
-                _ if !self.0.contains(&std::ptr::from_ref(last.relocation)) => false,
+                _ if !self.written.contains(&std::ptr::from_ref(last.relocation)) => false,
                 Standing::NoSuchBlock | Standing::OtherKindOfKey => true,
                 // A block for every key is right even if some key is gone, and so is one for an instance that is off.
                 Standing::NoSuchKey => {
@@ -79,7 +88,7 @@ impl<'p> Added<'p> {
     /// The new blocks that lead to no block at all. No object of the base takes them, but a state may be behind.
     pub fn dangling(&self, versions: &Versions, before: Node<'p>, moves: &Moves<'p>) -> Vec<Diagnostic> {
         let mut found = Vec::new();
-        for statement in self.1.iter().filter(|it| before.find(&it.node.path()).is_some()) {
+        for statement in self.statements.iter().filter(|it| before.find(&it.node.path()).is_some()) {
             let top = statement.node.top();
             let end = moves.route(&statement.absolute().to).0;
             let leads_on = |other: &Statement<'_>| end.without_keys().contains(&other.absolute().from.without_keys());
@@ -97,11 +106,7 @@ impl<'p> Added<'p> {
 
 fn astray(statement: &Statement<'_>, reached: &Address, loss: Option<&Loss>) -> Diagnostic {
     let from = statement.absolute().from;
-    let meant = match loss.map(|loss| (loss, &loss.successor)) {
-        Some((loss, Successor::Sure(new))) => Some((&loss.old, new)),
-        Some((loss, Successor::Likely(news))) => news.first().map(|new| (&loss.old, new)),
-        _ => None,
-    };
+    let meant = loss.and_then(|loss| Some((&loss.old, loss.successor.candidates().first()?)));
     let next = match meant {
         Some((old, new)) => format!("Correct `to`: {old} looks like {new}."),
         None => "Correct `to`. If the object is meant to go, add a removed block for that address.".to_owned(),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::lookup::{ANY_INDEX, Lookup, Standing, blocks_to, keys_mut, plain};
 use crate::addr::{Address, InstanceKey, Mode, Name, ProviderAddr};
+use crate::config::Repetition;
 use crate::model::{Moves, Node};
 use crate::proof::{Aspect, Finding};
 use crate::state::{self, State};
@@ -30,6 +31,8 @@ pub struct Loss {
     pub successor: Successor,
     /// The new objects that nothing shows to be different ones.
     pub possible: Vec<Address>,
+    /// It may not exist, and the change's own `moved` blocks suggest that it does not.
+    pub is_left_out: bool,
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -38,6 +41,16 @@ pub enum Successor {
     /// The likeliest first.
     Likely(Vec<Address>),
     Sure(Address),
+}
+
+impl Successor {
+    pub fn candidates(&self) -> &[Address] {
+        match self {
+            Self::None => &[],
+            Self::Likely(news) => news,
+            Self::Sure(new) => std::slice::from_ref(new),
+        }
+    }
 }
 
 /// Why the fate of some objects is not known. Each holds the block, without keys.
@@ -52,7 +65,15 @@ pub enum Gap {
 impl Loss {
     fn new(old: Address, moves: &Moves<'_>) -> Self {
         let landing = moves.route(&old).0;
-        Self { old, landing, recorded: Vec::new(), provider: None, successor: Successor::None, possible: Vec::new() }
+        Self {
+            old,
+            landing,
+            recorded: Vec::new(),
+            provider: None,
+            successor: Successor::None,
+            possible: Vec::new(),
+            is_left_out: false,
+        }
     }
 }
 
@@ -69,13 +90,30 @@ pub fn has_orphans(top: Node<'_>) -> bool {
     let mut lookup = Lookup::default();
     for (state, resource) in top.root().resources().filter(|(_, resource)| resource.addr.mode == Mode::Managed) {
         for key in state.keys(resource) {
-            let landing = moves.follow(&Address::of_resource((*resource.module).clone(), resource.addr.clone(), key));
+            let address = Address::of_resource((*resource.module).clone(), resource.addr.clone(), key);
+            if !moves.concerns(&address) && is_plainly_declared(top, &address) {
+                continue;
+            }
+            let landing = moves.follow(&address);
             if lookup.standing(top, &landing).is_absent() && top.removal_of(&landing).is_none() {
                 return true;
             }
         }
     }
     false
+}
+
+/// Whether the object's block is there, with no `count` or `for_each` on it or above it. That takes no evaluation.
+fn is_plainly_declared(top: Node<'_>, address: &Address) -> bool {
+    let mut node = top;
+    for (name, key) in &address.module.0 {
+        match node.call(name) {
+            Some((call, Some(child))) if key.is_none() && call.repetition().is_none() => node = child,
+            _ => return false,
+        }
+    }
+    let repetition = address.resource.as_ref().and_then(|addr| node.module().repetition_of(addr));
+    address.key.is_none() && repetition == Some(Repetition::Once)
 }
 
 pub struct Census<'a, 'p> {

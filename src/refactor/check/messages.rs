@@ -4,25 +4,23 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::blocks::Remedy;
 use super::lookup::{Lookup, location};
-use super::losses::{Gap, Loss, Successor, Trial};
+use super::losses::{Gap, Loss, Trial};
 use super::shifts::Shift;
 use super::versions::Versions;
 use crate::addr::{Address, Relocation};
-use crate::diagnostic::{Code, Diagnostic, count, list, shell_word};
+use crate::diagnostic::{Code, Diagnostic, Severity, count, list, shell_word};
 use crate::model::{FolderId, Node, Project};
 
 const REPLACES: &str = "The engine would destroy the object and create another, and would not call that an error.";
+const LEFT_OUT: &str =
+    "The change moves this object under another call only. A variable decides whether this call exists. If it does:";
 
-fn with_place(mut message: Diagnostic, top: Node<'_>, address: &Address, label: &str) -> Diagnostic {
-    match location(top, address) {
-        Some(at)
-            if message.labels.iter().any(|(other, _)| other.span == at.span && other.source.text == at.source.text) => {
-        }
-        Some(at) => message = message.label(at, label),
-        None if message.labels.is_empty() => message = message.in_file(&top.module().dir),
-        None => {}
-    }
-    message
+fn with_place(message: Diagnostic, top: Node<'_>, address: &Address, label: &str) -> Diagnostic {
+    let Some(at) = location(top, address) else {
+        return if message.labels.is_empty() { message.in_file(&top.module().dir) } else { message };
+    };
+    let is_shown = message.labels.iter().any(|(other, _)| other.span == at.span && other.source.text == at.source.text);
+    if is_shown { message } else { message.label(at, label) }
 }
 
 fn with_both(
@@ -77,21 +75,25 @@ pub fn unmended(versions: &Versions, trial: &Trial<'_>) -> Vec<Diagnostic> {
     let mut moved: BTreeMap<Address, Vec<(&Loss, &[Address])>> = BTreeMap::new();
     let mut destroyed: BTreeMap<Address, BTreeMap<Address, Vec<&Address>>> = BTreeMap::new();
     for loss in trial.losses.iter().filter(|loss| versions.covers(trial.before, &loss.old)) {
-        let candidates = match &loss.successor {
-            Successor::Sure(new) => std::slice::from_ref(new),
-            Successor::Likely(news) => news,
-            Successor::None => {
-                let is_gone = |it: &Address| lookup.standing(trial.after, it).is_absent();
-                let outermost = loss.old.enclosing().filter(is_gone).last().filter(|_| loss.old == loss.landing);
-                let gone = outermost.unwrap_or_else(|| loss.old.clone());
-                destroyed.entry(gone.without_keys()).or_default().entry(gone).or_default().push(&loss.old);
-                continue;
-            }
-        };
-        moved.entry(loss.old.without_keys()).or_default().push((loss, candidates));
+        let candidates = loss.successor.candidates();
+        if candidates.is_empty() {
+            let gone = outermost_gone(&mut lookup, trial.after, loss);
+            destroyed.entry(gone.without_keys()).or_default().entry(gone).or_default().push(&loss.old);
+        } else {
+            moved.entry(loss.old.without_keys()).or_default().push((loss, candidates));
+        }
     }
     let moved = moved.into_values().map(|losses| unsure(trial, &losses));
     moved.chain(destroyed.iter().map(|(block, gone)| destroys(trial, block, gone))).collect()
+}
+
+/// The call that has gone with the object, or else the object itself.
+fn outermost_gone<'p>(lookup: &mut Lookup<'p>, after: Node<'p>, loss: &Loss) -> Address {
+    if loss.old != loss.landing {
+        return loss.old.clone();
+    }
+    let gone = loss.old.enclosing().filter(|around| lookup.standing(after, around).is_absent());
+    gone.last().unwrap_or_else(|| loss.old.clone())
 }
 
 fn unsure(trial: &Trial<'_>, losses: &[(&Loss, &[Address])]) -> Diagnostic {
@@ -102,9 +104,13 @@ fn unsure(trial: &Trial<'_>, losses: &[(&Loss, &[Address])]) -> Diagnostic {
         summary += &format!("; likewise {}", list(losses[1..].iter().map(|(loss, _)| &loss.old)));
     }
     let advice = how_to_move(trial.after, &Relocation { from: loss.landing.clone(), to: candidates[0].clone() });
-    let message = Diagnostic::new(Code::MissingMove, summary).why(REPLACES).next(format!(
+    let mut message = Diagnostic::new(Code::MissingMove, summary).why(REPLACES).next(format!(
         "If the object is meant to go, put `# tfmigrate:ignore missing-move` above the new block. {advice}"
     ));
+    if losses.iter().all(|(loss, _)| loss.is_left_out) {
+        message.severity = Severity::Warning;
+        message.why = format!("{LEFT_OUT} {REPLACES}");
+    }
     with_both(message, (trial.before, &loss.old), (trial.after, &candidates[0]))
 }
 

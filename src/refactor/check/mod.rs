@@ -7,6 +7,7 @@
 mod bad_moves;
 mod blocks;
 mod identity;
+mod left_out;
 mod likeness;
 mod lookup;
 mod losses;
@@ -136,6 +137,7 @@ impl<'p> Examination<'_, 'p> {
                 self.messages.extend(module_providers::stranded(versions, trial, &mut self.lookup, &removed));
             }
             settle(trial, soundness);
+            left_out::mark(trial, &mut self.lookup, &added);
         }
         self.messages.extend(bad_moves::rejected(versions, before, &findings));
         self.messages.extend(added.dangling(versions, before, &moves));

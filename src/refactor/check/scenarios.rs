@@ -83,6 +83,20 @@ impl<'p> Switches<'p> {
         Self { top, scenarios: wanted.into_iter().map(scenario).collect() }
     }
 
+    /// With one more scenario for each set of files, in which defaults fill in what those leave out.
+    pub fn with_defaults(top: Node<'p>) -> Self {
+        let mut switches = Self::of(top);
+        for inputs in variable_sets(top).into_values() {
+            switches.scenarios.push(Lookup::with(with_inputs(top, &inputs)));
+        }
+        switches
+    }
+
+    /// Whether some scenario surely has the instance.
+    pub fn is_on(&mut self, address: &Address) -> bool {
+        self.scenarios.iter_mut().any(|lookup| lookup.standing(self.top, address) == Standing::Declared)
+    }
+
     /// Whether some scenario has no such instance, and none surely has it. One that decides nothing is a workspace
     /// that the files would refuse, or leaves the matter to the engine as the others do.
     pub fn is_off(&mut self, address: &Address) -> bool {

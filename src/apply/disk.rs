@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, BufWriter, ErrorKind, Seek, Write};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result};
 
@@ -11,6 +12,8 @@ use super::failure::shown;
 #[cfg(test)]
 use super::tests::fault;
 use crate::platform;
+
+const LARGE_FILE_BYTES: usize = 16 << 20;
 
 /// `None` if there is no such file.
 pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
@@ -113,7 +116,29 @@ fn change<T>(verb: &str, path: &Path, action: impl FnOnce() -> io::Result<T>) ->
 fn stream(file: &File, pieces: &[&[u8]]) -> io::Result<()> {
     #[cfg(test)]
     fault::tear(file, pieces)?;
+    if pieces.iter().map(|piece| piece.len()).sum::<usize>() < LARGE_FILE_BYTES {
+        return write_pieces(file, pieces);
+    }
+    // The disk is idle until it is asked to sync, so it is asked for the first parts while the rest is written.
+    let is_written = AtomicBool::new(false);
+    std::thread::scope(|scope| {
+        let syncing = scope.spawn(|| {
+            while !is_written.load(Ordering::Relaxed) {
+                file.sync_data()?;
+                std::thread::yield_now();
+            }
+            Ok(())
+        });
+        let written = write_pieces(file, pieces);
+        is_written.store(true, Ordering::Relaxed);
+        written.and(syncing.join().unwrap_or_else(|_| Err(io::Error::other("a sync did not finish"))))
+    })
+}
+
+fn write_pieces(file: &File, pieces: &[&[u8]]) -> io::Result<()> {
     let mut writer = BufWriter::with_capacity(1 << 18, file);
-    pieces.iter().try_for_each(|piece| writer.write_all(piece))?;
+    for part in pieces.iter().flat_map(|piece| piece.chunks(1 << 20)) {
+        writer.write_all(part)?;
+    }
     writer.flush()
 }

@@ -71,10 +71,12 @@ pub fn plan(project: &Arc<Project>, options: &Options) -> Result<Plan> {
         return removal::plan(project, request);
     }
     rebind::check_choices(project, &options.rebind)?;
-    let mut plan = match options.as_module {
-        true => published::plan(project, options)?,
-        false => settle(project, |attempt, cautious| migrate(attempt, options, cautious))?,
+    let migrations = || match options.as_module {
+        true => published::plan(project, options),
+        false => settle(project, |attempt, cautious| migrate(attempt, options, cautious)),
     };
+    let (plan, unmoved) = rayon::join(migrations, || check::unmoved(project, options));
+    let mut plan = plan?;
     if let Some(step) = plan.steps.iter().find(|step| !options.wants(step.migration)) {
         bail!(
             "leaving out {} would leave files half changed: \"{}\" is part of the same change",
@@ -82,7 +84,7 @@ pub fn plan(project: &Arc<Project>, options: &Options) -> Result<Plan> {
             step.title
         );
     }
-    plan.diagnostics.extend(check::unmoved(project, options));
+    plan.diagnostics.extend(unmoved);
     plan.diagnostics.sort_by_key(|message| message.severity);
     Ok(plan)
 }

@@ -10,6 +10,7 @@ mod instance;
 mod json;
 mod origin;
 mod parse;
+mod parts;
 mod patch;
 mod rewrite;
 #[cfg(test)]

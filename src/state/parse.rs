@@ -1,9 +1,11 @@
 //! One pass over a state's bytes that finds its resources and provider strings.
 
 use std::collections::hash_map::Entry;
+use std::ops::Range;
 use std::sync::Arc;
 
 use memchr::memmem::Finder;
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -12,6 +14,7 @@ use serde_json::value::RawValue;
 use smallvec::SmallVec;
 
 use super::json::{Members, Text, range_in, read};
+use super::parts::Parts;
 use super::{Binding, Body, Layout, Resource, Slot, StateError};
 use crate::addr::{Mode, ModuleInstance, ProviderAddr, ResourceAddr, Version};
 
@@ -74,6 +77,40 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Parsed, StateError> {
     if bytes.is_empty() {
         return Ok(Parsed { format: 4, ..Parsed::default() });
     }
+    in_parts(bytes).map_or_else(|| as_a_whole(bytes), Ok)
+}
+
+/// `None` for a state that is laid out in another way, or that has a fault.
+fn in_parts(bytes: &[u8]) -> Option<Parsed> {
+    #[derive(Deserialize)]
+    struct Frame<'a> {
+        #[serde(borrow)]
+        resources: &'a RawValue,
+    }
+    let parts = Parts::of(bytes)?;
+    let frame = parts.frame(bytes);
+    let list = serde_json::from_slice::<Frame>(&frame).ok()?.resources;
+    if range_in(&frame, list).start + 1 != parts.list.start {
+        return None;
+    }
+    let mut parsed = as_a_whole(&frame).ok()?;
+    let read = |range: &Range<usize>| serde_json::from_slice::<Resource4>(&bytes[range.clone()]).ok();
+    let resources: Vec<Option<Resource4>> = parts.resources.par_iter().with_min_len(64).map(read).collect();
+    let mut reader = Reader::new(bytes);
+    parsed.resources.reserve_exact(resources.len());
+    for resource in resources {
+        parsed.resources.push(reader.resource(resource?).ok()?);
+    }
+    parsed.layout = Layout {
+        serial: Some(parts.place(parsed.layout.serial?)),
+        restamped: parsed.layout.restamped.into_iter().map(|range| parts.place(range)).collect(),
+        slots: reader.slots,
+        ..Layout::default()
+    };
+    Some(parsed)
+}
+
+fn as_a_whole(bytes: &[u8]) -> Result<Parsed, StateError> {
     let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     let document: Document = serde_json::from_slice(json).map_err(|error| diagnose(json, &error))?;
     let mut reader = Reader::new(bytes);
@@ -147,7 +184,7 @@ fn diagnose(json: &[u8], error: &serde_json::Error) -> StateError {
 /// Shares the addresses, of which even a huge state has few.
 struct Reader<'a> {
     bytes: &'a [u8],
-    slots: Vec<std::ops::Range<usize>>,
+    slots: Vec<Range<usize>>,
     modules: FxHashMap<&'a str, Arc<ModuleInstance>>,
     providers: FxHashMap<&'a str, Arc<ProviderAddr>>,
     root: Arc<ModuleInstance>,
@@ -270,4 +307,48 @@ pub(super) fn flat_address(text: &str) -> Option<(ResourceAddr, Option<&str>)> {
     let (mode, text) = text.strip_prefix("data.").map_or((Mode::Managed, text), |rest| (Mode::Data, rest));
     let mut parts = text.splitn(3, '.');
     Some((ResourceAddr { mode, kind: parts.next()?.into(), name: parts.next()?.into() }, parts.next()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn outline(parsed: &Parsed) -> String {
+        let Layout { serial, restamped, slots, .. } = &parsed.layout;
+        format!("{} {:?} {serial:?} {restamped:?} {slots:?}", parsed.serial, parsed.resources)
+    }
+
+    #[test]
+    fn a_state_in_parts_is_the_state_as_a_whole_however_it_is_damaged() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut cut = 0;
+        for file in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/testdata/states")).unwrap() {
+            let Ok(original) = std::fs::read_to_string(file.unwrap().path()) else { continue };
+            for damage in 0..40 {
+                let mut lines: Vec<&str> = original.lines().collect();
+                let [one, other] = [(); 2].map(|()| random.usize(..lines.len()));
+                match damage % 3 {
+                    _ if damage == 0 => {}
+                    0 => _ = lines.remove(one),
+                    1 => lines.insert(one, lines[other]),
+                    _ => lines.swap(one, other),
+                }
+                let text = lines.join("\n");
+                if let Some(parsed) = in_parts(text.as_bytes()) {
+                    assert_eq!(outline(&parsed), outline(&as_a_whole(text.as_bytes()).unwrap()), "{text}");
+                    cut += 1;
+                }
+            }
+        }
+        assert!(cut > 20, "only {cut} states were read in parts");
+    }
+
+    #[test]
+    fn a_list_inside_an_output_is_not_the_list_of_resources() {
+        let resource = r#"{"mode": "managed", "type": "a", "name": "b"}"#;
+        let text = format!(
+            "{{\"version\": 4, \"serial\": 1, \"resources\": [], \"outputs\": {{\n  \"resources\": [{resource}\n  ]}}}}"
+        );
+        assert!(parse(text.as_bytes()).unwrap().resources.is_empty());
+    }
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::{Index, Range};
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// An identifier or a block label.
 pub type Name = compact_str::CompactString;
@@ -108,16 +108,26 @@ pub fn decode(bytes: Vec<u8>) -> String {
 }
 
 /// A file's text, byte-order mark and line ends included.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug)]
 pub struct Source {
     /// Absolute, with links resolved.
     pub path: PathBuf,
     pub text: String,
+    /// The offset of each line break. Made for the first message.
+    line_breaks: OnceLock<Vec<usize>>,
 }
+
+impl PartialEq for Source {
+    fn eq(&self, other: &Self) -> bool {
+        self.text == other.text && self.path == other.path
+    }
+}
+
+impl Eq for Source {}
 
 impl Source {
     pub fn new(path: impl Into<PathBuf>, text: impl Into<String>) -> Arc<Self> {
-        Arc::new(Self { path: path.into(), text: text.into() })
+        Arc::new(Self { path: path.into(), text: text.into(), line_breaks: OnceLock::new() })
     }
 
     pub fn bytes(&self) -> Cow<'_, [u8]> {
@@ -144,7 +154,8 @@ impl Source {
 
     /// The line and the column (in characters) of `offset`, both from 1.
     pub fn position(&self, offset: usize) -> (usize, usize) {
-        let line = memchr::memchr_iter(b'\n', &self.text.as_bytes()[..offset]).count() + 1;
+        let line_breaks = self.line_breaks.get_or_init(|| memchr::memchr_iter(b'\n', self.text.as_bytes()).collect());
+        let line = line_breaks.partition_point(|&line_break| line_break < offset) + 1;
         (line, self.text[self.line_start(offset)..offset].chars().count() + 1)
     }
 }

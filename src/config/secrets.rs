@@ -2,6 +2,9 @@
 //! that does not parse is covered too.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use aho_corasick::AhoCorasick;
 
 use super::functions;
 use crate::syntax::{self, Token, TokenKind};
@@ -54,6 +57,14 @@ const SECRET_MARKS: &[&str] = &[
     "hooks.slack.com/",
 ];
 
+static WORDS: LazyLock<AhoCorasick> = LazyLock::new(|| finder(SECRET_WORDS.iter().map(ToString::to_string)));
+static MARKS: LazyLock<AhoCorasick> =
+    LazyLock::new(|| finder(SECRET_MARKS.iter().flat_map(|mark| [mark.to_string(), mark.replace('=', " = ")])));
+
+fn finder(words: impl Iterator<Item = String>) -> AhoCorasick {
+    AhoCorasick::builder().ascii_case_insensitive(true).build(words).expect("a few short words meet no limit")
+}
+
 /// Whether providers usually mark this attribute of a resource of type `kind` as sensitive.
 pub fn is_secret_attribute(kind: &str, name: &str) -> bool {
     const ENDINGS: [&str; 9] = [
@@ -86,7 +97,7 @@ impl Scanner<'_> {
         // A bare `key` is a backend's or a tag's.
         let is_plain =
             PLAIN_LAST_WORDS.contains(&last) || name == "key" || PLAIN_KEYS.iter().any(|key| name.ends_with(key));
-        let is_secret = SECRET_LAST_WORDS.contains(&last) || SECRET_WORDS.iter().any(|word| name.contains(word));
+        let is_secret = SECRET_LAST_WORDS.contains(&last) || WORDS.is_match(&name);
         (is_secret && !is_plain) || self.sensitive.contains(written)
     }
 
@@ -221,12 +232,11 @@ pub fn has_literal(written: &str) -> bool {
 
 fn has_secret_shape(written: &str) -> bool {
     let content = written.trim_matches('"');
-    let lower = written.to_lowercase().replace(" = ", "=");
     password_in_address(content).is_some_and(is_literal)
         || SECRET_PREFIXES.iter().any(|prefix| {
             content.strip_prefix(prefix).is_some_and(|rest| rest.len() >= 12 && is_literal(rest) && !rest.contains(' '))
         })
-        || SECRET_MARKS.iter().any(|mark| lower.split_once(mark).is_some_and(|(_, rest)| is_literal(rest)))
+        || MARKS.find_iter(written).any(|mark| is_literal(&written[mark.end()..]))
 }
 
 fn is_literal(text: &str) -> bool {

@@ -53,7 +53,8 @@ fn dead_variables(
     };
     let mut lost = Vec::new();
     let mut kept = Vec::new();
-    for read in references::in_module(module) {
+    let readers = module.files().filter(|file| file.mentions("var") || file.mentions("local"));
+    for read in readers.flat_map(references::in_file) {
         match read.block.kind.as_str() {
             "locals" | "variable" => {}
             _ if is_lost(&read) => lost.push(read.symbol),

@@ -13,6 +13,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use self::file::FileDraft;
 use super::gate::{Gate, Refusal};
 use super::step::{FileEdit, Step};
@@ -74,7 +76,9 @@ impl<'p> Draft<'p> {
             return false;
         }
         let Some(objections) = self.gate.objections(self.project, folder, at) else { return true };
-        objections.into_iter().for_each(|blocker| self.refuse(folder, blocker));
+        for blocker in objections {
+            self.refuse(folder, blocker);
+        }
         false
     }
 
@@ -178,17 +182,28 @@ impl<'p> Draft<'p> {
     }
 
     pub fn finish(mut self) -> Drafted {
-        std::mem::take(&mut self.passing).into_values().for_each(|passing| passing.write(&mut self));
-        std::mem::take(&mut self.requirements).into_iter().for_each(|(folder, wanted)| wanted.write(&mut self, folder));
-        for (path, file) in self.files {
-            let base = file.base.as_ref().map(|base| Arc::clone(&base.source));
-            let mut by_step: BTreeMap<StepId, Vec<Edit>> = BTreeMap::new();
-            file.into_edits().into_iter().for_each(|(step, edit)| by_step.entry(step).or_default().push(edit));
-            for (step, edits) in by_step {
-                self.out.steps[step.0].files.push(FileEdit { path: path.clone(), base: base.clone(), edits });
-            }
+        for passing in std::mem::take(&mut self.passing).into_values() {
+            passing.write(&mut self);
+        }
+        for (folder, wanted) in std::mem::take(&mut self.requirements) {
+            wanted.write(&mut self, folder);
+        }
+        let edits: Vec<_> = self.files.into_par_iter().flat_map_iter(|(path, file)| by_step(path, file)).collect();
+        for (step, edit) in edits {
+            self.out.steps[step.0].files.push(edit);
         }
         self.out.steps.retain(|step| !step.is_empty());
         self.out
     }
+}
+
+/// Each step's share of a file's edits.
+fn by_step(path: PathBuf, file: FileDraft) -> BTreeMap<StepId, FileEdit> {
+    let base = file.base.as_ref().map(|base| Arc::clone(&base.source));
+    let mut shares = BTreeMap::new();
+    for (step, edit) in file.into_edits() {
+        let new = || FileEdit { path: path.clone(), base: base.clone(), edits: Vec::new() };
+        shares.entry(step).or_insert_with(new).edits.push(edit);
+    }
+    shares
 }

@@ -95,9 +95,16 @@ impl Reader<'_> {
 
     fn unary(&mut self, line_break: LineBreak) -> Parsed<Expr> {
         self.skip_space(line_break);
-        let Some(operator) = ["!", "-"].into_iter().find(|operator| self.is_at(operator)) else {
-            return self.traversal(line_break);
-        };
+        if self.is_at("!") {
+            self.signed("!", line_break)
+        } else if self.is_at("-") {
+            self.signed("-", line_break)
+        } else {
+            self.traversal(line_break)
+        }
+    }
+
+    fn signed(&mut self, operator: &'static str, line_break: LineBreak) -> Parsed<Expr> {
         let sign = self.next_span();
         self.advance();
         let operand = self.nested(sign, |reader| reader.unary(line_break))?;

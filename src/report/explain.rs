@@ -71,9 +71,18 @@ impl Topic {
         MIGRATIONS.get_file(Path::new(self.id()).join(name))?.contents_utf8()
     }
 
+    /// What turns the example's `before/` into its `after/`.
+    fn command(self) -> String {
+        match self.file("command") {
+            Some(command) => command.to_owned(),
+            None => format!("apply {}", self.file("flags").unwrap_or_default()),
+        }
+    }
+
     /// The files of one side of the example, by their paths within it.
     fn example(self, side: &str) -> BTreeMap<&'static Path, &'static str> {
-        let (top, mut files) = (Path::new(self.id()).join(side), BTreeMap::new());
+        let top = Path::new(self.id()).join(side);
+        let mut files = BTreeMap::new();
         let mut waiting = Vec::from_iter(MIGRATIONS.get_dir(&top));
         while let Some(dir) = waiting.pop() {
             waiting.extend(dir.dirs());
@@ -87,9 +96,9 @@ impl Topic {
         if let Self::Message(_) = self {
             return Ok(());
         }
-        let command = format!("tfmigrate apply {}", self.file("flags").unwrap_or_default());
-        writeln!(out, "\n{BOLD}Example:{BOLD:#} what `{}` changes", command.trim())?;
-        let (before, after) = (self.example("before"), self.example("after"));
+        writeln!(out, "\n{BOLD}Example:{BOLD:#} what `tfmigrate {}` changes", self.command().trim())?;
+        let before = self.example("before");
+        let after = self.example("after");
         for path in before.keys().chain(after.keys().filter(|path| !before.contains_key(*path))) {
             let [old, new] = [&before, &after].map(|side| side.get(path).copied().unwrap_or_default());
             let diff = TextDiff::from_lines(old, new);
@@ -97,8 +106,9 @@ impl Topic {
                 let line = group.first().map_or(0, |op| op.old_range().start) + 1;
                 let place = if old.is_empty() { " (new)".into() } else { format!(":{line}") };
                 writeln!(out, "\n   {PLACE}{}{place}{PLACE:#}", path.display())?;
-                let mut changes = group.iter().flat_map(|op| diff.iter_changes(op));
-                changes.try_for_each(|change| diff_line(change.tag(), change.value(), out))?;
+                for change in group.iter().flat_map(|op| diff.iter_changes(op)) {
+                    diff_line(change.tag(), change.value(), out)?;
+                }
             }
         }
         Ok(())
@@ -106,7 +116,8 @@ impl Topic {
 }
 
 pub fn render_topics(out: &mut dyn Write) -> io::Result<()> {
-    let (width, mut last) = (Topic::all().map(|topic| topic.id().len()).max().unwrap_or_default(), "");
+    let width = Topic::all().map(|topic| topic.id().len()).max().unwrap_or_default();
+    let mut last = "";
     for topic in Topic::all() {
         let group = match topic {
             Topic::Migration(_) => "Migrations",
@@ -128,7 +139,8 @@ pub fn render_topics(out: &mut dyn Write) -> io::Result<()> {
 
 /// `[text](target)` as its text: the targets are paths that mean nothing outside the repository.
 pub(super) fn without_links(markdown: &str) -> String {
-    let (mut plain, mut rest) = (String::new(), markdown);
+    let mut plain = String::new();
+    let mut rest = markdown;
     while let Some((before, after)) = rest.split_once("](") {
         let Some(((start, text), (_, next))) = before.rsplit_once('[').zip(after.split_once(')')) else { break };
         plain.extend([start, text]);

@@ -36,6 +36,7 @@ fn each_before_becomes_its_after_and_undo_brings_it_back() {
         let repo = laid_out(&example);
         let id = example.file_name().unwrap().to_str().unwrap();
         let command = fs::read_to_string(example.join("command")).unwrap_or(format!("apply {flags}"));
+        repo.run(&format!("explain {id}")).says(&format!("what `tfmigrate {}` changes", command.trim()));
         repo.run(&command).exits(0).says(id);
         assert_eq!(repo.files(), files(&example.join("after")), "{id}");
 

@@ -1,6 +1,5 @@
 //! `--format diff`: a patch for `git apply`, with the files' own bytes. States are not in it.
 
-use std::fmt::Write as _;
 use std::io::{self, Write};
 
 use rayon::prelude::*;
@@ -9,7 +8,7 @@ use similar::TextDiff;
 use crate::model::Paths;
 use crate::plan::Plan;
 use crate::rewrite::change::FileChange;
-use crate::source;
+use crate::source::{self, Source};
 
 pub(super) fn render(plan: &Plan, out: &mut dyn Write) -> io::Result<()> {
     let paths = &plan.before.paths;
@@ -24,7 +23,10 @@ pub(super) fn render(plan: &Plan, out: &mut dyn Write) -> io::Result<()> {
         )?;
     }
     let patches: Vec<String> = plan.changes.files.par_iter().map(|file| patch(paths, file)).collect();
-    patches.iter().try_for_each(|patch| out.write_all(&source::encode(patch)))
+    for patch in &patches {
+        out.write_all(&source::encode(patch))?;
+    }
+    Ok(())
 }
 
 fn patch(paths: &Paths, file: &FileChange) -> String {
@@ -36,16 +38,24 @@ fn patch(paths: &Paths, file: &FileChange) -> String {
         _ => format!("diff --git {a} {b}\n--- {a}\n+++ {b}\n"),
     };
     for hunk in compare(file).unified_diff().iter_hunks() {
-        let _ = write!(patch, "{hunk}");
+        patch += &format!("{}\n", hunk.header());
+        for line in hunk.iter_changes() {
+            patch += &format!("{}{}", line.tag(), line.value());
+            if !line.value().ends_with('\n') {
+                patch += "\n\\ No newline at end of file\n";
+            }
+        }
     }
     patch
 }
 
-/// Every format that shows a diff shows this one.
+/// Every format that shows a diff shows this one. As in git, a carriage return by itself ends no line.
 pub(super) fn compare(file: &FileChange) -> TextDiff<'_, '_, str> {
-    let [before, after] =
-        [&file.before, &file.after].map(|source| source.as_ref().map_or("", |source| source.text.as_str()));
-    TextDiff::from_lines(before, after)
+    TextDiff::configure().diff_slices(&lines(file.before.as_deref()), &lines(file.after.as_deref()))
+}
+
+fn lines(source: Option<&Source>) -> Vec<&str> {
+    source.map_or_else(Vec::new, |source| source.text.split_inclusive('\n').collect())
 }
 
 /// A path as git writes one that holds spaces, quotes or control characters.

@@ -68,3 +68,18 @@ fn a_call_in_a_shared_module_is_vendored_for_all_its_roots() {
     repo.follow("", "--vendor");
     repo.has("wrapper/main.tf", "./modules/vendor/app").has("a/main.tf", "eu-west-1").has("c/main.tf", "eu-west-1");
 }
+
+/// Has git apply the patch that vendors the module.
+fn vendor_by_patch(repo: &Repo) {
+    repo.commit();
+    repo.write("vendor.patch", repo.run("plan --vendor module.app --format diff").exits(0).stdout);
+    repo.git("apply vendor.patch");
+}
+
+#[test]
+fn a_patch_keeps_carriage_returns_that_end_no_line() {
+    let repo = repo();
+    repo.write(".terraform/modules/app/core/data.bin", "a\rb\nc\r");
+    vendor_by_patch(&repo);
+    assert_eq!(repo.read("modules/vendor/app/core/data.bin"), "a\rb\nc\r");
+}

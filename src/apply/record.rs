@@ -29,7 +29,7 @@ pub struct FileEntry {
     pub path: PathBuf,
     pub before: Option<String>,
     pub after: Option<String>,
-    /// Of the file that is deleted, by this entry or by the one that it reverses.
+    /// Of a file that is deleted, or that is created with another mode than the usual one.
     pub mode: Option<u32>,
 }
 

@@ -57,7 +57,8 @@ pub fn write(home: &Path, changes: &ChangeSet) -> Result<Written, Failure> {
 }
 
 fn prepare(changes: &ChangeSet, journal: &Journal, connections: &Connections) -> Result<Transaction, Failure> {
-    let mut record = Record { files: changes.files.iter().map(file_entry).collect(), ..Record::default() };
+    let files = changes.files.iter().map(|file| file_entry(file, changes)).collect();
+    let mut record = Record { files, ..Record::default() };
     let mut local = Vec::new();
     let mut pushes = Vec::new();
     // Pulling is slow, so it comes before the locks.
@@ -128,9 +129,9 @@ fn lockable<'a>(local: &[(&'a Path, &StateChange, usize)]) -> Vec<&'a Path> {
     relied_on.filter(|path| check::writable([*path].into_iter()).is_ok()).collect()
 }
 
-fn file_entry(change: &FileChange) -> FileEntry {
+fn file_entry(change: &FileChange, changes: &ChangeSet) -> FileEntry {
     let [before, after] = [&change.before, &change.after].map(|source| source.as_ref().map(|it| it.text.clone()));
-    let mode = if after.is_none() { mode_of(&change.path) } else { None };
+    let mode = if after.is_none() { mode_of(&change.path) } else { changes.mode_for(change) };
     FileEntry { path: change.path.clone(), before, after, mode }
 }
 

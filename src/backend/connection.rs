@@ -61,7 +61,7 @@ impl Connection {
         let Some(scratch) = &self.copy else { return Ok(()) };
         let dir = scratch.path(&self.remote.dir);
         // The engine would offer to move these into the backend.
-        scratch.write(&dir.join("terraform.tfstate"), None)?;
+        scratch.remove(&dir.join("terraform.tfstate"))?;
         scratch.remove_folder(&dir.join("terraform.tfstate.d"))?;
         let installation = Installation { scratch, version: self.version()?, dir: &dir };
         let init = |plugins: &[std::ffi::OsString]| {

@@ -91,6 +91,6 @@ impl Installation<'_> {
             return Ok(());
         }
         self.scratch.copy(&theirs.join("modules"), &ours.join("modules"))?;
-        self.scratch.write(&ours.join("modules/modules.json"), Some(&[&serde_json::to_vec(&manifest)?]))
+        self.scratch.write(&ours.join("modules/modules.json"), &serde_json::to_vec(&manifest)?)
     }
 }

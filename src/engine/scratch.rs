@@ -4,6 +4,7 @@
 //! `../policies/a.json` still leads somewhere.
 
 use std::collections::BTreeSet;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
@@ -134,13 +135,16 @@ impl Scratch {
         Ok(platform::link(&self.path(real), at, real.is_dir())?)
     }
 
-    /// Makes room for a file at `path`, and makes sure that no link leads from there to the user's own files.
-    fn clear(&self, path: &Path) -> Result<()> {
+    /// Deletes the file at `path`, if there is one. It fails if a link leads from there to the user's own files.
+    pub fn remove(&self, path: &Path) -> Result<()> {
         let parent = path.parent().unwrap_or(path);
         let existing = parent.ancestors().find_map(|above| dunce::canonicalize(above).ok());
         ensure!(existing.is_some_and(|it| it.starts_with(&self.top)), "{} is outside the copy", path.display());
         fs::create_dir_all(parent)?;
-        Ok(fs::symlink_metadata(path).map_or(Ok(()), |_| fs::remove_file(path))?)
+        if path.symlink_metadata().is_ok() {
+            fs::remove_file(path)?;
+        }
+        Ok(())
     }
 
     /// Deletes a folder of the copy, or the link that stands for it.
@@ -152,13 +156,13 @@ impl Scratch {
         Ok(())
     }
 
-    /// With `None` the file is deleted.
-    pub fn write(&self, path: &Path, pieces: Option<&[&[u8]]>) -> Result<()> {
-        self.clear(path)?;
-        let Some(pieces) = pieces else { return Ok(()) };
-        let mut file = std::io::BufWriter::new(platform::create_new(path, Some(platform::PRIVATE))?);
-        pieces.iter().try_for_each(|piece| std::io::Write::write_all(&mut file, piece))?;
-        Ok(std::io::Write::flush(&mut file)?)
+    pub fn write(&self, path: &Path, bytes: &[u8]) -> Result<()> {
+        self.write_with_mode(path, platform::PRIVATE, bytes)
+    }
+
+    pub fn write_with_mode(&self, path: &Path, mode: u32, bytes: &[u8]) -> Result<()> {
+        self.remove(path)?;
+        Ok(platform::create_new(path, Some(mode))?.write_all(bytes)?)
     }
 
     /// Copies the files below `from` to the place `to` in the scratch folder.
@@ -168,7 +172,7 @@ impl Scratch {
         for entry in walk.build().flatten().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file())) {
             self.check()?;
             let copy: PathBuf = to.join(entry.path().strip_prefix(from)?).components().collect();
-            self.clear(&copy)?;
+            self.remove(&copy)?;
             fs::copy(entry.path(), copy)?;
         }
         Ok(())

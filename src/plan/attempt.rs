@@ -211,6 +211,7 @@ impl<'g> Attempt<'g> {
         };
         let changes = ChangeSet {
             files: self.files.into_values().filter(|file| file.before != file.after).collect(),
+            executables: super::take_over::executables(&self.original),
             moves: self.steps.iter().flat_map(|step| step.moves.iter().cloned()).collect(),
             states: self.steps.iter().filter_map(|step| step.state.clone()).collect(),
             inputs: read

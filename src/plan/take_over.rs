@@ -1,6 +1,7 @@
 //! The stages of `--bump` and `--vendor`, before and after the lift.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::attempt::{Attempt, Stopped};
@@ -40,6 +41,17 @@ pub(super) fn begin(attempt: &mut Attempt<'_>, original: &Project) -> Result<(),
         }
     }
     Ok(())
+}
+
+/// Where `--vendor` puts the files that are programs.
+pub(super) fn executables(original: &Project) -> BTreeSet<PathBuf> {
+    let mut paths = BTreeSet::new();
+    for request in original.selected().flat_map(|top| &top.root().take_overs) {
+        if let Way::Vendor(package) = &request.way {
+            paths.extend(package.executables.iter().map(|path| package.copy.join(path)));
+        }
+    }
+    paths
 }
 
 /// The call is edited once, for every root that has it. They must all be in the run, and have one release.

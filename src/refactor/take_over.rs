@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use crate::addr::{ModuleInstance, ModulePath};
 use crate::config::{Call, ConfigFile, Entry, Format};
-use crate::diagnostic::{Code, Diagnostic, count, list, shell_word};
+use crate::diagnostic::{Code, Diagnostic, count, shell_word};
 use crate::edit::Edit;
 use crate::model::take_over::{Package, Release, TakeOver, Way};
 use crate::model::{Callee, Folder, FolderId, Node, Project, relative};
@@ -121,10 +121,6 @@ pub fn vendor<'p>(draft: &mut Draft<'p>, module: Node<'p>, package: &Package) {
     let title = format!("Copy {} to {}", module.path(), draft.project.paths.show(&package.copy));
     let mut step = Step::new(Migration::LiftProvider, module.root_id, title).of(module.folder_id());
     step.details.push(format!("{}, without its examples and tests", count(package.files.len(), "file")));
-    if !package.executables.is_empty() {
-        let names = package.executables.iter().map(|path| path.display());
-        step.details.push(format!("Make these executable again: {}", list(names)));
-    }
     if package.files.iter().any(|(_, text)| text.contains("path.module")) {
         step.details.push("path.module changes, so an argument that holds such a path will too".into());
     }

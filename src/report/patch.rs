@@ -5,7 +5,6 @@ use std::io::{self, Write};
 use rayon::prelude::*;
 use similar::TextDiff;
 
-use crate::model::Paths;
 use crate::plan::Plan;
 use crate::rewrite::change::FileChange;
 use crate::source::{self, Source};
@@ -22,18 +21,19 @@ pub(super) fn render(plan: &Plan, out: &mut dyn Write) -> io::Result<()> {
             quoted("", &to)
         )?;
     }
-    let patches: Vec<String> = plan.changes.files.par_iter().map(|file| patch(paths, file)).collect();
+    let patches: Vec<String> = plan.changes.files.par_iter().map(|file| patch(plan, file)).collect();
     for patch in &patches {
         out.write_all(&source::encode(patch))?;
     }
     Ok(())
 }
 
-fn patch(paths: &Paths, file: &FileChange) -> String {
-    let path = paths.in_repository(&file.path);
+fn patch(plan: &Plan, file: &FileChange) -> String {
+    let mode = plan.changes.mode_for(file).unwrap_or(0o644);
+    let path = plan.before.paths.in_repository(&file.path);
     let (a, b) = (quoted("a/", &path), quoted("b/", &path));
     let mut patch = match (&file.before, &file.after) {
-        (None, _) => format!("diff --git {a} {b}\nnew file mode 100644\n--- /dev/null\n+++ {b}\n"),
+        (None, _) => format!("diff --git {a} {b}\nnew file mode 100{mode:o}\n--- /dev/null\n+++ {b}\n"),
         (_, None) => format!("diff --git {a} {b}\ndeleted file mode 100644\n--- {a}\n+++ /dev/null\n"),
         _ => format!("diff --git {a} {b}\n--- {a}\n+++ {b}\n"),
     };

@@ -1,5 +1,6 @@
 //! Everything that one apply writes, as plain data.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -12,6 +13,8 @@ use crate::state::{Conflict, Editor, Patch, Slot, State};
 #[derive(Clone, Debug, Default)]
 pub struct ChangeSet {
     pub files: Vec<FileChange>,
+    /// Those of the new files that are programs.
+    pub executables: BTreeSet<PathBuf>,
     pub moves: Vec<Move>,
     pub states: Vec<StateChange>,
     /// Files that the plan relied on. They must be unchanged.
@@ -24,6 +27,11 @@ impl ChangeSet {
     /// Whether there is nothing to write.
     pub fn is_empty(&self) -> bool {
         self.files.is_empty() && self.moves.is_empty() && self.states.iter().all(StateChange::is_empty)
+    }
+
+    /// The mode that `file` is created with, if that is not the usual one.
+    pub fn mode_for(&self, file: &FileChange) -> Option<u32> {
+        self.executables.contains(&file.path).then_some(0o755)
     }
 }
 

@@ -83,3 +83,17 @@ fn a_patch_keeps_carriage_returns_that_end_no_line() {
     vendor_by_patch(&repo);
     assert_eq!(repo.read("modules/vendor/app/core/data.bin"), "a\rb\nc\r");
 }
+
+#[cfg(unix)]
+#[test]
+fn a_vendored_program_stays_executable() {
+    use std::os::unix::fs::PermissionsExt;
+    let vendor_directly = |repo: &Repo| _ = repo.run("apply --vendor module.app").exits(0);
+    for vendor in [vendor_directly, vendor_by_patch] {
+        let repo = repo();
+        repo.program(".terraform/modules/app/core/run.sh", "true");
+        vendor(&repo);
+        let is_executable = |name| repo.path(name).metadata().unwrap().permissions().mode() & 0o100 != 0;
+        assert!(is_executable("modules/vendor/app/core/run.sh") && !is_executable("modules/vendor/app/LICENSE"));
+    }
+}

@@ -54,7 +54,7 @@ impl Trial<'_> {
         let names = fs::read_dir(&self.dir)?.flatten().map(|entry| entry.file_name().to_string_lossy().into_owned());
         let last = names.filter(|name| name.contains("override.")).max().unwrap_or_default();
         let name = if last.ends_with(OVERRIDE) { last } else { format!("{}{OVERRIDE}", last.trim_start_matches('.')) };
-        self.scratch.write(&self.dir.join(name), Some(&[backend.to_string().as_bytes()]))
+        self.scratch.write(&self.dir.join(name), backend.to_string().as_bytes())
     }
 
     /// Terragrunt's own `init` would pass the real backend's settings. So it only lays its folder out, with the
@@ -79,7 +79,7 @@ impl Trial<'_> {
         if unit.join(".terragrunt-cache").exists() {
             installed = self.engine.inside_terragrunt(unit)?.0;
         }
-        self.scratch.write(&dir.join("terraform.tfstate"), None)?;
+        self.scratch.remove(&dir.join("terraform.tfstate"))?;
         Trial { engine: &engine, dir, ..*self }.init(&installed, None, self.variables("init", variables))
     }
 
@@ -87,9 +87,9 @@ impl Trial<'_> {
     pub fn put_state(&self, state: &State, variables: &[OsString]) -> Result<()> {
         let path = self.states().join(state.workspace.as_str()).join("terraform.tfstate");
         if !state.origin.is_encrypted() || state.is_absent() {
-            return self.scratch.write(&path, Some(&[state.bytes()]));
+            return self.scratch.write(&path, state.bytes());
         }
-        self.scratch.write(&path, None)?;
+        self.scratch.remove(&path)?;
         let mut command = self.command(&state.workspace);
         command.args(["state", "push"]).args(self.variables("state", variables)).arg("-");
         engine::run(&mut command, &[state.bytes()]).map(drop)

@@ -110,7 +110,7 @@ impl<'p> Caller<'p> {
         text += "providers = {\n";
         passed.iter().try_for_each(|reference| writeln!(text, "{reference} = {reference}"))?;
         text += "}\n}\n";
-        scratch.write(&self.dir.join("tfmigrate-caller.tf"), Some(&[text.as_bytes()]))
+        scratch.write(&self.dir.join("tfmigrate-caller.tf"), text.as_bytes())
     }
 }
 

@@ -80,7 +80,7 @@ pub(super) fn compare(
 fn publish(scratch: &Scratch, workspace: &str, plan: &Changes) -> Result<()> {
     let state = json!({ "version": 4, "terraform_version": "0.12.0", "serial": 1, "outputs": plan.outputs() });
     let path = scratch.own("outputs").join(workspace).join("terraform.tfstate");
-    scratch.write(&path, Some(&[state.to_string().as_bytes()]))
+    scratch.write(&path, state.to_string().as_bytes())
 }
 
 /// Points the data sources by which `reader` reads `read` at what was published.
@@ -99,5 +99,5 @@ fn redirect(scratch: &Scratch, reader: Node<'_>, read: Node<'_>) -> Result<()> {
     }
     let text = json!({ "data": { "terraform_remote_state": sources } }).to_string();
     let path = scratch.path(&reader.module().dir).join("~outputs_override.tf.json");
-    scratch.write(&path, Some(&[text.as_bytes()]))
+    scratch.write(&path, text.as_bytes())
 }

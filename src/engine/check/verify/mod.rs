@@ -16,7 +16,7 @@ use crate::diagnostic::{count, list};
 use crate::engine::{self, Engine, Scratch, Trial};
 use crate::model::{Node, Storage, Unread};
 use crate::plan::Plan;
-use crate::rewrite::change::StateChange;
+use crate::rewrite::change::{ChangeSet, StateChange};
 use crate::state::{Origin, State};
 
 /// For each of a subject's states, what the engine would do, or why it refuses.
@@ -74,14 +74,7 @@ pub fn verify(plan: &Plan, variables: &[OsString]) -> Result<Verdict> {
         planned(&scratch, subject, node, rebinds, variables).inspect(|_| progress.inc(1))
     };
     let before: Vec<Planned> = subjects.iter().map(|it| run(it, it.before, &[])).collect::<Result<_>>()?;
-    for step in plan.changes.moves.iter().filter(|step| !step.is_state) {
-        scratch.copy(&step.from, &scratch.path(&step.to))?;
-        scratch.write(&scratch.path(&step.from), None)?;
-    }
-    for file in &plan.changes.files {
-        let bytes = file.after.as_ref().map(|after| after.bytes());
-        scratch.write(&scratch.path(&file.path), bytes.as_deref().map(|bytes| [bytes]).as_ref().map(|it| &it[..]))?;
-    }
+    change_files(&scratch, &plan.changes)?;
     if let Some(transfer) = &plan.transfer {
         let subjects = subjects.iter().zip(before).collect();
         return between_roots::compare(&scratch, plan, transfer, subjects, variables);
@@ -98,6 +91,23 @@ pub fn verify(plan: &Plan, variables: &[OsString]) -> Result<Verdict> {
         verdict.objections = std::mem::take(&mut verdict.remarks);
     }
     Ok(verdict)
+}
+
+/// Makes the changes to files in the copy. States are put in place for each plan.
+fn change_files(scratch: &Scratch, changes: &ChangeSet) -> Result<()> {
+    for moved in changes.moves.iter().filter(|moved| !moved.is_state) {
+        scratch.copy(&moved.from, &scratch.path(&moved.to))?;
+        scratch.remove(&scratch.path(&moved.from))?;
+    }
+    for file in &changes.files {
+        let copy = scratch.path(&file.path);
+        match (&file.after, changes.mode_for(file)) {
+            (None, _) => scratch.remove(&copy)?,
+            (Some(after), None) => scratch.write(&copy, &after.bytes())?,
+            (Some(after), Some(mode)) => scratch.write_with_mode(&copy, mode, &after.bytes())?,
+        }
+    }
+    Ok(())
 }
 
 fn subjects(plan: &Plan) -> Result<Vec<Subject<'_>>> {

@@ -13,7 +13,7 @@ use super::record::{self, FileEntry, Life, MoveEntry, PushEntry, Record, Revisio
 use super::transaction::Transaction;
 use super::write::mode_of;
 use super::{backup, check, disk, homes, rollback};
-use crate::backend::Connections;
+use crate::backend::{Connections, is_encrypted_by_environment};
 use crate::state::{Rebind, State};
 
 #[derive(Debug, Default)]
@@ -212,6 +212,10 @@ fn prepare(
              Take the change back and try again, or restore the files from version control.",
             listed(changed)
         )));
+    }
+    // Encryption may have been turned on since the apply.
+    for backend in record.remotes_mut() {
+        backend.encrypted |= is_encrypted_by_environment();
     }
     Ok(Transaction { record, states, pushes, locks })
 }

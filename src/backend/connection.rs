@@ -2,16 +2,20 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
 use std::process::Command;
 use std::rc::Rc;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result};
 use rustc_hash::FxHashMap;
 
 use super::local::initialized_in;
 use crate::addr::{Flavor, Target};
+use crate::config::{ConfigFile, Entry, FileName, Module};
 use crate::engine::{self, Engine, Installation, Scratch};
+use crate::source::{Source, decode};
 use crate::state::{Remote, Route};
 
 pub struct Connection {
@@ -95,14 +99,18 @@ impl Connection {
         Ok(command)
     }
 
-    /// Where the backend keeps its state. It is known once the backend is set up.
-    pub fn key(&self) -> Option<String> {
+    /// Fills in what shows only once the backend is set up: its key, and any encryption that Terragrunt brings.
+    pub fn identify(&mut self) {
         let data = match (&self.copy, &self.remote.route) {
             (Some(copy), _) => copy.path(&self.remote.dir).join(".terraform"),
-            (None, Route::Terragrunt) => engine::data_dir(&self.engine.inside_terragrunt(&self.remote.dir).ok()?.0),
+            (None, Route::Terragrunt) => {
+                let Ok((working_dir, _)) = self.engine.inside_terragrunt(&self.remote.dir) else { return };
+                self.remote.encrypted |= has_encryption_block(&working_dir);
+                engine::data_dir(&working_dir)
+            }
             (None, _) => engine::data_dir(&self.remote.dir),
         };
-        Some(initialized_in(&data)?.key)
+        self.remote.key = initialized_in(&data).map(|initialized| initialized.key);
     }
 
     /// The workspace that the engine would use.
@@ -111,4 +119,17 @@ impl Connection {
         let output = String::from_utf8_lossy(&output);
         Ok(output.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default().trim().into())
     }
+}
+
+/// Whether the configuration files in `dir` tell OpenTofu to encrypt the state.
+fn has_encryption_block(dir: &Path) -> bool {
+    let mut entries = Vec::new();
+    for listed in fs::read_dir(dir).into_iter().flatten().flatten() {
+        let name = listed.file_name().to_string_lossy().into_owned();
+        let Some(FileName { format, .. }) = FileName::parse(&name) else { continue };
+        let Ok(bytes) = fs::read(listed.path()) else { continue };
+        let file = ConfigFile::parse(Source::new(listed.path(), decode(bytes)), format);
+        entries.push(Entry { name: name.into(), file: Arc::new(file) });
+    }
+    Module::new(dir.to_owned(), entries).encrypts_state()
 }

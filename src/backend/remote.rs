@@ -20,7 +20,7 @@ pub fn is_encrypted_by_environment() -> bool {
 pub fn pull_all(remote: &Remote) -> Result<Vec<State>> {
     let mut connection = Connection::open(remote)?;
     let workspaces = connection.workspaces()?;
-    connection.remote.key = connection.key();
+    connection.identify();
     workspaces.iter().map(|workspace| connection.pull(workspace)).collect()
 }
 

@@ -164,7 +164,7 @@ fn read_state(dir: PathBuf, side: &Side, paths: &Paths, options: &Options) -> Re
             };
             let mut connection = Connection::open(&states::remote(folder, &dir, route, options))?;
             connection.workspaces()?;
-            connection.remote.key = connection.key();
+            connection.identify();
             connection.pull_if_there(&side.workspace)?
         }
     };

@@ -99,7 +99,7 @@ pub(super) fn is_encrypted(folder: &Folder) -> bool {
 
 /// The backend of the root in `folder`, as the engine reaches it in `dir`.
 pub(super) fn remote(folder: &Folder, dir: &Path, route: Route, options: &Options) -> Remote {
-    let encrypted = is_encrypted(folder);
+    let encrypted = is_encrypted(folder) || (route == Route::Terragrunt && super::terragrunt::encrypts_state(dir));
     let opentofu = options.to.map_or(encrypted, |target| target.flavor() == Flavor::OpenTofu);
     Remote { dir: dir.to_owned(), route, encrypted, opentofu, key: None, variables: options.engine_variables.clone() }
 }

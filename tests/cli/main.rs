@@ -7,6 +7,7 @@ mod check;
 mod check_base;
 mod clutter;
 mod downloaded;
+mod encryption;
 mod engine_checks;
 mod examples;
 mod extract;

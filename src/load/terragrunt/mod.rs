@@ -16,12 +16,19 @@ use rayon::prelude::*;
 use self::evaluate::Files;
 use self::unit::{Code as Deploys, Fault, Generated, Unit};
 use super::folders::Folders;
+use super::store::Store;
 use crate::config::Inputs;
 use crate::diagnostic::{Code, Diagnostic, list};
 use crate::model::{Folder, FolderId, Paths, Root, TerragruntUnit};
 use crate::source::Span;
 
 pub(super) const UNIT_FILES: [&str; 2] = ["terragrunt.hcl", "terragrunt.hcl.json"];
+
+/// Whether the files of the unit in `dir` have OpenTofu encrypt its state.
+pub(super) fn encrypts_state(dir: &Path) -> bool {
+    let repository = dir.ancestors().find(|above| above.join(".git").exists());
+    Unit::read(&dir.join(UNIT_FILES[0]), &Files::new(Store::Disk), repository).is_encrypted
+}
 
 /// Each unit, with the folder that it deploys if that is known and is here.
 pub(super) struct Units(Vec<(Unit, Option<FolderId>)>);
@@ -114,7 +121,8 @@ impl Units {
 fn describe(unit: &Unit, folders: &[Folder], id: FolderId) -> TerragruntUnit {
     let folder = &folders[id.0];
     let is_in_place = unit.dir == folder.module.dir && !unit.has_remote_state && folder.module.backend().is_none();
-    let beside = is_in_place.then(|| unit.dir.join("terraform.tfstate")).filter(|path| path.exists());
+    let file = unit.dir.join("terraform.tfstate");
+    let beside = (is_in_place && !unit.is_encrypted && file.exists()).then_some(file);
     let mut inputs = Vec::new();
     let mut unknowns = Vec::new();
     for file in &unit.files {

@@ -10,6 +10,7 @@ use crate::addr::Name;
 use crate::config::FileName;
 use crate::eval::concrete::{HOLE, Value};
 use crate::source::{Location, Source, Span};
+use crate::syntax::{self, TokenKind};
 
 /// What is not understood, and where.
 pub(super) type Fault = (Location, String);
@@ -45,7 +46,9 @@ pub(super) struct Unit {
     pub at: Location,
     pub generated: Vec<Generated>,
     pub has_remote_state: bool,
-    /// The file of a local backend.
+    /// By its `remote_state`, or by a `TF_ENCRYPTION` that it gives to the engine.
+    pub is_encrypted: bool,
+    /// The file of a local backend, unless only the engine can read it.
     pub state: Option<PathBuf>,
     pub included: Vec<PathBuf>,
     /// The files that are merged, with the one that wins last.
@@ -62,6 +65,7 @@ impl Unit {
             at: Source::new(path, "").at(Span::default()),
             generated: Vec::new(),
             has_remote_state: false,
+            is_encrypted: false,
             state: None,
             included: Vec::new(),
             files: Vec::new(),
@@ -77,6 +81,7 @@ impl Unit {
                 unit.files = scopes.iter().map(|scope| scope.file.clone()).collect();
                 unit.find_code(&scopes);
                 unit.find_generated(&scopes);
+                unit.find_state(&scopes);
             }
             Err(reason) => {
                 unit.code = Code::Unknown(String::new());
@@ -152,8 +157,13 @@ impl Unit {
                 }
             }
         }
-        all.into_values().for_each(|(at, arguments)| self.generate(at, &arguments, arguments.member("contents")));
+        for (at, arguments) in all.into_values() {
+            self.generate(at, &arguments, arguments.member("contents"));
+        }
+    }
 
+    fn find_state(&mut self, scopes: &[Scope<'_>]) {
+        self.is_encrypted = scopes.iter().any(sets_encryption);
         let Some(state) = scopes.iter().rev().find_map(|scope| scope.section("remote_state")) else { return };
         self.has_remote_state = true;
         if let Some(arguments) = state.member("generate") {
@@ -162,7 +172,7 @@ impl Unit {
         // A relative path is inside Terragrunt's cache.
         let path = state.member("config").and_then(|config| config.member("path")?.as_str()).map(Path::new);
         let is_local = state.member("backend").and_then(Value::as_str) == Some("local");
-        self.state = path.filter(|path| is_local && path.is_absolute()).map(PathClean::clean);
+        self.state = path.filter(|path| is_local && !self.is_encrypted && path.is_absolute()).map(PathClean::clean);
     }
 
     fn generate(&mut self, at: Location, arguments: &Value, contents: Option<&Value>) {
@@ -184,6 +194,17 @@ impl Unit {
             is_sure: is_disabled.is_some(),
         });
     }
+}
+
+fn sets_encryption(scope: &Scope<'_>) -> bool {
+    let text = &scope.file.source.text;
+    if !text.contains("encryption") && !text.contains("TF_ENCRYPTION") {
+        return false;
+    }
+    let mut code = syntax::tokens(text).filter(|token| token.kind != TokenKind::Comment);
+    let state = scope.section("remote_state");
+    code.any(|token| text[token.span.range()].contains("TF_ENCRYPTION"))
+        || state.is_some_and(|state| state.member("encryption").is_some_and(|settings| !settings.is_null()))
 }
 
 fn code(source: &str, dir: &Path) -> Code {

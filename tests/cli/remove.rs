@@ -233,6 +233,19 @@ fn what_may_be_secret_or_wrong_is_not_frozen() {
 }
 
 #[test]
+fn all_instances_are_frozen_only_if_each_must_have_left_an_object_in_the_state() {
+    let flags = format!("{OLD} --freeze-outputs");
+    let repo = deployed(&format!("variable \"copies\" {{}}\n{}", reader("module.old[*].id")));
+    repo.write("main.tf", repo.read("main.tf").replace("source =", "count = var.copies\n  source ="));
+    repo.write("terraform.tfstate", repo.read("terraform.tfstate").replace("\"module.old\"", "\"module.old[0]\""));
+    repo.run(&format!("plan {flags}")).exits(0).hides("blocked");
+
+    let switch = "lifecycle {\n    enabled = terraform.workspace == \"default\"\n  }";
+    repo.write("old/override.tf", format!("resource \"terraform_data\" \"this\" {{\n  {switch}\n}}\n"));
+    repo.blocked(&flags, "cannot-freeze");
+}
+
+#[test]
 fn an_output_that_another_root_reads_blocks_or_is_frozen() {
     let repo = deployed("output \"id\" {\n  value = module.old.id\n}");
     let consumer = |path: &str| {

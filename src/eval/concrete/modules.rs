@@ -256,9 +256,13 @@ fn received(variable: Variable<'_>, given: Value) -> Option<Value> {
 
 /// Whether every instance of the module has an object in the state.
 fn has_fixed_resource(node: Node<'_>) -> bool {
-    node.module().files().any(|file| {
-        let document = file.document();
-        let mut resources = document.body.blocks_of("resource");
-        resources.any(|block| block.body.value("count").is_none() && block.body.value("for_each").is_none())
-    })
+    let module = node.module();
+    let managed = module.resources().filter(|(_, resource)| resource.addr.mode == Mode::Managed);
+    managed.filter_map(|(_, resource)| module.resource(&resource.addr)).any(always_has_an_object)
+}
+
+/// It has no `count` or `for_each`, and not OpenTofu's `enabled` either.
+fn always_has_an_object(block: &Merged) -> bool {
+    let mut lifecycles = block.parts().iter().flat_map(|part| part.body.blocks_of("lifecycle"));
+    block.repetition().is_none() && lifecycles.all(|lifecycle| lifecycle.body.value("enabled").is_none())
 }

@@ -1,4 +1,4 @@
-//! `.tftest.hcl` files that a lift leaves short of a provider.
+//! Test files that a lift leaves short of a provider, and the references in test and query files.
 
 use crate::repo::Repo;
 
@@ -88,4 +88,36 @@ fn a_run_with_a_map_gets_the_entry() {
     let repo = with_test("tests/app.tftest.hcl", &format!("{MOCK}{run}"));
     repo.migrate("");
     repo.has("tests/app.tftest.hcl", OWN).has("tests/app.tftest.hcl", "providers = { aws = aws, aws.own = aws.own }");
+}
+
+#[test]
+fn a_test_in_json_gets_a_warning_and_no_edit() {
+    let test = r#"{"mock_provider": {"aws": {}}, "run": {"all": {}}}"#;
+    let repo = with_test("tests/main.tftest.json", test);
+    repo.migrate("").says("warning[test-providers]").says("block for aws.eu_west_1");
+    assert_eq!(repo.read("tests/main.tftest.json"), test);
+}
+
+const READ_FROM_ELSEWHERE: &str =
+    "-- main.tf --\nvariable \"size\" {}\nprovider \"aws\" {\n  alias = \"x\"\n}\nresource \"aws_vpc\" \"old\" {}";
+
+#[test]
+fn a_rename_reaches_a_test_in_json() {
+    let test = r#"{"run": {"all": {"variables": {"size": 1}, "expect_failures": ["aws_vpc.old"],
+        "assert": [{"condition": "${aws_vpc.old.id != var.size}", "error_message": "no"}]}}}"#;
+    let repo = Repo::new(READ_FROM_ELSEWHERE);
+    repo.write("tests/main.tftest.json", test);
+    repo.run("mv aws_vpc.old aws_vpc.new").exits(0);
+    repo.run("mv var.size var.width").exits(0);
+    assert_eq!(repo.read("tests/main.tftest.json"), test.replace(".old", ".new").replace("size", "width"));
+}
+
+#[test]
+fn a_rename_reaches_a_query() {
+    let query = "list \"aws_vpc\" \"all\" {\n  provider = aws.x\n  limit    = var.size\n}\n";
+    let repo = Repo::new(READ_FROM_ELSEWHERE);
+    repo.write("main.tfquery.hcl", query);
+    repo.run("mv provider.aws.x provider.aws.y").exits(0);
+    repo.run("mv var.size var.width").exits(0);
+    assert_eq!(repo.read("main.tfquery.hcl"), query.replace("aws.x", "aws.y").replace("size", "width"));
 }

@@ -47,8 +47,7 @@ impl Address {
 
     /// The block that declares it, whatever the instance.
     pub fn without_keys(&self) -> Self {
-        let module = ModuleInstance(self.module.0.iter().map(|(call, _)| (call.clone(), None)).collect());
-        Self { module, resource: self.resource.clone(), key: None }
+        Self { module: self.module.path().instance(), resource: self.resource.clone(), key: None }
     }
 
     /// This address, which is written in `module`, as the root sees it.

@@ -16,10 +16,6 @@ pub enum InstanceKey {
 }
 
 impl InstanceKey {
-    pub fn index(index: u64) -> Self {
-        Self::Index(index)
-    }
-
     pub fn string(key: &str) -> Self {
         Self::Name(key.into())
     }

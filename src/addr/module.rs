@@ -37,10 +37,7 @@ impl ModulePath {
 
 impl fmt::Display for ModulePath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0
-            .iter()
-            .enumerate()
-            .try_for_each(|(index, call)| write!(f, "{}module.{call}", if index == 0 { "" } else { "." }))
+        self.instance().fmt(f)
     }
 }
 
@@ -76,7 +73,9 @@ impl fmt::Display for ModuleInstance {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (index, (call, key)) in self.0.iter().enumerate() {
             write!(f, "{}module.{call}", if index == 0 { "" } else { "." })?;
-            key.iter().try_for_each(|key| key.fmt(f))?;
+            if let Some(key) = key {
+                key.fmt(f)?;
+            }
         }
         Ok(())
     }
@@ -87,8 +86,10 @@ impl FromStr for ModuleInstance {
 
     fn from_str(text: &str) -> Result<Self, Malformed> {
         let mut scanner = Scanner(text);
-        let steps = scanner.modules().filter(|steps| scanner.is_done() && !steps.is_empty());
-        steps.map(Self).ok_or_else(|| Malformed::new(text, "a module address such as module.network"))
+        match scanner.modules() {
+            Some(steps) if scanner.is_done() && !steps.is_empty() => Ok(Self(steps)),
+            _ => Err(Malformed::new(text, "a module address such as module.network")),
+        }
     }
 }
 

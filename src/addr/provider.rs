@@ -26,7 +26,10 @@ impl ProviderRef {
 impl fmt::Display for ProviderRef {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.name)?;
-        self.alias.iter().try_for_each(|alias| write!(f, ".{alias}"))
+        match &self.alias {
+            Some(alias) => write!(f, ".{alias}"),
+            None => Ok(()),
+        }
     }
 }
 
@@ -91,7 +94,9 @@ impl ProviderSource {
 
 impl fmt::Display for ProviderSource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.host.iter().try_for_each(|host| write!(f, "{host}/"))?;
+        if let Some(host) = &self.host {
+            write!(f, "{host}/")?;
+        }
         write!(f, "{}/{}", self.namespace, self.kind)
     }
 }
@@ -151,6 +156,21 @@ pub struct ProviderAddr {
 }
 
 impl ProviderAddr {
+    /// Its name in its module, if that module calls the provider by its type.
+    pub fn reference(&self) -> ProviderRef {
+        ProviderRef { name: self.provider.kind().into(), alias: self.alias.clone() }
+    }
+
+    /// As a person says it, and as `--rebind` takes it: `module.cdn.aws.edge`.
+    pub fn spelled(&self) -> String {
+        self.module.qualify(self.reference())
+    }
+
+    /// Such a configuration exists even with no block.
+    pub fn is_root_default(&self) -> bool {
+        self.module.is_root() && self.alias.is_none()
+    }
+
     /// For people: without an engine's own registry host.
     pub fn short(&self) -> Self {
         match &self.provider {
@@ -171,8 +191,13 @@ impl fmt::Display for ProviderAddr {
             ProviderType::Legacy(name) => write!(f, "provider.{name}")?,
             ProviderType::Qualified(source) => write!(f, "provider[\"{source}\"]")?,
         }
-        self.alias.iter().try_for_each(|alias| write!(f, ".{alias}"))?;
-        self.key.iter().try_for_each(|key| key.fmt(f))
+        if let Some(alias) = &self.alias {
+            write!(f, ".{alias}")?;
+        }
+        match &self.key {
+            Some(key) => key.fmt(f),
+            None => Ok(()),
+        }
     }
 }
 

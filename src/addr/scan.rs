@@ -13,7 +13,9 @@ impl Scanner<'_> {
     }
 
     pub fn eat(&mut self, prefix: &str) -> bool {
-        self.0.strip_prefix(prefix).map(|rest| self.0 = rest).is_some()
+        let Some(rest) = self.0.strip_prefix(prefix) else { return false };
+        self.0 = rest;
+        true
     }
 
     pub fn expect(&mut self, prefix: &str) -> Option<()> {
@@ -46,8 +48,12 @@ impl Scanner<'_> {
         let mut steps = Vec::new();
         while self.eat("module.") {
             steps.push((self.name()?, self.key()));
-            if !self.is_done() {
-                self.expect(".").filter(|()| !self.is_done())?;
+            if self.is_done() {
+                break;
+            }
+            self.expect(".")?;
+            if self.is_done() {
+                return None;
             }
         }
         Some(steps)

@@ -11,7 +11,7 @@ use super::folders::Folders;
 use super::git::{Commit, Line, Repository};
 use super::store::{Kind, Store, read_text};
 use super::{downloaded, inputs, target};
-use crate::addr::{Name, ProviderAddr, ProviderRef};
+use crate::addr::{Name, ProviderAddr};
 use crate::config::FileName;
 use crate::eval::{Evaluator, Input};
 use crate::model::{Binding, Forgotten, History, Node, Past, Project, Root, RootId, relative};
@@ -120,8 +120,7 @@ impl Archive {
 /// Whether the module of `addr` gets that alias from a module above it.
 fn is_passed(top: Node<'_>, addr: &ProviderAddr) -> bool {
     let Some(node) = top.find(&addr.module) else { return false };
-    let reference = ProviderRef { name: addr.provider.kind().into(), alias: addr.alias.clone() };
-    node.resolve(&reference).node().is_some_and(|owner| owner.id() != node.id())
+    node.resolve(&addr.reference()).node().is_some_and(|owner| owner.id() != node.id())
 }
 
 /// Follows a root's folder back through the commits that moved it.

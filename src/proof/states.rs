@@ -241,6 +241,6 @@ fn written(address: &Address, edit: Option<&StateEdit>) -> Address {
 
 /// The configuration that a state's address names. A root has a default even with no block.
 fn configuration<'p>(top: Node<'p>, addr: &ProviderAddr) -> Option<Binding<'p>> {
-    let is_implicit = addr.module.is_root() && addr.alias.is_none();
+    let is_implicit = addr.is_root_default();
     top.block_at(addr).or_else(|| is_implicit.then(|| top.resolve(&ProviderRef::default_of(addr.provider.kind()))))
 }

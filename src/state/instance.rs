@@ -91,7 +91,7 @@ impl State {
         let absolute = absolute.iter().filter_map(|address| ResourceAddr::parse_absolute(&address.0).ok());
         let paths: Vec<Value> = object.get("sensitive_attributes").unwrap_or_default();
         Instance {
-            key: (object.get("index_key").map(InstanceKey::index))
+            key: (object.get("index_key").map(InstanceKey::Index))
                 .or_else(|| object.text("index_key").map(|key| InstanceKey::string(&key))),
             deposed: object.text("deposed").is_some_and(|key| !key.is_empty()),
             dependencies: absolute.chain(depends_on(object, module)).collect(),
@@ -107,7 +107,7 @@ impl State {
         let deposed: Vec<Option<Members>> = entry.get("deposed").unwrap_or_default();
         let objects = current.into_iter().chain(deposed.into_iter().flatten().map(|object| (object, true)));
         let instance = |(object, deposed)| Instance {
-            key: index.map(InstanceKey::index),
+            key: index.map(InstanceKey::Index),
             deposed,
             dependencies: depends_on(entry, module),
             tainted: Members::get(&object, "tainted") == Some(true),

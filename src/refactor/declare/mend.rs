@@ -25,7 +25,9 @@ pub fn plan(draft: &mut Draft<'_>) {
     let project = draft.project;
     let mut passed_on = PassedOn::new();
     for folder in project.bottom_up() {
-        if let (Some(node), true) = (project.first_use(folder), project.is_called(folder)) {
+        if project.is_called(folder)
+            && let Some(node) = project.first_use(folder)
+        {
             mend(draft, node, &mut passed_on);
         }
     }

@@ -145,7 +145,9 @@ fn proxy_arguments<'d>(
     declaration: &'d Declaration<'_>,
 ) -> Vec<(&'static str, &'d str)> {
     let mut arguments = Vec::new();
-    if let (Some(alias), true) = (&declaration.reference.alias, uses_proxies(draft, folder)) {
+    if uses_proxies(draft, folder)
+        && let Some(alias) = &declaration.reference.alias
+    {
         arguments.push(("alias", alias.as_str()));
     }
     if let Some(version) = declaration.versioned(draft.project, folder, VersionHome::Proxy).and_then(Provider::version)

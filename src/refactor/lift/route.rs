@@ -391,7 +391,7 @@ fn taken(project: &Project, folder: FolderId) -> BTreeSet<ProviderRef> {
             let at_root =
                 resource.bindings.iter().map(|binding| &binding.provider).filter(|addr| addr.module.is_root());
             for addr in at_root.filter(|addr| addr.alias.is_some()) {
-                let reference = ProviderRef { name: addr.provider.kind().into(), alias: addr.alias.clone() };
+                let reference = addr.reference();
                 let has_block =
                     |node: Node<'_>| node.module().resources().any(|(_, block)| block.addr == resource.addr);
                 if !taken.contains(&reference) && !top.find(&resource.module.path()).is_some_and(has_block) {

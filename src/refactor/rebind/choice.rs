@@ -22,7 +22,7 @@ pub struct Choice {
 
 impl Choice {
     fn names(&self, addr: &ProviderAddr) -> bool {
-        self.module == addr.module && self.from.alias == addr.alias && self.from.name == addr.provider.kind()
+        self.module == addr.module && self.from == addr.reference()
     }
 
     fn old(&self) -> String {
@@ -40,19 +40,14 @@ impl Choice {
     }
 }
 
-/// A state's address as the left side of a choice.
-pub(super) fn spelled(addr: &ProviderAddr) -> String {
-    addr.module.qualify(ProviderRef { name: addr.provider.kind().into(), alias: addr.alias.clone() })
-}
-
 /// The configuration that was chosen for the orphans of `addr`. One that is still there needs no choice.
 pub(super) fn chosen<'p>(choices: &[Choice], top: Node<'p>, addr: &ProviderAddr) -> Option<Binding<'p>> {
-    let choice = choices.iter().find(|choice| choice.names(addr)).filter(|_| is_gone(top, addr))?;
-    Some(top.resolve(&choice.to))
+    let choice = choices.iter().find(|choice| choice.names(addr))?;
+    is_gone(top, addr).then(|| top.resolve(&choice.to))
 }
 
 fn is_gone(top: Node<'_>, addr: &ProviderAddr) -> bool {
-    addr.key.is_none() && !(addr.module.is_root() && addr.alias.is_none()) && top.block_at(addr).is_none()
+    addr.key.is_none() && !addr.is_root_default() && top.block_at(addr).is_none()
 }
 
 /// Fails on a choice that would be passed over, or that names no configuration of the right provider.
@@ -71,7 +66,7 @@ pub fn check_choices(project: &Project, choices: &[Choice]) -> Result<()> {
         let named: Vec<_> = open.iter().filter(|(_, addr)| choice.names(addr)).collect();
         if named.is_empty() && !project.selected().any(|top| choice.is_made(top)) {
             let is_unread = project.selected().any(|top| matches!(top.root().storage, Storage::Unread(_)));
-            let others = match open.iter().map(|(_, addr)| spelled(addr)).collect::<BTreeSet<_>>() {
+            let others = match open.iter().map(|(_, addr)| addr.spelled()).collect::<BTreeSet<_>>() {
                 names if !names.is_empty() => format!("there are some under {}", list(names)),
                 _ if is_unread => "add --remote to read the backend's states".into(),
                 _ => "nothing is stranded here".into(),
@@ -79,7 +74,8 @@ pub fn check_choices(project: &Project, choices: &[Choice]) -> Result<()> {
             bail!("--rebind {choice}: no object is stranded under {}; {others}", choice.old());
         }
         for &&(top, addr) in &named {
-            let (source, candidates) = (source_of(top, addr), candidates(top, addr));
+            let source = source_of(top, addr);
+            let candidates = candidates(top, addr);
             if !candidates.contains(&choice.to) {
                 let others = match candidates.is_empty() {
                     true => "add its provider block first".into(),
@@ -106,11 +102,13 @@ impl FromStr for Choice {
     fn from_str(text: &str) -> Result<Self, String> {
         let parse = || {
             let (old, new) = text.rsplit_once('=')?;
-            let old = old.parse().map_or_else(|_| old.to_owned(), |addr| spelled(&addr));
-            let (mut module, mut rest) = (ModulePath::default(), old.as_str());
+            let old = old.parse().map_or_else(|_| old.to_owned(), |addr: ProviderAddr| addr.spelled());
+            let mut module = ModulePath::default();
+            let mut rest = old.as_str();
             while let Some(inner) = rest.strip_prefix("module.") {
                 let (call, tail) = inner.split_once('.')?;
-                (module, rest) = (module.child(call), tail);
+                module = module.child(call);
+                rest = tail;
             }
             Some(Self { module, from: rest.parse().ok()?, to: new.parse().ok()? })
         };

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::settings::{self, Defaults, Values};
-use crate::addr::{ProviderRef, ProviderSource};
+use crate::addr::ProviderSource;
 use crate::eval::concrete::Members;
 use crate::model::{Binding, Node};
 use crate::state::{Place, Resource, State};
@@ -66,8 +66,8 @@ impl<'p> Witness<'p> {
         let known = self.accounts.get_or_init(|| self.find_accounts()).iter();
         let alike =
             known.filter(|(other, theirs, _)| Some(other) == source.as_ref() && values.has_credentials_of(theirs));
-        let mut accounts: BTreeSet<&String> = alike.map(|(.., account)| account).collect();
-        if let (Some(account), true) = (accounts.pop_first(), accounts.is_empty()) {
+        let accounts: BTreeSet<&String> = alike.map(|(.., account)| account).collect();
+        if let [account] = Vec::from_iter(accounts)[..] {
             places.entry(Place::Account).or_insert_with(|| account.clone());
         }
         places
@@ -84,8 +84,7 @@ impl<'p> Witness<'p> {
             let found = self.state.evidence(resource).into_iter().find(|it| it.place == Place::Account);
             let Some(evidence) = found else { continue };
             settled.insert(addr);
-            let binding =
-                self.top.resolve(&ProviderRef { name: addr.provider.kind().into(), alias: addr.alias.clone() });
+            let binding = self.top.resolve(&addr.reference());
             if let Some(source) = binding.source() {
                 accounts.push((source, self.values(&binding), evidence.value));
             }

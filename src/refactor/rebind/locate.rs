@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use crate::addr::{Address, ModuleInstance, ProviderAddr, ProviderRef, ProviderType, ResourceAddr};
+use crate::addr::{Address, ModuleInstance, ProviderAddr, ProviderRef, ProviderSource, ProviderType, ResourceAddr};
 use crate::config::{self, ConfigFile};
 use crate::model::{Binding, Moves, Node};
 use crate::state::{Resource, State};
@@ -75,15 +75,9 @@ impl<'p> Locator<'p> {
     }
 
     fn orphan_of(&self, recorded: &ProviderAddr, instance: &ModuleInstance) -> Located<'p> {
-        let resolve = |node: Node<'p>| match &recorded.provider {
-            ProviderType::Qualified(source) if !source.is_legacy() && node.target().has_sources() => {
-                let declared = node.module().name_of(source).map(|name| node.source_of(&name));
-                node.resolve_source(
-                    declared.unwrap_or_else(|| source.short().on(node.target().flavor())),
-                    recorded.alias.as_ref(),
-                )
-            }
-            legacy => node.resolve(&ProviderRef { name: legacy.kind().into(), alias: recorded.alias.clone() }),
+        let resolve = |node: Node<'p>| match qualified_source(node, recorded) {
+            Some(source) => node.resolve_source(source, recorded.alias.as_ref()),
+            None => node.resolve(&recorded.reference()),
         };
         let path = if self.top.find(&recorded.module).is_some() {
             recorded.module.clone()
@@ -110,6 +104,16 @@ impl<'p> Locator<'p> {
         let binding = resolve(node);
         Located { block: None, addr: binding.addr().map(Arc::new), binding: Some(binding) }
     }
+}
+
+/// The provider of `addr` as `node` has it. `None` where the address or the engine knows no sources.
+pub(super) fn qualified_source(node: Node<'_>, addr: &ProviderAddr) -> Option<ProviderSource> {
+    let ProviderType::Qualified(source) = &addr.provider else { return None };
+    if source.is_legacy() || !node.target().has_sources() {
+        return None;
+    }
+    let declared = node.module().name_of(source).map(|name| node.source_of(&name));
+    Some(declared.unwrap_or_else(|| source.short().on(node.target().flavor())))
 }
 
 fn declaration<'p>(node: Node<'p>, addr: &ResourceAddr) -> Option<(Node<'p>, Declaration<'p>)> {

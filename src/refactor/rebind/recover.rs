@@ -8,11 +8,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashMap;
 
 use super::choice::{Choice, chosen};
-use super::evidence::{Placement, Testimony, Witness};
+use super::evidence::{Placement, Testimony};
 use super::misplaced::Vacancies;
-use super::stranded::{Objects, source_of, stranded};
+use super::stranded::{Objects, by_witness, source_of, stranded};
 use super::twins::Twins;
-use super::vouch::is_same;
+use super::vouch::{is_same, place_of};
 use crate::addr::{Mode, Name, ProviderAddr, ProviderRef};
 use crate::config::Format;
 use crate::config::secrets::Scanner;
@@ -106,7 +106,8 @@ impl<'p> Restorer<'p> {
 }
 
 fn write<'p>(draft: &mut Draft<'p>, step: StepId, top: Node<'p>, block: &Recovered) {
-    let (folder, module) = (top.folder_id(), top.module());
+    let folder = top.folder_id();
+    let module = top.module();
     let blocks = module.providers.iter().map(|provider| provider.block.base());
     let own: Vec<_> = blocks.filter(|it| it.file.format == Format::Hcl && draft.is_own(folder, &it.file)).collect();
     let neighbour = own.iter().rfind(|other| other.label(0) == block.name.name).or(own.last());
@@ -130,8 +131,7 @@ pub(super) fn recovered(
 ) -> Result<Recovered, Failure> {
     let past = top.root().history.get(addr).ok_or_else(Failure::default)?.as_ref().map_err(ToString::to_string)?;
     let Some(old @ Binding::Block { node, provider, .. }) = past.block(addr) else { return Err(Failure::default()) };
-    let location = provider.block.location();
-    let place = format!("{}:{}", top.project.paths.in_repository(&location.source.path), location.line());
+    let place = place_of(&old);
     let but = |problem: &str| Failure::from(format!("Commit {} has the block at {place}, but {problem}.", past.commit));
     if addr.key.is_some() {
         return Err(but("it is repeated with `for_each`"));
@@ -142,8 +142,7 @@ pub(super) fn recovered(
     if let Some(lost) = &past.lost {
         return Err(but(&format!("it read {lost}")));
     }
-    for objects in objects.chunk_by(|a, b| std::ptr::eq(a.0, b.0)) {
-        let witness = Witness::new(top, objects[0].0);
+    for (witness, objects) in by_witness(top, objects) {
         let places = witness.values(&old).places();
         for (_, resource) in objects {
             if let Testimony::Contradicts(conflict) = witness.testify(resource, Placement::ByProvider, &places) {
@@ -162,7 +161,8 @@ pub(super) fn recovered(
     if revived.has_secret || !Scanner::default().secrets_in(&revived.text).is_empty() {
         return Err(but("it holds a literal secret, which is never copied out of history"));
     }
-    let (format, source) = (provider.block.base().file.format, known.is_none().then(|| source.short().to_string()));
+    let format = provider.block.base().file.format;
+    let source = known.is_none().then(|| source.short().to_string());
     let block = Recovered { name, text: revived.text, format, source };
     prove(top, &old, &block).map_err(|problem| but(&problem))?;
     Ok(block)
@@ -206,20 +206,18 @@ fn prove(top: Node<'_>, old: &Binding<'_>, block: &Recovered) -> Result<(), Stri
     let top = trial.top(top.root_id);
     let provider = top.module().provider(&block.name).ok_or("it cannot be written in the root's terms")?;
     let references = provider.block.base().references();
-    let mut read = references.iter().filter(|(argument, _)| *argument != "alias").map(|(_, reference)| reference);
+    let read = references.iter().filter(|(argument, _)| *argument != "alias").map(|(_, reference)| reference);
     if let Some(gone) = read.clone().find(|reference| !exists(top, reference)) {
         return Err(format!("it read {}, which is gone", shown(gone)));
     }
     if is_same(old, &Binding::Block { node: top, provider, key: None }) {
         return Ok(());
     }
-    Err(match read.next() {
-        Some(first) => {
-            let names: BTreeSet<String> = [first].into_iter().chain(read).map(shown).collect();
-            format!("what it read has changed since ({})", crate::diagnostic::list(names))
-        }
-        None => "its settings cannot be shown to be the same in the root".into(),
-    })
+    let names: BTreeSet<String> = read.map(shown).collect();
+    if names.is_empty() {
+        return Err("its settings cannot be shown to be the same in the root".into());
+    }
+    Err(format!("what it read has changed since ({})", crate::diagnostic::list(names)))
 }
 
 fn shown(reference: &Reference<'_>) -> String {
@@ -228,7 +226,8 @@ fn shown(reference: &Reference<'_>) -> String {
 }
 
 fn exists(top: Node<'_>, reference: &Reference<'_>) -> bool {
-    let (module, name) = (top.module(), reference.name(0).unwrap_or_default());
+    let module = top.module();
+    let name = reference.name(0).unwrap_or_default();
     let declares = |mode: Mode, kind: &str, name: Option<&str>| {
         module.resources().any(|(_, it)| it.addr.mode == mode && it.addr.kind == kind && Some(&*it.addr.name) == name)
     };

@@ -3,13 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::choice::spelled;
 use super::evidence::{Placement, Testimony, Witness};
-use super::locate::Locator;
+use super::locate::{Locator, qualified_source};
 use super::recover::Failure;
-use crate::addr::{Mode, ProviderAddr, ProviderRef, ProviderSource, ProviderType};
+use crate::addr::{Mode, ProviderAddr, ProviderRef, ProviderSource};
 use crate::diagnostic::{Code, Diagnostic, count, list, shell_word};
 use crate::model::{Binding, Node};
 use crate::state::{Resource, State};
@@ -46,7 +45,7 @@ pub fn stranded(top: Node<'_>) -> BTreeMap<&ProviderAddr, Objects<'_>> {
 /// The configurations that a state names, and whose blocks are no longer in the files.
 pub fn gone(top: Node<'_>) -> BTreeSet<&ProviderAddr> {
     let slots = top.root().states.iter().flat_map(|state| &state.resources).flat_map(|resource| &resource.bindings);
-    let mut seen = rustc_hash::FxHashSet::default();
+    let mut seen = FxHashSet::default();
     let mut gone: BTreeSet<_> =
         slots.filter(|it| seen.insert(Arc::as_ptr(&it.provider))).map(|it| &*it.provider).collect();
     if gone.is_empty() {
@@ -54,27 +53,21 @@ pub fn gone(top: Node<'_>) -> BTreeSet<&ProviderAddr> {
     }
     let locator = Locator::new(top);
     gone.retain(|addr| {
-        let is_root_default = addr.module.is_root() && addr.alias.is_none();
         // Nothing can be said of a module that was not read.
-        !is_root_default && top.block_at(addr).is_none() && locator.orphan(addr).binding.is_some()
+        !addr.is_root_default() && top.block_at(addr).is_none() && locator.orphan(addr).binding.is_some()
     });
     gone
 }
 
 /// The provider that the objects belong to.
 pub(super) fn source_of(top: Node<'_>, addr: &ProviderAddr) -> ProviderSource {
-    match &addr.provider {
-        ProviderType::Qualified(source) if !source.is_legacy() && top.target().has_sources() => {
-            let declared = top.module().name_of(source).map(|name| top.source_of(&name));
-            declared.unwrap_or_else(|| source.short().on(top.target().flavor()))
-        }
-        legacy => top.source_of(legacy.kind()),
-    }
+    qualified_source(top, addr).unwrap_or_else(|| top.source_of(addr.provider.kind()))
 }
 
 /// The root's configurations of that provider, the default first.
 pub(super) fn candidates(top: Node<'_>, addr: &ProviderAddr) -> BTreeSet<ProviderRef> {
-    let (source, module) = (source_of(top, addr), top.module());
+    let source = source_of(top, addr);
+    let module = top.module();
     let default = ProviderRef::default_of(module.name_of(&source).unwrap_or_else(|| source.kind.clone()));
     let all = module.providers.iter().map(|provider| provider.reference.clone()).chain([default]);
     let is_repeated = |it: &ProviderRef| module.provider(it).is_some_and(|it| it.block.value("for_each").is_some());
@@ -105,7 +98,7 @@ pub(super) fn blocker(top: Node<'_>, addr: &ProviderAddr, objects: &Objects<'_>,
         [only] => only.to_string(),
         _ => format!("{}.ALIAS", addr.provider.kind()),
     };
-    let rebind = command(format!("--rebind {}", shell_word(&format!("{}={example}", spelled(addr)))));
+    let rebind = command(format!("--rebind {}", shell_word(&format!("{}={example}", addr.spelled()))));
     let next = match &failure.restorable_from {
         _ if addr.key.is_some() => {
             "Restore the provider block with its `for_each`, and apply once with the engine.".into()
@@ -126,10 +119,15 @@ pub(super) fn blocker(top: Node<'_>, addr: &ProviderAddr, objects: &Objects<'_>,
     Diagnostic::new(Code::Stranded, summary).in_file(&top.module().dir).why(why).next(next)
 }
 
+/// The objects of each state, with that state as their witness.
+pub(super) fn by_witness<'a>(top: Node<'a>, objects: &Objects<'a>) -> Vec<(Witness<'a>, Objects<'a>)> {
+    let by_state = objects.chunk_by(|a, b| std::ptr::eq(a.0, b.0));
+    by_state.map(|objects| (Witness::new(top, objects[0].0), objects.to_vec())).collect()
+}
+
 /// Each candidate with where it leads, and those that some object confirms and none contradicts.
 fn weigh_candidates(top: Node<'_>, addr: &ProviderAddr, objects: &Objects<'_>) -> (Vec<String>, Vec<ProviderRef>) {
-    let by_state = objects.chunk_by(|a, b| std::ptr::eq(a.0, b.0));
-    let witnesses: Vec<_> = by_state.map(|objects| (Witness::new(top, objects[0].0), objects)).collect();
+    let witnesses = by_witness(top, objects);
     let mut described = Vec::new();
     let mut supported = Vec::new();
     for reference in candidates(top, addr) {

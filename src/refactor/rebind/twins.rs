@@ -34,7 +34,9 @@ impl<'p> Twins<'p> {
         let known = by_source.entry(settings.source.clone()).or_insert_with(|| {
             let mut known = FxHashMap::default();
             for binding in candidates(*top, addr).into_iter().map(|reference| top.resolve(&reference)) {
-                if let (true, Ok(Some(settings))) = (will_last(*top, &binding), evaluator.settings(&binding)) {
+                if will_last(*top, &binding)
+                    && let Ok(Some(settings)) = evaluator.settings(&binding)
+                {
                     known.entry(settings).or_insert(binding);
                 }
             }

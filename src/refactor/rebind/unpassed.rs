@@ -130,7 +130,8 @@ pub fn reconnect(draft: &mut Draft<'_>) {
 fn fill<'p>(draft: &mut Draft<'p>, restorer: &mut Restorer<'p>, gaps: &[Gap<'p>]) {
     let Some((gap, (addr, past))) = gaps.iter().find_map(|gap| Some((gap, gap.past()?))) else { return };
     let Some(old) = past.block(addr) else { return };
-    let (top, folder) = (gap.node.top(), gap.node.folder_id());
+    let top = gap.node.top();
+    let folder = gap.node.folder_id();
     let would_suit = |other: &Gap<'_>| match other.past() {
         Some((addr, past)) => std::ptr::eq(other, gap) || past.block(addr).is_some_and(|its| is_same(&its, &old)),
         None => other.is_missing() || !other.node.module().used.contains(other.reference),

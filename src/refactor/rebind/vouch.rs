@@ -5,10 +5,9 @@
 
 use std::collections::BTreeSet;
 
-use super::choice::spelled;
 use super::evidence::{Conflict, Placement, Testimony, Witness};
 use super::{Group, Reason};
-use crate::addr::{Mode, ProviderAddr, ProviderRef};
+use crate::addr::{Mode, ProviderAddr};
 use crate::config::InputKind;
 use crate::diagnostic::{Code, Diagnostic, count, list, shell_word};
 use crate::eval::Evaluator;
@@ -95,8 +94,8 @@ impl Case<'_, '_> {
 
     /// The old configuration, if the files still have it.
     fn present(&self) -> Option<Binding<'_>> {
-        if self.from.module.is_root() && self.from.alias.is_none() {
-            return Some(self.before.resolve(&ProviderRef::default_of(self.from.provider.kind())));
+        if self.from.is_root_default() {
+            return Some(self.before.resolve(&self.from.reference()));
         }
         self.before.block_at(self.from)
     }
@@ -140,7 +139,7 @@ impl Case<'_, '_> {
 
     fn contradiction(&self, resource: &Resource, Conflict { place, found, configured }: Conflict) -> Diagnostic {
         let next = if self.group.uncompared.iter().all(|(_, located)| located.is_orphan()) {
-            let flag = shell_word(&format!("{}={}.ALIAS", spelled(self.from), self.from.provider.kind()));
+            let flag = shell_word(&format!("{}={}.ALIAS", self.from.spelled(), self.from.provider.kind()));
             format!("Give the root a configuration for {found}, and name it with `--rebind {flag}`.")
         } else if let Some((past, old)) = self.recalled() {
             format!(
@@ -167,7 +166,7 @@ impl Case<'_, '_> {
         let paths = &top.project.paths;
         let place = place_of(old);
         let new = self.group.binding.as_ref().and_then(Binding::reference).map(|it| it.to_string()).unwrap_or_default();
-        let flag = shell_word(&format!("{}={new}", spelled(self.from)));
+        let flag = shell_word(&format!("{}={new}", self.from.spelled()));
         let summary = format!("{} does not have the settings that {} had", self.to.short(), self.from.short());
         Diagnostic::new(Code::Contradiction, summary)
             .why(format!(
@@ -203,7 +202,7 @@ impl Case<'_, '_> {
 }
 
 /// From the top of the repository, as git names it.
-fn place_of(old: &Binding<'_>) -> String {
+pub(super) fn place_of(old: &Binding<'_>) -> String {
     let Binding::Block { node, provider, .. } = old else { return "its module".into() };
     let at = provider.block.location();
     format!("{}:{}", node.project.paths.in_repository(&at.source.path), at.line())

@@ -84,12 +84,15 @@ pub(super) struct Survey<'p> {
 
 impl<'p> Survey<'p> {
     pub fn of(top: Node<'p>) -> Self {
-        let (mut configurations, mut uses, mut evaluator) =
-            (BTreeMap::new(), FxHashMap::default(), Evaluator::default());
+        let mut configurations = BTreeMap::new();
+        let mut uses = FxHashMap::default();
+        let mut evaluator = Evaluator::default();
         for node in top.all() {
             let own = node.module().providers.iter().filter(|provider| node.owns(provider));
             let mut asked: BTreeMap<ProviderRef, usize> = own.map(|provider| (provider.reference.clone(), 0)).collect();
-            node.module().resources().for_each(|(_, resource)| *asked.entry(resource.uses()).or_default() += 1);
+            for (_, resource) in node.module().resources() {
+                *asked.entry(resource.uses()).or_default() += 1;
+            }
             let resolve = |(reference, resources): (ProviderRef, usize)| {
                 let binding = node.resolve(&reference);
                 let addr = binding.addr();
@@ -102,8 +105,7 @@ impl<'p> Survey<'p> {
         }
         for (addr, objects) in rebind::stranded(top) {
             let stranded = objects.iter().map(|(_, it)| it.module.path().qualify(&it.addr)).collect();
-            let name =
-                addr.module.qualify(ProviderRef { name: addr.provider.kind().into(), alias: addr.alias.clone() });
+            let name = addr.spelled();
             let gone = Configuration { kind: Kind::Stranded, name, location: None, places: Vec::new(), stranded };
             configurations.insert(addr.clone(), gone);
         }

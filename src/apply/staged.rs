@@ -87,7 +87,7 @@ impl Stage<'_> {
     }
 
     fn variables_for(&self, subcommand: &str) -> &[OsString] {
-        if engine::takes_variables(self.version, subcommand) { self.variables } else { &[] }
+        engine::variables_for(self.version, subcommand, self.variables)
     }
 
     /// A saved plan holds every variable but the ephemeral ones, and those that OpenTofu needs to decrypt it.

@@ -81,8 +81,8 @@ impl Connection {
         if let Some(version) = self.version.get() {
             return Ok(*version);
         }
-        let (flavor, version) = self.engine.version(&self.remote.dir)?;
-        Ok(*self.version.get_or_init(|| Target::of(flavor, version)))
+        let version = self.engine.version(&self.remote.dir)?;
+        Ok(*self.version.get_or_init(|| version))
     }
 
     /// A subcommand, with the user's variables if it takes them.
@@ -93,8 +93,8 @@ impl Connection {
             scratch.confine(&mut command);
         }
         command.args(words);
-        if !self.remote.variables.is_empty() && engine::takes_variables(self.version()?, words[0]) {
-            command.args(&self.remote.variables);
+        if !self.remote.variables.is_empty() {
+            command.args(engine::variables_for(self.version()?, words[0], &self.remote.variables));
         }
         Ok(command)
     }

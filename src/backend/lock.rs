@@ -39,7 +39,8 @@ impl StateLock {
     }
 
     pub fn read(&self) -> io::Result<Vec<u8>> {
-        let (mut file, mut bytes) = (&self.file, Vec::new());
+        let mut file = &self.file;
+        let mut bytes = Vec::new();
         file.rewind()?;
         file.read_to_end(&mut bytes)?;
         Ok(bytes)
@@ -47,7 +48,8 @@ impl StateLock {
 
     /// Whether the state is `expected`, without holding a second copy of it.
     pub fn holds(&self, expected: &[u8]) -> io::Result<bool> {
-        let (mut file, mut buffer) = (&self.file, vec![0; 1 << 17]);
+        let mut file = &self.file;
+        let mut buffer = vec![0; 1 << 17];
         if file.metadata()?.len() != expected.len() as u64 {
             return Ok(false);
         }

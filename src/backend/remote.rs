@@ -82,8 +82,8 @@ fn parse_workspaces(output: &str) -> Option<Vec<Name>> {
         (!name.contains(char::is_whitespace)).then(|| Name::from(name))
     };
     let lines: Vec<&str> = output.lines().map(str::trim_end).filter(|line| !line.starts_with("[command]")).collect();
-    let paragraphs = lines.split(|line| line.is_empty()).filter(|paragraph| !paragraph.is_empty());
-    paragraphs.into_iter().find_map(|paragraph| paragraph.iter().map(name).collect())
+    let mut paragraphs = lines.split(|line| line.is_empty()).filter(|paragraph| !paragraph.is_empty());
+    paragraphs.find_map(|paragraph| paragraph.iter().map(name).collect())
 }
 
 #[cfg(test)]

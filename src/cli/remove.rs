@@ -201,13 +201,13 @@ fn engine_for(project: &Project, action: &Action) -> anyhow::Result<Engine> {
 
 fn find_engine(project: &Project, action: &Action) -> anyhow::Result<(Engine, Target)> {
     let engine = engine_for(project, action)?;
-    let (flavor, version) = engine.version(action.dir(project))?;
-    if action.verb != Verb::Forget && !Target::of(flavor, version).has_expressions() {
+    let version = engine.version(action.dir(project))?;
+    if action.verb != Verb::Forget && !version.has_expressions() {
         bail!(
-            "--run checks each plan with `show -json`, which Terraform {version} lacks. Leave out --run to be given the commands."
+            "--run checks each plan with `show -json`, which {version} lacks. Leave out --run to be given the commands."
         );
     }
-    Ok((engine, Target::of(flavor, version)))
+    Ok((engine, version))
 }
 
 /// The engine ran a stage without error, and the state still calls for it.

@@ -52,12 +52,10 @@ impl Installation<'_> {
         let remembered = fs::read(data.join("plugin_path")).ok();
         let remembered: Vec<PathBuf> = remembered.and_then(|it| serde_json::from_slice(&it).ok()).unwrap_or_default();
         let mut dirs: Vec<PathBuf> = remembered.iter().map(|dir| installed.join(dir)).collect();
-        match self.version.has_sources() {
-            true => dirs.extend([data.join("providers"), data.join("plugins")]),
-            // One folder for each platform.
-            false => {
-                dirs.extend(fs::read_dir(data.join("plugins")).into_iter().flatten().flatten().map(|it| it.path()))
-            }
+        if self.version.has_sources() {
+            dirs.extend([data.join("providers"), data.join("plugins")]);
+        } else if let Ok(platforms) = fs::read_dir(data.join("plugins")) {
+            dirs.extend(platforms.flatten().map(|platform| platform.path()));
         }
         let flag = |dir: PathBuf| ["-plugin-dir=".as_ref(), dir.as_os_str()].into_iter().collect();
         dirs.into_iter().filter(|dir| dir.is_dir()).map(flag).collect()
@@ -78,7 +76,8 @@ impl Installation<'_> {
             let Some((key, dir)) = record["Key"].as_str().zip(record["Dir"].as_str()) else { continue };
             let inside = dir.split_once(&downloads).map(|(_, inside)| format!("{DATA_DIR}/modules/{inside}"));
             has_downloads |= inside.is_some();
-            let (dir, is_top) = (inside.unwrap_or_else(|| copy_of(dir)), key.is_empty());
+            let dir = inside.unwrap_or_else(|| copy_of(dir));
+            let is_top = key.is_empty();
             if let Some(call) = call {
                 record["Key"] = if is_top { call.to_owned() } else { format!("{call}.{key}") }.into();
                 if is_top {

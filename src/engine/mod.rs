@@ -8,7 +8,7 @@ mod scratch;
 mod trial;
 
 use std::env;
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
@@ -96,10 +96,11 @@ impl Engine {
     }
 
     /// What runs in `dir`: a version manager chooses by folder.
-    pub fn version(&self, dir: &Path) -> anyhow::Result<(Flavor, Version)> {
+    pub fn version(&self, dir: &Path) -> anyhow::Result<Target> {
         let output = run(self.plumbing(dir, None).arg("version"), &[])?;
-        parse_version(&String::from_utf8_lossy(&output))
-            .with_context(|| format!("`{} version` names neither Terraform nor OpenTofu", self.program.display()))
+        let (flavor, version) = parse_version(&String::from_utf8_lossy(&output))
+            .with_context(|| format!("`{} version` names neither Terraform nor OpenTofu", self.program.display()))?;
+        Ok(Target::of(flavor, version))
     }
 
     /// The program with no word after it. For Terragrunt, that takes Terragrunt's own commands.
@@ -141,7 +142,8 @@ impl Engine {
             command.env("TF_CLI_ARGS", flags).env("TG_NO_COLOR", "true");
         }
         let status = command.args(args).status().with_context(|| format!("cannot run `{}`", describe(&command)))?;
-        interrupts.check().map(|()| status)
+        interrupts.check()?;
+        Ok(status)
     }
 }
 
@@ -185,8 +187,13 @@ pub fn state_in(mut output: Vec<u8>) -> anyhow::Result<Vec<u8>> {
     Ok(output)
 }
 
-/// Whether `subcommand` takes `-var` and `-var-file`. Engines that evaluate variables early need them to load a root.
-pub fn takes_variables(version: Target, subcommand: &str) -> bool {
+/// The user's `-var` and `-var-file`, if `subcommand` takes them.
+pub fn variables_for<'v>(version: Target, subcommand: &str, variables: &'v [OsString]) -> &'v [OsString] {
+    if takes_variables(version, subcommand) { variables } else { &[] }
+}
+
+/// Engines that evaluate variables early need them to load a root.
+fn takes_variables(version: Target, subcommand: &str) -> bool {
     match version.flavor() {
         _ if matches!(subcommand, "plan" | "import") => true,
         Flavor::OpenTofu => version >= Target::of(Flavor::OpenTofu, Version::new(1, 8, 0)),

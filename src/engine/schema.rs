@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::Engine;
-use crate::addr::{Mode, Name, Target};
+use crate::addr::{Mode, Name};
 use crate::config::Type;
 use crate::eval::concrete::PublicAttributes;
 
@@ -50,10 +50,7 @@ impl Engine {
     pub fn public_attributes(&self, dir: &Path, variables: &[OsString]) -> anyhow::Result<PublicAttributes> {
         let mut command = self.plumbing(dir, None);
         command.args(["providers", "schema", "-json"]);
-        let (flavor, version) = self.version(dir)?;
-        if super::takes_variables(Target::of(flavor, version), "providers") {
-            command.args(variables);
-        }
+        command.args(super::variables_for(self.version(dir)?, "providers", variables));
         let output = super::run(&mut command, &[])?;
         let schemas: Schemas = serde_json::from_slice(&output).context("cannot read the providers' schemas")?;
         // Two providers can have a type of one name, so each attribute has what every one of them says.

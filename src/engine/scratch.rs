@@ -13,12 +13,20 @@ use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
 use super::DeferInterrupts;
+use crate::config::FileName;
 use crate::platform;
 
 pub(super) const DATA_DIR: &str = ".terraform";
 const LEFT_OUT: &[&str] = &[".git", ".terraform", ".terragrunt-cache", ".tfmigrate"];
 /// Too large to copy, and no plan writes there.
 const LINKED: &[&str] = &["node_modules", ".venv"];
+
+/// How a folder's own files come into the copy.
+#[derive(Clone, Copy, PartialEq)]
+enum Files {
+    Copied,
+    Linked,
+}
 
 pub struct Scratch {
     /// Comes first, so that it is deleted before Ctrl-C can end the process again.
@@ -39,7 +47,7 @@ impl Scratch {
         let base = base.context("the modules are on different drives")?.to_owned();
         let scratch = Self { top: dunce::canonicalize(dir.path())?, _dir: dir, interrupts, base };
         fs::create_dir_all(scratch.own("plugins"))?;
-        scratch.fill(&scratch.base, folders, false)?;
+        scratch.fill(&scratch.base, folders, Files::Linked)?;
         Ok(scratch)
     }
 
@@ -93,39 +101,38 @@ impl Scratch {
         command.env("TF_CLI_ARGS_init", shlex::try_join(kept).unwrap_or_default());
     }
 
-    fn fill(&self, dir: &Path, folders: &BTreeSet<PathBuf>, is_copied: bool) -> Result<()> {
-        let is_copied = is_copied || folders.contains(dir);
+    fn fill(&self, dir: &Path, folders: &BTreeSet<PathBuf>, above: Files) -> Result<()> {
+        let files = if folders.contains(dir) { Files::Copied } else { above };
         fs::create_dir_all(self.path(dir))?;
         for entry in fs::read_dir(dir).with_context(|| format!("cannot list {}", dir.display()))? {
             self.check()?;
             let entry = entry?;
-            let (real, name, kind) = (entry.path(), entry.file_name(), entry.file_type()?);
+            let real = entry.path();
+            let name = entry.file_name();
+            let kind = entry.file_type()?;
             let is = |names: &[&str]| names.iter().any(|other| name == *other);
             let leads_on = folders.range(real.clone()..).next().is_some_and(|folder| folder.starts_with(&real));
             let made = if kind.is_dir() && leads_on {
-                self.fill(&real, folders, is_copied)
+                self.fill(&real, folders, files)
             } else if is(LEFT_OUT) || real == self.top || real == super::data_dir(dir) {
                 continue;
             } else if kind.is_symlink() {
                 let Ok(target) = dunce::canonicalize(&real) else { continue };
                 self.link(&target, &self.path(&real))
-            } else if !is_copied || is(LINKED) {
+            } else if files == Files::Linked || is(LINKED) {
                 platform::link(&real, &self.path(&real), kind.is_dir()).map_err(Into::into)
             } else if kind.is_dir() {
-                self.fill(&real, folders, true)
+                self.fill(&real, folders, files)
             } else if kind.is_file() {
                 fs::copy(&real, self.path(&real)).map(drop).with_context(|| format!("cannot copy {}", real.display()))
             } else {
                 continue;
             };
             // Another user's files, such as a container's volume, matter only if the engine misses them.
-            let is_private = |error: &anyhow::Error| {
-                error
-                    .downcast_ref::<std::io::Error>()
-                    .is_some_and(|it| it.kind() == std::io::ErrorKind::PermissionDenied)
-                    && crate::config::FileName::parse(&name.to_string_lossy()).is_none()
-            };
-            made.or_else(|error| if !leads_on && is_private(&error) { Ok(()) } else { Err(error) })?;
+            let may_be_missed = leads_on || FileName::parse(&name.to_string_lossy()).is_some();
+            if may_be_missed || !made.as_ref().is_err_and(is_permission_denied) {
+                made?;
+            }
         }
         Ok(())
     }
@@ -177,4 +184,8 @@ impl Scratch {
         }
         Ok(())
     }
+}
+
+fn is_permission_denied(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::PermissionDenied)
 }

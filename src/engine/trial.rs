@@ -53,7 +53,8 @@ impl Trial<'_> {
         let mut pairs = Vec::new();
         for module in project.below([node.folder_id()]).into_iter().map(|id| &project.folder(id).module) {
             for real in module.entries.iter().map(|entry| module.dir.join(entry.name.as_str())) {
-                let (copy, shown) = (self.scratch.path(&real), project.paths.show(&real));
+                let copy = self.scratch.path(&real);
+                let shown = project.paths.show(&real);
                 let written = relative(&copy, &self.dir);
                 pairs.extend([' ', '(', '\n'].map(|before| (format!("{before}{written}"), format!("{before}{shown}"))));
                 pairs.push((copy.display().to_string(), shown));

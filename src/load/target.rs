@@ -90,11 +90,10 @@ impl<'a> Detector<'a> {
 
     /// A push stamps the state with the engine's version, so it must be the engine that the root is meant for.
     fn of_engine(&self, top: Node<'_>, flagged: Option<Found>) -> Result<Found> {
-        let (flavor, version) = match top.root().states.iter().find_map(|state| state.origin.remote()) {
+        let target = match top.root().states.iter().find_map(|state| state.origin.remote()) {
             Some(remote) => crate::backend::engine_of(remote)?.version(&remote.dir)?,
             None => Engine::find(self.options.to.map(Target::flavor))?.version(&top.module().dir)?,
         };
-        let target = Target::of(flavor, version);
         if let Some((other, origin)) =
             flagged.into_iter().chain(self.of_version_files(top)).find(|(other, _)| *other != target)
         {

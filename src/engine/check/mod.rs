@@ -16,6 +16,6 @@ use crate::model::Node;
 /// The engine for a module, and what it is. A version manager chooses by the real folder.
 fn engine_for(node: Node<'_>, dir: &Path) -> Result<(Engine, Target)> {
     let engine = Engine::find(Some(node.target().flavor()))?;
-    let (flavor, version) = engine.version(dir)?;
-    Ok((engine, Target::of(flavor, version)))
+    let version = engine.version(dir)?;
+    Ok((engine, version))
 }

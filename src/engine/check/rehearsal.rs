@@ -21,7 +21,7 @@ impl Trial<'_> {
     }
 
     fn variables<'v>(&self, subcommand: &str, variables: &'v [OsString]) -> &'v [OsString] {
-        if engine::takes_variables(self.version, subcommand) { variables } else { &[] }
+        engine::variables_for(self.version, subcommand, variables)
     }
 
     /// Sets the copy up with a local backend that has no state yet. `installed` and `call` are as for [`Trial::init`].

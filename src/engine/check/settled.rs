@@ -29,14 +29,14 @@ pub struct Pending {
 impl<'a> StandIn<'a> {
     /// `home` is the repository.
     pub fn new(home: &Path, dir: &'a Path, engine: Engine, variables: &'a [OsString]) -> Result<Self> {
-        let (flavor, version) = engine.version(dir)?;
+        let version = engine.version(dir)?;
         // Terragrunt copies a unit's source, which can be anywhere in the repository, and follows no link to it.
         let copied = if engine.is_terragrunt() && dir.starts_with(home) { home } else { dir };
         let scratch = Scratch::with_all_around(&BTreeSet::from([copied.to_owned(), dir.to_owned()]))?;
         if engine.is_terragrunt() {
             scratch.mark_repository(home)?;
         }
-        let stand_in = Self { scratch, engine, version: Target::of(flavor, version), dir, variables };
+        let stand_in = Self { scratch, engine, version, dir, variables };
         let answer = stand_in.trial().init_locally(dir, None, variables)?;
         ensure!(answer.is_success, "the engine's `init` fails in a copy of {}:\n{}", dir.display(), answer.text);
         Ok(stand_in)

@@ -79,7 +79,10 @@ impl<'p> Caller<'p> {
             passed.iter().map(|it| ((*it).clone(), String::new())).collect();
         for (source, schema) in schemas {
             let body = required(schema);
-            let Some(source) = source.parse::<ProviderSource>().ok().filter(|_| !body.is_empty()) else { continue };
+            if body.is_empty() {
+                continue;
+            }
+            let Ok(source) = source.parse::<ProviderSource>() else { continue };
             let is_it = |other: &ProviderSource| {
                 other.short() == source.short() || (!self.version.has_sources() && other.kind == source.kind)
             };
@@ -90,11 +93,16 @@ impl<'p> Caller<'p> {
             };
             sources.entry(name.clone()).or_insert(source);
             blocks.entry(ProviderRef::default_of(name.clone())).or_default();
-            blocks.iter_mut().filter(|(it, _)| it.name == name).for_each(|(_, text)| text.clone_from(&body));
+            for (_, text) in blocks.iter_mut().filter(|(reference, _)| reference.name == name) {
+                text.clone_from(&body);
+            }
+        }
+        if !self.version.has_sources() {
+            sources.clear();
         }
 
         let mut text = String::from("variable \"unknown\" {}\nterraform {\nrequired_providers {\n");
-        for (name, source) in sources.iter().filter(|_| self.version.has_sources()) {
+        for (name, source) in &sources {
             writeln!(text, "{name} = {{ source = {} }}", quote(&source.to_string()))?;
         }
         text += "}\n}\n";
@@ -108,7 +116,9 @@ impl<'p> Caller<'p> {
             writeln!(text, "{name} = {UNKNOWN}")?;
         }
         text += "providers = {\n";
-        passed.iter().try_for_each(|reference| writeln!(text, "{reference} = {reference}"))?;
+        for reference in passed {
+            writeln!(text, "{reference} = {reference}")?;
+        }
         text += "}\n}\n";
         scratch.write(&self.dir.join("tfmigrate-caller.tf"), text.as_bytes())
     }

@@ -7,7 +7,6 @@ mod caller;
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use serde_json::Value;
 
 use self::caller::Caller;
 use crate::engine::{self, Answer, Scratch, Trial};
@@ -35,19 +34,22 @@ pub fn validate<'p>(modules: &[Node<'p>], mut report: impl FnMut(Node<'p>, Answe
     let Some(first) = modules.first() else { return Ok(()) };
     let folders: BTreeSet<_> = modules.iter().flat_map(|node| engine::folders_read(*node)).collect();
     let scratch = Scratch::new(first.project.paths.home(), &folders)?;
-    modules.iter().try_for_each(|&node| one(&scratch, node).map(|answer| report(node, answer)))
+    for &node in modules {
+        report(node, validate_one(&scratch, node)?);
+    }
+    Ok(())
 }
 
-fn one(scratch: &Scratch, node: Node<'_>) -> Result<Answer> {
-    let (module, real) = (node.module(), &node.module().dir);
+fn validate_one(scratch: &Scratch, node: Node<'_>) -> Result<Answer> {
+    let module = node.module();
+    let real = &module.dir;
     let (engine, version) = super::engine_for(node, real)?;
     let is_deployed = node.project.root_at(node.folder_id()).is_some_and(|top| !top.root().states.is_empty());
     let is_root = is_deployed || module.backend().is_some() || module.blocks_of("import").next().is_some();
     let expects_aliases = module.requirements.iter().any(|requirement| !requirement.aliases.is_empty());
     // 0.11 checks neither providers nor variables when it is told not to.
-    let caller = (version.has_expressions() && module.errors.is_empty() && (expects_aliases || !is_root))
-        .then(|| Caller::create(scratch, node, version))
-        .transpose()?;
+    let needs_caller = version.has_expressions() && module.errors.is_empty() && (expects_aliases || !is_root);
+    let caller = if needs_caller { Some(Caller::create(scratch, node, version)?) } else { None };
     let dir = caller.as_ref().map_or_else(|| scratch.path(real), |caller| caller.dir.clone());
     let trial = Trial { scratch, engine: &engine, version, dir, node: Some(node) };
 
@@ -58,20 +60,20 @@ fn one(scratch: &Scratch, node: Node<'_>) -> Result<Answer> {
     let flags = (!version.has_expressions()).then_some("-check-variables=false");
     let run = || trial.ask(trial.command("default").arg("validate").args(flags));
     let answer = run()?;
-    let may_be_ours = !answer.is_success && INCOMPLETE.iter().any(|words| answer.text.contains(words));
-    let Some(caller) = caller.filter(|_| may_be_ours) else { return Ok(answer) };
+    let Some(caller) = caller else { return Ok(answer) };
+    if answer.is_success || !INCOMPLETE.iter().any(|words| answer.text.contains(words)) {
+        return Ok(answer);
+    }
     // Schemas take long to load, so they are read only now.
     let schemas = engine::run(trial.command("default").args(["providers", "schema", "-json"]), &[]);
     scratch.check()?;
-    match schemas.ok().and_then(|bytes| serde_json::from_slice::<caller::Schemas>(&bytes).ok()) {
-        Some(schemas) => {
-            let blocks = schemas
-                .provider_schemas
-                .into_iter()
-                .map(|(name, it)| (name, caller::with_demands(it.provider["block"].clone(), &answer.text)));
-            caller.write(scratch, &blocks.collect::<Vec<(String, Value)>>())?;
-            run()
-        }
-        None => Ok(answer),
+    let Some(schemas) = schemas.ok().and_then(|bytes| serde_json::from_slice::<caller::Schemas>(&bytes).ok()) else {
+        return Ok(answer);
+    };
+    let mut blocks = Vec::new();
+    for (name, schema) in schemas.provider_schemas {
+        blocks.push((name, caller::with_demands(schema.provider["block"].clone(), &answer.text)));
     }
+    caller.write(scratch, &blocks)?;
+    run()
 }

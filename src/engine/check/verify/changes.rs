@@ -142,7 +142,9 @@ impl Changes {
     /// One line for each object that `after` treats in another way.
     pub fn differences(&self, after: &Self) -> Vec<String> {
         let mut sides: BTreeMap<_, [Vec<&Resource>; 2]> = BTreeMap::new();
-        self.resource_changes.iter().for_each(|old| sides.entry(old.key()).or_default()[0].push(old));
+        for old in &self.resource_changes {
+            sides.entry(old.key()).or_default()[0].push(old);
+        }
         for new in &after.resource_changes {
             let [olds, news] = sides.entry(new.key()).or_default();
             match olds.iter().position(|old| old.change == new.change || (old.does("no-op") && new.does("no-op"))) {
@@ -152,25 +154,11 @@ impl Changes {
         }
         let mut unmatched: BTreeMap<&str, [Option<&Resource>; 2]> = BTreeMap::new();
         for (side, resources) in sides.values().flat_map(|sides| sides.iter().enumerate()) {
-            resources.iter().for_each(|it| unmatched.entry(it.recorded()).or_default()[side] = Some(it));
-        }
-        let action = |resource: Option<&Resource>| resource.map_or("not in the plan".into(), Resource::action);
-        let describe = |(address, [old, new]): (&str, [Option<&Resource>; 2])| match old.zip(new) {
-            Some((old, new)) if old.change.actions == new.change.actions => {
-                let (was, is) = (&old.change, &new.change);
-                let names = [&was.after, &is.after].into_iter().filter_map(Value::as_object).flat_map(|it| it.keys());
-                let differs = |name: &&String| {
-                    was.after[name] != is.after[name] || was.after_unknown[name] != is.after_unknown[name]
-                };
-                format!(
-                    "{address}: {}, with other values for {}",
-                    new.action(),
-                    list(names.filter(differs).collect::<BTreeSet<_>>())
-                )
+            for &resource in resources {
+                unmatched.entry(resource.recorded()).or_default()[side] = Some(resource);
             }
-            _ => format!("{address}: {} before, {} after", action(old), action(new)),
-        };
-        unmatched.into_iter().map(describe).collect()
+        }
+        unmatched.into_iter().map(|(address, [old, new])| format!("{address}: {}", difference(old, new))).collect()
     }
 
     /// One line for each object that `after` destroys, and that it either moves or that this plan keeps.
@@ -187,16 +175,34 @@ impl Changes {
     pub fn lost(&self, state: &State) -> BTreeSet<String> {
         let mut existing = BTreeSet::new();
         for resource in state.resources.iter().filter(|resource| resource.addr.mode == Mode::Managed) {
-            let module = if resource.module.0.is_empty() { String::new() } else { format!("{}.", resource.module) };
-            let keys = state.instances(resource).into_iter().filter(|it| !it.deposed).map(|it| it.key);
-            let key = |key: Option<crate::addr::InstanceKey>| key.map(|key| key.to_string()).unwrap_or_default();
-            existing.extend(keys.map(|it| format!("{module}{}{}", resource.addr, key(it))));
+            for instance in state.instances(resource).into_iter().filter(|instance| !instance.deposed) {
+                let address = Address::of_resource((*resource.module).clone(), resource.addr.clone(), instance.key);
+                existing.insert(address.to_string());
+            }
         }
         let deleted = self.resource_drift.iter().filter(|it| it.does("delete")).map(|it| it.recorded().to_owned());
         // Before 0.15 a plan does not tell of drift.
         let created = self.resource_changes.iter().filter(|it| it.does("create")).map(|it| it.recorded().to_owned());
         deleted.chain(created.filter(|address| existing.contains(address))).collect()
     }
+}
+
+/// How two plans treat one object.
+fn difference(old: Option<&Resource>, new: Option<&Resource>) -> String {
+    if let Some((old, new)) = old.zip(new)
+        && old.change.actions == new.change.actions
+    {
+        return format!("{}, with other values for {}", new.action(), list(differing_names(&old.change, &new.change)));
+    }
+    let action = |resource: Option<&Resource>| resource.map_or("not in the plan".into(), Resource::action);
+    format!("{} before, {} after", action(old), action(new))
+}
+
+fn differing_names<'c>(old: &'c Change, new: &'c Change) -> BTreeSet<&'c String> {
+    let names = [&old.after, &new.after].into_iter().filter_map(Value::as_object).flat_map(|values| values.keys());
+    names
+        .filter(|name| old.after[name] != new.after[name] || old.after_unknown[name] != new.after_unknown[name])
+        .collect()
 }
 
 /// Older engines leave an output's type out of a plan.

@@ -44,30 +44,15 @@ struct Subject<'p> {
 }
 
 pub fn verify(plan: &Plan, variables: &[OsString]) -> Result<Verdict> {
-    let (mut subjects, mut verdict) = (subjects(plan)?, Verdict::default());
+    let mut subjects = subjects(plan)?;
+    let mut verdict = Verdict::default();
     if let Some(transfer) = &plan.transfer {
         between_roots::pair(&mut subjects, transfer);
     }
     if subjects.is_empty() {
         return Ok(verdict);
     }
-    let read = subjects.iter().flat_map(|it| engine::folders_read(it.before).chain(engine::folders_read(it.after)));
-    let moved = plan.changes.moves.iter().filter(|it| !it.is_state).flat_map(|it| [&it.from, &it.to]);
-    let written = plan.changes.files.iter().map(|file| &file.path).chain(moved);
-    let mut folders: BTreeSet<_> =
-        read.chain(written.filter_map(|path| Some(path.ancestors().skip(1).find(|it| it.exists())?.into()))).collect();
-    folders.extend(subjects.iter().filter_map(|subject| subject.unit).map(Path::to_owned));
-    folders.retain(|folder| folder.exists());
-    let home = plan.before.paths.home();
-    let has_units = subjects.iter().any(|subject| subject.unit.is_some());
-    if has_units {
-        // Terragrunt copies all that is above the `//` of a source, and follows no link.
-        folders.insert(home.to_owned());
-    }
-    let scratch = if has_units { Scratch::with_all_around(&folders)? } else { Scratch::new(home, &folders)? };
-    if has_units {
-        scratch.mark_repository(home)?;
-    }
+    let scratch = copy_for(plan, &subjects)?;
 
     let progress = crate::progress::start("Verifying with the engine", Some(2 * subjects.len()));
     let run = |subject: &Subject<'_>, node: Node<'_>, rebinds: &[StateChange]| {
@@ -93,6 +78,29 @@ pub fn verify(plan: &Plan, variables: &[OsString]) -> Result<Verdict> {
     Ok(verdict)
 }
 
+/// A copy of the folders that the subjects read, and of those that the plan writes in.
+fn copy_for(plan: &Plan, subjects: &[Subject<'_>]) -> Result<Scratch> {
+    let mut folders = BTreeSet::new();
+    for subject in subjects {
+        folders.extend(engine::folders_read(subject.before).chain(engine::folders_read(subject.after)));
+        folders.extend(subject.unit.map(Path::to_owned));
+    }
+    let moved = plan.changes.moves.iter().filter(|it| !it.is_state).flat_map(|it| [&it.from, &it.to]);
+    for written in plan.changes.files.iter().map(|file| &file.path).chain(moved) {
+        folders.extend(written.ancestors().skip(1).find(|above| above.exists()).map(Path::to_owned));
+    }
+    folders.retain(|folder| folder.exists());
+    let home = plan.before.paths.home();
+    if subjects.iter().all(|subject| subject.unit.is_none()) {
+        return Scratch::new(home, &folders);
+    }
+    // Terragrunt copies all that is above the `//` of a source, and follows no link.
+    folders.insert(home.to_owned());
+    let scratch = Scratch::with_all_around(&folders)?;
+    scratch.mark_repository(home)?;
+    Ok(scratch)
+}
+
 /// Makes the changes to files in the copy. States are put in place for each plan.
 fn change_files(scratch: &Scratch, changes: &ChangeSet) -> Result<()> {
     for moved in changes.moves.iter().filter(|moved| !moved.is_state) {
@@ -116,8 +124,10 @@ fn subjects(plan: &Plan) -> Result<Vec<Subject<'_>>> {
     for before in plan.before.selected() {
         let root = before.root();
         // A root that is still to be made has nothing installed, and gets what the blocks had before.
-        let source = plan.transfer.as_ref().filter(|_| before.module().entries.is_empty());
-        let dir = &source.map_or(before, |transfer| plan.before.top(transfer.source)).module().dir;
+        let dir = match &plan.transfer {
+            Some(transfer) if before.module().entries.is_empty() => &plan.before.top(transfer.source).module().dir,
+            _ => &before.module().dir,
+        };
         // A root that is split lives on as the new one that calls it.
         let calls_it = |top: &Node<'_>| top.folder().local_callees().any(|callee| callee == before.folder_id());
         let heir = plan.after.tops().filter(|top| top.root().is_new).find(calls_it);
@@ -134,7 +144,9 @@ fn subjects(plan: &Plan) -> Result<Vec<Subject<'_>>> {
         if root.states.iter().any(|state| state.origin.is_encrypted()) {
             bail!("the state of {name} is encrypted, and --verify would leave a plain copy on the disk while it runs");
         }
-        if let Some(Unread::Unit(unit)) = root.unread.first().filter(|_| root.units.len() > 1) {
+        if root.units.len() > 1
+            && let Some(Unread::Unit(unit)) = root.unread.first()
+        {
             bail!("--verify needs the state of the Terragrunt unit {}: add --remote", plan.before.paths.show(unit));
         }
         let mut units: Vec<Option<&Path>> = root.units.iter().map(|unit| Some(unit.dir.as_path())).collect();
@@ -153,8 +165,8 @@ fn subject<'p>(before: Node<'p>, after: Node<'p>, unit: Option<&'p Path>, dir: &
     let (engine, version) = match unit {
         Some(unit) => {
             let engine = Engine::terragrunt()?;
-            let (flavor, version) = engine.version(unit)?;
-            (engine, Target::of(flavor, version))
+            let version = engine.version(unit)?;
+            (engine, version)
         }
         None => super::engine_for(before, dir)?,
     };
@@ -209,14 +221,8 @@ fn judge(
     after: &Result<Changes, String>,
     verdict: &mut Verdict,
 ) {
-    let (top, engine) = (subject.before, subject.version);
-    let place = top.project.paths.show(subject.unit.unwrap_or(&top.module().dir));
-    let key = state.origin.remote().and_then(|remote| remote.key.as_ref());
-    let key = if top.root().is_partial { key.map(|key| format!("{key}, ")) } else { None };
-    let name = format!("{place} ({}workspace {})", key.unwrap_or_default(), state.workspace);
-    let indented = |text: &str| {
-        text.lines().map(|line| format!("\n    {line}").trim_end_matches(' ').to_owned()).collect::<String>()
-    };
+    let engine = subject.version;
+    let name = name_of(subject, state);
     match (before, after) {
         (Ok(before), Ok(after)) if plan.check.is_some() => match before.harms(after) {
             none if none.is_empty() => {
@@ -259,11 +265,25 @@ fn judge(
         (Err(_), Err(reason)) => {
             let text = format!("{engine} can plan {name} neither before nor after the migration:{}", indented(reason));
             // With no state it may be an example or a module that nothing calls, and it has no objects to lose.
-            if !state.is_absent() {
-                verdict.objections.push(text)
-            } else {
+            if state.is_absent() {
                 verdict.remarks.push(format!("Not verified: {text}"))
+            } else {
+                verdict.objections.push(text)
             }
         }
     }
+}
+
+/// As in `live/prod (workspace default)`. The states of a partial backend differ only in their keys.
+fn name_of(subject: &Subject<'_>, state: &State) -> String {
+    let top = subject.before;
+    let place = top.project.paths.show(subject.unit.unwrap_or(&top.module().dir));
+    match state.origin.remote().and_then(|remote| remote.key.as_ref()) {
+        Some(key) if top.root().is_partial => format!("{place} ({key}, workspace {})", state.workspace),
+        _ => format!("{place} (workspace {})", state.workspace),
+    }
+}
+
+fn indented(text: &str) -> String {
+    text.lines().map(|line| format!("\n    {line}").trim_end_matches(' ').to_owned()).collect()
 }

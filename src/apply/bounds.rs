@@ -9,6 +9,7 @@ use std::path::{Component, Path, PathBuf};
 use path_clean::PathClean;
 use serde::{Deserialize, Serialize};
 
+use super::check::link_id;
 use super::disk;
 use super::failure::{Failure, listed, shown};
 use super::record::Record;
@@ -169,7 +170,6 @@ fn resolved(path: &Path) -> PathBuf {
 }
 
 fn is_same_file(one: &Path, other: &Path) -> bool {
-    let link_id = |path: &Path| platform::hard_link_id(&fs::metadata(path).ok()?);
     resolved(one) == resolved(other) || link_id(one).is_some_and(|id| link_id(other) == Some(id))
 }
 

@@ -12,6 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::disk;
 use super::failure::{Failure, listed, shown};
 use super::record::{FileEntry, Record};
+use crate::config::FileName;
 use crate::platform;
 use crate::rewrite::change::ChangeSet;
 use crate::source::encode;
@@ -29,8 +30,12 @@ pub fn changed_targets(record: &Record) -> Result<Vec<PathBuf>> {
     let changed = |file: &FileEntry| is_before(file).map(|same| (!same).then(|| file.path.clone())).transpose();
     let mut paths: Vec<_> = record.files.par_iter().filter_map(changed).collect::<Result<_>>()?;
     for moved in &record.moves {
-        paths.extend((!moved.from.exists()).then(|| moved.from.clone()));
-        paths.extend(disk::exists(&moved.to).then(|| moved.to.clone()));
+        if !moved.from.exists() {
+            paths.push(moved.from.clone());
+        }
+        if disk::exists(&moved.to) {
+            paths.push(moved.to.clone());
+        }
     }
     Ok(paths)
 }
@@ -49,10 +54,7 @@ fn changed_names(folder: &Path, expected: &[OsString]) -> Result<Vec<PathBuf>> {
     if !folder.exists() {
         return Ok(expected.iter().map(|name| folder.join(name)).collect());
     }
-    let is_configuration = |name: &&OsString| {
-        let name = name.to_string_lossy();
-        !name.starts_with('.') && [".tf", ".tofu", ".tf.json", ".tofu.json"].iter().any(|ending| name.ends_with(ending))
-    };
+    let is_configuration = |name: &&OsString| FileName::parse(&name.to_string_lossy()).is_some();
     let listing = fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.file_name())).collect());
     let listing: Vec<OsString> = listing.with_context(|| format!("cannot read {}", shown(folder)))?;
     let [found, expected] =
@@ -73,10 +75,14 @@ pub fn writable<'a>(paths: impl Iterator<Item = &'a Path>) -> Result<(), Failure
     }
 }
 
+/// What all the names of the file at `path` have in common, if it has several.
+pub fn link_id(path: &Path) -> Option<(u64, u64)> {
+    platform::hard_link_id(&fs::metadata(path).ok()?)
+}
+
 /// Refuses a change set that would, through links, write one file in two ways, or change a file that it means to keep.
 pub fn links(changes: &ChangeSet, states: &[&Path]) -> Result<(), Failure> {
     let refuse = |problem: String| Err(Failure::NeedsPerson(format!("{problem}. Nothing was written.")));
-    let link_id = |path: &Path| platform::hard_link_id(&fs::metadata(path).ok()?);
 
     let mut seen = FxHashSet::default();
     let moved = changes.moves.iter().flat_map(|moved| [&moved.from, &moved.to]);
@@ -107,7 +113,8 @@ pub fn links(changes: &ChangeSet, states: &[&Path]) -> Result<(), Failure> {
         if let Some((edited, after)) = link_id(path).and_then(|id| edits.get(&id))
             && after.text != wanted.text
         {
-            let (path, edited) = (shown(path), shown(edited));
+            let path = shown(path);
+            let edited = shown(edited);
             return refuse(format!(
                 "{edited} and {path} are hard links to one file but must now differ: make one a copy"
             ));

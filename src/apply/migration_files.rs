@@ -42,7 +42,8 @@ impl<'a> Run<'a> {
 
     /// Carries out the files at these positions, in memory.
     pub fn plan(&mut self, files: Range<usize>) -> Result<Planned> {
-        let (job, paths) = (self.job, self.paths);
+        let job = self.job;
+        let paths = self.paths;
         let mut import = |position: usize, editor: &Editor, to: &Address, id: &str| {
             let imported =
                 result_of(editor).and_then(|state| self.stand_in(&job.states[position])?.import(&state, to, id));

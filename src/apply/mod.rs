@@ -31,7 +31,7 @@ pub use undo::undo;
 pub use write::write;
 
 use self::journal::Journal;
-use crate::syntax;
+use crate::config::Format;
 
 /// Whether an apply or an undo died part of the way through. Writes nothing.
 pub fn interrupted(home: &Path) -> anyhow::Result<bool> {
@@ -58,8 +58,7 @@ pub fn record_engine_run(home: &Path, root: &Path, what: &str) -> anyhow::Result
 pub fn deleted_call(home: &Path, dir: &Path, name: &str) -> anyhow::Result<bool> {
     let has_call = |path: &Path, text: &Option<String>| {
         let text = text.as_deref().unwrap_or_default();
-        let is_json = path.extension().is_some_and(|extension| extension == "json");
-        let document = if is_json { syntax::parse_json(text) } else { syntax::parse_hcl(text) };
+        let document = Format::of(path).parse(text);
         document.is_ok_and(|document| document.body.blocks_of("module").any(|block| block.label(0) == name))
     };
     for entry in Journal::entries_in(home)?.into_iter().filter(|entry| entry.status == journal::Status::Applied) {

@@ -3,12 +3,13 @@
 //! The engine holds the backend's lock only while it pushes. The serial and the lineage catch a write between the
 //! pull and the push.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
 
 use super::failure::{Failure, listed, shown};
-use super::record::{self, PushEntry};
+use super::record::{PushEntry, parse_state};
 use super::{disk, remote};
 use crate::addr::Address;
 use crate::backend::Connections;
@@ -41,8 +42,7 @@ impl PushEntry {
         if digest == self.after {
             return Progress::Landed;
         }
-        let addresses: Vec<String> = found.addresses().iter().map(Address::to_string).collect();
-        let addresses: std::collections::BTreeSet<&String> = addresses.iter().collect();
+        let addresses: BTreeSet<String> = found.addresses().iter().map(Address::to_string).collect();
         let is_unmoved = self.gone.iter().all(|address| addresses.contains(address))
             && !self.came.iter().any(|address| addresses.contains(address));
         if is_unmoved { Progress::Pending } else { Progress::Overwritten }
@@ -76,7 +76,7 @@ impl PushEntry {
     /// of the transaction, which have the objects that left.
     pub fn restored(&self, current: &State, others: &[&State]) -> Result<Vec<u8>> {
         let lost = || anyhow!("{} is missing or damaged, so {} cannot be put back", shown(&self.kept), self.describe());
-        let kept = parse(&self.kept, disk::read(&self.kept)?.ok_or_else(lost)?).ok_or_else(lost)?;
+        let kept = parse_state(&self.kept, disk::read(&self.kept)?.ok_or_else(lost)?).ok_or_else(lost)?;
         let kept = match (kept.is_absent(), self.backend.encrypted) {
             (true, _) => emptied(current)?,
             (false, false) => kept.bytes().to_vec(),
@@ -88,7 +88,7 @@ impl PushEntry {
                 )
             })?,
         };
-        let kept = parse(&self.kept, kept).filter(|kept| kept.digest() == self.before).ok_or_else(lost)?;
+        let kept = parse_state(&self.kept, kept).filter(|kept| kept.digest() == self.before).ok_or_else(lost)?;
         Ok(kept.rewrite(&[], current.serial_for_push()).ok_or_else(lost)?.pieces().concat())
     }
 
@@ -105,13 +105,9 @@ impl PushEntry {
     }
 }
 
-fn parse(path: &Path, bytes: Vec<u8>) -> Option<State> {
-    record::parse_state(path, bytes)
-}
-
 /// No engine command deletes a state, so one that was created stays, with no objects.
 fn emptied(current: &State) -> Result<Vec<u8>> {
-    let copy = parse(Path::new(""), current.bytes().to_vec()).context("cannot read the state")?;
+    let copy = parse_state(Path::new(""), current.bytes().to_vec()).context("cannot read the state")?;
     let mut editor = Editor::new(&copy.into());
     editor.forget(&Address::default());
     let patch = editor.finish()?;

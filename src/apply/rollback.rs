@@ -107,7 +107,9 @@ pub fn roll_back(record: &Record, locks: &mut Locks, connections: &Connections) 
 
     // The disk may be full, so states go first, and then all that frees space. A backup goes once its state is synced.
     let (created, replaced): (Vec<_>, Vec<_>) = files.into_iter().partition(|file| file.before.is_none());
-    created.into_iter().try_for_each(|file| disk::remove(&file.path))?;
+    for file in created {
+        disk::remove(&file.path)?;
+    }
     // In reverse, so that a state has its objects back before the one that gained them lets go.
     for turn in record.turns().into_iter().rev() {
         match turn {
@@ -125,12 +127,18 @@ pub fn roll_back(record: &Record, locks: &mut Locks, connections: &Connections) 
         }
     }
     transaction::sync(&Record::default(), locks)?;
-    record.states.iter().try_for_each(|state| disk::remove(&state.backup))?;
+    for state in &record.states {
+        disk::remove(&state.backup)?;
+    }
     for moved in moves {
-        moved.from.parent().map_or(Ok(()), disk::create_folder)?;
+        if let Some(folder) = moved.from.parent() {
+            disk::create_folder(folder)?;
+        }
         locks.rename(&moved.to, &moved.from)?;
     }
-    replaced.into_iter().try_for_each(|file| transaction::put(file, file.before.as_deref()))?;
+    for file in replaced {
+        transaction::put(file, file.before.as_deref())?;
+    }
     transaction::sync(record, locks)?;
     Ok(disk::remove_empty_folders(&record.new_folders)?)
 }
@@ -197,16 +205,10 @@ fn survey_move(moved: &MoveEntry, locks: &Locks) -> Result<Found<()>> {
     Ok(match (disk::exists(&moved.from), disk::exists(&moved.to), &moved.fingerprint) {
         (true, false, _) => Found::Untouched,
         (false, true, None) => Found::Ours(()),
-        (false, true, Some(expected)) => match locks.read(&moved.to)? {
-            Some(bytes) => {
-                if record::fingerprint(&moved.to, bytes) == *expected {
-                    Found::Ours(())
-                } else {
-                    Found::Foreign
-                }
-            }
-            None => Found::Foreign,
-        },
+        (false, true, Some(expected)) => {
+            let found = locks.read(&moved.to)?.map(|bytes| record::fingerprint(&moved.to, bytes));
+            if found.as_ref() == Some(expected) { Found::Ours(()) } else { Found::Foreign }
+        }
         _ => Found::Foreign,
     })
 }

@@ -1,7 +1,7 @@
 //! Has the engine run one stage of a removal. Nothing is applied but a saved plan that was read and found harmless.
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
 use serde::Deserialize;
@@ -14,6 +14,7 @@ use crate::addr::{Flavor, ModuleInstance, ModulePath, Target};
 use crate::diagnostic::{count, list};
 use crate::engine::{self, DeferInterrupts, Engine};
 use crate::model::Node;
+use crate::platform;
 use crate::refactor::remove::{Action, Verb};
 
 /// Puts a question to the user. It fails if they interrupt it.
@@ -38,7 +39,7 @@ impl Stage<'_> {
     }
 
     /// Runs the stage in the selected workspace. Gives the backup, if it made one.
-    pub fn run(&self) -> Result<Option<std::path::PathBuf>, Failure> {
+    pub fn run(&self) -> Result<Option<PathBuf>, Failure> {
         // A saved plan holds secrets, so Ctrl-C must not end the process before its folder is deleted.
         let interrupts = DeferInterrupts::new()?;
         match self.action.verb {
@@ -54,10 +55,10 @@ impl Stage<'_> {
     }
 
     fn confirm(&self, question: &str, interrupts: &DeferInterrupts) -> Result<(), Failure> {
-        match (self.ask)(question, interrupts)? {
-            true => Ok(()),
-            false => Err(Failure::NeedsPerson("the answer was not `yes`, so this stage was not run.".into())),
+        if !(self.ask)(question, interrupts)? {
+            return Err(Failure::NeedsPerson("the answer was not `yes`, so this stage was not run.".into()));
         }
+        Ok(())
     }
 
     fn record(&self) -> anyhow::Result<()> {
@@ -69,16 +70,18 @@ impl Stage<'_> {
         record_engine_run(self.top.project.paths.home(), self.dir(), &format!("{verb} {}", list(&self.action.modules)))
     }
 
-    fn forget(&self, interrupts: &DeferInterrupts) -> Result<Option<std::path::PathBuf>, Failure> {
-        let (objects, modules) = (count(self.action.lines.len(), "object"), list(&self.action.modules));
+    fn forget(&self, interrupts: &DeferInterrupts) -> Result<Option<PathBuf>, Failure> {
+        let objects = count(self.action.lines.len(), "object");
+        let modules = list(&self.action.modules);
         self.confirm(
             &format!("Forget {objects} of {modules}? They keep running, and nothing manages them."),
             interrupts,
         )?;
-        let plain = self.action.state.iter().find(|it| !it.origin.is_encrypted());
-        let backup = match plain {
-            Some(state) => Some(backup::keep(&Journal::open(self.top.project.paths.home())?, self.dir(), state)?),
-            None => None,
+        let backup = match &self.action.state {
+            Some(state) if !state.origin.is_encrypted() => {
+                Some(backup::keep(&Journal::open(self.top.project.paths.home())?, self.dir(), state)?)
+            }
+            _ => None,
         };
         self.record()?;
         let targets = self.action.targets.iter().map(|target| target.to_string().into());
@@ -100,14 +103,13 @@ impl Stage<'_> {
     }
 
     fn plan_and_apply(&self, interrupts: &DeferInterrupts) -> Result<(), Failure> {
-        let mut scratch = tempfile::Builder::new();
-        #[cfg(unix)]
-        scratch.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-        let scratch = scratch.prefix("tfmigrate-").tempdir().context("cannot create a folder for the saved plan")?;
+        let scratch = platform::private_folder("tfmigrate-").context("cannot create a folder for the saved plan")?;
         let file = scratch.path().join("removal.tfplan");
 
         let mut args: Vec<OsString> = vec![["-out=".as_ref(), file.as_os_str()].into_iter().collect()];
-        args.extend((!self.is_attended).then(|| "-input=false".into()));
+        if !self.is_attended {
+            args.push("-input=false".into());
+        }
         if self.action.verb == Verb::Destroy {
             args.push("-destroy".into());
             args.extend(self.action.targets.iter().map(|target| format!("-target={target}").into()));
@@ -182,7 +184,8 @@ impl SavedPlan {
 
     /// The changes to real objects: those inside `modules`, and the others.
     fn changes(&self, modules: &[ModulePath]) -> (Vec<String>, Vec<String>) {
-        let (mut inside, mut outside) = (Vec::new(), Vec::new());
+        let mut inside = Vec::new();
+        let mut outside = Vec::new();
         for ResourceChange { address, module_address, mode, change } in &self.resource_changes {
             let actions = if change.importing.is_some() { "import".to_owned() } else { change.actions.join(" and ") };
             // Freezing can leave an update that changes only which values are marked as sensitive.
@@ -191,7 +194,8 @@ impl SavedPlan {
             }
             let module = module_address.as_ref().and_then(|module| module.parse::<ModuleInstance>().ok());
             let is_inside = module.is_some_and(|module| modules.iter().any(|doomed| doomed.contains(&module.path())));
-            if is_inside { &mut inside } else { &mut outside }.push(format!("{actions} {address}"));
+            let side = if is_inside { &mut inside } else { &mut outside };
+            side.push(format!("{actions} {address}"));
         }
         (inside, outside)
     }

@@ -133,77 +133,15 @@ fn prepare(
     applied: &Record,
     connections: &Connections,
 ) -> Result<Transaction, Failure> {
-    let mut record = Record {
-        files: applied.files.iter().map(reverse_file).collect(),
-        moves: applied
-            .moves
-            .iter()
-            .map(|it| MoveEntry { from: it.to.clone(), to: it.from.clone(), ..it.clone() })
-            .collect(),
-        old_folders: applied.new_folders.clone(),
-        ..Record::default()
-    };
-    // What version control has put back already needs no undoing.
-    let mut files = Vec::new();
-    for (forward, back) in applied.files.iter().zip(std::mem::take(&mut record.files)) {
-        if !check::is_before(forward)? {
-            files.push(back);
-        }
-    }
-    record.files = files;
-    record.moves.retain(|back| back.is_state || disk::exists(&back.from) || !disk::exists(&back.to));
+    let mut reversal = Reversal { journal, connections, applied, record: reverse_files(applied)?, changed: Vec::new() };
+    // Pulling is slow, so as much of it as can comes before the locks.
+    reversal.add_remotes()?;
+    let locks = reversal.lock()?;
+    let states = reversal.add_states(entries, &locks)?;
+    let pushes = reversal.add_pushes(&states)?;
+    reversal.check_files(&locks)?;
 
-    let mut changed = Vec::new();
-    for remote in &applied.remotes {
-        let found =
-            if remote.workspace_exists(connections)? { Some(remote.pull(connections)?.fingerprint()) } else { None };
-        match found {
-            Some(found) if found == remote.after => record.remotes.push(remote.reversed()),
-            // The apply stopped before this push, or an earlier undo stopped after it.
-            Some(found) if found == remote.before => {}
-            _ => changed.push(remote.describe()),
-        }
-    }
-
-    let rebound = applied.states.iter().map(|state| applied.destination(&state.path));
-    let locked = rebound.chain(applied.moves.iter().filter(|moved| moved.is_state).map(|moved| moved.to.as_path()));
-    check::writable(record.files.iter().map(|file| file.path.as_path()).chain(locked.clone()))?;
-    let locks = Locks::acquire(locked)?;
-
-    let mut states = Vec::new();
-    for entry in &applied.states {
-        let path = applied.destination(&entry.path);
-        match locks.read(path)?.and_then(|bytes| record::parse_state(path, bytes)) {
-            Some(state) if is_as_applied(journal, entries, &state, entry)? => {
-                record.states.push(reverse_state(journal, entry, path, state.serial));
-                states.push(Arc::new(state));
-            }
-            Some(state) if state.fingerprint() == entry.before.fingerprint => {}
-            None if entry.life == Life::Created && !disk::exists(path) => {}
-            _ => changed.push(shown(path)),
-        }
-    }
-    let mut pushes = Vec::new();
-    let pulled: Vec<Arc<State>> =
-        applied.pushes.iter().map(|push| push.pull(connections).map(Arc::new)).collect::<Result<_>>()?;
-    let donors: Vec<&State> = pulled.iter().chain(&states).map(|state| &**state).collect();
-    for (push, found) in applied.pushes.iter().zip(&pulled) {
-        match found.digest() {
-            digest if digest == push.after => {
-                let kept = backup::kept_name(journal, &push.backend.dir, &push.workspace, push.turn);
-                record.pushes.push(PushEntry { turn: reverse_turn(push.turn), ..push.reversed(&kept) });
-                pushes.push((Arc::clone(found), push.restored(found, &donors)?));
-            }
-            digest if digest == push.before => {}
-            _ => changed.push(push.describe()),
-        }
-    }
-    for moved in record.moves.iter().filter(|moved| moved.fingerprint.is_some()) {
-        if locks.read(&moved.from)?.map(|bytes| record::fingerprint(&moved.from, bytes)) != moved.fingerprint {
-            changed.push(shown(&moved.from));
-        }
-    }
-    changed.extend(check::changed_targets(&record)?.iter().map(|path| shown(path)));
+    let Reversal { mut record, mut changed, .. } = reversal;
     changed.sort();
     changed.dedup();
     if !changed.is_empty() {
@@ -218,6 +156,107 @@ fn prepare(
         backend.encrypted |= is_encrypted_by_environment();
     }
     Ok(Transaction { record, states, pushes, locks })
+}
+
+/// An undo, while it is put together.
+struct Reversal<'a> {
+    journal: &'a Journal,
+    connections: &'a Connections,
+    applied: &'a Record,
+    record: Record,
+    /// What someone else has written since the apply, named for the user.
+    changed: Vec<String>,
+}
+
+impl Reversal<'_> {
+    fn add_remotes(&mut self) -> Result<()> {
+        for remote in &self.applied.remotes {
+            if !remote.workspace_exists(self.connections)? {
+                self.changed.push(remote.describe());
+                continue;
+            }
+            match remote.pull(self.connections)?.fingerprint() {
+                found if found == remote.after => self.record.remotes.push(remote.reversed()),
+                // The apply stopped before this push, or an earlier undo stopped after it.
+                found if found == remote.before => {}
+                _ => self.changed.push(remote.describe()),
+            }
+        }
+        Ok(())
+    }
+
+    fn lock(&self) -> Result<Locks, Failure> {
+        let rebound = self.applied.states.iter().map(|state| self.applied.destination(&state.path));
+        let moved = self.applied.moves.iter().filter(|moved| moved.is_state).map(|moved| moved.to.as_path());
+        let states = rebound.chain(moved);
+        check::writable(self.record.files.iter().map(|file| file.path.as_path()).chain(states.clone()))?;
+        Locks::acquire(states)
+    }
+
+    /// Gives what each of those states holds now.
+    fn add_states(&mut self, entries: &[Entry], locks: &Locks) -> Result<Vec<Arc<State>>> {
+        let mut states = Vec::new();
+        for entry in &self.applied.states {
+            let path = self.applied.destination(&entry.path);
+            match locks.read(path)?.and_then(|bytes| record::parse_state(path, bytes)) {
+                Some(state) if is_as_applied(self.journal, entries, &state, entry)? => {
+                    self.record.states.push(reverse_state(self.journal, entry, path, state.serial));
+                    states.push(Arc::new(state));
+                }
+                Some(state) if state.fingerprint() == entry.before.fingerprint => {}
+                None if entry.life == Life::Created && !disk::exists(path) => {}
+                _ => self.changed.push(shown(path)),
+            }
+        }
+        Ok(states)
+    }
+
+    /// Gives each state as it was pulled, and what replaces it. `local` may have the objects that left them.
+    fn add_pushes(&mut self, local: &[Arc<State>]) -> Result<Vec<(Arc<State>, Vec<u8>)>> {
+        let pulled = self.applied.pushes.iter().map(|push| push.pull(self.connections).map(Arc::new));
+        let pulled: Vec<Arc<State>> = pulled.collect::<Result<_>>()?;
+        let donors: Vec<&State> = pulled.iter().chain(local).map(|state| &**state).collect();
+        let mut pushes = Vec::new();
+        for (push, found) in self.applied.pushes.iter().zip(&pulled) {
+            match found.digest() {
+                digest if digest == push.after => {
+                    let kept = backup::kept_name(self.journal, &push.backend.dir, &push.workspace, push.turn);
+                    self.record.pushes.push(PushEntry { turn: reverse_turn(push.turn), ..push.reversed(&kept) });
+                    pushes.push((Arc::clone(found), push.restored(found, &donors)?));
+                }
+                digest if digest == push.before => {}
+                _ => self.changed.push(push.describe()),
+            }
+        }
+        Ok(pushes)
+    }
+
+    fn check_files(&mut self, locks: &Locks) -> Result<()> {
+        for moved in self.record.moves.iter().filter(|moved| moved.fingerprint.is_some()) {
+            if locks.read(&moved.from)?.map(|bytes| record::fingerprint(&moved.from, bytes)) != moved.fingerprint {
+                self.changed.push(shown(&moved.from));
+            }
+        }
+        self.changed.extend(check::changed_targets(&self.record)?.iter().map(|path| shown(path)));
+        Ok(())
+    }
+}
+
+/// Takes back the edits and the moves. What version control has put back already needs no undoing.
+fn reverse_files(applied: &Record) -> Result<Record> {
+    let mut record = Record { old_folders: applied.new_folders.clone(), ..Record::default() };
+    for file in &applied.files {
+        if !check::is_before(file)? {
+            record.files.push(reverse_file(file));
+        }
+    }
+    for moved in &applied.moves {
+        let is_back = !moved.is_state && disk::exists(&moved.from) && !disk::exists(&moved.to);
+        if !is_back {
+            record.moves.push(MoveEntry { from: moved.to.clone(), to: moved.from.clone(), ..moved.clone() });
+        }
+    }
+    Ok(record)
 }
 
 fn reverse_file(file: &FileEntry) -> FileEntry {

@@ -20,6 +20,13 @@ impl Format {
     pub fn of(path: &Path) -> Self {
         if path.extension().is_some_and(|extension| extension == "json") { Self::Json } else { Self::Hcl }
     }
+
+    pub fn parse(self, text: &str) -> Result<Document, SyntaxError> {
+        match self {
+            Self::Hcl => syntax::parse_hcl(text),
+            Self::Json => syntax::parse_json(text),
+        }
+    }
 }
 
 /// What an engine makes of a file's name.
@@ -72,7 +79,7 @@ impl ConfigFile {
         if let Err(error) = syntax::check_size(&source.text) {
             return Self::broken(Source::new(&source.path, ""), format, error);
         }
-        let document = match parse(&source, format) {
+        let document = match format.parse(&source.text) {
             Ok(document) => document,
             Err(error) => return Self::broken(source, format, error),
         };
@@ -82,10 +89,11 @@ impl ConfigFile {
         let era = Era::of(&document, &source.text, format);
         let unknowns = vocabulary::unknowns(&source, &document.body);
         let outline = document.body.blocks.iter().map(|block| block.span).collect();
-        let (mut blocks, mut resources) = (Vec::new(), Vec::with_capacity(document.body.blocks.len()));
+        let mut blocks = Vec::new();
+        let mut resources = Vec::with_capacity(document.body.blocks.len());
         for block in document.body.blocks {
-            let nested = block.body.blocks_of("data").filter(|_| block.kind == "check");
-            for candidate in nested.chain([&block]) {
+            let nested = if block.kind == "check" { block.body.blocks_of("data").collect() } else { Vec::new() };
+            for candidate in nested.into_iter().chain([&block]) {
                 match Resource::read(candidate) {
                     Ok(resource) => resources.extend(resource),
                     Err(error) => return Self::broken(source, format, error),
@@ -112,14 +120,13 @@ impl ConfigFile {
     }
 
     pub fn broken(source: Arc<Source>, format: Format, error: SyntaxError) -> Self {
-        let (blocks, resources, outline) = Default::default();
         Self {
             source,
             format,
             error: Some(error),
-            blocks,
-            resources,
-            outline,
+            blocks: Vec::new(),
+            resources: Vec::new(),
+            outline: Vec::new(),
             era: Era::default(),
             unknowns: Vec::new(),
             generator: None,
@@ -130,7 +137,7 @@ impl ConfigFile {
 
     /// The whole tree, for the jobs that look inside resources. It is parsed on first use, and is empty for a broken file.
     pub fn document(&self) -> &Document {
-        self.document.get_or_init(|| parse(&self.source, self.format).unwrap_or_default())
+        self.document.get_or_init(|| self.format.parse(&self.source.text).unwrap_or_default())
     }
 
     /// The block that one of `resources` sums up. It can be inside a `check`.
@@ -162,13 +169,6 @@ impl ConfigFile {
 
     pub fn at(&self, span: Span) -> Location {
         self.source.at(span)
-    }
-}
-
-fn parse(source: &Source, format: Format) -> Result<Document, SyntaxError> {
-    match format {
-        Format::Hcl => syntax::parse_hcl(&source.text),
-        Format::Json => syntax::parse_json(&source.text),
     }
 }
 

@@ -49,14 +49,11 @@ fn accepted(source: &Source) -> Vec<(Span, Code)> {
     if !source.text.contains(MARKER) {
         return Vec::new();
     }
-    let document = match Format::of(&source.path) {
-        Format::Hcl => syntax::parse_hcl(&source.text),
-        Format::Json => syntax::parse_json(&source.text),
-    };
+    let format = Format::of(&source.path);
     let mut parts = Vec::new();
     let mut previous = 0;
-    for block in document.unwrap_or_default().body.blocks {
-        parts.push(match Format::of(&source.path) {
+    for block in format.parse(&source.text).unwrap_or_default().body.blocks {
+        parts.push(match format {
             Format::Json => block.span,
             // The first block also takes the file's opening comments, which generators sign.
             Format::Hcl if previous == 0 => Span::new(0, syntax::comment_after(source, block.span.end())),

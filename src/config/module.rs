@@ -104,46 +104,13 @@ impl Module {
     }
 
     fn add(&mut self, block: Declared) -> Result<(), SyntaxError> {
-        let refuse = |problem: &str| {
-            Err(SyntaxError { span: block.header(), message: format!("this {} block {problem}", block.kind) })
-        };
         if matches!(block.kind.as_str(), "provider" | "module" | "variable" | "output") && block.labels.len() != 1 {
-            return refuse("needs exactly one name");
+            return Err(refusal(&block, "needs exactly one name"));
         }
         let name = Name::from(block.label(0));
         match block.kind.as_str() {
-            "provider" => {
-                let reference = Provider::reference_of(&block)?;
-                let namesakes = self.provider_positions.entry(reference.alias.clone().unwrap_or_default()).or_default();
-                match namesakes.iter().copied().find(|&position| self.providers[position].reference == reference) {
-                    Some(_) if !block.is_override => return refuse("repeats an earlier one"),
-                    Some(position) => self.providers[position].block.push(block),
-                    None => {
-                        namesakes.push(self.providers.len());
-                        self.providers.push(Provider { reference, block: Merged::new(block) });
-                    }
-                }
-            }
-            "module" => {
-                let passed = Passed::read(&block)?.map(|(_, passed)| passed);
-                match self.call_positions.get(&name).map(|&index| &mut self.calls[index]) {
-                    Some(_) if !block.is_override => return refuse("repeats an earlier one"),
-                    Some(call) => {
-                        call.block.push(block);
-                        call.passed = passed.unwrap_or_else(|| std::mem::take(&mut call.passed));
-                    }
-                    None if block.body.value("source").is_none() => return refuse("has no source"),
-                    None => {
-                        self.call_positions.insert(name.clone(), self.calls.len());
-                        self.calls.push(Call {
-                            name,
-                            block: Merged::new(block),
-                            passed: passed.unwrap_or_default(),
-                            keeps_own_map: false,
-                        });
-                    }
-                }
-            }
+            "provider" => self.add_provider(block)?,
+            "module" => self.add_call(name, block)?,
             "variable" | "output" => {
                 let all = if block.kind == "variable" { &mut self.variables } else { &mut self.outputs };
                 all.entry(name).and_modify(|merged| merged.push(block.clone())).or_insert_with(|| Merged::new(block));
@@ -164,16 +131,53 @@ impl Module {
         Ok(())
     }
 
+    fn add_provider(&mut self, block: Declared) -> Result<(), SyntaxError> {
+        let reference = Provider::reference_of(&block)?;
+        let namesakes = self.provider_positions.entry(reference.alias.clone().unwrap_or_default()).or_default();
+        match namesakes.iter().copied().find(|&position| self.providers[position].reference == reference) {
+            Some(_) if !block.is_override => return Err(refusal(&block, "repeats an earlier one")),
+            Some(position) => self.providers[position].block.push(block),
+            None => {
+                namesakes.push(self.providers.len());
+                self.providers.push(Provider { reference, block: Merged::new(block) });
+            }
+        }
+        Ok(())
+    }
+
+    fn add_call(&mut self, name: Name, block: Declared) -> Result<(), SyntaxError> {
+        let passed = Passed::read(&block)?.map(|(_, passed)| passed);
+        match self.call_positions.get(&name).map(|&index| &mut self.calls[index]) {
+            Some(_) if !block.is_override => return Err(refusal(&block, "repeats an earlier one")),
+            Some(call) => {
+                call.block.push(block);
+                if let Some(passed) = passed {
+                    call.passed = passed;
+                }
+            }
+            None if block.body.value("source").is_none() => return Err(refusal(&block, "has no source")),
+            None => {
+                self.call_positions.insert(name.clone(), self.calls.len());
+                let passed = passed.unwrap_or_default();
+                self.calls.push(Call { name, block: Merged::new(block), passed, keeps_own_map: false });
+            }
+        }
+        Ok(())
+    }
+
     /// Whether `entry` is a link to a file that is elsewhere or has another name.
     pub fn is_link(&self, entry: &Entry) -> bool {
-        let (path, dir) = (entry.file.source.path.as_os_str(), self.dir.as_os_str());
+        let path = entry.file.source.path.as_os_str();
+        let dir = self.dir.as_os_str();
         let name = path.as_encoded_bytes().strip_prefix(dir.as_encoded_bytes()).and_then(|rest| rest.get(1..));
         name != Some(entry.name.as_bytes())
     }
 
     /// The module as engines before 0.13 merge its calls.
     pub fn keeping_own_maps(mut self) -> Self {
-        self.calls.iter_mut().for_each(Call::keep_own_map);
+        for call in &mut self.calls {
+            call.keep_own_map();
+        }
         self
     }
 
@@ -336,4 +340,8 @@ impl Module {
         let written = in_effect.filter_map(|block| Some(block.written(block.body.value("required_version")?)));
         written.filter_map(|written| Some((written, written.expr.as_str()?.parse().ok()?)))
     }
+}
+
+fn refusal(block: &Block, problem: &str) -> SyntaxError {
+    SyntaxError { span: block.header(), message: format!("this {} block {problem}", block.kind) }
 }

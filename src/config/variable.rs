@@ -17,7 +17,7 @@ impl<'a> Variable<'a> {
 
     /// The value that takes the place of a null, under `nullable = false`.
     pub fn fallback(self) -> Option<Written<'a>> {
-        self.default().filter(|_| self.0.flag("nullable") == Some(false))
+        if self.0.flag("nullable") == Some(false) { self.default() } else { None }
     }
 
     pub fn is_sensitive(self) -> bool {

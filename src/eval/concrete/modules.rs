@@ -131,8 +131,7 @@ impl<'p> Place<'_, 'p> {
                 None => Some(Value::UNKNOWN),
             };
         };
-        let argument = if Call::is_input(name) { call.block.value(name) } else { None };
-        let Some(argument) = argument else { return default() };
+        let Some(argument) = call.input(name) else { return default() };
         let ((_, key), above) = self.instance.0.split_last()?;
         let inside = key.clone().map(|key| (call, key));
         let caller = Place { modules: self.modules, node: parent, instance: ModuleInstance(above.to_vec()), inside };
@@ -216,7 +215,9 @@ impl<'p> Place<'_, 'p> {
     fn with_declared_marks(&self, value: Value, block: &Merged, what: impl FnOnce() -> String) -> Value {
         let is_set = |flag| block.flag(flag) == Some(true);
         let marks = Marks { sensitive: is_set("sensitive"), ephemeral: is_set("ephemeral") };
-        if let (Some(record), true) = (self.modules.record, marks.sensitive) {
+        if marks.sensitive
+            && let Some(record) = self.modules.record
+        {
             record.note(Gap::Sensitive(what()));
         }
         value.marked(marks)

@@ -97,7 +97,7 @@ impl Record<'_> {
 
     /// The resource `addr` of `module`, followed by `path`.
     pub fn resource(&self, module: &ModuleInstance, addr: &ResourceAddr, path: &[Selector]) -> Outcome<Found> {
-        let what = module.path().qualify(addr).to_string();
+        let what = module.path().qualify(addr);
         let stored = self.state.resources.iter().filter(|it| it.addr == *addr && *it.module == *module);
         let current = stored.flat_map(|resource| self.state.instances(resource)).filter(|object| !object.deposed);
         let objects: BTreeMap<Option<InstanceKey>, Instance> = current.map(|it| (it.key.clone(), it)).collect();
@@ -145,8 +145,9 @@ impl Record<'_> {
         // `terraform_data` copies its input to its output, and older engines do not copy the mark.
         let is_copy = addr.kind == "terraform_data" && name == "output";
         let has_hidden_source = is_copy && self.state.attribute(object, "input").is_none();
-        let (Some(json), false) = (self.state.attribute(object, name), has_hidden_source) else {
-            return Err(Gap::Other(format!("{what} is sensitive, or not in the state")));
+        let json = match self.state.attribute(object, name) {
+            Some(json) if !has_hidden_source => json,
+            _ => return Err(Gap::Other(format!("{what} is sensitive, or not in the state"))),
         };
         let value = match kind {
             Some(Type::Any) => with_own_type(json),

@@ -41,7 +41,9 @@ impl Files {
                 |error: syntax::SyntaxError| format!("line {}: {}", source.at(error.span).line(), error.message);
             Ok(Arc::new(File { body: document.map_err(at_line)?.body, source }))
         });
-        self.parsed.lock().into_iter().for_each(|mut files| _ = files.insert(path.to_owned(), file.clone()));
+        if let Ok(mut files) = self.parsed.lock() {
+            files.insert(path.to_owned(), file.clone());
+        }
         file
     }
 }

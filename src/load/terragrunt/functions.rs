@@ -35,17 +35,12 @@ impl Scope<'_> {
             "get_path_from_repo_root" => Value::string(relative(&self.dir, self.run.repository?)),
             "find_in_parent_folders" => {
                 let name = if arguments.is_empty() { "terragrunt.hcl" } else { first? };
-                let found = self
-                    .dir
-                    .ancestors()
-                    .skip(1)
-                    .map(|dir| dir.join(name))
-                    .find(|path| self.run.files.store.resolve(path.as_ref()).is_some());
+                let found = self.dir.ancestors().skip(1).map(|dir| dir.join(name)).find(|path| self.exists(path));
                 found.map(|path| path_value(&path)).or_else(default)?
             }
             "read_terragrunt_config" => {
                 let path = self.dir.join(first?).clean();
-                if self.run.files.store.resolve(path.as_ref()).is_some() { self.other_file(&path)? } else { default()? }
+                if self.exists(&path) { self.other_file(&path)? } else { default()? }
             }
             "file" => Value::string(
                 self.run.files.store.text(&self.beside_file(first?)?).ok()?.trim_start_matches('\u{feff}'),
@@ -64,6 +59,10 @@ impl Scope<'_> {
             [(_, only)] => Some(only),
             all => all.iter().find(|(other, _)| Some(other.as_str()) == label).map(|(_, dir)| dir.as_path()),
         }
+    }
+
+    fn exists(&self, path: &Path) -> bool {
+        self.run.files.store.resolve(path).is_some()
     }
 
     fn beside_file(&self, path: &str) -> Option<PathBuf> {

@@ -14,61 +14,78 @@ use crate::model::Folder;
 use crate::source::{Source, Span};
 use crate::syntax::{self, Block, Body, Expr, ExprKind, Step, StepKind, TokenKind};
 
-const GENERATOR: &str = "Terragrunt";
+pub(super) const GENERATOR: &str = "Terragrunt";
 
-/// `folder` as its units run it. A folder that `is_called` takes only their requirements, since a provider block
-/// would be read as the module's own.
-pub(super) fn merge(folder: &Folder, units: &[&Unit], is_called: bool) -> Result<Folder, Fault> {
-    let is_users = |name: &Name| {
-        folder.module.entries.iter().any(|own| own.name == *name && own.file.generator != Some(GENERATOR))
-    };
-    let written =
-        |unit: &'_ Unit, file: &Generated| unit.faults.is_empty() && (file.overwrites || !is_users(&file.name));
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Usage {
+    OnlyDeployed,
+    /// The folder takes only the units' requirements, since a provider block would be read as the module's own.
+    AlsoCalled,
+}
+
+/// Each distinct file by its name and text, with the positions of the units that surely have it.
+type Variants<'u> = BTreeMap<(&'u Name, &'u str), (ConfigFile, BTreeSet<usize>)>;
+
+/// `folder` as its units run it.
+pub(super) fn merge(folder: &Folder, units: &[&Unit], usage: Usage) -> Result<Folder, Fault> {
     let mut unknowns = 0;
-    // Each distinct file, with the units that surely have it.
-    let mut files: BTreeMap<(&Name, &str), (ConfigFile, BTreeSet<usize>)> = BTreeMap::new();
-    for (number, unit) in units.iter().enumerate() {
-        for generated in unit.generated.iter().filter(|generated| written(unit, generated)) {
-            let key = (&generated.name, generated.text.as_str());
-            if let btree_map::Entry::Vacant(slot) = files.entry(key) {
-                slot.insert((parse(generated, &mut unknowns)?, BTreeSet::new()));
-            }
-            files.entry(key).and_modify(|(_, having)| having.extend(generated.is_sure.then_some(number)));
-        }
-    }
-
+    let variants = variants(folder, units, &mut unknowns)?;
     let mut entries = folder.module.entries.clone();
-    for entry in entries.iter_mut().filter(|_| !is_called) {
-        let over: Vec<_> =
-            files.iter().filter(|((name, _), _)| **name == entry.name).map(|(_, (_, having))| having).collect();
-        if !over.is_empty() {
-            entry.file =
-                overwritten(&entry.file, over.into_iter().flatten().collect::<BTreeSet<_>>().len() == units.len());
+    if usage == Usage::OnlyDeployed {
+        for entry in &mut entries {
+            overwrite(entry, &variants, units.len());
         }
     }
-    let mut required: BTreeMap<_, BTreeSet<usize>> = BTreeMap::new();
-    for (file, having) in files.values() {
-        let all = file.blocks.iter().flat_map(|block| block.body.blocks_of("required_providers"));
-        all.flat_map(|block| &block.body.attributes)
-            .for_each(|entry| required.entry(requirement(entry)).or_default().extend(having));
-    }
-    let mut files: Vec<(Name, ConfigFile)> =
-        files.into_iter().map(|((name, _), (file, _))| (name.clone(), file)).collect();
-    for (_, file) in &mut files {
-        file.blocks.retain(|block| !is_called || block.kind == "terraform");
-        file.resources.retain(|_| !is_called);
-        retain_requirements(file, |entry| {
-            required.get(&requirement(entry)).is_some_and(|having| having.len() == units.len())
-        });
+    let shared = shared_requirements(&variants, units.len());
+    let mut files = Vec::new();
+    for ((name, _), (mut file, _)) in variants {
+        if usage == Usage::AlsoCalled {
+            file.blocks.retain(|block| block.kind == "terraform");
+            file.resources.clear();
+        }
+        retain_requirements(&mut file, |entry| shared.contains(&requirement(entry)));
+        files.push((name.clone(), file));
     }
     reconcile(&entries, &mut files, &mut unknowns);
     entries.extend(files.into_iter().map(|(name, file)| Entry { name, file: Arc::new(file) }));
     Ok(folder.with_entries(entries))
 }
 
+fn variants<'u>(folder: &Folder, units: &[&'u Unit], unknowns: &mut usize) -> Result<Variants<'u>, Fault> {
+    let is_users = |name: &Name| {
+        folder.module.entries.iter().any(|own| own.name == *name && own.file.generator != Some(GENERATOR))
+    };
+    let mut variants = Variants::new();
+    for (position, unit) in units.iter().copied().enumerate().filter(|(_, unit)| unit.faults.is_empty()) {
+        for generated in unit.generated.iter().filter(|file| file.overwrites || !is_users(&file.name)) {
+            let (_, having) = match variants.entry((&generated.name, generated.text.as_str())) {
+                btree_map::Entry::Occupied(known) => known.into_mut(),
+                btree_map::Entry::Vacant(slot) => slot.insert((parse(generated, unknowns)?, BTreeSet::new())),
+            };
+            if generated.is_sure {
+                having.insert(position);
+            }
+        }
+    }
+    Ok(variants)
+}
+
+/// The entries of `required_providers` that every unit generates.
+fn shared_requirements(variants: &Variants<'_>, units: usize) -> BTreeSet<(Name, Option<String>)> {
+    let mut required: BTreeMap<_, BTreeSet<usize>> = BTreeMap::new();
+    for (file, having) in variants.values() {
+        let blocks = file.blocks.iter().flat_map(|block| block.body.blocks_of("required_providers"));
+        for entry in blocks.flat_map(|block| &block.body.attributes) {
+            required.entry(requirement(entry)).or_default().extend(having);
+        }
+    }
+    required.into_iter().filter(|(_, having)| having.len() == units).map(|(entry, _)| entry).collect()
+}
+
 /// The text is moved down to the lines that it has in Terragrunt's file, so that messages point there.
 fn parse(generated: &Generated, unknowns: &mut usize) -> Result<ConfigFile, Fault> {
-    let (at, format) = (&generated.at, FileName::parse(&generated.name).map_or(Format::Hcl, |name| name.format));
+    let at = &generated.at;
+    let format = FileName::parse(&generated.name).map_or(Format::Hcl, |name| name.format);
     let mut text = "\n".repeat(at.line() - usize::from(!at.source[at.span].starts_with("<<")));
     let mut end = 0;
     for token in syntax::tokens(&generated.text).filter(|token| generated.text[token.span.range()].contains(HOLE)) {
@@ -97,24 +114,38 @@ fn parse(generated: &Generated, unknowns: &mut usize) -> Result<ConfigFile, Faul
         return Err((at.clone(), "it generates a module call".into()));
     }
     let entry = Entry { name: generated.name.clone(), file: Arc::new(file) };
-    let (mut is_sound, blocks) = (entry.file.error.is_none(), &entry.file.blocks);
-    let has_plain_alias =
-        |block: &Block| block.body.value("alias").is_none_or(|alias| alias.unwrapped().as_str().is_some());
-    is_sound &= blocks.iter().filter(|block| block.kind == "provider").all(has_plain_alias);
-    is_sound &=
-        Module::new(Default::default(), vec![entry.clone()]).errors.iter().all(|(_, error)| error.contains("repeats"));
     let fault = || (at.clone(), format!("which providers it generates in {} cannot be worked out", generated.name));
-    Arc::into_inner(entry.file).filter(|_| is_sound).ok_or_else(fault)
+    if !is_sound(&entry) {
+        return Err(fault());
+    }
+    Arc::into_inner(entry.file).ok_or_else(fault)
 }
 
-/// One of the folder's own files that units write over. It takes no edit, and nothing in it can be relied on.
-fn overwritten(own: &ConfigFile, by_all: bool) -> Arc<ConfigFile> {
-    let mut file = ConfigFile::parse(Arc::clone(&own.source), own.format);
+/// A block may be there twice, since both sides of a choice that cannot be made are taken.
+fn is_sound(entry: &Entry) -> bool {
+    let has_plain_alias =
+        |block: &Block| block.body.value("alias").is_none_or(|alias| alias.unwrapped().as_str().is_some());
+    let errors = Module::new(Default::default(), vec![entry.clone()]).errors;
+    entry.file.error.is_none()
+        && entry.file.blocks.iter().filter(|block| block.kind == "provider").all(has_plain_alias)
+        && errors.iter().all(|(_, error)| error.contains("repeats"))
+}
+
+/// If units write over one of the folder's own files, it takes no edit, and nothing in it can be relied on.
+fn overwrite(own: &mut Entry, variants: &Variants<'_>, units: usize) {
+    let over: Vec<_> = variants.iter().filter(|((name, _), _)| **name == own.name).map(|(_, (_, it))| it).collect();
+    if over.is_empty() {
+        return;
+    }
+    let mut file = ConfigFile::parse(Arc::clone(&own.file.source), own.file.format);
     file.generator = Some(GENERATOR);
-    file.blocks.retain(|_| !by_all);
-    file.resources.retain(|_| !by_all);
+    let having: BTreeSet<_> = over.into_iter().flatten().collect();
+    if having.len() == units {
+        file.blocks.clear();
+        file.resources.clear();
+    }
     retain_requirements(&mut file, |_| false);
-    Arc::new(file)
+    own.file = Arc::new(file);
 }
 
 fn requirement(entry: &syntax::Attribute) -> (Name, Option<String>) {
@@ -124,7 +155,9 @@ fn requirement(entry: &syntax::Attribute) -> (Name, Option<String>) {
 /// The block stays, even if empty: a root can have only one.
 fn retain_requirements(file: &mut ConfigFile, is_kept: impl Fn(&syntax::Attribute) -> bool) {
     let nested = file.blocks.iter_mut().flat_map(|block| &mut block.body.blocks);
-    nested.filter(|block| block.kind == "required_providers").for_each(|block| block.body.attributes.retain(&is_kept));
+    for block in nested.filter(|block| block.kind == "required_providers") {
+        block.body.attributes.retain(&is_kept);
+    }
 }
 
 /// Leaves one block for each provider configuration, and makes unknown what is written in more than one way.
@@ -133,16 +166,17 @@ fn reconcile(own: &[Entry], files: &mut [(Name, ConfigFile)], unknowns: &mut usi
         let alias = block.body.value("alias").and_then(|alias| alias.unwrapped().as_str()).map(Name::from);
         (FileName::parse(name).is_some_and(FileName::is_override), block.labels.clone(), alias)
     };
-    let (mut providers, mut locals) = (BTreeMap::<_, BTreeSet<String>>::new(), BTreeMap::<_, BTreeSet<String>>::new());
+    let mut providers: BTreeMap<_, BTreeSet<String>> = BTreeMap::new();
+    let mut locals: BTreeMap<_, BTreeSet<String>> = BTreeMap::new();
     for (name, file) in files.iter() {
         let text = |span: Span| file.source[span].to_owned();
         for block in &file.blocks {
             match block.kind.as_str() {
                 "provider" => _ = providers.entry(key(name, block)).or_default().insert(text(block.span)),
                 "locals" => {
-                    block.body.attributes.iter().for_each(|local| {
-                        _ = locals.entry(local.name.clone()).or_default().insert(text(local.value.span))
-                    })
+                    for local in &block.body.attributes {
+                        locals.entry(local.name.clone()).or_default().insert(text(local.value.span));
+                    }
                 }
                 _ => {}
             }
@@ -171,5 +205,7 @@ fn forget(body: &mut Body, is_unknown: &dyn Fn(&str) -> bool, unknowns: &mut usi
         let base = Expr { span, kind: ExprKind::Variable("terragrunt".into()) };
         attribute.value.kind = ExprKind::Traversal(Box::new(base), vec![step]);
     }
-    body.blocks.iter_mut().for_each(|block| forget(&mut block.body, is_unknown, unknowns));
+    for block in &mut body.blocks {
+        forget(&mut block.body, is_unknown, unknowns);
+    }
 }

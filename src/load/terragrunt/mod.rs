@@ -14,6 +14,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use self::evaluate::Files;
+use self::generated::Usage;
 use self::unit::{Code as Deploys, Fault, Generated, Unit};
 use super::folders::Folders;
 use super::store::Store;
@@ -53,7 +54,9 @@ impl Units {
                 }
                 Deploys::Unknown(_) => None,
             };
-            if let Some(own) = own.filter(|own| folder.is_some_and(|folder| folder != *own)) {
+            if let Some((own, deployed)) = own.zip(folder)
+                && own != deployed
+            {
                 overlay(&mut unit, &folders.all[own.0]);
             }
             found.push((unit, folder.filter(|id| !folders.all[id.0].module.entries.is_empty())));
@@ -78,7 +81,9 @@ impl Units {
                     let blocker = not_understood(paths, unit, fault);
                     for (id, folder) in folders.iter_mut().enumerate() {
                         let dir = folder.module.dir.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
-                        folder.suspects.extend(dir.ends_with(end.as_str()).then(|| (FolderId(id), blocker.clone())));
+                        if dir.ends_with(end.as_str()) {
+                            folder.suspects.push((FolderId(id), blocker.clone()));
+                        }
                     }
                 }
                 _ => {}
@@ -88,7 +93,8 @@ impl Units {
             let folder = &mut folders[id.0];
             let mut blockers: Vec<Diagnostic> =
                 units.iter().filter_map(|unit| Some(not_understood(paths, unit, unit.faults.first()?))).collect();
-            match generated::merge(folder, &units, called.contains(&id)) {
+            let usage = if called.contains(&id) { Usage::AlsoCalled } else { Usage::OnlyDeployed };
+            match generated::merge(folder, &units, usage) {
                 Ok(merged) => *folder = merged,
                 Err(fault) => {
                     let has_it = |unit: &&&Unit| unit.generated.iter().any(|generated| generated.at == fault.0);
@@ -109,7 +115,9 @@ impl Units {
             let (taken, left): (Vec<&Unit>, Vec<&Unit>) = units.iter().copied().partition(is_taken);
             let root = &mut roots[position];
             root.is_selected = !taken.is_empty() && (root.is_selected || !is_named);
-            blockers.extend(left_out(paths, folder, &left).filter(|_| root.is_selected));
+            if root.is_selected {
+                blockers.extend(left_out(paths, folder, &left));
+            }
             folder.suspects.extend(blockers.into_iter().map(|blocker| (id, blocker)));
             root.evidence =
                 units.first().map(|unit| format!("the Terragrunt unit {} deploys it", paths.show(&unit.dir)));
@@ -151,9 +159,14 @@ fn deployed_files(folders: &[Folder], id: FolderId) -> Vec<PathBuf> {
 
 /// Terragrunt copies a unit's own configuration files over those of its source.
 fn overlay(unit: &mut Unit, own: &Folder) {
-    for entry in own.module.entries.iter().filter(|entry| entry.file.generator != Some("Terragrunt")) {
-        let (name, text, at) = (entry.name.clone(), entry.file.source.text.clone(), unit.at.source.at(Span::default()));
-        unit.generated.push(Generated { name, text, at, overwrites: true, is_sure: true });
+    for entry in own.module.entries.iter().filter(|entry| entry.file.generator != Some(generated::GENERATOR)) {
+        unit.generated.push(Generated {
+            name: entry.name.clone(),
+            text: entry.file.source.text.clone(),
+            at: unit.at.source.at(Span::default()),
+            overwrites: true,
+            is_sure: true,
+        });
     }
 }
 
@@ -169,7 +182,8 @@ fn not_understood(paths: &Paths, unit: &Unit, (at, reason): &Fault) -> Diagnosti
 }
 
 fn left_out(paths: &Paths, folder: &Folder, units: &[&Unit]) -> Option<Diagnostic> {
-    let (source, names) = (&folder.module.dir, list(units.iter().map(|unit| paths.show(&unit.dir))));
+    let source = &folder.module.dir;
+    let names = list(units.iter().map(|unit| paths.show(&unit.dir)));
     let summary = format!("{} is also deployed by {names}, which this run leaves out", paths.show(source));
     let blocker = Diagnostic::new(Code::OutsideCaller, summary)
         .at(units.first()?.at.clone())

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use path_clean::PathClean;
 
-use super::evaluate::{Files, Run, Scope};
+use super::evaluate::{File, Files, Run, Scope};
 use crate::addr::Name;
 use crate::config::FileName;
 use crate::eval::concrete::{HOLE, Value};
@@ -52,7 +53,7 @@ pub(super) struct Unit {
     pub state: Option<PathBuf>,
     pub included: Vec<PathBuf>,
     /// The files that are merged, with the one that wins last.
-    pub files: Vec<std::sync::Arc<super::evaluate::File>>,
+    pub files: Vec<Arc<File>>,
     pub faults: Vec<Fault>,
 }
 
@@ -93,7 +94,10 @@ impl Unit {
 
     /// The files that are merged, with the one that wins last.
     fn include<'a>(&mut self, mut own: Scope<'a>) -> Vec<Scope<'a>> {
-        let (run, file, mut scopes, mut exposed) = (own.run, own.file.clone(), Vec::new(), Vec::new());
+        let run = own.run;
+        let file = own.file.clone();
+        let mut scopes = Vec::new();
+        let mut exposed = Vec::new();
         for block in file.body.blocks_of("include") {
             // Terragrunt reads these before any local.
             let arguments = Scope::new(run, file.clone(), &self.dir).arguments(&block.body);
@@ -104,7 +108,9 @@ impl Unit {
                     let mut scope = Scope::new(run, included, &self.dir);
                     scope.parents.extend(path.parent().map(|dir| (block.label(0).into(), dir.to_owned())));
                     own.parents.extend(scope.parents.iter().cloned());
-                    exposed.extend(arguments.member("expose").map(|_| (block.label(0), scope.exposed())));
+                    if arguments.member("expose").is_some() {
+                        exposed.push((block.label(0), scope.exposed()));
+                    }
                     if arguments.member("merge_strategy").and_then(Value::as_str) != Some("no_merge") {
                         scopes.push(scope);
                     }
@@ -140,7 +146,7 @@ impl Unit {
     fn find_generated(&mut self, scopes: &[Scope<'_>]) {
         let mut all: BTreeMap<String, (Location, Value)> = BTreeMap::new();
         for scope in scopes {
-            let (source, body) = (&scope.file.source, &scope.file.body);
+            let File { source, body } = &*scope.file;
             for block in body.blocks_of("generate") {
                 let span = block.body.value("contents").map_or(block.header(), |contents| contents.span);
                 all.insert(block.label(0).into(), (source.at(span), scope.arguments(&block.body)));
@@ -210,7 +216,8 @@ fn sets_encryption(scope: &Scope<'_>) -> bool {
 fn code(source: &str, dir: &Path) -> Code {
     let source = source.split('?').next().unwrap_or_default();
     let source = source.trim_start_matches("file::").trim_start_matches("file://");
-    let (start, after_scheme) = (source.split(HOLE).next().unwrap_or_default(), source.rsplit("://").next());
+    let start = source.split(HOLE).next().unwrap_or_default();
+    let after_scheme = source.rsplit("://").next();
     let host = start.split('/').next().unwrap_or_default();
     let is_path = Path::new(start).is_absolute() || start.starts_with('.') || dir.join(host).is_dir();
     if !is_path && host.contains([':', '.', '@']) {

@@ -17,20 +17,20 @@ pub(super) fn call(name: &str, arguments: &[Value]) -> Outcome {
         ("ceil", [value]) => Some(value.number()?.ceiling()),
         ("min", _) => numbers()?.into_iter().reduce(|least, next| if next < least { next } else { least }),
         ("max", _) => numbers()?.into_iter().reduce(|most, next| if next > most { next } else { most }),
-        ("sum", [list]) => sum(&list.elements()?)?,
+        ("sum", [list]) => Some(sum(&list.elements()?)?),
         ("range", _) => return range(&numbers()?),
         _ => None,
     };
     number.map(Value::Number).ok_or(NoValue::Unknown)
 }
 
-fn sum(elements: &[Value]) -> Outcome<Option<Number>> {
+fn sum(elements: &[Value]) -> Outcome<Number> {
     let (first, rest) = elements.split_first().ok_or(NoValue::Error)?;
     let mut total = first.number()?;
     for element in rest {
         total = total.plus(&element.number()?).ok_or(NoValue::Unknown)?;
     }
-    Ok(Some(total))
+    Ok(total)
 }
 
 fn range(arguments: &[Number]) -> Outcome {

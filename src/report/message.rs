@@ -51,7 +51,8 @@ pub(super) fn place(diagnostic: &Diagnostic, paths: &Paths) -> Option<String> {
 pub(super) fn render(diagnostic: &Diagnostic, paths: &Paths, mask: &Mask) -> String {
     let safe = |text: &str| printable_lines(&mask.apply(text)).into_owned();
     let show = |path: &std::path::Path| printable(&paths.show(path)).into_owned();
-    let (id, summary) = (diagnostic.code.id(), safe(&diagnostic.summary));
+    let id = diagnostic.code.id();
+    let summary = safe(&diagnostic.summary);
     let level = match diagnostic.severity {
         Severity::Error => Level::ERROR,
         Severity::Blocker => Level::ERROR.with_name("blocked"),
@@ -72,7 +73,8 @@ pub(super) fn render(diagnostic: &Diagnostic, paths: &Paths, mask: &Mask) -> Str
     };
     let mut group = Group::with_title(level.primary_title(summary).id(id));
     for (position, (location, label)) in diagnostic.labels.iter().enumerate() {
-        let (source, span) = (&location.source, location.span);
+        let source = &location.source;
+        let span = location.span;
         let lines = Span::new(source.line_start(span.start()), source.line_end(span.end().max(span.start())));
         // In UTF-16 no secret would be found, to be masked.
         if source.text.is_empty() || source[lines].contains('\0') {
@@ -88,7 +90,9 @@ pub(super) fn render(diagnostic: &Diagnostic, paths: &Paths, mask: &Mask) -> Str
             .path(show(&source.path));
         group = group.element(snippet.fold(false).annotation(annotation));
     }
-    if let Some(path) = diagnostic.path.as_ref().filter(|_| diagnostic.labels.is_empty()) {
+    if diagnostic.labels.is_empty()
+        && let Some(path) = &diagnostic.path
+    {
         group = group.element(Origin::path(show(path)));
     }
     if !diagnostic.also.is_empty() {

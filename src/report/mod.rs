@@ -14,13 +14,14 @@ mod style;
 mod summary;
 mod text;
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 pub use self::explain::{Topic, render_topics};
 pub use self::migration_files::render_migration_file;
 pub use self::providers::{Picture, render as render_providers};
 pub use self::style::printable_lines;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Severity};
 use crate::model::Project;
 use crate::plan::Plan;
 
@@ -65,14 +66,20 @@ pub fn render(plan: &Plan, format: Format, tense: Tense<'_>, out: &mut dyn Write
 /// Only the blockers and the warnings, for formats that have no place for them.
 pub fn render_messages(plan: &Plan, out: &mut dyn Write) -> io::Result<()> {
     let mask = mask::Mask::new(plan);
-    let mut urgent =
-        plan.diagnostics.iter().filter(|diagnostic| diagnostic.severity != crate::diagnostic::Severity::Note);
-    urgent.try_for_each(|diagnostic| writeln!(out, "{}", message::render(diagnostic, &plan.before.paths, &mask)))
+    for diagnostic in plan.diagnostics.iter().filter(|diagnostic| diagnostic.severity != Severity::Note) {
+        writeln!(out, "{}", message::render(diagnostic, &plan.before.paths, &mask))?;
+    }
+    Ok(())
 }
 
 /// Messages that belong to no plan.
 pub fn render_problems(problems: &[Diagnostic], project: &Project, out: &mut dyn Write) -> io::Result<()> {
-    let (mask, mut seen) = (mask::Mask::for_messages(project, problems), std::collections::BTreeSet::new());
-    let texts = problems.iter().map(|problem| message::render(problem, &project.paths, &mask));
-    texts.filter(|text| seen.insert(text.clone())).try_for_each(|text| writeln!(out, "{text}"))
+    let mask = mask::Mask::for_messages(project, problems);
+    let mut seen = BTreeSet::new();
+    for text in problems.iter().map(|problem| message::render(problem, &project.paths, &mask)) {
+        if seen.insert(text.clone()) {
+            writeln!(out, "{text}")?;
+        }
+    }
+    Ok(())
 }

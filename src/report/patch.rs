@@ -12,7 +12,8 @@ use crate::source::{self, Source};
 pub(super) fn render(plan: &Plan, out: &mut dyn Write) -> io::Result<()> {
     let paths = &plan.before.paths;
     for step in plan.changes.moves.iter().filter(|step| !step.is_state) {
-        let (from, to) = (paths.in_repository(&step.from), paths.in_repository(&step.to));
+        let from = paths.in_repository(&step.from);
+        let to = paths.in_repository(&step.to);
         let header = format!("diff --git {} {}", quoted("a/", &from), quoted("b/", &to));
         writeln!(
             out,
@@ -31,7 +32,8 @@ pub(super) fn render(plan: &Plan, out: &mut dyn Write) -> io::Result<()> {
 fn patch(plan: &Plan, file: &FileChange) -> String {
     let mode = plan.changes.mode_for(file).unwrap_or(0o644);
     let path = plan.before.paths.in_repository(&file.path);
-    let (a, b) = (quoted("a/", &path), quoted("b/", &path));
+    let a = quoted("a/", &path);
+    let b = quoted("b/", &path);
     let mut patch = match (&file.before, &file.after) {
         (None, _) => format!("diff --git {a} {b}\nnew file mode 100{mode:o}\n--- /dev/null\n+++ {b}\n"),
         (_, None) => format!("diff --git {a} {b}\ndeleted file mode 100644\n--- {a}\n+++ /dev/null\n"),

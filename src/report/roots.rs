@@ -35,14 +35,16 @@ pub(super) fn outcomes(plan: &Plan) -> Vec<Outcome<'_>> {
         *edited.entry(dir).or_default() += 1;
     }
     let files_in = |folder: FolderId| {
-        let (old, new) = (plan.before.folders.get(folder.0), &plan.after.folders[folder.0]);
+        let old = plan.before.folders.get(folder.0);
+        let new = &plan.after.folders[folder.0];
         // A folder can also change through a link to a file that is elsewhere.
         let is_changed = old.is_none_or(|old| !Arc::ptr_eq(old, new));
         edited.get(new.module.dir.as_path()).copied().unwrap_or(usize::from(is_changed))
     };
     let outcome = |top: Node<'_>| {
         let folders: BTreeSet<FolderId> = top.all().map(Node::folder_id).collect();
-        let (top, files) = (plan.after.top(top.root_id), folders.into_iter().map(files_in).sum());
+        let top = plan.after.top(top.root_id);
+        let files = folders.into_iter().map(files_in).sum();
         (top.root_id, Outcome { top, files, states: 0, has_steps: false, blockers: BTreeSet::new() })
     };
     let mut outcomes: BTreeMap<RootId, Outcome<'_>> = match &plan.check {

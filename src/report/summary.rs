@@ -17,17 +17,34 @@ pub(super) fn changed_files(plan: &Plan) -> usize {
 }
 
 pub(super) fn render(plan: &Plan, tense: Tense<'_>, out: &mut dyn Write) -> io::Result<()> {
-    let (paths, blockers) = (&plan.before.paths, plan.blockers().count());
     if let Some(checked) = &plan.check {
         return super::check::summary(plan, checked, tense, out);
     }
     super::states::render(plan, out)?;
-    if let Some(removal) = plan.removal.as_ref().filter(|_| blockers > 0 || !plan.steps.is_empty()) {
+    let blockers = plan.blockers().count();
+    let is_idle = blockers == 0 && plan.steps.is_empty();
+    if !is_idle && let Some(removal) = &plan.removal {
         return stages(plan, removal.ahead, tense, out);
     }
-    if !plan.is_refactoring && plan.after.selected().count() > 1 && (blockers > 0 || !plan.steps.is_empty()) {
+    if !plan.is_refactoring && plan.after.selected().count() > 1 && !is_idle {
         by_root(plan, tense, out)?;
     }
+    checked(plan, out)?;
+    if is_idle {
+        return writeln!(out, "{}", why_idle(plan));
+    }
+    if !plan.steps.is_empty() {
+        next_command(plan, tense, out)?;
+    }
+    let rest = match plan.steps.is_empty() {
+        true if plan.is_refactoring => "Nothing was changed.",
+        true => "Nothing else to do.",
+        false => "The steps above do not depend on that.",
+    };
+    needs_a_person(plan, rest, out)
+}
+
+fn checked(plan: &Plan, out: &mut dyn Write) -> io::Result<()> {
     let kept = if plan.is_refactoring { "stay as they are" } else { "keep their provider settings" };
     match (plan.checked, plan.unchecked) {
         (0, 0) => {}
@@ -42,44 +59,45 @@ pub(super) fn render(plan: &Plan, tense: Tense<'_>, out: &mut dyn Write) -> io::
             same + unchecked
         )?,
     }
-    let size = [(plan.steps.len(), "step"), (changed_files(plan), "file"), (plan.changes.states.len(), "state")];
-    let size = size.map(|(number, noun)| count(number, noun)).join(", ");
-    match tense {
-        _ if plan.steps.is_empty() && blockers == 0 && plan.diagnostics.iter().any(foretells_failure) => {
-            writeln!(out, "No step can be made yet, and the engine will fail here. Follow the warning above.")?
-        }
-        _ if plan.steps.is_empty() && blockers == 0 && super::states::has_unread(&plan.before) => {
-            writeln!(out, "Nothing to do in what was read.")?
-        }
-        _ if plan.steps.is_empty() && blockers == 0 => writeln!(out, "Nothing to do.")?,
-        _ if plan.steps.is_empty() => {}
-        Tense::Planned(_) if plan.is_refactoring => {
-            writeln!(out, "{size}. Leave out --dry-run to make these changes.")?
-        }
-        Tense::Planned(flags) => {
-            writeln!(out, "{size}. Run {} to make these changes.", printable(&paths.command(&format!("apply{flags}"))))?
-        }
-        Tense::Applied => writeln!(out, "Applied {size}. Run {} to reverse it.", printable(&paths.command("undo")))?,
-    }
-    if blockers > 0 {
-        let rest = match plan.steps.is_empty() {
-            true if plan.is_refactoring => "Nothing was changed.",
-            true => "Nothing else to do.",
-            false => "The steps above do not depend on that.",
-        };
-        let verb = if blockers == 1 { "needs" } else { "need" };
-        writeln!(out, "{REMOVED}{} {verb} a person.{REMOVED:#} {rest}", count(blockers, "blocker"))?;
-    }
     Ok(())
 }
 
-fn foretells_failure(message: &crate::diagnostic::Diagnostic) -> bool {
-    matches!(message.code, Code::OlderState | Code::MovedObjects)
+fn why_idle(plan: &Plan) -> &'static str {
+    if plan.diagnostics.iter().any(|message| matches!(message.code, Code::OlderState | Code::MovedObjects)) {
+        "No step can be made yet, and the engine will fail here. Follow the warning above."
+    } else if super::states::has_unread(&plan.before) {
+        "Nothing to do in what was read."
+    } else {
+        "Nothing to do."
+    }
+}
+
+fn next_command(plan: &Plan, tense: Tense<'_>, out: &mut dyn Write) -> io::Result<()> {
+    let paths = &plan.before.paths;
+    let size = [(plan.steps.len(), "step"), (changed_files(plan), "file"), (plan.changes.states.len(), "state")];
+    let size = size.map(|(number, noun)| count(number, noun)).join(", ");
+    match tense {
+        Tense::Planned(_) if plan.is_refactoring => writeln!(out, "{size}. Leave out --dry-run to make these changes."),
+        Tense::Planned(flags) => {
+            writeln!(out, "{size}. Run {} to make these changes.", printable(&paths.command(&format!("apply{flags}"))))
+        }
+        Tense::Applied => writeln!(out, "Applied {size}. Run {} to reverse it.", printable(&paths.command("undo"))),
+    }
+}
+
+/// Counts the blockers, if there are any. `rest` says what becomes of everything else.
+fn needs_a_person(plan: &Plan, rest: &str, out: &mut dyn Write) -> io::Result<()> {
+    let blockers = plan.blockers().count();
+    if blockers == 0 {
+        return Ok(());
+    }
+    let verb = if blockers == 1 { "needs" } else { "need" };
+    writeln!(out, "{REMOVED}{} {verb} a person.{REMOVED:#} {rest}", count(blockers, "blocker"))
 }
 
 /// For a removal, whose last `ahead` steps have to wait.
 fn stages(plan: &Plan, ahead: usize, tense: Tense<'_>, out: &mut dyn Write) -> io::Result<()> {
-    let (all, blockers) = (count(plan.steps.len(), "step"), plan.blockers().count());
+    let all = count(plan.steps.len(), "step");
     let command = |words: &str| printable(&plan.before.paths.command(words)).into_owned();
     match (tense, ahead) {
         _ if plan.steps.is_empty() => {}
@@ -95,15 +113,7 @@ fn stages(plan: &Plan, ahead: usize, tense: Tense<'_>, out: &mut dyn Write) -> i
         (Tense::Applied, _) if ahead == plan.steps.len() => writeln!(out, "No edit is due yet, with {all} ahead.")?,
         (Tense::Applied, _) => writeln!(out, "Applied the first of {all}. Run {} to reverse it.", command("undo"))?,
     }
-    if blockers > 0 {
-        let verb = if blockers == 1 { "needs" } else { "need" };
-        writeln!(
-            out,
-            "{REMOVED}{} {verb} a person.{REMOVED:#} The call stays until then.",
-            count(blockers, "blocker")
-        )?;
-    }
-    Ok(())
+    needs_a_person(plan, "The call stays until then.", out)
 }
 
 fn name(outcome: &Outcome<'_>) -> String {
@@ -119,23 +129,28 @@ fn by_root(plan: &Plan, tense: Tense<'_>, out: &mut dyn Write) -> io::Result<()>
     let all = count(outcomes.len(), "root");
     let both = changed.iter().filter(|outcome| !outcome.blockers.is_empty()).count();
     let in_part = if both == 0 { String::new() } else { format!(" {both} {verb} in part,") };
-    let (whole, stopped) = (changed.len() - both, blocked.len() - both);
+    let whole = changed.len() - both;
+    let stopped = blocked.len() - both;
     writeln!(out, "{BOLD}{all}:{BOLD:#} {whole} {verb},{in_part} {stopped} blocked, {idle} with nothing to do")?;
 
     let listed = [&changed, &blocked].into_iter().filter(|group| group.len() <= LISTED).flatten();
     let width = listed.map(|outcome| name(outcome).chars().count()).max().unwrap_or_default();
     if changed.len() > LISTED {
         writeln!(out, "  {ADDED}{verb:9}{ADDED:#}  {}", list(changed.iter().map(|outcome| name(outcome))))?;
-    }
-    for outcome in changed.iter().filter(|_| changed.len() <= LISTED) {
-        let (files, states) = (count(outcome.files, "file"), count(outcome.states, "state"));
-        writeln!(out, "  {ADDED}{verb:9}{ADDED:#}  {:width$}  {files}, {states}", name(outcome))?;
+    } else {
+        for outcome in &changed {
+            let files = count(outcome.files, "file");
+            let states = count(outcome.states, "state");
+            writeln!(out, "  {ADDED}{verb:9}{ADDED:#}  {:width$}  {files}, {states}", name(outcome))?;
+        }
     }
     let mut by_code: BTreeMap<Code, BTreeSet<String>> = BTreeMap::new();
     for outcome in &blocked {
         let blockers = outcome.blockers.iter().map(|&position| &plan.diagnostics[position]);
         if blocked.len() > LISTED {
-            blockers.for_each(|blocker| _ = by_code.entry(blocker.code).or_default().insert(name(outcome)));
+            for blocker in blockers {
+                by_code.entry(blocker.code).or_default().insert(name(outcome));
+            }
             continue;
         }
         let reasons = blockers.map(|blocker| match super::message::place(blocker, &plan.before.paths) {

@@ -45,10 +45,13 @@ pub(super) fn render(plan: &Plan, tense: Tense<'_>, out: &mut dyn Write) -> io::
     }
     // An upgrade note is sorted last and shown last, so that it can be copied whole.
     let has_note = plan.diagnostics.last().is_some_and(|last| last.code == crate::diagnostic::Code::UpgradeNote);
-    let (messages, note) = plan.diagnostics.split_at(plan.diagnostics.len() - usize::from(has_note));
+    let (messages, notes) = plan.diagnostics.split_at(plan.diagnostics.len() - usize::from(has_note));
     message::render_all(messages, &plan.before.paths, &mask, out)?;
     summary::render(plan, tense, out)?;
-    note.iter().try_for_each(|note| write!(out, "\n{}", message::render(note, &plan.before.paths, &mask)))
+    for note in notes {
+        write!(out, "\n{}", message::render(note, &plan.before.paths, &mask))?;
+    }
+    Ok(())
 }
 
 /// What the stages of a removal that have to wait will change, each with its step's number.
@@ -66,7 +69,8 @@ fn edits_ahead(plan: &Plan) -> Vec<(usize, FileChange)> {
 }
 
 pub(super) fn heading(top: Node<'_>) -> String {
-    let (name, root) = (top.project.show_folder(top.folder_id()), top.root());
+    let name = top.project.show_folder(top.folder_id());
+    let root = top.root();
     format!("{BOLD}{}:{BOLD:#} {} (from {})", printable(&name), root.target, printable(&root.target_origin))
 }
 
@@ -87,8 +91,12 @@ fn step(plan: &Plan, number: usize, step: &Step, mask: &Mask, out: &mut dyn Writ
     let show = |path: &std::path::Path| printable(&plan.before.paths.show(path)).into_owned();
     let title = format!("{number}. {}", printable(&mask.apply(&step.title)));
     writeln!(out, "{BOLD}{title:TITLE_WIDTH$}{BOLD:#} {DIM}{}{DIM:#}", step.migration)?;
-    step.details.iter().try_for_each(|detail| writeln!(out, "     {}", printable(&mask.apply(detail))))?;
-    step.moves.iter().try_for_each(|step| writeln!(out, "     {} -> {}", show(&step.from), show(&step.to)))?;
+    for detail in &step.details {
+        writeln!(out, "     {}", printable(&mask.apply(detail)))?;
+    }
+    for moved in &step.moves {
+        writeln!(out, "     {} -> {}", show(&moved.from), show(&moved.to))?;
+    }
     Ok(())
 }
 

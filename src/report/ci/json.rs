@@ -63,7 +63,8 @@ struct Message<'a> {
 }
 
 pub fn render(plan: &Plan, tense: Tense<'_>, out: &mut dyn Write) -> io::Result<()> {
-    let (findings, show) = (Findings::of(plan, tense), |path: &Path| plan.before.paths.in_repository(path));
+    let findings = Findings::of(plan, tense);
+    let show = |path: &Path| plan.before.paths.in_repository(path);
     let roots = roots::outcomes(plan).into_iter().map(|outcome| Root {
         path: show(&outcome.top.module().dir),
         target: outcome.top.target().flag(),

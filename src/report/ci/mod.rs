@@ -92,8 +92,8 @@ impl Finder<'_> {
         let (file, line) = self.place(diagnostic.location(), diagnostic.path.as_deref());
         let [title, why, next] =
             [&diagnostic.summary, &diagnostic.why, &diagnostic.next].map(|text| self.mask.for_publishing(text));
-        let (topic, severity) = (Topic::Message(diagnostic.code), diagnostic.severity);
-        Finding { topic, severity, title, details: vec![why, next], file, line }
+        let topic = Topic::Message(diagnostic.code);
+        Finding { topic, severity: diagnostic.severity, title, details: vec![why, next], file, line }
     }
 
     /// A place in the files as they were read. A later migration's location is in text that earlier ones edited.
@@ -113,7 +113,8 @@ impl Finder<'_> {
 }
 
 fn original_line(original: &Source, location: &Location) -> usize {
-    let (diff, line) = (TextDiff::from_lines(&original.text, &location.source.text), location.line() - 1);
+    let diff = TextDiff::from_lines(&original.text, &location.source.text);
+    let line = location.line() - 1;
     let found = diff
         .ops()
         .iter()

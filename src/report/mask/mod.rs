@@ -26,7 +26,8 @@ impl Mask {
     pub fn new(plan: &Plan) -> Self {
         let edited = plan.changes.files.iter().flat_map(|file| file.before.iter().chain(&file.after));
         // A removal also shows the edits of stages that are still ahead.
-        let staged = plan.steps.iter().filter(|_| plan.removal.is_some()).flat_map(|step| &step.files);
+        let stages = if plan.removal.is_some() { &plan.steps[..] } else { &[] };
+        let staged = stages.iter().flat_map(|step| &step.files);
         let edited = edited.chain(staged.filter_map(|file| file.base.as_ref()));
         let notes = plan.diagnostics.iter().filter(|note| note.code == Code::UpgradeNote);
         let notes: Vec<_> = notes.map(|note| Source::new("", note.next.as_str())).collect();
@@ -47,7 +48,9 @@ impl Mask {
             shown.par_iter().flat_map_iter(|source| scanner.secrets_in(&source.text)).collect();
         for value in values {
             pieces.extend(secrets::string_piece(&syntax::quote(value)));
-            pieces.extend(secrets::line_pieces(value).filter(|_| value.contains('\n')));
+            if value.contains('\n') {
+                pieces.extend(secrets::line_pieces(value));
+            }
         }
         Self::hiding(pieces)
     }

@@ -45,7 +45,8 @@ pub(super) fn render(surveys: &[Survey<'_>], out: &mut dyn Write) -> io::Result<
 }
 
 fn root<'a>(survey: &'a Survey<'_>) -> Root<'a> {
-    let (top, paths) = (survey.top, &survey.top.project.paths);
+    let top = survey.top;
+    let paths = &top.project.paths;
     let configurations = survey.configurations.iter().map(|(addr, configuration)| Configuration {
         address: addr.to_string(),
         kind: configuration.kind,

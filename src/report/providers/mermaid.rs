@@ -8,7 +8,9 @@ use crate::diagnostic::count;
 
 pub(super) fn render(surveys: &[Survey<'_>], out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "flowchart LR")?;
-    surveys.iter().enumerate().try_for_each(|(number, survey)| root(survey, &format!("r{number}"), out))?;
+    for (number, survey) in surveys.iter().enumerate() {
+        root(survey, &format!("r{number}"), out)?;
+    }
     writeln!(out, "  classDef inModule fill:#fde68a,stroke:#b45309,color:#000")?;
     writeln!(out, "  classDef broken fill:#fecaca,stroke:#b91c1c,color:#000")
 }

@@ -17,7 +17,8 @@ pub(super) fn render(surveys: &[Survey<'_>], out: &mut dyn Write) -> io::Result<
     }
     let total = |kind| surveys.iter().map(|survey| survey.of_kind(kind).count()).sum::<usize>();
     let all = count(surveys.iter().map(|survey| survey.configurations.len()).sum(), "configuration");
-    let (inside, stranded) = (total(Kind::InModule), total(Kind::Stranded));
+    let inside = total(Kind::InModule);
+    let stranded = total(Kind::Stranded);
     writeln!(out, "{}, {all}: {inside} in modules, {stranded} stranded.", count(surveys.len(), "root"))?;
     let is_unread = |survey: &&Survey<'_>| {
         matches!(survey.top.root().storage, Storage::Unread(_)) && survey.top.root().states.is_empty()
@@ -26,9 +27,11 @@ pub(super) fn render(surveys: &[Survey<'_>], out: &mut dyn Write) -> io::Result<
         0 => {}
         unread => writeln!(out, "The state of {} was not read; objects may be stranded there.", count(unread, "root"))?,
     }
-    match surveys.first().filter(|_| inside + stranded > 0) {
-        Some(survey) => writeln!(out, "Run {} to see the fix.", printable(&survey.top.project.paths.command("plan"))),
-        None => Ok(()),
+    match surveys.first() {
+        Some(survey) if inside + stranded > 0 => {
+            writeln!(out, "Run {} to see the fix.", printable(&survey.top.project.paths.command("plan")))
+        }
+        _ => Ok(()),
     }
 }
 
@@ -42,15 +45,20 @@ fn module(survey: &Survey<'_>, node: Node<'_>, indent: &str, out: &mut dyn Write
             child,
         ));
     }
-    branches.extend(survey.of_kind(Kind::Stranded).filter(|_| node.is_root()).map(|gone| {
-        let (name, resources) = (printable(&gone.name), list(&gone.stranded));
-        (format!("{name} {REMOVED}[stranded]{REMOVED:#} needed by {}", printable(&resources)), None)
-    }));
+    if node.is_root() {
+        for gone in survey.of_kind(Kind::Stranded) {
+            let name = printable(&gone.name);
+            let resources = list(&gone.stranded);
+            branches.push((format!("{name} {REMOVED}[stranded]{REMOVED:#} needed by {}", printable(&resources)), None));
+        }
+    }
     for (position, (line, child)) in branches.iter().enumerate() {
         let (branch, below) =
             if position + 1 == branches.len() { ("└── ", "    ") } else { ("├── ", "│   ") };
         writeln!(out, "{indent}{branch}{line}")?;
-        child.iter().try_for_each(|child| module(survey, *child, &format!("{indent}{below}"), out))?;
+        if let Some(child) = child {
+            module(survey, *child, &format!("{indent}{below}"), out)?;
+        }
     }
     Ok(())
 }

@@ -87,8 +87,7 @@ impl Planner<'_> {
 
     fn attempt(&self, shortcuts: &Shortcuts) -> Result<Plan, Stop> {
         let mut attempt = Attempt::new(self.project, self.gate);
-        let place = (self.start.root_id, self.start.folder_id());
-        let mut job = Job::new(&mut attempt, shortcuts, self.operation.migration(), place);
+        let mut job = Job::new(&mut attempt, shortcuts, self.operation.migration(), self.start);
         job.in_state = self.in_state;
         self.operation.run(&mut job)?;
         targets::follow(&mut job)?;

@@ -120,7 +120,7 @@ fn history(child: Node<'_>, inside: &ModuleInstance) -> Vec<String> {
     let mut blocks = Vec::new();
     for moved in &history.moved {
         let Relocation { from, to } = &moved.relocation;
-        blocks.push(moves::block(&Relocation { from: from.inside(inside), to: to.inside(inside) }));
+        blocks.push(Relocation { from: from.inside(inside), to: to.inside(inside) }.block());
     }
     for removed in history.removed.iter().filter(|removed| removed.block.file.format == Format::Hcl) {
         let source = &removed.block.file.source;

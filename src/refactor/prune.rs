@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use super::lookup;
-use crate::addr::{Address, Mode};
+use crate::addr::Mode;
 use crate::config::Declared;
 use crate::diagnostic::{Code, Diagnostic, count};
 use crate::model::{Moves, Node, Project, RootId};
@@ -28,7 +28,7 @@ pub fn run(job: &mut Job<'_>) -> Result<(), Stop> {
         return Ok(());
     }
     let roots = roots_using(node, &blocks);
-    if let Some(note) = unknown_states(node, &roots, blocks.len()) {
+    if let Some(note) = unknown_states(node, &roots, &blocks) {
         job.messages.push(note);
         return Ok(());
     }
@@ -76,8 +76,7 @@ fn needed_by(top: Node<'_>, state: &State, job: &Job<'_>) -> Vec<BlockId> {
     let mut needed = Vec::new();
     let mut present = BTreeSet::new();
     for resource in state.resources.iter().filter(|resource| resource.addr.mode == Mode::Managed) {
-        for object in state.instances(resource) {
-            let address = Address::of_resource((*resource.module).clone(), resource.addr.clone(), object.key);
+        for address in state.addresses_of(resource) {
             needed.extend(moves.route(&address).1.iter().filter_map(|statement| statement.block).map(id));
             let landing = moves.follow(&address);
             needed.extend(top.removal_of(&landing).map(|removed| id(&removed.block)));
@@ -105,11 +104,11 @@ fn still_needed(block: &Declared, name: &str, state: &str) -> Diagnostic {
 }
 
 /// Why no block can be shown to have done its work, if that is so.
-fn unknown_states(node: Node<'_>, roots: &BTreeSet<RootId>, blocks: usize) -> Option<Diagnostic> {
+fn unknown_states(node: Node<'_>, roots: &BTreeSet<RootId>, blocks: &[(&Declared, String)]) -> Option<Diagnostic> {
     let project = node.project;
     let mut tops = roots.iter().map(|&root| project.top(root));
-    let listed: Vec<String> = described_blocks(node).into_iter().map(|(_, name)| name).collect();
-    let note = Diagnostic::new(Code::Kept, format!("{} kept: {}", count(blocks, "block"), listed.join(", ")))
+    let listed: Vec<&str> = blocks.iter().map(|(_, name)| name.as_str()).collect();
+    let note = Diagnostic::new(Code::Kept, format!("{} kept: {}", count(blocks.len(), "block"), listed.join(", ")))
         .in_file(&node.module().dir);
     if let Some(top) = tops.clone().find(|top| !top.root().has_read_every_state()) {
         let why =

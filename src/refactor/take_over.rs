@@ -80,7 +80,7 @@ pub fn blocker(module: Node<'_>, problem: &str) -> Diagnostic {
     let blocker = Diagnostic::new(Code::CannotTakeOver, format!("{} was left as it is: {problem}", module.path()))
         .why("Its resources must keep their provider settings through the change.")
         .next("Try another release with --bump, copy this one with --vendor, or make the change by hand.");
-    module.caller().into_iter().fold(blocker, |blocker, (_, call)| blocker.at(call.block.location()))
+    blocker.maybe_at(module.caller().map(|(_, call)| call.block.location()))
 }
 
 /// The project in which the downloaded `module` is one of the repository's own: where it lies, or where its copy will.

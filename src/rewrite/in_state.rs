@@ -68,7 +68,7 @@ pub fn require_every_state(project: &Project, roots: &BTreeSet<RootId>) -> Resul
             .next(how_to_read(top.root()));
         blockers.push(blocker);
     }
-    if blockers.is_empty() { Ok(()) } else { Err(Stop::Blocked(blockers)) }
+    Stop::if_any(blockers)
 }
 
 /// The advice for a root whose states were not all read.

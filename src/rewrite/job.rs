@@ -10,7 +10,7 @@ use super::draft::{Draft, StepId};
 use super::step::{Migration, Step};
 use crate::addr::Relocation;
 use crate::diagnostic::Diagnostic;
-use crate::model::{FolderId, Project, RootId};
+use crate::model::{FolderId, Node, Project};
 use crate::proof::Claim;
 use crate::source::Location;
 
@@ -19,6 +19,12 @@ pub enum Stop {
     /// The command makes no sense for these files.
     Usage(String),
     Blocked(Vec<Diagnostic>),
+}
+
+impl Stop {
+    pub fn if_any(blockers: Vec<Diagnostic>) -> Result<(), Self> {
+        if blockers.is_empty() { Ok(()) } else { Err(Self::Blocked(blockers)) }
+    }
 }
 
 impl From<Diagnostic> for Stop {
@@ -82,15 +88,17 @@ pub struct Job<'a> {
 }
 
 impl<'a> Job<'a> {
-    pub fn new(
-        editor: &'a mut dyn Editor,
-        shortcuts: &'a Shortcuts,
-        migration: Migration,
-        (root, folder): (RootId, FolderId),
-    ) -> Self {
-        let step = Step::new(migration, root, "").of(folder);
-        let (claim, moves, messages) = Default::default();
-        Self { folder, shortcuts, claim, moves, in_state: false, messages, editor, step }
+    pub fn new(editor: &'a mut dyn Editor, shortcuts: &'a Shortcuts, migration: Migration, start: Node<'_>) -> Self {
+        Self {
+            folder: start.folder_id(),
+            shortcuts,
+            claim: Claim::default(),
+            moves: Vec::new(),
+            in_state: false,
+            messages: Vec::new(),
+            editor,
+            step: Step::new(migration, start.root_id, "").of(start.folder_id()),
+        }
     }
 
     /// With every edit so far. A folder has the same id in every version.

@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::draft::{Draft, StepId};
+use super::expression::quoted_for;
 use super::job::{Job, Stop};
 use crate::addr::{Address, Mode, Relocation};
 use crate::config::Format;
@@ -17,17 +18,17 @@ use crate::model::{FolderId, Moves, Node, Project};
 /// `before` is the project as it was read.
 pub fn record(job: &mut Job<'_>, before: &Project) -> Result<(), Stop> {
     let lacks_blocks = |(folder, relocation): &(FolderId, Relocation)| {
-        holds_objects(relocation) && !before.target_of(*folder).has_moved_blocks()
+        holds_objects(&relocation.from) && !before.target_of(*folder).has_moved_blocks()
     };
     let mut own_moves = job.claim.cases.iter().flat_map(|case| &case.moves);
-    let differs_by_state = own_moves.any(|(_, relocation)| holds_objects(relocation));
+    let differs_by_state = own_moves.any(|(_, relocation)| holds_objects(&relocation.from));
     if job.in_state || differs_by_state || job.moves.iter().any(lacks_blocks) {
         follow_in_old_blocks(job)?;
         return super::in_state::write(job, before);
     }
     let mut by_folder: BTreeMap<FolderId, Vec<Relocation>> = BTreeMap::new();
     for (folder, relocation) in job.moves.clone() {
-        if holds_objects(&relocation) {
+        if holds_objects(&relocation.from) {
             by_folder.entry(folder).or_default().push(relocation);
         } else {
             job.claim.moves.push((folder, relocation));
@@ -83,12 +84,8 @@ fn follow_in_old_blocks(job: &mut Job<'_>) -> Result<(), Stop> {
 }
 
 /// A data source is read afresh at its new address, and needs no block.
-pub fn holds_objects(relocation: &Relocation) -> bool {
-    relocation.from.resource.as_ref().is_none_or(|resource| resource.mode == Mode::Managed)
-}
-
-pub fn block(relocation: &Relocation) -> String {
-    format!("moved {{\nfrom = {}\nto = {}\n}}", relocation.from, relocation.to)
+pub fn holds_objects(address: &Address) -> bool {
+    address.resource.as_ref().is_none_or(|resource| resource.mode == Mode::Managed)
 }
 
 /// Adds `moved` or `removed` blocks where the folder keeps them.
@@ -243,19 +240,12 @@ impl<'p> Ledger<'p> {
             };
             for (argument, address) in [("from", &now.from), ("to", &now.to)] {
                 let written = block.body.value(argument);
-                let edit = written.map(|it| Edit::replace(it.span, address_in(file.format, &address.to_string())));
+                let edit = written.map(|it| Edit::replace(it.span, quoted_for(file.format, &address.to_string())));
                 draft.edit(step, file, edit);
             }
         }
-        let blocks: Vec<String> = self.new.iter().map(block).collect();
+        let blocks: Vec<String> = self.new.iter().map(Relocation::block).collect();
         append(draft, step, self.node.folder_id(), &blocks);
-    }
-}
-
-fn address_in(format: Format, address: &str) -> String {
-    match format {
-        Format::Hcl => address.to_owned(),
-        Format::Json => serde_json::Value::from(address).to_string(),
     }
 }
 

@@ -3,9 +3,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::expression::{escaped_for, printed, quoted_for};
 use super::job::{Job, Stop};
 use crate::addr::{Address, InstanceKey, ModuleInstance, ModulePath, Relocation};
-use crate::config::{Format, history};
+use crate::config::history;
 use crate::edit::Edit;
 use crate::model::{FolderId, Project, Role, Use, references};
 
@@ -66,14 +67,9 @@ fn text(address: &Address, found: &Use<'_>) -> String {
     let steps = found.expr.unwrapped().as_reference().map_or(&[][..], |(_, steps)| steps);
     for key in steps.iter().filter_map(|step| step.key()) {
         if let unknown @ InstanceKey::Unknown(_) = history::key(key) {
-            let written = crate::syntax::print(key, &mut |_| None);
-            text = text.replacen(&unknown.to_string(), &format!("[{written}]"), 1);
+            text = text.replacen(&unknown.to_string(), &format!("[{}]", printed(key)), 1);
         }
     }
-    if found.file.format == Format::Hcl {
-        return text;
-    }
-    let quoted = serde_json::Value::from(text).to_string();
     let has_quotes = found.file.source[found.expr.span].starts_with('"');
-    if has_quotes { quoted } else { quoted[1..quoted.len() - 1].to_owned() }
+    if has_quotes { quoted_for(found.file.format, &text) } else { escaped_for(found.file.format, &text) }
 }

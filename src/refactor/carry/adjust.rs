@@ -57,14 +57,11 @@ impl Adjustments {
     }
 }
 
-fn written(block: &Declared, text: &str) -> String {
-    if block.file.format == Format::Json { serde_json::Value::from(text).to_string() } else { text.to_owned() }
-}
-
 fn set_provider(draft: &mut Draft<'_>, step: StepId, block: &Declared, reference: &ProviderRef) {
     let implied = Mode::of_keyword(&block.kind).and(block.label(0).split('_').next());
     let is_implied = reference.is_default() && implied == Some(&reference.name);
-    let (file, value) = (&block.file, written(block, &reference.to_string()));
+    let file = &block.file;
+    let value = expression::quoted_for(file.format, &reference.to_string());
     match block.body.attribute("provider") {
         Some(argument) if is_implied => draft.remove_item(step, file, argument.span()),
         Some(argument) => draft.edit(step, file, [Edit::replace(argument.value.span, value)]),
@@ -82,7 +79,8 @@ fn add_dependencies(draft: &mut Draft<'_>, step: StepId, block: &Declared, entri
     let list = block.body.value("depends_on").filter(|list| matches!(list.kind, ExprKind::Tuple(_)));
     let present = list.map(|list| list.children()).unwrap_or_default();
     let is_new = |entry: &&String| present.iter().all(|(other, _)| expression::printed(other) != **entry);
-    let entries: Vec<String> = entries.iter().filter(is_new).map(|entry| written(block, entry)).collect();
+    let entries: Vec<String> =
+        entries.iter().filter(is_new).map(|entry| expression::quoted_for(file.format, entry)).collect();
     let last = present.last().map(|(last, _)| last.span);
     match (list, file.format) {
         _ if entries.is_empty() => {}

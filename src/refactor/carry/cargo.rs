@@ -165,7 +165,7 @@ impl<'p> Cargo<'p> {
             }
         }
         blockers.extend(self.shared_reader());
-        if blockers.is_empty() { Ok(()) } else { Err(Stop::Blocked(blockers)) }
+        Stop::if_any(blockers)
     }
 
     /// A reference to the cargo that other folders have too, where it means a block of their own.
@@ -184,8 +184,7 @@ impl<'p> Cargo<'p> {
 
     /// For a cargo whose files stay as they are.
     pub fn check_copyable(&self) -> Result<(), Stop> {
-        let blockers = self.blockers(Self::obstacle_to_copy);
-        if blockers.is_empty() { Ok(()) } else { Err(Stop::Blocked(blockers)) }
+        Stop::if_any(self.blockers(Self::obstacle_to_copy))
     }
 
     fn blockers(&self, obstacle: impl Fn(&Self, &Symbol) -> Option<&'static str>) -> Vec<Diagnostic> {

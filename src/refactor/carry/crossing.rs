@@ -8,6 +8,7 @@ use crate::config::{Module, Repetition};
 use crate::edit::Edit;
 use crate::model::{Role, Symbol, Use};
 use crate::rewrite::Shortcuts;
+use crate::rewrite::expression::printed;
 use crate::source::Span;
 use crate::syntax::{self, Expr, ExprKind, Part, Step, StepKind};
 
@@ -103,7 +104,7 @@ impl Crossing {
 fn step_text(step: &Step) -> String {
     match &step.kind {
         StepKind::Attribute(name) => format!(".{name}"),
-        StepKind::Index(key) => format!("[{}]", syntax::print(key, &mut |_| None)),
+        StepKind::Index(key) => format!("[{}]", printed(key)),
         StepKind::AttributeSplat | StepKind::FullSplat => "[*]".to_owned(),
     }
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::addr::Name;
 use crate::config::{Format, Module, Written};
 use crate::edit::Edit;
-use crate::model::{FolderId, Role, Symbol, Use, references};
+use crate::model::{FolderId, Referent, Role, Symbol, Use, references};
 use crate::rewrite::draft::{Draft, StepId};
 use crate::rewrite::expression::{self, Slot};
 use crate::rewrite::{Job, Stop};
@@ -108,20 +108,14 @@ fn substitution(module: &Module, value: Written<'_>, found: &Use<'_>) -> Option<
 /// `"a-${"b"}"` as `"a-b"`, wherever that cannot make a new `${` or `%{`.
 fn spliced(value: Written<'_>, interpolation: Span, template: &Expr, found: &Use<'_>) -> Option<Edit> {
     let source = &found.file.source;
-    let content = match &value.expr.kind {
-        ExprKind::String(_) | ExprKind::Template(_) => value.text().strip_prefix('"')?.strip_suffix('"')?,
-        ExprKind::Number(digits) if digits.parse::<u64>().is_ok_and(|number| number.to_string() == *digits) => digits,
-        _ => return None,
-    };
+    let content = expression::template_content(value.expr, value.text())?;
     let is_quoted = source[template.span].starts_with('"');
     let is_alone = template.unwrapped().span != template.span;
     let is_safe = (is_quoted || !(content.contains('\\') || content.is_empty() || content.starts_with(' ')))
         && !(is_alone && matches!(value.expr.kind, ExprKind::Number(_)))
         && !source[template.span].contains('~')
         && !content.contains('~')
-        && !source.text[..interpolation.start()].ends_with(['$', '%'])
-        && !content.ends_with(['$', '%'])
-        && !content.starts_with('{');
+        && expression::stays_text(&source.text[..interpolation.start()], content);
     is_safe.then(|| Edit::replace(interpolation, content))
 }
 
@@ -129,9 +123,7 @@ fn spliced(value: Written<'_>, interpolation: Span, template: &Expr, found: &Use
 fn dependency(module: &Module, value: Written<'_>, found: &Use<'_>) -> Option<Edit> {
     let mut entries = Vec::new();
     for reference in value.expr.references() {
-        let Some((crate::model::Referent::Symbol(symbol), rest)) =
-            crate::model::Referent::of(reference.root, reference.steps)
-        else {
+        let Some((Referent::Symbol(symbol), rest)) = Referent::of(reference.root, reference.steps) else {
             continue;
         };
         let call = if let Symbol::Call(name) = &symbol { module.call(name) } else { None };

@@ -293,8 +293,7 @@ pub fn write(draft: &mut Draft<'_>, remedies: &[Remedy]) {
         let title = format!("Add {}", crate::diagnostic::count(remedies.len(), "moved block"));
         let details = remedies.iter().map(|remedy| remedy.statement.1.to_string()).collect();
         let step = draft.step(Step { details, ..Step::new(Migration::AddMoved, remedies[0].root, title).of(folder) });
-        let blocks: Vec<String> =
-            remedies.iter().map(|remedy| crate::rewrite::moves::block(&remedy.statement.1)).collect();
+        let blocks: Vec<String> = remedies.iter().map(|remedy| remedy.statement.1.block()).collect();
         crate::rewrite::moves::append(draft, step, folder, &blocks);
     }
 }

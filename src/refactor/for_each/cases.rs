@@ -57,7 +57,8 @@ impl Cases {
             }
             Err(conflict) => conflict,
         };
-        if !job.in_state && moves::holds_objects(&relocation(0, "")) && subject.node.target().has_moved_blocks() {
+        let holds_objects = subject.symbol.address().is_some_and(|block| moves::holds_objects(&block));
+        if !job.in_state && holds_objects && subject.node.target().has_moved_blocks() {
             let blocker = subject
                 .blocker(&format!("has other keys in each workspace or caller: {conflict}"))
                 .why("A moved block has literal keys, so none is right for all of them.")

@@ -4,6 +4,7 @@ use crate::config::{ConfigFile, Declared, Format};
 use crate::edit::Edit;
 use crate::rewrite::draft::hcl::{self, Position};
 use crate::rewrite::draft::{Draft, StepId};
+use crate::rewrite::expression::escaped_for;
 use crate::source::Span;
 
 /// It goes first in a resource, and after the `source` and `version` of a call.
@@ -26,13 +27,7 @@ pub fn add_for_each(draft: &mut Draft<'_>, step: StepId, block: &Declared, colle
 
 /// Replaces a part of an expression, which in JSON is inside a string.
 pub fn piece(file: &ConfigFile, span: Span, text: &str) -> Edit {
-    match file.format {
-        Format::Hcl => Edit::replace(span, text),
-        Format::Json => {
-            let quoted = serde_json::Value::from(text).to_string();
-            Edit::replace(span, &quoted[1..quoted.len() - 1])
-        }
-    }
+    Edit::replace(span, escaped_for(file.format, text))
 }
 
 /// Replaces a whole value.

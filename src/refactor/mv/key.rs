@@ -10,6 +10,7 @@ use crate::model::locator::Locator;
 use crate::model::{FolderId, Node, Project, Referent, Role, Symbol, references};
 use crate::refactor::lookup;
 use crate::rewrite::draft::{Draft, StepId};
+use crate::rewrite::expression::escaped_for;
 use crate::rewrite::{Job, Stop};
 use crate::syntax::{self, ExprKind};
 
@@ -138,13 +139,13 @@ fn with_followers(project: &Project, folder: FolderId, symbol: &Symbol, key: Wri
 /// `key` in the form that `written` has.
 fn key_like(written: Written<'_>, key: &str) -> String {
     let text = written.text();
-    match written.file.format {
-        crate::config::Format::Json if text.starts_with('\\') => {
-            let quoted = serde_json::Value::from(syntax::quote(key)).to_string();
-            quoted[1..quoted.len() - 1].to_owned()
-        }
-        _ if !text.starts_with('"') && syntax::is_identifier(key) && key != "for" => key.to_owned(),
-        _ => syntax::quote(key),
+    if text.starts_with('\\') {
+        // It is a string of an expression, which is inside a JSON string.
+        escaped_for(written.file.format, &syntax::quote(key))
+    } else if text.starts_with('"') {
+        syntax::quote(key)
+    } else {
+        syntax::member_name(key)
     }
 }
 

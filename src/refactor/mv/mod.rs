@@ -131,7 +131,7 @@ fn check_names(start: Node<'_>, pairs: &[Pair]) -> Result<(), Stop> {
             blockers.push(taken(&to.to_string()).maybe_at(to.symbol.location_in(module)));
         }
     }
-    if blockers.is_empty() { Ok(()) } else { Err(Stop::Blocked(blockers)) }
+    Stop::if_any(blockers)
 }
 
 fn taken(name: &str) -> Diagnostic {

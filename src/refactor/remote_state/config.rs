@@ -1,6 +1,6 @@
 //! `config`: a block or a list of one on 0.11, and a map from 0.12 on.
 
-use super::{between, is_remote_state};
+use super::between;
 use crate::config::{ConfigFile, Format};
 use crate::edit::Edit;
 use crate::source::Span;
@@ -8,7 +8,7 @@ use crate::syntax::{Block, ExprKind, TokenKind};
 
 /// The text of each top-level block that holds a `terraform_remote_state`.
 fn texts(file: &ConfigFile) -> impl Iterator<Item = &str> {
-    file.resources.iter().filter(|resource| is_remote_state(resource)).map(|resource| {
+    file.resources.iter().filter(|resource| resource.addr.is_remote_state()).map(|resource| {
         let block = file.outline.iter().find(|block| block.contains(resource.header));
         block.map_or(file.source.text.as_str(), |block| &file.source[*block])
     })

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use crate::addr::Target;
-use crate::config::{ConfigFile, Resource};
+use crate::config::ConfigFile;
 use crate::diagnostic::{Diagnostic, list};
 use crate::edit::Edit;
 use crate::model::{FolderId, Node};
@@ -54,12 +54,8 @@ fn suits(node: Node<'_>, file: &ConfigFile, test: impl Fn(Target) -> bool) -> bo
     file.generator.is_none() && folders.flat_map(|&folder| project.instances(folder)).all(|node| test(node.target()))
 }
 
-fn is_remote_state(resource: &Resource) -> bool {
-    resource.addr.is_remote_state()
-}
-
 fn declares(file: &ConfigFile) -> bool {
-    file.resources.iter().any(is_remote_state)
+    file.resources.iter().any(|resource| resource.addr.is_remote_state())
 }
 
 /// A file's `terraform_remote_state` blocks, those of `check` blocks included.

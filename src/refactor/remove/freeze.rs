@@ -10,6 +10,7 @@ use crate::config::Format;
 use crate::edit::Edit;
 use crate::eval::concrete::{self, Gap, Value};
 use crate::model::{Node, Storage};
+use crate::rewrite::expression::escaped_for;
 use crate::source::Span;
 use crate::state::State;
 use crate::syntax::{Expr, ExprKind, Part, Reference, Step};
@@ -29,14 +30,10 @@ pub(super) fn edit(scope: &Scope<'_>, request: &Request, site: &Site<'_>) -> Res
     if literal.starts_with('-') {
         literal = format!("({literal})");
     }
-    match site.file.format {
-        Format::Hcl => Ok(Edit::replace(frozen.span, literal)),
-        Format::Json if site.file.source[frozen.span].starts_with("module") => {
-            let quoted = serde_json::Value::from(literal).to_string();
-            Ok(Edit::replace(frozen.span, &quoted[1..quoted.len() - 1]))
-        }
-        Format::Json => refuse("the JSON string that holds it has escapes"),
+    if site.file.format == Format::Json && !site.file.source[frozen.span].starts_with("module") {
+        return refuse("the JSON string that holds it has escapes");
     }
+    Ok(Edit::replace(frozen.span, escaped_for(site.file.format, &literal)))
 }
 
 fn refuse<T>(reason: &str) -> Result<T, Gap> {

@@ -50,7 +50,7 @@ pub fn unseen_states(scope: &Scope<'_>, request: &Request) -> Vec<Diagnostic> {
                        destroyed unseen or left without a provider.";
     let names = scope.names();
     let unseen = |top: Node<'_>| {
-        let (root, backend) = (top.project.show_folder(top.folder_id()), top.module().backend());
+        let root = top.project.show_folder(top.folder_id());
         let blocker = match &top.root().storage {
             Storage::Unread(kind) => {
                 Diagnostic::new(Code::UnreadState, format!("{names} stays until the {kind} state of {root} is read"))
@@ -66,8 +66,7 @@ pub fn unseen_states(scope: &Scope<'_>, request: &Request) -> Vec<Diagnostic> {
             }
             _ => return None,
         };
-        let blocker = blocker.why(WHY).in_file(&top.module().dir);
-        Some(backend.into_iter().fold(blocker, |blocker, backend| blocker.at(backend.location())))
+        Some(blocker.why(WHY).in_file(&top.module().dir).maybe_at(top.module().backend().map(|it| it.location())))
     };
     scope.tops().into_iter().filter_map(unseen).collect()
 }

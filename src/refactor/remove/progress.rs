@@ -104,9 +104,8 @@ impl Progress {
 }
 
 fn address(resource: &Resource, object: &Instance) -> String {
-    let module = if resource.module.0.is_empty() { String::new() } else { format!("{}.", resource.module) };
-    let key = object.key.as_ref().map(ToString::to_string).unwrap_or_default();
-    format!("{module}{}{key}{}", resource.addr, if object.deposed { " (deposed)" } else { "" })
+    let address = Address::of_resource((*resource.module).clone(), resource.addr.clone(), object.key.clone());
+    if object.deposed { format!("{address} (deposed)") } else { address.to_string() }
 }
 
 /// A call with no key stands for all its instances, but only at the end of an address, and not in 0.13's `state rm`.
@@ -157,5 +156,5 @@ fn stuck(scope: &Scope<'_>, top: Node<'_>, dependents: &[String]) -> Diagnostic 
              `terraform apply` destroys only the module's own objects.",
             scope.project.paths.command("apply")
         ));
-    scope.calls.iter().take(1).fold(blocker, |blocker, doomed| blocker.at(doomed.call.block.location()))
+    blocker.maybe_at(scope.calls.first().map(|doomed| doomed.call.block.location()))
 }

@@ -7,9 +7,9 @@ use super::scope::Scope;
 use super::sites;
 use crate::addr::{ProviderAddr, ProviderRef, ProviderSource};
 use crate::config::history::Removed;
-use crate::config::{Call, ConfigFile, Passed, Provider};
+use crate::config::{Call, ConfigFile, Passed, Provider, ProviderUse};
 use crate::model::{Binding, FolderId, Node};
-use crate::syntax;
+use crate::syntax::Expr;
 
 type Slot = (FolderId, ProviderRef);
 
@@ -147,7 +147,9 @@ impl<'s, 'p> Usage<'s, 'p> {
                 let entries = settings.body.blocks_of("required_providers").flat_map(|block| &block.body.attributes);
                 for aliases in entries.filter_map(|entry| entry.value.member("configuration_aliases")) {
                     let all = sites::elements(&aliases.value);
-                    let going = all.iter().filter(|alias| reference(alias).is_some_and(|it| is_conduit(folder, &it)));
+                    let goes =
+                        |alias: &&Expr| ProviderUse::read(alias).is_ok_and(|it| is_conduit(folder, &it.reference));
+                    let going = all.iter().filter(goes);
                     let spans = cut::entries(aliases.span(), all.len(), going.map(|alias| alias.span).collect());
                     let label = || "the alias that was passed on to it".to_owned();
                     cuts.extend(spans.into_iter().map(|span| Cut::item(folder, &settings.file, span, label())));
@@ -176,9 +178,4 @@ pub(super) fn is_ours(scope: &Scope<'_>, file: &ConfigFile) -> bool {
     let is_concerned =
         |folder: &FolderId| scope.folders.contains_key(folder) || scope.project.instances(*folder).next().is_none();
     file.generator.is_none() && scope.project.sharers(&file.source).iter().all(is_concerned)
-}
-
-fn reference(expr: &syntax::Expr) -> Option<ProviderRef> {
-    let written = syntax::print(expr, &mut |_| None);
-    written.trim_matches('"').split('[').next()?.parse().ok()
 }

@@ -16,6 +16,7 @@ use crate::edit::Edit;
 use crate::model::{FolderId, Node, readers, references};
 use crate::proof::Claim;
 use crate::rewrite::draft::StepId;
+use crate::rewrite::expression::printed;
 use crate::rewrite::{Draft, Migration, Step};
 use crate::syntax;
 
@@ -102,7 +103,7 @@ impl Survey {
     }
 
     fn freeze(&mut self, scope: &Scope<'_>, request: &Request, site: &Site<'_>) {
-        let text = syntax::print(site.reference.expr, &mut |_| None);
+        let text = printed(site.reference.expr);
         let at = site.file.at(site.reference.expr.span);
         let blocker = match request.freeze_outputs.then(|| freeze::edit(scope, request, site)) {
             Some(Ok(edit)) => return self.frozen.push((Arc::clone(site.file), edit, text)),

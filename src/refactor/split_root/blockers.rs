@@ -94,7 +94,7 @@ fn without_moved_blocks(top: Node<'_>, split: &Split) -> Option<Diagnostic> {
             paths.show(&top.module().dir),
             paths.again(&format!("apply --split-root{remote}"))
         ));
-    Some(top.module().backend().into_iter().fold(blocker, |blocker, backend| blocker.at(backend.location())))
+    Some(blocker.maybe_at(top.module().backend().map(|backend| backend.location())))
 }
 
 /// Each `terraform_remote_state` that reads a local state which would move.

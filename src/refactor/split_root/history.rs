@@ -2,17 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::addr::{Address, Mode, ModuleInstance, Relocation};
+use crate::addr::{Address, ModuleInstance, Relocation};
 use crate::config::Module;
 use crate::model::Node;
+use crate::rewrite::moves::holds_objects;
 
 /// Whether objects may exist under the root's present addresses.
 pub(super) fn may_have_state(top: Node<'_>) -> bool {
     !top.root().has_read_every_state() || top.root().resources().next().is_some()
-}
-
-fn holds_objects(address: &Address) -> bool {
-    address.resource.as_ref().is_none_or(|addr| addr.mode == Mode::Managed)
 }
 
 /// The module's resources, data sources and calls.

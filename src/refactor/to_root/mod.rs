@@ -84,7 +84,8 @@ fn chosen(route: Route<'_>, request: &Request) -> Result<Names, Stop> {
         }
         names.insert(from.symbol, to.symbol);
     }
-    if blockers.is_empty() { Ok(names) } else { Err(Stop::Blocked(blockers)) }
+    Stop::if_any(blockers)?;
+    Ok(names)
 }
 
 fn check(from: &Locator, to: &Locator) -> Result<(), Stop> {

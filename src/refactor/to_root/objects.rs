@@ -182,7 +182,7 @@ fn transfer(
     let mut arrived = BTreeSet::new();
     for relocation in &moves {
         // A data source holds no object, and the destination may have read its own.
-        if !holds_objects(relocation) && !to.instances(&relocation.to).is_empty() {
+        if !holds_objects(&relocation.from) && !to.instances(&relocation.to).is_empty() {
             from.forget(&relocation.from);
             continue;
         }
@@ -240,7 +240,7 @@ fn write_down(
     let first = luggage.chosen.keys().next().map_or("blocks", |symbol| symbol.name());
     let name = format!("move_{}_to_{}", joined(&[first]), label(route.destination, route.source));
     for (workspace, moves) in moves_by_workspace(route, moved) {
-        let actions: Vec<Action> = moves.into_iter().filter(holds_objects).map(Action::Move).collect();
+        let actions: Vec<Action> = moves.into_iter().filter(|it| holds_objects(&it.from)).map(Action::Move).collect();
         if actions.is_empty() {
             continue;
         }

@@ -181,17 +181,15 @@ fn rewritten(path: PathBuf, base: Option<Arc<Source>>, text: String) -> FileEdit
 
 /// A variable that no auto-loaded file sets can get its value from the environment or the command line.
 fn unseen_values(route: Route<'_>, luggage: &Luggage) -> Option<Diagnostic> {
-    let mut open = Vec::new();
-    for (old, new) in luggage.variables().filter(|(old, _)| !setters(route.source, old).contains_key("")) {
-        open.push(if old == new {
-            format!("var.{new}")
-        } else {
-            format!("var.{new} (var.{old} in {})", route.source_name())
-        });
-    }
-    let (first, _) = luggage.variables().find(|(old, _)| !setters(route.source, old).contains_key(""))?;
+    let mut open: Vec<(&Name, &Name)> = luggage.variables().collect();
+    open.retain(|(old, _)| !setters(route.source, old).contains_key(""));
+    let (first, _) = open.first()?;
+    let describe = |(old, new): &(&Name, &Name)| {
+        if old == new { format!("var.{new}") } else { format!("var.{new} (var.{old} in {})", route.source_name()) }
+    };
+    let names = list(open.iter().map(describe));
     let Variable(block) = route.source.module().variable(first)?;
-    let warning = Diagnostic::new(Code::UnseenUsers, format!("{} may be set where tfmigrate cannot see", list(open)))
+    let warning = Diagnostic::new(Code::UnseenUsers, format!("{names} may be set where tfmigrate cannot see"))
         .at(block.location())
         .why("The blocks that moved stay as they are only if they get the values that they got before.")
         .next(format!(

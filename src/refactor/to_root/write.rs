@@ -6,7 +6,7 @@ use super::bridge::Bridges;
 use super::luggage::Luggage;
 use super::route::Route;
 use super::{ORIGIN_MARK, objects, paths, providers};
-use crate::addr::{Mode, ProviderRef};
+use crate::addr::ProviderRef;
 use crate::config::history::Moved;
 use crate::config::{FileName, Format, ProviderUse};
 use crate::diagnostic::{Code, Diagnostic};
@@ -16,6 +16,7 @@ use crate::refactor::carry::{self, Adjustments, Cargo};
 use crate::refactor::mv::rename::Names;
 use crate::rewrite::draft::hcl::{self, Position};
 use crate::rewrite::draft::{Draft, StepId};
+use crate::rewrite::moves::holds_objects;
 use crate::rewrite::{FileEdit, Job, Stop, expression};
 use crate::source::Span;
 use crate::syntax::{self, quote};
@@ -78,7 +79,7 @@ pub fn provider_names(names: &Names) -> BTreeMap<ProviderRef, ProviderRef> {
 /// `check` may have no access to the states, and then only this comment shows that the objects have gone along.
 fn note_origins(cargo: &mut Cargo<'_>, route: Route<'_>, chosen: &Names) {
     let root = relative(&route.source.module().dir, &route.destination.module().dir);
-    for symbol in chosen.keys().filter(|symbol| !is_data(symbol)) {
+    for symbol in chosen.keys().filter(|symbol| has_objects(symbol)) {
         let Some(block) = symbol.block_in(cargo.module()).map(|block| block.base()) else { continue };
         if block.file.format == Format::Hcl {
             let keyword = Span::new(block.span.start(), block.span.start() + block.kind.len());
@@ -87,8 +88,8 @@ fn note_origins(cargo: &mut Cargo<'_>, route: Route<'_>, chosen: &Names) {
     }
 }
 
-fn is_data(symbol: &Symbol) -> bool {
-    matches!(symbol, Symbol::Resource(addr) if addr.mode != Mode::Managed)
+fn has_objects(symbol: &Symbol) -> bool {
+    symbol.address().is_some_and(|block| holds_objects(&block))
 }
 
 fn check_imports(cargo: &Cargo<'_>, mapped: &BTreeMap<ProviderRef, ProviderRef>) -> Result<(), Stop> {
@@ -160,7 +161,7 @@ fn place(draft: &mut Draft<'_>, step: StepId, route: Route<'_>, cargo: &Cargo<'_
 
 /// The blocks go to a file with the name of the one that they come from.
 fn stem<'p>(cargo: &Cargo<'p>) -> &'p str {
-    let blocks = cargo.names.keys().filter(|symbol| symbol.address().is_some()).filter(|symbol| !is_data(symbol));
+    let blocks = cargo.names.keys().filter(|symbol| has_objects(symbol));
     let mut files = blocks.filter_map(|symbol| Some(&symbol.block_in(cargo.module())?.base().file));
     let name = files.find(|file| file.format == Format::Hcl).and_then(|file| file.source.path.file_name()?.to_str());
     name.and_then(FileName::parse).map_or("main", |name| name.stem)

@@ -10,5 +10,8 @@ mod usage;
 
 pub use fold::{folded, may_settle};
 pub use key::{Key, literal_member};
-pub use text::{Replacements, Slot, as_hcl, fitted, marked_sensitive, printed, replaced, standalone};
+pub use text::{
+    Replacements, Slot, as_hcl, escaped_for, fitted, marked_sensitive, printed, quoted_for, replaced, standalone,
+    stays_text, template_content,
+};
 pub use usage::Usage;

@@ -42,6 +42,23 @@ pub fn as_hcl(written: Written<'_>) -> String {
     if written.file.format == Format::Json { printed(written.expr) } else { written.text().to_owned() }
 }
 
+/// A piece of an expression as a file of this format holds it. In JSON that is inside a string.
+pub fn escaped_for(format: Format, piece: &str) -> String {
+    let quoted = quoted_for(format, piece);
+    match format {
+        Format::Hcl => quoted,
+        Format::Json => quoted[1..quoted.len() - 1].to_owned(),
+    }
+}
+
+/// An address, as in `from` or `depends_on`: bare in HCL, and a string in JSON.
+pub fn quoted_for(format: Format, address: &str) -> String {
+    match format {
+        Format::Hcl => address.to_owned(),
+        Format::Json => serde_json::Value::from(address).to_string(),
+    }
+}
+
 pub fn marked_sensitive(value: &str) -> String {
     // A heredoc ends with its line.
     if value.starts_with("<<") { format!("sensitive({value}\n)") } else { format!("sensitive({value})") }
@@ -83,30 +100,40 @@ pub fn standalone(written: Written<'_>, replacements: &[(Span, String)]) -> Stri
     if text.contains('\n') && !is_bracketed { format!("({text})") } else { text }
 }
 
-/// Turns `"a-${"b"}"` into `"a-b"`, wherever that cannot make a new `${` or `%{`.
+/// Whether `content` is still plain text in place of an interpolation that follows `before`: it makes no `${` or `%{`.
+pub fn stays_text(before: &str, content: &str) -> bool {
+    !before.ends_with(['$', '%']) && !content.ends_with(['$', '%']) && !content.starts_with('{')
+}
+
+/// What the literal `expr`, which is `written` so, puts into a template.
+pub fn template_content<'t>(expr: &Expr, written: &'t str) -> Option<&'t str> {
+    match expr.kind {
+        ExprKind::String(_) | ExprKind::Template(_) => written.strip_prefix('"')?.strip_suffix('"'),
+        ExprKind::Number(_) if written.parse::<u64>().is_ok_and(|number| number.to_string() == written) => {
+            Some(written)
+        }
+        _ => None,
+    }
+}
+
+/// Turns `"a-${"b"}"` into `"a-b"`, wherever that is safe.
 fn flattened(text: String) -> String {
-    let Some(expr) = text.contains("${").then(|| syntax::parse_expression(&text)).flatten() else { return text };
+    if !text.contains("${") {
+        return text;
+    }
+    let Some(expr) = syntax::parse_expression(&text) else { return text };
     let whole = format!("{}{text}", syntax::EXPRESSION_PREFIX);
     let mut edits: Vec<Edit> = Vec::new();
     expr.walk(&mut |template| {
         let ExprKind::Template(parts) = &template.kind else { return };
-        for part in parts.iter().filter(|_| parts.len() > 1 && whole[template.span.range()].starts_with('"')) {
+        let written = &whole[template.span.range()];
+        if parts.len() < 2 || !written.starts_with('"') || written.contains('~') {
+            return;
+        }
+        for part in parts {
             let Part::Interpolation(span, inner) = part else { continue };
-            let written = &whole[inner.span.range()];
-            let content = match inner.kind {
-                ExprKind::String(_) | ExprKind::Template(_) if written.starts_with('"') => {
-                    &written[1..written.len() - 1]
-                }
-                ExprKind::Number(_) if written.parse::<u64>().is_ok_and(|number| number.to_string() == written) => {
-                    written
-                }
-                _ => continue,
-            };
-            let is_safe = !whole[template.span.range()].contains('~')
-                && !whole[..span.start()].ends_with(['$', '%'])
-                && !content.ends_with(['$', '%'])
-                && !content.starts_with('{');
-            if is_safe && edits.iter().all(|outer| !outer.span.contains(*span)) {
+            let Some(content) = template_content(inner, &whole[inner.span.range()]) else { continue };
+            if stays_text(&whole[..span.start()], content) && edits.iter().all(|outer| !outer.span.contains(*span)) {
                 edits.push(Edit::replace(*span, content));
             }
         }

@@ -8,8 +8,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::split_root::{SOURCE, call_name, called_from, caller_of};
-use crate::addr::{Name, ProviderRef};
-use crate::config::Provider;
+use crate::addr::{Name, ProviderRef, ProviderSource};
+use crate::config::{Declared, Format, Provider};
 use crate::diagnostic::{Code, Diagnostic, list};
 use crate::model::references::definition;
 use crate::model::{FolderId, Node, Project, Root, RootId, Storage};
@@ -38,8 +38,10 @@ pub fn published(project: &Project) -> Option<Node<'_>> {
 
 /// The project in which `top` is no root, but called by one.
 pub fn with_caller(top: Node<'_>) -> (Project, Caller) {
-    let (project, call) = (top.project, call_name(top.module()));
-    let (mut folders, mut roots) = (project.folders.clone(), project.roots.clone());
+    let project = top.project;
+    let call = call_name(top.module());
+    let mut folders = project.folders.clone();
+    let mut roots = project.roots.clone();
     let root = called_from(top.root(), FolderId(folders.len()), &call);
     roots[top.root_id.0] = Arc::new(Root { storage: Storage::Local, states: Vec::new(), ..root });
     folders.push(Arc::new(caller_of(top, CALLER)));
@@ -51,7 +53,8 @@ pub fn with_caller(top: Node<'_>) -> (Project, Caller) {
 
 /// A caller that sets every variable, and passes every configuration that the module does not make itself.
 fn caller_text(top: Node<'_>, call: &str) -> String {
-    let (module, target) = (top.module(), top.target());
+    let module = top.module();
+    let target = top.target();
     let is_received = |reference: &&ProviderRef| match module.provider(reference) {
         Some(provider) => !provider.is_configured(),
         None => !reference.is_default() || module.passed_on().any(|passed| passed == *reference),
@@ -65,9 +68,8 @@ fn caller_text(top: Node<'_>, call: &str) -> String {
     }
     let mut text = String::new();
     if target.has_sources() {
-        let entries =
-            sources.iter().map(|(name, source)| format!("{name} = {{\nsource = {}\n}}\n", quote(&source.to_string())));
-        text += &format!("terraform {{\nrequired_providers {{\n{}}}\n}}\n", entries.collect::<String>());
+        text += &required_providers(&sources);
+        text += "\n";
     }
     let defaults: Vec<ProviderRef> = sources.keys().map(|&name| ProviderRef::default_of(name.clone())).collect();
     for reference in defaults.iter().chain(passed.iter().copied()).collect::<BTreeSet<_>>() {
@@ -116,19 +118,7 @@ impl Caller {
         }
 
         let mut parts = Vec::from_iter(requirements(top, &blocks));
-        let texts = blocks.iter().flat_map(|provider| provider.block.parts()).map(|part| match part.file.format {
-            crate::config::Format::Hcl => {
-                part.file.source[syntax::with_comments(&part.file.source, part.span)].to_owned()
-            }
-            crate::config::Format::Json => {
-                format!(
-                    "# In a .tf.json file:\n{{\"provider\": {{{}: {}}}}}",
-                    quote(part.label(0)),
-                    &part.file.source[part.braces]
-                )
-            }
-        });
-        parts.extend(texts.map(|text| text.replace("\r\n", "\n")));
+        parts.extend(blocks.iter().flat_map(|provider| provider.block.parts()).map(shown_block));
         let entries: String =
             call.passed.iter().map(|it| entry(&it.child.reference, &it.parent.reference, top)).collect();
         let map = format!("providers = {{\n{entries}}}");
@@ -144,12 +134,30 @@ impl Caller {
 
 /// The sources that a caller could not guess from the names.
 fn requirements(top: Node<'_>, blocks: &[&Provider]) -> Option<String> {
-    let names: BTreeSet<&Name> = blocks.iter().map(|provider| &provider.reference.name).collect();
-    let sources = names.into_iter().map(|name| (name, top.module().source_of(name)));
-    let foreign = sources.filter(|(name, source)| source.short() != crate::addr::ProviderSource::implied(name).short());
-    let entries: String =
-        foreign.map(|(name, source)| format!("{name} = {{\nsource = {}\n}}\n", quote(&source.to_string()))).collect();
-    (!entries.is_empty()).then(|| syntax::tidy(&format!("terraform {{\nrequired_providers {{\n{entries}}}\n}}"), "  "))
+    let names = blocks.iter().map(|provider| &provider.reference.name);
+    let mut sources: BTreeMap<_, _> = names.map(|name| (name, top.module().source_of(name))).collect();
+    sources.retain(|name, source| source.short() != ProviderSource::implied(name).short());
+    (!sources.is_empty()).then(|| syntax::tidy(&required_providers(&sources), "  "))
+}
+
+fn required_providers(sources: &BTreeMap<&Name, ProviderSource>) -> String {
+    let mut entries = String::new();
+    for (name, source) in sources {
+        entries += &format!("{name} = {{\nsource = {}\n}}\n", quote(&source.to_string()));
+    }
+    format!("terraform {{\nrequired_providers {{\n{entries}}}\n}}")
+}
+
+/// A `provider` block as the note shows it.
+fn shown_block(block: &Declared) -> String {
+    let source = &block.file.source;
+    let text = match block.file.format {
+        Format::Hcl => source[syntax::with_comments(source, block.span)].to_owned(),
+        Format::Json => {
+            format!("# In a .tf.json file:\n{{\"provider\": {{{}: {}}}}}", quote(block.label(0)), &source[block.braces])
+        }
+    };
+    text.replace("\r\n", "\n")
 }
 
 fn advice(top: Node<'_>, blocks: &[&Provider], call: &str) -> String {
@@ -188,7 +196,7 @@ fn reads_own_path(node: Node<'_>) -> bool {
             return true;
         }
         let is_new = reference.root != "module" && seen.insert((node.id(), reference.root, reference.name(0)));
-        if let Some((node, value)) = definition(node, reference).filter(|_| is_new) {
+        if is_new && let Some((node, value)) = definition(node, reference) {
             waiting.extend(value.expr.references().into_iter().map(|reference| (node, reference)));
         }
     }

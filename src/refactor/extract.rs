@@ -65,7 +65,7 @@ pub fn run(job: &mut Job<'_>, request: &Request) -> Result<(), Stop> {
 }
 
 fn new_call<'r>(node: Node<'_>, into: &'r Locator) -> Result<&'r Name, Stop> {
-    let (Symbol::Call(name), true) = (&into.symbol, into.module.0.is_empty() && into.key.is_none()) else {
+    let (Symbol::Call(name), [], None) = (&into.symbol, &into.module.0[..], &into.key) else {
         return Err(Stop::Usage(format!("--into takes a new call such as module.network, and {into} is none")));
     };
     let Some(call) = node.module().call(name) else { return Ok(name) };

@@ -3,14 +3,31 @@
 use super::carry::{self, Departure, Taken};
 use super::lookup;
 use super::mv::rename::Names;
-use crate::addr::{ModuleInstance, ModulePath, Relocation};
+use crate::addr::{Address, Mode, ModuleInstance, ModulePath, Relocation};
 use crate::config::{Call, Format};
 use crate::diagnostic::{Code, Diagnostic, list};
 use crate::edit::{self, Edit};
 use crate::model::locator::Locator;
-use crate::model::{Node, Symbol};
+use crate::model::{Moves, Node, Symbol};
 use crate::rewrite::{Job, Stop, moves};
 use crate::syntax;
+
+/// The blocks whose meaning in the caller is understood.
+const KNOWN_BLOCKS: [&str; 13] = [
+    "resource",
+    "data",
+    "ephemeral",
+    "action",
+    "module",
+    "locals",
+    "variable",
+    "output",
+    "provider",
+    "terraform",
+    "check",
+    "moved",
+    "removed",
+];
 
 pub fn run(job: &mut Job<'_>, locator: &Locator) -> Result<(), Stop> {
     let project = job.project();
@@ -43,8 +60,6 @@ pub fn run(job: &mut Job<'_>, locator: &Locator) -> Result<(), Stop> {
 fn check(call: &Call, child: Node<'_>) -> Result<(), Stop> {
     let blocker = |summary: String, at| Diagnostic::new(Code::CannotMove, summary).at(at);
     let module = child.module();
-    let known = ["resource", "data", "ephemeral", "action", "module", "locals", "variable", "output", "provider"];
-    let is_known = |kind: &str| known.contains(&kind) || matches!(kind, "terraform" | "check" | "moved" | "removed");
     let mut blocks = module.files().flat_map(|file| file.blocks.iter().map(move |block| (file, block)));
     let refusal = if let Some(repetition) = call.repetition() {
         let word = if call.block.value("count").is_some() { "count" } else { "for_each" };
@@ -59,7 +74,7 @@ fn check(call: &Call, child: Node<'_>) -> Result<(), Stop> {
         blocker(format!("only the other engine reads {}", hidden.name), hidden.file.at(Default::default()))
             .why("Its blocks would be left behind.")
             .next("Give the module one set of files, then run this again.")
-    } else if let Some((file, block)) = blocks.find(|(_, block)| !is_known(&block.kind)) {
+    } else if let Some((file, block)) = blocks.find(|(_, block)| !KNOWN_BLOCKS.contains(&block.kind.as_str())) {
         blocker(format!("the module has a block of type {}", block.kind), file.at(block.header()))
             .why("It could mean something else in the caller.")
             .next("Take it out of the module, then run this again.")
@@ -92,21 +107,19 @@ fn names(parent: Node<'_>, call: &Call, child: Node<'_>) -> Names {
 /// The names that `moved` and `removed` blocks or a state still have for objects which are not in the call.
 fn former_names(parent: Node<'_>, call: &Call) -> Vec<Symbol> {
     let history = &parent.module().history;
-    let routes = crate::model::Moves::of(parent.top());
+    let routes = Moves::of(parent.top());
     let module = parent.instance();
     let inside = module.child(&call.name, None).path();
     let mut addresses: Vec<_> = history.moved.iter().map(|moved| moved.relocation.from.clone()).collect();
     addresses.extend(history.removed.iter().map(|removed| removed.from.clone()));
     for node in parent.project.instances(parent.folder_id()) {
         let path = node.path();
-        let objects = node
-            .root()
-            .resources()
-            .filter(|(_, it)| it.module.path() == path && it.addr.mode == crate::addr::Mode::Managed);
+        let objects =
+            node.root().resources().filter(|(_, it)| it.module.path() == path && it.addr.mode == Mode::Managed);
         addresses.extend(objects.filter_map(|(_, resource)| Symbol::Resource(resource.addr.clone()).address()));
     }
     addresses.retain(|address| !inside.contains(&routes.route(&address.inside(&module)).0.module.path()));
-    let symbol = |address: crate::addr::Address| match (&address.module.0[..], address.resource) {
+    let symbol = |address: Address| match (&address.module.0[..], address.resource) {
         ([], Some(addr)) => Some(Symbol::Resource(addr)),
         ([(name, _)], None) => Some(Symbol::Call(name.clone())),
         _ => None,

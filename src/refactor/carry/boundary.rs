@@ -56,8 +56,15 @@ impl<'p, 's> Boundary<'p, 's> {
         let variables =
             module.variables.keys().filter_map(|it| existing(Symbol::Variable(it.clone()), call.input(it)?));
         let outputs = module.outputs.keys().filter_map(|it| existing(Symbol::Output(it.clone()), module.output(it)?));
-        let (variables, outputs) = (variables.collect(), outputs.collect());
-        Self { parent, call, child, shortcuts, taken: Taken::of(module), variables, outputs }
+        Self {
+            parent,
+            call,
+            child,
+            shortcuts,
+            taken: Taken::of(module),
+            variables: variables.collect(),
+            outputs: outputs.collect(),
+        }
     }
 
     /// Makes a value of the caller known in the module, and returns the reference to it there.
@@ -116,8 +123,11 @@ impl<'p, 's> Boundary<'p, 's> {
         let is_typed = || self.shortcuts.allow(format!("a type for {}", crossing.text()));
         if let Some(original) = passed_on(crossing, self.parent) {
             lines.extend(original.value("description").map(|it| format!("description = {}", expression::as_hcl(it))));
-            let kind = original.value("type").filter(|_| is_typed());
-            lines.extend(kind.map(|it| format!("type = {}", type_text(it))));
+            if let Some(kind) = original.value("type")
+                && is_typed()
+            {
+                lines.push(format!("type = {}", type_text(kind)));
+            }
         } else if crossing.is_string && is_typed() {
             lines.push("type = string".to_owned());
         } else {

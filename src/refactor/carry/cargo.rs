@@ -202,8 +202,7 @@ impl<'p> Cargo<'p> {
         let mut pieces = Vec::new();
         for symbol in self.names.keys() {
             let Some(declared) = self.declaration(symbol) else { continue };
-            let local = declared.body.attribute(symbol.name()).filter(|_| matches!(symbol, Symbol::Local(_)));
-            let span = local.map_or(declared.span, |local| local.span());
+            let span = line_of_local(declared, symbol).map_or(declared.span, |local| local.span());
             // A data source in a `check` travels inside that.
             if !self.extras.iter().any(|(file, block)| Arc::ptr_eq(file, &declared.file) && block.span.contains(span)) {
                 pieces.push(Piece { file: &declared.file, block: declared, span, symbol: Some(symbol.clone()) });
@@ -239,17 +238,12 @@ impl<'p> Cargo<'p> {
     /// The providers whose functions the cargo calls, by their local names.
     pub fn function_providers(&self) -> BTreeSet<String> {
         let mut names = BTreeSet::new();
-        for piece in self.pieces().into_iter().filter(|piece| piece.file.source[piece.span].contains("provider::")) {
-            piece.block.body.walk(&mut |expr| {
-                if let syntax::ExprKind::Call(call) = &expr.kind
-                    && piece.span.contains(expr.span)
-                {
-                    names.extend(
-                        call.name.strip_prefix("provider::").and_then(|it| it.split("::").next()).map(String::from),
-                    );
-                }
-            });
-        }
+        self.walk(&mut |_, _, expr| {
+            let syntax::ExprKind::Call(call) = &expr.kind else { return };
+            if let Some((provider, _)) = call.name.strip_prefix("provider::").and_then(|it| it.split_once("::")) {
+                names.insert(provider.to_owned());
+            }
+        });
         names
     }
 
@@ -266,8 +260,7 @@ impl<'p> Cargo<'p> {
     pub fn address_to(&mut self, dir: &Path) {
         for (old, new) in self.names.clone() {
             let Some(declared) = self.declaration(&old) else { continue };
-            let local = declared.body.attribute(old.name()).filter(|_| matches!(old, Symbol::Local(_)));
-            let span = local.map_or(declared.name_span, |local| local.name_span);
+            let span = line_of_local(declared, &old).map_or(declared.name_span, |local| local.name_span);
             if old != new && !matches!(old, Symbol::Provider(_)) {
                 self.edit(&declared.file, respell(&declared.file.source, span, old.name(), new.name()));
             }
@@ -382,6 +375,11 @@ impl Packed<'_> {
             draft.add_json(step, folder, near, &path.iter().map(String::as_str).collect::<Vec<_>>(), body.clone());
         }
     }
+}
+
+fn line_of_local<'p>(block: &'p Declared, symbol: &Symbol) -> Option<&'p syntax::Attribute> {
+    let Symbol::Local(name) = symbol else { return None };
+    block.body.attribute(name)
 }
 
 /// The `source` by which a call in `from` names the module in `dir`.

@@ -174,8 +174,12 @@ impl<'p, 's> Descent<'p, 's> {
             let local = self.local_for(Symbol::Output(name.into()));
             return vec![Edit::replace(found.span.to(step.span), local.to_string())];
         }
-        let owner = found.owner().and_then(|owner| self.cargo.names.get(&owner).cloned());
-        let Some(owner) = owner.filter(|_| found.role == Role::Dependency) else { return Vec::new() };
+        if found.role != Role::Dependency {
+            return Vec::new();
+        }
+        let Some(owner) = found.owner().and_then(|owner| self.cargo.names.get(&owner).cloned()) else {
+            return Vec::new();
+        };
         let blocks: Vec<String> = super::up::last_blocks(child.module()).iter().map(Symbol::to_string).collect();
         adjustments.wait(child.folder_id(), owner, &blocks);
         match blocks.first() {

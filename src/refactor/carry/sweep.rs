@@ -68,7 +68,9 @@ pub fn remove<'s>(draft: &mut Draft<'_>, step: StepId, folder: FolderId, symbols
     let mut locals = Vec::new();
     for symbol in symbols {
         if let Symbol::Local(name) = symbol {
-            locals.extend(module.locals_block(name).filter(|it| draft.is_own(folder, &it.file)).map(|_| name.clone()));
+            if module.locals_block(name).is_some_and(|block| draft.is_own(folder, &block.file)) {
+                locals.push(name.clone());
+            }
             continue;
         }
         let Some([block]) = symbol.block_in(module).map(|merged| merged.parts()) else { continue };

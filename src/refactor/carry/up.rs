@@ -91,14 +91,9 @@ impl<'p, 's> Ascent<'p, 's> {
         if replaces_call {
             cargo.uses = references::in_module(child.module());
             cargo.uses.retain(|found| found.role != Role::Past);
-            cargo.extras = child
-                .module()
-                .files()
-                .flat_map(|file| {
-                    let others = file.document().body.blocks.iter().filter(|block| block.kind == "check");
-                    others.map(move |block| (file, block))
-                })
-                .collect();
+            for file in child.module().files() {
+                cargo.extras.extend(file.document().body.blocks_of("check").map(|block| (file, block)));
+            }
             cargo.check_copyable()?;
             if let Some(provider) = child.module().providers.iter().find(|provider| child.owns(provider)) {
                 return Err(providers::configures_its_own(child, provider).into());

@@ -115,9 +115,9 @@ impl Cases {
     pub fn claim(self, job: &mut Job<'_>) {
         let project = job.project();
         for top in project.selected() {
-            let is_its = |root: &RootId| *root == top.root_id;
             let assumed = self.assumptions.iter().chain(&self.guards).map(|it| it.root);
-            if !assumed.chain(self.moves.iter().map(|it| it.root)).any(|root| is_its(&root)) {
+            let mut concerned = assumed.chain(self.moves.iter().map(|it| it.root));
+            if !concerned.any(|root| root == top.root_id) {
                 continue;
             }
             let mut states: Vec<Option<Arc<State>>> = top.root().states.iter().cloned().map(Some).collect();
@@ -178,8 +178,10 @@ fn equations(measures: &Measures<'_>, keys: &[Name], serial: usize) -> Vec<(Expr
         _ => vec![(list.clone(), format!("[{}]", anything.join(", ")))],
     };
     texts.push((printed(measures.size), keys.len().to_string()));
-    for (index, key) in keys.iter().enumerate().filter(|_| !matches!(measures.keying, Keying::Named(_))) {
-        texts.push((measures.keying.key_of(&format!("{list}[{index}]")), syntax::quote(key)));
+    if !matches!(measures.keying, Keying::Named(_)) {
+        for (index, key) in keys.iter().enumerate() {
+            texts.push((measures.keying.key_of(&format!("{list}[{index}]")), syntax::quote(key)));
+        }
     }
     texts
         .iter()

@@ -43,7 +43,7 @@ pub fn convert(
     cases.add(job, subject, &Measures { list: &list, size, guard, keying: &repeat.keying }, &readings)?;
     job.messages.extend(late_keys(subject, &list, &repeat.keying));
     let has_written_keys = matches!(repeat.keying, Keying::Named(_)) || is_written_out(subject.node, &list, 0);
-    let written_keys = readings.first().filter(|_| has_written_keys).map(|reading| &reading.keys[..]);
+    let written_keys = if has_written_keys { readings.first().map(|reading| &reading.keys[..]) } else { None };
     job.edit(|draft, step| {
         for part in subject.block.parts() {
             draft.edit(step, &part.file, own_edits(part, &repeat));
@@ -198,8 +198,10 @@ pub fn elements(list: &str) -> [String; 2] {
 /// Whether `list` reads nothing but literals and locals.
 fn is_written_out(node: Node<'_>, list: &Expr, depth: usize) -> bool {
     list.references().into_iter().all(|reference| {
-        let local = references::definition(node, reference).filter(|_| reference.root == "local");
-        depth < MAX_DEPTH && local.is_some_and(|(_, value)| is_written_out(node, value.expr, depth + 1))
+        if reference.root != "local" || depth >= MAX_DEPTH {
+            return false;
+        }
+        references::definition(node, reference).is_some_and(|(_, value)| is_written_out(node, value.expr, depth + 1))
     })
 }
 
@@ -216,7 +218,10 @@ fn late_keys(subject: Subject<'_>, list: &Expr, keying: &Keying) -> Option<Diagn
 }
 
 fn resource_behind(node: Node<'_>, expr: &Expr, depth: usize) -> Option<Symbol> {
-    for reference in expr.references().into_iter().filter(|_| depth < MAX_DEPTH) {
+    if depth >= MAX_DEPTH {
+        return None;
+    }
+    for reference in expr.references() {
         if let Some((Referent::Symbol(Symbol::Resource(addr)), _)) = Referent::of(reference.root, reference.steps)
             && addr.mode == Mode::Managed
         {

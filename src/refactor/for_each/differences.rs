@@ -11,8 +11,7 @@ use crate::rewrite::expression::{printed, standalone};
 use crate::source::Span;
 use crate::syntax::{self, Block, Expr, ExprKind};
 
-/// The arguments that are the same for every instance of a call or a resource, and of a block inside one.
-const STATIC: [&str; 4] = ["source", "version", "provider", "providers"];
+/// The arguments of a provisioner that are the same for every instance.
 const STATIC_INSIDE: [&str; 4] = ["when", "on_failure", "iterator", "labels"];
 /// The nested blocks that `dynamic` cannot make.
 const META_BLOCKS: [&str; 4] = ["lifecycle", "provisioner", "connection", "dynamic"];
@@ -110,7 +109,9 @@ impl<'p> Unifier<'_, 'p> {
         let first_nested = block.body.blocks.first().map(|nested| nested.span.start());
         let leading =
             block.body.attributes.iter().rfind(|it| first_nested.is_some_and(|start| it.span().end() < start));
-        if let Some(last) = leading.filter(|_| !arguments.is_empty()) {
+        if let Some(last) = leading
+            && !arguments.is_empty()
+        {
             self.edits.push(hcl::add_after_item(source, last.span(), &arguments.join("\n")));
             arguments.clear();
         }
@@ -127,7 +128,8 @@ impl<'p> Unifier<'_, 'p> {
             return Ok(None);
         }
         let is_static = match path {
-            [name] => STATIC.contains(name) && (*name != "source" && *name != "version" || self.is_call()),
+            ["source" | "version"] => matches!(self.copies[0].symbol, Symbol::Call(_)),
+            [name] => matches!(*name, "provider" | "providers"),
             [outer, .., name] => *outer == "lifecycle" || (*outer == "provisioner" && STATIC_INSIDE.contains(name)),
             [] => false,
         };
@@ -253,10 +255,6 @@ impl<'p> Unifier<'_, 'p> {
             members += &format!("{} = {text}\n", syntax::member_name(name));
         }
         Ok(members)
-    }
-
-    fn is_call(&self) -> bool {
-        matches!(self.copies[0].symbol, Symbol::Call(_))
     }
 
     fn refusal(&self, path: &[&str], why: &str) -> Stop {

@@ -47,7 +47,7 @@ pub fn read<'p>(question: &Question<'p>) -> Result<(Keying, Vec<Reading<'p>>), S
     for keying in question.keyings() {
         match question.readings(&keying) {
             Ok(readings) => return Ok((question.plainest(keying, &readings), readings)),
-            Err(failure) => _ = first_failure.get_or_insert(failure),
+            Err(failure) => first_failure = first_failure.or(Some(failure)),
         }
     }
     Err(first_failure.unwrap_or_else(|| question.unknown("nothing in its elements can be a key")))

@@ -86,8 +86,11 @@ fn witnesses(node: Node<'_>, symbol: &Symbol, spellings: &[String]) -> Vec<Witne
     };
     let Some((call, Some(child))) = node.call(name) else { return Vec::new() };
     let spellings = spellings_inside(call, spellings);
+    if spellings.is_empty() {
+        return Vec::new();
+    }
     let mut found = Vec::new();
-    for inner in Symbol::all_in(child.module()).iter().filter(|_| !spellings.is_empty()) {
+    for inner in &Symbol::all_in(child.module()) {
         for witness in witnesses(child, inner, &spellings) {
             found.push(Witness { holder: witness.holder.inside(&holder.module), ..witness });
         }
@@ -136,7 +139,7 @@ fn stored(state: &State, object: &Instance, path: &[String]) -> Option<Name> {
     let whole: Json = serde_json::from_str(state.attribute(object, attribute)?.get()).ok()?;
     // An attribute of no fixed type is stored with its type.
     let is_tagged = whole.as_object().is_some_and(|it| it.len() == 2 && it.contains_key("type"));
-    let mut value = whole.get("value").filter(|_| is_tagged).unwrap_or(&whole);
+    let mut value = if is_tagged { whole.get("value").unwrap_or(&whole) } else { &whole };
     for step in below {
         value = value.get(step).or_else(|| value.get(step.parse::<usize>().ok()?))?;
     }

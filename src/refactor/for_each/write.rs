@@ -16,7 +16,8 @@ pub fn add_for_each(draft: &mut Draft<'_>, step: StepId, block: &Declared, colle
     let argument = format!("for_each = {collection}");
     let is_source = |name: &str| block.kind == "module" && matches!(name, "source" | "version");
     let leading = block.body.attributes.iter().take_while(|it| is_source(&it.name)).last();
-    let Some(last) = leading.filter(|_| file.source[block.braces].contains('\n')) else {
+    let has_lines = file.source[block.braces].contains('\n');
+    let (Some(last), true) = (leading, has_lines) else {
         return draft.edit(step, file, hcl::add_items(&file.source, block.braces, Position::First, &(argument + "\n")));
     };
     let next_line = file.source.text[file.source.line_end(last.value.span.end())..].lines().next().unwrap_or_default();

@@ -138,11 +138,9 @@ impl Reader<'_> {
         if value.is_known() {
             return Ok(value);
         }
-        Err(self.fault(
-            expr.span,
-            "this has no value: it can read only `env.NAME`, of a variable that is set. In an \
-                                   action, write `$${1}` for `${1}`",
-        ))
+        let message = "this has no value: it can read only `env.NAME`, of a variable that is set. In an action, write \
+                       `$${1}` for `${1}`";
+        Err(self.fault(expr.span, message))
     }
 
     /// `None` if it is missing, null or empty.

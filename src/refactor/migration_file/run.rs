@@ -69,7 +69,10 @@ impl States<'_> {
         }
         // As for the engine, a whole resource or module does not merge into another.
         let is_one_instance = from.resource.is_some() && going == [from.clone()];
-        if let (Some(taken), true) = (there.first(), relocation.is_whole() && !is_one_instance) {
+        if let Some(taken) = there.first()
+            && relocation.is_whole()
+            && !is_one_instance
+        {
             return Err(format!("cannot move {from} to {to}: the state has an object at {taken} already"));
         }
 

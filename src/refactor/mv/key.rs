@@ -39,10 +39,11 @@ pub(super) fn rename(job: &mut Job<'_>, folder: FolderId, pairs: &[Pair]) -> Res
         let symbol = &pair.from.symbol;
         let written = find(node, pair, old, new)?;
         for symbol in with_followers(&project, folder, symbol, written) {
-            let instance = |key| symbol.address().map(|block| block.with_last_key(Some(InstanceKey::string(key))));
-            let relocation = instance(old).zip(instance(new)).map(|(from, to)| (folder, Relocation { from, to }));
-            if relocation.as_ref().is_some_and(|relocation| !job.moves.contains(relocation)) {
-                job.moves.extend(relocation);
+            let Some(block) = symbol.address() else { continue };
+            let instance = |key| block.clone().with_last_key(Some(InstanceKey::string(key)));
+            let relocation = (folder, Relocation { from: instance(old), to: instance(new) });
+            if !job.moves.contains(&relocation) {
+                job.moves.push(relocation);
                 renames.push((symbol, written, old, new));
             }
         }

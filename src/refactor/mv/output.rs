@@ -71,9 +71,9 @@ fn mocked<'m>(target: &Use<'m>) -> Vec<(&'m str, Span)> {
 fn remote_readers<'p>(top: Node<'p>, names: &Names, edits: &mut Edits<'p>) -> Result<(), Stop> {
     for (old, new) in names {
         for read in readers::reads(top, old.name()) {
-            match read.name.filter(|_| read.certainty == Certainty::Sure) {
-                Some(span) => edits.push((read.file, respell(&read.file.source, span, old.name(), new.name()))),
-                None => {
+            match (read.name, read.certainty == Certainty::Sure) {
+                (Some(span), true) => edits.push((read.file, respell(&read.file.source, span, old.name(), new.name()))),
+                _ => {
                     let blocker = Diagnostic::new(Code::CannotMove, format!("a terraform_remote_state may read {old}"))
                         .at(read.location)
                         .why("The files do not show for sure which state it reads, or which outputs it takes.")

@@ -20,13 +20,16 @@ pub fn outline(text: &str) -> Option<(ModulePath, Symbol)> {
     Some((path, locator.symbol.named(&restore(locator.symbol.name()))))
 }
 
+fn parse(text: &str) -> Result<Locator, Stop> {
+    text.parse().map_err(Stop::Usage)
+}
+
 /// Never empty.
 pub(super) fn pairs(start: Node<'_>, request: &Request) -> Result<Vec<Pair>, Stop> {
-    let parse = |text: &str| text.parse::<Locator>().map_err(Stop::Usage);
     let mut pairs = Vec::new();
     // A key can hold a real `*`.
-    let exact = parse(&request.from).ok().filter(|from| from.key.is_none() || key::exists(start, from));
-    if exact.is_some() || !request.from.contains('*') {
+    let is_exact = parse(&request.from).is_ok_and(|from| from.key.is_none() || key::exists(start, &from));
+    if is_exact || !request.from.contains('*') {
         pairs.push(Pair { from: parse(&request.from)?, to: parse(&request.to)? });
     } else {
         for (from, to) in matches(start, request)? {
@@ -46,14 +49,13 @@ pub fn matching(start: Node<'_>, text: &str) -> Result<Vec<Locator>, Stop> {
         let found = matches(start, &Request { from: text.to_owned(), to: String::new() })?;
         return Ok(found.into_iter().map(|(locator, _)| locator).collect());
     }
-    let locator = text.parse().map_err(Stop::Usage)?;
+    let locator = parse(text)?;
     lookup::declaring(start, &locator)?;
     Ok(vec![locator])
 }
 
 /// As [`matching`], each with the name that `to` gives it. With no `to` it keeps its own.
 pub fn renamed(start: Node<'_>, from: &str, to: Option<&str>) -> Result<Vec<(Locator, Locator)>, Stop> {
-    let parse = |text: &str| text.parse::<Locator>().map_err(Stop::Usage);
     match to {
         Some(to) if from.contains('*') => {
             let found = matches(start, &Request { from: from.to_owned(), to: to.to_owned() })?;

@@ -26,13 +26,12 @@ pub fn rename(job: &mut Job<'_>, folder: FolderId, names: &Names) -> Result<(), 
             }
         }
     }
-    let mut outside = Vec::new();
-    match names.keys().next() {
-        Some(Symbol::Variable(_)) => outside = variable::users(job, &project, &folders)?,
-        Some(Symbol::Output(_)) => outside = output::readers(job, &project, &folders)?,
-        Some(Symbol::Provider(_)) => outside = alias::callers(&project, &folders),
-        _ => {}
-    }
+    let outside = match names.keys().next() {
+        Some(Symbol::Variable(_)) => variable::users(job, &project, &folders)?,
+        Some(Symbol::Output(_)) => output::readers(job, &project, &folders)?,
+        Some(Symbol::Provider(_)) => alias::callers(&project, &folders),
+        _ => Vec::new(),
+    };
     job.edit(|draft, step| {
         let inside = folders.iter().flat_map(|(folder, names)| edits(&project, *folder, names));
         for (file, edit) in inside.chain(outside) {

@@ -63,7 +63,9 @@ pub(super) fn modernize(file: &ConfigFile, block: &Block, edits: &mut Vec<Edit>)
         edits.extend(between(file, gaps[1], TokenKind::Comma).map(Edit::delete));
         edits.push(Edit::replace(Span::new(list.span.end() - 1, list.span.end()), ")"));
     }
-    if let Some(old) = block.body.attribute("environment").filter(|_| block.body.value("workspace").is_none()) {
+    if let Some(old) = block.body.attribute("environment")
+        && block.body.value("workspace").is_none()
+    {
         edits.push(Edit::replace(old.name_span, file.source[old.name_span].replace("environment", "workspace")));
     }
 }
@@ -80,5 +82,7 @@ fn as_map(file: &ConfigFile, block: &Block, edits: &mut Vec<Edit>) {
             edits.push(Edit::insert(gap.start(), ","));
         }
     }
-    block.body.blocks.iter().for_each(|inner| as_map(file, inner, edits));
+    for inner in &block.body.blocks {
+        as_map(file, inner, edits);
+    }
 }

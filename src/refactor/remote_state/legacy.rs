@@ -4,13 +4,16 @@ use super::between;
 use crate::config::{ConfigFile, Format};
 use crate::edit::Edit;
 use crate::source::Span;
-use crate::syntax::{Block, Call, Expr, ExprKind, TokenKind};
+use crate::syntax::{Call, Expr, ExprKind, TokenKind};
 
 pub(super) fn edits(file: &ConfigFile) -> Vec<Edit> {
     let mut edits = Vec::new();
     for block in &file.document().body.blocks {
-        let own_type = block.body.value("type").filter(|_| matches!(block.kind.as_str(), "variable" | "output"));
-        edits.extend(unquoted_type(block).filter(|_| file.format == Format::Hcl));
+        let own_type =
+            if matches!(block.kind.as_str(), "variable" | "output") { block.body.value("type") } else { None };
+        if block.kind == "variable" && file.format == Format::Hcl {
+            edits.extend(own_type.and_then(unquoted_type));
+        }
         block.arguments(&mut Vec::new(), &mut |_, value, _| {
             // In a type, `map(string)` is no call.
             if own_type.is_none_or(|kind| !std::ptr::eq(kind, value)) {
@@ -22,8 +25,7 @@ pub(super) fn edits(file: &ConfigFile) -> Vec<Edit> {
 }
 
 /// Up to 0.14 a quoted `"map"` or `"list"` takes elements of any type.
-fn unquoted_type(block: &Block) -> Option<Edit> {
-    let kind = block.body.value("type").filter(|_| block.kind == "variable")?;
+fn unquoted_type(kind: &Expr) -> Option<Edit> {
     match kind.as_str()? {
         "string" => Some(Edit::replace(kind.span, "string")),
         collection @ ("map" | "list") => Some(Edit::replace(kind.span, format!("{collection}(any)"))),
@@ -74,11 +76,11 @@ fn members(file: &ConfigFile, call: &Call, closing: Span, edits: &mut Vec<Edit>)
         let wraps = has_comment || (is_open && file.source[value.span].contains('\n'));
         let equals = format!("{} = {}", if is_computed { ")" } else { "" }, if wraps { "(" } else { "" });
         edits.extend(is_computed.then(|| Edit::insert(key.span.start(), "(")));
-        match has_comment {
-            true => {
-                edits.extend([Edit::insert(gap.start(), equals), Edit::delete(between(file, gap, TokenKind::Comma)?)]);
-            }
-            false => edits.push(Edit::replace(gap, equals)),
+        if has_comment {
+            edits.push(Edit::insert(gap.start(), equals));
+            edits.push(Edit::delete(between(file, gap, TokenKind::Comma)?));
+        } else {
+            edits.push(Edit::replace(gap, equals));
         }
         edits.extend(wraps.then(|| Edit::insert(value.span.end(), ")")));
         let next = call.arguments.get(2 * index + 2).map_or(closing.start(), |next| next.span.start());

@@ -41,7 +41,9 @@ pub fn plan(draft: &mut Draft<'_>) {
                 let files = edits.chunk_by(|a, b| Arc::ptr_eq(a.0, b.0)).map(|run| &run[0].0.source.path);
                 let title = format!("Rewrite {what} in {}", list(files.map(|path| project.paths.show(path))));
                 let step = draft.step(Step::new(Migration::RemoteState, node.root_id, title).of(folder).at(at));
-                edits.into_iter().for_each(|(file, edit)| draft.edit(step, file, [edit]));
+                for (file, edit) in edits {
+                    draft.edit(step, file, [edit]);
+                }
             }
         }
     }
@@ -49,7 +51,8 @@ pub fn plan(draft: &mut Draft<'_>) {
 
 /// Whether the file is the user's to edit, and `test` holds for every engine that reads it.
 fn suits(node: Node<'_>, file: &ConfigFile, test: impl Fn(Target) -> bool) -> bool {
-    let (project, own) = (node.project, node.folder_id());
+    let project = node.project;
+    let own = node.folder_id();
     let folders = project.sharers(&file.source).iter().chain([&own]);
     file.generator.is_none() && folders.flat_map(|&folder| project.instances(folder)).all(|node| test(node.target()))
 }
@@ -69,7 +72,8 @@ fn blocks(file: &ConfigFile) -> Vec<&Block> {
 /// With the blockers.
 fn data_sources(node: Node<'_>) -> (Edits<'_>, Vec<Diagnostic>) {
     let mut blockers = Vec::new();
-    let (module, mut edits) = (node.module(), Edits::new());
+    let mut edits = Edits::new();
+    let module = node.module();
     if !module.files().any(|file| declares(file)) {
         return (edits, blockers);
     }
@@ -79,13 +83,17 @@ fn data_sources(node: Node<'_>) -> (Edits<'_>, Vec<Diagnostic>) {
         let mut found = Vec::new();
         if suits(node, file, Target::has_expressions) {
             if config::may_be_legacy(file) {
-                blocks(file).iter().for_each(|block| config::modernize(file, block, &mut found));
+                for block in blocks(file) {
+                    config::modernize(file, block, &mut found);
+                }
             }
             if outputs::may_be_skipped(&file.source.text) {
                 blockers.extend(outputs::insert(node, file, &mut found));
             }
         } else if config::may_be_computed(file) && suits(node, file, |it| !it.has_expressions()) && !is_modern() {
-            blocks(file).iter().for_each(|block| config::bracket(file, block, &mut found));
+            for block in blocks(file) {
+                config::bracket(file, block, &mut found);
+            }
         }
         edits.extend(found.into_iter().map(|edit| (file, edit)));
     }

@@ -41,7 +41,7 @@ impl Action {
     /// The workspace, where a command has to name it.
     fn named_workspace(&self, project: &Project) -> Option<&Name> {
         let states = &project.roots[self.root.0].states;
-        self.workspace().filter(|_| states.iter().any(|state| state.workspace != "default"))
+        if states.iter().all(|state| state.workspace == "default") { None } else { self.workspace() }
     }
 
     /// The Terragrunt unit that it runs in.

@@ -56,15 +56,27 @@ impl Fates {
         }
     }
 
+    /// What reads the modules, by itself or through locals.
+    fn derived<'s>(&self, sites: &'s [Site<'_>]) -> BTreeSet<&'s Symbol> {
+        let mut derived = BTreeSet::new();
+        loop {
+            let known = derived.len();
+            for site in sites {
+                let reads_derived =
+                    matches!(&site.read, Read::Symbol(local @ (_, Item::Local(_))) if derived.contains(local));
+                if reads_derived || self.reaches(&site.read) {
+                    derived.insert(&site.owner);
+                }
+            }
+            if derived.len() == known {
+                return derived;
+            }
+        }
+    }
+
     /// Adds the calls, the providers that only they use, and the locals and outputs that only feed those.
     pub fn settle(&mut self, scope: &Scope<'_>, usage: &Usage<'_, '_>, sites: &[Site<'_>]) {
-        let mut derived: BTreeSet<&Symbol> = BTreeSet::new();
-        while let Some(site) = sites.iter().find(|site| {
-            let is_derived = matches!(&site.read, Read::Symbol(local @ (_, Item::Local(_))) if derived.contains(local));
-            !derived.contains(&site.owner) && (is_derived || self.reaches(&site.read))
-        }) {
-            derived.insert(&site.owner);
-        }
+        let derived = self.derived(sites);
         self.last.extend(scope.calls.iter().map(|it| (it.parent.folder_id(), Item::Call(it.call.name.clone()))));
         for (&folder, &node) in &scope.folders {
             self.last.insert((folder, Item::Import));

@@ -34,7 +34,9 @@ impl Progress {
                 lines: Vec::new(),
                 caution: None,
             };
-            top.root().states.iter().for_each(|state| progress.add(scope, top, state, &unread));
+            for state in &top.root().states {
+                progress.add(scope, top, state, &unread);
+            }
             if matches!(top.root().storage, Storage::Unread(_)) && top.root().states.is_empty() {
                 progress.actions.push(unread);
             }
@@ -43,39 +45,19 @@ impl Progress {
     }
 
     fn add(&mut self, scope: &Scope<'_>, top: Node<'_>, state: &Arc<State>, template: &Action) {
-        let is_inside = |path: &ModulePath| scope.covers(top.root_id, path);
-        let (inside, outside): (Vec<&Resource>, Vec<&Resource>) =
-            state.resources.iter().partition(|resource| is_inside(&resource.module.path()));
-        let (mut objects, mut targets) = (Vec::new(), BTreeSet::new());
-        for resource in inside {
+        let mut objects = Vec::new();
+        let mut targets = BTreeSet::new();
+        for resource in state.resources.iter().filter(|it| scope.covers(top.root_id, &it.module.path())) {
             for object in state.instances(resource) {
                 objects.push(address(resource, &object));
                 targets.extend(target(&resource.module, template));
             }
         }
         let mut reasons = pending_blocks(scope, top, state);
-        let (mut dependents, mut ignored) = (Vec::new(), Vec::new());
-        for resource in outside {
-            let has_block = || {
-                let node = top.find(&resource.module.path());
-                node.is_some_and(|node| node.module().resources().any(|(_, block)| block.addr == resource.addr))
-            };
-            // An orphan is destroyed through the configuration that the state names, so that must outlive it.
-            if resource.bindings.iter().any(|binding| is_inside(&binding.provider.module)) && !has_block() {
-                let orphans = state.instances(resource).into_iter().map(|object| address(resource, &object));
-                reasons.extend(orphans.map(|orphan| format!("{orphan} has no block, and needs the module's provider")));
-            }
-            if objects.is_empty() || template.verb != Verb::Destroy || resource.addr.mode != Mode::Managed {
-                continue;
-            }
-            for object in
-                state.instances(resource).iter().filter(|it| it.dependencies.iter().any(|on| is_inside(&on.0)))
-            {
-                // Up to 0.12 an apply does not clear the record, and a destroy goes by the block where there is one.
-                let is_ignored = top.target() < Target::terraform(0, 13) && has_block();
-                if is_ignored { &mut ignored } else { &mut dependents }.push(address(resource, object));
-            }
-        }
+        reasons.extend(orphans(scope, top, state));
+        let destroys = template.verb == Verb::Destroy && !objects.is_empty();
+        let Dependents { taken: dependents, ignored } =
+            if destroys { Dependents::of(scope, top, state) } else { Dependents::default() };
         if !dependents.is_empty() && top.target() == Target::terraform(0, 13) {
             self.blockers.push(stuck(scope, top, &dependents));
         }
@@ -98,9 +80,63 @@ impl Progress {
             targets: targets.iter().cloned().collect(),
             ..template.clone()
         };
-        self.actions.extend((!reasons.is_empty()).then(|| action(Verb::Apply, reasons, None)));
-        self.actions.extend((!objects.is_empty()).then(|| action(template.verb, objects, caution)));
+        if !reasons.is_empty() {
+            self.actions.push(action(Verb::Apply, reasons, None));
+        }
+        if !objects.is_empty() {
+            self.actions.push(action(template.verb, objects, caution));
+        }
     }
+}
+
+/// The objects outside the modules that the state records as depending on them.
+#[derive(Default)]
+struct Dependents {
+    /// A targeted destroy would take these too.
+    taken: Vec<String>,
+    /// Up to 0.12 an apply does not clear the record, and a destroy goes by the block where there is one.
+    ignored: Vec<String>,
+}
+
+impl Dependents {
+    fn of(scope: &Scope<'_>, top: Node<'_>, state: &State) -> Self {
+        let is_inside = |path: &ModulePath| scope.covers(top.root_id, path);
+        let mut found = Self::default();
+        for resource in &state.resources {
+            if resource.addr.mode != Mode::Managed || is_inside(&resource.module.path()) {
+                continue;
+            }
+            for object in state.instances(resource) {
+                if !object.dependencies.iter().any(|on| is_inside(&on.0)) {
+                    continue;
+                }
+                if top.target() < Target::terraform(0, 13) && has_block(top, resource) {
+                    found.ignored.push(address(resource, &object));
+                } else {
+                    found.taken.push(address(resource, &object));
+                }
+            }
+        }
+        found
+    }
+}
+
+/// An object with no block is destroyed through the configuration that the state names, so that must outlive it.
+fn orphans(scope: &Scope<'_>, top: Node<'_>, state: &State) -> Vec<String> {
+    let is_inside = |path: &ModulePath| scope.covers(top.root_id, path);
+    let mut reasons = Vec::new();
+    for resource in state.resources.iter().filter(|resource| !is_inside(&resource.module.path())) {
+        if resource.bindings.iter().any(|binding| is_inside(&binding.provider.module)) && !has_block(top, resource) {
+            for object in state.instances(resource) {
+                reasons.push(format!("{} has no block, and needs the module's provider", address(resource, &object)));
+            }
+        }
+    }
+    reasons
+}
+
+fn has_block(top: Node<'_>, resource: &Resource) -> bool {
+    top.find(&resource.module.path()).is_some_and(|node| node.module().resource(&resource.addr).is_some())
 }
 
 fn address(resource: &Resource, object: &Instance) -> String {

@@ -20,6 +20,15 @@ struct Users {
     sources: BTreeSet<ProviderSource>,
 }
 
+impl Users {
+    fn add(&mut self, node: Node<'_>, reference: &ProviderRef) {
+        self.sources.insert(node.source_of(&reference.name));
+        if let Binding::Block { node, provider, .. } = node.resolve(reference) {
+            self.blocks.insert((node.folder_id(), provider.reference.clone()));
+        }
+    }
+}
+
 pub(super) struct Usage<'s, 'p> {
     scope: &'s Scope<'p>,
     /// Aliases that a module above receives only to pass them on to those that go.
@@ -30,8 +39,7 @@ pub(super) struct Usage<'s, 'p> {
 
 impl<'s, 'p> Usage<'s, 'p> {
     pub fn of(scope: &'s Scope<'p>) -> Self {
-        let (conduits, going, staying) = Default::default();
-        let mut usage = Self { scope, conduits, going, staying };
+        let mut usage = Self { scope, conduits: BTreeSet::new(), going: Users::default(), staying: Users::default() };
         for folder in scope.project.bottom_up() {
             if let Some(&node) = scope.folders.get(&folder) {
                 let conduits = node.module().passed_on().filter(|reference| usage.is_conduit(node, reference));
@@ -40,7 +48,9 @@ impl<'s, 'p> Usage<'s, 'p> {
             }
         }
         for top in scope.tops() {
-            top.all().for_each(|node| usage.add_module(node));
+            for node in top.all() {
+                usage.add_module(node);
+            }
             usage.add_states(top);
         }
         usage
@@ -70,16 +80,16 @@ impl<'s, 'p> Usage<'s, 'p> {
 
     fn add(&mut self, node: Node<'_>, reference: &ProviderRef, goes: bool) {
         let users = if goes { &mut self.going } else { &mut self.staying };
-        users.sources.insert(node.source_of(&reference.name));
-        if let Binding::Block { node, provider, .. } = node.resolve(reference) {
-            users.blocks.insert((node.folder_id(), provider.reference.clone()));
-        }
+        users.add(node, reference);
     }
 
     fn add_module(&mut self, node: Node<'_>) {
-        let (scope, module) = (self.scope, node.module());
+        let scope = self.scope;
+        let module = node.module();
         let goes = scope.covers(node.root_id, &node.path());
-        module.used.iter().for_each(|reference| self.add(node, reference, goes));
+        for reference in &module.used {
+            self.add(node, reference, goes);
+        }
         for import in &module.history.imports {
             if let Some(reference) = import.provider() {
                 self.add(node, &reference, goes || sites::leads_inside(scope, node, &import.block));
@@ -93,15 +103,21 @@ impl<'s, 'p> Usage<'s, 'p> {
                 self.add(node, &passed.parent.reference, goes || self.is_dropped(node, (call, child), passed));
             }
         }
-        // A module that was not read may use whatever it inherits, and OpenTofu configures a provider for its functions.
+        if !goes {
+            self.add_unseen_uses(node);
+        }
+    }
+
+    /// A module that was not read may use whatever it inherits, and OpenTofu configures a provider for its functions.
+    fn add_unseen_uses(&mut self, node: Node<'_>) {
         let has_unread =
-            node.calls().any(|(call, child)| child.is_none() && !scope.loses_call(node.folder_id(), &call.name));
-        for provider in node.lineage().flat_map(|above| &above.module().providers).filter(|_| !goes) {
+            node.calls().any(|(call, child)| child.is_none() && !self.scope.loses_call(node.folder_id(), &call.name));
+        for provider in node.lineage().flat_map(|above| &above.module().providers) {
             let reference = &provider.reference;
             let function = format!("provider::{}::", reference.to_string().replace('.', "::"));
             let is_inherited = reference.is_default() || !node.target().has_expressions();
-            if (has_unread && is_inherited) || module.files().any(|file| file.mentions(&function)) {
-                self.add(node, reference, false);
+            if (has_unread && is_inherited) || node.module().files().any(|file| file.mentions(&function)) {
+                self.staying.add(node, reference);
             }
         }
     }
@@ -161,7 +177,9 @@ impl<'s, 'p> Usage<'s, 'p> {
                     let going = all.iter().filter(|passed| is_conduit(child.folder_id(), &passed.child.reference));
                     let mut spans: Vec<_> = going.map(|passed| passed.child.span.to(passed.parent.span)).collect();
                     // An override's map must stay, even empty, to go on replacing the other.
-                    if let Some(map) = part.body.attribute("providers").filter(|_| !part.is_override) {
+                    if let Some(map) = part.body.attribute("providers")
+                        && !part.is_override
+                    {
                         spans = cut::entries(map.span(), all.len(), spans);
                     }
                     let label = || format!("its entry in the providers of module.{}", call.name);

@@ -87,7 +87,9 @@ impl<'p> Scope<'p> {
     pub fn objections(&self, gate: &Gate) -> Vec<Diagnostic> {
         let mut blockers: Vec<_> =
             self.calls.iter().filter_map(|doomed| downloaded(doomed).or_else(|| self.shared(doomed))).collect();
-        if let (Some(first), true) = (self.calls.first(), blockers.is_empty()) {
+        if blockers.is_empty()
+            && let Some(first) = self.calls.first()
+        {
             let at = first.call.block.location();
             for reasons in self.folders.keys().filter_map(|&folder| gate.objections(self.project, folder, &at)) {
                 blockers.extend(if reasons.is_empty() { gate.problems.clone() } else { reasons });
@@ -106,6 +108,9 @@ impl<'p> Scope<'p> {
             .map(|node| (node, node.path().child(&doomed.call.name)))
             .filter(|(node, path)| !self.covers(node.root_id, path))
             .collect();
+        if others.is_empty() {
+            return None;
+        }
         let name = |(node, path): &(Node<'_>, ModulePath)| match node.root_id == doomed.parent.root_id {
             true => path.to_string(),
             false => format!("{path} in {}", project.show_folder(node.top().folder_id())),
@@ -115,7 +120,7 @@ impl<'p> Scope<'p> {
         let flags: String = paths.iter().map(|path| format!(" --remove {path}")).collect();
         let holds_all =
             |dir: &&std::path::Path| others.iter().all(|(node, _)| node.top().module().dir.starts_with(dir));
-        let dir = project.paths.dir.ancestors().find(holds_all).filter(|_| !others.is_empty())?;
+        let dir = project.paths.dir.ancestors().find(holds_all)?;
         let summary = format!("deleting {} would also remove {}", doomed.path, list(others.iter().map(name)));
         let blocker = Diagnostic::new(Code::SharedCall, summary)
             .at(doomed.call.block.location())

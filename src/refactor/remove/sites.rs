@@ -61,11 +61,8 @@ pub(super) fn find<'a>(scope: &Scope<'_>, parsed: &'a [Parsed<'a>]) -> Vec<Site<
     let mut sites = Vec::new();
     for Parsed { node, file, .. } in parsed {
         for found in references::in_file(file).into_iter().filter(|found| found.role == Role::Value) {
-            let Some((read, (root, steps))) =
-                read(scope, *node, &found.symbol, found.rest).zip(found.expr.as_reference())
-            else {
-                continue;
-            };
+            let Some(read) = read(scope, *node, &found.symbol, found.rest) else { continue };
+            let Some((root, steps)) = found.expr.as_reference() else { continue };
             let owner = (node.folder_id(), owner(scope, *node, found.block, found.argument));
             sites.push(Site {
                 owner,
@@ -105,10 +102,14 @@ pub(super) fn read(scope: &Scope<'_>, node: Node<'_>, symbol: &model::Symbol, re
     }
 }
 
-/// A block's own `depends_on`, and that of a data source inside a `check`.
+/// A block's own `depends_on`, or that of a data source inside a `check`.
 pub(super) fn depends_on(block: &Block) -> impl Iterator<Item = &Attribute> {
-    let nested = block.body.blocks_of("data").filter(|_| block.kind == "check");
-    nested.chain([block]).filter(|block| block.kind != "locals").filter_map(|block| block.body.attribute("depends_on"))
+    let holders: Vec<&Block> = match block.kind.as_str() {
+        "locals" => Vec::new(),
+        "check" => block.body.blocks_of("data").collect(),
+        _ => vec![block],
+    };
+    holders.into_iter().filter_map(|block| block.body.attribute("depends_on"))
 }
 
 pub(super) fn elements(list: &Expr) -> &[Expr] {

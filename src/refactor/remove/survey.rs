@@ -18,6 +18,7 @@ use crate::proof::Claim;
 use crate::rewrite::draft::StepId;
 use crate::rewrite::expression::printed;
 use crate::rewrite::{Draft, Migration, Step};
+use crate::source::Span;
 use crate::syntax;
 
 #[derive(Default)]
@@ -36,21 +37,23 @@ pub struct Survey {
 
 impl Survey {
     pub fn of(scope: &Scope<'_>, request: &Request) -> Self {
-        let (mut survey, parsed, usage) = (Self::default(), sites::parse(scope), Usage::of(scope));
+        let mut survey = Self::default();
+        let parsed = sites::parse(scope);
+        let usage = Usage::of(scope);
         let sites = sites::find(scope, &parsed);
         let mut fates = Fates { exports: survey.exports(scope, request), ..Fates::default() };
         fates.settle(scope, &usage, &sites);
 
         for site in sites.iter().filter(|site| fates.reaches(&site.read) && !fates.goes(&site.owner)) {
-            let node = scope.folders[&site.owner.0];
-            let shows_all = matches!((&site.read, &site.owner.1), (Read::Whole(_), Item::Output(name))
-                if node.is_root() && node.module().output(name).is_some_and(|it| it.expr.span == site.reference.expr.span));
-            match &site.owner {
-                (folder, Item::Output(name)) if shows_all => _ = survey.released.insert((*folder, name.clone())),
-                _ => survey.freeze(scope, request, site),
+            if let Some(output) = output_of_whole_module(scope, site) {
+                survey.released.insert((site.owner.0, output.clone()));
+            } else {
+                survey.freeze(scope, request, site);
             }
         }
-        parsed.iter().for_each(|parsed| survey.cut(scope, &fates, parsed));
+        for file in &parsed {
+            survey.cut(scope, &fates, file);
+        }
         for (folder, item) in &fates.last {
             let providers = &scope.folders[folder].module().providers;
             for provider in providers.iter().filter(|it| *item == Item::Provider(it.reference.clone())) {
@@ -136,7 +139,9 @@ impl Survey {
                 let span = |local: &syntax::Attribute| if going.len() == all.len() { block.span } else { local.span() };
                 self.deleted.extend(going.iter().map(|it| cut(folder, file, span(it), format!("local.{}", it.name))));
             } else if !fates.goes(&owner) {
-                sites::depends_on(block).for_each(|list| self.dependencies(scope, fates, *node, file, block, list));
+                for list in sites::depends_on(block) {
+                    self.dependencies(scope, fates, *node, file, block, list);
+                }
             }
         }
     }
@@ -150,7 +155,8 @@ impl Survey {
         block: &syntax::Block,
         list: &syntax::Attribute,
     ) {
-        let (all, mut going) = (sites::elements(&list.value), Vec::new());
+        let all = sites::elements(&list.value);
+        let mut going = Vec::new();
         let name = match block.kind.as_str() {
             "resource" => block.labels.join("."),
             kind => format!("{kind}.{}", block.labels.join(".")),
@@ -178,26 +184,14 @@ impl Survey {
 
     /// A linked file is edited once, so every folder that has it must want the edit.
     fn check_links(&mut self, scope: &Scope<'_>) {
-        let (project, cuts) = (scope.project, || self.detached.iter().chain(&self.deleted));
-        let cut_spans = cuts().map(|cut| (&cut.file, cut.span, true));
-        for (file, span, is_cut) in cut_spans.chain(self.frozen.iter().map(|(file, edit, _)| (file, edit.span, false)))
-        {
-            let wants = |folder: FolderId| match is_cut {
-                true => {
-                    cuts().any(|it| it.folder == folder && it.span == span && it.file.source.path == file.source.path)
-                }
-                false => scope.folders.contains_key(&folder),
-            };
-            let mut sharers = project.sharers(&file.source).iter().copied();
-            if let Some(other) = sharers.find(|&other| project.instances(other).next().is_some() && !wants(other)) {
-                let (name, other) = (project.paths.show(&file.source.path), project.show_folder(other));
-                self.blockers.push(
-                    Diagnostic::new(Code::Linked, format!("{name} is linked into {other}, which still needs this"))
-                        .at(file.at(span))
-                        .why("A linked file is edited once, and the edit must be right for every folder that has it.")
-                        .next("Replace the link with a copy of the file, then run the same command again."),
-                );
-            }
+        let cuts: Vec<&Cut> = self.detached.iter().chain(&self.deleted).collect();
+        for cut in &cuts {
+            let is_same = |other: &Cut| other.span == cut.span && other.file.source.path == cut.file.source.path;
+            let wants = |folder| cuts.iter().any(|other| other.folder == folder && is_same(other));
+            self.blockers.extend(unwanted_edit(scope, &cut.file, cut.span, wants));
+        }
+        for (file, edit, _) in &self.frozen {
+            self.blockers.extend(unwanted_edit(scope, file, edit.span, |folder| scope.folders.contains_key(&folder)));
         }
     }
 
@@ -231,6 +225,33 @@ impl Survey {
         let last = scope.tops().len().saturating_sub(1);
         write(draft, scope, last, format!("Delete {}", scope.names()), "Delete", &self.deleted);
     }
+}
+
+/// The blocker, if a folder that is in use has `file` and is not one that `wants` the edit at `span`.
+fn unwanted_edit(
+    scope: &Scope<'_>,
+    file: &ConfigFile,
+    span: Span,
+    wants: impl Fn(FolderId) -> bool,
+) -> Option<Diagnostic> {
+    let project = scope.project;
+    let mut sharers = project.sharers(&file.source).iter().copied();
+    let other = sharers.find(|&other| project.instances(other).next().is_some() && !wants(other))?;
+    let name = project.paths.show(&file.source.path);
+    let summary = format!("{name} is linked into {}, which still needs this", project.show_folder(other));
+    let blocker = Diagnostic::new(Code::Linked, summary)
+        .at(file.at(span))
+        .why("A linked file is edited once, and the edit must be right for every folder that has it.")
+        .next("Replace the link with a copy of the file, then run the same command again.");
+    Some(blocker)
+}
+
+/// The root output that `site` is all of, as in `value = module.parent`. It only loses the part that goes.
+fn output_of_whole_module<'s>(scope: &Scope<'_>, site: &'s Site<'_>) -> Option<&'s Name> {
+    let (Read::Whole(_), (folder, Item::Output(name))) = (&site.read, &site.owner) else { return None };
+    let node = scope.folders[folder];
+    let is_all_of_it = node.module().output(name)?.expr.span == site.reference.expr.span;
+    (node.is_root() && is_all_of_it).then_some(name)
 }
 
 /// A step that makes `cuts` and names each. It is listed under the root at `position`.

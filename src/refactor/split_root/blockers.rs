@@ -1,16 +1,17 @@
 //! What keeps a deployment in its folder.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use path_clean::PathClean;
 
 use super::{STANDALONE, Split, carry, history};
+use crate::config::ConfigFile;
 use crate::diagnostic::{Code, Diagnostic, shell_word};
 use crate::eval::concrete;
 use crate::model::{Node, Storage};
 use crate::rewrite::change::Move;
 use crate::source::Location;
-use crate::syntax::Expr;
+use crate::syntax::Block;
 
 pub(super) fn cannot_split(top: Node<'_>, reason: impl std::fmt::Display) -> Diagnostic {
     let summary = format!("{} cannot be split: {reason}", top.project.show_folder(top.folder_id()));
@@ -32,7 +33,8 @@ pub(super) fn would_be_tracked(top: Node<'_>, from: &Path, to: &Path) -> Diagnos
 }
 
 pub(super) fn find(top: Node<'_>, split: &Split, moves: &[Move]) -> Vec<Diagnostic> {
-    let (project, module) = (top.project, top.module());
+    let project = top.project;
+    let module = top.module();
     let mut found = Vec::from_iter(terragrunt(top).or_else(|| without_moved_blocks(top, split)));
     found.extend(readers(top, moves));
     if top.folder().has(STANDALONE) || (project.is_ignored)(&module.dir.join(STANDALONE).join("main.tf")) {
@@ -82,10 +84,13 @@ fn without_moved_blocks(top: Node<'_>, split: &Split) -> Option<Diagnostic> {
     if top.target().has_moved_blocks() || objects.is_empty() {
         return None;
     }
-    let (paths, program) = (&top.project.paths, top.target().flavor().program());
-    let commands: String = (objects.iter().map(|object| (object, format!("module.{}.{object}", split.call))))
-        .map(|(from, to)| format!("\n{program} state mv {} {}", shell_word(&from.to_string()), shell_word(&to)))
-        .collect();
+    let paths = &top.project.paths;
+    let program = top.target().flavor().program();
+    let mut commands = String::new();
+    for object in &objects {
+        let to = format!("module.{}.{object}", split.call);
+        commands += &format!("\n{program} state mv {} {}", shell_word(&object.to_string()), shell_word(&to));
+    }
     let remote = if top.root().storage == Storage::Local { "" } else { " --remote" };
     let blocker = cannot_split(top, format!("it may have a state, and {} has no `moved` blocks", top.target()))
         .why("Every address would change, and the engine would destroy each object and create it again.")
@@ -101,36 +106,50 @@ fn without_moved_blocks(top: Node<'_>, split: &Split) -> Option<Diagnostic> {
 fn readers(top: Node<'_>, moves: &[Move]) -> Vec<Diagnostic> {
     let mut places = carry::state_places(top);
     places.extend(moves.iter().filter(|moved| moved.is_state).map(|moved| moved.from.clone()));
-    let name = top.module().dir.file_name().unwrap_or_default().to_string_lossy();
-    let reads = |node: Node<'_>, path: &Expr, text: &str| match concrete::text(node, path) {
-        Some(path) => places.iter().any(|place| node.top().module().dir.join(&*path).clean().starts_with(place)),
-        None => text.split(['/', '"']).any(|part| part == name),
-    };
-    let mut found: Vec<Location> = Vec::new();
-    for node in top.project.tops().flat_map(Node::all).filter(|_| !places.is_empty()) {
-        let is_reader = |resource: &crate::config::Resource| resource.addr.kind == "terraform_remote_state";
-        for file in node.module().files().filter(|file| file.resources.iter().any(is_reader)) {
+    if places.is_empty() {
+        return Vec::new();
+    }
+    let folder_name = top.module().dir.file_name().unwrap_or_default().to_string_lossy();
+    let mut found = Vec::new();
+    for node in top.project.tops().flat_map(Node::all) {
+        for file in node.module().files().filter(|file| file.resources.iter().any(|it| it.addr.is_remote_state())) {
             for block in file.document().body.blocks_of("data").filter(|it| it.label(0) == "terraform_remote_state") {
-                let backend = block.body.value("backend").and_then(|backend| concrete::text(node, backend));
-                let mut is_reading = false;
-                block.body.walk(&mut |expr| is_reading |= reads(node, expr, &file.source[expr.span]));
-                // A `config` that is defined elsewhere.
-                let config = block.body.value("config").map(|config| concrete::value(node, config));
-                let paths =
-                    config.iter().flat_map(|it| carry::STATE_PATHS.map(|(name, _)| it.member(name)?.text().ok()));
-                is_reading |=
-                    paths.flatten().any(|path| places.contains(&node.top().module().dir.join(&*path).clean()));
-                if is_reading && backend.is_none_or(|backend| backend == "local") {
-                    found.push(file.at(block.header()));
+                if may_read(node, file, block, &places, &folder_name) {
+                    found.push(reads_moving_state(top, file.at(block.header())));
                 }
             }
         }
     }
-    let blocker = |location| {
-        cannot_split(top, "a terraform_remote_state reads the state that would move")
-            .label(location, "this would find no state")
-            .why("It reads the state by its path.")
-            .next("Move the state out of the folder, point a `backend \"local\"` block and this reader at it, then plan again.")
-    };
-    found.into_iter().map(blocker).collect()
+    found
+}
+
+/// Whether a `terraform_remote_state` has a path into `places`, or a computed one with `folder_name` in it.
+fn may_read(node: Node<'_>, file: &ConfigFile, block: &Block, places: &[PathBuf], folder_name: &str) -> bool {
+    let backend = block.body.value("backend").and_then(|backend| concrete::text(node, backend));
+    if backend.is_some_and(|backend| backend != "local") {
+        return false;
+    }
+    let leads_there =
+        |path: &str| places.iter().any(|place| node.top().module().dir.join(path).clean().starts_with(place));
+    let mut is_reading = false;
+    block.body.walk(&mut |expr| {
+        is_reading |= match concrete::text(node, expr) {
+            Some(path) => leads_there(&path),
+            None => file.source[expr.span].split(['/', '"']).any(|part| part == folder_name),
+        };
+    });
+    // The `config` can be defined elsewhere.
+    if let Some(config) = block.body.value("config").map(|config| concrete::value(node, config)) {
+        for (name, _) in carry::STATE_PATHS {
+            is_reading |= config.member(name).and_then(|path| path.text().ok()).is_some_and(|path| leads_there(&path));
+        }
+    }
+    is_reading
+}
+
+fn reads_moving_state(top: Node<'_>, reader: Location) -> Diagnostic {
+    cannot_split(top, "a terraform_remote_state reads the state that would move")
+        .label(reader, "this would find no state")
+        .why("It reads the state by its path.")
+        .next("Move the state out of the folder, point a `backend \"local\"` block and this reader at it, then plan again.")
 }

@@ -28,25 +28,34 @@ pub(super) fn leaves_folder(path: &str) -> bool {
 /// The places of the root's local states that move with it, whether or not anything is there yet.
 pub(super) fn state_places(top: Node<'_>) -> Vec<PathBuf> {
     let backend = top.module().backend();
+    if backend.is_some_and(|backend| backend.kind() != "local") {
+        return Vec::new();
+    }
     let settings = STATE_PATHS.map(|(name, default)| backend.and_then(|it| it.setting(name)).unwrap_or(default));
     let moving = settings.into_iter().filter(|path| Path::new(path).is_relative() && !leaves_folder(path));
-    let is_local = backend.is_none_or(|backend| backend.kind() == "local");
-    moving.filter(|_| is_local).map(|path| top.module().dir.join(path).clean()).collect()
+    moving.map(|path| top.module().dir.join(path).clean()).collect()
 }
 
 pub(super) fn moves(top: Node<'_>) -> Vec<Move> {
-    let (dir, backend) = (&top.module().dir, top.module().backend());
-    let moved = |from: &Path, is_state| {
-        Some(Move { from: from.to_owned(), to: dir.join(STANDALONE).join(from.strip_prefix(dir).ok()?), is_state })
-    };
-    let is_carried = |name: &str| name == ".terraform.lock.hcl" || name.trim_end_matches(".json").ends_with(".tfvars");
-    let files = top.folder().others.iter().filter(|name| is_carried(name));
-    let is_pinned = |path: &Path| {
-        let settings = STATE_PATHS.iter().filter_map(|(name, _)| backend?.setting(name));
-        settings.into_iter().any(|setting| Path::new(setting).is_absolute() && path.starts_with(setting))
-    };
-    let states = local_states(top).filter(|path| !is_pinned(path));
-    (files.filter_map(|name| moved(&dir.join(name.as_str()), false)))
-        .chain(states.filter_map(|path| moved(path, true)))
-        .collect()
+    let dir = &top.module().dir;
+    let new_dir = dir.join(STANDALONE);
+    let mut moves = Vec::new();
+    for name in &top.folder().others {
+        if name == ".terraform.lock.hcl" || name.trim_end_matches(".json").ends_with(".tfvars") {
+            moves.push(Move { from: dir.join(name.as_str()), to: new_dir.join(name.as_str()), is_state: false });
+        }
+    }
+    for path in local_states(top).filter(|path| !is_pinned(top, path)) {
+        if let Ok(inside) = path.strip_prefix(dir) {
+            moves.push(Move { from: path.to_owned(), to: new_dir.join(inside), is_state: true });
+        }
+    }
+    moves
+}
+
+/// Whether the backend names the state by an absolute path, which leads there from any folder.
+fn is_pinned(top: Node<'_>, state: &Path) -> bool {
+    let Some(backend) = top.module().backend() else { return false };
+    let mut settings = STATE_PATHS.iter().filter_map(|(name, _)| backend.setting(name));
+    settings.any(|setting| Path::new(setting).is_absolute() && state.starts_with(setting))
 }

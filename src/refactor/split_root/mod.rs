@@ -40,11 +40,18 @@ pub struct Split {
 ///
 /// Which of them are used depends on the gate, and their ids must not, since the gate remembers refusals by id.
 pub fn reserve(project: &Project) -> Option<(Project, Vec<Split>)> {
-    let (mut folders, mut splits) = (project.folders.clone(), Vec::new());
+    let mut folders = project.folders.clone();
+    let mut splits = Vec::new();
     for top in project.selected().filter(|top| project.is_called(top.folder_id())) {
-        let (root, folder, standalone) = (top.root_id, top.folder_id(), FolderId(folders.len()));
+        let standalone = FolderId(folders.len());
         folders.push(Arc::new(caller_of(top, STANDALONE)));
-        splits.push(Split { root, folder, standalone, call: call_name(top.module()), subjects: Vec::new() });
+        splits.push(Split {
+            root: top.root_id,
+            folder: top.folder_id(),
+            standalone,
+            call: call_name(top.module()),
+            subjects: Vec::new(),
+        });
     }
     (!splits.is_empty()).then(|| (project.with_layout(folders, project.roots.clone()), splits))
 }
@@ -70,7 +77,8 @@ pub(super) fn call_name(module: &Module) -> Name {
 
 /// Writes the thin roots that some lift is waiting for, and keeps only those in `splits`.
 pub fn plan(draft: &mut Draft<'_>, splits: &mut Vec<Split>) {
-    let (project, gate) = (draft.project, draft.gate);
+    let project = draft.project;
+    let gate = draft.gate;
     splits.retain_mut(|split| {
         let top = project.top(split.root);
         let can_lift = |&folder: &FolderId| {
@@ -85,7 +93,9 @@ pub fn plan(draft: &mut Draft<'_>, splits: &mut Vec<Split>) {
             gate.is_refused(split.folder) || gate.is_refused(split.standalone) || gate.is_held(split.folder);
         let found = if is_waiting { vec![blockers::waiting(top)] } else { write(draft, top, split) };
         for blocker in &found {
-            split.subjects.iter().for_each(|&subject| draft.refuse(subject, blocker.clone()));
+            for &subject in &split.subjects {
+                draft.refuse(subject, blocker.clone());
+            }
         }
         found.is_empty()
     });
@@ -109,8 +119,10 @@ fn write<'p>(draft: &mut Draft<'p>, top: Node<'p>, split: &Split) -> Vec<Diagnos
 }
 
 fn note(top: Node<'_>, moves: &[crate::rewrite::change::Move]) -> Diagnostic {
-    let (paths, module) = (&top.project.paths, top.module());
-    let (old, new) = (paths.show(&module.dir), paths.show(&module.dir.join(STANDALONE)));
+    let paths = &top.project.paths;
+    let module = top.module();
+    let old = paths.show(&module.dir);
+    let new = paths.show(&module.dir.join(STANDALONE));
     let init = format!("`cd {} && {} init`", shell_word(&new), top.target().flavor().program());
     let staying = carry::local_states(top).filter(|path| moves.iter().all(|moved| moved.from != *path));
     let staying: BTreeSet<String> = staying.map(|path| paths.show(path)).collect();
@@ -149,7 +161,8 @@ pub fn repoint(project: &Project, splits: &[Split]) -> Project {
         let mut root = Root { is_new: true, ..called_from(old, split.standalone, &split.call) };
         // The engine can reach the backend again only after an `init` in the new folder.
         if let (Storage::Pulled, Some(backend)) = (&old.storage, project.folder(split.standalone).module.backend()) {
-            (root.storage, root.states) = (Storage::Unread(backend.kind().into()), Vec::new());
+            root.storage = Storage::Unread(backend.kind().into());
+            root.states.clear();
         }
         roots[split.root.0] = Arc::new(root);
     }

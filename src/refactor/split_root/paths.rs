@@ -1,7 +1,6 @@
 //! Paths that would change when the engine runs one folder further down.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use super::blockers::cannot_split;
 use super::history;
@@ -9,6 +8,7 @@ use crate::config::functions;
 use crate::diagnostic::Diagnostic;
 use crate::model::Node;
 use crate::model::references::definition;
+use crate::refactor::to_root::is_relative;
 use crate::source::Span;
 use crate::syntax::{Block, Expr, ExprKind, Part, Reference};
 
@@ -26,13 +26,16 @@ pub(super) fn blockers(top: Node<'_>) -> Vec<Diagnostic> {
                         .why("The engine would run in standalone/, so it would name another file.")
                         .next("Start it with `${path.module}/`, or make it absolute; then plan again.")
                 }));
-                let is_stored = is_deployed && block.kind == "resource";
-                found.extend(is_stored.then(|| respelled(node, block)).flatten().map(|span| {
-                    cannot_split(top, "a resource argument holds a path that would change")
+                if is_deployed
+                    && block.kind == "resource"
+                    && let Some(span) = respelled(node, block)
+                {
+                    let blocker = cannot_split(top, "a resource argument holds a path that would change")
                         .label(file.at(span), "this has the text of path.module in it")
                         .why("path.module is relative to the root, so the engine would update or replace the resource.")
-                        .next("Use the file's content or `abspath(path.module)` here, apply that, then plan again.")
-                }));
+                        .next("Use the file's content or `abspath(path.module)` here, apply that, then plan again.");
+                    found.push(blocker);
+                }
             }
         }
     }
@@ -48,40 +51,60 @@ fn misled(node: Node<'_>, block: &Block) -> Vec<Span> {
     block.arguments(&mut Vec::new(), &mut |name, _, _| has_own_folder |= name == "working_dir");
     let mut found = Vec::new();
     block.arguments(&mut Vec::new(), &mut |name, value, _| {
-        let is_command = matches!(name, "command" | "program");
-        if matches!(name, "description" | "error_message" | "inline" | "destination")
-            || (block.kind == "module" && name == "source")
-        {
+        let is_no_local_path = matches!(name, "description" | "error_message" | "inline" | "destination")
+            || (block.kind == "module" && name == "source");
+        if is_no_local_path {
             return;
         }
         let references = value.references();
         let rooted = references.iter().filter(|it| it.is("path", "root") || it.is("path", "cwd"));
         found.extend(rooted.map(|reference| reference.expr.span));
-        value.walk(&mut |expr| {
-            let ExprKind::Call(call) = &expr.kind else { return };
-            let path = call.arguments.first().filter(|_| functions::reads_path(&call.name));
-            let is_relative = |start: &str| Path::new(start).is_relative() && !start.starts_with(['~', '/']);
-            found.extend(path.filter(|path| start(node, path, 0).is_some_and(is_relative)).map(|path| path.span));
-        });
-        let names_a_file =
-            is_command || ["file", "path", "dir", "source", "chart", "script"].iter().any(|word| name.contains(word));
-        let is_at_top = |word: &str| {
-            let (first, is_pathlike) = (word.split('/').next().unwrap_or(word), word.contains(['.', '/']));
-            let is_dotted = word.starts_with("./") || word.starts_with("../");
-            let is_written_here = matches!(name, "filename" | "output_path") && block.kind != "module";
-            let is_relative = !word.starts_with(['/', '~']) && Path::new(word).is_relative();
-            is_dotted
-                || (is_written_here && is_relative && block.body.value(name).is_some())
-                || (names_a_file && is_pathlike && node.top().folder().has(first))
-        };
-        for literal in literals(value).into_iter().filter(|_| !(is_command && has_own_folder)) {
-            let text = start(node, literal, 0).unwrap_or_default();
-            if text.split_whitespace().take(if is_command { usize::MAX } else { 1 }).any(is_at_top) {
-                found.push(literal.span);
-            }
+        found.extend(relative_reads(node, value));
+        if !(is_command(name) && has_own_folder) {
+            found.extend(relative_literals(node, block, name, value));
         }
     });
     found.dedup();
+    found
+}
+
+fn is_command(argument: &str) -> bool {
+    matches!(argument, "command" | "program")
+}
+
+/// The relative paths that `value` gives to functions such as `file`.
+fn relative_reads(node: Node<'_>, value: &Expr) -> Vec<Span> {
+    let mut found = Vec::new();
+    value.walk(&mut |expr| {
+        if let ExprKind::Call(call) = &expr.kind
+            && functions::reads_path(&call.name)
+            && let Some(path) = call.arguments.first()
+            && start(node, path, 0).is_some_and(is_relative)
+        {
+            found.push(path.span);
+        }
+    });
+    found
+}
+
+/// The strings in the argument `name` that look like relative paths. In a command, any word can be one.
+fn relative_literals(node: Node<'_>, block: &Block, name: &str, value: &Expr) -> Vec<Span> {
+    let names_a_file =
+        is_command(name) || ["file", "path", "dir", "source", "chart", "script"].iter().any(|word| name.contains(word));
+    let writes_a_file =
+        matches!(name, "filename" | "output_path") && block.kind != "module" && block.body.value(name).is_some();
+    let is_relative_path = |word: &str| {
+        let is_dotted = word.starts_with("./") || word.starts_with("../");
+        let exists = word.contains(['.', '/']) && node.top().folder().has(word.split('/').next().unwrap_or(word));
+        is_dotted || (writes_a_file && is_relative(word)) || (names_a_file && exists)
+    };
+    let words = if is_command(name) { usize::MAX } else { 1 };
+    let mut found = Vec::new();
+    for literal in literals(value) {
+        if start(node, literal, 0).unwrap_or_default().split_whitespace().take(words).any(is_relative_path) {
+            found.push(literal.span);
+        }
+    }
     found
 }
 

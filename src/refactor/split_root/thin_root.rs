@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use super::blockers::{cannot_split, would_be_tracked};
 use super::{SOURCE, STANDALONE, Split, carry, history};
-use crate::addr::Target;
+use crate::addr::{Relocation, Target};
 use crate::config::{ConfigFile, Declared, FileName, Format};
 use crate::diagnostic::Diagnostic;
 use crate::edit::{self, Edit};
 use crate::model::Node;
 use crate::rewrite::draft::StepId;
 use crate::rewrite::draft::hcl::{self, Style};
+use crate::rewrite::expression::printed;
 use crate::rewrite::{Draft, FileEdit};
 use crate::source::Span;
 use crate::syntax::{self, Block, Expr, quote};
@@ -30,7 +31,7 @@ struct Writer<'a, 'p> {
 pub(super) fn write<'p>(draft: &mut Draft<'p>, step: StepId, top: Node<'p>, split: &Split) -> Vec<Diagnostic> {
     let mut writer = Writer { draft, step, top, call: &split.call, files: BTreeMap::new(), blockers: Vec::new() };
     let moves = if top.target().has_moved_blocks() { history::moves(top, &split.call) } else { Vec::new() };
-    writer.required_version(!moves.is_empty());
+    writer.required_version(&moves);
     writer.settings();
     writer.variables_and_call();
     writer.outputs();
@@ -62,7 +63,8 @@ impl<'p> Writer<'_, 'p> {
 
     /// Adds text that comes from `file`. That of an override file, or of one that git ignores, keeps its file's name.
     fn add_from(&mut self, file: &Arc<ConfigFile>, stem: &str, block: String) {
-        let (is_ignored, from) = (&self.top.project.is_ignored, &file.source.path);
+        let is_ignored = &self.top.project.is_ignored;
+        let from = &file.source.path;
         let entry = self.top.module().entries.iter().find(|entry| Arc::ptr_eq(&entry.file, file));
         let name = entry.and_then(|entry| FileName::parse(&entry.name));
         let stem = name.filter(|name| name.is_override() || is_ignored(from)).map_or(stem, |name| name.stem);
@@ -72,9 +74,10 @@ impl<'p> Writer<'_, 'p> {
         self.add(stem, block);
     }
 
-    fn required_version(&mut self, has_moves: bool) {
+    fn required_version(&mut self, moves: &[Relocation]) {
         let own = self.top.module().required_versions().next();
-        let is_too_wide = has_moves && own.as_ref().is_none_or(|(_, it)| it.admits_release(Target::terraform(1, 0)));
+        let is_too_wide =
+            !moves.is_empty() && own.as_ref().is_none_or(|(_, it)| it.admits_release(Target::terraform(1, 0)));
         let constraint = match own.and_then(|(written, _)| written.expr.as_str()) {
             Some(own) if !is_too_wide => own.to_owned(),
             Some(own) if own.contains(',') || !own.trim_start().starts_with('>') => format!("{own}, >= 1.1"),
@@ -88,11 +91,14 @@ impl<'p> Writer<'_, 'p> {
     fn settings(&mut self) {
         let is_for_roots = |block: &&Block| matches!(block.kind.as_str(), "backend" | "cloud" | "encryption");
         for parent in &self.top.module().settings {
-            let (file, taken) = (&parent.file, Vec::from_iter(parent.body.blocks.iter().filter(is_for_roots)));
+            let file = &parent.file;
+            let taken: Vec<&Block> = parent.body.blocks.iter().filter(is_for_roots).collect();
             if taken.is_empty() {
                 continue;
             }
-            taken.iter().for_each(|block| self.check_movable(file, block));
+            for block in &taken {
+                self.check_movable(file, block);
+            }
             let texts: Vec<String> = taken.iter().map(|block| self.backend(file, block)).collect();
             self.add_from(file, "backend", format!("terraform {{\n{}\n}}", texts.join("\n\n")));
             if parent.body.attributes.is_empty() && taken.len() == parent.body.blocks.len() {
@@ -153,9 +159,12 @@ impl<'p> Writer<'_, 'p> {
             for part in variable.parts() {
                 let reads_more = |rule: &&Block| rule.references().iter().any(|(_, read)| !read.is("var", name));
                 let behind: Vec<Span> = part.body.blocks.iter().filter(reads_more).map(|rule| rule.span).collect();
-                let kind = part.body.value("type").filter(|_| part.file.format == Format::Json);
-                let quoted =
-                    kind.filter(|_| !self.top.target().has_expressions()).map(|it| (it.span, quote(&print(it))));
+                // 0.11 takes a type in quotes, and JSON's own are gone once it is read.
+                let needs_quotes = part.file.format == Format::Json && !self.top.target().has_expressions();
+                let quoted = match part.body.value("type") {
+                    Some(kind) if needs_quotes => Some((kind.span, quote(&print(kind)))),
+                    _ => None,
+                };
                 self.add_from(&part.file, "variables", copy(&part.file, part, quoted.as_slice(), &behind));
             }
             arguments += &format!("\n{name} = {}", hcl::argument(&format!("var.{name}"), self.top.target()));
@@ -208,7 +217,7 @@ fn in_order<K>(blocks: &BTreeMap<K, crate::config::Merged>) -> Vec<(&K, &crate::
 }
 
 fn print(expr: &Expr) -> String {
-    syntax::print(expr.unwrapped(), &mut |_| None)
+    printed(expr.unwrapped())
 }
 
 /// A block as HCL, with its comments, with some values replaced and some items left out.

@@ -59,15 +59,13 @@ impl<'p> Needs<'p> {
         for reference in wanted(file, old, new) {
             let is_declared = stand_ins(file).any(|(declared, _)| declared == *reference);
             // With a map, a run gets only what the map lists.
-            let is_listed = run.body.value("providers").map(|_| {
-                members(run)
-                    .iter()
-                    .any(|member| file.source[member.key.span].trim_matches('"') == reference.to_string())
-            });
-            if is_listed.unwrap_or(is_declared) {
+            let has_map = run.body.value("providers").is_some();
+            let lists_it = |member: &Member| file.source[member.key.span].trim_matches('"') == reference.to_string();
+            let is_given = if has_map { members(run).iter().any(lists_it) } else { is_declared };
+            if is_given {
                 continue;
             }
-            if is_listed.is_some() {
+            if has_map {
                 entries.push(reference.clone());
             }
             if !is_declared {

@@ -80,11 +80,15 @@ impl<'p> Bridges<'p> {
         let mut waits_there = Vec::new();
         let mut waits_here = Vec::new();
         for found in references::in_module(source.module()).into_iter().filter(|found| found.role != Role::Past) {
-            if let (Some(new), false) = (luggage.chosen.get(&found.symbol), gone.carries(&found)) {
+            if let Some(new) = luggage.chosen.get(&found.symbol)
+                && !gone.carries(&found)
+            {
                 for edit in self.forward.cross(&found, new, source, &mut evaluator, shortcuts) {
                     gone.edit(found.file, edit);
                 }
-                waits_here.extend((found.role == Role::Dependency).then(|| found.clone()));
+                if found.role == Role::Dependency {
+                    waits_here.push(found.clone());
+                }
             }
             if !arriving.carries(&found) {
                 continue;
@@ -99,7 +103,9 @@ impl<'p> Bridges<'p> {
                 for edit in self.back.cross(&found, &found.symbol, source, &mut evaluator, shortcuts) {
                     arriving.edit(found.file, edit);
                 }
-                waits_there.extend((found.role == Role::Dependency).then(|| found.clone()));
+                if found.role == Role::Dependency {
+                    waits_there.push(found.clone());
+                }
             }
         }
         drop_entries(gone, &waits_here);
@@ -154,7 +160,7 @@ impl<'p> Bridges<'p> {
         [&self.forward, &self.back].into_iter().find(|bridge| bridge.has_values).map(|bridge| bridge.reader.root_id)
     }
 
-    pub fn build(&self, job: &mut Job<'_>, route: Route<'p>) -> Result<(), Stop> {
+    pub fn build(&self, job: &mut Job<'_>) -> Result<(), Stop> {
         job.edit(|draft, step| {
             for bridge in [&self.forward, &self.back] {
                 bridge.remove_unread(draft, step);
@@ -162,7 +168,8 @@ impl<'p> Bridges<'p> {
             Ok(())
         })?;
         let project = job.project();
-        let (source, destination) = (project.top(route.source.root_id), project.top(route.destination.root_id));
+        let source = project.top(self.route.source.root_id);
+        let destination = project.top(self.route.destination.root_id);
         if self.forward.first.is_some() || self.back.first.is_some() {
             let source_waits = self.forward.first.is_some() || readers::waits_for(source, destination);
             self.check_one_way(source_waits, self.back.first.is_some() || readers::waits_for(destination, source))?;
@@ -187,17 +194,16 @@ impl<'p> Bridge<'p> {
         let module = writer.module();
         let value = |name: &Name| Some((expression::printed(module.output(name)?.expr.unwrapped()), name.clone()));
         let outputs = module.outputs.keys().filter_map(value).collect();
-        let (new_outputs, dropped) = Default::default();
         Self {
             reader,
             writer,
             data,
             taken: Taken::of(module),
             outputs,
-            new_outputs,
+            new_outputs: Vec::new(),
             has_values: false,
             first: None,
-            dropped,
+            dropped: Vec::new(),
         }
     }
 
@@ -262,7 +268,8 @@ impl<'p> Bridge<'p> {
 
     fn build(&self, job: &mut Job<'_>) -> Result<(), Stop> {
         let Some((_, at)) = &self.first else { return Ok(()) };
-        let (reader, writer) = (shown(self.reader), shown(self.writer));
+        let reader = shown(self.reader);
+        let writer = shown(self.writer);
         if let Some(entry) = self.dropped.first() {
             let summary =
                 format!("{} would cross between roots, and was dropped", count(self.dropped.len(), "depends_on item"));

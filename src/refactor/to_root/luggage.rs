@@ -89,7 +89,11 @@ fn reads(route: Route<'_>, cargo: &Cargo<'_>) -> Reads {
         if bridge::output_read(found, route.source, route.destination).is_some() {
             continue;
         }
-        let owner = found.owner().or_else(|| first.filter(|_| cargo.carries(found)).cloned());
+        let owner = match found.owner() {
+            // An `import` block that goes along. What it reads is as good as read by a chosen block.
+            None if cargo.carries(found) => first.cloned(),
+            owner => owner,
+        };
         reads.entry(owner).or_default().insert(found.symbol.clone());
     }
     for symbol in Symbol::all_in(route.source.module()) {

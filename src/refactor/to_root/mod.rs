@@ -16,6 +16,7 @@ mod write;
 use std::path::PathBuf;
 
 use self::luggage::Luggage;
+pub use self::paths::is_relative;
 use self::route::Route;
 use super::mv::{self, rename::Names};
 use crate::addr::Relocation;
@@ -48,7 +49,7 @@ pub fn run(job: &mut Job<'_>, request: &Request) -> Result<(), Stop> {
 
     let bridges = write::write(job, route, &luggage)?;
     values::carry(job, route, &luggage)?;
-    bridges.build(job, route)?;
+    bridges.build(job)?;
 
     let relocation = |(old, new): (&Symbol, &Symbol)| Some(Relocation { from: old.address()?, to: new.address()? });
     let (leaving, copied): (Vec<_>, Vec<_>) = luggage.names.iter().partition(|(old, _)| luggage.leaving.contains(old));

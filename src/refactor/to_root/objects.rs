@@ -31,7 +31,7 @@ pub fn hand_over(
         check_one_state_each(top)?;
     }
     if !move_at_once(route) {
-        write_down(job, route, luggage, moved, (file_number, reader))?;
+        write_down(job, route, luggage, moved, file_number, reader)?;
         return Ok(None);
     }
     check_workspaces(route)?;
@@ -53,7 +53,10 @@ fn is_read(top: Node<'_>) -> bool {
 }
 
 fn other_states(top: Node<'_>) -> Option<Diagnostic> {
-    let backend = top.module().backend().filter(|_| !top.root().unread.is_empty())?;
+    if top.root().unread.is_empty() {
+        return None;
+    }
+    let backend = top.module().backend()?;
     let warning = Diagnostic::new(Code::PendingMigration, format!("{} may have states that were not read", shown(top)))
         .at(backend.location())
         .why("Its backend is partial, and objects moved only in the states that were read.")
@@ -143,6 +146,19 @@ fn destination_state(route: Route<'_>, workspace: &Name) -> Result<Arc<State>, S
     Ok(Arc::new(State::absent(origin, workspace.clone())))
 }
 
+fn check_encryption(route: Route<'_>, from: &State, to: &State) -> Result<(), Stop> {
+    if !from.origin.is_encrypted() || to.origin.is_encrypted() {
+        return Ok(());
+    }
+    let summary =
+        format!("the state of {} is encrypted, and that of {} is not", route.source_name(), route.destination_name());
+    let blocker = Diagnostic::new(Code::CannotMove, summary)
+        .in_file(&route.destination.module().dir)
+        .why("The objects would be stored in plain text.")
+        .next("Encrypt that root's state first.");
+    Err(blocker.into())
+}
+
 fn transfer(
     job: &mut Job<'_>,
     route: Route<'_>,
@@ -157,18 +173,7 @@ fn transfer(
     if moves.is_empty() {
         return Ok(Handover { source: unchanged(state), destination: unchanged(&other) });
     }
-    if state.origin.is_encrypted() && !other.origin.is_encrypted() {
-        let summary = format!(
-            "the state of {} is encrypted, and that of {} is not",
-            route.source_name(),
-            route.destination_name()
-        );
-        let blocker = Diagnostic::new(Code::CannotMove, summary).in_file(&route.destination.module().dir);
-        return Err(blocker
-            .why("The objects would be stored in plain text.")
-            .next("Encrypt that root's state first.")
-            .into());
-    }
+    check_encryption(route, state, &other)?;
     let conflict = |conflict: Conflict| {
         let code = if matches!(conflict, Conflict::Taken(_)) { Code::NameTaken } else { Code::CannotMove };
         Diagnostic::new(code, format!("cannot move to {}: {conflict}", paths.show_state(&other)))
@@ -234,7 +239,8 @@ fn write_down(
     route: Route<'_>,
     luggage: &Luggage,
     moved: &[Relocation],
-    (number, reader): (usize, Option<RootId>),
+    number: usize,
+    reader: Option<RootId>,
 ) -> Result<(), Stop> {
     let paths = &route.source.project.paths;
     let first = luggage.chosen.keys().next().map_or("blocks", |symbol| symbol.name());

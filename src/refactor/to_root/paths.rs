@@ -78,11 +78,14 @@ fn check_is_no_file(file: &ConfigFile, block: &Block, expr: &Expr) -> Result<(),
 /// The path, if `expr` is a call that reads one or a path of a `terraform_remote_state`.
 fn read_path<'e>(block: &Block, expr: &'e Expr) -> Option<&'e Expr> {
     if let ExprKind::Call(call) = &expr.kind {
-        return call.arguments.first().filter(|_| functions::reads_path(&call.name));
+        return if functions::reads_path(&call.name) { call.arguments.first() } else { None };
     }
     let is_local_state = block.label(0) == "terraform_remote_state"
         && block.body.value("backend").and_then(Expr::as_str) == Some("local");
-    let config = block.body.value("config").filter(|_| is_local_state)?;
+    if !is_local_state {
+        return None;
+    }
+    let config = block.body.value("config")?;
     let mut paths = ["path", "workspace_dir"].into_iter().filter_map(|name| config.member(name));
     paths.any(|member| std::ptr::eq(&member.value, expr)).then_some(expr)
 }
@@ -116,7 +119,8 @@ fn start(expr: &Expr) -> Option<&str> {
     }
 }
 
-fn is_relative(path: &str) -> bool {
+/// Whether the engine would start `path` in the folder where it runs.
+pub fn is_relative(path: &str) -> bool {
     !path.starts_with(['/', '~']) && Path::new(path).is_relative()
 }
 

@@ -118,7 +118,10 @@ pub fn rename<'p>(cargo: &mut Cargo<'p>, old: &ProviderRef, new: &ProviderRef) {
     if old.name != new.name {
         cargo.edit(&block.file, respell(source, block.name_span, &old.name, &new.name));
     }
-    let Some(alias) = new.alias.as_deref().filter(|_| old.alias != new.alias).map(quote) else { return };
+    if old.alias == new.alias {
+        return;
+    }
+    let Some(alias) = new.alias.as_deref().map(quote) else { return };
     let edits = match (block.body.value("alias"), block.file.format) {
         (Some(written), _) => vec![Edit::replace(written.span, alias)],
         (None, Format::Hcl) => hcl::add_items(source, block.braces, Position::First, &format!("alias = {alias}")),

@@ -18,12 +18,12 @@ impl<'p> Route<'p> {
     pub fn find(project: &'p Project, folder: FolderId, dir: &Path) -> Result<Self, Stop> {
         let root = |folder: FolderId| {
             let name = project.show_folder(folder);
-            let top = project.root_at(folder).filter(|_| !project.is_called(folder));
-            let top =
-                top.ok_or_else(|| Stop::Usage(format!("{name} is called as a module, and --to-root needs two roots")))?;
-            match top.root().is_selected {
-                true => Ok(top),
-                false => Err(Stop::Usage(format!("{name} is excluded, or ignored by git"))),
+            match project.root_at(folder) {
+                Some(top) if !project.is_called(folder) && top.root().is_selected => Ok(top),
+                Some(_) if !project.is_called(folder) => {
+                    Err(Stop::Usage(format!("{name} is excluded, or ignored by git")))
+                }
+                _ => Err(Stop::Usage(format!("{name} is called as a module, and --to-root needs two roots"))),
             }
         };
         let there = project.folder_ids().find(|&id| project.folder(id).module.dir == dir);

@@ -57,12 +57,14 @@ pub fn carry(job: &mut Job<'_>, route: Route<'_>, luggage: &Luggage) -> Result<(
     let mut added: BTreeMap<PathBuf, Vec<Addition<'_>>> = BTreeMap::new();
     for (old, new) in luggage.variables() {
         check_readable(route.source, old)?;
+        if luggage.present.contains(&Symbol::Variable(old.clone())) {
+            continue;
+        }
         let there = setters(route.destination, new);
-        for (_, (inputs, value)) in setters(route.source, old).into_iter().filter(|(file, _)| !there.contains_key(file))
-        {
-            if !luggage.present.contains(&Symbol::Variable(old.clone())) {
-                let path =
-                    route.destination.module().dir.join(relative(&inputs.source.path, &route.source.module().dir));
+        for (file, (inputs, value)) in setters(route.source, old) {
+            if !there.contains_key(&file) {
+                let name = relative(&inputs.source.path, &route.source.module().dir);
+                let path = route.destination.module().dir.join(name);
                 added.entry(path).or_default().push(Addition { inputs, value, name: new });
             }
         }

@@ -1,6 +1,6 @@
 //! Writes the luggage in the destination, and takes what leaves out of the source.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::bridge::Bridges;
 use super::luggage::Luggage;
@@ -11,7 +11,7 @@ use crate::config::history::Moved;
 use crate::config::{FileName, Format, ProviderUse};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::edit::Edit;
-use crate::model::{Moves, Node, Storage, Symbol, relative};
+use crate::model::{Moves, Storage, Symbol, relative};
 use crate::refactor::carry::{self, Adjustments, Cargo};
 use crate::refactor::mv::rename::Names;
 use crate::rewrite::draft::hcl::{self, Position};
@@ -61,7 +61,8 @@ pub fn write<'p>(job: &mut Job<'_>, route: Route<'p>, luggage: &Luggage) -> Resu
     adjustments.make(job)?;
     if route.is_new() {
         job.edit(|draft, step| {
-            pin_versions(draft, step, route);
+            pin_engine(draft, step, route);
+            pin_providers(draft, step, route);
             Ok(())
         })?;
     }
@@ -167,8 +168,8 @@ fn stem<'p>(cargo: &Cargo<'p>) -> &'p str {
     name.and_then(FileName::parse).map_or("main", |name| name.stem)
 }
 
-/// A new root gets the engine and the releases of its providers that wrote the objects.
-fn pin_versions(draft: &mut Draft<'_>, step: StepId, route: Route<'_>) {
+/// A new root gets the engine that wrote the objects.
+fn pin_engine(draft: &mut Draft<'_>, step: StepId, route: Route<'_>) {
     let top = draft.project.top(route.destination.root_id);
     if let Some((written, _)) = route.source.module().required_versions().next() {
         let line = format!("required_version = {}", expression::as_hcl(written));
@@ -180,22 +181,20 @@ fn pin_versions(draft: &mut Draft<'_>, step: StepId, route: Route<'_>) {
             None => draft.append_to(step, top.folder_id(), "versions", &format!("terraform {{\n{line}\n}}")),
         }
     }
-    let Some(lock) = route.source.root().lock_file.as_ref().filter(|_| route.destination.root().lock_file.is_none())
-    else {
-        return;
-    };
-    let is_unread = top.all().any(|node| node.calls().any(|(_, child)| child.is_none()));
-    let is_used = |label: &str| {
-        let names = |node: Node<'_>| {
-            let names = node
-                .module()
-                .mentioned()
-                .map(|it| &it.name)
-                .chain(node.module().requirements.iter().map(|it| &it.name));
-            names.map(|name| node.source_of(name).to_string()).collect::<Vec<_>>()
-        };
-        is_unread || top.all().flat_map(names).any(|source| source == label)
-    };
+}
+
+/// A new root gets the entries of the source's lock file that it needs.
+fn pin_providers(draft: &mut Draft<'_>, step: StepId, route: Route<'_>) {
+    let (Some(lock), None) = (&route.source.root().lock_file, &route.destination.root().lock_file) else { return };
+    let top = draft.project.top(route.destination.root_id);
+    let mut sources = BTreeSet::new();
+    for node in top.all() {
+        let mentioned = node.module().mentioned().map(|reference| &reference.name);
+        let required = node.module().requirements.iter().map(|requirement| &requirement.name);
+        sources.extend(mentioned.chain(required).map(|name| node.source_of(name).to_string()));
+    }
+    let has_unread_module = top.all().any(|node| node.calls().any(|(_, child)| child.is_none()));
+    let is_used = |source: &str| has_unread_module || sources.contains(source);
     let blocks = syntax::parse_hcl(&lock.text).unwrap_or_default().body.blocks;
     let header = &lock.text[..blocks.first().map_or(0, |first| first.span.start())];
     let kept: Vec<&str> =

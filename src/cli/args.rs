@@ -47,7 +47,7 @@ pub enum Command {
     Prune(super::refactor::RefactorArgs),
     /// Say what a change since a commit would destroy or misplace, and write the moved blocks that it lacks
     #[command(after_help = EXIT_CODES)]
-    Check(super::review::CheckArgs),
+    Check(super::check::CheckArgs),
     /// Reverse the last apply, byte for byte
     Undo {
         /// The folder that was applied

@@ -1,50 +1,83 @@
-//! `validate` and `--verify`.
+//! `check`.
 
-use std::path::Path;
+use std::path::PathBuf;
 
-use anstyle::AnsiColor;
+use clap::Args;
 
-use super::args::PlanArgs;
-use super::{Exit, Outcome, output};
-use crate::apply::Failure;
-use crate::diagnostic::count;
-use crate::engine::check::{validate, verify};
-use crate::plan::Options;
-use crate::plan::Plan;
-use crate::{load, progress};
+use super::args::{PlanArgs, PlanFormat, ProjectArgs};
+use super::variables::Variables;
+use super::{Exit, Outcome, migrate};
+use crate::plan::check;
+use crate::report::Tense;
+use crate::{apply, load};
 
-pub fn validate(dir: &Path) -> Outcome {
-    let project = load::load(load::locate(dir)?, &Options::default())?;
-    let (modules, mut invalid) = (validate::modules(&project), 0);
-    let progress = progress::start("Validating", Some(modules.len()));
-    validate::validate(&modules, |node, answer| {
-        invalid += usize::from(!answer.is_success);
-        let (word, colour) = if answer.is_success { ("valid", AnsiColor::Green) } else { ("invalid", AnsiColor::Red) };
-        let (name, style) = (project.show_folder(node.folder_id()), colour.on_default().bold());
-        // The engine's own line of praise says nothing more.
-        let text =
-            if answer.is_success { answer.text.split("Success!").next().unwrap_or_default() } else { &answer.text };
-        let text = if text.trim().is_empty() { String::new() } else { format!("\n{}\n\n", text.trim()) };
-        let _ = progress.suspend(|| output::styled(|out| write!(out, "{name}: {style}{word}{style:#}\n{text}")));
-        progress.inc(1);
-    })?;
-    drop(progress);
-    output::styled(|out| writeln!(out, "{}, {invalid} invalid.", count(modules.len(), "module")))?;
-    Ok(if invalid == 0 { Exit::Fine } else { Exit::Error })
+#[derive(Args)]
+#[command(mut_arg("dir", |dir| dir.help("A root, a module, or any folder above them")))]
+pub struct CheckArgs {
+    #[command(flatten)]
+    project: ProjectArgs,
+    /// Look for DIR in this folder
+    #[arg(long, short = 'C', value_name = "FOLDER")]
+    chdir: Option<PathBuf>,
+    /// The commit to compare with. A branch means its merge base with HEAD
+    #[arg(long, value_name = "REV", default_value = "HEAD")]
+    base: String,
+    /// Write the missing moved blocks, where the pairing is sure
+    #[arg(long)]
+    fix: bool,
+    /// With --fix, only show the blocks
+    #[arg(long)]
+    dry_run: bool,
+    /// With --fix, first have the engine plan a copy, and require that it keeps each object that is moved
+    #[arg(long)]
+    verify: bool,
+    /// Make it an error to destroy an object that no removed block names
+    #[arg(long)]
+    strict: bool,
+    /// How to print the findings
+    #[arg(long, value_enum, default_value_t)]
+    format: PlanFormat,
+    /// Exit 2 when --fix --dry-run has blocks to write
+    #[arg(long)]
+    detailed_exitcode: bool,
+    #[command(flatten)]
+    variables: Variables,
 }
 
-/// Does nothing without `--verify`. What it says goes to stderr, so that any format's output stays whole.
-pub fn verify(plan: &Plan, args: &PlanArgs) -> Result<(), Failure> {
-    if !args.verify || plan.changes.is_empty() {
-        return Ok(());
+pub fn check(args: CheckArgs) -> Outcome {
+    let paths = load::locate(&args.chdir.unwrap_or_default().join(&args.project.dir))?;
+    let common =
+        PlanArgs { project: args.project, verify: args.verify, variables: args.variables, ..PlanArgs::default() };
+    let writes = args.fix && !args.dry_run;
+    if writes {
+        migrate::recover(&paths, &common.variables)?;
     }
-    let verdict = verify::verify(plan, &args.variables.engine_args())?;
-    output::aside(|out| verdict.remarks.iter().try_for_each(|remark| writeln!(out, "{remark}")));
-    match verdict.objections.is_empty() {
-        true => Ok(()),
-        false => Err(Failure::NeedsPerson(format!(
-            "{}\n--verify failed, so nothing was written.",
-            verdict.objections.join("\n")
-        ))),
+    let options = common.options();
+    let project = load::load_even_if_empty(paths, &options)?;
+    let base = load::base::read(&project, &options, &args.base)?;
+    if !load::has_configuration(&base.project) {
+        load::require_configuration(&project)?;
     }
+    let mut plan = check::plan(
+        &base.project,
+        &project,
+        &check::Request { base: base.name, fixes: args.fix, is_strict: args.strict },
+    );
+    plan.diagnostics.extend(base.notes);
+    super::engine_checks::verify(&plan, &common)?;
+    let is_written = writes && !plan.changes.is_empty();
+    if is_written {
+        apply::write(project.paths.home(), &plan.changes)?;
+    }
+    migrate::show(&plan, args.format, if is_written { Tense::Applied } else { Tense::Planned("") })?;
+    let exit = if plan.blockers().next().is_some() {
+        Exit::NeedsPerson
+    } else if args.detailed_exitcode && !is_written && !plan.steps.is_empty() {
+        Exit::Pending
+    } else {
+        Exit::Fine
+    };
+    // The process is about to end, and freeing thousands of files one by one would only delay that.
+    std::mem::forget((plan, project, base.project));
+    Ok(exit)
 }

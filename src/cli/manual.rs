@@ -37,7 +37,8 @@ pub fn man() -> Outcome {
         page.render_name_section(out)?;
         page.render_synopsis_section(out)?;
         for subcommand in command.get_subcommands() {
-            let (page, mut text) = (clap_mangen::Man::new(subcommand.clone()), Vec::new());
+            let page = clap_mangen::Man::new(subcommand.clone());
+            let mut text = Vec::new();
             page.render_synopsis_section(&mut text)?;
             page.render_description_section(&mut text)?;
             page.render_options_section(&mut text)?;

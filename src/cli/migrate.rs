@@ -25,7 +25,7 @@ pub fn plan(args: &PlanArgs) -> Outcome {
     }
     let plan = make(paths, args)?;
     show(&plan, args.format, Tense::Planned(&args.flags()))?;
-    super::check::verify(&plan, args)?;
+    super::engine_checks::verify(&plan, args)?;
     let exit = match args.detailed_exitcode {
         true if is_interrupted || plan.blockers().next().is_some() => Exit::NeedsPerson,
         true if !plan.steps.is_empty() => Exit::Pending,
@@ -43,7 +43,7 @@ pub fn apply(args: &ApplyArgs) -> Outcome {
         return super::remove::apply(&paths, args);
     }
     let plan = make(paths, &args.plan)?;
-    super::check::verify(&plan, &args.plan)?;
+    super::engine_checks::verify(&plan, &args.plan)?;
     write(&plan, &args.plan)?;
     let exit = if plan.blockers().next().is_some() { Exit::NeedsPerson } else { Exit::Fine };
     std::mem::forget(plan);
@@ -73,7 +73,7 @@ pub fn write(plan: &Plan, args: &PlanArgs) -> Result<(), Failure> {
     let paths = &plan.before.paths;
     let backups = if plan.changes.is_empty() { Vec::new() } else { apply::write(paths.home(), &plan.changes)?.backups };
     show(plan, args.format, Tense::Applied)?;
-    output::aside(|out| backups.iter().try_for_each(|backup| writeln!(out, "Backup: {}", paths.show(backup))));
+    output::backups(paths, &backups);
     Ok(())
 }
 

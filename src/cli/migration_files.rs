@@ -63,9 +63,7 @@ fn attempt(args: &PlanArgs, verb: Verb) -> Outcome {
         say(&format!("{states} to change. Run `tfmigrate apply{}{names}` to make these changes.", args.flags()))?;
         return Ok(if args.detailed_exitcode { Exit::Pending } else { Exit::Fine });
     }
-    for backup in run.write(planned, &files)? {
-        output::aside(|out| writeln!(out, "Backup: {}", paths.show(&backup)));
-    }
+    output::backups(&paths, &run.write(planned, &files)?);
     say(&format!("Changed {states}. Run `tfmigrate undo` to reverse it."))?;
     Ok(Exit::Fine)
 }
@@ -79,10 +77,12 @@ fn files(args: &PlanArgs) -> anyhow::Result<Vec<PathBuf>> {
     if let Some(other) = files.iter().find(|file| !is_migration_file(file)) {
         bail!("{} is no migration file. Give one folder, or only .hcl and .json files", other.display());
     }
-    let allowed = ["--backend-config", "--var", "--var-file", "--remote", "--verify"];
-    let flags = shlex::split(&args.flags()).unwrap_or_default();
-    if let Some(flag) = flags.iter().find(|word| word.starts_with("--") && !allowed.contains(&word.as_str())) {
-        bail!("{flag} does not go with migration files");
+    let allowed = ["backend-config", "var", "var-file", "remote", "verify"];
+    if let Some(flag) = args.given().iter().find(|flag| !allowed.contains(&flag.name)) {
+        bail!("--{} does not go with migration files", flag.name);
+    }
+    if !args.removal.remove.is_empty() {
+        bail!("--remove does not go with migration files");
     }
     if !matches!(args.format, PlanFormat::Text) {
         bail!("--format does not go with migration files");

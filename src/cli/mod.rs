@@ -2,6 +2,7 @@
 
 mod args;
 mod check;
+mod engine_checks;
 mod manual;
 mod migrate;
 mod migration_files;
@@ -9,7 +10,6 @@ mod output;
 mod providers;
 mod refactor;
 mod remove;
-mod review;
 mod undo;
 mod variables;
 
@@ -61,8 +61,8 @@ fn run(command: Command) -> Outcome {
         Command::Inline(args) => refactor::inline(args),
         Command::ForEach(args) => refactor::for_each(args),
         Command::Prune(args) => refactor::prune(args),
-        Command::Check(args) => review::check(args),
-        Command::Validate { dir } => check::validate(&dir),
+        Command::Check(args) => check::check(args),
+        Command::Validate { dir } => engine_checks::validate(&dir),
         Command::Providers(args) => providers::providers(&args),
         Command::Explain { id } => manual::explain(id.as_deref()),
         Command::Completions { shell } => manual::completions(shell),

@@ -1,11 +1,13 @@
 //! Results go to stdout, and everything else to stderr. A reader that has gone away is no error.
 
 use std::io::{self, BufWriter, Write};
+use std::path::PathBuf;
 
 use anstyle::AnsiColor;
 
 use super::Exit;
 use crate::apply::Failure;
+use crate::model::Paths;
 
 /// For people: colours are kept only where the terminal and `NO_COLOR` allow.
 pub fn styled(render: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Failure> {
@@ -19,6 +21,12 @@ pub fn raw(render: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), 
 
 pub fn aside(render: impl FnOnce(&mut dyn Write) -> io::Result<()>) {
     let _ = buffered(anstream::stderr().lock(), render);
+}
+
+pub fn backups<'a>(paths: &Paths, backups: impl IntoIterator<Item = &'a PathBuf>) {
+    for backup in backups {
+        aside(|out| writeln!(out, "Backup: {}", paths.show(backup)));
+    }
 }
 
 fn buffered(out: impl Write, render: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Failure> {

@@ -15,8 +15,7 @@ use crate::backend::{self, Connection};
 use crate::diagnostic::{list, shell_word};
 use crate::engine::{self, DeferInterrupts, Engine};
 use crate::model::{Paths, Project};
-use crate::plan::Options;
-use crate::plan::Plan;
+use crate::plan::{Options, Plan};
 use crate::refactor::remove::{Action, PublicAttributes, Request, Scope, Verb};
 use crate::state::Route;
 
@@ -88,13 +87,14 @@ impl RemoveArgs {
 }
 
 pub fn request(args: &PlanArgs) -> Option<Request> {
-    let (removal, state) = (&args.removal, args.project.state.as_ref().and_then(|it| std::path::absolute(it).ok()));
+    let removal = &args.removal;
+    let state = args.project.state.as_ref().and_then(|it| std::path::absolute(it).ok());
     (!removal.remove.is_empty()).then(|| Request {
         modules: removal.remove.clone(),
         freeze_outputs: removal.freeze_outputs,
         keep_objects: removal.keep_objects,
         no_other_states: args.project.no_other_states,
-        variable_flags: args.variables.flags("-"),
+        variable_flags: args.variables.engine_flags(),
         state_flag: state.map(|it| format!(" -state={}", shell_word(&it.display().to_string()))).unwrap_or_default(),
         public: Arc::default(),
     })
@@ -102,10 +102,8 @@ pub fn request(args: &PlanArgs) -> Option<Request> {
 
 /// `plan` again with the providers' schemas, if they could let more be frozen and an engine can give them.
 pub fn with_schemas(plan: Plan, mut options: Options) -> anyhow::Result<Plan> {
-    let Some(request) = options.removal.as_mut().filter(|_| plan.removal.as_ref().is_some_and(|it| it.wants_schemas))
-    else {
-        return Ok(plan);
-    };
+    let wants_schemas = plan.removal.as_ref().is_some_and(|removal| removal.wants_schemas);
+    let (Some(request), true) = (&mut options.removal, wants_schemas) else { return Ok(plan) };
     let mut public: Option<PublicAttributes> = None;
     for top in Scope::find(&plan.before, &request.modules)?.tops() {
         let (engine, dir) = match top.root().units.first() {
@@ -137,13 +135,17 @@ pub fn apply(paths: &Paths, args: &ApplyArgs) -> Outcome {
         let plan = migrate::make(paths.clone(), &args.plan)?;
         let (project, Some(removal)) = (&*plan.after, &plan.removal) else { return Ok(Exit::Fine) };
         let next = first_selected(project, &removal.actions)?;
-        let runnable = next.filter(|_| run.run).map(|action| find_engine(project, action).map(|it| (action, it)));
-        let runnable = runnable.transpose()?;
+        let runnable = match next {
+            Some(action) if run.run => Some((action, find_engine(project, action)?)),
+            _ => None,
+        };
         if done.is_empty() || runnable.is_none() {
             migrate::write(&plan, &args.plan)?;
         }
         let Some((action, (engine, version))) = runnable else {
-            next.or(removal.actions.first()).inspect(|action| say_next(project, action, args));
+            if let Some(action) = next.or(removal.actions.first()) {
+                say_next(project, action, args);
+            }
             let is_done = removal.ahead == 0 && plan.blockers().next().is_none();
             return Ok(if is_done { Exit::Fine } else { Exit::NeedsPerson });
         };
@@ -168,7 +170,7 @@ pub fn apply(paths: &Paths, args: &ApplyArgs) -> Outcome {
             ask: &|question, interrupts| if run.auto_approve { Ok(true) } else { ask(question, interrupts) },
         };
         let backup = stage.run().map_err(|failure| failure.followed_by("The same command resumes the removal."))?;
-        output::aside(|out| backup.iter().try_for_each(|backup| writeln!(out, "Backup: {}", paths.show(backup))));
+        output::backups(paths, &backup);
         output::styled(|out| writeln!(out))?;
     }
 }
@@ -192,15 +194,11 @@ fn first_selected<'a>(project: &Project, actions: &'a [Action]) -> anyhow::Resul
     Ok(None)
 }
 
-fn engine_for(project: &Project, action: &Action) -> anyhow::Result<Engine> {
-    match action.unit(project) {
-        Some(_) => Engine::terragrunt(),
-        None => Engine::find(Some(project.top(action.root).target().flavor())),
-    }
-}
-
 fn find_engine(project: &Project, action: &Action) -> anyhow::Result<(Engine, Target)> {
-    let engine = engine_for(project, action)?;
+    let engine = match action.unit(project) {
+        Some(_) => Engine::terragrunt()?,
+        None => Engine::find(Some(project.top(action.root).target().flavor()))?,
+    };
     let version = engine.version(action.dir(project))?;
     if action.verb != Verb::Forget && !version.has_expressions() {
         bail!(
@@ -212,30 +210,25 @@ fn find_engine(project: &Project, action: &Action) -> anyhow::Result<(Engine, Ta
 
 /// The engine ran a stage without error, and the state still calls for it.
 fn stalled(action: &Action) -> Failure {
-    let (modules, lines) = (list(&action.modules), action.lines.iter().map(|line| format!("\n  {line}")));
+    let modules = list(&action.modules);
+    let lines: String = action.lines.iter().map(|line| format!("\n  {line}")).collect();
     let advice = match action.verb {
         Verb::Apply => {
             "Nothing was destroyed. Look for what still ties these to the module, such as a reference to all of its parent."
         }
         _ => "Check that the engine uses the state that tfmigrate reads, then run the same command again.",
     };
-    Failure::NeedsPerson(format!(
-        "the engine ran, and the state still holds on to {modules}:{}\n{advice}",
-        lines.collect::<String>()
-    ))
+    Failure::NeedsPerson(format!("the engine ran, and the state still holds on to {modules}:{lines}\n{advice}"))
 }
 
 fn say_next(project: &Project, action: &Action, args: &ApplyArgs) {
     let (Some(request), Some(workspace)) = (request(&args.plan), action.workspace()) else { return };
     let command = action.command(project, &request, &engine::program_name(project.top(action.root).target().flavor()));
-    let text = match args.run.run && action.backend_config().is_empty() {
-        true => {
-            format!("--run acts on the selected workspace only. Select {workspace}, and run the same command again.")
-        }
-        false => {
-            let caution = action.caution.as_ref().map(|caution| format!("{caution}\n")).unwrap_or_default();
-            format!("Next, run this, and then the same tfmigrate command again:\n\n    {command}\n\n{caution}")
-        }
+    let text = if args.run.run && action.backend_config().is_empty() {
+        format!("--run acts on the selected workspace only. Select {workspace}, and run the same command again.")
+    } else {
+        let caution = action.caution.as_ref().map(|caution| format!("{caution}\n")).unwrap_or_default();
+        format!("Next, run this, and then the same tfmigrate command again:\n\n    {command}\n\n{caution}")
     };
     match args.plan.format {
         PlanFormat::Text => drop(output::styled(|out| writeln!(out, "{}", text.trim_end()))),

@@ -11,13 +11,15 @@ pub fn undo(dir: &Path, variables: &Variables) -> Outcome {
     let paths = load::locate(dir)?;
     let undone = apply::undo(&paths.dir, &variables.engine_args())?;
     output::styled(|out| {
-        undone
-            .files
-            .iter()
-            .map(|file| paths.show(file))
-            .chain(undone.states.iter().cloned())
-            .try_for_each(|name| writeln!(out, "Restored {name}"))?;
-        undone.notes.iter().try_for_each(|note| writeln!(out, "{note}"))?;
+        for file in &undone.files {
+            writeln!(out, "Restored {}", paths.show(file))?;
+        }
+        for state in &undone.states {
+            writeln!(out, "Restored {state}")?;
+        }
+        for note in &undone.notes {
+            writeln!(out, "{note}")?;
+        }
         writeln!(
             out,
             "Undid the last apply: {}, {}.",

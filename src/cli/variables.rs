@@ -36,9 +36,9 @@ impl Variables {
         })
     }
 
-    /// The flags for a printed command, each after a space and `dashes`.
-    pub fn flags(&self, dashes: &str) -> String {
-        self.shown().map(|(name, value)| format!(" {dashes}{name} {}", shell_word(&value))).collect()
+    /// The flags for a printed command of the engine, each after a space.
+    pub fn engine_flags(&self) -> String {
+        self.shown().map(|(name, value)| format!(" -{name} {}", shell_word(&value))).collect()
     }
 }
 

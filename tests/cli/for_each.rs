@@ -223,3 +223,49 @@ fn prune_deletes_only_the_imports_and_removals_that_are_done() {
     repo.write("main.tf", removed("terraform_data.orders"));
     repo.run("prune --dry-run --detailed-exitcode").exits(0).says("removed terraform_data.orders stays");
 }
+
+fn guarded(count: &str, element: &str) -> String {
+    format!(
+        r#"
+variable "on" {{ type = bool }}
+variable "users" {{ default = null }}
+resource "a_b" "c" {{
+  count = {count}
+  name  = {element}
+}}
+output "ids" {{ value = a_b.c[*].id }}"#
+    )
+}
+
+#[test]
+fn a_list_that_the_guard_protects_is_not_read_while_the_block_is_off() {
+    let main = guarded("var.users != null ? length(var.users) : 0", "var.users[count.index]");
+    let repo = Repo::new(&format!("-- main.tf --{main}"));
+    repo.run("for-each a_b.c --keys x,y").exits(0);
+    repo.has("main.tf", "[for user in (var.users != null ? var.users : []) : a_b.c[user].id]");
+
+    let main = guarded("var.on ? length(var.users) : 0", "var.users[count.index].name");
+    let repo = Repo::new(&format!("-- main.tf --{main}"));
+    repo.run("for-each a_b.c --keys x,y").exits(0);
+    repo.has("main.tf", r#"{ for i in range(var.on ? length(var.users) : 0) : ["x", "y"][i] => var.users[i] }"#);
+}
+
+#[test]
+fn a_caller_that_leaves_a_list_of_objects_null_gets_no_instances() {
+    let module = guarded("var.users != null ? length(var.users) : 0", "var.users[count.index].name");
+    let call = |name, users| format!("module \"{name}\" {{\n  source = \"./m\"\n  on = true\n  {users}\n}}\n");
+    let calls = call("a", "") + &call("b", r#"users = [{ name = "x" }]"#);
+    let repo = Repo::new(&format!("-- main.tf --\n{calls}-- m/main.tf --{module}"));
+    repo.run("for-each a_b.c -C m").exits(0);
+    let indexes = "for i in range(var.users != null ? length(var.users) : 0)";
+    repo.has("m/main.tf", &format!("{{ {indexes} : var.users[i].name => var.users[i] }}"));
+    repo.has("m/main.tf", &format!("[{indexes} : a_b.c[var.users[i].name].id]"));
+}
+
+#[test]
+fn a_condition_that_switches_the_block_off_is_a_guard_too() {
+    let main = guarded("var.on ? 0 : length(var.users)", "var.users[count.index]");
+    let repo = Repo::new(&format!("-- main.tf --{main}"));
+    repo.run("for-each a_b.c --keys x,y").exits(0);
+    repo.has("main.tf", "for_each = toset(!var.on ? var.users : [])");
+}

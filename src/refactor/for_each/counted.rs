@@ -1,7 +1,7 @@
 //! A `count` over a list becomes a `for_each` over that list.
 
 use super::cases::Cases;
-use super::keying::{self, Keying, Repeat};
+use super::keying::{self, Guard, Keying, Repeat};
 use super::keys::{self, Question};
 use super::readers::Indexed;
 use super::{Subject, write};
@@ -12,6 +12,7 @@ use crate::edit::Edit;
 use crate::eval::concrete::{self, Instances};
 use crate::model::{Node, Referent, Symbol, references};
 use crate::refactor::mv::rename::respell;
+use crate::rewrite::expression::conversion::never_null;
 use crate::rewrite::expression::{Slot, fitted, printed, standalone};
 use crate::rewrite::{Job, Stop};
 use crate::source::Span;
@@ -28,18 +29,23 @@ pub fn convert(
     cases: &mut Cases,
 ) -> Result<(), Stop> {
     check_imports(subject)?;
-    let (guard, size) = split_guard(count.expr);
+    let (condition, size) = split_condition(count.expr);
     let (list, list_text) = list_of(subject, count.with(size), given)?;
-    let (keying, readings) = keys::read(&Question { subject, list: &list, given })?;
+    let question = Question { subject, list: &list, given };
+    let (keying, readings) = keys::read(&question)?;
     let name = list.as_reference().and_then(|(_, steps)| steps.iter().rev().find_map(Step::name));
     let repeat = Repeat {
         list: list_text,
-        guard: guard.map(|guard| condition_text(count.with(guard))),
+        guard: condition.map(|condition| Guard {
+            text: condition.text(count),
+            protects_list: may_protect(condition.expr, &question, &keying),
+        }),
         keying,
         item: keying::item_of(name.unwrap_or("keys")),
     };
 
     job.begin(format!("Give {} a for_each in place of its count", subject.symbol), Vec::new(), Some(count.location()));
+    let guard = condition.map(|condition| condition.expr);
     cases.add(job, subject, &Measures { list: &list, size, guard, keying: &repeat.keying }, &readings)?;
     job.messages.extend(late_keys(subject, &list, &repeat.keying));
     let has_written_keys = matches!(repeat.keying, Keying::Named(_)) || is_written_out(subject.node, &list, 0);
@@ -65,19 +71,55 @@ pub struct Measures<'e> {
     pub keying: &'e Keying,
 }
 
-/// `GUARD` and `SIZE` in `GUARD ? SIZE : 0`.
-fn split_guard(count: &Expr) -> (Option<&Expr>, &Expr) {
-    match &count.unwrapped().kind {
-        ExprKind::Conditional(operands) if operands[2].unwrapped().kind == ExprKind::Number("0".into()) => {
-            (Some(operands[0].unwrapped()), operands[1].unwrapped())
-        }
-        _ => (None, count.unwrapped()),
+/// What switches a block on and off.
+#[derive(Clone, Copy)]
+struct Condition<'e> {
+    expr: &'e Expr,
+    /// The block is on while `expr` is false.
+    is_negated: bool,
+}
+
+/// The condition and `SIZE` in `ON ? SIZE : 0` or `OFF ? 0 : SIZE`.
+fn split_condition(count: &Expr) -> (Option<Condition<'_>>, &Expr) {
+    let ExprKind::Conditional(operands) = &count.unwrapped().kind else { return (None, count.unwrapped()) };
+    let [expr, then, otherwise] = operands.each_ref().map(Expr::unwrapped);
+    let zero = ExprKind::Number("0".into());
+    if otherwise.kind == zero {
+        (Some(Condition { expr, is_negated: false }), then)
+    } else if then.kind == zero {
+        (Some(Condition { expr, is_negated: true }), otherwise)
+    } else {
+        (None, count.unwrapped())
     }
 }
 
-fn condition_text(guard: Written<'_>) -> String {
-    let text = standalone(guard, &[]);
-    if matches!(guard.expr.kind, ExprKind::Conditional(_)) { format!("({text})") } else { text }
+impl Condition<'_> {
+    /// What holds while the block is on, as text that a `?` can follow.
+    fn text(self, count: Written<'_>) -> String {
+        let text = standalone(count.with(self.expr), &[]);
+        if self.is_negated {
+            format!("!{}", fitted(text, self.expr, Slot::Operand))
+        } else if matches!(self.expr.kind, ExprKind::Conditional(_)) {
+            format!("({text})")
+        } else {
+            text
+        }
+    }
+}
+
+/// Whether the list may be null or an error while `condition` keeps the block off.
+fn may_protect(condition: &Expr, question: &Question<'_>, keying: &Keying) -> bool {
+    let list = question.list;
+    if never_null(list, question.subject.node.module()) {
+        return false;
+    }
+    // For strings the careful form reads as well as the other, so it needs no reason.
+    if *keying == Keying::Elements {
+        return true;
+    }
+    let Some((root @ ("var" | "local"), [step])) = list.as_reference() else { return true };
+    let is_tested = condition.references().iter().any(|read| read.root == root && read.name(0) == step.name());
+    is_tested || question.is_null_by_default()
 }
 
 /// The list that `size` measures, with its text. For a fixed number, that is the list of the given keys.

@@ -45,25 +45,72 @@ pub fn literal_list(keys: &[Name]) -> String {
 pub struct Repeat {
     /// As text that steps can follow.
     pub list: String,
-    pub guard: Option<String>,
+    pub guard: Option<Guard>,
     pub keying: Keying,
     /// What a `for` calls one element.
     pub item: String,
 }
 
+pub struct Guard {
+    /// Holds while the block is on.
+    pub text: String,
+    /// The list may be null or an error while the block is off, as in `var.names != null ? length(var.names) : 0`.
+    pub protects_list: bool,
+}
+
+/// The parts of a `for` over the instances in their old order. It yields nothing while the block is off.
+pub struct Walk {
+    /// As in `for name in var.names`.
+    pub head: String,
+    pub element: String,
+    /// As in ` if var.enabled`, or nothing.
+    pub filter: String,
+}
+
 impl Repeat {
     /// The value of the `for_each`.
     pub fn collection(&self) -> String {
-        let Self { list, item, .. } = self;
+        let list = &self.list;
+        let keys = self.ordered();
         match (&self.keying, &self.guard) {
             (Keying::Elements, None) => format!("toset({list})"),
-            (Keying::Elements, Some(guard)) => format!("toset({guard} ? {list} : [])"),
-            (Keying::Named(_), None) => format!("zipmap({}, {list})", self.ordered()),
-            (Keying::Named(_), Some(guard)) => {
-                format!("{{ for key, value in zipmap({}, {list}) : key => value if {guard} }}", self.ordered())
+            (Keying::Elements, Some(guard)) => format!("toset({} ? {list} : [])", guard.text),
+            (Keying::Named(_), None) => format!("zipmap({keys}, {list})"),
+            (Keying::Named(_), Some(guard)) if guard.protects_list => {
+                format!("{{ for i in {} : {keys}[i] => {list}[i] }}", self.indexes(guard))
             }
-            (keying, _) => format!("{{ for {item} in {list} : {} => {item}{} }}", keying.key_of(item), self.filter()),
+            (Keying::Named(_), Some(guard)) => {
+                format!("{{ for key, value in zipmap({keys}, {list}) : key => value if {} }}", guard.text)
+            }
+            (keying, _) => {
+                let Walk { head, element, filter } = self.walk(&[]);
+                format!("{{ {head} : {} => {element}{filter} }}", keying.key_of(&element))
+            }
         }
+    }
+
+    /// Over [`Self::ordered`]. The name that it binds hides none of `used`.
+    pub fn walk(&self, used: &[&str]) -> Walk {
+        let list = self.ordered();
+        let item = unused(&self.item, used);
+        let (collection, filter) = match (&self.guard, &self.keying) {
+            (None, _) => (list, String::new()),
+            (Some(guard), keying) if !guard.protects_list || matches!(keying, Keying::Named(_)) => {
+                (list, format!(" if {}", guard.text))
+            }
+            (Some(guard), Keying::Elements) => (format!("({} ? {list} : [])", guard.text), String::new()),
+            // A conditional would convert the elements to one type.
+            (Some(guard), _) => {
+                let index = unused("i", used);
+                let head = format!("for {index} in {}", self.indexes(guard));
+                return Walk { head, element: format!("{list}[{index}]"), filter: String::new() };
+            }
+        };
+        Walk { head: format!("for {item} in {collection}"), element: item, filter }
+    }
+
+    fn indexes(&self, guard: &Guard) -> String {
+        format!("range({} ? length({}) : 0)", guard.text, self.list)
     }
 
     /// The list that gives the keys in their old order.
@@ -84,11 +131,14 @@ impl Repeat {
             Keying::Named(_) => format!("index({}, each.key)", self.ordered()),
         }
     }
+}
 
-    /// The end of a `for` that yields nothing while the block is off.
-    pub fn filter(&self) -> String {
-        self.guard.as_ref().map(|guard| format!(" if {guard}")).unwrap_or_default()
+fn unused(wish: &str, used: &[&str]) -> String {
+    let mut name = wish.to_owned();
+    while used.contains(&name.as_str()) {
+        name.push('_');
     }
+    name
 }
 
 /// `tier` for `tiers`. A name that could hide something, or that is no plural, gives `item`.

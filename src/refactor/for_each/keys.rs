@@ -80,6 +80,12 @@ impl<'p> Question<'p> {
         values.find(is_telling).unwrap_or_else(|| concrete::value(self.subject.node, self.list))
     }
 
+    /// Whether the list is null in some use, as the defaults of the root's variables make it.
+    pub fn is_null_by_default(&self) -> bool {
+        let defaults = Members::new();
+        self.uses().any(|node| Modules::default().with_inputs(&defaults).value(node, self.list).is_null())
+    }
+
     /// The type of an element, as far as it is known.
     fn element_type(&self) -> Type {
         let sample = self.sample();

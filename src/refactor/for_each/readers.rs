@@ -85,10 +85,11 @@ impl Indexed<'_> {
         if let Some([_only]) = self.written_keys {
             return vec![(start, "values(".into()), (Span::at(found.span.end()), ")".into())];
         }
-        let item = self.unused_item(found);
-        let key = format!("[{}]", self.repeat.keying.key_of(&item));
-        let opening = (start, format!("[for {item} in {} : ", self.repeat.ordered()));
-        let closing = format!("{}]", self.repeat.filter());
+        let used: Vec<&str> = found.expr.references().iter().map(|reference| reference.root).collect();
+        let walk = self.repeat.walk(&used);
+        let key = format!("[{}]", self.repeat.keying.key_of(&walk.element));
+        let opening = (start, format!("[{} : ", walk.head));
+        let closing = format!("{}]", walk.filter);
         if each.is_empty() {
             return vec![opening, (splat, key + &closing)];
         }
@@ -109,16 +110,6 @@ impl Indexed<'_> {
             (splat, format!("[{}]", self.repeat.keying.key_of(&element))),
             (Span::new(end, call.span.end()), String::new()),
         ])
-    }
-
-    /// A name for the `for` that hides none that the reference uses.
-    fn unused_item(&self, found: &Use<'_>) -> String {
-        let used: Vec<&str> = found.expr.references().iter().map(|reference| reference.root).collect();
-        let mut item = self.repeat.item.clone();
-        while used.contains(&item.as_str()) {
-            item.push('_');
-        }
-        item
     }
 }
 

@@ -269,3 +269,15 @@ fn a_condition_that_switches_the_block_off_is_a_guard_too() {
     repo.run("for-each a_b.c --keys x,y").exits(0);
     repo.has("main.tf", "for_each = toset(!var.on ? var.users : [])");
 }
+
+#[test]
+fn the_keys_come_from_the_list_that_the_block_indexes() {
+    let counting = |value, name| {
+        let block = format!("resource \"a_b\" \"c\" {{\n  count = length(local.all)\n  name = {name}\n}}");
+        let repo = Repo::new(&format!("-- main.tf --\nlocals {{ all = {value} }}\n{block}"));
+        repo.run("for-each a_b.c").exits(0);
+        repo
+    };
+    counting(r#"["y", "x"]"#, "[local.all[count.index], sort(local.all)]").has("moved.tf", r#"[0] to = a_b.c["y"]"#);
+    counting(r#"{ a = "y", b = "x" }"#, "values(local.all)[count.index]").has("main.tf", "toset(values(local.all))");
+}

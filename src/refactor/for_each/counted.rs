@@ -153,17 +153,18 @@ fn list_of(subject: Subject<'_>, size: Written<'_>, given: &[Name]) -> Result<(E
 
 /// A block that counts a map or a set reads it as `keys(MAP)[count.index]`, and then that is the list.
 fn as_indexed<'p>(subject: Subject<'p>, measured: Written<'p>) -> Written<'p> {
-    let text = printed(measured.expr);
-    let mut list = measured;
+    let mut all = Vec::new();
     for part in subject.block.parts() {
-        part.body.walk(&mut |expr| {
-            let is_listing = |name| matches!(expr.as_call(name), Some([inner]) if printed(inner) == text);
-            if ["keys", "sort", "tolist"].into_iter().any(is_listing) {
-                list = part.written(expr);
-            }
-        });
+        part.body.walk(&mut |expr| all.push(part.written(expr)));
     }
-    list
+    let own_elements = elements(&fitted(printed(measured.expr), measured.expr, Slot::Base));
+    if all.iter().map(|it| printed(it.expr)).any(|text| own_elements.iter().any(|it| text.starts_with(it))) {
+        return measured;
+    }
+    let text = printed(measured.expr);
+    let listing =
+        |function| all.iter().find(|it| matches!(it.expr.as_call(function), Some([inner]) if printed(inner) == text));
+    ["keys", "sort", "tolist", "values"].into_iter().find_map(listing).copied().unwrap_or(measured)
 }
 
 /// The `count` itself, and each use of `count.index`.

@@ -281,3 +281,11 @@ fn the_keys_come_from_the_list_that_the_block_indexes() {
     counting(r#"["y", "x"]"#, "[local.all[count.index], sort(local.all)]").has("moved.tf", r#"[0] to = a_b.c["y"]"#);
     counting(r#"{ a = "y", b = "x" }"#, "values(local.all)[count.index]").has("main.tf", "toset(values(local.all))");
 }
+
+#[test]
+fn a_comment_that_is_the_start_of_another_survives_a_merge() {
+    let copy = |comment, name| format!("# {comment}\nresource \"a_b\" \"{name}\" {{}}\n");
+    let repo = Repo::new(&format!("-- main.tf --\n{}{}", copy("For production", "x"), copy("For prod", "y")));
+    repo.run("for-each a_b.x a_b.y --as a_b.all").exits(0);
+    repo.has("main.tf", r#"# For prod "y","#);
+}

@@ -108,12 +108,14 @@ fn collection(copies: &[Subject<'_>], keys: &[Name], table: &Table) -> String {
 
 /// The comments of a copy that are in neither the block that stays nor its row, each on a line.
 fn lost_comments(copies: &[Subject<'_>], table: &Table, row: usize) -> String {
-    let kept = [comments(copies[0].block.base()).concat(), table.row(row)].concat();
+    let in_block = comments(copies[0].block.base());
+    let in_row = table.row(row);
     let mut lost = comments(copies[row].block.base());
-    lost.retain(|comment| !kept.contains(comment.trim_end()));
+    lost.retain(|comment| !in_block.contains(comment) && !in_row.contains(comment.trim_end()));
     lost.concat()
 }
 
+/// Those above the block and those inside it.
 fn comments(block: &Declared) -> Vec<String> {
     let source = &block.file.source;
     let text = &source[syntax::with_comments(source, block.span)];

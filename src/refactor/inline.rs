@@ -4,13 +4,11 @@ use super::carry::{self, Departure, Taken};
 use super::lookup;
 use super::mv::rename::Names;
 use crate::addr::{Address, Mode, ModuleInstance, ModulePath, Relocation};
-use crate::config::{Call, Format};
+use crate::config::{Call, Declared};
 use crate::diagnostic::{Code, Diagnostic, list};
-use crate::edit::{self, Edit};
 use crate::model::locator::Locator;
 use crate::model::{Moves, Node, Symbol};
-use crate::rewrite::{Job, Stop, moves};
-use crate::syntax;
+use crate::rewrite::{Job, Stop, expression, moves};
 
 /// The blocks whose meaning in the caller is understood.
 const KNOWN_BLOCKS: [&str; 13] = [
@@ -129,17 +127,19 @@ fn former_names(parent: Node<'_>, call: &Call) -> Vec<Symbol> {
 
 /// The module's `moved` and `removed` blocks as the caller writes them. A state may not have seen them yet.
 fn history(child: Node<'_>, inside: &ModuleInstance) -> Vec<String> {
+    let carried = |block: &Declared, ends: &[(&str, &Address)]| {
+        let replacement =
+            |(name, end): &(&str, &Address)| Some((block.body.value(name)?.span, end.inside(inside).to_string()));
+        let replacements: Vec<_> = ends.iter().filter_map(replacement).collect();
+        expression::copied(&block.file, block, &replacements, &[])
+    };
     let history = &child.module().history;
     let mut blocks = Vec::new();
     for moved in &history.moved {
-        let Relocation { from, to } = &moved.relocation;
-        blocks.push(Relocation { from: from.inside(inside), to: to.inside(inside) }.block());
+        blocks.push(carried(&moved.block, &[("from", &moved.relocation.from), ("to", &moved.relocation.to)]));
     }
-    for removed in history.removed.iter().filter(|removed| removed.block.file.format == Format::Hcl) {
-        let source = &removed.block.file.source;
-        let from =
-            removed.block.body.value("from").map(|it| Edit::replace(it.span, removed.from.inside(inside).to_string()));
-        blocks.extend(edit::splice(&source.text, syntax::with_comments(source, removed.block.span), &from));
+    for removed in &history.removed {
+        blocks.push(carried(&removed.block, &[("from", &removed.from)]));
     }
     blocks
 }

@@ -15,6 +15,7 @@ mod for_each;
 mod formats;
 mod imports;
 mod in_state;
+mod inline;
 mod layout;
 mod lifting;
 mod manual;

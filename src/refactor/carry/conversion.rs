@@ -41,7 +41,7 @@ fn exact(variable: Variable<'_>, given: &str, expr: &Expr) -> Option<String> {
         value = or_else(value, expr, expression::as_hcl(fallback));
     }
     let value = converted(&value, &variable.kind())?;
-    Some(if variable.is_sensitive() { format!("sensitive({value})") } else { value })
+    Some(if variable.is_sensitive() { expression::marked_sensitive(&value) } else { value })
 }
 
 fn or_else(given: String, expr: &Expr, fallback: String) -> String {
@@ -87,12 +87,7 @@ fn converted(given: &str, kind: &Type) -> Option<String> {
             let line = |field: &Field| {
                 let value =
                     attribute(field, expr.unwrapped().member(&field.name).map(|it| (part(&it.value), &it.value)))?;
-                let key = if syntax::is_identifier(&field.name) {
-                    field.name.to_string()
-                } else {
-                    syntax::quote(&field.name)
-                };
-                Some(format!("{key} = {}\n", converted(&value, &field.kind)?))
+                Some(format!("{} = {}\n", syntax::member_name(&field.name), converted(&value, &field.kind)?))
             };
             format!("{{\n{}}}", fields.iter().map(line).collect::<Option<String>>()?)
         }

@@ -8,11 +8,11 @@ use super::{SOURCE, STANDALONE, Split, carry, history};
 use crate::addr::{Relocation, Target};
 use crate::config::{ConfigFile, Declared, FileName, Format};
 use crate::diagnostic::Diagnostic;
-use crate::edit::{self, Edit};
+use crate::edit::Edit;
 use crate::model::Node;
 use crate::rewrite::draft::StepId;
 use crate::rewrite::draft::hcl::{self, Style};
-use crate::rewrite::expression::printed;
+use crate::rewrite::expression::{copied, printed};
 use crate::rewrite::{Draft, FileEdit};
 use crate::source::Span;
 use crate::syntax::{self, Block, Expr, quote};
@@ -130,7 +130,7 @@ impl<'p> Writer<'_, 'p> {
                 self.blockers.push(blocker.next("Give this setting with -backend-config, then plan again."));
             }
         }
-        copy(file, block, &replacements, &[])
+        copied(file, block, &replacements, &[])
     }
 
     /// A block can move if no other folder has it, and it reads nothing but variables.
@@ -165,7 +165,7 @@ impl<'p> Writer<'_, 'p> {
                     Some(kind) if needs_quotes => Some((kind.span, quote(&print(kind)))),
                     _ => None,
                 };
-                self.add_from(&part.file, "variables", copy(&part.file, part, quoted.as_slice(), &behind));
+                self.add_from(&part.file, "variables", copied(&part.file, part, quoted.as_slice(), &behind));
             }
             arguments += &format!("\n{name} = {}", hcl::argument(&format!("var.{name}"), self.top.target()));
         }
@@ -202,7 +202,7 @@ impl<'p> Writer<'_, 'p> {
             self.check_movable(file, block);
             let to = block.body.value("to").map(|to| (to.span, format!("module.{}.{}", self.call, print(to))));
             let provider = block.body.attribute("provider").map(|provider| provider.span());
-            self.add_from(file, "imports", copy(file, block, to.as_slice(), provider.as_slice()));
+            self.add_from(file, "imports", copied(file, block, to.as_slice(), provider.as_slice()));
             self.draft.remove_block(self.step, file, block.span);
         }
     }
@@ -218,23 +218,4 @@ fn in_order<K>(blocks: &BTreeMap<K, crate::config::Merged>) -> Vec<(&K, &crate::
 
 fn print(expr: &Expr) -> String {
     printed(expr.unwrapped())
-}
-
-/// A block as HCL, with its comments, with some values replaced and some items left out.
-fn copy(file: &ConfigFile, block: &Block, replacements: &[(Span, String)], left_out: &[Span]) -> String {
-    let source = &file.source;
-    if file.format == Format::Hcl {
-        let replaced = replacements.iter().map(|(span, text)| Edit::replace(*span, text));
-        let removed = left_out.iter().map(|span| hcl::remove_item(source, syntax::with_comments(source, *span)));
-        let (whole, edits) = (syntax::with_comments(source, block.span), Vec::from_iter(replaced.chain(removed)));
-        return edit::splice(&source.text, whole, &edits).unwrap_or_else(|_| source[whole].to_owned());
-    }
-    let attributes = block.body.attributes.iter().filter(|it| !left_out.contains(&it.span())).map(|attribute| {
-        let replacement = replacements.iter().find(|(span, _)| *span == attribute.value.span);
-        format!("{} = {}\n", attribute.name, replacement.map_or_else(|| print(&attribute.value), |(_, it)| it.clone()))
-    });
-    let nested = block.body.blocks.iter().filter(|nested| !left_out.contains(&nested.span));
-    let items: String = attributes.chain(nested.map(|nested| copy(file, nested, &[], &[]) + "\n")).collect();
-    let labels: String = block.labels.iter().map(|label| format!(" {}", quote(label))).collect();
-    format!("{}{labels} {{\n{items}}}", block.kind)
 }

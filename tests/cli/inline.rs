@@ -33,3 +33,39 @@ fn a_heredoc_can_be_the_argument_of_a_sensitive_variable() {
     let module = "variable \"key\" { sensitive = true }\nresource \"a_b\" \"c\" { text = var.key }";
     inlined("key = <<EOT\nabc\nEOT", module).has("main.tf", "sensitive(<<EOT abc EOT )");
 }
+
+#[test]
+fn what_a_constant_argument_decides_is_written_out() {
+    let module = r#"
+variable "name" { type = string }
+variable "create" { default = true }
+variable "fifo" { default = false }
+variable "rules" {
+  type    = list(string)
+  default = []
+}
+resource "a_b" "key" {}
+resource "a_b" "queue" {
+  count = var.create ? 1 : 0
+  name  = var.fifo ? "${var.name}.fifo" : var.name
+  alias = "${var.name}${var.fifo ? ".fifo" : ""}"
+  rules = [for rule in var.rules : upper(rule)]
+  key   = var.fifo ? a_b.key.id : null
+
+  dynamic "ingress" {
+    for_each = var.rules
+    content { rule = ingress.value }
+  }
+
+  dynamic "egress" {
+    for_each = var.fifo ? [1] : []
+    content {}
+  }
+}"#;
+    let repo = inlined("name = var.name", module);
+    repo.has("main.tf", "locals { m_fifo = false }");
+    repo.has(
+        "main.tf",
+        "{ count = 1 name = var.name alias = var.name rules = [] key = local.m_fifo ? a_b.key.id : null }",
+    );
+}

@@ -2,8 +2,9 @@
 //!
 //! A [`Cargo`] is what moves, and knows what it reads and what reads it. Each such reference is a `crossing`. Through a
 //! call, `down` and `up` turn crossings into the variables and outputs of the `boundary`. Whatever takes the place of a
-//! variable or an output is first written as a local. Later passes `dissolve` the locals that are not worth keeping,
-//! `adjust` the meta-arguments of the blocks that arrived, and `sweep` away what the move left unused.
+//! variable or an output is first written as a local. Later passes `adjust` the meta-arguments of the blocks that
+//! arrived, `settle` what a constant decides, `dissolve` the locals that are not worth keeping, and `sweep` away what
+//! the move left unused.
 
 mod adjust;
 mod boundary;
@@ -14,6 +15,7 @@ mod dissolve;
 mod down;
 mod names;
 mod providers;
+mod settle;
 mod sweep;
 mod up;
 

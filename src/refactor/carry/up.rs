@@ -8,7 +8,7 @@ use super::cargo::{Along, Cargo};
 use super::crossing::Crossing;
 use super::names::Taken;
 use super::providers::{self, Sides};
-use super::{conversion, dissolve, sweep};
+use super::{conversion, dissolve, settle, sweep};
 use crate::addr::Name;
 use crate::config::{Format, Module, Written};
 use crate::edit::Edit;
@@ -45,6 +45,7 @@ pub fn up(job: &mut Job<'_>, departure: &Departure<'_>, names: Names) -> Result<
         Ok((ascent.locals.into_iter().map(|(name, _)| name).collect::<BTreeSet<_>>(), carried, adjustments))
     })?;
     adjustments.make(job)?;
+    settle::settle(job, departure.parent, &locals)?;
     let read = |project: &_| match departure.replaces_call {
         true => sweep::read_locals(project, departure.parent),
         false => sweep::read_around(project, departure.parent, child.folder_id()),

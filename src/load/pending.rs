@@ -9,8 +9,9 @@ use super::store::read_text;
 use crate::addr::{Address, Relocation};
 use crate::diagnostic::{Code, Diagnostic, list, shell_word};
 use crate::model::{Node, Project, RootId};
-use crate::refactor::migration_file::{Action, FOLDER, Parsed, Side};
+use crate::refactor::migration_file::{Action, FOLDER, Parsed, Side, Wildcard};
 use crate::refactor::to_root::ORIGIN_MARK;
+use crate::rewrite::moves::holds_objects;
 use crate::source::Source;
 use crate::state::{Editor, Origin, State};
 
@@ -27,11 +28,15 @@ pub(super) fn warn(project: &mut Project) {
         let ends = [&file.from, file.to.as_ref().unwrap_or(&file.from)].map(|side| End::of(project, side));
         let [Some(from), Some(to)] = ends else { continue };
         for action in &file.actions {
-            if let Action::Move(relocation) = action
-                && is_made_in_the_files(relocation, &from, &to)
-            {
-                migrated.push((from.top.root_id, relocation.from.clone()));
-            }
+            let mut moves = match action {
+                Action::Move(relocation) => vec![relocation.clone()],
+                Action::MoveMatching(wildcard) => {
+                    [matches_in_state(wildcard, &from, &to), matches_in_files(wildcard, &to)].concat()
+                }
+                _ => continue,
+            };
+            moves.retain(|relocation| is_made_in_the_files(relocation, &from, &to));
+            migrated.extend(moves.into_iter().map(|relocation| (from.top.root_id, relocation.from)));
         }
         let roots: Vec<_> = [from.top, to.top].into_iter().filter(|top| top.root().is_selected).collect();
         if !roots.is_empty()
@@ -105,11 +110,28 @@ fn warning(parsed: &Parsed, from: &End<'_>, to: &End<'_>) -> Option<Diagnostic> 
     let mut waiting = Vec::new();
     let mut is_sure = false;
     for action in &parsed.file.actions {
-        let Action::Move(relocation) = action else { continue };
-        let is_pending = from.holds(&relocation.from).or_else(|| to.holds(&relocation.to).map(|has| !has));
-        if is_made_in_the_files(relocation, from, to) && is_pending.unwrap_or(may_be_pending) {
-            waiting.push(&relocation.from);
-            is_sure |= is_pending.is_some();
+        let is_made = |relocation: &Relocation| is_made_in_the_files(relocation, from, to);
+        match action {
+            Action::Move(relocation) => {
+                let is_pending = from.holds(&relocation.from).or_else(|| to.holds(&relocation.to).map(|has| !has));
+                if is_made(relocation) && is_pending.unwrap_or(may_be_pending) {
+                    waiting.push(relocation.from.to_string());
+                    is_sure |= is_pending.is_some();
+                }
+            }
+            Action::MoveMatching(wildcard) if from.state.is_some() => {
+                for relocation in matches_in_state(wildcard, from, to).into_iter().filter(is_made) {
+                    waiting.push(relocation.from.to_string());
+                    is_sure = true;
+                }
+            }
+            Action::MoveMatching(wildcard) if may_be_pending => {
+                let may_wait = |it: &Relocation| is_made(it) && to.holds(&it.to) != Some(true);
+                if matches_in_files(wildcard, to).iter().any(may_wait) {
+                    waiting.push(format!("what matches {}", wildcard.from));
+                }
+            }
+            _ => {}
         }
     }
     if waiting.is_empty() {
@@ -123,6 +145,28 @@ fn warning(parsed: &Parsed, from: &End<'_>, to: &End<'_>) -> Option<Diagnostic> 
     let summary = if is_sure { format!("{name} has not been run") } else { format!("{name} may not have been run") };
     let why = format!("Until it is, the engine would destroy {} and create it anew.", list(waiting));
     Some(Diagnostic::new(Code::PendingMigration, summary).at(parsed.header.clone()).why(why).next(next))
+}
+
+/// The moves that an `xmv` would make now.
+fn matches_in_state(wildcard: &Wildcard, from: &End<'_>, to: &End<'_>) -> Vec<Relocation> {
+    let Some(state) = &from.state else { return Vec::new() };
+    let mut objects = state.instances(&Address::default());
+    if from.top.root_id == to.top.root_id {
+        objects.retain(|object| !wildcard.has_given(object));
+    }
+    objects.retain(holds_objects);
+    objects.iter().filter_map(|object| wildcard.move_of(object)?.ok()).collect()
+}
+
+/// The moves of an `xmv` that would end at a resource which the destination declares. They need no state.
+fn matches_in_files(wildcard: &Wildcard, to: &End<'_>) -> Vec<Relocation> {
+    let mut moves = Vec::new();
+    for node in to.top.all() {
+        let declared =
+            node.module().resources().map(|(_, it)| Address::of_resource(node.instance(), it.addr.clone(), None));
+        moves.extend(declared.filter(holds_objects).filter_map(|block| wildcard.move_to(&block)));
+    }
+    moves
 }
 
 fn is_made_in_the_files(relocation: &Relocation, from: &End<'_>, to: &End<'_>) -> bool {

@@ -191,6 +191,23 @@ fn plan_warns_in_both_roots_until_the_file_has_run() {
 }
 
 #[test]
+fn plan_warns_of_a_pattern_that_has_not_run() {
+    let repo = repo();
+    repo.write(".git/HEAD", "");
+    repo.write("tfmigrate/m.hcl", between("a", "b", &["xmv null_resource.r* null_resource.new_r$1"]));
+    repo.run("plan b").hides("pending-migration");
+    repo.write("b/main.tf", "resource \"null_resource\" \"new_reader\" {}\n");
+    repo.run("plan b").says("tfmigrate/m.hcl has not been run").says("destroy null_resource.reader");
+
+    repo.write("a/main.tf", "terraform {\n  backend \"s3\" {}\n}\n");
+    repo.run("plan b").says("may not have been run").says("what matches null_resource.r*");
+
+    repo.write("a/main.tf", "");
+    repo.run("apply tfmigrate/m.hcl").exits(0);
+    repo.run("plan b").hides("pending-migration");
+}
+
+#[test]
 fn an_object_that_moves_gets_the_provider_of_its_new_block() {
     let repo = repo();
     let block = "resource \"null_resource\" \"pair\" {\n  provider = null.eu\n  count = 2\n}\n";

@@ -9,6 +9,7 @@ mod wildcard;
 pub use action::Action;
 pub use chain::{Chain, Task};
 pub use run::{Outcome, States};
+pub use wildcard::Wildcard;
 
 use crate::addr::Name;
 use crate::source::Location;

@@ -12,8 +12,12 @@ pub struct Wildcard {
     /// `$1` or `${1}` is what the first `*` took.
     pub to: String,
     pattern: Regex,
-    /// Matches what `to` can give, if that is more particular than what `from` matches.
-    results: Option<Regex>,
+    /// Matches what `to` can give, with a group for each of `placeholders`.
+    results: Regex,
+    /// `1` for the `${1}` in `to`, and so on, in order.
+    placeholders: Vec<String>,
+    /// `to` has more literal text than `from`, so that its results can be told from what is yet to move.
+    adds_text: bool,
 }
 
 impl PartialEq for Wildcard {
@@ -29,13 +33,17 @@ impl Wildcard {
         let compile =
             |pattern: String| Regex::new(&pattern).map_err(|error| format!("this pattern cannot be used: {error}"));
         let pattern = compile(from.split('*').map(regex_lite::escape).collect::<Vec<_>>().join("(.*)"))?;
-        let literals: Vec<&str> = compile(r"\$(\{\w+\}|\w+)".to_owned())?.split(to).collect();
-        let mut results = None;
-        if literals.concat().len() > from.replace('*', "").len() {
-            let literals: Vec<String> = literals.into_iter().map(regex_lite::escape).collect();
-            results = Some(compile(format!("^{}$", literals.join(".*")))?);
-        }
-        Ok(Self { from: from.to_owned(), to: to.to_owned(), pattern, results })
+        let placeholder = compile(r"\$(\{\w+\}|\w+)".to_owned())?;
+        let literals: Vec<&str> = placeholder.split(to).collect();
+        let escaped: Vec<String> = literals.iter().map(|literal| regex_lite::escape(literal)).collect();
+        Ok(Self {
+            from: from.to_owned(),
+            to: to.to_owned(),
+            pattern,
+            results: compile(format!("^{}$", escaped.join("(.*)")))?,
+            placeholders: placeholder.find_iter(to).map(|found| found.as_str().replace(['$', '{', '}'], "")).collect(),
+            adds_text: literals.concat().len() > from.replace('*', "").len(),
+        })
     }
 
     /// The move that one instance calls for. The pattern is not anchored, and the part that it matches is the source.
@@ -47,8 +55,23 @@ impl Wildcard {
         Some(relocation(&groups[0], &to).map_err(|error| format!("{error} (the pattern matches {text})")))
     }
 
+    /// The move that would end at `address`, if `to` keeps all that each `*` took. No object need be at its start.
+    pub fn move_to(&self, address: &Address) -> Option<Relocation> {
+        let text = address.to_string();
+        let groups = self.results.captures(&text)?;
+        let mut from = String::new();
+        for (star, literal) in self.from.split('*').enumerate() {
+            if star > 0 {
+                let position = self.placeholders.iter().position(|name| *name == star.to_string())?;
+                from += &groups[position + 1];
+            }
+            from += literal;
+        }
+        self.move_of(&from.parse().ok()?)?.ok().filter(|relocation| relocation.to == *address)
+    }
+
     /// Whether an earlier run gave this address, as `xmv a.* a.new_$1` gives `a.new_x`, which it also matches.
     pub fn has_given(&self, address: &Address) -> bool {
-        self.results.as_ref().is_some_and(|results| results.is_match(&address.to_string()))
+        self.adds_text && self.results.is_match(&address.to_string())
     }
 }

@@ -147,8 +147,13 @@ pub fn vendor<'p>(draft: &mut Draft<'p>, module: Node<'p>, package: &Package) {
 /// A URL can hold a password before its host, and a key in its query.
 fn without_credentials(source: &str) -> String {
     let (address, query) = source.split_once('?').unwrap_or((source, ""));
-    let address = match address.split_once("://").and_then(|(scheme, rest)| Some((scheme, rest.split_once('@')?.1))) {
-        Some((scheme, rest)) => format!("{scheme}://{rest}"),
+    let address = match address.split_once("://") {
+        Some((scheme, rest)) => {
+            // A password can hold an `@`, and so can the path.
+            let authority = rest.split('/').next().unwrap_or(rest);
+            let host = authority.rfind('@').map_or(0, |at| at + 1);
+            format!("{scheme}://{}", &rest[host..])
+        }
         None => address.to_owned(),
     };
     match query.split('&').find(|parameter| parameter.starts_with("ref=")) {
@@ -204,5 +209,17 @@ pub fn bump<'p>(draft: &mut Draft<'p>, module: Node<'p>, release: &Release, subj
             draft.remove_item(step, &part.file, argument.span());
             draft.step_mut(step).details.push(format!("It no longer takes {}", argument.name));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::without_credentials;
+
+    #[test]
+    fn the_origin_of_a_copy_has_its_host_and_no_part_of_a_password() {
+        let origin = without_credentials("git::https://ci:p@ss@example.com/a.git?sshkey=k&ref=v1");
+        assert_eq!(origin, "git::https://example.com/a.git?ref=v1");
+        assert_eq!(without_credentials("https://example.com/a@1.zip"), "https://example.com/a@1.zip");
     }
 }

@@ -48,7 +48,7 @@ resource "a_b" "key" {}
 resource "a_b" "queue" {
   count = var.create ? 1 : 0
   name  = var.fifo ? "${var.name}.fifo" : var.name
-  alias = "${var.name}${var.fifo ? ".fifo" : ""}"
+  alias = "${var.name}-q${var.fifo ? ".fifo" : ""}"
   rules = [for rule in var.rules : upper(rule)]
   key   = var.fifo ? a_b.key.id : null
 
@@ -66,6 +66,6 @@ resource "a_b" "queue" {
     repo.has("main.tf", "locals { m_fifo = false }");
     repo.has(
         "main.tf",
-        "{ count = 1 name = var.name alias = var.name rules = [] key = local.m_fifo ? a_b.key.id : null }",
+        r#"{ count = 1 name = var.name alias = "${var.name}-q" rules = [] key = local.m_fifo ? a_b.key.id : null }"#,
     );
 }

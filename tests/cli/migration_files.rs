@@ -197,7 +197,7 @@ fn plan_warns_of_a_pattern_that_has_not_run() {
     repo.write("tfmigrate/m.hcl", between("a", "b", &["xmv null_resource.r* null_resource.new_r$1"]));
     repo.run("plan b").hides("pending-migration");
     repo.write("b/main.tf", "resource \"null_resource\" \"new_reader\" {}\n");
-    repo.run("plan b").says("tfmigrate/m.hcl has not been run").says("destroy null_resource.reader");
+    repo.run("plan").says("tfmigrate/m.hcl has not been run").says("destroy null_resource.reader");
 
     repo.write("a/main.tf", "terraform {\n  backend \"s3\" {}\n}\n");
     repo.run("plan b").says("may not have been run").says("what matches null_resource.r*");

@@ -136,7 +136,7 @@ impl Settler<'_> {
         let adds_nothing = |read: &Reference<'_>| self.constant(*read).is_some() || kept.contains(&printed(read.expr));
         let may_go = other.references().iter().all(adds_nothing)
             && may_settle(chosen, &infer(chosen, self.module), &infer(other, self.module), usage)
-            && self.shortcuts.allow(format!("no choice on {}", printed(condition)));
+            && self.shortcuts.allow(format!("{} for a choice on {}", printed(chosen), printed(condition)));
         may_go.then(|| fitted(standalone(Written { file: self.file, expr: chosen }, &[]), chosen, slot))
     }
 

@@ -116,8 +116,8 @@ impl<'p> Comparison<'p> {
         if extent == Extent::Whole {
             uses.extend(references::in_tests(node.project, node.folder_id()));
             repeated_names(node, &mut faults);
-            for (call, child) in node.calls() {
-                child.inspect(|&child| wrong_arguments(call, child, &mut faults));
+            for child in node.calls().filter_map(|(_, child)| child) {
+                faults.extend(self.newly_wrong_arguments(child));
             }
         }
         for found in &uses {
@@ -126,6 +126,15 @@ impl<'p> Comparison<'p> {
         let unreadable = module.errors.iter().map(|(at, message)| (message.clone(), Some(at.clone())));
         faults.extend(unreadable.chain(missing_folders(node)));
         faults
+    }
+
+    /// A call that did not fit its module before may still be renamed or moved, and so may the variable that it lacks.
+    fn newly_wrong_arguments(&self, child: Node<'p>) -> Faults {
+        let wrong = wrong_arguments(child);
+        if wrong.is_empty() || self.formerly(child).into_iter().any(|old| wrong_arguments(old).len() >= wrong.len()) {
+            return Faults::new();
+        }
+        wrong
     }
 
     /// An ephemeral value can pass only through a variable or an output that says so.
@@ -252,7 +261,10 @@ fn dangling(node: Node<'_>, found: &Use<'_>) -> Option<String> {
     (!child?.module().outputs.contains_key(output)).then(|| format!("module.{name} has no output {output}"))
 }
 
-fn wrong_arguments(call: &Call, child: Node<'_>, faults: &mut Faults) {
+/// Where the call of `child` does not fit its variables.
+fn wrong_arguments(child: Node<'_>) -> Faults {
+    let mut faults = Faults::new();
+    let Some((_, call)) = child.caller() else { return faults };
     let variables = &child.module().variables;
     for (part, argument) in call.block.attributes().filter(|(_, it)| Call::is_input(&it.name)) {
         if !variables.contains_key(&argument.name) {
@@ -265,6 +277,7 @@ fn wrong_arguments(call: &Call, child: Node<'_>, faults: &mut Faults) {
             faults.insert(format!("a call does not set var.{name}"), Some(call.block.location()));
         }
     }
+    faults
 }
 
 fn missing_folders(node: Node<'_>) -> impl Iterator<Item = (String, Option<Location>)> {

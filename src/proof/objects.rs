@@ -175,7 +175,12 @@ impl<'p> Comparison<'p> {
         let unread = place.node.calls().filter(|(_, child)| child.is_none());
         let calls = unread.map(|(call, _)| (place.call(&call.name, None), &call.block, Some(call)));
         let mut found = Vec::new();
+        let mut seen = FxHashSet::default();
         for (whole, block, call) in resources.chain(calls) {
+            // Two blocks of one name are a fault of loading, and have one object between them.
+            if !seen.insert(std::ptr::from_ref(block)) {
+                continue;
+            }
             let instances = self.evaluator.instances(place, block)?;
             for key in instances.keys {
                 let conditions = [above, instances.decided_by.as_slice()].concat();

@@ -91,6 +91,13 @@ fn ordinary_edits_pass_in_silence() {
 }
 
 #[test]
+fn mending_a_name_that_was_declared_twice_is_no_bad_move() {
+    let first = queue("jobs", "name = \"a\"");
+    let repo = edited(&(first.clone() + &queue("jobs", "name = \"b\"")), &(first + &queue("mail", "name = \"b\"")));
+    repo.run("check").exits(0).hides("bad-move");
+}
+
+#[test]
 fn objects_with_other_names_are_two_objects() {
     let body = |name: &str| format!("name = \"${{var.env}}-{name}\"; delay_seconds = 5; fifo_queue = true");
     let variable = "variable \"env\" {}\n";

@@ -44,3 +44,11 @@ fn path_root_stands_in_only_where_the_folder_is_surely_deployed() {
         repo.has("modules/db/main.tf", path);
     }
 }
+
+#[test]
+fn a_call_that_already_lacks_an_argument_is_no_obstacle() {
+    let repo = Repo::new("-- main.tf --\nmodule \"m\" { source = \"./m\" }\n-- m/main.tf --\nvariable \"a\" {}");
+    repo.run("mv var.a var.b -C m").exits(0);
+    repo.run("extract module.m --into module.outer").exits(0);
+    repo.has("m/main.tf", "variable \"b\" {}");
+}

@@ -9,8 +9,7 @@ use std::path::{Component, Path, PathBuf};
 use path_clean::PathClean;
 use serde::{Deserialize, Serialize};
 
-use super::check::link_id;
-use super::disk;
+use super::disk::{self, link_id};
 use super::failure::{Failure, listed, shown};
 use super::record::Record;
 use crate::platform;

@@ -9,11 +9,10 @@ use anyhow::{Context, Result, anyhow};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::disk;
+use super::disk::{self, link_id};
 use super::failure::{Failure, listed, shown};
 use super::record::{FileEntry, Record};
 use crate::config::FileName;
-use crate::platform;
 use crate::rewrite::change::ChangeSet;
 use crate::source::encode;
 
@@ -73,11 +72,6 @@ pub fn writable<'a>(paths: impl Iterator<Item = &'a Path>) -> Result<(), Failure
             "cannot change what is read-only: {refused}. Nothing was written: allow writing, and try again."
         ))),
     }
-}
-
-/// What all the names of the file at `path` have in common, if it has several.
-pub fn link_id(path: &Path) -> Option<(u64, u64)> {
-    platform::hard_link_id(&fs::metadata(path).ok()?)
 }
 
 /// Refuses a change set that would, through links, write one file in two ways, or change a file that it means to keep.

@@ -15,6 +15,11 @@ use crate::platform;
 
 const LARGE_FILE_BYTES: usize = 16 << 20;
 
+/// What all the names of the file at `path` have in common, if it has several.
+pub fn link_id(path: &Path) -> Option<(u64, u64)> {
+    platform::hard_link_id(&fs::metadata(path).ok()?)
+}
+
 /// `None` if there is no such file.
 pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
     match fs::read(path) {

@@ -23,6 +23,7 @@ mod migration_files;
 mod monorepo;
 mod promises;
 mod remove;
+mod renames;
 mod repo;
 mod rewriting;
 mod split_root;

@@ -172,7 +172,7 @@ impl Evaluator<'_> {
         Ok(value)
     }
 
-    fn splat<'e>(&mut self, scope: &Scope<'_, 'e>, value: TermId, steps: &'e [Step]) -> Evaluated {
+    pub(super) fn splat<'e>(&mut self, scope: &Scope<'_, 'e>, value: TermId, steps: &'e [Step]) -> Evaluated {
         if let Term::Tuple(items) = self.terms[value].clone() {
             let items = items.into_iter().map(|item| self.steps(scope, item, steps)).collect::<Result<_, _>>()?;
             return Ok(self.terms.tuple(items));

@@ -147,6 +147,11 @@ fn package(record: &Record, root_dir: &Path, caller_dir: &Path, path: &ModulePat
     let name = path.0.last().map_or("module", |name| name.as_str());
     let copy = caller_dir.join("modules/vendor").join(name);
     ensure!(!copy.exists(), "{} already exists; move it away, or point {path} at it", paths.show(&copy));
+    ensure!(
+        !super::discover::ignored_by_git(paths)(&copy.join("main.tf")),
+        "git ignores {}, so the copy would never be committed; take it out of .gitignore, or add `!**/modules/vendor/` there",
+        paths.show(&copy)
+    );
     let mut package =
         Package { dir: dir.clone(), version: record.version.clone(), copy, files: Vec::new(), executables: Vec::new() };
     let mut walk = ignore::WalkBuilder::new(&dir);

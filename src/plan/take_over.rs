@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::attempt::{Attempt, Stopped};
+use crate::diagnostic::Diagnostic;
 use crate::model::take_over::{Release, TakeOver, Way};
 use crate::model::{Node, Project};
 use crate::proof::{self, Aspect, Claim, Orphans};
@@ -27,8 +28,8 @@ fn requests<'p>(original: &'p Project, attempt: &Attempt<'_>) -> Vec<(Node<'p>, 
 
 pub(super) fn begin(attempt: &mut Attempt<'_>, original: &Project) -> Result<(), Stopped> {
     for (read, request) in requests(original, attempt) {
-        if let Some(problem) = obstacle(read) {
-            return Err(refusal(read, &problem));
+        if let Some(blocker) = obstacle(read, request) {
+            return Err(vec![(read.folder_id(), blocker)]);
         }
         let Some(module) = read.counterpart(&attempt.project) else { continue };
         attempt.project = Arc::new(take_over::adopted(module, request));
@@ -55,18 +56,20 @@ pub(super) fn executables(original: &Project) -> BTreeSet<PathBuf> {
 }
 
 /// The call is edited once, for every root that has it. They must all be in the run, and have one release.
-fn obstacle(module: Node<'_>) -> Option<String> {
+fn obstacle(module: Node<'_>, request: &TakeOver) -> Option<Diagnostic> {
     let (parent, call) = module.caller()?;
     let project = module.project;
     for place in project.instances(parent.folder_id()) {
         let root = project.paths.name(&place.top().module().dir);
         if !place.root().is_selected {
-            return Some(format!("{root} has the same call, and this run leaves it out"));
+            return Some(take_over::left_out(module, request, &root));
         }
         if let Some((_, Some(other))) = place.call(&call.name)
             && texts(other) != texts(module)
         {
-            return Some(format!("{root} has downloaded another release of it"));
+            return Some(take_over::blocker(module, &format!("{root} has downloaded another release of it")).next(
+                "Have every root ask for one release, and run the engine's `init -upgrade` in each. Then run this again.",
+            ));
         }
     }
     None

@@ -13,7 +13,7 @@ use crate::config::{Call, ConfigFile, Entry, Format};
 use crate::diagnostic::{Code, Diagnostic, count, shell_word};
 use crate::edit::Edit;
 use crate::model::take_over::{Package, Release, TakeOver, Way};
-use crate::model::{Callee, Folder, FolderId, Node, Project, relative};
+use crate::model::{Callee, Folder, FolderId, IsIgnored, Node, Project, relative};
 use crate::rewrite::draft::hcl::{self, Position};
 use crate::rewrite::{Draft, FileEdit, Migration, Step};
 use crate::source::Source;
@@ -66,7 +66,7 @@ pub fn advice(node: Node<'_>) -> String {
     let project = node.project;
     // A call in a shared module changes for all its roots at once.
     let is_shared = outermost.caller().is_some_and(|(parent, _)| project.instances(parent.folder_id()).count() > 1);
-    let dir = if is_shared { &project.paths.dir } else { &node.top().module().dir };
+    let dir = if is_shared { above_all_callers(outermost) } else { &node.top().module().dir };
     let command = |flags: String| project.paths.again_in(dir, &format!("apply {flags}"));
     format!(
         "If a release has dropped the block, run {}. Otherwise run {} to copy the module here. To live with it, write \
@@ -74,6 +74,30 @@ pub fn advice(node: Node<'_>) -> String {
         command(format!("--bump {call}=VERSION")),
         command(format!("--vendor {call}"))
     )
+}
+
+/// The named folder, or the nearest above it that holds every root with the call of `module`.
+fn above_all_callers(module: Node<'_>) -> &Path {
+    let project = module.project;
+    let named = &project.paths.dir;
+    let Some((parent, _)) = module.caller() else { return named };
+    let holds_all =
+        |dir: &&Path| project.instances(parent.folder_id()).all(|place| place.top().module().dir.starts_with(dir));
+    named.ancestors().find(holds_all).unwrap_or(named)
+}
+
+/// For a call that `root` has too, which the run does not select.
+pub fn left_out(module: Node<'_>, request: &TakeOver, root: &str) -> Diagnostic {
+    let paths = &module.project.paths;
+    let flag = match &request.way {
+        Way::Bump(release) => format!("--bump {}={}", request.call, release.version),
+        Way::Vendor(_) => format!("--vendor {}", request.call),
+    };
+    let next = match above_all_callers(module) {
+        dir if dir == paths.dir => "That root is excluded, or ignored by git. Include it.".to_owned(),
+        dir => format!("Run {} to change it for all its roots.", paths.again_in(dir, &format!("apply {flag}"))),
+    };
+    blocker(module, &format!("{root} has the same call, and this run leaves it out")).next(next)
 }
 
 pub fn blocker(module: Node<'_>, problem: &str) -> Diagnostic {
@@ -91,12 +115,25 @@ pub fn adopted(module: Node<'_>, take_over: &TakeOver) -> Project {
         let caller = Arc::make_mut(&mut folders[parent.folder_id().0]);
         caller.adopted.insert(call.name.clone(), Callee::Local(module.folder_id()));
     }
-    if let Way::Vendor(package) = &take_over.way {
-        for id in project.below([module.folder_id()]) {
-            folders[id.0] = Arc::new(copied(project.folder(id), package));
+    let mut is_ignored = Arc::clone(&project.is_ignored);
+    match &take_over.way {
+        Way::Vendor(package) => {
+            for id in project.below([module.folder_id()]) {
+                folders[id.0] = Arc::new(copied(project.folder(id), package));
+            }
         }
+        Way::Bump(_) => is_ignored = ignored_but_for(module),
     }
-    project.with_layout(folders, project.roots.clone())
+    Project::new(project.paths.clone(), folders, project.roots.clone(), is_ignored)
+}
+
+/// Git ignores a download because it can be fetched again, and not to keep its text out of the repository.
+fn ignored_but_for(module: Node<'_>) -> IsIgnored {
+    let project = module.project;
+    let folders = project.below([module.folder_id()]);
+    let dirs: Vec<_> = folders.into_iter().map(|id| project.folder(id).module.dir.clone()).collect();
+    let is_ignored = Arc::clone(&project.is_ignored);
+    Arc::new(move |path| !dirs.iter().any(|dir| path.parent() == Some(dir)) && is_ignored(path))
 }
 
 fn copied(folder: &Folder, package: &Package) -> Folder {

@@ -97,3 +97,48 @@ fn a_vendored_program_stays_executable() {
         assert!(is_executable("modules/vendor/app/core/run.sh") && !is_executable("modules/vendor/app/LICENSE"));
     }
 }
+
+/// Two roots share a call, git ignores their downloads, and the engine fetches a release that has no provider block.
+#[cfg(unix)]
+#[test]
+fn a_call_that_roots_share_is_bumped_from_downloads_that_git_ignores() {
+    let repo = Repo::new(
+        "-- .gitignore --\n.terraform\n-- wrapper/main.tf --\nmodule \"app\" {\n  source  = \"acme/app/aws\"\n  version = \"1.0.0\"\n}",
+    );
+    for root in ["a", "b"] {
+        let records =
+            r#"[{"Key":"w","Dir":"../wrapper"},{"Key":"w.app","Version":"1.0.0","Dir":".terraform/modules/w.app"}]"#;
+        repo.write(&format!("{root}/.terraform/modules/modules.json"), format!("{{\"Modules\":{records}}}"));
+        let module = "locals {\n  region = \"eu-west-1\"\n}\nprovider \"aws\" {\n  region = local.region\n}\nresource \"aws_vpc\" \"a\" {}\n";
+        repo.write(&format!("{root}/.terraform/modules/w.app/main.tf"), module);
+        repo.write(&format!("{root}/main.tf"), "module \"w\" {\n  source = \"../wrapper\"\n}\n");
+    }
+    repo.program(
+        "engine",
+        r#"case $1 in
+get) mkdir -p .terraform/modules/app; echo 'resource "aws_vpc" "a" {}' >.terraform/modules/app/main.tf ;;
+*) echo 'Terraform v1.5.7' ;;
+esac"#,
+    );
+    let with_engine = |args: &str| {
+        let output = repo.command(args).env("TFMIGRATE_EXEC_PATH", repo.path("engine")).output().unwrap();
+        String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned()
+    };
+    repo.run("plan a").says("`tfmigrate apply --bump module.w.module.app=VERSION`");
+    let refusal = with_engine("apply a --bump module.w.module.app=2.0.0");
+    assert!(refusal.contains("`tfmigrate apply --bump module.w.module.app=2.0.0` to change it for all"), "{refusal}");
+    let applied = with_engine("apply --bump module.w.module.app=2.0.0");
+    assert!(applied.contains("Applied") && !applied.contains("blocked["), "{applied}");
+    repo.has("wrapper/main.tf", "2.0.0")
+        .has("a/main.tf", "region = \"eu-west-1\"")
+        .has("b/main.tf", "region = \"eu-west-1\"");
+}
+
+#[test]
+fn a_copy_that_git_would_ignore_is_refused_with_a_cure() {
+    let repo = repo();
+    repo.write(".gitignore", ".terraform\nvendor/\n");
+    repo.run("apply --vendor module.app").exits(1).says("`!**/modules/vendor/`");
+    repo.write(".gitignore", ".terraform\nvendor/\n!**/modules/vendor/\n");
+    repo.run("apply --vendor module.app").exits(0);
+}

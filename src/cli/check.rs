@@ -53,7 +53,10 @@ pub fn check(args: CheckArgs) -> Outcome {
         migrate::recover(&paths, &common.variables)?;
     }
     let options = common.options();
-    let project = load::load_even_if_empty(paths, &options)?;
+    let mut project = load::load_even_if_empty(paths, &options)?;
+    if options.state.is_none() && !options.remote {
+        load::excuse_unreadable_states(&mut project);
+    }
     let base = load::base::read(&project, &options, &args.base)?;
     if !load::has_configuration(&base.project) {
         load::require_configuration(&project)?;

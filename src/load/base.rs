@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use path_clean::PathClean;
 
 use super::git::{Commit, Repository};
@@ -36,9 +36,9 @@ pub fn read(project: &Project, options: &Options, revision: &str) -> Result<Base
             paths.dir.display()
         );
     };
-    let Some(repository) = Repository::open(top) else {
-        bail!("git cannot read the repository at {}; make sure that `git status` works there", top.display());
-    };
+    let repository = Repository::open(top).with_context(|| {
+        format!("git cannot read the repository at {} (`git status` must work there)", top.display())
+    })?;
     let Some(commit) = choose(&repository, revision)? else {
         return Ok(Base {
             project: project.with_layout(Vec::new(), Vec::new()),
@@ -49,7 +49,14 @@ pub fn read(project: &Project, options: &Options, revision: &str) -> Result<Base
     repository.remember(project.folders.iter().flat_map(|folder| folder.module.files()).collect());
     let name = format!("{revision} ({})", commit.short_id());
     let notes = repository.unread_submodules(&commit).iter().filter_map(|dir| unread_submodule(project, dir)).collect();
+    let id = commit.short_id();
     let base = super::load_commit(paths.clone(), options, commit)?;
+    if repository.lacks_objects() {
+        bail!(
+            "some files of {name} are not in this clone, and check fetches nothing. In a partial clone, \
+             `git diff --stat {id}` fetches those that have changed; or clone with no --filter"
+        );
+    }
     Ok(Base { project: with_ignored_files(base, project), name, notes })
 }
 
@@ -72,7 +79,14 @@ fn unread_submodule(project: &Project, dir: &Path) -> Option<Diagnostic> {
 
 /// `None` before the first commit. A branch stands for the commit at which `HEAD` left it.
 fn choose(repository: &Arc<Repository>, revision: &str) -> Result<Option<Commit>> {
-    let deepen = "this clone is shallow, so run `git fetch --unshallow` (`fetch-depth: 0` in GitHub Actions, `GIT_DEPTH: 0` in GitLab)";
+    // A shallow clone most often has a single branch too, and a plain fetch brings no other.
+    let every_branch = "origin '+refs/heads/*:refs/remotes/origin/*'";
+    let deepen = format!(
+        "this clone is shallow, so run `git fetch --unshallow {every_branch}` (`fetch-depth: 0` in GitHub Actions, `GIT_DEPTH: 0` in GitLab)"
+    );
+    if let Some((start, _)) = revision.split_once("..") {
+        bail!("--base takes one revision, and the other end is the working tree; give --base {}", shell_word(start));
+    }
     let Some(commit) = repository.commit(revision) else {
         if revision == "HEAD" && repository.is_unborn() {
             return Ok(None);
@@ -81,8 +95,12 @@ fn choose(repository: &Arc<Repository>, revision: &str) -> Result<Option<Commit>
         if repository.commit(&remote).is_some() {
             bail!("there is no revision {revision} here; did you mean --base {}?", shell_word(&remote));
         }
-        let cure = if repository.is_shallow { deepen } else { "check the name, or bring it with `git fetch`" };
-        bail!("there is no revision {revision} here: {cure}");
+        if repository.is_shallow {
+            bail!("there is no revision {revision} here: {deepen}");
+        }
+        bail!(
+            "there is no revision {revision} here: check the name, or bring it with `git fetch`. A clone of one branch needs `git fetch {every_branch}`"
+        );
     };
     if !repository.is_branch(revision) {
         return Ok(Some(commit));

@@ -6,10 +6,12 @@ use std::fmt::Write as _;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::path::{Component, Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
+use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::store::Kind;
 use crate::addr::Name;
@@ -20,10 +22,16 @@ use crate::source::{self, Source};
 const MAX_COMMITS: &str = "--max-count=20000";
 /// Past this many links in one path, they are taken to form a cycle.
 const MAX_LINKS: usize = 40;
+/// After the id of a submodule's commit, this names its folder.
+const OF_SUBMODULE: &str = "^{tree}";
 
 pub struct Repository {
     top: PathBuf,
     pub is_shallow: bool,
+    /// The outermost files and folders that a sparse checkout leaves out. Commits do not list them either.
+    left_out: FxHashSet<PathBuf>,
+    /// Whether a file or folder of a commit was asked for, and was not there.
+    lacks_objects: AtomicBool,
     reader: Mutex<Reader>,
     /// By object id: most folders and files are the same from one commit to the next.
     trees: Mutex<FxHashMap<String, Arc<Tree>>>,
@@ -67,6 +75,8 @@ struct Reader {
 fn command(top: &Path) -> Command {
     let mut command = Command::new("git");
     command.current_dir(top).env("GIT_NO_LAZY_FETCH", "1").stdin(Stdio::null()).stderr(Stdio::null());
+    // A hook sets these, and they may be relative to a folder other than `top`.
+    command.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE");
     command
 }
 
@@ -84,20 +94,37 @@ fn stores_of_submodules(top: &Path) -> Option<OsString> {
     std::env::join_paths(stores.chain(std::env::split_paths(&inherited))).ok()
 }
 
+fn left_out_by_sparse_checkout(top: &Path) -> FxHashSet<PathBuf> {
+    let listing = lines(command(top).args(["ls-files", "-t", "-z"])).unwrap_or_default().join("\n");
+    let mut left_out = FxHashSet::default();
+    for file in listing.split('\0').filter_map(|entry| entry.strip_prefix("S ")) {
+        let file = top.join(file);
+        left_out.extend(file.ancestors().take_while(|path| !path.exists()).last().map(Path::to_owned));
+    }
+    left_out
+}
+
 impl Repository {
-    /// `None` if `git` is missing, or cannot read the repository at `top`.
-    pub fn open(top: &Path) -> Option<Arc<Self>> {
-        let is_shallow = lines(command(top).args(["rev-parse", "--is-shallow-repository"]))? == ["true"];
+    /// An error has git's own words, which often name the cure.
+    pub fn open(top: &Path) -> Result<Arc<Self>> {
+        let questions = ["rev-parse", "--is-shallow-repository", "--git-path", "info/sparse-checkout"];
+        let output = command(top).args(questions).stderr(Stdio::piped()).output().context("cannot run `git`")?;
+        ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim());
+        let facts = String::from_utf8_lossy(&output.stdout);
+        let (is_shallow, sparse_patterns) = facts.split_once('\n').unwrap_or_default();
+        let is_sparse = top.join(sparse_patterns.trim_end()).is_file();
         let mut reader = command(top);
         if top.join(".gitmodules").exists() {
-            reader.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", stores_of_submodules(top)?);
+            let stores = stores_of_submodules(top).context("cannot name the submodules' objects to git")?;
+            reader.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", stores);
         }
-        let mut child =
-            reader.args(["cat-file", "--batch"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().ok()?;
-        let answers = BufReader::new(child.stdout.take()?);
-        Some(Arc::new(Self {
+        let mut child = reader.args(["cat-file", "--batch"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+        let answers = BufReader::new(child.stdout.take().context("cannot read from `git`")?);
+        Ok(Arc::new(Self {
             top: top.to_owned(),
-            is_shallow,
+            is_shallow: is_shallow == "true",
+            left_out: if is_sparse { left_out_by_sparse_checkout(top) } else { FxHashSet::default() },
+            lacks_objects: AtomicBool::new(false),
             reader: Mutex::new(Reader { child, answers }),
             trees: Mutex::default(),
             parsed: Mutex::default(),
@@ -167,6 +194,27 @@ impl Repository {
         }
     }
 
+    /// Whether some of what was read so far is missing, as in a partial clone.
+    pub fn lacks_objects(&self) -> bool {
+        self.lacks_objects.load(Ordering::Relaxed)
+    }
+
+    fn content(&self, item: &Item) -> Option<Object> {
+        let object = self.object(&item.id);
+        // A submodule need not be checked out.
+        if object.is_none() && !item.id.ends_with(OF_SUBMODULE) {
+            self.lacks_objects.store(true, Ordering::Relaxed);
+        }
+        object
+    }
+
+    /// The file as a checkout would write it at `path`. That decrypts what git-crypt keeps, if it is unlocked.
+    fn filtered(&self, path: &Path, item: &Item) -> Option<Vec<u8>> {
+        let mut command = command(&self.top);
+        command.args(["cat-file", "--filters", "--path"]).arg(path.strip_prefix(&self.top).ok()?).arg(&item.id);
+        Some(command.output().ok().filter(|output| output.status.success())?.stdout)
+    }
+
     fn object(&self, name: &str) -> Option<Object> {
         if name.contains(char::is_control) {
             return None;
@@ -191,7 +239,7 @@ impl Repository {
         if let Some(known) = self.trees.lock().ok()?.get(&item.id) {
             return Some(Arc::clone(known));
         }
-        let tree = Arc::new(parse_tree(&self.object(&item.id)?));
+        let tree = Arc::new(parse_tree(&self.content(item)?));
         self.trees.lock().ok()?.insert(item.id.clone(), Arc::clone(&tree));
         Some(tree)
     }
@@ -224,7 +272,7 @@ fn parse_tree(object: &Object) -> Tree {
             let _ = write!(id, "{byte:02x}");
         }
         if entry.starts_with("160000") {
-            id += "^{tree}";
+            id += OF_SUBMODULE;
         }
         tree.insert(name.into(), Item { kind, id });
     }
@@ -239,7 +287,11 @@ impl Commit {
 
     pub(super) fn list(&self, dir: &Path) -> Option<Vec<(Name, Kind)>> {
         let tree = self.repository.tree(&self.find(dir)?.1)?;
-        Some(tree.iter().map(|(name, item)| (name.clone(), item.kind)).collect())
+        let mut entries: Vec<_> = tree.iter().map(|(name, item)| (name.clone(), item.kind)).collect();
+        if !self.repository.left_out.is_empty() {
+            entries.retain(|(name, _)| !self.repository.left_out.contains(&dir.join(name)));
+        }
+        Some(entries)
     }
 
     /// `path` with its links resolved, and what is there.
@@ -248,8 +300,11 @@ impl Commit {
     }
 
     pub(super) fn text(&self, path: &Path) -> Option<String> {
-        let (_, item) = self.find(path).filter(|(_, item)| item.kind == Kind::File)?;
-        Some(source::decode(self.repository.object(&item.id)?.bytes))
+        let (path, item) = self.find(path).filter(|(_, item)| item.kind == Kind::File)?;
+        let stored = self.repository.content(&item)?.bytes;
+        let is_binary = stored.contains(&0);
+        let filtered = if is_binary { self.repository.filtered(&path, &item) } else { None };
+        Some(source::decode(filtered.unwrap_or(stored)))
     }
 
     pub(super) fn parse(&self, path: &Path, format: Format) -> Option<Arc<ConfigFile>> {
@@ -279,7 +334,7 @@ impl Commit {
                 let tree = self.repository.tree(items.last()?)?;
                 let item = tree.get(component.as_os_str().to_str()?)?;
                 if item.kind == Kind::Link {
-                    let target = String::from_utf8(self.repository.object(&item.id)?.bytes).ok()?;
+                    let target = String::from_utf8(self.repository.content(item)?.bytes).ok()?;
                     path = reached.join(target).join(components.as_path());
                     continue 'links;
                 }

@@ -69,7 +69,7 @@ struct Archive {
 impl Archive {
     fn open(project: &Project) -> Result<Self, Forgotten> {
         let top = project.paths.git.as_deref().ok_or(Forgotten::NoRepository)?;
-        let repository = Repository::open(top).ok_or(Forgotten::GitFailed)?;
+        let repository = Repository::open(top).map_err(|_| Forgotten::GitFailed)?;
         Ok(Self { repository, own: OnceCell::new(), merged: OnceCell::new() })
     }
 

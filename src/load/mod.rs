@@ -32,6 +32,7 @@ use self::folders::Folders;
 use self::git::Commit;
 pub use self::history::had_call;
 use self::store::Store;
+use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::model::{Folder, IsIgnored, Paths, Project, Root};
 use crate::plan::Options;
 
@@ -66,6 +67,17 @@ pub fn load_even_if_empty(paths: Paths, options: &Options) -> Result<Project> {
     }
     pending::warn(&mut project);
     Ok(project)
+}
+
+/// `check` needs no state. One that it only came across, such as a pointer of Git LFS in a pipeline, stops nothing.
+pub fn excuse_unreadable_states(project: &mut Project) {
+    let is_about_a_state = |message: &Diagnostic| message.code == Code::UnreadableState;
+    for root in project.roots.iter_mut().filter(|root| root.diagnostics.iter().any(is_about_a_state)) {
+        for message in Arc::make_mut(root).diagnostics.iter_mut().filter(|message| is_about_a_state(message)) {
+            message.severity = Severity::Warning;
+            message.why = "The root was compared by its files alone.".into();
+        }
+    }
 }
 
 /// Whether the named folder has anything to work on.

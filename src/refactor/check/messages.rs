@@ -125,7 +125,7 @@ fn how_to_move(top: Node<'_>, relocation: &Relocation) -> String {
         }
         (false, false) => {
             let [from, to] = [from, to].map(|end| shell_word(&end.to_string()));
-            let root = top.project.show_folder(top.folder_id());
+            let root = top.project.paths.name(&top.module().dir);
             format!(
                 "{} has no moved blocks, so otherwise run `terraform state mv {from} {to}` in each workspace of {root}.",
                 top.target()

@@ -28,7 +28,9 @@ pub fn variable_sets(top: Node<'_>) -> BTreeMap<Option<String>, Vec<&Inputs>> {
     }
     for unit in &root.units {
         let files = unit.inputs.iter().filter(|it| !of_kind(it, InputKind::OnRequest)).map(|it| &**it);
-        sets.insert(name(&unit.at.source.path), files.chain(automatic.iter().copied()).collect());
+        let file = &unit.at.source.path;
+        let name = if unit.dir == top.module().dir { name(file) } else { Some(top.project.paths.show(file)) };
+        sets.insert(name, files.chain(automatic.iter().copied()).collect());
     }
     if sets.len() > 1 {
         sets.remove(&None);

@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use super::losses::has_orphans;
 use crate::addr::Address;
 use crate::config::{Entry, Inputs};
+use crate::diagnostic::{Code, Diagnostic};
 use crate::model::{Folder, FolderId, Node, Project, Root, RootId};
 
 /// How much of what is found in a root is reported.
@@ -52,9 +53,9 @@ impl Versions {
         let (matched, unmatched) = match_roots(base, project);
         let is_touched = |top: &Node<'_>| {
             let has_other_inputs = |old: &Node<'_>| !inputs(old.root()).eq(inputs(top.root()));
-            matched.get(&top.root_id).is_none_or(has_other_inputs)
+            matched.get(&top.root_id).is_none_or(|old| has_other_inputs(old) || !has_same_folders(*old, *top))
                 || top.all().any(|node| edited[node.folder_id().0])
-                || top.root().diagnostics.iter().any(super::is_worth_repeating)
+                || top.root().diagnostics.iter().any(is_reason_to_look)
                 || (top.root().is_selected && has_orphans(*top))
         };
         let mut touched: Vec<_> = project.tops().filter(is_touched).map(|top| (top, reach(top))).collect();
@@ -71,6 +72,11 @@ impl Versions {
             olds.push(Arc::new(old));
             news.push(Arc::new(new));
             reaches.push(Reach::ModuleAlone);
+        }
+        for (old, new) in redirected_units(base, project, &matched) {
+            reaches.push(if new.is_selected { Reach::Whole } else { Reach::Nothing });
+            olds.push(Arc::new(as_deployed(&old, &new)));
+            news.push(Arc::new(new));
         }
         for (top, reach) in &touched {
             olds.extend(matched.get(&top.root_id).map(|old| Arc::new(as_deployed(old.root(), top.root()))));
@@ -168,6 +174,38 @@ fn reach(top: Node<'_>) -> Reach {
     } else {
         Reach::Nothing
     }
+}
+
+/// A state that the user asked for and that cannot be read, or a migration that is due.
+fn is_reason_to_look(message: &Diagnostic) -> bool {
+    message.code == Code::PendingMigration || (message.code == Code::UnreadableState && message.is_blocker())
+}
+
+/// A link can lead a call to another folder while no file changes.
+fn has_same_folders(old: Node<'_>, new: Node<'_>) -> bool {
+    old.all().map(|node| node.module().dir.as_os_str()).eq(new.all().map(|node| node.module().dir.as_os_str()))
+}
+
+/// A Terragrunt unit keeps its state when its `source` comes to name another folder. For each such unit, the root that
+/// it deployed and the root that it deploys now, each with that unit alone.
+fn redirected_units(base: &Project, project: &Project, matched: &FxHashMap<RootId, Node<'_>>) -> Vec<(Root, Root)> {
+    let mut deployed = FxHashMap::default();
+    for top in base.tops() {
+        deployed.extend(top.root().units.iter().map(|unit| (&unit.dir, (top, unit))));
+    }
+    let mut pairs = Vec::new();
+    for top in project.tops() {
+        for unit in &top.root().units {
+            let Some((old, old_unit)) = deployed.get(&unit.dir) else { continue };
+            if matched.get(&top.root_id).is_some_and(|same| same.root_id == old.root_id) {
+                continue;
+            }
+            let mut new = Root { units: vec![unit.clone()], ..top.root().clone() };
+            new.states.retain(|state| top.root().unit_of(state).is_some_and(|keeper| keeper.dir == unit.dir));
+            pairs.push((Root { units: vec![(*old_unit).clone()], ..old.root().clone() }, new));
+        }
+    }
+    pairs
 }
 
 fn are_same(olds: &[Entry], news: &[Entry]) -> bool {

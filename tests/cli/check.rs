@@ -453,3 +453,29 @@ fn a_new_call_of_a_missing_module_and_an_examples_region_are_no_errors() {
     };
     changed(&example("a"), &example("b")).run("check").exits(0).says("warning[provider-changed]");
 }
+
+#[test]
+fn moved_blocks_whose_ends_are_crossed_are_bad() {
+    let base = queue("q", "count = 2; name = [\"x\", \"y\"][count.index]");
+    let keyed = queue("q", "for_each = toset([\"x\", \"y\"]); name = each.key");
+    let moves = |first, second| {
+        moved("aws_sqs_queue.q[0]", &format!("aws_sqs_queue.q[\"{first}\"]"))
+            + &moved("aws_sqs_queue.q[1]", &format!("aws_sqs_queue.q[\"{second}\"]"))
+    };
+    finds(&edited(&base, &(keyed.clone() + &moves("x", "y"))), &[]);
+    let crossed = edited(&base, &(keyed + &moves("y", "x")));
+    finds(&crossed, &["bad-move", "bad-move"]);
+    crossed.run("check").exits(3).says("aws_sqs_queue.q[0] looks like aws_sqs_queue.q[\"x\"]");
+}
+
+#[test]
+fn a_name_that_goes_to_another_block_is_a_warning() {
+    let base = queue("main", "name = \"one\"");
+    let next = queue("main", "name = \"two\"");
+    let repo = edited(&base, &(next.clone() + &queue("old", "name = \"one\"")));
+    repo.run("check").exits(0).says("the name of aws_sqs_queue.main is now that of aws_sqs_queue.old");
+    repo.run("check --strict").exits(3);
+    finds(&edited(&base, &next), &[]);
+    finds(&edited(&base, &(next.clone() + &queue("old", "name = \"one\"; region = \"far\""))), &[]);
+    finds(&edited(&base, &(next + "# tfmigrate:ignore missing-move\n" + &queue("old", "name = \"one\""))), &[]);
+}

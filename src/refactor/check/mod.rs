@@ -1,11 +1,12 @@
 //! `check`: what a change would destroy or misplace, and the `moved` blocks that it lacks.
 //!
 //! The prover says what differs between the base and the working tree. Most of that is what the author meant, so the
-//! work here is to pick out the differences that lose an object (`losses`, `shifts`, `bad_moves`, `providers`,
-//! `module_providers`), to guess where each lost object went (`pairing`), and to say that in few blocks (`blocks`).
+//! work here is to pick out the differences that lose an object (`losses`, `shifts`, `crossings`, `bad_moves`,
+//! `providers`, `module_providers`), to guess where each lost object went (`pairing`), and to say that in few blocks (`blocks`).
 
 mod bad_moves;
 mod blocks;
+mod crossings;
 mod identity;
 mod left_out;
 mod likeness;
@@ -120,6 +121,11 @@ impl<'p> Examination<'_, 'p> {
         let mut trials: Vec<_> =
             after.root().states.iter().map(|state| census.of_state(state, &by_files.created)).collect();
         let mut gaps = census.gaps;
+        for crossing in crossings::find(&by_files, &mut self.lookup, &findings) {
+            if soundness == Soundness::Whole && versions.covers(before, &crossing.old) {
+                self.messages.push(crossings::message(&by_files, &moves, &crossing));
+            }
+        }
         // What no state has cannot be destroyed. With no state at all, the root may be deployed from elsewhere.
         if trials.is_empty() || !after.root().has_read_every_state() {
             trials.push(by_files);

@@ -1,6 +1,7 @@
 //! The locks on all the local states that one transaction touches.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -8,21 +9,42 @@ use anyhow::{Context, Result, ensure};
 use super::disk::{self, Syncs};
 use super::failure::{Failure, shown};
 use crate::backend::{LockError, StateLock};
+use crate::diagnostic::count;
 
 /// Open files besides the states: the journal, pipes to the engine, and those that are synced together.
 const SPARE_DESCRIPTORS: usize = 32;
 
 /// Each state stays open for as long as it is locked.
+#[derive(Clone, Copy, Debug)]
+pub struct TooManyStates {
+    states: usize,
+    limit: usize,
+}
+
+impl TooManyStates {
+    /// How many can be locked at once.
+    pub fn most(self) -> usize {
+        self.limit.saturating_sub(SPARE_DESCRIPTORS)
+    }
+}
+
+impl fmt::Display for TooManyStates {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "locking {} at once takes {} open files, and the hard limit (`ulimit -Hn`) is {}. Nothing was written.\n\
+             Raise that limit, and run this again.",
+            count(self.states, "state"),
+            self.states + SPARE_DESCRIPTORS,
+            self.limit
+        )
+    }
+}
+
 fn require_descriptors(states: usize) -> Result<()> {
-    let needed = states + SPARE_DESCRIPTORS;
     let limit = rlimit::increase_nofile_limit(u64::MAX).context("cannot raise the limit on open files")?;
-    ensure!(
-        limit >= needed as u64,
-        "locking {} at once takes {needed} open files, and the hard limit (`ulimit -Hn`) is {limit}. Nothing was written.\n\
-         Raise that limit. A lift can also go in parts: `tfmigrate apply --skip rebind-state` for the files, and then \
-         `tfmigrate apply DIR` for each root or folder of roots.",
-        crate::diagnostic::count(states, "state")
-    );
+    let limit = usize::try_from(limit).unwrap_or(usize::MAX);
+    ensure!(limit >= states + SPARE_DESCRIPTORS, TooManyStates { states, limit });
     Ok(())
 }
 

@@ -26,6 +26,7 @@ use std::path::Path;
 use anyhow::Context;
 
 pub use failure::Failure;
+pub use locks::TooManyStates;
 pub use staged::Stage;
 pub use undo::undo;
 pub use write::write;

@@ -14,6 +14,8 @@ use super::transaction::Transaction;
 use super::write::mode_of;
 use super::{backup, check, disk, homes, rollback};
 use crate::backend::{Connections, is_encrypted_by_environment};
+use crate::diagnostic::shell_word;
+use crate::source::decode;
 use crate::state::{Rebind, State};
 
 #[derive(Debug, Default)]
@@ -36,6 +38,12 @@ pub fn undo(within: &Path, variables: &[OsString]) -> Result<Undone, Failure> {
     let entries = journal.entries()?;
     let Some(entry) = last_apply(&journal.home, &entries, &within)? else {
         notes.extend(engine_runs(&journal, &entries, &within)?);
+        if last_apply(&journal.home, &entries, &journal.home)?.is_some() {
+            let home = shell_word(&shown(&journal.home));
+            notes.push(format!(
+                "The last apply around it changed other folders. `tfmigrate undo {home}` reverses that."
+            ));
+        }
         return Err(notes.into_iter().fold(nothing(), Failure::followed_by));
     };
     if entry.status == Status::Reverted {
@@ -246,7 +254,7 @@ impl Reversal<'_> {
 fn reverse_files(applied: &Record) -> Result<Record> {
     let mut record = Record { old_folders: applied.new_folders.clone(), ..Record::default() };
     for file in &applied.files {
-        if !check::is_before(file)? {
+        if !check::is_before(file)? && !is_back_with_other_line_ends(file)? {
             record.files.push(reverse_file(file));
         }
     }
@@ -257,6 +265,13 @@ fn reverse_files(applied: &Record) -> Result<Record> {
         }
     }
     Ok(record)
+}
+
+/// With `core.autocrlf`, a checkout gives the old text other line ends than it had.
+fn is_back_with_other_line_ends(file: &FileEntry) -> Result<bool> {
+    let (Some(before), Some(bytes)) = (&file.before, disk::read(&file.path)?) else { return Ok(false) };
+    let found = decode(bytes);
+    Ok(file.after.as_ref() != Some(&found) && found.lines().eq(before.lines()))
 }
 
 fn reverse_file(file: &FileEntry) -> FileEntry {

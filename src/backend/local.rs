@@ -44,6 +44,9 @@ impl ReadError {
                 "Give tfmigrate more memory than the state's size"
             }
             Self::Io(error) if error.kind() == ErrorKind::PermissionDenied => "Get permission to read it",
+            Self::Io(error) if error.kind() == ErrorKind::NotFound => {
+                "A link there leads nowhere. Restore what it points at, or delete the link"
+            }
             Self::Io(_) => "Make the file readable",
             Self::State(StateError::Encrypted) => "Give the engine its encryption settings",
             Self::State(StateError::GitCrypt) => "Run `git-crypt unlock`",
@@ -62,7 +65,7 @@ impl ReadError {
 pub fn read_local(path: &Path, workspace: Name) -> Result<Option<State>, ReadError> {
     match fs::read(path) {
         Ok(bytes) => State::parse(Origin::Local(path.to_owned()), workspace, bytes).map(Some).map_err(ReadError::State),
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) if error.kind() == ErrorKind::NotFound && !path.is_symlink() => Ok(None),
         Err(error) => Err(ReadError::Io(error)),
     }
 }
@@ -70,14 +73,15 @@ pub fn read_local(path: &Path, workspace: Name) -> Result<Option<State>, ReadErr
 /// The state files that exist, given the local backend's two settings: the default workspace's, then the rest by name.
 pub fn local_states(root: &Path, path: Option<&str>, workspace_dir: Option<&str>) -> io::Result<Vec<(Name, PathBuf)>> {
     let mut candidates = Vec::new();
-    match fs::read_dir(locate(root, workspace_dir, WORKSPACE_DIR)) {
+    let workspaces = locate(root, workspace_dir, WORKSPACE_DIR);
+    match fs::read_dir(&workspaces) {
         Ok(entries) => {
             for entry in entries {
                 let entry = entry?;
                 candidates.push((Name::from(entry.file_name().to_string_lossy()), entry.path().join(STATE_FILE)));
             }
         }
-        Err(error) if is_absent(&error) => {}
+        Err(error) if is_absent(&error) && !workspaces.is_symlink() => {}
         Err(error) => return Err(error),
     }
     // The engine never reads a folder named after the default workspace.
@@ -85,7 +89,8 @@ pub fn local_states(root: &Path, path: Option<&str>, workspace_dir: Option<&str>
     candidates.sort();
     let mut states = Vec::new();
     for (name, path) in [(DEFAULT_WORKSPACE.into(), locate(root, path, STATE_FILE))].into_iter().chain(candidates) {
-        match fs::metadata(&path) {
+        // A link to a volume that is not mounted is a state that cannot be read, and not an empty one.
+        match fs::symlink_metadata(&path) {
             Ok(_) => states.push((name, path)),
             Err(error) if is_absent(&error) => {}
             Err(error) => return Err(error),

@@ -5,11 +5,13 @@ use std::sync::Arc;
 use super::args::{ApplyArgs, PlanArgs, PlanFormat};
 use super::variables::Variables;
 use super::{Exit, Outcome, output};
-use crate::apply::{self, Failure};
+use crate::apply::{self, Failure, TooManyStates};
+use crate::diagnostic::count;
 use crate::load;
 use crate::model::Paths;
 use crate::plan::Plan;
 use crate::report::{self, Format, Tense};
+use crate::rewrite::Migration;
 
 pub fn plan(args: &PlanArgs) -> Outcome {
     let paths = load::locate(&args.project.dir)?;
@@ -71,10 +73,30 @@ pub fn make(paths: Paths, args: &PlanArgs) -> anyhow::Result<Plan> {
 
 pub fn write(plan: &Plan, args: &PlanArgs) -> Result<(), Failure> {
     let paths = &plan.before.paths;
-    let backups = if plan.changes.is_empty() { Vec::new() } else { apply::write(paths.home(), &plan.changes)?.backups };
+    let mut backups = Vec::new();
+    if !plan.changes.is_empty() {
+        let written = apply::write(paths.home(), &plan.changes);
+        backups = written.map_err(|failure| with_way_in_parts(failure, plan, args))?.backups;
+    }
     show(plan, args.format, Tense::Applied)?;
     output::backups(paths, &backups);
     Ok(())
+}
+
+/// A rebind is derived from the files and the state, so it can follow the edits root by root.
+fn with_way_in_parts(failure: Failure, plan: &Plan, args: &PlanArgs) -> Failure {
+    let Failure::Error(error) = &failure else { return failure };
+    let Some(&too_many) = error.downcast_ref::<TooManyStates>() else { return failure };
+    let Some(rebind) = plan.steps.iter().find(|step| step.migration == Migration::RebindState) else { return failure };
+    let paths = &plan.before.paths;
+    let mut advice = "Or go in parts. Run ".to_owned();
+    if !plan.changes.files.is_empty() {
+        advice +=
+            &format!("{} for the files, then ", paths.command(&format!("apply{} --skip rebind-state", args.flags())));
+    }
+    let first = paths.again_in(&plan.after.top(rebind.root).module().dir, "apply");
+    let most = count(too_many.most(), "state");
+    failure.followed_by(format!("{advice}{first}, and the same for each other root, or each folder of at most {most}."))
 }
 
 pub fn show(plan: &Plan, format: PlanFormat, tense: Tense<'_>) -> Result<(), Failure> {

@@ -196,10 +196,13 @@ fn more_states_than_open_files_get_advice_that_works() {
         shell.args(["-c", &script, env!("CARGO_BIN_EXE_tfmigrate")]).current_dir(repo.path("")).assert()
     };
     let before = repo.files();
-    let refusal = limited("apply").code(1);
-    assert!(String::from_utf8_lossy(&refusal.get_output().stderr).contains("`tfmigrate apply --skip rebind-state`"));
+    let advice = |args: &str| String::from_utf8_lossy(&limited(args).code(1).get_output().stderr).into_owned();
+    assert!(advice("apply").contains("`tfmigrate apply --skip rebind-state`"));
+    assert!(advice("apply --exclude r0/x").contains("`tfmigrate apply --exclude r0/x --skip rebind-state`"));
     assert_eq!(repo.files(), before);
     limited("apply --skip rebind-state").success();
+    let rest = advice("apply");
+    assert!(rest.contains("Run `tfmigrate apply r0`") && rest.contains("at most 8 states"), "{rest}");
     for root in 0..12 {
         limited(&format!("apply r{root}")).success();
     }
@@ -241,4 +244,27 @@ fn undo_finds_its_apply_from_above_and_below_and_after_git_has_put_the_files_bac
             assert!(changed.iter().all(|line| line.contains("serial")), "{name}: {changed:?}");
         }
     }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_to_a_state_that_is_not_there_is_no_empty_state() {
+    for name in ["terraform.tfstate", "terraform.tfstate.d"] {
+        let repo = quickstart();
+        std::fs::remove_file(repo.path("terraform.tfstate")).unwrap();
+        std::os::unix::fs::symlink("unmounted/volume", repo.path(name)).unwrap();
+        repo.blocked("", "unreadable-state").says("delete the link");
+    }
+}
+
+#[test]
+fn undo_beside_the_changes_names_their_folder_and_accepts_other_line_ends() {
+    let repo = quickstart();
+    repo.write("docs/notes.txt", "");
+    let checked_out = repo.read("main.tf").replace('\n', "\r\n");
+    repo.migrate("");
+    repo.run("undo docs").exits(1).says("`tfmigrate undo .`");
+    repo.write("main.tf", &checked_out);
+    repo.run("undo .").exits(0).says("3 files, 1 state");
+    assert_eq!(repo.read("main.tf"), checked_out);
 }

@@ -115,6 +115,19 @@ impl Scanner<'_> {
         secrets
     }
 
+    /// On a line that does not parse there is no telling where a value ends: all that follows a secret's name goes.
+    pub fn secrets_on_broken_line(&self, line: &str) -> Option<String> {
+        let is_named = |token: &Token| {
+            matches!(token.kind, TokenKind::Word | TokenKind::Quoted) && self.is_secret_name(&line[token.span.range()])
+        };
+        let mut rests = syntax::tokens(line).filter(is_named).map(|name| line[name.span.end()..].trim());
+        // A block's label, or the end of a reference, has no value after it.
+        let rest = rests.find(|rest| rest.starts_with(['=', ':', '"', '\'']) && !rest.ends_with('{'))?;
+        let value = rest.trim_start_matches(['=', ':']).trim_start();
+        let is_reference = ["var.", "local.", "data.", "module."].iter().any(|start| value.starts_with(start));
+        (!is_reference && value.contains(char::is_alphanumeric)).then(|| value.to_owned())
+    }
+
     fn scan(&self, text: &str, tokens: &[Token]) -> Vec<String> {
         let mut secrets = Vec::new();
         let mut depth = 0usize;

@@ -18,7 +18,11 @@ pub(super) fn advise(before: &Project, after: &Project, changed: &BTreeSet<RootI
     for &node in &used {
         advice.extend(legacy_syntax(node));
         if changed.contains(&node.root_id) {
-            advice.extend(required_version(before, after, node.folder_id()));
+            // One that excludes the target has been named already, with a higher version to ask for.
+            let too_old = required_version(before, after, node.folder_id());
+            if too_old.as_ref().is_some_and(|warning| !is_named(&advice, warning)) {
+                advice.extend(too_old);
+            }
             advice.extend(hidden_files(node));
         }
     }
@@ -31,6 +35,13 @@ pub(super) fn advise(before: &Project, after: &Project, changed: &BTreeSet<RootI
     }
     advice.extend(to_rebind.iter().filter_map(|&root| terragrunt_states(after.top(root))));
     advice
+}
+
+/// Whether a warning that `required_version` excludes the target shows the place of `warning`.
+fn is_named(advice: &[Diagnostic], warning: &Diagnostic) -> bool {
+    let excluding = advice.iter().filter(|other| other.code == Code::RequiredVersion && other.cause.is_some());
+    let mut places = excluding.flat_map(|other| other.location().into_iter().chain(&other.also));
+    places.any(|place| Some(place) == warning.location())
 }
 
 /// The changed roots whose states the steps can leave behind. A change of spelling leaves none.

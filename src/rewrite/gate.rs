@@ -118,7 +118,16 @@ fn outside_callers(project: &Project, folder: FolderId, roots: &[FolderId]) -> D
     } else {
         format!("Run {} to migrate them together.", paths.again_in(all, "plan"))
     };
-    let summary = format!("{} is also used by {names}, which this run leaves out", project.show_folder(folder));
+    let module = project.show_folder(folder);
+    if roots == [folder] {
+        let evidence = project.root_at(folder).and_then(|top| top.root().evidence.as_deref());
+        let summary =
+            format!("{module} is also a root ({}), which this run leaves out", evidence.unwrap_or("nothing calls it"));
+        return Diagnostic::new(Code::OutsideCaller, summary)
+            .why("Changing it for its callers only would break its own deployment.")
+            .next("Include it. If that file or backend is only left over, delete it, or write `# tfmigrate:ignore root-and-module` in it.");
+    }
+    let summary = format!("{module} is also used by {names}, which this run leaves out");
     Diagnostic::new(Code::OutsideCaller, summary)
         .why("Changing it for some callers only would break the others, or move their resources to other provider settings.")
         .next(next)

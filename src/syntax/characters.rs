@@ -11,6 +11,18 @@ pub(super) fn misplaced(text: &str, span: Span) -> Option<SyntaxError> {
     })
 }
 
+/// An error if the whole file is what a tool keeps in git in place of the text.
+pub(super) fn stand_in(text: &str) -> Option<SyntaxError> {
+    let message = if text.starts_with("\0GITCRYPT") {
+        "the file is encrypted by git-crypt: run `git-crypt unlock`"
+    } else if text.starts_with("version https://git-lfs.") {
+        "the file is a Git LFS pointer: run `git lfs pull`"
+    } else {
+        return None;
+    };
+    Some(SyntaxError::new(Span::at(0), message.to_owned()))
+}
+
 pub(super) fn is_curly_quote(character: char) -> bool {
     matches!(character, '\u{2018}'..='\u{201f}' | '«' | '»')
 }

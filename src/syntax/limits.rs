@@ -25,7 +25,7 @@ pub fn check_size(text: &str) -> Result<(), SyntaxError> {
     } else {
         return Ok(());
     };
-    Err(SyntaxError::new(Span::at(0), message))
+    Err(SyntaxError::new(Span::at(0), format!("{message}: split it, or move its data to a file that `file()` reads")))
 }
 
 pub(super) fn too_nested(span: Span) -> SyntaxError {

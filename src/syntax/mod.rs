@@ -28,6 +28,9 @@ pub use walk::Reference;
 /// Reads a file that any engine from Terraform 0.11 on accepts under a name such as `.tf` or `.tfvars`.
 pub fn parse_hcl(text: &str) -> Result<Document, SyntaxError> {
     let content = text[lexer::content_start(text)..].trim_start();
+    if let Some(error) = characters::stand_in(text) {
+        return Err(error);
+    }
     // Terraform 0.11 tells JSON by its first character, whatever the file is called.
     if content.starts_with('{') {
         let brace = text.len() - content.len();

@@ -67,3 +67,19 @@ fn a_fault_that_stops_no_step_is_one_warning() {
     repo.write("team0/more.tf", "resource \"a_b\" \"c\" {\n  provider = \"a\"\n}\n");
     repo.blocked("--to 1.15", "missing-module");
 }
+
+#[test]
+fn a_file_that_git_keeps_elsewhere_is_named_as_that() {
+    let repo = Repo::copy_of("examples/quickstart");
+    repo.write("secret.tf", b"\0GITCRYPT\0\xff");
+    repo.blocked("", "syntax-error").says("git-crypt unlock").hides("UTF-16");
+    repo.write("secret.tf", "version https://git-lfs.github.com/spec/v1\n");
+    repo.blocked("", "syntax-error").says("git lfs pull");
+}
+
+#[test]
+fn an_excluded_module_with_a_stray_tfvars_file_names_that_file() {
+    let repo = Repo::copy_of("examples/quickstart");
+    repo.write("modules/cdn/terraform.tfvars", "");
+    repo.run("plan --exclude modules/cdn").says("is also a root (it has modules/cdn/terraform.tfvars)");
+}

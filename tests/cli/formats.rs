@@ -116,3 +116,18 @@ fn a_folders_name_stays_text() {
         );
     }
 }
+
+#[test]
+fn a_secret_on_a_line_that_does_not_parse_is_hidden() {
+    let lines = [
+        "password = \"a\"s3cr\"",
+        "password: s3cr",
+        "password \"s3cr\"",
+        "login = { password = 's3cr' }",
+        "auth { secret_key = 's3cr' }",
+    ];
+    for line in lines {
+        let repo = Repo::new(&format!("-- main.tf --\nprovider \"x\" {{\n  {line}\n}}"));
+        repo.run("plan").says("syntax-error").hides("s3cr");
+    }
+}

@@ -239,3 +239,13 @@ fn many_roots_get_one_message_for_one_cause() {
     );
     repo.migrate("--to 1.15");
 }
+
+#[test]
+fn a_required_version_that_an_upgrade_outgrows_gets_one_message() {
+    let repo = Repo::new(
+        "-- .terraform-version --\n0.12.31\n\
+         -- main.tf --\nterraform {\n  required_version = \"< 0.13\"\n}\nmodule \"m\" {\n  source = \"./m\"\n}\n\
+         -- m/main.tf --\nprovider \"aws\" {\n  region = \"a\"\n}\nresource \"aws_vpc\" \"a\" {}",
+    );
+    repo.run("plan --to 1.15").says("required_version excludes").hides("required_version admits");
+}

@@ -9,7 +9,7 @@ use crate::eval::concrete;
 use crate::model::Project;
 use crate::rewrite::draft::hcl::{self, Position};
 use crate::rewrite::expression::substitute;
-use crate::syntax::{Block, Reference, quote};
+use crate::syntax::{self, Block, Reference, quote};
 
 /// How many locals in a row a setting is followed through.
 const MAX_LOCALS: usize = 8;
@@ -78,7 +78,7 @@ impl Gap<'_> {
             block.body.attribute("version").map(|version| hcl::remove_item(&block.file.source, version.span())),
         );
         let text = edit::splice(&block.file.source.text, block.span, &edits).ok()?;
-        is_closed.then_some(text)
+        is_closed.then(|| syntax::spaced(&text))
     }
 
     fn value(&self, project: &Project, file: &ConfigFile, name: Reference<'_>, depth: usize) -> Option<String> {

@@ -15,7 +15,7 @@ use crate::config::secrets::{self, Scanner};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::model::Project;
 use crate::plan::Plan;
-use crate::source::Source;
+use crate::source::{Location, Source};
 use crate::syntax;
 
 /// Pieces of text to hide, as they are written in the files.
@@ -31,21 +31,31 @@ impl Mask {
         let edited = edited.chain(staged.filter_map(|file| file.base.as_ref()));
         let notes = plan.diagnostics.iter().filter(|note| note.code == Code::UpgradeNote);
         let notes: Vec<_> = notes.map(|note| Source::new("", note.next.as_str())).collect();
-        Self::of(&plan.before, edited.chain(quoted(&plan.diagnostics)).chain(&notes), &plan.secrets)
+        Self::of(&plan.before, &plan.diagnostics, edited.chain(&notes), &plan.secrets)
     }
 
     pub fn for_messages(project: &Project, diagnostics: &[Diagnostic]) -> Self {
-        Self::of(project, quoted(diagnostics), &[])
+        Self::of(project, diagnostics, std::iter::empty(), &[])
     }
 
-    fn of<'a>(project: &Project, shown: impl Iterator<Item = &'a Arc<Source>>, values: &[String]) -> Self {
+    fn of<'a>(
+        project: &Project,
+        messages: &'a [Diagnostic],
+        shown: impl Iterator<Item = &'a Arc<Source>>,
+        values: &[String],
+    ) -> Self {
         let variables = project.folders.par_iter().flat_map_iter(|folder| &folder.module.variables);
         let sensitive = variables.filter(|(_, block)| block.flag("sensitive") == Some(true));
         let scanner = Scanner { sensitive: sensitive.map(|(name, _)| name.as_str()).collect() };
         let mut seen = BTreeSet::new();
-        let shown: Vec<_> = shown.filter(|source| seen.insert(Arc::as_ptr(source))).collect();
+        let shown: Vec<_> = shown.chain(quoted(messages)).filter(|source| seen.insert(Arc::as_ptr(source))).collect();
         let mut pieces: BTreeSet<String> =
             shown.par_iter().flat_map_iter(|source| scanner.secrets_in(&source.text)).collect();
+        for message in messages.iter().filter(|message| matches!(message.code, Code::Syntax | Code::NotCompared)) {
+            let Some(Location { source, span }) = message.location() else { continue };
+            let line = &source.text[source.line_start(span.start())..source.line_end(span.start())];
+            pieces.extend(scanner.secrets_on_broken_line(line));
+        }
         for value in values {
             pieces.extend(secrets::string_piece(&syntax::quote(value)));
             if value.contains('\n') {

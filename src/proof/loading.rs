@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::comparison::Comparison;
 use super::finding::Aspect;
+use super::validation::failing_arguments;
 use crate::addr::{Address, Target};
 use crate::config::{Call, ConfigFile, Variable};
 use crate::eval::{Place, TooDeep};
@@ -44,6 +45,7 @@ impl<'p> Comparison<'p> {
             }
             if examined.contains(&node.folder_id()) {
                 self.folder_faults(node, Extent::Whole);
+                self.secret_keys(node, self.formerly(node).first().copied());
             } else if self.is_edited(node) {
                 self.folder_faults(node, Extent::Wiring);
             }
@@ -116,6 +118,7 @@ impl<'p> Comparison<'p> {
         if extent == Extent::Whole {
             uses.extend(references::in_tests(node.project, node.folder_id()));
             repeated_names(node, &mut faults);
+            faults.extend(failing_arguments(node).into_iter().map(|(fault, at)| (fault, Some(at))));
             for child in node.calls().filter_map(|(_, child)| child) {
                 faults.extend(self.newly_wrong_arguments(child));
             }

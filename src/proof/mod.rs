@@ -14,12 +14,14 @@ mod loading;
 mod objects;
 mod order;
 mod providers;
+mod secret_keys;
 mod states;
 #[cfg(test)]
 mod tests;
 mod transfer;
 mod unknowns;
 mod untouched;
+mod validation;
 mod values;
 
 use std::collections::BTreeSet;

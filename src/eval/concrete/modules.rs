@@ -4,6 +4,7 @@ use std::cell::RefCell;
 
 use rustc_hash::FxHashMap;
 
+use super::expr::Walk;
 use super::instances::{Shape, among};
 use super::recorded::{Gap, Record};
 use super::{
@@ -20,6 +21,9 @@ use crate::syntax::Expr;
 pub struct Modules<'a> {
     inputs: Option<&'a Members>,
     record: Option<&'a Record<'a>>,
+    workspace: Option<&'a str>,
+    /// No variable is known, not even one that a call sets.
+    is_validating: bool,
     budget: Budget,
     named: RefCell<FxHashMap<Named, Value>>,
 }
@@ -39,23 +43,45 @@ impl<'a> Modules<'a> {
         Self { inputs: Some(inputs), ..self }
     }
 
+    pub fn in_workspace(self, workspace: &'a str) -> Self {
+        Self { workspace: Some(workspace), ..self }
+    }
+
+    /// What the engine knows while it validates, as it does before each plan: literals and locals.
+    pub fn validating() -> Self {
+        Self { is_validating: true, ..Self::default() }
+    }
+
+    /// Whether every engine fails on `expr`.
+    pub fn fails(&self, node: Node<'_>, expr: &Expr) -> bool {
+        Walk::new(&self.place(node, any_instance(node))).expr(expr) == Err(NoValue::Error)
+    }
+
     pub(super) fn with_record(self, record: &'a Record<'a>) -> Self {
         Self { record: Some(record), ..self }
     }
 
     /// The value that `expr` has in every instance of `node`.
     pub fn value(&self, node: Node<'_>, expr: &Expr) -> Value {
-        let calls = node.lineage().filter_map(Node::caller);
-        let mut steps: Vec<_> =
-            calls.map(|(_, call)| (call.name.clone(), call.repetition().map(|_| InstanceKey::Unknown(0)))).collect();
-        steps.reverse();
-        self.value_in(node, &ModuleInstance(steps), expr)
+        self.value_in(node, &any_instance(node), expr)
     }
 
     /// The value of `expr` in one instance of `node`.
     pub fn value_in(&self, node: Node<'_>, instance: &ModuleInstance, expr: &Expr) -> Value {
-        evaluate(expr, &Place { modules: self, node, instance: instance.clone(), inside: None })
+        evaluate(expr, &self.place(node, instance.clone()))
     }
+
+    fn place<'p>(&self, node: Node<'p>, instance: ModuleInstance) -> Place<'_, 'p> {
+        Place { modules: self, node, instance, inside: None }
+    }
+}
+
+fn any_instance(node: Node<'_>) -> ModuleInstance {
+    let calls = node.lineage().filter_map(Node::caller);
+    let mut steps: Vec<_> =
+        calls.map(|(_, call)| (call.name.clone(), call.repetition().map(|_| InstanceKey::Unknown(0)))).collect();
+    steps.reverse();
+    ModuleInstance(steps)
 }
 
 /// One instance of a module.
@@ -72,6 +98,8 @@ impl Environment for Place<'_, '_> {
         let name = path.first().and_then(Selector::name).ok_or(NoValue::Unknown)?;
         let value = match root {
             "local" => self.local(name),
+            "var" | "module" if self.modules.is_validating => None,
+            "terraform" | "tofu" if name == "workspace" => self.modules.workspace.map(Value::string),
             "var" => self.variable(name),
             "path" => self.path(name),
             "each" | "count" => self.repeated(root, name),

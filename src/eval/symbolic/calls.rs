@@ -123,6 +123,10 @@ impl Terms {
         self.object(members)
     }
 
+    pub(super) fn may_be_list(&self, id: TermId) -> bool {
+        !matches!(self.type_of(id), Type::Set(_) | Type::Map(_)) && !matches!(self[id], Term::Object(_))
+    }
+
     /// The functions that need only the shape of a collection, and not the values in it.
     pub(super) fn restructure(&mut self, name: &str, arguments: &[TermId]) -> Option<TermId> {
         match (name, arguments) {
@@ -135,11 +139,15 @@ impl Terms {
                 Some(self.tuple(if name == "keys" { keys } else { values }))
             }
             ("lookup", &[object, key, ..]) => self.member(object, key),
-            ("element", &[list, index]) if !matches!(self.type_of(list), Type::Set(_) | Type::Map(_)) => {
+            ("element", &[list, index]) if self.may_be_list(list) => {
                 let entries = self.entries(list)?;
+                if entries.is_empty() {
+                    return Some(self.failure());
+                }
                 Some(entries[self.as_index(index)?.checked_rem(entries.len())?].1)
             }
-            ("zipmap", &[keys, values]) => {
+            ("try", _) => Some(self.first_that_works(arguments)),
+            ("zipmap", &[keys, values]) if self.may_be_list(values) => {
                 let keys = self.entries(keys)?;
                 let values = self.entries(values).filter(|values| values.len() == keys.len())?;
                 let members = keys.iter().zip(values).map(|(key, value)| Some((self.as_text(key.1)?.into(), value.1)));

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::loosen::Reader;
-use super::term::{CHOOSE, Term, TermId};
+use super::term::{CHOOSE, Term, TermId, Terms};
 use super::{Evaluated, Evaluator, Scope, TooDeep};
 use crate::addr::Name;
 use crate::config::Type;
@@ -11,6 +11,21 @@ use crate::syntax::{Expr, ExprKind, For, Part, Step, StepKind};
 
 /// How many elements one `for`, with those inside it, is written out for.
 pub(super) const MAX_UNROLLED: usize = 20_000;
+
+/// How the name of a `for` that is not written out starts. Whether it has keys comes next.
+const FOR: &str = "[for ";
+
+impl Terms {
+    /// The key and the condition, if `id` is a `for` that is not written out.
+    pub(super) fn shape_of_for(&self, id: TermId) -> Vec<TermId> {
+        let Term::Apply(name, operands) = &self[id] else { return Vec::new() };
+        let (Some(form), &[_, body]) = (name.strip_prefix(FOR), &operands[..]) else { return Vec::new() };
+        let Term::Binder(parts) = self[body] else { return Vec::new() };
+        let mut parts = self[parts].children();
+        parts.remove(usize::from(form.starts_with("true")));
+        parts
+    }
+}
 
 impl Evaluator<'_> {
     pub(super) fn all<'e>(
@@ -102,7 +117,7 @@ impl Evaluator<'_> {
         let parts = self.all(&inner, each.key.iter().chain([&each.value]).chain(&each.condition))?;
         let parts = self.terms.tuple(parts);
         let body = self.terms.intern(Term::Binder(parts));
-        Ok(self.terms.apply(&format!("[for {} {}]", each.key.is_some(), each.groups), vec![collection, body]))
+        Ok(self.terms.apply(&format!("{FOR}{} {}]", each.key.is_some(), each.groups), vec![collection, body]))
     }
 
     /// The result of a `for` element by element, where literals fix its keys and its condition.

@@ -4,12 +4,14 @@
 mod bodies;
 mod calls;
 mod expr;
+mod failure;
 mod fold;
 mod joint;
 mod likeness;
 mod loosen;
 mod names;
 mod past;
+mod picks;
 mod place;
 mod remote_state;
 mod settings;
@@ -29,7 +31,7 @@ pub use self::past::Past;
 pub use self::place::{Instances, Place};
 pub use self::settings::{Input, Settings};
 pub use self::term::TermId;
-use self::term::Terms;
+use self::term::{Term, Terms};
 pub use self::transit::Secrecy;
 use crate::addr::{InstanceKey, ModuleInstance, Name};
 use crate::config::{Merged, Type};
@@ -183,6 +185,11 @@ impl<'p> Evaluator<'p> {
     pub fn assume(&mut self, place: &Place<'_>, expr: &Expr, value: &Expr) -> Result<(), TooDeep> {
         let term = self.value(place, expr)?;
         let value = self.value(place, value)?;
+        // `length` takes a set, a map or a string too, and what works on a list fails on those.
+        let is_no_list = matches!(self.type_of(term), Type::Set(_) | Type::Map(_) | Type::Object(_) | Type::String);
+        if is_no_list && matches!(self.terms[value], Term::Tuple(_)) {
+            return Ok(());
+        }
         if !self.terms.is_constant(term) && self.terms.entries(term).is_none() {
             self.terms.assume(term, value);
             self.named.clear();

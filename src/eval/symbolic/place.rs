@@ -106,7 +106,7 @@ impl Evaluator<'_> {
 
     fn keys(&mut self, repetition: Repetition, collection: TermId) -> Option<Vec<InstanceKey>> {
         if repetition == Repetition::Count {
-            let count = self.terms.convert(&Type::Number, collection);
+            let count = self.terms.convert(&Type::Number, self.terms.short_circuited(collection));
             let count = self.terms.as_index(count).filter(|count| *count <= MAX_INSTANCES)?;
             return Some((0..count as u64).map(InstanceKey::Index).collect());
         }

@@ -41,11 +41,29 @@ impl Terms {
         }
     }
 
+    /// `0` for `x && false ? 1 : 0`. It has lost the marks of `x`, which a `count` does not mind.
+    pub(super) fn short_circuited(&self, count: TermId) -> TermId {
+        match &self[count] {
+            Term::Apply(name, operands) if name == CHOOSE && self.is_surely_false(operands[0]) => operands[2],
+            _ => count,
+        }
+    }
+
+    fn is_surely_false(&self, condition: TermId) -> bool {
+        match &self[condition] {
+            Term::Apply(name, operands) if name == "&&" && self.size(condition) < Self::MAX_FOLDED => {
+                operands.iter().any(|&operand| self.is_surely_false(operand))
+            }
+            term => *term == Term::Bool(false),
+        }
+    }
+
     /// Both results of a conditional are converted to one type: `true ? 1 : "a"` is `"1"`.
     fn keeps_its_type(&self, chosen: TermId, other: TermId) -> bool {
         let kind = self.type_of(chosen);
         let is_simple = matches!(kind, Type::Number | Type::Bool);
-        *kind == Type::String || self[other] == Term::Null || (is_simple && kind == self.type_of(other))
+        let has_no_type = self[other] == Term::Null || self.is_failure(other);
+        *kind == Type::String || has_no_type || (is_simple && kind == self.type_of(other))
     }
 
     /// `value`, or `fallback` where that is null.
@@ -101,6 +119,9 @@ impl Terms {
 
     /// An attribute or an element.
     pub fn select(&mut self, base: TermId, key: TermId) -> TermId {
+        if self.lacks(base, key) {
+            return self.failure();
+        }
         match self[base].clone() {
             Term::Sensitive(inner) => {
                 let selected = self.select(inner, key);
@@ -120,7 +141,8 @@ impl Terms {
             }
             _ => {}
         }
-        self.member(base, key).unwrap_or_else(|| self.apply(SELECT, vec![base, key]))
+        let known = self.member(base, key).or_else(|| self.select_in_pick(base, key));
+        known.unwrap_or_else(|| self.apply(SELECT, vec![base, key]))
     }
 
     /// What `key` selects from a tuple or an object that is written out.
@@ -179,7 +201,7 @@ impl Terms {
 
     /// The value that a variable of type `kind` holds when it is given `value`.
     pub fn convert(&mut self, kind: &Type, value: TermId) -> TermId {
-        if *kind == Type::Any || self.type_of(value) == kind {
+        if *kind == Type::Any || self.type_of(value) == kind || self.is_failure(value) {
             return value;
         }
         if let Some(folded) = self.fold_conversion(kind, value) {

@@ -78,6 +78,9 @@ impl<'p> Evaluator<'p> {
                 match &term {
                     Term::Tuple(_) | Term::Object(_) | Term::Binder(_) => most.min(Secrecy::Part),
                     Term::Apply(name, _) if name == "{Count}" || name == "{ForEach}" => most.min(Secrecy::Part),
+                    Term::Apply(..) if most == Secrecy::Part && self.has_secret_shape(top, value, known)? => {
+                        Secrecy::Whole
+                    }
                     _ if most == Secrecy::Part && *self.terms.type_of(value) == Type::String => Secrecy::Whole,
                     _ => most,
                 }
@@ -85,6 +88,16 @@ impl<'p> Evaluator<'p> {
         };
         known.insert(value, secrecy);
         Ok(secrecy)
+    }
+
+    /// Whether `value` is a `for` whose keys or condition are sensitive, which marks all of its result.
+    fn has_secret_shape(&mut self, top: Node<'_>, value: TermId, known: &mut Known) -> Result<bool, TooDeep> {
+        for part in self.terms.shape_of_for(value) {
+            if self.secrecy_of(top, part, known)? == Secrecy::Whole {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// The object and the name, if `value` is one attribute of an object.

@@ -38,11 +38,13 @@ pub fn run(job: &mut Job<'_>, locator: &Locator) -> Result<(), Stop> {
     let Some((_, call)) = child.caller() else { return Ok(()) };
     check(call, child)?;
 
-    let names = names(parent, call, child);
+    let mut names = names(parent, call, child);
     let inside = ModuleInstance::default().child(name, None);
     let renamed = names.iter().filter(|(old, new)| old != new).map(|(old, new)| format!("{old} becomes {new}"));
     job.begin(format!("Inline {locator}"), renamed.collect(), Some(call.block.location()));
-    carry::up(job, &Departure { parent: parent.folder_id(), call: name, replaces_call: true }, names.clone())?;
+    let departure = Departure { parent: parent.folder_id(), call: name, replaces_call: true };
+    let left_out = carry::up(job, &departure, names.clone())?;
+    names.retain(|_, new| !left_out.contains(new));
     job.edit(|draft, step| {
         moves::append(draft, step, parent.folder_id(), &history(child, &inside));
         Ok(())

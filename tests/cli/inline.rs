@@ -69,3 +69,71 @@ resource "a_b" "queue" {
         r#"{ count = 1 name = var.name alias = "${var.name}-q" rules = [] key = local.m_fifo ? a_b.key.id : null }"#,
     );
 }
+
+const OPTIONAL: &str = r#"
+variable "domain" {
+  type    = string
+  default = null
+}
+resource "a_b" "zone" {}
+
+# Only with a domain.
+resource "a_b" "certificate" {
+  count = var.domain != null ? 1 : 0
+  name  = "www.${var.domain}"
+  zone  = a_b.zone.id
+}
+resource "a_b" "proof" {
+  count       = length(a_b.certificate)
+  certificate = a_b.certificate[0].id
+}
+resource "a_b" "site" {
+  certificate = try(a_b.certificate[0].id, "none")
+  proofs      = a_b.proof[*].id
+}"#;
+
+#[test]
+fn a_block_that_a_constant_argument_switches_off_is_left_out() {
+    let repo = inlined("", OPTIONAL);
+    repo.has("main.tf", r#""zone" {} resource "a_b" "site" { certificate = "none" proofs = [] }"#);
+    repo.lacks("main.tf", "locals").lacks("moved.tf", "certificate");
+}
+
+#[test]
+fn no_order_rests_on_a_block_that_is_left_out() {
+    let calls = r#"
+resource "a_b" "first" {}
+module "m" {
+  source     = "./m"
+  depends_on = [a_b.first]
+}
+resource "a_b" "last" {
+  depends_on = [module.m]
+}"#;
+    let repo = Repo::new(&format!("-- main.tf --{calls}\n-- m/main.tf --{OPTIONAL}"));
+    repo.run("inline module.m").exits(0);
+    repo.lacks("main.tf", "count").has("main.tf", "depends_on = [a_b.zone, a_b.site]");
+}
+
+#[test]
+fn an_argument_that_the_engine_would_not_validate_blocks() {
+    let repo = Repo::new(&format!("-- main.tf --\nmodule \"m\" {{ source = \"./m\" }}\n-- m/main.tf --{OPTIONAL}"));
+    repo.run("mv module.m.a_b.certificate a_b.certificate").exits(3).says("the value of name is an error");
+}
+
+#[test]
+fn one_false_term_switches_a_block_off_and_nothing_of_it_is_left() {
+    let module = r#"
+variable "name" {}
+variable "domain" { default = null }
+resource "a_b" "record" {
+  count = var.name != "" && var.domain != null ? 1 : 0
+  zone  = var.domain
+}
+resource "a_b" "site" {
+  record     = join("", a_b.record.*.id)
+  depends_on = [a_b.record]
+}"#;
+    let repo = inlined("name = var.name", module);
+    repo.has("main.tf", r#""site" { record = "" }"#).lacks("main.tf", "count");
+}

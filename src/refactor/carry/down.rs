@@ -180,7 +180,8 @@ impl<'p, 's> Descent<'p, 's> {
         let Some(owner) = found.owner().and_then(|owner| self.cargo.names.get(&owner).cloned()) else {
             return Vec::new();
         };
-        let blocks: Vec<String> = super::up::last_blocks(child.module()).iter().map(Symbol::to_string).collect();
+        let last = super::up::last_blocks(child.module(), &BTreeSet::new());
+        let blocks: Vec<String> = last.iter().map(Symbol::to_string).collect();
         adjustments.wait(child.folder_id(), owner, &blocks);
         match blocks.first() {
             Some(first) => vec![Edit::replace(found.span, first)],

@@ -3,8 +3,8 @@
 //! A [`Cargo`] is what moves, and knows what it reads and what reads it. Each such reference is a `crossing`. Through a
 //! call, `down` and `up` turn crossings into the variables and outputs of the `boundary`. Whatever takes the place of a
 //! variable or an output is first written as a local. Later passes `adjust` the meta-arguments of the blocks that
-//! arrived, `settle` what a constant decides, `dissolve` the locals that are not worth keeping, and `sweep` away what
-//! the move left unused.
+//! arrived, take out the `idle` ones, `settle` what a constant decides, `dissolve` the locals that are not worth
+//! keeping, and `sweep` away what the move left unused.
 
 mod adjust;
 mod boundary;
@@ -13,6 +13,7 @@ mod conversion;
 mod crossing;
 mod dissolve;
 mod down;
+mod idle;
 mod names;
 mod providers;
 mod settle;
@@ -25,6 +26,7 @@ pub use self::crossing::Crossing;
 pub use self::down::{Arrival, down};
 pub use self::names::{Taken, joined};
 pub use self::providers::{local_name, to_root};
+pub use self::sweep::{read_locals, sweep};
 pub use self::up::{Departure, up};
 use crate::diagnostic::{Code, Diagnostic, list};
 use crate::model::Node;

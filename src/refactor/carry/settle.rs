@@ -18,7 +18,7 @@ use crate::rewrite::expression::{
 };
 use crate::rewrite::{Job, Shortcuts, Stop};
 use crate::source::Span;
-use crate::syntax::{self, Block, Expr, ExprKind, For, Reference, TokenKind};
+use crate::syntax::{self, Block, Expr, ExprKind, For, Reference, Step, TokenKind};
 
 /// `locals` are those that have taken the place of variables and outputs. Each round takes the outermost choices.
 pub fn settle(job: &mut Job<'_>, folder: FolderId, locals: &BTreeSet<Name>) -> Result<(), Stop> {
@@ -116,6 +116,8 @@ impl Settler<'_> {
         let settled = match &expr.unwrapped().kind {
             ExprKind::Conditional(operands) => self.conditional(operands, usage, slot),
             ExprKind::For(each) => self.each(each),
+            ExprKind::Call(call) if call.name == "try" && !call.expands => self.attempts(&call.arguments, slot),
+            ExprKind::Traversal(..) | ExprKind::Call(_) => self.of_no_instances(expr.unwrapped()),
             _ => None,
         };
         if let Some(text) = settled
@@ -146,19 +148,59 @@ impl Settler<'_> {
         may_go.then(|| if each.key.is_some() { "{}" } else { "[]" }.to_owned())
     }
 
+    /// `try(local.m_queues[0].arn, null)` is `null` where there are no queues.
+    fn attempts(&self, arguments: &[Expr], slot: Slot) -> Option<String> {
+        let failing = arguments.iter().take_while(|argument| self.fails(argument)).count();
+        let (first, rest) = (arguments.first()?, &arguments[failing..]);
+        if failing == 0 || rest.is_empty() || !self.shortcuts.allow(format!("no try of {}", printed(first))) {
+            return None;
+        }
+        let texts: Vec<String> = rest.iter().map(|expr| standalone(Written { file: self.file, expr }, &[])).collect();
+        Some(match rest {
+            [only] => fitted(texts.concat(), only, slot),
+            _ => format!("try({})", texts.join(", ")),
+        })
+    }
+
+    /// `local.m_queues[*].arn` is `[]`, and `join("", local.m_queues[*].arn)` is `""`.
+    fn of_no_instances(&self, expr: &Expr) -> Option<String> {
+        let is_splat_of_nothing = |read: &Reference<'_>| {
+            self.constant(*read).is_some_and(|text| text == "[]") && read.steps.iter().any(Step::is_splat)
+        };
+        if !expr.references().iter().any(is_splat_of_nothing) {
+            return None;
+        }
+        let value = self.value(expr)?;
+        let is_plain = matches!(value, Value::String(_) | Value::Number(_) | Value::Bool(_))
+            || value == Value::NULL
+            || value == Value::tuple([]);
+        if !is_plain || !self.shortcuts.allow(format!("a literal for {}", printed(expr))) {
+            return None;
+        }
+        value.to_hcl()
+    }
+
+    fn fails(&self, expr: &Expr) -> bool {
+        let test = self.substituted(expr).and_then(|text| syntax::parse_expression(&format!("can({text})")));
+        test.is_some_and(|test| concrete::constant(&test) == Value::Bool(false))
+    }
+
     fn is_empty(&self, collection: &Expr) -> bool {
         self.value(collection).is_some_and(|value| value.entries().is_ok_and(|entries| entries.is_empty()))
     }
 
-    /// `None` unless it reads the constants and nothing else. What was constant before stays as its author wrote it.
     fn value(&self, expr: &Expr) -> Option<Value> {
+        Some(concrete::constant(&syntax::parse_expression(&self.substituted(expr)?)?))
+    }
+
+    /// `None` unless it reads the constants and nothing else. What was constant before stays as its author wrote it.
+    fn substituted(&self, expr: &Expr) -> Option<String> {
         let references = expr.references();
         if references.is_empty() || references.iter().any(|read| self.constant(*read).is_none()) {
             return None;
         }
         let written = Written { file: self.file, expr };
-        let text = substitute::text(written, &[], &mut |read| Some((self.constant(read)?.clone(), 1)));
-        Some(concrete::constant(&syntax::parse_expression(&text)?))
+        Some(substitute::text(written, &[], &mut |read| Some((self.constant(read)?.clone(), 1))))
     }
 
     fn constant(&self, read: Reference<'_>) -> Option<&String> {

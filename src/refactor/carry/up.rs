@@ -8,7 +8,7 @@ use super::cargo::{Along, Cargo};
 use super::crossing::Crossing;
 use super::names::Taken;
 use super::providers::{self, Sides};
-use super::{conversion, dissolve, settle, sweep};
+use super::{conversion, dissolve, idle, settle, sweep};
 use crate::addr::Name;
 use crate::config::{Format, Module, Written};
 use crate::edit::Edit;
@@ -27,15 +27,17 @@ pub struct Departure<'a> {
     pub replaces_call: bool,
 }
 
-/// Moves the blocks of `names` from the module into the parent that calls it.
-pub fn up(job: &mut Job<'_>, departure: &Departure<'_>, names: Names) -> Result<(), Stop> {
+/// Moves the blocks of `names` from the module into the parent that calls it. Returns the new names of those that
+/// are left out, since the call's arguments switch them off.
+pub fn up(job: &mut Job<'_>, departure: &Departure<'_>, names: Names) -> Result<Vec<Symbol>, Stop> {
     let before = job.project();
     let shortcuts = job.shortcuts;
     let parent = lookup::start(&before, departure.parent)?;
     let Some((call, Some(child))) = parent.call(departure.call) else {
         return Err(lookup::missing(parent, &format!("module.{}", departure.call)));
     };
-    let (locals, carried, adjustments) = job.edit(|draft, step| {
+    let arrived: Vec<Symbol> = names.values().cloned().collect();
+    let (mut locals, carried, adjustments) = job.edit(|draft, step| {
         let parent = lookup::start(draft.project, departure.parent)?;
         let (call, child) =
             parent.call(&call.name).and_then(|(call, child)| Some((call, child?))).ok_or(Stop::Blocked(Vec::new()))?;
@@ -45,6 +47,11 @@ pub fn up(job: &mut Job<'_>, departure: &Departure<'_>, names: Names) -> Result<
         Ok((ascent.locals.into_iter().map(|(name, _)| name).collect::<BTreeSet<_>>(), carried, adjustments))
     })?;
     adjustments.make(job)?;
+    let mut left_out = idle::StandIns::new();
+    if departure.replaces_call {
+        left_out = idle::remove(job, departure.parent, departure.call, &arrived)?;
+        locals.extend(left_out.values().cloned());
+    }
     settle::settle(job, departure.parent, &locals)?;
     let read = |project: &_| match departure.replaces_call {
         true => sweep::read_locals(project, departure.parent),
@@ -54,7 +61,8 @@ pub fn up(job: &mut Job<'_>, departure: &Departure<'_>, names: Names) -> Result<
     candidates.extend(locals.iter().chain(&carried).map(|name| (departure.parent, Symbol::Local(name.clone()))));
     // A local that nothing needs must not count as a reader of another.
     sweep::sweep(job, candidates, read)?;
-    dissolve::dissolve(job, departure.parent, locals)
+    dissolve::dissolve(job, departure.parent, locals)?;
+    Ok(left_out.into_keys().collect())
 }
 
 /// What a new local of the parent stands for.
@@ -271,7 +279,7 @@ impl<'p, 's> Ascent<'p, 's> {
         }
         let mut blocks: Vec<Symbol> = self.cargo.names.keys().filter(|it| it.address().is_some()).cloned().collect();
         if self.replaces_call {
-            blocks = last_blocks(self.cargo.module());
+            blocks = last_blocks(self.cargo.module(), &idle::foreseen(self.sides.child));
         }
         let blocks: Vec<String> =
             blocks.iter().filter_map(|old| self.cargo.names.get(old)).map(Symbol::to_string).collect();
@@ -290,8 +298,10 @@ impl<'p, 's> Ascent<'p, 's> {
     fn inherit_order(&self, adjustments: &mut Adjustments) {
         let Some(list) = self.sides.call.block.value("depends_on") else { return };
         let entries = entries_of(&self.outside, list);
-        let is_resource =
-            |symbol: &Symbol| matches!(symbol, Symbol::Resource(_)) && self.cargo.names.contains_key(symbol);
+        let idle = idle::foreseen(self.sides.child);
+        let is_resource = |symbol: &Symbol| {
+            matches!(symbol, Symbol::Resource(_)) && self.cargo.names.contains_key(symbol) && !idle.contains(symbol)
+        };
         let following = self.cargo.uses.iter().filter(|found| is_resource(&found.symbol));
         let following: BTreeSet<Symbol> =
             following.filter_map(|found| found.owner().filter(|owner| *owner != found.symbol)).collect();
@@ -383,10 +393,13 @@ fn entries_of(side: &Cargo<'_>, list: Written<'_>) -> Vec<String> {
 }
 
 /// The calls and resources that stand for all of `module` in a `depends_on`: the others are done before one of these.
-pub(super) fn last_blocks(module: &Module) -> Vec<Symbol> {
+/// An `idle` block stands for no other.
+pub(super) fn last_blocks(module: &Module, idle: &BTreeSet<Symbol>) -> Vec<Symbol> {
     let is_before_another = |found: &Use<'_>| {
         matches!(found.symbol, Symbol::Resource(_))
-            && found.owner().is_some_and(|owner| owner.address().is_some() && owner != found.symbol)
+            && found
+                .owner()
+                .is_some_and(|owner| owner.address().is_some() && owner != found.symbol && !idle.contains(&owner))
     };
     let earlier: BTreeSet<Symbol> =
         references::in_module(module).into_iter().filter(is_before_another).map(|it| it.symbol).collect();

@@ -242,7 +242,7 @@ fn a_list_that_the_guard_protects_is_not_read_while_the_block_is_off() {
     let main = guarded("var.users != null ? length(var.users) : 0", "var.users[count.index]");
     let repo = Repo::new(&format!("-- main.tf --{main}"));
     repo.run("for-each a_b.c --keys x,y").exits(0);
-    repo.has("main.tf", "[for user in (var.users != null ? var.users : []) : a_b.c[user].id]");
+    repo.has("main.tf", "[for user in(var.users != null ? var.users : []) : a_b.c[user].id]");
 
     let main = guarded("var.on ? length(var.users) : 0", "var.users[count.index].name");
     let repo = Repo::new(&format!("-- main.tf --{main}"));

@@ -12,6 +12,7 @@ mod engine_checks;
 mod examples;
 mod extract;
 mod for_each;
+mod for_each_counts;
 mod formats;
 mod imports;
 mod in_state;

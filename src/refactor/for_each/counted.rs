@@ -4,13 +4,13 @@ use super::cases::Cases;
 use super::keying::{self, Guard, Keying, Repeat};
 use super::keys::{self, Question};
 use super::readers::Indexed;
-use super::{Subject, write};
+use super::{Subject, measured, write};
 use crate::addr::{InstanceKey, Mode, Name};
 use crate::config::{Declared, Written};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::edit::Edit;
-use crate::eval::concrete::{self, Instances};
-use crate::model::{Node, Referent, Symbol, references};
+use crate::eval::concrete;
+use crate::model::{Node, Project, Referent, Symbol, references};
 use crate::refactor::mv::rename::respell;
 use crate::rewrite::expression::conversion::never_null;
 use crate::rewrite::expression::{Slot, fitted, printed, standalone};
@@ -19,25 +19,31 @@ use crate::source::Span;
 use crate::syntax::{self, Expr, ExprKind, Step};
 
 /// How many variables, locals and outputs a list is followed through.
-const MAX_DEPTH: usize = 32;
+pub const MAX_DEPTH: usize = 32;
 
+/// `original` is the project before any block was converted.
 pub fn convert(
     job: &mut Job<'_>,
     subject: Subject<'_>,
+    original: &Project,
     count: Written<'_>,
     given: &[Name],
     cases: &mut Cases,
 ) -> Result<(), Stop> {
     check_imports(subject)?;
-    let (condition, size) = split_condition(count.expr);
-    let (list, list_text) = list_of(subject, count.with(size), given)?;
-    let question = Question { subject, list: &list, given };
+    let module = &original.folder(subject.node.folder_id()).module;
+    let first_count = subject.symbol.block_in(module).and_then(|block| block.value("count")).unwrap_or(count);
+    let number = measured::origin(module, subject.symbol, first_count.expr).unwrap_or(count);
+    let (condition, size) = split_condition(number.expr);
+    let size = measured::origin(module, subject.symbol, size).unwrap_or(number.with(size));
+    let (list, list_text) = measured::list_of(subject, size, given)?;
+    let question = Question { subject, original, list: &list, given };
     let (keying, readings) = keys::read(&question)?;
-    let name = list.as_reference().and_then(|(_, steps)| steps.iter().rev().find_map(Step::name));
+    let name = name_of(&list);
     let repeat = Repeat {
         list: list_text,
         guard: condition.map(|condition| Guard {
-            text: condition.text(count),
+            text: condition.text(number),
             protects_list: may_protect(condition.expr, &question, &keying),
         }),
         keying,
@@ -46,7 +52,7 @@ pub fn convert(
 
     job.begin(format!("Give {} a for_each in place of its count", subject.symbol), Vec::new(), Some(count.location()));
     let guard = condition.map(|condition| condition.expr);
-    cases.add(job, subject, &Measures { list: &list, size, guard, keying: &repeat.keying }, &readings)?;
+    cases.add(job, subject, &Measures { list: &list, size: size.expr, guard, keying: &repeat.keying }, &readings)?;
     job.messages.extend(late_keys(subject, &list, &repeat.keying));
     let has_written_keys = matches!(repeat.keying, Keying::Named(_)) || is_written_out(subject.node, &list, 0);
     let written_keys = if has_written_keys { readings.first().map(|reading| &reading.keys[..]) } else { None };
@@ -60,6 +66,13 @@ pub fn convert(
         Indexed { repeat: &repeat, written_keys }.redirect(draft, step, subject);
         Ok(())
     })
+}
+
+/// `zones` for `var.zones`, and for `sort(var.zones)`.
+fn name_of(list: &Expr) -> Option<&str> {
+    let inner = ["tolist", "sort", "distinct", "compact"].into_iter().find_map(|it| list.as_call(it)?.first());
+    let (_, steps) = inner.unwrap_or(list).as_reference()?;
+    steps.iter().rev().find_map(Step::name)
 }
 
 /// The parts of a `count`, as the proof needs them.
@@ -119,52 +132,7 @@ fn may_protect(condition: &Expr, question: &Question<'_>, keying: &Keying) -> bo
     }
     let Some((root @ ("var" | "local"), [step])) = list.as_reference() else { return true };
     let is_tested = condition.references().iter().any(|read| read.root == root && read.name(0) == step.name());
-    is_tested || question.is_null_by_default()
-}
-
-/// The list that `size` measures, with its text. For a fixed number, that is the list of the given keys.
-fn list_of(subject: Subject<'_>, size: Written<'_>, given: &[Name]) -> Result<(Expr, String), Stop> {
-    if let Some([measured]) = size.expr.as_call("length") {
-        let list = as_indexed(subject, size.with(measured.unwrapped()));
-        return Ok((list.expr.clone(), fitted(standalone(list, &[]), list.expr, Slot::Base)));
-    }
-    let Some(instances) = Instances::of_count(&concrete::value(subject.node, size.expr)) else {
-        let blocker = subject
-            .blocker("has a count that is neither the length of a list nor a fixed number")
-            .at(size.location())
-            .why("Nothing says which key each index would get.")
-            .next("Write the count as `length(LIST)`, apply that, and run this again.");
-        return Err(blocker.into());
-    };
-    let text = keying::literal_list(given);
-    match syntax::parse_expression(&text) {
-        Some(list) if instances.keys.len() == given.len() => Ok((list, text)),
-        _ if given.is_empty() => {
-            let blocker = subject
-                .blocker("has a count that is not the length of a list")
-                .at(size.location())
-                .why("Nothing says which key each index would get.")
-                .next(format!("Name a key for each of its {} instances, in order, with --keys.", instances.keys.len()));
-            Err(blocker.into())
-        }
-        _ => Err(keys::wrong_number(subject, instances.keys.len(), given.len())),
-    }
-}
-
-/// A block that counts a map or a set reads it as `keys(MAP)[count.index]`, and then that is the list.
-fn as_indexed<'p>(subject: Subject<'p>, measured: Written<'p>) -> Written<'p> {
-    let mut all = Vec::new();
-    for part in subject.block.parts() {
-        part.body.walk(&mut |expr| all.push(part.written(expr)));
-    }
-    let own_elements = elements(&fitted(printed(measured.expr), measured.expr, Slot::Base));
-    if all.iter().map(|it| printed(it.expr)).any(|text| own_elements.iter().any(|it| text.starts_with(it))) {
-        return measured;
-    }
-    let text = printed(measured.expr);
-    let listing =
-        |function| all.iter().find(|it| matches!(it.expr.as_call(function), Some([inner]) if printed(inner) == text));
-    ["keys", "sort", "tolist", "values"].into_iter().find_map(listing).copied().unwrap_or(measured)
+    is_tested || question.is_null_somewhere()
 }
 
 /// The `count` itself, and each use of `count.index`.

@@ -80,7 +80,8 @@ impl Repeat {
                 format!("{{ for i in {} : {keys}[i] => {list}[i] }}", self.indexes(guard))
             }
             (Keying::Named(_), Some(guard)) => {
-                format!("{{ for key, value in zipmap({keys}, {list}) : key => value if {} }}", guard.text)
+                let filter = after_keyword("if", &guard.text);
+                format!("{{ for key, value in zipmap({keys}, {list}) : key => value {filter} }}")
             }
             (keying, _) => {
                 let Walk { head, element, filter } = self.walk(&[]);
@@ -96,7 +97,7 @@ impl Repeat {
         let (collection, filter) = match (&self.guard, &self.keying) {
             (None, _) => (list, String::new()),
             (Some(guard), keying) if !guard.protects_list || matches!(keying, Keying::Named(_)) => {
-                (list, format!(" if {}", guard.text))
+                (list, after_keyword(" if", &guard.text))
             }
             (Some(guard), Keying::Elements) => (format!("({} ? {list} : [])", guard.text), String::new()),
             // A conditional would convert the elements to one type.
@@ -106,7 +107,7 @@ impl Repeat {
                 return Walk { head, element: format!("{list}[{index}]"), filter: String::new() };
             }
         };
-        Walk { head: format!("for {item} in {collection}"), element: item, filter }
+        Walk { head: after_keyword(&format!("for {item} in"), &collection), element: item, filter }
     }
 
     fn indexes(&self, guard: &Guard) -> String {
@@ -131,6 +132,11 @@ impl Repeat {
             Keying::Named(_) => format!("index({}, each.key)", self.ordered()),
         }
     }
+}
+
+/// `fmt` takes a keyword before a parenthesis for a function, and leaves no space there.
+fn after_keyword(keyword: &str, text: &str) -> String {
+    if text.starts_with('(') { format!("{keyword}{text}") } else { format!("{keyword} {text}") }
 }
 
 fn unused(wish: &str, used: &[&str]) -> String {

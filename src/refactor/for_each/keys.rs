@@ -3,23 +3,25 @@
 use std::sync::Arc;
 
 use super::keying::Keying;
-use super::witness::Witnesses;
-use super::{Subject, counted, first_repeated};
+use super::witness::{self, Witnesses};
+use super::{Subject, counted, first_repeated, respelled};
 use crate::addr::{ModuleInstance, Name};
 use crate::config::Type;
 use crate::diagnostic::count;
 use crate::eval::concrete::{self, Marks, Members, Modules, Value};
-use crate::model::Node;
+use crate::model::{Node, Project};
 use crate::rewrite::Stop;
 use crate::rewrite::expression::{Slot, fitted, printed};
 use crate::state::State;
-use crate::syntax::{self, Expr};
+use crate::syntax::{self, Expr, ExprKind, Step};
 
 /// The attributes that most likely name an element, the likeliest first.
 const NAMING: [&str; 3] = ["name", "key", "id"];
 
 pub struct Question<'a> {
     pub subject: Subject<'a>,
+    /// The project before any block was converted.
+    pub original: &'a Project,
     pub list: &'a Expr,
     /// From `--keys`.
     pub given: &'a [Name],
@@ -62,6 +64,26 @@ pub fn fixed_keys(list: &Value, keying: &Keying) -> Option<Vec<Name>> {
     list.as_sequence()?.iter().map(key).collect()
 }
 
+/// The defaults alone, and with each file of values.
+pub fn ways_to_deploy(node: Node<'_>) -> Vec<Members> {
+    let root = node.root();
+    let of_units = root.units.iter().flat_map(|unit| &unit.inputs);
+    let mut ways = vec![Members::new()];
+    for file in root.inputs.iter().chain(&root.given).chain(of_units) {
+        ways.push(file.values.iter().map(|it| (it.name.clone(), concrete::constant(&it.value))).collect());
+    }
+    ways
+}
+
+/// What is known in one state. HCP Terraform has names of its own for workspaces.
+fn in_state<'s>(node: Node<'_>, state: &'s State) -> Modules<'s> {
+    let backend = node.top().module().backend();
+    if backend.is_some_and(|backend| matches!(backend.kind(), "cloud" | "remote")) {
+        return Modules::default();
+    }
+    Modules::default().in_workspace(&state.workspace)
+}
+
 pub fn wrong_number(subject: Subject<'_>, instances: usize, keys: usize) -> Stop {
     let (instances, keys) = (count(instances, "instance"), count(keys, "key"));
     Stop::Usage(format!("{} has {instances}, and --keys names {keys}", subject.symbol))
@@ -80,10 +102,10 @@ impl<'p> Question<'p> {
         values.find(is_telling).unwrap_or_else(|| concrete::value(self.subject.node, self.list))
     }
 
-    /// Whether the list is null in some use, as the defaults of the root's variables make it.
-    pub fn is_null_by_default(&self) -> bool {
-        let defaults = Members::new();
-        self.uses().any(|node| Modules::default().with_inputs(&defaults).value(node, self.list).is_null())
+    /// Whether the list is null in some use, as the defaults of the root's variables or a file of values make it.
+    pub fn is_null_somewhere(&self) -> bool {
+        let is_null = |node, inputs: &Members| Modules::default().with_inputs(inputs).value(node, self.list).is_null();
+        self.uses().any(|node| ways_to_deploy(node).iter().any(|inputs| is_null(node, inputs)))
     }
 
     /// The type of an element, as far as it is known.
@@ -118,14 +140,33 @@ impl<'p> Question<'p> {
 
     /// `name` and `port`, where the block reads `LIST[count.index].name` and `LIST[count.index].port`.
     fn attributes_read(&self) -> Vec<Name> {
-        let elements = counted::elements(&self.list_text());
         let mut names = Vec::new();
         self.subject.block.base().body.walk(&mut |expr| {
-            let text = printed(expr);
-            let rest = elements.iter().find_map(|element| text.strip_prefix(element.as_str())?.strip_prefix('.'));
-            names.extend(rest.filter(|rest| syntax::is_identifier(rest)).map(Name::from));
+            let name = match (&expr.kind, expr.as_call("lookup")) {
+                (ExprKind::Traversal(_, steps), _) => steps.last().and_then(Step::name),
+                (_, Some([_, name])) => name.as_str(),
+                _ => None,
+            };
+            if let Some(name) = name
+                && syntax::is_identifier(name)
+                && self.spellings_of(name).contains(&printed(expr))
+            {
+                names.push(name.into());
+            }
         });
         names
+    }
+
+    /// The ways to write one attribute of the instance's element.
+    fn spellings_of(&self, attribute: &str) -> Vec<String> {
+        let quoted = syntax::quote(attribute);
+        let mut spellings = Vec::new();
+        for element in counted::elements(&self.list_text()) {
+            spellings.push(format!("{element}.{attribute}"));
+            spellings.push(format!("{element}[{quoted}]"));
+            spellings.push(format!("lookup({element}, {quoted})"));
+        }
+        spellings
     }
 
     fn list_text(&self) -> String {
@@ -199,20 +240,21 @@ impl<'p> Question<'p> {
 
     /// For a use whose list the files do not fix.
     fn unfixed(&self, node: Node<'p>, keying: &Keying) -> Result<Vec<Reading<'p>>, Stop> {
-        let selection = if let Keying::Attribute(name) = keying { format!(".{name}") } else { String::new() };
-        let spellings = counted::elements(&self.list_text()).map(|element| element + &selection);
+        let spellings = match keying {
+            Keying::Attribute(name) => self.spellings_of(name),
+            _ => counted::elements(&self.list_text()).to_vec(),
+        };
         let witnesses = Witnesses::of(node, self.subject.symbol, &spellings);
+        let original = self.original.top(node.root_id).find(&node.path()).unwrap_or(node);
         let mut readings = Vec::new();
         for state in &node.root().states {
-            for (instance, found) in witnesses.read(state) {
-                let fixed = fixed_keys(&Modules::default().value_in(node, &instance, self.list), keying);
-                let keys = match fixed.or_else(|| found.iter().cloned().collect()) {
+            for (instance, mut found) in witnesses.read(state) {
+                let keys = match fixed_keys(&in_state(node, state).value_in(node, &instance, self.list), keying) {
                     Some(keys) => keys,
-                    None if found.len() == self.given.len() => self.given.to_vec(),
-                    None if self.given.is_empty() => {
-                        return Err(self.unknown("the state has no plain attribute that is set to the element"));
+                    None => {
+                        witness::ask_others(original, &spellings, state, &instance, &mut found);
+                        self.stored(node, keying, &found)?
                     }
-                    None => return Err(wrong_number(self.subject, found.len(), self.given.len())),
                 };
                 readings.push(Reading { node, keys, source: Source::State(Arc::clone(state), instance) });
             }
@@ -227,6 +269,24 @@ impl<'p> Question<'p> {
             );
         }
         Ok(readings)
+    }
+
+    /// The keys that a state shows, or else the given ones.
+    fn stored(&self, node: Node<'p>, keying: &Keying, found: &[Option<Name>]) -> Result<Vec<Name>, Stop> {
+        let doubt = match found.iter().cloned().collect::<Option<Vec<Name>>>() {
+            None => "the state has no plain attribute that is set to the element".to_owned(),
+            Some(keys) => match respelled::find(node, self.list, keying, &keys) {
+                None => return Ok(keys),
+                Some((stored, written)) => {
+                    format!("the state has {} where the files have {}", syntax::quote(&stored), syntax::quote(&written))
+                }
+            },
+        };
+        match self.given.len() {
+            0 => Err(self.unknown(&doubt)),
+            length if length == found.len() => Ok(self.given.to_vec()),
+            length => Err(wrong_number(self.subject, found.len(), length)),
+        }
     }
 
     fn check_marks(&self, list: &Value, keying: &Keying) -> Result<(), Stop> {

@@ -6,7 +6,9 @@ mod counted;
 mod differences;
 mod keying;
 mod keys;
+mod measured;
 mod readers;
+mod respelled;
 mod single;
 mod witness;
 mod write;
@@ -14,8 +16,8 @@ mod write;
 use std::collections::BTreeSet;
 
 use self::cases::Cases;
-use super::lookup;
 use super::request::Reach;
+use super::{carry, lookup};
 use crate::addr::{InstanceKey, Name, Relocation};
 use crate::config::Merged;
 use crate::diagnostic::{Code, Diagnostic};
@@ -94,12 +96,12 @@ pub fn run(job: &mut Job<'_>, request: &Request) -> Result<(), Stop> {
         let edited = job.project();
         let subject = Subject::find(&edited, folder, &block.symbol)?;
         match subject.block.value("count") {
-            Some(count) => counted::convert(job, subject, count, &request.keys, &mut cases)?,
+            Some(count) => counted::convert(job, subject, &project, count, &request.keys, &mut cases)?,
             None => single::convert(job, subject, only_key(&blocks, block, &request.keys)?)?,
         }
     }
     cases.claim(job);
-    Ok(())
+    carry::sweep(job, carry::read_locals(&project, folder), |edited| carry::read_locals(edited, folder))
 }
 
 /// At least one block. All are in one module.

@@ -1,15 +1,18 @@
 //! Makes every reference read the same objects, in the same order, under their new keys.
 
-use super::keying::Repeat;
+use super::keying::{Keying, Repeat};
 use super::{Subject, write};
 use crate::addr::{InstanceKey, Name};
 use crate::config::{Written, history};
 use crate::edit::Edit;
-use crate::model::{Role, Symbol, Use, references};
+use crate::model::{Referent, Role, Symbol, Use, references};
 use crate::rewrite::draft::{Draft, StepId};
-use crate::rewrite::expression::standalone;
+use crate::rewrite::expression::{printed, standalone};
 use crate::source::Span;
 use crate::syntax::{self, Expr, Step};
+
+/// Marks a place in text. No expression has it.
+const HOLE: char = '\0';
 
 /// What read `subject` reads the instance `key` of `to`.
 pub fn of_single(draft: &mut Draft<'_>, step: StepId, subject: Subject<'_>, to: &Symbol, key: &str) {
@@ -51,12 +54,35 @@ impl Indexed<'_> {
 
     /// `a.b[0]` becomes `a.b["web"]`, and `a.b[n]` becomes `a.b[LIST[n]]`.
     fn one(&self, found: &Use<'_>, index: &Step) -> Vec<(Span, String)> {
-        index.key().map(|position| (index.span, self.selector(found, index, position))).into_iter().collect()
+        let Some(position) = index.key() else { return Vec::new() };
+        if !reads_again(found, position) {
+            return vec![(index.span, self.selector(found, index, position))];
+        }
+        // The position stays where it is, since it has edits of its own.
+        let key = self.repeat.keying.key_of(&format!("{}[{HOLE}]", self.repeat.ordered()));
+        let (before, after) = key.split_once(HOLE).unwrap_or_default();
+        vec![
+            (Span::new(index.span.start(), position.span.start()), format!("[{before}")),
+            (Span::new(position.span.end(), index.span.end()), format!("{after}]")),
+        ]
+    }
+
+    /// In a block that was converted earlier, `index(LIST, each.value)` is the position of that block's own key.
+    fn own_key(&self, found: &Use<'_>, position: &Expr) -> Option<String> {
+        let index = syntax::parse_expression(&self.repeat.index())?;
+        if printed(&index) != printed(position) {
+            return None;
+        }
+        let is_element = self.repeat.keying == Keying::Elements && found.role != Role::Trigger;
+        Some(if is_element { "[each.value]" } else { "[each.key]" }.to_owned())
     }
 
     fn selector(&self, found: &Use<'_>, index: &Step, position: &Expr) -> String {
         if let Some(key) = self.written_key(index) {
             return InstanceKey::string(key).to_string();
+        }
+        if let Some(selector) = self.own_key(found, position) {
+            return selector;
         }
         let element = format!("{}[{}]", self.repeat.ordered(), text(found, position));
         format!("[{}]", self.repeat.keying.key_of(&element))
@@ -99,18 +125,30 @@ impl Indexed<'_> {
     /// `a.b.*.id[n]` and `element(a.b[*].id, n)` read one instance.
     fn one_of_all(&self, found: &Use<'_>, splat: Span, end: usize, after: &[Step]) -> Option<Vec<(Span, String)>> {
         if let Some(index) = after.first() {
-            let selector = self.selector(found, index, index.key()?);
+            let position = index.key().filter(|position| !reads_again(found, position))?;
+            let selector = self.selector(found, index, position);
             return Some(vec![(splat, selector), (index.span, String::new())]);
         }
         let call = call_around(found, "element")?;
         let [_, position] = call.as_call("element")? else { return None };
+        if reads_again(found, position) {
+            return None;
+        }
         let element = format!("element({}, {})", self.repeat.ordered(), text(found, position));
+        let selector = self.own_key(found, position).unwrap_or(format!("[{}]", self.repeat.keying.key_of(&element)));
         Some(vec![
             (Span::new(call.span.start(), found.span.start()), String::new()),
-            (splat, format!("[{}]", self.repeat.keying.key_of(&element))),
+            (splat, selector),
             (Span::new(end, call.span.end()), String::new()),
         ])
     }
+}
+
+/// Whether the position of an instance reads the block too, as in `a.b[length(a.b[*].id) - 1]`.
+fn reads_again(found: &Use<'_>, position: &Expr) -> bool {
+    let subject = Referent::Symbol(found.symbol.clone());
+    let mut referents = position.references().into_iter().filter_map(|read| Referent::of(read.root, read.steps));
+    referents.any(|(referent, _)| referent == subject)
 }
 
 fn text(found: &Use<'_>, expr: &Expr) -> String {

@@ -10,7 +10,7 @@ use crate::config::{Call, Merged};
 use crate::model::{Moves, Node, Symbol};
 use crate::rewrite::expression::printed;
 use crate::state::{Instance, State};
-use crate::syntax::{Block, Expr, ExprKind};
+use crate::syntax::{self, Block, Expr, ExprKind, Step};
 
 /// An attribute, or a part of one, that holds the element.
 struct Witness {
@@ -70,6 +70,32 @@ impl<'p> Witnesses<'p> {
     }
 }
 
+/// Where a block's own objects do not show the elements, those of another block that indexes the same list can.
+pub fn ask_others(
+    node: Node<'_>,
+    spellings: &[String],
+    state: &State,
+    module: &ModuleInstance,
+    found: &mut Vec<Option<Name>>,
+) {
+    let is_complete = |elements: &[Option<Name>]| elements.iter().all(Option::is_some);
+    if is_complete(found) {
+        return;
+    }
+    let mut answers = Vec::new();
+    for other in &Symbol::all_in(node.module()) {
+        let witnesses = Witnesses::of(node, other, spellings);
+        if !witnesses.all.is_empty() {
+            answers.extend(witnesses.read(state).remove(module));
+        }
+    }
+    answers.retain(|answer| answer.len() == found.len() && is_complete(answer));
+    answers.dedup();
+    if let [agreed] = &answers[..] {
+        found.clone_from(agreed);
+    }
+}
+
 fn in_order(by_index: &BTreeMap<u64, Vec<Name>>) -> Vec<Option<Name>> {
     let mut elements = Vec::new();
     for (position, (index, held)) in (0..).zip(by_index) {
@@ -104,7 +130,7 @@ fn spellings_inside(call: &Call, spellings: &[String]) -> Vec<String> {
     for (_, argument) in call.block.attributes().filter(|(_, it)| Call::is_input(&it.name)) {
         let text = printed(argument.value.unwrapped());
         for rest in spellings.iter().filter_map(|spelling| spelling.strip_prefix(&text)) {
-            if rest.is_empty() || rest.starts_with('.') {
+            if rest.is_empty() || rest.starts_with('.') || rest.starts_with("[\"") {
                 inside.push(format!("var.{}{rest}", argument.name));
             }
         }
@@ -130,7 +156,28 @@ fn paths_in(block: &Merged, spellings: &[String]) -> Vec<Vec<String>> {
             paths.push(path);
         }
     }
+    paths.retain(|path| !is_ignored(block, path));
     paths
+}
+
+/// Under `ignore_changes`, a state keeps the element that the object was created with, whatever the list is now.
+fn is_ignored(block: &Merged, path: &[String]) -> bool {
+    let lifecycles = block.parts().iter().flat_map(|part| part.body.blocks_of("lifecycle"));
+    for list in lifecycles.filter_map(|lifecycle| lifecycle.body.value("ignore_changes")) {
+        let ExprKind::Tuple(entries) = &list.kind else { return true };
+        if entries.iter().any(|entry| may_cover(entry, path)) {
+            return true;
+        }
+    }
+    false
+}
+
+/// `tags` and `tags["Name"]` cover `tags.Name`, and `tags["Team"]` does not.
+fn may_cover(entry: &Expr, path: &[String]) -> bool {
+    let unquoted = entry.as_str().and_then(syntax::parse_expression);
+    let Some((root, steps)) = unquoted.as_ref().unwrap_or(entry).as_reference() else { return true };
+    let names = std::iter::once(root).chain(steps.iter().map_while(Step::name));
+    names.zip(path).all(|(name, own)| name == own)
 }
 
 /// `None` for what is marked sensitive, and for anything but a string, a number or a bool.

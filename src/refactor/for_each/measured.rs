@@ -1,0 +1,129 @@
+//! Finds the list that a `count` measures.
+
+use super::counted::{MAX_DEPTH, elements};
+use super::{Subject, keying, keys};
+use crate::addr::Name;
+use crate::config::{Module, Type, Written};
+use crate::eval::concrete::{self, Instances, Members, Modules, Value};
+use crate::model::{Referent, Symbol};
+use crate::rewrite::Stop;
+use crate::rewrite::expression::{Slot, fitted, printed, standalone};
+use crate::syntax::{self, Expr, Step, StepKind};
+
+/// What a number that is only handed on comes from: `local.size`, or `length(a.b)`, which is the `count` of `a.b`.
+/// `None` if it is not handed on.
+pub fn origin<'m>(module: &'m Module, subject: &Symbol, number: &Expr) -> Option<Written<'m>> {
+    let mut found = definition(module, subject, number)?;
+    for _ in 0..MAX_DEPTH {
+        let Some(further) = definition(module, subject, found.expr) else { break };
+        found = further;
+    }
+    Some(found)
+}
+
+fn definition<'m>(module: &'m Module, subject: &Symbol, number: &Expr) -> Option<Written<'m>> {
+    let number = number.unwrapped();
+    if let Some(("local", [name])) = number.as_reference() {
+        return module.local(name.name()?);
+    }
+    let [measured] = number.as_call("length")? else { return None };
+    let (root, steps) = measured.unwrapped().as_reference()?;
+    let (Referent::Symbol(other), rest) = Referent::of(root, steps)? else { return None };
+    let is_attribute = |step: &Step| matches!(step.kind, StepKind::Attribute(_));
+    let takes_all = rest.split_first().is_none_or(|(first, rest)| first.is_splat() && rest.iter().all(is_attribute));
+    if !takes_all || !reads_elsewhere(module, subject, &other) {
+        return None;
+    }
+    other.block_in(module)?.value("count")
+}
+
+/// Whether `subject` waits for `other` even without its `count`.
+fn reads_elsewhere(module: &Module, subject: &Symbol, other: &Symbol) -> bool {
+    let Some(block) = subject.block_in(module) else { return false };
+    let wanted = Referent::Symbol(other.clone());
+    block.base().references().into_iter().any(|(argument, read)| {
+        argument != "count" && Referent::of(read.root, read.steps).is_some_and(|(referent, _)| referent == wanted)
+    })
+}
+
+/// The list that `size` measures, with its text. For a fixed number, that is the list of the given keys.
+pub fn list_of(subject: Subject<'_>, size: Written<'_>, given: &[Name]) -> Result<(Expr, String), Stop> {
+    if let Some([measured]) = size.expr.as_call("length") {
+        let list = as_indexed(subject, size.with(measured.unwrapped()));
+        return in_order(subject, list);
+    }
+    let Some(instances) = Instances::of_count(&concrete::value(subject.node, size.expr)) else {
+        let blocker = subject
+            .blocker("has a count that is neither the length of a list nor a fixed number")
+            .at(size.location())
+            .why("Nothing says which key each index would get.")
+            .next("Write the count as `length(LIST)`, apply that, and run this again.");
+        return Err(blocker.into());
+    };
+    let text = keying::literal_list(given);
+    match syntax::parse_expression(&text) {
+        Some(list) if instances.keys.len() == given.len() => Ok((list, text)),
+        _ if given.is_empty() => {
+            let blocker = subject
+                .blocker("has a count that is not the length of a list")
+                .at(size.location())
+                .why("Nothing says which key each index would get.")
+                .next(format!("Name a key for each of its {} instances, in order, with --keys.", instances.keys.len()));
+            Err(blocker.into())
+        }
+        _ => Err(keys::wrong_number(subject, instances.keys.len(), given.len())),
+    }
+}
+
+/// `length` takes more than lists. A set has no indexes, and a map is counted by its keys.
+fn in_order(subject: Subject<'_>, measured: Written<'_>) -> Result<(Expr, String), Stop> {
+    let text = standalone(measured, &[]);
+    let listed = match type_of(subject, measured.expr) {
+        Type::Set(_) => format!("tolist({text})"),
+        Type::Map(_) | Type::Object(_) => format!("keys({text})"),
+        Type::String => String::new(),
+        _ => return Ok((measured.expr.clone(), fitted(text, measured.expr, Slot::Base))),
+    };
+    let Some(list) = syntax::parse_expression(&listed) else {
+        let blocker = subject
+            .blocker("counts the characters of a string")
+            .at(measured.location())
+            .why("Nothing says which key each index would get.")
+            .next("Write the count as `length(LIST)`, apply that, and run this again.");
+        return Err(blocker.into());
+    };
+    Ok((list, listed))
+}
+
+/// As it is declared, or else as the defaults of the root's variables make it.
+fn type_of(subject: Subject<'_>, expr: &Expr) -> Type {
+    let defaults = Members::new();
+    for node in subject.node.project.instances(subject.node.folder_id()) {
+        for modules in [Modules::default(), Modules::default().with_inputs(&defaults)] {
+            let kind = match modules.value(node, expr).unmarked() {
+                Value::Unknown(kind) => kind.clone(),
+                known => known.kind(),
+            };
+            if !matches!(kind, Type::Any | Type::Other(_)) {
+                return kind;
+            }
+        }
+    }
+    Type::Any
+}
+
+/// A block that counts a map or a set reads it as `keys(MAP)[count.index]`, and then that is the list.
+fn as_indexed<'p>(subject: Subject<'p>, measured: Written<'p>) -> Written<'p> {
+    let mut all = Vec::new();
+    for part in subject.block.parts() {
+        part.body.walk(&mut |expr| all.push(part.written(expr)));
+    }
+    let own_elements = elements(&fitted(printed(measured.expr), measured.expr, Slot::Base));
+    if all.iter().map(|it| printed(it.expr)).any(|text| own_elements.iter().any(|it| text.starts_with(it))) {
+        return measured;
+    }
+    let text = printed(measured.expr);
+    let listing =
+        |function| all.iter().find(|it| matches!(it.expr.as_call(function), Some([inner]) if printed(inner) == text));
+    ["keys", "sort", "tolist", "values"].into_iter().find_map(listing).copied().unwrap_or(measured)
+}

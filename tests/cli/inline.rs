@@ -137,3 +137,35 @@ resource "a_b" "site" {
     let repo = inlined("name = var.name", module);
     repo.has("main.tf", r#""site" { record = "" }"#).lacks("main.tf", "count");
 }
+
+#[test]
+fn a_for_each_can_take_its_keys_from_an_argument_that_is_computed() {
+    let cases = [
+        ("set(string)", "var.all", r#"concat(["a"], split(",", var.name))"#, "each.value"),
+        ("list(string)", "toset(var.all)", r#"[for part in split(",", var.name) : "a-${part}"]"#, "each.key"),
+        ("map(string)", "var.all", r#"merge(jsondecode(var.name), { a = "b" })"#, "each.value"),
+        (
+            "map(object({ id = string }))",
+            "var.all",
+            "{ for id in jsondecode(var.name) : id => { id = id } }",
+            "each.value.id",
+        ),
+        (
+            "map(object({ id = string, tags = optional(map(string)) }))",
+            "var.all",
+            "{ a = { id = var.name } }",
+            "each.value",
+        ),
+    ];
+    for (kind, collection, argument, value) in cases {
+        let resource = format!("resource \"a_b\" \"c\" {{\n  for_each = {collection}\n  name = {value}\n}}");
+        inlined(&format!("all = {argument}"), &format!("variable \"all\" {{ type = {kind} }}\n{resource}"));
+    }
+}
+
+#[test]
+fn a_set_that_may_hold_numbers_is_not_taken_for_one_of_strings() {
+    let module = "variable \"all\" { type = set(string) }\nresource \"a_b\" \"c\" { for_each = var.all }";
+    let call = "variable \"ports\" {}\nmodule \"m\" {\n  source = \"./m\"\n  all = var.ports\n}";
+    Repo::new(&format!("-- main.tf --\n{call}\n-- m/main.tf --\n{module}")).run("inline module.m").exits(3);
+}

@@ -18,12 +18,23 @@ const FOR: &str = "[for ";
 impl Terms {
     /// The key and the condition, if `id` is a `for` that is not written out.
     pub(super) fn shape_of_for(&self, id: TermId) -> Vec<TermId> {
-        let Term::Apply(name, operands) = &self[id] else { return Vec::new() };
-        let (Some(form), &[_, body]) = (name.strip_prefix(FOR), &operands[..]) else { return Vec::new() };
-        let Term::Binder(parts) = self[body] else { return Vec::new() };
-        let mut parts = self[parts].children();
-        parts.remove(usize::from(form.starts_with("true")));
+        let Some((mut parts, value)) = self.parts_of_for(id) else { return Vec::new() };
+        parts.remove(value);
         parts
+    }
+
+    /// Any element, if `id` is a `for` that is not written out and that makes a tuple.
+    pub(super) fn element_of_for(&self, id: TermId) -> Option<TermId> {
+        let (parts, 0) = self.parts_of_for(id)? else { return None };
+        parts.first().copied()
+    }
+
+    /// Its key if it has one, its value, and its condition if it has one; and the position of the value.
+    fn parts_of_for(&self, id: TermId) -> Option<(Vec<TermId>, usize)> {
+        let Term::Apply(name, operands) = &self[id] else { return None };
+        let has_key = name.strip_prefix(FOR)?.starts_with("true");
+        let Term::Binder(parts) = self[*operands.last()?] else { return None };
+        Some((self[parts].children(), usize::from(has_key)))
     }
 }
 

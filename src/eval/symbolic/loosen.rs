@@ -1,6 +1,6 @@
 //! A value as a reader that converts for itself sees it. `port = "80"` and `port = 80` are the same to a provider.
 
-use super::term::{CHOOSE, JOIN, SELECT, Term, TermId, Terms};
+use super::term::{CHOOSE, EACH_VALUE, JOIN, SELECT, Term, TermId, Terms};
 use crate::config::{Type, functions};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -79,6 +79,10 @@ impl Terms {
             (SELECT, &[base, key]) => {
                 let base = self.loosen(base, reader);
                 Some(self.select(base, key))
+            }
+            (EACH_VALUE, &[collection, key]) => {
+                let collection = self.loosen(collection, reader);
+                Some(self.apply(EACH_VALUE, vec![collection, key]))
             }
             _ if functions::gathers_elements(name) => {
                 let arguments = self.loosen_all(arguments, reader);

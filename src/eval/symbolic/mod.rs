@@ -7,6 +7,7 @@ mod expr;
 mod failure;
 mod fold;
 mod joint;
+mod keys;
 mod likeness;
 mod loosen;
 mod names;

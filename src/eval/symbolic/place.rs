@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::term::{Term, TermId};
+use super::term::{EACH_VALUE, Term, TermId};
 use super::{Evaluated, Evaluator, Marks, Scope, TooDeep};
 use crate::addr::{Address, InstanceKey, ModuleInstance, ResourceAddr};
 use crate::config::{Call, Merged, Repetition, Type};
@@ -99,7 +99,7 @@ impl Evaluator<'_> {
         // Any value that gives the same keys will do.
         let decided_by = match repetition {
             Repetition::Count => self.terms.convert(&Type::Number, collection),
-            _ => collection,
+            _ => self.terms.with_same_keys(collection),
         };
         Ok(Instances { keys: vec![self.any_key(place, block)], decided_by: Some(decided_by) })
     }
@@ -153,7 +153,13 @@ impl Evaluator<'_> {
         if is_map && self.terms.as_text(key).is_some() {
             return self.select(scope, collection, key);
         }
-        Ok(self.terms.apply("each.value", vec![collection, key]))
+        if let Term::Convert(Type::Map(kind), inner) = self.terms[collection].clone()
+            && kind.is_exact_object()
+        {
+            let given = self.element(scope, inner, key)?;
+            return self.receive(scope, &kind, given);
+        }
+        Ok(self.terms.apply(EACH_VALUE, vec![collection, key]))
     }
 
     /// The value of a whole block, given that of each instance: a tuple under `count`, an object under `for_each`.

@@ -41,6 +41,7 @@ pub enum Term {
 pub const SELECT: &str = "[]";
 pub const CHOOSE: &str = "?:";
 pub const JOIN: &str = "${}";
+pub const EACH_VALUE: &str = "each.value";
 pub const EPHEMERAL: &str = "{ephemeral}";
 
 impl Term {

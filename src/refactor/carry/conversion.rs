@@ -81,7 +81,9 @@ fn converted(given: &str, kind: &Type) -> Option<String> {
         (Type::Map(element), ExprKind::Object(members)) => {
             let line =
                 |it: &syntax::Member| Some(format!("{} = {}\n", part(&it.key), converted(&part(&it.value), element)?));
-            format!("{function}({{\n{}}})", members.iter().map(line).collect::<Option<String>>()?)
+            let object = format!("{{\n{}}}", members.iter().map(line).collect::<Option<String>>()?);
+            // Its members are converted one by one, and `tomap` would hide that from the proof.
+            if element.is_exact_object() { object } else { format!("{function}({object})") }
         }
         (Type::Object(fields), ExprKind::Object(_)) => {
             let line = |field: &Field| {
@@ -91,6 +93,7 @@ fn converted(given: &str, kind: &Type) -> Option<String> {
             };
             format!("{{\n{}}}", fields.iter().map(line).collect::<Option<String>>()?)
         }
+        (Type::Map(element), _) if element.is_exact_object() => return None,
         (Type::Object(_) | Type::Tuple(_) | Type::Other(_) | Type::Any, _) => return None,
         _ => format!("{function}({})", part(&expr)),
     })

@@ -77,3 +77,8 @@ pub fn private_folder(prefix: &str) -> io::Result<tempfile::TempDir> {
 pub fn link(target: &Path, at: &Path, _is_folder: bool) -> io::Result<()> {
     std::os::unix::fs::symlink(target, at)
 }
+
+/// In bytes, if `ulimit -v` sets one.
+pub fn address_space_limit() -> Option<u64> {
+    rlimit::Resource::AS.get_soft().ok().filter(|limit| *limit != rlimit::INFINITY)
+}

@@ -52,3 +52,7 @@ pub fn link(target: &Path, at: &Path, is_folder: bool) -> io::Result<()> {
     use std::os::windows::fs::{symlink_dir, symlink_file};
     if is_folder { symlink_dir(target, at) } else { symlink_file(target, at) }
 }
+
+pub fn address_space_limit() -> Option<u64> {
+    None
+}

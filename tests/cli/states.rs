@@ -268,3 +268,12 @@ fn undo_beside_the_changes_names_their_folder_and_accepts_other_line_ends() {
     repo.run("undo .").exits(0).says("3 files, 1 state");
     assert_eq!(repo.read("main.tf"), checked_out);
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_threads_of_a_large_machine_fit_under_a_cap_on_memory() {
+    let repo = quickstart();
+    let mut shell = assert_cmd::Command::new("sh");
+    shell.args(["-c", "ulimit -v 2000000; exec \"$0\" plan", env!("CARGO_BIN_EXE_tfmigrate")]);
+    shell.env("RAYON_NUM_THREADS", "64").current_dir(repo.path("")).assert().success();
+}

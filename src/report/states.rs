@@ -39,7 +39,7 @@ pub(super) fn render(plan: &Plan, out: &mut dyn Write) -> io::Result<()> {
         for gap in &top.root().unread {
             is_remote_needed |= gap.flag() == Some("--remote");
             match gap {
-                Unread::Others => partial.push(project.show_folder(top.folder_id())),
+                Unread::Others => partial.push(project.paths.name(&top.module().dir)),
                 _ => unread.push(describe(top, gap)),
             }
         }

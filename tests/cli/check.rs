@@ -479,3 +479,25 @@ fn a_name_that_goes_to_another_block_is_a_warning() {
     finds(&edited(&base, &(next.clone() + &queue("old", "name = \"one\"; region = \"far\""))), &[]);
     finds(&edited(&base, &(next + "# tfmigrate:ignore missing-move\n" + &queue("old", "name = \"one\""))), &[]);
 }
+
+#[test]
+fn a_module_whose_objects_are_gone_already_can_be_deleted() {
+    let module = format!("-- m/main.tf --\nprovider \"aws\" {{\nregion = \"a\"\n}}\n{}", queue("a", ""));
+    let base = format!("-- main.tf --\n{}{module}", call("m", "source = \"./m\""));
+    let removed = "removed {\n  from = module.m\n}";
+    let repo = changed(&base, &format!("-- main.tf --\n{removed}"));
+    repo.run("check").exits(3).says("`# tfmigrate:ignore stranded`");
+    repo.write("main.tf", format!("# tfmigrate:ignore stranded\n{removed}"));
+    finds(&repo, &[]);
+}
+
+#[test]
+fn a_block_that_opentofu_may_now_switch_off_is_listed() {
+    let base = format!("-- .opentofu-version --\n1.11.0\n-- main.tf --\n{}", queue("a", ""));
+    let switched = format!("-- main.tf --\n{}", queue("a", "lifecycle {; enabled = false; }"));
+    let repo = changed(&base, &switched);
+    finds(&repo, &["not-compared"]);
+    repo.commit();
+    repo.write("main.tf", repo.read("main.tf") + &queue("new", "lifecycle {; enabled = false; }"));
+    finds(&repo, &[]);
+}

@@ -189,3 +189,15 @@ fn a_terragrunt_unit_is_followed_to_its_new_source() {
     repo.has("v2/moved.tf", "from = aws_sqs_queue.a");
     repo.run("check").exits(0);
 }
+
+#[test]
+fn a_root_is_followed_by_its_state_when_another_takes_its_folder() {
+    let root = |dir: &str, key: &str, name: &str| {
+        let backend = format!("terraform {{\nbackend \"s3\" {{\nkey = \"{key}\"\n}}\n}}\n");
+        queue(&format!("{dir}/main.tf"), name) + &backend
+    };
+    let repo = changed(&root("prod", "first", "a"), &(root("legacy", "first", "a") + &root("prod", "second", "b")));
+    repo.run("check --fix").exits(0).says("no findings").hides("moved block");
+    repo.write("legacy/main.tf", repo.read("legacy/main.tf").replace("\"a\"", "\"c\""));
+    repo.run("check").exits(3).says("aws_sqs_queue.a has become aws_sqs_queue.c");
+}

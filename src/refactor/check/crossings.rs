@@ -103,7 +103,7 @@ pub fn message(trial: &Trial<'_>, moves: &Moves<'_>, Crossing { old, landing, he
         .maybe_at(location(trial.after, heir))
         .why(WHY)
         .next(format!(
-            "No moved block can leave an address that is still declared. Keep the object at {landing}, or move it in a \
+            "No moved block can leave an address that is still declared. Keep the object where it was, or move it in a \
              change of its own. If this is meant, put `# tfmigrate:ignore missing-move` above this block."
         ));
     Diagnostic { severity: Severity::Warning, ..message }

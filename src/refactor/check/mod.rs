@@ -7,6 +7,7 @@
 mod bad_moves;
 mod blocks;
 mod crossings;
+mod enabled;
 mod identity;
 mod left_out;
 mod likeness;
@@ -121,6 +122,7 @@ impl<'p> Examination<'_, 'p> {
         let mut trials: Vec<_> =
             after.root().states.iter().map(|state| census.of_state(state, &by_files.created)).collect();
         let mut gaps = census.gaps;
+        gaps.extend(enabled::edited(versions, before, after).into_iter().map(Gap::Keys));
         for crossing in crossings::find(&by_files, &mut self.lookup, &findings) {
             if soundness == Soundness::Whole && versions.covers(before, &crossing.old) {
                 self.messages.push(crossings::message(&by_files, &moves, &crossing));

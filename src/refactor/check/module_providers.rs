@@ -7,6 +7,7 @@ use super::losses::{Loss, Successor, Trial};
 use super::versions::Versions;
 use super::{providers, whereabouts};
 use crate::addr::{Address, ProviderAddr};
+use crate::config::Ignores;
 use crate::diagnostic::{Code, Diagnostic, list};
 use crate::model::Node;
 
@@ -73,15 +74,19 @@ pub fn stranded<'p>(
         gone.map(|addr| objects.entry(addr.short()).or_default().insert(loss.old.clone())).is_some()
     };
     trial.losses.retain(|loss| loss.successor != Successor::None || !note(loss));
+    let mut ignores = Ignores::default();
     for loss in removed {
-        note(loss);
+        let block = after.removal_of(&loss.landing).map(|removed| removed.block.location());
+        if !block.is_some_and(|at| ignores.accepts_at(&at, Code::StrandedByChange)) {
+            note(loss);
+        }
     }
     let mut found = Vec::new();
     for (addr, objects) in objects {
         let Some(first) = objects.first().filter(|first| versions.covers(before, first)) else { continue };
         let binding = before.block_at(&addr);
         let name = binding.as_ref().map_or_else(|| addr.to_string(), providers::name_of);
-        let next = match addr.module.is_root() {
+        let mut next = match addr.module.is_root() {
             true => "Keep the provider block until this change has been applied everywhere.".to_owned(),
             false => {
                 let command =
@@ -89,6 +94,10 @@ pub fn stranded<'p>(
                 format!("Restore the module, then run {command}.")
             }
         };
+        if !trial.is_of_a_state {
+            next += " If the objects are gone already, show that with --remote or --state, or add a removed block for \
+                     them with `# tfmigrate:ignore stranded` above it.";
+        }
         let mut message =
             Diagnostic::new(Code::StrandedByChange, format!("{name} is deleted together with {}", list(&objects)))
                 .why("The engine needs the configuration to destroy or forget the objects, and stops without it.")

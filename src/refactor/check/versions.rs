@@ -250,13 +250,19 @@ fn match_roots<'b>(base: &'b Project, project: &Project) -> (FxHashMap<RootId, N
     let mut by_dir: FxHashMap<&Path, Node<'b>> = base.tops().map(|top| (top.module().dir.as_path(), top)).collect();
     let mut matched = FxHashMap::default();
     let mut arrived = Vec::new();
+    let mut left = Vec::new();
+    let backends: BTreeSet<_> = project.tops().map(state_named).collect();
     for top in project.tops() {
         match by_dir.remove(top.module().dir.as_path()) {
+            Some(old) if has_moved_out(old, top, &backends) => {
+                left.push(old);
+                arrived.push(top);
+            }
             Some(old) => _ = matched.insert(top.root_id, old),
             None => arrived.push(top),
         }
     }
-    let mut left: Vec<Node<'b>> = by_dir.into_values().collect();
+    left.extend(by_dir.into_values());
     left.sort_by_key(|old| old.root_id);
     if left.is_empty() || arrived.is_empty() {
         return (matched, left);
@@ -278,10 +284,35 @@ fn match_roots<'b>(base: &'b Project, project: &Project) -> (FxHashMap<RootId, N
     (matched, left)
 }
 
+/// The settings of a root's backend, if they say which state is meant.
+type StateName = Vec<(String, String)>;
+
+fn state_named(top: Node<'_>) -> StateName {
+    let mut settings = Vec::new();
+    let Some(backend) = top.module().backend().filter(|backend| backend.kind() != "local") else { return settings };
+    let bodies = [&backend.block.body].into_iter().chain(backend.block.body.blocks.iter().map(|it| &it.body));
+    for attribute in bodies.flat_map(|body| &body.attributes) {
+        if matches!(attribute.name.as_str(), "key" | "prefix" | "name" | "path" | "address") {
+            settings.extend(attribute.value.as_str().map(|value| (attribute.name.to_string(), value.to_owned())));
+        }
+    }
+    if !settings.is_empty() {
+        let store = backend.setting("bucket").or(backend.setting("storage_account_name"));
+        settings.extend(store.map(|name| ("store".into(), name.into())));
+    }
+    settings
+}
+
+/// Whether another folder now has the state of `old`, while its own folder holds `new`. That is so after `prod` is
+/// renamed to `prod-old`, and a new `prod` is made.
+fn has_moved_out(old: Node<'_>, new: Node<'_>, present: &BTreeSet<StateName>) -> bool {
+    let state = state_named(old);
+    !state.is_empty() && state != state_named(new) && present.contains(&state)
+}
+
 /// What tells whether a root is one whose folder has been renamed.
 struct Outline {
-    /// The settings of its backend, if they say which state is meant.
-    backend: Vec<(String, String)>,
+    backend: StateName,
     blocks: BTreeSet<String>,
     lines: BTreeSet<String>,
     name: String,
@@ -290,22 +321,10 @@ struct Outline {
 impl Outline {
     fn of(top: Node<'_>) -> Self {
         let module = top.module();
-        let mut backend = Vec::new();
-        if let Some(found) = module.backend().filter(|found| found.kind() != "local") {
-            let bodies = [&found.block.body].into_iter().chain(found.block.body.blocks.iter().map(|it| &it.body));
-            let naming = bodies
-                .flat_map(|body| &body.attributes)
-                .filter(|it| matches!(it.name.as_str(), "key" | "prefix" | "name" | "path" | "address"));
-            backend.extend(naming.filter_map(|it| Some((it.name.to_string(), it.value.as_str()?.to_owned()))));
-        }
-        if !backend.is_empty() {
-            let store = module.backend().and_then(|it| it.setting("bucket").or(it.setting("storage_account_name")));
-            backend.extend(store.map(|name| ("store".into(), name.into())));
-        }
         let resources = module.resources().map(|(_, resource)| resource.addr.to_string());
         let lines = module.files().flat_map(|file| file.source.text.lines()).map(|line| line.trim().to_owned());
         Self {
-            backend,
+            backend: state_named(top),
             blocks: resources.chain(module.calls.iter().map(|call| call.name.to_string())).collect(),
             lines: lines.collect(),
             name: module.dir.file_name().unwrap_or_default().to_string_lossy().into_owned(),

@@ -50,7 +50,7 @@ pub fn unseen_states(scope: &Scope<'_>, request: &Request) -> Vec<Diagnostic> {
                        destroyed unseen or left without a provider.";
     let names = scope.names();
     let unseen = |top: Node<'_>| {
-        let root = top.project.show_folder(top.folder_id());
+        let root = top.project.paths.name(&top.module().dir);
         let blocker = match &top.root().storage {
             Storage::Unread(kind) => {
                 Diagnostic::new(Code::UnreadState, format!("{names} stays until the {kind} state of {root} is read"))

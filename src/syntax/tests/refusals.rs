@@ -93,6 +93,6 @@ fn a_file_of_too_many_tokens_is_refused_before_its_tree_is_built() {
 fn a_huge_file_is_refused_with_the_limit() {
     let text = "#".repeat(MAX_FILE_BYTES + 1);
     for result in [parse_hcl(&text), parse_json(&text)] {
-        assert_eq!(result.unwrap_err().message, "the file is larger than the limit of 64 MiB");
+        assert!(result.unwrap_err().message.starts_with("the file is larger than the limit of 64 MiB: split it"));
     }
 }

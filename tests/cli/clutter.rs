@@ -83,3 +83,21 @@ fn an_excluded_module_with_a_stray_tfvars_file_names_that_file() {
     repo.write("modules/cdn/terraform.tfvars", "");
     repo.run("plan --exclude modules/cdn").says("is also a root (it has modules/cdn/terraform.tfvars)");
 }
+
+#[test]
+fn a_units_source_is_followed_through_the_aliases_of_its_yaml() {
+    let repo = Repo::copy_of("examples/quickstart");
+    repo.write("unit/terragrunt.hcl", "terraform {\n  source = yamldecode(file(\"a.yaml\")).vpc.source\n}\n");
+    let shared = "cron: \"* * * * *\"\nshared: &shared\n  source: git::https://example.com/vpc?depth=1&ref=v1\n";
+    for vpc in ["vpc: *shared", "vpc:\n  <<: *shared\n  name: a"] {
+        repo.write("unit/a.yaml", format!("{shared}{vpc}\n"));
+        repo.run("plan --detailed-exitcode").exits(2);
+    }
+    let doubling: String = (1..40).map(|it| format!("l{it}: &l{it} [*l{0}, *l{0}]\n", it - 1)).collect();
+    for rest in
+        ["vpc:\n  source: ../modules/cdn\n  <<: *shared".to_owned(), format!("l0: &l0 a\n{doubling}vpc: *shared")]
+    {
+        repo.write("unit/a.yaml", format!("{shared}{rest}\n"));
+        repo.blocked("", "terragrunt-unit");
+    }
+}

@@ -217,6 +217,9 @@ fn joined(passes: Vec<Step>) -> Vec<Step> {
         match steps.last_mut() {
             Some(step) if step.title == pass.title && step.state.is_none() && pass.state.is_none() => {
                 step.files.append(&mut pass.files);
+                if pass.details.starts_with(&step.details) {
+                    step.details = pass.details;
+                }
             }
             _ => steps.push(pass),
         }

@@ -115,6 +115,11 @@ impl<'a> Job<'a> {
         self.step = Step { title, details, location, ..self.step.clone() };
     }
 
+    /// Adds a line to what the present step says, from its next pass on.
+    pub fn add_detail(&mut self, detail: String) {
+        self.step.details.push(detail);
+    }
+
     /// Makes the edits that `pass` drafts, unless it refuses.
     pub fn edit<T>(&mut self, pass: impl FnOnce(&mut Draft<'_>, StepId) -> Result<T, Stop>) -> Result<T, Stop> {
         let mut pass = Some(pass);

@@ -111,7 +111,7 @@ resource "a_b" "last" {
   depends_on = [module.m]
 }"#;
     let repo = Repo::new(&format!("-- main.tf --{calls}\n-- m/main.tf --{OPTIONAL}"));
-    repo.run("inline module.m").exits(0);
+    repo.run("inline module.m").exits(0).says("a_b.certificate is left out").says("a_b.proof is left out");
     repo.lacks("main.tf", "count").has("main.tf", "depends_on = [a_b.zone, a_b.site]");
 }
 

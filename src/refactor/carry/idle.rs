@@ -32,6 +32,9 @@ pub fn remove(job: &mut Job<'_>, folder: FolderId, call: &str, arrived: &[Symbol
         if idle.is_empty() {
             return Ok(gone);
         }
+        for symbol in idle.keys() {
+            job.add_detail(format!("{symbol} is left out, since the call switches it off"));
+        }
         let adjustments = job.edit(|draft, step| {
             let node = lookup::start(draft.project, folder)?;
             Ok(Removal { node, idle: &idle, uses: references::in_module(node.module()) }.write(draft, step))

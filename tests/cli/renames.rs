@@ -31,6 +31,7 @@ fn an_output_is_renamed_where_a_variable_decides_the_instances() {
         ("for_each", "[for m in module.m : m.id]"),
         ("for_each", "{ for k, m in module.m : k => m.id }"),
         ("for_each", "values(module.m)[*].id"),
+        ("for_each", "[for m in module.m : [for n in values(module.m) : \"${m.id}${n.id}\"]]"),
     ] {
         let repo = reading(repetition, reader);
         repo.run("mv output.id output.arn -C m").exits(0);
@@ -40,7 +41,7 @@ fn an_output_is_renamed_where_a_variable_decides_the_instances() {
 
 #[test]
 fn an_output_keeps_its_name_while_an_object_holds_it() {
-    for reader in ["module.m", "module.m[0]", "module.m[*]"] {
+    for reader in ["module.m", "module.m[0]", "module.m[*]", "[for m in module.m : m]"] {
         reading("count", reader).run("mv output.id output.arn -C m").exits(3);
     }
 }

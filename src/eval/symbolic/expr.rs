@@ -120,11 +120,15 @@ impl Evaluator<'_> {
     }
 
     fn each<'e>(&mut self, scope: &Scope<'_, 'e>, each: &'e For) -> Evaluated {
-        let collection = self.expr(scope, &each.collection)?;
+        let mut collection = self.expr(scope, &each.collection)?;
         if let Some(written_out) = self.written_out(scope, each, collection)? {
             return Ok(written_out);
         }
-        let inner = scope.binding(each.key_name.as_ref(), &each.value_name, None);
+        let mut inner = scope.binding(each.key_name.as_ref(), &each.value_name, None);
+        if let Some(walk) = self.terms.walk_instances(collection, &format!("for {}", scope.bound.len())) {
+            collection = walk.keys;
+            inner.bound.push((&each.value_name, Some(walk.element)));
+        }
         let parts = self.all(&inner, each.key.iter().chain([&each.value]).chain(&each.condition))?;
         let parts = self.terms.tuple(parts);
         let body = self.terms.intern(Term::Binder(parts));
@@ -198,14 +202,17 @@ impl Evaluator<'_> {
         Ok(value)
     }
 
-    pub(super) fn splat<'e>(&mut self, scope: &Scope<'_, 'e>, value: TermId, steps: &'e [Step]) -> Evaluated {
+    fn splat<'e>(&mut self, scope: &Scope<'_, 'e>, value: TermId, steps: &'e [Step]) -> Evaluated {
         if let Term::Tuple(items) = self.terms[value].clone() {
             let items = items.into_iter().map(|item| self.steps(scope, item, steps)).collect::<Result<_, _>>()?;
             return Ok(self.terms.tuple(items));
         }
-        let element = self.terms.origin("each element");
+        let (list, element) = match self.terms.walk_instances(value, "splat") {
+            Some(walk) if !self.terms.is_by_name(value) => (walk.keys, walk.element),
+            _ => (value, self.terms.origin("each element")),
+        };
         let each = self.steps(scope, element, steps)?;
-        Ok(self.terms.apply("[*]", vec![value, each]))
+        Ok(self.terms.apply("[*]", vec![list, each]))
     }
 
     /// Selects before converting wherever that gives the same, so that it does not matter which was done first.

@@ -3,6 +3,7 @@
 
 mod bodies;
 mod calls;
+mod elements;
 mod expr;
 mod failure;
 mod fold;

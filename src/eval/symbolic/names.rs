@@ -4,7 +4,7 @@ use super::place::Place;
 use super::term::{EPHEMERAL, Term, TermId};
 use super::{Evaluated, Evaluator, Marks, Paths, Scope, Slot};
 use crate::addr::{Address, InstanceKey, Name, ResourceAddr};
-use crate::config::{Call, Field, Merged, Repetition, Type, Variable};
+use crate::config::{Call, Field, Merged, Type, Variable};
 use crate::model::references::output_step;
 use crate::model::{Node, Referent, Symbol, relative};
 use crate::syntax::{self, Step};
@@ -223,8 +223,7 @@ impl Evaluator<'_> {
         self.steps(scope, value, rest)
     }
 
-    /// `module.app[KEY].id` or `module.app[*].id`, as a term that does not have the output's name in it.
-    /// `steps` start with the key or the splat.
+    /// `module.app[KEY].id`, as a term that does not have the output's name in it. `steps` start with the key.
     fn repeated_output<'e>(
         &mut self,
         scope: &Scope<'_, 'e>,
@@ -235,22 +234,16 @@ impl Evaluator<'_> {
     ) -> Result<Option<TermId>, super::TooDeep> {
         let place = &scope.place;
         let ([first, _, after @ ..], Some(_)) = (steps, call.repetition()) else { return Ok(None) };
+        if first.is_splat() {
+            return Ok(None);
+        }
         if let Some(key) = self.picked(scope, call, steps)? {
             let value = self.output(&place.child(call, child, Some(key)), output, scope.marks)?;
             return self.steps(scope, value, after).map(Some);
         }
         let values = self
             .gather(place, &call.block, |this, key| this.output(&place.child(call, child, key), output, scope.marks))?;
-        if !first.is_splat() {
-            let value = self.steps(scope, values, &steps[..1])?;
-            return self.steps(scope, value, after).map(Some);
-        }
-        let reach = first.reach(&steps[1..]);
-        if reach == 0 || Repetition::of(&call.block) != Repetition::Count {
-            return Ok(None);
-        }
-        let (inside, after) = after.split_at(reach - 1);
-        let value = self.splat(scope, values, inside)?;
+        let value = self.steps(scope, values, &steps[..1])?;
         self.steps(scope, value, after).map(Some)
     }
 

@@ -23,6 +23,26 @@ impl Terms {
         Some(self.apply(&pick.operator, vec![items, pick.position]))
     }
 
+    /// `{ a = x, b = y }[k].id` as `{ a = x.id, b = y.id }[k]`, where no member can lack the attribute.
+    pub(super) fn select_in_members(&mut self, base: TermId, key: TermId) -> Option<TermId> {
+        self.as_text(key)?;
+        let Term::Apply(operator, operands) = &self[base] else { return None };
+        let (SELECT, &[object, name]) = (operator.as_str(), &operands[..]) else { return None };
+        let Term::Object(mut members) = self[object].clone() else { return None };
+        if !members.iter().all(|&(_, member)| self.surely_has(member, key)) {
+            return None;
+        }
+        for (_, member) in &mut members {
+            *member = self.select(*member, key);
+        }
+        let object = self.object(members);
+        Some(self.select(object, name))
+    }
+
+    fn surely_has(&self, item: TermId, key: TermId) -> bool {
+        matches!(self[item], Term::Instance(_)) || self.member(item, key).is_some()
+    }
+
     fn members_picked(&mut self, object: TermId, key: TermId) -> Option<Pick> {
         let keys = self.computed_pick(key)?;
         let items = keys.items.iter().map(|&key| self.member(object, key)).collect::<Option<_>>()?;
@@ -33,8 +53,7 @@ impl Terms {
     fn attributes_picked(&mut self, base: TermId, key: TermId) -> Option<Pick> {
         self.as_text(key)?;
         let pick = self.pick(base)?;
-        let has_it = |&item: &TermId| matches!(self[item], Term::Instance(_)) || self.member(item, key).is_some();
-        if !pick.items.iter().all(has_it) {
+        if !pick.items.iter().all(|&item| self.surely_has(item, key)) {
             return None;
         }
         Some(Pick { items: pick.items.iter().map(|&item| self.select(item, key)).collect(), ..pick })

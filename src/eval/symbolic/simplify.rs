@@ -142,7 +142,7 @@ impl Terms {
             _ => {}
         }
         let known = self.member(base, key).or_else(|| self.select_in_pick(base, key));
-        known.unwrap_or_else(|| self.apply(SELECT, vec![base, key]))
+        known.or_else(|| self.select_in_members(base, key)).unwrap_or_else(|| self.apply(SELECT, vec![base, key]))
     }
 
     /// What `key` selects from a tuple or an object that is written out.
@@ -181,6 +181,7 @@ impl Terms {
 
     /// Each key and element in the order that `for` takes them, where the collection's shape is known.
     pub fn entries(&mut self, collection: TermId) -> Option<Vec<(TermId, TermId)>> {
+        let collection = self.list_or_nothing(collection).unwrap_or(collection);
         let shape = match self[collection] {
             Term::Convert(Type::Set(_), inner) => return self.set_entries(inner),
             Term::Convert(Type::List(_) | Type::Map(_), inner) => inner,
@@ -192,6 +193,16 @@ impl Terms {
             _ => return None,
         };
         Some(keys.into_iter().map(|key| (key, self.select(collection, key))).collect())
+    }
+
+    /// The result of `ON ? LIST : []`, where `ON` is settled. The conditional converts no element of a list.
+    fn list_or_nothing(&self, id: TermId) -> Option<TermId> {
+        let Term::Apply(name, operands) = &self[id] else { return None };
+        let (CHOOSE, &[condition, list, nothing]) = (name.as_str(), &operands[..]) else { return None };
+        if !matches!(self[list], Term::Convert(Type::List(_), _)) || self[nothing] != Term::Tuple(Vec::new()) {
+            return None;
+        }
+        self.settled(condition, list, nothing).map(|(chosen, _)| chosen)
     }
 
     fn set_entries(&self, members: TermId) -> Option<Vec<(TermId, TermId)>> {

@@ -153,10 +153,17 @@ fn readers_may_pick_an_instance_by_a_position_that_is_not_known() {
 }
 
 #[test]
-fn a_list_that_a_tfvars_file_makes_null_is_not_read_while_the_block_is_off() {
-    let a = block("a", "count = var.on ? length(var.users) : 0; input = var.users[count.index].name");
-    let repo = deployed(&format!("variable \"on\" {{}}\nvariable \"users\" {{}}{a}"), &[("a", &["x"])]);
-    repo.write("test.tfvars", "on    = false\nusers = null\n");
-    repo.run("for-each terraform_data.a").exits(0);
-    repo.has("main.tf", "for i in range(var.on ? length(var.users) : 0)");
+fn a_list_that_may_be_null_is_not_read_while_the_block_is_off() {
+    let list = "type = list(object({ name = string }))";
+    for (declared, head) in [
+        (String::new(), "for i in range(var.on ? length(var.users) : 0) :"),
+        (list.to_owned(), "for user in(var.on ? var.users : []) :"),
+        (format!("{list}\nnullable = false\ndefault = []"), "for user in var.users : user.name => user if var.on"),
+    ] {
+        let a = block("a", "count = var.on ? length(var.users) : 0; input = var.users[count.index].name");
+        let main = format!("variable \"on\" {{}}\nvariable \"users\" {{\n{declared}\n}}{a}");
+        let repo = deployed(&main, &[("a", &["x"])]);
+        repo.run("for-each terraform_data.a").exits(0);
+        repo.has("main.tf", head);
+    }
 }

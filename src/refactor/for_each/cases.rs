@@ -175,6 +175,7 @@ fn equations(measures: &Measures<'_>, keys: &[Name], serial: usize) -> Vec<(Expr
     let anything: Vec<String> = (0..keys.len()).map(|index| format!("element_{serial}_{index}")).collect();
     let mut texts = match measures.keying {
         Keying::Elements => vec![(list.clone(), literal_list(keys))],
+        _ if measures.is_typed_list => vec![(list.clone(), format!("tolist([{}])", anything.join(", ")))],
         _ => vec![(list.clone(), format!("[{}]", anything.join(", ")))],
     };
     texts.push((printed(measures.size), keys.len().to_string()));

@@ -6,13 +6,13 @@ use super::keys::{self, Question};
 use super::readers::Indexed;
 use super::{Subject, measured, write};
 use crate::addr::{InstanceKey, Mode, Name};
-use crate::config::{Declared, Written};
+use crate::config::{Declared, Module, Type, Written};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::edit::Edit;
 use crate::eval::concrete;
 use crate::model::{Node, Project, Referent, Symbol, references};
 use crate::refactor::mv::rename::respell;
-use crate::rewrite::expression::conversion::never_null;
+use crate::rewrite::expression::conversion::{has_fallback, never_null};
 use crate::rewrite::expression::{Slot, fitted, printed, standalone};
 use crate::rewrite::{Job, Stop};
 use crate::source::Span;
@@ -20,6 +20,9 @@ use crate::syntax::{self, Expr, ExprKind, Step};
 
 /// How many variables, locals and outputs a list is followed through.
 pub const MAX_DEPTH: usize = 32;
+
+/// Functions that give a list, and never null.
+const MAKE_LISTS: [&str; 7] = ["concat", "flatten", "values", "keys", "sort", "distinct", "compact"];
 
 /// `original` is the project before any block was converted.
 pub fn convert(
@@ -40,11 +43,13 @@ pub fn convert(
     let question = Question { subject, original, list: &list, given };
     let (keying, readings) = keys::read(&question)?;
     let name = name_of(&list);
+    let is_typed_list = is_typed_list(subject.node.module(), &list);
     let repeat = Repeat {
         list: list_text,
         guard: condition.map(|condition| Guard {
             text: condition.text(number),
-            protects_list: may_protect(condition.expr, &question, &keying),
+            protects_list: may_protect(subject.node.module(), &list),
+            has_one_type: keying == Keying::Elements || is_typed_list,
         }),
         keying,
         item: keying::item_of(name.unwrap_or("keys")),
@@ -52,7 +57,8 @@ pub fn convert(
 
     job.begin(format!("Give {} a for_each in place of its count", subject.symbol), Vec::new(), Some(count.location()));
     let guard = condition.map(|condition| condition.expr);
-    cases.add(job, subject, &Measures { list: &list, size: size.expr, guard, keying: &repeat.keying }, &readings)?;
+    let measures = Measures { list: &list, size: size.expr, guard, keying: &repeat.keying, is_typed_list };
+    cases.add(job, subject, &measures, &readings)?;
     job.messages.extend(late_keys(subject, &list, &repeat.keying));
     let has_written_keys = matches!(repeat.keying, Keying::Named(_)) || is_written_out(subject.node, &list, 0);
     let written_keys = if has_written_keys { readings.first().map(|reading| &reading.keys[..]) } else { None };
@@ -82,6 +88,7 @@ pub struct Measures<'e> {
     pub size: &'e Expr,
     pub guard: Option<&'e Expr>,
     pub keying: &'e Keying,
+    pub is_typed_list: bool,
 }
 
 /// What switches a block on and off.
@@ -120,19 +127,22 @@ impl Condition<'_> {
     }
 }
 
-/// Whether the list may be null or an error while `condition` keeps the block off.
-fn may_protect(condition: &Expr, question: &Question<'_>, keying: &Keying) -> bool {
-    let list = question.list;
-    if never_null(list, question.subject.node.module()) {
+/// Whether the list may be null or an error while the block is off. Any variable may be, from outside the files.
+fn may_protect(module: &Module, list: &Expr) -> bool {
+    if never_null(list, module) || has_fallback(list, module) {
         return false;
     }
-    // For strings the careful form reads as well as the other, so it needs no reason.
-    if *keying == Keying::Elements {
-        return true;
-    }
-    let Some((root @ ("var" | "local"), [step])) = list.as_reference() else { return true };
-    let is_tested = condition.references().iter().any(|read| read.root == root && read.name(0) == step.name());
-    is_tested || question.is_null_somewhere()
+    let Some(("local", [step])) = list.as_reference() else { return true };
+    let Some(local) = step.name().and_then(|name| module.local(name)) else { return true };
+    let value = local.expr.unwrapped();
+    !matches!(value.kind, ExprKind::For(_)) && !MAKE_LISTS.iter().any(|function| value.as_call(function).is_some())
+}
+
+/// Whether `list` is a variable that is declared as a list, so that its elements have one type.
+fn is_typed_list(module: &Module, list: &Expr) -> bool {
+    let Some(("var", [step])) = list.as_reference() else { return false };
+    let variable = step.name().and_then(|name| module.variable(name));
+    variable.is_some_and(|variable| matches!(variable.kind(), Type::List(_)))
 }
 
 /// The `count` itself, and each use of `count.index`.

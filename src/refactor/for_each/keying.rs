@@ -56,6 +56,8 @@ pub struct Guard {
     pub text: String,
     /// The list may be null or an error while the block is off, as in `var.names != null ? length(var.names) : 0`.
     pub protects_list: bool,
+    /// A conditional converts the elements to one type, which changes nothing where they have one already.
+    pub has_one_type: bool,
 }
 
 /// The parts of a `for` over the instances in their old order. It yields nothing while the block is off.
@@ -99,8 +101,7 @@ impl Repeat {
             (Some(guard), keying) if !guard.protects_list || matches!(keying, Keying::Named(_)) => {
                 (list, after_keyword(" if", &guard.text))
             }
-            (Some(guard), Keying::Elements) => (format!("({} ? {list} : [])", guard.text), String::new()),
-            // A conditional would convert the elements to one type.
+            (Some(guard), _) if guard.has_one_type => (format!("({} ? {list} : [])", guard.text), String::new()),
             (Some(guard), _) => {
                 let index = unused("i", used);
                 let head = format!("for {index} in {}", self.indexes(guard));

@@ -102,12 +102,6 @@ impl<'p> Question<'p> {
         values.find(is_telling).unwrap_or_else(|| concrete::value(self.subject.node, self.list))
     }
 
-    /// Whether the list is null in some use, as the defaults of the root's variables or a file of values make it.
-    pub fn is_null_somewhere(&self) -> bool {
-        let is_null = |node, inputs: &Members| Modules::default().with_inputs(inputs).value(node, self.list).is_null();
-        self.uses().any(|node| ways_to_deploy(node).iter().any(|inputs| is_null(node, inputs)))
-    }
-
     /// The type of an element, as far as it is known.
     fn element_type(&self) -> Type {
         let sample = self.sample();

@@ -50,11 +50,21 @@ impl PushEntry {
 
     /// Replaces `pulled` with `bytes`, unless someone has written the state since it was pulled.
     pub fn push(&self, connections: &Connections, pulled: &State, bytes: &[u8]) -> Result<(), Failure> {
-        // An engine lets anything replace a state with no objects, and 0.11 takes an equal serial.
+        self.require_unchanged(connections, pulled)?;
+        self.send(connections, pulled, bytes)
+    }
+
+    /// An engine lets anything replace a state with no objects, and 0.11 takes an equal serial.
+    pub fn require_unchanged(&self, connections: &Connections, pulled: &State) -> Result<(), Failure> {
         let now = self.pull(connections)?;
         if (now.serial, now.fingerprint()) != (pulled.serial, pulled.fingerprint()) {
             return Err(remote::overtaken(&self.describe()));
         }
+        Ok(())
+    }
+
+    /// Call [`Self::require_unchanged`] just before.
+    pub fn send(&self, connections: &Connections, pulled: &State, bytes: &[u8]) -> Result<(), Failure> {
         let Err(error) = connections.to(&self.backend)?.push(&self.workspace, &[bytes]) else { return Ok(()) };
         let is_overtaken =
             self.pull(connections).is_ok_and(|now| now.serial != pulled.serial && now.digest() != self.after);

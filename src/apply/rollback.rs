@@ -31,6 +31,7 @@ pub fn recover(journal: &Journal) -> Result<Option<String>, Failure> {
         let mut locks = Locks::acquire(states.map(|path| path.as_path()))?;
         let command = if entry.status == Status::Applying { "apply" } else { "undo" };
         let connections = Connections::default();
+        mend_files(&record, &mut locks, &connections).map_err(|failure| explain(failure, command, journal, entry))?;
         forestall(&record, &connections).map_err(|failure| {
             failure.followed_by(format!("An interrupted {command} is still to be rolled back. Run this again."))
         })?;
@@ -45,6 +46,19 @@ pub fn recover(journal: &Journal) -> Result<Option<String>, Failure> {
             .push(format!("An earlier {command} was interrupted. {restored}: all is as it was before that {command}."));
     }
     Ok((!reports.is_empty()).then(|| reports.join("\n")))
+}
+
+/// The engine reaches no state through files that are half written, so those go back before any state is pulled.
+fn mend_files(record: &Record, locks: &mut Locks, connections: &Connections) -> Result<(), Failure> {
+    if record.pushes.is_empty() {
+        return Ok(());
+    }
+    for file in &record.files {
+        if disk::read(&file.path)?.as_deref() != file.after.as_deref().map(encode).as_deref() {
+            return roll_back(&Record { files: record.files.clone(), ..Record::default() }, locks, connections);
+        }
+    }
+    Ok(())
 }
 
 /// Only the first push that has not landed can have begun. If it landed after the rollback, it would lose objects.
@@ -106,7 +120,9 @@ pub fn roll_back(record: &Record, locks: &mut Locks, connections: &Connections) 
     let pushes = survey_pushes(record, locks, connections)?;
 
     // The disk may be full, so states go first, and then all that frees space. A backup goes once its state is synced.
-    let (created, replaced): (Vec<_>, Vec<_>) = files.into_iter().partition(|file| file.before.is_none());
+    // A push needs the files whole.
+    let goes_first = |file: &&FileEntry| file.before.is_none() && record.pushes.is_empty();
+    let (created, replaced): (Vec<_>, Vec<_>) = files.into_iter().partition(goes_first);
     for file in created {
         disk::remove(&file.path)?;
     }

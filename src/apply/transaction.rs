@@ -126,8 +126,10 @@ impl Transaction {
                 }
                 Turn::Push(index) => {
                     let (pulled, bytes) = &pushes[index];
-                    begun.pushes.push(record.pushes[index].turn);
-                    record.pushes[index].push(connections, pulled, bytes)?;
+                    let push = &record.pushes[index];
+                    push.require_unchanged(connections, pulled)?;
+                    begun.pushes.push(push.turn);
+                    push.send(connections, pulled, bytes)?;
                 }
             }
         }

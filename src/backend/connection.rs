@@ -3,13 +3,14 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::rc::Rc;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result};
 use rustc_hash::FxHashMap;
+use tempfile::TempDir;
 
 use super::local::initialized_in;
 use crate::addr::{Flavor, Target};
@@ -24,6 +25,8 @@ pub struct Connection {
     /// With `-backend-config` the engine runs in a copy, so that the user's `.terraform/` stays as it is.
     copy: Option<Scratch>,
     version: OnceLock<Target>,
+    /// Stands for `.terraform/` once the files call a module that is not installed there.
+    data: OnceLock<TempDir>,
 }
 
 /// Opens each backend once, since that can take an `init`.
@@ -50,8 +53,9 @@ pub fn engine_of(remote: &Remote) -> Result<Engine> {
 
 impl Connection {
     pub fn open(remote: &Remote) -> Result<Self> {
+        let engine = engine_of(remote)?;
         let mut connection =
-            Self { remote: remote.clone(), engine: engine_of(remote)?, copy: None, version: OnceLock::new() };
+            Self { remote: remote.clone(), engine, copy: None, version: OnceLock::new(), data: OnceLock::new() };
         if let Route::Configured(settings) = &remote.route {
             connection.copy = Some(Scratch::with_all_around(&BTreeSet::from([remote.dir.clone()]))?);
             connection
@@ -92,6 +96,7 @@ impl Connection {
         if let Some(scratch) = &self.copy {
             scratch.confine(&mut command);
         }
+        command.envs(self.data.get().map(|data| ("TF_DATA_DIR", data.path())));
         command.args(words);
         if !self.remote.variables.is_empty() {
             command.args(engine::variables_for(self.version()?, words[0], &self.remote.variables));
@@ -99,18 +104,35 @@ impl Connection {
         Ok(command)
     }
 
+    /// Engines from 1.0 on reach no state while a call is not installed, and so it is after a call is added or renamed.
+    pub(super) fn install_modules(&self) -> Result<()> {
+        if self.data.get().is_none() {
+            let data = engine::with_own_modules(&self.data_dir(&self.working_dir()?))?;
+            self.data.get_or_init(|| data);
+        }
+        engine::run(&mut self.command(&["get"], None)?, &[]).map(drop).context("cannot install the modules")
+    }
+
+    /// Where the engine itself runs.
+    fn working_dir(&self) -> Result<PathBuf> {
+        Ok(match (&self.copy, &self.remote.route) {
+            (Some(copy), _) => copy.path(&self.remote.dir),
+            (None, Route::Terragrunt) => self.engine.inside_terragrunt(&self.remote.dir)?.0,
+            (None, _) => self.remote.dir.clone(),
+        })
+    }
+
+    fn data_dir(&self, working_dir: &Path) -> PathBuf {
+        if self.copy.is_some() { working_dir.join(".terraform") } else { engine::data_dir(working_dir) }
+    }
+
     /// Fills in what shows only once the backend is set up: its key, and any encryption that Terragrunt brings.
     pub fn identify(&mut self) {
-        let data = match (&self.copy, &self.remote.route) {
-            (Some(copy), _) => copy.path(&self.remote.dir).join(".terraform"),
-            (None, Route::Terragrunt) => {
-                let Ok((working_dir, _)) = self.engine.inside_terragrunt(&self.remote.dir) else { return };
-                self.remote.encrypted |= has_encryption_block(&working_dir);
-                engine::data_dir(&working_dir)
-            }
-            (None, _) => engine::data_dir(&self.remote.dir),
-        };
-        self.remote.key = initialized_in(&data).map(|initialized| initialized.key);
+        let Ok(working_dir) = self.working_dir() else { return };
+        if self.remote.route == Route::Terragrunt {
+            self.remote.encrypted |= has_encryption_block(&working_dir);
+        }
+        self.remote.key = initialized_in(&self.data_dir(&working_dir)).map(|initialized| initialized.key);
     }
 
     /// The workspace that the engine would use.

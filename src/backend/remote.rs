@@ -46,13 +46,25 @@ impl Connection {
     /// `workspace` must exist: some backends create one that is pulled.
     pub fn pull(&self, workspace: &str) -> Result<State> {
         let pull = || -> Result<State> {
-            let output = engine::run(&mut self.command(&["state", "pull"], Some(workspace))?, &[])?;
+            let output = self.printed_state(workspace)?;
             let state = State::parse(self.origin(), workspace.into(), engine::state_in(output)?)?;
             // Where nothing is stored, some engines print a state that they make up.
             let is_made_up = state.serial == 0 && state.lineage.is_empty() && state.resources.is_empty();
             Ok(if is_made_up { State::absent(self.origin(), workspace.into()) } else { state })
         };
         pull().with_context(|| format!("cannot read workspace {workspace} of {}", self.remote.dir.display()))
+    }
+
+    /// Every push follows a pull, and so finds the modules installed.
+    fn printed_state(&self, workspace: &str) -> Result<Vec<u8>> {
+        let pull = || engine::run(&mut self.command(&["state", "pull"], Some(workspace))?, &[]);
+        match pull() {
+            Err(error) if error.to_string().contains("Error: Module ") => {
+                self.install_modules()?;
+                pull()
+            }
+            outcome => outcome,
+        }
     }
 
     /// A workspace that does not exist has an absent state, and is not created.

@@ -3,6 +3,7 @@
 pub mod check;
 mod installation;
 mod interrupt;
+mod own_modules;
 mod schema;
 mod scratch;
 mod trial;
@@ -17,6 +18,7 @@ use anyhow::{Context, anyhow, bail};
 
 pub use installation::Installation;
 pub use interrupt::DeferInterrupts;
+pub use own_modules::with_own_modules;
 pub use scratch::Scratch;
 pub use trial::{Answer, Trial, folders_read};
 
@@ -198,7 +200,7 @@ fn takes_variables(version: Target, subcommand: &str) -> bool {
         _ if matches!(subcommand, "plan" | "import") => true,
         Flavor::OpenTofu => version >= Target::of(Flavor::OpenTofu, Version::new(1, 8, 0)),
         Flavor::Terraform => {
-            version >= Target::terraform(1, 15) && matches!(subcommand, "init" | "state" | "providers" | "show")
+            version >= Target::terraform(1, 15) && matches!(subcommand, "init" | "get" | "state" | "providers" | "show")
         }
     }
 }

@@ -18,6 +18,8 @@ use crate::source::Span;
 
 /// Past this many findings, more would only bury the first.
 const MAX_FINDINGS: usize = 10;
+/// Each takes a whole proof.
+const MAX_SHORTCUTS_TRIED: usize = 40;
 
 pub(super) fn plan(project: &Arc<Project>, refactoring: &Refactoring) -> Result<Plan> {
     let gate = Gate::new(project);
@@ -64,11 +66,15 @@ impl Planner<'_> {
         let all = Shortcuts::default();
         let first = self.attempt(&all);
         let asked = all.into_asked();
-        if first.is_ok() || asked.is_empty() {
+        let Err(stop) = &first else { return first };
+        if asked.is_empty() {
             return first;
         }
         let mut allowed = BTreeSet::new();
-        let mut best = self.attempt(&Shortcuts::only(BTreeSet::new()))?;
+        let mut best = match self.attempt(&Shortcuts::only(BTreeSet::new())) {
+            Ok(plan) => plan,
+            Err(refusal) => return self.without_the_culprits(&asked, stop.blockers()).ok_or(refusal),
+        };
         let mut failed = vec![&asked[..]];
         while let Some(group) = failed.pop() {
             if group.len() == 1 {
@@ -83,6 +89,20 @@ impl Planner<'_> {
             }
         }
         Ok(best)
+    }
+
+    /// For where the long way cannot be proved either. Gives up each shortcut without which fewer `blockers` are left.
+    fn without_the_culprits(&self, asked: &[String], mut blockers: usize) -> Option<Plan> {
+        let mut allowed: BTreeSet<String> = asked.iter().cloned().collect();
+        for shortcut in asked.iter().take(MAX_SHORTCUTS_TRIED) {
+            allowed.remove(shortcut);
+            match self.attempt(&Shortcuts::only(allowed.clone())) {
+                Ok(plan) => return Some(plan),
+                Err(stop) if (1..blockers).contains(&stop.blockers()) => blockers = stop.blockers(),
+                Err(_) => _ = allowed.insert(shortcut.clone()),
+            }
+        }
+        None
     }
 
     fn attempt(&self, shortcuts: &Shortcuts) -> Result<Plan, Stop> {

@@ -25,6 +25,13 @@ impl Stop {
     pub fn if_any(blockers: Vec<Diagnostic>) -> Result<(), Self> {
         if blockers.is_empty() { Ok(()) } else { Err(Self::Blocked(blockers)) }
     }
+
+    pub fn blockers(&self) -> usize {
+        match self {
+            Self::Usage(_) => 0,
+            Self::Blocked(blockers) => blockers.len(),
+        }
+    }
 }
 
 impl From<Diagnostic> for Stop {

@@ -30,6 +30,17 @@ impl Terms {
         }
     }
 
+    /// The instances of a call, with the output that `key` names in place of each.
+    pub(super) fn output_of_each(&mut self, instances: TermId, key: TermId) -> Option<TermId> {
+        let Term::Apply(function, operands) = self[instances].clone() else { return None };
+        let ("{Count}" | "{ForEach}", &[decided_by, instance]) = (function.as_str(), &operands[..]) else {
+            return None;
+        };
+        self.as_text(key)?;
+        let output = self.member(instance, key)?;
+        Some(self.apply(&function, vec![decided_by, output]))
+    }
+
     /// Whether `value` is all the instances of a `for_each`. That is an object, which a splat takes as one element.
     pub(super) fn is_by_name(&self, value: TermId) -> bool {
         matches!(&self[value], Term::Apply(function, _) if function == "{ForEach}")

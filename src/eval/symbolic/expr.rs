@@ -207,6 +207,13 @@ impl Evaluator<'_> {
             let items = items.into_iter().map(|item| self.steps(scope, item, steps)).collect::<Result<_, _>>()?;
             return Ok(self.terms.tuple(items));
         }
+        if let [only] = steps
+            && let Some(name) = only.name().filter(|_| !self.terms.is_by_name(value))
+            && let name = self.terms.text(name)
+            && let Some(outputs) = self.terms.output_of_each(value, name)
+        {
+            return Ok(outputs);
+        }
         let (list, element) = match self.terms.walk_instances(value, "splat") {
             Some(walk) if !self.terms.is_by_name(value) => (walk.keys, walk.element),
             _ => (value, self.terms.origin("each element")),

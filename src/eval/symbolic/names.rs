@@ -130,7 +130,8 @@ impl Evaluator<'_> {
                 self.expr(&scope, argument.expr)
             }
             (None, Some(default)) => self.expr(&Scope::of(place, marks), default.expr),
-            (None, None) => Ok(self.undeclared(Symbol::Variable(name.clone()))),
+            // The engine plans nothing with such a call, so the name makes no difference.
+            (None, None) => Ok(self.terms.origin("a variable that is not set")),
         }
     }
 
@@ -213,38 +214,15 @@ impl Evaluator<'_> {
             return self.steps(scope, value, rest);
         };
         if let Some(output) = output
-            && let Some(value) = self.repeated_output(scope, call, child, output, rest)?
+            && let Some(key) = self.picked(scope, call, rest)?
         {
-            return Ok(value);
+            let value = self.output(&place.child(call, child, Some(key)), output, scope.marks)?;
+            return self.steps(scope, value, &rest[2..]);
         }
         let value = self.gather(place, &call.block, |this, key| {
             this.outputs(&place.child(call, child, key), output, scope.marks)
         })?;
         self.steps(scope, value, rest)
-    }
-
-    /// `module.app[KEY].id`, as a term that does not have the output's name in it. `steps` start with the key.
-    fn repeated_output<'e>(
-        &mut self,
-        scope: &Scope<'_, 'e>,
-        call: &Call,
-        child: Node<'_>,
-        output: &str,
-        steps: &'e [Step],
-    ) -> Result<Option<TermId>, super::TooDeep> {
-        let place = &scope.place;
-        let ([first, _, after @ ..], Some(_)) = (steps, call.repetition()) else { return Ok(None) };
-        if first.is_splat() {
-            return Ok(None);
-        }
-        if let Some(key) = self.picked(scope, call, steps)? {
-            let value = self.output(&place.child(call, child, Some(key)), output, scope.marks)?;
-            return self.steps(scope, value, after).map(Some);
-        }
-        let values = self
-            .gather(place, &call.block, |this, key| this.output(&place.child(call, child, key), output, scope.marks))?;
-        let value = self.steps(scope, values, &steps[..1])?;
-        self.steps(scope, value, after).map(Some)
     }
 
     /// The one instance of a repeated call that `steps` select, where the others need not be looked at.

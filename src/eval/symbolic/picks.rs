@@ -28,6 +28,9 @@ impl Terms {
         self.as_text(key)?;
         let Term::Apply(operator, operands) = &self[base] else { return None };
         let (SELECT, &[object, name]) = (operator.as_str(), &operands[..]) else { return None };
+        if let Some(outputs) = self.output_of_each(object, key) {
+            return Some(self.select(outputs, name));
+        }
         let Term::Object(mut members) = self[object].clone() else { return None };
         if !members.iter().all(|&(_, member)| self.surely_has(member, key)) {
             return None;

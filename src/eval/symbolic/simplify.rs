@@ -19,6 +19,11 @@ impl Terms {
                 {
                     return chosen;
                 }
+                if let Some((chosen, other)) = self.settled(condition, then, otherwise)
+                    && let Some(kind) = self.collection_of_strings(other)
+                {
+                    return self.convert(&kind, chosen);
+                }
             }
             ("==" | "!=", &[a, b]) if self.is_only_null(a, b) || self.is_only_null(b, a) => {
                 return self.intern(Term::Bool(operator == "!="));
@@ -64,6 +69,18 @@ impl Terms {
         let is_simple = matches!(kind, Type::Number | Type::Bool);
         let has_no_type = self[other] == Term::Null || self.is_failure(other);
         *kind == Type::String || has_no_type || (is_simple && kind == self.type_of(other))
+    }
+
+    /// The type of `tolist([""])` or `tomap({ key = "" })`, to which a conditional converts its other result.
+    fn collection_of_strings(&self, id: TermId) -> Option<Type> {
+        let Term::Convert(kind, inner) = &self[id] else { return None };
+        let [only] = self[*inner].children()[..] else { return None };
+        self.as_text(only)?;
+        match (kind, &self[*inner]) {
+            (Type::List(_), Term::Tuple(_)) => Some(Type::List(Box::new(Type::String))),
+            (Type::Map(_), Term::Object(_)) => Some(Type::Map(Box::new(Type::String))),
+            _ => None,
+        }
     }
 
     /// `value`, or `fallback` where that is null.
@@ -225,6 +242,11 @@ impl Terms {
                 self.sensitive(converted)
             }
             (_, Term::Convert(_, inner)) if self.is_null(inner) => self.convert(kind, inner),
+            (Type::Set(_), Term::Convert(Type::List(element), inner))
+                if collection.as_ref() == Some(kind) && *element == Type::String =>
+            {
+                self.convert(&Type::Set(element), inner)
+            }
             (_, Term::Convert(first, inner)) if Some(&first) == collection.as_ref() => self.convert(kind, inner),
             (_, Term::Convert(first, _))
                 if collection.as_ref() == Some(kind) && any_collection(&first) == collection =>

@@ -3,7 +3,7 @@
 use super::file::Format;
 use crate::addr::Target;
 use crate::source::Span;
-use crate::syntax::{Block, Body, Document, Expr, ExprKind, Part};
+use crate::syntax::{Block, Body, Document, Expr, ExprKind, Part, StepKind};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Era {
@@ -57,13 +57,30 @@ impl Era {
             ExprKind::Bool(_) | ExprKind::Number(_) | ExprKind::String(_) => true,
             ExprKind::Template(parts) => {
                 self.legacy_style |= matches!(parts[..], [Part::Interpolation(..)]);
-                parts.iter().all(|part| matches!(part, Part::Text(_) | Part::Interpolation(..)))
+                parts.iter().all(|part| match part {
+                    Part::Text(_) => true,
+                    Part::Interpolation(_, inner) => is_legacy_interpolation(inner),
+                    _ => false,
+                })
             }
             ExprKind::Tuple(items) => items.iter().all(|item| self.is_legacy_value(item)),
             ExprKind::Object(members) => members.iter().all(|member| self.is_legacy_value(&member.value)),
             _ => false,
         }
     }
+}
+
+/// Inside `"${...}"`, 0.11 has no collection written out, no `for`, no null and no `[*]`.
+fn is_legacy_interpolation(inner: &Expr) -> bool {
+    let mut is_legacy = true;
+    inner.walk(&mut |expr| {
+        is_legacy &= match &expr.kind {
+            ExprKind::Tuple(_) | ExprKind::Object(_) | ExprKind::For(_) | ExprKind::Null => false,
+            ExprKind::Traversal(_, steps) => steps.iter().all(|step| step.kind != StepKind::FullSplat),
+            _ => true,
+        }
+    });
+    is_legacy
 }
 
 fn floor(block: &Block) -> Option<Target> {

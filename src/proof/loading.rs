@@ -105,6 +105,7 @@ impl<'p> Comparison<'p> {
         let mut faults = Faults::new();
         let mut uses = Vec::new();
         for file in module.files().filter(|file| file.is_on_disk()) {
+            faults.extend(newer_syntax(node, file));
             let blocks = if extent == Extent::Whole { &file.document().body.blocks } else { &file.blocks };
             for block in
                 blocks.iter().filter(|it| extent == Extent::Whole || matches!(it.kind.as_str(), "provider" | "output"))
@@ -281,6 +282,13 @@ fn wrong_arguments(child: Node<'_>) -> Faults {
         }
     }
     faults
+}
+
+fn newer_syntax(node: Node<'_>, file: &ConfigFile) -> Option<(String, Option<Location>)> {
+    let marking = Target::terraform(0, 15);
+    let calls_sensitive = node.target() < marking && file.source.text.contains("sensitive(");
+    let floor = file.era.floor.max(calls_sensitive.then_some(marking))?.on(node.target().flavor());
+    (floor > node.target()).then(|| (format!("a file has syntax of {floor}"), Some(file.at(Default::default()))))
 }
 
 fn missing_folders(node: Node<'_>) -> impl Iterator<Item = (String, Option<Location>)> {

@@ -83,19 +83,27 @@ impl<'p> Comparison<'p> {
     }
 
     /// A module that was not read may use whatever it is passed, and any default that it inherits.
-    fn unread_call(
+    fn unread_call<'a>(
         &mut self,
-        (old, was): (&Place<'p>, &'p Call),
-        (new, is): (&Place<'p>, &'p Call),
+        (old, was): (&'a Place<'p>, &'p Call),
+        (new, is): (&'a Place<'p>, &'p Call),
     ) -> Result<(), TooDeep> {
         let passed = was.passed.iter().chain(&is.passed).map(|passed| passed.child.reference.clone());
-        let blocks = old.node.lineage().chain(new.node.lineage()).flat_map(|node| &node.module().providers);
-        let defaults = blocks.map(|provider| provider.reference.clone()).filter(ProviderRef::is_default);
-        for reference in passed.chain(defaults).collect::<BTreeSet<_>>() {
-            let given = |place, call: &Call| match call.passes(&reference) {
-                Some(passed) => Bound::by_name(place, &passed.parent.reference),
-                None if reference.is_default() => Bound::by_name(place, &reference),
-                None => Bound { place, binding: Binding::Missing },
+        let mut wanted: BTreeSet<(ProviderRef, Option<ProviderSource>)> = passed.map(|slot| (slot, None)).collect();
+        for node in old.node.lineage().chain(new.node.lineage()) {
+            for provider in node.module().providers.iter().filter(|provider| provider.reference.is_default()) {
+                // A default is inherited by its source, whatever the modules between call that.
+                let source = node.source_of(&provider.reference.name);
+                let is_by_source = !self.claim.is_upgrade && !self.is_gaining_sources;
+                wanted.insert((provider.reference.clone(), is_by_source.then_some(source)));
+            }
+        }
+        for (reference, source) in wanted {
+            let given = |place: &'a Place<'p>, call: &Call| match (call.passes(&reference), &source) {
+                (Some(passed), _) => Bound::by_name(place, &passed.parent.reference),
+                (None, Some(source)) => Bound { place, binding: place.node.resolve_source(source.clone(), None) },
+                _ if reference.is_default() => Bound::by_name(place, &reference),
+                _ => Bound { place, binding: Binding::Missing },
             };
             let ends = [old.call(&was.name, None), new.call(&is.name, None)];
             self.compare(given(old, was), given(new, is), &reference, ends)?;

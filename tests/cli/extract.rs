@@ -52,3 +52,44 @@ fn a_call_that_already_lacks_an_argument_is_no_obstacle() {
     repo.run("extract module.m --into module.outer").exits(0);
     repo.has("m/main.tf", "variable \"b\" {}");
 }
+
+#[test]
+fn on_0_11_outputs_are_quoted_and_variables_have_their_types() {
+    let main = r#"
+-- main.tf --
+resource "a_b" "first" { count = 2 }
+resource "a_b" "moving" {
+  count = 2
+  ids   = "${a_b.first.*.id}"
+  one   = "${a_b.first.0.id}"
+}
+resource "a_b" "reader" { id = "${a_b.moving.0.id}" }
+resource "a_b" "tagged" { tags = "${a_b.reader.tags}" }
+"#;
+    let repo = Repo::new(main);
+    repo.run("extract a_b.moving --into module.m").exits(0);
+    repo.has("modules/m/outputs.tf", r#"value = "${a_b.moving.0.id}""#);
+    repo.has("modules/m/variables.tf", r#"variable "first_b_ids" { type = "list" }"#);
+    repo.has("modules/m/main.tf", r#""${var.first_b_ids[0]}""#);
+    repo.run("extract a_b.tagged --into module.n").exits(3).says("a_b.reader.tags cannot be passed");
+}
+
+#[test]
+fn a_guarded_output_of_an_optional_call_crosses() {
+    let repo = Repo::new(
+        r#"
+-- main.tf --
+variable "on" {}
+module "m" {
+  source = "./m"
+  count  = var.on ? 1 : 0
+}
+output "all" { value = var.on ? module.m[0].all : {} }
+-- m/main.tf --
+resource "a_b" "c" {}
+output "all" { value = a_b.c.all }
+"#,
+    );
+    repo.run("extract module.m --into module.outer").exits(0);
+    repo.has("modules/outer/outputs.tf", "module.m[*].all");
+}

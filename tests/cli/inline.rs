@@ -167,5 +167,55 @@ fn a_for_each_can_take_its_keys_from_an_argument_that_is_computed() {
 fn a_set_that_may_hold_numbers_is_not_taken_for_one_of_strings() {
     let module = "variable \"all\" { type = set(string) }\nresource \"a_b\" \"c\" { for_each = var.all }";
     let call = "variable \"ports\" {}\nmodule \"m\" {\n  source = \"./m\"\n  all = var.ports\n}";
-    Repo::new(&format!("-- main.tf --\n{call}\n-- m/main.tf --\n{module}")).run("inline module.m").exits(3);
+    let repo = Repo::new(&format!("-- main.tf --\n{call}\n-- m/main.tf --\n{module}"));
+    repo.run("inline module.m").exits(0);
+    repo.has("main.tf", "for_each = toset(true ? var.ports : tolist([\"\"]))");
+}
+
+#[test]
+fn a_function_that_the_engine_lacks_is_not_written() {
+    let module = "variable \"key\" { sensitive = true }\nresource \"a_b\" \"c\" { text = var.key }";
+    let call = "module \"m\" {\n  source = \"./m\"\n  key = \"k\"\n}";
+    let repo = Repo::new(&format!("-- main.tf --\n{call}\n-- m/main.tf --\n{module}"));
+    repo.run("inline module.m --to 0.14").exits(3).says("a file has syntax of Terraform 0.15");
+}
+
+#[test]
+fn a_collection_of_unknown_type_is_converted_to_strings_as_its_variable_did() {
+    for (kind, reader, expected) in [
+        ("list(string)", "for_each = toset(var.all)", "true ? a_b.x.all : tolist([\"\"])"),
+        ("set(string)", "json = jsonencode(var.all)", "toset(true ? a_b.x.all : tolist([\"\"]))"),
+        ("map(string)", "json = jsonencode(var.all)", "true ? a_b.x.all : tomap({ key = \"\" })"),
+    ] {
+        let module = format!("variable \"all\" {{ type = {kind} }}\nresource \"a_b\" \"c\" {{ {reader} }}");
+        inlined("all = a_b.x.all\n}\nresource \"a_b\" \"x\" {", &module).has("main.tf", expected);
+    }
+}
+
+#[test]
+fn an_object_from_a_local_is_converted_attribute_by_attribute() {
+    let module = r#"
+variable "net" { type = object({ port = string, zone = optional(string, "a") }) }
+resource "a_b" "c" { json = jsonencode(var.net) }"#;
+    let repo = inlined("net = local.net\n}\nlocals {\nnet = { port = length(var.name), more = 1 }", module);
+    repo.has("main.tf", "port = tostring(local.net.port) zone = \"a\"");
+}
+
+#[test]
+fn a_downloaded_module_inherits_a_provider_by_its_source_and_not_by_its_name() {
+    let repo = Repo::new(
+        r#"
+-- main.tf --
+terraform {
+  required_providers {
+    ec = { source = "elastic/ec" }
+  }
+}
+provider "ec" { region = "a" }
+module "m" { source = "./m" }
+-- m/main.tf --
+module "far" { source = "acme/far/aws" }
+"#,
+    );
+    repo.run("inline module.m").exits(0);
 }

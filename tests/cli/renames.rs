@@ -45,3 +45,11 @@ fn an_output_keeps_its_name_while_an_object_holds_it() {
         reading("count", reader).run("mv output.id output.arn -C m").exits(3);
     }
 }
+
+#[test]
+fn a_variable_that_a_call_already_lacks_is_renamed() {
+    let module = "variable \"a\" {}\nresource \"a_b\" \"c\" { name = var.a }";
+    let repo = Repo::new(&format!("-- main.tf --\nmodule \"m\" {{ source = \"./m\" }}\n-- m/main.tf --\n{module}"));
+    repo.run("mv var.a var.b -C m").exits(0);
+    repo.has("m/main.tf", "name = var.b");
+}

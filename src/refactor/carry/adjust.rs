@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::addr::{Mode, ProviderRef};
+use crate::addr::{Mode, ProviderRef, Target};
 use crate::config::{Declared, Format};
 use crate::edit::Edit;
 use crate::model::{FolderId, Symbol};
@@ -36,7 +36,8 @@ impl Adjustments {
             let project = draft.project;
             for (folder, symbol, reference) in &self.providers {
                 if let Some(block) = symbol.block_in(&project.folder(*folder).module) {
-                    set_provider(draft, step, block.base(), reference);
+                    let value = address(project.target_of(*folder), block.base(), &reference.to_string());
+                    set_provider(draft, step, block.base(), reference, value);
                 }
             }
             for (folder, symbol, slot, value) in &self.passed {
@@ -49,7 +50,7 @@ impl Adjustments {
         job.edit(|draft, step| {
             for ((folder, symbol), entries) in &self.waits {
                 if let Some(block) = symbol.block_in(&draft.project.folder(*folder).module) {
-                    add_dependencies(draft, step, block.base(), entries);
+                    add_dependencies(draft, step, draft.project.target_of(*folder), block.base(), entries);
                 }
             }
             Ok(())
@@ -57,11 +58,15 @@ impl Adjustments {
     }
 }
 
-fn set_provider(draft: &mut Draft<'_>, step: StepId, block: &Declared, reference: &ProviderRef) {
+/// 0.11 has addresses in quotes, as JSON does.
+fn address(target: Target, block: &Declared, text: &str) -> String {
+    expression::quoted_for(if target.has_expressions() { block.file.format } else { Format::Json }, text)
+}
+
+fn set_provider(draft: &mut Draft<'_>, step: StepId, block: &Declared, reference: &ProviderRef, value: String) {
     let implied = Mode::of_keyword(&block.kind).and(block.label(0).split('_').next());
     let is_implied = reference.is_default() && implied == Some(&reference.name);
     let file = &block.file;
-    let value = expression::quoted_for(file.format, &reference.to_string());
     match block.body.attribute("provider") {
         Some(argument) if is_implied => draft.remove_item(step, file, argument.span()),
         Some(argument) => draft.edit(step, file, [Edit::replace(argument.value.span, value)]),
@@ -74,13 +79,14 @@ fn set_provider(draft: &mut Draft<'_>, step: StepId, block: &Declared, reference
     }
 }
 
-fn add_dependencies(draft: &mut Draft<'_>, step: StepId, block: &Declared, entries: &[String]) {
+fn add_dependencies(draft: &mut Draft<'_>, step: StepId, target: Target, block: &Declared, entries: &[String]) {
     let file = &block.file;
     let list = block.body.value("depends_on").filter(|list| matches!(list.kind, ExprKind::Tuple(_)));
     let present = list.map(|list| list.children()).unwrap_or_default();
-    let is_new = |entry: &&String| present.iter().all(|(other, _)| expression::printed(other) != **entry);
-    let entries: Vec<String> =
-        entries.iter().filter(is_new).map(|entry| expression::quoted_for(file.format, entry)).collect();
+    let is_new = |entry: &&String| {
+        present.iter().all(|(other, _)| other.as_str() != Some(entry) && expression::printed(other) != **entry)
+    };
+    let entries: Vec<String> = entries.iter().filter(is_new).map(|entry| address(target, block, entry)).collect();
     let last = present.last().map(|(last, _)| last.span);
     match (list, file.format) {
         _ if entries.is_empty() => {}

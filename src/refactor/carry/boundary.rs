@@ -3,15 +3,17 @@
 use std::collections::BTreeSet;
 
 use super::crossing::Crossing;
+use super::legacy;
 use super::names::Taken;
-use crate::addr::Mode;
+use crate::addr::{Mode, Target};
 use crate::config::{Call, Format, Merged, Written};
+use crate::diagnostic::{Code, Diagnostic};
 use crate::edit::Edit;
 use crate::eval::Evaluator;
 use crate::model::{Node, Referent, Symbol};
 use crate::rewrite::draft::hcl::{self, Position, Style};
 use crate::rewrite::draft::{Draft, StepId};
-use crate::rewrite::{Shortcuts, expression};
+use crate::rewrite::{Shortcuts, Stop, expression};
 use crate::syntax;
 
 pub struct Boundary<'p, 's> {
@@ -22,6 +24,8 @@ pub struct Boundary<'p, 's> {
     taken: Taken,
     variables: Vec<Passage>,
     outputs: Vec<Passage>,
+    target: Target,
+    blockers: Vec<Diagnostic>,
 }
 
 /// A variable with its argument, or an output.
@@ -64,15 +68,21 @@ impl<'p, 's> Boundary<'p, 's> {
             taken: Taken::of(module),
             variables: variables.collect(),
             outputs: outputs.collect(),
+            target: parent.project.target_of(parent.folder_id()),
+            blockers: Vec::new(),
         }
     }
 
     /// Makes a value of the caller known in the module, and returns the reference to it there.
     pub fn pass_in(&mut self, crossing: &Crossing) -> String {
+        if crossing.is_dependency && !self.target.has_expressions() {
+            self.refuse(crossing, "There `depends_on` cannot name a variable.");
+        }
         if let Some(known) = self.reusable(&self.variables, crossing) {
             return known.to_string();
         }
-        let lines = self.variable_lines(crossing);
+        let lines =
+            if self.target.has_expressions() { self.variable_lines(crossing) } else { self.legacy_lines(crossing) };
         self.add_variable(&crossing.names, crossing.text(), Some(crossing.symbol.clone()), lines)
     }
 
@@ -81,7 +91,10 @@ impl<'p, 's> Boundary<'p, 's> {
         let value = "path.module".to_owned();
         match self.variables.iter().find(|passage| passage.value == value) {
             Some(known) => known.symbol.to_string(),
-            None => self.add_variable(&["base_path".to_owned()], value, None, vec!["type = string".to_owned()]),
+            None => {
+                let lines = Vec::from_iter(self.target.has_expressions().then(|| "type = string".to_owned()));
+                self.add_variable(&["base_path".to_owned()], value, None, lines)
+            }
         }
     }
 
@@ -93,11 +106,14 @@ impl<'p, 's> Boundary<'p, 's> {
 
     /// Makes a value of the module known to the caller, and returns the reference to it there.
     pub fn hand_out(&mut self, crossing: &Crossing) -> String {
+        if crossing.is_dependency && !self.target.has_expressions() {
+            return format!("module.{}", self.call.name);
+        }
         let symbol = match self.reusable(&self.outputs, crossing) {
             Some(known) => known,
             None => {
                 let symbol = self.taken.claim(&Symbol::Output("".into()), &crossing.names);
-                let mut lines = vec![format!("value = {}", crossing.text())];
+                let mut lines = vec![format!("value = {}", self.argument(&crossing.text()))];
                 lines.extend(marks(crossing, self.child));
                 let reads = Some(crossing.symbol.clone());
                 self.outputs.push(Passage { symbol: symbol.clone(), value: crossing.text(), reads, new: Some(lines) });
@@ -105,6 +121,13 @@ impl<'p, 's> Boundary<'p, 's> {
             }
         };
         format!("module.{}.{}", self.call.name, symbol.name())
+    }
+
+    fn argument(&self, reference: &str) -> String {
+        if self.target.has_expressions() {
+            return reference.to_owned();
+        }
+        hcl::argument(&legacy::respelled(reference), self.target)
     }
 
     fn reusable(&self, passages: &[Passage], crossing: &Crossing) -> Option<Symbol> {
@@ -137,13 +160,31 @@ impl<'p, 's> Boundary<'p, 's> {
         lines
     }
 
+    fn legacy_lines(&mut self, crossing: &Crossing) -> Vec<String> {
+        let description = passed_on(crossing, self.parent).and_then(|original| original.value("description"));
+        let mut lines = Vec::from_iter(description.map(|it| format!("description = {}", expression::as_hcl(it))));
+        match syntax::parse_expression(&crossing.text()).and_then(|value| legacy::type_of(self.parent, &value)) {
+            Some(kind) => lines.push(format!("type = \"{kind}\"")),
+            None => self.refuse(crossing, "There a variable must have its argument's type, and no file shows that."),
+        }
+        lines
+    }
+
+    fn refuse(&mut self, crossing: &Crossing, why: &str) {
+        let summary = format!("{} cannot be passed into a module on {}", crossing.text(), self.target);
+        if self.blockers.iter().all(|blocker| blocker.summary != summary) {
+            let blocker = Diagnostic::new(Code::CannotMove, summary)
+                .maybe_at(crossing.symbol.location_in(self.parent.module()))
+                .why(why)
+                .next("Keep it on the same side as the blocks that name it, or upgrade the engine first.");
+            self.blockers.push(blocker);
+        }
+    }
+
     /// The type that a local surely has, if that is a string, a number or a bool. Declaring it converts nothing.
     fn primitive_type(&self, crossing: &Crossing) -> Option<&'static str> {
         let Symbol::Local(name) = &crossing.symbol else { return None };
         let written = self.parent.module().local(name)?;
-        if !self.parent.project.target_of(self.parent.folder_id()).has_expressions() {
-            return None;
-        }
         let mut evaluator = Evaluator::default();
         let mut kinds = self.parent.project.instances(self.parent.folder_id()).map(|node| {
             let place = evaluator.any_place(node);
@@ -155,7 +196,8 @@ impl<'p, 's> Boundary<'p, 's> {
         (is_primitive && kinds.all(|kind| kind == Some(first))).then_some(first)
     }
 
-    pub fn write(self, draft: &mut Draft<'p>, step: StepId) {
+    pub fn write(mut self, draft: &mut Draft<'p>, step: StepId) -> Result<(), Stop> {
+        Stop::if_any(std::mem::take(&mut self.blockers))?;
         for (keyword, passages) in [("variable", &self.variables), ("output", &self.outputs)] {
             let blocks: Vec<String> = passages.iter().filter_map(|passage| passage.block(keyword)).collect();
             if !blocks.is_empty() {
@@ -174,14 +216,14 @@ impl<'p, 's> Boundary<'p, 's> {
                     hcl::json_value(&passage.value),
                 );
             }
-            return;
+            return Ok(());
         }
-        let target = self.parent.project.target_of(self.parent.folder_id());
         let lines: Vec<String> =
-            new.iter().map(|it| format!("{} = {}", it.symbol.name(), hcl::argument(&it.value, target))).collect();
+            new.iter().map(|it| format!("{} = {}", it.symbol.name(), self.argument(&it.value))).collect();
         if !lines.is_empty() {
             draft.edit(step, &block.file, self.argument_edits(&lines));
         }
+        Ok(())
     }
 
     /// After the call's last argument, and so above a `providers` or a `depends_on` that ends it.

@@ -21,6 +21,8 @@ pub struct Crossing {
     pub names: Vec<String>,
     /// It is one attribute that providers give as a string.
     pub is_string: bool,
+    /// It is an entry of `depends_on`.
+    pub is_dependency: bool,
     /// Any value that waits for the symbol will do.
     pub is_only_order: bool,
     /// The text that the handed value takes the place of.
@@ -69,6 +71,7 @@ impl Crossing {
                 && !is_plural
                 && steps.len() <= 2
                 && matches!(attribute, Some("id" | "arn" | "name")),
+            is_dependency: found.role == Role::Dependency,
             is_only_order: found.role == Role::Dependency && is_resource,
             replaced: steps.last().map_or(found.span, |last| found.span.to(last.span)),
             dropped: None,
@@ -97,7 +100,15 @@ impl Crossing {
             let whole = found.rest.last().map_or(found.span, |last| found.span.to(last.span));
             return vec![Edit::replace(whole, handed)];
         }
-        [Edit::replace(self.replaced, handed)].into_iter().chain(self.dropped.map(Edit::delete)).collect()
+        let mut edits = vec![Edit::replace(self.replaced, handed)];
+        if let (Some(attribute), [index, ..]) = (self.dropped, found.rest) {
+            edits.push(Edit::delete(attribute));
+            // 0.11 takes `.0` only after a resource.
+            if found.file.source[index.span].starts_with('.') {
+                edits.push(Edit::replace(index.span, step_text(index)));
+            }
+        }
+        edits
     }
 }
 

@@ -10,7 +10,7 @@ use crate::rewrite::draft::{Draft, StepId};
 use crate::rewrite::expression::{self, Slot};
 use crate::rewrite::{Job, Stop};
 use crate::source::Span;
-use crate::syntax::{self, Expr, ExprKind, Part};
+use crate::syntax::{self, Expr, ExprKind, Part, Step};
 
 /// Each round takes those that read none of the others, so that no text is replaced twice.
 pub fn dissolve(job: &mut Job<'_>, folder: FolderId, mut waiting: BTreeSet<Name>) -> Result<(), Stop> {
@@ -40,9 +40,13 @@ fn round(draft: &mut Draft<'_>, step: StepId, folder: FolderId, waiting: &BTreeS
             }
         }
     }
+    let is_legacy = !draft.project.target_of(folder).has_expressions();
     let mut gone = Vec::new();
     for name in &ready {
         let uses = uses.remove(name.as_str()).unwrap_or_default();
+        if is_legacy && module.local(name).is_some_and(|value| uses.iter().any(|it| needs_a_name(value.expr, it))) {
+            continue;
+        }
         let Some(edits) = substitutions(module, name, &uses) else { continue };
         for (found, edit) in uses.iter().zip(edits) {
             draft.edit(step, found.file, [edit]);
@@ -51,6 +55,12 @@ fn round(draft: &mut Draft<'_>, step: StepId, folder: FolderId, waiting: &BTreeS
     }
     draft.remove_locals(step, folder, &gone);
     ready
+}
+
+/// Inside `"${...}"`, 0.11 has no collection written out, and indexes nothing but a name.
+fn needs_a_name(value: &Expr, found: &Use<'_>) -> bool {
+    let is_name = value.unwrapped().as_reference().is_some_and(|(_, steps)| !steps.iter().any(Step::is_splat));
+    matches!(value.kind, ExprKind::Tuple(_) | ExprKind::Object(_)) || !(found.rest.is_empty() || is_name)
 }
 
 /// One edit for each use. `None` if the local is to stay.

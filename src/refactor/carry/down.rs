@@ -139,7 +139,7 @@ impl<'p, 's> Descent<'p, 's> {
         sweep::remove(draft, step, child.folder_id(), self.absorbed.iter());
         self.place(draft, step, &packed.text());
         packed.write_json(draft, step, child.folder_id());
-        boundary.write(draft, step);
+        boundary.write(draft, step)?;
         inside.leave(draft, step);
         self.cargo.leave(draft, step);
         Ok(adjustments)

@@ -14,6 +14,7 @@ mod crossing;
 mod dissolve;
 mod down;
 mod idle;
+mod legacy;
 mod names;
 mod providers;
 mod settle;

@@ -8,6 +8,7 @@ use crate::addr::{Name, ProviderRef, ProviderSource};
 use crate::config::{Call, Module, Requirement};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::model::{FolderId, Node, Symbol};
+use crate::refactor::declare;
 use crate::rewrite::Stop;
 use crate::rewrite::draft::{Draft, StepId};
 
@@ -173,8 +174,7 @@ pub fn down<'p>(
         entries.extend(inherited.into_iter().filter(|(_, old)| outer.provider(old).is_some()));
     }
     for (slot, value) in entries {
-        let wanted = draft.require(step, child.folder_id(), &slot.name);
-        wanted.aliases.extend(slot.alias.clone().map(|alias| (alias, Vec::new())));
+        declare_slot(draft, step, child.folder_id(), &slot);
         adjustments.passed.push((parent.folder_id(), Symbol::Call(call.name.clone()), slot, value.clone()));
     }
     for name in cargo.function_providers() {
@@ -182,6 +182,16 @@ pub fn down<'p>(
     }
     needs.adjust(child.folder_id(), &mapped, adjustments);
     Ok(())
+}
+
+/// Before 0.15 a module names an alias that it receives in a block with nothing else.
+fn declare_slot(draft: &mut Draft<'_>, step: StepId, folder: FolderId, slot: &ProviderRef) {
+    if draft.project.target_of(folder).has_configuration_aliases() {
+        let wanted = draft.require(step, folder, &slot.name);
+        wanted.aliases.extend(slot.alias.clone().map(|alias| (alias, Vec::new())));
+    } else if let Some(alias) = &slot.alias {
+        declare::add_proxy(draft, step, folder, &declare::proxy_block(slot, &[("alias", alias)]));
+    }
 }
 
 pub fn up<'p>(

@@ -203,7 +203,7 @@ impl<'p, 's> Ascent<'p, 's> {
                 self.cargo.forget(&output.base().file, output.base().span);
             }
             sweep::remove(draft, step, child.folder_id(), self.absorbed.iter());
-            boundary.write(draft, step);
+            boundary.write(draft, step)?;
             self.cargo.leave(draft, step);
         }
         self.outside.leave(draft, step);

@@ -157,7 +157,7 @@ fn proxy_arguments<'d>(
     arguments
 }
 
-fn proxy_block(reference: &ProviderRef, arguments: &[(&str, &str)]) -> String {
+pub(super) fn proxy_block(reference: &ProviderRef, arguments: &[(&str, &str)]) -> String {
     let lines: String = arguments.iter().map(|(name, value)| format!("{name} = {}\n", quote(value))).collect();
     format!("provider {} {{\n{lines}}}", quote(&reference.name))
 }
@@ -194,7 +194,7 @@ fn replace_block(
     }
 }
 
-fn add_proxy(draft: &mut Draft<'_>, step: StepId, folder: FolderId, proxy: &str) {
+pub(super) fn add_proxy(draft: &mut Draft<'_>, step: StepId, folder: FolderId, proxy: &str) {
     let module = &draft.project.folder(folder).module;
     let mut blocks = module.providers.iter().map(|provider| provider.block.base());
     match blocks.rfind(|block| block.file.format == Format::Hcl && draft.is_own(folder, &block.file)) {

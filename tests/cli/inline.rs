@@ -219,3 +219,21 @@ module "far" { source = "acme/far/aws" }
     );
     repo.run("inline module.m").exits(0);
 }
+
+#[test]
+fn a_type_is_not_written_where_no_reader_minds_it() {
+    let module = r#"
+variable "log" { type = object({ bucket = optional(string), keys = optional(object({ prefix = string })) }) }
+variable "more" {
+  type    = list(string)
+  default = []
+}
+resource "a_b" "x" {}
+resource "a_b" "c" {
+  bucket = var.log.bucket == null ? "logs" : var.log.bucket
+  keyed  = var.log.keys != null
+  all    = flatten([a_b.x.all, var.more])
+}"#;
+    let repo = inlined("log = {}", module);
+    repo.has("main.tf", "m_log = { bucket = null, keys = null }").has("main.tf", "flatten([a_b.x.all, []])");
+}

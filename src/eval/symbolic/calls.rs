@@ -162,6 +162,12 @@ impl Terms {
                 }
                 Some(self.object(merged))
             }
+            ("flatten", &[lists]) => {
+                let Term::Tuple(mut items) = self[lists].clone() else { return None };
+                items.retain(|&item| !(self.is_empty(item) && self.may_be_list(item)));
+                let lists = self.tuple(items);
+                Some(self.apply(name, vec![lists]))
+            }
             ("concat", _) if arguments.iter().all(|&argument| self.size(argument) < Self::MAX_FOLDED) => {
                 let mut joined = Vec::new();
                 for &argument in arguments {

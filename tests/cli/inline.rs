@@ -233,6 +233,10 @@ resource "a_b" "c" {
   bucket = var.log.bucket == null ? "logs" : var.log.bucket
   keyed  = var.log.keys != null
   all    = flatten([a_b.x.all, var.more])
+  dynamic "log" {
+    for_each = var.log[*]
+    content { keys = var.log.keys[*] }
+  }
 }"#;
     let repo = inlined("log = {}", module);
     repo.has("main.tf", "m_log = { bucket = null, keys = null }").has("main.tf", "flatten([a_b.x.all, []])");

@@ -169,10 +169,14 @@ impl Terms {
                 Some(self.apply(name, vec![lists]))
             }
             ("concat", _) if arguments.iter().all(|&argument| self.size(argument) < Self::MAX_FOLDED) => {
+                // Only lists alone are converted to one type.
+                arguments.iter().find(|&&argument| matches!(self[argument], Term::Tuple(_)))?;
                 let mut joined = Vec::new();
                 for &argument in arguments {
-                    let Term::Tuple(items) = &self[argument] else { return None };
-                    joined.extend_from_slice(items);
+                    if !matches!(self[argument], Term::Tuple(_) | Term::Convert(Type::List(_), _)) {
+                        return None;
+                    }
+                    joined.extend(self.entries(argument)?.into_iter().map(|(_, item)| item));
                 }
                 Some(self.tuple(joined))
             }

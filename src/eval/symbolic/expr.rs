@@ -203,7 +203,7 @@ impl Evaluator<'_> {
     }
 
     fn splat<'e>(&mut self, scope: &Scope<'_, 'e>, value: TermId, steps: &'e [Step]) -> Evaluated {
-        if let Term::Tuple(items) = self.terms[value].clone() {
+        if let Some(items) = self.terms.splatted(value) {
             let items = items.into_iter().map(|item| self.steps(scope, item, steps)).collect::<Result<_, _>>()?;
             return Ok(self.terms.tuple(items));
         }

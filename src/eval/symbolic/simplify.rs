@@ -83,6 +83,19 @@ impl Terms {
         }
     }
 
+    /// What a splat goes over, where it gives a tuple. An object is one element, and a null that is no list is none.
+    pub(super) fn splatted(&self, id: TermId) -> Option<Vec<TermId>> {
+        match &self[id] {
+            Term::Tuple(items) => Some(items.clone()),
+            Term::Object(_) => Some(vec![id]),
+            Term::Null => Some(Vec::new()),
+            Term::Convert(kind, inner) if kind.is_primitive() || matches!(kind, Type::Object(_) | Type::Map(_)) => {
+                (self[*inner] == Term::Null).then(Vec::new)
+            }
+            _ => None,
+        }
+    }
+
     /// `value`, or `fallback` where that is null.
     pub fn or_else(&mut self, value: TermId, fallback: TermId) -> TermId {
         if self.is_null(value) {

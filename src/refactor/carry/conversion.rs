@@ -73,11 +73,17 @@ impl Converter<'_> {
             return Some(given.to_owned());
         }
         let constant = concrete::constant(&expr);
-        if constant.is_known() && (self.is_exact || !has_objects(kind) || expr.children().is_empty()) {
+        if constant.is_known() {
             let value = concrete::convert(&constant, kind).ok()?;
             let text = if self.is_exact || matches!(kind, Type::Set(_)) { value.to_hcl() } else { value.to_literal() };
-            let is_as_given = value == constant || (!self.is_exact && text == constant.to_literal());
-            return if is_as_given { Some(given.to_owned()) } else { text };
+            if value == constant || (!self.is_exact && text == constant.to_literal()) {
+                return Some(given.to_owned());
+            }
+            // Objects that are written out keep their lines.
+            let is_written_out = matches!(expr.kind, ExprKind::Tuple(_) | ExprKind::Object(_));
+            if !has_objects(kind) || !is_written_out || expr.children().is_empty() {
+                return text;
+            }
         }
         match (kind, &expr.unwrapped().kind) {
             (Type::String, ExprKind::Template(_)) => Some(given.to_owned()),

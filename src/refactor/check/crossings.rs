@@ -102,9 +102,9 @@ pub fn message(trial: &Trial<'_>, moves: &Moves<'_>, Crossing { old, landing, he
     let message = Diagnostic::new(Code::MissingMove, format!("the name of {old} is now that of {heir}"))
         .maybe_at(location(trial.after, heir))
         .why(WHY)
-        .next(format!(
+        .next(
             "No moved block can leave an address that is still declared. Keep the object where it was, or move it in a \
-             change of its own. If this is meant, put `# tfmigrate:ignore missing-move` above this block."
-        ));
+             change of its own. If this is meant, put `# tfmigrate:ignore missing-move` above this block.",
+        );
     Diagnostic { severity: Severity::Warning, ..message }
 }

@@ -106,7 +106,7 @@ impl<'a> Lexer<'a> {
     }
 
     /// The next token of code. For a template it is only the opening: the quote, or the heredoc's first line.
-    #[inline]
+    #[inline(always)]
     pub fn token(&mut self) -> Option<Token> {
         let start = self.skip(self.at, |byte| matches!(byte, b' ' | b'\t'));
         self.at = start;

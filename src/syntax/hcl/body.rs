@@ -28,14 +28,15 @@ impl Reader<'_> {
             let (name, name_span) = self.name("the name of an argument or block")?;
             if self.at(TokenKind::Equals) {
                 if body.attributes.iter().take(FEW_ARGUMENTS).any(|earlier| earlier.name == name)
-                    || (body.attributes.len() >= FEW_ARGUMENTS && !later_names.insert(self.text(name_span)))
+                    || (body.attributes.len() >= FEW_ARGUMENTS && !later_names.insert(name))
                 {
                     return Err(SyntaxError::new(name_span, format!("the argument `{name}` is already set")));
                 }
                 self.advance();
+                let name = Name::from(name);
                 body.attributes.push(Attribute { name, name_span, value: self.expression(LineBreak::Ends)? });
             } else {
-                body.blocks.push(self.block(name, name_span)?);
+                body.blocks.push(self.block(name.into(), name_span)?);
             }
             if self.next.is_some() && !self.at(TokenKind::Newline) {
                 return Err(self.expected("a new line"));
@@ -52,7 +53,10 @@ impl Reader<'_> {
             }
             let (label, span) = match self.next {
                 Some(token @ Token { kind: TokenKind::Quoted, .. }) => self.label(token)?,
-                _ => self.name(if labels.is_empty() { "`=` or `{`" } else { "`{`" })?,
+                _ => {
+                    let (name, span) = self.name(if labels.is_empty() { "`=` or `{`" } else { "`{`" })?;
+                    (name.into(), span)
+                }
             };
             labels.push(label);
             name_span = span;
@@ -68,7 +72,7 @@ impl Reader<'_> {
     fn one_line_body(&mut self) -> Parsed<Body> {
         let (name, name_span) = self.name("the name of an argument")?;
         self.eat("=").ok_or_else(|| self.expected("`=` (a one-line block can hold only an argument)"))?;
-        let attribute = Attribute { name, name_span, value: self.expression(LineBreak::Ends)? };
+        let attribute = Attribute { name: name.into(), name_span, value: self.expression(LineBreak::Ends)? };
         Ok(Body { attributes: vec![attribute], blocks: Vec::new() })
     }
 

@@ -65,7 +65,7 @@ impl Reader<'_> {
     pub fn legacy_name_at(&self, span: Span) -> Parsed<Name> {
         let name = self.text(span);
         let allowed = |character: char| character.is_ascii() || character.is_alphanumeric();
-        if name.chars().all(allowed) { Ok(name.into()) } else { self.name_at(span) }
+        if name.chars().all(allowed) { Ok(name.into()) } else { self.name_at(span).map(Name::from) }
     }
 
     /// A key with an interpolation in it is named by its text.

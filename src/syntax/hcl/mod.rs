@@ -16,9 +16,16 @@ use operators::LineBreak;
 use reader::{Dialect, Reader};
 
 use super::lexer::{Delimiter, Lexer};
-use super::{Document, Expr, SyntaxError, limits};
+use super::{Document, Expr, ExprKind, SyntaxError, limits};
+use crate::source::Span;
 
 type Parsed<T> = Result<T, SyntaxError>;
+
+/// Makes `expr` a part of a larger expression. Growing a tree in place is far quicker than handing it up by value.
+fn wrap(expr: &mut Expr, span: Span, around: impl FnOnce(Expr) -> ExprKind) {
+    let inner = std::mem::replace(expr, Expr { span, kind: ExprKind::Null });
+    expr.kind = around(inner);
+}
 
 pub(super) fn parse_file(text: &str) -> Parsed<Document> {
     limits::check_size(text)?;
@@ -53,5 +60,5 @@ pub(super) fn parse_expression(text: &str) -> Parsed<Expr> {
 pub(super) fn parse_template(text: &str) -> Parsed<Expr> {
     let mut reader = Reader::new(Lexer { text, at: 0 }, Dialect::Current);
     reader.lexer.at = 0;
-    reader.template_until(Delimiter::EndOfText, crate::source::Span::at(0))
+    reader.template_until(Delimiter::EndOfText, Span::at(0))
 }

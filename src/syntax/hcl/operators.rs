@@ -1,7 +1,7 @@
 //! Conditionals and operators. Chains of either are read in a loop, so that a long flat one counts as no nesting.
 
-use super::Parsed;
 use super::reader::Reader;
+use super::{Parsed, wrap};
 use crate::source::Span;
 use crate::syntax::lexer::TokenKind;
 use crate::syntax::{Expr, ExprKind, MAX_EXPRESSION_DEPTH, limits};
@@ -23,11 +23,17 @@ impl Reader<'_> {
     /// Reads an expression up to the first token that cannot be in it.
     pub fn expression(&mut self, line_break: LineBreak) -> Parsed<Expr> {
         let height_beside = std::mem::take(&mut self.height);
-        let first = self.binary(0, line_break)?;
-        let expr = if self.is_at("?") { self.conditional(first, line_break)? } else { first };
-        self.grow(expr.span)?;
-        self.height = self.height.max(height_beside);
-        Ok(expr)
+        let mut parsed = self.term(line_break);
+        if let Ok(expr) = &mut parsed {
+            self.add_steps(expr, line_break)?;
+            if self.at(TokenKind::Other) {
+                self.add_operators(expr, 0, line_break)?;
+                self.add_arms(expr, line_break)?;
+            }
+            self.grow(expr.span)?;
+            self.height = self.height.max(height_beside);
+        }
+        parsed
     }
 
     /// Counts one more level of the tree in hand.
@@ -46,37 +52,41 @@ impl Reader<'_> {
         }
     }
 
-    /// `a ? b : c ? d : e`, from after its `first` condition.
-    fn conditional(&mut self, first: Expr, line_break: LineBreak) -> Parsed<Expr> {
+    /// Makes `expr` the first condition of `a ? b : c ? d : e`, if a `?` follows.
+    fn add_arms(&mut self, expr: &mut Expr, line_break: LineBreak) -> Parsed<()> {
         let mut arms = Vec::new();
-        let mut last = first;
         while let Some(mark) = self.eat("?") {
             let then = self.nested(mark, |reader| reader.expression(line_break))?;
             self.require(":")?;
-            arms.push((last, then));
-            last = self.binary(0, line_break)?;
+            let condition = std::mem::replace(expr, self.binary(0, line_break)?);
+            arms.push((condition, then));
         }
         for (condition, then) in arms.into_iter().rev() {
-            let span = condition.span.to(last.span);
+            let span = condition.span.to(expr.span);
             self.grow(span)?;
-            last = Expr { span, kind: ExprKind::Conditional(Box::new([condition, then, last])) };
+            wrap(expr, span, |last| ExprKind::Conditional(Box::new([condition, then, last])));
         }
-        Ok(last)
+        Ok(())
     }
 
     /// Operands joined by operators of at least the level `lowest`.
     fn binary(&mut self, lowest: usize, line_break: LineBreak) -> Parsed<Expr> {
-        let mut left = self.unary(line_break)?;
+        let mut expr = self.operand(line_break)?;
+        self.add_operators(&mut expr, lowest, line_break)?;
+        Ok(expr)
+    }
+
+    fn add_operators(&mut self, expr: &mut Expr, lowest: usize, line_break: LineBreak) -> Parsed<()> {
         while let Some((level, operator)) = self.binary_operator()
             && level >= lowest
         {
             self.advance();
             let right = self.binary(level + 1, line_break)?;
-            let span = left.span.to(right.span);
+            let span = expr.span.to(right.span);
             self.grow(span)?;
-            left = Expr { span, kind: ExprKind::Binary(operator, Box::new([left, right])) };
+            wrap(expr, span, |left| ExprKind::Binary(operator, Box::new([left, right])));
         }
-        Ok(left)
+        Ok(())
     }
 
     /// The operator in hand, with its level.
@@ -93,21 +103,17 @@ impl Reader<'_> {
         None
     }
 
-    fn unary(&mut self, line_break: LineBreak) -> Parsed<Expr> {
-        self.skip_space(line_break);
-        if self.is_at("!") {
-            self.signed("!", line_break)
-        } else if self.is_at("-") {
-            self.signed("-", line_break)
-        } else {
-            self.traversal(line_break)
-        }
+    fn operand(&mut self, line_break: LineBreak) -> Parsed<Expr> {
+        let mut expr = self.term(line_break)?;
+        self.add_steps(&mut expr, line_break)?;
+        Ok(expr)
     }
 
-    fn signed(&mut self, operator: &'static str, line_break: LineBreak) -> Parsed<Expr> {
+    /// From the sign in hand. The operand takes every step that follows.
+    pub fn signed(&mut self, operator: &'static str, line_break: LineBreak) -> Parsed<Expr> {
         let sign = self.next_span();
         self.advance();
-        let operand = self.nested(sign, |reader| reader.unary(line_break))?;
+        let operand = self.nested(sign, |reader| reader.operand(line_break))?;
         let span = sign.to(operand.span);
         let kind = match &operand.kind {
             ExprKind::Number(digits) if operator == "-" && !digits.starts_with('-') => {

@@ -1,7 +1,6 @@
 //! The cursor that the parts of the HCL reader share.
 
 use super::Parsed;
-use crate::source::Name;
 use crate::source::Span;
 use crate::syntax::lexer::{Lexer, Token, TokenKind};
 use crate::syntax::{MAX_NESTING, SyntaxError, characters, is_identifier, limits};
@@ -54,6 +53,7 @@ impl<'a> Reader<'a> {
         self.read_up_to > error.span.start()
     }
 
+    #[inline(never)]
     pub fn advance(&mut self) {
         loop {
             self.next = self.lexer.token();
@@ -106,16 +106,17 @@ impl<'a> Reader<'a> {
         self.eat(text).ok_or_else(|| self.expected(&format!("`{text}`")))
     }
 
-    pub fn name_at(&self, span: Span) -> Parsed<Name> {
+    pub fn name_at(&self, span: Span) -> Parsed<&'a str> {
         let name = self.text(span);
         if name.is_ascii() || is_identifier(name) {
-            return Ok(name.into());
+            return Ok(name);
         }
         let unnamed = || SyntaxError::new(span, "this has a character that cannot be in a name");
         Err(characters::misplaced(self.lexer.text, span).unwrap_or_else(unnamed))
     }
 
-    pub fn name(&mut self, what: &str) -> Parsed<(Name, Span)> {
+    #[inline]
+    pub fn name(&mut self, what: &str) -> Parsed<(&'a str, Span)> {
         let Some(Token { kind: TokenKind::Word, span }) = self.next else { return Err(self.expected(what)) };
         self.advance();
         Ok((self.name_at(span)?, span))

@@ -27,7 +27,25 @@ enum Directive {
 
 impl<'a> Reader<'a> {
     /// Reads the template that `opening`, the token in hand, starts.
+    #[inline]
     pub fn template(&mut self, opening: Token) -> Parsed<Expr> {
+        match self.plain_string(opening) {
+            Some((text, span)) => Ok(Expr { span, kind: ExprKind::String(text.into()) }),
+            None => self.any_template(opening),
+        }
+    }
+
+    /// Reads a quoted string, if its value is just what stands between the quotes. Most are like that.
+    fn plain_string(&mut self, opening: Token) -> Option<(&'a str, Span)> {
+        let end = self.lexer.skip(opening.span.end(), |byte| !matches!(byte, b'"' | b'\\' | b'{' | b'\n' | b'\r'));
+        if opening.kind != TokenKind::Quoted || self.lexer.byte(end) != b'"' {
+            return None;
+        }
+        self.resume_at(end + 1);
+        Some((&self.lexer.text[opening.span.end()..end], Span::new(opening.span.start(), end + 1)))
+    }
+
+    fn any_template(&mut self, opening: Token) -> Parsed<Expr> {
         let delimiter = match (self.lexer.delimiter(opening), self.dialect) {
             (Delimiter::Heredoc(word), Dialect::Current) if !is_identifier(word) => {
                 return Err(SyntaxError::new(opening.span, "a heredoc's terminator must be a name"));

@@ -9,6 +9,7 @@ use crate::syntax::{Call, Expr, ExprKind, For, Member};
 
 impl Reader<'_> {
     pub fn term(&mut self, line_break: LineBreak) -> Parsed<Expr> {
+        self.skip_space(line_break);
         let Some(token @ Token { span, .. }) = self.next else { return Err(self.expected("an expression")) };
         if self.dialect == Dialect::Legacy && self.is_newer_than_0_11(token) {
             self.met_newer_syntax = true;
@@ -25,6 +26,8 @@ impl Reader<'_> {
             (TokenKind::Open, _) if self.lexer.is_before_for() => self.nested(span, |reader| reader.each(span)),
             (TokenKind::Open, "[") => self.nested(span, |reader| reader.tuple(span)),
             (TokenKind::Open, _) => self.nested(span, |reader| reader.object(span)),
+            (TokenKind::Other, "!") => self.signed("!", line_break),
+            (TokenKind::Other, "-") => self.signed("-", line_break),
             _ => Err(self.expected("an expression")),
         }
     }
@@ -39,13 +42,13 @@ impl Reader<'_> {
         let (name, span) = self.name("a name")?;
         self.skip_space(line_break);
         if self.is_at("(") || self.is_at("::") {
-            return self.nested(span, |reader| reader.call(name, span, line_break));
+            return self.nested(span, |reader| reader.call(name.into(), span, line_break));
         }
-        let kind = match name.as_str() {
+        let kind = match name {
             "null" => ExprKind::Null,
             "true" => ExprKind::Bool(true),
             "false" => ExprKind::Bool(false),
-            _ => ExprKind::Variable(name),
+            _ => ExprKind::Variable(name.into()),
         };
         Ok(Expr { span, kind })
     }
@@ -54,7 +57,7 @@ impl Reader<'_> {
         while self.eat("::").is_some() {
             self.skip_space(line_break);
             name.push_str("::");
-            name.push_str(&self.name("the name of a function")?.0);
+            name.push_str(self.name("the name of a function")?.0);
             self.skip_space(line_break);
         }
         if !self.is_at("(") {
@@ -162,6 +165,6 @@ impl Reader<'_> {
         self.skip_newlines();
         let (name, _) = self.name("a name after `for`")?;
         self.skip_newlines();
-        Ok(name)
+        Ok(name.into())
     }
 }

@@ -1,16 +1,15 @@
 //! The steps after a term: attributes, indexes and splats.
 
-use super::Parsed;
 use super::operators::LineBreak;
 use super::reader::{Dialect, Reader};
+use super::{Parsed, wrap};
 use crate::source::Span;
 use crate::syntax::lexer::{Token, TokenKind, in_word};
 use crate::syntax::{Expr, ExprKind, Step, StepKind, SyntaxError};
 
 impl Reader<'_> {
-    /// A term with any steps that follow it.
-    pub fn traversal(&mut self, line_break: LineBreak) -> Parsed<Expr> {
-        let base = self.term(line_break)?;
+    /// Makes the term `expr` a traversal, if any steps follow it.
+    pub fn add_steps(&mut self, expr: &mut Expr, line_break: LineBreak) -> Parsed<()> {
         let mut steps = Vec::new();
         loop {
             self.skip_space(line_break);
@@ -28,8 +27,10 @@ impl Reader<'_> {
             }
             steps.push(step);
         }
-        let Some(last) = steps.last() else { return Ok(base) };
-        Ok(Expr { span: base.span.to(last.span), kind: ExprKind::Traversal(Box::new(base), steps) })
+        if let Some(last) = steps.last() {
+            wrap(expr, expr.span.to(last.span), |base| ExprKind::Traversal(Box::new(base), steps));
+        }
+        Ok(())
     }
 
     fn after_dot(&mut self, dot: Span) -> Parsed<Step> {
@@ -49,7 +50,7 @@ impl Reader<'_> {
         } else if self.dialect == Dialect::Legacy {
             StepKind::Attribute(self.legacy_name_at(span)?)
         } else if kind == TokenKind::Word {
-            StepKind::Attribute(self.name_at(span)?)
+            StepKind::Attribute(self.name_at(span)?.into())
         } else {
             return Err(SyntaxError::new(span, "an index after a dot must be one whole number: write `[0][1]`"));
         };

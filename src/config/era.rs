@@ -1,5 +1,9 @@
 //! What a file's syntax tells about the engines that it was written for.
 
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+
 use super::file::Format;
 use crate::addr::Target;
 use crate::source::Span;
@@ -24,11 +28,11 @@ impl Era {
         if era.floor.is_none() && format == Format::Hcl && !era.is_legacy_body(&document.body) {
             era.floor = Some(Target::terraform(0, 12));
         }
-        let may_call = |name: &str| {
-            let mut found = memchr::memmem::find_iter(text.as_bytes(), name);
+        static CALLS: LazyLock<[Finder<'_>; 2]> = LazyLock::new(|| ["map(", "list("].map(Finder::new));
+        let may_call = CALLS.iter().any(|call| {
+            let mut found = call.find_iter(text.as_bytes());
             found.any(|start| !text[..start].ends_with(|c: char| c.is_alphanumeric() || c == '_'))
-        };
-        let may_call = may_call("map(") || may_call("list(");
+        });
         era.legacy_forms = document.body.blocks.iter().any(|block| match block.kind.as_str() {
             "variable" => format == Format::Hcl && block.body.value("type").is_some_and(|kind| kind.as_str().is_some()),
             _ => may_call && calls_legacy_function(block),

@@ -58,10 +58,10 @@ pub fn load(paths: Paths, options: &Options) -> Result<Project> {
 /// The working tree and its states, with nothing from git's history.
 pub fn load_even_if_empty(paths: Paths, options: &Options) -> Result<Project> {
     let progress = crate::progress::start("Reading the configuration", None);
-    let (folders, mut roots) = read_files(&paths, options, Store::Disk)?;
+    let mut files = read_files(&paths, options, Store::Disk)?;
     drop(progress);
-    states::read(&mut roots, &folders, &paths, options)?;
-    let mut project = assemble(paths, folders, roots, options, &Store::Disk)?;
+    states::read(&mut files.roots, &files.folders, &paths, options)?;
+    let mut project = assemble(paths, files, options, &Store::Disk)?;
     if let Some(refactoring) = &options.refactoring {
         project = destination::add_if_new(project, refactoring);
     }
@@ -97,19 +97,26 @@ pub fn require_configuration(project: &Project) -> Result<()> {
 
 /// As `load`, with no states.
 pub fn load_files(paths: Paths, options: &Options) -> Result<Project> {
-    let (folders, roots) = read_files(&paths, options, Store::Disk)?;
-    assemble(paths, folders, roots, options, &Store::Disk)
+    let files = read_files(&paths, options, Store::Disk)?;
+    assemble(paths, files, options, &Store::Disk)
 }
 
 /// The project as it is in `commit`, under the paths of the working tree. It has no states, and may have no roots. Its
 /// downloaded modules are those on disk, where they are the releases that it asks for.
 fn load_commit(paths: Paths, options: &Options, commit: Commit) -> Result<Project> {
     let store = Store::Commit(commit);
-    let (folders, roots) = read_files(&paths, options, store.clone())?;
-    assemble(paths, folders, roots, options, &store)
+    let files = read_files(&paths, options, store.clone())?;
+    assemble(paths, files, options, &store)
 }
 
-fn read_files(paths: &Paths, options: &Options, store: Store) -> Result<(Vec<Folder>, Vec<Root>)> {
+/// A project before its targets are known.
+struct Files {
+    folders: Vec<Folder>,
+    roots: Vec<Root>,
+    is_ignored: IsIgnored,
+}
+
+fn read_files(paths: &Paths, options: &Options, store: Store) -> Result<Files> {
     let mut folders = Folders::new(store);
     folders.read_below(paths.home());
     let mut units = terragrunt::Units::read(&mut folders, paths);
@@ -148,19 +155,13 @@ fn read_files(paths: &Paths, options: &Options, store: Store) -> Result<(Vec<Fol
     if is_working_tree {
         take_over::read(&mut roots, &mut folders, paths, options)?;
     }
-    Ok((folders.all, roots))
+    Ok(Files { folders: folders.all, roots, is_ignored })
 }
 
 /// Gives each root its target, and each folder the files that its engines read.
-fn assemble(
-    paths: Paths,
-    folders: Vec<Folder>,
-    mut roots: Vec<Root>,
-    options: &Options,
-    store: &Store,
-) -> Result<Project> {
+fn assemble(paths: Paths, files: Files, options: &Options, store: &Store) -> Result<Project> {
+    let Files { folders, mut roots, is_ignored } = files;
     let shared = |roots: Vec<Root>| roots.into_iter().map(Arc::new).collect();
-    let is_ignored: IsIgnored = discover::ignored_by_git(&paths);
     let mut folders: Vec<_> = folders.into_iter().map(Arc::new).collect();
     let draft = Project::new(paths, folders.clone(), shared(roots.clone()), is_ignored);
     let detector = target::Detector::new(&draft.paths, options, store);

@@ -4,6 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::migration_files::{environment, is_migration_file};
 use super::store::read_text;
 use crate::addr::{Address, Relocation};
@@ -55,15 +57,17 @@ pub(super) fn warn(project: &mut Project) {
 
 /// The blocks that a comment in another root says have moved there with their objects.
 fn moved_at_once(project: &Project) -> Vec<(RootId, Address)> {
+    let is_marked = |top: &Node<'_>| top.module().files().any(|file| file.mentions(ORIGIN_MARK));
+    let marked: Vec<Node<'_>> = project.tops().collect::<Vec<_>>().into_par_iter().filter(is_marked).collect();
     let mut moved = Vec::new();
-    for top in project.tops() {
+    for top in marked {
         let origin = |line: &str| {
             let (dir, address) = line.strip_prefix(ORIGIN_MARK)?.trim().rsplit_once(' ')?;
             let dir = path_clean::clean(top.module().dir.join(dir));
             let (source, address) = (project.tops().find(|it| it.module().dir == dir)?, address.parse().ok()?);
             source.declaring(&address).is_none().then_some((source.root_id, address))
         };
-        for file in top.module().files().filter(|file| file.mentions(ORIGIN_MARK)) {
+        for file in top.module().files() {
             moved.extend(file.source.text.lines().filter_map(origin));
         }
     }

@@ -9,6 +9,7 @@ use super::discover;
 use super::git::Commit;
 use crate::addr::Name;
 use crate::config::{ConfigFile, Format};
+use crate::platform;
 use crate::source::{self, Source, Span};
 use crate::syntax::{self, SyntaxError};
 
@@ -110,7 +111,8 @@ fn not_committed() -> io::Error {
 
 /// A file of the working tree.
 pub fn read_text(path: &Path) -> io::Result<String> {
-    let metadata = fs::metadata(path)?;
+    let file = platform::open_without_waiting(path)?;
+    let metadata = file.metadata()?;
     if !metadata.is_file() {
         return Err(io::Error::other("it is not an ordinary file"));
     }
@@ -119,6 +121,6 @@ pub fn read_text(path: &Path) -> io::Result<String> {
         return Err(io::Error::other(format!("it is larger than the limit of {} MiB", limit >> 20)));
     }
     let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
-    fs::File::open(path)?.take(limit).read_to_end(&mut bytes)?;
+    file.take(limit).read_to_end(&mut bytes)?;
     Ok(source::decode(bytes))
 }

@@ -20,6 +20,9 @@ use crate::source::{Source, Span};
 /// The modules to leave out of the next attempt.
 pub(super) type Stopped = Vec<Refusal>;
 
+/// Paths compare many times as fast by their bytes as by their components.
+type EditsByFile<'a> = BTreeMap<&'a OsStr, Vec<(&'a Step, &'a FileEdit)>>;
+
 pub(super) struct Attempt<'g> {
     original: Arc<Project>,
     pub gate: &'g Gate,
@@ -58,10 +61,10 @@ impl<'g> Attempt<'g> {
         if !drafted.refusals.is_empty() {
             return Err(drafted.refusals);
         }
-        let mut by_file: BTreeMap<&Path, Vec<(&Step, &FileEdit)>> = BTreeMap::new();
+        let mut by_file = EditsByFile::new();
         for step in &drafted.steps {
             for file in &step.files {
-                by_file.entry(&file.path).or_default().push((step, file));
+                by_file.entry(file.path.as_os_str()).or_default().push((step, file));
             }
         }
         if !by_file.is_empty() {
@@ -75,17 +78,17 @@ impl<'g> Attempt<'g> {
     }
 
     /// Makes one migration's edits and parses the results afresh.
-    fn make(&mut self, by_file: &BTreeMap<&Path, Vec<(&Step, &FileEdit)>>) -> Result<(), Stopped> {
+    fn make(&mut self, by_file: &EditsByFile<'_>) -> Result<(), Stopped> {
         let mut texts = BTreeMap::new();
         let mut stopped = Stopped::new();
         let mut refuse = |path: &Path, blocker: Diagnostic| {
-            let subjects = by_file.get(path).into_iter().flatten().flat_map(|(step, _)| &step.subjects);
+            let subjects = by_file.get(path.as_os_str()).into_iter().flatten().flat_map(|(step, _)| &step.subjects);
             stopped.extend(subjects.map(|&subject| (subject, blocker.clone())));
         };
-        // Comparing paths as bytes is many times as fast as comparing them by components.
-        let edited: FxHashSet<&OsStr> = by_file.keys().map(|path| path.as_os_str()).collect();
+        let edited: FxHashSet<&OsStr> = by_file.keys().copied().collect();
         let known = files(&self.project, &edited);
         for (&path, parts) in by_file {
+            let path = Path::new(path);
             let base = &parts[0].1.base;
             let edits = || parts.iter().flat_map(|(_, file)| &file.edits);
             let first = edits().next().map_or(Span::default(), |edit| edit.span);
@@ -115,7 +118,7 @@ impl<'g> Attempt<'g> {
             return Err(stopped);
         }
         for (path, after) in texts {
-            let before = by_file[path.as_path()][0].1.base.clone();
+            let before = by_file[path.as_os_str()][0].1.base.clone();
             self.files.entry(path.clone()).or_insert(FileChange { path, before, after: None }).after = after;
         }
         self.project = Arc::new(project);

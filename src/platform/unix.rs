@@ -19,6 +19,11 @@ pub fn try_lock_state(file: &File) -> io::Result<bool> {
     }
 }
 
+/// Opens a file for reading. If it turns out to be a named pipe, this does not wait for a writer.
+pub fn open_without_waiting(path: &Path) -> io::Result<File> {
+    OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).open(path)
+}
+
 /// Closing releases the lock too, but not while a child process that is just starting shares the descriptor.
 pub fn unlock_state(file: &File) -> io::Result<()> {
     Ok(set_lock(file, libc::F_UNLCK as _)?)

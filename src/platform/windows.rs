@@ -13,6 +13,10 @@ pub fn try_lock_state(file: &File) -> io::Result<bool> {
     }
 }
 
+pub fn open_without_waiting(path: &Path) -> io::Result<File> {
+    File::open(path)
+}
+
 /// Closing releases the lock too, but not at once.
 pub fn unlock_state(file: &File) -> io::Result<()> {
     file.unlock()

@@ -10,8 +10,12 @@ use serde_json::value::RawValue;
 
 /// Where `value` is in `bytes`, which it must be borrowed from.
 pub(super) fn range_in(bytes: &[u8], value: &RawValue) -> Range<usize> {
-    let start = value.get().as_ptr().addr() - bytes.as_ptr().addr();
-    start..start + value.get().len()
+    range_of(bytes, value.get())
+}
+
+pub(super) fn range_of(bytes: &[u8], text: &str) -> Range<usize> {
+    let start = text.as_ptr().addr() - bytes.as_ptr().addr();
+    start..start + text.len()
 }
 
 /// `value` as a `T`, if it has that shape.

@@ -12,6 +12,7 @@ mod origin;
 mod parse;
 mod parts;
 mod patch;
+mod resource_text;
 mod rewrite;
 #[cfg(test)]
 mod tests;

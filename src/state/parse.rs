@@ -4,7 +4,6 @@ use std::collections::hash_map::Entry;
 use std::ops::Range;
 use std::sync::Arc;
 
-use memchr::memmem::Finder;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
@@ -13,8 +12,9 @@ use serde_json::error::Category;
 use serde_json::value::RawValue;
 use smallvec::SmallVec;
 
-use super::json::{Members, Text, range_in, read};
+use super::json::{Members, Text, range_in, range_of, read};
 use super::parts::Parts;
+use super::resource_text::ResourceText;
 use super::{Binding, Body, Layout, Resource, Slot, StateError};
 use crate::addr::{Mode, ModuleInstance, ProviderAddr, ResourceAddr, Version};
 
@@ -35,7 +35,7 @@ struct Document<'a> {
     terraform_version: Option<&'a RawValue>,
     serial: Option<&'a RawValue>,
     lineage: Option<&'a RawValue>,
-    resources: Option<Vec<Resource4<'a>>>,
+    resources: Option<Vec<ResourceText<'a>>>,
     modules: Option<Vec<Module3<'a>>>,
     check_results: Option<&'a RawValue>,
 }
@@ -45,18 +45,6 @@ struct Document<'a> {
 struct Header {
     version: Option<u64>,
     encrypted_data: Option<IgnoredAny>,
-}
-
-#[derive(Deserialize)]
-struct Resource4<'a> {
-    #[serde(borrow)]
-    module: Option<&'a RawValue>,
-    mode: &'a RawValue,
-    #[serde(rename = "type")]
-    kind: Text<'a>,
-    name: Text<'a>,
-    provider: Option<&'a RawValue>,
-    instances: Option<&'a RawValue>,
 }
 
 #[derive(Deserialize)]
@@ -94,8 +82,8 @@ fn in_parts(bytes: &[u8]) -> Option<Parsed> {
         return None;
     }
     let mut parsed = as_a_whole(&frame).ok()?;
-    let read = |range: &Range<usize>| serde_json::from_slice::<Resource4>(&bytes[range.clone()]).ok();
-    let resources: Vec<Option<Resource4>> = parts.resources.par_iter().with_min_len(64).map(read).collect();
+    let read = |range: &Range<usize>| ResourceText::read(&bytes[range.clone()]);
+    let resources: Vec<Option<ResourceText>> = parts.resources.par_iter().with_min_len(64).map(read).collect();
     let mut reader = Reader::new(bytes);
     parsed.resources.reserve_exact(resources.len());
     for resource in resources {
@@ -188,7 +176,6 @@ struct Reader<'a> {
     modules: FxHashMap<&'a str, Arc<ModuleInstance>>,
     providers: FxHashMap<&'a str, Arc<ProviderAddr>>,
     root: Arc<ModuleInstance>,
-    provider_key: Finder<'static>,
 }
 
 impl<'a> Reader<'a> {
@@ -199,12 +186,15 @@ impl<'a> Reader<'a> {
             modules: FxHashMap::default(),
             providers: FxHashMap::default(),
             root: Arc::default(),
-            provider_key: Finder::new("\"provider\""),
         }
     }
 
     fn error(&self, at: &RawValue, message: &str) -> StateError {
-        let before = &self.bytes[..range_in(self.bytes, at).start];
+        self.error_in(at.get(), message)
+    }
+
+    fn error_in(&self, text: &str, message: &str) -> StateError {
+        let before = &self.bytes[..range_of(self.bytes, text).start];
         malformed(memchr::memchr_iter(b'\n', before).count() + 1, message)
     }
 
@@ -219,7 +209,7 @@ impl<'a> Reader<'a> {
         Some(Binding { provider, slot: Slot(self.slots.len() - 1) })
     }
 
-    fn resource(&mut self, resource: Resource4<'a>) -> Result<Resource, StateError> {
+    fn resource(&mut self, resource: ResourceText<'a>) -> Result<Resource, StateError> {
         let mode = match resource.mode.get() {
             "\"managed\"" => Mode::Managed,
             "\"data\"" => Mode::Data,
@@ -227,13 +217,10 @@ impl<'a> Reader<'a> {
             _ => return Err(self.error(resource.mode, "this is not a resource mode")),
         };
         let mut strings: SmallVec<[&RawValue; 1]> = resource.provider.into_iter().collect();
-        if let Some(instances) = resource.instances {
-            // Instances are most of a state, and are read a second time only if they could name a provider.
-            if !instances.get().starts_with('[') || self.provider_key.find(instances.get().as_bytes()).is_some() {
-                let bound: Vec<Bound> =
-                    read(instances).ok_or_else(|| self.error(instances, "this is not a list of instances"))?;
-                strings.extend(bound.iter().filter_map(|instance| instance.provider));
-            }
+        if let Some(instances) = resource.instances.as_ref().filter(|instances| !instances.is_plain) {
+            let bound: Vec<Bound> = serde_json::from_str(instances.text)
+                .map_err(|_| self.error_in(instances.text, "this is not a list of instances"))?;
+            strings.extend(bound.iter().filter_map(|instance| instance.provider));
         }
         let bindings = strings
             .into_iter()
@@ -244,7 +231,7 @@ impl<'a> Reader<'a> {
             module: self.module(resource.module)?,
             addr: ResourceAddr { mode, kind: resource.kind.0.into(), name: resource.name.0.into() },
             bindings,
-            body: Body::Array(resource.instances.map_or(0..0, |instances| range_in(self.bytes, instances))),
+            body: Body::Array(resource.instances.map_or(0..0, |instances| range_of(self.bytes, instances.text))),
         })
     }
 

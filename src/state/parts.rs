@@ -8,7 +8,7 @@ use std::ops::Range;
 use memchr::memmem;
 
 const OPENING: &[u8] = b"\n  \"resources\": [";
-const BETWEEN: &[u8] = b"\n    },\n";
+const RESOURCE_END: &[u8] = b"\n    }";
 const CLOSING: &[u8] = b"\n  ]";
 
 pub(super) struct Parts {
@@ -21,16 +21,20 @@ pub(super) struct Parts {
 impl Parts {
     pub fn of(bytes: &[u8]) -> Option<Self> {
         let start = memmem::find(bytes, OPENING)? + OPENING.len();
-        let end = start + memmem::find(&bytes[start..], CLOSING)?;
         let mut resources = Vec::new();
         let mut next = start;
-        for found in memmem::find_iter(&bytes[start..end], BETWEEN) {
-            let comma = start + found + BETWEEN.len() - ",\n".len();
-            resources.push(next..comma);
-            next = comma + 1;
+        for found in memmem::find_iter(&bytes[start..], RESOURCE_END) {
+            let end = start + found + RESOURCE_END.len();
+            resources.push(next..end);
+            if bytes[end..].starts_with(CLOSING) {
+                return Some(Self { list: start..end, resources });
+            }
+            if bytes.get(end) != Some(&b',') {
+                return None;
+            }
+            next = end + 1;
         }
-        resources.push(next..end);
-        Some(Self { list: start..end, resources })
+        None
     }
 
     /// The state with an empty list.

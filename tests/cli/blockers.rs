@@ -87,6 +87,14 @@ fn a_dangling_link_is_named() {
     repo.blocked("", "syntax-error").says("m/link.tf").says("../nowhere.tf");
 }
 
+#[cfg(unix)]
+#[test]
+fn a_named_pipe_is_not_waited_for() {
+    let repo = repo("");
+    assert!(std::process::Command::new("mkfifo").arg(repo.path("m/pipe.tf")).status().unwrap().success());
+    repo.blocked("", "syntax-error").says("m/pipe.tf").says("not an ordinary file");
+}
+
 #[test]
 fn a_state_that_cannot_be_read_stops_its_files_too() {
     let state = std::fs::read_to_string(crate::repo::project_path("testdata/states/aws.tfstate")).unwrap();

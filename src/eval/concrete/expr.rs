@@ -326,25 +326,12 @@ pub(super) fn select(mut value: Value, steps: &[Step], path: &[Selector]) -> Out
             Selector::Attribute(name) => operators::attribute(&value, name)?,
             Selector::Index(key) => operators::index(&value, key)?,
             Selector::Splat => {
-                next += reach(&steps[start - 1], &steps[start..]);
+                next += steps[start - 1].reach(&steps[start..]);
                 splat(&value, &steps[start..next], &path[start..next])?
             }
         };
     }
     Ok(value)
-}
-
-/// How many of the steps after a splat apply to each element. After `.*` that is only `.name` and `.0`.
-fn reach(splat: &Step, rest: &[Step]) -> usize {
-    if splat.kind == StepKind::FullSplat {
-        return rest.len();
-    }
-    let is_dotted = |step: &&Step| match &step.kind {
-        StepKind::Attribute(_) => true,
-        StepKind::Index(key) => key.span.end() == step.span.end(),
-        StepKind::AttributeSplat | StepKind::FullSplat => false,
-    };
-    rest.iter().take_while(is_dotted).count()
 }
 
 fn splat(source: &Value, steps: &[Step], path: &[Selector]) -> Outcome {

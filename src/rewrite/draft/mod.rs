@@ -10,6 +10,7 @@ mod place;
 mod requirements;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -53,8 +54,9 @@ pub struct Draft<'p> {
     pub project: &'p Project,
     pub gate: &'p Gate,
     out: Drafted,
-    files: BTreeMap<PathBuf, FileDraft>,
-    passing: BTreeMap<(PathBuf, Span), passing::Passing<'p>>,
+    /// By the bytes of the path, which compare many times as fast as its components.
+    files: BTreeMap<OsString, FileDraft>,
+    passing: BTreeMap<(OsString, Span), passing::Passing<'p>>,
     requirements: BTreeMap<FolderId, requirements::Requirements>,
 }
 
@@ -123,7 +125,7 @@ impl<'p> Draft<'p> {
     }
 
     fn file(&mut self, file: &Arc<ConfigFile>) -> &mut FileDraft {
-        self.files.entry(file.source.path.clone()).or_insert_with(|| FileDraft::of(file))
+        self.files.entry(file.source.path.clone().into()).or_insert_with(|| FileDraft::of(file))
     }
 
     /// Edits that leave the layout around them as it is. In JSON they can only change a value.
@@ -188,7 +190,8 @@ impl<'p> Draft<'p> {
         for (folder, wanted) in std::mem::take(&mut self.requirements) {
             wanted.write(&mut self, folder);
         }
-        let edits: Vec<_> = self.files.into_par_iter().flat_map_iter(|(path, file)| by_step(path, file)).collect();
+        let edits: Vec<_> =
+            self.files.into_par_iter().flat_map_iter(|(path, file)| by_step(path.into(), file)).collect();
         for (step, edit) in edits {
             self.out.steps[step.0].files.push(edit);
         }

@@ -23,7 +23,7 @@ impl<'p> Draft<'p> {
         for block in [call.block.base()].into_iter().chain(call.block.parts()[1..].iter().filter(has_map)) {
             let target = self.project.target_of(folder);
             let new = || Passing { step, block, target, entries: BTreeMap::new() };
-            let passing = self.passing.entry((block.file.source.path.clone(), block.span)).or_insert_with(new);
+            let passing = self.passing.entry((block.file.source.path.clone().into(), block.span)).or_insert_with(new);
             passing.target = passing.target.min(target);
             passing.entries.insert(slot.clone(), value.to_owned());
         }

@@ -119,7 +119,7 @@ impl<'p> Draft<'p> {
             .find(|file| file.format == Format::Hcl)
             .map(|file| Style::of(&file.source))
             .unwrap_or_default();
-        let edits = &mut self.files.entry(module.dir.join(name)).or_default().edits;
+        let edits = &mut self.files.entry(module.dir.join(name).into()).or_default().edits;
         let gap = if edits.is_empty() { "" } else { "\n" };
         edits.push((step, Edit::insert(0, style.blocks(&format!("{gap}{text}\n")))));
     }
@@ -133,7 +133,7 @@ impl<'p> Draft<'p> {
         let file =
             self.project.folder(folder).module.dir.join(self.free_name(folder, &format!("{}s", path[0]), Format::Json));
         let addition = (Span::default(), path.iter().map(|key| (*key).to_owned()).collect(), value);
-        self.files.entry(file).or_default().json.push((step, addition));
+        self.files.entry(file.into()).or_default().json.push((step, addition));
     }
 
     /// A name that no file has, that none would hide or be hidden by, and that git does not ignore if that can be had.
@@ -155,7 +155,7 @@ impl<'p> Draft<'p> {
     /// A file of `folder` that this draft leaves without a block.
     pub(super) fn emptied(&self, folder: FolderId) -> Option<&'p Arc<ConfigFile>> {
         self.own_file(folder, Format::Hcl, |entry| {
-            self.files.get(&entry.file.source.path).is_some_and(|draft| draft.loses_every_block())
+            self.files.get(entry.file.source.path.as_os_str()).is_some_and(|draft| draft.loses_every_block())
         })
     }
 }

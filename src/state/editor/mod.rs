@@ -39,6 +39,8 @@ pub enum Conflict {
     Formats,
     /// The state has no list of resources, or lists one twice.
     Shape,
+    /// The state is not text from this byte on, in a part that the reader passes over.
+    NotUtf8(usize),
 }
 
 impl fmt::Display for Conflict {
@@ -51,6 +53,7 @@ impl fmt::Display for Conflict {
                 f.write_str("one state has format 3 and the other 4: apply the older once with Terraform 0.12")
             }
             Self::Shape => f.write_str("the state has no list of resources, or lists one twice"),
+            Self::NotUtf8(at) => write!(f, "the state is not UTF-8, from byte {at} on"),
         }
     }
 }
@@ -217,6 +220,7 @@ impl Editor {
     }
 
     pub fn finish(mut self) -> Result<Patch, Conflict> {
+        std::str::from_utf8(self.state.bytes()).map_err(|error| Conflict::NotUtf8(error.valid_up_to()))?;
         let style = Style::of(self.state.bytes());
         self.follow_dependencies(&style);
         let mut patch = Patch::default();

@@ -184,3 +184,12 @@ fn a_hollow_state_has_no_value_and_is_filled_from_wherever_the_objects_went() {
     assert_eq!(state("", &hollow).filled(&from, &[]), None);
     assert_eq!(state("", &hollow).filled(&from, &[&to]).unwrap(), before.bytes());
 }
+
+#[test]
+fn a_byte_that_is_not_text_stops_an_edit_even_where_nothing_reads_it() {
+    let (head, tail) = ONE_LINE.split_once(r#""name":"each","#).unwrap();
+    let bytes = [head.as_bytes(), b"\"note\":\"\xe9\",\"name\":\"each\",", tail.as_bytes()].concat();
+    let mut editor = Editor::new(&Arc::new(State::parse(Origin::Local("a".into()), "default".into(), bytes).unwrap()));
+    editor.relocate(&[relocation("null_resource.each", "null_resource.other")]).unwrap();
+    assert_eq!(editor.finish().unwrap_err(), Conflict::NotUtf8(head.len() + 8));
+}

@@ -3,6 +3,8 @@
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
+use anstream::stream::{AsLockedWrite, RawStream};
+use anstream::{AutoStream, ColorChoice};
 use anstyle::AnsiColor;
 
 use super::Exit;
@@ -11,7 +13,7 @@ use crate::model::Paths;
 
 /// For people: colours are kept only where the terminal and `NO_COLOR` allow.
 pub fn styled(render: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Failure> {
-    buffered(anstream::stdout().lock(), render)
+    for_people(io::stdout().lock(), render)
 }
 
 /// For programs: the bytes as they are.
@@ -20,13 +22,25 @@ pub fn raw(render: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), 
 }
 
 pub fn aside(render: impl FnOnce(&mut dyn Write) -> io::Result<()>) {
-    let _ = buffered(anstream::stderr().lock(), render);
+    let _ = for_people(io::stderr().lock(), render);
 }
 
 pub fn backups<'a>(paths: &Paths, backups: impl IntoIterator<Item = &'a PathBuf>) {
     for backup in backups {
         aside(|out| writeln!(out, "Backup: {}", paths.show(backup)));
     }
+}
+
+fn for_people(
+    out: impl RawStream + AsLockedWrite + 'static,
+    render: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<(), Failure> {
+    if AutoStream::choice(&out) != ColorChoice::Never {
+        return buffered(AutoStream::auto(out), render);
+    }
+    // Without this buffer, the text between each two colours would be a system call of its own.
+    let out: Box<dyn Write> = Box::new(BufWriter::with_capacity(1 << 16, out));
+    buffered(AutoStream::never(out), render)
 }
 
 fn buffered(out: impl Write, render: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Failure> {

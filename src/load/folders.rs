@@ -71,7 +71,7 @@ impl Folders {
     fn read_with_callees(&mut self, mut dirs: Vec<PathBuf>, empty: Empty) {
         dirs.retain(|dir| !self.ids.contains_key(dir));
         let first = self.all.len();
-        let read: Vec<Folder> = dirs.into_par_iter().map(|dir| self.folder(dir)).collect();
+        let read: Vec<Folder> = dirs.into_par_iter().with_max_len(8).map(|dir| self.folder(dir)).collect();
         for folder in read {
             self.note_other_files(&folder);
             if empty == Empty::Kept || !folder.module.entries.is_empty() {

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::folder::{Folder, FolderId};
@@ -37,7 +38,7 @@ pub struct Project {
 
 impl Project {
     pub fn new(paths: Paths, folders: Vec<Arc<Folder>>, roots: Vec<Arc<Root>>, is_ignored: IsIgnored) -> Self {
-        let trees: Vec<Tree> = roots.iter().map(|root| Tree::expand(&folders, root)).collect();
+        let trees: Vec<Tree> = roots.par_iter().with_min_len(64).map(|root| Tree::expand(&folders, root)).collect();
         let mut instances = vec![Vec::new(); folders.len()];
         let mut targets: Vec<Option<Target>> = vec![None; folders.len()];
         let mut own_roots = vec![None; folders.len()];

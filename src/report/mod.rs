@@ -17,6 +17,8 @@ mod text;
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
+use rayon::prelude::*;
+
 pub use self::explain::{Topic, render_topics};
 pub use self::migration_files::render_migration_file;
 pub use self::providers::{Picture, render as render_providers};
@@ -66,10 +68,9 @@ pub fn render(plan: &Plan, format: Format, tense: Tense<'_>, out: &mut dyn Write
 /// Only the blockers and the warnings, for formats that have no place for them.
 pub fn render_messages(plan: &Plan, out: &mut dyn Write) -> io::Result<()> {
     let mask = mask::Mask::new(plan);
-    for diagnostic in plan.diagnostics.iter().filter(|diagnostic| diagnostic.severity != Severity::Note) {
-        writeln!(out, "{}", message::render(diagnostic, &plan.before.paths, &mask))?;
-    }
-    Ok(())
+    let shown = plan.diagnostics.par_iter().filter(|diagnostic| diagnostic.severity != Severity::Note);
+    let texts: Vec<String> = shown.map(|diagnostic| message::render(diagnostic, &plan.before.paths, &mask)).collect();
+    texts.iter().try_for_each(|text| writeln!(out, "{text}"))
 }
 
 /// Messages that belong to no plan.

@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::alias::{self, Aliases, Applicant};
@@ -16,7 +17,7 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::eval::{Awaited, Evaluator, Settings, TooDeep};
 use crate::model::{Binding, Callee, FolderId, Node, Project};
 use crate::refactor::declare::VersionHome;
-use crate::rewrite::Draft;
+use crate::rewrite::{Draft, Refusal};
 use crate::source::Span;
 
 /// A module graph that doubles at each level would otherwise double the configurations too.
@@ -71,34 +72,68 @@ pub(super) type Fingerprint = Vec<Option<Settings>>;
 /// What a folder can pass, by its settings and in order of preference.
 type Available = FxHashMap<Fingerprint, Vec<(ProviderRef, Awaited)>>;
 
+/// Decides for one folder.
 struct Router<'a, 'p> {
     project: &'p Project,
     plain: Option<&'a Project>,
     subjects: &'a Subjects<'p>,
-    evaluator: Evaluator<'static>,
-    routes: Routes<'p>,
-    taken: BTreeMap<FolderId, BTreeSet<ProviderRef>>,
-    /// For the folder in hand.
+    /// Those of the folders that it calls.
+    routes: &'a Routes<'p>,
+    memory: &'a mut Memory<'p>,
     aliases: Aliases,
+}
+
+/// What one folder's decisions leave for the next.
+struct Memory<'p> {
+    evaluator: Evaluator<'static>,
+    taken: BTreeMap<FolderId, BTreeSet<ProviderRef>>,
     /// What a call in a linked file was given by the first folder that has it.
     linked: FxHashMap<(&'p Path, Span, ProviderRef), (ProviderRef, Way)>,
 }
 
+impl Memory<'_> {
+    fn new() -> Self {
+        Self { evaluator: Evaluator::minding_order(), taken: BTreeMap::new(), linked: FxHashMap::default() }
+    }
+}
+
+/// What was decided for one folder.
+#[derive(Default)]
+struct Decision<'p> {
+    needs: Vec<Need<'p>>,
+    /// By the position of the call.
+    calls: Vec<(usize, Vec<Route<'p>>)>,
+    refusals: Vec<Refusal>,
+}
+
 impl<'p> Routes<'p> {
     pub fn decide(draft: &mut Draft<'p>, plain: Option<&Project>, subjects: &Subjects<'p>) -> Self {
-        let (evaluator, (routes, taken, linked)) = (Evaluator::minding_order(), Default::default());
-        let mut router = Router {
-            project: draft.project,
-            plain,
-            subjects,
-            evaluator,
-            routes,
-            taken,
-            aliases: Aliases::default(),
-            linked,
-        };
-        draft.project.bottom_up().into_iter().for_each(|folder| router.route(draft, folder));
-        router.routes
+        let project = draft.project;
+        let (alone, entwined): (Vec<_>, Vec<_>) =
+            project.bottom_up().into_iter().partition(|&folder| stands_alone(project, folder));
+        let mut routes = Self::default();
+        let mut memory = Memory::new();
+        for folder in entwined {
+            let decision = Router::new(project, plain, subjects, &routes, &mut memory).route(folder);
+            routes.add(draft, folder, decision);
+        }
+        let decide =
+            |&folder: &FolderId| Router::new(project, plain, subjects, &routes, &mut Memory::new()).route(folder);
+        let decisions: Vec<_> = alone.par_iter().map(decide).collect();
+        for (folder, decision) in alone.into_iter().zip(decisions) {
+            routes.add(draft, folder, decision);
+        }
+        routes
+    }
+
+    fn add(&mut self, draft: &mut Draft<'p>, folder: FolderId, decision: Decision<'p>) {
+        for (subject, blocker) in decision.refusals {
+            draft.refuse(subject, blocker);
+        }
+        self.calls.extend(decision.calls.into_iter().map(|(position, routes)| ((folder, position), routes)));
+        if !decision.needs.is_empty() {
+            self.needs.insert(folder, decision.needs);
+        }
     }
 
     /// Whether `folder` hands `slot` to a call, which it can do only if it was handed it explicitly itself.
@@ -109,8 +144,19 @@ impl<'p> Routes<'p> {
     }
 }
 
-impl<'p> Router<'_, 'p> {
-    fn route(&mut self, draft: &mut Draft<'p>, folder: FolderId) {
+impl<'a, 'p> Router<'a, 'p> {
+    fn new(
+        project: &'p Project,
+        plain: Option<&'a Project>,
+        subjects: &'a Subjects<'p>,
+        routes: &'a Routes<'p>,
+        memory: &'a mut Memory<'p>,
+    ) -> Self {
+        Self { project, plain, subjects, routes, memory, aliases: Aliases::default() }
+    }
+
+    fn route(mut self, folder: FolderId) -> Decision<'p> {
+        let mut decision = Decision::default();
         let own = self.subjects.get(&folder).into_iter().flatten();
         let mut needs: Vec<Need<'p>> = own
             .map(|&provider| Need {
@@ -132,7 +178,8 @@ impl<'p> Router<'_, 'p> {
                 match self.choose(folder, call, callee, &need, &mut available) {
                     Ok((value, way)) => routes.push(Route { need, value, way }),
                     Err(TooDeep) => {
-                        draft.refuse(need.subject, Diagnostic::too_deep(need.provider.block.location(), TooDeep::LIMIT))
+                        let blocker = Diagnostic::too_deep(need.provider.block.location(), TooDeep::LIMIT);
+                        decision.refusals.push((need.subject, blocker));
                     }
                 }
             }
@@ -141,7 +188,7 @@ impl<'p> Router<'_, 'p> {
                 needs.push(Need { slot: value.clone(), path, ..need.clone() });
             }
             if !routes.is_empty() {
-                self.routes.calls.insert((folder, position), routes);
+                decision.calls.push((position, routes));
             }
         }
         if needs.len() > MAX_NEEDS && self.project.is_called(folder) {
@@ -152,10 +199,11 @@ impl<'p> Router<'_, 'p> {
                 .why("Each call below it with settings of its own needs one, and that is far more than real modules have.")
                 .next("Call those modules from the root, or mark the block with a `# tfmigrate:ignore` comment.");
             let subjects: BTreeSet<FolderId> = needs.iter().map(|need| need.subject).collect();
-            subjects.into_iter().for_each(|subject| draft.refuse(subject, blocker.clone()));
-        } else if !needs.is_empty() {
-            self.routes.needs.insert(folder, needs);
+            decision.refusals.extend(subjects.into_iter().map(|subject| (subject, blocker.clone())));
+        } else {
+            decision.needs = needs;
         }
+        decision
     }
 
     /// `available` holds what `folder` could pass, for its calls that are not in linked files.
@@ -170,7 +218,7 @@ impl<'p> Router<'_, 'p> {
         let (project, block) = (self.project, call.block.base());
         let key = (block.file.source.path.as_path(), block.span, need.slot.clone());
         let is_linked = project.is_shared(&block.file.source, folder);
-        if let Some(choice) = self.linked.get(&key).filter(|_| is_linked) {
+        if let Some(choice) = self.memory.linked.get(&key).filter(|_| is_linked) {
             return Ok(choice.clone());
         }
         let callers = &callers_of(project, folder, call)[..];
@@ -213,7 +261,7 @@ impl<'p> Router<'_, 'p> {
             (new, Way::New)
         };
         if is_linked {
-            self.linked.insert(key, choice.clone());
+            self.memory.linked.insert(key, choice.clone());
         }
         Ok(choice)
     }
@@ -240,7 +288,7 @@ impl<'p> Router<'_, 'p> {
             let Ok((fingerprint, _)) = found else { continue };
             let folder =
                 project.folder(*callee).module.dir.file_name().unwrap_or_default().to_string_lossy().into_owned();
-            let places = alias::places(&self.evaluator, &fingerprint);
+            let places = alias::places(&self.memory.evaluator, &fingerprint);
             applicants.push(Applicant { call, folder, need, fingerprint, places });
         }
         let mut existing = FxHashSet::default();
@@ -249,7 +297,7 @@ impl<'p> Router<'_, 'p> {
                 let Ok((fingerprint, _)) = self.fingerprint(&[place], |place| Some(place.resolve(reference))) else {
                     continue;
                 };
-                let places = alias::places(&self.evaluator, &fingerprint);
+                let places = alias::places(&self.memory.evaluator, &fingerprint);
                 existing.extend(places.into_iter().map(|place| (reference.name.clone(), place)));
             }
         }
@@ -265,9 +313,10 @@ impl<'p> Router<'_, 'p> {
         let views = places
             .iter()
             .flat_map(|&place| [Some(place)].into_iter().chain(plain.map(|plain| place.counterpart(plain))));
-        let settings: Result<_, _> =
-            views.map(|place| self.evaluator.settings(&place.and_then(&find).unwrap_or(Binding::Missing))).collect();
-        let awaited = self.evaluator.take_awaited();
+        let settings: Result<_, _> = views
+            .map(|place| self.memory.evaluator.settings(&place.and_then(&find).unwrap_or(Binding::Missing)))
+            .collect();
+        let awaited = self.memory.evaluator.take_awaited();
         Ok((settings?, awaited))
     }
 
@@ -342,11 +391,12 @@ impl<'p> Router<'_, 'p> {
         let mut candidates = is_new_root.then(|| need.slot.alias.clone()).into_iter().chain(aliases);
         loop {
             let reference = ProviderRef { name: name.clone(), alias: candidates.next().flatten() };
-            if callers
-                .iter()
-                .all(|&caller| !self.taken.entry(caller).or_insert_with(|| taken(project, caller)).contains(&reference))
-            {
-                callers.iter().for_each(|&caller| _ = self.taken.entry(caller).or_default().insert(reference.clone()));
+            if callers.iter().all(|&caller| {
+                !self.memory.taken.entry(caller).or_insert_with(|| taken(project, caller)).contains(&reference)
+            }) {
+                callers
+                    .iter()
+                    .for_each(|&caller| _ = self.memory.taken.entry(caller).or_default().insert(reference.clone()));
                 return reference;
             }
         }
@@ -361,6 +411,12 @@ impl Routes<'_> {
             None => project.folder(folder).module.source_of(name),
         }
     }
+}
+
+/// A root that nothing calls and that shares no call with another folder. No other decision waits for its own.
+fn stands_alone(project: &Project, folder: FolderId) -> bool {
+    let is_linked = |call: &Call| project.is_shared(&call.block.base().file.source, folder);
+    !project.is_called(folder) && !project.folder(folder).module.calls.iter().any(is_linked)
 }
 
 /// The folders that have `call`: just `folder`, unless its file is linked.

@@ -1,11 +1,13 @@
 //! Where the engine keeps things in a root.
 
 use std::collections::BTreeMap;
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::{env, fmt, fs};
 
 use path_clean::PathClean;
+use positioned_io::ReadAt;
+use rayon::prelude::*;
 use serde_json::Value;
 
 use super::DEFAULT_WORKSPACE;
@@ -63,11 +65,27 @@ impl ReadError {
 
 /// `None` if there is no such file.
 pub fn read_local(path: &Path, workspace: Name) -> Result<Option<State>, ReadError> {
-    match fs::read(path) {
+    match read_in_parts(path) {
         Ok(bytes) => State::parse(Origin::Local(path.to_owned()), workspace, bytes).map(Some).map_err(ReadError::State),
         Err(error) if error.kind() == ErrorKind::NotFound && !path.is_symlink() => Ok(None),
         Err(error) => Err(ReadError::Io(error)),
     }
+}
+
+/// As `fs::read`, on all cores. Most of the time for a large state goes to the first touch of each page.
+fn read_in_parts(path: &Path) -> io::Result<Vec<u8>> {
+    const PART_BYTES: usize = 4 << 20;
+    let mut file = fs::File::open(path)?;
+    let length = usize::try_from(file.metadata()?.len()).map_err(|_| ErrorKind::OutOfMemory)?;
+    let mut bytes: Vec<u8> = bytemuck::try_zeroed_vec(length).map_err(|()| ErrorKind::OutOfMemory)?;
+    let read = |(number, part): (usize, &mut [u8])| file.read_exact_at((number * PART_BYTES) as u64, part);
+    bytes.par_chunks_mut(PART_BYTES).enumerate().try_for_each(read)?;
+    // A pipe has no length, and cannot seek.
+    if length > 0 {
+        file.seek(SeekFrom::Start(length as u64))?;
+    }
+    file.read_to_end(&mut bytes)?;
+    Ok(bytes)
 }
 
 /// The state files that exist, given the local backend's two settings: the default workspace's, then the rest by name.

@@ -18,6 +18,9 @@ use super::resource_text::ResourceText;
 use super::{Binding, Body, Layout, Resource, Slot, StateError};
 use crate::addr::{Mode, ModuleInstance, ProviderAddr, ResourceAddr, Version};
 
+/// How many resources one thread reads at a time.
+const BATCH: usize = 1024;
+
 #[derive(Default)]
 pub(super) struct Parsed {
     pub format: u32,
@@ -82,20 +85,39 @@ fn in_parts(bytes: &[u8]) -> Option<Parsed> {
         return None;
     }
     let mut parsed = as_a_whole(&frame).ok()?;
-    let read = |range: &Range<usize>| ResourceText::read(&bytes[range.clone()]);
-    let resources: Vec<Option<ResourceText>> = parts.resources.par_iter().with_min_len(64).map(read).collect();
-    let mut reader = Reader::new(bytes);
-    parsed.resources.reserve_exact(resources.len());
-    for resource in resources {
-        parsed.resources.push(reader.resource(resource?).ok()?);
+    let batches: Option<Vec<_>> =
+        parts.resources.par_chunks(BATCH).with_max_len(1).map(|ranges| read_batch(bytes, ranges)).collect();
+    let mut slots = Vec::with_capacity(parts.resources.len());
+    parsed.resources.reserve_exact(parts.resources.len());
+    for mut batch in batches? {
+        for binding in batch.resources.iter_mut().flat_map(|resource| &mut resource.bindings) {
+            binding.slot.0 += slots.len();
+        }
+        parsed.resources.append(&mut batch.resources);
+        slots.append(&mut batch.slots);
     }
     parsed.layout = Layout {
         serial: Some(parts.place(parsed.layout.serial?)),
         restamped: parsed.layout.restamped.into_iter().map(|range| parts.place(range)).collect(),
-        slots: reader.slots,
+        slots,
         ..Layout::default()
     };
     Some(parsed)
+}
+
+/// Neighbouring resources, whose slots are numbered from 0.
+struct Batch {
+    resources: Vec<Resource>,
+    slots: Vec<Range<usize>>,
+}
+
+fn read_batch(bytes: &[u8], ranges: &[Range<usize>]) -> Option<Batch> {
+    let mut reader = Reader::new(bytes);
+    let mut resources = Vec::with_capacity(ranges.len());
+    for range in ranges {
+        resources.push(reader.resource(ResourceText::read(&bytes[range.clone()])?).ok()?);
+    }
+    Some(Batch { resources, slots: reader.slots })
 }
 
 fn as_a_whole(bytes: &[u8]) -> Result<Parsed, StateError> {
@@ -328,6 +350,17 @@ mod tests {
             }
         }
         assert!(cut > 20, "only {cut} states were read in parts");
+    }
+
+    #[test]
+    fn slots_are_numbered_through_all_batches() {
+        let resource = |number| {
+            let head = format!(r#""mode": "managed", "type": "a", "name": "b{number}", "provider": "provider.a""#);
+            format!("\n    {{{head},\n      \"instances\": []\n    }}")
+        };
+        let resources: Vec<String> = (0..2 * BATCH + 1).map(resource).collect();
+        let text = format!("{{\"version\": 4, \"serial\": 1,\n  \"resources\": [{}\n  ]}}", resources.join(","));
+        assert_eq!(outline(&in_parts(text.as_bytes()).unwrap()), outline(&as_a_whole(text.as_bytes()).unwrap()));
     }
 
     #[test]

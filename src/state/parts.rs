@@ -6,10 +6,13 @@
 use std::ops::Range;
 
 use memchr::memmem;
+use rayon::prelude::*;
 
 const OPENING: &[u8] = b"\n  \"resources\": [";
 const RESOURCE_END: &[u8] = b"\n    }";
 const CLOSING: &[u8] = b"\n  ]";
+/// How much one thread searches at a time.
+const STRETCH_BYTES: usize = 1 << 20;
 
 pub(super) struct Parts {
     /// What is between the brackets of `resources`.
@@ -23,8 +26,7 @@ impl Parts {
         let start = memmem::find(bytes, OPENING)? + OPENING.len();
         let mut resources = Vec::new();
         let mut next = start;
-        for found in memmem::find_iter(&bytes[start..], RESOURCE_END) {
-            let end = start + found + RESOURCE_END.len();
+        for end in resource_ends(bytes, start) {
             resources.push(next..end);
             if bytes[end..].starts_with(CLOSING) {
                 return Some(Self { list: start..end, resources });
@@ -46,5 +48,28 @@ impl Parts {
     pub fn place(&self, range: Range<usize>) -> Range<usize> {
         let skipped = if range.start < self.list.start { 0 } else { self.list.len() };
         range.start + skipped..range.end + skipped
+    }
+}
+
+/// The place after each `RESOURCE_END` from `start` on, in order.
+fn resource_ends(bytes: &[u8], start: usize) -> Vec<usize> {
+    let ends_from = |from: usize| {
+        // One that starts in this stretch can end in the next.
+        let stretch = &bytes[from..bytes.len().min(from + STRETCH_BYTES + RESOURCE_END.len() - 1)];
+        memmem::find_iter(stretch, RESOURCE_END).map(move |found| from + found + RESOURCE_END.len())
+    };
+    (start..bytes.len()).into_par_iter().step_by(STRETCH_BYTES).flat_map_iter(ends_from).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_end_is_found_once_wherever_it_lies_between_two_stretches() {
+        for at in STRETCH_BYTES - RESOURCE_END.len() - 1..=STRETCH_BYTES + 1 {
+            let bytes = [&vec![b' '; at], RESOURCE_END, b"  "].concat();
+            assert_eq!(resource_ends(&bytes, 0), [at + RESOURCE_END.len()]);
+        }
     }
 }

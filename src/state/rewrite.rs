@@ -59,7 +59,7 @@ impl State {
                 splices.push((range.clone(), rebind.after.as_str()));
             }
         }
-        splices.sort_unstable_by_key(|(range, _)| range.start);
+        splices.sort_by_key(|(range, _)| range.start);
         splices.dedup();
         let apart = splices.windows(2).all(|pair| pair[0].0 != pair[1].0);
         apart.then(|| Rewrite { state: self, splices, serial: serial.to_string() })
@@ -116,9 +116,13 @@ impl Rewrite<'_> {
         let (mut hasher, mut run) = (blake3::Hasher::new(), Vec::with_capacity(RUN));
         for mut piece in pieces {
             while let Some((head, rest)) = piece.split_at_checked(RUN - run.len()) {
-                run.extend_from_slice(head);
-                hasher.update(&run);
-                run.clear();
+                if run.is_empty() {
+                    hasher.update(head);
+                } else {
+                    run.extend_from_slice(head);
+                    hasher.update(&run);
+                    run.clear();
+                }
                 piece = rest;
             }
             run.extend_from_slice(piece);

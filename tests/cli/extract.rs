@@ -75,6 +75,19 @@ resource "a_b" "tagged" { tags = "${a_b.reader.tags}" }
 }
 
 #[test]
+fn on_0_11_a_string_needs_no_type_so_newer_engines_still_read_it() {
+    let repo = Repo::new(
+        r#"
+-- main.tf --
+variable "name" {}
+resource "a_b" "moving" { name = "${var.name}" }
+"#,
+    );
+    repo.run("extract a_b.moving --into module.m").exits(0).says("Terraform 0.11");
+    repo.has("modules/m/variables.tf", r#"variable "name" {}"#);
+}
+
+#[test]
 fn a_guarded_output_of_an_optional_call_crosses() {
     let repo = Repo::new(
         r#"

@@ -164,6 +164,8 @@ impl<'p, 's> Boundary<'p, 's> {
         let description = passed_on(crossing, self.parent).and_then(|original| original.value("description"));
         let mut lines = Vec::from_iter(description.map(|it| format!("description = {}", expression::as_hcl(it))));
         match syntax::parse_expression(&crossing.text()).and_then(|value| legacy::type_of(self.parent, &value)) {
+            // That is the default there, and engines from 0.15 on refuse a quoted type.
+            Some("string") => {}
             Some(kind) => lines.push(format!("type = \"{kind}\"")),
             None => self.refuse(crossing, "There a variable must have its argument's type, and no file shows that."),
         }

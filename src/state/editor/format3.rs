@@ -35,7 +35,9 @@ pub(super) fn write(editor: &mut Editor, style: &Style, patch: &mut Patch) -> Re
         for object in &editor.content(&address).objects {
             let index = object.key.as_ref().map(|key| format!(".{}", key.literal())).unwrap_or_default();
             let module = resources.entry(address.module.clone()).or_default();
-            module.insert(format!("{resource}{index}"), style.object(&object.fields, 4));
+            if module.insert(format!("{resource}{index}"), style.object(&object.fields, 4)).is_some() {
+                return Err(Conflict::Shape);
+            }
         }
     }
 

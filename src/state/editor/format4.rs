@@ -104,10 +104,6 @@ pub(super) fn write(editor: &Editor, style: &Style, patch: &mut Patch) -> Result
         patch.replace(state, 0..0, &editor.new_document(style, "resources", style.array(&added, 1)));
         return Ok(());
     }
-    // The engine lets the later of two entries for one resource win. To drop the other is not ours to decide.
-    if editor.has_repeats {
-        return Err(Conflict::Shape);
-    }
     let places = state.places().ok_or(Conflict::Shape)?;
     let Some(first) = fates.iter().position(|fate| !matches!(fate, Fate::Gone)) else {
         patch.replace(state, places.inside.clone(), &style.items(&added, 1));

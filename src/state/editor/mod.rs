@@ -221,6 +221,10 @@ impl Editor {
 
     pub fn finish(mut self) -> Result<Patch, Conflict> {
         std::str::from_utf8(self.state.bytes()).map_err(|error| Conflict::NotUtf8(error.valid_up_to()))?;
+        // The engine lets the later of two entries for one resource win. To drop the other is not ours to decide.
+        if self.has_repeats {
+            return Err(Conflict::Shape);
+        }
         let style = Style::of(self.state.bytes());
         self.follow_dependencies(&style);
         let mut patch = Patch::default();

@@ -193,3 +193,16 @@ fn a_byte_that_is_not_text_stops_an_edit_even_where_nothing_reads_it() {
     editor.relocate(&[relocation("null_resource.each", "null_resource.other")]).unwrap();
     assert_eq!(editor.finish().unwrap_err(), Conflict::NotUtf8(head.len() + 8));
 }
+
+#[test]
+fn an_object_that_format_3_lists_twice_stops_an_edit() {
+    let same_key = FORMAT_3.replace(r#""null_resource.pair.1": {"#, r#""null_resource.pair.0": {"#);
+    let mut same_module: Value = serde_json::from_str(FORMAT_3).unwrap();
+    let modules = same_module["modules"].as_array_mut().unwrap();
+    modules.push(modules[1].clone());
+    for text in [same_key, same_module.to_string()] {
+        let mut editor = Editor::new(&state("a", &text));
+        editor.relocate(&[relocation("null_resource.reader", "null_resource.other")]).unwrap();
+        assert_eq!(editor.finish().unwrap_err(), Conflict::Shape);
+    }
+}

@@ -70,7 +70,10 @@ pub fn render_messages(plan: &Plan, out: &mut dyn Write) -> io::Result<()> {
     let mask = mask::Mask::new(plan);
     let shown = plan.diagnostics.par_iter().filter(|diagnostic| diagnostic.severity != Severity::Note);
     let texts: Vec<String> = shown.map(|diagnostic| message::render(diagnostic, &plan.before.paths, &mask)).collect();
-    texts.iter().try_for_each(|text| writeln!(out, "{text}"))
+    for text in texts {
+        writeln!(out, "{text}")?;
+    }
+    Ok(())
 }
 
 /// Messages that belong to no plan.

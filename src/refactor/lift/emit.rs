@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::export::Exports;
 use super::notes;
+use super::ordinary::{Ordinary, Translations};
 use super::route::{Route, Routes, Way};
 use super::to_root::RootBlocks;
 use crate::addr::ProviderRef;
@@ -16,10 +17,9 @@ use crate::rewrite::{Draft, Migration, Step};
 
 pub(super) struct Emitter<'a, 'p> {
     pub draft: &'a mut Draft<'p>,
-    /// The project without its override files, if it has any.
-    pub plain: Option<&'a Project>,
+    pub ordinary: Ordinary<'a>,
+    pub ahead: Translations,
     pub routes: &'a Routes<'p>,
-    pub cautious: &'a BTreeSet<FolderId>,
     pub exports: Exports,
     pub blocks: RootBlocks<'p>,
     /// The modules that were written, each with its lifting step.
@@ -34,7 +34,9 @@ pub(super) fn write<'p>(
 ) {
     let project = draft.project;
     let (exports, blocks, written) = Default::default();
-    let mut emitter = Emitter { draft, plain, routes, cautious, exports, blocks, written };
+    let ordinary = Ordinary { plain, cautious };
+    let ahead = ordinary.translate_ahead(project, routes);
+    let mut emitter = Emitter { draft, ordinary, ahead, routes, exports, blocks, written };
     project.selected().for_each(|top| emitter.root(top));
     super::dead::warn(emitter.draft, routes, &emitter.exports);
     emitter.blocks.write(emitter.draft);

@@ -15,6 +15,7 @@ mod guard;
 mod names;
 mod naming;
 mod notes;
+mod ordinary;
 mod revive;
 mod route;
 mod subjects;

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::emit::Emitter;
-use super::route::Route;
+use super::ordinary::Translated;
+use super::route::{Route, Way};
 use super::translate::Translator;
 use super::{comments, notes};
 use crate::addr::ProviderRef;
@@ -106,10 +107,10 @@ impl<'p> Emitter<'_, 'p> {
         }
     }
 
-    fn translator(&mut self, subject: FolderId, stays_ignored: bool) -> Translator<'_> {
+    fn override_translator(&mut self, subject: FolderId) -> Translator<'_> {
         let mut translator = Translator::new(&mut self.exports);
-        translator.is_cautious = self.cautious.contains(&subject);
-        translator.stays_ignored = stays_ignored;
+        translator.is_cautious = self.ordinary.cautious.contains(&subject);
+        translator.stays_ignored = true;
         translator
     }
 
@@ -121,21 +122,20 @@ impl<'p> Emitter<'_, 'p> {
         route: &Route<'p>,
     ) -> Result<(String, bool), Box<Diagnostic>> {
         let (subject, reference) = (route.need.subject, &route.need.provider.reference);
-        let plain = self
-            .plain
-            .and_then(|plain| owner.counterpart(plain))
-            .and_then(|node| Some((node, node.module().provider(reference)?)));
-        let (node, provider) = plain.unwrap_or((owner, route.need.provider));
-        let mut translator = self.translator(subject, false);
-        let is_moved = VersionHome::of(owner.project, subject, provider) == VersionHome::Requirements;
-        let text = translator.block(node, provider, &route.value, !owner.target().has_sources() && !is_moved)?;
-        let (is_per_instance, mut secrets) = (translator.is_per_instance, translator.secrets);
+        // A call that reuses a block has to write it only if the first call was refused, and then in its own terms.
+        let key = (owner.top().root_id, route.value.clone());
+        let ready = if route.way == Way::New { self.ahead.remove(&key) } else { None };
+        let Translated { text, is_per_instance, mut secrets } = match ready {
+            Some(translated) => translated,
+            None => self.ordinary.translate(&mut self.exports, owner, route)?,
+        };
 
         let project = owner.project;
         let overrides = || owner.lineage().flat_map(|node| &node.module().entries).filter(|entry| entry.is_override());
         if overrides().next().is_some() {
-            let without = self.translator(subject, true).items(node, provider)?;
-            let mut translator = self.translator(subject, true);
+            let (node, provider) = self.ordinary.block(owner, route);
+            let without = self.override_translator(subject).items(node, provider)?;
+            let mut translator = self.override_translator(subject);
             let with = translator.items(owner, route.need.provider)?;
             secrets.extend(translator.secrets);
             let files = translator.files;

@@ -184,8 +184,9 @@ impl<'p> Draft<'p> {
     }
 
     pub fn finish(mut self) -> Drafted {
-        for passing in std::mem::take(&mut self.passing).into_values() {
-            passing.write(&mut self);
+        let maps: Vec<_> = std::mem::take(&mut self.passing).into_par_iter().map(|(_, it)| it.change()).collect();
+        for change in maps {
+            change.write(&mut self);
         }
         for (folder, wanted) in std::mem::take(&mut self.requirements) {
             wanted.write(&mut self, folder);

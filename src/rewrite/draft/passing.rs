@@ -30,9 +30,31 @@ impl<'p> Draft<'p> {
     }
 }
 
-impl Passing<'_> {
+/// What a [`Passing`] changes in its call.
+pub(super) struct MapChange<'p> {
+    step: StepId,
+    block: &'p Declared,
+    edits: Vec<Edit>,
+    /// For a JSON file: each new key, and its value.
+    members: Vec<(String, String)>,
+}
+
+impl MapChange<'_> {
     pub fn write(self, draft: &mut Draft<'_>) {
+        let Self { step, block, edits, members } = self;
+        if !edits.is_empty() {
+            draft.edit(step, &block.file, edits);
+        }
+        for (key, value) in members {
+            draft.set_json(step, &block.file, block.braces, &["providers", &key], value);
+        }
+    }
+}
+
+impl<'p> Passing<'p> {
+    pub fn change(self) -> MapChange<'p> {
         let Self { step, block, target, entries } = self;
+        let mut change = MapChange { step, block, edits: Vec::new(), members: Vec::new() };
         let (file, map) = (&block.file, Passed::read(block).ok().flatten());
         let is_quoted = file.format == Format::Json || !target.has_expressions();
         let written = |text: &str| if is_quoted { format!("\"{text}\"") } else { text.to_owned() };
@@ -40,16 +62,14 @@ impl Passing<'_> {
         for (slot, value) in entries {
             match map.iter().flat_map(|(_, passed)| passed).rfind(|passed| passed.child.reference == slot) {
                 Some(passed) if passed.parent.key.is_none() && passed.parent.reference.to_string() == value => {}
-                Some(passed) => draft.edit(step, file, [Edit::replace(passed.parent.span, written(&value))]),
-                None if file.format == Format::Json => {
-                    draft.set_json(step, file, block.braces, &["providers", &slot.to_string()], written(&value))
-                }
+                Some(passed) => change.edits.push(Edit::replace(passed.parent.span, written(&value))),
+                None if file.format == Format::Json => change.members.push((slot.to_string(), written(&value))),
                 None if slot.is_default() => added.push(format!("{slot} = {}", written(&value))),
                 None => added.push(format!("{} = {}", written(&slot.to_string()), written(&value))),
             }
         }
         if added.is_empty() {
-            return;
+            return change;
         }
         let edits = match &map {
             Some((braces, passed)) => hcl::add_members(
@@ -65,6 +85,7 @@ impl Passing<'_> {
                 &format!("\nproviders = {{\n{}\n}}", added.join("\n")),
             ),
         };
-        draft.edit(step, file, edits);
+        change.edits.extend(edits);
+        change
     }
 }

@@ -115,6 +115,8 @@ pub struct Source {
     pub text: String,
     /// The offset of each line break. Made for the first message.
     line_breaks: OnceLock<Vec<usize>>,
+    /// The offset of the first code on each line. Made for the first search for comments.
+    pub code_starts: OnceLock<Vec<usize>>,
 }
 
 impl PartialEq for Source {
@@ -127,7 +129,7 @@ impl Eq for Source {}
 
 impl Source {
     pub fn new(path: impl Into<PathBuf>, text: impl Into<String>) -> Arc<Self> {
-        Arc::new(Self { path: path.into(), text: text.into(), line_breaks: OnceLock::new() })
+        Arc::new(Self { path: path.into(), text: text.into(), line_breaks: OnceLock::new(), code_starts: OnceLock::new() })
     }
 
     pub fn bytes(&self) -> Cow<'_, [u8]> {

@@ -51,18 +51,16 @@ fn accepted(source: &Source) -> Vec<(Span, Code)> {
     }
     let format = Format::of(&source.path);
     let mut parts = Vec::new();
-    let mut previous = 0;
     for block in format.parse(&source.text).unwrap_or_default().body.blocks {
         parts.push(match format {
             Format::Json => block.span,
             // The first block also takes the file's opening comments, which generators sign.
-            Format::Hcl if previous == 0 => Span::new(0, syntax::comment_after(source, block.span.end())),
+            Format::Hcl if parts.is_empty() => Span::new(0, syntax::comment_after(source, block.span.end())),
             Format::Hcl => Span::new(
-                syntax::comments_above(source, previous, block.span.start()),
+                syntax::comments_above(source, block.span.start()),
                 syntax::comment_after(source, block.span.end()),
             ),
         });
-        previous = block.span.end() - 1;
     }
     if parts.is_empty() {
         parts.push(Span::new(0, source.text.len()));

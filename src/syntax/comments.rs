@@ -8,7 +8,7 @@ use crate::source::{Source, Span};
 /// A blank line ends the comments above. A licence at the top of the file belongs to the file, and a banner to the
 /// section that it opens.
 pub fn with_comments(source: &Source, span: Span) -> Span {
-    let above = Span::new(comments_above(source, 0, span.start()), span.start());
+    let above = Span::new(comments_above(source, span.start()), span.start());
     Span::new(after_banner(source, above), comment_after(source, span.end()))
 }
 
@@ -53,8 +53,9 @@ fn is_ruled(comment: &str) -> bool {
     false
 }
 
-/// Where the comments above `offset` start. Only the text from `code` on is read: 0, or the start of earlier code.
-pub fn comments_above(source: &Source, code: usize, offset: usize) -> usize {
+/// Where the comments above `offset` start.
+pub fn comments_above(source: &Source, offset: usize) -> usize {
+    let code = code_before(source, offset);
     let (mut start, mut breaks, mut line_has_code, mut is_first) = (None, 0, false, true);
     for token in tokens(&source.text[code..offset]) {
         match token.kind {
@@ -76,6 +77,25 @@ pub fn comments_above(source: &Source, code: usize, offset: usize) -> usize {
         is_first && ["copyright", "license", "licence"].iter().any(|word| text.contains(word))
     };
     start.filter(|start| !is_licence(start)).unwrap_or(offset)
+}
+
+/// The last place before `offset` where the code of a line starts, or 0. Tokens can be read from there on.
+fn code_before(source: &Source, offset: usize) -> usize {
+    let starts = source.code_starts.get_or_init(|| code_starts(&source.text));
+    starts[..starts.partition_point(|&start| start < offset)].last().copied().unwrap_or(0)
+}
+
+fn code_starts(text: &str) -> Vec<usize> {
+    let mut starts = Vec::new();
+    let mut line_has_code = false;
+    for token in tokens(text).filter(|token| token.kind != TokenKind::Comment) {
+        let is_code = token.kind != TokenKind::Newline;
+        if is_code && !line_has_code {
+            starts.push(token.span.start());
+        }
+        line_has_code = is_code;
+    }
+    starts
 }
 
 /// Where any comment that follows `offset` on its line ends.

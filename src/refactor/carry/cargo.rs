@@ -132,7 +132,7 @@ impl<'p> Cargo<'p> {
             Some("is in a generated file")
         } else if project.is_shared(&file.source, self.node.folder_id()) {
             Some("is in a file that other folders link to")
-        } else if !file.outline.contains(&declared.span) {
+        } else if file.outline.binary_search(&declared.span).is_err() {
             Some("belongs to a check block")
         } else if hidden.any(|entry| entry.file.mentions(symbol.name())) {
             Some("is also named in a file that only the other engine reads")

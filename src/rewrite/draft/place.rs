@@ -45,8 +45,7 @@ impl<'p> Draft<'p> {
     }
 
     pub fn add_before(&mut self, step: StepId, file: &Arc<ConfigFile>, block: Span, text: &str) {
-        let earlier = file.outline[..file.outline.partition_point(|other| *other < block)].last();
-        let offset = syntax::comments_above(&file.source, earlier.map_or(0, |earlier| earlier.start()), block.start());
+        let offset = syntax::comments_above(&file.source, block.start());
         self.edit(step, file, [Edit::insert(offset, Style::of(&file.source).blocks(&format!("{text}\n\n")))]);
     }
 

@@ -129,7 +129,12 @@ impl Eq for Source {}
 
 impl Source {
     pub fn new(path: impl Into<PathBuf>, text: impl Into<String>) -> Arc<Self> {
-        Arc::new(Self { path: path.into(), text: text.into(), line_breaks: OnceLock::new(), code_starts: OnceLock::new() })
+        Arc::new(Self {
+            path: path.into(),
+            text: text.into(),
+            line_breaks: OnceLock::new(),
+            code_starts: OnceLock::new(),
+        })
     }
 
     pub fn bytes(&self) -> Cow<'_, [u8]> {

@@ -1,7 +1,9 @@
 //! One configuration file. Resources, which are most of any file, are kept only in summary.
 
 use std::path::Path;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
+
+use memchr::memmem::Finder;
 
 use super::era::Era;
 use super::resource::Resource;
@@ -41,12 +43,8 @@ impl<'a> FileName<'a> {
     /// `None` for a file that engines do not read.
     pub fn parse(name: &'a str) -> Option<Self> {
         let (rest, format) = name.strip_suffix(".json").map_or((name, Format::Hcl), |rest| (rest, Format::Json));
-        let (stem, extension) = rest.rsplit_once('.')?;
-        (matches!(extension, "tf" | "tofu") && !name.starts_with('.')).then_some(Self {
-            stem,
-            format,
-            is_tofu: extension == "tofu",
-        })
+        let stem = rest.strip_suffix(".tf").or_else(|| rest.strip_suffix(".tofu"))?;
+        (!name.starts_with('.')).then_some(Self { stem, format, is_tofu: rest.ends_with(".tofu") })
     }
 
     pub fn is_override(self) -> bool {
@@ -70,8 +68,9 @@ pub struct ConfigFile {
     pub unknowns: Vec<Unknown>,
     /// The program that writes this file, if one does.
     pub generator: Option<&'static str>,
+    /// Whether an ephemeral value could start here.
+    pub may_be_ephemeral: bool,
     document: OnceLock<Document>,
-    may_be_ephemeral: OnceLock<bool>,
 }
 
 impl ConfigFile {
@@ -104,8 +103,10 @@ impl ConfigFile {
             }
         }
         resources.shrink_to_fit();
+        blocks.shrink_to_fit();
         Self {
             generator: generator(&source.text, format),
+            may_be_ephemeral: may_be_ephemeral(&source.text),
             source,
             format,
             error: None,
@@ -114,13 +115,13 @@ impl ConfigFile {
             outline,
             era,
             unknowns,
-            may_be_ephemeral: OnceLock::new(),
             document: OnceLock::new(),
         }
     }
 
     pub fn broken(source: Arc<Source>, format: Format, error: SyntaxError) -> Self {
         Self {
+            may_be_ephemeral: may_be_ephemeral(&source.text),
             source,
             format,
             error: Some(error),
@@ -130,7 +131,6 @@ impl ConfigFile {
             era: Era::default(),
             unknowns: Vec::new(),
             generator: None,
-            may_be_ephemeral: OnceLock::new(),
             document: OnceLock::new(),
         }
     }
@@ -158,11 +158,6 @@ impl ConfigFile {
         self.at(start.map_or_else(Span::default, |start| Span::new(start, start + "generated".len())))
     }
 
-    /// Whether an ephemeral value could start here.
-    pub fn may_be_ephemeral(&self) -> bool {
-        *self.may_be_ephemeral.get_or_init(|| self.mentions("ephemeral") || self.mentions("applying"))
-    }
-
     pub fn mentions(&self, text: &str) -> bool {
         memchr::memmem::find(self.source.text.as_bytes(), text.as_bytes()).is_some()
     }
@@ -170,6 +165,11 @@ impl ConfigFile {
     pub fn at(&self, span: Span) -> Location {
         self.source.at(span)
     }
+}
+
+fn may_be_ephemeral(text: &str) -> bool {
+    static WORDS: LazyLock<[Finder<'_>; 2]> = LazyLock::new(|| ["ephemeral", "applying"].map(Finder::new));
+    WORDS.iter().any(|word| word.find(text.as_bytes()).is_some())
 }
 
 /// Generators sign their files in the opening comment, or in JSON's comment key.

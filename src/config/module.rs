@@ -29,6 +29,10 @@ impl Entry {
     pub fn is_override(&self) -> bool {
         FileName::parse(&self.name).is_some_and(FileName::is_override)
     }
+
+    pub fn is_tofu(&self) -> bool {
+        FileName::parse(&self.name).is_some_and(|name| name.is_tofu)
+    }
 }
 
 /// A `backend`, `cloud` or `state_store` block.
@@ -59,6 +63,8 @@ pub struct Module {
     pub dir: PathBuf,
     /// Ordinary files and then override files, each by name.
     pub entries: Vec<Entry>,
+    /// Whether any entry is a link.
+    pub has_links: bool,
     pub providers: Vec<Provider>,
     /// By alias. Providers of different names can have the same one.
     provider_positions: FxHashMap<Name, Vec<usize>>,
@@ -83,7 +89,7 @@ pub struct Module {
 
 impl Module {
     pub fn new(dir: PathBuf, mut entries: Vec<Entry>) -> Self {
-        entries.sort_by_cached_key(|entry| (entry.is_override(), entry.name.clone()));
+        entries.sort_by(|a, b| (a.is_override(), &a.name).cmp(&(b.is_override(), &b.name)));
         let mut module = Self { dir, ..Self::default() };
         for entry in &entries {
             let is_override = entry.is_override();
@@ -96,6 +102,7 @@ impl Module {
             let errors = entry.file.error.iter().cloned().chain(errors);
             module.errors.extend(errors.map(|error| (entry.file.at(error.span), error.message)));
         }
+        module.has_links = entries.iter().any(|entry| module.is_link(entry));
         module.entries = entries;
         let mut resources: Vec<&Resource> = module.resources().map(|(_, resource)| resource).collect();
         resources.dedup_by(|a, b| a.provider.is_none() && b.provider.is_none() && a.addr.kind == b.addr.kind);

@@ -1,6 +1,7 @@
 //! Tells which literals of a file are secrets, by their names and their shapes. It works on tokens, so that a file
 //! that does not parse is covered too.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
@@ -92,13 +93,15 @@ pub struct Scanner<'a> {
 impl Scanner<'_> {
     pub fn is_secret_name(&self, written: &str) -> bool {
         let written = written.trim_matches('"');
-        let name = written.to_lowercase().replace('-', "_");
-        let last = name.rsplit('_').next().unwrap_or_default();
+        let is_usual = written.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'));
+        let name: Cow<'_, str> =
+            if is_usual { written.into() } else { written.to_lowercase().replace('-', "_").into() };
+        let last = &name[name.bytes().rposition(|byte| byte == b'_').map_or(0, |bar| bar + 1)..];
         // A bare `key` is a backend's or a tag's.
         let is_plain =
-            PLAIN_LAST_WORDS.contains(&last) || name == "key" || PLAIN_KEYS.iter().any(|key| name.ends_with(key));
-        let is_secret = SECRET_LAST_WORDS.contains(&last) || WORDS.is_match(&name);
-        (is_secret && !is_plain) || self.sensitive.contains(written)
+            || PLAIN_LAST_WORDS.contains(&last) || name == "key" || PLAIN_KEYS.iter().any(|key| name.ends_with(key));
+        let is_secret = SECRET_LAST_WORDS.contains(&last) || WORDS.is_match(&*name);
+        (is_secret && !is_plain()) || self.sensitive.contains(written)
     }
 
     pub fn secrets_in(&self, text: &str) -> Vec<String> {
@@ -148,12 +151,15 @@ impl Scanner<'_> {
             if secret_depth.is_some_and(|start| depth < start || (depth == start && ends_value)) {
                 secret_depth = None;
             }
+            if !matches!(token.kind, TokenKind::Word | TokenKind::Quoted | TokenKind::Number | TokenKind::Heredoc) {
+                continue;
+            }
             if self.starts_secret(here) || (in_secret_variable && here.is_key() && here.at(0) == "default") {
                 secret_depth = secret_depth.or(Some(depth));
                 if here.at(1) == "=" && here.starts_line() {
                     secrets.extend(unquoted_value(&text[tokens[index + 1].span.end()..]).map(str::to_owned));
                 }
-            } else if !here.is_key() {
+            } else if token.kind != TokenKind::Word && !here.is_key() {
                 secrets.extend(self.pieces_of(here, secret_depth.is_some() || self.follows_secret_flag(here)));
             }
         }

@@ -1,14 +1,17 @@
-//! Walks the file system.
+//! Finds the folders of a repository, and the files that git ignores.
 
-use std::path::{Path, PathBuf};
+use std::ffi::OsStr;
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use ignore::WalkBuilder;
+use rayon::prelude::*;
 
+use super::store::{Kind, Listing, Store};
 use crate::model::{IsIgnored, Paths};
 
 /// Folders of downloads and bookkeeping, which hold no root.
-pub(super) const SKIPPED: &[&str] = &[
+const SKIPPED: &[&str] = &[
     ".git",
     ".terraform",
     ".terragrunt-cache",
@@ -19,24 +22,17 @@ pub(super) const SKIPPED: &[&str] = &[
 ];
 
 /// Every folder at or below `top`, in order. Ignored ones are included: a root there is still a caller.
-pub(super) fn folders(top: &Path) -> Vec<PathBuf> {
-    let data_dir = crate::engine::data_dir(top).file_name().map(ToOwned::to_owned);
-    let is_wanted = move |entry: &ignore::DirEntry| {
-        let name = entry.file_name();
-        entry.file_type().is_some_and(|kind| kind.is_dir())
-            && SKIPPED.iter().all(|skipped| name != *skipped)
-            && data_dir.as_deref() != Some(name)
+pub(super) fn folders(store: &Store, top: &Path) -> Vec<Listing> {
+    let data_dir = crate::engine::data_dir(top);
+    let is_skipped = |name: &OsStr| SKIPPED.iter().any(|it| name == *it) || data_dir.file_name() == Some(name);
+    let children = |parent: &Listing| -> Vec<Listing> {
+        let entries = parent.entries.iter().flatten();
+        let folders: Vec<_> = entries.filter(|(name, kind)| *kind == Kind::Folder && !is_skipped(name)).collect();
+        folders.into_par_iter().map(|(name, _)| store.list(parent.dir.join(name))).collect()
     };
-    let (sender, receiver) = std::sync::mpsc::channel();
-    WalkBuilder::new(top).standard_filters(false).filter_entry(is_wanted).build_parallel().run(|| {
-        Box::new(|entry| {
-            let _ = sender.send(entry);
-            ignore::WalkState::Continue
-        })
-    });
-    let mut found: Vec<PathBuf> = receiver.try_iter().flatten().map(ignore::DirEntry::into_path).collect();
+    let mut found: Vec<Listing> = rayon::iter::walk_tree_prefix(store.list(top.to_owned()), children).collect();
     // Parents come first, and the order is the same on every system.
-    found.sort_by_cached_key(|path| path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "\0"));
+    found.sort_by_cached_key(|listing| listing.dir.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "\0"));
     found
 }
 

@@ -8,10 +8,11 @@ use path_clean::PathClean;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::store::{Kind, Store};
+use super::discover;
+use super::store::{Kind, Listing, Store};
 use crate::addr::Name;
 use crate::config::{ConfigFile, Entry, FileName, Format, Inputs, Module, ModuleSource};
-use crate::model::{Callee, Folder, FolderId};
+use crate::model::{Callee, Folder, FolderId, IsIgnored};
 use crate::source::{Source, Span};
 
 #[derive(Default)]
@@ -49,12 +50,23 @@ impl Folders {
     }
 
     /// Reads the folders at and below `top` that hold configuration.
-    pub fn read_below(&mut self, top: &Path) {
-        self.read_with_callees(self.store.folders(top), Empty::Dropped);
+    pub fn read_below(&mut self, top: &Path, is_ignored: &IsIgnored) {
+        let mut listings = discover::folders(&self.store, top);
+        listings.retain(|listing| !self.ids.contains_key(&listing.dir));
+        let read = |listing: Listing| {
+            let folder = self.folder(listing);
+            // The first question about a folder reads its ignore files. Asked now, it holds up no other thread.
+            if let Some(entry) = folder.module.entries.first() {
+                is_ignored(&folder.module.dir.join(&entry.name));
+            }
+            folder
+        };
+        let folders = listings.into_par_iter().with_max_len(4).map(read).collect();
+        self.add_with_callees(folders, Empty::Dropped);
     }
 
     pub fn id(&mut self, dir: PathBuf) -> Option<FolderId> {
-        self.read_with_callees(vec![dir.clone()], Empty::Kept);
+        self.read_with_callees(vec![dir.clone()]);
         self.find(&dir)
     }
 
@@ -68,10 +80,14 @@ impl Folders {
         if self.ids.contains_key(path) { Some(path.to_owned()) } else { self.store.folder_at(path) }
     }
 
-    fn read_with_callees(&mut self, mut dirs: Vec<PathBuf>, empty: Empty) {
+    fn read_with_callees(&mut self, mut dirs: Vec<PathBuf>) {
         dirs.retain(|dir| !self.ids.contains_key(dir));
+        let folders = dirs.into_par_iter().map(|dir| self.folder(self.store.list(dir))).collect();
+        self.add_with_callees(folders, Empty::Kept);
+    }
+
+    fn add_with_callees(&mut self, read: Vec<Folder>, empty: Empty) {
         let first = self.all.len();
-        let read: Vec<Folder> = dirs.into_par_iter().with_max_len(8).map(|dir| self.folder(dir)).collect();
         for folder in read {
             self.note_other_files(&folder);
             if empty == Empty::Kept || !folder.module.entries.is_empty() {
@@ -89,7 +105,7 @@ impl Folders {
             }
         }
         if !unread.is_empty() {
-            self.read_with_callees(unread.into_iter().collect(), Empty::Kept);
+            self.read_with_callees(unread.into_iter().collect());
         }
         for (index, leads) in (first..).zip(leads) {
             self.all[index].callees = leads.into_iter().map(|(source, lead)| (source, self.callee(lead))).collect();
@@ -148,31 +164,30 @@ impl Folders {
     }
 
     /// OpenTofu's view of the folder, in which `x.tofu` hides `x.tf`.
-    fn folder(&self, dir: PathBuf) -> Folder {
+    fn folder(&self, listing: Listing) -> Folder {
         let mut files = Vec::new();
         let mut others = Vec::new();
         let mut links = Vec::new();
-        let listing = self.store.list(&dir);
-        for (name, kind) in listing.iter().flatten() {
-            match FileName::parse(name) {
-                Some(parsed) if *kind != Kind::Folder => files.push((name, parsed.format, *kind)),
+        for (name, kind) in listing.names() {
+            match FileName::parse(&name).map(|parsed| parsed.format) {
+                Some(format) if kind != Kind::Folder => files.push((name, format, kind)),
                 _ => {
-                    others.push(name.clone());
-                    if *kind == Kind::Link {
+                    if kind == Kind::Link {
                         links.push(name.clone());
                     }
+                    others.push(name);
                 }
             }
         }
         others.sort_unstable();
-        let read = |(name, format, kind): (&Name, Format, Kind)| {
-            let path = dir.join(name);
+        let read = |(name, format, kind): (Name, Format, Kind)| {
+            let path = listing.dir.join(&name);
             let file = if kind == Kind::Link { self.linked_file(path, format) } else { self.store.parse(path, format) };
-            Entry { name: name.clone(), file }
+            Entry { name, file }
         };
         let (hidden, entries) = split_hidden(files.into_par_iter().with_min_len(4).map(read).collect());
-        let mut module = Module::new(dir, entries);
-        if let Err(error) = listing {
+        let mut module = Module::new(listing.dir, entries);
+        if let Err(error) = listing.entries {
             let at = Source::new(&module.dir, "").at(Span::default());
             module.errors.push((at, format!("cannot list the folder: {error}")));
         }
@@ -198,7 +213,7 @@ impl Folders {
         let mut tests = self.companions(&folder.module.dir, &folder.others, ENDINGS);
         if folder.others.iter().any(|name| name == "tests") {
             let dir = folder.module.dir.join("tests");
-            let mut names: Vec<Name> = self.store.list(&dir).into_iter().flatten().map(|(name, _)| name).collect();
+            let mut names: Vec<Name> = self.store.list(dir.clone()).names().map(|(name, _)| name).collect();
             names.sort_unstable();
             tests.extend(self.companions(&dir, &names, ENDINGS));
         }
@@ -224,6 +239,9 @@ impl Folders {
 
 /// The files that a `.tofu` file hides, and the others.
 fn split_hidden(entries: Vec<Entry>) -> (Vec<Entry>, Vec<Entry>) {
+    if !entries.iter().any(Entry::is_tofu) {
+        return (Vec::new(), entries);
+    }
     let twin = |entry: &Entry| entry.name.rsplit_once(".tofu").map(|(stem, suffix)| format!("{stem}.tf{suffix}"));
     let hidden: FxHashSet<String> = entries.iter().filter_map(twin).collect();
     entries.into_iter().partition(|entry| hidden.contains(entry.name.as_str()))

@@ -9,7 +9,7 @@ use path_clean::PathClean;
 
 use super::folders::Folders;
 use super::git::{Commit, Line, Repository};
-use super::store::{Kind, Store, read_text};
+use super::store::{Kind, Listing, Store, read_text};
 use super::{downloaded, inputs, target};
 use crate::addr::{Name, ProviderAddr};
 use crate::config::FileName;
@@ -145,8 +145,9 @@ impl Trail {
 }
 
 fn file_names(store: &Store, dir: &Path) -> Vec<Name> {
-    let listing = store.list(dir).unwrap_or_default().into_iter();
-    listing.filter(|(name, kind)| *kind != Kind::Folder && FileName::parse(name).is_some()).map(|it| it.0).collect()
+    let listing = store.list(dir.to_owned());
+    let files = listing.names().filter(|(name, kind)| *kind != Kind::Folder && FileName::parse(name).is_some());
+    files.map(|(name, _)| name).collect()
 }
 
 /// The folder that vanished when `dir` appeared, if one is more like it than any other, and shares half its lines.
@@ -157,7 +158,7 @@ fn moved_from(older: &Store, newer: &Store, dir: &Path, home: &Path) -> Option<P
     };
     let own = lines(newer, dir);
     let mut by_likeness: BTreeMap<(usize, usize), Vec<PathBuf>> = BTreeMap::new();
-    for other in older.folders(home) {
+    for Listing { dir: other, .. } in super::discover::folders(older, home) {
         if file_names(older, &other).is_empty() || !file_names(newer, &other).is_empty() {
             continue;
         }

@@ -118,17 +118,17 @@ struct Files {
 
 fn read_files(paths: &Paths, options: &Options, store: Store) -> Result<Files> {
     let mut folders = Folders::new(store);
-    folders.read_below(paths.home());
+    let is_ignored = discover::ignored_by_git(paths);
+    folders.read_below(paths.home(), &is_ignored);
     let mut units = terragrunt::Units::read(&mut folders, paths);
     if paths.git.is_none() {
         // With no repository to bound the search, other callers are looked for beside the modules that are called.
         let holds_all = |above: &&Path| folders.all.iter().all(|folder| folder.module.dir.starts_with(above));
         if let Some(above) = paths.dir.ancestors().find(holds_all).filter(|above| *above != paths.dir) {
-            folders.read_below(above);
+            folders.read_below(above, &is_ignored);
             units = terragrunt::Units::read(&mut folders, paths);
         }
     }
-    let is_ignored = discover::ignored_by_git(paths);
     let is_excluded = roots::exclusion(paths, options)?;
     // A refactoring concerns the module's users, wherever they are.
     let everywhere = Paths { dir: paths.dir.ancestors().last().unwrap_or(&paths.dir).to_owned(), ..paths.clone() };

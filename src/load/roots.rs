@@ -65,7 +65,10 @@ fn candidates(read: &Folders, paths: &Paths) -> Vec<(FolderId, Option<String>)> 
     let mut split = BTreeSet::new();
     for folder in folders {
         let module = &folder.module;
-        linked.extend(module.entries.iter().filter(|it| module.is_link(it)).map(|it| it.file.source.path.as_path()));
+        if module.has_links {
+            let links = module.entries.iter().filter(|it| module.is_link(it));
+            linked.extend(links.map(|it| it.file.source.path.as_path()));
+        }
         if module.dir.ends_with(STANDALONE) {
             split.extend(folder.local_callees().find(|id| module.dir.parent() == Some(&folders[id.0].module.dir)));
         }

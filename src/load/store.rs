@@ -1,11 +1,11 @@
 //! Where configuration is read from: the working tree, or a commit. The rest of loading cannot tell which.
 
+use std::ffi::OsString;
 use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::discover;
 use super::git::Commit;
 use crate::addr::Name;
 use crate::config::{ConfigFile, Format};
@@ -27,30 +27,28 @@ pub enum Kind {
     Link,
 }
 
-impl Store {
-    /// Every folder at or below `top` that could hold configuration, parents first.
-    pub fn folders(&self, top: &Path) -> Vec<PathBuf> {
-        if let Self::Disk = self {
-            return discover::folders(top);
-        }
-        let mut found = Vec::new();
-        let mut waiting = vec![top.to_owned()];
-        while let Some(dir) = waiting.pop() {
-            for (name, kind) in self.list(&dir).unwrap_or_default().into_iter().rev() {
-                if kind == Kind::Folder && !discover::SKIPPED.contains(&name.as_str()) {
-                    waiting.push(dir.join(name));
-                }
-            }
-            found.push(dir);
-        }
-        found
-    }
+/// What a folder holds, in no order.
+pub struct Listing {
+    pub dir: PathBuf,
+    pub entries: io::Result<Vec<(OsString, Kind)>>,
+}
 
-    pub fn list(&self, dir: &Path) -> io::Result<Vec<(Name, Kind)>> {
-        match self {
-            Self::Disk => fs::read_dir(dir)?.map(|entry| listed(&entry?)).collect(),
-            Self::Commit(commit) => commit.list(dir).ok_or_else(not_committed),
-        }
+impl Listing {
+    pub fn names(&self) -> impl Iterator<Item = (Name, Kind)> {
+        self.entries.iter().flatten().map(|(name, kind)| (name.to_string_lossy().into(), *kind))
+    }
+}
+
+impl Store {
+    pub fn list(&self, dir: PathBuf) -> Listing {
+        let entries = match self {
+            Self::Disk => fs::read_dir(&dir).and_then(|entries| entries.map(|entry| listed(&entry?)).collect()),
+            Self::Commit(commit) => match commit.list(&dir) {
+                Some(entries) => Ok(entries.into_iter().map(|(name, kind)| (name.into(), kind)).collect()),
+                None => Err(not_committed()),
+            },
+        };
+        Listing { dir, entries }
     }
 
     /// `path` with its links resolved, if anything is there.
@@ -96,13 +94,13 @@ impl Store {
     }
 }
 
-fn listed(entry: &fs::DirEntry) -> io::Result<(Name, Kind)> {
+fn listed(entry: &fs::DirEntry) -> io::Result<(OsString, Kind)> {
     let kind = match entry.file_type()? {
         kind if kind.is_dir() => Kind::Folder,
         kind if kind.is_symlink() => Kind::Link,
         _ => Kind::File,
     };
-    Ok((entry.file_name().to_string_lossy().into(), kind))
+    Ok((entry.file_name(), kind))
 }
 
 fn not_committed() -> io::Error {

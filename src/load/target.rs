@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::store::Store;
 use super::{upgrade, version_files};
 use crate::addr::{Constraint, Flavor, ProviderType, Target, Version};
-use crate::config::{Entry, FileName};
+use crate::config::Entry;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::engine::Engine;
 use crate::model::{Folder, Node, Paths, Project, Root, Storage};
@@ -128,10 +128,6 @@ fn entries(top: Node<'_>) -> impl Iterator<Item = &Entry> {
     top.all().filter(|node| !node.is_downloaded()).flat_map(|node| &node.module().entries)
 }
 
-fn is_tofu(entry: &Entry) -> bool {
-    FileName::parse(&entry.name).is_some_and(|name| name.is_tofu)
-}
-
 /// OpenTofu, if the lock file or the files themselves show it.
 fn flavor(top: Node<'_>) -> Option<Flavor> {
     let locked = top.root().locked.iter().filter_map(|source| Flavor::of_registry(source.host.as_ref()?)).max();
@@ -143,8 +139,11 @@ fn flavor(top: Node<'_>) -> Option<Flavor> {
         hosts.any(|host| host == Flavor::OpenTofu.registry())
     };
     locked.or_else(|| {
-        (entries(top).any(is_tofu) || top.module().encrypts_state() || has_repeated_provider() || names_its_registry())
-            .then_some(Flavor::OpenTofu)
+        (entries(top).any(Entry::is_tofu)
+            || top.module().encrypts_state()
+            || has_repeated_provider()
+            || names_its_registry())
+        .then_some(Flavor::OpenTofu)
     })
 }
 
@@ -152,7 +151,7 @@ fn flavor(top: Node<'_>) -> Option<Flavor> {
 fn floor(top: Node<'_>) -> Option<Target> {
     let has_only_tofu = |node: Node<'_>| {
         let entries = &node.module().entries;
-        !entries.is_empty() && entries.iter().all(is_tofu) && node.folder().hidden.is_empty()
+        !entries.is_empty() && entries.iter().all(Entry::is_tofu) && node.folder().hidden.is_empty()
     };
     let of_names = top.all().any(has_only_tofu).then_some(Target::terraform(1, 8));
     entries(top).filter_map(|entry| entry.file.era.floor).chain(of_names).max()
@@ -207,13 +206,13 @@ fn oldest_admitted_after(newest: Target, constraint: &Constraint) -> Option<Targ
 pub(super) fn choose_files(project: &Project, roots: &mut [Root], folders: &mut [Arc<Folder>]) {
     for id in project.folder_ids() {
         let folder = project.folder(id);
-        let Some(tofu_file) = folder.module.entries.iter().find(|entry| is_tofu(entry)) else { continue };
+        let Some(tofu_file) = folder.module.entries.iter().find(|entry| entry.is_tofu()) else { continue };
         let reads_them: BTreeSet<bool> =
             project.instances(id).map(|node| roots[node.root_id.0].target.reads_tofu_files()).collect();
         let wires =
             |entry: &Entry| entry.file.blocks.iter().any(|block| matches!(block.kind.as_str(), "provider" | "module"));
         if reads_them.len() > 1
-            && folder.module.entries.iter().filter(|it| is_tofu(it)).chain(&folder.hidden).any(wires)
+            && folder.module.entries.iter().filter(|it| it.is_tofu()).chain(&folder.hidden).any(wires)
         {
             let summary = format!("the engines that use {} read different files in it", project.show_folder(id));
             let blocker = Diagnostic::new(Code::MixedEngines, summary)
@@ -231,14 +230,14 @@ pub(super) fn choose_files(project: &Project, roots: &mut [Root], folders: &mut 
 
 /// A folder that only `target` uses.
 pub(super) fn as_read_by(target: Target, folder: Folder) -> Folder {
-    if target.reads_tofu_files() || !folder.module.entries.iter().any(is_tofu) {
+    if target.reads_tofu_files() || !folder.module.entries.iter().any(Entry::is_tofu) {
         return folder;
     }
     without_tofu_files(&folder)
 }
 
 fn without_tofu_files(folder: &Folder) -> Folder {
-    let (hidden, entries) = folder.module.entries.iter().chain(&folder.hidden).cloned().partition(is_tofu);
+    let (hidden, entries) = folder.module.entries.iter().chain(&folder.hidden).cloned().partition(Entry::is_tofu);
     Folder { hidden, ..folder.with_entries(entries) }
 }
 

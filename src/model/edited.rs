@@ -46,7 +46,7 @@ pub(super) fn folders(project: &Project, files: &BTreeMap<PathBuf, Option<Arc<So
         find_new_callees(&mut edited, &by_dir);
         Arc::new(edited)
     };
-    project.folders.par_iter().enumerate().map(edit).collect()
+    project.folders.par_iter().with_max_len(32).enumerate().map(edit).collect()
 }
 
 /// Each root with the new text of its `.tfvars` files, and with those that are new in or below its folder.

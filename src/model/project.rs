@@ -199,6 +199,9 @@ impl Project {
 }
 
 fn links(folders: &[Arc<Folder>]) -> FxHashMap<PathBuf, Vec<FolderId>> {
+    if !folders.iter().any(|folder| folder.module.has_links) {
+        return FxHashMap::default();
+    }
     let entries = || {
         folders
             .iter()
@@ -207,9 +210,9 @@ fn links(folders: &[Arc<Folder>]) -> FxHashMap<PathBuf, Vec<FolderId>> {
     };
     let linked = entries().filter(|(_, folder, entry)| folder.module.is_link(entry));
     let mut links: FxHashMap<_, _> = linked.map(|(_, _, entry)| (entry.file.source.path.clone(), Vec::new())).collect();
-    if !links.is_empty() {
-        for (id, _, entry) in entries() {
-            links.get_mut(&entry.file.source.path).into_iter().for_each(|sharers| sharers.push(FolderId(id)));
+    for (id, _, entry) in entries() {
+        if let Some(sharers) = links.get_mut(&entry.file.source.path) {
+            sharers.push(FolderId(id));
         }
     }
     links

@@ -245,8 +245,8 @@ impl<'g> Attempt<'g> {
 
 /// The configuration files at `paths`, each with a folder that has it.
 fn files<'p>(project: &'p Project, paths: &FxHashSet<&OsStr>) -> FxHashMap<&'p OsStr, (FolderId, &'p ConfigFile)> {
-    let all = project.folder_ids().flat_map(|id| {
-        project.folder(id).module.files().map(move |file| (file.source.path.as_os_str(), (id, &**file)))
+    let all = project.folders.par_iter().enumerate().flat_map_iter(|(id, folder)| {
+        folder.module.files().map(move |file| (file.source.path.as_os_str(), (FolderId(id), &**file)))
     });
     all.filter(|(path, _)| paths.contains(path)).collect()
 }

@@ -143,7 +143,7 @@ impl<'p> Comparison<'p> {
 
     /// An ephemeral value can pass only through a variable or an output that says so.
     fn lost_marks(&mut self, node: Node<'p>, extent: Extent, faults: &mut Faults) {
-        let could_have_one = |node: Node<'_>| node.module().files().any(|it| it.may_be_ephemeral());
+        let could_have_one = |node: Node<'_>| node.module().files().any(|it| it.may_be_ephemeral);
         if !node.lineage().chain(node.calls().filter_map(|(_, child)| child)).any(could_have_one) {
             return;
         }

@@ -78,7 +78,8 @@ fn compare(before: &Project, after: &Project, roots: &BTreeSet<RootId>, claim: &
         cases.map(|case| compare_in(Some(case))).reduce(Proof::weaker).unwrap_or_else(|| compare_in(None))
     };
     let mut all = Proof::default();
-    for mut proof in roots.par_iter().map(compare_root).collect::<Vec<_>>().into_iter().chain(across) {
+    let proofs: Vec<Proof> = Vec::from_iter(roots).into_par_iter().with_max_len(8).map(compare_root).collect();
+    for mut proof in proofs.into_iter().chain(across) {
         all.same += proof.same;
         all.unchecked += proof.unchecked;
         all.findings.append(&mut proof.findings);

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use crate::config::{ConfigFile, Format, Module, Passed, ProviderUse};
 use crate::diagnostic::count;
 use crate::edit::Edit;
@@ -10,9 +12,11 @@ use crate::source::Span;
 
 pub fn plan(draft: &mut Draft<'_>) {
     let project = draft.project;
-    for folder in project.folder_ids().filter(|&folder| project.target_of(folder).has_expressions()) {
-        let Some(node) = project.first_use(folder) else { continue };
-        let mut edits = edits(node.module());
+    let all: Vec<_> = project.folders.par_iter().map(|folder| edits(&folder.module)).collect();
+    for (folder, mut edits) in project.folder_ids().zip(all).filter(|(_, edits)| !edits.is_empty()) {
+        let Some(node) = project.first_use(folder).filter(|_| project.target_of(folder).has_expressions()) else {
+            continue;
+        };
         // A linked file must still suit the oldest folder that has it.
         let suits_all = |file: &ConfigFile| {
             project

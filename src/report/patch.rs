@@ -22,7 +22,7 @@ pub(super) fn render(plan: &Plan, out: &mut dyn Write) -> io::Result<()> {
             quoted("", &to)
         )?;
     }
-    let patches: Vec<String> = plan.changes.files.par_iter().map(|file| patch(plan, file)).collect();
+    let patches: Vec<String> = plan.changes.files.par_iter().with_max_len(16).map(|file| patch(plan, file)).collect();
     for patch in &patches {
         out.write_all(&source::encode(patch))?;
     }

@@ -5,6 +5,7 @@ use memchr::{memchr, memmem};
 use crate::source::Span;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
 pub enum TokenKind {
     /// Without its line break.
     Comment,
@@ -126,10 +127,7 @@ impl<'a> Lexer<'a> {
             (b'=', _) => (TokenKind::Equals, start + 1),
             (b'0'..=b'9', _) => (TokenKind::Number, self.number_end(start)),
             (b'#', _) | (b'/', b'/') => (TokenKind::Comment, self.line_end(start)),
-            (b'/', b'*') => match memmem::find(&self.text.as_bytes()[start + 2..], b"*/") {
-                Some(length) => (TokenKind::Comment, start + length + 4),
-                None => (TokenKind::Other, self.text.len()),
-            },
+            (b'/', b'*') => self.block_comment(start),
             (b'.', b'.') if self.byte(start + 2) == b'.' => (TokenKind::Other, start + 3),
             (b'<', b'<') => {
                 self.heredoc_body(start).map_or((TokenKind::Other, start + 2), |end| (TokenKind::Heredoc, end))
@@ -147,7 +145,16 @@ impl<'a> Lexer<'a> {
         next.is_some_and(|token| &self.text[token.span.range()] == "for")
     }
 
+    #[cold]
+    fn block_comment(&self, start: usize) -> (TokenKind, usize) {
+        match memmem::find(&self.text.as_bytes()[start + 2..], b"*/") {
+            Some(length) => (TokenKind::Comment, start + length + 4),
+            None => (TokenKind::Other, self.text.len()),
+        }
+    }
+
     /// Before the line break.
+    #[inline(never)]
     fn line_end(&self, from: usize) -> usize {
         match memchr(b'\n', &self.text.as_bytes()[from..]) {
             Some(length) if length > 0 && self.byte(from + length - 1) == b'\r' => from + length - 1,
@@ -156,6 +163,7 @@ impl<'a> Lexer<'a> {
         }
     }
 
+    #[inline(never)]
     fn number_end(&self, start: usize) -> usize {
         let digits = |from| self.skip(from, |byte| byte.is_ascii_digit());
         let whole = digits(start);
@@ -170,6 +178,7 @@ impl<'a> Lexer<'a> {
         }
     }
 
+    #[cold]
     fn heredoc_body(&self, start: usize) -> Option<usize> {
         let word = start + 2 + usize::from(self.byte(start + 2) == b'-');
         let end = self.skip(word, in_word);

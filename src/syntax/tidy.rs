@@ -6,6 +6,9 @@ use super::lexer::{Token, TokenKind, content_start};
 use super::stream::Pieces;
 use crate::source::Span;
 
+/// Room for this many spaces saves most lines from growing when they are aligned.
+const USUAL_PADDING: usize = 16;
+
 /// A line as the formatter sees it: a line break in a heredoc or a block comment does not end one.
 #[derive(Default)]
 struct Line<'a> {
@@ -19,7 +22,8 @@ struct Line<'a> {
 
 /// Indents by one `indent` a level, and aligns `=` and trailing comments. Nothing else changes.
 pub fn tidy(text: &str, indent: &str) -> String {
-    let pieces: Vec<Token> = Pieces::new(text).collect();
+    let mut pieces: Vec<Token> = Vec::with_capacity(text.len() / 3);
+    pieces.extend(Pieces::new(text));
     let mut levels = Levels::default();
     let mut lines: Vec<Line> = pieces
         .split_inclusive(|token| token.kind == TokenKind::Newline)
@@ -61,7 +65,9 @@ fn split_line<'a>(text: &'a str, mut tokens: &[Token], indent: &str, levels: &mu
     // What a heredoc's interpolations leave open does not indent.
     let counted = if aligned { name } else { tokens };
     let before_heredoc = counted.split(|token| token.kind == TokenKind::Heredoc).next().unwrap_or_default();
-    line.text = indent.repeat(levels.of_line(net_brackets(before_heredoc)));
+    let level = levels.of_line(net_brackets(before_heredoc));
+    line.text.reserve(level * indent.len() + written(tokens).len() + USUAL_PADDING);
+    line.text.extend(std::iter::repeat_n(indent, level));
     line.text.push_str(written(name));
     if aligned {
         line.value = Some(written(value));
@@ -106,9 +112,13 @@ impl Levels {
     }
 }
 
+fn width(line: &Line) -> usize {
+    let is_plain = line.text.is_ascii() && !line.text.contains('\r');
+    if is_plain { line.text.len() } else { line.text.graphemes(true).count() }
+}
+
 /// Adds a cell to each line that has it, in one column for each run of such lines.
 fn align<'a>(lines: &mut [Line<'a>], cell: impl Fn(&Line<'a>) -> Option<&'a str>) {
-    let width = |line: &Line| line.text.graphemes(true).count();
     for run in lines.chunk_by_mut(|above, below| cell(above).is_some() && cell(below).is_some()) {
         let column = run.iter().filter(|line| cell(line).is_some()).map(width).max().unwrap_or(0);
         for line in run {

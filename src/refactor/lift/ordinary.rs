@@ -9,10 +9,11 @@ use super::export::Exports;
 use super::route::{Route, Routes, Way};
 use super::translate::Translator;
 use crate::addr::ProviderRef;
-use crate::config::Provider;
+use crate::config::{Format, Provider};
 use crate::diagnostic::Diagnostic;
 use crate::model::{FolderId, Node, Project, RootId};
 use crate::refactor::declare::VersionHome;
+use crate::syntax;
 
 /// A block in the root's terms.
 pub(super) struct Translated {
@@ -49,6 +50,7 @@ impl<'a> Ordinary<'a> {
         translator.is_cautious = self.cautious.contains(&route.need.subject);
         let is_moved = VersionHome::of(owner.project, route.need.subject, provider) == VersionHome::Requirements;
         let text = translator.block(node, provider, &route.value, !owner.target().has_sources() && !is_moved)?;
+        let text = if provider.block.base().file.format == Format::Hcl { syntax::spaced(&text) } else { text };
         Ok(Translated { text, is_per_instance: translator.is_per_instance, secrets: translator.secrets })
     }
 
@@ -61,7 +63,7 @@ impl<'a> Ordinary<'a> {
             let call = &top.module().calls[position];
             wanted.extend(routes.iter().filter(|route| route.way == Way::New).map(|route| (top, call, route)));
         }
-        let translated = wanted.into_par_iter().filter_map(|(top, call, route)| {
+        let translated = wanted.into_par_iter().with_max_len(32).filter_map(|(top, call, route)| {
             let mut exports = Exports::default();
             let block = self.translate(&mut exports, route.need.owner(top, call)?, route).ok()?;
             exports.read.is_empty().then(|| ((top.root_id, route.value.clone()), block))

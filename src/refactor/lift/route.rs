@@ -119,7 +119,7 @@ impl<'p> Routes<'p> {
         }
         let decide =
             |&folder: &FolderId| Router::new(project, plain, subjects, &routes, &mut Memory::new()).route(folder);
-        let decisions: Vec<_> = alone.par_iter().map(decide).collect();
+        let decisions: Vec<_> = alone.par_iter().with_max_len(8).map(decide).collect();
         for (folder, decision) in alone.into_iter().zip(decisions) {
             routes.add(draft, folder, decision);
         }

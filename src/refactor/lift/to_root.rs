@@ -46,7 +46,6 @@ impl<'p> Emitter<'_, 'p> {
             }
         };
         let format = provider.block.base().file.format;
-        let text = if format == Format::Hcl { syntax::spaced(&text) } else { text };
         // A provider's functions can be called only where it is required.
         let required = owner.lineage().flat_map(|node| &node.module().requirements);
         for entry in required.filter(|entry| text.contains(&format!("provider::{}::", entry.name))) {

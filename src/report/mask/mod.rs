@@ -50,7 +50,7 @@ impl Mask {
         let mut seen = BTreeSet::new();
         let shown: Vec<_> = shown.chain(quoted(messages)).filter(|source| seen.insert(Arc::as_ptr(source))).collect();
         let mut pieces: BTreeSet<String> =
-            shown.par_iter().flat_map_iter(|source| scanner.secrets_in(&source.text)).collect();
+            shown.par_iter().with_max_len(16).flat_map_iter(|source| scanner.secrets_in(&source.text)).collect();
         for message in messages.iter().filter(|message| matches!(message.code, Code::Syntax | Code::NotCompared)) {
             let Some(Location { source, span }) = message.location() else { continue };
             let line = &source.text[source.line_start(span.start())..source.line_end(span.start())];

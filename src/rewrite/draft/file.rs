@@ -17,6 +17,8 @@ pub(super) struct FileDraft {
     /// `None` for a new file.
     pub base: Option<Arc<ConfigFile>>,
     pub edits: Vec<(StepId, Edit)>,
+    /// Which of `edits` add top-level blocks that are still to be laid out. That waits until all files do it at once.
+    pub rough: Vec<usize>,
     /// Top-level blocks, and in JSON any member.
     pub removed: Vec<(StepId, Span)>,
     pub json: Vec<(StepId, JsonAddition)>,
@@ -32,7 +34,17 @@ impl FileDraft {
         !self.removed.is_empty() && self.base.as_ref().is_some_and(|base| base.outline.iter().all(is_removed))
     }
 
+    fn lay_out(&mut self) {
+        let Some(base) = self.base.as_ref().filter(|_| !self.rough.is_empty()) else { return };
+        let style = Style::of(&base.source);
+        for &position in &self.rough {
+            let (_, edit) = &mut self.edits[position];
+            edit.text = style.blocks(&edit.text);
+        }
+    }
+
     pub fn into_edits(mut self) -> Vec<(StepId, Edit)> {
+        self.lay_out();
         // A linked file is asked for the same change by each folder that has it.
         let mut seen = rustc_hash::FxHashSet::default();
         self.edits.retain(|(_, edit)| seen.insert(edit.clone()));

@@ -191,8 +191,8 @@ impl<'p> Draft<'p> {
         for (folder, wanted) in std::mem::take(&mut self.requirements) {
             wanted.write(&mut self, folder);
         }
-        let edits: Vec<_> =
-            self.files.into_par_iter().flat_map_iter(|(path, file)| by_step(path.into(), file)).collect();
+        let files = Vec::from_iter(self.files).into_par_iter().with_max_len(16);
+        let edits: Vec<_> = files.flat_map_iter(|(path, file)| by_step(path.into(), file)).collect();
         for (step, edit) in edits {
             self.out.steps[step.0].files.push(edit);
         }

@@ -39,14 +39,19 @@ impl<'p> Draft<'p> {
     }
 
     pub fn add_after(&mut self, step: StepId, file: &Arc<ConfigFile>, block: Span, text: &str) {
-        let (source, style) = (&file.source, Style::of(&file.source));
-        let offset = hcl::end_of_line(source, syntax::comment_after(source, block.end()));
-        self.edit(step, file, [Edit::insert(offset, style.blocks(&format!("\n\n{text}")))]);
+        let offset = hcl::end_of_line(&file.source, syntax::comment_after(&file.source, block.end()));
+        self.insert_blocks(step, file, offset, format!("\n\n{text}"));
     }
 
     pub fn add_before(&mut self, step: StepId, file: &Arc<ConfigFile>, block: Span, text: &str) {
         let offset = syntax::comments_above(&file.source, block.start());
-        self.edit(step, file, [Edit::insert(offset, Style::of(&file.source).blocks(&format!("{text}\n\n")))]);
+        self.insert_blocks(step, file, offset, format!("{text}\n\n"));
+    }
+
+    fn insert_blocks(&mut self, step: StepId, file: &Arc<ConfigFile>, offset: usize, text: String) {
+        let draft = self.file(file);
+        draft.rough.push(draft.edits.len());
+        draft.edits.push((step, Edit::insert(offset, text)));
     }
 
     /// Puts `text` where a block was. The two steps each show their half.
@@ -59,7 +64,7 @@ impl<'p> Draft<'p> {
     ) {
         let block = syntax::with_comments(&file.source, block);
         self.edit(removes, file, [Edit::delete(block)]);
-        self.edit(adds, file, [Edit::insert(block.end(), Style::of(&file.source).blocks(text))]);
+        self.insert_blocks(adds, file, block.end(), text.to_owned());
     }
 
     /// After the file's last block that stays.
@@ -79,7 +84,7 @@ impl<'p> Draft<'p> {
         } else {
             "\n\n"
         };
-        self.edit(step, file, [Edit::insert(end, Style::of(&file.source).blocks(&format!("{gap}{text}\n")))]);
+        self.insert_blocks(step, file, end, format!("{gap}{text}\n"));
     }
 
     /// To the file `STEM.tf` of `folder`, which is created if need be.

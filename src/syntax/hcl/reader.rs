@@ -19,6 +19,8 @@ pub struct Reader<'a> {
     /// Never a comment.
     pub next: Option<Token>,
     pub dialect: Dialect,
+    /// No name in such a text needs a closer look.
+    is_ascii: bool,
     /// The legacy dialect failed on something that only the current one has.
     pub met_newer_syntax: bool,
     /// Where the last argument that the legacy dialect read whole ends.
@@ -37,6 +39,7 @@ impl<'a> Reader<'a> {
             lexer,
             next: None,
             dialect,
+            is_ascii: lexer.text.is_ascii(),
             met_newer_syntax: false,
             read_up_to: 0,
             in_interpolation: false,
@@ -106,16 +109,19 @@ impl<'a> Reader<'a> {
         self.eat(text).ok_or_else(|| self.expected(&format!("`{text}`")))
     }
 
+    #[inline(always)]
     pub fn name_at(&self, span: Span) -> Parsed<&'a str> {
         let name = self.text(span);
-        if name.is_ascii() || is_identifier(name) {
-            return Ok(name);
-        }
-        let unnamed = || SyntaxError::new(span, "this has a character that cannot be in a name");
-        Err(characters::misplaced(self.lexer.text, span).unwrap_or_else(unnamed))
+        if self.is_ascii || name.is_ascii() || is_identifier(name) { Ok(name) } else { Err(self.misnamed(span)) }
     }
 
-    #[inline]
+    #[cold]
+    fn misnamed(&self, span: Span) -> SyntaxError {
+        let unnamed = || SyntaxError::new(span, "this has a character that cannot be in a name");
+        characters::misplaced(self.lexer.text, span).unwrap_or_else(unnamed)
+    }
+
+    #[inline(always)]
     pub fn name(&mut self, what: &str) -> Parsed<(&'a str, Span)> {
         let Some(Token { kind: TokenKind::Word, span }) = self.next else { return Err(self.expected(what)) };
         self.advance();

@@ -77,7 +77,13 @@ impl Address {
 
     /// Whether `other` is this or is inside it. An address with no last key stands for all its instances.
     pub fn contains(&self, other: &Self) -> bool {
-        Relocation { from: self.clone(), to: self.clone() }.apply(other).is_some()
+        let has_key = |key: &Option<InstanceKey>| self.last_key().is_none() || self.last_key() == key.as_ref();
+        if self.resource.is_some() {
+            return self.resource == other.resource && self.module == other.module && has_key(&other.key);
+        }
+        let Some(((call, _), above)) = self.module.0.split_last() else { return true };
+        let found = other.module.0.strip_prefix(above).and_then(<[_]>::first);
+        found.is_some_and(|(name, key)| name == call && has_key(key))
     }
 }
 
@@ -194,6 +200,18 @@ mod tests {
     #[test]
     fn a_call_without_a_key_matches_no_instance_on_the_way_to_a_resource() {
         assert_eq!(moved("module.m.a.x", "a.x", "module.m[0].a.x"), None);
+    }
+
+    #[test]
+    fn an_address_contains_what_a_move_of_it_would_take() {
+        let all = ["a.x", "a.x[0]", "a.x[1]", "a.y", "module.m", "module.m[0]", "module.m.a.x", "module.m[0].a.x[0]"];
+        let all = all.map(|text| text.parse::<Address>().unwrap());
+        for outer in &all {
+            let relocation = Relocation { from: outer.clone(), to: outer.clone() };
+            for inner in &all {
+                assert_eq!(outer.contains(inner), relocation.apply(inner).is_some(), "{outer} and {inner}");
+            }
+        }
     }
 
     #[test]

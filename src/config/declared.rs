@@ -3,7 +3,7 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use super::file::ConfigFile;
+use super::file::{ConfigFile, Format};
 use super::resource::Resource;
 use crate::source::Location;
 use crate::syntax::{Attribute, Block, Expr, ExprKind};
@@ -145,8 +145,11 @@ impl Merged {
     /// The arguments in effect: an override replaces the one of its name.
     pub fn attributes(&self) -> impl Iterator<Item = (&Declared, &Attribute)> {
         let all = self.0.iter().flat_map(|part| part.body.attributes.iter().map(move |attribute| (part, attribute)));
-        all.filter(|(_, attribute)| {
-            self.value(&attribute.name).is_some_and(|value| std::ptr::eq(value.expr, &attribute.value))
+        // Only 0.11 and JSON can repeat a name within one block.
+        let file = &self.base().file;
+        let has_no_repeats = self.0.len() == 1 && file.format == Format::Hcl && file.era.legacy_syntax.is_none();
+        all.filter(move |(_, attribute)| {
+            has_no_repeats || self.value(&attribute.name).is_some_and(|it| std::ptr::eq(it.expr, &attribute.value))
         })
     }
 

@@ -7,7 +7,7 @@ use crate::source::Span;
 use crate::syntax::{Block, SyntaxError};
 
 /// How a resource or a module call gets its instances.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Repetition {
     Once,
     Count,

@@ -99,8 +99,9 @@ impl<'p> Graph<'p> {
         let module = node.module();
         match symbol {
             Symbol::Variable(name) => {
-                if let Some((parent, call)) = node.caller() {
-                    self.of_call(parent, &call.name, |argument| argument == name, edges);
+                let Some((parent, call)) = node.caller() else { return };
+                if let Some(part) = call.block.parts().iter().rfind(|part| part.body.attribute(name).is_some()) {
+                    self.of_uses(parent, references::in_argument(part, name), edges);
                 }
             }
             Symbol::Local(name) => {

@@ -182,7 +182,7 @@ impl<'p> Comparison<'p> {
                 continue;
             }
             let instances = self.evaluator.instances(place, block)?;
-            for key in instances.keys {
+            for key in instances.keys.iter().cloned() {
                 let conditions = [above, instances.decided_by.as_slice()].concat();
                 found.push(Instance {
                     address: whole.clone().with_last_key(key),
@@ -201,7 +201,7 @@ impl<'p> Comparison<'p> {
         for (call, child) in place.node.calls() {
             let Some(child) = child else { continue };
             let instances = self.evaluator.instances(place, &call.block)?;
-            for key in instances.keys {
+            for key in instances.keys.iter().cloned() {
                 found.push((place.child(call, child, key), [above, instances.decided_by.as_slice()].concat()));
             }
         }

@@ -159,7 +159,7 @@ impl<'p> Comparison<'p> {
         let place = Place::at(self.before, &to.module).filter(|_| !to.clone().with_last_key(None).has_unknown_key())?;
         let block = place.node.module().resource(to.resource.as_ref()?)?;
         let instances = self.evaluator.instances(&place, block).ok().filter(|it| it.decided_by.is_none())?;
-        Some(instances.keys.into_iter().map(|key| to.clone().with_last_key(key)).collect())
+        Some(instances.keys.iter().map(|key| to.clone().with_last_key(key.clone())).collect())
     }
 
     /// Whether the older files find an object of `state` at `address`.

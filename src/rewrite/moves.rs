@@ -5,6 +5,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rustc_hash::FxHashSet;
+
 use super::draft::{Draft, StepId};
 use super::expression::quoted_for;
 use super::job::{Job, Stop};
@@ -108,6 +110,8 @@ struct Ledger<'p> {
     routes: Moves<'p>,
     /// Each block that is there, with what it is to say. `None` deletes it.
     old: Vec<(&'p Moved, Option<Relocation>)>,
+    /// Without keys: every `from` that an old block has had, and the modules around it.
+    starts: FxHashSet<Address>,
     new: Vec<Relocation>,
     /// The moves that need no block, since no state has the address that they start from.
     unwritten: Vec<Relocation>,
@@ -118,11 +122,16 @@ impl<'p> Ledger<'p> {
     fn of(node: Node<'p>) -> Self {
         let old = node.module().history.moved.iter().map(|moved| (moved, Some(moved.relocation.clone()))).collect();
         let routes = Moves::of(node.top());
-        Self { node, routes, old, new: Vec::new(), unwritten: Vec::new(), trusts_states: false }
+        let starts = node.module().history.moved.iter().flat_map(|moved| around(&moved.relocation.from)).collect();
+        Self { node, routes, old, starts, new: Vec::new(), unwritten: Vec::new(), trusts_states: false }
     }
 
     fn add(&mut self, relocation: &Relocation) -> Result<(), Stop> {
         self.check_removed(&relocation.to)?;
+        if !self.starts.contains(&relocation.to.without_keys()) {
+            self.new.push(relocation.clone());
+            return Ok(());
+        }
         let leaves_it = |old: &Relocation| old.from == relocation.to && old.is_whole() == relocation.is_whole();
         let found = self.old.iter().enumerate().find_map(|(position, (_, now))| {
             let now = now.as_ref()?;
@@ -154,6 +163,7 @@ impl<'p> Ledger<'p> {
         self.follow_back(relocation, |old| relocation.from.contains(&old.from) || relocation.to.contains(&old.from));
         self.skip(departure);
         self.old[position].1 = Some(relocation.clone());
+        self.starts.extend(around(&relocation.from));
     }
 
     /// With `a -> b` in the files, something else moves to `a`. That needs the old block to have done its work.
@@ -190,6 +200,7 @@ impl<'p> Ledger<'p> {
             for end in [&mut old.from, &mut old.to] {
                 if let Some(renamed) = relocation.apply(end) {
                     *end = renamed;
+                    self.starts.extend(around(end));
                 }
             }
         }
@@ -247,6 +258,10 @@ impl<'p> Ledger<'p> {
         let blocks: Vec<String> = self.new.iter().map(Relocation::block).collect();
         append(draft, step, self.node.folder_id(), &blocks);
     }
+}
+
+fn around(address: &Address) -> impl Iterator<Item = Address> {
+    address.enclosing().map(|enclosing| enclosing.without_keys())
 }
 
 /// Whether a state that was read has an object at or inside `address`, in any instance of `node`.

@@ -32,13 +32,13 @@ impl Terms {
 
     /// The instances of a call, with the output that `key` names in place of each.
     pub(super) fn output_of_each(&mut self, instances: TermId, key: TermId) -> Option<TermId> {
-        let Term::Apply(function, operands) = self[instances].clone() else { return None };
+        let Term::Apply(function, operands) = &self[instances] else { return None };
         let ("{Count}" | "{ForEach}", &[decided_by, instance]) = (function.as_str(), &operands[..]) else {
             return None;
         };
         self.as_text(key)?;
         let output = self.member(instance, key)?;
-        Some(self.apply(&function, vec![decided_by, output]))
+        Some(self.apply(&function.clone(), vec![decided_by, output]))
     }
 
     /// Whether `value` is all the instances of a `for_each`. That is an object, which a splat takes as one element.

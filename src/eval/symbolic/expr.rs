@@ -224,7 +224,8 @@ impl Evaluator<'_> {
 
     /// Selects before converting wherever that gives the same, so that it does not matter which was done first.
     pub(super) fn select(&mut self, scope: &Scope<'_, '_>, base: TermId, key: TermId) -> Evaluated {
-        let Term::Convert(kind, inner) = self.terms[base].clone() else { return Ok(self.terms.select(base, key)) };
+        let Term::Convert(ref kind, inner) = self.terms[base] else { return Ok(self.terms.select(base, key)) };
+        let kind = kind.clone();
         let field = self.terms.as_text(key).and_then(|name| kind.field(name));
         let given = self.terms.type_of(inner);
         let (kind, value) = match (&kind, field) {

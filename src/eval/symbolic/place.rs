@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::term::{EACH_VALUE, Term, TermId};
+use super::term::{EACH_VALUE, Keys, Term, TermId};
 use super::{Evaluated, Evaluator, Marks, Scope, TooDeep};
 use crate::addr::{Address, InstanceKey, ModuleInstance, ResourceAddr};
 use crate::config::{Call, Merged, Repetition, Type};
@@ -54,7 +54,7 @@ impl<'p> Place<'p> {
 /// The instances of one block.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Instances {
-    pub keys: Vec<Option<InstanceKey>>,
+    pub keys: Keys,
     /// The `count` or `for_each`, where the files do not fix the keys. The one key then stands for all of them.
     pub decided_by: Option<TermId>,
 }
@@ -90,18 +90,27 @@ impl Evaluator<'_> {
     pub fn instances(&mut self, place: &Place<'_>, block: &Merged) -> Result<Instances, TooDeep> {
         let repetition = Repetition::of(block);
         if repetition == Repetition::Once {
-            return Ok(Instances { keys: vec![None], decided_by: None });
+            return Ok(Instances { keys: Rc::new([None]), decided_by: None });
         }
         let collection = self.collection(place, block)?;
-        if let Some(keys) = self.keys(repetition, collection) {
-            return Ok(Instances { keys: keys.into_iter().map(Some).collect(), decided_by: None });
+        if let Some(keys) = self.known_keys(repetition, collection) {
+            return Ok(Instances { keys, decided_by: None });
         }
         // Any value that gives the same keys will do.
         let decided_by = match repetition {
             Repetition::Count => self.terms.convert(&Type::Number, collection),
             _ => self.terms.with_same_keys(collection),
         };
-        Ok(Instances { keys: vec![self.any_key(place, block)], decided_by: Some(decided_by) })
+        Ok(Instances { keys: Rc::new([self.any_key(place, block)]), decided_by: Some(decided_by) })
+    }
+
+    fn known_keys(&mut self, repetition: Repetition, collection: TermId) -> Option<Keys> {
+        if let Some(known) = self.terms.keys_of.get(&(repetition, collection)) {
+            return known.clone();
+        }
+        let keys: Option<Keys> = self.keys(repetition, collection).map(|keys| keys.into_iter().map(Some).collect());
+        self.terms.keys_of.insert((repetition, collection), keys.clone());
+        keys
     }
 
     fn keys(&mut self, repetition: Repetition, collection: TermId) -> Option<Vec<InstanceKey>> {
@@ -171,7 +180,7 @@ impl Evaluator<'_> {
     ) -> Evaluated {
         let instances = self.instances(place, block)?;
         let mut values = Vec::new();
-        for key in &instances.keys {
+        for key in instances.keys.iter() {
             values.push(value_of(self, key.clone())?);
         }
         Ok(match (instances.decided_by, Repetition::of(block)) {

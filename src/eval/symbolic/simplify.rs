@@ -152,7 +152,7 @@ impl Terms {
         if self.lacks(base, key) {
             return self.failure();
         }
-        match self[base].clone() {
+        match self[base] {
             Term::Sensitive(inner) => {
                 let selected = self.select(inner, key);
                 return self.sensitive(selected);
@@ -162,11 +162,11 @@ impl Terms {
                     return member;
                 }
             }
-            Term::Convert(kind, inner) => {
+            Term::Convert(ref kind, inner) => {
                 let field = self.as_text(key).and_then(|name| kind.field(name));
-                if let Some(field) = field.filter(|field| field.default.is_none()) {
+                if let Some(kind) = field.filter(|field| field.default.is_none()).map(|field| field.kind.clone()) {
                     let selected = self.select(inner, key);
-                    return self.convert(&field.kind, selected);
+                    return self.convert(&kind, selected);
                 }
             }
             _ => {}

@@ -3,12 +3,13 @@
 //! Terms are interned, so comparing two is instant and locals that double at each step stay small.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
 use super::loosen::Reader;
 use crate::addr::{Address, InstanceKey, Mode, Name};
-use crate::config::{Field, Type, functions};
+use crate::config::{Field, Repetition, Type, functions};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TermId(u32);
@@ -68,11 +69,16 @@ struct Facts {
     size: u32,
 }
 
+/// The keys of a block's instances, in order.
+pub type Keys = Rc<[Option<InstanceKey>]>;
+
 #[derive(Default)]
 pub struct Terms {
     terms: Vec<(Term, Facts)>,
     ids: FxHashMap<Term, TermId>,
     pub(super) loosened: FxHashMap<(TermId, Reader), TermId>,
+    /// The keys that a `count` or a `for_each` of this value gives, if it fixes them.
+    pub(super) keys_of: FxHashMap<(Repetition, TermId), Option<Keys>>,
 }
 
 impl std::ops::Index<TermId> for Terms {
@@ -97,6 +103,7 @@ impl Terms {
     /// From now on, whatever would give `term` gives `value`.
     pub fn assume(&mut self, term: TermId, value: TermId) {
         self.ids.insert(self[term].clone(), value);
+        self.keys_of.clear();
     }
 
     pub fn null(&mut self) -> TermId {

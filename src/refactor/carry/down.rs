@@ -1,6 +1,6 @@
 //! Into a module, through its call.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::adjust::Adjustments;
 use super::boundary::Boundary;
@@ -75,19 +75,22 @@ impl<'p, 's> Descent<'p, 's> {
 
     fn absorbed(&self) -> BTreeSet<Symbol> {
         let Sides { call, child, .. } = self.sides;
-        let mut reading = BTreeSet::new();
+        // For each variable, how often its argument reads the cargo.
+        let mut reads: BTreeMap<Symbol, usize> = BTreeMap::new();
         for found in self.cargo.uses.iter().filter(|found| self.cargo.names.contains_key(&found.symbol)) {
-            reading.extend(self.argument_of(found));
+            if let Some(variable) = self.argument_of(found) {
+                *reads.entry(variable).or_default() += 1;
+            }
         }
         let is_only_cargo = |variable: &Symbol| {
             let references = call.input(variable.name()).map_or(0, |argument| argument.expr.references().len());
-            let uses = self.cargo.uses.iter().filter(|found| self.argument_of(found).as_ref() == Some(variable));
-            uses.filter(|found| self.cargo.names.contains_key(&found.symbol)).count() == references
+            reads[variable] == references
         };
         let is_plain = |variable: &Symbol| {
             variable.block_in(child.module()).is_some_and(|it| it.parts().len() == 1 && it.blocks().next().is_none())
         };
         let has_no_tests = child.folder().tests.is_empty() && call.block.parts().len() == 1;
+        let mut reading: BTreeSet<Symbol> = reads.keys().cloned().collect();
         reading.retain(|it| {
             has_no_tests && is_only_cargo(it) && is_plain(it) && self.shortcuts.allow(format!("dropping {it}"))
         });

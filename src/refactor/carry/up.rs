@@ -1,6 +1,6 @@
 //! Out of a module, through its call. When everything leaves, the call goes and the module's files stay as they are.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::adjust::Adjustments;
 use super::boundary::Boundary;
@@ -66,7 +66,7 @@ pub fn up(job: &mut Job<'_>, departure: &Departure<'_>, names: Names) -> Result<
 }
 
 /// What a new local of the parent stands for.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Origin {
     /// A variable or an output of the module.
     Symbol(Symbol),
@@ -87,6 +87,7 @@ struct Ascent<'p, 's> {
     /// The module's outputs that read only the cargo. They are no longer needed.
     absorbed: BTreeSet<Symbol>,
     locals: Vec<(Name, Origin)>,
+    by_origin: BTreeMap<Origin, Symbol>,
 }
 
 impl<'p, 's> Ascent<'p, 's> {
@@ -122,6 +123,7 @@ impl<'p, 's> Ascent<'p, 's> {
             taken,
             absorbed: BTreeSet::new(),
             locals: Vec::new(),
+            by_origin: BTreeMap::new(),
         };
         ascent.absorbed = ascent.absorbed();
         Ok(ascent)
@@ -133,13 +135,17 @@ impl<'p, 's> Ascent<'p, 's> {
         if self.replaces_call {
             return outputs;
         }
+        let mut by_owner: BTreeMap<Option<Symbol>, Vec<&Use<'_>>> = BTreeMap::new();
+        for found in &self.cargo.uses {
+            by_owner.entry(found.owner()).or_default().push(found);
+        }
+        let read: BTreeSet<&Symbol> = self.cargo.uses.iter().map(|found| &found.symbol).collect();
         outputs.retain(|output| {
-            let uses: Vec<&Use<'_>> =
-                self.cargo.uses.iter().filter(|found| found.owner().as_ref() == Some(output)).collect();
+            let uses = by_owner.remove(&Some(output.clone())).unwrap_or_default();
             let is_cargo = |found: &&Use<'_>| self.cargo.names.contains_key(&found.symbol);
             let is_plain =
                 output.block_in(module).is_some_and(|it| it.parts().len() == 1 && it.blocks().next().is_none());
-            let is_tested = self.cargo.uses.iter().any(|found| found.symbol == *output);
+            let is_tested = read.contains(output);
             is_plain
                 && !is_tested
                 && uses.iter().any(is_cargo)
@@ -156,8 +162,8 @@ impl<'p, 's> Ascent<'p, 's> {
     }
 
     fn local_for(&mut self, origin: Origin) -> Symbol {
-        if let Some((name, _)) = self.locals.iter().find(|(_, other)| *other == origin) {
-            return Symbol::Local(name.clone());
+        if let Some(local) = self.by_origin.get(&origin) {
+            return local.clone();
         }
         let call = &self.sides.call.name;
         let name = match &origin {
@@ -166,6 +172,7 @@ impl<'p, 's> Ascent<'p, 's> {
             Origin::Path { .. } => format!("{call}_path"),
         };
         let local = self.taken.claim(&Symbol::Local("".into()), &[name]);
+        self.by_origin.insert(origin.clone(), local.clone());
         self.locals.push((local.name().into(), origin));
         local
     }
@@ -403,8 +410,9 @@ pub(super) fn last_blocks(module: &Module, idle: &BTreeSet<Symbol>) -> Vec<Symbo
     };
     let earlier: BTreeSet<Symbol> =
         references::in_module(module).into_iter().filter(is_before_another).map(|it| it.symbol).collect();
-    let is_top_level =
-        |symbol: &Symbol| symbol.block_in(module).is_some_and(|it| it.base().file.outline.contains(&it.base().span));
+    let is_top_level = |symbol: &Symbol| {
+        symbol.block_in(module).is_some_and(|it| it.base().file.outline.binary_search(&it.base().span).is_ok())
+    };
     let mut blocks = Symbol::all_in(module);
     blocks.retain(|symbol| symbol.address().is_some() && !earlier.contains(symbol) && is_top_level(symbol));
     blocks

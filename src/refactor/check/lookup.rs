@@ -171,7 +171,7 @@ impl<'p> Lookup<'p> {
     }
 
     fn keys(&mut self, place: &Place<'p>, block: &'p Merged) -> Vec<Option<InstanceKey>> {
-        self.instances(place, block).map(|instances| instances.keys.clone()).unwrap_or_default()
+        self.instances(place, block).map(|instances| instances.keys.to_vec()).unwrap_or_default()
     }
 }
 

@@ -18,12 +18,12 @@ pub fn readers<'p>(lookup: &mut Lookup<'p>, top: Node<'p>) -> FxHashMap<Address,
         let module = node.module();
         for (_, resource) in module.resources() {
             let Some(block) = module.resource(&resource.addr) else { continue };
-            let key = evaluator.instances(&place, block).ok().and_then(|it| it.keys.into_iter().next()).flatten();
+            let key = evaluator.instances(&place, block).ok().and_then(|it| it.keys.first().cloned()).flatten();
             let arguments = evaluator.arguments(&place, &resource.addr, block, key.as_ref());
             values.push((place.resource(&resource.addr, None), arguments.unwrap_or_default()));
         }
         for (call, _) in node.calls().filter(|(_, child)| child.is_none()) {
-            let key = evaluator.instances(&place, &call.block).ok().and_then(|it| it.keys.into_iter().next()).flatten();
+            let key = evaluator.instances(&place, &call.block).ok().and_then(|it| it.keys.first().cloned()).flatten();
             values.push((
                 place.call(&call.name, None),
                 evaluator.inputs_of(&place, call, key.as_ref()).unwrap_or_default(),

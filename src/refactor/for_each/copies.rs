@@ -1,5 +1,7 @@
 //! Several copies become one block, over a map of what differs.
 
+use std::collections::BTreeSet;
+
 use super::differences::{self, Table};
 use super::keying::literal_list;
 use super::{Subject, readers, write};
@@ -23,8 +25,9 @@ pub fn merge(job: &mut Job<'_>, copies: &[Subject<'_>], merged: &Symbol, given: 
             )));
         }
     };
+    let symbols = copies.iter().map(|copy| copy.symbol).collect();
     for &copy in copies {
-        check(copy, copies, merged)?;
+        check(copy, &symbols, merged)?;
     }
     let first = copies[0];
     let folder = first.node.folder_id();
@@ -51,19 +54,18 @@ pub fn merge(job: &mut Job<'_>, copies: &[Subject<'_>], merged: &Symbol, given: 
         job.moves.push((folder, copy.relocation(None, merged, key)));
     }
     job.edit(|draft, step| {
-        for (&copy, key) in copies.iter().zip(&keys) {
-            readers::of_single(draft, step, copy, merged, key);
-        }
+        let keys = copies.iter().zip(&keys).map(|(copy, key)| (copy.symbol, key.as_str()));
+        readers::of_single(draft, step, folder, &keys.collect(), merged);
         Ok(())
     })
 }
 
-fn check(copy: Subject<'_>, all: &[Subject<'_>], merged: &Symbol) -> Result<(), Stop> {
+fn check(copy: Subject<'_>, all: &BTreeSet<&Symbol>, merged: &Symbol) -> Result<(), Stop> {
     let Subject { node, symbol, block } = copy;
     if symbol.named(merged.name()) != *merged {
         return Err(Stop::Usage(format!("{symbol} cannot become {merged}: they are of different types")));
     }
-    if merged.is_declared_in(node.module()) && all.iter().all(|other| other.symbol != merged) {
+    if merged.is_declared_in(node.module()) && !all.contains(merged) {
         let blocker = Diagnostic::new(Code::NameTaken, format!("{merged} exists already"))
             .maybe_at(merged.location_in(node.module()))
             .why("Two things cannot have one name, so nothing was merged.")
@@ -71,7 +73,7 @@ fn check(copy: Subject<'_>, all: &[Subject<'_>], merged: &Symbol) -> Result<(), 
         return Err(blocker.into());
     }
     let uses = references::in_block(&block.base().file, block.base());
-    let is_of_copy = |found: &&crate::model::Use<'_>| all.iter().any(|other| *other.symbol == found.symbol);
+    let is_of_copy = |found: &&crate::model::Use<'_>| all.contains(&found.symbol);
     let blocker = if let Some(found) = uses.iter().filter(|found| found.role != Role::Past).find(is_of_copy) {
         copy.blocker(&format!("refers to {}, which is another of the copies", found.symbol))
             .at(found.location())

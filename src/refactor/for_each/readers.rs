@@ -1,11 +1,13 @@
 //! Makes every reference read the same objects, in the same order, under their new keys.
 
+use std::collections::BTreeMap;
+
 use super::keying::{Keying, Repeat};
 use super::{Subject, write};
 use crate::addr::{InstanceKey, Name};
 use crate::config::{Written, history};
 use crate::edit::Edit;
-use crate::model::{Referent, Role, Symbol, Use, references};
+use crate::model::{FolderId, Referent, Role, Symbol, Use, references};
 use crate::rewrite::draft::{Draft, StepId};
 use crate::rewrite::expression::{printed, standalone};
 use crate::source::Span;
@@ -14,16 +16,18 @@ use crate::syntax::{self, Expr, Step};
 /// Marks a place in text. No expression has it.
 const HOLE: char = '\0';
 
-/// What read `subject` reads the instance `key` of `to`.
-pub fn of_single(draft: &mut Draft<'_>, step: StepId, subject: Subject<'_>, to: &Symbol, key: &str) {
-    let instance = format!("{to}{}", InstanceKey::string(key));
-    for found in references::to(draft.project, subject.node.folder_id(), subject.symbol) {
+/// What read one of the blocks in `keys` reads that instance of `to`.
+pub fn of_single(draft: &mut Draft<'_>, step: StepId, folder: FolderId, keys: &BTreeMap<&Symbol, &str>, to: &Symbol) {
+    let mut uses = references::in_module(&draft.project.folder(folder).module);
+    uses.extend(references::in_tests(draft.project, folder));
+    for found in uses {
+        let Some(key) = keys.get(&found.symbol) else { continue };
         let is_whole_dependency = found.role == Role::Dependency && found.rest.is_empty();
         let text = match found.role {
             Role::Past | Role::Target => continue,
             // An entry in quotes cannot have a key.
-            _ if is_whole_dependency && (to == subject.symbol || found.expr.as_str().is_some()) => to.to_string(),
-            _ => instance.clone(),
+            _ if is_whole_dependency && (*to == found.symbol || found.expr.as_str().is_some()) => to.to_string(),
+            _ => format!("{to}{}", InstanceKey::string(key)),
         };
         draft.edit(step, found.file, [write::piece(found.file, found.span, &text)]);
     }

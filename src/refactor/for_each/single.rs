@@ -19,7 +19,7 @@ pub fn convert(job: &mut Job<'_>, subject: Subject<'_>, key: &str) -> Result<(),
             let edits = literals(part, key).into_iter().map(|span| write::value(&part.file, span, "each.key"));
             draft.edit(step, &part.file, edits);
         }
-        readers::of_single(draft, step, subject, symbol, key);
+        readers::of_single(draft, step, node.folder_id(), &[(symbol, key)].into(), symbol);
         Ok(())
     })?;
     job.edit(|draft, step| {

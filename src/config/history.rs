@@ -1,5 +1,7 @@
 //! `moved`, `import` and `removed` blocks: what a module says of objects that are not yet where its blocks are.
 
+use rustc_hash::FxHashMap;
+
 use super::declared::Declared;
 use super::provider::ProviderUse;
 use crate::addr::{Address, InstanceKey, Mode, ModuleInstance, Name, ProviderRef, Relocation, ResourceAddr};
@@ -31,6 +33,10 @@ pub struct History {
     pub moved: Vec<Moved>,
     pub imports: Vec<Import>,
     pub removed: Vec<Removed>,
+    /// By `to`.
+    import_positions: FxHashMap<Address, Vec<usize>>,
+    /// By `from`, the first of each.
+    removed_positions: FxHashMap<Address, usize>,
     /// The blocks that an engine rejects for their form alone, each with the reason.
     pub malformed: Vec<(Location, &'static str)>,
 }
@@ -53,16 +59,35 @@ impl History {
                 }
                 self.moved.push(Moved { block, relocation });
             }
-            "import" => self.imports.push(Import { to: end(&block, "to")?, block }),
+            "import" => {
+                let to = end(&block, "to")?;
+                self.import_positions.entry(to.clone()).or_default().push(self.imports.len());
+                self.imports.push(Import { to, block });
+            }
             _ => {
                 let from = end(&block, "from")?;
                 if from != from.without_keys() {
                     return Err("it names an instance, and only a whole block can be removed");
                 }
+                self.removed_positions.entry(from.clone()).or_insert(self.removed.len());
                 self.removed.push(Removed { block, from });
             }
         }
         Ok(())
+    }
+
+    pub fn imports_to(&self, address: &Address) -> impl Iterator<Item = &Import> {
+        self.import_positions.get(address).into_iter().flatten().map(|&position| &self.imports[position])
+    }
+
+    /// The first `removed` block that names `address`, or a call around it.
+    pub fn removal_of(&self, address: &Address) -> Option<&Removed> {
+        if self.removed.is_empty() {
+            return None;
+        }
+        let block = address.without_keys();
+        let first = block.enclosing().filter_map(|around| self.removed_positions.get(&around)).min()?;
+        Some(&self.removed[*first])
     }
 
     /// Every address in the blocks.

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use super::file::Format;
 use crate::source::Source;
 use crate::syntax::{self, Attribute, Body, Expr, ExprKind};
@@ -84,6 +86,11 @@ impl Inputs {
     pub fn precedence(&self) -> (bool, bool) {
         let is_first = ["terraform.tfvars", "terraform.tfvars.json"].iter().any(|it| self.source.path.ends_with(it));
         (self.kind != InputKind::AutoLoaded, !is_first)
+    }
+
+    /// The value in effect for each name, where `files` are read in order.
+    pub fn in_effect<'a>(files: &[&'a Self]) -> FxHashMap<&'a str, &'a Expr> {
+        files.iter().flat_map(|file| &file.values).map(|value| (value.name.as_str(), &value.value)).collect()
     }
 
     pub fn value(&self, name: &str) -> Option<&Expr> {

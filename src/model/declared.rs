@@ -40,7 +40,7 @@ impl<'p> Node<'p> {
         let mut node = self;
         for depth in 0..=address.module.0.len() {
             let inside = address.below(depth);
-            if let Some(removed) = node.module().history.removed.iter().find(|it| it.from.contains(&inside)) {
+            if let Some(removed) = node.module().history.removal_of(&inside) {
                 return Some(removed);
             }
             node = node.call(&inside.module.0.first()?.0)?.1?;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use path_clean::PathClean;
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::folder::{Callee, Folder, FolderId};
 use super::project::Project;
@@ -26,12 +26,18 @@ pub(super) fn folders(project: &Project, files: &BTreeMap<PathBuf, Option<Arc<So
     let parsed: Parsed<'_> =
         files.par_iter().map(|(path, source)| (path.as_os_str(), source.as_ref().map(parse))).collect();
 
+    // For each folder, those of `files` that it has already.
+    let known = |folder: &Arc<Folder>| -> FxHashSet<&OsStr> {
+        let paths = folder.all_files().filter_map(|file| parsed.get_key_value(file.source.path.as_os_str()));
+        paths.map(|(path, _)| *path).collect()
+    };
+    let known: Vec<FxHashSet<&OsStr>> = project.folders.par_iter().map(known).collect();
     let mut created: FxHashMap<FolderId, Vec<Entry>> = FxHashMap::default();
     for path in files.keys() {
         let name = path.file_name().and_then(OsStr::to_str).filter(|name| FileName::parse(name).is_some());
         if let Some((name, &id)) = name.zip(path.parent().and_then(|dir| by_dir.get(dir)))
             && let Some(file) = &parsed[path.as_os_str()]
-            && project.folder(id).all_files().all(|known| known.source.path != *path)
+            && !known[id.0].contains(path.as_os_str())
         {
             created.entry(id).or_default().push(Entry { name: name.into(), file: Arc::clone(file) });
         }
@@ -39,7 +45,7 @@ pub(super) fn folders(project: &Project, files: &BTreeMap<PathBuf, Option<Arc<So
     let edit = |(id, folder): (usize, &Arc<Folder>)| {
         let created = created.get(&FolderId(id)).map_or(&[][..], Vec::as_slice);
         let is_edited = |file: &Arc<ConfigFile>| parsed.contains_key(file.source.path.as_os_str());
-        if created.is_empty() && !folder.all_files().chain(&folder.tests).any(is_edited) {
+        if created.is_empty() && known[id].is_empty() && !folder.tests.iter().any(is_edited) {
             return Arc::clone(folder);
         }
         let mut edited = edited(folder, &parsed, created);

@@ -56,10 +56,9 @@ impl<'p> Comparison<'p> {
     fn is_still_imported(&mut self, old: &Place<'p>, to: &Address, was: &Import) -> bool {
         let destination = self.routes.destination(to);
         let new = Place::top(self.after);
-        let mut imports = self.after.module().history.imports.iter();
+        let mut imports = self.after.module().history.imports_to(&destination);
         // Engines ignore or refuse an import in a module.
-        !old.node.is_root()
-            || imports.any(|is| is.to == destination && self.imported(old, was) == self.imported(&new, is))
+        !old.node.is_root() || imports.any(|is| self.imported(old, was) == self.imported(&new, is))
     }
 
     fn imported(&mut self, place: &Place<'p>, import: &Import) -> Vec<Option<crate::eval::TermId>> {

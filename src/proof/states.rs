@@ -1,5 +1,6 @@
 //! Each object in a state that was read lands where its block went, and none loses its provider configuration.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -138,14 +139,15 @@ impl<'p> Comparison<'p> {
 
     /// An `import` may go only once the state has its objects.
     fn pending_imports(&mut self, state: &State) {
-        let kept = &self.after.module().history.imports;
+        let held = OnceCell::new();
         for import in self.before.module().history.imports.iter().filter(|_| self.claim.trusts_states) {
             let destination = self.routes.destination(&import.to);
-            if kept.iter().any(|other| other.to == destination) {
+            if self.after.module().history.imports_to(&destination).next().is_some() {
                 continue;
             }
             let targets = self.import_targets(&import.to);
-            if !targets.is_some_and(|targets| targets.iter().all(|target| self.holds(state, target))) {
+            let held = held.get_or_init(|| self.held_by(state));
+            if !targets.is_some_and(|targets| targets.iter().all(|target| held.contains(target))) {
                 self.state_differs(Aspect::History, format!("{} has not been imported yet", import.to));
             }
         }
@@ -162,14 +164,19 @@ impl<'p> Comparison<'p> {
         Some(instances.keys.iter().map(|key| to.clone().with_last_key(key.clone())).collect())
     }
 
-    /// Whether the older files find an object of `state` at `address`.
-    fn holds(&self, state: &State, address: &Address) -> bool {
-        let kind = address.resource.as_ref().map(|addr| &addr.kind);
-        state.resources.iter().filter(|resource| Some(&resource.addr.kind) == kind).any(|resource| {
+    /// Where the older files find the objects of `state`. One that a move gives another type does not count.
+    fn held_by(&self, state: &State) -> FxHashSet<Address> {
+        let mut held = FxHashSet::default();
+        for resource in &state.resources {
             let whole = Address::of_resource((*resource.module).clone(), resource.addr.clone(), None);
-            let mut keys = state.instances(resource).into_iter().map(|object| object.key);
-            keys.any(|key| self.routes.old.follow(&whole.clone().with_last_key(key)) == *address)
-        })
+            for object in state.instances(resource) {
+                let address = self.routes.old.follow(&whole.clone().with_last_key(object.key));
+                if address.resource.as_ref().is_some_and(|addr| addr.kind == resource.addr.kind) {
+                    held.insert(address);
+                }
+            }
+        }
+        held
     }
 
     fn state_differs(&mut self, aspect: Aspect, summary: String) {

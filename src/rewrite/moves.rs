@@ -207,8 +207,7 @@ impl<'p> Ledger<'p> {
     }
 
     fn check_removed(&self, to: &Address) -> Result<(), Stop> {
-        let mut blocks = self.node.module().history.removed.iter();
-        let Some(removed) = blocks.find(|removed| removed.from.contains(&to.without_keys())) else { return Ok(()) };
+        let Some(removed) = self.node.module().history.removal_of(to) else { return Ok(()) };
         let blocker = Diagnostic::new(Code::NameTaken, format!("a removed block names {}", removed.from))
             .at(removed.block.location())
             .why("The engine rejects a removed block for something that is declared.")

@@ -67,8 +67,7 @@ impl Evaluator<'_> {
                 }
             }
         }
-        let simplified = self.terms.fold(name, &arguments).or_else(|| self.terms.restructure(name, &arguments));
-        simplified.unwrap_or_else(|| self.terms.apply(name, arguments))
+        self.terms.called(name, arguments)
     }
 
     /// The type that a function converts to, and what it converts. `list` and `map` are the forms before 0.15.
@@ -110,6 +109,18 @@ fn cleaned(base: &Path, start: &str) -> String {
 }
 
 impl Terms {
+    fn called(&mut self, name: &str, arguments: Vec<TermId>) -> TermId {
+        let call = (name.into(), arguments);
+        if let Some(&known) = self.memo.calls.get(&call) {
+            return known;
+        }
+        let (_, arguments) = &call;
+        let simplified = self.fold(name, arguments).or_else(|| self.restructure(name, arguments));
+        let result = simplified.unwrap_or_else(|| self.apply(name, arguments.clone()));
+        self.memo.calls.insert(call, result);
+        result
+    }
+
     /// An object of keys and values in turn.
     pub(super) fn pairs(&mut self, flat: &[TermId]) -> TermId {
         let mut members = Vec::new();

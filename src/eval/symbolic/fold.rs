@@ -10,6 +10,9 @@ impl Terms {
     /// Past this size a constant stays as it is written, or locals that double at each step would fill the memory.
     pub(super) const MAX_FOLDED: u32 = 20_000;
 
+    /// A smaller constant is quicker to build again than to look up.
+    const LEAST_REMEMBERED: u32 = 16;
+
     /// A number or a string, in the one spelling that the engine gives it.
     pub fn literal(&mut self, expr: &Expr) -> TermId {
         match expr.as_str() {
@@ -49,6 +52,18 @@ impl Terms {
     }
 
     pub fn value(&self, id: TermId) -> Option<Value> {
+        if self.size(id) < Self::LEAST_REMEMBERED {
+            return self.fresh_value(id);
+        }
+        if let Some(known) = self.memo.values.borrow().get(&id) {
+            return known.clone();
+        }
+        let value = self.fresh_value(id);
+        self.memo.values.borrow_mut().insert(id, value.clone());
+        value
+    }
+
+    fn fresh_value(&self, id: TermId) -> Option<Value> {
         Some(match &self[id] {
             Term::Null => Value::Null(Type::Any),
             Term::Bool(flag) => Value::Bool(*flag),

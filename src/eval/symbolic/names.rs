@@ -240,7 +240,8 @@ impl Evaluator<'_> {
             return Ok(Some(key));
         }
         let instances = self.instances(&scope.place, &call.block)?;
-        Ok((instances.decided_by.is_none() && instances.keys.contains(&Some(key.clone()))).then_some(key))
+        let is_there = instances.keys.binary_search(&Some(key.clone())).is_ok();
+        Ok((instances.decided_by.is_none() && is_there).then_some(key))
     }
 
     /// An instance of a module as an object: of the one output that is `wanted`, or else of all.

@@ -105,11 +105,11 @@ impl Evaluator<'_> {
     }
 
     fn known_keys(&mut self, repetition: Repetition, collection: TermId) -> Option<Keys> {
-        if let Some(known) = self.terms.keys_of.get(&(repetition, collection)) {
+        if let Some(known) = self.terms.memo.keys.get(&(repetition, collection)) {
             return known.clone();
         }
         let keys: Option<Keys> = self.keys(repetition, collection).map(|keys| keys.into_iter().map(Some).collect());
-        self.terms.keys_of.insert((repetition, collection), keys.clone());
+        self.terms.memo.keys.insert((repetition, collection), keys.clone());
         keys
     }
 

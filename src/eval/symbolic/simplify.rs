@@ -194,8 +194,8 @@ impl Terms {
         if !matches!(self[collection], Term::Tuple(_) | Term::Object(_)) {
             return false;
         }
-        let members = self[collection].children();
-        members.windows(2).all(|pair| self.have_one_type(pair[0], pair[1]))
+        let compare = || self[collection].children().windows(2).all(|pair| self.have_one_type(pair[0], pair[1]));
+        *self.memo.is_uniform.borrow_mut().entry(collection).or_insert_with(compare)
     }
 
     fn have_one_type(&self, a: TermId, b: TermId) -> bool {

@@ -2,6 +2,7 @@
 //!
 //! Terms are interned, so comparing two is instant and locals that double at each step stay small.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -10,6 +11,7 @@ use rustc_hash::FxHashMap;
 use super::loosen::Reader;
 use crate::addr::{Address, InstanceKey, Mode, Name};
 use crate::config::{Field, Repetition, Type, functions};
+use crate::eval::concrete::Value;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TermId(u32);
@@ -72,13 +74,23 @@ struct Facts {
 /// The keys of a block's instances, in order.
 pub type Keys = Rc<[Option<InstanceKey>]>;
 
+/// Answers that take a walk over a whole collection. Each of its instances would otherwise ask for that walk again.
+#[derive(Default)]
+pub(super) struct Memo {
+    /// The keys that a `count` or a `for_each` of this value gives, if it fixes them.
+    pub keys: FxHashMap<(Repetition, TermId), Option<Keys>>,
+    /// By the function and its arguments.
+    pub calls: FxHashMap<(Name, Vec<TermId>), TermId>,
+    pub values: RefCell<FxHashMap<TermId, Option<Value>>>,
+    pub is_uniform: RefCell<FxHashMap<TermId, bool>>,
+}
+
 #[derive(Default)]
 pub struct Terms {
     terms: Vec<(Term, Facts)>,
     ids: FxHashMap<Term, TermId>,
     pub(super) loosened: FxHashMap<(TermId, Reader), TermId>,
-    /// The keys that a `count` or a `for_each` of this value gives, if it fixes them.
-    pub(super) keys_of: FxHashMap<(Repetition, TermId), Option<Keys>>,
+    pub(super) memo: Memo,
 }
 
 impl std::ops::Index<TermId> for Terms {
@@ -103,7 +115,8 @@ impl Terms {
     /// From now on, whatever would give `term` gives `value`.
     pub fn assume(&mut self, term: TermId, value: TermId) {
         self.ids.insert(self[term].clone(), value);
-        self.keys_of.clear();
+        self.memo.keys.clear();
+        self.memo.calls.clear();
     }
 
     pub fn null(&mut self) -> TermId {

@@ -8,7 +8,7 @@ use super::term::{CHOOSE, SELECT, Term, TermId};
 use super::{Evaluator, TooDeep};
 use crate::addr::{Address, Flavor, Name};
 use crate::config::{Type, secrets};
-use crate::model::{Moves, Node};
+use crate::model::{Moves, Node, RootId};
 use crate::state::{Instance, State};
 use crate::syntax::ExprKind;
 
@@ -23,7 +23,12 @@ pub enum Secrecy {
     Whole,
 }
 
-type Known = FxHashMap<TermId, Secrecy>;
+#[derive(Default)]
+struct Known {
+    values: FxHashMap<TermId, Secrecy>,
+    /// What the schema marks, by the block in the states and the attribute. Its instances all share that.
+    schemas: FxHashMap<(RootId, Address, Option<Name>), bool>,
+}
 
 impl<'p> Evaluator<'p> {
     /// What a reader of `top`'s state gets for an output that has `value`.
@@ -59,11 +64,11 @@ impl<'p> Evaluator<'p> {
     }
 
     fn secrecy_of(&mut self, top: Node<'_>, value: TermId, known: &mut Known) -> Result<Secrecy, TooDeep> {
-        if let Some(&secrecy) = known.get(&value) {
+        if let Some(&secrecy) = known.values.get(&value) {
             return Ok(secrecy);
         }
         // A resource's conditions can read the resource itself.
-        known.insert(value, Secrecy::None);
+        known.values.insert(value, Secrecy::None);
         let term = self.terms[value].clone();
         let secrecy = match (&term, self.attribute_in(value)) {
             (_, Some((object, name))) => self.attribute_secrecy(top, &object, Some(&name), known)?,
@@ -86,7 +91,7 @@ impl<'p> Evaluator<'p> {
                 }
             }
         };
-        known.insert(value, secrecy);
+        known.values.insert(value, secrecy);
         Ok(secrecy)
     }
 
@@ -149,42 +154,19 @@ impl<'p> Evaluator<'p> {
         if most != Secrecy::None {
             return Ok(most);
         }
-        // No schema is read. A recent Terraform marks in the state what the schema marks, and otherwise the name tells.
-        let recorded = self.objects_of(top, object);
-        let is_recent = |state: &State| state.engine_version.is_some_and(|it| (it.major, it.minor) >= (1, 10));
-        let is_complete =
-            recorded.iter().any(|(state, _)| is_recent(state) && state.flavor() != Some(Flavor::OpenTofu));
-        let is_by_schema = |name: &str| {
-            recorded.iter().any(|(_, instance)| instance.is_sensitive(name))
-                || (!is_complete && secrets::is_secret_attribute(&addr.kind, name))
-        };
-        let is_secret = match (name, recorded.first()) {
-            (Some(name), _) => is_by_schema(name),
-            (None, Some((state, instance))) => state.attribute_names(instance).iter().any(|name| is_by_schema(name)),
-            (None, None) => false,
-        };
+        let (top, block) = self.recorded_as(top, object);
+        let question = (top.root_id, block.clone(), name.map(Name::from));
+        let is_secret = *known.schemas.entry(question).or_insert_with(|| is_marked_by_schema(top, &block, name));
         Ok(if is_secret { Secrecy::Whole } else { Secrecy::None })
     }
 
-    /// The objects that the block of `object` has in the states that were read.
-    fn objects_of<'n>(&self, top: Node<'n>, object: &Address) -> Vec<(&'n State, Instance)>
+    /// The root whose states have `object`, and its block there.
+    fn recorded_as<'n>(&self, top: Node<'n>, object: &Address) -> (Node<'n>, Address)
     where
         'p: 'n,
     {
-        let (top, block) = self.joint.as_ref().map_or((top, object.clone()), |joint| joint.origin(object));
-        let kind = block.resource.as_ref().map(|addr| &addr.kind);
-        let pending = Moves::of(top);
-        let mut found = Vec::new();
-        for (state, resource) in top.root().resources().filter(|(_, it)| Some(&it.addr.kind) == kind) {
-            for instance in state.instances(resource) {
-                let address =
-                    Address::of_resource((*resource.module).clone(), resource.addr.clone(), instance.key.clone());
-                if pending.follow(&address).without_keys() == block.without_keys() {
-                    found.push((state, instance));
-                }
-            }
-        }
-        found
+        let (top, address) = self.joint.as_ref().map_or((top, object.clone()), |joint| joint.origin(object));
+        (top, address.without_keys())
     }
 
     /// Whether the files or the states show a way for `value`, which is one of the root `top`, to be null.
@@ -196,7 +178,8 @@ impl<'p> Evaluator<'p> {
             let is_null = |(state, instance): &(&State, Instance)| {
                 state.attribute(instance, &name).is_some_and(|recorded| recorded.get() == "null")
             };
-            return self.objects_of(top, &object).iter().any(is_null);
+            let (top, block) = self.recorded_as(top, &object);
+            return objects_of(top, &block).iter().any(is_null);
         }
         match &self.terms[value] {
             Term::Null => true,
@@ -215,4 +198,37 @@ impl<'p> Evaluator<'p> {
             _ => false,
         }
     }
+}
+
+/// No schema is read. A recent Terraform marks in the state what the schema marks, and otherwise the name tells.
+fn is_marked_by_schema(top: Node<'_>, block: &Address, name: Option<&str>) -> bool {
+    let kind = block.resource.as_ref().map_or("", |addr| addr.kind.as_str());
+    let recorded = objects_of(top, block);
+    let is_recent = |state: &State| state.engine_version.is_some_and(|it| (it.major, it.minor) >= (1, 10));
+    let is_complete = recorded.iter().any(|(state, _)| is_recent(state) && state.flavor() != Some(Flavor::OpenTofu));
+    let is_marked = |name: &str| {
+        recorded.iter().any(|(_, instance)| instance.is_sensitive(name))
+            || (!is_complete && secrets::is_secret_attribute(kind, name))
+    };
+    match (name, recorded.first()) {
+        (Some(name), _) => is_marked(name),
+        (None, Some((state, instance))) => state.attribute_names(instance).iter().any(|name| is_marked(name)),
+        (None, None) => false,
+    }
+}
+
+/// The objects that `block` has in the states that were read.
+fn objects_of<'n>(top: Node<'n>, block: &Address) -> Vec<(&'n State, Instance)> {
+    let kind = block.resource.as_ref().map(|addr| &addr.kind);
+    let pending = Moves::of(top);
+    let mut found = Vec::new();
+    for (state, resource) in top.root().resources().filter(|(_, it)| Some(&it.addr.kind) == kind) {
+        for instance in state.instances(resource) {
+            let address = Address::of_resource((*resource.module).clone(), resource.addr.clone(), instance.key.clone());
+            if pending.follow(&address).without_keys() == *block {
+                found.push((state, instance));
+            }
+        }
+    }
+    found
 }

@@ -151,8 +151,8 @@ fn has_objects(kind: &Type) -> bool {
 
 /// The text of `inner`, which is a part of what `given` parses to.
 fn text_of(given: &str, inner: &Expr) -> String {
-    let whole = format!("{}{given}", syntax::EXPRESSION_PREFIX);
-    let text = &whole[inner.span.range()];
+    let prefix = syntax::EXPRESSION_PREFIX.len();
+    let text = &given[inner.span.start() - prefix..inner.span.end() - prefix];
     if text.starts_with("<<") { expression::printed(inner) } else { text.to_owned() }
 }
 

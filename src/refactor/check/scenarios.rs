@@ -5,6 +5,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use super::lookup::{Lookup, Standing};
 use crate::addr::{Address, Mode};
 use crate::config::{InputKind, Inputs};
@@ -38,19 +40,16 @@ pub fn variable_sets(top: Node<'_>) -> BTreeMap<Option<String>, Vec<&Inputs>> {
     sets
 }
 
-fn given<'a>(inputs: &[&'a Inputs], name: &str) -> Option<&'a Expr> {
-    inputs.iter().rev().find_map(|file| file.value(name))
-}
-
-fn given_or_default<'a>(top: Node<'a>, inputs: &[&'a Inputs], name: &str) -> Option<&'a Expr> {
-    given(inputs, name).or_else(|| Some(top.module().variable(name)?.default()?.expr))
+fn given_or_default<'a>(top: Node<'a>, given: &FxHashMap<&str, &'a Expr>, name: &str) -> Option<&'a Expr> {
+    given.get(name).copied().or_else(|| Some(top.module().variable(name)?.default()?.expr))
 }
 
 /// An evaluator in which the root's variables have the values that `inputs` give them, or else their defaults.
 pub fn with_inputs<'p>(top: Node<'_>, inputs: &[&Inputs]) -> Evaluator<'p> {
     let mut evaluator = Evaluator::default();
+    let given = Inputs::in_effect(inputs);
     for name in top.module().variables.keys() {
-        if let Some(value) = given_or_default(top, inputs, name) {
+        if let Some(value) = given_or_default(top, &given, name) {
             evaluator.set_variable(name, value);
         }
     }
@@ -75,8 +74,9 @@ impl<'p> Switches<'p> {
         let scenario = |(inputs, workspace): (Vec<&Inputs>, String)| {
             let mut lookup = Lookup::default();
             lookup.evaluator.set_workspace(&workspace);
+            let given = Inputs::in_effect(&inputs);
             for name in top.module().variables.keys() {
-                if let Some(value) = given(&inputs, name) {
+                if let Some(value) = given.get(name.as_str()) {
                     lookup.evaluator.set_variable(name, value);
                 }
             }
@@ -135,9 +135,9 @@ pub fn dropped<'p>(before: Node<'p>, after: Node<'p>, moves: &Moves<'p>) -> BTre
     let mut found = BTreeSet::new();
     for (name, new_inputs) in variable_sets(after) {
         let Some(old_inputs) = olds.get(&name) else { continue };
-        let is_kept = |name: &str| {
-            print(given_or_default(before, old_inputs, name)) == print(given_or_default(after, &new_inputs, name))
-        };
+        let (was, is) = (Inputs::in_effect(old_inputs), Inputs::in_effect(&new_inputs));
+        let is_kept =
+            |name: &str| print(given_or_default(before, &was, name)) == print(given_or_default(after, &is, name));
         if before.module().variables.keys().all(|name| is_kept(name)) {
             continue;
         }

@@ -1,5 +1,6 @@
 //! The copy that is made before a state is written.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -21,6 +22,27 @@ pub fn free_name(state: &Path) -> PathBuf {
         }
         time += 1;
     }
+}
+
+/// Runs `work`, and meanwhile copies a large state to the disk. The copy has no name, since no journal lists it yet.
+pub fn copy_during<T>(path: &Path, state: &State, work: impl FnOnce() -> T) -> (Option<File>, T) {
+    let bytes = state.bytes();
+    if bytes.len() < disk::LARGE_FILE_BYTES {
+        return (None, work());
+    }
+    std::thread::scope(|scope| {
+        let copying = scope.spawn(|| disk::create_unnamed(path.parent()?, bytes).ok());
+        let result = work();
+        (copying.join().ok().flatten(), result)
+    })
+}
+
+/// Makes the backup at `path`, which is not synced yet. It is the `copy` from [`copy_during`], if that can be.
+pub fn create(path: &Path, state: &State, copy: Option<&File>) -> Result<()> {
+    if copy.is_some_and(|copy| disk::give_name(copy, path).is_ok()) {
+        return Ok(());
+    }
+    disk::create(path, Some(PRIVATE), state.bytes())
 }
 
 /// A free name in `.tfmigrate/` for a copy of a state of `root`. `number` tells the copies of one run apart.

@@ -13,7 +13,8 @@ use super::failure::shown;
 use super::tests::fault;
 use crate::platform;
 
-const LARGE_FILE_BYTES: usize = 16 << 20;
+/// From this size on, waiting for the disk is most of the time that a file takes.
+pub const LARGE_FILE_BYTES: usize = 16 << 20;
 
 /// What all the names of the file at `path` have in common, if it has several.
 pub fn link_id(path: &Path) -> Option<(u64, u64)> {
@@ -47,6 +48,18 @@ pub fn overwrite(mut file: &File, path: &Path, pieces: &[&[u8]]) -> Result<()> {
 pub fn create(path: &Path, mode: Option<u32>, bytes: &[u8]) -> Result<()> {
     let file = change("create", path, || platform::create_new(path, mode))?;
     change("write", path, || stream(&file, &[bytes]))
+}
+
+/// A synced copy of `bytes` in `folder` that nobody can see yet.
+pub fn create_unnamed(folder: &Path, bytes: &[u8]) -> io::Result<File> {
+    let file = platform::create_unnamed(folder)?;
+    stream(&file, &[bytes])?;
+    file.sync_data()?;
+    Ok(file)
+}
+
+pub fn give_name(file: &File, path: &Path) -> Result<()> {
+    change("create", path, || platform::give_name(file, path))
 }
 
 /// A file that is already gone counts as removed.

@@ -1,5 +1,7 @@
 //! The writes of one apply or undo, which land whole or are rolled back.
 
+use std::collections::BTreeMap;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -12,7 +14,6 @@ use super::locks::Locks;
 use super::record::{FileEntry, Life, Record, StateEntry, Turn};
 use super::{backup, check, rollback};
 use crate::backend::Connections;
-use crate::platform::PRIVATE;
 use crate::source::encode;
 use crate::state::State;
 
@@ -23,6 +24,8 @@ pub struct Transaction {
     pub states: Vec<Arc<State>>,
     /// For each of the record's pushes: the state as it was pulled, and what replaces it.
     pub pushes: Vec<(Arc<State>, Vec<u8>)>,
+    /// By the path of the state: backups that lack only their names.
+    pub copies: BTreeMap<PathBuf, File>,
     pub locks: Locks,
 }
 
@@ -66,7 +69,7 @@ impl Transaction {
     }
 
     fn write(&mut self, begun: &mut Begun, connections: &Connections) -> Result<(), Failure> {
-        let Self { record, states, pushes, locks } = self;
+        let Self { record, states, pushes, copies, locks } = self;
         let mut syncs = Syncs::default();
         for folder in &record.new_folders {
             disk::create_folder(folder)?;
@@ -75,7 +78,7 @@ impl Transaction {
         for (entry, state) in record.states.iter().zip(&*states) {
             match entry.life {
                 Life::Kept => {
-                    disk::create(&entry.backup, Some(PRIVATE), state.bytes())?;
+                    backup::create(&entry.backup, state, copies.get(&entry.path))?;
                     syncs.content(&entry.backup);
                     syncs.name(&entry.backup);
                 }

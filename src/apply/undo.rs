@@ -163,7 +163,7 @@ fn prepare(
     for backend in record.remotes_mut() {
         backend.encrypted |= is_encrypted_by_environment();
     }
-    Ok(Transaction { record, states, pushes, locks })
+    Ok(Transaction { record, states, pushes, copies: Default::default(), locks })
 }
 
 /// An undo, while it is put together.

@@ -1,5 +1,6 @@
 //! From a change set to checked writes.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -90,8 +91,12 @@ fn prepare(changes: &ChangeSet, journal: &Journal, connections: &Connections) ->
     let locks = Locks::acquire(rebound.into_iter().chain(moved).chain(lockable(&local)))?;
 
     let mut states = Vec::new();
+    let mut copies = BTreeMap::new();
     for (path, change, turn) in local {
-        let (same, entry) = rayon::join(|| locks.holds(path, change.state.bytes()), || state_entry(path, change, turn));
+        let examine = || rayon::join(|| locks.holds(path, change.state.bytes()), || state_entry(path, change, turn));
+        let (copy, (same, entry)) =
+            if change.is_empty() { (None, examine()) } else { backup::copy_during(path, &change.state, examine) };
+        copies.extend(copy.map(|copy| (path.to_owned(), copy)));
         let is_still_absent = change.state.is_absent() && !disk::exists(path);
         changed.extend((!same? && !is_still_absent).then(|| shown(path)));
         if let Some(entry) = entry? {
@@ -120,7 +125,7 @@ fn prepare(changes: &ChangeSet, journal: &Journal, connections: &Connections) ->
             "{changed} changed after the plan was made. Nothing was written: run the same command again."
         )));
     }
-    Ok(Transaction { record, states, pushes, locks })
+    Ok(Transaction { record, states, pushes, copies, locks })
 }
 
 /// The states that are only relied on. A running engine may be about to change one, unless it is read-only.

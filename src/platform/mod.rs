@@ -2,11 +2,13 @@
 
 #[cfg(unix)]
 mod unix;
+mod unnamed;
 #[cfg(windows)]
 mod windows;
 
 #[cfg(unix)]
 pub use unix::*;
+pub use unnamed::{create_unnamed, give_name};
 #[cfg(windows)]
 pub use windows::*;
 

@@ -30,6 +30,43 @@ fn a_backup_is_never_overwritten() {
 }
 
 #[test]
+fn a_large_state_is_backed_up_like_any_other_and_a_refusal_leaves_no_copy() {
+    let repo = Repo::new();
+    let large = format!("{STATE}{}", "\n".repeat(disk::LARGE_FILE_BYTES));
+    repo.put("terraform.tfstate", &large);
+    let changes = repo.changes();
+
+    let main = fs::read(repo.path("main.tf")).unwrap();
+    repo.put("main.tf", "# theirs");
+    let before = repo.tree();
+    needs_person(write(&repo.home, &changes), "main.tf changed after the plan");
+    assert!(repo.tree() == before);
+
+    repo.put("main.tf", main);
+    let backup = write(&repo.home, &changes).unwrap().backups.remove(0);
+    assert!(fs::read_to_string(&backup).unwrap() == large);
+    assert!(write::mode_of(&backup).is_none_or(|mode| mode == 0o600));
+    assert!(
+        !repo
+            .text("terraform.tfstate")
+            .contains("module.app.provider[\\\"registry.terraform.io/hashicorp/null\\\"].own")
+    );
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_early_copy_replaces_no_file() {
+    let repo = Repo::new();
+    let state = backend::read_local(&repo.path("terraform.tfstate"), "default".into()).unwrap().unwrap();
+    let copy = disk::create_unnamed(&repo.home, state.bytes()).ok();
+    repo.put("taken.backup", "theirs");
+    assert!(backup::create(&repo.path("taken.backup"), &state, copy.as_ref()).is_err());
+    assert_eq!(repo.text("taken.backup"), "theirs");
+    backup::create(&repo.path("free.backup"), &state, copy.as_ref()).unwrap();
+    assert_eq!(repo.text("free.backup"), STATE);
+}
+
+#[test]
 fn whatever_changed_since_planning_stops_everything() {
     for name in [
         "main.tf",

@@ -154,9 +154,16 @@ fn stream(file: &File, pieces: &[&[u8]]) -> io::Result<()> {
 }
 
 fn write_pieces(file: &File, pieces: &[&[u8]]) -> io::Result<()> {
+    const STRETCH_BYTES: usize = 4 << 20;
     let mut writer = BufWriter::with_capacity(1 << 18, file);
+    let (mut written, mut saving) = (0, 0);
     for part in pieces.iter().flat_map(|piece| piece.chunks(1 << 20)) {
         writer.write_all(part)?;
+        written += part.len();
+        if written - saving >= STRETCH_BYTES {
+            saving = written - writer.buffer().len();
+            platform::start_saving(file, saving);
+        }
     }
     writer.flush()
 }

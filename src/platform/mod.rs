@@ -1,14 +1,14 @@
 //! Everything that differs between operating systems: the engine's lock, file modes and syncing folders.
 
+mod large_files;
 #[cfg(unix)]
 mod unix;
-mod unnamed;
 #[cfg(windows)]
 mod windows;
 
+pub use large_files::{create_unnamed, give_name, start_saving};
 #[cfg(unix)]
 pub use unix::*;
-pub use unnamed::{create_unnamed, give_name};
 #[cfg(windows)]
 pub use windows::*;
 

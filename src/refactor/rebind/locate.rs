@@ -31,19 +31,19 @@ impl Located<'_> {
 pub(super) struct Locator<'p> {
     pub top: Node<'p>,
     moves: Moves<'p>,
-    nodes: FxHashMap<Arc<ModuleInstance>, Option<Node<'p>>>,
+    last: Option<(Arc<ModuleInstance>, Option<Node<'p>>)>,
     resolved: FxHashMap<((usize, usize), ProviderRef), Resolved<'p>>,
 }
 
 impl<'p> Locator<'p> {
     pub fn new(top: Node<'p>) -> Self {
-        Self { top, moves: Moves::of(top), nodes: FxHashMap::default(), resolved: FxHashMap::default() }
+        Self { top, moves: Moves::of(top), last: None, resolved: FxHashMap::default() }
     }
 
     /// The block of `resource`, at its own address or where `moved` blocks take it.
     pub fn block(&mut self, state: &State, resource: &Resource) -> Option<(Node<'p>, Declaration<'p>)> {
         let top = self.top;
-        let node = *self.nodes.entry(Arc::clone(&resource.module)).or_insert_with(|| top.find(&resource.module.path()));
+        let node = self.node_of(&resource.module);
         if let Some(found) = node.and_then(|node| declaration(node, &resource.addr)) {
             return Some(found);
         }
@@ -56,6 +56,14 @@ impl<'p> Locator<'p> {
             let moved = self.moves.follow(&address);
             declaration(top.find(&moved.module.path())?, moved.resource.as_ref()?)
         })
+    }
+
+    /// Engines sort a state by module, so the next resource is mostly in the module of the last.
+    fn node_of(&mut self, module: &Arc<ModuleInstance>) -> Option<Node<'p>> {
+        match &self.last {
+            Some((last, node)) if last == module => *node,
+            _ => self.last.insert((Arc::clone(module), self.top.find(&module.path()))).1,
+        }
     }
 
     pub fn locate(&mut self, state: &State, resource: &Resource, recorded: &ProviderAddr) -> Located<'p> {

@@ -205,7 +205,7 @@ fn written(state: &State, from: &ProviderAddr, wanted: &Arc<ProviderAddr>) -> Ar
         _ if from.key.is_some() => return Arc::new(from.clone()),
         (ProviderType::Legacy(_), _) if state.format >= 4 => return Arc::clone(wanted),
         (ProviderType::Qualified(old), ProviderType::Qualified(new))
-            if old.is_legacy() || old.short() == new.short() =>
+            if old == new || old.is_legacy() || old.short() == new.short() =>
         {
             return Arc::clone(wanted);
         }

@@ -34,8 +34,9 @@ pub(super) fn folders(project: &Project, files: &BTreeMap<PathBuf, Option<Arc<So
     let known: Vec<FxHashSet<&OsStr>> = project.folders.par_iter().map(known).collect();
     let mut created: FxHashMap<FolderId, Vec<Entry>> = FxHashMap::default();
     for path in files.keys() {
-        let name = path.file_name().and_then(OsStr::to_str).filter(|name| FileName::parse(name).is_some());
-        if let Some((name, &id)) = name.zip(path.parent().and_then(|dir| by_dir.get(dir)))
+        let name = name_of(path);
+        if FileName::parse(name).is_some()
+            && let Some(&id) = path.parent().and_then(|dir| by_dir.get(dir))
             && let Some(file) = &parsed[path.as_os_str()]
             && !known[id.0].contains(path.as_os_str())
         {
@@ -57,23 +58,32 @@ pub(super) fn folders(project: &Project, files: &BTreeMap<PathBuf, Option<Arc<So
 
 /// Each root with the new text of its `.tfvars` files, and with those that are new in or below its folder.
 pub(super) fn roots(project: &Project, files: &BTreeMap<PathBuf, Option<Arc<Source>>>) -> Vec<Arc<Root>> {
-    let mut roots = project.roots.clone();
-    for (path, source) in files {
-        let Some(name) = path.file_name().and_then(OsStr::to_str).filter(|name| Inputs::is_var_file(name)) else {
-            continue;
-        };
-        let dir_of = |root: &Root| &project.folder(root.folder).module.dir;
-        let owner = project.roots.iter().map(|root| dir_of(root)).filter(|dir| path.starts_with(dir)).max();
-        for root in roots.iter_mut().filter(|root| Some(dir_of(root)) == owner) {
-            let is_auto_loaded = path.parent() == Some(dir_of(root)) && Inputs::is_auto_loaded(name);
-            let kind = if is_auto_loaded { InputKind::AutoLoaded } else { InputKind::OnRequest };
-            let inputs = &mut Arc::make_mut(root).inputs;
-            inputs.retain(|old| old.source.path != *path);
-            inputs.extend(source.iter().map(|source| Arc::new(Inputs::of_var_file(Arc::clone(source), kind))));
-            inputs.sort_by_cached_key(|file| (file.precedence(), file.source.path.clone()));
+    let dir_of = |root: &Root| project.folder(root.folder).module.dir.as_path();
+    let dirs: FxHashSet<&Path> = project.roots.iter().map(|root| dir_of(root)).collect();
+    let mut by_owner: FxHashMap<&Path, Vec<&PathBuf>> = FxHashMap::default();
+    for path in files.keys().filter(|path| Inputs::is_var_file(name_of(path))) {
+        if let Some(owner) = path.ancestors().find(|dir| dirs.contains(dir)) {
+            by_owner.entry(owner).or_default().push(path);
         }
     }
+    let mut roots = project.roots.clone();
+    for root in &mut roots {
+        let dir = dir_of(root);
+        let Some(paths) = by_owner.get(dir) else { continue };
+        let inputs = &mut Arc::make_mut(root).inputs;
+        inputs.retain(|old| paths.binary_search(&&old.source.path).is_err());
+        for &path in paths {
+            let is_auto_loaded = path.parent() == Some(dir) && Inputs::is_auto_loaded(name_of(path));
+            let kind = if is_auto_loaded { InputKind::AutoLoaded } else { InputKind::OnRequest };
+            inputs.extend(files[path].iter().map(|source| Arc::new(Inputs::of_var_file(Arc::clone(source), kind))));
+        }
+        inputs.sort_by_cached_key(|file| (file.precedence(), file.source.path.clone()));
+    }
     roots
+}
+
+fn name_of(path: &Path) -> &str {
+    path.file_name().and_then(OsStr::to_str).unwrap_or_default()
 }
 
 fn edited(folder: &Folder, parsed: &Parsed<'_>, created: &[Entry]) -> Folder {

@@ -98,3 +98,16 @@ fn a_comment_leaves_one_block_alone() {
         .lacks("modules/app/main.tf", "eu-west-1")
         .lacks("live/app/main.tf", "us-east-1");
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_caller_is_found_in_a_folder_whose_name_is_not_utf8_and_not_through_a_link_in_a_circle() {
+    use std::os::unix::ffi::OsStrExt;
+    let repo = roots(["app"]);
+    let other = repo.path("live").join(std::ffi::OsStr::from_bytes(b"z\xfcrich"));
+    std::fs::create_dir(&other).unwrap();
+    std::fs::write(other.join("main.tf"), call("app")).unwrap();
+    std::os::unix::fs::symlink("..", repo.path("live/again")).unwrap();
+    let patch = repo.run("plan --format diff").exits(0).stdout;
+    assert_eq!(patch.matches("+provider \"aws\"").count(), 2, "{patch}");
+}

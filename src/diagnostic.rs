@@ -121,6 +121,7 @@ codes! {
         NewRoot = "new-root",
         RunInit = "run-init",
         Kept = "kept",
+        PassedOver = "passed-over",
         ApplyOrder = "apply-order",
         UpgradeNote = "upgrade-note",
         RetireKey = "retire-key",

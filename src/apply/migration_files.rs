@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 
 use super::Failure;
+use super::receipt::Receipt;
 use super::write::{in_order, write};
 use crate::addr::{Address, Flavor};
 use crate::engine::Engine;
@@ -53,8 +55,12 @@ impl<'a> Run<'a> {
         let mut states = States { editors, import: &mut import };
         let (tasks, ranges) = job.tasks();
         let mut outcomes = Vec::new();
-        for range in &ranges[files] {
-            let mut of_file = Vec::new();
+        for (file, range) in job.files[files.clone()].iter().zip(&ranges[files]) {
+            if Receipt::of(job, file, paths).shows_a_run() {
+                outcomes.push(vec![Outcome::Recorded]);
+                continue;
+            }
+            let mut of_file = states.catch_up(file.from, &file.parsed).map_err(|it| explain(&it, paths))?;
             for position in range.clone() {
                 of_file.extend(states.run(&tasks[position], &tasks[position + 1..]).map_err(|it| explain(&it, paths))?);
             }
@@ -79,10 +85,10 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// Has the engine plan each root whose state changes. Gives what to tell the user.
+    /// Has the engine plan each root, also where no action had work: that may be a misspelt one. Gives what to tell the user.
     pub fn check(&mut self, planned: &Planned) -> Result<Vec<String>> {
         let mut remarks = Vec::new();
-        for (position, change) in planned.changes.iter().enumerate().filter(|(_, change)| !change.is_empty()) {
+        for (position, change) in planned.changes.iter().enumerate() {
             let subject = &self.job.states[position];
             let name = format!("{} (workspace {})", self.paths.show(&subject.dir), subject.state.workspace);
             // The files in the folder go with the last migration that names it.
@@ -99,7 +105,10 @@ impl<'a> Run<'a> {
                 continue;
             }
             let _progress = crate::progress::start("Planning with the engine", None);
-            let state = change.result().context("the changes do not fit the state")?;
+            let state = match change.is_empty() {
+                true => Arc::clone(&change.state),
+                false => Arc::new(change.result().context("the changes do not fit the state")?),
+            };
             let pending = self.stand_in(subject).and_then(|stand_in| stand_in.pending(&state));
             let pending =
                 pending.with_context(|| format!("cannot plan {name} against the new state, so nothing was written"))?;
@@ -125,20 +134,20 @@ impl<'a> Run<'a> {
     /// Gives the backups. `files` are those that the job was read from.
     pub fn write(self, planned: Planned, files: &[PathBuf]) -> Result<Vec<PathBuf>, Failure> {
         let Self { paths, options, .. } = self;
-        let write = |changes: Vec<StateChange>, ran: &[File]| {
-            let states = changes.into_iter().filter(|change| !change.is_empty()).collect();
-            let files = receipts(self.job, ran, paths.home());
+        let write = |job: &Job, planned: Planned, ran: &[File]| {
+            let files = receipts(job, ran, &planned.outcomes, paths);
+            let states = planned.changes.into_iter().filter(|change| !change.is_empty()).collect();
             write(paths.home(), &ChangeSet { states, files, ..ChangeSet::default() })
         };
         if in_order(&planned.changes).is_ok() {
-            return Ok(write(planned.changes, &self.job.files)?.backups);
+            return Ok(write(self.job, planned, &self.job.files)?.backups);
         }
         // Objects move both ways, so neither state can be written first. In one file they move one way.
         let mut backups = Vec::new();
         for position in 0..files.len() {
             let job = Job::load(files, paths, options)?;
             let planned = Run::new(&job, paths, options).plan(position..position + 1)?;
-            backups.extend(write(planned.changes, &job.files[position..=position])?.backups);
+            backups.extend(write(&job, planned, &job.files[position..=position])?.backups);
         }
         Ok(backups)
     }
@@ -159,14 +168,18 @@ fn rebind_arrivals(editor: &mut Editor, subject: &Subject, paths: &Paths) {
     }
 }
 
-/// Notes each file that moves objects to or from a remote state, so that `plan` stops warning of it. Undo deletes the note.
-fn receipts(job: &Job, files: &[File], home: &Path) -> Vec<FileChange> {
+/// Notes each file that had work, so that it is not run twice. One that moves objects to or from a remote state is also
+/// noted by its text, so that `plan`, which reads no such state, stops warning of it. Undo deletes the notes.
+fn receipts(job: &Job, files: &[File], outcomes: &[Vec<Outcome>], paths: &Paths) -> Vec<FileChange> {
     let mut receipts = BTreeMap::new();
-    for file in files.iter().filter(|file| file.from != file.to) {
+    for (file, outcomes) in files.iter().zip(outcomes) {
+        if outcomes.iter().any(|outcome| matches!(outcome, Outcome::Done(_))) {
+            receipts.extend(Receipt::of(job, file, paths).change().map(|change| (change.path.clone(), change)));
+        }
         let source = &file.parsed.header.source;
-        let path = receipt(home, source);
+        let path = receipt(paths.home(), source);
         let is_remote = |position: usize| job.states[position].state.origin.remote().is_some();
-        if (is_remote(file.from) || is_remote(file.to)) && !path.exists() {
+        if file.from != file.to && (is_remote(file.from) || is_remote(file.to)) && !path.exists() {
             let after = Some(Source::new(&path, source.text.clone()));
             receipts.insert(path.clone(), FileChange { path, before: None, after });
         }

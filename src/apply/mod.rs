@@ -10,6 +10,7 @@ mod journal;
 mod locks;
 pub mod migration_files;
 mod push;
+mod receipt;
 mod record;
 mod remote;
 mod rollback;

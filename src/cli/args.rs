@@ -1,6 +1,6 @@
 //! The command line, as clap reads it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
@@ -14,6 +14,15 @@ use crate::rewrite::Migration;
 const EXIT_CODES: &str =
     "Exit codes: 0 fine, 1 error, 2 changes pending (with --detailed-exitcode), 3 something needs a person.";
 
+/// A command's help, which shows these command lines before its options.
+fn with_examples(commands: &[&str]) -> String {
+    let heading = anstyle::Style::new().bold().underline();
+    let lines: String = commands.iter().map(|command| format!("  tfmigrate {command}\n")).collect();
+    format!(
+        "{{about}}\n\n{{usage-heading}} {{usage}}\n\n{heading}Examples:{heading:#}\n{lines}\n{{all-args}}{{after-help}}"
+    )
+}
+
 /// Changes Terraform code and state together, and proves offline that nothing real changes.
 #[derive(Parser)]
 #[command(name = "tfmigrate", version, after_help = EXIT_CODES)]
@@ -25,28 +34,28 @@ pub struct Cli {
 #[derive(Subcommand)]
 pub enum Command {
     /// Show the steps, their diffs and the state changes. Writes nothing
-    #[command(after_help = EXIT_CODES)]
+    #[command(after_help = EXIT_CODES, help_template = with_examples(&["plan live/prod", "plan tfmigrate/001_split.hcl"]))]
     Plan(PlanArgs),
     /// Carry out the plan
-    #[command(after_help = EXIT_CODES)]
+    #[command(after_help = EXIT_CODES, help_template = with_examples(&["apply live/prod", "apply --remove module.old"]))]
     Apply(ApplyArgs),
     /// Rename something, or move it into or out of a module, and update every reference
-    #[command(after_help = EXIT_CODES)]
+    #[command(after_help = EXIT_CODES, help_template = with_examples(&["mv aws_vpc.main aws_vpc.this -C 'envs/*'", "mv aws_s3_bucket.logs module.storage.aws_s3_bucket.logs", "mv module.db --to-root ../data"]))]
     Mv(super::refactor::MvArgs),
     /// Make a new module of some blocks
-    #[command(after_help = EXIT_CODES)]
+    #[command(after_help = EXIT_CODES, help_template = with_examples(&["extract aws_vpc.main 'aws_subnet.*' --into module.network"]))]
     Extract(super::refactor::ExtractArgs),
     /// Replace a module call with the module's contents
-    #[command(after_help = EXIT_CODES)]
+    #[command(after_help = EXIT_CODES, help_template = with_examples(&["inline module.network"]))]
     Inline(super::refactor::InlineArgs),
     /// Turn one block, a count, or several copies into a for_each
-    #[command(after_help = EXIT_CODES)]
+    #[command(after_help = EXIT_CODES, help_template = with_examples(&["for-each aws_subnet.private", "for-each module.dev module.prod --as module.env"]))]
     ForEach(super::refactor::ForEachArgs),
     /// Delete the moved, removed and import blocks that every state has absorbed
-    #[command(after_help = EXIT_CODES)]
-    Prune(super::refactor::RefactorArgs),
+    #[command(after_help = EXIT_CODES, help_template = with_examples(&["prune"]))]
+    Prune(super::refactor::PruneArgs),
     /// Say what a change since a commit would destroy or misplace, and write the moved blocks that it lacks
-    #[command(after_help = EXIT_CODES)]
+    #[command(after_help = EXIT_CODES, help_template = with_examples(&["check --base main --fix"]))]
     Check(super::check::CheckArgs),
     /// Reverse the last apply, byte for byte
     Undo {
@@ -81,9 +90,17 @@ pub enum Command {
 /// Which project to read, and how.
 #[derive(Args, Default)]
 pub struct ProjectArgs {
-    /// A root, or any folder above roots
-    #[arg(default_value = ".")]
-    pub dir: PathBuf,
+    /// A root, or any folder above roots [default: .]
+    #[arg(help_heading = None)]
+    pub dir: Option<PathBuf>,
+    #[command(flatten)]
+    pub reading: ReadingArgs,
+}
+
+/// Which states and roots to read, and for which engine.
+#[derive(Args, Default)]
+#[command(next_help_heading = "States and engines")]
+pub struct ReadingArgs {
     /// The engine to write for: 0.11 to 1.15, or tofu-1.6 to tofu-1.11 [default: detected for each root]
     #[arg(long, value_name = "VERSION")]
     pub to: Option<Target>,
@@ -109,11 +126,6 @@ pub struct ProjectArgs {
 
 #[derive(Args, Default)]
 pub struct PlanArgs {
-    #[command(flatten)]
-    pub project: ProjectArgs,
-    /// Migration files (.hcl or .json), one or more in place of DIR, which are run in order
-    #[arg(value_name = "FILE")]
-    pub more_files: Vec<PathBuf>,
     /// Plan only this migration (see `tfmigrate explain`)
     #[arg(long, value_name = "ID", value_delimiter = ',')]
     pub only: Vec<Migration>,
@@ -142,29 +154,44 @@ pub struct PlanArgs {
     /// Treat DIR as a published module and not as a root, and print an upgrade note for its callers
     #[arg(long, conflicts_with_all = ["state", "remote", "verify", "rebind"])]
     pub as_module: bool,
-    /// How to print the plan
-    #[arg(long, value_enum, default_value_t)]
-    pub format: PlanFormat,
-    /// Exit 2 when there is something to do, and 3 when something needs a person
-    #[arg(long)]
-    pub detailed_exitcode: bool,
+    #[command(flatten)]
+    pub removal: super::remove::RemoveArgs,
+    #[command(flatten)]
+    pub project: ProjectArgs,
+    /// Migration files (.hcl or .json), one or more in place of DIR, which are run in order
+    #[arg(value_name = "FILE", help_heading = None)]
+    pub more_files: Vec<PathBuf>,
     #[command(flatten)]
     pub variables: Variables,
     #[command(flatten)]
-    pub removal: super::remove::RemoveArgs,
+    pub output: OutputArgs,
     #[arg(skip)]
-    pub refactoring: Option<crate::refactor::request::Refactoring>,
+    pub refactoring: Option<crate::refactor::operation::Refactoring>,
 }
 
 #[derive(Args, Default)]
 pub struct ApplyArgs {
-    #[command(flatten)]
-    pub plan: PlanArgs,
     /// Only show the plan
     #[arg(long)]
     pub dry_run: bool,
     #[command(flatten)]
     pub run: super::remove::RunArgs,
+    #[command(flatten)]
+    pub plan: PlanArgs,
+}
+
+#[derive(Args, Clone, Copy, Default)]
+#[command(next_help_heading = "Output")]
+pub struct OutputArgs {
+    /// How to print the plan
+    #[arg(long, value_enum, default_value_t)]
+    pub format: PlanFormat,
+    /// In the text format, print only the messages and the summary
+    #[arg(long, short)]
+    pub quiet: bool,
+    /// Where nothing is written: exit 2 when there is something to do, and 3 when something needs a person
+    #[arg(long)]
+    pub detailed_exitcode: bool,
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -198,6 +225,12 @@ impl From<PlanFormat> for Format {
 }
 
 impl ProjectArgs {
+    pub fn dir(&self) -> &Path {
+        self.dir.as_deref().unwrap_or(Path::new("."))
+    }
+}
+
+impl ReadingArgs {
     pub fn options(&self) -> Options {
         Options {
             to: self.to,
@@ -226,7 +259,7 @@ impl PlanArgs {
             bump: self.bump.clone(),
             vendor: self.vendor.clone(),
             engine_variables: self.variables.engine_args(),
-            ..self.project.options()
+            ..self.project.reading.options()
         }
     }
 
@@ -253,6 +286,6 @@ impl PlanArgs {
         let valued = valued.into_iter().map(|(name, value)| Flag { name, value: Some(value) });
         let switches = switches.into_iter().filter(|(_, is_set)| *is_set);
         let switches = switches.map(|(name, _)| Flag { name, value: None });
-        self.project.options().reading_flags().into_iter().chain(valued).chain(switches).collect()
+        self.project.reading.options().reading_flags().into_iter().chain(valued).chain(switches).collect()
     }
 }

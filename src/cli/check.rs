@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::args::{PlanArgs, PlanFormat, ProjectArgs};
+use super::args::{OutputArgs, PlanArgs, PlanFormat, ProjectArgs};
 use super::variables::Variables;
 use super::{Exit, Outcome, migrate};
 use crate::plan::check;
@@ -12,10 +12,8 @@ use crate::report::Tense;
 use crate::{apply, load};
 
 #[derive(Args)]
-#[command(mut_arg("dir", |dir| dir.help("A root, a module, or any folder above them")))]
+#[command(mut_arg("dir", |dir| dir.help("A root, a module, or any folder above them [default: .]")))]
 pub struct CheckArgs {
-    #[command(flatten)]
-    project: ProjectArgs,
     /// Look for DIR in this folder
     #[arg(long, short = 'C', value_name = "FOLDER")]
     chdir: Option<PathBuf>,
@@ -40,12 +38,17 @@ pub struct CheckArgs {
     /// Exit 2 when --fix --dry-run has blocks to write
     #[arg(long)]
     detailed_exitcode: bool,
+    /// In the text format, print only the findings and the summary
+    #[arg(long, short)]
+    quiet: bool,
+    #[command(flatten)]
+    project: ProjectArgs,
     #[command(flatten)]
     variables: Variables,
 }
 
 pub fn check(args: CheckArgs) -> Outcome {
-    let paths = load::locate(&args.chdir.unwrap_or_default().join(&args.project.dir))?;
+    let paths = load::locate(&args.chdir.unwrap_or_default().join(args.project.dir()))?;
     let common =
         PlanArgs { project: args.project, verify: args.verify, variables: args.variables, ..PlanArgs::default() };
     let writes = args.fix && !args.dry_run;
@@ -72,7 +75,8 @@ pub fn check(args: CheckArgs) -> Outcome {
     if is_written {
         apply::write(project.paths.home(), &plan.changes)?;
     }
-    migrate::show(&plan, args.format, if is_written { Tense::Applied } else { Tense::Planned("") })?;
+    let output = OutputArgs { format: args.format, quiet: args.quiet, detailed_exitcode: args.detailed_exitcode };
+    migrate::show(&plan, output, if is_written { Tense::Applied } else { Tense::Planned("") })?;
     let exit = if plan.blockers().next().is_some() {
         Exit::NeedsPerson
     } else if args.detailed_exitcode && !is_written && !plan.steps.is_empty() {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::args::{ApplyArgs, PlanArgs, PlanFormat};
+use super::args::{ApplyArgs, OutputArgs, PlanArgs};
 use super::variables::Variables;
 use super::{Exit, Outcome, output};
 use crate::apply::{self, Failure, TooManyStates};
@@ -14,7 +14,7 @@ use crate::report::{self, Format, Tense};
 use crate::rewrite::Migration;
 
 pub fn plan(args: &PlanArgs) -> Outcome {
-    let paths = load::locate(&args.project.dir)?;
+    let paths = load::locate(args.project.dir())?;
     let is_interrupted = apply::interrupted(paths.home())?;
     if is_interrupted {
         let command = paths.command("apply");
@@ -26,9 +26,9 @@ pub fn plan(args: &PlanArgs) -> Outcome {
         });
     }
     let plan = make(paths, args)?;
-    show(&plan, args.format, Tense::Planned(&args.flags()))?;
+    show(&plan, args.output, Tense::Planned(&args.flags()))?;
     super::engine_checks::verify(&plan, args)?;
-    let exit = match args.detailed_exitcode {
+    let exit = match args.output.detailed_exitcode {
         true if is_interrupted || plan.blockers().next().is_some() => Exit::NeedsPerson,
         true if !plan.steps.is_empty() => Exit::Pending,
         _ => Exit::Fine,
@@ -39,7 +39,7 @@ pub fn plan(args: &PlanArgs) -> Outcome {
 }
 
 pub fn apply(args: &ApplyArgs) -> Outcome {
-    let paths = load::locate(&args.plan.project.dir)?;
+    let paths = load::locate(args.plan.project.dir())?;
     recover(&paths, &args.plan.variables)?;
     if !args.plan.removal.remove.is_empty() {
         return super::remove::apply(&paths, args);
@@ -78,7 +78,7 @@ pub fn write(plan: &Plan, args: &PlanArgs) -> Result<(), Failure> {
         let written = apply::write(paths.home(), &plan.changes);
         backups = written.map_err(|failure| with_way_in_parts(failure, plan, args))?.backups;
     }
-    show(plan, args.format, Tense::Applied)?;
+    show(plan, args.output, Tense::Applied)?;
     output::backups(paths, &backups);
     Ok(())
 }
@@ -99,8 +99,9 @@ fn with_way_in_parts(failure: Failure, plan: &Plan, args: &PlanArgs) -> Failure 
     failure.followed_by(format!("{advice}{first}, and the same for each other root, or each folder of at most {most}."))
 }
 
-pub fn show(plan: &Plan, format: PlanFormat, tense: Tense<'_>) -> Result<(), Failure> {
-    match format.into() {
+pub fn show(plan: &Plan, style: OutputArgs, tense: Tense<'_>) -> Result<(), Failure> {
+    match style.format.into() {
+        Format::Text if style.quiet => output::styled(|out| report::render_briefly(plan, tense, out)),
         Format::Text => output::styled(|out| report::render(plan, Format::Text, tense, out)),
         Format::Diff => {
             output::aside(|out| report::render_messages(plan, out));

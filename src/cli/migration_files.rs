@@ -9,7 +9,8 @@ use super::{Exit, Outcome, migrate, output};
 use crate::apply::migration_files::Run;
 use crate::apply::{self, Failure};
 use crate::diagnostic::{count, shell_word};
-use crate::load::migration_files::{Job, is_migration_file};
+use crate::load::migration_files::{self, Job, is_migration_file};
+use crate::refactor::migration_file::Outcome::Idle;
 use crate::{load, report};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -19,7 +20,24 @@ pub enum Verb {
 }
 
 pub fn are_given(args: &PlanArgs) -> bool {
-    !args.more_files.is_empty() || is_migration_file(&args.project.dir)
+    !args.more_files.is_empty() || is_migration_file(args.project.dir())
+}
+
+/// Beside a history of the other tool, `apply` with no argument is meant to run migration files, and not to edit modules.
+pub fn refuse_history_mode(args: &PlanArgs) -> anyhow::Result<()> {
+    let is_ours = args.given().iter().any(|flag| flag.name != "backend-config") || !args.removal.remove.is_empty();
+    if args.project.dir.is_some() || is_ours {
+        return Ok(());
+    }
+    let paths = load::locate(Path::new("."))?;
+    let Some(history) = migration_files::settings(&paths)?.history else { return Ok(()) };
+    bail!(
+        "{}:{}: with this history, minamijoyo/tfmigrate's `apply` runs the migration files that it has not run. That \
+         mode is not supported, so nothing was done. Name the files to run, or run `tfmigrate apply .` to migrate the \
+         modules here.",
+        paths.show(&history.source.path),
+        history.line()
+    )
 }
 
 /// Any failure exits 1, as with the other tool.
@@ -28,8 +46,9 @@ pub fn run(args: &PlanArgs, verb: Verb) -> Outcome {
 }
 
 fn attempt(args: &PlanArgs, verb: Verb) -> Outcome {
-    let files = files(args)?;
     let paths = load::locate(Path::new("."))?;
+    let settings = migration_files::settings(&paths)?;
+    let files: Vec<PathBuf> = files(args)?.iter().map(|file| migration_files::find(file, &settings)).collect();
     match verb {
         Verb::Apply => migrate::recover(&paths, &args.variables)?,
         Verb::Plan if apply::interrupted(paths.home())? => {
@@ -43,6 +62,9 @@ fn attempt(args: &PlanArgs, verb: Verb) -> Outcome {
     let planned = run.plan(0..files.len())?;
     output::styled(|out| {
         for (file, outcomes) in job.files.iter().zip(&planned.outcomes) {
+            if args.output.quiet && !outcomes.iter().any(|outcome| matches!(outcome, Idle(_))) {
+                continue;
+            }
             let states = [file.from, file.to].map(|position| &*job.states[position].state);
             report::render_migration_file(&file.parsed, states, outcomes, &paths, out)?;
         }
@@ -61,10 +83,13 @@ fn attempt(args: &PlanArgs, verb: Verb) -> Outcome {
     if verb == Verb::Plan {
         let names: String = files.iter().map(|file| format!(" {}", shell_word(&file.to_string_lossy()))).collect();
         say(&format!("{states} to change. Run `tfmigrate apply{}{names}` to make these changes.", args.flags()))?;
-        return Ok(if args.detailed_exitcode { Exit::Pending } else { Exit::Fine });
+        return Ok(if args.output.detailed_exitcode { Exit::Pending } else { Exit::Fine });
     }
     output::backups(&paths, &run.write(planned, &files)?);
     say(&format!("Changed {states}. Run `tfmigrate undo` to reverse it."))?;
+    if settings.history.is_some() {
+        say("warning: the history that .tfmigrate.hcl names does not record this run.")?;
+    }
     Ok(Exit::Fine)
 }
 
@@ -73,7 +98,7 @@ fn say(text: &str) -> Result<(), Failure> {
 }
 
 fn files(args: &PlanArgs) -> anyhow::Result<Vec<PathBuf>> {
-    let files = [std::slice::from_ref(&args.project.dir), &args.more_files].concat();
+    let files = [args.project.dir.as_slice(), &args.more_files].concat();
     if let Some(other) = files.iter().find(|file| !is_migration_file(file)) {
         bail!("{} is no migration file. Give one folder, or only .hcl and .json files", other.display());
     }
@@ -84,7 +109,7 @@ fn files(args: &PlanArgs) -> anyhow::Result<Vec<PathBuf>> {
     if !args.removal.remove.is_empty() {
         bail!("--remove does not go with migration files");
     }
-    if !matches!(args.format, PlanFormat::Text) {
+    if !matches!(args.output.format, PlanFormat::Text) {
         bail!("--format does not go with migration files");
     }
     Ok(files)

@@ -54,7 +54,10 @@ fn run(command: Command) -> Outcome {
         }
         Command::Plan(args) => migrate::plan(&args),
         Command::Apply(args) if args.dry_run => migrate::plan(&args.plan),
-        Command::Apply(args) => migrate::apply(&args),
+        Command::Apply(args) => {
+            migration_files::refuse_history_mode(&args.plan)?;
+            migrate::apply(&args)
+        }
         Command::Undo { dir, variables } => undo::undo(&dir, &variables),
         Command::Mv(args) => refactor::mv(args),
         Command::Extract(args) => refactor::extract(args),

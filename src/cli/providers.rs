@@ -10,15 +10,15 @@ use crate::rewrite::Gate;
 
 #[derive(Args)]
 pub struct ProvidersArgs {
-    #[command(flatten)]
-    project: ProjectArgs,
     /// How to draw it
     #[arg(long, value_enum, default_value_t)]
     format: Picture,
+    #[command(flatten)]
+    project: ProjectArgs,
 }
 
 pub fn providers(args: &ProvidersArgs) -> Outcome {
-    let project = load::load(load::locate(&args.project.dir)?, &args.project.options())?;
+    let project = load::load(load::locate(args.project.dir())?, &args.project.reading.options())?;
     let render = |out: &mut dyn std::io::Write| report::render_providers(&project, args.format, out);
     if args.format == Picture::Tree { output::styled(render) } else { output::raw(render) }?;
     // What could not be read is missing from the picture.

@@ -1,23 +1,25 @@
 //! The commands that reshape a module. Each is `plan` or `apply` with another source of steps.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use clap::Args;
 
-use super::args::{ApplyArgs, PlanArgs, PlanFormat, ProjectArgs};
+use super::args::{ApplyArgs, OutputArgs, PlanArgs, ProjectArgs, ReadingArgs};
 use super::variables::Variables;
 use super::{Outcome, migrate};
 use crate::load;
 use crate::model::locator::Locator;
-use crate::refactor::request::{Operation, Refactoring};
-use crate::refactor::{extract, for_each, mv, to_root};
+use crate::refactor::operation::{NamedFolder, Operation, Refactoring};
+use crate::refactor::{extract, for_each, inline, mv, prune, to_root};
 
 /// The flags that all of them take.
 #[derive(Args)]
-#[command(mut_arg("dir", |dir| dir.long("chdir").short('C').help("Act on the module in this folder")))]
+#[command(next_help_heading = "Every refactoring")]
 pub struct RefactorArgs {
-    #[command(flatten)]
-    project: ProjectArgs,
+    /// Act on the module in this folder. Repeat it, or give a glob, to change several as one [default: .]
+    #[arg(long, short = 'C', value_name = "DIR")]
+    chdir: Vec<PathBuf>,
     /// Only show the plan
     #[arg(long)]
     dry_run: bool,
@@ -27,14 +29,12 @@ pub struct RefactorArgs {
     /// First have the engine plan a copy before and after, and require the same resource changes
     #[arg(long)]
     verify: bool,
-    /// How to print the plan
-    #[arg(long, value_enum, default_value_t)]
-    format: PlanFormat,
-    /// With --dry-run, exit 2 when there is something to do, and 3 when something needs a person
-    #[arg(long)]
-    detailed_exitcode: bool,
+    #[command(flatten)]
+    reading: ReadingArgs,
     #[command(flatten)]
     variables: Variables,
+    #[command(flatten)]
+    output: OutputArgs,
 }
 
 #[derive(Args)]
@@ -71,7 +71,7 @@ pub struct ExtractArgs {
 pub struct InlineArgs {
     /// A call of a local module
     #[arg(value_name = "module.NAME")]
-    call: Locator,
+    call: String,
     #[command(flatten)]
     common: RefactorArgs,
 }
@@ -94,54 +94,70 @@ pub struct ForEachArgs {
     common: RefactorArgs,
 }
 
+#[derive(Args)]
+pub struct PruneArgs {
+    #[command(flatten)]
+    common: RefactorArgs,
+}
+
 pub fn for_each(args: ForEachArgs) -> Outcome {
     let ForEachArgs { blocks, key, keys, merged, common } = args;
     let keys = key.into_iter().chain(keys).map(Into::into).collect();
-    run(common, Operation::ForEach(for_each::Request { blocks, keys, merged }))
+    run(common, for_each::Request { blocks, keys, merged })
 }
 
-pub fn prune(args: RefactorArgs) -> Outcome {
-    run(args, Operation::Prune)
+pub fn prune(args: PruneArgs) -> Outcome {
+    run(args.common, prune::Request)
 }
 
 pub fn extract(args: ExtractArgs) -> Outcome {
     let ExtractArgs { blocks, into, source, common } = args;
-    run(common, Operation::Extract(extract::Request { blocks, into, source }))
+    run(common, extract::Request { blocks, into, source })
 }
 
 pub fn inline(args: InlineArgs) -> Outcome {
-    run(args.common, Operation::Inline(args.call))
+    run(args.common, inline::Request { call: args.call })
 }
 
 pub fn mv(args: MvArgs) -> Outcome {
     let MvArgs { from, to, to_root, common } = args;
     let Some(dir) = to_root else {
-        return run(common, Operation::Mv(mv::Request { from, to: to.unwrap_or_default() }));
+        return run(common, mv::Request { from, to: to.unwrap_or_default() });
     };
-    let paths = load::locate(&common.project.dir)?;
+    let paths = load::locate(&load::named_folders(&common.chdir)?[0].dir)?;
     let dir = load::destination::resolve(&paths, &dir)?;
     let file_number = load::destination::next_file_number(paths.git.as_deref().unwrap_or(above_both(&paths.dir, &dir)));
-    run(common, Operation::ToRoot(to_root::Request { from, to, dir, file_number }))
+    run(common, to_root::Request { from, to, dir, file_number })
 }
 
 fn above_both<'a>(one: &'a Path, other: &Path) -> &'a Path {
     one.ancestors().find(|above| other.starts_with(above)).unwrap_or(one)
 }
 
-fn run(args: RefactorArgs, operation: Operation) -> Outcome {
-    let RefactorArgs { mut project, dry_run, in_state, verify, format, detailed_exitcode, variables } = args;
-    let paths = load::locate(&project.dir)?;
-    // With no repository to say how far to look for the module's callers, the current folder does.
-    if paths.git.is_none() && paths.dir.starts_with(&paths.cwd) {
-        project.dir = paths.cwd;
-    }
-    if let (None, Some(other)) = (&paths.git, operation.reach().root) {
-        project.dir = above_both(&paths.dir, &other).to_owned();
-    }
-    let refactoring = Some(Refactoring { dir: paths.dir, operation, in_state });
-    let plan = PlanArgs { project, verify, format, detailed_exitcode, variables, refactoring, ..PlanArgs::default() };
+fn run(args: RefactorArgs, operation: impl Operation + 'static) -> Outcome {
+    run_in(load::named_folders(&args.chdir)?, args, operation)
+}
+
+fn run_in(folders: Vec<NamedFolder>, args: RefactorArgs, operation: impl Operation + 'static) -> Outcome {
+    let RefactorArgs { dry_run, in_state, verify, reading, variables, output, .. } = args;
+    let project = ProjectArgs { dir: Some(project_dir(&folders, &operation)?), reading };
+    let refactoring = Some(Refactoring { folders, operation: Arc::new(operation), in_state });
+    let plan = PlanArgs { project, verify, output, variables, refactoring, ..PlanArgs::default() };
     if dry_run {
         return migrate::plan(&plan);
     }
     migrate::apply(&ApplyArgs { plan, ..ApplyArgs::default() })
+}
+
+/// The folder that holds all that is named.
+fn project_dir(folders: &[NamedFolder], operation: &impl Operation) -> anyhow::Result<PathBuf> {
+    let above_all = folders.iter().fold(folders[0].dir.as_path(), |above, named| above_both(above, &named.dir));
+    let paths = load::locate(above_all)?;
+    Ok(match operation.reach().root {
+        _ if paths.git.is_some() => paths.dir,
+        Some(other) => above_both(&paths.dir, &other).to_owned(),
+        // With no repository to say how far to look for the module's callers, the current folder does.
+        None if paths.dir.starts_with(&paths.cwd) => paths.cwd,
+        None => paths.dir,
+    })
 }

@@ -88,12 +88,12 @@ impl RemoveArgs {
 
 pub fn request(args: &PlanArgs) -> Option<Request> {
     let removal = &args.removal;
-    let state = args.project.state.as_ref().and_then(|it| std::path::absolute(it).ok());
+    let state = args.project.reading.state.as_ref().and_then(|it| std::path::absolute(it).ok());
     (!removal.remove.is_empty()).then(|| Request {
         modules: removal.remove.clone(),
         freeze_outputs: removal.freeze_outputs,
         keep_objects: removal.keep_objects,
-        no_other_states: args.project.no_other_states,
+        no_other_states: args.project.reading.no_other_states,
         variable_flags: args.variables.engine_flags(),
         state_flag: state.map(|it| format!(" -state={}", shell_word(&it.display().to_string()))).unwrap_or_default(),
         public: Arc::default(),
@@ -124,7 +124,7 @@ pub fn with_schemas(plan: Plan, mut options: Options) -> anyhow::Result<Plan> {
 
 pub fn apply(paths: &Paths, args: &ApplyArgs) -> Outcome {
     let run = &args.run;
-    if run.run && !matches!(args.plan.format, PlanFormat::Text) {
+    if run.run && !matches!(args.plan.output.format, PlanFormat::Text) {
         return Err(anyhow!("--run shows the engine's own output, so it takes no --format").into());
     }
     if run.run && !run.auto_approve && !(io::stdin().is_terminal() && io::stderr().is_terminal()) {
@@ -230,7 +230,7 @@ fn say_next(project: &Project, action: &Action, args: &ApplyArgs) {
         let caution = action.caution.as_ref().map(|caution| format!("{caution}\n")).unwrap_or_default();
         format!("Next, run this, and then the same tfmigrate command again:\n\n    {command}\n\n{caution}")
     };
-    match args.plan.format {
+    match args.plan.output.format {
         PlanFormat::Text => drop(output::styled(|out| writeln!(out, "{}", text.trim_end()))),
         _ => output::aside(|out| writeln!(out, "{}", text.trim_end())),
     }

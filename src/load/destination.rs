@@ -8,7 +8,7 @@ use path_clean::PathClean;
 
 use crate::model::{Paths, Project, Root};
 use crate::refactor::migration_file::FOLDER;
-use crate::refactor::request::{Operation, Refactoring};
+use crate::refactor::operation::Refactoring;
 
 /// `dir`, from the folder that the command acts on, with the links resolved in as much of it as exists.
 pub fn resolve(paths: &Paths, dir: &Path) -> Result<PathBuf> {
@@ -32,9 +32,11 @@ pub fn next_file_number(home: &Path) -> usize {
 
 /// Adds an empty root, for the engine of the one that the blocks come from, unless the folder has files.
 pub(super) fn add_if_new(project: Project, refactoring: &Refactoring) -> Project {
-    let Operation::ToRoot(request) = &refactoring.operation else { return project };
-    let (extended, folder) = project.with_folder(&request.dir);
-    let source = project.tops().find(|top| top.module().dir == refactoring.dir).map(|top| top.root());
+    let (Some(dir), Some(named)) = (refactoring.operation.reach().root, refactoring.folders.first()) else {
+        return project;
+    };
+    let (extended, folder) = project.with_folder(&dir);
+    let source = project.tops().find(|top| top.module().dir == named.dir).map(|top| top.root());
     let (Some(source), true) = (source, extended.folder(folder).module.entries.is_empty()) else { return project };
     let (target, target_origin) = (source.target, source.target_origin.clone());
     let mut roots = extended.roots.clone();

@@ -1,11 +1,41 @@
 //! For a refactoring, the selected roots are those that use the module, wherever in the repository they are.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use rustc_hash::FxHashSet;
 
 use crate::addr::ModulePath;
 use crate::model::{Callee, Folder, FolderId, Root};
-use crate::refactor::request::Refactoring;
+use crate::refactor::operation::{NamedFolder, Refactoring};
+
+/// The folders that the values of `-C` name, in order, or else the current one. Never empty.
+pub fn named_folders(given: &[PathBuf]) -> Result<Vec<NamedFolder>> {
+    let named = |dir: &Path, is_optional| super::locate(dir).map(|paths| NamedFolder { dir: paths.dir, is_optional });
+    if given.is_empty() {
+        return Ok(vec![named(Path::new("."), false)?]);
+    }
+    let mut folders = Vec::new();
+    for dir in given {
+        let pattern = dir.to_string_lossy();
+        if dir.exists() || !pattern.contains(['*', '?', '[']) {
+            folders.push(named(dir, false)?);
+            continue;
+        }
+        // As in a shell, `*` leaves out `.terraform` and the like.
+        let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+        let known = folders.len();
+        for found in glob::glob_with(&pattern, options).with_context(|| format!("-C {pattern} is not a glob"))? {
+            let found = found?;
+            if found.is_dir() {
+                folders.push(named(&found, true)?);
+            }
+        }
+        ensure!(folders.len() > known, "-C {pattern} matches no folder");
+    }
+    Ok(folders)
+}
 
 /// Leaves selected only the roots that reach a folder which `refactoring` can edit.
 pub(super) fn narrow(roots: &mut [Root], folders: &[Folder], refactoring: &Refactoring) {
@@ -17,12 +47,19 @@ pub(super) fn narrow(roots: &mut [Root], folders: &[Folder], refactoring: &Refac
 
 fn editable(folders: &[Folder], refactoring: &Refactoring) -> BTreeSet<FolderId> {
     let reach = refactoring.operation.reach();
-    let start: Vec<FolderId> = those(folders, |folder| folder.module.dir == refactoring.dir).collect();
+    let named: FxHashSet<&Path> = refactoring.folders.iter().map(|named| named.dir.as_path()).collect();
+    let depth = if reach.is_recursive { usize::MAX } else { 1 };
+    let is_named = |folder: &Folder| folder.module.dir.ancestors().take(depth).any(|dir| named.contains(dir));
+    let start: Vec<FolderId> = those(folders, |folder| reach.is_everywhere || is_named(folder)).collect();
     let mut found: BTreeSet<FolderId> = start.iter().copied().collect();
     for path in &reach.modules {
         found.extend(along(folders, start.clone(), path));
     }
     found.extend(those(folders, |folder| reach.root.as_ref() == Some(&folder.module.dir)));
+    if let Some(source) = &reach.source {
+        let sources: FxHashSet<_> = named.iter().map(|dir| path_clean::clean(dir.join(source))).collect();
+        found.extend(those(folders, |folder| sources.contains(&folder.module.dir)));
+    }
     if let Some(output) = &reach.readers_of {
         let reads = |folder: &Folder| {
             let mentions = |word: &str| folder.module.files().any(|file| file.mentions(word));

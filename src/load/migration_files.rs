@@ -14,7 +14,7 @@ use crate::backend::{self, Connection};
 use crate::engine::Engine;
 use crate::model::Paths;
 use crate::plan::Options;
-use crate::refactor::migration_file::{Fault, Parsed, Side, Task};
+use crate::refactor::migration_file::{Fault, Parsed, Settings, Side, Task};
 use crate::source::Source;
 use crate::state::{Origin, Route, State};
 
@@ -57,6 +57,36 @@ pub(super) fn environment() -> BTreeMap<String, String> {
 /// A fault as one line, which starts with its file and line.
 pub fn explain(fault: &Fault, paths: &Paths) -> anyhow::Error {
     anyhow!("{}:{}: {}", paths.show(&fault.at.source.path), fault.at.line(), fault.message)
+}
+
+/// The other tool's settings, if the current folder has them.
+pub fn settings(paths: &Paths) -> Result<Settings> {
+    let path = paths.cwd.join(Settings::FILE);
+    if !path.is_file() {
+        return Ok(Settings::default());
+    }
+    let text = read_text(&path).with_context(|| format!("cannot read {}", Settings::FILE))?;
+    Settings::read(&Source::new(path, text), &environment()).map_err(|fault| explain(&fault, paths))
+}
+
+/// `file`, or where it is not found, its namesake in the other tool's `migration_dir`.
+pub fn find(file: &Path, settings: &Settings) -> PathBuf {
+    let other = settings.migration_dir.as_ref().map(|dir| Path::new(dir).join(file));
+    other.filter(|other| !file.exists() && other.exists()).unwrap_or_else(|| file.to_owned())
+}
+
+/// The values of `-backend-config` among the flags that the engine would add to its `init`.
+fn backend_config_in(flags: &str) -> Vec<String> {
+    let mut words = shlex::split(flags).unwrap_or_default().into_iter();
+    let mut values = Vec::new();
+    while let Some(word) = words.next() {
+        match word.trim_start_matches('-').strip_prefix("backend-config") {
+            Some("") => values.extend(words.next()),
+            Some(rest) => values.extend(rest.strip_prefix('=').map(str::to_owned)),
+            None => {}
+        }
+    }
+    values
 }
 
 impl Job {
@@ -139,7 +169,9 @@ fn read_state(dir: PathBuf, side: &Side, paths: &Paths, options: &Options) -> Re
             || Engine::find(None).is_ok_and(|it| it.is_terragrunt()));
     let mut values = Vec::new();
     if module.backend().is_some() {
-        for value in &options.backend_config {
+        // As for the engine, the command line comes last, and wins.
+        let from_environment = backend_config_in(&std::env::var("TF_CLI_ARGS_init").unwrap_or_default());
+        for value in from_environment.iter().chain(&options.backend_config) {
             values.push(backend_configs::value_for(&dir, &paths.cwd, value)?);
         }
     }

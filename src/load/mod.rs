@@ -28,6 +28,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 use rayon::prelude::*;
 
+pub use self::focus::named_folders;
 use self::folders::Folders;
 use self::git::Commit;
 pub use self::history::had_call;

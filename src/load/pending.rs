@@ -11,7 +11,7 @@ use super::store::read_text;
 use crate::addr::{Address, Relocation};
 use crate::diagnostic::{Code, Diagnostic, list, shell_word};
 use crate::model::{Node, Project, RootId};
-use crate::refactor::migration_file::{Action, FOLDER, Parsed, Side, Wildcard};
+use crate::refactor::migration_file::{Action, FOLDER, Parsed, Side, Wildcard, pending_moves};
 use crate::refactor::to_root::ORIGIN_MARK;
 use crate::rewrite::moves::holds_objects;
 use crate::source::Source;
@@ -28,7 +28,11 @@ pub(super) fn warn(project: &mut Project) {
     for parsed in files(project.paths.home()) {
         let file = &parsed.file;
         let ends = [&file.from, file.to.as_ref().unwrap_or(&file.from)].map(|side| End::of(project, side));
-        let [Some(from), Some(to)] = ends else { continue };
+        let [Some(mut from), Some(to)] = ends else { continue };
+        if let Some(state) = &mut from.state {
+            // A conflict is reported when the file is run.
+            let _ = state.relocate(&pending_moves::to_make(state, &file.pending_moves, &file.actions));
+        }
         for action in &file.actions {
             let mut moves = match action {
                 Action::Move(relocation) => vec![relocation.clone()],

@@ -39,7 +39,7 @@ pub struct Options {
     /// `--remove`, and the flags that go with it.
     pub(crate) removal: Option<crate::refactor::remove::Request>,
     /// The command that reshapes a module, in place of the migrations.
-    pub(crate) refactoring: Option<crate::refactor::request::Refactoring>,
+    pub(crate) refactoring: Option<crate::refactor::operation::Refactoring>,
     /// The downloaded modules to take another release of.
     pub(crate) bump: Vec<crate::refactor::take_over::Bump>,
     /// The downloaded modules to copy into the repository.

@@ -9,11 +9,12 @@ use anyhow::{Result, bail};
 use super::Plan;
 use super::attempt::Attempt;
 use crate::addr::{Address, Relocation};
-use crate::diagnostic::{Code, Diagnostic};
-use crate::model::{FolderId, Node, Project, Root};
+use crate::diagnostic::{Code, Diagnostic, count, list};
+use crate::model::{FolderId, Project, Root};
 use crate::proof::{Aspect, Finding, Transfer, Verdict};
-use crate::refactor::request::{Operation, Refactoring};
-use crate::rewrite::{Draft, Editor, Gate, Job, Shortcuts, Step, Stop, moves, targets};
+use crate::refactor::lookup;
+use crate::refactor::operation::{Refactoring, Selection};
+use crate::rewrite::{Draft, Editor, Gate, Job, Shortcut, Shortcuts, Step, Stop, moves, targets};
 use crate::source::Span;
 
 /// Past this many findings, more would only bury the first.
@@ -23,41 +24,24 @@ const MAX_SHORTCUTS_TRIED: usize = 40;
 
 pub(super) fn plan(project: &Arc<Project>, refactoring: &Refactoring) -> Result<Plan> {
     let gate = Gate::new(project);
-    let is_named = |folder: &FolderId| {
-        let module = &project.folder(*folder).module;
-        module.dir == refactoring.dir && !module.entries.is_empty()
-    };
-    let dir = project.paths.show(&refactoring.dir);
-    let Some(folder) = project.folder_ids().find(is_named) else {
-        bail!("there are no Terraform or OpenTofu files in {dir}; name the module's own folder with --chdir");
-    };
     if !gate.problems.is_empty() {
         return Ok(finish(Attempt::new(project, &gate), gate.problems.clone()));
     }
-    let Some(start) = project.first_use(folder).or_else(|| linked_use(project, folder)) else {
-        bail!("{dir} is downloaded, excluded or ignored by git, and so is every root that uses it");
-    };
-    let planner =
-        Planner { project, gate: &gate, start, operation: &refactoring.operation, in_state: refactoring.in_state };
-    match planner.plainest() {
+    let planned = refactoring
+        .select(project)
+        .and_then(|selection| Planner { project, gate: &gate, refactoring, selection }.plainest());
+    match planned {
         Ok(plan) => Ok(plan),
         Err(Stop::Blocked(blockers)) => Ok(finish(Attempt::new(project, &gate), blockers)),
         Err(Stop::Usage(message)) => bail!(message),
     }
 }
 
-/// A folder whose files are only linked from elsewhere is used as one of the folders that have them.
-fn linked_use(project: &Project, folder: FolderId) -> Option<Node<'_>> {
-    let mut sharers = project.folder(folder).module.files().flat_map(|file| project.sharers(&file.source));
-    sharers.find_map(|&sharer| project.first_use(sharer))
-}
-
 struct Planner<'a> {
     project: &'a Arc<Project>,
     gate: &'a Gate,
-    start: Node<'a>,
-    operation: &'a Operation,
-    in_state: bool,
+    refactoring: &'a Refactoring,
+    selection: Selection,
 }
 
 impl Planner<'_> {
@@ -81,7 +65,7 @@ impl Planner<'_> {
                 continue;
             }
             for half in group.chunks(group.len().div_ceil(2)) {
-                let more: BTreeSet<String> = allowed.iter().chain(half).cloned().collect();
+                let more: BTreeSet<Shortcut> = allowed.iter().chain(half).cloned().collect();
                 match self.attempt(&Shortcuts::only(more.clone())) {
                     Ok(plan) => (best, allowed) = (plan, more),
                     Err(_) => failed.push(half),
@@ -92,8 +76,8 @@ impl Planner<'_> {
     }
 
     /// For where the long way cannot be proved either. Gives up each shortcut without which fewer `blockers` are left.
-    fn without_the_culprits(&self, asked: &[String], mut blockers: usize) -> Option<Plan> {
-        let mut allowed: BTreeSet<String> = asked.iter().cloned().collect();
+    fn without_the_culprits(&self, asked: &[Shortcut], mut blockers: usize) -> Option<Plan> {
+        let mut allowed: BTreeSet<Shortcut> = asked.iter().cloned().collect();
         for shortcut in asked.iter().take(MAX_SHORTCUTS_TRIED) {
             allowed.remove(shortcut);
             match self.attempt(&Shortcuts::only(allowed.clone())) {
@@ -107,9 +91,11 @@ impl Planner<'_> {
 
     fn attempt(&self, shortcuts: &Shortcuts) -> Result<Plan, Stop> {
         let mut attempt = Attempt::new(self.project, self.gate);
-        let mut job = Job::new(&mut attempt, shortcuts, self.operation.migration(), self.start);
-        job.in_state = self.in_state;
-        self.operation.run(&mut job)?;
+        let Refactoring { operation, in_state, .. } = self.refactoring;
+        let start = lookup::start(self.project, self.selection.folders[0])?;
+        let mut job = Job::new(&mut attempt, shortcuts, operation.migration(), start);
+        job.in_state = *in_state;
+        operation.run_in_all(&mut job, &self.selection.folders)?;
         targets::follow(&mut job)?;
         moves::record(&mut job, self.project)?;
         let Job { claim, moves, mut messages, .. } = job;
@@ -125,6 +111,7 @@ impl Planner<'_> {
             return Err(Stop::Blocked(blockers.collect()));
         }
         messages.extend(needs_init(&moves));
+        messages.extend(passed_over(self.project, &self.selection));
         attempt.accept(self.project, proof);
         attempt.steps = joined(std::mem::take(&mut attempt.steps));
         Ok(Plan { transfer: claim.transfer, ..finish(attempt, messages) })
@@ -227,7 +214,17 @@ fn blocker(project: &Project, finding: &Finding) -> Diagnostic {
 fn needs_init(moves: &[(FolderId, Relocation)]) -> Option<Diagnostic> {
     let is_new_call = |it: &&Relocation| it.from.resource.is_none() && it.from.module.path() != it.to.module.path();
     let call = moves.iter().map(|(_, relocation)| relocation).find(is_new_call)?;
-    Some(crate::refactor::request::run_init(&call.to.module.path()))
+    Some(moves::run_init(&call.to.module.path()))
+}
+
+fn passed_over(project: &Project, selection: &Selection) -> Option<Diagnostic> {
+    let first = selection.passed_over.first()?;
+    let names = list(selection.passed_over.iter().map(|dir| project.paths.name(dir)));
+    let note = Diagnostic::new(
+        Code::PassedOver,
+        format!("{} passed over: {names}", count(selection.passed_over.len(), "folder")),
+    );
+    Some(note.in_file(first).why("A folder that a glob matches need not have what the command names."))
 }
 
 /// The passes of one step, as one.
@@ -235,7 +232,12 @@ fn joined(passes: Vec<Step>) -> Vec<Step> {
     let mut steps: Vec<Step> = Vec::new();
     for mut pass in passes {
         match steps.last_mut() {
-            Some(step) if step.title == pass.title && step.state.is_none() && pass.state.is_none() => {
+            Some(step)
+                if step.title == pass.title
+                    && step.subjects == pass.subjects
+                    && step.state.is_none()
+                    && pass.state.is_none() =>
+            {
                 step.files.append(&mut pass.files);
                 if pass.details.starts_with(&step.details) {
                     step.details = pass.details;

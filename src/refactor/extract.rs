@@ -7,13 +7,14 @@ use path_clean::PathClean;
 use super::carry::{self, Along, Arrival, Cargo};
 use super::lookup;
 use super::mv::rename::Names;
-use super::request::run_init;
+use super::operation::Operation;
 use crate::addr::{ModuleInstance, ModulePath, Name, Relocation};
 use crate::config::Format;
 use crate::diagnostic::{Code, Diagnostic, count};
 use crate::model::locator::Locator;
 use crate::model::{Node, Symbol};
-use crate::rewrite::{Job, Stop};
+use crate::rewrite::moves::run_init;
+use crate::rewrite::{Job, Migration, Stop};
 use crate::syntax;
 
 #[derive(Clone, Debug)]
@@ -25,7 +26,21 @@ pub struct Request {
     pub source: Option<PathBuf>,
 }
 
-pub fn run(job: &mut Job<'_>, request: &Request) -> Result<(), Stop> {
+impl Operation for Request {
+    fn migration(&self) -> Migration {
+        Migration::Extract
+    }
+
+    fn addresses(&self) -> &[String] {
+        &self.blocks
+    }
+
+    fn run(&self, job: &mut Job<'_>) -> Result<(), Stop> {
+        run(job, self)
+    }
+}
+
+fn run(job: &mut Job<'_>, request: &Request) -> Result<(), Stop> {
     let project = job.project();
     let node = lookup::start(&project, job.folder)?;
     let name = new_call(node, &request.into)?;

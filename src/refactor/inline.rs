@@ -3,12 +3,13 @@
 use super::carry::{self, Departure, Taken};
 use super::lookup;
 use super::mv::rename::Names;
+use super::operation::{Operation, Reach};
 use crate::addr::{Address, Mode, ModuleInstance, ModulePath, Relocation};
 use crate::config::{Call, Declared};
 use crate::diagnostic::{Code, Diagnostic, list};
 use crate::model::locator::Locator;
 use crate::model::{Moves, Node, Symbol};
-use crate::rewrite::{Job, Stop, expression, moves};
+use crate::rewrite::{Job, Migration, Stop, expression, moves};
 
 /// The blocks whose meaning in the caller is understood.
 const KNOWN_BLOCKS: [&str; 13] = [
@@ -27,7 +28,34 @@ const KNOWN_BLOCKS: [&str; 13] = [
     "removed",
 ];
 
-pub fn run(job: &mut Job<'_>, locator: &Locator) -> Result<(), Stop> {
+#[derive(Clone, Debug)]
+pub struct Request {
+    /// As it was typed.
+    pub call: String,
+}
+
+impl Operation for Request {
+    fn migration(&self) -> Migration {
+        Migration::Inline
+    }
+
+    fn addresses(&self) -> &[String] {
+        std::slice::from_ref(&self.call)
+    }
+
+    fn reach(&self) -> Reach {
+        Reach {
+            modules: super::mv::outline(&self.call).map(|(path, _)| path).into_iter().collect(),
+            ..Reach::default()
+        }
+    }
+
+    fn run(&self, job: &mut Job<'_>) -> Result<(), Stop> {
+        run(job, &self.call.parse().map_err(Stop::Usage)?)
+    }
+}
+
+fn run(job: &mut Job<'_>, locator: &Locator) -> Result<(), Stop> {
     let project = job.project();
     let start = lookup::start(&project, job.folder)?;
     let parent = lookup::declaring(start, locator)?;

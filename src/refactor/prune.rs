@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use super::lookup;
+use super::operation::Operation;
 use crate::addr::Mode;
 use crate::config::Declared;
 use crate::diagnostic::{Code, Diagnostic, count};
 use crate::model::{Moves, Node, Project, RootId};
-use crate::rewrite::{Job, Stop};
+use crate::rewrite::{Job, Migration, Shortcut, Stop};
 use crate::source::Span;
 use crate::state::State;
 
@@ -19,7 +20,20 @@ fn id(block: &Declared) -> BlockId {
     (block.file.source.path.clone(), block.span)
 }
 
-pub fn run(job: &mut Job<'_>) -> Result<(), Stop> {
+#[derive(Clone, Debug)]
+pub struct Request;
+
+impl Operation for Request {
+    fn migration(&self) -> Migration {
+        Migration::Prune
+    }
+
+    fn run(&self, job: &mut Job<'_>) -> Result<(), Stop> {
+        run(job)
+    }
+}
+
+fn run(job: &mut Job<'_>) -> Result<(), Stop> {
     let project = job.project();
     let node = lookup::start(&project, job.folder)?;
     let blocks = described_blocks(node);
@@ -86,7 +100,7 @@ fn needed_by(top: Node<'_>, state: &State, job: &Job<'_>) -> Vec<BlockId> {
     for node in top.all() {
         for import in &node.module().history.imports {
             // Which keys an import computes is for the proof to say.
-            let may_be_done = || job.shortcuts.allow(format!("{:?}", id(&import.block)));
+            let may_be_done = || job.shortcuts.allow(Shortcut::DropImport(import.block.location().into()));
             let is_done = if import.to.has_unknown_key() { may_be_done() } else { present.contains(&import.to) };
             if !is_done || !node.is_root() {
                 needed.push(id(&import.block));

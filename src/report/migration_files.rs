@@ -25,6 +25,10 @@ pub fn render_migration_file(
         match outcome {
             Outcome::Done(line) => writeln!(out, "  {}", printable(line))?,
             Outcome::Skipped(line) => writeln!(out, "  {DIM}{}: done already{DIM:#}", printable(line))?,
+            Outcome::Recorded => writeln!(
+                out,
+                "  {DIM}Done already, as the journal shows. To run it once more, give the migration another name.{DIM:#}"
+            )?,
             Outcome::Idle(line) => writeln!(out, "  {BOLD}warning:{BOLD:#} {}", printable(line))?,
         }
     }

@@ -23,6 +23,7 @@ pub use self::explain::{Topic, render_topics};
 pub use self::migration_files::render_migration_file;
 pub use self::providers::{Picture, render as render_providers};
 pub use self::style::printable_lines;
+pub use self::text::render_briefly;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::model::Project;
 use crate::plan::Plan;

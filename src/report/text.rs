@@ -15,6 +15,8 @@ use crate::rewrite::change::FileChange;
 
 /// The column where a step's migration is named.
 const TITLE_WIDTH: usize = 70;
+/// The lines below a step that fit on a screen with it. The rest are counted.
+const DETAILS_SHOWN: usize = 20;
 
 pub(super) fn render(plan: &Plan, tense: Tense<'_>, out: &mut dyn Write) -> io::Result<()> {
     let mask = Mask::new(plan);
@@ -43,13 +45,22 @@ pub(super) fn render(plan: &Plan, tense: Tense<'_>, out: &mut dyn Write) -> io::
         writeln!(out, "{DIM}Later, in step {number}:{DIM:#}")?;
         diff(plan, &file, &mask, out)?;
     }
+    conclude(plan, tense, &mask, out)
+}
+
+/// Only the messages and the summary.
+pub fn render_briefly(plan: &Plan, tense: Tense<'_>, out: &mut dyn Write) -> io::Result<()> {
+    conclude(plan, tense, &Mask::new(plan), out)
+}
+
+fn conclude(plan: &Plan, tense: Tense<'_>, mask: &Mask, out: &mut dyn Write) -> io::Result<()> {
     // An upgrade note is sorted last and shown last, so that it can be copied whole.
     let has_note = plan.diagnostics.last().is_some_and(|last| last.code == crate::diagnostic::Code::UpgradeNote);
     let (messages, notes) = plan.diagnostics.split_at(plan.diagnostics.len() - usize::from(has_note));
-    message::render_all(messages, &plan.before.paths, &mask, out)?;
+    message::render_all(messages, &plan.before.paths, mask, out)?;
     summary::render(plan, tense, out)?;
     for note in notes {
-        write!(out, "\n{}", message::render(note, &plan.before.paths, &mask))?;
+        write!(out, "\n{}", message::render(note, &plan.before.paths, mask))?;
     }
     Ok(())
 }
@@ -91,11 +102,16 @@ fn step(plan: &Plan, number: usize, step: &Step, mask: &Mask, out: &mut dyn Writ
     let show = |path: &std::path::Path| printable(&plan.before.paths.show(path)).into_owned();
     let title = format!("{number}. {}", printable(&mask.apply(&step.title)));
     writeln!(out, "{BOLD}{title:TITLE_WIDTH$}{BOLD:#} {DIM}{}{DIM:#}", step.migration)?;
-    for detail in &step.details {
-        writeln!(out, "     {}", printable(&mask.apply(detail)))?;
+    let moves = step.moves.iter().map(|moved| format!("{} -> {}", show(&moved.from), show(&moved.to)));
+    let lines = step.details.iter().map(|detail| printable(&mask.apply(detail)).into_owned()).chain(moves);
+    let all = step.details.len() + step.moves.len();
+    // "And 1 more" would take the line that it saves.
+    let shown = if all > DETAILS_SHOWN + 1 { DETAILS_SHOWN } else { all };
+    for line in lines.take(shown) {
+        writeln!(out, "     {line}")?;
     }
-    for moved in &step.moves {
-        writeln!(out, "     {} -> {}", show(&moved.from), show(&moved.to))?;
+    if shown < all {
+        writeln!(out, "     {DIM}and {} more, which `--format json` lists{DIM:#}", all - shown)?;
     }
     Ok(())
 }

@@ -1,12 +1,11 @@
 //! What a refactoring works with. It edits in passes, each on the text that the ones before it left, and says which
 //! objects move. Recording the moves and proving the result are done for it.
 
-use std::cell::RefCell;
-use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
 use super::draft::{Draft, StepId};
+use super::shortcut::Shortcuts;
 use super::step::{Migration, Step};
 use crate::addr::Relocation;
 use crate::diagnostic::Diagnostic;
@@ -50,32 +49,6 @@ pub trait Editor {
     fn pass(&mut self, pass: &mut dyn FnMut(&mut Draft<'_>)) -> Result<(), Vec<Diagnostic>>;
 }
 
-/// Plainer text that is usually right, such as an argument without the `tostring` of the variable that it went through.
-/// The refactoring is tried with all of them, and again with fewer if the proof fails.
-#[derive(Default)]
-pub struct Shortcuts {
-    /// `None` allows all.
-    allowed: Option<BTreeSet<String>>,
-    asked: RefCell<BTreeSet<String>>,
-}
-
-impl Shortcuts {
-    pub fn only(allowed: BTreeSet<String>) -> Self {
-        Self { allowed: Some(allowed), asked: RefCell::default() }
-    }
-
-    /// `name` tells this shortcut from the others, and is the same on every try.
-    pub fn allow(&self, name: String) -> bool {
-        let is_allowed = self.allowed.as_ref().is_none_or(|allowed| allowed.contains(&name));
-        self.asked.borrow_mut().insert(name);
-        is_allowed
-    }
-
-    pub fn into_asked(self) -> Vec<String> {
-        self.asked.into_inner().into_iter().collect()
-    }
-}
-
 pub struct Job<'a> {
     /// The module that the command acts on.
     pub folder: FolderId,
@@ -106,6 +79,12 @@ impl<'a> Job<'a> {
             editor,
             step: Step::new(migration, start.root_id, "").of(start.folder_id()),
         }
+    }
+
+    /// Makes `node` the module that the command acts on, and lists the next steps under its root.
+    pub fn enter(&mut self, node: Node<'_>) {
+        self.folder = node.folder_id();
+        self.step = Step::new(self.step.migration, node.root_id, "").of(self.folder);
     }
 
     /// With every edit so far. A folder has the same id in every version.

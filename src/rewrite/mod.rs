@@ -7,11 +7,13 @@ mod gate;
 pub mod in_state;
 mod job;
 pub mod moves;
+mod shortcut;
 mod step;
 pub mod targets;
 
 pub use draft::Doubted;
 pub use draft::Draft;
 pub use gate::{Gate, Refusal};
-pub use job::{Editor, Job, Shortcuts, Stop};
+pub use job::{Editor, Job, Stop};
+pub use shortcut::{Shortcut, Shortcuts};
 pub use step::{FileEdit, Migration, Step};

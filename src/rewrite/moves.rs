@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 use super::draft::{Draft, StepId};
 use super::expression::quoted_for;
 use super::job::{Job, Stop};
-use crate::addr::{Address, Mode, Relocation};
+use crate::addr::{Address, Mode, ModulePath, Relocation};
 use crate::config::Format;
 use crate::config::history::Moved;
 use crate::diagnostic::{Code, Diagnostic, count};
@@ -39,6 +39,7 @@ pub fn record(job: &mut Job<'_>, before: &Project) -> Result<(), Stop> {
     for (folder, relocations) in by_folder {
         let project = job.project();
         let Some(node) = project.first_use(folder) else { continue };
+        job.enter(node);
         let mut ledger = Ledger::of(node);
         for relocation in &relocations {
             ledger.add(relocation)?;
@@ -83,6 +84,13 @@ fn follow_in_old_blocks(job: &mut Job<'_>) -> Result<(), Stop> {
         }
     }
     Ok(())
+}
+
+/// The engine finds a module, even a local one, through a list that `init` writes.
+pub fn run_init(call: &ModulePath) -> Diagnostic {
+    Diagnostic::new(Code::RunInit, format!("{call} is a new call to the engine"))
+        .why("It lists the calls that it has installed by their names.")
+        .next("Run `init` before the next plan.")
 }
 
 /// A data source is read afresh at its new address, and needs no block.

@@ -86,14 +86,103 @@ fn a_job_that_is_repeated_changes_nothing() {
 }
 
 #[test]
-fn a_swap_is_not_taken_for_work_that_is_done() {
+fn a_swap_runs_once() {
     let repo = repo();
     let (a, b) = ("null_resource.reader", "module.app.null_resource.last");
     repo.write(
         "m.hcl",
         within(&[&format!("mv {a} null_resource.t"), &format!("mv {b} {a}"), &format!("mv null_resource.t {b}")]),
     );
-    repo.run("apply m.hcl").exits(0).hides("done already");
+    let start = repo.read("a/terraform.tfstate");
+    repo.run("apply m.hcl").exits(0).hides("already");
+    let swapped = repo.files();
+    repo.run("apply m.hcl").exits(0).says("as the journal shows").says("Nothing to do");
+    assert_eq!(repo.files(), swapped);
+
+    repo.run("undo").exits(0);
+    repo.run("apply m.hcl").exits(0).says("Changed 1 state");
+    // A backup that is restored has every object where the file found it.
+    repo.write("a/terraform.tfstate", start);
+    repo.run("apply m.hcl").exits(0).says("Changed 1 state");
+}
+
+#[test]
+fn a_swap_in_three_runs_is_not_repeated_either() {
+    let repo = repo();
+    let (a, b, spare) = ("null_resource.reader", "module.app.null_resource.last", "null_resource.t");
+    for (name, from, to) in [("1.hcl", a, spare), ("2.hcl", b, a), ("3.hcl", spare, b)] {
+        repo.write(name, within(&[&format!("mv {from} {to}")]));
+        repo.run(&format!("apply {name}")).exits(0);
+    }
+    for files in ["1.hcl", "1.hcl 2.hcl 3.hcl"] {
+        repo.run(&format!("apply {files}")).exits(0).says("Nothing to do");
+    }
+}
+
+#[test]
+fn the_engine_is_asked_even_if_no_action_had_work() {
+    let repo = repo();
+    repo.write("m.hcl", within(&["rm null_resource.raeder"]).replace("true", "false"));
+    let output = repo.command("plan m.hcl").env("TFMIGRATE_EXEC_PATH", "no-such-engine").assert().code(1);
+    assert!(String::from_utf8_lossy(&output.get_output().stderr).contains("cannot plan a (workspace default)"));
+}
+
+#[test]
+fn the_flags_for_init_complete_a_backend() {
+    for flags in ["-upgrade -backend-config=path=prod.tfstate", "--backend-config 'path=prod.tfstate'"] {
+        let repo = repo();
+        repo.write("a/main.tf", "terraform {\n  backend \"local\" {}\n}\n");
+        repo.write("a/prod.tfstate", repo.read("a/terraform.tfstate"));
+        repo.write("m.hcl", within(&["mv null_resource.reader null_resource.renamed"]));
+        repo.command("apply m.hcl").env("TF_CLI_ARGS_init", flags).assert().success();
+        repo.has("a/prod.tfstate", "renamed").lacks("a/terraform.tfstate", "renamed");
+    }
+}
+
+#[test]
+fn the_other_tools_settings_find_a_file_and_stop_a_bare_apply() {
+    let repo = repo();
+    repo.write("changes/m.hcl", within(&["mv null_resource.reader null_resource.renamed"]));
+    repo.write(".tfmigrate.hcl", "tfmigrate {\n  migration_dir = \"changes\"\n  history {}\n}\n");
+    let before = repo.files();
+    repo.run("apply").exits(1).says(".tfmigrate.hcl:3: with this history");
+    assert_eq!(repo.files(), before);
+    repo.run("apply b").exits(0);
+    repo.run("apply m.hcl").exits(0).says("changes/m.hcl").says("does not record this run");
+    repo.has("a/terraform.tfstate", "renamed");
+}
+
+#[test]
+fn a_file_that_to_root_wrote_runs_whether_or_not_moves_are_pending() {
+    let moves = [("null_resource.reader", "null_resource.between"), ("null_resource.between", "null_resource.db")];
+    for absorbed in ["reader", "between", "db"] {
+        let repo = repo();
+        let state = repo.read("a/terraform.tfstate").replace("\"reader\"", &format!("\"{absorbed}\""));
+        std::fs::remove_file(repo.path("a/terraform.tfstate")).unwrap();
+        let blocks: String =
+            moves.iter().map(|(from, to)| format!("moved {{\n  from = {from}\n  to = {to}\n}}\n")).collect();
+        repo.write("a/main.tf", format!("resource \"null_resource\" \"db\" {{}}\n{blocks}"));
+        for root in ["a", "b"] {
+            let backend =
+                format!("terraform {{\n  backend \"s3\" {{\n    bucket = \"b\"\n    key = \"{root}\"\n  }}\n}}\n");
+            repo.write(&format!("{root}/backend.tf"), backend);
+        }
+        repo.run("mv null_resource.db --to-root ../b -C a").exits(0).hides("to have been applied");
+
+        for root in ["a", "b"] {
+            repo.write(&format!("{root}/backend.tf"), "");
+        }
+        repo.write("a/terraform.tfstate", state);
+        let file = "tfmigrate/001_move_db_to_b.hcl";
+        repo.write(
+            file,
+            repo.read(file).replace("  actions", "  from_skip_plan = true\n  to_skip_plan = true\n  actions"),
+        );
+        repo.run("plan b").says("has not been run");
+        repo.run(&format!("apply {file}")).exits(0);
+        assert_eq!(names(&repo, "b/terraform.tfstate"), ":db");
+        repo.lacks("a/terraform.tfstate", &format!("\"{absorbed}\""));
+    }
 }
 
 #[test]

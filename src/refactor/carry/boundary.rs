@@ -13,7 +13,7 @@ use crate::eval::Evaluator;
 use crate::model::{Node, Referent, Symbol};
 use crate::rewrite::draft::hcl::{self, Position, Style};
 use crate::rewrite::draft::{Draft, StepId};
-use crate::rewrite::{Shortcuts, Stop, expression};
+use crate::rewrite::{Shortcut, Shortcuts, Stop, expression};
 use crate::syntax;
 
 pub struct Boundary<'p, 's> {
@@ -136,14 +136,14 @@ impl<'p, 's> Boundary<'p, 's> {
             let fits =
                 passage.value == value || (crossing.is_only_order && passage.reads.as_ref() == Some(&crossing.symbol));
             // One that is there can convert or mark its value.
-            fits && (passage.new.is_some() || self.shortcuts.allow(format!("reusing {}", passage.symbol)))
+            fits && (passage.new.is_some() || self.shortcuts.allow(Shortcut::Reuse(passage.symbol.clone())))
         };
         passages.iter().find(will_do).map(|passage| passage.symbol.clone())
     }
 
     fn variable_lines(&self, crossing: &Crossing) -> Vec<String> {
         let mut lines = Vec::new();
-        let is_typed = || self.shortcuts.allow(format!("a type for {}", crossing.text()));
+        let is_typed = || self.shortcuts.allow(Shortcut::DeclareType(crossing.text()));
         if let Some(original) = passed_on(crossing, self.parent) {
             lines.extend(original.value("description").map(|it| format!("description = {}", expression::as_hcl(it))));
             if let Some(kind) = original.value("type")

@@ -5,9 +5,9 @@ use crate::config::{Call, Field, Module, Type, Variable};
 use crate::eval::Evaluator;
 use crate::eval::concrete;
 use crate::model::Node;
-use crate::rewrite::Shortcuts;
 use crate::rewrite::expression::conversion::infer;
 use crate::rewrite::expression::{self, Slot};
+use crate::rewrite::{Shortcut, Shortcuts};
 use crate::syntax::{self, Expr, ExprKind, Member};
 
 /// What `var.NAME` of `child` is, when its argument or else its default is the HCL `given`.
@@ -23,8 +23,8 @@ pub fn received(child: Node<'_>, name: &str, given: String, shortcuts: &Shortcut
     let Some(exact) = write(true).filter(|exact| *exact != given) else { return given };
     let name = child.path().qualify(name);
     // A reader that wants a string converts by itself, and most are such readers. Few mind the type of a null.
-    let as_given = shortcuts.allow(format!("no conversion of {name}"));
-    let plain = write(false).filter(|plain| *plain != given && shortcuts.allow(format!("no types in {name}")));
+    let as_given = shortcuts.allow(Shortcut::OmitConversion(name.clone()));
+    let plain = write(false).filter(|plain| *plain != given && shortcuts.allow(Shortcut::OmitTypes(name.clone())));
     if as_given { given } else { plain.unwrap_or(exact) }
 }
 

@@ -7,8 +7,8 @@ use super::names;
 use crate::config::{Module, Repetition};
 use crate::edit::Edit;
 use crate::model::{Role, Symbol, Use};
-use crate::rewrite::Shortcuts;
 use crate::rewrite::expression::printed;
+use crate::rewrite::{Shortcut, Shortcuts};
 use crate::source::Span;
 use crate::syntax::{self, Expr, ExprKind, Part, Step, StepKind};
 
@@ -47,7 +47,7 @@ impl Crossing {
                 usize::from(is_fixed(first) && !is_guarded(found))
             }
             Some(first) if is_fixed(first) && !is_guarded(found) => 2,
-            Some(_) if repetition == Repetition::Count && shortcuts.allow(format!("a splat of {}", found.symbol)) => {
+            Some(_) if repetition == Repetition::Count && shortcuts.allow(Shortcut::Splat(found.symbol.clone())) => {
                 return Self::of_every_instance(found, symbol);
             }
             Some(_) => 0,

@@ -16,7 +16,7 @@ use crate::model::{FolderId, Role, Symbol, Use};
 use crate::refactor::lookup;
 use crate::refactor::mv::rename::Names;
 use crate::rewrite::draft::{Draft, StepId};
-use crate::rewrite::{Job, Shortcuts, Stop, expression};
+use crate::rewrite::{Job, Shortcut, Shortcuts, Stop, expression};
 
 /// Where a cargo goes.
 pub struct Arrival<'a> {
@@ -92,7 +92,7 @@ impl<'p, 's> Descent<'p, 's> {
         let has_no_tests = child.folder().tests.is_empty() && call.block.parts().len() == 1;
         let mut reading: BTreeSet<Symbol> = reads.keys().cloned().collect();
         reading.retain(|it| {
-            has_no_tests && is_only_cargo(it) && is_plain(it) && self.shortcuts.allow(format!("dropping {it}"))
+            has_no_tests && is_only_cargo(it) && is_plain(it) && self.shortcuts.allow(Shortcut::Drop(it.clone()))
         });
         reading
     }

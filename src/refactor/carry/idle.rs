@@ -15,7 +15,7 @@ use crate::eval::concrete::{Instances, Modules};
 use crate::model::{FolderId, Node, Role, Symbol, Use, references};
 use crate::refactor::lookup;
 use crate::rewrite::draft::{Draft, StepId, hcl};
-use crate::rewrite::{Job, Shortcuts, Stop};
+use crate::rewrite::{Job, Shortcut, Shortcuts, Stop};
 use crate::source::Span;
 use crate::syntax::{self, Attribute};
 
@@ -71,7 +71,7 @@ fn idle_blocks(node: Node<'_>, call: &str, arrived: &[Symbol], shortcuts: &Short
         if !is_plain || !is_switched_off(&known, &mut evaluator, node, block) {
             continue;
         }
-        if surely_fails(&known, node, block.base()) || shortcuts.allow(format!("dropping {symbol}")) {
+        if surely_fails(&known, node, block.base()) || shortcuts.allow(Shortcut::Drop(symbol.clone())) {
             let wishes = names::for_value(symbol, None, true);
             let wishes: Vec<String> = wishes.iter().map(|wish| names::joined(&[call, wish])).collect();
             idle.insert(symbol.clone(), taken.claim(&Symbol::Local("".into()), &wishes).name().into());

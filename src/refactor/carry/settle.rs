@@ -16,7 +16,7 @@ use crate::rewrite::expression::conversion::infer;
 use crate::rewrite::expression::{
     Replacements, Slot, Usage, fitted, may_settle, printed, replaced, standalone, substitute,
 };
-use crate::rewrite::{Job, Shortcuts, Stop};
+use crate::rewrite::{Job, Shortcut, Shortcuts, Stop};
 use crate::source::Span;
 use crate::syntax::{self, Block, Expr, ExprKind, For, Reference, Step, TokenKind};
 
@@ -92,7 +92,7 @@ impl Settler<'_> {
         let Some(collection) = dynamic.body.value("for_each") else { return false };
         self.is_empty(collection)
             && !self.has_comment(syntax::with_comments(&self.file.source, dynamic.span))
-            && self.shortcuts.allow(format!("no dynamic block over {}", printed(collection)))
+            && self.shortcuts.allow(Shortcut::ExpandDynamic(printed(collection)))
     }
 
     fn argument(&mut self, value: &Expr, usage: Usage) {
@@ -138,13 +138,13 @@ impl Settler<'_> {
         let adds_nothing = |read: &Reference<'_>| self.constant(*read).is_some() || kept.contains(&printed(read.expr));
         let may_go = other.references().iter().all(adds_nothing)
             && may_settle(chosen, &infer(chosen, self.module), &infer(other, self.module), usage)
-            && self.shortcuts.allow(format!("{} for a choice on {}", printed(chosen), printed(condition)));
+            && self.shortcuts.allow(Shortcut::ChooseResult { condition: printed(condition), result: printed(chosen) });
         may_go.then(|| fitted(standalone(Written { file: self.file, expr: chosen }, &[]), chosen, slot))
     }
 
     fn each(&self, each: &For) -> Option<String> {
-        let may_go = self.is_empty(&each.collection)
-            && self.shortcuts.allow(format!("no for over {}", printed(&each.collection)));
+        let may_go =
+            self.is_empty(&each.collection) && self.shortcuts.allow(Shortcut::ExpandFor(printed(&each.collection)));
         may_go.then(|| if each.key.is_some() { "{}" } else { "[]" }.to_owned())
     }
 
@@ -152,7 +152,7 @@ impl Settler<'_> {
     fn attempts(&self, arguments: &[Expr], slot: Slot) -> Option<String> {
         let failing = arguments.iter().take_while(|argument| self.fails(argument)).count();
         let (first, rest) = (arguments.first()?, &arguments[failing..]);
-        if failing == 0 || rest.is_empty() || !self.shortcuts.allow(format!("no try of {}", printed(first))) {
+        if failing == 0 || rest.is_empty() || !self.shortcuts.allow(Shortcut::OmitTry(printed(first))) {
             return None;
         }
         let texts: Vec<String> = rest.iter().map(|expr| standalone(Written { file: self.file, expr }, &[])).collect();
@@ -174,7 +174,7 @@ impl Settler<'_> {
         let is_plain = matches!(value, Value::String(_) | Value::Number(_) | Value::Bool(_))
             || value == Value::NULL
             || value == Value::tuple([]);
-        if !is_plain || !self.shortcuts.allow(format!("a literal for {}", printed(expr))) {
+        if !is_plain || !self.shortcuts.allow(Shortcut::Literal(printed(expr))) {
             return None;
         }
         value.to_hcl()

@@ -16,7 +16,7 @@ use crate::model::{FolderId, Role, Symbol, Use, references, relative};
 use crate::refactor::lookup;
 use crate::refactor::mv::rename::Names;
 use crate::rewrite::draft::{Draft, StepId, hcl};
-use crate::rewrite::{Job, Shortcuts, Stop, expression};
+use crate::rewrite::{Job, Shortcut, Shortcuts, Stop, expression};
 use crate::syntax;
 
 /// Where a cargo comes from.
@@ -150,7 +150,7 @@ impl<'p, 's> Ascent<'p, 's> {
                 && !is_tested
                 && uses.iter().any(is_cargo)
                 && uses.iter().all(|found| is_cargo(found) || matches!(found.symbol, Symbol::Variable(_)))
-                && self.shortcuts.allow(format!("dropping {output}"))
+                && self.shortcuts.allow(Shortcut::Drop(output.clone()))
         });
         outputs
     }
@@ -254,8 +254,7 @@ impl<'p, 's> Ascent<'p, 's> {
         let parent = self.sides.parent;
         for (file, path) in paths {
             // From a root the engine has `app`, where `${path.module}/app` is `./app`.
-            let shortcut =
-                format!("a path from the parent's at {}:{}", file.source.path.display(), path.expr.span.start());
+            let shortcut = Shortcut::PathFromCaller(file.at(path.expr.span).into());
             let is_exact = !parent.project.is_called(parent.folder_id()) && !self.shortcuts.allow(shortcut);
             let local = self.local_for(Origin::Path { is_exact });
             self.cargo.edit(file, Edit::replace(path.prefix(1), local.to_string()));
@@ -330,7 +329,7 @@ impl<'p, 's> Ascent<'p, 's> {
                 let value = child.module().output(output.name()).map(|value| self.cargo.expression(value));
                 let value = value.unwrap_or_else(|| format!("module.{}.{}", call.name, output.name()));
                 let is_sensitive = output.block_in(child.module()).is_some_and(|it| it.flag("sensitive") == Some(true));
-                let is_marked = is_sensitive && !self.shortcuts.allow(format!("no mark on {output}"));
+                let is_marked = is_sensitive && !self.shortcuts.allow(Shortcut::OmitSensitive(output.clone()));
                 if is_marked { expression::marked_sensitive(&value) } else { value }
             }
             Origin::Outputs => {

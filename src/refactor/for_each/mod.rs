@@ -16,14 +16,14 @@ mod write;
 use std::collections::BTreeSet;
 
 use self::cases::Cases;
-use super::request::Reach;
+use super::operation::{Operation, Reach};
 use super::{carry, lookup};
 use crate::addr::{InstanceKey, Name, Relocation};
 use crate::config::Merged;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::model::locator::Locator;
 use crate::model::{FolderId, Node, Project, Symbol};
-use crate::rewrite::{Job, Stop};
+use crate::rewrite::{Job, Migration, Stop};
 
 #[derive(Clone, Debug)]
 pub struct Request {
@@ -34,8 +34,20 @@ pub struct Request {
     pub merged: Option<Locator>,
 }
 
-impl Request {
-    pub fn reach(&self) -> Reach {
+impl Operation for Request {
+    fn migration(&self) -> Migration {
+        Migration::ForEach
+    }
+
+    fn addresses(&self) -> &[String] {
+        &self.blocks
+    }
+
+    fn run(&self, job: &mut Job<'_>) -> Result<(), Stop> {
+        run(job, self)
+    }
+
+    fn reach(&self) -> Reach {
         let outlines = self.blocks.iter().filter_map(|pattern| super::mv::outline(pattern));
         Reach { modules: outlines.map(|(path, _)| path).collect(), ..Reach::default() }
     }
@@ -70,7 +82,7 @@ impl<'p> Subject<'p> {
     }
 }
 
-pub fn run(job: &mut Job<'_>, request: &Request) -> Result<(), Stop> {
+fn run(job: &mut Job<'_>, request: &Request) -> Result<(), Stop> {
     let project = job.project();
     let start = lookup::start(&project, job.folder)?;
     let blocks = chosen(start, &request.blocks)?;

@@ -3,15 +3,17 @@
 mod action;
 mod chain;
 mod parse;
+pub mod pending_moves;
 mod run;
 mod wildcard;
 
 pub use action::Action;
 pub use chain::{Chain, Task};
+pub use parse::Settings;
 pub use run::{Outcome, States};
 pub use wildcard::Wildcard;
 
-use crate::addr::Name;
+use crate::addr::{Name, Relocation};
 use crate::source::Location;
 use crate::syntax::quote;
 
@@ -25,6 +27,8 @@ pub struct MigrationFile {
     /// Only a `multi_state` migration has one.
     pub to: Option<Side>,
     pub actions: Vec<Action>,
+    /// The `moved` blocks that the source's state may not have absorbed yet. The file has them as comments.
+    pub pending_moves: Vec<Relocation>,
     /// Go ahead even if the engine then plans changes.
     pub force: bool,
 }
@@ -73,7 +77,8 @@ impl MigrationFile {
             settings.push(("force".to_owned(), "true".to_owned()));
         }
         let width = settings.iter().map(|(name, _)| name.len()).max().unwrap_or_default();
-        let mut text = format!("migration \"{kind}\" {} {{\n", quote(&self.name));
+        let mut text = pending_moves::comments(&self.pending_moves);
+        text += &format!("migration \"{kind}\" {} {{\n", quote(&self.name));
         for (name, value) in settings {
             text += &format!("  {name:width$} = {value}\n");
         }
@@ -111,10 +116,12 @@ mod tests {
             from: side("a"),
             to: Some(side("b ${c}")),
             actions: vec![action],
+            pending_moves: vec![action::relocation(r##"a.old["#1"]"##, "a.b").unwrap()],
             force: false,
         };
         let text = file.to_hcl();
         let again = Parsed::read(&Source::new("x.hcl", &*text), &Default::default()).unwrap().file;
+        assert_eq!(again.pending_moves, file.pending_moves);
         assert_eq!((&again.actions, again.to_hcl()), (&file.actions, text));
     }
 }

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Action, Fault, MigrationFile, Parsed, Side};
+use super::{Action, Fault, MigrationFile, Parsed, Side, pending_moves};
+use crate::addr::Relocation;
 use crate::eval::concrete::{self, Budget, Environment, Found, NoValue, Outcome, Selector, Value};
-use crate::source::{Source, Span};
+use crate::source::{Location, Source, Span};
 use crate::syntax::{self, Block, Body, Expr, ExprKind};
 
 const STATE: &[&str] = &["actions", "dir", "workspace", "force", "skip_plan", "to_skip_plan"];
@@ -20,6 +21,27 @@ impl Parsed {
         let document = if is_json { syntax::parse_json(&source.text) } else { syntax::parse_hcl(&source.text) };
         let document = document.map_err(|error| reader.fault(error.span, error.message))?;
         reader.migration(reader.only_block(&document.body)?)
+    }
+}
+
+/// The other tool's own settings, from its `.tfmigrate.hcl`.
+#[derive(Default)]
+pub struct Settings {
+    /// Where it looks for the files that it is given.
+    pub migration_dir: Option<String>,
+    /// Its `history` block. With one, its bare `apply` runs every file that has not been run.
+    pub history: Option<Location>,
+}
+
+impl Settings {
+    pub const FILE: &str = ".tfmigrate.hcl";
+
+    pub fn read(source: &Arc<Source>, env: &BTreeMap<String, String>) -> Result<Self, Fault> {
+        let reader = Reader { source, env, budget: Budget::default() };
+        let document = syntax::parse_hcl(&source.text).map_err(|error| reader.fault(error.span, error.message))?;
+        let Some(block) = document.body.blocks_of("tfmigrate").next() else { return Ok(Self::default()) };
+        let history = block.body.blocks_of("history").next().map(|history| source.at(history.header()));
+        Ok(Self { migration_dir: reader.text(block, "migration_dir")?, history })
     }
 }
 
@@ -93,9 +115,22 @@ impl Reader<'_> {
             actions.push(action);
             places.push(self.source.at(span));
         }
-        let file =
-            MigrationFile { name: block.label(1).to_owned(), from, to, actions, force: self.flag(block, "force")? };
+        let name = block.label(1).to_owned();
+        let force = self.flag(block, "force")?;
+        let file = MigrationFile { name, from, to, actions, pending_moves: self.pending_moves()?, force };
         Ok(Parsed { file, header: self.source.at(block.header()), places })
+    }
+
+    fn pending_moves(&self) -> Result<Vec<Relocation>, Fault> {
+        let mut moves = Vec::new();
+        for token in syntax::tokens(&self.source.text).filter(|token| token.kind == syntax::TokenKind::Comment) {
+            let Some(text) = self.source[token.span].strip_prefix(pending_moves::MARK) else { continue };
+            match text.trim().parse().map_err(|message: String| self.fault(token.span, message))? {
+                Action::Move(relocation) => moves.push(relocation),
+                _ => return Err(self.fault(token.span, "only a `mv` can be pending")),
+            }
+        }
+        Ok(moves)
     }
 
     fn allow_only(&self, block: &Block, known: &[&str]) -> Result<(), Fault> {

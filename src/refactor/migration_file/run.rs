@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::wildcard::Wildcard;
-use super::{Action, Chain, Fault, Task};
+use super::{Action, Chain, Fault, Parsed, Task, pending_moves};
 use crate::addr::{Address, Flavor, ProviderAddr, ProviderSource, ProviderType, Relocation};
 use crate::diagnostic::{count, list};
 use crate::state::{Editor, State};
@@ -22,6 +22,8 @@ pub enum Outcome {
     Done(String),
     /// An earlier run has done it.
     Skipped(String),
+    /// The journal shows that the whole file has been run on this state.
+    Recorded,
     /// It found nothing to act on, which may be a mistake.
     Idle(String),
 }
@@ -29,6 +31,19 @@ pub enum Outcome {
 type Outcomes = Result<Vec<Outcome>, String>;
 
 impl States<'_> {
+    /// Makes those of the file's pending moves that its source, the state at `position`, has not absorbed.
+    pub fn catch_up(&mut self, position: usize, parsed: &Parsed) -> Result<Vec<Outcome>, Fault> {
+        let editor = &mut self.editors[position];
+        let moves = pending_moves::to_make(editor, &parsed.file.pending_moves, &parsed.file.actions);
+        if let Err(conflict) = editor.relocate(&moves) {
+            return Err(Fault {
+                at: parsed.header.clone(),
+                message: format!("cannot make a pending move: {conflict}"),
+            });
+        }
+        Ok(moves.iter().map(|relocation| Outcome::Done(format!("{relocation}, which was pending"))).collect())
+    }
+
     pub fn run(&mut self, task: &Task<'_>, later: &[Task<'_>]) -> Result<Vec<Outcome>, Fault> {
         let outcomes = match task.action {
             Action::Move(relocation) => self.relocate(task, relocation, later).map(|outcome| vec![outcome]),

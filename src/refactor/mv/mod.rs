@@ -12,13 +12,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub use self::pattern::{matching, outline, renamed};
 use super::lookup;
-use super::request::Reach;
+use super::operation::{Operation, Reach};
 use crate::addr::ModulePath;
 use crate::config::Call;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::model::locator::Locator;
 use crate::model::{Node, Symbol};
-use crate::rewrite::{Job, Stop};
+use crate::rewrite::{Job, Migration, Stop};
 
 /// Both are as they were typed, since they can hold a `*`.
 #[derive(Clone, Debug)]
@@ -33,18 +33,30 @@ struct Pair {
     to: Locator,
 }
 
-impl Request {
-    pub fn reach(&self) -> Reach {
+impl Operation for Request {
+    fn migration(&self) -> Migration {
+        Migration::Mv
+    }
+
+    fn addresses(&self) -> &[String] {
+        std::slice::from_ref(&self.from)
+    }
+
+    fn run(&self, job: &mut Job<'_>) -> Result<(), Stop> {
+        run(job, self)
+    }
+
+    fn reach(&self) -> Reach {
         let (from, to) = (pattern::outline(&self.from), pattern::outline(&self.to));
         let readers_of = match &from {
             Some((_, Symbol::Output(name))) => name.split('*').max_by_key(|part| part.len()).map(str::to_owned),
             _ => None,
         };
-        Reach { modules: from.into_iter().chain(to).map(|(path, _)| path).collect(), readers_of, root: None }
+        Reach { modules: from.into_iter().chain(to).map(|(path, _)| path).collect(), readers_of, ..Reach::default() }
     }
 }
 
-pub fn run(job: &mut Job<'_>, request: &Request) -> Result<(), Stop> {
+fn run(job: &mut Job<'_>, request: &Request) -> Result<(), Stop> {
     let project = job.project();
     let start = lookup::start(&project, job.folder)?;
     let pairs = pattern::pairs(start, request)?;

@@ -19,12 +19,13 @@ use self::luggage::Luggage;
 pub use self::paths::is_relative;
 use self::route::Route;
 use super::mv::{self, rename::Names};
+use super::operation::{Operation, Reach};
 use crate::addr::Relocation;
 use crate::diagnostic::{Code, Diagnostic, count};
-use crate::model::Symbol;
 use crate::model::locator::Locator;
+use crate::model::{FolderId, Symbol};
 use crate::proof::Transfer;
-use crate::rewrite::{Job, Stop};
+use crate::rewrite::{Job, Migration, Stop};
 
 /// Starts a comment that names the root which a block and its objects came from, and its address there.
 pub const ORIGIN_MARK: &str = "# tfmigrate:moved-from";
@@ -40,7 +41,32 @@ pub struct Request {
     pub file_number: usize,
 }
 
-pub fn run(job: &mut Job<'_>, request: &Request) -> Result<(), Stop> {
+impl Operation for Request {
+    fn migration(&self) -> Migration {
+        Migration::MvToRoot
+    }
+
+    fn addresses(&self) -> &[String] {
+        std::slice::from_ref(&self.from)
+    }
+
+    fn reach(&self) -> Reach {
+        Reach { root: Some(self.dir.clone()), ..Reach::default() }
+    }
+
+    fn run(&self, job: &mut Job<'_>) -> Result<(), Stop> {
+        run(job, self)
+    }
+
+    fn run_in_all(&self, job: &mut Job<'_>, folders: &[FolderId]) -> Result<(), Stop> {
+        if folders.len() > 1 {
+            return Err(Stop::Usage("--to-root moves from one root to another, so run it once for each folder".into()));
+        }
+        self.run(job)
+    }
+}
+
+fn run(job: &mut Job<'_>, request: &Request) -> Result<(), Stop> {
     let project = job.project();
     let route = Route::find(&project, job.folder, &request.dir)?;
     let luggage = Luggage::pack(route, chosen(route, request)?);

@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use super::luggage::Luggage;
 use super::route::{Route, label, shown};
-use super::write::{moved_blocks, provider_names};
+use super::write::provider_names;
 use crate::addr::{Address, Mode, Name, ProviderAddr, Relocation};
 use crate::diagnostic::{Code, Diagnostic, count, list, shell_word};
 use crate::edit::Edit;
 use crate::model::{Moves, Node, RootId, Unread, readers, relative};
 use crate::proof::{Handover, Rewritten};
 use crate::refactor::carry::joined;
-use crate::refactor::migration_file::{Action, FOLDER, MigrationFile, Side};
+use crate::refactor::migration_file::{Action, FOLDER, MigrationFile, Side, pending_moves};
 use crate::rewrite::change::StateChange;
 use crate::rewrite::moves::holds_objects;
 use crate::rewrite::{FileEdit, Job, Migration, Step, Stop};
@@ -245,6 +245,11 @@ fn write_down(
     let paths = &route.source.project.paths;
     let first = luggage.chosen.keys().next().map_or("blocks", |symbol| symbol.name());
     let name = format!("move_{}_to_{}", joined(&[first]), label(route.destination, route.source));
+    let blocks: Vec<Address> = moved.iter().map(|block| block.from.clone()).collect();
+    let pending = if is_read(route.source) { Vec::new() } else { pending_moves::around(route.source, &blocks) };
+    // Only its provider can move an object to another type.
+    let kind = |address: &Address| address.resource.as_ref().map(|resource| resource.kind.clone());
+    let (pending, retyped): (Vec<_>, Vec<_>) = pending.into_iter().partition(|it| kind(&it.from) == kind(&it.to));
     for (workspace, moves) in moves_by_workspace(route, moved) {
         let actions: Vec<Action> = moves.into_iter().filter(|it| holds_objects(&it.from)).map(Action::Move).collect();
         if actions.is_empty() {
@@ -258,8 +263,8 @@ fn write_down(
         };
         let name = if workspace == "default" { name.clone() } else { format!("{name}_{}", joined(&[&workspace])) };
         let path = paths.home().join(FOLDER).join(format!("{number:03}_{name}.hcl"));
-        let file =
-            MigrationFile { name, from: side(route.source), to: Some(side(route.destination)), actions, force: false };
+        let (from, to) = (side(route.source), Some(side(route.destination)));
+        let file = MigrationFile { name, from, to, actions, pending_moves: pending.clone(), force: false };
         job.begin(format!("Write the moves of the objects to {}", paths.in_repository(&path)), Vec::new(), None);
         job.messages.push(must_be_run(route, &paths.in_repository(&path)));
         job.edit(|draft, step| {
@@ -267,17 +272,12 @@ fn write_down(
             Ok(())
         })?;
     }
-    if !is_read(route.source) {
-        job.messages.extend(moved_blocks(route, &luggage.chosen).first().map(|moved| {
-            Diagnostic::new(
-                Code::PendingMigration,
-                format!("the migration file takes {} to have been applied", moved.relocation),
-            )
-            .at(moved.block.location())
-            .why("The state was not read, and this block goes with what it leads to.")
+    job.messages.extend(retyped.first().map(|relocation| {
+        Diagnostic::new(Code::PendingMigration, format!("the migration file takes {relocation} to have been applied"))
+            .in_file(&route.source.module().dir)
+            .why("The state was not read, and only the engine can move an object to another type.")
             .next(format!("Apply {} in every workspace before this change is merged.", route.source_name()))
-        }));
-    }
+    }));
     Ok(())
 }
 

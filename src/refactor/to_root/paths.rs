@@ -12,7 +12,7 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::edit::Edit;
 use crate::model::relative;
 use crate::refactor::carry::Cargo;
-use crate::rewrite::{Shortcuts, Stop};
+use crate::rewrite::{Shortcut, Shortcuts, Stop};
 use crate::syntax::{Block, Expr, ExprKind, Part, quote};
 
 /// Types whose object is the file at a path, with the argument that has the path.
@@ -39,7 +39,7 @@ pub fn follow<'p>(cargo: &mut Cargo<'p>, route: Route<'p>, shortcuts: &Shortcuts
         }
         // The proof finds out whether a local ends up anywhere but in a file function.
         let is_read = match block.kind.as_str() {
-            "locals" => shortcuts.allow(format!("a path at {}:{}", file.source.path.display(), expr.span.start())),
+            "locals" => shortcuts.allow(Shortcut::RebasePath(file.at(expr.span).into())),
             kind => matches!(kind, "data" | "provider") && expr.as_str().is_none(),
         };
         if is_read && let Some(edit) = rebased(file, expr, route) {

@@ -1,0 +1,156 @@
+//! The one trait of the commands that reshape modules, and a request to run one of them.
+
+use std::fmt::Debug;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::{lookup, mv};
+use crate::addr::ModulePath;
+use crate::model::{FolderId, Node, Project};
+use crate::rewrite::{Job, Migration, Stop};
+
+/// The model goes in. Edits, a claim and blockers come out, through the [`Job`].
+pub trait Operation: Debug + Send + Sync {
+    /// What its steps are listed as, and which page of `migrations/` explains them.
+    fn migration(&self) -> Migration;
+
+    /// The addresses that it acts on, as they were typed. A folder that has none of them can be passed over.
+    fn addresses(&self) -> &[String] {
+        &[]
+    }
+
+    fn reach(&self) -> Reach {
+        Reach::default()
+    }
+
+    /// Acts on `job.folder`.
+    fn run(&self, job: &mut Job<'_>) -> Result<(), Stop>;
+
+    /// Acts on all of `folders`, as one change.
+    fn run_in_all(&self, job: &mut Job<'_>, folders: &[FolderId]) -> Result<(), Stop> {
+        run_in_each(self, job, folders)
+    }
+}
+
+/// One folder after the other.
+pub fn run_in_each(operation: &(impl Operation + ?Sized), job: &mut Job<'_>, folders: &[FolderId]) -> Result<(), Stop> {
+    for (position, &folder) in folders.iter().enumerate() {
+        let project = job.project();
+        let node = lookup::start(&project, folder)?;
+        // Through a shared module or a linked file, an earlier folder's edit was this one's too.
+        if position > 0 && lacks_all(node, operation.addresses()) {
+            continue;
+        }
+        job.enter(node);
+        operation.run(job)?;
+    }
+    Ok(())
+}
+
+fn lacks_all(node: Node<'_>, addresses: &[String]) -> bool {
+    let is_missing = |address: &String| matches!(mv::matching(node, address), Err(Stop::Usage(_)));
+    !addresses.is_empty() && addresses.iter().all(is_missing)
+}
+
+/// What an operation can edit besides the modules that it acts on. Every root that uses any of it is proved.
+#[derive(Default)]
+pub struct Reach {
+    /// A folder that is named stands for every module at or below it.
+    pub is_recursive: bool,
+    /// Modules that are called. A `*` in a name stands for any call.
+    pub modules: Vec<ModulePath>,
+    /// The folders that have this word and a `terraform_remote_state`.
+    pub readers_of: Option<String>,
+    /// Another root, which need not exist.
+    pub root: Option<PathBuf>,
+    /// Another module, as each folder that is acted on names it. It need not exist.
+    pub source: Option<PathBuf>,
+    /// Any folder of the repository.
+    pub is_everywhere: bool,
+}
+
+/// A folder that `-C` names.
+#[derive(Clone, Debug)]
+pub struct NamedFolder {
+    /// Absolute, with links resolved.
+    pub dir: PathBuf,
+    /// A glob matched it, so it need not have what the command names.
+    pub is_optional: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Refactoring {
+    pub folders: Vec<NamedFolder>,
+    pub operation: Arc<dyn Operation>,
+    /// Write the moves into the states, and no `moved` block.
+    pub in_state: bool,
+}
+
+/// The modules that a refactoring acts on.
+#[derive(Default)]
+pub struct Selection {
+    /// Never empty.
+    pub folders: Vec<FolderId>,
+    pub passed_over: Vec<PathBuf>,
+}
+
+impl Refactoring {
+    pub fn select(&self, project: &Project) -> Result<Selection, Stop> {
+        let is_recursive = self.operation.reach().is_recursive;
+        // With one folder, the operation has the better words for an address that is not there.
+        let addresses = if self.folders.len() > 1 { self.operation.addresses() } else { &[] };
+        let mut selection = Selection::default();
+        let mut first_problem = None;
+        for named in &self.folders {
+            match modules_in(project, named, is_recursive, addresses) {
+                Ok(found) => selection.folders.extend(found),
+                Err(problem) if named.is_optional => {
+                    selection.passed_over.push(named.dir.clone());
+                    first_problem.get_or_insert(problem);
+                }
+                Err(problem) => return Err(problem),
+            }
+        }
+        let mut seen = std::collections::BTreeSet::new();
+        selection.folders.retain(|folder| seen.insert(*folder));
+        match first_problem {
+            Some(problem) if selection.folders.is_empty() => Err(problem),
+            _ => Ok(selection),
+        }
+    }
+}
+
+fn modules_in(
+    project: &Project,
+    named: &NamedFolder,
+    is_recursive: bool,
+    addresses: &[String],
+) -> Result<Vec<FolderId>, Stop> {
+    let is_named = |folder: &FolderId| {
+        let module = &project.folder(*folder).module;
+        !module.entries.is_empty() && (module.dir == named.dir || (is_recursive && module.dir.starts_with(&named.dir)))
+    };
+    let dir = project.paths.show(&named.dir);
+    let folders: Vec<FolderId> = project.folder_ids().filter(is_named).collect();
+    if folders.is_empty() {
+        return Err(Stop::Usage(format!(
+            "there are no Terraform or OpenTofu files in {dir}; name the module's own folder with --chdir"
+        )));
+    }
+    let used: Vec<Node<'_>> = folders.into_iter().filter_map(|folder| first_use(project, folder)).collect();
+    let Some(&first) = used.first() else {
+        return Err(Stop::Usage(format!(
+            "{dir} is downloaded, excluded or ignored by git, and so is every root that uses it"
+        )));
+    };
+    if lacks_all(first, addresses) {
+        mv::matching(first, &addresses[0])?;
+    }
+    Ok(used.into_iter().map(Node::folder_id).collect())
+}
+
+/// A folder whose files are only linked from elsewhere is used as one of the folders that have them.
+fn first_use(project: &Project, folder: FolderId) -> Option<Node<'_>> {
+    let sharers = project.folder(folder).module.files().flat_map(|file| project.sharers(&file.source));
+    std::iter::once(&folder).chain(sharers).find_map(|&folder| project.first_use(folder))
+}

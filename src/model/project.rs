@@ -26,6 +26,7 @@ pub struct Project {
     pub roots: Vec<Arc<Root>>,
     pub is_ignored: IsIgnored,
     pub(super) trees: Vec<Tree>,
+    pub(super) indexes: super::index::Indexes,
     /// For each folder, its nodes in all trees.
     instances: Vec<Vec<(RootId, usize)>>,
     /// For each folder, the oldest target among its users.
@@ -50,7 +51,18 @@ impl Project {
             }
         }
         let links = links(&folders);
-        Self { paths, folders, roots, is_ignored, trees, instances, targets, own_roots, links }
+        Self {
+            paths,
+            folders,
+            roots,
+            is_ignored,
+            trees,
+            indexes: Default::default(),
+            instances,
+            targets,
+            own_roots,
+            links,
+        }
     }
 
     pub fn folder(&self, id: FolderId) -> &Folder {

@@ -1,4 +1,4 @@
-//! The one reference index: what a name in an expression stands for, and every place that names a thing.
+//! What a name in an expression stands for, and every place that names a thing.
 //!
 //! References are found by parsing. A name that `for` or `dynamic` binds, a comment and a plain string are none.
 
@@ -329,7 +329,7 @@ pub fn to<'p>(project: &'p Project, folder: FolderId, symbol: &Symbol) -> Vec<Us
 pub fn in_tests(project: &Project, folder: FolderId) -> Vec<Use<'_>> {
     let dir = &project.folder(folder).module.dir;
     let mut found = Vec::new();
-    for home in &project.folders {
+    for home in project.tested().iter().map(|&id| project.folder(id)) {
         let is_about = |block: &Block| {
             let source = block.body.blocks_of("module").find_map(|module| module.body.value("source")?.as_str());
             source.map_or(home.module.dir == *dir, |source| home.module.dir.join(source).clean() == *dir)

@@ -64,7 +64,12 @@ fn run(job: &mut Job<'_>, request: &Request) -> Result<(), Stop> {
     let call = format!("module \"{name}\" {{\nsource = {source}\n}}");
     job.edit(|draft, step| {
         match first.filter(|(file, _)| file.format == Format::Hcl) {
-            Some((file, block)) => draft.add_before(step, file, block.span, &call),
+            Some((file, block)) => {
+                // A heading whose blocks all leave goes with them, so the call must not stand below it.
+                let heading =
+                    cargo.headings().get(&(file.source.path.as_path(), block.span)).map(|(heading, _)| *heading);
+                draft.add_before(step, file, heading.unwrap_or(block.span), &call);
+            }
             None => draft.append_to(step, node.folder_id(), "main", &call),
         }
         Ok(())

@@ -1,6 +1,6 @@
 //! `inline`: replaces a call with its module's contents.
 
-use super::carry::{self, Departure, Taken};
+use super::carry::{self, Departure};
 use super::lookup;
 use super::mv::rename::Names;
 use super::operation::{Operation, Reach};
@@ -9,6 +9,7 @@ use crate::config::{Call, Declared};
 use crate::diagnostic::{Code, Diagnostic, list};
 use crate::model::locator::Locator;
 use crate::model::{Moves, Node, Symbol};
+use crate::rewrite::names::Taken;
 use crate::rewrite::{Job, Migration, Stop, expression, moves};
 
 /// The blocks whose meaning in the caller is understood.

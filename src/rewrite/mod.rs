@@ -7,8 +7,10 @@ mod gate;
 pub mod in_state;
 mod job;
 pub mod moves;
+pub mod names;
 mod shortcut;
 mod step;
+pub mod sweep;
 pub mod targets;
 
 pub use draft::Doubted;

@@ -11,7 +11,6 @@ use super::draft::{Draft, StepId};
 use super::expression::quoted_for;
 use super::job::{Job, Stop};
 use crate::addr::{Address, Mode, ModulePath, Relocation};
-use crate::config::Format;
 use crate::config::history::Moved;
 use crate::diagnostic::{Code, Diagnostic, count};
 use crate::edit::Edit;
@@ -104,9 +103,7 @@ pub fn append(draft: &mut Draft<'_>, step: StepId, folder: FolderId, blocks: &[S
         return;
     }
     let text = blocks.join("\n\n");
-    let named = draft.own_file(folder, Format::Hcl, |entry| entry.name.starts_with("moved."));
-    let keeper = draft.own_file(folder, Format::Hcl, |entry| entry.file.blocks.iter().any(|it| it.kind == "moved"));
-    match named.or(keeper) {
+    match draft.keeper_of(folder, "moved", "moved") {
         Some(file) => draft.append(step, file, &text),
         None => draft.append_to(step, folder, "moved", &text),
     }

@@ -37,7 +37,7 @@ fn after_banner(source: &Source, comments: Span) -> usize {
 }
 
 /// Whether a line of the comment has one sign four times at either end, or three times at both: `# --- DNS ---`.
-fn is_ruled(comment: &str) -> bool {
+pub fn is_ruled(comment: &str) -> bool {
     const SIGNS: [&str; 9] = ["-", "=", "#", "*", "/", "~", "_", "─", "+"];
     for line in comment.lines().map(str::trim_end) {
         let starts = [line.trim_start_matches('/'), line.trim_start_matches(['#', '/', '*', ' '])];

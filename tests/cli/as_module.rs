@@ -73,7 +73,7 @@ provider "kubernetes" {
 }"#,
     );
     repo.migrate("--as-module eks")
-        .says("host        = module.eks.eks_cluster_endpoint")
+        .says("host        = module.eks.cluster_endpoint")
         .says("config_path = module.eks.config")
         .says("kubernetes.apps = kubernetes.eks");
 }

@@ -20,6 +20,7 @@ mod inline;
 mod layout;
 mod lifting;
 mod manual;
+mod mergeable;
 mod migration_files;
 mod monorepo;
 mod promises;

@@ -198,8 +198,8 @@ provider "aws" {
 "#,
     );
     repo.migrate("--to 1.15");
-    repo.has("main.tf", "for_each = module.m.iam_roles_names")
-        .has("main.tf", r#"role_arn = "${module.m.iam_role[role.key].arn}/${role.value}""#)
+    repo.has("main.tf", "for_each = module.m.roles_names")
+        .has("main.tf", r#"role_arn = "${module.m.role[role.key].arn}/${role.value}""#)
         .has("m/outputs.tf", "value = data.aws_iam_roles.all.names }");
 }
 
@@ -228,7 +228,7 @@ provider "kubernetes" {
 "#,
     );
     repo.migrate("--to 1.15");
-    repo.has("main.tf", "host = module.platform.eks_cluster_endpoint")
+    repo.has("main.tf", "host = module.platform.cluster_endpoint")
         .has("platform/outputs.tf", "aws_eks_cluster.this.endpoint");
     assert!(!repo.path("apps/outputs.tf").exists());
 }

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use super::crossing::Crossing;
 use super::legacy;
-use super::names::Taken;
 use crate::addr::{Mode, Target};
 use crate::config::{Call, Format, Merged, Written};
 use crate::diagnostic::{Code, Diagnostic};
@@ -13,6 +12,7 @@ use crate::eval::Evaluator;
 use crate::model::{Node, Referent, Symbol};
 use crate::rewrite::draft::hcl::{self, Position, Style};
 use crate::rewrite::draft::{Draft, StepId};
+use crate::rewrite::names::Taken;
 use crate::rewrite::{Shortcut, Shortcuts, Stop, expression};
 use crate::syntax;
 

@@ -5,12 +5,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::addr::Mode;
-use crate::config::{ConfigFile, Declared, Format, Module, Written};
+use crate::config::{ConfigFile, Declared, FileName, Format, Module, Written};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::edit::{self, Edit};
-use crate::model::{Callee, FolderId, Node, Role, Symbol, Use, references, relative};
+use crate::model::{Callee, Declarations, FolderId, Node, Role, Symbol, Use, references, relative};
 use crate::refactor::mv::rename::{Names, respell};
-use crate::rewrite::draft::{Draft, StepId};
+use crate::rewrite::draft::{Draft, StepId, heading};
 use crate::rewrite::{Stop, expression};
 use crate::source::Span;
 use crate::syntax::{self, Block, Reference};
@@ -50,6 +50,8 @@ pub struct Packed<'p> {
     /// Each a line of a `locals` block, with its comments.
     pub locals: Vec<String>,
     pub blocks: Vec<String>,
+    /// For each of `blocks` that came from a file, the stem of that file's name.
+    stems: Vec<&'p str>,
     /// Blocks of JSON files: where each was, its path of keys and its body.
     pub json: Vec<(&'p Arc<ConfigFile>, Vec<String>, String)>,
 }
@@ -84,29 +86,20 @@ impl<'p> Cargo<'p> {
     /// Adds what only the cargo reads. `name` gives each its name at the other end.
     pub fn take_along(&mut self, along: Along, mut name: impl FnMut(&Symbol) -> Symbol) {
         let module = self.module();
-        let may_go = |symbol: &Symbol| match symbol {
-            Symbol::Local(_) => true,
-            Symbol::Resource(addr) => along == Along::LocalsAndData && addr.mode != Mode::Managed,
-            _ => false,
+        let may_go = |symbol: &Symbol| {
+            let is_wanted = match symbol {
+                Symbol::Local(_) => true,
+                Symbol::Resource(addr) => along == Along::LocalsAndData && addr.mode != Mode::Managed,
+                _ => false,
+            };
+            is_wanted && symbol.is_declared_in(module) && self.obstacle(symbol).is_none()
         };
-        loop {
-            let mut wanted = BTreeSet::new();
-            let mut needed = BTreeSet::new();
-            for found in
-                self.uses.iter().filter(|found| may_go(&found.symbol) && !self.names.contains_key(&found.symbol))
-            {
-                if self.carries(found) {
-                    wanted.insert(&found.symbol)
-                } else {
-                    needed.insert(&found.symbol)
-                };
-            }
-            let can_move = |symbol: &&&Symbol| symbol.is_declared_in(module) && self.obstacle(symbol).is_none();
-            let more: Vec<Symbol> = wanted.difference(&needed).filter(can_move).map(|it| (*it).clone()).collect();
-            if more.is_empty() {
-                return;
-            }
-            self.names.extend(more.into_iter().map(|symbol| (symbol.clone(), name(&symbol))));
+        let (project, folder) = (self.node.project, self.node.folder_id());
+        let gone: Declarations = self.names.keys().map(|symbol| (folder, symbol.clone())).collect();
+        let read = project.index(folder).behind(self.names.keys().cloned(), may_go);
+        let candidates = &read.into_iter().map(|symbol| (folder, symbol)).collect::<Declarations>() - &gone;
+        for (_, symbol) in project.unused(&candidates, &gone) {
+            self.names.insert(symbol.clone(), name(&symbol));
         }
     }
 
@@ -308,6 +301,25 @@ impl<'p> Cargo<'p> {
         value.map_or(text, expression::printed)
     }
 
+    /// The headings whose blocks are all in the cargo, by the block that is to carry each: its place and its text.
+    pub fn headings(&self) -> BTreeMap<(&'p Path, Span), (Span, &'p str)> {
+        let mut headings = BTreeMap::new();
+        let has_all = |locals: &Block| {
+            locals.body.attributes.iter().all(|it| self.names.contains_key(&Symbol::Local(it.name.clone())))
+        };
+        for of_file in self.pieces().chunk_by(|a, b| Arc::ptr_eq(a.file, b.file)) {
+            let file = of_file[0].file;
+            let whole = of_file.iter().filter(|piece| piece.block.kind != "locals" || has_all(piece.block));
+            let leaving: BTreeMap<Span, &Block> = whole.map(|piece| (piece.block.span, piece.block)).collect();
+            for section in heading::emptied(file, |block| leaving.contains_key(&block)) {
+                if let Some(&first) = section.blocks.iter().find(|block| leaving[block].kind != "locals") {
+                    headings.insert((file.source.path.as_path(), first), (section.heading, section.text(file)));
+                }
+            }
+        }
+        headings
+    }
+
     pub fn pack(&self) -> Packed<'p> {
         self.pack_only(|_| true)
     }
@@ -315,6 +327,7 @@ impl<'p> Cargo<'p> {
     /// `is_wanted` gets `None` for a block that declares no symbol.
     pub fn pack_only(&self, is_wanted: impl Fn(Option<&Symbol>) -> bool) -> Packed<'p> {
         let mut packed = Packed::default();
+        let headings = self.headings();
         for Piece { file, block, span, symbol } in self.pieces().into_iter().filter(|it| is_wanted(it.symbol.as_ref()))
         {
             let new = symbol.as_ref().and_then(|symbol| self.names.get(symbol)).cloned();
@@ -322,7 +335,14 @@ impl<'p> Cargo<'p> {
                 (Format::Hcl, Some(Symbol::Local(_))) => {
                     packed.locals.push(self.text(file, syntax::with_comments(&file.source, span)));
                 }
-                (Format::Hcl, _) => packed.blocks.push(self.text(file, syntax::with_comments(&file.source, span))),
+                (Format::Hcl, _) => {
+                    let heading = headings.get(&(file.source.path.as_path(), span)).map_or("", |(_, text)| text);
+                    packed
+                        .blocks
+                        .push(format!("{heading}{}", self.text(file, syntax::with_comments(&file.source, span))));
+                    let name = file.source.path.file_name().and_then(|name| FileName::parse(name.to_str()?));
+                    packed.stems.push(name.map_or("main", |name| name.stem));
+                }
                 (Format::Json, Some(Symbol::Local(name))) => {
                     let value = self.module().local(name).map(|value| self.expression(value));
                     packed.locals.extend(new.zip(value).map(|(new, value)| format!("{} = {value}", new.name())));
@@ -343,8 +363,12 @@ impl<'p> Cargo<'p> {
     /// Takes the cargo out of its files, and makes the edits to what stays.
     pub fn leave(&mut self, draft: &mut Draft<'_>, step: StepId) {
         let mut locals = Vec::new();
+        let headings = self.headings();
         for piece in self.pieces() {
             self.forget(piece.file, piece.span);
+            if let Some((heading, _)) = headings.get(&(piece.file.source.path.as_path(), piece.span)) {
+                draft.remove_block(step, piece.file, *heading);
+            }
             match piece.symbol {
                 Some(Symbol::Local(name)) => locals.push(name),
                 _ => draft.remove_block(step, piece.file, piece.span),
@@ -364,6 +388,20 @@ impl<'p> Cargo<'p> {
 }
 
 impl Packed<'_> {
+    /// Writes each HCL block to the file of `folder` that has the name of its old one. The locals go before the first.
+    pub fn write_to_namesakes(&self, draft: &mut Draft<'_>, step: StepId, folder: FolderId) {
+        let mut files: BTreeMap<&str, Packed<'_>> = BTreeMap::new();
+        for (block, stem) in self.blocks.iter().zip(&self.stems) {
+            files.entry(stem).or_default().blocks.push(block.clone());
+        }
+        if !self.locals.is_empty() {
+            files.entry(self.stems.first().unwrap_or(&"main")).or_default().locals.clone_from(&self.locals);
+        }
+        for (stem, packed) in files {
+            draft.append_to(step, folder, stem, &packed.text());
+        }
+    }
+
     /// All that is HCL, the locals first.
     pub fn text(&self) -> String {
         let locals = (!self.locals.is_empty()).then(|| format!("locals {{\n{}\n}}", self.locals.join("\n")));

@@ -3,11 +3,11 @@
 //! That part is evaluated always, while the reference may be evaluated only sometimes. So in
 //! `var.create ? aws_vpc.main[0].id : null` it is `aws_vpc.main[*].id`, which cannot fail, and the index stays behind.
 
-use super::names;
 use crate::config::{Module, Repetition};
 use crate::edit::Edit;
 use crate::model::{Role, Symbol, Use};
 use crate::rewrite::expression::printed;
+use crate::rewrite::names;
 use crate::rewrite::{Shortcut, Shortcuts};
 use crate::source::Span;
 use crate::syntax::{self, Expr, ExprKind, Part, Step, StepKind};

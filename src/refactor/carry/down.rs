@@ -6,17 +6,17 @@ use super::adjust::Adjustments;
 use super::boundary::Boundary;
 use super::cargo::Cargo;
 use super::crossing::Crossing;
-use super::names::Taken;
 use super::providers::{self, Sides};
-use super::{conversion, dissolve, sweep};
+use super::{conversion, dissolve};
 use crate::addr::Name;
-use crate::config::{Call, Entry, Format};
+use crate::config::Call;
 use crate::edit::Edit;
 use crate::model::{FolderId, Role, Symbol, Use};
 use crate::refactor::lookup;
 use crate::refactor::mv::rename::Names;
 use crate::rewrite::draft::{Draft, StepId};
-use crate::rewrite::{Job, Shortcut, Shortcuts, Stop, expression};
+use crate::rewrite::names::Taken;
+use crate::rewrite::{Job, Shortcut, Shortcuts, Stop, expression, sweep};
 
 /// Where a cargo goes.
 pub struct Arrival<'a> {
@@ -40,8 +40,7 @@ pub fn down(job: &mut Job<'_>, arrival: &Arrival<'_>, names: Names) -> Result<()
     })?;
     adjustments.make(job)?;
     dissolve::dissolve(job, child, locals)?;
-    let read = |project: &_| sweep::read_around(project, arrival.parent, child);
-    sweep::sweep(job, read(&before), read)
+    sweep::sweep(job, sweep::read_around(&before, arrival.parent, child))
 }
 
 struct Descent<'p, 's> {
@@ -140,7 +139,7 @@ impl<'p, 's> Descent<'p, 's> {
             self.cargo.forget(argument.file, argument.expr.span);
         }
         sweep::remove(draft, step, child.folder_id(), self.absorbed.iter());
-        self.place(draft, step, &packed.text());
+        packed.write_to_namesakes(draft, step, child.folder_id());
         packed.write_json(draft, step, child.folder_id());
         boundary.write(draft, step)?;
         inside.leave(draft, step);
@@ -201,20 +200,5 @@ impl<'p, 's> Descent<'p, 's> {
         let value = inside.expression(child.module().output(origin.name())?);
         let is_sensitive = origin.block_in(child.module())?.flag("sensitive") == Some(true);
         Some(if is_sensitive { expression::marked_sensitive(&value) } else { value })
-    }
-
-    /// In the file of the same name, or else where the module has most of its resources.
-    fn place(&self, draft: &mut Draft<'p>, step: StepId, text: &str) {
-        let child = self.sides.child;
-        let most = child.module().files().map(|file| file.resources.len()).max().unwrap_or(0);
-        let origin = self.cargo.first_block().map(|(file, _)| &file.source.path);
-        let is_namesake = |entry: &Entry| origin.is_some_and(|origin| origin.ends_with(entry.name.as_str()));
-        let is_busiest = |entry: &Entry| most > 0 && entry.file.resources.len() == most;
-        let file = draft.own_file(child.folder_id(), Format::Hcl, is_namesake);
-        match file.or_else(|| draft.own_file(child.folder_id(), Format::Hcl, is_busiest)) {
-            _ if text.is_empty() => {}
-            Some(file) => draft.append(step, file, text),
-            None => draft.append_to(step, child.folder_id(), "main", text),
-        }
     }
 }

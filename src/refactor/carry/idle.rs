@@ -6,7 +6,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::adjust::Adjustments;
-use super::names::{self, Taken};
 use crate::addr::Name;
 use crate::config::{Declared, Format, Merged};
 use crate::edit::Edit;
@@ -15,6 +14,7 @@ use crate::eval::concrete::{Instances, Modules};
 use crate::model::{FolderId, Node, Role, Symbol, Use, references};
 use crate::refactor::lookup;
 use crate::rewrite::draft::{Draft, StepId, hcl};
+use crate::rewrite::names::{self, Taken};
 use crate::rewrite::{Job, Shortcut, Shortcuts, Stop};
 use crate::source::Span;
 use crate::syntax::{self, Attribute};

@@ -11,6 +11,7 @@ use crate::model::{FolderId, Node, Symbol};
 use crate::refactor::declare;
 use crate::rewrite::Stop;
 use crate::rewrite::draft::{Draft, StepId};
+use crate::rewrite::names;
 
 /// The call that a cargo moves through.
 #[derive(Clone, Copy)]
@@ -161,9 +162,8 @@ pub fn down<'p>(
                 inner.mentioned().chain(mapped.values()).all(|it| it != slot) && call.passes(slot).is_none()
             };
             let wish = old.alias.as_deref().unwrap_or("default");
-            let aliases = [wish.to_owned()].into_iter().chain((2..).map(|number| format!("{wish}_{number}")));
-            let mut slots = aliases.map(|alias| ProviderRef { name: name.clone(), alias: Some(alias.into()) });
-            let slot = slots.find(is_free).unwrap_or(default);
+            let aliased = |alias: &str| ProviderRef { name: name.clone(), alias: Some(alias.into()) };
+            let slot = aliased(&names::first_free(&[wish.to_owned()], |alias| is_free(&aliased(alias))));
             entries.push((slot.clone(), old));
             slot
         };

@@ -6,9 +6,8 @@ use super::adjust::Adjustments;
 use super::boundary::Boundary;
 use super::cargo::{Along, Cargo};
 use super::crossing::Crossing;
-use super::names::Taken;
 use super::providers::{self, Sides};
-use super::{conversion, dissolve, idle, settle, sweep};
+use super::{conversion, dissolve, idle, settle};
 use crate::addr::Name;
 use crate::config::{Format, Module, Written};
 use crate::edit::Edit;
@@ -16,7 +15,8 @@ use crate::model::{FolderId, Role, Symbol, Use, references, relative};
 use crate::refactor::lookup;
 use crate::refactor::mv::rename::Names;
 use crate::rewrite::draft::{Draft, StepId, hcl};
-use crate::rewrite::{Job, Shortcut, Shortcuts, Stop, expression};
+use crate::rewrite::names::{Taken, joined};
+use crate::rewrite::{Job, Shortcut, Shortcuts, Stop, expression, sweep};
 use crate::syntax;
 
 /// Where a cargo comes from.
@@ -53,14 +53,13 @@ pub fn up(job: &mut Job<'_>, departure: &Departure<'_>, names: Names) -> Result<
         locals.extend(left_out.values().cloned());
     }
     settle::settle(job, departure.parent, &locals)?;
-    let read = |project: &_| match departure.replaces_call {
-        true => sweep::read_locals(project, departure.parent),
-        false => sweep::read_around(project, departure.parent, child.folder_id()),
+    let mut candidates = match departure.replaces_call {
+        true => sweep::read_locals(&before, departure.parent),
+        false => sweep::read_around(&before, departure.parent, child.folder_id()),
     };
-    let mut candidates = read(&before);
     candidates.extend(locals.iter().chain(&carried).map(|name| (departure.parent, Symbol::Local(name.clone()))));
     // A local that nothing needs must not count as a reader of another.
-    sweep::sweep(job, candidates, read)?;
+    sweep::sweep(job, candidates)?;
     dissolve::dissolve(job, departure.parent, locals)?;
     Ok(left_out.into_keys().collect())
 }
@@ -167,7 +166,7 @@ impl<'p, 's> Ascent<'p, 's> {
         }
         let call = &self.sides.call.name;
         let name = match &origin {
-            Origin::Symbol(symbol) => super::names::joined(&[call, symbol.name()]),
+            Origin::Symbol(symbol) => joined(&[call, symbol.name()]),
             Origin::Outputs => call.to_string(),
             Origin::Path { .. } => format!("{call}_path"),
         };
@@ -204,8 +203,10 @@ impl<'p, 's> Ascent<'p, 's> {
         }
         packed.locals.splice(0..0, lines);
         packed.write_json(draft, step, parent.folder_id());
-        self.place(draft, step, &packed.text());
-        if !self.replaces_call {
+        if self.replaces_call {
+            self.replace_call(draft, step, &packed.text());
+        } else {
+            packed.write_to_namesakes(draft, step, parent.folder_id());
             for output in self.absorbed.iter().filter_map(|output| output.block_in(child.module())) {
                 self.cargo.forget(&output.base().file, output.base().span);
             }
@@ -365,27 +366,18 @@ impl<'p, 's> Ascent<'p, 's> {
         }
     }
 
-    /// Where the call is.
-    fn place(&mut self, draft: &mut Draft<'p>, step: StepId, text: &str) {
+    fn replace_call(&mut self, draft: &mut Draft<'p>, step: StepId, text: &str) {
         let Sides { parent, call, .. } = self.sides;
         let block = call.block.base();
         let file = &block.file;
-        let is_usable = file.format == Format::Hcl && draft.is_own(parent.folder_id(), file) && !text.is_empty();
-        if self.replaces_call {
-            self.outside.forget(file, block.span);
+        self.outside.forget(file, block.span);
+        if file.format == Format::Hcl && draft.is_own(parent.folder_id(), file) && !text.is_empty() {
+            // The call's comment becomes a heading.
+            let has_comment = syntax::with_comments(&file.source, block.span).start() < block.span.start();
+            let text = hcl::Style::of(&file.source).blocks(&format!("{}{text}", if has_comment { "\n" } else { "" }));
+            return draft.edit(step, file, [Edit::replace(block.span, text)]);
         }
-        match (is_usable, self.replaces_call) {
-            (true, false) => return draft.add_after(step, file, block.span, text),
-            (true, true) => {
-                // The call's comment becomes a heading.
-                let has_comment = syntax::with_comments(&file.source, block.span).start() < block.span.start();
-                let text =
-                    hcl::Style::of(&file.source).blocks(&format!("{}{text}", if has_comment { "\n" } else { "" }));
-                return draft.edit(step, file, [Edit::replace(block.span, text)]);
-            }
-            (false, true) => draft.remove_block(step, file, block.span),
-            (false, false) => {}
-        }
+        draft.remove_block(step, file, block.span);
         if !text.is_empty() {
             draft.append_to(step, parent.folder_id(), "main", text);
         }

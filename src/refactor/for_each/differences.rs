@@ -1,6 +1,6 @@
 //! Compares copies of a block. What they share stays in the first, and what differs goes into a table.
 
-use super::Subject;
+use super::{Subject, key_template};
 use crate::addr::Name;
 use crate::config::{Declared, Written};
 use crate::edit::Edit;
@@ -8,6 +8,7 @@ use crate::model::Symbol;
 use crate::rewrite::Stop;
 use crate::rewrite::draft::hcl::{self, Position};
 use crate::rewrite::expression::{printed, standalone};
+use crate::rewrite::names;
 use crate::source::Span;
 use crate::syntax::{self, Block, Expr, ExprKind};
 
@@ -32,10 +33,9 @@ impl Table {
 
     /// What reads the column of these texts. It is named by as little of `path` as tells it from the others.
     fn column(&mut self, path: &[&str], texts: Vec<String>) -> String {
-        let is_free = |name: &String| self.0.iter().all(|(other, known)| other != name || *known == texts);
-        let suffixes = (0..path.len()).rev().map(|start| identifier(&path[start..]));
-        let numbered = (2..).map(|number| format!("{}_{number}", identifier(path)));
-        let name = suffixes.chain(numbered).find(is_free).unwrap_or_default();
+        let suffixes: Vec<String> = (0..path.len()).rev().map(|start| identifier(&path[start..])).collect();
+        let name =
+            names::first_free(&suffixes, |name| self.0.iter().all(|(other, known)| other != name || *known == texts));
         if self.0.iter().all(|(other, _)| *other != name) {
             self.0.push((name.clone(), texts));
         }
@@ -141,6 +141,10 @@ impl<'p> Unifier<'_, 'p> {
         }
         if self.members(path, values)? {
             return Ok(None);
+        }
+        let written = values.iter().enumerate().map(|(row, value)| Some(self.written(row, (*value)?)));
+        if let Some(text) = written.collect::<Option<Vec<_>>>().and_then(|all| key_template::common(&all, self.keys)) {
+            return Ok(Some(text));
         }
         let mut texts = Vec::new();
         for (row, value) in values.iter().enumerate() {

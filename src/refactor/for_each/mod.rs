@@ -4,6 +4,7 @@ mod cases;
 mod copies;
 mod counted;
 mod differences;
+mod key_template;
 mod keying;
 mod keys;
 mod measured;
@@ -16,14 +17,14 @@ mod write;
 use std::collections::BTreeSet;
 
 use self::cases::Cases;
+use super::lookup;
 use super::operation::{Operation, Reach};
-use super::{carry, lookup};
 use crate::addr::{InstanceKey, Name, Relocation};
 use crate::config::Merged;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::model::locator::Locator;
 use crate::model::{FolderId, Node, Project, Symbol};
-use crate::rewrite::{Job, Migration, Stop};
+use crate::rewrite::{Job, Migration, Stop, sweep};
 
 #[derive(Clone, Debug)]
 pub struct Request {
@@ -113,7 +114,7 @@ fn run(job: &mut Job<'_>, request: &Request) -> Result<(), Stop> {
         }
     }
     cases.claim(job);
-    carry::sweep(job, carry::read_locals(&project, folder), |edited| carry::read_locals(edited, folder))
+    sweep::sweep(job, sweep::read_locals(&project, folder))
 }
 
 /// At least one block. All are in one module.

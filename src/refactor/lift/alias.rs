@@ -2,11 +2,11 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::naming::joined;
 use super::route::{Fingerprint, Need};
 use crate::addr::{Name, ProviderRef};
 use crate::config::Call;
 use crate::eval::{Evaluator, Settings};
+use crate::rewrite::names::words;
 use crate::syntax::is_identifier;
 
 /// An account or a project with a longer name does not make a short alias.
@@ -70,12 +70,12 @@ impl Applicant<'_> {
 
     /// For `module.grafana_dashboards` it is `grafana.dashboards`, which says no word twice.
     fn as_alias<'a>(&self, parts: impl IntoIterator<Item = &'a str>) -> String {
-        let whole = joined(parts);
-        let shorter = joined(whole.split('_').filter(|word| self.need.slot.name != *word));
+        let whole = words(parts);
+        let shorter = words(whole.split('_').filter(|word| self.need.slot.name != *word));
         [shorter, whole.clone()]
             .into_iter()
             .find(|name| is_identifier(name))
-            .unwrap_or_else(|| joined(["module", &whole]))
+            .unwrap_or_else(|| words(["module", &whole]))
     }
 }
 
@@ -93,7 +93,7 @@ pub(super) fn places(evaluator: &Evaluator<'_>, fingerprint: &Fingerprint) -> Ve
     for read in readers {
         let values: FxHashSet<Option<String>> = fingerprint.iter().map(|settings| read(settings.as_ref()?)).collect();
         if let [Some(value)] = &Vec::from_iter(values)[..] {
-            places.push(joined([value.as_str()]));
+            places.push(words([value.as_str()]));
         }
     }
     places.retain(|place| is_identifier(place) && place.len() <= MAX_PLACE_BYTES);

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::export::Exports;
 use super::route::Routes;
 use crate::addr::Name;
-use crate::config::{Module, Provider};
+use crate::config::Provider;
 use crate::diagnostic::{Code, Diagnostic, list};
 use crate::model::{Callee, FolderId, Node, Project, Symbol, Use, references};
 use crate::rewrite::Draft;
@@ -64,7 +64,7 @@ fn dead_variables(
     for export in exports.outputs.iter().filter(|export| export.folder == folder) {
         kept.extend(syntax::parse_expression(&export.value).iter().flat_map(named_values));
     }
-    &variables_behind(module, lost) - &variables_behind(module, kept)
+    &variables_behind(project, folder, lost) - &variables_behind(project, folder, kept)
 }
 
 fn named_values(expr: &syntax::Expr) -> Vec<Symbol> {
@@ -76,20 +76,12 @@ fn named_values(expr: &syntax::Expr) -> Vec<Symbol> {
     expr.references().iter().filter_map(named).collect()
 }
 
-/// The variables among `waiting`, and those that its locals read.
-fn variables_behind(module: &Module, mut waiting: Vec<Symbol>) -> BTreeSet<Name> {
-    let mut variables = BTreeSet::new();
-    let mut locals = BTreeSet::new();
-    while let Some(symbol) = waiting.pop() {
-        match symbol {
-            Symbol::Variable(name) if module.variables.contains_key(&name) => _ = variables.insert(name),
-            Symbol::Local(name) if locals.insert(name.clone()) => {
-                waiting.extend(module.local(&name).iter().flat_map(|local| named_values(local.expr)));
-            }
-            _ => {}
-        }
-    }
-    variables
+/// The variables among `read`, and those that its locals read.
+fn variables_behind(project: &Project, folder: FolderId, read: Vec<Symbol>) -> BTreeSet<Name> {
+    let is_value = |symbol: &Symbol| matches!(symbol, Symbol::Local(_) | Symbol::Variable(_));
+    let behind = project.index(folder).behind(read.into_iter().filter(is_value), is_value);
+    let is_declared = |symbol: &Symbol| symbol.is_declared_in(&project.folder(folder).module);
+    behind.iter().filter(|it| matches!(it, Symbol::Variable(_)) && is_declared(it)).map(|it| it.name().into()).collect()
 }
 
 fn warning(project: &Project, folder: FolderId, variables: &BTreeSet<Name>) -> Diagnostic {

@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::naming;
 use super::translate::ignored_text;
 use crate::config::{Call, Format, Module, Variable, Written};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::model::{FolderId, Node, references};
 use crate::rewrite::Draft;
 use crate::rewrite::draft::{StepId, hcl};
+use crate::rewrite::names;
 use crate::source::Location;
 use crate::syntax::{self, Expr, Reference, Step};
 
@@ -54,7 +54,10 @@ impl Exports {
         self.read.push(node.path());
         // Only a `dynamic` block's collection is not sensitive, and that may not be null either.
         let absent = if is_sensitive { "null" } else { "[]" };
-        let mut names = naming::for_output(&value, setting);
+        let mut wishes = match crate::syntax::parse_expression(&value) {
+            Some(parsed) => names::for_expression(&parsed, setting),
+            None => vec![setting.to_owned()],
+        };
         for (child, (parent, call)) in node.lineage().filter_map(|child| Some((child, child.caller()?))) {
             if call.repetition().is_some() && !call.is_optional() {
                 return Err(per_instance(parent, call, written.location()));
@@ -64,7 +67,7 @@ impl Exports {
             } else if let Some(location) = whole_module_reference(parent, call) {
                 return Err(changes_whole_module(call, location, written));
             } else {
-                let name = self.free_name(child, names);
+                let name = self.free_name(child, &wishes);
                 self.add(Export { folder: child.folder_id(), name, value, is_sensitive, is_ephemeral })
             };
             value = match call.repetition() {
@@ -72,7 +75,7 @@ impl Exports {
                 Some(_) => format!("try(module.{}[0].{name}, {absent})", call.name),
                 None => format!("module.{}.{name}", call.name),
             };
-            names = [name.clone(), naming::joined([call.name.as_str(), &name])];
+            wishes = vec![name.clone(), names::joined(&[&call.name, &name])];
         }
         Ok(value)
     }
@@ -108,13 +111,11 @@ impl Exports {
         name
     }
 
-    fn free_name(&self, node: Node<'_>, names: [String; 2]) -> String {
-        let is_free = |name: &String| {
-            !node.module().outputs.contains_key(name.as_str())
-                && !self.outputs.iter().any(|other| other.folder == node.folder_id() && other.name == *name)
-        };
-        let numbered = (2..).map(|number| format!("{}_{number}", names[0]));
-        names.iter().cloned().chain(numbered).find(is_free).unwrap_or_default()
+    fn free_name(&self, node: Node<'_>, wishes: &[String]) -> String {
+        names::first_free(wishes, |name| {
+            !node.module().outputs.contains_key(name)
+                && !self.outputs.iter().any(|other| other.folder == node.folder_id() && other.name == name)
+        })
     }
 }
 

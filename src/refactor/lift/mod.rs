@@ -13,7 +13,6 @@ mod export;
 mod fallback;
 mod guard;
 mod names;
-mod naming;
 mod notes;
 mod ordinary;
 mod revive;

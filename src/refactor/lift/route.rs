@@ -17,6 +17,7 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::eval::{Awaited, Evaluator, Settings, TooDeep};
 use crate::model::{Binding, Callee, FolderId, Node, Project};
 use crate::refactor::declare::VersionHome;
+use crate::rewrite::names;
 use crate::rewrite::{Draft, Refusal};
 use crate::source::Span;
 
@@ -383,23 +384,25 @@ impl<'a, 'p> Router<'a, 'p> {
     /// A name for a new configuration that means nothing yet in any of `callers`.
     fn new_reference(&mut self, callers: &[FolderId], call: &Call, name: Name, need: &Need<'_>) -> ProviderRef {
         let project = self.project;
-        let best = self.aliases.get(&(call.name.clone(), need.slot.clone())).cloned().unwrap_or_default();
-        let stem = best.last().cloned().unwrap_or_else(|| "lifted".into());
-        let is_new_root = callers.iter().all(|&caller| project.root_at(caller).is_some_and(|top| top.root().is_new));
-        let aliases =
-            best.into_iter().chain((2..).map(|number| format!("{stem}_{number}"))).map(|alias| Some(alias.into()));
-        let mut candidates = is_new_root.then(|| need.slot.alias.clone()).into_iter().chain(aliases);
-        loop {
-            let reference = ProviderRef { name: name.clone(), alias: candidates.next().flatten() };
-            if callers.iter().all(|&caller| {
-                !self.memory.taken.entry(caller).or_insert_with(|| taken(project, caller)).contains(&reference)
-            }) {
-                callers
-                    .iter()
-                    .for_each(|&caller| _ = self.memory.taken.entry(caller).or_default().insert(reference.clone()));
-                return reference;
-            }
+        let mut wishes = self.aliases.get(&(call.name.clone(), need.slot.clone())).cloned().unwrap_or_default();
+        if wishes.is_empty() {
+            wishes.push("lifted".into());
         }
+        let aliased = |alias: Option<&str>| ProviderRef { name: name.clone(), alias: alias.map(Name::from) };
+        let mut is_free = |reference: &ProviderRef| {
+            callers.iter().all(|&caller| {
+                !self.memory.taken.entry(caller).or_insert_with(|| taken(project, caller)).contains(reference)
+            })
+        };
+        let is_new_root = callers.iter().all(|&caller| project.root_at(caller).is_some_and(|top| top.root().is_new));
+        let mut reference = aliased(need.slot.alias.as_deref());
+        if !is_new_root || !is_free(&reference) {
+            reference = aliased(Some(&names::first_free(&wishes, |alias| is_free(&aliased(Some(alias))))));
+        }
+        for &caller in callers {
+            self.memory.taken.entry(caller).or_default().insert(reference.clone());
+        }
+        reference
     }
 }
 

@@ -4,8 +4,9 @@ use super::Pair;
 use super::rename::Names;
 use crate::addr::{ModulePath, Relocation};
 use crate::model::{FolderId, Symbol};
-use crate::refactor::carry::{self, Arrival, Departure, Taken};
+use crate::refactor::carry::{self, Arrival, Departure};
 use crate::refactor::lookup;
+use crate::rewrite::names::Taken;
 use crate::rewrite::{Job, Stop};
 
 /// All of `pairs` are from the module at `from` to that at `to`.

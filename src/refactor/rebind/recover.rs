@@ -20,6 +20,7 @@ use crate::eval::Settings;
 use crate::model::{Binding, FolderId, Node};
 use crate::refactor::lift;
 use crate::rewrite::draft::StepId;
+use crate::rewrite::names;
 use crate::rewrite::{Draft, Migration, Step};
 use crate::source::Source;
 use crate::syntax::{self, Reference, quote};
@@ -188,9 +189,8 @@ fn new_name(top: Node<'_>, addr: &ProviderAddr, name: Option<Name>, taken: &BTre
             && top.all().all(|node| node.module().mentioned().all(|other| other != reference))
             && top.root().history.keys().all(|other| !other.module.is_root() || other.alias != reference.alias)
     };
-    let aliases = [stem.clone()].into_iter().chain((2..).map(|number| format!("{stem}_{number}")));
-    let mut references = aliases.map(|alias| ProviderRef { name: name.clone(), alias: Some(alias.into()) });
-    references.find(is_free).unwrap_or_else(|| ProviderRef::default_of(name.clone()))
+    let aliased = |alias: &str| ProviderRef { name: name.clone(), alias: Some(alias.into()) };
+    aliased(&names::first_free(&[stem], |alias| is_free(&aliased(alias))))
 }
 
 /// Tries the block in today's root.

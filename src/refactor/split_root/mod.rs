@@ -17,6 +17,7 @@ use crate::config::Module;
 use crate::diagnostic::{Code, Diagnostic, list, shell_word};
 use crate::model::{Callee, Folder, FolderId, Node, Project, Root, RootId, Storage};
 use crate::proof::{Case, Claim};
+use crate::rewrite::names;
 use crate::rewrite::{Draft, Migration, Step};
 use crate::syntax;
 
@@ -68,11 +69,8 @@ pub(super) fn call_name(module: &Module) -> Name {
     let stem: String = folder.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
     let stem = if syntax::is_identifier(&stem) { stem } else { format!("module_{stem}") };
     let taken = history::objects(module);
-    let mut names = [stem.clone()].into_iter().chain((2..).map(|number| format!("{stem}_{number}")));
-    names
-        .find(|name| !taken.contains(&Address::of_module(ModuleInstance::default().child(name, None))))
-        .unwrap_or(stem)
-        .into()
+    let is_free = |name: &str| !taken.contains(&Address::of_module(ModuleInstance::default().child(name, None)));
+    names::first_free(&[stem], is_free).into()
 }
 
 /// Writes the thin roots that some lift is waiting for, and keeps only those in `splits`.

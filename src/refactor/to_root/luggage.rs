@@ -9,10 +9,12 @@ use super::route::{Route, label};
 use super::{bridge, providers, values};
 use crate::addr::{Mode, Name};
 use crate::config::Module;
+use crate::model::index::reachable;
 use crate::model::{Role, Symbol};
-use crate::refactor::carry::{Cargo, Taken, joined};
+use crate::refactor::carry::Cargo;
 use crate::refactor::mv::rename::Names;
 use crate::rewrite::expression;
+use crate::rewrite::names::{Taken, joined};
 use crate::syntax::Block;
 
 pub struct Luggage {
@@ -57,13 +59,11 @@ impl Luggage {
         let all = Symbol::all_in(route.source.module()).into_iter().chain(self.names.keys().cloned());
         let mut waiting: Vec<Symbol> = all.filter(must_stay).collect();
         waiting.extend(reads.get(&None).into_iter().flatten().cloned());
-        let mut kept = BTreeSet::new();
-        while let Some(symbol) = waiting.pop() {
-            if !self.chosen.contains_key(&symbol) && kept.insert(symbol.clone()) {
-                waiting.extend(reads.get(&Some(symbol)).into_iter().flatten().cloned());
-            }
-        }
-        kept
+        waiting.retain(|symbol| !self.chosen.contains_key(symbol));
+        reachable(waiting, |symbol| {
+            let read = reads.get(&Some(symbol.clone())).into_iter().flatten();
+            read.filter(|it| !self.chosen.contains_key(it)).cloned().collect()
+        })
     }
 
     /// What has to be written in the destination.

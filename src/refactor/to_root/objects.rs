@@ -11,10 +11,10 @@ use crate::diagnostic::{Code, Diagnostic, count, list, shell_word};
 use crate::edit::Edit;
 use crate::model::{Moves, Node, RootId, Unread, readers, relative};
 use crate::proof::{Handover, Rewritten};
-use crate::refactor::carry::joined;
 use crate::refactor::migration_file::{Action, FOLDER, MigrationFile, Side, pending_moves};
 use crate::rewrite::change::StateChange;
 use crate::rewrite::moves::holds_objects;
+use crate::rewrite::names::joined;
 use crate::rewrite::{FileEdit, Job, Migration, Step, Stop};
 use crate::state::{Conflict, Editor, Origin, State};
 

@@ -8,9 +8,10 @@ use crate::addr::{Mode, ProviderRef};
 use crate::config::Format;
 use crate::edit::Edit;
 use crate::model::{Moves, Node, Symbol};
-use crate::refactor::carry::{Cargo, Taken, joined, local_name};
+use crate::refactor::carry::{Cargo, local_name};
 use crate::refactor::mv::rename::{Names, respell};
 use crate::rewrite::draft::hcl::{self, Position};
+use crate::rewrite::names::{Taken, joined};
 use crate::syntax::quote;
 
 /// The configurations of the root `top` that one of its resources or calls uses.

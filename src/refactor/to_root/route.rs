@@ -4,8 +4,8 @@ use std::path::Path;
 
 use crate::diagnostic::{Code, Diagnostic};
 use crate::model::{FolderId, Node, Project};
-use crate::refactor::carry::joined;
 use crate::rewrite::Stop;
+use crate::rewrite::names::joined;
 
 /// Both are as they were read.
 #[derive(Clone, Copy)]

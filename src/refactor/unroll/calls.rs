@@ -8,6 +8,7 @@ use crate::rewrite::Draft;
 use crate::rewrite::draft::StepId;
 use crate::rewrite::draft::hcl::{self, Style};
 use crate::rewrite::expression::{literal_member, standalone, substitute};
+use crate::rewrite::names;
 use crate::source::Span;
 use crate::syntax::{Reference, json_edit, quote};
 
@@ -71,8 +72,6 @@ impl<'p> Unrolling<'p> {
 
     /// A free name for the collection, so that it is not written again in every call.
     fn local(&self) -> String {
-        let stem = format!("{}_instances", self.call.name);
-        let mut names = [stem.clone()].into_iter().chain((2..).map(|number| format!("{stem}_{number}")));
-        names.find(|name| self.node.module().local(name).is_none()).unwrap_or(stem)
+        names::first_free(&[format!("{}_instances", self.call.name)], |name| self.node.module().local(name).is_none())
     }
 }

@@ -14,6 +14,7 @@ use crate::diagnostic::{Code, Diagnostic, count, shell_word};
 use crate::eval::concrete::{self, Instances};
 use crate::model::{FolderId, Node, Project, Storage, Symbol};
 use crate::proof::Claim;
+use crate::rewrite::names::first_free;
 use crate::rewrite::{Draft, Gate, Migration, Step};
 
 /// More calls than anyone would want to read.
@@ -243,9 +244,7 @@ fn names(call: &Call, keys: &[Key], taken: &mut BTreeSet<Name>) -> Names {
             Key::Index(_) | Key::Unknown(_) => key.literal(),
             Key::Name(name) => name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect(),
         };
-        let stem = format!("{}_{text}", call.name);
-        let mut candidates = [stem.clone()].into_iter().chain((2..).map(|number| format!("{stem}_{number}")));
-        (key.clone(), candidates.find(|name| taken.insert(name.into())).unwrap_or_default().into())
+        (key.clone(), first_free(&[format!("{}_{text}", call.name)], |name| taken.insert(name.into())).into())
     };
     keys.iter().map(name).collect()
 }

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::StepId;
 use super::hcl::{self, Style};
+use super::{StepId, heading};
 use crate::config::{ConfigFile, Format};
 use crate::edit::{self, Edit};
 use crate::source::Span;
@@ -22,6 +22,8 @@ pub(super) struct FileDraft {
     /// Top-level blocks, and in JSON any member.
     pub removed: Vec<(StepId, Span)>,
     pub json: Vec<(StepId, JsonAddition)>,
+    /// A heading goes with the last of its blocks.
+    pub drops_headings: bool,
 }
 
 impl FileDraft {
@@ -43,8 +45,20 @@ impl FileDraft {
         }
     }
 
+    fn remove_headings(&mut self) {
+        let Some(base) = self.base.as_ref().filter(|_| self.drops_headings) else { return };
+        let removed: BTreeMap<Span, StepId> = self.removed.iter().map(|&(step, span)| (span, step)).collect();
+        for section in heading::emptied(base, |block| removed.contains_key(&block)) {
+            let gains_text = self.edits.iter().any(|(_, edit)| section.whole.contains(edit.span));
+            if !gains_text {
+                self.removed.push((removed[&section.blocks[0]], section.heading));
+            }
+        }
+    }
+
     pub fn into_edits(mut self) -> Vec<(StepId, Edit)> {
         self.lay_out();
+        self.remove_headings();
         // A linked file is asked for the same change by each folder that has it.
         let mut seen = rustc_hash::FxHashSet::default();
         self.edits.retain(|(_, edit)| seen.insert(edit.clone()));

@@ -5,6 +5,7 @@
 
 mod file;
 pub mod hcl;
+pub mod heading;
 mod passing;
 mod place;
 mod requirements;
@@ -25,6 +26,7 @@ use crate::diagnostic::Diagnostic;
 use crate::edit::Edit;
 use crate::model::{FolderId, Project};
 use crate::source::{Location, Span};
+use crate::syntax::{Attribute, Block};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct StepId(usize);
@@ -160,22 +162,36 @@ impl<'p> Draft<'p> {
         let names: BTreeSet<&Name> = names.iter().collect();
         for (file, block) in self.project.folder(folder).module.blocks_of("locals") {
             let all = &block.body.attributes;
-            let gone: Vec<Span> = all.iter().filter(|it| names.contains(&it.name)).map(|it| it.span()).collect();
-            if gone.len() == all.len() && !gone.is_empty() {
+            if !all.is_empty() && all.iter().all(|local| names.contains(&local.name)) {
                 self.remove_block(step, file, block.span);
-                continue;
-            }
-            // Neighbours go as one, so that no blank line is left over between them.
-            for run in all.chunk_by(|a, b| names.contains(&a.name) == names.contains(&b.name)) {
-                match run {
-                    [first, ..] if !names.contains(&first.name) => {}
-                    [first, .., last] if file.format == Format::Hcl => {
-                        self.remove_commented(step, file, first.span().to(last.span()));
-                    }
-                    _ => run.iter().for_each(|local| self.remove_commented(step, file, local.span())),
-                }
+            } else {
+                self.remove_arguments(step, file, block, &names);
             }
         }
+    }
+
+    /// Removes these arguments of a block, with their comments.
+    pub fn remove_arguments(&mut self, step: StepId, file: &Arc<ConfigFile>, block: &Block, names: &BTreeSet<&Name>) {
+        let is_apart = |a: &Attribute, b: &Attribute| {
+            block.body.blocks.iter().any(|nested| a.span().to(b.span()).contains(nested.span))
+        };
+        // Neighbours go as one, so that no blank line is left over between them.
+        for run in
+            block.body.attributes.chunk_by(|a, b| names.contains(&a.name) == names.contains(&b.name) && !is_apart(a, b))
+        {
+            match run {
+                [first, ..] if !names.contains(&first.name) => {}
+                [first, .., last] if file.format == Format::Hcl => {
+                    self.remove_commented(step, file, first.span().to(last.span()));
+                }
+                _ => run.iter().for_each(|argument| self.remove_commented(step, file, argument.span())),
+            }
+        }
+    }
+
+    /// Has each heading of the file go, whose blocks this draft all removes.
+    pub fn remove_emptied_headings(&mut self, file: &Arc<ConfigFile>) {
+        self.file(file).drops_headings = true;
     }
 
     /// Adds `value` at `path` below the JSON object or array at `within`.

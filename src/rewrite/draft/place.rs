@@ -7,6 +7,7 @@ use super::{Draft, StepId};
 use crate::config::{ConfigFile, Entry, Format};
 use crate::edit::Edit;
 use crate::model::FolderId;
+use crate::rewrite::names;
 use crate::source::Span;
 use crate::syntax;
 
@@ -97,14 +98,22 @@ impl<'p> Draft<'p> {
         }
     }
 
+    /// The file that has most of `folder`'s blocks of one kind. Among equals, or with none, it is `STEM.tf`.
+    pub fn keeper_of(&self, folder: FolderId, kind: &str, stem: &str) -> Option<&'p Arc<ConfigFile>> {
+        let rank = |entry: &Entry| {
+            let blocks = entry.file.blocks.iter().filter(|block| block.kind == kind).count();
+            (blocks, crate::config::FileName::parse(&entry.name).is_some_and(|name| name.stem == stem))
+        };
+        let mut entries: Vec<&'p Entry> = self.project.folder(folder).module.entries.iter().collect();
+        entries.retain(|entry| entry.file.format == Format::Hcl && rank(entry) > (0, false));
+        entries.sort_by_cached_key(|entry| std::cmp::Reverse(rank(entry)));
+        entries.into_iter().map(|entry| &entry.file).find(|file| self.is_own(folder, file))
+    }
+
     /// Where `folder` keeps its `variable` or `output` blocks.
     pub fn append_with_kind(&mut self, step: StepId, folder: FolderId, kind: &str, text: &str) {
         let stem = format!("{kind}s");
-        let of_kind = |entry: &Entry| entry.file.blocks.iter().filter(|block| block.kind == kind).count();
-        let most = self.project.folder(folder).module.entries.iter().map(of_kind).max().unwrap_or(0);
-        let named = self.own_file(folder, Format::Hcl, |entry| entry.name.starts_with(&format!("{stem}.")));
-        let keeper = self.own_file(folder, Format::Hcl, |entry| most > 0 && of_kind(entry) == most);
-        let Some(file) = named.or(keeper) else { return self.append_to(step, folder, &stem, text) };
+        let Some(file) = self.keeper_of(folder, kind, &stem) else { return self.append_to(step, folder, &stem, text) };
         let removed = &self.file(file).removed;
         let stays = |span: Span| removed.iter().all(|(_, gone)| *gone != span);
         match file.blocks.iter().rfind(|block| block.kind == kind && stays(block.span)) {
@@ -146,14 +155,14 @@ impl<'p> Draft<'p> {
         let suffix = if format == Format::Json { ".json" } else { "" };
         let is_tofu =
             folder.module.entries.iter().all(|entry| entry.name.contains(".tofu")) && !folder.module.entries.is_empty();
-        let stems = [stem.to_owned(), format!("{stem}_lifted")]
-            .into_iter()
-            .chain((2..).map(|number| format!("{stem}_{number}")));
-        let free = stems
-            .filter(|stem| !folder.has(&format!("{stem}.tf{suffix}")) && !folder.has(&format!("{stem}.tofu{suffix}")));
-        let names: Vec<String> =
-            free.take(2).map(|stem| format!("{stem}.{}{suffix}", if is_tofu { "tofu" } else { "tf" })).collect();
-        names.iter().find(|name| !(project.is_ignored)(&folder.module.dir.join(name))).unwrap_or(&names[0]).clone()
+        let file_name = |stem: &str| format!("{stem}.{}{suffix}", if is_tofu { "tofu" } else { "tf" });
+        let is_unused =
+            |stem: &str| !folder.has(&format!("{stem}.tf{suffix}")) && !folder.has(&format!("{stem}.tofu{suffix}"));
+        let is_ignored = |stem: &str| (project.is_ignored)(&folder.module.dir.join(file_name(stem)));
+        let wishes = [stem.to_owned(), format!("{stem}_lifted")];
+        let first = names::first_free(&wishes, is_unused);
+        let second = names::first_free(&wishes, |stem| stem != first && is_unused(stem));
+        file_name(if is_ignored(&first) && !is_ignored(&second) { &second } else { &first })
     }
 
     /// A file of `folder` that this draft leaves without a block.

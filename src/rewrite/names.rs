@@ -1,10 +1,24 @@
-//! Names for new variables, outputs and locals.
+//! The one giver of names: what a new variable, output, local, alias, call or file is called.
 
 use std::collections::BTreeSet;
 
 use crate::addr::ResourceAddr;
 use crate::config::{Call, Module};
-use crate::model::Symbol;
+use crate::model::{Referent, Symbol};
+use crate::syntax::{self, Expr, ExprKind, Reference, Step};
+
+/// Last attributes that say less than the one before them, as in `certificate_authority[0].data`.
+const VAGUE: [&str; 5] = ["data", "value", "result", "output", "outputs"];
+
+/// Labels that say nothing about their block.
+const GENERIC: [&str; 7] = ["main", "this", "default", "current", "available", "selected", "all"];
+
+/// The first of `wishes` that is free, or else the last of them with a number.
+pub fn first_free(wishes: &[String], mut is_free: impl FnMut(&str) -> bool) -> String {
+    let last = wishes.last().map_or("value", String::as_str);
+    let numbered = (2..).map(|number| format!("{last}_{number}"));
+    wishes.iter().cloned().chain(numbered).find(|name| is_free(name)).unwrap_or_default()
+}
 
 /// The names that a module has, or has been promised.
 pub struct Taken(BTreeSet<Symbol>);
@@ -24,13 +38,8 @@ impl Taken {
 
     /// `kind` under the first of `wishes` that is free, or else under the last with a number.
     pub fn claim(&mut self, kind: &Symbol, wishes: &[String]) -> Symbol {
-        let last = wishes.last().map_or("value", String::as_str);
-        let numbered = (2..).map(|number| format!("{last}_{number}"));
-        let is_free = |symbol: &Symbol| {
-            !self.0.contains(symbol) && (!matches!(symbol, Symbol::Variable(_)) || Call::can_be_variable(symbol.name()))
-        };
-        let mut all = wishes.iter().cloned().chain(numbered).map(|name| kind.named(&name));
-        let symbol = all.find(is_free).unwrap_or_else(|| kind.clone());
+        let is_allowed = |name: &str| !matches!(kind, Symbol::Variable(_)) || Call::can_be_variable(name);
+        let symbol = kind.named(&first_free(wishes, |name| is_allowed(name) && !self.has(&kind.named(name))));
         self.0.insert(symbol.clone());
         symbol
     }
@@ -43,17 +52,41 @@ pub fn for_value(symbol: &Symbol, attribute: Option<&str>, is_plural: bool) -> V
         Symbol::Resource(addr) => for_resource(addr, attribute),
         Symbol::Call(name) if attribute.contains('_') => vec![attribute.to_owned(), joined(&[name, attribute])],
         Symbol::Call(name) => vec![joined(&[name, attribute])],
-        Symbol::Local(name) => return vec![name.to_string(), format!("{name}_value")],
-        _ => return vec![symbol.name().to_owned(), format!("{}_value", symbol.name())],
+        _ if attribute.is_empty() => return vec![symbol.name().to_owned(), format!("{}_value", symbol.name())],
+        _ => vec![joined(&[symbol.name(), attribute])],
     };
     let finish = |name: String| if is_plural && !name.ends_with('s') { plural(&name) } else { name };
     wishes.into_iter().map(finish).collect()
 }
 
+/// Names for the value of `expr`, the best first. `argument` is the one that reads it.
+pub fn for_expression(expr: &Expr, argument: &str) -> Vec<String> {
+    let mut read: Vec<Option<(Symbol, Option<&str>)>> = sources(expr).into_iter().map(subject).collect();
+    read.dedup();
+    let Some((symbol, attribute)) = read.iter().flatten().next() else { return vec![joined(&[argument])] };
+    let name = for_value(symbol, *attribute, false).remove(0);
+    let best = if read.len() == 1 { name.clone() } else { joined(&[&for_value(symbol, None, false)[0], argument]) };
+    vec![best, joined(&[&name, argument])]
+}
+
+/// The references that a value is made of. A condition only chooses.
+fn sources(value: &Expr) -> Vec<Reference<'_>> {
+    match &value.unwrapped().kind {
+        ExprKind::Conditional(operands) => operands[1..].iter().flat_map(sources).collect(),
+        _ => value.references(),
+    }
+}
+
+/// What a reference reads, and the attribute that says most about it.
+fn subject(reference: Reference<'_>) -> Option<(Symbol, Option<&str>)> {
+    let (Referent::Symbol(symbol), rest) = Referent::of(reference.root, reference.steps)? else { return None };
+    Some((symbol, rest.iter().filter_map(Step::name).rfind(|attribute| !VAGUE.contains(attribute))))
+}
+
 fn for_resource(addr: &ResourceAddr, attribute: &str) -> Vec<String> {
     let kind = addr.kind.split_once('_').map_or(addr.kind.as_str(), |(_, kind)| kind);
     let full = joined(&[kind, &addr.name, attribute]);
-    let is_generic = matches!(addr.name.as_str(), "main" | "this" | "default" | "current" | "available" | "selected");
+    let is_generic = GENERIC.contains(&addr.name.as_str());
     let short = match noun(kind) {
         _ if addr.kind == "terraform_remote_state" && attribute.contains('_') => attribute.to_owned(),
         None if is_generic && attribute.contains('_') => attribute.to_owned(),
@@ -80,14 +113,19 @@ fn noun(kind: &str) -> Option<&str> {
 
 /// The words of `parts` in snake case, each once.
 pub fn joined(parts: &[&str]) -> String {
+    let name = words(parts.iter().copied());
+    if syntax::is_identifier(&name) { name } else { format!("_{name}") }
+}
+
+/// As [`joined`], but the result can be empty, or start with a digit.
+pub fn words<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
     let mut words: Vec<&str> = Vec::new();
     for part in parts {
         let known = words.clone();
         let is_new = |word: &&str| !word.is_empty() && !known.contains(word);
         words.extend(part.split(|c: char| !c.is_alphanumeric()).filter(is_new));
     }
-    let name = words.join("_");
-    if crate::syntax::is_identifier(&name) { name } else { format!("_{name}") }
+    words.join("_")
 }
 
 fn plural(name: &str) -> String {

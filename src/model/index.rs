@@ -1,0 +1,192 @@
+//! The reference index, which is built once for each folder of a project: who reads this, and what is now unused.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::OnceLock;
+
+use super::folder::{Callee, FolderId};
+use super::project::Project;
+use super::references::{self, Role, Symbol, Use};
+use super::tree::Node;
+use crate::addr::Name;
+use crate::config::{Call, Module};
+
+/// Things that modules declare, each with its folder.
+pub type Declarations = BTreeSet<(FolderId, Symbol)>;
+
+/// What a reference is part of.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Reader {
+    Declaration(Symbol),
+    /// The argument of a call for one variable. It is needed only if that variable is.
+    Argument {
+        call: Name,
+        variable: Name,
+    },
+    /// A test, a `check`, an `import` or a backend.
+    Other,
+}
+
+/// One folder's references, in the files of every engine and in its tests. The ends of `moved` blocks are none.
+#[derive(Default)]
+pub struct Index {
+    readers: BTreeMap<Symbol, BTreeSet<Reader>>,
+    /// By the call and the output. A reader under `None` takes all its outputs.
+    output_readers: BTreeMap<(Name, Option<Name>), BTreeSet<Reader>>,
+    reads: BTreeMap<Symbol, BTreeSet<Symbol>>,
+}
+
+/// What a project works out on first use.
+#[derive(Default)]
+pub(super) struct Indexes {
+    by_folder: OnceLock<Vec<OnceLock<Index>>>,
+    tested: OnceLock<Vec<FolderId>>,
+}
+
+impl Index {
+    fn of(project: &Project, folder: FolderId) -> Self {
+        let mut index = Self::default();
+        let module = &project.folder(folder).module;
+        for found in project.folder(folder).all_files().flat_map(references::in_file) {
+            index.add(reader_of(&found), &found, module);
+        }
+        for found in references::in_tests(project, folder) {
+            index.add(Reader::Other, &found, module);
+        }
+        index
+    }
+
+    fn add(&mut self, reader: Reader, found: &Use<'_>, module: &Module) {
+        // A variable's own validation does not count as a reader.
+        if found.role == Role::Past || reader == Reader::Declaration(found.symbol.clone()) {
+            return;
+        }
+        if let Symbol::Call(name) = &found.symbol
+            && let Some(call) = module.call(name)
+        {
+            let output = found.output(call).and_then(|step| step.name()).filter(|_| found.role != Role::Target);
+            if output.is_some() || found.role != Role::Dependency {
+                self.output_readers.entry((name.clone(), output.map(Name::from))).or_default().insert(reader.clone());
+            }
+        }
+        if let Some(owner) = found.owner() {
+            self.reads.entry(owner).or_default().insert(found.symbol.clone());
+        }
+        self.readers.entry(found.symbol.clone()).or_default().insert(reader);
+    }
+
+    /// All that something in the folder reads.
+    pub fn all_read(&self) -> impl Iterator<Item = &Symbol> {
+        self.readers.keys()
+    }
+
+    pub fn reads(&self, reader: &Symbol) -> impl Iterator<Item = &Symbol> + use<'_> {
+        self.reads.get(reader).into_iter().flatten()
+    }
+
+    /// `start` and all that it reads, at any remove. Only what `is_followed` picks is taken, and looked into.
+    pub fn behind(
+        &self,
+        start: impl IntoIterator<Item = Symbol>,
+        is_followed: impl Fn(&Symbol) -> bool,
+    ) -> BTreeSet<Symbol> {
+        reachable(start, |symbol| self.reads(symbol).filter(|read| is_followed(read)).cloned().collect())
+    }
+}
+
+fn reader_of(found: &Use<'_>) -> Reader {
+    // `argument` is the innermost one, which in a nested block of a call sets no variable.
+    let is_input = Call::is_input(found.argument)
+        && found.block.body.value(found.argument).is_some_and(|value| value.span.contains(found.span));
+    match found.owner() {
+        Some(Symbol::Call(call)) if is_input => Reader::Argument { call, variable: found.argument.into() },
+        Some(symbol) => Reader::Declaration(symbol),
+        None => Reader::Other,
+    }
+}
+
+/// `start`, and all that `next` leads to from there.
+pub fn reachable<T: Ord + Clone>(start: impl IntoIterator<Item = T>, next: impl Fn(&T) -> Vec<T>) -> BTreeSet<T> {
+    let mut found = BTreeSet::new();
+    let mut waiting = Vec::from_iter(start);
+    while let Some(item) = waiting.pop() {
+        if found.insert(item.clone()) {
+            waiting.extend(next(&item));
+        }
+    }
+    found
+}
+
+impl Project {
+    pub fn index(&self, folder: FolderId) -> &Index {
+        let all = self.indexes.by_folder.get_or_init(|| self.folders.iter().map(|_| OnceLock::new()).collect());
+        all[folder.0].get_or_init(|| Index::of(self, folder))
+    }
+
+    /// The folders that have test files.
+    pub(super) fn tested(&self) -> &[FolderId] {
+        self.indexes.tested.get_or_init(|| self.folder_ids().filter(|&id| !self.folder(id).tests.is_empty()).collect())
+    }
+
+    /// Whether anything reads it. For an output, that can be a caller.
+    pub fn is_read(&self, folder: FolderId, symbol: &Symbol) -> bool {
+        !self.readers(folder, symbol).is_empty()
+    }
+
+    /// Those of `candidates` that nothing needs once `gone` is gone. One that only other unused ones read is unused too.
+    pub fn unused(&self, candidates: &Declarations, gone: &Declarations) -> Declarations {
+        let mut needed = Vec::new();
+        let mut needed_by: BTreeMap<(FolderId, Symbol), Vec<(FolderId, Symbol)>> = BTreeMap::new();
+        for candidate in candidates {
+            for (folder, reader) in self.readers(candidate.0, &candidate.1) {
+                let owner = match reader {
+                    Reader::Argument { call, .. } if gone.contains(&(folder, Symbol::Call(call.clone()))) => continue,
+                    Reader::Argument { call, variable } => self.variable_of(folder, call, variable),
+                    Reader::Declaration(symbol) => Some((folder, symbol.clone())),
+                    Reader::Other => None,
+                };
+                match owner {
+                    Some(owner) if gone.contains(&owner) => {}
+                    Some(owner) if candidates.contains(&owner) => {
+                        needed_by.entry(owner).or_default().push(candidate.clone())
+                    }
+                    _ => needed.push(candidate.clone()),
+                }
+            }
+        }
+        candidates - &reachable(needed, |item| needed_by.get(item).cloned().unwrap_or_default())
+    }
+
+    fn readers(&self, folder: FolderId, symbol: &Symbol) -> Vec<(FolderId, &Reader)> {
+        let own = self.index(folder).readers.get(symbol).into_iter().flatten();
+        let mut readers: Vec<_> = own.map(|reader| (folder, reader)).collect();
+        if let Symbol::Output(output) = symbol {
+            for (parent, call) in self.callers(folder) {
+                readers.extend(self.output_readers(parent, &call.name, output).map(|reader| (parent, reader)));
+            }
+        }
+        readers
+    }
+
+    fn output_readers(&self, folder: FolderId, call: &Name, output: &Name) -> impl Iterator<Item = &Reader> + use<'_> {
+        let all = &self.index(folder).output_readers;
+        [Some(output.clone()), None].map(|output| all.get(&(call.clone(), output))).into_iter().flatten().flatten()
+    }
+
+    /// Each call of `folder` once, with the folder that has it.
+    pub fn callers(&self, folder: FolderId) -> Vec<(FolderId, &Call)> {
+        let calls = self.instances(folder).filter_map(Node::caller);
+        let by_name: BTreeMap<_, _> = calls.map(|(parent, call)| ((parent.folder_id(), &call.name), call)).collect();
+        by_name.into_iter().map(|((parent, _), call)| (parent, call)).collect()
+    }
+
+    fn callee(&self, folder: FolderId, call: &str) -> Option<FolderId> {
+        match self.folder(folder).callee(self.folder(folder).module.call(call)?) {
+            Callee::Local(callee) => Some(*callee),
+            Callee::Missing(_) | Callee::Remote => None,
+        }
+    }
+
+    fn variable_of(&self, folder: FolderId, call: &str, variable: &Name) -> Option<(FolderId, Symbol)> {
+        Some((self.callee(folder, call)?, Symbol::Variable(variable.clone())))
+    }
+}

@@ -15,6 +15,7 @@ mod addr;
 mod api;
 mod apply;
 mod backend;
+mod catalogue;
 mod cli;
 mod config;
 mod diagnostic;

@@ -5,6 +5,8 @@
 
 #[path = "../../src/addr/mod.rs"]
 pub mod addr;
+#[path = "../../src/catalogue/mod.rs"]
+pub mod catalogue;
 #[path = "../../src/config/mod.rs"]
 pub mod config;
 #[path = "../../src/diagnostic.rs"]

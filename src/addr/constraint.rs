@@ -47,6 +47,13 @@ impl Constraint {
         self.0.iter().map(|(_, bound)| *bound)
     }
 
+    /// Whether some version is admitted that has the major version of `least`, and is not older.
+    pub fn admits_major_from(&self, least: Version) -> bool {
+        let near = |bound: Version| [bound, Version { patch: bound.patch.saturating_add(1), ..bound }];
+        let mut candidates = self.bounds().flat_map(near).chain([least]);
+        candidates.any(|version| version.major == least.major && version >= least && self.admits(version))
+    }
+
     /// Whether some patch release of `target` is admitted.
     pub fn admits_release(&self, target: Target) -> bool {
         let near_bounds = self.0.iter().flat_map(|(_, bound)| [bound.patch, bound.patch.saturating_add(1)]);

@@ -73,9 +73,9 @@ pub enum Command {
     },
     /// Show which provider configuration each module really uses
     Providers(super::providers::ProvidersArgs),
-    /// List the migrations and messages, or explain one
+    /// List the migrations and messages, or explain one of them or a resource type
     Explain {
-        /// A migration or a message, such as lift-provider
+        /// A migration, a message or a resource type, such as lift-provider or aws_db_instance
         id: Option<String>,
     },
     /// Print a shell's completion script

@@ -5,9 +5,13 @@ use clap_complete::Shell;
 
 use super::args::Cli;
 use super::{Exit, Outcome, output};
-use crate::report::{self, Topic};
+use crate::report::{self, ResourceType, Topic};
 
 pub fn explain(id: Option<&str>) -> Outcome {
+    if let Some(resource_type) = id.and_then(ResourceType::find) {
+        output::styled(|out| resource_type.render(out))?;
+        return Ok(Exit::Fine);
+    }
     match id.map(Topic::find).transpose()? {
         Some(topic) => output::styled(|out| topic.render(out))?,
         None => output::styled(report::render_topics)?,

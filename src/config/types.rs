@@ -1,6 +1,7 @@
 //! Type constraints of variables.
 
 use crate::addr::Name;
+use crate::catalogue::ValueType;
 use crate::syntax::{self, Expr, ExprKind};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -68,25 +69,7 @@ impl Type {
 
     /// Reads the form that states and schemas have, such as `["list", "string"]`.
     pub fn from_json(json: &serde_json::Value) -> Option<Self> {
-        let element = || Self::from_json(&json[1]).map(Box::new);
-        Some(match json.as_str().or_else(|| json[0].as_str())? {
-            "dynamic" => Self::Any,
-            "string" => Self::String,
-            "number" => Self::Number,
-            "bool" => Self::Bool,
-            "list" => Self::List(element()?),
-            "set" => Self::Set(element()?),
-            "map" => Self::Map(element()?),
-            "tuple" => Self::Tuple(json[1].as_array()?.iter().map(Self::from_json).collect::<Option<_>>()?),
-            "object" => {
-                let members = json[1].as_object()?.iter();
-                let fields = members.map(|(name, kind)| Some(Field::required(name, Self::from_json(kind)?)));
-                let mut fields = fields.collect::<Option<Vec<_>>>()?;
-                fields.sort_by(|a, b| a.name.cmp(&b.name));
-                Self::Object(fields)
-            }
-            _ => return None,
-        })
+        ValueType::from_json(json).as_ref().map(Self::from)
     }
 
     pub fn field(&self, name: &str) -> Option<&Field> {
@@ -170,6 +153,24 @@ impl Type {
             Self::Any | Self::String => true,
             Self::List(element) | Self::Map(element) => element.only_makes_strings(),
             _ => false,
+        }
+    }
+}
+
+impl From<&ValueType> for Type {
+    fn from(value_type: &ValueType) -> Self {
+        match value_type {
+            ValueType::Dynamic => Self::Any,
+            ValueType::String => Self::String,
+            ValueType::Number => Self::Number,
+            ValueType::Bool => Self::Bool,
+            ValueType::List(element) => Self::List(Box::new(Self::from(&**element))),
+            ValueType::Set(element) => Self::Set(Box::new(Self::from(&**element))),
+            ValueType::Map(element) => Self::Map(Box::new(Self::from(&**element))),
+            ValueType::Tuple(items) => Self::Tuple(items.iter().map(Self::from).collect()),
+            ValueType::Object(members) => {
+                Self::Object(members.iter().map(|(name, member)| Field::required(name, member.into())).collect())
+            }
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The module trees of a project, and the resolver: which provider configuration each resource uses.
 
+mod catalogue;
 mod declared;
 mod edited;
 mod fault;

@@ -1,11 +1,13 @@
 //! A root's calls, expanded: one node for each path to a module.
 
-use std::sync::Arc;
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
 
 use super::folder::{Callee, Folder, FolderId};
 use super::project::Project;
 use super::root::{Root, RootId};
-use crate::addr::{ModuleInstance, ModulePath, Target};
+use crate::addr::{ModuleInstance, ModulePath, ProviderSource, Target};
+use crate::catalogue::KnownProvider;
 use crate::config::{Call, Module};
 use crate::diagnostic::{Code, Diagnostic};
 
@@ -27,12 +29,14 @@ struct Slot {
 pub(super) struct Tree {
     slots: Vec<Slot>,
     pub problems: Vec<Diagnostic>,
+    /// What the catalogue has for each provider that the tree locks or constrains. Made on first use.
+    pub known_providers: OnceLock<BTreeMap<ProviderSource, KnownProvider>>,
 }
 
 impl Tree {
     pub fn expand(folders: &[Arc<Folder>], root: &Root) -> Self {
         let top = Slot { folder: root.folder, caller: None, children: Vec::new(), is_downloaded: false };
-        let mut tree = Self { slots: vec![top], problems: Vec::new() };
+        let mut tree = Self { slots: vec![top], ..Self::default() };
         let mut next = 0;
         while let Some(slot) = tree.slots.get(next) {
             let (folder, is_downloaded) = (&folders[slot.folder.0], slot.is_downloaded);
@@ -117,7 +121,7 @@ pub struct Node<'p> {
 }
 
 impl<'p> Node<'p> {
-    fn tree(self) -> &'p Tree {
+    pub(super) fn tree(self) -> &'p Tree {
         &self.project.trees[self.root_id.0]
     }
 

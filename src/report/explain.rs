@@ -8,6 +8,7 @@ use anyhow::{Result, bail};
 use include_dir::{Dir, include_dir};
 use similar::TextDiff;
 
+use super::resource_type::ResourceType;
 use super::style::{BOLD, PLACE};
 use super::text::diff_line;
 use crate::diagnostic::{Code, Severity};
@@ -32,9 +33,10 @@ impl Topic {
         let wanted = id.to_lowercase().replace('_', "-");
         let likeness =
             |topic: &Self| strsim::jaro_winkler(&wanted, topic.id()) + f64::from(topic.id().contains(&wanted));
-        match Self::all().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
-            Some(topic) if topic.id() == wanted => Ok(topic),
-            Some(topic) if likeness(&topic) > 0.75 => {
+        match (Self::all().max_by(|a, b| likeness(a).total_cmp(&likeness(b))), ResourceType::nearest(id)) {
+            (Some(topic), _) if topic.id() == wanted => Ok(topic),
+            (_, Some(name)) => bail!("the catalogue has no type called {id}; did you mean `tfmigrate explain {name}`?"),
+            (Some(topic), _) if likeness(&topic) > 0.75 => {
                 bail!("no migration or message is called {id}; did you mean `tfmigrate explain {}`?", topic.id())
             }
             _ => bail!("no migration or message is called {id}; `tfmigrate explain` lists them"),
@@ -134,7 +136,10 @@ pub fn render_topics(out: &mut dyn Write) -> io::Result<()> {
         }
         writeln!(out, "  {PLACE}{:width$}{PLACE:#}  {}", topic.id(), topic.summary())?;
     }
-    writeln!(out, "\nRun `tfmigrate explain ID` to read about one.")
+    writeln!(
+        out,
+        "\nRun `tfmigrate explain ID` to read about one, or `tfmigrate explain aws_db_instance` for a resource type."
+    )
 }
 
 /// `[text](target)` as its text: the targets are paths that mean nothing outside the repository.

@@ -8,6 +8,7 @@ mod message;
 mod migration_files;
 mod patch;
 mod providers;
+mod resource_type;
 mod roots;
 mod states;
 mod style;
@@ -27,6 +28,7 @@ pub use self::text::render_briefly;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::model::Project;
 use crate::plan::Plan;
+pub use resource_type::ResourceType;
 
 /// How a plan is written out.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -7,6 +7,7 @@ const ROWS: &[&[&str]] = &[
     &["source", "edit", "diagnostic"],
     &["syntax"],
     &["addr"],
+    &["catalogue"],
     &["config", "state"],
     &["model"],
     &["eval"],

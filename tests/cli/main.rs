@@ -3,6 +3,7 @@
 mod advice;
 mod as_module;
 mod blockers;
+mod catalogue;
 mod check;
 mod check_base;
 mod clutter;

@@ -220,10 +220,28 @@ fn freezing_writes_the_last_value_in_any_context() {
 }
 
 #[test]
+fn the_catalogue_says_what_is_no_secret_without_an_engine() {
+    let flags = format!("{OLD} --freeze-outputs");
+    let repo = deployed(&reader("module.old.input"));
+    repo.run(&format!("apply {flags}")).exits(3);
+    repo.has("main.tf", "\"plain\"");
+
+    let as_type = |kind: &str, attribute: &str| {
+        let repo = deployed(&reader("module.old.input"));
+        for file in ["old/main.tf", "terraform.tfstate"] {
+            let text = repo.read(file).replace("this.output", &format!("this.{attribute}"));
+            repo.write(file, text.replace("terraform_data", kind));
+        }
+        repo
+    };
+    as_type("random_password", "result").blocked(&flags, "cannot-freeze").says("result is sensitive");
+    as_type("acme_thing", "output").blocked(&flags, "cannot-freeze").says("schema");
+}
+
+#[test]
 fn what_may_be_secret_or_wrong_is_not_frozen() {
     let flags = format!("{OLD} --freeze-outputs");
     deployed(&reader("module.old.token")).blocked(&flags, "cannot-freeze").says("is sensitive");
-    deployed(&reader("module.old.input")).blocked(&flags, "cannot-freeze").says("schema");
     deployed(&reader("module.old")).blocked(&flags, "cannot-freeze");
 
     let repo = deployed(&reader("module.old.id"));

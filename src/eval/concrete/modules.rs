@@ -236,7 +236,7 @@ impl<'p> Place<'_, 'p> {
         let record = self.modules.record.ok_or(NoValue::Unknown)?;
         let name = path.first().and_then(Selector::name).ok_or(NoValue::Unknown)?;
         let addr = ResourceAddr { mode, kind: kind.into(), name: name.into() };
-        Ok(record.resource(&self.instance, &addr, &path[1..])?.after(1))
+        Ok(record.resource(self.node, &self.instance, &addr, &path[1..])?.after(1))
     }
 
     /// `value` with the marks that its variable or output declares.

@@ -12,6 +12,7 @@ use serde_json::value::RawValue;
 use super::instances::{Shape, among};
 use super::{Found, Marks, Modules, NoValue, Outcome, Selector, Value, convert};
 use crate::addr::{InstanceKey, Mode, ModuleInstance, Name, ResourceAddr};
+use crate::catalogue::KnownType;
 use crate::config::Type;
 use crate::model::Node;
 use crate::state::{Instance, State};
@@ -20,7 +21,7 @@ use crate::syntax::Expr;
 /// Attributes that are no secret in any provider.
 const IDENTIFIERS: [&str; 3] = ["id", "arn", "name"];
 
-/// The attributes that providers' schemas show as not sensitive, each after its resource's mode and type.
+/// The attributes that the installed providers' schemas show as not sensitive, each after its resource's mode and type.
 pub type PublicAttributes = BTreeMap<(Mode, Name, Name), Type>;
 
 /// Why a state does not give a value.
@@ -96,19 +97,26 @@ impl Record<'_> {
     }
 
     /// The resource `addr` of `module`, followed by `path`.
-    pub fn resource(&self, module: &ModuleInstance, addr: &ResourceAddr, path: &[Selector]) -> Outcome<Found> {
+    pub fn resource(
+        &self,
+        node: Node<'_>,
+        module: &ModuleInstance,
+        addr: &ResourceAddr,
+        path: &[Selector],
+    ) -> Outcome<Found> {
+        let known = node.known_type(addr);
         let what = module.path().qualify(addr);
         let stored = self.state.resources.iter().filter(|it| it.addr == *addr && *it.module == *module);
         let current = stored.flat_map(|resource| self.state.instances(resource)).filter(|object| !object.deposed);
         let objects: BTreeMap<Option<InstanceKey>, Instance> = current.map(|it| (it.key.clone(), it)).collect();
         if let Some(only) = objects.get(&None) {
             let after_splat = if let [Selector::Splat, rest @ ..] = path { rest } else { path };
-            return Ok(Found { value: self.object(addr, &what, only, after_splat.first()), used: 0 });
+            return Ok(Found { value: self.object(addr, known, &what, only, after_splat.first()), used: 0 });
         }
         let keys: Vec<InstanceKey> = objects.keys().flatten().cloned().collect();
         let found = Shape::of(&keys, path).and_then(|shape| {
             among(&keys, shape, path, |key, rest| match objects.get(&Some(key.clone())) {
-                Some(object) => self.object(addr, &what, object, rest.first()),
+                Some(object) => self.object(addr, known, &what, object, rest.first()),
                 None => Value::UNKNOWN,
             })
         });
@@ -119,8 +127,15 @@ impl Record<'_> {
     }
 
     /// An object of the attribute that `wanted` names, or of all of them.
-    fn object(&self, addr: &ResourceAddr, what: &str, object: &Instance, wanted: Option<&Selector>) -> Value {
-        let read = |name: &str| match self.attribute(addr, object, name, format!("{what}.{name}")) {
+    fn object(
+        &self,
+        addr: &ResourceAddr,
+        known: KnownType,
+        what: &str,
+        object: &Instance,
+        wanted: Option<&Selector>,
+    ) -> Value {
+        let read = |name: &str| match self.attribute(addr, known, object, name, format!("{what}.{name}")) {
             Ok(value) => value,
             Err(gap) => {
                 self.note(gap);
@@ -137,8 +152,23 @@ impl Record<'_> {
         }
     }
 
-    fn attribute(&self, addr: &ResourceAddr, object: &Instance, name: &str, what: String) -> Result<Value, Gap> {
-        let kind = self.public.get(&(addr.mode, addr.kind.clone(), name.into()));
+    fn attribute(
+        &self,
+        addr: &ResourceAddr,
+        known: KnownType,
+        object: &Instance,
+        name: &str,
+        what: String,
+    ) -> Result<Value, Gap> {
+        let listed = match known.is_sensitive(&[name]) {
+            Some(true) => return Err(Gap::Sensitive(what)),
+            // A later release may have made it sensitive, so there the installed provider has to say.
+            Some(false) if !known.provider().is_newer_than_tables() => {
+                known.value_type(&[name]).map(|it| Type::from(&it))
+            }
+            _ => None,
+        };
+        let kind = self.public.get(&(addr.mode, addr.kind.clone(), name.into())).or(listed.as_ref());
         if kind.is_none() && !IDENTIFIERS.contains(&name) {
             return Err(Gap::MaybeSecret(what));
         }

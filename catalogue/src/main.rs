@@ -1,0 +1,171 @@
+//! Makes the tables of `src/catalogue/` by asking real providers to plan changes. `docs/catalogue.md` says how to use it.
+
+mod plugin;
+mod probe;
+mod protocol;
+mod releases;
+mod store;
+mod stub;
+
+/// The part of tfmigrate that reads tables. Some of it is used only by the rest of tfmigrate.
+#[allow(dead_code)]
+#[path = "../../src/catalogue"]
+mod catalogue {
+    mod schema;
+    pub mod table;
+    mod trials;
+
+    pub use schema::*;
+    pub use trials::*;
+}
+
+use std::io::{Write, stdout};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use clap::{Args, Parser, Subcommand};
+
+use catalogue::table::PROVIDER;
+use plugin::Plugin;
+use protocol::messages::{Block, Schema};
+use releases::Release;
+use store::{Store, Type, Types};
+use stub::Stub;
+
+#[derive(Parser)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Providers such as `random`, or major versions such as `aws-6` [default: all]
+    #[arg(long = "provider", short, global = true)]
+    providers: Vec<String>,
+    #[arg(long, global = true, default_value = concat!(env!("CARGO_MANIFEST_DIR"), "/../src/catalogue/tables"))]
+    tables: PathBuf,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Install the provider programs from conda-forge
+    Install,
+    /// Probe the providers and write their tables. Run it under e2e/loopback
+    Make(Choice),
+    /// Probe the providers again, and fail if the tables say anything else. Run it under e2e/loopback
+    Check,
+    /// Print the tables as text
+    Show,
+    /// Count the arguments that have an answer
+    Coverage {
+        /// Also list the top-level arguments that have none
+        #[arg(long)]
+        open: bool,
+    },
+}
+
+#[derive(Args, Default)]
+struct Choice {
+    /// Probe only the types that match this regular expression, and keep what the table has for the others
+    #[arg(long)]
+    types: Option<regex_lite::Regex>,
+    /// Print what the provider refuses
+    #[arg(long)]
+    verbose: bool,
+}
+
+fn main() -> Result<()> {
+    let cli = Cli::parse();
+    for release in releases::chosen(&cli.providers)? {
+        let stored = || Store::open(&cli.tables, &release.name)?.types(release.major);
+        match &cli.command {
+            Command::Install => release.install(&lab()?)?,
+            Command::Make(choice) => {
+                let types = probe_release(&release, choice, &stored()?)?;
+                let mut store = Store::open(&cli.tables, &release.name)?;
+                store.replace(&release, &types)?;
+                store.save()?;
+            }
+            Command::Check => {
+                let types = probe_release(&release, &Choice::default(), &Types::new())?;
+                ensure!(types == stored()?, "the table of {release} is not what the provider says now");
+                println!("{release}: the table is right");
+            }
+            Command::Show => {
+                for ((name, keyword), known) in stored()? {
+                    writeln!(stdout(), "= {name} {keyword} {}\n{}", release.version, store::text_of(&known.schema)?)?;
+                }
+            }
+            Command::Coverage { open } if release.is_probed => print_coverage(&release, &stored()?, *open),
+            Command::Coverage { .. } => {}
+        }
+    }
+    Ok(())
+}
+
+fn lab() -> Result<PathBuf> {
+    let usual = || Some(std::env::home_dir()?.join(".cache/tfmigrate-lab"));
+    std::env::var_os("TFMIGRATE_LAB").map(PathBuf::from).or_else(usual).context("set TFMIGRATE_LAB")
+}
+
+fn probe_release(release: &Release, choice: &Choice, earlier: &Types) -> Result<Types> {
+    let stub = Stub::start()?;
+    let mut plugin = Plugin::new(release.program(&lab()?)?, &stub)?;
+    let mut types = read_schemas(&mut plugin)?;
+    if !release.is_probed {
+        return Ok(types);
+    }
+    let settings = serde_json::from_str(&release.config.to_string().replace("STUB", &stub.url()))?;
+    let provider = &types[&(PROVIDER.to_owned(), PROVIDER.to_owned())].schema;
+    plugin.configure(probe::config::written(provider, &settings))?;
+    let seeds = probe::seeds::read()?;
+    for (key, known) in types.iter_mut().filter(|(key, _)| key.1 == "resource") {
+        if choice.types.as_ref().is_none_or(|pattern| pattern.is_match(&key.0)) {
+            let subject =
+                probe::Subject { name: &key.0, schema: &known.schema, seed: seeds.get(&key.0), settings: &settings };
+            known.schema = Arc::new(probe::probe(&mut plugin, subject, choice.verbose)?);
+        } else if let Some(kept) = earlier.get(key) {
+            *known = kept.clone();
+        }
+    }
+    Ok(types)
+}
+
+fn read_schemas(plugin: &mut Plugin<'_>) -> Result<Types> {
+    let (all, protocol) = plugin.schemas()?;
+    let provider = [(PROVIDER.to_owned(), all.provider.unwrap_or_default())].into();
+    let kinds = [
+        (PROVIDER, provider),
+        ("resource", all.resources),
+        ("data", all.data_sources),
+        ("ephemeral", all.ephemeral_resources),
+    ];
+    let mut types = Types::new();
+    for (keyword, schemas) in kinds {
+        for (name, Schema { version, block }) in schemas {
+            let schema = protocol::schema::read(&block.unwrap_or_else(Block::default), protocol)?;
+            types.insert((name, keyword.to_owned()), Type { schema_version: version, schema: Arc::new(schema) });
+        }
+    }
+    Ok(types)
+}
+
+fn print_coverage(release: &Release, types: &Types, lists_open: bool) {
+    let resources: Vec<_> = types.iter().filter(|(key, _)| key.1 == "resource").collect();
+    let mut arguments = 0;
+    let mut open = 0;
+    for ((type_name, _), known) in &resources {
+        for (name, field) in probe::arguments(&known.schema, true) {
+            arguments += 1;
+            if !field.is_answered() {
+                open += 1;
+                if lists_open {
+                    println!("{release}: {type_name}.{name}");
+                }
+            }
+        }
+    }
+    let share = 100.0 * f64::from(arguments - open) / f64::from(arguments.max(1));
+    println!(
+        "{release}: {} types, {arguments} top-level arguments, {open} open, {share:.1}% answered",
+        resources.len()
+    );
+}

@@ -1,0 +1,25 @@
+//! All that is known of providers. No other folder names a provider's type, argument or setting.
+//!
+//! The tables hold schemas, and what real providers planned for sample changes; `catalogue/` at the top of the
+//! repository makes them. The overlay is written. An answer of `None` means "not known", and is never to be taken as safe.
+
+// The prover, `check` and the rehearsal are still to use all of it.
+#![allow(dead_code, unused_imports)]
+
+mod effect;
+mod known_type;
+mod overlay;
+mod provider;
+mod schema;
+mod table;
+#[cfg(test)]
+mod tests;
+mod trials;
+
+pub use effect::Operand;
+pub use known_type::{KnownType, TypeInRelease};
+pub use overlay::exceptions::Exception;
+pub use overlay::stakes::Stake;
+pub use provider::KnownProvider;
+pub use schema::{Field, Schema, ValueType};
+pub use trials::{Effect, Trials};

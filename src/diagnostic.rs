@@ -68,6 +68,7 @@ codes! {
         Generated = "generated-file",
         Terragrunt = "terragrunt-unit",
         Ignored = "ignored-file",
+        Protected = "protected-text",
         Override = "override-file",
         Linked = "linked-file",
         MixedEngines = "mixed-engines",

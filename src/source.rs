@@ -113,6 +113,8 @@ pub struct Source {
     /// Absolute, with links resolved.
     pub path: PathBuf,
     pub text: String,
+    /// Its permissions, if it was read from the disk.
+    pub mode: Option<u32>,
     /// The offset of each line break. Made for the first message.
     line_breaks: OnceLock<Vec<usize>>,
     /// The offset of the first code on each line. Made for the first search for comments.
@@ -129,9 +131,14 @@ impl Eq for Source {}
 
 impl Source {
     pub fn new(path: impl Into<PathBuf>, text: impl Into<String>) -> Arc<Self> {
+        Self::with_mode(path, text, None)
+    }
+
+    pub fn with_mode(path: impl Into<PathBuf>, text: impl Into<String>, mode: Option<u32>) -> Arc<Self> {
         Arc::new(Self {
             path: path.into(),
             text: text.into(),
+            mode,
             line_breaks: OnceLock::new(),
             code_starts: OnceLock::new(),
         })
@@ -152,6 +159,11 @@ impl Source {
             None if self.text.starts_with('\u{feff}') => '\u{feff}'.len_utf8().min(offset),
             None => 0,
         }
+    }
+
+    /// Where the line above the one that starts at `start` starts. That is `start` itself for the first line.
+    pub fn line_above(&self, start: usize) -> usize {
+        if self.text[..start].ends_with('\n') { self.line_start(start - 1) } else { start }
     }
 
     /// Where the line that holds `offset` ends, after its line break.

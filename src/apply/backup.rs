@@ -8,11 +8,34 @@ use anyhow::Result;
 
 use super::disk::{self, Syncs};
 use super::journal::Journal;
+use crate::load::WorkingTree;
+use crate::model::{Checkout, Paths, Protection};
 use crate::platform::PRIVATE;
 use crate::state::State;
 
+/// Names the backups of local states.
+pub struct Backups<'j> {
+    journal: &'j Journal,
+    tree: WorkingTree,
+}
+
+impl<'j> Backups<'j> {
+    pub fn new(journal: &'j Journal) -> Self {
+        let home = &journal.home;
+        let git = home.join(".git").exists().then(|| home.clone());
+        Self { journal, tree: WorkingTree::new(&Paths { dir: home.clone(), git, ..Paths::default() }) }
+    }
+
+    /// Beside the state, unless git would store the copy there and keeps the state itself out of plain text.
+    pub fn name_for(&self, state: &Path, turn: usize) -> PathBuf {
+        let beside = free_name(state);
+        let is_plain = |path: &Path| self.tree.protections(&[path]) == [Protection::None];
+        if is_plain(&beside) && !is_plain(state) { kept_name(self.journal, state, "", turn) } else { beside }
+    }
+}
+
 /// `STATE.UNIXTIME.backup`, as the engine names them, with the first time from now on that is free.
-pub fn free_name(state: &Path) -> PathBuf {
+fn free_name(state: &Path) -> PathBuf {
     let mut time = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |elapsed| elapsed.as_secs());
     loop {
         let mut name = state.as_os_str().to_owned();
@@ -39,6 +62,7 @@ pub fn copy_during<T>(path: &Path, state: &State, work: impl FnOnce() -> T) -> (
 
 /// Makes the backup at `path`, which is not synced yet. It is the `copy` from [`copy_during`], if that can be.
 pub fn create(path: &Path, state: &State, copy: Option<&File>) -> Result<()> {
+    disk::create_folder(path.parent().unwrap_or(path))?;
     if copy.is_some_and(|copy| disk::give_name(copy, path).is_ok()) {
         return Ok(());
     }

@@ -14,12 +14,14 @@ use super::write::{in_order, write};
 use crate::addr::{Address, Flavor};
 use crate::engine::Engine;
 use crate::engine::check::settled::StandIn;
+use crate::load::WorkingTree;
 use crate::load::migration_files::{File, Job, Subject, explain};
 use crate::load::pending::receipt;
 use crate::model::Paths;
 use crate::plan::Options;
 use crate::refactor::migration_file::{Outcome, States};
 use crate::rewrite::change::{ChangeSet, FileChange, StateChange};
+use crate::rewrite::protection::protect_states;
 use crate::source::Source;
 use crate::state::{Editor, State};
 
@@ -137,7 +139,11 @@ impl<'a> Run<'a> {
         let write = |job: &Job, planned: Planned, ran: &[File]| {
             let files = receipts(job, ran, &planned.outcomes, paths);
             let states = planned.changes.into_iter().filter(|change| !change.is_empty()).collect();
-            write(paths.home(), &ChangeSet { states, files, ..ChangeSet::default() })
+            let mut changes = ChangeSet { states, files, ..ChangeSet::default() };
+            if let Some((_, leak)) = protect_states(paths, &WorkingTree::new(paths), &mut changes).pop() {
+                return Err(Failure::Error(anyhow::anyhow!("{}. {} {}", leak.summary, leak.why, leak.next)));
+            }
+            write(paths.home(), &changes)
         };
         if in_order(&planned.changes).is_ok() {
             return Ok(write(self.job, planned, &self.job.files)?.backups);

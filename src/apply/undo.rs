@@ -287,7 +287,7 @@ fn reverse_state(journal: &Journal, entry: &StateEntry, path: &Path, serial: u64
     // The folder of a state that is deleted may go too.
     let (life, backup) = match entry.life {
         Life::Created => (Life::Deleted, backup::kept_name(journal, path, "", entry.turn)),
-        Life::Kept | Life::Deleted => (Life::Kept, backup::free_name(&entry.path)),
+        Life::Kept | Life::Deleted => (Life::Kept, backup::Backups::new(journal).name_for(&entry.path, entry.turn)),
     };
     StateEntry {
         path: path.to_owned(),

@@ -92,8 +92,11 @@ fn prepare(changes: &ChangeSet, journal: &Journal, connections: &Connections) ->
 
     let mut states = Vec::new();
     let mut copies = BTreeMap::new();
+    let backups = backup::Backups::new(journal);
     for (path, change, turn) in local {
-        let examine = || rayon::join(|| locks.holds(path, change.state.bytes()), || state_entry(path, change, turn));
+        let backup = if change.is_empty() { PathBuf::new() } else { backups.name_for(path, turn) };
+        let examine =
+            || rayon::join(|| locks.holds(path, change.state.bytes()), || state_entry(path, change, &backup, turn));
         let (copy, (same, entry)) =
             if change.is_empty() { (None, examine()) } else { backup::copy_during(path, &change.state, examine) };
         copies.extend(copy.map(|copy| (path.to_owned(), copy)));
@@ -145,7 +148,7 @@ pub(super) fn mode_of(path: &Path) -> Option<u32> {
 }
 
 /// `None` if the state already has these addresses.
-fn state_entry(path: &Path, change: &StateChange, turn: usize) -> Result<Option<StateEntry>> {
+fn state_entry(path: &Path, change: &StateChange, backup: &Path, turn: usize) -> Result<Option<StateEntry>> {
     let (state, rebinds) =
         (&change.state, change.state.rebinds(&change.rebinds).with_context(|| misfit(&change.state))?);
     if rebinds.is_empty() && change.patch.is_empty() {
@@ -154,7 +157,7 @@ fn state_entry(path: &Path, change: &StateChange, turn: usize) -> Result<Option<
     let serial = state.serial + 1;
     let rewrite = state.rewritten(&rebinds, &change.patch, serial).with_context(|| misfit(state))?;
     let (before, fingerprint) = rayon::join(|| Revision::of(state), || rewrite.fingerprint());
-    let (backup, after) = (backup::free_name(path), Revision { serial, fingerprint });
+    let (backup, after) = (backup.to_owned(), Revision { serial, fingerprint });
     let life = if state.is_absent() { Life::Created } else { Life::Kept };
     let patch = (*change.patch).clone();
     Ok(Some(StateEntry { path: path.to_owned(), backup, before, after, rebinds, restores: None, patch, life, turn }))

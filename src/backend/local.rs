@@ -15,6 +15,8 @@ use crate::addr::Name;
 use crate::config::Module;
 use crate::engine::data_dir;
 use crate::eval::concrete::{self, Budget, Environment, Found, NoValue, Outcome, Selector};
+use crate::model::StateLocation;
+use crate::model::deployments::Setting;
 use crate::state::{Origin, State, StateError};
 
 const STATE_FILE: &str = "terraform.tfstate";
@@ -125,8 +127,7 @@ fn is_absent(error: &io::Error) -> bool {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Initialized {
     pub kind: String,
-    pub path: Option<String>,
-    pub workspace_dir: Option<String>,
+    pub settings: Vec<(Name, Name)>,
     /// Where it keeps the state, for people.
     pub key: String,
 }
@@ -139,9 +140,12 @@ pub(super) fn initialized_in(data: &Path) -> Option<Initialized> {
     let record: Value = serde_json::from_slice(&fs::read(data.join(STATE_FILE)).ok()?).ok()?;
     let text = |value: &Value| value.as_str().filter(|text| !text.is_empty()).map(str::to_owned);
     let kind = text(&record["backend"]["type"])?;
-    let config = &record["backend"]["config"];
-    let key = super::settings::key(&kind, config);
-    Some(Initialized { kind, path: text(&config["path"]), workspace_dir: text(&config["workspace_dir"]), key })
+    let settings = super::settings::of_json(&record["backend"]["config"]);
+    let setting = |name: &str| {
+        settings.iter().find(|(own, _)| own == name).map_or(Setting::Unknown, |(_, it)| Setting::Known(it.clone()))
+    };
+    let key = StateLocation::new(&kind, None, setting).to_string();
+    Some(Initialized { kind, settings, key })
 }
 
 /// The local backend's two settings. A missing one has its default.
@@ -173,18 +177,18 @@ pub fn local_places(module: &Module, values: Option<&[String]>) -> Option<LocalP
     match values {
         Some(values) => {
             for value in values {
-                given.extend(settings_in(&module.dir, value)?);
+                let read = |file: &str| fs::read(module.dir.join(file)).ok().map(crate::source::decode);
+                given.extend(super::settings_in(value, read)?);
             }
         }
         None => {
             if let Some(initialized) = initialized(&module.dir).filter(|initialized| initialized.kind == "local") {
-                given.extend(initialized.path.map(|path| ("path".to_owned(), path)));
-                given.extend(initialized.workspace_dir.map(|dir| ("workspace_dir".to_owned(), dir)));
+                given.extend(initialized.settings.into_iter().filter(|(_, value)| !value.is_empty()));
             }
         }
     }
     for (name, place) in [("path", &mut places.path), ("workspace_dir", &mut places.workspace_dir)] {
-        *place = given.remove(name);
+        *place = given.remove(name).map(String::from);
         if let (None, Some(expr)) = (&place, declared.block.body.value(name)) {
             let locals = Locals { module, budget: Budget::default() };
             *place = Some(concrete::evaluate(expr, &locals).text().ok()?.into());
@@ -211,19 +215,6 @@ impl Environment for Locals<'_> {
     fn budget(&self) -> &Budget {
         &self.budget
     }
-}
-
-/// What one value of `-backend-config` sets.
-fn settings_in(root: &Path, value: &str) -> Option<Vec<(String, String)>> {
-    if let Some((name, setting)) = value.split_once('=') {
-        return Some(vec![(name.trim().to_owned(), setting.to_owned())]);
-    }
-    let text = crate::source::decode(fs::read(root.join(value)).ok()?);
-    if value.ends_with(".json") {
-        return serde_json::from_str::<BTreeMap<String, String>>(&text).ok().map(Vec::from_iter);
-    }
-    let body = crate::syntax::parse_hcl(&text).ok()?.body;
-    body.attributes.iter().map(|it| Some((it.name.to_string(), it.value.as_str()?.to_owned()))).collect()
 }
 
 /// The workspace that the engine would use in `root`.

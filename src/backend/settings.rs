@@ -1,71 +1,39 @@
-//! Which of a backend's settings say what state is meant.
+//! The values of `-backend-config`.
 
-use serde_json::Value;
+use std::collections::BTreeMap;
 
-use crate::config::Backend;
+use crate::addr::Name;
 
-/// Without one of these in the files, something outside them chooses the state.
-fn identifying(kind: &str) -> Option<&'static [&'static str]> {
-    Some(match kind {
-        "s3" => &["bucket", "key"],
-        "gcs" | "cos" | "oss" => &["bucket", "prefix"],
-        "oci" => &["namespace", "bucket", "key"],
-        "azurerm" | "azure" => &["storage_account_name", "container_name", "key"],
-        "local" | "consul" | "etcd" | "manta" => &["path"],
-        "etcdv3" => &["prefix"],
-        "artifactory" => &["repo", "subpath"],
-        "swift" => &["container"],
-        "http" => &["address"],
-        "pg" => &["conn_str"],
-        "kubernetes" => &["secret_suffix"],
-        "remote" | "cloud" => &["organization"],
-        "atlas" => &["name"],
-        _ => return None,
-    })
-}
-
-/// Whether the root can have other states than the one that it is set up for. An unknown backend can.
-pub fn is_partial(backend: Backend<'_>) -> bool {
-    let Some(names) = identifying(backend.kind()) else { return true };
-    let body = &backend.block.body;
-    let has_workspaces = body.blocks_of("workspaces").next().is_some() || body.value("workspaces").is_some();
-    if matches!(backend.kind(), "remote" | "cloud") && !has_workspaces {
-        return true;
+/// What one value sets: `NAME=VALUE`, or a file that `read` gives. `None` if that cannot be worked out. A setting that
+/// is no plain string, such as `assume_role`, has an empty value.
+pub fn settings_in(value: &str, read: impl Fn(&str) -> Option<String>) -> Option<Vec<(Name, Name)>> {
+    if let Some((name, setting)) = value.split_once('=') {
+        return Some(vec![(name.trim().into(), setting.into())]);
     }
-    names.iter().any(|name| backend.setting(name).is_none())
+    let text = read(value)?;
+    if value.ends_with(".json") {
+        return Some(of_json(&serde_json::from_str(text.trim_start_matches('\u{feff}')).ok()?));
+    }
+    let body = crate::syntax::parse_hcl(&text).ok()?.body;
+    let mut settings = Vec::new();
+    let nested = body.blocks.iter().map(|block| (format!("{}.", block.kind), &block.body));
+    for (prefix, body) in nested.chain([(String::new(), &body)]) {
+        let setting = |it: &crate::syntax::Attribute| {
+            (format!("{prefix}{}", it.name).into(), it.value.as_str().unwrap_or_default().into())
+        };
+        settings.extend(body.attributes.iter().map(setting));
+    }
+    Some(settings)
 }
 
-/// As in `s3:states/prod.tfstate`, from the settings that `init` recorded.
-pub(super) fn key(kind: &str, settings: &Value) -> String {
-    let names: &[&str] = match kind {
-        "pg" => &["schema_name"],
-        _ => identifying(kind).unwrap_or_default(),
-    };
-    let mut parts = Vec::new();
-    for name in names {
-        if let Some(text) = settings[name].as_str() {
-            // An address can hold a password before its host, and a token after its path.
-            let public = if *name == "address" {
-                text.split('?').next().and_then(|it| it.rsplit('@').next())
-            } else {
-                Some(text)
-            };
-            parts.extend(public);
+/// The settings of a backend as `init` records them. Those that are null are left out.
+pub(super) fn of_json(config: &serde_json::Value) -> Vec<(Name, Name)> {
+    let mut settings = BTreeMap::new();
+    for (name, value) in config.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
+        settings.insert(name.into(), value.as_str().unwrap_or_default().into());
+        for (inner, value) in value.as_object().into_iter().flatten() {
+            settings.extend(value.as_str().map(|value| (format!("{name}.{inner}").into(), value.into())));
         }
     }
-    if parts.is_empty() { kind.to_owned() } else { format!("{kind}:{}", parts.join("/")) }
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    #[test]
-    fn a_key_names_the_state_and_no_secret() {
-        assert_eq!(key("s3", &json!({"bucket": "b", "key": "a/x.tfstate", "secret_key": "s"})), "s3:b/a/x.tfstate");
-        assert_eq!(key("pg", &json!({"conn_str": "postgres://u:secret@h/db"})), "pg");
-        assert_eq!(key("http", &json!({"address": "https://u:secret@host/prod?token=secret"})), "http:host/prod");
-    }
+    settings.into_iter().collect()
 }

@@ -67,7 +67,7 @@ pub fn check(args: CheckArgs) -> Outcome {
     let mut plan = check::plan(
         &base.project,
         &project,
-        &check::Request { base: base.name, fixes: args.fix, is_strict: args.strict },
+        &check::Request { base: base.name, fixes: args.fix, is_strict: args.strict || project.settings.check.strict },
     );
     plan.diagnostics.extend(base.notes);
     super::engine_checks::verify(&plan, &common)?;

@@ -16,7 +16,7 @@ use super::resource::{Repetition, Resource};
 use super::variable::Variable;
 use crate::addr::{Constraint, Name, ProviderRef, ProviderSource, ResourceAddr};
 use crate::source::Location;
-use crate::syntax::{Block, SyntaxError};
+use crate::syntax::{Block, Expr, SyntaxError};
 
 /// A file under the name that a folder has for it. Through links, one file can be in many folders.
 #[derive(Clone, Debug)]
@@ -49,7 +49,17 @@ impl<'a> Backend<'a> {
     }
 
     pub fn setting(self, name: &str) -> Option<&'a str> {
-        self.block.body.value(name)?.as_str()
+        self.value(name)?.as_str()
+    }
+
+    /// `workspaces.name` is a setting of a nested block.
+    pub fn value(self, name: &str) -> Option<&'a Expr> {
+        let body = &self.block.body;
+        let Some((outer, inner)) = name.split_once('.') else { return body.value(name) };
+        match body.blocks.iter().find(|block| block.kind == outer) {
+            Some(block) => block.body.value(inner),
+            None => Some(&body.value(outer)?.member(inner)?.value),
+        }
     }
 
     pub fn location(self) -> Location {

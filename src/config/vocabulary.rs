@@ -37,6 +37,9 @@ pub enum Bearing {
     Variable(Name),
     /// The output's value, and so whatever reads it.
     Output(Name),
+    /// A file that is generated into the root, with as much of its text as is known. It is taken to configure providers,
+    /// and to name nothing but what that text shows.
+    Generated(std::sync::Arc<str>),
     /// Anything in the module, or in those that it calls.
     Module,
 }

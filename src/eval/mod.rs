@@ -3,6 +3,7 @@
 
 #[allow(dead_code, unused_imports)]
 pub mod concrete;
+pub mod readers;
 mod symbolic;
 
 pub use symbolic::{

@@ -1,11 +1,42 @@
-//! `--backend-config` and `--each-backend-config`: the configurations of one root's backend.
+//! The configurations of a root's backend: from `.tfbackend` files, `tfmigrate.toml` and the command line.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
-use crate::model::{Paths, relative};
+use super::folders::Folders;
+use super::store::Store;
+use crate::backend;
+use crate::model::deployments::BackendConfig;
+use crate::model::{Paths, Root, relative};
 use crate::plan::Options;
+
+/// Gives each root those that the repository has. `tfmigrate.toml` takes the place of the files.
+pub(super) fn read(roots: &mut [Root], folders: &Folders) {
+    let mut by_owner: BTreeMap<&Path, Vec<&Path>> = BTreeMap::new();
+    for file in &folders.backend_files {
+        by_owner.entry(folders.owner_of(file).unwrap_or(file)).or_default().push(file);
+    }
+    for root in roots {
+        let dir = &folders.all[root.folder.0].module.dir;
+        let mut all: Vec<Vec<String>> = root.declared.iter().map(|entry| entry.backend_config.clone()).collect();
+        if all.is_empty() {
+            all.extend(by_owner.get(dir.as_path()).into_iter().flatten().map(|file| vec![relative(file, dir)]));
+        }
+        all.sort();
+        all.dedup();
+        if all.iter().any(|values| !values.is_empty()) {
+            root.backend_configs = all.into_iter().map(|values| configuration(&folders.store, dir, values)).collect();
+        }
+    }
+}
+
+pub(super) fn configuration(store: &Store, root: &Path, values: Vec<String>) -> BackendConfig {
+    let read = |file: &str| store.text(&path_clean::clean(root.join(file))).ok();
+    let settings = values.iter().filter_map(|value| backend::settings_in(value, read)).flatten().collect();
+    BackendConfig { values, settings, states: None }
+}
 
 /// A root that declares a backend.
 pub(super) struct Candidate<'a> {

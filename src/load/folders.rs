@@ -23,6 +23,9 @@ pub(super) struct Folders {
     pub units: BTreeSet<PathBuf>,
     /// Every `.tfvars` file that was seen.
     pub var_files: BTreeSet<PathBuf>,
+    /// Every `.tfbackend` file that was seen.
+    pub backend_files: BTreeSet<PathBuf>,
+    pub terragrunt_stacks: BTreeSet<PathBuf>,
     /// The files of Terraform Stacks, whose components call modules.
     pub stacks: BTreeSet<PathBuf>,
     /// If set, only the calls of these names are followed.
@@ -75,6 +78,12 @@ impl Folders {
         self.ids.get(dir).copied()
     }
 
+    /// A file such as `env/prod.tfvars` belongs to the nearest folder above it that has configuration or is a unit.
+    pub fn owner_of<'p>(&self, file: &'p Path) -> Option<&'p Path> {
+        let is_owner = |dir: &&Path| self.find(dir).is_some() || self.units.contains(&dir.join("terragrunt.hcl"));
+        file.ancestors().skip(1).find(is_owner)
+    }
+
     /// The folder at `path`, with links resolved.
     pub fn resolve(&self, path: &Path) -> Option<PathBuf> {
         if self.ids.contains_key(path) { Some(path.to_owned()) } else { self.store.folder_at(path) }
@@ -120,6 +129,10 @@ impl Folders {
             let stem = name.strip_suffix(".hcl").or(name.strip_suffix(".json")).unwrap_or_default();
             if Inputs::is_var_file(name) {
                 self.var_files.insert(dir.join(name));
+            } else if name.ends_with(".tfbackend") {
+                self.backend_files.insert(dir.join(name));
+            } else if name == super::terragrunt::STACK_FILE {
+                self.terragrunt_stacks.insert(dir.join(name));
             } else if stem.ends_with(".tfstack") || stem.ends_with(".tfcomponent") {
                 self.stacks.insert(dir.join(name));
             }
@@ -200,7 +213,7 @@ impl Folders {
     }
 
     fn linked_file(&self, path: PathBuf, format: Format) -> Arc<ConfigFile> {
-        let path = self.store.resolve(&path).unwrap_or(path);
+        let path = self.store.resolve_link(&path);
         if let Some(known) = self.linked.lock().ok().and_then(|linked| linked.get(&path).cloned()) {
             return known;
         }

@@ -85,6 +85,18 @@ fn lines(command: &mut Command) -> Option<Vec<String>> {
     Some(String::from_utf8_lossy(&output.stdout).lines().map(str::to_owned).collect())
 }
 
+/// The value of the `filter` attribute for each of `paths`.
+pub fn filters(top: &Path, paths: &[&Path]) -> Option<Vec<String>> {
+    /// Keeps a command line short enough for every system.
+    const AT_ONCE: usize = 100;
+    let mut filters = Vec::new();
+    for paths in paths.chunks(AT_ONCE) {
+        let answers = lines(command(top).args(["check-attr", "-z", "filter", "--"]).args(paths))?.join("\n");
+        filters.extend(answers.split('\0').skip(2).step_by(3).map(str::to_owned));
+    }
+    (filters.len() == paths.len()).then_some(filters)
+}
+
 /// Where the submodules that are checked out keep their objects, as a search path.
 fn stores_of_submodules(top: &Path) -> Option<OsString> {
     let each = ["submodule", "--quiet", "foreach", "--recursive", "git rev-parse --absolute-git-dir"];

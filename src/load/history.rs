@@ -244,8 +244,8 @@ fn is_reset(then: Node<'_>, now: Node<'_>, variable: &str) -> bool {
         return true;
     }
     then.root().inputs.iter().any(|old| {
-        let path = now.module().dir.join(relative(&old.source.path, &then.module().dir));
-        let new = now.root().inputs.iter().find(|new| new.source.path == path);
+        let path = now.module().dir.join(relative(&old.path, &then.module().dir)).clean();
+        let new = now.root().inputs.iter().find(|new| new.path == path);
         old.value(variable).map(print) != new.and_then(|new| new.value(variable)).map(print)
     })
 }

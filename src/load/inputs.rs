@@ -1,4 +1,4 @@
-//! Reads the `.tfvars` files of roots and of Terragrunt units.
+//! Reads the `.tfvars` files, and gives each to the roots and the Terragrunt units that it belongs to.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -9,61 +9,100 @@ use rayon::prelude::*;
 
 use super::folders::Folders;
 use super::store::Store;
-use crate::config::{InputKind, Inputs};
+use crate::config::{InputKind, Inputs, Module};
 use crate::model::Root;
 use crate::source::Source;
 
 pub(super) fn read(roots: &mut [Root], folders: &Folders) {
-    let by_owner = by_owner(folders);
-    let read_in = |dir: &Path| {
-        let paths = by_owner.get(dir).into_iter().flatten();
-        let mut files: Vec<_> = paths.map(|path| Arc::new(var_file(&folders.store, dir, path))).collect();
-        files.sort_by_key(|file| file.precedence());
-        files
-    };
+    let files = VarFiles::read(folders);
     roots.par_iter_mut().for_each(|root| {
-        let dir = &folders.all[root.folder.0].module.dir;
-        root.inputs = read_in(dir);
-        for unit in root.units.iter_mut().filter(|unit| unit.dir != *dir) {
-            unit.inputs.extend(read_in(&unit.dir));
+        let module = &folders.all[root.folder.0].module;
+        root.inputs = files.in_or_below(&module.dir).to_vec();
+        root.inputs.extend(files.beside(module));
+        for path in root.declared.iter().flat_map(|entry| &entry.var_files) {
+            if !root.inputs.iter().any(|file| file.path == *path) {
+                root.inputs.push(Arc::new(var_file(&folders.store, path, InputKind::OnRequest)));
+            }
+        }
+        root.inputs.sort_by(|a, b| (a.precedence(), &a.path).cmp(&(b.precedence(), &b.path)));
+        for unit in root.units.iter_mut().chain(&mut root.other_units).filter(|unit| unit.home != module.dir) {
+            unit.other_inputs.extend_from_slice(files.in_or_below(&unit.home));
         }
     });
 }
 
-/// A file such as `env/prod.tfvars` belongs to the nearest folder above it that has configuration or is a unit.
-fn by_owner(folders: &Folders) -> BTreeMap<&Path, Vec<&PathBuf>> {
-    let is_owner = |dir: &&Path| folders.find(dir).is_some() || folders.units.contains(&dir.join("terragrunt.hcl"));
-    let mut by_owner: BTreeMap<&Path, Vec<&PathBuf>> = BTreeMap::new();
-    for path in &folders.var_files {
-        if let Some(owner) = path.ancestors().skip(1).find(is_owner) {
-            by_owner.entry(owner).or_default().push(path);
-        }
-    }
-    by_owner
+#[derive(Default)]
+struct VarFiles<'f> {
+    by_owner: BTreeMap<&'f Path, Vec<Arc<Inputs>>>,
+    /// Those in folders that hold no configuration, by each folder above them up to the first that does.
+    below: BTreeMap<&'f Path, Vec<Arc<Inputs>>>,
 }
 
-fn var_file(store: &Store, owner: &Path, path: &Path) -> Inputs {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let is_auto_loaded = path.parent() == Some(owner) && Inputs::is_auto_loaded(&name);
-    let kind = if is_auto_loaded { InputKind::AutoLoaded } else { InputKind::OnRequest };
-    match store.text(path) {
-        Ok(text) => Inputs::of_var_file(Source::new(path, text), kind),
-        Err(_) => Inputs { source: Source::new(path, ""), kind, values: Vec::new(), is_complete: false },
+impl<'f> VarFiles<'f> {
+    fn read(folders: &'f Folders) -> Self {
+        let read = |path: &'f PathBuf| {
+            let owner = folders.owner_of(path);
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            let is_auto_loaded = path.parent() == owner && Inputs::is_auto_loaded(&name);
+            let kind = if is_auto_loaded { InputKind::AutoLoaded } else { InputKind::OnRequest };
+            (path, owner, Arc::new(var_file(&folders.store, path, kind)))
+        };
+        let mut files = Self::default();
+        for (path, owner, file) in folders.var_files.par_iter().map(read).collect::<Vec<_>>() {
+            if let Some(owner) = owner {
+                files.by_owner.entry(owner).or_default().push(Arc::clone(&file));
+            }
+            if path.parent() == owner {
+                continue;
+            }
+            for above in path.ancestors().skip(1) {
+                files.below.entry(above).or_default().push(Arc::clone(&file));
+                if Some(above) == owner {
+                    break;
+                }
+            }
+        }
+        files
     }
+
+    fn in_or_below(&self, dir: &Path) -> &[Arc<Inputs>] {
+        self.by_owner.get(dir).map_or(&[], Vec::as_slice)
+    }
+
+    /// The files that set a variable of `module`, in the folders beside it that hold no configuration.
+    fn beside(&self, module: &Module) -> impl Iterator<Item = Arc<Inputs>> {
+        let around = module.dir.parent().and_then(|above| self.below.get(above)).into_iter().flatten();
+        let sets_one = |file: &&Arc<Inputs>| match file.is_complete {
+            true => file.values.iter().any(|value| module.variables.contains_key(&value.name)),
+            false => module.variables.keys().any(|name| file.source.text.contains(name.as_str())),
+        };
+        around.filter(sets_one).cloned()
+    }
+}
+
+/// One that cannot be read may set anything.
+pub(super) fn var_file(store: &Store, path: &Path, kind: InputKind) -> Inputs {
+    let mut inputs = match store.source(store.resolve_link(path)) {
+        Ok(source) => Inputs::of_var_file(source, kind),
+        Err(_) => Inputs::unknown(Source::new(path, ""), kind),
+    };
+    path.clone_into(&mut inputs.path);
+    inputs
 }
 
 /// Reads the engine's `-var=NAME=VALUE` and `-var-file=PATH`. A value is a string, as it is for the usual types.
 pub(super) fn given(arguments: &[std::ffi::OsString]) -> anyhow::Result<Vec<Arc<Inputs>>> {
     let mut given = Vec::new();
     for argument in arguments.iter().map(|argument| argument.to_string_lossy()) {
-        let source = if let Some(path) = argument.strip_prefix("-var-file=") {
-            Source::new(path, Store::Disk.text(Path::new(path)).with_context(|| format!("cannot read {path}"))?)
+        let (source, kind) = if let Some(path) = argument.strip_prefix("-var-file=") {
+            let source = Store::Disk.source(Store::Disk.resolve_link(Path::new(path)));
+            (source.with_context(|| format!("cannot read {path}"))?, InputKind::Passed)
         } else if let Some((name, value)) = argument.strip_prefix("-var=").and_then(|rest| rest.split_once('=')) {
-            Source::new("--var.json", serde_json::json!({ name: value }).to_string())
+            (Source::new("--var.json", serde_json::json!({ name: value }).to_string()), InputKind::Flags)
         } else {
             continue;
         };
-        given.push(Arc::new(Inputs::of_var_file(source, InputKind::OnRequest)));
+        given.push(Arc::new(Inputs::of_var_file(source, kind)));
     }
     Ok(given)
 }

@@ -1,7 +1,9 @@
 //! Finds and reads a project: its folders, its roots, their states and their targets.
 
+mod absent;
 mod backend_configs;
 pub mod base;
+mod checkout;
 pub mod destination;
 mod discover;
 mod downloaded;
@@ -13,6 +15,7 @@ mod inputs;
 pub mod migration_files;
 pub mod pending;
 mod roots;
+mod settings;
 mod states;
 mod store;
 mod suspects;
@@ -28,13 +31,14 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 use rayon::prelude::*;
 
+pub use self::checkout::WorkingTree;
 pub use self::focus::named_folders;
 use self::folders::Folders;
 use self::git::Commit;
 pub use self::history::had_call;
 use self::store::Store;
 use crate::diagnostic::{Code, Diagnostic, Severity};
-use crate::model::{Folder, IsIgnored, Paths, Project, Root};
+use crate::model::{Folder, Paths, Project, Root, Settings, TerragruntUnit};
 use crate::plan::Options;
 
 /// Resolves `dir` and finds the repository around it.
@@ -61,7 +65,7 @@ pub fn load_even_if_empty(paths: Paths, options: &Options) -> Result<Project> {
     let progress = crate::progress::start("Reading the configuration", None);
     let mut files = read_files(&paths, options, Store::Disk)?;
     drop(progress);
-    states::read(&mut files.roots, &files.folders, &paths, options)?;
+    states::read(&mut files.roots, &files.folders, &files.tree, &paths, options)?;
     let mut project = assemble(paths, files, options, &Store::Disk)?;
     if let Some(refactoring) = &options.refactoring {
         project = destination::add_if_new(project, refactoring);
@@ -114,12 +118,16 @@ fn load_commit(paths: Paths, options: &Options, commit: Commit) -> Result<Projec
 struct Files {
     folders: Vec<Folder>,
     roots: Vec<Root>,
-    is_ignored: IsIgnored,
+    foreign_units: Vec<TerragruntUnit>,
+    settings: Settings,
+    tree: WorkingTree,
 }
 
 fn read_files(paths: &Paths, options: &Options, store: Store) -> Result<Files> {
+    let settings = settings::read(&store, paths)?;
     let mut folders = Folders::new(store);
-    let is_ignored = discover::ignored_by_git(paths);
+    let tree = WorkingTree::new(paths);
+    let is_ignored = Arc::clone(&tree.is_ignored);
     folders.read_below(paths.home(), &is_ignored);
     let mut units = terragrunt::Units::read(&mut folders, paths);
     if paths.git.is_none() {
@@ -130,18 +138,21 @@ fn read_files(paths: &Paths, options: &Options, store: Store) -> Result<Files> {
             units = terragrunt::Units::read(&mut folders, paths);
         }
     }
-    let is_excluded = roots::exclusion(paths, options)?;
+    let is_excluded = roots::exclusion(paths, options, &settings)?;
     // A refactoring concerns the module's users, wherever they are.
     let everywhere = Paths { dir: paths.dir.ancestors().last().unwrap_or(&paths.dir).to_owned(), ..paths.clone() };
     let scope = if options.refactoring.is_some() { &everywhere } else { paths };
-    let mut roots = roots::find(&folders, scope, options, &is_ignored)?;
-    units.attach(&mut folders.all, &mut roots, scope, |dir| {
-        is_excluded(dir) || is_ignored(&dir.join(terragrunt::UNIT_FILES[0]))
-    });
+    let mut roots = roots::find(&folders, scope, options, &is_excluded, &is_ignored);
+    roots::add_declared(&mut roots, &folders, scope, &settings, &is_excluded);
+    let is_left_out = |dir: &Path| is_excluded(dir) || is_ignored(&dir.join(terragrunt::UNIT_FILES[0]));
+    let purpose =
+        terragrunt::Purpose { paths: scope, is_left_out: &is_left_out, is_refactoring: options.refactoring.is_some() };
+    let foreign_units = units.attach(&mut folders.all, &mut roots, &purpose);
     if let Some(refactoring) = &options.refactoring {
         focus::narrow(&mut roots, &folders.all, refactoring);
     }
     inputs::read(&mut roots, &folders);
+    backend_configs::read(&mut roots, &folders);
     suspects::record(&mut folders, paths, |file| is_excluded(file) || is_ignored(file));
     for root in roots.iter_mut().filter(|root| root.is_selected) {
         downloaded::read_lock_file(root, &folders);
@@ -156,19 +167,26 @@ fn read_files(paths: &Paths, options: &Options, store: Store) -> Result<Files> {
     if is_working_tree {
         take_over::read(&mut roots, &mut folders, paths, options)?;
     }
-    Ok(Files { folders: folders.all, roots, is_ignored })
+    for root in &mut roots {
+        root.are_states_sought = false;
+    }
+    Ok(Files { folders: folders.all, roots, foreign_units, settings, tree })
 }
 
 /// Gives each root its target, and each folder the files that its engines read.
 fn assemble(paths: Paths, files: Files, options: &Options, store: &Store) -> Result<Project> {
-    let Files { folders, mut roots, is_ignored } = files;
+    let Files { folders, mut roots, foreign_units, settings, tree } = files;
     let shared = |roots: Vec<Root>| roots.into_iter().map(Arc::new).collect();
     let mut folders: Vec<_> = folders.into_iter().map(Arc::new).collect();
-    let draft = Project::new(paths, folders.clone(), shared(roots.clone()), is_ignored);
+    let draft = Project::new(paths, folders.clone(), shared(roots.clone()), Arc::clone(&tree.is_ignored));
     let detector = target::Detector::new(&draft.paths, options, store);
     let tops: Vec<_> = draft.tops().collect();
     roots.par_iter_mut().zip(tops).try_for_each(|(root, top)| detector.detect(top, root))?;
     target::choose_files(&draft, &mut roots, &mut folders);
     target::choose_maps(&draft, &mut roots, &mut folders);
-    Ok(Project::new(draft.paths, folders, shared(roots), draft.is_ignored))
+    let mut project = Project::new(draft.paths, folders, shared(roots), draft.is_ignored);
+    project.foreign_units = foreign_units.into();
+    project.settings = Arc::new(settings);
+    project.checkout = Arc::new(tree);
+    Ok(project)
 }

@@ -11,16 +11,21 @@ use super::store::Store;
 use crate::addr::Name;
 use crate::config::{Backend, Ignores, Inputs};
 use crate::diagnostic::Code;
-use crate::model::{Folder, FolderId, IsIgnored, Paths, Root, relative};
+use crate::model::{Folder, FolderId, IsIgnored, Paths, Root, Settings, relative};
 use crate::plan::Options;
 use crate::refactor::split_root::STANDALONE;
 use crate::source::{Source, Span};
 
 /// A root is a folder that nothing calls, or one that shows that it is deployed by itself.
-pub(super) fn find(read: &Folders, paths: &Paths, options: &Options, is_ignored: &IsIgnored) -> Result<Vec<Root>> {
+pub(super) fn find(
+    read: &Folders,
+    paths: &Paths,
+    options: &Options,
+    is_excluded: &dyn Fn(&Path) -> bool,
+    is_ignored: &IsIgnored,
+) -> Vec<Root> {
     let folders = &read.all[..];
     let called: BTreeSet<FolderId> = folders.iter().flat_map(Folder::local_callees).collect();
-    let is_excluded = exclusion(paths, options)?;
     let is_left_out = |file: &Path| is_ignored(file) || is_excluded(file);
     let root = |id: FolderId, evidence| {
         let module = &folders[id.0].module;
@@ -55,7 +60,26 @@ pub(super) fn find(read: &Folders, paths: &Paths, options: &Options, is_ignored:
         calls.any(|call| ignores.accepts_at(&call.block.location(), Code::OutsideCaller))
     };
     roots.retain(|root| root.is_selected || !is_a_copy(root));
-    Ok(roots)
+    roots
+}
+
+/// Gives each root its entries in `tfmigrate.toml`. A folder that has one is a root.
+pub(super) fn add_declared(
+    roots: &mut Vec<Root>,
+    folders: &Folders,
+    paths: &Paths,
+    settings: &Settings,
+    is_excluded: &dyn Fn(&Path) -> bool,
+) {
+    for entry in &settings.deployments {
+        let Some(folder) = folders.find(&entry.root) else { continue };
+        let position = roots.iter().position(|root| root.folder == folder).unwrap_or_else(|| {
+            roots.push(Root::new(folder, entry.root.starts_with(&paths.dir) && !is_excluded(&entry.root), None));
+            roots.len() - 1
+        });
+        roots[position].evidence.get_or_insert_with(|| "tfmigrate.toml lists it".into());
+        roots[position].declared.push(entry.clone());
+    }
 }
 
 /// Each folder with configuration of its own, and what shows that it is deployed.
@@ -95,12 +119,25 @@ pub(super) fn reaches(folders: &[Folder], start: FolderId) -> BTreeSet<FolderId>
     found
 }
 
-/// Tells whether `--exclude` matches a file or a folder, or one above it. That can be outside DIR.
-pub(super) fn exclusion(paths: &Paths, options: &Options) -> Result<impl Fn(&Path) -> bool + use<>> {
-    let (excluded, top, cwd) = (globs(&options.exclude)?, paths.dir.clone(), paths.cwd.clone());
+/// Tells whether `--exclude` or `tfmigrate.toml` matches a file or a folder, or one above it. That can be outside DIR.
+/// What the user names is not left out for a setting.
+pub(super) fn exclusion(
+    paths: &Paths,
+    options: &Options,
+    settings: &Settings,
+) -> Result<impl Fn(&Path) -> bool + use<>> {
+    let (flagged, dir, cwd) = (globs(&options.exclude)?, paths.dir.clone(), paths.cwd.clone());
+    let (listed, top) = (globs(&settings.exclude).context("cannot use tfmigrate.toml")?, settings.top.clone());
+    let mut named = vec![dir.clone()];
+    named.extend(
+        options.refactoring.iter().flat_map(|it| &it.folders).filter(|it| !it.is_optional).map(|it| it.dir.clone()),
+    );
     Ok(move |path: &Path| {
-        let mut above = path.ancestors().take_while(|above| *above == top || !top.starts_with(above));
-        !excluded.is_empty() && above.any(|it| [&top, &cwd].iter().any(|base| excluded.is_match(relative(it, base))))
+        let is_flagged = |it: &Path| [&dir, &cwd].iter().any(|base| flagged.is_match(relative(it, base)));
+        let is_listed = |it: &Path| it.strip_prefix(&top).is_ok_and(|it| listed.is_match(it));
+        let mut below_dir = path.ancestors().take_while(|above| *above == dir || !dir.starts_with(above));
+        let mut below_named = path.ancestors().take_while(|above| !named.iter().any(|dir| dir.starts_with(above)));
+        (!flagged.is_empty() && below_dir.any(is_flagged)) || (!listed.is_empty() && below_named.any(is_listed))
     })
 }
 
@@ -117,7 +154,7 @@ fn globs(patterns: &[String]) -> Result<GlobSet> {
             continue;
         }
         for text in [trimmed, trimmed.trim_end_matches("/**")] {
-            set.add(glob(text).with_context(|| format!("--exclude {pattern} is not a glob"))?);
+            set.add(glob(text).with_context(|| format!("cannot exclude {pattern}, which is not a glob"))?);
         }
     }
     Ok(set.build()?)

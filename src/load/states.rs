@@ -7,15 +7,26 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 use rayon::prelude::*;
 
+use super::absent::AbsentStates;
 use super::backend_configs::{self, Candidate};
+use super::checkout::WorkingTree;
+use super::store::Store;
 use crate::addr::{Flavor, Name};
 use crate::backend::{self, LocalPlaces, ReadError};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::model::{Folder, FolderId, Paths, Root, Storage, Unread};
+use crate::model::deployments::BackendConfig;
+use crate::model::{Folder, FolderId, Paths, Root, StateLocation, Storage, TerragruntUnit, Unread};
 use crate::plan::Options;
 use crate::state::{Origin, Remote, Route, StateError};
 
-pub(super) fn read(roots: &mut [Root], folders: &[Folder], paths: &Paths, options: &Options) -> Result<()> {
+pub(super) fn read(
+    roots: &mut [Root],
+    folders: &[Folder],
+    tree: &WorkingTree,
+    paths: &Paths,
+    options: &Options,
+) -> Result<()> {
+    let absent = AbsentStates::new(tree, folders, paths, options);
     let selected: Vec<FolderId> = roots.iter().filter(|root| root.is_selected).map(|root| root.folder).collect();
     let given = given_state(&selected, folders, paths, options)?;
     let configurations = configurations(roots, folders, paths, options)?;
@@ -26,6 +37,7 @@ pub(super) fn read(roots: &mut [Root], folders: &[Folder], paths: &Paths, option
             folder: &folders[root.folder.0],
             given: given.as_ref().filter(|(owner, _)| *owner == root.folder).map(|(_, path)| path.as_path()),
             configurations: configurations.get(&root.folder).map_or(&[], Vec::as_slice),
+            absent: &absent,
             root,
             paths,
             options,
@@ -68,18 +80,24 @@ fn configurations(
         let folder = &folders[root.folder.0];
         if folder.module.backend().is_some() {
             ids.push(root.folder);
-            candidates.push(Candidate { dir: &folder.module.dir, is_partial: is_partial(folder) });
+            candidates.push(Candidate { dir: &folder.module.dir, is_partial: is_partial(root, folder) });
         }
     }
-    Ok(ids.into_iter().zip(backend_configs::assign(&candidates, paths, options)?).collect())
+    let mut given: BTreeMap<_, _> =
+        ids.into_iter().zip(backend_configs::assign(&candidates, paths, options)?).collect();
+    for root in roots.iter().filter(|root| !root.declared.is_empty() && options.state.is_none()) {
+        if let Some(none) = given.get_mut(&root.folder).filter(|given| given.is_empty()) {
+            none.extend(root.backend_configs.iter().map(|config| config.values.clone()));
+        }
+    }
+    Ok(given)
 }
 
-fn is_partial(folder: &Folder) -> bool {
-    let Some(declared) = folder.module.backend() else { return false };
-    let is_fixed_path = declared.kind() == "local"
-        && declared.block.body.value("path").is_some()
-        && backend::local_places(&folder.module, None).is_some();
-    (backend::is_partial(declared) && !is_fixed_path) || folder.others.iter().any(|name| name.ends_with(".tfbackend"))
+fn is_partial(root: &Root, folder: &Folder) -> bool {
+    folder
+        .module
+        .backend()
+        .is_some_and(|backend| StateLocation::is_partial(backend) || !root.backend_configs.is_empty())
 }
 
 pub(super) fn backend_kind(folder: &Folder) -> Name {
@@ -112,16 +130,24 @@ struct Reader<'a> {
     given: Option<&'a Path>,
     /// The values of `-backend-config`, for each state that the user named.
     configurations: &'a [Vec<String>],
+    absent: &'a AbsentStates<'a>,
     paths: &'a Paths,
     options: &'a Options,
 }
 
 impl Reader<'_> {
     fn read(&mut self) -> Result<()> {
-        if !self.root.units.is_empty() {
+        self.root.are_states_sought = true;
+        if self.root.units.is_empty() {
+            self.read_own()?;
+        } else {
             self.read_units();
-            return Ok(());
         }
+        self.root.unread.extend(self.root.other_units.iter().map(|unit| Unread::OtherSource(unit.dir.clone())));
+        Ok(())
+    }
+
+    fn read_own(&mut self) -> Result<()> {
         let kind = backend_kind(self.folder);
         let places = if kind == "local" { self.local_places() } else { None };
         // Through the engine an encrypted local state can be read too.
@@ -134,14 +160,45 @@ impl Reader<'_> {
             self.root.storage = Storage::Unread(kind);
             self.read_files(Vec::new());
         }
+        self.note_initialized();
 
-        let is_listed = !self.options.each_backend_config.is_empty() && !self.configurations.is_empty();
+        let is_declared = !self.root.declared.is_empty() && self.options.backend_config.is_empty();
+        let is_listed =
+            is_declared || (!self.options.each_backend_config.is_empty() && !self.configurations.is_empty());
         let is_unread = matches!(self.root.storage, Storage::Unread(_));
-        self.root.is_partial = is_partial(self.folder);
+        self.root.is_partial = is_partial(self.root, self.folder);
         if self.root.is_partial && !is_unread && !is_listed && !self.options.no_other_states {
             self.root.unread.push(Unread::Others);
         }
         Ok(())
+    }
+
+    /// The states that were reached as `init` set the backend up are those of the configuration that it was given.
+    fn note_initialized(&mut self) {
+        let module = &self.folder.module;
+        let Some(declared) = module.backend().filter(|_| self.folder.has(".terraform")) else { return };
+        let Some(mut initialized) = backend::initialized(&module.dir) else { return };
+        if self.configurations.is_empty() && !self.root.states.is_empty() {
+            let is_it = |config: &&mut BackendConfig| {
+                !config.settings.is_empty() && config.settings.iter().all(|it| initialized.settings.contains(it))
+            };
+            if let Some(config) = self.root.backend_configs.iter_mut().find(is_it) {
+                config.states = Some(self.root.states.clone());
+            }
+        }
+        let is_written =
+            |name: &str| declared.value(name).is_some() || declared.block.body.blocks_of(name).next().is_some();
+        initialized.settings.retain(|(name, _)| !is_written(name));
+        self.root.initialized = initialized.settings;
+    }
+
+    /// Notes that the states from the `first` on were read through the configuration at `position`, if there is one.
+    fn note_configuration(&mut self, position: usize, first: usize) {
+        let Some(values) = self.configurations.get(position) else { return };
+        let mut config = backend_configs::configuration(&Store::Disk, &self.folder.module.dir, values.clone());
+        config.states = Some(self.root.states[first..].to_vec());
+        self.root.backend_configs.retain(|known| known.states.is_some() || !values.ends_with(&known.values));
+        self.root.backend_configs.push(config);
     }
 
     fn is_pulling(&self) -> bool {
@@ -163,16 +220,40 @@ impl Reader<'_> {
 
     fn read_local(&mut self, places: &[LocalPlaces]) {
         let dir = &self.folder.module.dir;
-        let mut files = Vec::new();
-        for place in places {
-            match backend::local_states(dir, place.path.as_deref(), place.workspace_dir.as_deref()) {
-                Ok(found) => files.extend(found),
-                Err(error) => self.fail(dir, &ReadError::Io(error)),
+        let mut seen = BTreeSet::new();
+        for (position, place) in places.iter().enumerate() {
+            let mut files = self.list(dir, place);
+            let is_absent = files.is_empty() && self.given.is_none() && self.root.unread.is_empty();
+            if is_absent && !self.root.is_only_for_units && self.absent.may_exist_for_root(self.folder) {
+                self.root.unread.push(Unread::Absent(place.file(dir, "default")));
+            }
+            self.note_absent_workspaces(position, place, &files);
+            files.retain(|file| seen.insert(file.clone()));
+            let first = self.root.states.len();
+            self.read_files(files);
+            self.note_configuration(position, first);
+        }
+    }
+
+    /// Those that `tfmigrate.toml` lists.
+    fn note_absent_workspaces(&mut self, position: usize, place: &LocalPlaces, files: &[(Name, PathBuf)]) {
+        for entry in &self.root.declared {
+            let workspace = entry.workspace();
+            let is_here =
+                files.iter().any(|(name, _)| *name == workspace) || (workspace == "default" && self.given.is_some());
+            let is_its = self.configurations.get(position).is_none_or(|values| *values == entry.backend_config);
+            let absent = Unread::Absent(place.file(&self.folder.module.dir, &workspace));
+            if is_its && !is_here && !self.absent.is_denied() && !self.root.unread.contains(&absent) {
+                self.root.unread.push(absent);
             }
         }
-        let mut seen = BTreeSet::new();
-        files.retain(|file| seen.insert(file.clone()));
-        self.read_files(files);
+    }
+
+    fn list(&mut self, dir: &Path, place: &LocalPlaces) -> Vec<(Name, PathBuf)> {
+        backend::local_states(dir, place.path.as_deref(), place.workspace_dir.as_deref()).unwrap_or_else(|error| {
+            self.fail(dir, &ReadError::Io(error));
+            Vec::new()
+        })
     }
 
     fn read_files(&mut self, mut files: Vec<(Name, PathBuf)>) {
@@ -194,9 +275,13 @@ impl Reader<'_> {
         let mut files = BTreeSet::new();
         let mut remotes = Vec::new();
         let is_pulling = self.is_pulling();
-        for unit in &self.root.units {
-            match &unit.state {
-                Some(path) if !(is_pulling && self.is_encrypted()) => _ = files.insert(path.clone()),
+        for unit in self.root.units.clone() {
+            let is_in_cache = has_cached_workspaces(&unit, &self.folder.module.dir);
+            match unit.local_state() {
+                Some(path) if !(is_pulling && (self.is_encrypted() || is_in_cache)) => {
+                    files.extend(self.local_states_of(&unit, path));
+                    self.root.unread.extend(is_in_cache.then(|| Unread::Unit(unit.dir.clone())));
+                }
                 _ if is_pulling => remotes.push(remote(self.folder, &unit.dir, Route::Terragrunt, self.options)),
                 _ => self.root.unread.push(Unread::Unit(unit.dir.clone())),
             }
@@ -204,13 +289,23 @@ impl Reader<'_> {
         // The folder can also have been applied by itself.
         let dir = &self.folder.module.dir;
         if !remotes.iter().any(|remote| remote.dir == *dir) {
-            files.insert(dir.join("terraform.tfstate"));
+            files.extend(self.list(dir, &LocalPlaces { path: None, workspace_dir: None }));
         }
-        if !self.root.unread.is_empty() || self.given.is_some() {
+        if self.root.unread.iter().any(Unread::needs_remote) || self.given.is_some() {
             self.root.storage = Storage::Unread("Terragrunt".into());
         }
-        self.read_files(files.into_iter().map(|path| ("default".into(), path)).collect());
+        self.read_files(files.into_iter().collect());
         self.pull(&remotes, "Make sure that `terragrunt run -- state pull` works there, then run this again.");
+    }
+
+    /// `path` is that of the default workspace.
+    fn local_states_of(&mut self, unit: &TerragruntUnit, path: &Path) -> Vec<(Name, PathBuf)> {
+        let workspace_dir = unit.location.get("workspace_dir").map(str::to_owned);
+        let files = self.list(&unit.dir, &LocalPlaces { path: Some(path.to_string_lossy().into()), workspace_dir });
+        if files.is_empty() && self.given.is_none() && self.absent.may_exist_for(&unit.home) {
+            self.root.unread.push(Unread::Absent(path.to_owned()));
+        }
+        files
     }
 
     fn pull_root(&mut self) -> Result<()> {
@@ -232,7 +327,7 @@ impl Reader<'_> {
     fn pull(&mut self, remotes: &[Remote], advice: &str) {
         let pulled: Vec<_> = remotes.par_iter().map(backend::pull_all).collect();
         let mut seen = BTreeSet::new();
-        for (remote, states) in remotes.iter().zip(pulled) {
+        for (position, (remote, states)) in remotes.iter().zip(pulled).enumerate() {
             match states {
                 Ok(mut states) => {
                     // Two configurations can lead to one state.
@@ -240,7 +335,9 @@ impl Reader<'_> {
                         let key = state.origin.remote().and_then(|remote| remote.key.clone());
                         seen.insert((key, state.workspace.clone(), state.fingerprint())) || state.resources.is_empty()
                     });
+                    let first = self.root.states.len();
                     self.root.states.extend(states.into_iter().map(Arc::new));
+                    self.note_configuration(position, first);
                     if self.root.storage == Storage::Local {
                         self.root.storage = Storage::Pulled;
                     }
@@ -267,6 +364,18 @@ impl Reader<'_> {
         self.root.diagnostics.push(unreadable(self.paths, path, &error.to_string()).next(next));
         self.root.unread.push(Unread::Failed(path.to_owned()));
     }
+}
+
+/// With no absolute `workspace_dir`, the other workspaces are in Terragrunt's copy of the root at `root_dir`.
+fn has_cached_workspaces(unit: &TerragruntUnit, root_dir: &Path) -> bool {
+    let within = unit.copied.as_ref().and_then(|copied| root_dir.strip_prefix(copied).ok()).unwrap_or(Path::new(""));
+    let entries = |dir: PathBuf| std::fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path());
+    let mut copies = entries(unit.dir.join(".terragrunt-cache")).flat_map(entries);
+    let holds_one = |dir: PathBuf| dir.join("terraform.tfstate").exists();
+    unit.local_state().is_some()
+        && copies.any(|copy| {
+            entries(copy.join(within)).filter(|dir| !dir.ends_with(".terraform")).flat_map(entries).any(holds_one)
+        })
 }
 
 fn refuse_shared(roots: &mut [Root], paths: &Paths) {

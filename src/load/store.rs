@@ -59,6 +59,18 @@ impl Store {
         }
     }
 
+    pub fn has(&self, path: &Path) -> bool {
+        match self {
+            Self::Disk => path.exists(),
+            Self::Commit(commit) => commit.resolve(path).is_some(),
+        }
+    }
+
+    /// `path` with its links resolved, or as it is if nothing is there.
+    pub fn resolve_link(&self, path: &Path) -> PathBuf {
+        self.resolve(path).unwrap_or_else(|| path.to_owned())
+    }
+
     /// `path` with its links resolved, if it is a folder.
     pub fn folder_at(&self, path: &Path) -> Option<PathBuf> {
         match self {
@@ -74,11 +86,18 @@ impl Store {
         }
     }
 
+    pub fn source(&self, path: PathBuf) -> io::Result<Arc<Source>> {
+        match self {
+            Self::Disk => read_file(&path).map(|(text, mode)| Source::with_mode(path, text, mode)),
+            Self::Commit(_) => self.text(&path).map(|text| Source::new(path, text)),
+        }
+    }
+
     /// A file that cannot be read comes back as a broken one.
     pub fn parse(&self, path: PathBuf, format: Format) -> Arc<ConfigFile> {
         let error = match self {
-            Self::Disk => match read_text(&path) {
-                Ok(text) => return Arc::new(ConfigFile::parse(Source::new(path, text), format)),
+            Self::Disk => match read_file(&path) {
+                Ok((text, mode)) => return Arc::new(ConfigFile::parse(Source::with_mode(path, text, mode), format)),
                 Err(error) => error,
             },
             Self::Commit(commit) => match commit.parse(&path, format) {
@@ -109,6 +128,11 @@ fn not_committed() -> io::Error {
 
 /// A file of the working tree.
 pub fn read_text(path: &Path) -> io::Result<String> {
+    read_file(path).map(|(text, _)| text)
+}
+
+/// Its text and its mode.
+fn read_file(path: &Path) -> io::Result<(String, Option<u32>)> {
     let file = platform::open_without_waiting(path)?;
     let metadata = file.metadata()?;
     if !metadata.is_file() {
@@ -120,5 +144,5 @@ pub fn read_text(path: &Path) -> io::Result<String> {
     }
     let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
     file.take(limit).read_to_end(&mut bytes)?;
-    Ok(source::decode(bytes))
+    Ok((source::decode(bytes), platform::mode(&metadata)))
 }

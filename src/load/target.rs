@@ -60,7 +60,7 @@ impl<'a> Detector<'a> {
         (root.target, root.target_origin) = flagged.unwrap_or(found);
         if root.current.is_some_and(|current| !current.has_sources()) {
             let pinned = self.of_version_files(top);
-            root.diagnostics.extend(upgrade::stop_on_the_way(top, root, pinned.as_ref().map(|(target, _)| *target)));
+            root.diagnostics.extend(upgrade::stop_on_the_way(top, root));
             if let (None, Some(ahead)) = (self.options.to, pinned.or_else(|| required_instead(top, root.target))) {
                 root.diagnostics.extend(upgrade::state_left_behind(top, root, ahead));
             }

@@ -7,8 +7,7 @@ use crate::diagnostic::{Code, Diagnostic, shell_word};
 use crate::model::{Node, Root, relative};
 
 /// Terraform 0.12 alone can read a format 3 state and 0.11's syntax, and it cannot read what later engines want.
-/// `pinned` is what a version file names.
-pub(super) fn stop_on_the_way(top: Node<'_>, root: &Root, pinned: Option<Target>) -> Option<Diagnostic> {
+pub(super) fn stop_on_the_way(top: Node<'_>, root: &Root) -> Option<Diagnostic> {
     if root.current != Some(Target::OLDEST) || !root.target.has_sources() || !root.is_selected {
         return None;
     }
@@ -20,9 +19,6 @@ pub(super) fn stop_on_the_way(top: Node<'_>, root: &Root, pinned: Option<Target>
     let cause = match (has_old_state, &old_syntax) {
         (true, _) => "Its state has format 3, which only an apply with 0.12 brings up to date.",
         (false, Some(_)) => "It has syntax that only 0.11 and `terraform 0.12upgrade` read.",
-        (false, None) if pinned == Some(Target::OLDEST) && !root.has_read_every_state() => {
-            "Its state was not read, and 0.11 writes a format that only an apply with 0.12 brings up to date."
-        }
         (false, None) => return None,
     };
     let dir = &top.module().dir;

@@ -9,6 +9,7 @@ use path_clean::PathClean;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::deployments::TerragruntUnit;
 use super::folder::{Callee, Folder, FolderId};
 use super::project::Project;
 use super::root::Root;
@@ -17,9 +18,10 @@ use crate::config::{ConfigFile, Entry, FileName, Format, InputKind, Inputs, Modu
 use crate::source::Source;
 
 /// `None` is a file that is gone.
+type Texts = BTreeMap<PathBuf, Option<Arc<Source>>>;
 type Parsed<'a> = FxHashMap<&'a OsStr, Option<Arc<ConfigFile>>>;
 
-pub(super) fn folders(project: &Project, files: &BTreeMap<PathBuf, Option<Arc<Source>>>) -> Vec<Arc<Folder>> {
+pub(super) fn folders(project: &Project, files: &Texts) -> Vec<Arc<Folder>> {
     let by_dir: FxHashMap<&Path, FolderId> =
         project.folder_ids().map(|id| (project.folder(id).module.dir.as_path(), id)).collect();
     let parse = |source: &Arc<Source>| Arc::new(ConfigFile::parse(Arc::clone(source), Format::of(&source.path)));
@@ -56,30 +58,76 @@ pub(super) fn folders(project: &Project, files: &BTreeMap<PathBuf, Option<Arc<So
     project.folders.par_iter().with_max_len(32).enumerate().map(edit).collect()
 }
 
-/// Each root with the new text of its `.tfvars` files, and with those that are new in or below its folder.
-pub(super) fn roots(project: &Project, files: &BTreeMap<PathBuf, Option<Arc<Source>>>) -> Vec<Arc<Root>> {
+/// Each root with the new text of its inputs, and with the `.tfvars` files that are new in or below its folder.
+pub(super) fn roots(project: &Project, files: &Texts) -> Vec<Arc<Root>> {
+    let mut roots = project.roots.clone();
+    if files.keys().all(|path| FileName::parse(name_of(path)).is_some()) {
+        return roots;
+    }
     let dir_of = |root: &Root| project.folder(root.folder).module.dir.as_path();
-    let dirs: FxHashSet<&Path> = project.roots.iter().map(|root| dir_of(root)).collect();
-    let mut by_owner: FxHashMap<&Path, Vec<&PathBuf>> = FxHashMap::default();
-    for path in files.keys().filter(|path| Inputs::is_var_file(name_of(path))) {
-        if let Some(owner) = path.ancestors().find(|dir| dirs.contains(dir)) {
-            by_owner.entry(owner).or_default().push(path);
+    let mut by_dir: FxHashMap<&Path, Vec<&Arc<Source>>> = roots.iter().map(|root| (dir_of(root), Vec::new())).collect();
+    for source in files.values().flatten().filter(|source| Inputs::is_var_file(name_of(&source.path))) {
+        if let Some(owner) = source.path.ancestors().find(|dir| by_dir.contains_key(dir)) {
+            by_dir.entry(owner).or_default().push(source);
         }
     }
-    let mut roots = project.roots.clone();
     for root in &mut roots {
         let dir = dir_of(root);
-        let Some(paths) = by_owner.get(dir) else { continue };
-        let inputs = &mut Arc::make_mut(root).inputs;
-        inputs.retain(|old| paths.binary_search(&&old.source.path).is_err());
-        for &path in paths {
-            let is_auto_loaded = path.parent() == Some(dir) && Inputs::is_auto_loaded(name_of(path));
-            let kind = if is_auto_loaded { InputKind::AutoLoaded } else { InputKind::OnRequest };
-            inputs.extend(files[path].iter().map(|source| Arc::new(Inputs::of_var_file(Arc::clone(source), kind))));
+        let is_edited = |inputs: &Inputs| files.contains_key(&inputs.source.path);
+        let mut units = root.units.iter().chain(&root.other_units);
+        if by_dir[dir].is_empty() && !root.all_inputs().any(is_edited) && !units.any(|it| is_unit_edited(it, files)) {
+            continue;
         }
-        inputs.sort_by_cached_key(|file| (file.precedence(), file.source.path.clone()));
+        let root = Arc::make_mut(root);
+        update_var_files(&mut root.inputs, files);
+        update_var_files(&mut root.given, files);
+        for unit in root.units.iter_mut().chain(&mut root.other_units) {
+            update_unit(unit, files);
+        }
+        let known: FxHashSet<PathBuf> = root.all_inputs().map(|inputs| inputs.source.path.clone()).collect();
+        for &source in by_dir[dir].iter().filter(|source| !known.contains(&source.path)) {
+            let is_auto_loaded = source.path.parent() == Some(dir) && Inputs::is_auto_loaded(name_of(&source.path));
+            let kind = if is_auto_loaded { InputKind::AutoLoaded } else { InputKind::OnRequest };
+            root.inputs.push(Arc::new(Inputs::of_var_file(Arc::clone(source), kind)));
+        }
+        root.inputs.sort_by(|a, b| (a.precedence(), &a.path).cmp(&(b.precedence(), &b.path)));
     }
     roots
+}
+
+pub(super) fn foreign_units(project: &Project, files: &Texts) -> Arc<[TerragruntUnit]> {
+    if !project.foreign_units.iter().any(|unit| is_unit_edited(unit, files)) {
+        return Arc::clone(&project.foreign_units);
+    }
+    let mut units = project.foreign_units.to_vec();
+    for unit in &mut units {
+        update_unit(unit, files);
+    }
+    units.into()
+}
+
+fn is_unit_edited(unit: &TerragruntUnit, files: &Texts) -> bool {
+    unit.files().any(|file| files.contains_key(&file.source.path))
+}
+
+fn update_unit(unit: &mut TerragruntUnit, files: &Texts) {
+    if is_unit_edited(unit, files) {
+        unit.update(files);
+    }
+    update_var_files(&mut unit.other_inputs, files);
+}
+
+fn update_var_files(all: &mut Vec<Arc<Inputs>>, files: &Texts) {
+    all.retain_mut(|old| match files.get(&old.source.path) {
+        Some(Some(source)) if old.is_whole_file() => {
+            let mut new = Inputs::of_var_file(Arc::clone(source), old.kind);
+            new.path.clone_from(&old.path);
+            *old = Arc::new(new);
+            true
+        }
+        Some(None) => false,
+        _ => true,
+    });
 }
 
 fn name_of(path: &Path) -> &str {

@@ -7,9 +7,12 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use super::checkout::{Checkout, NoCheckout};
+use super::deployments::TerragruntUnit;
 use super::folder::{Folder, FolderId};
 use super::paths::Paths;
 use super::root::{Root, RootId};
+use super::settings::Settings;
 use super::tree::{Node, Tree};
 use crate::addr::Target;
 use crate::config::{ConfigFile, Module};
@@ -25,6 +28,10 @@ pub struct Project {
     pub folders: Vec<Arc<Folder>>,
     pub roots: Vec<Arc<Root>>,
     pub is_ignored: IsIgnored,
+    pub checkout: Arc<dyn Checkout>,
+    pub settings: Arc<Settings>,
+    /// The Terragrunt units that deploy no root of this project. They can still read the outputs of one.
+    pub foreign_units: Arc<[TerragruntUnit]>,
     pub(super) trees: Vec<Tree>,
     pub(super) indexes: super::index::Indexes,
     /// For each folder, its nodes in all trees.
@@ -51,6 +58,8 @@ impl Project {
             }
         }
         let links = links(&folders);
+        let (settings, foreign_units) = Default::default();
+        let checkout = Arc::new(NoCheckout);
         Self {
             paths,
             folders,
@@ -58,6 +67,9 @@ impl Project {
             is_ignored,
             trees,
             indexes: Default::default(),
+            checkout,
+            settings,
+            foreign_units,
             instances,
             targets,
             own_roots,
@@ -112,6 +124,12 @@ impl Project {
     /// The root that the engine runs when it is started in `dir`, itself or through Terragrunt.
     pub fn deployed_from(&self, dir: &Path) -> Option<Node<'_>> {
         self.tops().find(|top| top.module().dir == dir || top.root().units.iter().any(|unit| unit.dir == dir))
+    }
+
+    /// Every Terragrunt unit, with the root that it deploys if that is here.
+    pub fn units(&self) -> impl Iterator<Item = (Option<Node<'_>>, &TerragruntUnit)> {
+        let own = self.tops().flat_map(|top| top.root().units.iter().map(move |unit| (Some(top), unit)));
+        own.chain(self.foreign_units.iter().map(|unit| (None, unit)))
     }
 
     pub fn is_called(&self, folder: FolderId) -> bool {
@@ -172,7 +190,12 @@ impl Project {
 
     /// The same place on disk, with other folders and roots.
     pub fn with_layout(&self, folders: Vec<Arc<Folder>>, roots: Vec<Arc<Root>>) -> Self {
-        Self::new(self.paths.clone(), folders, roots, Arc::clone(&self.is_ignored))
+        Self {
+            checkout: Arc::clone(&self.checkout),
+            settings: Arc::clone(&self.settings),
+            foreign_units: Arc::clone(&self.foreign_units),
+            ..Self::new(self.paths.clone(), folders, roots, Arc::clone(&self.is_ignored))
+        }
     }
 
     /// The project with one more folder, which has no files yet.
@@ -206,7 +229,8 @@ impl Project {
 
     /// The project with these files parsed afresh, created or (for `None`) deleted.
     pub fn with_files(&self, files: &BTreeMap<PathBuf, Option<Arc<Source>>>) -> Self {
-        self.with_layout(super::edited::folders(self, files), super::edited::roots(self, files))
+        let edited = self.with_layout(super::edited::folders(self, files), super::edited::roots(self, files));
+        Self { foreign_units: super::edited::foreign_units(self, files), ..edited }
     }
 }
 

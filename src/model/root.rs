@@ -1,16 +1,16 @@
 //! A folder that is deployed by itself.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::deployments::{BackendConfig, TerragruntUnit, Unread};
 use super::folder::FolderId;
 use super::history::History;
-use super::unread::Unread;
+use super::settings::DeclaredDeployment;
 use crate::addr::{Address, ModulePath, Name, ProviderSource, Target};
-use crate::config::{Inputs, Unknown};
+use crate::config::Inputs;
 use crate::diagnostic::Diagnostic;
-use crate::source::{Location, Source};
+use crate::source::Source;
 use crate::state::{Origin, Resource, State};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -28,20 +28,6 @@ pub enum Storage {
     Pulled,
 }
 
-/// A Terragrunt unit that deploys a root. Each has a state of its own, which is not in the root's folder.
-#[derive(Clone, Debug)]
-pub struct TerragruntUnit {
-    pub dir: PathBuf,
-    /// Where it names the root.
-    pub at: Location,
-    /// Its state, if that is surely this file.
-    pub state: Option<PathBuf>,
-    /// The `inputs` of the files that it includes, then its own, then the `.tfvars` files in its folder.
-    pub inputs: Vec<Arc<Inputs>>,
-    /// Its settings that tfmigrate does not understand.
-    pub unknowns: Vec<Unknown>,
-}
-
 #[derive(Clone, Debug)]
 pub struct Root {
     pub folder: FolderId,
@@ -57,12 +43,22 @@ pub struct Root {
     /// The engine that it shows signs of using now. The target is newer only under `--to`.
     pub current: Option<Target>,
     pub units: Vec<TerragruntUnit>,
-    /// Its `.tfvars` files, beside it and in folders below that hold no configuration. The auto-loaded ones come
-    /// first, in the order that the engine reads them. A linked file has the link's path.
+    /// For a refactoring: the units that deploy a release of it, and those whose `source` is unknown and could be it.
+    pub other_units: Vec<TerragruntUnit>,
+    /// Nothing shows that it is run in any other way than through units.
+    pub is_only_for_units: bool,
+    /// Its entries in `tfmigrate.toml`.
+    pub declared: Vec<DeclaredDeployment>,
+    pub backend_configs: Vec<BackendConfig>,
+    /// The settings that `init` recorded for its backend, and that its files lack.
+    pub initialized: Vec<(Name, Name)>,
+    /// The `.tfvars` files that belong to it. The auto-loaded ones come first, in the order that the engine reads them.
     pub inputs: Vec<Arc<Inputs>>,
     /// What `--var` and `--var-file` give, in order.
     pub given: Vec<Arc<Inputs>>,
     pub take_overs: Vec<super::take_over::TakeOver>,
+    /// False for a root that is not selected, and for one of another commit. Nothing is known of its states then.
+    pub are_states_sought: bool,
     pub storage: Storage,
     pub states: Vec<Arc<State>>,
     pub unread: Vec<Unread>,
@@ -92,9 +88,15 @@ impl Root {
             target_origin: String::new(),
             current: None,
             units: Vec::new(),
+            other_units: Vec::new(),
+            is_only_for_units: false,
+            declared: Vec::new(),
+            backend_configs: Vec::new(),
+            initialized: Vec::new(),
             inputs: Vec::new(),
             given: Vec::new(),
             take_overs: Vec::new(),
+            are_states_sought: is_selected,
             storage: Storage::default(),
             states: Vec::new(),
             unread: Vec::new(),
@@ -126,15 +128,37 @@ impl Root {
                 || bindings.any(|binding| binding.provider.provider.is_legacy()))
     }
 
-    /// Whether `states` is surely every state that it has. That can be none, for a root that was never applied here.
+    /// Whether `states` is surely every state that it has. That can be none, for a root that was never applied.
     pub fn has_read_every_state(&self) -> bool {
-        self.is_selected && self.unread.is_empty() && !matches!(self.storage, Storage::Unread(_))
+        self.unread.is_empty() && !self.lacks_a_state()
+    }
+
+    /// Whether a state that it is known to keep somewhere was not read. A partial backend alone only may have more.
+    pub fn lacks_a_state(&self) -> bool {
+        !self.are_states_sought
+            || matches!(self.storage, Storage::Unread(_))
+            || self.unread.iter().any(|unread| *unread != Unread::Others)
+    }
+
+    /// What to do so that all of its states are known.
+    pub fn how_to_read(&self) -> &'static str {
+        match (self.unread.first(), &self.storage) {
+            (Some(unread), _) => unread.remedy(),
+            (None, Storage::Unread(kind)) => Unread::Backend(kind.clone()).remedy(),
+            (None, _) => "Do not leave that root out.",
+        }
+    }
+
+    /// Every file that sets its variables in some deployment, and its units' other inputs.
+    pub fn all_inputs(&self) -> impl Iterator<Item = &Inputs> {
+        let of_units = self.units.iter().chain(&self.other_units).flat_map(TerragruntUnit::inputs);
+        self.inputs.iter().map(|file| &**file).chain(of_units)
     }
 
     /// The Terragrunt unit that keeps `state`.
     pub fn unit_of(&self, state: &State) -> Option<&TerragruntUnit> {
         self.units.iter().find(|unit| match &state.origin {
-            Origin::Local(path) => unit.state.as_ref() == Some(path),
+            Origin::Local(path) => unit.keeps(path),
             Origin::Remote(remote) => unit.dir == remote.dir,
         })
     }

@@ -8,7 +8,7 @@ use crate::config::{Bearing, Unknown};
 pub fn unknowns(node: Node<'_>) -> Vec<Unknown> {
     let mut found: Vec<Unknown> = node.module().files().flat_map(|file| &file.unknowns).cloned().collect();
     if node.is_root() {
-        found.extend(node.root().units.iter().flat_map(|unit| &unit.unknowns).cloned());
+        found.extend(node.root().units.iter().chain(&node.root().other_units).flat_map(|unit| &unit.unknowns).cloned());
         found.extend(query_providers(node));
     }
     found

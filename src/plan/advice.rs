@@ -182,7 +182,7 @@ fn not_downloaded(used: &[Node<'_>]) -> Option<Diagnostic> {
 fn remote_backends(project: &Project, changed: &BTreeSet<RootId>) -> Option<Diagnostic> {
     // One that --remote could not reach has a blocker.
     let is_unread = |top: &Node<'_>| {
-        top.root().states.is_empty() && top.root().unread.iter().any(|gap| gap.flag() == Some("--remote"))
+        top.root().states.is_empty() && top.root().unread.iter().any(crate::model::Unread::needs_remote)
     };
     let tops: Vec<Node<'_>> = project
         .selected()

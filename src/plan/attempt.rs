@@ -14,7 +14,7 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::edit;
 use crate::model::{FolderId, Node, Project, RootId};
 use crate::rewrite::change::{ChangeSet, FileChange};
-use crate::rewrite::{Draft, FileEdit, Gate, Refusal, Step};
+use crate::rewrite::{Draft, FileEdit, Gate, Refusal, Step, protection};
 use crate::source::{Source, Span};
 
 /// The modules to leave out of the next attempt.
@@ -197,24 +197,58 @@ impl<'g> Attempt<'g> {
         self.diagnostics.push(diagnostic);
     }
 
+    /// If text would lose its protection, this drops every change, and gives the modules whose steps write it.
+    fn protect(
+        &mut self,
+        changed: &BTreeSet<RootId>,
+        changes: &mut ChangeSet,
+        messages: &mut Vec<Diagnostic>,
+    ) -> Stopped {
+        // A blocker can quote a value too.
+        let is_stopped = changed.is_empty() && messages.iter().any(Diagnostic::is_blocker);
+        let roots: Vec<Node<'_>> =
+            self.original.selected().filter(|top| is_stopped || changed.contains(&top.root_id)).collect();
+        let verdict = protection::protect(&self.original, &roots, changes);
+        let shown = || self.steps.iter().flat_map(|step| &step.details).chain(messages.iter().map(|it| &it.summary));
+        self.secrets.extend(verdict.hidden.into_iter().filter(|secret| protection::must_hide(secret, shown())));
+        if verdict.leaks.is_empty() {
+            return Stopped::new();
+        }
+        let mut stopped = Stopped::new();
+        for (path, blocker) in &verdict.leaks {
+            let writers = self.steps.iter().filter(|step| {
+                step.files.iter().any(|file| file.path == *path) || step.moves.iter().any(|moved| moved.to == *path)
+            });
+            stopped.extend(writers.flat_map(|step| &step.subjects).map(|&subject| (subject, blocker.clone())));
+        }
+        messages.retain(Diagnostic::is_blocker);
+        messages.extend(verdict.leaks.into_iter().map(|(_, blocker)| blocker));
+        *changes = ChangeSet::default();
+        self.steps.clear();
+        self.project = Arc::clone(&self.original);
+        (self.checked, self.unchecked) = (0, 0);
+        stopped
+    }
+
     pub fn into_plan(mut self, mut diagnostics: Vec<Diagnostic>) -> Plan {
         let changed = self.changed_roots();
         diagnostics.append(&mut self.diagnostics);
         diagnostics.extend(advice::advise(&self.original, &self.project, &changed, &self.steps));
-        let diagnostics = super::messages::tidy(diagnostics);
         self.steps.sort_by_key(|step| step.root);
 
-        let nodes = changed.iter().flat_map(|&root| self.original.top(root).all());
+        let original = Arc::clone(&self.original);
+        let nodes = changed.iter().flat_map(|&root| original.top(root).all());
         let read: BTreeSet<FolderId> = nodes.map(|node| node.folder_id()).collect();
-        let read: Vec<_> = read.into_iter().map(|folder| self.original.folder(folder)).collect();
+        let read: Vec<_> = read.into_iter().map(|folder| original.folder(folder)).collect();
         let listing = |folder: &&crate::model::Folder| {
             let on_disk = folder.module.entries.iter().chain(&folder.hidden).filter(|entry| entry.file.is_on_disk());
             let names: BTreeSet<_> = on_disk.map(|entry| entry.name.as_str().into()).collect();
             (folder.module.dir.clone(), names.into_iter().collect())
         };
-        let changes = ChangeSet {
-            files: self.files.into_values().filter(|file| file.before != file.after).collect(),
+        let mut changes = ChangeSet {
+            files: std::mem::take(&mut self.files).into_values().filter(|file| file.before != file.after).collect(),
             executables: super::take_over::executables(&self.original),
+            modes: BTreeMap::new(),
             moves: self.steps.iter().flat_map(|step| step.moves.iter().cloned()).collect(),
             states: self.steps.iter().filter_map(|step| step.state.clone()).collect(),
             inputs: read
@@ -225,12 +259,13 @@ impl<'g> Attempt<'g> {
                 .collect(),
             folders: read.par_iter().map(listing).collect(),
         };
+        let refused = self.protect(&changed, &mut changes, &mut diagnostics);
         Plan {
-            refused: Vec::new(),
+            refused,
             before: self.original,
             after: self.project,
             steps: self.steps,
-            diagnostics,
+            diagnostics: super::messages::tidy(diagnostics),
             changes,
             checked: self.checked,
             unchecked: self.unchecked,

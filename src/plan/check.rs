@@ -50,11 +50,14 @@ pub fn plan(base: &Project, project: &Project, request: &Request) -> Plan {
             }
         }
     }
-    let (diagnostics, found_in) = tidy(&versions, messages).into_iter().unzip();
+    let (mut diagnostics, mut found_in): (Vec<Diagnostic>, Vec<_>) = tidy(&versions, messages).into_iter().unzip();
     let mut roots = versions.roots();
     roots.retain(|&root| versions.is_reported(root) && !versions.is_module_alone(root));
+    let plan = attempt.into_plan(Vec::new());
+    diagnostics.extend(plan.refused.iter().map(|(_, blocker)| blocker.clone()));
+    found_in.resize(diagnostics.len(), BTreeSet::new());
     let checked = Checked { base: request.base.clone(), roots, unread_calls, mendable, found_in };
-    Plan { diagnostics, check: Some(checked), ..attempt.into_plan(Vec::new()) }
+    Plan { diagnostics, check: Some(checked), ..plan }
 }
 
 /// Warnings for `plan`: the objects of a state that the files no longer declare, and that have a likely successor.

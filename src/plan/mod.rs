@@ -99,10 +99,16 @@ fn settle(
     let mut blockers: Vec<Refusal> = Vec::new();
     loop {
         let mut attempt = Attempt::new(project, &gate);
-        let Err(refusals) = run(&mut attempt, &cautious) else {
-            let reasons = blockers.iter().map(|(_, blocker)| blocker);
-            let plan = attempt.into_plan(gate.problems.iter().chain(reasons).cloned().collect());
-            return Ok(Plan { refused: blockers, ..plan });
+        let refusals = match run(&mut attempt, &cautious) {
+            Ok(()) => {
+                let reasons = blockers.iter().map(|(_, blocker)| blocker);
+                let plan = attempt.into_plan(gate.problems.iter().chain(reasons).cloned().collect());
+                if plan.refused.is_empty() {
+                    return Ok(Plan { refused: blockers, ..plan });
+                }
+                plan.refused
+            }
+            Err(refusals) => refusals,
         };
         let tried = cautious.clone();
         let mut is_new = false;

@@ -175,6 +175,7 @@ fn past<'p>(top: Node<'p>, claim: &'p Claim, routes: Rc<Routes<'p>>) -> Past<'p>
         top,
         destination: Box::new(move |address| routes.destination(address)),
         variables: renamed.map(|renamed| (renamed.from.clone(), renamed.to.clone())).collect(),
+        outputs: claim.outputs.iter().map(|it| (it.folder, it.from.clone(), it.to.clone())).collect(),
         is_upgraded: claim.is_upgrade,
         recall: None,
     };

@@ -6,6 +6,7 @@
 
 mod claim;
 mod comparison;
+mod deployments;
 mod finding;
 mod graph;
 mod history;
@@ -42,6 +43,7 @@ pub fn prove(before: &Project, after: &Project, roots: &BTreeSet<RootId>, claim:
         return Proof::default();
     }
     let mut proof = compare(before, after, roots, claim);
+    proof.findings.extend(deployments::compare(before, after, roots, claim));
     let plain_before = before.without_overrides();
     let plain_after = after.without_overrides();
     if plain_before.is_none() && plain_after.is_none() {

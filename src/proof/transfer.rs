@@ -13,8 +13,9 @@ use super::finding::{Aspect, Proof};
 use super::untouched::Untouched;
 use crate::addr::{Address, Mode, Name, ProviderRef, Relocation};
 use crate::config::{InputKind, Variable};
+use crate::eval::readers;
 use crate::eval::{Joint, Place, Secrecy, TermId, TooDeep};
-use crate::model::{Node, Project, RootId, Symbol, readers, relative};
+use crate::model::{Node, Project, RootId, Symbol, relative};
 use crate::state::{Resource, State};
 
 #[derive(Clone, Debug)]

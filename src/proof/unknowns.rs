@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use super::comparison::Comparison;
 use super::finding::{Aspect, Verdict};
-use crate::addr::Name;
-use crate::config::{Bearing, Ignores, Merged, Module};
+use crate::addr::{Name, ProviderSource};
+use crate::config::{Bearing, Declared, Ignores, Merged, Module};
 use crate::diagnostic::Code;
-use crate::model::{Node, unknowns};
+use crate::model::{Node, Symbol, unknowns};
 use crate::syntax::Expr;
 
 impl<'p> Comparison<'p> {
@@ -47,9 +47,37 @@ impl<'p> Comparison<'p> {
             Bearing::Variable(name) if self.is_rewritten(node, |module| module.variables.get(name)) => true,
             Bearing::Variable(name) => return self.edited_readers(node, name),
             Bearing::Provider(reference) => self.is_rewritten(node, |module| Some(&module.provider(reference)?.block)),
+            Bearing::Generated(text) => self.changes_providers() || self.changes_names_in(text),
             Bearing::Resource(_) | Bearing::Output(_) => self.has_other_text(node),
         };
         if is_changed { vec![node] } else { Vec::new() }
+    }
+
+    /// Whether a provider block comes, goes or changes, or a module gains a provider whose source the root may generate.
+    fn changes_providers(&self) -> bool {
+        let configured = |top: Node<'p>| {
+            let blocks =
+                top.all().flat_map(|node| &node.module().providers).flat_map(|provider| provider.block.parts());
+            blocks.map(Declared::text).collect::<BTreeSet<_>>()
+        };
+        let is_in_doubt =
+            |name: &Name| self.before.module().requirement(name).is_none() && !ProviderSource::is_hashicorps(name);
+        let in_doubt = |top: Node<'p>| {
+            let used = top.all().flat_map(|node| node.module().used.iter().map(move |it| (node.is_root(), &it.name)));
+            used.filter(|(_, name)| *name != "terraform" && is_in_doubt(name)).collect::<BTreeSet<_>>()
+        };
+        configured(self.before) != configured(self.after) || !in_doubt(self.after).is_subset(&in_doubt(self.before))
+    }
+
+    /// Whether the root gains or loses a name that is one of the words of `text`.
+    fn changes_names_in(&self, text: &str) -> bool {
+        let words: BTreeSet<&str> = text.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '-').collect();
+        let [old, new] = [self.before, self.after].map(|top| BTreeSet::from_iter(Symbol::all_in(top.module())));
+        let is_named = |symbol: &Symbol| {
+            let kind = symbol.to_string().split('.').next().map(str::to_owned).unwrap_or_default();
+            words.contains(symbol.name()) && words.iter().any(|word| word.starts_with(&kind))
+        };
+        old.symmetric_difference(&new).any(is_named)
     }
 
     fn newer(&self, node: Node<'_>) -> Option<&'p Module> {

@@ -43,7 +43,7 @@ pub fn with_caller(top: Node<'_>) -> (Project, Caller) {
     let mut folders = project.folders.clone();
     let mut roots = project.roots.clone();
     let root = called_from(top.root(), FolderId(folders.len()), &call);
-    roots[top.root_id.0] = Arc::new(Root { storage: Storage::Local, states: Vec::new(), ..root });
+    roots[top.root_id.0] = Arc::new(Root { storage: Storage::Local, states: Vec::new(), unread: Vec::new(), ..root });
     folders.push(Arc::new(caller_of(top, CALLER)));
     let file = top.module().dir.join(CALLER).join("main.tf");
     let files = [(file.clone(), Some(Source::new(&file, caller_text(top, &call))))].into();

@@ -127,7 +127,7 @@ fn unknown_states(node: Node<'_>, roots: &BTreeSet<RootId>, blocks: &[(&Declared
     if let Some(top) = tops.clone().find(|top| !top.root().has_read_every_state()) {
         let why =
             format!("Not every state of {} was read, and one may be behind.", project.show_folder(top.folder_id()));
-        return Some(note.why(why).next(crate::rewrite::in_state::how_to_read(top.root())));
+        return Some(note.why(why).next(top.root().how_to_read()));
     }
     if tops.all(|top| top.root().states.is_empty()) {
         let why = "No root here has a state for this module. It may be published, or deployed from elsewhere.";

@@ -124,7 +124,9 @@ pub fn adopted(module: Node<'_>, take_over: &TakeOver) -> Project {
         }
         Way::Bump(_) => is_ignored = ignored_but_for(module),
     }
-    Project::new(project.paths.clone(), folders, project.roots.clone(), is_ignored)
+    let mut adopted = project.with_layout(folders, project.roots.clone());
+    adopted.is_ignored = is_ignored;
+    adopted
 }
 
 /// Git ignores a download because it can be fetched again, and not to keep its text out of the repository.

@@ -1,6 +1,6 @@
 //! Everything that one apply writes, as plain data.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -15,6 +15,8 @@ pub struct ChangeSet {
     pub files: Vec<FileChange>,
     /// Those of the new files that are programs.
     pub executables: BTreeSet<PathBuf>,
+    /// Those of the new files that must be less readable than the usual.
+    pub modes: BTreeMap<PathBuf, u32>,
     pub moves: Vec<Move>,
     pub states: Vec<StateChange>,
     /// Files that the plan relied on. They must be unchanged.
@@ -31,7 +33,7 @@ impl ChangeSet {
 
     /// The mode that `file` is created with, if that is not the usual one.
     pub fn mode_for(&self, file: &FileChange) -> Option<u32> {
-        self.executables.contains(&file.path).then_some(0o755)
+        self.executables.contains(&file.path).then_some(0o755).or(self.modes.get(&file.path).copied())
     }
 }
 

@@ -10,7 +10,7 @@ use super::change::StateChange;
 use super::job::{Job, Stop};
 use crate::addr::{Address, ProviderAddr, Relocation};
 use crate::diagnostic::{Code, Diagnostic, count};
-use crate::model::{FolderId, Moves, Node, Project, Root, RootId, Unread};
+use crate::model::{FolderId, Moves, Node, Project, RootId};
 use crate::proof::{Case, StateEdit};
 use crate::state::{Conflict, Editor, State};
 
@@ -65,22 +65,10 @@ pub fn require_every_state(project: &Project, roots: &BTreeSet<RootId>) -> Resul
             .in_file(&top.module().dir)
             .maybe_at(top.module().backend().map(|backend| backend.location()))
             .why("The moves go into the states, not into moved blocks. In a state that missed them, the objects would be destroyed.")
-            .next(how_to_read(top.root()));
+            .next(top.root().how_to_read());
         blockers.push(blocker);
     }
     Stop::if_any(blockers)
-}
-
-/// The advice for a root whose states were not all read.
-pub fn how_to_read(root: &Root) -> &'static str {
-    match root.unread.first() {
-        None => "Do not leave that root out.",
-        Some(Unread::Others) => {
-            "Name them all with --each-backend-config, or confirm with --no-other-states that there is no other."
-        }
-        Some(Unread::Failed(_)) => "Make that state readable, then run this again.",
-        Some(_) => "Add --remote, to read and write every workspace through the engine.",
-    }
 }
 
 fn no_state(top: Node<'_>) -> Diagnostic {

@@ -8,6 +8,7 @@ pub mod in_state;
 mod job;
 pub mod moves;
 pub mod names;
+pub mod protection;
 mod shortcut;
 mod step;
 pub mod sweep;

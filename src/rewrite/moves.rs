@@ -103,6 +103,13 @@ pub fn append(draft: &mut Draft<'_>, step: StepId, folder: FolderId, blocks: &[S
         return;
     }
     let text = blocks.join("\n\n");
+    if let Some(name) = draft.project.settings.moved_file.clone() {
+        return match draft.own_file(folder, crate::config::Format::Hcl, |entry| entry.name == name) {
+            Some(file) => draft.append(step, file, &text),
+            None if !draft.project.folder(folder).has(&name) => draft.append_to_new(step, folder, &name, &text),
+            None => draft.append_to(step, folder, "moved", &text),
+        };
+    }
     match draft.keeper_of(folder, "moved", "moved") {
         Some(file) => draft.append(step, file, &text),
         None => draft.append_to(step, folder, "moved", &text),

@@ -5,10 +5,12 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use crate::edit::Edit;
+use crate::config::Format;
+use crate::edit::{self, Edit};
 use crate::model::{FolderId, RootId};
 use crate::rewrite::change::{Move, StateChange};
-use crate::source::{Location, Source};
+use crate::source::{Location, Source, Span};
+use crate::syntax;
 
 /// A kind of change. Each has a page and an example, which `tfmigrate explain` prints.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -158,4 +160,18 @@ pub struct FileEdit {
     /// The text that the edits are ranges of, after all earlier migrations. `None` for a new file.
     pub base: Option<Arc<Source>>,
     pub edits: Vec<Edit>,
+}
+
+impl FileEdit {
+    /// For a file that is no configuration, such as a `.tfvars` file. One that `terraform fmt` would leave alone stays so.
+    pub fn realigned(source: &Arc<Source>, mut edits: Vec<Edit>) -> Self {
+        let text = &source.text;
+        if Format::of(&source.path) == Format::Hcl
+            && syntax::tidy(text, "  ") == *text
+            && let Ok(edited) = edit::apply(text, &edits)
+        {
+            edits = vec![Edit::replace(Span::new(0, text.len()), syntax::tidy(&edited, "  "))];
+        }
+        Self { path: source.path.clone(), base: Some(Arc::clone(source)), edits }
+    }
 }

@@ -84,9 +84,7 @@ fn a_change_to_the_top_level_module_leads_to_its_upgrade_note() {
 }
 
 #[test]
-fn an_unread_state_of_0_11_needs_the_stop_too() {
+fn only_an_old_state_that_was_read_stops_an_upgrade() {
     let repo = repo(&format!("-- live/backend.tf --\n{BACKEND}\n-- .terraform-version --\n0.11.14"));
-    repo.blocked("--to 1.15", "upgrade-stop").says("version file");
-    repo.write(".terraform-version", "0.12.31\n");
-    repo.migrate("--to 1.15");
+    repo.migrate("--to 1.15").hides("upgrade-stop");
 }

@@ -267,7 +267,7 @@ fn plan_warns_in_both_roots_until_the_file_has_run() {
     repo.run("plan b").hides("pending-migration");
     repo.write("b/main.tf", "resource \"null_resource\" \"reader\" {}\n");
     for root in ["a", "b"] {
-        repo.run(&format!("plan {root}"))
+        repo.run(&format!("plan {root} --no-other-states"))
             .says("tfmigrate/m.hcl has not been run")
             .says("`tfmigrate apply tfmigrate/m.hcl`");
     }

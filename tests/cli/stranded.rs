@@ -307,7 +307,7 @@ fn a_block_that_cannot_leave_its_module_must_be_put_back() {
     let repo = never_passed(&own);
     repo.blocked("", "missing-provider").says("Put the module back as it was in commit");
     git(&repo, "checkout HEAD~ -- m");
-    repo.follow("", "apply");
+    repo.follow("--no-other-states", "apply");
 }
 
 #[test]

@@ -4,6 +4,7 @@
 //! on that part or take a mark from it, so `try`, `can` and `issensitive` of such a value are unknown.
 
 mod convert;
+mod deployment;
 mod environment;
 mod expr;
 mod functions;
@@ -17,6 +18,7 @@ mod template;
 mod value;
 
 pub use convert::{convert, unify};
+pub use deployment::{Defaults, backend_setting, variables};
 pub use environment::{Budget, Environment, Found, Selector};
 pub use functions::call;
 pub use instances::{Instances, instances};

@@ -10,7 +10,8 @@ use super::place::Place;
 use super::term::{JOIN, Term, TermId};
 use super::{Evaluator, Marks, Scope, TooDeep};
 use crate::addr::{Address, ModuleInstance, Name, Relocation, ResourceAddr};
-use crate::model::{Node, Project, readers};
+use crate::eval::readers;
+use crate::model::{Node, Project};
 use crate::syntax::Step;
 
 /// The objects of the destination are named as if they were in a module of this name, which no call can have.

@@ -19,6 +19,8 @@ pub struct Past<'p> {
     pub destination: Box<dyn Fn(&Address) -> Address + 'p>,
     /// The new names of the root's variables.
     pub variables: BTreeMap<Name, Name>,
+    /// The outputs of any root that have a new name: its folder, the old name and the new.
+    pub outputs: Vec<(crate::model::FolderId, Name, Name)>,
     /// It means what it meant to the engine that has run it so far.
     pub is_upgraded: bool,
     /// The recorded value of a reference to a module, where that has taken the reference's place.

@@ -4,7 +4,8 @@ use super::term::{Term, TermId};
 use super::{Evaluated, Evaluator, Scope};
 use crate::addr::{Name, ResourceAddr, Target};
 use crate::config::Repetition;
-use crate::model::readers::{self, Reading};
+use crate::eval::readers::{self, Reading};
+use crate::model::Node;
 use crate::syntax::{Step, StepKind};
 
 impl Evaluator<'_> {
@@ -26,7 +27,12 @@ impl Evaluator<'_> {
         let was_on_0_11 = self.past_of(node).is_some_and(|past| past.is_upgraded) && node.root().is_leaving_0_11();
         let engine = if was_on_0_11 { Target::OLDEST } else { node.target() };
         let outputs = match readers::reading(node, addr, name, engine) {
-            Reading::Attribute => return self.steps(scope, whole, steps),
+            Reading::Attribute => {
+                return match self.with_new_output_name(node, addr, steps, position) {
+                    Some(steps) => self.steps(&scope.clone(), whole, &steps),
+                    None => self.steps(scope, whole, steps),
+                };
+            }
             Reading::Output => "outputs",
             Reading::Either => "an output or the attribute",
         };
@@ -37,6 +43,22 @@ impl Evaluator<'_> {
         let mut steps = steps.to_vec();
         steps.insert(position, Step { span: steps[position].span, kind: StepKind::Attribute(outputs.into()) });
         self.steps(&scope.clone(), whole, &steps)
+    }
+
+    /// In the older version, `steps` as they read once the other root's output is renamed. `outputs` is at `position`.
+    fn with_new_output_name(
+        &self,
+        node: Node<'_>,
+        addr: &ResourceAddr,
+        steps: &[Step],
+        position: usize,
+    ) -> Option<Vec<Step>> {
+        let name = steps.get(position + 1).filter(|_| steps[position].name() == Some("outputs"))?.name()?;
+        let is_read = |folder| node.project.root_at(folder).is_some_and(|top| readers::surely_reads(node, addr, top));
+        let (.., new) = self.past_of(node)?.outputs.iter().find(|(folder, old, _)| old == name && is_read(*folder))?;
+        let mut steps = steps.to_vec();
+        steps[position + 1].kind = StepKind::Attribute(new.clone());
+        Some(steps)
     }
 
     /// The data source's arguments as 0.12 has them. Before, a map could be a block or a list of one.

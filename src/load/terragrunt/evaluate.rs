@@ -5,24 +5,21 @@ use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+use path_clean::PathClean;
 use rustc_hash::FxHashMap;
 
 use crate::addr::Name;
+use crate::config::TerragruntFile;
 use crate::eval::concrete::{self, Budget, Environment, Found, HOLE, Members, NoValue, Outcome, Selector, Value};
 use crate::load::store::Store;
-use crate::source::Source;
-use crate::syntax::{self, Body, Expr};
-
-pub(super) struct File {
-    pub source: Arc<Source>,
-    pub body: Body,
-}
+use crate::model::deployments::Dependency;
+use crate::syntax::{Body, Expr};
 
 /// Each file is parsed once, though hundreds of units include it.
 pub(super) struct Files {
     /// Every file is read through this.
     pub store: Store,
-    parsed: Mutex<FxHashMap<PathBuf, Result<Arc<File>, String>>>,
+    parsed: Mutex<FxHashMap<PathBuf, Result<Arc<TerragruntFile>, String>>>,
 }
 
 impl Files {
@@ -30,17 +27,12 @@ impl Files {
         Self { store, parsed: Mutex::default() }
     }
 
-    pub fn get(&self, path: &Path) -> Result<Arc<File>, String> {
+    pub fn get(&self, path: &Path) -> Result<Arc<TerragruntFile>, String> {
         if let Some(known) = self.parsed.lock().ok().and_then(|files| files.get(path).cloned()) {
             return known;
         }
-        let file = self.store.text(path).map_err(|error| error.to_string()).and_then(|text| {
-            let source = Source::new(path, text);
-            let document = syntax::parse_hcl(&source.text);
-            let at_line =
-                |error: syntax::SyntaxError| format!("line {}: {}", source.at(error.span).line(), error.message);
-            Ok(Arc::new(File { body: document.map_err(at_line)?.body, source }))
-        });
+        let source = self.store.source(self.store.resolve_link(path)).map_err(|error| error.to_string());
+        let file = source.and_then(TerragruntFile::parse).map(Arc::new);
         if let Ok(mut files) = self.parsed.lock() {
             files.insert(path.to_owned(), file.clone());
         }
@@ -56,11 +48,29 @@ pub(super) struct Run<'a> {
     budget: Budget,
     /// The files that functions are in the middle of reading.
     open: RefCell<Vec<PathBuf>>,
+    /// The files that were read and not merged, and their dependencies.
+    pub consulted: RefCell<(Vec<Arc<TerragruntFile>>, Vec<Dependency>)>,
 }
 
 impl<'a> Run<'a> {
     pub fn new(files: &'a Files, repository: Option<&'a Path>, unit: &'a Path) -> Self {
-        Self { files, repository, unit, budget: Budget::default(), open: RefCell::default() }
+        Self {
+            files,
+            repository,
+            unit,
+            budget: Budget::default(),
+            open: RefCell::default(),
+            consulted: RefCell::default(),
+        }
+    }
+
+    pub fn consult(&self, scope: &Scope<'_>) {
+        if self.consulted.borrow().0.iter().any(|known| Arc::ptr_eq(known, &scope.file)) {
+            return;
+        }
+        self.consulted.borrow_mut().0.push(Arc::clone(&scope.file));
+        let mut dependencies = scope.dependencies();
+        self.consulted.borrow_mut().1.append(&mut dependencies);
     }
 
     /// `None` for a file that reads itself.
@@ -78,7 +88,7 @@ impl<'a> Run<'a> {
 /// One file, as that unit sees it.
 pub(super) struct Scope<'a> {
     pub run: &'a Run<'a>,
-    pub file: Arc<File>,
+    pub file: Arc<TerragruntFile>,
     /// What `get_terragrunt_dir()` gives.
     pub dir: PathBuf,
     /// The folder of each included file, by its label. An included file has just its own.
@@ -89,7 +99,7 @@ pub(super) struct Scope<'a> {
 }
 
 impl<'a> Scope<'a> {
-    pub fn new(run: &'a Run<'a>, file: Arc<File>, dir: &Path) -> Self {
+    pub fn new(run: &'a Run<'a>, file: Arc<TerragruntFile>, dir: &Path) -> Self {
         Self { run, file, dir: dir.to_owned(), parents: Vec::new(), names: Members::new(), locals: RefCell::default() }
     }
 
@@ -123,6 +133,21 @@ impl<'a> Scope<'a> {
             members.extend(self.section(name).map(|section| (name.into(), section)));
         }
         Value::object(members)
+    }
+
+    pub fn dependencies(&self) -> Vec<Dependency> {
+        let mut dependencies = Vec::new();
+        for block in self.file.body.blocks_of("dependency") {
+            let Some(path) = block.body.value("config_path") else { continue };
+            let path = self.value(path).as_str().map(|path| self.dir.join(path).clean());
+            let dir = path.map(|path| match path.parent() {
+                Some(dir) if path.extension().is_some_and(|end| end == "hcl") => dir.to_owned(),
+                _ => path,
+            });
+            let dir = dir.map(|dir| self.run.files.store.resolve_link(&dir));
+            dependencies.push(Dependency { label: block.label(0).into(), dir });
+        }
+        dependencies
     }
 
     pub fn arguments(&self, body: &Body) -> Value {

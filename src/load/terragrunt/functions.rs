@@ -62,7 +62,7 @@ impl Scope<'_> {
     }
 
     fn exists(&self, path: &Path) -> bool {
-        self.run.files.store.resolve(path).is_some()
+        self.run.files.store.has(path)
     }
 
     fn beside_file(&self, path: &str) -> Option<PathBuf> {
@@ -71,6 +71,7 @@ impl Scope<'_> {
 
     fn other_file(&self, path: &Path) -> Option<Value> {
         let scope = Scope::new(self.run, self.run.files.get(path).ok()?, path.parent()?);
+        self.run.consult(&scope);
         self.run.reading(path, || scope.exposed())
     }
 

@@ -3,39 +3,26 @@
 //! Whoever runs the engine can give other values. So what a scenario shows never makes a pair sure, and never writes a key.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
 use super::lookup::{Lookup, Standing};
 use crate::addr::{Address, Mode};
-use crate::config::{InputKind, Inputs};
+use crate::config::Inputs;
 use crate::eval::Evaluator;
-use crate::model::{Moves, Node, relative};
+use crate::model::{Moves, Node};
 use crate::syntax::Expr;
 
 /// More ways to deploy one root than are worth trying.
 const MAX_SCENARIOS: usize = 64;
 
-/// The files that a run reads together, by the name of the one that sets them apart. Later files win.
+/// The inputs of each deployment, by its name. Later files win.
 pub fn variable_sets(top: Node<'_>) -> BTreeMap<Option<String>, Vec<&Inputs>> {
-    let root = top.root();
-    let of_kind = |files: &'_ Arc<Inputs>, kind| files.kind == kind;
-    let automatic: Vec<&Inputs> =
-        root.inputs.iter().filter(|it| of_kind(it, InputKind::AutoLoaded)).map(|it| &**it).collect();
-    let name = |path| Some(relative(path, &top.module().dir));
-    let mut sets = BTreeMap::from([(None, automatic.clone())]);
-    for file in root.inputs.iter().filter(|it| of_kind(it, InputKind::OnRequest)) {
-        sets.insert(name(&file.source.path), [&automatic[..], &[&**file]].concat());
-    }
-    for unit in &root.units {
-        let files = unit.inputs.iter().filter(|it| !of_kind(it, InputKind::OnRequest)).map(|it| &**it);
-        let file = &unit.at.source.path;
-        let name = if unit.dir == top.module().dir { name(file) } else { Some(top.project.paths.show(file)) };
-        sets.insert(name, files.chain(automatic.iter().copied()).collect());
-    }
-    if sets.len() > 1 {
-        sets.remove(&None);
+    let mut sets = BTreeMap::new();
+    let deployments = top.deployments();
+    let has_var_files = deployments.iter().any(|deployment| !deployment.var_files.is_empty());
+    for deployment in deployments.iter().filter(|it| !has_var_files || !it.lacks_a_required_variable()) {
+        sets.insert(Some(deployment.name()).filter(|name| !name.is_empty()), deployment.inputs());
     }
     sets
 }
@@ -120,8 +107,8 @@ impl<'p> Switches<'p> {
 fn workspaces(top: Node<'_>, inputs: &[&Inputs]) -> BTreeSet<String> {
     let mut names = BTreeSet::from(["default".to_owned()]);
     if top.module().files().any(|file| file.mentions(".workspace")) {
-        for attribute in inputs.iter().flat_map(|file| &file.values) {
-            let value = crate::eval::concrete::constant(&attribute.value);
+        for (_, value) in inputs.iter().flat_map(|file| file.entries()) {
+            let value = crate::eval::concrete::constant(value);
             names.extend(value.as_members().into_iter().flat_map(|members| members.keys()).map(ToString::to_string));
         }
     }

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::losses::has_orphans;
 use crate::addr::Address;
-use crate::config::{Entry, Inputs};
+use crate::config::Entry;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::model::{Folder, FolderId, Node, Project, Root, RootId};
 
@@ -216,8 +216,8 @@ fn are_same(olds: &[Entry], news: &[Entry]) -> bool {
 }
 
 fn inputs(root: &Root) -> impl Iterator<Item = &str> {
-    let all = root.inputs.iter().chain(root.units.iter().flat_map(|unit| &unit.inputs));
-    all.map(|file: &Arc<Inputs>| file.source.text.as_str())
+    let of_units = root.units.iter().flat_map(|unit| unit.files()).map(|file| &file.source);
+    root.all_inputs().map(|file| &file.source).chain(of_units).map(|source| source.text.as_str())
 }
 
 /// The older root, with the states and the engine of the newer one.
@@ -227,6 +227,8 @@ fn as_deployed(old: &Root, new: &Root) -> Root {
         downloaded: old.downloaded.clone(),
         inputs: old.inputs.clone(),
         units: old.units.clone(),
+        declared: old.declared.clone(),
+        backend_configs: old.backend_configs.clone(),
         ..new.clone()
     }
 }

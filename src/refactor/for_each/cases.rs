@@ -75,7 +75,7 @@ impl Cases {
     fn add_moves(&mut self, reading: &Reading<'_>, relocation: &dyn Fn(u64, &str) -> Relocation) {
         let module = match &reading.source {
             Source::State(_, instance) => instance.clone(),
-            Source::Files | Source::User => reading.node.instance(),
+            Source::Files | Source::Inputs | Source::User => reading.node.instance(),
         };
         for (index, key) in (0..).zip(&reading.keys) {
             let Relocation { from, to } = relocation(index, key);
@@ -87,7 +87,7 @@ impl Cases {
     fn assume(&mut self, reading: &Reading<'_>, measures: &Measures<'_>) {
         let instance = match &reading.source {
             Source::Files => return,
-            Source::User => None,
+            Source::Inputs | Source::User => None,
             Source::State(_, instance) => Some(instance.clone()),
         };
         for (expr, value) in equations(measures, &reading.keys, self.assumptions.len()) {
@@ -148,7 +148,7 @@ impl Cases {
 fn scoped<T>(reading: &Reading<'_>, value: T) -> Scoped<T> {
     let state = match &reading.source {
         Source::State(state, _) => Some(Arc::clone(state)),
-        Source::Files | Source::User => None,
+        Source::Files | Source::Inputs | Source::User => None,
     };
     Scoped { root: reading.node.root_id, state, value }
 }

@@ -1,15 +1,15 @@
-//! Finds the key of each index of a `count`: in literals and locals, in the states, or in `--keys`.
+//! Finds the key of each index of a `count`: in literals and locals, in the states, in the deployments' inputs, or in `--keys`.
 
 use std::sync::Arc;
 
 use super::keying::Keying;
 use super::witness::{self, Witnesses};
-use super::{Subject, counted, first_repeated, respelled};
+use super::{Subject, counted, first_repeated, inputs, respelled};
 use crate::addr::{ModuleInstance, Name};
 use crate::config::Type;
 use crate::diagnostic::count;
-use crate::eval::concrete::{self, Marks, Members, Modules, Value};
-use crate::model::{Node, Project};
+use crate::eval::concrete::{self, Defaults, Marks, Members, Modules, Value};
+use crate::model::{Known, Node, Project, Unread};
 use crate::rewrite::Stop;
 use crate::rewrite::expression::{Slot, fitted, printed};
 use crate::state::State;
@@ -37,6 +37,8 @@ pub struct Reading<'p> {
 pub enum Source {
     /// Literals fix them, in every state and instance.
     Files,
+    /// The committed inputs of the deployments whose states were not read.
+    Inputs,
     /// Only the user says so.
     User,
     /// This state has them, in this instance of the module.
@@ -64,17 +66,6 @@ pub fn fixed_keys(list: &Value, keying: &Keying) -> Option<Vec<Name>> {
     list.as_sequence()?.iter().map(key).collect()
 }
 
-/// The defaults alone, and with each file of values.
-pub fn ways_to_deploy(node: Node<'_>) -> Vec<Members> {
-    let root = node.root();
-    let of_units = root.units.iter().flat_map(|unit| &unit.inputs);
-    let mut ways = vec![Members::new()];
-    for file in root.inputs.iter().chain(&root.given).chain(of_units) {
-        ways.push(file.values.iter().map(|it| (it.name.clone(), concrete::constant(&it.value))).collect());
-    }
-    ways
-}
-
 /// What is known in one state. HCP Terraform has names of its own for workspaces.
 fn in_state<'s>(node: Node<'_>, state: &'s State) -> Modules<'s> {
     let backend = node.top().module().backend();
@@ -94,10 +85,17 @@ impl<'p> Question<'p> {
         self.subject.node.project.instances(self.subject.node.folder_id())
     }
 
-    /// The list as the defaults of the root's variables make it. That shows its shape, and proves nothing.
+    /// The list as the inputs or the defaults of the root's variables make it. That shows its shape, and proves nothing.
     fn sample(&self) -> Value {
         let defaults = Members::new();
-        let mut values = self.uses().map(|node| Modules::default().with_inputs(&defaults).value(node, self.list));
+        let with_inputs = |node: Node<'p>| {
+            let value_in = move |it| {
+                Modules::default().with_inputs(&concrete::variables(&it, Defaults::Assumed)).value(node, self.list)
+            };
+            node.deployments().into_iter().map(value_in)
+        };
+        let with_defaults = self.uses().map(|node| Modules::default().with_inputs(&defaults).value(node, self.list));
+        let mut values = self.uses().flat_map(with_inputs).chain(with_defaults);
         let is_telling = |value: &Value| value.as_sequence().is_some_and(|elements| !elements.is_empty());
         values.find(is_telling).unwrap_or_else(|| concrete::value(self.subject.node, self.list))
     }
@@ -221,6 +219,9 @@ impl<'p> Question<'p> {
                 self.check_names(&found.into_iter().collect::<Option<Vec<_>>>().unwrap_or_default())?;
             }
         }
+        for deployment in node.deployments() {
+            self.check_names(&inputs::keys(&deployment, node, self.list, &Keying::Texts).unwrap_or_default())?;
+        }
         Ok(Reading { node, keys: keys.to_vec(), source: Source::User })
     }
 
@@ -241,7 +242,9 @@ impl<'p> Question<'p> {
         let witnesses = Witnesses::of(node, self.subject.symbol, &spellings);
         let original = self.original.top(node.root_id).find(&node.path()).unwrap_or(node);
         let mut readings = Vec::new();
-        for state in &node.root().states {
+        let deployments = node.deployments();
+        for deployment in &deployments {
+            let Known::Read(state) = deployment.state else { continue };
             for (instance, mut found) in witnesses.read(state) {
                 let keys = match fixed_keys(&in_state(node, state).value_in(node, &instance, self.list), keying) {
                     Some(keys) => keys,
@@ -250,17 +253,41 @@ impl<'p> Question<'p> {
                         self.stored(node, keying, &found)?
                     }
                 };
+                // The state of a deployment with no `-var-file` of its own may be that of a possible one.
+                let mut candidates =
+                    deployments.iter().filter(|other| other.is_possible() && deployment.var_files.is_empty());
+                if let Some(committed) = inputs::keys(deployment, node, self.list, keying)
+                    && !inputs::agree(&keys, &committed)
+                    && !candidates
+                        .any(|it| inputs::keys(it, node, self.list, keying).is_some_and(|it| inputs::agree(&keys, &it)))
+                {
+                    let place = node.project.paths.show_state(state);
+                    return Err(inputs::disagreement(self.subject, (&place, &keys), ("its inputs", &committed)));
+                }
                 readings.push(Reading { node, keys, source: Source::State(Arc::clone(state), instance) });
             }
         }
         let is_all_read = node.root().has_read_every_state();
-        if !self.given.is_empty() && (readings.is_empty() || !is_all_read) {
-            readings.push(Reading { node, keys: self.given.to_vec(), source: Source::User });
-        } else if !is_all_read {
-            let root = node.project.show_folder(node.top().folder_id());
-            return Err(
-                self.unknown(&format!("a variable or a resource decides them, and a state of {root} was not read"))
-            );
+        if !is_all_read || readings.is_empty() {
+            let committed = inputs::of_unread(self.subject, &deployments, node, self.list, keying)?;
+            if let Some(keys) =
+                committed.keys.as_ref().filter(|keys| !self.given.is_empty() && !inputs::agree(keys, self.given))
+            {
+                return Err(self.contradiction(keys));
+            }
+            match committed.keys.filter(|_| committed.is_of_all) {
+                Some(keys) => readings.push(Reading { node, keys, source: Source::Inputs }),
+                None if !self.given.is_empty() => {
+                    readings.push(Reading { node, keys: self.given.to_vec(), source: Source::User })
+                }
+                None if is_all_read => {}
+                None => {
+                    let root = node.project.show_folder(node.top().folder_id());
+                    return Err(self.unknown(&format!(
+                        "a variable or a resource decides them, and a state of {root} was not read"
+                    )));
+                }
+            }
         }
         Ok(readings)
     }
@@ -323,7 +350,7 @@ impl<'p> Question<'p> {
     }
 
     fn unknown(&self, reason: &str) -> Stop {
-        let needs_remote = self.uses().any(|node| !node.root().has_read_every_state());
+        let needs_remote = self.uses().any(|node| node.root().unread.iter().any(Unread::needs_remote));
         let reading = if needs_remote { "Add --remote to read them from the states, or name" } else { "Name" };
         let blocker = self
             .subject

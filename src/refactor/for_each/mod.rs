@@ -4,6 +4,7 @@ mod cases;
 mod copies;
 mod counted;
 mod differences;
+mod inputs;
 mod key_template;
 mod keying;
 mod keys;

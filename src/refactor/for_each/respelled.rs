@@ -2,16 +2,17 @@
 //! variable of type `number` makes `1` of `"01"`. That would be a wrong key.
 
 use super::keying::Keying;
-use super::keys::{fixed_keys, ways_to_deploy};
+use super::keys::fixed_keys;
 use crate::addr::Name;
-use crate::eval::concrete::{Modules, Number};
+use crate::eval::concrete::{self, Defaults, Members, Modules, Number};
 use crate::model::Node;
 use crate::syntax::Expr;
 
 /// A `stored` key, and the other spelling that the defaults or a tfvars file have for it.
 pub fn find(node: Node<'_>, list: &Expr, keying: &Keying, stored: &[Name]) -> Option<(Name, Name)> {
     let mut written = Vec::new();
-    for inputs in ways_to_deploy(node) {
+    let deployed = node.deployments().into_iter().map(|deployment| concrete::variables(&deployment, Defaults::Assumed));
+    for inputs in deployed.chain([Members::new()]) {
         written
             .extend(fixed_keys(&Modules::default().with_inputs(&inputs).value(node, list), keying).unwrap_or_default());
     }

@@ -1,15 +1,20 @@
-//! What reads an output: the module's callers, and for a root the `terraform_remote_state` of other roots.
+//! What reads an output: the module's callers, and for a root the `terraform_remote_state` of other roots and the
+//! `dependency` blocks of Terragrunt units.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::Arc;
 
 use super::rename::{Edits, Names, respell};
 use crate::addr::Name;
 use crate::diagnostic::{Code, Diagnostic, list};
-use crate::model::readers::{self, Certainty};
-use crate::model::{FolderId, Node, Project, Role, Symbol, Use, references};
+use crate::edit::Edit;
+use crate::eval::readers;
+use crate::model::deployments::dependencies;
+use crate::model::{FolderId, Match, Node, Project, Role, Symbol, Use, references};
 use crate::proof::Renamed;
-use crate::rewrite::{Job, Stop};
-use crate::source::Span;
+use crate::rewrite::{FileEdit, Job, Stop};
+use crate::source::{Location, Source, Span};
 use crate::syntax::{Expr, ExprKind};
 
 pub fn readers<'p>(
@@ -26,7 +31,8 @@ pub fn readers<'p>(
         }
         let known = edits.len();
         remote_readers(top, names, &mut edits)?;
-        job.messages.push(unseen_users(top, names, edits.len() > known));
+        let has_dependents = dependency_readers(job, top, names)?;
+        job.messages.push(unseen_users(top, names, has_dependents || edits.len() > known));
     }
     Ok(edits)
 }
@@ -71,23 +77,50 @@ fn mocked<'m>(target: &Use<'m>) -> Vec<(&'m str, Span)> {
 fn remote_readers<'p>(top: Node<'p>, names: &Names, edits: &mut Edits<'p>) -> Result<(), Stop> {
     for (old, new) in names {
         for read in readers::reads(top, old.name()) {
-            match (read.name, read.certainty == Certainty::Sure) {
+            match (read.name, read.is_sure) {
                 (Some(span), true) => edits.push((read.file, respell(&read.file.source, span, old.name(), new.name()))),
-                _ => {
-                    let blocker = Diagnostic::new(Code::CannotMove, format!("a terraform_remote_state may read {old}"))
-                        .at(read.location)
-                        .why("The files do not show for sure which state it reads, or which outputs it takes.")
-                        .next(format!("Add {new} beside {old}, change its readers by hand, and then delete {old}."));
-                    return Err(blocker.into());
-                }
+                _ => return Err(unsure("a terraform_remote_state", read.location, old, new).into()),
             }
         }
     }
     Ok(())
 }
 
+/// Renames the outputs in Terragrunt's `dependency` references and mocks. Gives whether there were any.
+fn dependency_readers(job: &mut Job<'_>, top: Node<'_>, names: &Names) -> Result<bool, Stop> {
+    let mut by_file: BTreeMap<&Path, (&Arc<Source>, Vec<Edit>)> = BTreeMap::new();
+    for (old, new) in names {
+        // A unit that takes all the outputs would start to use this one, and a mock of that name would be there twice.
+        if let Some((read, _)) = dependencies::reads_of(top, new.name()).first().filter(|(_, it)| *it == Match::Sure) {
+            return Err(super::taken(&format!("a Terragrunt dependency's {new}")).at(read.location()).into());
+        }
+        for (read, certainty) in dependencies::reads_of(top, old.name()) {
+            if certainty != Match::Sure {
+                return Err(unsure("a Terragrunt dependency", read.location(), old, new).into());
+            }
+            let source = &read.file.source;
+            let edit = respell(source, read.span, old.name(), new.name());
+            by_file.entry(&source.path).or_insert((source, Vec::new())).1.push(edit);
+        }
+    }
+    let mut files: Vec<FileEdit> =
+        by_file.into_values().map(|(source, edits)| FileEdit::realigned(source, edits)).collect();
+    let has_readers = !files.is_empty();
+    job.edit(|draft, step| {
+        draft.step_mut(step).files.append(&mut files);
+        Ok(has_readers)
+    })
+}
+
+fn unsure(reader: &str, at: Location, old: &Symbol, new: &Symbol) -> Diagnostic {
+    Diagnostic::new(Code::CannotMove, format!("{reader} may read {old}"))
+        .at(at)
+        .why("The files do not show for sure which state it reads, or which outputs it takes.")
+        .next(format!("Add {new} beside {old}, change its readers by hand, and then delete {old}."))
+}
+
 fn unseen_users(top: Node<'_>, names: &Names, has_readers: bool) -> Diagnostic {
-    let mut next = "Update scripts, Terragrunt `dependency` blocks and other repositories that read it.".to_owned();
+    let mut next = "Update scripts and other repositories that read it.".to_owned();
     if has_readers {
         let root = top.project.show_folder(top.folder_id());
         next = format!("Apply {root} before the roots that read its state. {next}");

@@ -8,11 +8,12 @@ use super::rename::{Edits, Names, respell};
 use crate::config::{Format, InputKind, Inputs};
 use crate::diagnostic::{Code, Diagnostic, list};
 use crate::edit::{self, Edit};
-use crate::model::{FolderId, Node, Project, Root, Symbol, TerragruntUnit};
+use crate::model::{Deployment, FolderId, Given, Node, Project, Symbol};
 use crate::proof::Renamed;
+use crate::rewrite::draft::hcl;
 use crate::rewrite::{FileEdit, Job, Stop};
-use crate::source::Span;
-use crate::syntax::{self, Attribute};
+use crate::source::Source;
+use crate::syntax::Attribute;
 
 pub fn users<'p>(
     job: &mut Job<'_>,
@@ -31,56 +32,85 @@ pub fn users<'p>(
         let Some(top) = project.root_at(folder) else { continue };
         for (old, new) in names {
             job.claim.variables.push(Renamed { folder, from: old.name().into(), to: new.name().into() });
-            for unit in &top.root().units {
-                check_unit(top, unit, old)?;
-            }
+        }
+        for deployment in top.deployments() {
+            check_deployment(&deployment, names)?;
         }
         job.messages.push(unseen_users(top, names));
     }
     Ok(edits)
 }
 
+/// Also says which files do follow, so that the user can tell what is left.
 fn unseen_users(top: Node<'_>, names: &Names) -> Diagnostic {
     let environment = list(names.keys().map(|old| format!("TF_VAR_{}", old.name())));
+    let is_renamed = |value: &Attribute| names.contains_key(&Symbol::Variable(value.name.clone()));
+    let following = top.root().all_inputs().filter(|file| file.values.iter().any(is_renamed));
+    let following: BTreeSet<String> = following.map(|file| top.project.paths.show(&file.path)).collect();
+    let known = if following.is_empty() {
+        "No file here sets it.".into()
+    } else {
+        format!("Of the files here, {} set it.", list(following))
+    };
     Diagnostic::new(Code::UnseenUsers, format!("{} may also be set where tfmigrate cannot see", list(names.keys())))
         .maybe_at(names.keys().next().and_then(|old| old.location_in(top.module())))
-        .why("The engine ignores an environment variable with the old name, and takes the default in its place.")
-        .next(format!("Rename {environment}, `-var` flags, workspace variables and callers in other repositories."))
+        .why(format!("{known} The engine ignores an environment variable with the old name, and takes the default in its place."))
+        .next(format!("Rename {environment}, `-var` flags, other `-var-file` files, workspace variables and callers in other repositories."))
 }
 
-/// `inputs` that are computed can set the variable with nothing to show it, unless the unit's own `inputs` win.
-fn check_unit(top: Node<'_>, unit: &TerragruntUnit, old: &Symbol) -> Result<(), Stop> {
-    let sets_it = |inputs: &&Arc<Inputs>| inputs.kind != InputKind::OnRequest && inputs.value(old.name()).is_some();
-    let deciding = unit.inputs.iter().rfind(|inputs| !inputs.is_complete || sets_it(inputs));
-    let Some(computed) = deciding.filter(|inputs| !inputs.is_complete && !sets_it(inputs)) else { return Ok(()) };
-    let paths = &top.project.paths;
-    let blocker = Diagnostic::new(Code::Terragrunt, format!("the unit {} may set {old}", paths.show(&unit.dir)))
-        .in_file(&computed.source.path)
-        .why("Some of its inputs are computed, and Terragrunt would go on giving that one its old name.")
-        .next(format!("Set `{}` by name in the unit's own `inputs`, then run this again.", old.name()));
-    Err(blocker.into())
-}
-
-fn files_of(root: &Root) -> impl Iterator<Item = &Arc<Inputs>> {
-    root.inputs.iter().chain(root.units.iter().flat_map(|unit| &unit.inputs))
+/// The value that is in effect must be written under the variable's name, where it can be renamed.
+fn check_deployment(deployment: &Deployment<'_>, names: &Names) -> Result<(), Stop> {
+    let paths = &deployment.top.project.paths;
+    let is_release = deployment.has_other_source() && deployment.unit.is_some_and(|unit| unit.is_release);
+    for (name, given) in deployment.variables_in_files() {
+        let old = Symbol::Variable(name.clone());
+        let file = match given {
+            _ if is_release || !names.contains_key(&old) => continue,
+            Given::Unknown(file) => file,
+            Given::Value(file, _) if file.attribute(name).is_none() => file,
+            Given::Value(..) | Given::Nothing => continue,
+        };
+        let unit = deployment.unit.map(|unit| paths.show(&unit.dir)).unwrap_or_default();
+        let blocker = match file.kind {
+            _ if file.is_whole_file() => Diagnostic::new(Code::CannotMove, format!("a file that could not be read may set {old}"))
+                .why("It would go on using the old name.")
+                .next("Correct the file, or run this where it is."),
+            InputKind::Terragrunt => Diagnostic::new(Code::Terragrunt, format!("the unit {unit} may set {old}"))
+                .why("Some of its inputs are computed, and Terragrunt would go on giving that one its old name.")
+                .next(format!("Set `{name}` by name in the unit's own `inputs`, then run this again.")),
+            _ => Diagnostic::new(Code::Terragrunt, format!("the `extra_arguments` of the unit {unit} may set {old}"))
+                .why("They pass a flag, a variable of the environment or a computed path, which would keep the old name.")
+                .next(format!("Set `{name}` in the unit's `inputs` or in a file with a plain path, then run this again.")),
+        };
+        return Err(blocker.in_file(&file.path).into());
+    }
+    Ok(())
 }
 
 /// Renames the values that the roots among `folders` are given.
 pub fn inputs(job: &mut Job<'_>, project: &Project, folders: &BTreeMap<FolderId, Names>) -> Result<(), Stop> {
-    let mut files = Vec::new();
-    let mut seen = BTreeSet::<&Path>::new();
+    let readers = other_readers(project, folders);
+    let mut by_file: BTreeMap<&Path, (&Arc<Source>, Vec<Edit>)> = BTreeMap::new();
     for (&folder, names) in folders {
         let Some(top) = project.root_at(folder) else { continue };
-        for inputs in files_of(top.root()).filter(|inputs| seen.insert(&inputs.source.path)) {
-            let has_file = |other: &Node<'_>| files_of(other.root()).any(|it| it.source.path == inputs.source.path);
-            let others: Vec<Node<'_>> =
-                project.tops().filter(|other| !folders.contains_key(&other.folder_id())).filter(has_file).collect();
-            let edits = edits(inputs, names, &others)?;
-            if !edits.is_empty() {
-                let base = Some(Arc::clone(&inputs.source));
-                files.push(FileEdit { path: inputs.source.path.clone(), base, edits: realigned(inputs, edits) });
+        let is_ours = |file: &&Inputs| file.is_whole_file() && file.source.path.starts_with(project.paths.home());
+        let given = top.root().given.iter().map(|file| &**file).filter(is_ours);
+        for inputs in top.root().all_inputs().chain(given) {
+            let mut others = readers.get(inputs.source.path.as_path()).cloned().unwrap_or_default();
+            // Nothing but its place says that a file outside the root is the root's, and any other root can be run with it.
+            if inputs.kind == InputKind::OnRequest && !inputs.path.starts_with(&top.module().dir) {
+                others.perhaps.extend(project.tops().filter(|other| !folders.contains_key(&other.folder_id())));
             }
+            let found = edits(inputs, names, &others)?;
+            by_file.entry(&inputs.source.path).or_insert((&inputs.source, Vec::new())).1.extend(found);
         }
+    }
+    let mut files = Vec::new();
+    for (source, mut edits) in by_file.into_values().filter(|(_, edits)| !edits.is_empty()) {
+        // Each unit that includes a file asks for the same edit.
+        edits.sort_by_key(|edit| edit.span);
+        edits.dedup();
+        files.push(FileEdit::realigned(source, edits));
     }
     job.edit(|draft, step| {
         draft.step_mut(step).files.append(&mut files);
@@ -88,57 +118,65 @@ pub fn inputs(job: &mut Job<'_>, project: &Project, folders: &BTreeMap<FolderId,
     })
 }
 
-/// `others` are the roots that read the same file and keep their variables.
-fn edits(inputs: &Inputs, names: &Names, others: &[Node<'_>]) -> Result<Vec<Edit>, Stop> {
+/// What else takes values from one file, and keeps its variables.
+#[derive(Clone, Default)]
+struct Readers<'p> {
+    roots: Vec<Node<'p>>,
+    perhaps: Vec<Node<'p>>,
+    /// A unit whose module is not here, a release, or an expression: it may need any of the names.
+    needs_every_name: bool,
+}
+
+fn other_readers<'p>(project: &'p Project, folders: &BTreeMap<FolderId, Names>) -> BTreeMap<&'p Path, Readers<'p>> {
+    let mut readers: BTreeMap<&Path, Readers<'p>> = BTreeMap::new();
+    for top in project.tops().filter(|top| !folders.contains_key(&top.folder_id())) {
+        for inputs in top.root().all_inputs() {
+            readers.entry(&inputs.source.path).or_default().roots.push(top);
+        }
+    }
+    for (root, unit) in project.units() {
+        let reads_inputs = unit.files().any(|file| file.source.text.contains(".inputs"));
+        let sources = unit.files().map(|file| &file.source).chain(unit.inputs().map(|inputs| &inputs.source));
+        for source in sources.filter(|_| root.is_none() || reads_inputs) {
+            readers.entry(&source.path).or_default().needs_every_name = true;
+        }
+    }
+    readers
+}
+
+fn edits(inputs: &Inputs, names: &Names, others: &Readers<'_>) -> Result<Vec<Edit>, Stop> {
     let mut edits = Vec::new();
-    let is_declared = |symbol: &Symbol| others.iter().any(|other| symbol.is_declared_in(other.module()));
-    for (old, new) in names {
-        let unread = !inputs.is_complete && inputs.kind != InputKind::Terragrunt;
-        if unread && inputs.value(old.name()).is_none() && inputs.source.text.contains(old.name()) {
-            let blocker = Diagnostic::new(Code::CannotMove, format!("a file that could not be read may set {old}"))
-                .in_file(&inputs.source.path)
-                .why("It would go on using the old name.")
-                .next("Correct the file, then run this again.");
-            return Err(blocker.into());
+    let declares =
+        |roots: &[Node<'_>], symbol: &Symbol| roots.iter().any(|other| symbol.is_declared_in(other.module()));
+    let new_names: BTreeSet<&str> = names.values().map(Symbol::name).collect();
+    if let Some((name, _)) = inputs.entries().find(|(name, _)| new_names.contains(name)) {
+        let at = inputs.attribute(name).map(|value| inputs.source.at(value.name_span));
+        return Err(super::taken(&format!("a value for var.{name}")).in_file(&inputs.path).maybe_at(at).into());
+    }
+    for value in &inputs.values {
+        let Some((old, new)) = names.get_key_value(&Symbol::Variable(value.name.clone())) else { continue };
+        if declares(&others.roots, new) {
+            let taken = super::taken(&format!("{new} of another root that reads this file"));
+            return Err(taken.at(inputs.source.at(value.name_span)).into());
         }
-        if let Some(value) = inputs.values.iter().find(|value| value.name == new.name()) {
-            return Err(super::taken(&format!("a value for {new}")).at(inputs.source.at(value.name_span)).into());
-        }
-        for value in inputs.values.iter().filter(|value| value.name == old.name()) {
-            if is_declared(new) {
-                let taken = super::taken(&format!("{new} of another root that reads this file"));
-                return Err(taken.at(inputs.source.at(value.name_span)).into());
-            }
-            edits.push(match is_declared(old) {
-                true => copy(inputs, value, new.name()),
-                false => respell(&inputs.source, value.name_span, old.name(), new.name()),
-            });
+        if others.needs_every_name || declares(&others.roots, old) || declares(&others.perhaps, old) {
+            edits.push(copy(inputs, value, new.name()));
+        } else {
+            edits.push(respell(&inputs.source, value.name_span, old.name(), new.name()));
         }
     }
     Ok(edits)
 }
 
-/// The same value under the new name, above the one that other roots still need.
+/// The same value under the new name, above the one that others still need.
 fn copy(inputs: &Inputs, value: &Attribute, name: &str) -> Edit {
     let source = &inputs.source;
     let renamed = respell(source, value.name_span, &value.name, name);
     let text = edit::splice(&source.text, value.span(), [&renamed]).unwrap_or_default();
     let start = value.span().start();
     let margin = &source.text[source.line_start(start)..start];
-    let newline = crate::rewrite::draft::hcl::Style::of(source).newline;
+    let newline = hcl::Style::of(source).newline;
     let comma = if Format::of(&source.path) == Format::Json { "," } else { "" };
     let gap = if margin.trim().is_empty() { format!("{comma}{newline}{margin}") } else { ", ".to_owned() };
     Edit::insert(start, format!("{text}{gap}"))
-}
-
-/// A file that `terraform fmt` would leave alone stays so.
-fn realigned(inputs: &Inputs, edits: Vec<Edit>) -> Vec<Edit> {
-    let text = &inputs.source.text;
-    if Format::of(&inputs.source.path) == Format::Json || syntax::tidy(text, "  ") != *text {
-        return edits;
-    }
-    match edit::apply(text, &edits) {
-        Ok(edited) => vec![Edit::replace(Span::new(0, text.len()), syntax::tidy(&edited, "  "))],
-        Err(_) => edits,
-    }
 }

@@ -3,8 +3,9 @@
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::settings::{self, Defaults, Values};
+use super::settings::{self, Values};
 use crate::addr::ProviderSource;
+use crate::eval::concrete::Defaults;
 use crate::eval::concrete::Members;
 use crate::model::{Binding, Node};
 use crate::state::{Place, Resource, State};

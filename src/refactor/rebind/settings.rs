@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::config::{InputKind, Inputs, Provider};
-use crate::eval::concrete::{self, Members, Modules, Value};
+use crate::config::Provider;
+use crate::eval::concrete::{self, Defaults, Members, Modules, Value};
 use crate::model::{Binding, Node};
 use crate::state::{Place, State};
 use crate::syntax::Block;
@@ -19,48 +19,25 @@ const INCIDENTAL: &[&str] = &[
 #[derive(Clone, Default, PartialEq)]
 pub(super) struct Values(BTreeMap<String, Value>);
 
-/// Whether a variable that no file and no flag sets is taken to have its default.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Defaults {
-    Unknown,
-    Assumed,
-}
-
-/// The root's variables, as far as auto-loaded tfvars, Terragrunt's inputs and the command line fix them. A default
-/// proves nothing, since the environment can set the variable.
+/// The root's variables, as far as the inputs of the deployment of `state` fix them.
 pub(super) fn variables(top: Node<'_>, state: &State, defaults: Defaults) -> Members {
-    let root = top.root();
-    let unit = root.unit_of(state).or(if root.units.len() == 1 { root.units.first() } else { None });
-    let mut files: Vec<&Inputs> =
-        root.inputs.iter().chain(unit.iter().flat_map(|it| &it.inputs)).map(|it| &**it).collect();
-    files.sort_by_key(|file| file.kind != InputKind::Terragrunt);
-    let (on_request, loaded): (Vec<_>, Vec<_>) = files.into_iter().partition(|file| file.kind == InputKind::OnRequest);
-    let value_of = |name: &str| {
-        if let Some(given) = last_value(root.given.iter().map(|it| &**it), name) {
-            return given;
-        }
-        let value = match last_value(loaded.iter().copied(), name) {
-            Some(value) => value,
-            None if defaults == Defaults::Assumed => {
-                let default = top.module().variable(name).and_then(|variable| variable.default());
-                default.map_or(Value::UNKNOWN, |default| concrete::constant(default.expr))
-            }
-            None => Value::UNKNOWN,
-        };
-        // This state may be the one that is deployed with `-var-file`.
-        let mut rivals = on_request.iter().filter_map(|file| file.value(name));
-        let is_doubtful = root.given.is_empty() && rivals.any(|rival| concrete::constant(rival) != value);
-        if is_doubtful { Value::UNKNOWN } else { value }
+    let deployments = top.deployments();
+    let Some(own) = deployments.iter().find(|deployment| deployment.has_state(state)) else {
+        return top.module().variables.keys().map(|name| (name.clone(), Value::UNKNOWN)).collect();
     };
-    top.module().variables.keys().map(|name| (name.clone(), value_of(name))).collect()
-}
-
-fn last_value<'a>(files: impl DoubleEndedIterator<Item = &'a Inputs>, name: &str) -> Option<Value> {
-    files.rev().find_map(|file| match file.value(name) {
-        Some(value) => Some(concrete::constant(value)),
-        None if file.is_complete => None,
-        None => Some(Value::UNKNOWN),
-    })
+    let mut values = concrete::variables(own, defaults);
+    if !own.var_files.is_empty() || !top.root().given.is_empty() {
+        return values;
+    }
+    // This state may be the one that is deployed with `-var-file`.
+    for file in deployments.iter().filter(|other| other.is_possible()).flat_map(|other| &other.var_files) {
+        for (name, rival) in file.entries() {
+            if let Some(value) = values.get_mut(name).filter(|value| **value != concrete::constant(rival)) {
+                *value = Value::UNKNOWN;
+            }
+        }
+    }
+    values
 }
 
 impl Values {

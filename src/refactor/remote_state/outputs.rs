@@ -7,7 +7,7 @@ use crate::addr::Target;
 use crate::config::{ConfigFile, Repetition};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::edit::Edit;
-use crate::model::readers::{self, Reading};
+use crate::eval::readers::{self, Reading};
 use crate::model::{Node, Role, Symbol, Use, references};
 
 /// The text after each `terraform_remote_state.NAME` and its index.

@@ -9,7 +9,7 @@ use crate::addr::ModuleInstance;
 use crate::config::Format;
 use crate::edit::Edit;
 use crate::eval::concrete::{self, Gap, Value};
-use crate::model::{Node, Storage};
+use crate::model::Node;
 use crate::rewrite::expression::escaped_for;
 use crate::source::Span;
 use crate::state::State;
@@ -61,8 +61,8 @@ fn last_value(scope: &Scope<'_>, request: &Request, site: &Site<'_>, expr: &Expr
     let folders: BTreeSet<_> = project.sharers(&site.file.source).iter().copied().chain([site.owner.0]).collect();
     let mut values = Vec::new();
     for node in folders.into_iter().flat_map(|folder| project.instances(folder)) {
-        if matches!(node.root().storage, Storage::Unread(_)) {
-            return refuse("the state was not read (add --remote)");
+        if node.root().lacks_a_state() {
+            return refuse("a state was not read (add --remote, or run this where the local state is)");
         }
         if scope.covers(node.root_id, &node.path()) {
             continue;

@@ -31,7 +31,7 @@ pub fn protected(scope: &Scope<'_>) -> Vec<Diagnostic> {
             })
         };
         for (name, at) in settings.into_iter().filter_map(|(name, at)| Some((name, at?))) {
-            if matches!(root.storage, Storage::Unread(_)) || exists(&name) {
+            if root.lacks_a_state() || exists(&name) {
                 blockers.push(
                     Diagnostic::new(Code::PreventDestroy, format!("{} has prevent_destroy", path.qualify(name)))
                         .at(at)
@@ -56,7 +56,11 @@ pub fn unseen_states(scope: &Scope<'_>, request: &Request) -> Vec<Diagnostic> {
                 Diagnostic::new(Code::UnreadState, format!("{names} stays until the {kind} state of {root} is read"))
                     .next("Add --remote, to read every workspace through the engine.")
             }
-            _ if !request.no_other_states && top.root().is_partial => {
+            _ if top.root().lacks_a_state() => {
+                Diagnostic::new(Code::UnreadState, format!("{names} stays until every state of {root} is read"))
+                    .next(top.root().how_to_read())
+            }
+            _ if !request.no_other_states && top.root().is_partial && top.root().declared.is_empty() => {
                 let summary =
                     format!("{names} stays, because the backend of {root} is partial and may have other states");
                 Diagnostic::new(Code::UnreadState, summary).next(

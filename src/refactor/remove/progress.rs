@@ -9,7 +9,7 @@ use super::scope::Scope;
 use crate::addr::{Address, Mode, ModuleInstance, ModulePath, Target};
 use crate::config::Declared;
 use crate::diagnostic::{Code, Diagnostic, list};
-use crate::model::{Moves, Node, Storage};
+use crate::model::{Moves, Node};
 use crate::state::{Instance, Resource, State};
 
 #[derive(Default)]
@@ -37,7 +37,7 @@ impl Progress {
             for state in &top.root().states {
                 progress.add(scope, top, state, &unread);
             }
-            if matches!(top.root().storage, Storage::Unread(_)) && top.root().states.is_empty() {
+            if top.root().lacks_a_state() && top.root().states.is_empty() {
                 progress.actions.push(unread);
             }
         }

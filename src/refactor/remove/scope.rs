@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use crate::addr::ModulePath;
 use crate::config::Call;
 use crate::diagnostic::{Code, Diagnostic, list};
-use crate::model::{FolderId, Node, Project, RootId, Storage};
+use crate::model::{FolderId, Node, Project, RootId};
 use crate::rewrite::Gate;
 
 /// A call that goes, at one place in one root's tree.
@@ -51,7 +51,7 @@ impl<'p> Scope<'p> {
 
     /// Whether the modules are surely gone: no state has them, and no call is left that could have been meant.
     pub fn is_past(project: &Project, modules: &[ModulePath]) -> bool {
-        project.selected().all(|top| top.module().calls.is_empty() && !matches!(top.root().storage, Storage::Unread(_)))
+        project.selected().all(|top| top.module().calls.is_empty() && !top.root().lacks_a_state())
             && !modules.iter().any(|path| has_objects(project, path))
     }
 

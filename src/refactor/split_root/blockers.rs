@@ -79,7 +79,7 @@ fn terragrunt(top: Node<'_>) -> Option<Diagnostic> {
 
 /// The commands make the state what `moved` blocks would, after which nothing is left to block.
 fn without_moved_blocks(top: Node<'_>, split: &Split) -> Option<Diagnostic> {
-    let is_unread = matches!(top.root().storage, Storage::Unread(_));
+    let is_unread = top.root().lacks_a_state();
     let objects = if is_unread { history::objects(top.module()) } else { history::recorded(top, &split.call) };
     if top.target().has_moved_blocks() || objects.is_empty() {
         return None;

@@ -3,7 +3,8 @@
 use super::route::shown;
 use crate::config::Format;
 use crate::diagnostic::{Code, Diagnostic};
-use crate::model::{FolderId, Node, Symbol, readers, references, relative};
+use crate::eval::readers;
+use crate::model::{FolderId, Node, Symbol, references, relative};
 use crate::rewrite::draft::{Draft, StepId};
 use crate::rewrite::expression;
 use crate::syntax::{Block, quote};
@@ -40,7 +41,7 @@ pub fn block(name: &str, reader: Node<'_>, read: Node<'_>) -> Result<String, Box
         }
         _ => return Err(unreachable(read, "its files do not say where its state is")),
     };
-    let is_named = read.module().backend().and_then(readers::named_workspace).is_some();
+    let is_named = readers::own_location(read).only_workspace().is_some();
     if kind == "remote" && !is_named {
         return Err(unreachable(read, "its files do not name one workspace"));
     }

@@ -112,8 +112,6 @@ fn with_added(top: Node<'_>, path: PathBuf, mut additions: Vec<Addition<'_>>) ->
         Some(("could not be read", "Correct it"))
     } else if is_link(top, &path) {
         Some(("is a link, which other roots may have too", "Set the variable there by hand"))
-    } else if (project.is_ignored)(&origin.path) && !(project.is_ignored)(&path) {
-        Some(("is not ignored by git, and the file that has the value now is", "Have git ignore it too"))
     } else {
         None
     };

@@ -12,7 +12,7 @@ use crate::addr::{Address, ModuleInstance, Relocation};
 use crate::config::{Call, Written};
 use crate::diagnostic::{Code, Diagnostic, count, shell_word};
 use crate::eval::concrete::{self, Instances};
-use crate::model::{FolderId, Node, Project, Storage, Symbol};
+use crate::model::{FolderId, Node, Project, Symbol};
 use crate::proof::Claim;
 use crate::rewrite::names::first_free;
 use crate::rewrite::{Draft, Gate, Migration, Step};
@@ -204,7 +204,7 @@ impl<'p> Unrolling<'p> {
     }
 
     fn without_moved_blocks(&self) -> Option<Diagnostic> {
-        let is_unread = |place: Node<'_>| matches!(place.root().storage, Storage::Unread(_));
+        let is_unread = |place: Node<'_>| place.root().lacks_a_state();
         let place = self.places().find(|&place| is_unread(place) || !self.held(place).is_empty())?;
         let (held, mut commands) = (self.held(place), String::new());
         for (key, name) in &self.names {

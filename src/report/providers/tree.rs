@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use super::survey::{Configuration, Kind, Survey, Use};
 use crate::addr::ProviderRef;
 use crate::diagnostic::{count, list};
-use crate::model::{Node, Storage};
+use crate::model::Node;
 use crate::report::style::{BOLD, DIM, PLACE, REMOVED, WARNED, printable};
 use crate::report::text::heading;
 
@@ -20,9 +20,7 @@ pub(super) fn render(surveys: &[Survey<'_>], out: &mut dyn Write) -> io::Result<
     let inside = total(Kind::InModule);
     let stranded = total(Kind::Stranded);
     writeln!(out, "{}, {all}: {inside} in modules, {stranded} stranded.", count(surveys.len(), "root"))?;
-    let is_unread = |survey: &&Survey<'_>| {
-        matches!(survey.top.root().storage, Storage::Unread(_)) && survey.top.root().states.is_empty()
-    };
+    let is_unread = |survey: &&Survey<'_>| survey.top.root().lacks_a_state() && survey.top.root().states.is_empty();
     match surveys.iter().filter(is_unread).count() {
         0 => {}
         unread => writeln!(out, "The state of {} was not read; objects may be stranded there.", count(unread, "root"))?,

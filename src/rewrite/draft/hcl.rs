@@ -158,7 +158,7 @@ pub fn remove_item(source: &Source, item: Span) -> Edit {
             _ => Span::new(item.start(), source.text.len() - rest[comma..].trim_start_matches([' ', '\t']).len()),
         });
     }
-    let (above, below) = (source.line_start(start.saturating_sub(1)), source.line_end(line_end));
+    let (above, below) = (source.line_above(start), source.line_end(line_end));
     let (above_text, below_text) = (source.text[above..start].trim(), source.text[line_end..below].trim());
     if below_text.is_empty() && (above_text.is_empty() || above_text.ends_with('{')) {
         line_end = below;

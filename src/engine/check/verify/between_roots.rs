@@ -10,7 +10,8 @@ use serde_json::json;
 use super::changes::Changes;
 use super::{Planned, Subject, Verdict, judge, planned};
 use crate::engine::Scratch;
-use crate::model::{Node, RootId, readers};
+use crate::eval::readers;
+use crate::model::{Node, RootId};
 use crate::plan::Plan;
 use crate::proof::{Handover, Rewritten, Transfer};
 

@@ -1,0 +1,43 @@
+//! What planning asks of git and of the disk, for the few files where it matters. `load/` answers.
+
+use std::path::Path;
+
+use crate::source::Source;
+
+/// How a file is kept out of the repository's plain text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Protection {
+    /// Git stores it as it is.
+    None,
+    /// Git ignores it, or it is outside the repository.
+    Ignored,
+    /// Git stores it through a filter such as git-crypt.
+    Encrypted,
+}
+
+pub trait Checkout: Send + Sync {
+    /// One answer for each path. The files need not exist.
+    fn protections(&self, paths: &[&Path]) -> Vec<Protection>;
+
+    /// Whether `HEAD` has this file with other text.
+    fn is_modified(&self, file: &Source) -> bool;
+
+    fn text(&self, path: &Path) -> Option<String>;
+}
+
+/// For a project that was not read from the working tree.
+pub(super) struct NoCheckout;
+
+impl Checkout for NoCheckout {
+    fn protections(&self, paths: &[&Path]) -> Vec<Protection> {
+        vec![Protection::None; paths.len()]
+    }
+
+    fn is_modified(&self, _: &Source) -> bool {
+        false
+    }
+
+    fn text(&self, _: &Path) -> Option<String> {
+        None
+    }
+}

@@ -1,0 +1,106 @@
+//! The places where Terragrunt units read a root's outputs through a `dependency` block, or mock them.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::location::Match;
+use super::unit::TerragruntUnit;
+use crate::config::TerragruntFile;
+use crate::model::{Node, Project};
+use crate::source::{Location, Span};
+use crate::syntax::{Expr, ExprKind, Step};
+
+/// `dependency.LABEL.outputs.NAME`, or a key of that block's `mock_outputs`.
+pub struct OutputRead<'p> {
+    pub file: &'p Arc<TerragruntFile>,
+    pub label: &'p str,
+    /// `None` if all the outputs are handed on, or if the mocks are computed.
+    pub output: Option<&'p str>,
+    /// Of the step or the key that names the output, or else of the whole expression.
+    pub span: Span,
+    pub is_mock: bool,
+}
+
+impl OutputRead<'_> {
+    pub fn location(&self) -> Location {
+        self.file.source.at(self.span)
+    }
+}
+
+pub fn reads_in(unit: &TerragruntUnit) -> Vec<OutputRead<'_>> {
+    let mut reads = Vec::new();
+    for file in unit.files().filter(|file| file.source.text.contains("dependency")) {
+        file.body.walk(&mut |expr| reads.extend(as_read(file, expr)));
+        for block in file.body.blocks_of("dependency") {
+            let Some(mocks) = block.body.value("mock_outputs") else { continue };
+            let mock = |output, span| OutputRead { file, label: block.label(0), output, span, is_mock: true };
+            match &mocks.unwrapped().kind {
+                ExprKind::Object(members) => reads.extend(members.iter().map(|it| mock(it.key.as_str(), it.key.span))),
+                _ => reads.push(mock(None, mocks.span)),
+            }
+        }
+    }
+    reads
+}
+
+/// Another file's blocks are reached by a longer way, as in `local.common.dependency.db.outputs.endpoint`.
+pub fn as_read<'p>(file: &'p Arc<TerragruntFile>, expr: &'p Expr) -> Option<OutputRead<'p>> {
+    let ExprKind::Traversal(base, steps) = &expr.kind else { return None };
+    let rest = match &base.kind {
+        ExprKind::Variable(name) if name == "dependency" => &steps[..],
+        _ => &steps[steps.iter().position(|step| step.name() == Some("dependency"))? + 1..],
+    };
+    let label = rest.first()?.name()?;
+    if rest.get(1).and_then(Step::name).is_some_and(|name| name != "outputs") {
+        return None;
+    }
+    let named = rest.get(2).and_then(|step| Some((step.name()?, step.span)));
+    let span = named.map_or(expr.span, |(_, span)| span);
+    Some(OutputRead { file, label, output: named.map(|(name, _)| name), span, is_mock: false })
+}
+
+impl TerragruntUnit {
+    /// Whether its dependency `label` is a unit that deploys the root `top` from these very files.
+    pub fn depends_on(&self, label: &str, top: Node<'_>) -> Match {
+        let has = |units: &[TerragruntUnit], dir: &Path| units.iter().any(|unit| unit.dir == dir);
+        let named = self.dependencies.iter().filter(|dependency| dependency.label == label);
+        let matches: Vec<Match> = named
+            .map(|dependency| match &dependency.dir {
+                Some(dir) if has(&top.root().units, dir) => Match::Sure,
+                Some(dir) if !has(&top.root().other_units, dir) => Match::No,
+                _ => Match::Possible,
+            })
+            .collect();
+        Match::of_all(matches)
+    }
+}
+
+/// Each place that may stand for `output` of the root `top`. An included file is one text for many units, so a place
+/// is sure only if it is so for all of them.
+pub fn reads_of<'p>(top: Node<'p>, output: &str) -> Vec<(OutputRead<'p>, Match)> {
+    let project: &'p Project = top.project;
+    let mut places: BTreeMap<(&Path, Span), (OutputRead<'p>, Vec<Match>)> = BTreeMap::new();
+    if top.root().units.is_empty() && top.root().other_units.is_empty() {
+        return Vec::new();
+    }
+    for (root, unit) in project.units() {
+        let reads = reads_in(unit);
+        let named = reads.iter().filter(|read| read.output == Some(output)).count();
+        // With all the outputs at hand, a unit can pick this one by name, or give it to a variable of that name.
+        let is_mentioned = unit.files().map(|file| file.source.text.matches(output).count()).sum::<usize>() > named;
+        let is_variable = root.is_none_or(|root| root.module().variables.contains_key(output));
+        for read in reads {
+            let certainty = match read.output {
+                Some(name) if name == output => unit.depends_on(read.label, top),
+                None if is_mentioned || (is_variable && !read.is_mock) => {
+                    unit.depends_on(read.label, top).min(Match::Possible)
+                }
+                _ => continue,
+            };
+            places.entry((&read.file.source.path, read.span)).or_insert((read, Vec::new())).1.push(certainty);
+        }
+    }
+    let judged = places.into_values().map(|(read, matches)| (read, Match::of_all(matches)));
+    judged.filter(|(_, certainty)| *certainty != Match::No).collect()
+}

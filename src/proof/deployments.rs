@@ -1,0 +1,133 @@
+//! What lies outside a root's own files still fits them: its inputs, the readers of its outputs, and Terragrunt's copy.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::claim::Claim;
+use super::finding::{Aspect, Finding, Verdict};
+use crate::addr::Name;
+use crate::eval::readers;
+use crate::model::deployments::dependencies;
+use crate::model::{Deployment, Given, Node, Project, RootId};
+use crate::source::Location;
+use crate::syntax;
+
+/// An edit to a file of values reaches every root that reads the file, and not only `roots`.
+pub(super) fn compare(before: &Project, after: &Project, roots: &BTreeSet<RootId>, claim: &Claim) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for (old, new) in before.tops().zip(after.tops()).filter(|(_, new)| !new.root().is_new) {
+        let id = old.root_id;
+        let mut root = RootChange { old, new, claim, findings: &mut findings };
+        let has_renames = claim.variables.iter().any(|renamed| renamed.folder == old.folder_id());
+        if has_renames || !Arc::ptr_eq(&before.roots[id.0], &after.roots[id.0]) {
+            root.inputs();
+        }
+        if roots.contains(&id) {
+            root.lost_outputs();
+            root.copied_modules();
+        }
+    }
+    findings
+}
+
+struct RootChange<'a, 'p> {
+    old: Node<'p>,
+    new: Node<'p>,
+    claim: &'a Claim,
+    findings: &'a mut Vec<Finding>,
+}
+
+impl RootChange<'_, '_> {
+    fn report(&mut self, verdict: Verdict, aspect: Aspect, location: Option<Location>, summary: String) {
+        let (root, culprit) = (self.old.root_id, Some(self.old.folder_id()));
+        self.findings.push(Finding { root, verdict, aspect, summary, culprit, location });
+    }
+
+    /// Each variable that stays gets the same value in every deployment.
+    fn inputs(&mut self) {
+        let renames = self.claim.variables.iter().filter(|renamed| renamed.folder == self.old.folder_id());
+        let renames: BTreeMap<&Name, &Name> = renames.map(|renamed| (&renamed.from, &renamed.to)).collect();
+        let [olds, news] = [self.old, self.new].map(by_name);
+        let mut reported = BTreeSet::new();
+        for name in olds.keys().chain(news.keys()).collect::<BTreeSet<_>>() {
+            let Some(either) = olds.get(name).or(news.get(name)) else { continue };
+            let [was, is] = [&olds, &news].map(|all| all.get(name).cloned().or_else(|| without_var_files(either, all)));
+            let (Some(was), Some(is)) = (was, is) else { continue };
+            let now: BTreeMap<&Name, Given<'_>> = is.variables_in_files().into_iter().collect();
+            for (variable, given) in was.variables_in_files() {
+                let renamed = renames.get(variable).copied();
+                let verdict = match (given, now.get(renamed.unwrap_or(variable))) {
+                    (_, None) | (Given::Nothing, Some(Given::Nothing)) => continue,
+                    (Given::Value(_, old), Some(Given::Value(_, new))) if printed(old) == printed(new) => continue,
+                    (Given::Unknown(_), Some(Given::Unknown(_))) if renamed.is_none() => continue,
+                    (Given::Unknown(_), _) | (_, Some(Given::Unknown(_))) => Verdict::Unchecked,
+                    _ => Verdict::Differs,
+                };
+                if reported.insert(variable) {
+                    let at = self.old.module().variables.get(variable).map(|block| block.location());
+                    let place = if name.is_empty() { String::new() } else { format!(" with {name}") };
+                    self.report(
+                        verdict,
+                        Aspect::Interface,
+                        at,
+                        format!("var.{variable} would get another value{place}"),
+                    );
+                }
+            }
+        }
+    }
+
+    /// Nothing goes on reading or mocking an output that goes.
+    fn lost_outputs(&mut self) {
+        let outputs = &self.new.module().outputs;
+        for name in self.old.module().outputs.keys().filter(|name| !outputs.contains_key(*name)) {
+            let is_renamed = self.claim.outputs.iter().any(|it| it.folder == self.old.folder_id() && it.from == *name);
+            let mock = || dependencies::reads_of(self.new, name).first().map(|(read, _)| read.location());
+            if let Some(reader) = readers::of(self.new, name).or_else(|| mock().filter(|_| is_renamed)) {
+                let summary = format!("the output {name} would be gone, and is still read");
+                self.report(Verdict::Differs, Aspect::Loading, Some(reader), summary);
+            }
+        }
+    }
+
+    /// Terragrunt runs the engine in a copy of one folder, so a local module outside that is not found.
+    fn copied_modules(&mut self) {
+        for unit in &self.new.root().units {
+            let copied = unit.copied.as_ref().unwrap_or(&self.new.module().dir);
+            let is_outside = |node: &Node<'_>| !node.is_downloaded() && !node.module().dir.starts_with(copied);
+            let is_relative = |node: &Node<'_>| {
+                node.caller().and_then(|(_, call)| call.source()).is_some_and(|it| it.starts_with('.'))
+            };
+            if self.old.all().filter(is_relative).any(|node| is_outside(&node)) {
+                continue;
+            }
+            if let Some(outside) = self.new.all().filter(is_relative).find(is_outside) {
+                let paths = &self.new.project.paths;
+                let summary = format!(
+                    "the Terragrunt unit {} copies only {}, and would not find {}",
+                    paths.show(&unit.dir),
+                    paths.show(copied),
+                    paths.show(&outside.module().dir)
+                );
+                return self.report(Verdict::Differs, Aspect::Loading, Some(unit.at.clone()), summary);
+            }
+        }
+    }
+}
+
+/// Those that deploy the files as they are.
+fn by_name(top: Node<'_>) -> BTreeMap<String, Deployment<'_>> {
+    let deployments = top.deployments().into_iter().filter(|deployment| !deployment.has_other_source());
+    deployments.map(|deployment| (deployment.name(), deployment)).collect()
+}
+
+/// A file that sets none of a root's variables makes no deployment, so one can come or go with a variable.
+fn without_var_files<'p>(like: &Deployment<'_>, all: &BTreeMap<String, Deployment<'p>>) -> Option<Deployment<'p>> {
+    let dir = |deployment: &Deployment<'_>| deployment.unit.map(|unit| unit.dir.clone());
+    let found = all.values().find(|other| dir(other) == dir(like))?;
+    Some(Deployment { var_files: Vec::new(), ..found.clone() })
+}
+
+fn printed(value: &syntax::Expr) -> String {
+    syntax::print(value, &mut |_| None)
+}

@@ -1,0 +1,245 @@
+"""One small configuration, and the commands to try on it. Every name starts with `@`, so that many fit in one root."""
+
+import random
+import re
+from dataclasses import dataclass, field
+
+from .values import DATA_FILES, SHAPES
+
+PLACEHOLDER = re.compile(r"\$(string|number|bool|strings|mapping|items|item|named)\b")
+VALUE = re.compile(r"(?<!\$)\$(?![$\w{])")
+
+
+@dataclass(frozen=True)
+class Scenario:
+    files: dict[str, str]
+    # Other values for the root's variables, as HCL.
+    flipped: dict[str, str]
+
+
+@dataclass
+class Module:
+    """The blocks of one module while they are made up."""
+
+    rng: random.Random
+    engine: str
+    # What tells its names from those of the other modules.
+    letter: str
+    caller: "Module | None" = None
+    blocks: list[str] = field(default_factory=list)
+    arguments: list[str] = field(default_factory=list)
+    flipped: dict[str, str] = field(default_factory=dict)
+    # By shape: the references that give a value of it.
+    known: dict[str, list[str]] = field(default_factory=dict)
+    resources: dict[str, str] = field(default_factory=dict)
+    outputs: list[str] = field(default_factory=list)
+    names: int = 0
+
+    def chance(self, share: float) -> bool:
+        return self.rng.random() < share
+
+    def name(self, word: str) -> str:
+        self.names += 1
+        return f"@{self.letter}{word}{self.names}"
+
+    def add(self, header: str, *lines: str) -> None:
+        self.blocks.append("\n".join([f"{header} {{", *(f"  {line.rstrip()}" for line in lines), "}\n"]))
+
+    def fill(self, pattern: str, depth: int, value: str = "") -> str:
+        text = VALUE.sub(lambda _: value, pattern)
+        return PLACEHOLDER.sub(lambda found: operand(self.value(found[1], depth + 1)), text)
+
+    def value(self, shape: str, depth: int = 0) -> str:
+        pick = self.rng.random()
+        if pick < 0.35 and shape in self.known:
+            return self.rng.choice(self.known[shape])
+        if depth > 1 or 0.35 <= pick < 0.5:
+            return self.rng.choice(SHAPES[shape].literals)
+        if pick < 0.2 or 0.5 <= pick < 0.7:
+            return self.reference(shape, depth)
+        if pick < 0.88:
+            return self.fill(self.rng.choice(SHAPES[shape].computed), depth)
+        if pick < 0.94:
+            return self.fill(f"sensitive(${shape})", depth)
+        return self.fill(f"$bool ? ${shape} : " + self.rng.choice(["null", f"${shape}"]), depth)
+
+    def reference(self, shape: str, depth: int) -> str:
+        pick = self.rng.random()
+        if pick < (0.85 if self.caller else 0.6):
+            reference = self.variable(shape, depth)
+        elif pick < (0.95 if self.caller else 0.8):
+            reference = f"local.{self.name('local')}"
+            self.add("locals", f"{reference[6:]} = {self.value(shape, depth + 1)}")
+        else:
+            reference = self.resource([f"input = {self.value(shape, depth + 1)}"]) + ".output"
+        self.known.setdefault(shape, []).append(reference)
+        return reference
+
+    def variable(self, shape: str, depth: int) -> str:
+        name, literals = self.name("var"), SHAPES[shape].literals
+        lines = [f"type = {self.rng.choice(SHAPES[shape].constraints)}"] if self.chance(0.85) else []
+        is_nullable = self.chance(0.7)
+        default = "null" if is_nullable and self.chance(0.1) else self.rng.choice(literals)
+        lines.append(f"default = {default}")
+        if not is_nullable:
+            lines.append("nullable = false")
+        if self.chance(0.1):
+            lines.append("sensitive = true")
+        if self.chance(0.05):
+            lines += condition("validation", f"var.{name}")
+        self.add(f'variable "{name}"', *lines)
+        if self.caller is None:
+            self.flipped[name] = "null" if self.chance(0.1) else self.rng.choice(literals)
+        elif self.chance(0.8):
+            self.arguments.append(f"{name} = {'null' if self.chance(0.05) else self.caller.value(shape, depth)}")
+        return f"var.{name}"
+
+    def resource(self, lines: list[str], kind: str = "terraform_data") -> str:
+        name = self.name("res")
+        self.add(f'resource "{kind}" "{name}"', *lines)
+        self.resources[f"{kind}.{name}"] = "\n".join(lines)
+        return f"{kind}.{name}"
+
+    def output(self, value: str, *more: str) -> None:
+        name = self.name("out")
+        is_marked = self.caller is None or self.chance(0.15)
+        self.add(f'output "{name}"', f"value = {value}", *(["sensitive = true"] if is_marked else []), *more)
+        self.outputs.append(name)
+
+    def use(self) -> None:
+        """Makes up a value, and something that the engine evaluates it for."""
+        shape = self.rng.choice([*SHAPES, "string", "strings"])
+        value = self.reference(shape, 0)
+        scalar = self.rng.choice(SHAPES[shape].scalars)
+        anything = self.rng.choice(SHAPES[shape].scalars + SHAPES[shape].others)
+        pick = self.rng.random()
+        if pick < 0.3:
+            triggers = "{\n    v = " + self.fill(scalar, 0, value) + "\n  }"
+            if shape == "mapping" and self.chance(0.6):
+                triggers = self.fill(self.rng.choice(["$", "$bool ? $ : {}", "merge($, $mapping)"]), 0, value)
+            self.resource([f"triggers = {triggers}", *self.meta_arguments()], "null_resource")
+        elif pick < 0.45:
+            self.resource([f"input = {self.fill(anything, 0, value)}", *self.meta_arguments()])
+        elif pick < 0.75:
+            self.repeated(shape, value)
+        elif pick < 0.82:
+            self.output(self.fill(anything, 0, value), *(condition("precondition", value) if self.chance(0.2) else []))
+        elif pick < 0.86:
+            self.add("locals", f"{self.name('unread')} = {self.fill(anything, 0, value)}")
+        elif pick < 0.91:
+            self.add(f'check "{self.name("check")}"', *condition("assert", value, self.fill(scalar, 0, value)))
+        elif pick < 0.96:
+            kind = self.rng.choice(["precondition", "postcondition"])
+            self.resource(nested("lifecycle", condition(kind, value, self.fill(scalar, 0, value))))
+        else:
+            self.switched(self.fill(anything, 0, value))
+
+    def repeated(self, shape: str, value: str) -> None:
+        repetition, read = (self.fill(it, 0, value) for it in self.rng.choice(SHAPES[shape].repetitions))
+        if self.chance(0.5) and "[" not in read[:1]:
+            self.resource([repetition, f"triggers = {{\n    v = {read}\n  }}"], "null_resource")
+            return
+        address = self.resource([repetition, f"input = {read}"])
+        if repetition.startswith("count"):
+            reads = ["$[*].output", "$.*.input", "length($) > 0 ? $[0].output : null", "try($[0].input, null)"]
+        else:
+            reads = ["values($)[*].output", "{ for k, it in $ : k => it.input }", 'try($["a"].output, null)', "keys($)"]
+        self.read(self.fill(self.rng.choice(reads), 0, address))
+
+    def read(self, value: str) -> None:
+        if self.chance(0.5):
+            self.resource([f"input = {value}"])
+        elif self.chance(0.6):
+            self.output(value)
+
+    def switched(self, value: str) -> None:
+        """A resource that a switch turns off, and a reference to it behind that switch."""
+        switch = self.reference("bool", 0)
+        if self.engine.startswith("tofu"):
+            address = self.resource([f"input = {value}", *nested("lifecycle", [f"enabled = {switch}"])])
+        else:
+            address = self.resource([f"count = {switch} ? 1 : 0", f"input = {value}"]) + "[0]"
+        self.resource([f"input = {switch} ? {address}.output : null"])
+
+    def meta_arguments(self) -> list[str]:
+        if self.chance(0.75) or not self.resources:
+            return []
+        other = self.rng.choice(list(self.resources))
+        choices = [
+            [f"depends_on = [{other}]"],
+            nested("lifecycle", [f"replace_triggered_by = [{other}]"]),
+            nested("lifecycle", ["create_before_destroy = true"]),
+            nested("lifecycle", ["ignore_changes = all"]),
+            nested('provisioner "local-exec"', ["when = destroy", 'command = "echo ${self.id}"']),
+        ]
+        if self.engine != "terraform-1.5" and self.caller is None:
+            name = self.name("token")
+            self.add(f'variable "{name}"', 'default = "t"', "ephemeral = true")
+            choices.append(nested("connection", ['host = "localhost"', f"password = var.{name}"]))
+        return self.rng.choice(choices)
+
+    def copies(self) -> list[str]:
+        shape = self.rng.choice(list(SHAPES))
+        return [self.resource([f"input = {self.value(shape)}", 'triggers_replace = "same"']) for _ in range(2)]
+
+    def call(self, files: dict[str, str], letter: str) -> tuple[str, "Module"]:
+        child = Module(self.rng, self.engine, letter, self)
+        for _ in range(self.rng.randint(1, 3)):
+            child.use()
+        name = self.name("call")
+        order = [f"depends_on = [{next(iter(self.resources))}]"] if self.resources and self.chance(0.1) else []
+        self.add(f'module "{name}"', f'source = "./{name}"', *child.arguments, *order)
+        for output in child.outputs:
+            self.read(f"module.{name}.{output}")
+        files.update({f"{name}/{path}": text for path, text in child.files().items()})
+        return f"module.{name}", child
+
+    def files(self) -> dict[str, str]:
+        text = "\n".join(self.blocks)
+        data = DATA_FILES if "@note" in text else {}
+        return {"main.tf": text.replace("\n", "\r\n") if self.chance(0.1) else text, **data}
+
+
+def operand(text: str) -> str:
+    return f"({text})" if re.search(r" [?&|=>+*]|^<<", text) and not text.startswith(("[", "{")) else text
+
+
+def nested(header: str, lines: list[str]) -> list[str]:
+    return [f"{header} {{", *(f"  {line}" for line in lines), "}"]
+
+
+def condition(kind: str, reference: str, value: str = "") -> list[str]:
+    return nested(kind, [f'condition = jsonencode([{value or reference}]) != "x"', 'error_message = "It is wrong."'])
+
+
+def generate(rng: random.Random, engine: str) -> tuple[Scenario, list[list[str]]]:
+    root, files = Module(rng, engine, "r"), dict[str, str]()
+    first: list[list[str]] = []
+    more: list[list[str]] = []
+    if rng.random() < 0.6:
+        call, child = root.call(files, "m")
+        first.append(["inline", call])
+        more += [["for-each", call, "--key", "a"], ["mv", call, "--to-root", "../@data"], ["mv", call, "module.@new"]]
+        more += [["mv", f"{call}.{it}", it] for it in child.resources]
+        more += [["mv", it, f"{call}.{it}"] for it in root.resources]
+        more += [["for-each", f"{call}.{it}"] for it, text in child.resources.items() if counts_a_list(text)]
+    else:
+        for _ in range(rng.randint(1, 3)):
+            root.use()
+        if rng.random() < 0.25:
+            first.append(["for-each", *root.copies(), "--as", "terraform_data.@both"])
+    for address, text in root.resources.items():
+        more += [["extract", address, "--into", "module.@part"], ["mv", address, "--to-root", "../@data"]]
+        if counts_a_list(text):
+            first.append(["for-each", address])
+        elif not re.match("count|for_each", text) and rng.random() < 0.3:
+            more.append(["for-each", address, "--key", "a"])
+    if len(root.resources) > 1:
+        more.append(["extract", *rng.sample(list(root.resources), 2), "--into", "module.@part"])
+    more += [["mv", it, f"{it}_new"] for it in rng.sample(list(root.resources), min(1, len(root.resources)))]
+    rng.shuffle(more)
+    return Scenario({**files, **root.files()}, root.flipped), (first + more)[:3]
+
+
+def counts_a_list(resource: str) -> bool:
+    return re.match(r"count = .*length\(.*\)( : 0)?$", resource, re.M) is not None

@@ -130,6 +130,14 @@ impl Merged {
         self.value("for_each").or_else(|| self.value("count"))
     }
 
+    /// OpenTofu's `enabled`, which is in the `lifecycle` block.
+    pub fn enabled(&self) -> Option<Written<'_>> {
+        let mut parts = self.0.iter().rev();
+        parts.find_map(|part| {
+            Some(part.written(part.body.blocks_of("lifecycle").find_map(|it| it.body.value("enabled"))?))
+        })
+    }
+
     /// Whether it has a `count` that is never more than one, as in `var.enabled ? 1 : 0`.
     pub fn is_optional(&self) -> bool {
         fn at_most_one(count: &Expr) -> bool {

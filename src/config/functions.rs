@@ -1,45 +1,72 @@
-//! Facts about the engines' built-in functions.
+//! Facts about the engines' built-in functions. Of a function that is not named here, nothing is known.
+
+use super::types::Type;
 
 /// The first argument is the path of a file or a folder, so `./a` and `a` are the same to it.
 pub fn reads_path(function: &str) -> bool {
     function.starts_with("file") || matches!(function, "templatefile" | "abspath")
 }
 
-/// Every argument is converted to a string.
-pub fn takes_strings(function: &str) -> bool {
-    (reads_path(function) && function != "templatefile")
+/// Every parameter is a string, and so is the result.
+#[rustfmt::skip]
+const OF_STRINGS: [&str; 37] = [
+    "abspath", "base64decode", "base64encode", "base64gzip", "base64sha256", "base64sha512", "basename", "chomp",
+    "dirname", "file", "filebase64", "filebase64sha256", "filebase64sha512", "filemd5", "filesha1", "filesha256",
+    "filesha512", "formatdate", "lower", "md5", "pathexpand", "replace", "sha1", "sha256", "sha512", "strrev",
+    "timeadd", "title", "trim", "trimprefix", "trimspace", "trimsuffix", "upper", "urlencode", "uuidv5", "cidrnetmask",
+    "textencodebase64",
+];
+
+fn strings() -> Type {
+    Type::List(Box::new(Type::String))
+}
+
+/// The type that `function` converts its argument at `position` to. [`Type::Any`] if it takes that as it is.
+pub fn parameter_type(function: &str, position: usize) -> Type {
+    match (function, position) {
+        _ if OF_STRINGS.contains(&function) => Type::String,
+        ("endswith" | "fileexists" | "fileset" | "jsondecode" | "regex" | "regexall" | "split", _)
+        | ("startswith" | "strcontains" | "yamldecode", _)
+        | ("cidrhost" | "cidrsubnet" | "cidrsubnets" | "format" | "formatlist" | "join" | "substr", 0)
+        | ("templatefile", 0)
+        | ("lookup", 1) => Type::String,
+        ("compact" | "join" | "sort", _) => strings(),
+        _ => Type::Any,
+    }
+}
+
+/// The type that the result always has, or else [`Type::Any`].
+pub fn result_type(function: &str) -> Type {
+    match function {
+        _ if OF_STRINGS.contains(&function) => Type::String,
+        "cidrhost" | "cidrsubnet" | "format" | "indent" | "join" | "jsonencode" | "substr" | "tostring"
+        | "yamlencode" => Type::String,
+        "abs" | "ceil" | "floor" | "index" | "length" | "max" | "min" | "parseint" | "pow" | "signum" | "tonumber" => {
+            Type::Number
+        }
+        "alltrue" | "anytrue" | "can" | "contains" | "endswith" | "fileexists" | "startswith" | "strcontains"
+        | "tobool" => Type::Bool,
+        "cidrsubnets" | "compact" | "formatlist" | "sort" | "split" => strings(),
+        "range" => Type::List(Box::new(Type::Number)),
+        "fileset" => Type::Set(Box::new(Type::String)),
+        _ => Type::Any,
+    }
+}
+
+/// The result is always a list or a tuple.
+pub fn returns_sequence(function: &str) -> bool {
+    matches!(result_type(function), Type::List(_))
         || matches!(
             function,
-            "base64decode"
-                | "base64encode"
-                | "basename"
-                | "chomp"
-                | "dirname"
-                | "jsondecode"
-                | "lower"
-                | "pathexpand"
-                | "replace"
-                | "split"
-                | "title"
-                | "trim"
-                | "trimprefix"
-                | "trimspace"
-                | "trimsuffix"
-                | "upper"
-                | "urlencode"
-                | "yamldecode"
+            "chunklist" | "coalescelist" | "concat" | "distinct" | "flatten" | "keys" | "reverse" | "slice" | "values"
         )
 }
 
-/// The result is the same whether or not the arguments, or their elements, were converted to strings first.
-pub fn reads_loosely(function: &str) -> bool {
-    takes_strings(function) || matches!(function, "compact" | "join" | "keys" | "length")
-}
-
-/// The result is always a string.
-pub fn returns_string(function: &str) -> bool {
-    (takes_strings(function) && !matches!(function, "jsondecode" | "yamldecode" | "split" | "fileset" | "fileexists"))
-        || matches!(function, "format" | "join" | "jsonencode" | "substr" | "tostring" | "yamlencode")
+pub fn never_returns_null(function: &str) -> bool {
+    let is_conversion = matches!(function, "tostring" | "tonumber" | "tobool");
+    (result_type(function) != Type::Any && !is_conversion)
+        || returns_sequence(function)
+        || matches!(function, "coalesce" | "setintersection" | "setproduct" | "setsubtract" | "setunion" | "zipmap")
 }
 
 /// The result is made of the arguments' elements, unchanged.

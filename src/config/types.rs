@@ -87,6 +87,29 @@ impl Type {
         }
     }
 
+    /// The type of the elements of a list, a set or a map.
+    pub fn element(&self) -> Option<&Self> {
+        match self {
+            Self::List(element) | Self::Set(element) | Self::Map(element) => Some(element),
+            _ => None,
+        }
+    }
+
+    /// The same kind of collection, with other elements.
+    pub fn of_element(&self, element: Self) -> Self {
+        match self {
+            Self::List(_) => Self::List(Box::new(element)),
+            Self::Set(_) => Self::Set(Box::new(element)),
+            Self::Map(_) => Self::Map(Box::new(element)),
+            _ => self.clone(),
+        }
+    }
+
+    /// Whether it is an object, or a collection of those at any depth.
+    pub fn has_objects(&self) -> bool {
+        matches!(self, Self::Object(_)) || self.element().is_some_and(Self::has_objects)
+    }
+
     /// An object type with no `any` in it, so that each element of a collection converts by itself.
     pub fn is_exact_object(&self) -> bool {
         matches!(self, Self::Object(_)) && self.is_exact()

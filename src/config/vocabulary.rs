@@ -145,7 +145,9 @@ impl Reader<'_> {
 
     fn call(&mut self, block: &Block) {
         let call = block.label(0);
-        for nested in block.body.blocks.iter().filter(|nested| nested.kind != "providers") {
+        let only_enables =
+            |nested: &Block| nested.kind == "lifecycle" && items(&nested.body).all(|(name, _)| name == "enabled");
+        for nested in block.body.blocks.iter().filter(|nested| nested.kind != "providers" && !only_enables(nested)) {
             let bears_on = if RESERVED_IN_CALL.contains(&nested.kind.as_str()) {
                 Bearing::Call(call.into())
             } else {

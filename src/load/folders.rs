@@ -230,7 +230,21 @@ impl Folders {
             names.sort_unstable();
             tests.extend(self.companions(&dir, &names, ENDINGS));
         }
+        tests.extend(self.mocks(&folder.module.dir, &tests));
         tests
+    }
+
+    /// The files that a `mock_provider` takes its overrides from. Its `source` starts at the module.
+    fn mocks(&self, module: &Path, tests: &[Arc<ConfigFile>]) -> Vec<Arc<ConfigFile>> {
+        let providers = tests.iter().flat_map(|file| &file.blocks).filter(|block| block.kind == "mock_provider");
+        let sources = providers.filter_map(|block| block.body.value("source")?.as_str());
+        let mut files = Vec::new();
+        for dir in sources.map(|source| path_clean::clean(module.join(source))).collect::<BTreeSet<_>>() {
+            let mut names: Vec<Name> = self.store.list(dir.clone()).names().map(|(name, _)| name).collect();
+            names.sort_unstable();
+            files.extend(self.companions(&dir, &names, &[".tfmock"]));
+        }
+        files
     }
 
     /// The files among `names` that have one of `endings` before their `.hcl` or `.json`.

@@ -63,6 +63,8 @@ pub struct Moves<'p> {
     sources: Sources,
     /// The blocks that some statement names. The engine implies no move for these.
     named: FxHashSet<Address>,
+    /// The calls that some statement reaches into. OpenTofu implies no move for these either.
+    entered: FxHashSet<Address>,
 }
 
 impl<'p> Moves<'p> {
@@ -88,13 +90,22 @@ impl<'p> Moves<'p> {
     }
 
     fn none(top: Node<'p>) -> Self {
-        Self { top, statements: Vec::new(), sources: Sources::default(), named: FxHashSet::default() }
+        Self {
+            top,
+            statements: Vec::new(),
+            sources: Sources::default(),
+            named: FxHashSet::default(),
+            entered: FxHashSet::default(),
+        }
     }
 
     fn add(&mut self, node: Node<'p>, relocation: &'p Relocation, block: Option<&'p Declared>) {
         let statement = Statement { node, relocation, block, depth: node.lineage().count() - 1 };
         let Relocation { from, to } = statement.absolute();
         self.sources.add(&from, self.statements.len());
+        for end in [&from, &to].into_iter().filter(|_| node.target().implies_module_moves()) {
+            self.entered.extend(end.without_keys().enclosing().skip(1));
+        }
         self.named.extend([from.without_keys(), to.without_keys()]);
         self.statements.push(statement);
     }
@@ -165,7 +176,8 @@ impl<'p> Moves<'p> {
             (Repetition::Once, Some(InstanceKey::Index(0))) => None,
             _ => return key.clone(),
         };
-        if self.named.contains(&block.without_keys()) { key.clone() } else { implied }
+        let block = block.without_keys();
+        if self.named.contains(&block) || self.entered.contains(&block) { key.clone() } else { implied }
     }
 
     /// The statements that the engine rejects whatever is declared, each with the reason.

@@ -8,6 +8,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::claim::{Case, Claim};
+use super::evaluation::Visited;
 use super::finding::{Aspect, Finding, Proof, Verdict};
 use super::untouched::Untouched;
 use crate::addr::{Address, ModuleInstance, ResourceAddr};
@@ -31,6 +32,8 @@ pub(super) struct Comparison<'p> {
     pub has_stored_paths: bool,
     /// The modules, old and new, that were compared block by block.
     pub examined: (Vec<Node<'p>>, Vec<Node<'p>>),
+    /// Each instance of those.
+    pub visited: (Vec<Visited<'p>>, Vec<Visited<'p>>),
     /// For each old block that was examined, the new blocks that its objects land on.
     pub successors: BTreeMap<Address, BTreeSet<Address>>,
     /// The older version's uses of each folder, once they are asked for.
@@ -80,6 +83,7 @@ impl<'p> Comparison<'p> {
             evaluator: Evaluator::comparing(past, paths)
                 .joining(claim.transfer.as_ref().map(|it| it.joint(before.project, after.project))),
             examined: Default::default(),
+            visited: Default::default(),
             successors: BTreeMap::new(),
             old_uses: OnceCell::new(),
             doubted: BTreeMap::new(),
@@ -89,6 +93,7 @@ impl<'p> Comparison<'p> {
 
     pub fn run(mut self) -> Proof {
         let compared = self.assume().and_then(|()| self.objects()).and_then(|()| self.interface());
+        let compared = compared.and_then(|()| self.evaluation());
         self.note_limit(compared);
         self.unknowns();
         self.loading();

@@ -51,6 +51,8 @@ pub enum Aspect {
     Move,
     /// The engine would not load the result.
     Loading,
+    /// A local, an output, a variable or a conditional could fail, or a condition would change.
+    Evaluation,
     /// An object in a state would be adopted, or would lose its provider configuration.
     State,
     /// Something that tfmigrate does not understand could bear on the change.

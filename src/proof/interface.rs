@@ -35,7 +35,7 @@ impl Comparison<'_> {
                 continue;
             }
             let renamed = new_name(&self.claim.outputs, folder, name);
-            if self.evaluator.output_value(&old, name)? != self.evaluator.output_value(&new, renamed)? {
+            if self.evaluator.stored_output(&old, name)? != self.evaluator.stored_output(&new, renamed)? {
                 let summary = format!("the output {name} would change");
                 self.differs(Aspect::Interface, self.before, Some(block.location()), summary);
             }

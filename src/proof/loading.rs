@@ -1,5 +1,6 @@
 //! The result loads: it has no fault that the older version lacked.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -7,13 +8,13 @@ use rustc_hash::FxHashMap;
 
 use super::comparison::Comparison;
 use super::finding::Aspect;
-use super::validation::failing_arguments;
-use crate::addr::{Address, Target};
-use crate::config::{Call, ConfigFile, Variable};
+use super::rules::RULES;
+use crate::addr::{Address, Mode, ModulePath, Name, ResourceAddr, Target};
+use crate::config::{Call, ConfigFile, ProviderUse, Repetition, Variable};
+use crate::eval::validation::{self, Doubt};
 use crate::eval::{Place, TooDeep};
 use crate::model::{FolderId, Node, Role, Statement, Symbol, Use, faults, references};
 use crate::source::Location;
-use crate::syntax::{self, Block, Expr, Step};
 
 /// What the engine would refuse in one folder, each with a place if it has one.
 type Faults = BTreeMap<String, Option<Location>>;
@@ -45,6 +46,7 @@ impl<'p> Comparison<'p> {
             }
             if examined.contains(&node.folder_id()) {
                 self.folder_faults(node, Extent::Whole);
+                self.validation(node);
                 self.secret_keys(node, self.formerly(node).first().copied());
             } else if self.is_edited(node) {
                 self.folder_faults(node, Extent::Wiring);
@@ -111,15 +113,17 @@ impl<'p> Comparison<'p> {
                 blocks.iter().filter(|it| extent == Extent::Whole || matches!(it.kind.as_str(), "provider" | "output"))
             {
                 uses.extend(references::in_block(file, block));
-                literal_templates(file, block, &mut faults);
-                restricted_references(file, block, &mut faults);
+                for rule in RULES {
+                    faults.extend((rule.find)(node, block).map(|span| (rule.fault.to_owned(), Some(file.at(span)))));
+                }
             }
         }
         self.lost_marks(node, extent, &mut faults);
+        faults.extend(unconfigured_queries(node));
         if extent == Extent::Whole {
             uses.extend(references::in_tests(node.project, node.folder_id()));
             repeated_names(node, &mut faults);
-            faults.extend(failing_arguments(node).into_iter().map(|(fault, at)| (fault, Some(at))));
+            faults.extend(unknown_remote_states(node));
             for child in node.calls().filter_map(|(_, child)| child) {
                 faults.extend(self.newly_wrong_arguments(child));
             }
@@ -130,6 +134,36 @@ impl<'p> Comparison<'p> {
         let unreadable = module.errors.iter().map(|(at, message)| (message.clone(), Some(at.clone())));
         faults.extend(unreadable.chain(missing_folders(node)));
         faults
+    }
+
+    /// A doubt about the same argument of the same type in the older version is one that the engine has settled.
+    fn validation(&mut self, node: Node<'p>) {
+        let predecessors = OnceCell::new();
+        let is_deployed = |symbol: &Symbol| {
+            let predecessors = predecessors.get_or_init(|| self.predecessors());
+            let old = symbol.address().and_then(|block| predecessors.get(&block.inside(&node.instance())));
+            old.is_some_and(|old| validation::is_deployed(self.before, old))
+        };
+        let mut doubts = validation::doubts(node, &is_deployed);
+        let source = self.claim.transfer.iter().flat_map(|transfer| self.before.project.top(transfer.source).all());
+        for old in self.examined.0.iter().copied().chain(source) {
+            if doubts.is_empty() {
+                return;
+            }
+            for known in validation::doubts(old, &|_| false) {
+                doubts.retain(|doubt| !is_same_doubt(doubt, &known));
+            }
+        }
+        for doubt in doubts {
+            let summary = format!("{} would refuse the result: {doubt}", node.target());
+            self.differs(Aspect::Loading, node, Some(doubt.value.location()), summary);
+        }
+    }
+
+    /// For each new block, an old one whose objects it gets.
+    fn predecessors(&self) -> BTreeMap<Address, Address> {
+        let pairs = self.successors.iter().flat_map(|(old, new)| new.iter().map(|new| (new.clone(), old.clone())));
+        pairs.collect()
     }
 
     /// A call that did not fit its module before may still be renamed or moved, and so may the variable that it lacks.
@@ -224,12 +258,16 @@ impl<'p> Comparison<'p> {
     }
 }
 
+fn is_same_doubt(one: &Doubt<'_>, other: &Doubt<'_>) -> bool {
+    one.block.named("") == other.block.named("") && one.argument == other.argument && one.reason == other.reason
+}
+
 fn unsupported(statement: &Statement<'_>) -> Option<String> {
     let (node, relocation) = (statement.node, statement.relocation);
     let kinds = [&relocation.from, &relocation.to].map(|end| end.resource.as_ref().map(|addr| &addr.kind));
     let enters_a_package = |end: &Address| {
         let calls = end.module.0.len() - usize::from(end.resource.is_none());
-        let path = crate::addr::ModulePath(end.module.path().0[..calls].to_vec());
+        let path = ModulePath(end.module.path().0[..calls].to_vec());
         node.declaring(end).is_some() && node.find(&path).is_none_or(Node::is_downloaded) && !node.is_downloaded()
     };
     if !node.target().has_moved_blocks() {
@@ -302,55 +340,66 @@ fn missing_folders(node: Node<'_>) -> impl Iterator<Item = (String, Option<Locat
 
 fn repeated_names(node: Node<'_>, faults: &mut Faults) {
     let mut seen = BTreeSet::new();
-    for entry in node.module().entries.iter().filter(|entry| !entry.is_override()) {
-        for block in &entry.file.document().body.blocks {
-            let locals = block.body.attributes.iter().map(|local| local.name.as_str());
-            let names: Vec<&str> = if block.kind == "locals" { locals.collect() } else { vec![""] };
-            for symbol in names.into_iter().filter_map(|name| Symbol::declared_by(block, name)) {
-                if !seen.insert(symbol.clone()) {
-                    faults.insert(format!("{symbol} is declared twice"), Some(entry.file.at(block.header())));
-                }
+    for file in node.module().entries.iter().filter(|entry| !entry.is_override()).map(|entry| &entry.file) {
+        let blocks = &file.document().body.blocks;
+        let mut names: Vec<_> =
+            references::declarations(file).into_iter().map(|(it, at)| (it.to_string(), at)).collect();
+        for block in blocks {
+            match block.kind.as_str() {
+                "check" => names.push((format!("check.{}", block.label(0)), block.header())),
+                "provider" => names.extend(Symbol::declared_by(block, "").map(|it| (it.to_string(), block.header()))),
+                _ => {}
+            }
+        }
+        for (name, span) in names {
+            if !seen.insert(name.clone()) {
+                faults.insert(format!("{name} is declared twice"), Some(file.at(span)));
             }
         }
     }
 }
 
-/// `templatestring` takes a reference to its template, and refuses one that is written out.
-fn literal_templates(file: &ConfigFile, block: &Block, faults: &mut Faults) {
-    if !file.source[block.span].contains("templatestring") {
-        return;
-    }
-    block.body.walk(&mut |expr| {
-        if let Some([template, ..]) = expr.as_call("templatestring")
-            && template.as_reference().is_none()
-        {
-            faults.insert("templatestring is not given a reference".into(), Some(file.at(template.span)));
-        }
-    });
-}
-
-/// Two places of a resource take only some references.
-fn restricted_references(file: &ConfigFile, block: &Block, faults: &mut Faults) {
-    let is_key = |text: &str| matches!(text, "each.key" | "count.index");
-    let triggers = block.body.blocks_of("lifecycle").filter_map(|it| it.body.value("replace_triggered_by"));
-    for reference in triggers.flat_map(Expr::references) {
-        for key in reference.steps.iter().filter_map(Step::key) {
-            if !key.references().is_empty() && !is_key(&syntax::print(key, &mut |_| None)) {
-                faults.insert("an index in replace_triggered_by is computed".into(), Some(file.at(key.span)));
+/// OpenTofu picks the key for a remote state by the address of its data source.
+fn unknown_remote_states(node: Node<'_>) -> Faults {
+    let mut faults = Faults::new();
+    for (file, settings) in node.module().blocks_of("terraform") {
+        let lists = settings.body.blocks_of("encryption").flat_map(|it| it.body.blocks_of("remote_state_data_sources"));
+        for entry in lists.flat_map(|list| list.body.blocks_of("remote_state_data_source")) {
+            if !reads_remote_state(node, entry.label(0)) {
+                let fault = format!("the encryption settings name the remote state {}, which is gone", entry.label(0));
+                faults.insert(fault, Some(file.at(entry.header())));
             }
         }
     }
-    let is_at_destroy = |provisioner: &&Block| {
-        let when = provisioner.body.value("when");
-        when.is_some_and(|when| when.as_str().or(when.as_reference().map(|(word, _)| word)) == Some("destroy"))
-    };
-    for (argument, reference) in block.body.blocks_of("provisioner").filter(is_at_destroy).flat_map(Block::references) {
-        let is_allowed = matches!(reference.root, "self" | "path" | "terraform" | "tofu")
-            || is_key(&file.source[reference.prefix(1)])
-            || matches!(argument, "when" | "on_failure");
-        if !is_allowed {
-            let fault = "a provisioner that runs at destroy reads more than its own resource and key";
-            faults.insert(fault.into(), Some(file.at(reference.expr.span)));
+    faults
+}
+
+/// `label` is `net`, `app.net` or `app.net[0]`, with a word for each call on the way.
+fn reads_remote_state(top: Node<'_>, label: &str) -> bool {
+    let (path, key) = label.split_once('[').map_or((label, None), |(path, key)| (path, Some(key)));
+    let mut words: Vec<Name> = path.split('.').map(Name::from).collect();
+    let name = words.pop().unwrap_or_default();
+    let addr = ResourceAddr { mode: Mode::Data, kind: "terraform_remote_state".into(), name };
+    let repetition = top.find(&ModulePath(words)).and_then(|node| node.module().repetition_of(&addr));
+    repetition.is_some_and(|repetition| match key {
+        None => repetition == Repetition::Once,
+        Some(key) => key.starts_with('"') == (repetition == Repetition::ForEach),
+    })
+}
+
+/// A query file can name the root's provider configurations, as well as its own.
+fn unconfigured_queries(node: Node<'_>) -> Faults {
+    let blocks =
+        || node.folder().queries.iter().flat_map(|file| file.document().body.blocks.iter().map(move |it| (file, it)));
+    let own: BTreeSet<Symbol> = blocks().filter_map(|(_, block)| Symbol::declared_by(block, "")).collect();
+    let mut faults = Faults::new();
+    for (file, list) in blocks().filter(|(_, block)| block.kind == "list") {
+        let Some(Ok(used)) = list.body.value("provider").map(ProviderUse::read) else { continue };
+        let is_implicit = used.reference.is_default();
+        let symbol = Symbol::Provider(used.reference);
+        if !is_implicit && !own.contains(&symbol) && !symbol.is_declared_in(node.module()) {
+            faults.insert(format!("a query uses {symbol}, which is not declared"), Some(file.at(used.span)));
         }
     }
+    faults
 }

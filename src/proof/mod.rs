@@ -1,12 +1,14 @@
 //! The one prover. It compares two versions of a project, and knows nothing of how the second was made.
 //!
 //! It shows that each resource keeps its instances (`objects`), its arguments and its provider settings (`values`,
-//! `providers`) and its order (`order`); that each root keeps its `interface`; that the result loads (`loading`); and
+//! `providers`) and its order (`order`); that each root keeps its `interface`; that the result loads (`loading`,
+//! `rules`) and evaluates (`evaluation`); and
 //! that every object in a state, seen (`states`) or not (`history`), still lands where it did.
 
 mod claim;
 mod comparison;
 mod deployments;
+mod evaluation;
 mod finding;
 mod graph;
 mod history;
@@ -15,6 +17,7 @@ mod loading;
 mod objects;
 mod order;
 mod providers;
+mod rules;
 mod secret_keys;
 mod states;
 #[cfg(test)]
@@ -22,7 +25,6 @@ mod tests;
 mod transfer;
 mod unknowns;
 mod untouched;
-mod validation;
 mod values;
 
 use std::collections::BTreeSet;

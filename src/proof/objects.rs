@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashSet;
 
 use super::comparison::Comparison;
+use super::evaluation::Visited;
 use super::finding::{Aspect, Verdict};
 use crate::addr::{Address, InstanceKey, ModuleInstance};
 use crate::config::{Call, Merged};
@@ -67,6 +68,7 @@ impl<'p> Comparison<'p> {
             return self.providers_below(old, new);
         }
         self.examined.0.push(old.node);
+        self.visited.0.push(Visited { place: old.clone(), guards: conditions.into() });
         self.history(old);
         if let Some((new, _)) = &successor {
             self.provider_blocks(old, new)?;
@@ -154,6 +156,7 @@ impl<'p> Comparison<'p> {
             return Ok(());
         }
         self.examined.1.push(new.node);
+        self.visited.1.push(Visited { place: new.clone(), guards: conditions.into() });
         for instance in self.declared_in(new, conditions)? {
             if !landed.instances.contains(&instance.address) && !self.claim.removes(new.node.root_id, &instance.address)
             {
@@ -162,12 +165,14 @@ impl<'p> Comparison<'p> {
             }
         }
         for (child, conditions) in self.children(new, conditions)? {
-            self.new_module(&child, &conditions, landed)?;
+            if !self.claim.is_elsewhere(new.node.root_id, &Address::of_module((*child.instance).clone())) {
+                self.new_module(&child, &conditions, landed)?;
+            }
         }
         Ok(())
     }
 
-    fn declared_in(&mut self, place: &Place<'p>, above: &[TermId]) -> Result<Vec<Instance<'p>>, TooDeep> {
+    pub(super) fn declared_in(&mut self, place: &Place<'p>, above: &[TermId]) -> Result<Vec<Instance<'p>>, TooDeep> {
         let module = place.node.module();
         let resources = module
             .resources()
@@ -196,13 +201,18 @@ impl<'p> Comparison<'p> {
         Ok(found)
     }
 
-    fn children(&mut self, place: &Place<'p>, above: &[TermId]) -> Result<Vec<(Place<'p>, Vec<TermId>)>, TooDeep> {
+    pub(super) fn children(
+        &mut self,
+        place: &Place<'p>,
+        above: &[TermId],
+    ) -> Result<Vec<(Place<'p>, Vec<TermId>)>, TooDeep> {
         let mut found = Vec::new();
         for (call, child) in place.node.calls() {
             let Some(child) = child else { continue };
             let instances = self.evaluator.instances(place, &call.block)?;
+            let switch = instances.decided_by.or(self.evaluator.enabled(place, &call.block)?);
             for key in instances.keys.iter().cloned() {
-                found.push((place.child(call, child, key), [above, instances.decided_by.as_slice()].concat()));
+                found.push((place.child(call, child, key), [above, switch.as_slice()].concat()));
             }
         }
         Ok(found)
@@ -217,6 +227,7 @@ impl<'p> Comparison<'p> {
             if !self.has_key(&place, &call.block, key.as_ref(), &mut conditions)? {
                 return Ok(None);
             }
+            conditions.extend(self.evaluator.enabled(&place, &call.block)?);
             place = place.child(call, child, key.clone());
         }
         Ok(Some((place, conditions)))

@@ -16,8 +16,10 @@ impl<'p> Comparison<'p> {
             }
             // Secrecy is partly a guess, and one that the older version shares is a wrong one.
             if !self.examined.0.iter().any(|&old| has_secret_keys(old)) {
-                let summary =
-                    format!("{} would refuse the result: the for_each of {symbol} is sensitive", node.target());
+                let summary = format!(
+                    "{} would refuse the result: the for_each of {symbol} is sensitive, or may be",
+                    node.target()
+                );
                 self.differs(Aspect::Loading, node, Some(collection.location()), summary);
             }
         }
@@ -33,7 +35,7 @@ fn is_secret(node: Node<'_>, collection: Written<'_>) -> bool {
     let mut evaluator = Evaluator::default();
     let place = evaluator.any_place(node);
     let value = evaluator.value(&place, collection.expr);
-    value.and_then(|value| evaluator.secrecy(node.top(), value)) == Ok(Secrecy::Whole)
+    !matches!(value.and_then(|value| evaluator.secrecy(node.top(), value)), Ok(Secrecy::None | Secrecy::Part))
 }
 
 /// The `for_each` of each resource and call.

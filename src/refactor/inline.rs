@@ -5,7 +5,7 @@ use super::lookup;
 use super::mv::rename::Names;
 use super::operation::{Operation, Reach};
 use crate::addr::{Address, Mode, ModuleInstance, ModulePath, Relocation};
-use crate::config::{Call, Declared};
+use crate::config::{Call, ConfigFile, Declared};
 use crate::diagnostic::{Code, Diagnostic, list};
 use crate::model::locator::Locator;
 use crate::model::{Moves, Node, Symbol};
@@ -65,6 +65,7 @@ fn run(job: &mut Job<'_>, locator: &Locator) -> Result<(), Stop> {
     };
     let child = lookup::module(parent, &ModulePath::default().child(name))?;
     let Some((_, call)) = child.caller() else { return Ok(()) };
+    carry::check_always_enabled(call)?;
     check(call, child)?;
 
     let mut names = names(parent, call, child);
@@ -99,7 +100,7 @@ fn check(call: &Call, child: Node<'_>) -> Result<(), Stop> {
         blocker(format!("an override file changes module.{}", call.name), overriding.location())
             .why("It would have no call left to change.")
             .next("Merge the override into the call, then run this again.")
-    } else if let Some(hidden) = child.folder().hidden.first() {
+    } else if let Some(hidden) = child.folder().hidden.iter().find(|hidden| !has_only_settings(&hidden.file)) {
         blocker(format!("only the other engine reads {}", hidden.name), hidden.file.at(Default::default()))
             .why("Its blocks would be left behind.")
             .next("Give the module one set of files, then run this again.")
@@ -111,6 +112,11 @@ fn check(call: &Call, child: Node<'_>) -> Result<(), Stop> {
         return Ok(());
     };
     Err(refusal.into())
+}
+
+/// As in a `versions.tofu` beside a `versions.tf`.
+fn has_only_settings(file: &ConfigFile) -> bool {
+    file.document().body.blocks.iter().all(|block| block.kind == "terraform")
 }
 
 /// Each keeps its name if that is free, and otherwise has the call's name before it.

@@ -1,6 +1,6 @@
 //! Walks over expressions that know which names are bound by `for` and `dynamic`.
 
-use super::ast::{Block, Body, Expr, ExprKind, Part, Step, StepKind};
+use super::ast::{Block, Body, Expr, ExprKind, For, Part, Step, StepKind};
 use crate::source::Span;
 
 /// A name that nothing around it binds, with the steps that follow it: `var.a[0]`.
@@ -84,6 +84,33 @@ impl Expr {
         }
     }
 
+    /// As [`Self::children`], to be changed.
+    pub fn children_mut(&mut self) -> Vec<&mut Expr> {
+        match &mut self.kind {
+            ExprKind::Null | ExprKind::Bool(_) | ExprKind::Number(_) | ExprKind::String(_) | ExprKind::Variable(_) => {
+                Vec::new()
+            }
+            ExprKind::Template(parts) => parts.iter_mut().flat_map(Part::children_mut).collect(),
+            ExprKind::Tuple(items) => items.iter_mut().collect(),
+            ExprKind::Object(members) => members.iter_mut().flat_map(|it| [&mut it.key, &mut it.value]).collect(),
+            ExprKind::Traversal(base, steps) => {
+                let keys = steps.iter_mut().filter_map(|step| match &mut step.kind {
+                    StepKind::Index(key) => Some(key),
+                    _ => None,
+                });
+                [&mut **base].into_iter().chain(keys).collect()
+            }
+            ExprKind::Call(call) => call.arguments.iter_mut().collect(),
+            ExprKind::Parens(inner) | ExprKind::Unary(_, inner) => vec![inner],
+            ExprKind::Binary(_, operands) => operands.iter_mut().collect(),
+            ExprKind::Conditional(operands) => operands.iter_mut().collect(),
+            ExprKind::For(each) => {
+                let For { collection, key, value, condition, .. } = &mut **each;
+                [collection].into_iter().chain(key).chain([value]).chain(condition).collect()
+            }
+        }
+    }
+
     /// Calls `visit` on this expression and on every one inside it.
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Expr)) {
         visit(self);
@@ -109,6 +136,18 @@ impl Expr {
             child.collect_references(bound, found);
             bound.truncate(outer);
         }
+    }
+}
+
+impl Part {
+    fn children_mut(&mut self) -> Vec<&mut Expr> {
+        let (own, inside): (_, Vec<&mut Part>) = match self {
+            Self::Text(_) => return Vec::new(),
+            Self::Interpolation(_, expr) => return vec![expr],
+            Self::If { condition, then, otherwise } => (condition, then.iter_mut().chain(otherwise).collect()),
+            Self::For { collection, body, .. } => (collection, body.iter_mut().collect()),
+        };
+        [own].into_iter().chain(inside.into_iter().flat_map(Self::children_mut)).collect()
     }
 }
 

@@ -116,9 +116,10 @@ resource "a_b" "last" {
 }
 
 #[test]
-fn an_argument_that_the_engine_would_not_validate_blocks() {
+fn an_argument_that_the_engine_would_not_validate_stays_a_variable() {
     let repo = Repo::new(&format!("-- main.tf --\nmodule \"m\" {{ source = \"./m\" }}\n-- m/main.tf --{OPTIONAL}"));
-    repo.run("mv module.m.a_b.certificate a_b.certificate").exits(3).says("the value of name is an error");
+    repo.run("mv module.m.a_b.certificate a_b.certificate").exits(0).says("var.m_domain is new");
+    repo.has("main.tf", "\"www.${var.m_domain}\"").has("variables.tf", "default = null");
 }
 
 #[test]

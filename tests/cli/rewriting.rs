@@ -82,7 +82,12 @@ fn a_type_converts_the_argument() {
     becomes("x = var.anything", &variable("type = string"), "var.x", "var.anything");
     becomes("x = var.text", &variable("type = bool"), r#"var.x ? "a" : "b""#, r#"tobool(var.text) ? "a" : "b""#);
     becomes(r#"x = ["b", "a", "b"]"#, &variable("type = set(string)"), r#"join("", var.x)"#, r#""ab""#);
-    becomes("x = var.anything", &variable("type = list(string)"), "var.x[0]", "tolist(var.anything)[0]");
+    becomes(
+        "x = var.anything",
+        &variable("type = list(string)"),
+        "var.x[0]",
+        r#"(true ? var.anything : tolist([""]))[0]"#,
+    );
     becomes(r#"x = { a = "b" }"#, &variable("type = map(string)"), r#"var.x["a"]"#, r#""b""#);
 }
 
@@ -295,7 +300,12 @@ fn only_the_part_of_a_collection_that_is_read_is_written() {
 fn list_functions_need_no_output() {
     let list = variable("type = list(string)");
     becomes("x = var.anything", &list, r#"join(",", var.x)"#, r#"join(",", var.anything)"#);
-    becomes("x = var.anything", &list, r#"concat(["a"], var.x)"#, r#"concat(["a"], tolist(var.anything))"#);
+    becomes(
+        "x = var.anything",
+        &list,
+        r#"concat(["a"], var.x)"#,
+        r#"concat(["a"], (true ? var.anything : tolist([""])))"#,
+    );
     becomes(r#"x = split(",", var.text)"#, &list, "element(var.x, 0)", r#"element(split(",", var.text), 0)"#);
 }
 

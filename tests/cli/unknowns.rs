@@ -15,7 +15,7 @@ fn repo(inside: &str, more: &str) -> Repo {
 #[test]
 fn what_could_bear_on_a_lift_stops_it() {
     for (inside, more, named) in [
-        ("lifecycle {\n    enabled = true\n  }", "", "the `lifecycle` block of module.m"),
+        ("lifecycle {\n    novelty = true\n  }", "", "the `lifecycle` block of module.m"),
         ("_ {\n    region = \"us-east-1\"\n  }", "", "the `_` block of module.m"),
         ("", "novelty \"x\" {}", "the `novelty` block"),
         ("", "resource \"aws_vpc\" \"x\" {\n  lifecycle {\n    novelty = 1\n  }\n}", "`novelty` in this lifecycle"),

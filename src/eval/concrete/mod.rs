@@ -17,14 +17,14 @@ mod recorded;
 mod template;
 mod value;
 
-pub use convert::{convert, unify};
+pub use convert::convert;
 pub use deployment::{Defaults, backend_setting, variables};
 pub use environment::{Budget, Environment, Found, Selector};
 pub use functions::call;
 pub use instances::{Instances, instances};
 pub use modules::Modules;
 pub use number::Number;
-pub use operators::{attribute, binary, conditional, index, unary};
+pub use operators::{binary, conditional, unary};
 pub use recorded::{Gap, PublicAttributes, recorded};
 pub use template::HOLE;
 pub use value::{Marks, Members, Value};

@@ -3,19 +3,17 @@
 use std::collections::BTreeSet;
 
 use super::expr::MAX_UNROLLED;
-use super::loosen::Reader;
 use super::place::Place;
+use super::reader::Reader;
 use super::term::{Term, TermId};
 use super::{Evaluated, Evaluator, Marks, Scope, TooDeep};
 use crate::addr::{InstanceKey, Name, ResourceAddr};
 use crate::config::{Call, Merged};
+use crate::eval::schema::Schema;
 use crate::syntax::{Attribute, Block};
 
 /// Each argument that is set and each type of nested block, by name and in that order.
 pub type Arguments = Vec<(Name, TermId)>;
-
-/// The arguments that take a value of any type and keep it, so that `1` and `"1"` differ there.
-const UNTYPED: [&str; 5] = ["input", "triggers_replace", "manifest", "body", "replace_triggers_external_values"];
 
 impl Evaluator<'_> {
     /// What one instance of a resource asks for. How it gets its instances, its provider and its order are left out.
@@ -29,13 +27,45 @@ impl Evaluator<'_> {
         let scope = self.scope_of(place, block, key, Marks::Kept)?;
         let mut attributes: Vec<&Attribute> = block.attributes().map(|(_, attribute)| attribute).collect();
         attributes.retain(|it| !matches!(it.name.as_str(), "count" | "for_each" | "provider" | "depends_on"));
-        let mut arguments = self.members(&scope, attributes, block.blocks().map(|(_, block)| block).collect())?;
+        let schema = Schema::of_resource(place.node, addr);
+        let mut arguments =
+            self.members(&scope, &schema, attributes, block.blocks().map(|(_, block)| block).collect())?;
         if addr.is_remote_state() {
             self.modern_remote_state(&mut arguments);
             self.anchor_state_paths(place.node, &mut arguments);
         }
         arguments.sort();
         Ok(arguments)
+    }
+
+    /// The value of each argument that the engine evaluates for one instance of `block`, as it is written.
+    pub fn written_values(
+        &mut self,
+        place: &Place<'_>,
+        block: &Merged,
+        key: Option<&InstanceKey>,
+    ) -> Result<Vec<TermId>, TooDeep> {
+        let scope = self.scope_of(place, block, key, Marks::Kept)?;
+        let mut attributes: Vec<&Attribute> = block.attributes().map(|(_, attribute)| attribute).collect();
+        attributes.retain(|it| !matches!(it.name.as_str(), "provider" | "providers" | "depends_on"));
+        let mut blocks: Vec<&Block> = block.blocks().map(|(_, nested)| nested).collect();
+        while let Some(nested) = blocks.pop() {
+            match nested.kind.as_str() {
+                "provisioner" | "connection" => {}
+                "dynamic" => attributes.extend(nested.body.attribute("for_each")),
+                _ => {
+                    attributes.extend(nested.body.attributes.iter().filter(|it| it.name != "ignore_changes"));
+                    blocks.extend(&nested.body.blocks);
+                }
+            }
+        }
+        self.all(&scope, attributes.into_iter().map(|attribute| &attribute.value))
+    }
+
+    /// The condition and the message of a `validation`, a `precondition` or an `assert`.
+    pub fn condition(&mut self, place: &Place<'_>, block: &Block) -> Evaluated {
+        let schema = Schema::of_condition();
+        self.body(&Scope::of(place, Marks::Kept), &schema, block.body.attributes.iter().collect(), Vec::new())
     }
 
     /// What one instance of a call gives to a module that was not read, with its source and version.
@@ -52,6 +82,13 @@ impl Evaluator<'_> {
                 arguments.push((attribute.name.clone(), self.expr(&scope, &attribute.value)?));
             }
         }
+        if let Some(enabled) = self.enabled(place, &call.block)? {
+            arguments.push(("lifecycle".into(), enabled));
+        }
+        // A source that is computed can be a path, which starts at the folder of its call.
+        if call.source().is_none() {
+            arguments.push(("source".into(), self.terms.text(&place.node.module().dir.to_string_lossy())));
+        }
         arguments.sort();
         Ok(arguments)
     }
@@ -59,16 +96,18 @@ impl Evaluator<'_> {
     pub(super) fn body<'e>(
         &mut self,
         scope: &Scope<'_, 'e>,
+        schema: &Schema,
         attributes: Vec<&'e Attribute>,
         blocks: Vec<&'e Block>,
     ) -> Evaluated {
-        let members = self.members(scope, attributes, blocks)?;
+        let members = self.members(scope, schema, attributes, blocks)?;
         Ok(self.terms.object(members))
     }
 
     fn members<'e>(
         &mut self,
         scope: &Scope<'_, 'e>,
+        schema: &Schema,
         attributes: Vec<&'e Attribute>,
         blocks: Vec<&'e Block>,
     ) -> Result<Arguments, TooDeep> {
@@ -78,9 +117,8 @@ impl Evaluator<'_> {
             if attribute.name == "replace_triggered_by" {
                 value = self.triggers(value);
             }
-            if scope.marks == Marks::Ignored || !UNTYPED.contains(&attribute.name.as_str()) {
-                value = self.terms.loosen(value, Reader::Argument);
-            }
+            let reader = Reader::Of(schema.type_of(&attribute.name));
+            value = self.minding(scope.marks, |this| this.terms.as_read(value, &reader));
             // To a provider, null is the same as no argument.
             if self.terms[value] != Term::Null {
                 members.push((attribute.name.clone(), value));
@@ -89,7 +127,7 @@ impl Evaluator<'_> {
         for kind in blocks.iter().map(|block| block.yields()).collect::<BTreeSet<_>>() {
             let mut all = Vec::new();
             for block in blocks.iter().filter(|block| block.yields() == kind) {
-                all.extend(self.block(scope, block)?);
+                all.extend(self.block(scope, &schema.nested(kind), block)?);
             }
             if !all.is_empty() {
                 members.push((kind.into(), self.terms.tuple(all)));
@@ -112,11 +150,11 @@ impl Evaluator<'_> {
     }
 
     /// The blocks that one block yields. A `dynamic` block yields one for each element, where those are known.
-    fn block<'e>(&mut self, scope: &Scope<'_, 'e>, block: &'e Block) -> Result<Vec<TermId>, TooDeep> {
+    fn block<'e>(&mut self, scope: &Scope<'_, 'e>, schema: &Schema, block: &'e Block) -> Result<Vec<TermId>, TooDeep> {
         let mut attributes: Vec<&Attribute> = block.body.attributes.iter().collect();
-        let blocks = block.body.blocks.iter().collect();
+        let blocks: Vec<&Block> = block.body.blocks.iter().collect();
         let Some((iterator, collection)) = block.iterator().zip(block.body.value("for_each")) else {
-            let body = self.body(scope, attributes, blocks)?;
+            let body = self.body(scope, schema, attributes, blocks)?;
             if block.labels.is_empty() {
                 return Ok(vec![body]);
             }
@@ -128,11 +166,16 @@ impl Evaluator<'_> {
         }
         attributes.retain(|attribute| !matches!(attribute.name.as_str(), "for_each" | "iterator"));
         if let ([], [content]) = (&attributes[..], &block.body.blocks[..])
-            && let Some(blocks) = self.repeated(scope, iterator, content, collection)?
+            && let Some(blocks) = self.repeated(scope, schema, iterator, content, collection)?
         {
             return Ok(blocks);
         }
-        let body = self.body(&scope.binding(None, iterator, None), attributes, blocks)?;
+        let inner = scope.binding(None, iterator, None);
+        let mut parts = self.all(&inner, attributes.into_iter().map(|attribute| &attribute.value))?;
+        for content in blocks {
+            parts.extend(self.block(&inner, schema, content)?);
+        }
+        let body = self.terms.tuple(parts);
         let body = self.terms.intern(Term::Binder(body));
         Ok(vec![self.terms.apply("{dynamic}", vec![collection, body])])
     }
@@ -141,6 +184,7 @@ impl Evaluator<'_> {
     fn repeated<'e>(
         &mut self,
         scope: &Scope<'_, 'e>,
+        schema: &Schema,
         iterator: &'e str,
         content: &'e Block,
         collection: TermId,
@@ -154,7 +198,7 @@ impl Evaluator<'_> {
         for (key, value) in entries {
             let entry = self.terms.object([("key".into(), key), ("value".into(), value)]);
             let inner = Scope { rounds, ..scope.binding(None, iterator, Some((key, entry))) };
-            blocks.extend(self.block(&inner, content)?);
+            blocks.extend(self.block(&inner, schema, content)?);
         }
         Ok(Some(blocks))
     }

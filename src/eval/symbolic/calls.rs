@@ -4,8 +4,9 @@ use std::path::Path;
 
 use path_clean::PathClean;
 
-use super::loosen::Reader;
-use super::term::{Term, TermId, Terms};
+use super::laws::Law;
+use super::reader::Reader;
+use super::term::{JOIN, SELECT, Term, TermId, Terms};
 use super::{Evaluated, Evaluator, Marks, Paths, Scope};
 use crate::config::{Type, functions};
 use crate::model::Node;
@@ -55,8 +56,9 @@ impl Evaluator<'_> {
         }
         for (position, argument) in arguments.iter_mut().enumerate() {
             let is_path = position == 0 && functions::reads_path(name);
-            if is_path || functions::reads_loosely(name) {
-                *argument = self.terms.loosen(*argument, Reader::Text);
+            *argument = self.terms.as_read(*argument, &Reader::Of(functions::parameter_type(name, position)));
+            if name == "length" {
+                *argument = self.terms.with_same_length(*argument);
             }
             if is_path {
                 let spans_roots = self.paths != Paths::Written || self.joint.is_some();
@@ -109,13 +111,24 @@ fn cleaned(base: &Path, start: &str) -> String {
 }
 
 impl Terms {
-    fn called(&mut self, name: &str, arguments: Vec<TermId>) -> TermId {
-        let call = (name.into(), arguments);
+    /// A file's path with its literal start respelled.
+    pub(super) fn respell_path(&mut self, path: TermId, respell: impl Fn(&str) -> String) -> TermId {
+        let mut parts = self.operands(path, JOIN).map_or(vec![path], <[TermId]>::to_vec);
+        let Some(start) = self.as_text(parts[0]).map(respell) else { return path };
+        parts[0] = self.text(&start);
+        self.join(parts)
+    }
+
+    pub(super) fn called(&mut self, name: &str, arguments: Vec<TermId>) -> TermId {
+        let call = (name.into(), arguments, self.ignores_marks);
         if let Some(&known) = self.memo.calls.get(&call) {
             return known;
         }
-        let (_, arguments) = &call;
-        let simplified = self.fold(name, arguments).or_else(|| self.restructure(name, arguments));
+        let (_, arguments, _) = &call;
+        let simplified = self.fold(name, arguments).or_else(|| {
+            let restructured = self.restructure(name, arguments)?;
+            Some(self.by(Law::FunctionOfShape, restructured))
+        });
         let result = simplified.unwrap_or_else(|| self.apply(name, arguments.clone()));
         self.memo.calls.insert(call, result);
         result
@@ -125,7 +138,7 @@ impl Terms {
     pub(super) fn pairs(&mut self, flat: &[TermId]) -> TermId {
         let mut members = Vec::new();
         for pair in flat.chunks(2) {
-            let key = self.loosen(pair[0], Reader::Text);
+            let key = self.as_read(pair[0], &Reader::TEXT);
             match self.as_text(key) {
                 Some(name) => members.push((name.into(), pair[1])),
                 None => return self.apply("{}", flat.to_vec()),
@@ -138,8 +151,22 @@ impl Terms {
         !matches!(self.type_of(id), Type::Set(_) | Type::Map(_)) && !matches!(self[id], Term::Object(_))
     }
 
+    /// Whether both are the same attribute of instances of one block, which are taken to be marked alike.
+    fn are_one_attribute(&self, one: TermId, other: TermId) -> bool {
+        let attribute = |id| {
+            let (base, key) = match self.operands(id, SELECT) {
+                Some(&[base, key]) => (base, Some(key)),
+                _ => (id, None),
+            };
+            let Term::Instance(address) = &self[base] else { return None };
+            Some((address.without_keys(), key))
+        };
+        (one == other && self.type_of(one).is_primitive())
+            || attribute(one).is_some_and(|it| Some(it) == attribute(other))
+    }
+
     /// The functions that need only the shape of a collection, and not the values in it.
-    pub(super) fn restructure(&mut self, name: &str, arguments: &[TermId]) -> Option<TermId> {
+    fn restructure(&mut self, name: &str, arguments: &[TermId]) -> Option<TermId> {
         match (name, arguments) {
             ("length", &[collection]) => {
                 let length = self.entries(collection)?.len();
@@ -155,7 +182,10 @@ impl Terms {
                 if entries.is_empty() {
                     return Some(self.failure());
                 }
-                Some(entries[self.as_index(index)?.checked_rem(entries.len())?].1)
+                let picked = entries[self.as_index(index)?.checked_rem(entries.len())?].1;
+                let is_alike =
+                    |&(_, other): &(TermId, TermId)| self.lends_no_mark(other) || self.are_one_attribute(other, picked);
+                entries.iter().all(is_alike).then_some(picked)
             }
             ("try", _) => Some(self.first_that_works(arguments)),
             ("zipmap", &[keys, values]) if self.may_be_list(values) => {

@@ -1,7 +1,7 @@
 //! A walk over the instances of a call whose keys the files do not fix. In `[for m in module.app : m.id]`, `m` is taken
 //! as an object of outputs, so that the result has only the outputs that are read, and none of their names.
 
-use super::term::{Term, TermId, Terms};
+use super::term::{COUNT, FOR_EACH, Term, TermId, Terms};
 
 pub(super) struct Walk {
     /// The collection with null for each instance.
@@ -18,7 +18,7 @@ impl Terms {
                 let walk = self.walk_instances(instances, name)?;
                 Some(Walk { keys: self.apply(&function, vec![walk.keys]), ..walk })
             }
-            ("{Count}" | "{ForEach}", &[decided_by, instance]) => {
+            (COUNT | FOR_EACH, &[decided_by, instance]) => {
                 let Term::Object(mut outputs) = self[instance].clone() else { return None };
                 for (_, value) in &mut outputs {
                     *value = self.apply(&format!("{{element of {name}}}"), vec![*value]);
@@ -33,7 +33,7 @@ impl Terms {
     /// The instances of a call, with the output that `key` names in place of each.
     pub(super) fn output_of_each(&mut self, instances: TermId, key: TermId) -> Option<TermId> {
         let Term::Apply(function, operands) = &self[instances] else { return None };
-        let ("{Count}" | "{ForEach}", &[decided_by, instance]) = (function.as_str(), &operands[..]) else {
+        let (COUNT | FOR_EACH, &[decided_by, instance]) = (function.as_str(), &operands[..]) else {
             return None;
         };
         self.as_text(key)?;
@@ -43,6 +43,6 @@ impl Terms {
 
     /// Whether `value` is all the instances of a `for_each`. That is an object, which a splat takes as one element.
     pub(super) fn is_by_name(&self, value: TermId) -> bool {
-        matches!(&self[value], Term::Apply(function, _) if function == "{ForEach}")
+        matches!(&self[value], Term::Apply(function, _) if function == FOR_EACH)
     }
 }

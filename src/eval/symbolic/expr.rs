@@ -2,41 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use super::loosen::Reader;
-use super::term::{CHOOSE, Term, TermId, Terms};
-use super::{Evaluated, Evaluator, Scope, TooDeep};
+use super::laws::Law;
+use super::reader::Reader;
+use super::term::{CHOOSE, FOR, SPLAT, Term, TermId};
+use super::{Evaluated, Evaluator, Loop, Scope, TooDeep};
 use crate::addr::Name;
 use crate::config::Type;
-use crate::syntax::{Expr, ExprKind, For, Part, Step, StepKind};
+use crate::syntax::{self, Expr, ExprKind, For, Part, Step, StepKind};
 
 /// How many elements one `for`, with those inside it, is written out for.
 pub(super) const MAX_UNROLLED: usize = 20_000;
-
-/// How the name of a `for` that is not written out starts. Whether it has keys comes next.
-const FOR: &str = "[for ";
-
-impl Terms {
-    /// The key and the condition, if `id` is a `for` that is not written out.
-    pub(super) fn shape_of_for(&self, id: TermId) -> Vec<TermId> {
-        let Some((mut parts, value)) = self.parts_of_for(id) else { return Vec::new() };
-        parts.remove(value);
-        parts
-    }
-
-    /// Any element, if `id` is a `for` that is not written out and that makes a tuple.
-    pub(super) fn element_of_for(&self, id: TermId) -> Option<TermId> {
-        let (parts, 0) = self.parts_of_for(id)? else { return None };
-        parts.first().copied()
-    }
-
-    /// Its key if it has one, its value, and its condition if it has one; and the position of the value.
-    fn parts_of_for(&self, id: TermId) -> Option<(Vec<TermId>, usize)> {
-        let Term::Apply(name, operands) = &self[id] else { return None };
-        let has_key = name.strip_prefix(FOR)?.starts_with("true");
-        let Term::Binder(parts) = self[*operands.last()?] else { return None };
-        Some((self[parts].children(), usize::from(has_key)))
-    }
-}
 
 impl Evaluator<'_> {
     pub(super) fn all<'e>(
@@ -52,7 +27,7 @@ impl Evaluator<'_> {
             return Err(TooDeep);
         }
         self.depth += 1;
-        let term = self.dispatch(scope, expr.unwrapped());
+        let term = self.minding(scope.marks, |this| this.dispatch(scope, expr.unwrapped()));
         self.depth -= 1;
         term
     }
@@ -83,7 +58,7 @@ impl Evaluator<'_> {
             ExprKind::Parens(inner) => self.expr(scope, inner),
             ExprKind::Unary(operator, inner) => self.operation(scope, operator, std::slice::from_ref(&**inner)),
             ExprKind::Binary(operator, operands) => self.operation(scope, operator, &operands[..]),
-            ExprKind::Conditional(operands) => self.operation(scope, CHOOSE, &operands[..]),
+            ExprKind::Conditional(operands) => self.conditional(scope, expr, operands),
             ExprKind::For(each) => self.each(scope, each),
         }
     }
@@ -91,6 +66,15 @@ impl Evaluator<'_> {
     fn operation<'e>(&mut self, scope: &Scope<'_, 'e>, operator: &str, operands: &'e [Expr]) -> Evaluated {
         let operands = self.all(scope, operands)?;
         Ok(self.terms.operate(operator, operands))
+    }
+
+    fn conditional<'e>(&mut self, scope: &Scope<'_, 'e>, whole: &'e Expr, operands: &'e [Expr; 3]) -> Evaluated {
+        let operands = self.all(scope, operands)?;
+        // That form stands for a conversion, which is compared like any other.
+        if self.terms.collection_of_strings(operands[2]).is_none() || self.terms[operands[0]] != Term::Bool(true) {
+            self.note_conditional(scope, [operands[1], operands[2]], || syntax::print(whole, &mut |_| None));
+        }
+        Ok(self.terms.operate(CHOOSE, operands))
     }
 
     fn template<'e>(&mut self, scope: &Scope<'_, 'e>, parts: &'e [Part]) -> Evaluated {
@@ -122,12 +106,16 @@ impl Evaluator<'_> {
     fn each<'e>(&mut self, scope: &Scope<'_, 'e>, each: &'e For) -> Evaluated {
         let mut collection = self.expr(scope, &each.collection)?;
         if let Some(written_out) = self.written_out(scope, each, collection)? {
-            return Ok(written_out);
+            return Ok(self.terms.by(Law::WrittenOutLoop, written_out));
         }
         let mut inner = scope.binding(each.key_name.as_ref(), &each.value_name, None);
         if let Some(walk) = self.terms.walk_instances(collection, &format!("for {}", scope.bound.len())) {
             collection = walk.keys;
             inner.bound.push((&each.value_name, Some(walk.element)));
+        } else if self.terms.is_closed(collection) {
+            let minds_keys = each.key_name.is_some();
+            inner.loops.push(Loop { position: inner.bound.len() - 1, collection, minds_keys });
+            collection = self.terms.without_elements(collection, minds_keys);
         }
         let parts = self.all(&inner, each.key.iter().chain([&each.value]).chain(&each.condition))?;
         let parts = self.terms.tuple(parts);
@@ -165,7 +153,7 @@ impl Evaluator<'_> {
                 continue;
             };
             let key = self.expr(&inner, key)?;
-            let key = self.terms.loosen(key, Reader::Text);
+            let key = self.terms.as_read(key, &Reader::TEXT);
             let Some(name) = self.terms.as_text(key) else { return Ok(None) };
             groups.entry(name.into()).or_default().push(value);
         }
@@ -205,7 +193,8 @@ impl Evaluator<'_> {
     fn splat<'e>(&mut self, scope: &Scope<'_, 'e>, value: TermId, steps: &'e [Step]) -> Evaluated {
         if let Some(items) = self.terms.splatted(value) {
             let items = items.into_iter().map(|item| self.steps(scope, item, steps)).collect::<Result<_, _>>()?;
-            return Ok(self.terms.tuple(items));
+            let items = self.terms.tuple(items);
+            return Ok(self.terms.by(Law::WrittenOutLoop, items));
         }
         if let [only] = steps
             && let Some(name) = only.name().filter(|_| !self.terms.is_by_name(value))
@@ -219,7 +208,7 @@ impl Evaluator<'_> {
             _ => (value, self.terms.origin("each element")),
         };
         let each = self.steps(scope, element, steps)?;
-        Ok(self.terms.apply("[*]", vec![list, each]))
+        Ok(self.terms.apply(SPLAT, vec![list, each]))
     }
 
     /// Selects before converting wherever that gives the same, so that it does not matter which was done first.
@@ -229,14 +218,17 @@ impl Evaluator<'_> {
         let field = self.terms.as_text(key).and_then(|name| kind.field(name));
         let given = self.terms.type_of(inner);
         let (kind, value) = match (&kind, field) {
-            (Type::Map(element), _) if element.is_exact_object() => (&**element, self.select(scope, inner, key)?),
+            (Type::Map(element), _) if element.is_exact_object() && !self.terms.is_uniform(inner) => {
+                (&**element, self.select(scope, inner, key)?)
+            }
             (_, Some(field)) if field.default.is_none() => (&field.kind, self.select(scope, inner, key)?),
             (_, Some(field)) if matches!(given, Type::Object(_)) => {
                 let given = given.field(&field.name).is_some().then(|| self.select(scope, inner, key)).transpose()?;
-                (&field.kind, self.attribute(scope, field, given)?)
+                return self.attribute(scope, field, given);
             }
             _ => return Ok(self.terms.select(base, key)),
         };
-        self.receive(scope, kind, value)
+        let received = self.receive(scope, kind, value)?;
+        Ok(self.terms.by(Law::SelectBeforeConverting, received))
     }
 }

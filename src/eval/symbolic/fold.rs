@@ -1,6 +1,6 @@
 //! Whatever literals alone decide is worked out by the concrete evaluator, so that it has one term.
 
-use super::simplify::any_collection;
+use super::laws::Law;
 use super::term::{CHOOSE, Term, TermId, Terms};
 use crate::config::Type;
 use crate::eval::concrete::{self, Number, Value};
@@ -33,7 +33,8 @@ impl Terms {
             [left, right] => concrete::binary(name, left, right),
             _ => return None,
         };
-        self.of_value(&result.ok()?)
+        let folded = self.of_value(&result.ok()?);
+        self.by(Law::Constant, folded)
     }
 
     pub fn fold_conversion(&mut self, kind: &Type, value: TermId) -> Option<TermId> {
@@ -90,7 +91,8 @@ impl Terms {
             Value::Tuple(_) | Value::Object(_) => self.written_out(value)?,
             Value::List(..) | Value::Set(..) | Value::Map(..) => {
                 let members = self.written_out(value)?;
-                let kind = if members.children().is_empty() { value.kind() } else { any_collection(&value.kind())? };
+                let kind =
+                    if members.children().is_empty() { value.kind() } else { value.kind().of_element(Type::Any) };
                 Term::Convert(kind, self.intern(members))
             }
             Value::Unknown(_) | Value::Sketch(_) | Value::Marked(..) => return None,

@@ -1,18 +1,39 @@
 //! A `for_each` without the conversions that leave its keys as they are. A variable of type `map(string)` has the keys
 //! of its argument, and so has one of type `set(string)` whose argument holds strings.
 
+use super::laws::Law;
 use super::term::{Term, TermId, Terms};
 use crate::config::Type;
 
 impl Terms {
     pub(super) fn with_same_keys(&mut self, collection: TermId) -> TermId {
         match self[collection] {
-            Term::Convert(Type::Map(_), inner) => self.with_same_keys(inner),
             Term::Convert(Type::Set(_), _) => match self.strings_behind(collection) {
                 Some(strings) => self.intern(Term::Convert(Type::Set(Box::new(Type::Any)), strings)),
                 None => collection,
             },
+            _ => self.without_elements(self.without_conversion_to_map(collection), true),
+        }
+    }
+
+    pub(super) fn without_conversion_to_map(&self, collection: TermId) -> TermId {
+        match self[collection] {
+            Term::Convert(Type::Map(_), inner) => self.by(Law::SameKeys, self.without_conversion_to_map(inner)),
             _ => collection,
+        }
+    }
+
+    pub(super) fn with_same_length(&mut self, collection: TermId) -> TermId {
+        match self[collection] {
+            Term::Convert(Type::List(_) | Type::Map(_), inner) => {
+                let measured = self.with_same_length(inner);
+                self.by(Law::SameKeys, measured)
+            }
+            Term::Sensitive(inner) => {
+                let measured = self.with_same_length(inner);
+                self.sensitive(measured)
+            }
+            _ => self.without_elements(collection, false),
         }
     }
 

@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::Evaluator;
-use super::term::{JOIN, SELECT, Term, TermId};
+use super::term::{COUNT, FOR_EACH, JOIN, SELECT, Term, TermId};
 use crate::addr::{Address, Name};
 use crate::eval::concrete;
 use crate::syntax::Expr;
@@ -53,7 +53,7 @@ impl Evaluator<'_> {
                 address.resource.as_ref().is_some_and(|it| it.mode == crate::addr::Mode::Managed)
             }
             Term::Apply(name, operands) if name == SELECT => {
-                matches!(&self.terms[operands[0]], Term::Apply(name, _) if name == "{Count}" || name == "{ForEach}")
+                matches!(&self.terms[operands[0]], Term::Apply(name, _) if name == COUNT || name == FOR_EACH)
             }
             _ => false,
         }

@@ -3,23 +3,29 @@
 
 mod bodies;
 mod calls;
+mod convert;
 mod elements;
 mod expr;
+mod facts;
 mod failure;
 mod fold;
 mod joint;
 mod keys;
+mod laws;
 mod likeness;
-mod loosen;
+mod loops;
 mod names;
 mod past;
 mod picks;
 mod place;
+mod reader;
 mod remote_state;
 mod settings;
 mod simplify;
 mod term;
-mod transit;
+#[cfg(test)]
+mod tests;
+mod through_state;
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -27,6 +33,9 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::bodies::Arguments;
+pub use self::facts::{Fact, Known};
+use self::failure::Conditionals;
+pub use self::failure::{Guards, Working};
 pub use self::joint::Joint;
 pub use self::likeness::Ingredients;
 pub use self::past::Past;
@@ -34,10 +43,10 @@ pub use self::place::{Instances, Place};
 pub use self::settings::{Input, Settings};
 pub use self::term::TermId;
 use self::term::{Term, Terms};
-pub use self::transit::Secrecy;
+pub use self::through_state::{Secrecy, objects_of};
 use crate::addr::{InstanceKey, ModuleInstance, Name};
 use crate::config::{Merged, Type};
-use crate::model::Symbol;
+use crate::model::{Node, Symbol};
 use crate::syntax::Expr;
 
 /// A value refers to itself, or is defined through more steps than any real one.
@@ -78,13 +87,24 @@ struct Scope<'p, 'e> {
     instance: Option<(TermId, TermId)>,
     /// The names that `for` and `dynamic` bind, each with its value if the loop is being written out.
     bound: Vec<(&'e str, Option<TermId>)>,
+    loops: Vec<Loop>,
     /// How often the loops that are being written out evaluate this.
     rounds: usize,
 }
 
+/// A `for` that is not written out.
+#[derive(Clone, Copy)]
+struct Loop {
+    /// That of its element among the names that are bound.
+    position: usize,
+    collection: TermId,
+    /// It has a name for the key.
+    minds_keys: bool,
+}
+
 impl<'p, 'e> Scope<'p, 'e> {
     fn of(place: &Place<'p>, marks: Marks) -> Self {
-        Self { place: place.clone(), marks, instance: None, bound: Vec::new(), rounds: 1 }
+        Self { place: place.clone(), marks, instance: None, bound: Vec::new(), loops: Vec::new(), rounds: 1 }
     }
 
     fn binding(&self, key: Option<&'e Name>, value: &'e str, entry: Option<(TermId, TermId)>) -> Self {
@@ -97,7 +117,7 @@ impl<'p, 'e> Scope<'p, 'e> {
 
 /// Something that has one value in each instance of a module.
 #[derive(Clone, PartialEq, Eq, Hash)]
-enum Slot {
+enum Definition {
     Symbol(Symbol),
     /// A `count` or a `for_each`, by where its expression is in memory.
     Repetition(usize),
@@ -109,7 +129,7 @@ struct Named {
     instance: Rc<ModuleInstance>,
     marks: Marks,
     paths: Paths,
-    slot: Slot,
+    definition: Definition,
 }
 
 /// The objects that an engine has to evaluate first. It waits for the whole of a variable, a local or an output, even
@@ -123,12 +143,15 @@ pub struct Evaluator<'p> {
     named: FxHashMap<Named, (TermId, Awaited)>,
     depth: usize,
     minds_order: bool,
+    /// The module whose variables may have any value, as a root's do.
+    open_module: Option<(usize, usize)>,
     awaited: Awaited,
     paths: Paths,
     past: Option<Rc<Past<'p>>>,
     joint: Option<Rc<Joint<'p>>>,
     /// The settings that the older version has inside `try(..., null)`.
     guards: FxHashSet<TermId>,
+    conditionals: Conditionals,
 }
 
 impl<'p> Evaluator<'p> {
@@ -136,6 +159,11 @@ impl<'p> Evaluator<'p> {
     /// cannot stand in for one that does not: it could be waiting for a resource that needs it.
     pub fn minding_order() -> Self {
         Self { minds_order: true, ..Self::default() }
+    }
+
+    /// One that takes no caller's word for the variables of `node`.
+    pub fn for_any_caller(node: Node<'_>) -> Self {
+        Self { open_module: Some(node.id()), ..Self::default() }
     }
 
     /// One that gives the values of an older version of a root in the terms of the present one.
@@ -171,6 +199,10 @@ impl<'p> Evaluator<'p> {
         self.variable(place, name, Marks::Kept)
     }
 
+    pub fn local_value(&mut self, place: &Place<'_>, name: &Name) -> Evaluated {
+        self.local(place, name, Marks::Kept)
+    }
+
     pub fn output_value(&mut self, place: &Place<'_>, name: &str) -> Evaluated {
         self.output(place, name, Marks::Kept)
     }
@@ -199,20 +231,28 @@ impl<'p> Evaluator<'p> {
         Ok(())
     }
 
+    fn minding<T>(&mut self, marks: Marks, evaluate: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.terms.ignores_marks, marks == Marks::Ignored);
+        let result = evaluate(self);
+        self.terms.ignores_marks = outer;
+        result
+    }
+
     fn remembered(
         &mut self,
         place: &Place<'_>,
         marks: Marks,
-        slot: Slot,
+        definition: Definition,
         evaluate: impl FnOnce(&mut Self) -> Evaluated,
     ) -> Evaluated {
-        let key = Named { node: place.node.id(), instance: Rc::clone(&place.instance), marks, paths: self.paths, slot };
+        let key =
+            Named { node: place.node.id(), instance: Rc::clone(&place.instance), marks, paths: self.paths, definition };
         if let Some((value, awaited)) = self.named.get(&key) {
             self.awaited.extend(awaited);
             return Ok(*value);
         }
         let outer = self.take_awaited();
-        let value = evaluate(self)?;
+        let value = self.minding(marks, evaluate)?;
         self.named.insert(key, (value, self.awaited.clone()));
         self.awaited.extend(outer);
         Ok(value)

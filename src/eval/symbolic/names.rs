@@ -2,16 +2,20 @@
 
 use super::place::Place;
 use super::term::{EPHEMERAL, Term, TermId};
-use super::{Evaluated, Evaluator, Marks, Paths, Scope, Slot};
+use super::{Definition, Evaluated, Evaluator, Marks, Paths, Scope};
 use crate::addr::{Address, InstanceKey, Name, ResourceAddr};
 use crate::config::{Call, Field, Merged, Type, Variable};
+use crate::eval::schema::Schema;
 use crate::model::references::output_step;
 use crate::model::{Node, Referent, Symbol, relative};
-use crate::syntax::{self, Step};
+use crate::syntax::{self, Expr, Step};
+
+const DOWNLOADS: &str = ".terraform/modules/";
 
 impl Evaluator<'_> {
     pub(super) fn reference<'e>(&mut self, scope: &Scope<'_, 'e>, root: &'e str, steps: &'e [Step]) -> Evaluated {
-        if let Some(bound) = self.bound(scope, root) {
+        if let Some(position) = scope.bound.iter().rposition(|(name, _)| *name == root) {
+            let bound = self.bound(scope, position)?;
             return self.steps(scope, bound, steps);
         }
         let Some((referent, rest)) = Referent::of(root, steps) else {
@@ -43,10 +47,16 @@ impl Evaluator<'_> {
         self.steps(scope, value, rest)
     }
 
-    fn bound(&mut self, scope: &Scope<'_, '_>, root: &str) -> Option<TermId> {
-        let position = scope.bound.iter().rposition(|(name, _)| *name == root)?;
+    /// The name at `position` among those that are bound.
+    fn bound(&mut self, scope: &Scope<'_, '_>, position: usize) -> Evaluated {
+        if let Some(value) = scope.bound[position].1 {
+            return Ok(value);
+        }
         let distance = scope.bound[position + 1..].iter().filter(|(_, value)| value.is_none()).count();
-        Some(scope.bound[position].1.unwrap_or_else(|| self.terms.intern(Term::Bound(distance))))
+        let name = self.terms.intern(Term::Bound(distance));
+        let Some(each) = scope.loops.iter().find(|each| each.position == position) else { return Ok(name) };
+        let key = self.terms.intern(Term::Bound(distance + 1));
+        self.element_in(scope, each.collection, each.minds_keys, [key, name])
     }
 
     /// `path.module`: relative to the root from 0.12 on, and absolute before.
@@ -54,7 +64,7 @@ impl Evaluator<'_> {
         if self.paths == Paths::Places {
             return self.terms.text(&node.module().dir.to_string_lossy());
         }
-        let path = relative(&node.module().dir, &node.top().module().dir);
+        let path = download_path(node).unwrap_or_else(|| relative(&node.module().dir, &node.top().module().dir));
         if node.target().has_expressions() {
             return self.terms.text(&path);
         }
@@ -94,8 +104,8 @@ impl Evaluator<'_> {
         value
     }
 
-    fn local(&mut self, place: &Place<'_>, name: &Name, marks: Marks) -> Evaluated {
-        self.remembered(place, marks, Slot::Symbol(Symbol::Local(name.clone())), |this| {
+    pub(super) fn local(&mut self, place: &Place<'_>, name: &Name, marks: Marks) -> Evaluated {
+        self.remembered(place, marks, Definition::Symbol(Symbol::Local(name.clone())), |this| {
             match place.node.module().local(name) {
                 Some(local) => this.expr(&Scope::of(place, marks), local.expr),
                 None => Ok(this.undeclared(Symbol::Local(name.clone()))),
@@ -104,7 +114,7 @@ impl Evaluator<'_> {
     }
 
     pub(super) fn variable(&mut self, place: &Place<'_>, name: &Name, marks: Marks) -> Evaluated {
-        self.remembered(place, marks, Slot::Symbol(Symbol::Variable(name.clone())), |this| {
+        self.remembered(place, marks, Definition::Symbol(Symbol::Variable(name.clone())), |this| {
             let Some(variable) = place.node.module().variable(name) else {
                 return Ok(this.undeclared(Symbol::Variable(name.clone())));
             };
@@ -116,7 +126,10 @@ impl Evaluator<'_> {
 
     /// What a variable is set to, before the variable has done anything to it.
     pub(super) fn given(&mut self, place: &Place<'_>, name: &Name, variable: Variable<'_>, marks: Marks) -> Evaluated {
-        let Some((parent, call)) = place.node.caller() else {
+        let Some((parent, call)) = place.node.caller().filter(|_| self.open_module != Some(place.node.id())) else {
+            if let Some(default) = variable.default().filter(|_| self.is_new_and_unset(place.node, name)) {
+                return self.expr(&Scope::of(place, marks), default.expr);
+            }
             // Each workspace can set it, so its default proves nothing.
             if let Some(joint) = &self.joint {
                 return Ok(self.terms.origin(joint.variable(place.node, name)));
@@ -135,18 +148,20 @@ impl Evaluator<'_> {
         }
     }
 
-    fn accept(&mut self, scope: &Scope<'_, '_>, variable: Variable<'_>, mut value: TermId) -> Evaluated {
+    fn accept(&mut self, scope: &Scope<'_, '_>, variable: Variable<'_>, given: TermId) -> Evaluated {
         let node = scope.place.node;
-        if let Some(fallback) = variable.fallback() {
-            let fallback = self.expr(&Scope::of(&scope.place, scope.marks), fallback.expr)?;
-            value = self.terms.or_else(value, fallback);
-        }
         // 0.11 checks types, and converts nothing.
-        if node.is_root() || node.target().has_expressions() {
-            self.receive(scope, &variable.kind(), value)
-        } else {
-            Ok(value)
-        }
+        let kind = if node.is_root() || node.target().has_expressions() { variable.kind() } else { Type::Any };
+        self.receive_or(scope, &kind, given, variable.fallback().map(|default| default.expr))
+    }
+
+    /// Converts `value`, or `default` in place of a null.
+    fn receive_or(&mut self, scope: &Scope<'_, '_>, kind: &Type, value: TermId, default: Option<&Expr>) -> Evaluated {
+        let value = self.receive(scope, kind, value)?;
+        let Some(default) = default else { return Ok(value) };
+        let default = self.expr(&Scope::of(&scope.place, scope.marks), default)?;
+        let default = self.receive(scope, kind, default)?;
+        Ok(self.terms.or_default(kind, value, default))
     }
 
     /// Converts `value`. An object that is written out gets its `optional()` defaults and loses what is not asked for.
@@ -154,40 +169,64 @@ impl Evaluator<'_> {
         if let Some(folded) = self.terms.fold_conversion(kind, value) {
             return Ok(folded);
         }
-        match (kind, self.terms[value].clone()) {
-            (Type::Object(fields), Term::Object(members)) => {
-                let mut received = Vec::new();
-                for field in fields {
-                    let given = members.iter().find(|(other, _)| *other == field.name).map(|(_, member)| *member);
-                    let value = self.attribute(scope, field, given)?;
-                    received.push((field.name.clone(), self.receive(scope, &field.kind, value)?));
+        let holds_objects = kind.element().is_some_and(Type::has_objects);
+        let members = match (kind, self.terms[value].clone()) {
+            (_, Term::Sensitive(inner)) => {
+                let received = self.receive(scope, kind, inner)?;
+                return Ok(self.terms.sensitive(received));
+            }
+            (Type::Object(fields), Term::Object(members)) => return self.receive_object(scope, fields, &members),
+            (Type::List(element) | Type::Set(element), Term::Tuple(mut items)) if holds_objects => {
+                for item in &mut items {
+                    *item = self.receive(scope, element, *item)?;
                 }
-                Ok(self.terms.object(received))
+                self.terms.tuple(items)
             }
-            (Type::List(element), Term::Tuple(items)) if matches!(**element, Type::Object(_)) => {
-                let items = items.into_iter().map(|item| self.receive(scope, element, item));
-                let items = items.collect::<Result<_, _>>()?;
-                let items = self.terms.tuple(items);
-                Ok(self.terms.convert(&Type::List(Box::new(Type::Any)), items))
+            (Type::Map(element), Term::Object(mut members)) if holds_objects => {
+                for (_, member) in &mut members {
+                    *member = self.receive(scope, element, *member)?;
+                }
+                self.terms.object(members)
             }
-            _ => Ok(self.terms.convert(kind, value)),
-        }
+            _ => return self.receive_whole(scope, kind, value),
+        };
+        Ok(self.terms.convert(&kind.of_element(Type::Any), members))
     }
 
-    /// An object's attribute with its `optional()` default.
-    pub(super) fn attribute(&mut self, scope: &Scope<'_, '_>, field: &Field, given: Option<TermId>) -> Evaluated {
-        let value = given.unwrap_or_else(|| self.terms.null());
-        if !field.has_fallback() {
-            return Ok(value);
+    /// The objects that a `for` writes out are converted where they are written too, as a rewrite has them.
+    fn receive_whole(&mut self, scope: &Scope<'_, '_>, kind: &Type, mut value: TermId) -> Evaluated {
+        if let Some(element) = kind.element().filter(|element| element.is_exact_object())
+            && let Some(object) = self.terms.object_of_for(value)
+        {
+            let object = self.receive(scope, element, object)?;
+            value = self.terms.for_with_value(value, object);
         }
-        let Some(default) = field.default.as_deref().and_then(syntax::parse_expression) else { return Ok(value) };
-        let default = self.expr(&Scope::of(&scope.place, scope.marks), &default)?;
-        Ok(self.terms.or_else(value, default))
+        Ok(self.terms.convert(kind, value))
+    }
+
+    fn receive_object(&mut self, scope: &Scope<'_, '_>, fields: &[Field], members: &[(Name, TermId)]) -> Evaluated {
+        let mut received = Vec::new();
+        for field in fields {
+            let given = members.iter().find(|(other, _)| *other == field.name).map(|(_, member)| *member);
+            received.push((field.name.clone(), self.attribute(scope, field, given)?));
+        }
+        Ok(self.terms.object(received))
+    }
+
+    /// An object's attribute, converted and with its `optional()` default.
+    pub(super) fn attribute(&mut self, scope: &Scope<'_, '_>, field: &Field, given: Option<TermId>) -> Evaluated {
+        let value = match given {
+            Some(given) => given,
+            None if field.default.is_some() => self.terms.null(),
+            None => return Ok(self.terms.failure()),
+        };
+        let default = field.default.as_deref().filter(|_| field.has_fallback()).and_then(syntax::parse_expression);
+        self.receive_or(scope, &field.kind, value, default.as_ref())
     }
 
     pub(super) fn output(&mut self, place: &Place<'_>, name: &str, marks: Marks) -> Evaluated {
         let symbol = Symbol::Output(name.into());
-        self.remembered(place, marks, Slot::Symbol(symbol.clone()), |this| {
+        self.remembered(place, marks, Definition::Symbol(symbol.clone()), |this| {
             let module = place.node.module();
             let Some((block, written)) = module.outputs.get(name).zip(module.output(name)) else {
                 return Ok(this.undeclared(symbol));
@@ -218,6 +257,11 @@ impl Evaluator<'_> {
         {
             let value = self.output(&place.child(call, child, Some(key)), output, scope.marks)?;
             return self.steps(scope, value, &rest[2..]);
+        }
+        // While a module is not enabled, nothing uses the provider that reads it.
+        if scope.marks == Marks::Ignored && call.block.enabled().is_some() {
+            let value = self.outputs(&place.child(call, child, None), output, scope.marks)?;
+            return self.steps(scope, value, rest);
         }
         let value = self.gather(place, &call.block, |this, key| {
             this.outputs(&place.child(call, child, key), output, scope.marks)
@@ -272,7 +316,7 @@ impl Evaluator<'_> {
         let symbol = Symbol::Resource(addr.clone());
         self.wait_for(place.resource(addr, None));
         let value = match place.node.module().resource(addr) {
-            Some(block) => self.remembered(place, Marks::Kept, Slot::Symbol(symbol), |this| {
+            Some(block) => self.remembered(place, Marks::Kept, Definition::Symbol(symbol), |this| {
                 this.gather(place, block, |this, key| Ok(this.instance(place, place.resource(addr, key))))
             })?,
             None => self.undeclared(symbol),
@@ -290,7 +334,12 @@ impl Evaluator<'_> {
             (None, Some(past)) => (past.destination)(&address),
             (None, None) => address,
         };
-        self.terms.intern(Term::Instance(address))
+        let addr = address.resource.clone();
+        let instance = self.terms.intern(Term::Instance(address));
+        if let Some(addr) = addr {
+            self.terms.schemas.entry(instance).or_insert_with(|| Schema::of_resource(place.node, &addr));
+        }
+        instance
     }
 
     fn wait_for(&mut self, block: Address) {
@@ -299,4 +348,19 @@ impl Evaluator<'_> {
             self.awaited.insert(block);
         }
     }
+}
+
+/// The engine puts a package in a folder that is named after its call, so a call that moves gets another.
+fn download_path(node: Node<'_>) -> Option<String> {
+    let package =
+        node.lineage().find(|above| above.root().downloaded.contains_key(&above.path()) && is_fetched(*above))?;
+    let dir = relative(&node.module().dir, &node.top().module().dir);
+    let below = dir.strip_prefix(DOWNLOADS)?.split_once('/').map_or("", |(_, below)| below);
+    let key = package.path().0.join(".");
+    Some(format!("{DOWNLOADS}{key}/{below}").trim_end_matches('/').to_owned())
+}
+
+fn is_fetched(node: Node<'_>) -> bool {
+    let source = node.caller().and_then(|(_, call)| call.source());
+    source.is_some_and(|source| !source.starts_with("./") && !source.starts_with("../"))
 }

@@ -36,6 +36,15 @@ impl<'p> Evaluator<'p> {
         self.past_of(node).is_some()
     }
 
+    /// Whether the newer version has added this variable to its root. No deployment sets it, so it has its default.
+    pub(super) fn is_new_and_unset(&self, top: Node<'_>, name: &Name) -> bool {
+        let Some(past) = self.past.as_deref().filter(|_| self.joint.is_none() && !self.is_past(top)) else {
+            return false;
+        };
+        let is_known = past.top.module().variables.contains_key(name) || past.variables.values().any(|new| new == name);
+        !is_known && top.root().all_inputs().all(|inputs| inputs.value(name).is_none())
+    }
+
     /// `module` followed by `steps`, if a state's record stands for it up to its first computed index.
     pub(super) fn recorded<'e>(&mut self, scope: &Scope<'_, 'e>, steps: &'e [Step]) -> Result<Option<TermId>, TooDeep> {
         let Some(recall) = self.past_of(scope.place.node).and_then(|past| past.recall.as_ref()) else {

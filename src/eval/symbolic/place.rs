@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::term::{EACH_VALUE, Keys, Term, TermId};
+use super::term::{COUNT, EACH_VALUE, ENABLED, FOR_EACH, Keys, Term, TermId};
 use super::{Evaluated, Evaluator, Marks, Scope, TooDeep};
 use crate::addr::{Address, InstanceKey, ModuleInstance, ResourceAddr};
 use crate::config::{Call, Merged, Repetition, Type};
@@ -104,6 +104,14 @@ impl Evaluator<'_> {
         Ok(Instances { keys: Rc::new([self.any_key(place, block)]), decided_by: Some(decided_by) })
     }
 
+    /// OpenTofu's `enabled`, unless it surely holds.
+    pub fn enabled(&mut self, place: &Place<'_>, block: &Merged) -> Result<Option<TermId>, TooDeep> {
+        let Some(written) = block.enabled() else { return Ok(None) };
+        let condition = self.value(place, written.expr)?;
+        let condition = self.terms.convert(&Type::Bool, condition);
+        Ok((self.terms[condition] != Term::Bool(true)).then_some(condition))
+    }
+
     fn known_keys(&mut self, repetition: Repetition, collection: TermId) -> Option<Keys> {
         if let Some(known) = self.terms.memo.keys.get(&(repetition, collection)) {
             return known.clone();
@@ -126,8 +134,8 @@ impl Evaluator<'_> {
     /// The value of a block's `count` or `for_each`.
     fn collection(&mut self, place: &Place<'_>, block: &Merged) -> Evaluated {
         let Some(written) = block.repetition() else { return Ok(self.terms.null()) };
-        let slot = super::Slot::Repetition(std::ptr::from_ref(written.expr) as usize);
-        self.remembered(place, Marks::Kept, slot, |this| this.expr(&Scope::of(place, Marks::Kept), written.expr))
+        let definition = super::Definition::Repetition(std::ptr::from_ref(written.expr) as usize);
+        self.remembered(place, Marks::Kept, definition, |this| this.expr(&Scope::of(place, Marks::Kept), written.expr))
     }
 
     /// What the arguments of one instance of `block` see.
@@ -162,13 +170,9 @@ impl Evaluator<'_> {
         if is_map && self.terms.as_text(key).is_some() {
             return self.select(scope, collection, key);
         }
-        if let Term::Convert(Type::Map(kind), inner) = self.terms[collection].clone()
-            && kind.is_exact_object()
-        {
-            let given = self.element(scope, inner, key)?;
-            return self.receive(scope, &kind, given);
-        }
-        Ok(self.terms.apply(EACH_VALUE, vec![collection, key]))
+        let keys = self.terms.without_elements(collection, true);
+        let plain = self.terms.apply(EACH_VALUE, vec![keys, key]);
+        self.element_in(scope, collection, true, [key, plain])
     }
 
     /// The value of a whole block, given that of each instance: a tuple under `count`, an object under `for_each`.
@@ -184,10 +188,13 @@ impl Evaluator<'_> {
             values.push(value_of(self, key.clone())?);
         }
         Ok(match (instances.decided_by, Repetition::of(block)) {
-            (Some(collection), repetition) => {
-                self.terms.apply(&format!("{{{repetition:?}}}"), vec![collection, values[0]])
-            }
-            (None, Repetition::Once) => values[0],
+            (Some(count), Repetition::Count) => self.terms.apply(COUNT, vec![count, values[0]]),
+            (Some(collection), _) => self.terms.apply(FOR_EACH, vec![collection, values[0]]),
+            (None, Repetition::Once) => match self.enabled(place, block)? {
+                Some(condition) if self.terms[condition] == Term::Bool(false) => self.terms.null(),
+                Some(condition) => self.terms.apply(ENABLED, vec![condition, values[0]]),
+                None => values[0],
+            },
             (None, Repetition::Count) => self.terms.tuple(values),
             (None, Repetition::ForEach) => {
                 let names = instances.keys.iter().filter_map(|key| Some(key.as_ref()?.as_name()?.into()));

@@ -1,9 +1,10 @@
 //! `terraform_remote_state`, whose forms before 0.12 mean what the later ones do.
 
+use super::reader::Reader;
 use super::term::{Term, TermId};
 use super::{Evaluated, Evaluator, Scope};
 use crate::addr::{Name, ResourceAddr, Target};
-use crate::config::Repetition;
+use crate::config::{Repetition, Type};
 use crate::eval::readers::{self, Reading};
 use crate::model::Node;
 use crate::syntax::{Step, StepKind};
@@ -63,12 +64,17 @@ impl Evaluator<'_> {
 
     /// The data source's arguments as 0.12 has them. Before, a map could be a block or a list of one.
     pub(super) fn modern_remote_state(&mut self, arguments: &mut [(Name, TermId)]) {
+        let is_upgraded = self.past.as_ref().is_some_and(|past| past.is_upgraded);
         let has_workspace = arguments.iter().any(|(name, _)| name == "workspace");
         for (name, value) in arguments {
             if name == "environment" && !has_workspace {
                 *name = "workspace".into();
             }
             *value = self.without_lists_of_one(*value);
+            // The backend converts its settings, and 0.11 had only strings in either.
+            if name == "config" || (name == "defaults" && is_upgraded) {
+                *value = self.terms.as_read(*value, &Reader::Of(Type::Map(Box::new(Type::String))));
+            }
         }
     }
 

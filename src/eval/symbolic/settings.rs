@@ -3,10 +3,11 @@
 use rustc_hash::FxHashSet;
 
 use super::place::Place;
-use super::term::{Term, TermId};
+use super::term::{FOR_EACH, Term, TermId};
 use super::{Evaluated, Evaluator, Marks, Scope, TooDeep};
 use crate::addr::ProviderSource;
 use crate::config::{Provider, functions};
+use crate::eval::schema::Schema;
 use crate::model::{Binding, Node};
 use crate::syntax::Expr;
 
@@ -80,9 +81,11 @@ impl Evaluator<'_> {
         }
         let mut attributes: Vec<_> = provider.block.attributes().map(|(_, attribute)| attribute).collect();
         attributes.retain(|attribute| Provider::is_setting(&attribute.name));
-        let body = self.body(&scope, attributes, provider.block.blocks().map(|(_, block)| block).collect())?;
+        let schema = Schema::of_provider(owner, &provider.reference.name);
+        let blocks = provider.block.blocks().map(|(_, block)| block).collect();
+        let body = self.body(&scope, &schema, attributes, blocks)?;
         Ok(match repeated_over {
-            Some(collection) => self.terms.apply("{ForEach}", vec![collection, body]),
+            Some(collection) => self.terms.apply(FOR_EACH, vec![collection, body]),
             None => body,
         })
     }

@@ -1,6 +1,8 @@
-//! Operators, templates, selection and conversion. Each simplifies only in ways that keep the value and its type.
+//! Operators, templates and selection. Each simplifies only in ways that keep the value and its type.
 
-use super::loosen::Reader;
+use super::facts::Fact;
+use super::laws::Law;
+use super::reader::Reader;
 use super::term::{CHOOSE, JOIN, SELECT, Term, TermId, Terms};
 use crate::config::Type;
 
@@ -9,32 +11,42 @@ const MAX_FLAT: usize = 4096;
 
 impl Terms {
     pub fn operate(&mut self, operator: &str, operands: Vec<TermId>) -> TermId {
-        if let Some(folded) = self.fold(operator, &operands) {
-            return folded;
-        }
-        match (operator, &operands[..]) {
-            (CHOOSE, &[condition, then, otherwise]) => {
-                if let Some((chosen, other)) = self.settled(condition, then, otherwise)
-                    && self.keeps_its_type(chosen, other)
-                {
-                    return chosen;
-                }
-                if let Some((chosen, other)) = self.settled(condition, then, otherwise)
-                    && let Some(kind) = self.collection_of_strings(other)
-                {
-                    return self.convert(&kind, chosen);
-                }
+        let simplified = self.fold(operator, &operands).or_else(|| match (operator, &operands[..]) {
+            (CHOOSE, &[condition, then, otherwise]) => self.chosen(condition, then, otherwise),
+            ("==" | "!=", &[value, null] | &[null, value]) if self.is_null(null) && self.is_constant(null) => {
+                Some(self.null_test(operator, value))
             }
-            ("==" | "!=", &[a, b]) if self.is_only_null(a, b) || self.is_only_null(b, a) => {
-                return self.intern(Term::Bool(operator == "!="));
-            }
-            _ => {}
-        }
-        self.apply(operator, operands)
+            _ => None,
+        });
+        simplified.unwrap_or_else(|| self.apply(operator, operands))
     }
 
-    fn is_only_null(&self, one: TermId, other: TermId) -> bool {
-        self.is_null(one) && self.never_null(other)
+    fn chosen(&mut self, condition: TermId, then: TermId, otherwise: TermId) -> Option<TermId> {
+        let (chosen, other) = self.settled(condition, then, otherwise)?;
+        if self.keeps_its_type(chosen, other) && self.lends_no_mark(other) {
+            return Some(self.by(Law::SettledConditional, chosen));
+        }
+        let converted = self.convert(&self.collection_of_strings(other)?, chosen);
+        Some(self.by(Law::ConversionByConditional, converted))
+    }
+
+    fn null_test(&mut self, operator: &str, value: TermId) -> TermId {
+        let operands = vec![self.without_conversions(value), self.null()];
+        let test = match self.nullness(value) {
+            Fact::No if self.lends_no_mark(value) => self.intern(Term::Bool(operator == "!=")),
+            _ => self.apply(operator, operands),
+        };
+        self.by(Law::NullTest, test)
+    }
+
+    /// Those that keep a null and the marks. A set takes the marks of its elements, and an object can drop some.
+    pub(super) fn without_conversions(&self, id: TermId) -> TermId {
+        match &self[id] {
+            Term::Convert(kind, inner) if kind.is_primitive() || self.lends_no_mark(*inner) => {
+                self.without_conversions(*inner)
+            }
+            _ => id,
+        }
     }
 
     /// The result that a literal condition picks, and the other.
@@ -48,18 +60,27 @@ impl Terms {
 
     /// `0` for `x && false ? 1 : 0`. It has lost the marks of `x`, which a `count` does not mind.
     pub(super) fn short_circuited(&self, count: TermId) -> TermId {
-        match &self[count] {
-            Term::Apply(name, operands) if name == CHOOSE && self.is_surely_false(operands[0]) => operands[2],
-            _ => count,
+        let Some(&[condition, then, otherwise]) = self.operands(count, CHOOSE) else { return count };
+        match self.truth(condition) {
+            Some(holds) => self.short_circuited(if holds { then } else { otherwise }),
+            None => count,
         }
     }
 
-    fn is_surely_false(&self, condition: TermId) -> bool {
-        match &self[condition] {
-            Term::Apply(name, operands) if name == "&&" && self.size(condition) < Self::MAX_FOLDED => {
-                operands.iter().any(|&operand| self.is_surely_false(operand))
+    /// The value of a condition but for its marks.
+    fn truth(&self, condition: TermId) -> Option<bool> {
+        if let Term::Bool(flag) = self[condition] {
+            return Some(flag);
+        }
+        match self[condition].as_apply().filter(|_| self.size(condition) < Self::MAX_FOLDED)? {
+            ("&&", &[left, right]) => match (self.truth(left), self.truth(right)) {
+                (Some(false), _) | (_, Some(false)) => Some(false),
+                (left, right) => left.and(right),
+            },
+            (test @ ("==" | "!="), &[value, null]) if self.is_null(null) && self.never_null(value) => {
+                Some(test == "!=")
             }
-            term => *term == Term::Bool(false),
+            _ => None,
         }
     }
 
@@ -72,7 +93,7 @@ impl Terms {
     }
 
     /// The type of `tolist([""])` or `tomap({ key = "" })`, to which a conditional converts its other result.
-    fn collection_of_strings(&self, id: TermId) -> Option<Type> {
+    pub(super) fn collection_of_strings(&self, id: TermId) -> Option<Type> {
         let Term::Convert(kind, inner) = &self[id] else { return None };
         let [only] = self[*inner].children()[..] else { return None };
         self.as_text(only)?;
@@ -96,17 +117,39 @@ impl Terms {
         }
     }
 
-    /// `value`, or `fallback` where that is null.
-    pub fn or_else(&mut self, value: TermId, fallback: TermId) -> TermId {
-        if self.is_null(value) {
-            return fallback;
+    /// `value`, or `default` where that is null. Both have been converted to `kind`.
+    pub fn or_default(&mut self, kind: &Type, value: TermId, default: TermId) -> TermId {
+        match self.nullness(value) {
+            Fact::Yes => return default,
+            Fact::No => return value,
+            Fact::Unknown => {}
         }
-        if self.never_null(value) {
-            return value;
+        // To compare a collection with null spreads the marks of its elements over the result.
+        let is_whole = self.type_of(value).is_primitive() || matches!(self[value], Term::Sensitive(_));
+        if !is_whole && !self.lends_no_mark(value) {
+            return self.apply("{default}", vec![value, default]);
         }
-        let null = self.null();
-        let is_set = self.apply("!=", vec![value, null]);
-        self.apply(CHOOSE, vec![is_set, value, fallback])
+        let is_set = self.null_test("!=", value);
+        let own = self.type_of(value);
+        let result = if kind.is_exact() || (own.is_exact() && own == self.type_of(default)) {
+            let default = self.written_beside(value, default);
+            self.apply(CHOOSE, vec![is_set, value, default])
+        } else {
+            let positions = vec![is_set, self.number(0), self.number(1)];
+            let operands = vec![self.tuple(vec![value, default]), self.apply(CHOOSE, positions)];
+            self.apply(SELECT, operands)
+        };
+        self.by(Law::DefaultForNull, result)
+    }
+
+    /// `[]` for an empty list, where a conditional will give it the type of `value`.
+    fn written_beside(&self, value: TermId, default: TermId) -> TermId {
+        let holds_primitives = self.type_of(value).element().is_some_and(Type::is_primitive);
+        match self[default] {
+            Term::Convert(_, members) if self.is_empty(members) => members,
+            Term::Convert(_, members) if holds_primitives && self.is_uniform(members) => members,
+            _ => default,
+        }
     }
 
     /// The string that a template of these parts gives.
@@ -114,13 +157,15 @@ impl Terms {
         let mut flat = Vec::new();
         let mut is_sensitive = false;
         for part in parts {
-            let mut part = self.loosen(part, Reader::Text);
+            let mut part = self.as_read(part, &Reader::TEXT);
             if let Term::Sensitive(inner) = self[part] {
                 is_sensitive = true;
                 part = inner;
             }
             let pieces = match &self[part] {
-                Term::Apply(name, pieces) if name == JOIN && pieces.len() < MAX_FLAT => pieces.clone(),
+                Term::Apply(name, pieces) if name == JOIN && pieces.len() < MAX_FLAT => {
+                    self.by(Law::NestedTemplate, pieces.clone())
+                }
                 _ => vec![part],
             };
             for piece in pieces {
@@ -129,7 +174,7 @@ impl Terms {
         }
         let joined = match flat[..] {
             [] => self.text(""),
-            [only] if *self.type_of(only) == Type::String => only,
+            [only] if *self.type_of(only) == Type::String && self.never_null(only) => only,
             _ => self.apply(JOIN, flat),
         };
         if is_sensitive { self.sensitive(joined) } else { joined }
@@ -150,7 +195,8 @@ impl Terms {
     /// An attribute or an element.
     pub fn select(&mut self, base: TermId, key: TermId) -> TermId {
         if self.lacks(base, key) {
-            return self.failure();
+            let failure = self.failure();
+            return self.by(Law::MissingMember, failure);
         }
         match self[base] {
             Term::Sensitive(inner) => {
@@ -159,20 +205,26 @@ impl Terms {
             }
             Term::Convert(Type::List(_) | Type::Map(_), inner) if self.is_uniform(inner) => {
                 if let Some(member) = self.member(inner, key) {
-                    return member;
+                    return self.by(Law::WrittenMember, member);
                 }
             }
             Term::Convert(ref kind, inner) => {
                 let field = self.as_text(key).and_then(|name| kind.field(name));
                 if let Some(kind) = field.filter(|field| field.default.is_none()).map(|field| field.kind.clone()) {
                     let selected = self.select(inner, key);
-                    return self.convert(&kind, selected);
+                    let converted = self.convert(&kind, selected);
+                    return self.by(Law::SelectBeforeConverting, converted);
                 }
             }
             _ => {}
         }
-        let known = self.member(base, key).or_else(|| self.select_in_pick(base, key));
-        known.or_else(|| self.select_in_members(base, key)).unwrap_or_else(|| self.apply(SELECT, vec![base, key]))
+        if let Some(member) = self.member(base, key) {
+            return self.by(Law::WrittenMember, member);
+        }
+        match self.select_in_pick(base, key).or_else(|| self.select_in_members(base, key)) {
+            Some(picked) => self.by(Law::ComputedIndex, picked),
+            None => self.apply(SELECT, vec![base, key]),
+        }
     }
 
     /// What `key` selects from a tuple or an object that is written out.
@@ -190,7 +242,7 @@ impl Terms {
 
     /// Whether the members of a tuple or an object have one type already, so that making it a list or a map
     /// converts none of them.
-    fn is_uniform(&self, collection: TermId) -> bool {
+    pub(super) fn is_uniform(&self, collection: TermId) -> bool {
         if !matches!(self[collection], Term::Tuple(_) | Term::Object(_)) {
             return false;
         }
@@ -232,63 +284,12 @@ impl Terms {
         if !matches!(self[list], Term::Convert(Type::List(_), _)) || self[nothing] != Term::Tuple(Vec::new()) {
             return None;
         }
-        self.settled(condition, list, nothing).map(|(chosen, _)| chosen)
+        let (chosen, other) = self.settled(condition, list, nothing)?;
+        self.lends_no_mark(other).then_some(chosen)
     }
 
     fn set_entries(&self, members: TermId) -> Option<Vec<(TermId, TermId)>> {
         let Term::Tuple(items) = &self[members] else { return None };
         items.iter().map(|&item| self.as_text(item).map(|_| (item, item))).collect()
-    }
-
-    /// The value that a variable of type `kind` holds when it is given `value`.
-    pub fn convert(&mut self, kind: &Type, value: TermId) -> TermId {
-        if *kind == Type::Any || self.type_of(value) == kind || self.is_failure(value) {
-            return value;
-        }
-        if let Some(folded) = self.fold_conversion(kind, value) {
-            return folded;
-        }
-        let collection = any_collection(kind);
-        match (kind, self[value].clone()) {
-            (_, Term::Sensitive(inner)) => {
-                let converted = self.convert(kind, inner);
-                self.sensitive(converted)
-            }
-            (_, Term::Convert(_, inner)) if self.is_null(inner) => self.convert(kind, inner),
-            (Type::Set(_), Term::Convert(Type::List(element), inner))
-                if collection.as_ref() == Some(kind) && *element == Type::String =>
-            {
-                self.convert(&Type::Set(element), inner)
-            }
-            (_, Term::Convert(first, inner)) if Some(&first) == collection.as_ref() => self.convert(kind, inner),
-            (_, Term::Convert(first, _))
-                if collection.as_ref() == Some(kind) && any_collection(&first) == collection =>
-            {
-                value
-            }
-            (Type::List(element) | Type::Set(element), Term::Tuple(items)) if !items.is_empty() => {
-                let items = items.into_iter().map(|item| self.convert(element, item)).collect();
-                let items = self.tuple(items);
-                self.intern(Term::Convert(collection.unwrap_or(Type::Any), items))
-            }
-            (Type::Map(element), Term::Object(members)) if !members.is_empty() && !element.is_exact_object() => {
-                let members: Vec<_> =
-                    members.into_iter().map(|(name, member)| (name, self.convert(element, member))).collect();
-                let members = self.object(members);
-                self.intern(Term::Convert(collection.unwrap_or(Type::Any), members))
-            }
-            _ => self.intern(Term::Convert(kind.clone(), value)),
-        }
-    }
-}
-
-/// `list(any)` for a list, and so on.
-pub(super) fn any_collection(kind: &Type) -> Option<Type> {
-    let any = Box::new(Type::Any);
-    match kind {
-        Type::List(_) => Some(Type::List(any)),
-        Type::Set(_) => Some(Type::Set(any)),
-        Type::Map(_) => Some(Type::Map(any)),
-        _ => None,
     }
 }

@@ -2,16 +2,18 @@
 //!
 //! Terms are interned, so comparing two is instant and locals that double at each step stay small.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::loosen::Reader;
-use crate::addr::{Address, InstanceKey, Mode, Name};
-use crate::config::{Field, Repetition, Type, functions};
+use super::facts::Facts;
+use super::reader::Reader;
+use crate::addr::{Address, InstanceKey, Name};
+use crate::config::{Repetition, Type};
 use crate::eval::concrete::Value;
+use crate::eval::schema::Schema;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TermId(u32);
@@ -46,8 +48,31 @@ pub const CHOOSE: &str = "?:";
 pub const JOIN: &str = "${}";
 pub const EACH_VALUE: &str = "each.value";
 pub const EPHEMERAL: &str = "{ephemeral}";
+pub const SPLAT: &str = "[*]";
+/// How the name of a `for` that is not written out starts. Whether it has keys comes next.
+pub const FOR: &str = "[for ";
+/// All the instances of a block, given what decides them and one that stands for all.
+pub const COUNT: &str = "{Count}";
+pub const FOR_EACH: &str = "{ForEach}";
+/// The one instance of a block with OpenTofu's `enabled`, or else null.
+pub const ENABLED: &str = "{enabled}";
+/// What a value loses on its way through a state.
+pub const UNMARKED: &str = "{unmarked}";
+pub const ABSENT_IF_NULL: &str = "{absent if null}";
+pub const UNTYPED_IF_NULL: &str = "{untyped if null}";
 
 impl Term {
+    pub fn as_apply(&self) -> Option<(&str, &[TermId])> {
+        match self {
+            Self::Apply(name, operands) => Some((name, operands)),
+            _ => None,
+        }
+    }
+
+    pub fn is_for(&self) -> bool {
+        self.as_apply().is_some_and(|(name, _)| name.starts_with(FOR))
+    }
+
     pub fn children(&self) -> Vec<TermId> {
         match self {
             Self::Tuple(items) | Self::Apply(_, items) => items.clone(),
@@ -56,19 +81,15 @@ impl Term {
             _ => Vec::new(),
         }
     }
-}
 
-/// What follows from a term's parts.
-struct Facts {
-    kind: Type,
-    /// How many of the names that are bound around it it needs.
-    bound: usize,
-    /// One more than the highest [`Term::Key`] in it.
-    keys: u32,
-    is_ephemeral: bool,
-    is_constant: bool,
-    /// Its size as a tree, up to the largest `u32`.
-    size: u32,
+    pub fn children_mut(&mut self) -> Vec<&mut TermId> {
+        match self {
+            Self::Tuple(items) | Self::Apply(_, items) => items.iter_mut().collect(),
+            Self::Object(members) => members.iter_mut().map(|(_, member)| member).collect(),
+            Self::Binder(inner) | Self::Convert(_, inner) | Self::Sensitive(inner) => vec![inner],
+            _ => Vec::new(),
+        }
+    }
 }
 
 /// The keys of a block's instances, in order.
@@ -79,8 +100,9 @@ pub type Keys = Rc<[Option<InstanceKey>]>;
 pub(super) struct Memo {
     /// The keys that a `count` or a `for_each` of this value gives, if it fixes them.
     pub keys: FxHashMap<(Repetition, TermId), Option<Keys>>,
-    /// By the function and its arguments.
-    pub calls: FxHashMap<(Name, Vec<TermId>), TermId>,
+    /// By the function, its arguments, and whether marks are ignored.
+    pub calls: FxHashMap<(Name, Vec<TermId>, bool), TermId>,
+    pub as_read: FxHashMap<(TermId, Reader, bool), TermId>,
     pub values: RefCell<FxHashMap<TermId, Option<Value>>>,
     pub is_uniform: RefCell<FxHashMap<TermId, bool>>,
 }
@@ -89,7 +111,12 @@ pub(super) struct Memo {
 pub struct Terms {
     terms: Vec<(Term, Facts)>,
     ids: FxHashMap<Term, TermId>,
-    pub(super) loosened: FxHashMap<(TermId, Reader), TermId>,
+    /// For each instance of a resource.
+    pub(super) schemas: FxHashMap<TermId, Schema>,
+    /// The value in hand goes to a provider's settings, where no mark counts.
+    pub(super) ignores_marks: bool,
+    /// One bit for each law.
+    pub(super) laws_used: Cell<u32>,
     pub(super) memo: Memo,
 }
 
@@ -117,6 +144,7 @@ impl Terms {
         self.ids.insert(self[term].clone(), value);
         self.memo.keys.clear();
         self.memo.calls.clear();
+        self.memo.as_read.clear();
     }
 
     pub fn null(&mut self) -> TermId {
@@ -183,7 +211,13 @@ impl Terms {
         }
     }
 
-    fn facts(&self, id: TermId) -> &Facts {
+    /// Those of `id`, if it applies the operator or the function `name`.
+    pub fn operands(&self, id: TermId, name: &str) -> Option<&[TermId]> {
+        let (own, operands) = self[id].as_apply()?;
+        (own == name).then_some(operands)
+    }
+
+    pub(super) fn facts(&self, id: TermId) -> &Facts {
         &self.terms[id.0 as usize].1
     }
 
@@ -217,103 +251,12 @@ impl Terms {
         }
     }
 
-    /// A null of any type.
-    pub fn is_null(&self, id: TermId) -> bool {
-        match &self[id] {
-            Term::Null => true,
-            Term::Convert(_, inner) | Term::Sensitive(inner) => self.is_null(*inner),
-            _ => false,
-        }
-    }
-
-    pub fn never_null(&self, id: TermId) -> bool {
-        match &self[id] {
-            Term::Bool(_) | Term::Number(_) | Term::Text(_) | Term::Tuple(_) | Term::Object(_) | Term::Key(_) => true,
-            Term::Convert(_, inner) | Term::Sensitive(inner) => self.never_null(*inner),
-            Term::Apply(name, arguments) => match (name.as_str(), &arguments[..]) {
-                (JOIN, _) => true,
-                (SELECT, &[base, key]) => {
-                    self.as_text(key).and_then(|name| self.type_of(base).field(name)).is_some_and(Field::has_fallback)
-                }
-                (CHOOSE, &[condition, value, fallback]) => {
-                    self.tests_for_null(condition, value) && self.never_null(fallback)
-                }
-                _ => false,
-            },
-            _ => false,
-        }
-    }
-
-    /// Whether `condition` is `value != null`.
-    fn tests_for_null(&self, condition: TermId, value: TermId) -> bool {
-        let Term::Apply(operator, operands) = &self[condition] else { return false };
-        operator == "!=" && operands[0] == value && self.is_null(operands[1])
-    }
-
     pub fn is_empty(&self, id: TermId) -> bool {
         match &self[id] {
             Term::Tuple(items) => items.is_empty(),
             Term::Object(members) => members.is_empty(),
             Term::Convert(Type::List(_) | Type::Set(_) | Type::Map(_), inner) => self.is_empty(*inner),
             _ => false,
-        }
-    }
-
-    fn derive(&self, term: &Term) -> Facts {
-        let mut facts =
-            Facts { kind: self.infer(term), bound: 0, keys: 0, is_ephemeral: false, is_constant: true, size: 1 };
-        for child in term.children() {
-            let child = self.facts(child);
-            facts.bound = facts.bound.max(child.bound);
-            facts.keys = facts.keys.max(child.keys);
-            facts.is_ephemeral |= child.is_ephemeral;
-            facts.is_constant &= child.is_constant;
-            facts.size = facts.size.saturating_add(child.size);
-        }
-        match term {
-            Term::Bound(distance) => facts.bound = distance + 1,
-            Term::Binder(_) => facts.bound = facts.bound.saturating_sub(2),
-            Term::Key(number) => facts.keys = number + 1,
-            Term::Apply(name, _) if name == EPHEMERAL => facts.is_ephemeral = true,
-            Term::Apply(name, _) if name == "ephemeralasnull" => facts.is_ephemeral = false,
-            Term::Instance(address) => {
-                let keys = address.module.0.iter().map(|(_, key)| key).chain([&address.key]);
-                facts.keys = keys.map(|key| self.keys_in(key)).max().unwrap_or(0);
-                facts.is_ephemeral = address.resource.as_ref().is_some_and(|addr| addr.mode == Mode::Ephemeral);
-            }
-            _ => {}
-        }
-        facts.is_constant &= matches!(
-            term,
-            Term::Null
-                | Term::Bool(_)
-                | Term::Number(_)
-                | Term::Text(_)
-                | Term::Tuple(_)
-                | Term::Object(_)
-                | Term::Convert(..)
-        );
-        facts
-    }
-
-    fn infer(&self, term: &Term) -> Type {
-        match term {
-            Term::Bool(_) => Type::Bool,
-            Term::Number(_) => Type::Number,
-            Term::Text(_) => Type::String,
-            Term::Convert(kind, _) => kind.clone(),
-            Term::Sensitive(inner) => self.type_of(*inner).clone(),
-            Term::Apply(name, arguments) => match (name.as_str(), &arguments[..]) {
-                (EPHEMERAL, [inner]) => self.type_of(*inner).clone(),
-                (SELECT, [base, key]) => self.type_of(*base).select(self.as_text(*key)),
-                (CHOOSE, [_, a, b]) if self.type_of(*a) == self.type_of(*b) => self.type_of(*a).clone(),
-                ("==" | "!=" | "<" | ">" | "<=" | ">=" | "&&" | "||" | "!", _) => Type::Bool,
-                ("+" | "-" | "*" | "/" | "%" | "length", [_, ..]) => Type::Number,
-                ("split", _) => Type::List(Box::new(Type::String)),
-                (name, _) if name == JOIN || functions::returns_string(name) => Type::String,
-                _ => Type::Any,
-            },
-            _ => Type::Any,
         }
     }
 }

@@ -1,3 +1,4 @@
 mod damage;
 mod lifting;
 mod mutation;
+mod rules;

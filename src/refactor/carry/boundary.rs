@@ -8,10 +8,10 @@ use crate::addr::{Mode, Target};
 use crate::config::{Call, Format, Merged, Written};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::edit::Edit;
-use crate::eval::Evaluator;
 use crate::model::{Node, Referent, Symbol};
 use crate::rewrite::draft::hcl::{self, Position, Style};
 use crate::rewrite::draft::{Draft, StepId};
+use crate::rewrite::expression::{Expression, Inference};
 use crate::rewrite::names::Taken;
 use crate::rewrite::{Shortcut, Shortcuts, Stop, expression};
 use crate::syntax;
@@ -22,6 +22,7 @@ pub struct Boundary<'p, 's> {
     child: Node<'p>,
     shortcuts: &'s Shortcuts,
     taken: Taken,
+    facts: Inference<'p>,
     variables: Vec<Passage>,
     outputs: Vec<Passage>,
     target: Target,
@@ -66,6 +67,7 @@ impl<'p, 's> Boundary<'p, 's> {
             child,
             shortcuts,
             taken: Taken::of(module),
+            facts: Inference::new(parent),
             variables: variables.collect(),
             outputs: outputs.collect(),
             target: parent.project.target_of(parent.folder_id()),
@@ -151,10 +153,8 @@ impl<'p, 's> Boundary<'p, 's> {
             {
                 lines.push(format!("type = {}", type_text(kind)));
             }
-        } else if crossing.is_string && is_typed() {
-            lines.push("type = string".to_owned());
         } else {
-            lines.extend(self.primitive_type(crossing).map(|kind| format!("type = {kind}")));
+            lines.extend(self.simple_type(crossing).map(|kind| format!("type = {kind}")));
         }
         lines.extend(marks(crossing, self.parent));
         lines
@@ -183,19 +183,19 @@ impl<'p, 's> Boundary<'p, 's> {
         }
     }
 
-    /// The type that a local surely has, if that is a string, a number or a bool. Declaring it converts nothing.
-    fn primitive_type(&self, crossing: &Crossing) -> Option<&'static str> {
-        let Symbol::Local(name) = &crossing.symbol else { return None };
-        let written = self.parent.module().local(name)?;
-        let mut evaluator = Evaluator::default();
-        let mut kinds = self.parent.project.instances(self.parent.folder_id()).map(|node| {
-            let place = evaluator.any_place(node);
-            let value = evaluator.value(&place, written.expr).ok()?;
-            Some(evaluator.type_of(value).keyword())
-        });
-        let first = kinds.next()??;
-        let is_primitive = matches!(first, "string" | "number" | "bool");
-        (is_primitive && kinds.all(|kind| kind == Some(first))).then_some(first)
+    /// The type that the value surely has, if that is short to write. Declaring it converts nothing.
+    fn simple_type(&self, crossing: &Crossing) -> Option<String> {
+        let kind = self.facts.of(&Expression::read(&crossing.text())?.tree).kind;
+        match kind.element() {
+            Some(element) if element.is_primitive() => Some(format!("{}({})", kind.keyword(), element.keyword())),
+            _ if kind.is_primitive() => Some(kind.keyword().to_owned()),
+            // A splat of instances is a tuple, which only some readers cannot tell from a list.
+            _ => {
+                let element = self.facts.of(&Expression::read(&crossing.of_one_instance()?)?.tree).kind;
+                let is_allowed = element.is_primitive() && self.shortcuts.allow(Shortcut::DeclareType(crossing.text()));
+                is_allowed.then(|| format!("list({})", element.keyword()))
+            }
+        }
     }
 
     pub fn write(mut self, draft: &mut Draft<'p>, step: StepId) -> Result<(), Stop> {
@@ -260,7 +260,7 @@ fn passed_on<'p>(crossing: &Crossing, owner: Node<'p>) -> Option<&'p Merged> {
 
 fn marks(crossing: &Crossing, owner: Node<'_>) -> Vec<String> {
     let has = |mark: &&str| passed_on(crossing, owner).is_some_and(|variable| variable.flag(mark) == Some(true));
-    let mut marks: Vec<&str> = ["sensitive", "ephemeral"].into_iter().filter(has).collect();
+    let mut marks: Vec<&str> = ["sensitive", "ephemeral", "const"].into_iter().filter(has).collect();
     if matches!(&crossing.symbol, Symbol::Resource(addr) if addr.mode == Mode::Ephemeral) {
         marks.push("ephemeral");
     }

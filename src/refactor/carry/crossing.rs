@@ -19,8 +19,6 @@ pub struct Crossing {
     selection: String,
     /// Names for it, the best first.
     pub names: Vec<String>,
-    /// It is one attribute that providers give as a string.
-    pub is_string: bool,
     /// It is an entry of `depends_on`.
     pub is_dependency: bool,
     /// Any value that waits for the symbol will do.
@@ -41,6 +39,8 @@ impl Crossing {
             |position: usize| found.rest.get(position).is_some_and(|it| matches!(it.kind, StepKind::Attribute(_)));
         let length = match found.rest.first() {
             None => 0,
+            // A block that is not enabled is null, and has no attributes.
+            Some(_) if block.enabled().is_some() && is_guarded(found) => 0,
             Some(first) if first.is_splat() => splat_length(found),
             Some(_) if repetition == Repetition::Once && is_attribute(0) => attribute_length(found),
             Some(first) if repetition == Repetition::Once || !is_attribute(1) => {
@@ -67,10 +67,6 @@ impl Crossing {
             symbol: symbol.clone(),
             selection: steps.iter().map(step_text).collect(),
             names: names::for_value(symbol, attribute, is_plural),
-            is_string: is_resource
-                && !is_plural
-                && steps.len() <= 2
-                && matches!(attribute, Some("id" | "arn" | "name")),
             is_dependency: found.role == Role::Dependency,
             is_only_order: found.role == Role::Dependency && is_resource,
             replaced: steps.last().map_or(found.span, |last| found.span.to(last.span)),
@@ -92,6 +88,11 @@ impl Crossing {
     /// The expression that gives the value on its own side.
     pub fn text(&self) -> String {
         format!("{}{}", self.symbol, self.selection)
+    }
+
+    /// `a.b[0].id` for `a.b[*].id`.
+    pub fn of_one_instance(&self) -> Option<String> {
+        Some(format!("{}[0]{}", self.symbol, self.selection.strip_prefix("[*]")?))
     }
 
     /// Has the reference read `handed`, such as `var.vpc_id`.

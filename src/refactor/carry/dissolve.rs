@@ -7,10 +7,9 @@ use crate::config::{Format, Module, Written};
 use crate::edit::Edit;
 use crate::model::{FolderId, Referent, Role, Symbol, Use, references};
 use crate::rewrite::draft::{Draft, StepId};
-use crate::rewrite::expression::{self, Slot};
+use crate::rewrite::expression::{Expression, Site};
 use crate::rewrite::{Job, Stop};
-use crate::source::Span;
-use crate::syntax::{self, Expr, ExprKind, Part, Step};
+use crate::syntax::{self, Expr, ExprKind, Part, Reference, Step};
 
 /// Each round takes those that read none of the others, so that no text is replaced twice.
 pub fn dissolve(job: &mut Job<'_>, folder: FolderId, mut waiting: BTreeSet<Name>) -> Result<(), Stop> {
@@ -95,38 +94,31 @@ fn substitution(module: &Module, value: Written<'_>, found: &Use<'_>) -> Option<
     if found.role == Role::Dependency {
         return dependency(module, value, found);
     }
-    let written = value.text();
-    let is_plain = !written.contains(['"', '\n', '\\']);
-    let (slot, place) = surroundings(found);
-    // `true ? a : b` and `[][0]` would say less than the name does.
-    let is_constant = value.expr.references().is_empty();
-    if (is_constant && matches!(slot, Slot::Operand | Slot::Base)) || (found.file.format == Format::Json && !is_plain) {
-        return None;
-    }
-    match place {
-        Place::Argument if found.rest.is_empty() => Some(Edit::replace(found.span, written)),
-        _ if written.contains('\n') => None,
-        Place::Interpolation(..) if value.expr.kind == ExprKind::Null => None,
-        Place::Interpolation(span, template) if found.rest.is_empty() => {
-            let spliced = spliced(value, span, template, found);
-            Some(spliced.unwrap_or_else(|| Edit::replace(found.span, written)))
-        }
-        _ => Some(Edit::replace(found.span, expression::fitted(written.to_owned(), value.expr, slot))),
-    }
+    let site = Site::of_use(found);
+    let (root, steps) = found.expr.as_reference()?;
+    let is_whole = site.parent.is_none() && found.rest.is_empty();
+    let needs_its_name = match value.text() {
+        _ if value.expr.references().is_empty() && needs_a_reference(site, found) => true,
+        text if found.file.format == Format::Json => text.contains(['"', '\n', '\\']),
+        text if text.contains('\n') => !is_whole,
+        _ => site.interpolation().is_some() && value.expr.kind == ExprKind::Null,
+    };
+    let reference = Reference { expr: found.expr, root, steps };
+    (!needs_its_name).then(|| site.replace_start(reference, 1, Expression::verbatim(value)).edit)
 }
 
-/// `"a-${"b"}"` as `"a-b"`, wherever that cannot make a new `${` or `%{`.
-fn spliced(value: Written<'_>, interpolation: Span, template: &Expr, found: &Use<'_>) -> Option<Edit> {
-    let source = &found.file.source;
-    let content = expression::template_content(value.expr, value.text())?;
-    let is_quoted = source[template.span].starts_with('"');
-    let is_alone = template.unwrapped().span != template.span;
-    let is_safe = (is_quoted || !(content.contains('\\') || content.is_empty() || content.starts_with(' ')))
-        && !(is_alone && matches!(value.expr.kind, ExprKind::Number(_)))
-        && !source[template.span].contains('~')
-        && !content.contains('~')
-        && expression::stays_text(&source.text[..interpolation.start()], content);
-    is_safe.then(|| Edit::replace(interpolation, content))
+/// `true ? a : b` and `[][0]` would say less than the name does, and the engine refuses a condition of constants.
+fn needs_a_reference(site: Site<'_>, found: &Use<'_>) -> bool {
+    let is_operand = match site.parent.map(|parent| &parent.kind) {
+        Some(ExprKind::Unary(..) | ExprKind::Binary(..)) => true,
+        Some(ExprKind::Conditional(operands)) => std::ptr::eq(&operands[0], found.expr),
+        _ => false,
+    };
+    let is_template = site.parent.and_then(|it| it.as_call("templatestring")).is_some();
+    is_operand
+        || is_template
+        || !found.rest.is_empty()
+        || (found.argument == "condition" && found.block.kind != "locals")
 }
 
 /// An entry of `depends_on` becomes what the value waits for.
@@ -152,37 +144,4 @@ fn dependency(module: &Module, value: Written<'_>, found: &Use<'_>) -> Option<Ed
         _ if is_bare => Some(Edit::replace(found.expr.span, entries.join(", "))),
         _ => None,
     }
-}
-
-enum Place<'e> {
-    /// The reference is all of an argument's value.
-    Argument,
-    /// It is all that is inside this `${...}` of this template.
-    Interpolation(Span, &'e Expr),
-    Other,
-}
-
-fn surroundings<'e>(found: &Use<'e>) -> (Slot, Place<'e>) {
-    let is_it = |expr: &Expr| std::ptr::eq(expr, found.expr);
-    let mut parent = None;
-    found.block.body.walk(&mut |expr| {
-        if expr.span.contains(found.expr.span) && expr.children().iter().any(|(child, _)| is_it(child)) {
-            parent = Some(expr);
-        }
-    });
-    let (slot, place) = match parent.map(|parent| (parent, &parent.kind)) {
-        None => (Slot::Whole, Place::Argument),
-        Some((_, ExprKind::Unary(..) | ExprKind::Binary(..))) => (Slot::Operand, Place::Other),
-        Some((_, ExprKind::Conditional(operands))) if is_it(&operands[0]) => (Slot::Operand, Place::Other),
-        Some((_, ExprKind::Object(members))) if members.iter().any(|it| is_it(&it.key)) => (Slot::Key, Place::Other),
-        Some((template, ExprKind::Template(parts))) => {
-            let span = parts.iter().find_map(|part| match part {
-                Part::Interpolation(span, inner) if is_it(inner) => Some(*span),
-                _ => None,
-            });
-            (Slot::Whole, span.map_or(Place::Other, |span| Place::Interpolation(span, template)))
-        }
-        Some(_) => (Slot::Whole, Place::Other),
-    };
-    (if found.rest.is_empty() { slot } else { Slot::Base }, place)
 }

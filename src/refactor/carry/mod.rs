@@ -14,6 +14,7 @@ mod crossing;
 mod dissolve;
 mod down;
 mod idle;
+mod kept_variables;
 mod legacy;
 mod providers;
 mod settle;
@@ -25,9 +26,20 @@ pub use self::crossing::Crossing;
 pub use self::down::{Arrival, down};
 pub use self::providers::{local_name, to_root};
 pub use self::up::{Departure, up};
+use crate::config::Call;
 use crate::diagnostic::{Code, Diagnostic, list};
 use crate::model::Node;
 use crate::rewrite::Stop;
+
+/// A block that left a call with OpenTofu's `enabled`, or entered it, would exist at other times.
+pub fn check_always_enabled(call: &Call) -> Result<(), Stop> {
+    let Some(enabled) = call.block.enabled() else { return Ok(()) };
+    let blocker = Diagnostic::new(Code::CannotMove, format!("module.{} has enabled", call.name))
+        .at(enabled.location())
+        .why("That switches every block of the module on and off, so objects could be created or destroyed.")
+        .next("Only a call without enabled can take in or give up a block.");
+    Err(blocker.into())
+}
 
 /// Blocks can enter or leave `child` only if it has one instance for each of its caller's.
 pub fn check_sole_instance(child: Node<'_>) -> Result<(), Stop> {
@@ -41,6 +53,7 @@ pub fn check_sole_instance(child: Node<'_>) -> Result<(), Stop> {
             .next(format!("Only a call without {word} can take in or give up a block."));
         return Err(blocker.into());
     }
+    check_always_enabled(call)?;
     let describe = |other: Node<'_>| {
         let Some((above, other_call)) = other.caller() else { return Some("a deployment of its own".to_owned()) };
         let is_same = above.folder_id() == parent.folder_id() && other_call.name == call.name;

@@ -10,12 +10,11 @@ use crate::addr::Name;
 use crate::config::{ConfigFile, Format, Module, Written};
 use crate::edit::Edit;
 use crate::eval::concrete::{self, Marks, Value};
-use crate::model::FolderId;
+use crate::eval::schema::Schema;
+use crate::model::{FolderId, Symbol};
+use crate::refactor::lookup;
 use crate::rewrite::draft::hcl;
-use crate::rewrite::expression::conversion::infer;
-use crate::rewrite::expression::{
-    Replacements, Slot, Usage, fitted, may_settle, printed, replaced, standalone, substitute,
-};
+use crate::rewrite::expression::{Expression, Inference, Replacement, Site, Usage, chosen_result, printed, substitute};
 use crate::rewrite::{Job, Shortcut, Shortcuts, Stop};
 use crate::source::Span;
 use crate::syntax::{self, Block, Expr, ExprKind, For, Reference, Step, TokenKind};
@@ -24,18 +23,23 @@ use crate::syntax::{self, Block, Expr, ExprKind, For, Reference, Step, TokenKind
 pub fn settle(job: &mut Job<'_>, folder: FolderId, locals: &BTreeSet<Name>) -> Result<(), Stop> {
     loop {
         let project = job.project();
-        let module = &project.folder(folder).module;
+        let node = lookup::start(&project, folder)?;
+        let module = node.module();
         let constants = constants(module, locals);
         if constants.is_empty() || !project.target_of(folder).has_expressions() {
             return Ok(());
         }
+        let facts = Inference::new(node);
         let mut by_file = Vec::new();
         for file in module.files().filter(|file| file.format == Format::Hcl) {
             let mut settler =
-                Settler { module, file, constants: &constants, shortcuts: job.shortcuts, edits: Vec::new() };
+                Settler { facts: &facts, file, constants: &constants, shortcuts: job.shortcuts, edits: Vec::new() };
             for block in &file.document().body.blocks {
-                let has_schema = matches!(block.kind.as_str(), "resource" | "data");
-                settler.block(block, if has_schema { Usage::Argument } else { Usage::Exact });
+                let schema = match Symbol::declared_by(block, "") {
+                    Some(Symbol::Resource(addr)) => Schema::of_resource(node, &addr),
+                    _ => Schema::default(),
+                };
+                settler.block(block, &schema);
             }
             if !settler.edits.is_empty() {
                 by_file.push((file, settler.edits));
@@ -53,38 +57,41 @@ pub fn settle(job: &mut Job<'_>, folder: FolderId, locals: &BTreeSet<Name>) -> R
     }
 }
 
-/// The text of each local that is a constant. One with a comment keeps its readers, and so its comment.
-fn constants<'m>(module: &Module, locals: &'m BTreeSet<Name>) -> BTreeMap<&'m str, String> {
+/// Each local that is a constant. One with a comment keeps its readers, and so its comment.
+fn constants<'m>(module: &Module, locals: &'m BTreeSet<Name>) -> BTreeMap<&'m str, Expression> {
     let text = |name: &Name| {
         let value = module.local(name)?;
         let line = module.locals_block(name)?.body.attribute(name)?.span();
         let constant = concrete::constant(value.expr);
         let is_plain = constant.is_known() && constant.all_marks() == Marks::NONE;
-        (is_plain && syntax::with_comments(&value.file.source, line) == line).then(|| printed(value.expr))
+        (is_plain && syntax::with_comments(&value.file.source, line) == line)
+            .then(|| Expression::of(value).on_one_line())
     };
     locals.iter().filter_map(|name| Some((name.as_str(), text(name)?))).collect()
 }
 
 /// Finds the edits for one file.
-struct Settler<'a> {
-    module: &'a Module,
+struct Settler<'a, 'p> {
+    facts: &'a Inference<'p>,
     file: &'a Arc<ConfigFile>,
-    constants: &'a BTreeMap<&'a str, String>,
+    constants: &'a BTreeMap<&'a str, Expression>,
     shortcuts: &'a Shortcuts,
     edits: Vec<Edit>,
 }
 
-impl Settler<'_> {
-    fn block(&mut self, block: &Block, usage: Usage) {
+impl Settler<'_, '_> {
+    fn block(&mut self, block: &Block, schema: &Schema) {
         // One in each round, since neighbours would both take the blank line between them.
-        if let Some(idle) = block.body.blocks_of("dynamic").find(|dynamic| self.is_idle(dynamic)) {
-            return self.edits.push(hcl::remove_item(&self.file.source, idle.span));
+        if let Some(empty) = block.body.blocks_of("dynamic").find(|dynamic| self.is_idle(dynamic)) {
+            return self.edits.push(hcl::remove_item(&self.file.source, empty.span));
         }
-        for attribute in &block.body.attributes {
-            self.argument(&attribute.value, usage);
+        // The engine refuses a condition that refers to nothing.
+        let is_condition = matches!(block.kind.as_str(), "assert" | "precondition" | "postcondition" | "validation");
+        for attribute in block.body.attributes.iter().filter(|it| !is_condition || it.name != "condition") {
+            self.argument(&attribute.value, Usage::of_type(&schema.type_of(&attribute.name)));
         }
         for nested in &block.body.blocks {
-            self.block(nested, usage);
+            self.block(nested, &schema.of_block(block, nested));
         }
     }
 
@@ -96,76 +103,69 @@ impl Settler<'_> {
     }
 
     fn argument(&mut self, value: &Expr, usage: Usage) {
-        let mut replacements = Replacements::new();
-        self.expression(value, usage, Slot::Whole, &mut replacements);
+        let written = self.written(value);
+        let replacements = self.expression(Site::whole(written, usage));
         if replacements.is_empty() {
             return;
         }
-        let mut text = replaced(Written { file: self.file, expr: value }, &replacements);
         // `"${var.name}${local.m_fifo ? ".fifo" : ""}"` has become `"${var.name}"`.
-        if let Some(settled) = syntax::parse_expression(&text)
-            && matches!(settled.kind, ExprKind::Template(_))
-            && settled.unwrapped().as_reference().is_some()
-        {
-            text = printed(settled.unwrapped());
-        }
+        let tree = substitute::rewritten(written, &replacements).tree;
+        let is_wrapper = matches!(tree.kind, ExprKind::Template(_)) && tree.unwrapped().as_reference().is_some();
+        let text = if is_wrapper { printed(tree.unwrapped()) } else { substitute::in_place(written, &replacements) };
         self.edits.push(Edit::replace(value.span, text));
     }
 
-    fn expression(&self, expr: &Expr, usage: Usage, slot: Slot, found: &mut Replacements) {
-        let settled = match &expr.unwrapped().kind {
-            ExprKind::Conditional(operands) => self.conditional(operands, usage, slot),
+    fn written<'e>(&'e self, expr: &'e Expr) -> Written<'e> {
+        Written { file: self.file, expr }
+    }
+
+    fn expression(&self, site: Site<'_>) -> Vec<Replacement> {
+        let expr = site.written.expr;
+        let simpler = match &expr.unwrapped().kind {
+            ExprKind::Conditional(operands) => self.conditional(operands, site.usage),
             ExprKind::For(each) => self.each(each),
-            ExprKind::Call(call) if call.name == "try" && !call.expands => self.attempts(&call.arguments, slot),
+            ExprKind::Call(call) if call.name == "try" && !call.expands => self.attempts(&call.arguments),
             ExprKind::Traversal(..) | ExprKind::Call(_) => self.of_no_instances(expr.unwrapped()),
             _ => None,
         };
-        if let Some(text) = settled
-            && !self.has_comment(expr.span)
-        {
-            return found.push((expr.span, text));
-        }
-        for (position, (child, _)) in expr.children().into_iter().enumerate() {
-            self.expression(child, usage.of_child(expr, child, position), Slot::of_child(expr, position), found);
+        match simpler {
+            Some(simpler) if !self.has_comment(expr.span) => vec![site.replace(simpler)],
+            _ => site.children().into_iter().flat_map(|(child, _)| self.expression(child)).collect(),
         }
     }
 
-    fn conditional(&self, [condition, then, otherwise]: &[Expr; 3], usage: Usage, slot: Slot) -> Option<String> {
-        let holds = self.value(condition)?.flag().ok()?;
-        let (chosen, other) = if holds { (then, otherwise) } else { (otherwise, then) };
+    fn conditional(&self, operands: &[Expr; 3], usage: Usage) -> Option<Expression> {
+        let chosen = chosen_result(&self.substituted(&operands[0])?, operands, usage, self.facts)?;
         // What only the other result reads could lend the value a mark, or make the block wait.
         let kept: Vec<String> = chosen.references().iter().map(|read| printed(read.expr)).collect();
-        let adds_nothing = |read: &Reference<'_>| self.constant(*read).is_some() || kept.contains(&printed(read.expr));
-        let may_go = other.references().iter().all(adds_nothing)
-            && may_settle(chosen, &infer(chosen, self.module), &infer(other, self.module), usage)
-            && self.shortcuts.allow(Shortcut::ChooseResult { condition: printed(condition), result: printed(chosen) });
-        may_go.then(|| fitted(standalone(Written { file: self.file, expr: chosen }, &[]), chosen, slot))
+        let adds_nothing = |read: Reference<'_>| self.constant(read).is_some() || kept.contains(&printed(read.expr));
+        let shortcut = Shortcut::ChooseResult { condition: printed(&operands[0]), result: printed(chosen) };
+        let may_go =
+            operands[1..].iter().flat_map(Expr::references).all(adds_nothing) && self.shortcuts.allow(shortcut);
+        may_go.then(|| Expression::of(self.written(chosen)))
     }
 
-    fn each(&self, each: &For) -> Option<String> {
+    fn each(&self, each: &For) -> Option<Expression> {
         let may_go =
             self.is_empty(&each.collection) && self.shortcuts.allow(Shortcut::ExpandFor(printed(&each.collection)));
-        may_go.then(|| if each.key.is_some() { "{}" } else { "[]" }.to_owned())
+        may_go.then(|| if each.key.is_some() { Expression::object(Vec::new()) } else { Expression::tuple(Vec::new()) })
     }
 
     /// `try(local.m_queues[0].arn, null)` is `null` where there are no queues.
-    fn attempts(&self, arguments: &[Expr], slot: Slot) -> Option<String> {
+    fn attempts(&self, arguments: &[Expr]) -> Option<Expression> {
         let failing = arguments.iter().take_while(|argument| self.fails(argument)).count();
         let (first, rest) = (arguments.first()?, &arguments[failing..]);
         if failing == 0 || rest.is_empty() || !self.shortcuts.allow(Shortcut::OmitTry(printed(first))) {
             return None;
         }
-        let texts: Vec<String> = rest.iter().map(|expr| standalone(Written { file: self.file, expr }, &[])).collect();
-        Some(match rest {
-            [only] => fitted(texts.concat(), only, slot),
-            _ => format!("try({})", texts.join(", ")),
-        })
+        let mut rest: Vec<Expression> = rest.iter().map(|expr| Expression::of(self.written(expr))).collect();
+        if rest.len() == 1 { rest.pop() } else { Some(Expression::call("try", rest)) }
     }
 
     /// `local.m_queues[*].arn` is `[]`, and `join("", local.m_queues[*].arn)` is `""`.
-    fn of_no_instances(&self, expr: &Expr) -> Option<String> {
+    fn of_no_instances(&self, expr: &Expr) -> Option<Expression> {
         let is_splat_of_nothing = |read: &Reference<'_>| {
-            self.constant(*read).is_some_and(|text| text == "[]") && read.steps.iter().any(Step::is_splat)
+            self.constant(*read).is_some_and(|it| it.text == "[]") && read.steps.iter().any(Step::is_splat)
         };
         if !expr.references().iter().any(is_splat_of_nothing) {
             return None;
@@ -177,12 +177,11 @@ impl Settler<'_> {
         if !is_plain || !self.shortcuts.allow(Shortcut::Literal(printed(expr))) {
             return None;
         }
-        value.to_hcl()
+        Expression::read(&value.to_hcl()?)
     }
 
     fn fails(&self, expr: &Expr) -> bool {
-        let test = self.substituted(expr).and_then(|text| syntax::parse_expression(&format!("can({text})")));
-        test.is_some_and(|test| concrete::constant(&test) == Value::Bool(false))
+        self.substituted(expr).is_some_and(|it| Expression::call("can", vec![it]).value() == Value::Bool(false))
     }
 
     fn is_empty(&self, collection: &Expr) -> bool {
@@ -190,20 +189,19 @@ impl Settler<'_> {
     }
 
     fn value(&self, expr: &Expr) -> Option<Value> {
-        Some(concrete::constant(&syntax::parse_expression(&self.substituted(expr)?)?))
+        Some(self.substituted(expr)?.value())
     }
 
     /// `None` unless it reads the constants and nothing else. What was constant before stays as its author wrote it.
-    fn substituted(&self, expr: &Expr) -> Option<String> {
+    fn substituted(&self, expr: &Expr) -> Option<Expression> {
         let references = expr.references();
         if references.is_empty() || references.iter().any(|read| self.constant(*read).is_none()) {
             return None;
         }
-        let written = Written { file: self.file, expr };
-        Some(substitute::text(written, &[], &mut |read| Some((self.constant(read)?.clone(), 1))))
+        Some(substitute::applied(self.written(expr), &mut |read| Some((self.constant(read)?.clone(), 1))))
     }
 
-    fn constant(&self, read: Reference<'_>) -> Option<&String> {
+    fn constant(&self, read: Reference<'_>) -> Option<&Expression> {
         if read.root == "local" { self.constants.get(read.name(0)?) } else { None }
     }
 

@@ -7,15 +7,15 @@ use super::boundary::Boundary;
 use super::cargo::{Along, Cargo};
 use super::crossing::Crossing;
 use super::providers::{self, Sides};
-use super::{conversion, dissolve, idle, settle};
+use super::{conversion, dissolve, idle, kept_variables, settle};
 use crate::addr::Name;
 use crate::config::{Format, Module, Written};
 use crate::edit::Edit;
 use crate::model::{FolderId, Role, Symbol, Use, references, relative};
 use crate::refactor::lookup;
-use crate::refactor::mv::rename::Names;
+use crate::refactor::mv::rename::{Names, respell};
 use crate::rewrite::draft::{Draft, StepId, hcl};
-use crate::rewrite::names::{Taken, joined};
+use crate::rewrite::names::{Taken, first_free, joined};
 use crate::rewrite::{Job, Shortcut, Shortcuts, Stop, expression, sweep};
 use crate::syntax;
 
@@ -37,22 +37,30 @@ pub fn up(job: &mut Job<'_>, departure: &Departure<'_>, names: Names) -> Result<
         return Err(lookup::missing(parent, &format!("module.{}", departure.call)));
     };
     let arrived: Vec<Symbol> = names.values().cloned().collect();
-    let (mut locals, carried, adjustments) = job.edit(|draft, step| {
+    let (new_locals, carried, adjustments) = job.edit(|draft, step| {
         let parent = lookup::start(draft.project, departure.parent)?;
         let (call, child) =
             parent.call(&call.name).and_then(|(call, child)| Some((call, child?))).ok_or(Stop::Blocked(Vec::new()))?;
-        let mut ascent = Ascent::new(Sides { parent, call, child }, names, departure.replaces_call, shortcuts)?;
+        let mut ascent = Ascent::new(Sides { parent, call, child }, names.clone(), departure.replaces_call, shortcuts)?;
         let carried = ascent.carried_locals();
         let adjustments = ascent.write(draft, step)?;
-        Ok((ascent.locals.into_iter().map(|(name, _)| name).collect::<BTreeSet<_>>(), carried, adjustments))
+        Ok((ascent.locals, carried, adjustments))
     })?;
     adjustments.make(job)?;
+    let mut locals: BTreeSet<Name> = new_locals.iter().map(|(name, _)| name.clone()).collect();
     let mut left_out = idle::StandIns::new();
     if departure.replaces_call {
         left_out = idle::remove(job, departure.parent, departure.call, &arrived)?;
         locals.extend(left_out.values().cloned());
     }
     settle::settle(job, departure.parent, &locals)?;
+    let variables = new_locals.into_iter().filter_map(|(local, origin)| match origin {
+        Origin::Symbol(Symbol::Variable(variable)) => Some((local, variable)),
+        _ => None,
+    });
+    for kept in kept_variables::keep(job, departure.parent, child, &variables.collect(), &names)? {
+        locals.remove(&kept);
+    }
     let mut candidates = match departure.replaces_call {
         true => sweep::read_locals(&before, departure.parent),
         false => sweep::read_around(&before, departure.parent, child.folder_id()),
@@ -194,6 +202,7 @@ impl<'p, 's> Ascent<'p, 's> {
         }
         self.inherit_order(&mut adjustments);
         self.cargo.address_to(&parent.module().dir);
+        self.rename_checks();
 
         let mut packed = self.cargo.pack();
         let mut lines = Vec::new();
@@ -216,6 +225,20 @@ impl<'p, 's> Ascent<'p, 's> {
         }
         self.outside.leave(draft, step);
         Ok(adjustments)
+    }
+
+    /// A `check` block whose name the parent has already gets the call's name before it.
+    fn rename_checks(&mut self) {
+        let Sides { parent, call, .. } = self.sides;
+        let checks = parent.module().files().flat_map(|file| file.document().body.blocks_of("check"));
+        let clashing: BTreeSet<String> = checks.map(|check| check.label(0).to_owned()).collect();
+        let mut taken = clashing.clone();
+        taken.extend(self.cargo.extras.iter().map(|(_, check)| check.label(0).to_owned()));
+        for (file, check) in self.cargo.extras.clone().into_iter().filter(|(_, it)| clashing.contains(it.label(0))) {
+            let name = first_free(&[format!("{}_{}", call.name, check.label(0))], |name| !taken.contains(name));
+            self.cargo.edit(file, respell(&file.source, check.name_span, check.label(0), &name));
+            taken.insert(name);
+        }
     }
 
     fn is_inside(&self, found: &Use<'_>) -> bool {

@@ -12,17 +12,13 @@ use crate::edit::Edit;
 use crate::eval::concrete;
 use crate::model::{Node, Project, Referent, Symbol, references};
 use crate::refactor::mv::rename::respell;
-use crate::rewrite::expression::conversion::{has_fallback, never_null};
-use crate::rewrite::expression::{Slot, fitted, printed, standalone};
+use crate::rewrite::expression::{Inference, Slot, fitted, printed, standalone};
 use crate::rewrite::{Job, Stop};
 use crate::source::Span;
 use crate::syntax::{self, Expr, ExprKind, Step};
 
 /// How many variables, locals and outputs a list is followed through.
 pub const MAX_DEPTH: usize = 32;
-
-/// Functions that give a list, and never null.
-const MAKE_LISTS: [&str; 7] = ["concat", "flatten", "values", "keys", "sort", "distinct", "compact"];
 
 /// `original` is the project before any block was converted.
 pub fn convert(
@@ -48,7 +44,7 @@ pub fn convert(
         list: list_text,
         guard: condition.map(|condition| Guard {
             text: condition.text(number),
-            protects_list: may_protect(subject.node.module(), &list),
+            protects_list: !Inference::new(subject.node).of(&list).is_never_null,
             has_one_type: keying == Keying::Elements || is_typed_list,
         }),
         keying,
@@ -116,7 +112,7 @@ fn split_condition(count: &Expr) -> (Option<Condition<'_>>, &Expr) {
 impl Condition<'_> {
     /// What holds while the block is on, as text that a `?` can follow.
     fn text(self, count: Written<'_>) -> String {
-        let text = standalone(count.with(self.expr), &[]);
+        let text = standalone(count.with(self.expr));
         if self.is_negated {
             format!("!{}", fitted(text, self.expr, Slot::Operand))
         } else if matches!(self.expr.kind, ExprKind::Conditional(_)) {
@@ -125,17 +121,6 @@ impl Condition<'_> {
             text
         }
     }
-}
-
-/// Whether the list may be null or an error while the block is off. Any variable may be, from outside the files.
-fn may_protect(module: &Module, list: &Expr) -> bool {
-    if never_null(list, module) || has_fallback(list, module) {
-        return false;
-    }
-    let Some(("local", [step])) = list.as_reference() else { return true };
-    let Some(local) = step.name().and_then(|name| module.local(name)) else { return true };
-    let value = local.expr.unwrapped();
-    !matches!(value.kind, ExprKind::For(_)) && !MAKE_LISTS.iter().any(|function| value.as_call(function).is_some())
 }
 
 /// Whether `list` is a variable that is declared as a list, so that its elements have one type.

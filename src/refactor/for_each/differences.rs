@@ -181,7 +181,7 @@ impl<'p> Unifier<'_, 'p> {
     fn lifted(&self, path: &[&str], value: Written<'_>) -> Result<String, Stop> {
         match value.expr.references().iter().find(|reference| self.bound.contains(&reference.root)) {
             Some(inside) => Err(self.refusal(path, &format!("It reads `{}`, which a for_each cannot.", inside.root))),
-            None => Ok(standalone(value, &[])),
+            None => Ok(standalone(value)),
         }
     }
 
@@ -190,7 +190,7 @@ impl<'p> Unifier<'_, 'p> {
         let Subject { node, symbol: Symbol::Call(name), .. } = self.copies[0] else { return Ok("null".into()) };
         let child = node.call(name).and_then(|(_, child)| child);
         match child.and_then(|child| child.module().variable(path[0])?.default()) {
-            Some(default) => Ok(standalone(default, &[])),
+            Some(default) => Ok(standalone(default)),
             None => Err(self.refusal(path, "Only some set it, and its default is not known until `init` has run.")),
         }
     }

@@ -77,7 +77,7 @@ pub fn list_of(subject: Subject<'_>, size: Written<'_>, given: &[Name]) -> Resul
 
 /// `length` takes more than lists. A set has no indexes, and a map is counted by its keys.
 fn in_order(subject: Subject<'_>, measured: Written<'_>) -> Result<(Expr, String), Stop> {
-    let text = standalone(measured, &[]);
+    let text = standalone(measured);
     let listed = match type_of(subject, measured.expr) {
         Type::Set(_) => format!("tolist({text})"),
         Type::Map(_) | Type::Object(_) => format!("keys({text})"),

@@ -159,6 +159,14 @@ fn check_repeatable(subject: Subject<'_>) -> Result<(), Stop> {
     if block.value("for_each").is_some() {
         return Err(Stop::Usage(format!("{symbol} has a for_each already")));
     }
+    if let Some(enabled) = block.enabled() {
+        let blocker = subject
+            .blocker("has enabled")
+            .at(enabled.location())
+            .why("OpenTofu refuses for_each beside it, and what reads the block expects null while it is off.")
+            .next("Write the condition as a count, apply that, and run this again.");
+        return Err(blocker.into());
+    }
     let target = node.project.target_of(node.folder_id());
     let is_call = matches!(symbol, Symbol::Call(_));
     if !target.has_expressions() || (is_call && !target.has_sources()) {

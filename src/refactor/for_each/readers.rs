@@ -156,7 +156,7 @@ fn reads_again(found: &Use<'_>, position: &Expr) -> bool {
 }
 
 fn text(found: &Use<'_>, expr: &Expr) -> String {
-    standalone(Written { file: found.file, expr }, &[])
+    standalone(Written { file: found.file, expr })
 }
 
 /// The call of `function` whose first argument is this reference.

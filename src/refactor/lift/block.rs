@@ -2,14 +2,15 @@
 
 use super::translate::{Scope, Translator, ignored_text};
 use crate::addr::ProviderRef;
-use crate::config::{Declared, Format, Provider, Written};
+use crate::config::{Declared, Format, Provider};
 use crate::diagnostic::Diagnostic;
 use crate::edit::{self, Edit};
+use crate::eval::schema::Schema;
 use crate::model::Node;
 use crate::rewrite::draft::hcl::{self, Position};
-use crate::rewrite::expression::{replaced, standalone};
+use crate::rewrite::expression::{Expression, Replacement, Site, Usage, standalone, substitute};
 use crate::source::Span;
-use crate::syntax::{self, Block, Expr, ExprKind, json_edit, quote};
+use crate::syntax::{self, Attribute, Block, Expr, ExprKind, json_edit, quote};
 
 type Refused = Box<Diagnostic>;
 
@@ -20,44 +21,80 @@ impl Translator<'_> {
             return Err(ignored_text(part.location()));
         }
         self.reads(&part.file);
-        let mut arguments = Vec::new();
-        let settings = part.body.attributes.iter().filter(|attribute| Provider::is_setting(&attribute.name));
-        arguments.extend(settings.map(|attribute| (attribute.name.as_str(), &attribute.value, Vec::new())));
-        for block in part.body.blocks.iter().filter(|block| !skipped.contains(&block.span)) {
-            block.arguments(&mut Vec::new(), &mut |name, value, bound| arguments.push((name, value, bound.to_vec())));
-        }
+        let schema = Schema::of_provider(owner, part.label(0));
         let mut edits = Vec::new();
-        for (name, value, bound) in arguments {
-            let scope = Scope { bound, whole: Some(value), ..Scope::of(owner) };
-            self.setting = name.to_owned();
-            self.is_collection = name == "for_each";
-            for value in if part.file.format == Format::Json { strings(value) } else { vec![value] } {
-                edits.extend(self.setting(&scope, part.written(value))?);
-            }
+        for attribute in part.body.attributes.iter().filter(|attribute| Provider::is_setting(&attribute.name)) {
+            edits.extend(self.setting(Scope::of(owner), part, attribute, &schema)?);
+        }
+        for block in part.body.blocks.iter().filter(|block| !skipped.contains(&block.span)) {
+            edits.extend(self.nested(&Scope::of(owner), part, block, &schema.of_block(part, block))?);
         }
         Ok(edits)
     }
 
-    fn setting<'n>(&mut self, scope: &Scope<'n>, written: Written<'n>) -> Result<Option<Edit>, Refused> {
-        let mut replacements = self.argument(scope, written)?;
+    fn nested<'n>(
+        &mut self,
+        outer: &Scope<'n>,
+        part: &'n Declared,
+        block: &'n Block,
+        schema: &Schema,
+    ) -> Result<Vec<Edit>, Refused> {
+        let inner = outer.binding(Vec::from_iter(block.iterator()));
+        let mut edits = Vec::new();
+        for attribute in &block.body.attributes {
+            match (block.iterator(), attribute.name.as_str()) {
+                (Some(_), "iterator") => {}
+                (Some(_), "for_each") => {
+                    edits.extend(self.setting(outer.clone(), part, attribute, &Schema::default())?)
+                }
+                _ => edits.extend(self.setting(inner.clone(), part, attribute, schema)?),
+            }
+        }
+        for nested in &block.body.blocks {
+            edits.extend(self.nested(&inner, part, nested, &schema.of_block(block, nested))?);
+        }
+        Ok(edits)
+    }
+
+    fn setting<'n>(
+        &mut self,
+        scope: Scope<'n>,
+        part: &'n Declared,
+        attribute: &'n Attribute,
+        schema: &Schema,
+    ) -> Result<Vec<Edit>, Refused> {
+        let Attribute { name, value, .. } = attribute;
+        let scope = Scope { whole: Some(value), ..scope };
+        self.setting = name.to_string();
+        self.is_collection = name == "for_each";
+        let usage = Usage::of_type(&schema.type_of(name));
+        let mut edits = Vec::new();
+        for value in if part.file.format == Format::Json { strings(value) } else { vec![value] } {
+            edits.extend(self.value(&scope, Site::whole(part.written(value), usage))?);
+        }
+        Ok(edits)
+    }
+
+    fn value<'n>(&mut self, scope: &Scope<'n>, site: Site<'n>) -> Result<Option<Edit>, Refused> {
+        let written = site.written;
+        let mut replacements = self.argument(scope, site)?;
         if replacements.is_empty() {
             return Ok(None);
         }
-        let whole = standalone(written, &replacements);
-        if self.fails_while_off(scope.node, &whole) {
-            let absent = if self.is_collection { "[]" } else { "null" };
-            replacements = vec![(written.expr.span, format!("try({whole}, {absent})"))];
+        let whole = substitute::rewritten(written, &replacements);
+        if self.fails_while_off(scope.node, &whole.tree) {
+            let absent = if self.is_collection { Expression::tuple(Vec::new()) } else { Expression::null() };
+            replacements = vec![site.replace(Expression::call("try", vec![whole, absent]))];
         }
         if written.file.format == Format::Json {
-            let whole = replacements.iter().find(|(span, _)| *span == written.expr.span).map(|(_, text)| text.clone());
-            let text = whole.unwrap_or_else(|| standalone(written.with(written.expr.unwrapped()), &replacements));
-            return Ok(Some(Edit::replace(written.expr.span, hcl::json_value(&text))));
+            return Ok(Some(Edit::replace(written.expr.span, substitute::as_json(written, &replacements))));
         }
         // What replaces a whole string is no longer inside `"${...}"`.
-        for (_, text) in replacements.iter_mut().filter(|(span, _)| is_outside_templates(written.expr, *span)) {
-            *text = hcl::argument(text, scope.node.target());
+        for Replacement { edit, .. } in replacements.iter_mut().filter(|it| is_outside_templates(written.expr, it.span))
+        {
+            *edit = Edit::replace(edit.span, hcl::argument(&edit.text, scope.node.target()));
         }
-        Ok(Some(Edit::replace(written.expr.span, replaced(written, &replacements))))
+        Ok(Some(Edit::replace(written.expr.span, substitute::in_place(written, &replacements))))
     }
 
     /// Whether `block` is a `dynamic` one that this call gives nothing to repeat.
@@ -66,9 +103,9 @@ impl Translator<'_> {
         let (scope, written) = (Scope { whole: Some(collection), ..Scope::of(owner) }, part.written(collection));
         let mark = self.exports.mark();
         self.is_collection = true;
-        let replacements = self.argument(&scope, written).unwrap_or_default();
+        let replacements = self.argument(&scope, Site::whole(written, Usage::Exact)).unwrap_or_default();
         self.exports.rewind(mark);
-        let text = standalone(written, &replacements);
+        let text = substitute::rewritten(written, &replacements).text;
         !replacements.is_empty() && matches!(&*text, "[]" | "{}" | "tolist([])" | "toset([])" | "tomap({})")
     }
 
@@ -87,7 +124,7 @@ impl Translator<'_> {
         let idle: Vec<Span> = idle.map(|block| block.span).collect();
         let mut edits = self.settings(owner, part, &idle)?;
         let repetition = owner.lineage().filter_map(Node::caller).last().and_then(|(_, call)| call.repetition());
-        let for_each = repetition.filter(|_| self.is_per_instance).map(|collection| standalone(collection, &[]));
+        let for_each = repetition.filter(|_| self.is_per_instance).map(|collection| standalone(collection));
         let version = body.attribute("version").filter(|_| !keeps_version).map(|version| version.span());
 
         let mut added = Vec::new();

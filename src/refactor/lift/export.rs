@@ -73,6 +73,7 @@ impl Exports {
             value = match call.repetition() {
                 Some(count) if count.text() == "1" => format!("module.{}[0].{name}", call.name),
                 Some(_) => format!("try(module.{}[0].{name}, {absent})", call.name),
+                None if call.block.enabled().is_some() => format!("try(module.{}.{name}, {absent})", call.name),
                 None => format!("module.{}.{name}", call.name),
             };
             wishes = vec![name.clone(), names::joined(&[&call.name, &name])];

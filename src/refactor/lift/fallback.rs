@@ -1,40 +1,36 @@
 //! Decides which parts of an expression are exported, when it cannot be written in the root's terms.
 
 use super::export::{existing_output, per_instance};
-use super::translate::{Scope, Stuck, Translator};
+use super::translate::{Replacements, Scope, Stuck, Translator};
 use crate::config::Written;
 use crate::diagnostic::Diagnostic;
 use crate::model::Node;
-use crate::rewrite::expression::{Replacements, Slot, Usage, standalone};
-use crate::syntax::{self, ExprKind, Member, Reference, Step};
+use crate::rewrite::expression::{Expression, Site, standalone};
+use crate::syntax::{self, ExprKind, Member, Reference};
 
 type Exported<T> = Result<T, Box<Diagnostic>>;
 
 impl Translator<'_> {
-    pub(super) fn inline_or_export<'n>(
-        &mut self,
-        scope: &Scope<'n>,
-        written: Written<'n>,
-        usage: Usage,
-    ) -> Exported<Replacements> {
+    pub(super) fn inline_or_export<'n>(&mut self, scope: &Scope<'n>, site: Site<'n>) -> Exported<Replacements> {
+        let written = site.written;
         let mark = self.exports.mark();
-        match self.visit(scope, written, usage, Slot::Whole) {
+        match self.visit(scope, site) {
             Ok(replacements) => return Ok(replacements),
             Err(Stuck::Refused(blocker)) => return Err(blocker),
             Err(Stuck::Here) => self.exports.rewind(mark),
         }
         match &written.expr.kind {
             ExprKind::Object(members) if written.expr.has_plain_keys() && scope.call.is_none() => {
-                self.member_by_member(scope, written, members, usage)
+                self.member_by_member(scope, site, members)
             }
             ExprKind::Tuple(items) if scope.call.is_none() && scope.node.target().has_expressions() => {
                 let mut replacements = Vec::new();
                 for item in items {
-                    replacements.extend(self.inline_or_export(scope, written.with(item), usage)?);
+                    replacements.extend(self.inline_or_export(scope, Site::whole(written.with(item), site.usage))?);
                 }
                 Ok(replacements)
             }
-            _ => self.export_parts(scope, written),
+            _ => self.export_parts(scope, site),
         }
     }
 
@@ -42,9 +38,8 @@ impl Translator<'_> {
     fn member_by_member<'n>(
         &mut self,
         scope: &Scope<'n>,
-        object: Written<'n>,
+        object: Site<'n>,
         members: &'n [Member],
-        usage: Usage,
     ) -> Exported<Replacements> {
         let outer = self.setting.clone();
         let mut replacements = Vec::new();
@@ -53,14 +48,16 @@ impl Translator<'_> {
                 Some(key) if syntax::is_identifier(key) => key.to_owned(),
                 _ => outer.clone(),
             };
-            replacements.extend(self.inline_or_export(scope, object.with(&member.value), usage)?);
+            replacements
+                .extend(self.inline_or_export(scope, Site::whole(object.written.with(&member.value), object.usage))?);
         }
         self.setting = outer;
         Ok(replacements)
     }
 
     /// Exports the largest parts of an expression that do not read an iterator.
-    fn export_parts<'n>(&mut self, scope: &Scope<'n>, written: Written<'n>) -> Exported<Replacements> {
+    fn export_parts<'n>(&mut self, scope: &Scope<'n>, site: Site<'n>) -> Exported<Replacements> {
+        let written = site.written;
         let expr = written.expr;
         if expr.references().iter().all(|reference| scope.bound.contains(&reference.root)) {
             return Ok(Vec::new());
@@ -68,14 +65,14 @@ impl Translator<'_> {
         // 0.11 takes a computed list only inside brackets.
         let keeps_brackets = matches!(expr.kind, ExprKind::Tuple(_)) && !scope.node.target().has_expressions();
         if !keeps_brackets && !scope.binds_in(expr) {
-            return Ok(vec![(expr.span, self.export(scope, written, &standalone(written, &[]))?)]);
+            return Ok(vec![site.replace(self.export(scope, written, &standalone(written))?)]);
         }
         if let Some((root, steps)) = expr.as_reference() {
-            return self.export_parts_of_reference(scope, written, Reference { expr, root, steps });
+            return self.export_parts_of_reference(scope, site, Reference { expr, root, steps });
         }
         let mut replacements = Vec::new();
-        for (child, names) in expr.children() {
-            replacements.extend(self.export_parts(&scope.binding(names), written.with(child))?);
+        for (child, names) in site.children() {
+            replacements.extend(self.export_parts(&scope.binding(names), child)?);
         }
         Ok(replacements)
     }
@@ -84,24 +81,24 @@ impl Translator<'_> {
     fn export_parts_of_reference<'n>(
         &mut self,
         scope: &Scope<'n>,
-        written: Written<'n>,
+        site: Site<'n>,
         reference: Reference<'n>,
     ) -> Exported<Replacements> {
         let mut replacements = Vec::new();
         let mut rest = reference.steps;
         if !scope.bound.contains(&reference.root) {
             let free = rest.iter().take_while(|step| step.key().is_none_or(|key| !scope.binds_in(key))).count();
-            let prefix = reference.prefix(free);
-            replacements.push((prefix, self.export(scope, written, &written.file.source[prefix])?));
+            let output = self.export(scope, site.written, &site.written.file.source[reference.prefix(free)])?;
+            replacements.push(site.replace_start(reference, free, output));
             rest = &rest[free..];
         }
-        for key in rest.iter().filter_map(Step::key) {
-            replacements.extend(self.export_parts(scope, written.with(key))?);
+        for key in site.keys(rest) {
+            replacements.extend(self.export_parts(scope, key)?);
         }
         Ok(replacements)
     }
 
-    fn export(&mut self, scope: &Scope<'_>, written: Written<'_>, text: &str) -> Exported<String> {
+    fn export(&mut self, scope: &Scope<'_>, written: Written<'_>, text: &str) -> Exported<Expression> {
         let reads_instance =
             written.expr.references().iter().any(|reference| matches!(reference.root, "each" | "count"));
         if let (Some(call), true) = (scope.call, reads_instance) {
@@ -110,7 +107,9 @@ impl Translator<'_> {
         // Inside a `dynamic` block it was evaluated only when there was something to iterate over.
         let is_guarded = !scope.bound.is_empty() && !text.starts_with("var.") && !text.starts_with("local.");
         let text = if is_guarded { format!("try({text}, null)") } else { text.to_owned() };
-        self.exports.export(scope.node, written, text, &self.setting, !self.is_collection)
+        let read = self.exports.export(scope.node, written, text, &self.setting, !self.is_collection)?;
+        // Were it no expression, the proof would refuse the null.
+        Ok(Expression::read(&read).unwrap_or_else(Expression::null))
     }
 
     /// The root's text for a reference that the module has an output for, so that `base64decode(module.m.ca)` needs no
@@ -119,8 +118,8 @@ impl Translator<'_> {
         &mut self,
         scope: &Scope<'_>,
         reference: Written<'_>,
-    ) -> Result<String, Stuck> {
-        let text = standalone(reference, &[]);
+    ) -> Result<Expression, Stuck> {
+        let text = standalone(reference);
         // While an optional call is off its outputs are null, which a function around them would refuse.
         let is_always_there =
             scope.node.lineage().filter_map(Node::caller).all(|(_, call)| call.repetition().is_none());

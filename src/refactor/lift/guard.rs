@@ -5,16 +5,23 @@ use std::collections::BTreeSet;
 use super::translate::{Scope, Translator};
 use crate::model::Node;
 use crate::rewrite::expression::Usage;
-use crate::syntax::{self, Expr, ExprKind, Reference, Step};
+use crate::syntax::{Expr, ExprKind, Reference, Step};
 
 impl Translator<'_> {
-    /// Whether `text`, a setting of `owner` in the root's terms, could fail while an optional call above is off.
-    pub(super) fn fails_while_off(&mut self, owner: Node<'_>, text: &str) -> bool {
-        let calls = owner.lineage().filter_map(Node::caller).filter(|(_, call)| call.is_optional());
+    /// Whether `value`, a setting of `owner` in the root's terms, could fail while an optional call above is off.
+    pub(super) fn fails_while_off(&mut self, owner: Node<'_>, value: &Expr) -> bool {
+        let calls = owner
+            .lineage()
+            .filter_map(Node::caller)
+            .filter(|(_, call)| call.is_optional() || call.block.enabled().is_some());
         let counts: Vec<_> = calls
-            .filter_map(|(parent, call)| Some((parent, call.repetition().filter(|count| count.text() != "1")?)))
+            .filter_map(|(parent, call)| {
+                Some((parent, call.repetition().or(call.block.enabled()).filter(|count| count.text() != "1")?))
+            })
             .collect();
-        let Some(value) = counts.first().and_then(|_| syntax::parse_expression(text)) else { return false };
+        if counts.is_empty() {
+            return false;
+        }
         let is_plain = |(root, steps): (&str, &[Step])| matches!(root, "var" | "local") && steps.len() == 1;
         if value.unwrapped().as_call("try").is_some() || value.unwrapped().as_reference().is_some_and(is_plain) {
             return false;
@@ -22,7 +29,7 @@ impl Translator<'_> {
         let mark = self.exports.mark();
         let conditions: Vec<Expr> = (counts.into_iter())
             .filter_map(|(parent, count)| self.fragment(&Scope::of(parent), count, Usage::Exact).ok())
-            .filter_map(|condition| syntax::parse_expression(&condition))
+            .map(|condition| condition.tree)
             .collect();
         self.exports.rewind(mark);
 

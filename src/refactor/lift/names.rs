@@ -2,16 +2,15 @@
 //! and locals it came through.
 
 use super::export::{can_repeat_provider, per_instance};
-use super::translate::{Scope, Stuck, Translator, parse};
+use super::translate::{Scope, Stuck, Translator};
 use crate::config::{Call, Field, Type, Variable, Written};
 use crate::model::{Node, relative};
-use crate::rewrite::expression::conversion::{Treatment, has_fallback, infer, never_null};
-use crate::rewrite::expression::{Key, Usage, printed};
-use crate::syntax::{self, Expr, ExprKind, Part, Reference, Step};
+use crate::rewrite::expression::{Conversion, Expression, Inference, Key, Site, Usage, printed};
+use crate::syntax::{self, Expr, ExprKind, Part, Reference, Step, StepKind};
 
-/// The root's text for the start of a reference.
+/// The root's expression for the start of a reference.
 pub(super) struct Start {
-    pub text: String,
+    pub value: Expression,
     /// How many of the reference's steps it covers.
     pub steps: usize,
 }
@@ -26,12 +25,14 @@ impl Translator<'_> {
         usage: Usage,
     ) -> Result<Option<Start>, Stuck> {
         let node = scope.node;
-        if let Some(text) = self.lost_constant(scope, reference) {
-            return Ok(Some(Start { text, steps: reference.steps.len() }));
+        if let Some(value) = self.lost_constant(scope, reference) {
+            return Ok(Some(Start { value, steps: reference.steps.len() }));
         }
         match (reference.root, reference.name(0), scope.call) {
             (root, ..) if scope.bound.contains(&root) => Ok(None),
-            ("count", _, Some(call)) if call.is_optional() => Ok(Some(Start { text: "0".into(), steps: 1 })),
+            ("count", _, Some(call)) if call.is_optional() => {
+                Ok(Some(Start { value: Expression::number(0), steps: 1 }))
+            }
             ("each" | "count", _, Some(call)) if can_repeat_provider(node, call) => {
                 self.is_per_instance = true;
                 Ok(None)
@@ -42,29 +43,35 @@ impl Translator<'_> {
             _ if node.is_root() => Ok(None),
             ("terraform" | "tofu", ..) | ("path", Some("root" | "cwd"), _) => Ok(None),
             _ if self.is_cautious => Err(Stuck::Here),
-            ("path", Some("module"), _) => Ok(Some(Start { text: module_path(node, usage), steps: 1 })),
+            ("path", Some("module"), _) => {
+                Ok(Some(Start { value: module_path(node, usage).ok_or(Stuck::Here)?, steps: 1 }))
+            }
             (root @ ("var" | "local"), Some(name), _) => {
                 let keys = self.keys(scope, written, &reference.steps[1..])?;
                 let steps = 1 + keys.len();
                 let usage = if steps < reference.steps.len() { usage.ordered() } else { usage };
-                Ok(Some(Start { text: self.named(node, root, name, &keys, usage)?, steps }))
+                Ok(Some(Start { value: self.named(node, root, name, &keys, usage)?, steps }))
             }
             _ => {
-                let text = self.through_existing_output(scope, written.with(reference.expr))?;
-                Ok(Some(Start { text, steps: reference.steps.len() }))
+                let value = self.through_existing_output(scope, written.with(reference.expr))?;
+                Ok(Some(Start { value, steps: reference.steps.len() }))
             }
         }
     }
 
     /// The value of an output whose module is gone, if literals fix it and it is no secret.
-    fn lost_constant(&self, scope: &Scope<'_>, reference: Reference<'_>) -> Option<String> {
+    fn lost_constant(&self, scope: &Scope<'_>, reference: Reference<'_>) -> Option<Expression> {
         let lasting = self.lasting_calls.as_ref()?;
         let is_still_there = scope.node.is_root() && lasting.iter().any(|call| reference.is("module", call));
         if reference.root != "module" || is_still_there || scope.binds_in(reference.expr) {
             return None;
         }
         let value = crate::eval::concrete::Modules::default().value(scope.node, reference.expr);
-        if value.is_known() && value.all_marks() == crate::eval::concrete::Marks::NONE { value.to_hcl() } else { None }
+        if value.is_known() && value.all_marks() == crate::eval::concrete::Marks::NONE {
+            Expression::read(&value.to_hcl()?)
+        } else {
+            None
+        }
     }
 
     /// `steps`, as far as the first that is a splat or reads a bound name.
@@ -72,29 +79,43 @@ impl Translator<'_> {
         let is_free = |step: &&Step| !step.is_splat() && step.key().is_none_or(|key| !scope.binds_in(key));
         let mut keys = Vec::new();
         for step in steps.iter().take_while(is_free) {
-            keys.push(Key::parse(self.step(scope, written, step)?).ok_or(Stuck::Here)?);
+            let text = &written.file.source[step.span];
+            keys.push(match &step.kind {
+                StepKind::Index(key) if !text.starts_with('.') => {
+                    Key::index(self.translated(scope, Site::whole(written.with(key), Usage::Exact))?)
+                }
+                StepKind::Attribute(name) => Key::named(name),
+                _ => Key::written(step, text),
+            });
         }
         Ok(keys)
     }
 
-    /// The text for what `keys` select from `var.NAME` or `local.NAME`.
-    fn named(&mut self, node: Node<'_>, root: &str, name: &str, keys: &[Key], usage: Usage) -> Result<String, Stuck> {
+    /// What `keys` select from `var.NAME` or `local.NAME`.
+    fn named(
+        &mut self,
+        node: Node<'_>,
+        root: &str,
+        name: &str,
+        keys: &[Key],
+        usage: Usage,
+    ) -> Result<Expression, Stuck> {
         if root == "var" {
             return self.variable(node, name, keys, usage);
         }
         let local = node.module().local(name).ok_or(Stuck::Here)?;
-        let text = self.select(&Scope::of(node), local, keys, usage)?;
-        Ok(root_local(node, &text, Some(name)).unwrap_or(text))
+        let value = self.select(&Scope::of(node), local, keys, usage)?;
+        Ok(root_local(node, &value, Some(name)).unwrap_or(value))
     }
 
-    /// The text for what `keys` select from `written`.
+    /// What `keys` select from `written`.
     fn select<'n>(
         &mut self,
         scope: &Scope<'n>,
         written: Written<'n>,
         keys: &[Key],
         usage: Usage,
-    ) -> Result<String, Stuck> {
+    ) -> Result<Expression, Stuck> {
         let Some((first, rest)) = keys.split_first() else { return self.fragment(scope, written, usage) };
         if let Some(part) = first.part_of(written.expr) {
             return self.select(scope, written.with(part), rest, usage);
@@ -104,11 +125,8 @@ impl Translator<'_> {
             Err(Stuck::Here) => self.exports.rewind(mark),
             selected => return selected,
         }
-        let mut text = self.fragment(scope, written, usage.ordered())?;
-        for key in keys {
-            text = key.applied(text).ok_or(Stuck::Here)?;
-        }
-        Ok(text)
+        let whole = self.fragment(scope, written, usage.ordered())?;
+        Ok(keys.iter().fold(whole, Expression::select))
     }
 
     /// Where `written` is itself a variable or a local of a module, the keys are handed on to that.
@@ -118,7 +136,7 @@ impl Translator<'_> {
         written: Written<'n>,
         keys: &[Key],
         usage: Usage,
-    ) -> Result<String, Stuck> {
+    ) -> Result<Expression, Stuck> {
         let Some((root @ ("var" | "local"), [name, steps @ ..])) = written.expr.unwrapped().as_reference() else {
             return Err(Stuck::Here);
         };
@@ -130,8 +148,8 @@ impl Translator<'_> {
         self.named(scope.node, root, name.name().ok_or(Stuck::Here)?, &[&own[..], keys].concat(), usage)
     }
 
-    /// The text for what `keys` select from `var.NAME`: its argument, with what the variable did to that.
-    fn variable(&mut self, node: Node<'_>, name: &str, keys: &[Key], usage: Usage) -> Result<String, Stuck> {
+    /// What `keys` select from `var.NAME`: its argument, with what the variable did to that.
+    fn variable(&mut self, node: Node<'_>, name: &str, keys: &[Key], usage: Usage) -> Result<Expression, Stuck> {
         let variable = node.module().variable(name).ok_or(Stuck::Here)?;
         for part in variable.0.parts() {
             self.reads(&part.file);
@@ -142,35 +160,34 @@ impl Translator<'_> {
             Some(fallback) => Some(self.fragment(&Scope::of(node), fallback, Usage::Exact)?),
             None => None,
         };
-        let (treatment, used) = narrowed(Treatment::new(kind, fallback), scope.node, argument.expr, keys);
+        let (conversion, used) = narrowed(Conversion::new(kind, fallback), scope.node, argument.expr, keys);
         let (selected, rest) = keys.split_at(used);
 
-        let is_passed_through = treatment.kind.only_makes_strings() && treatment.fallback.is_none();
+        let is_passed_through = conversion.kind.only_makes_strings() && conversion.default.is_none();
         let argument_usage = match rest {
             _ if !is_passed_through => Usage::Exact,
             [] => usage,
             _ => usage.ordered(),
         };
-        let given = match treatment.is_absent {
-            true => "null".to_owned(),
+        let given = match conversion.is_absent {
+            true => Expression::null(),
             false => self.select(&scope, argument, selected, argument_usage)?,
         };
-        let text = treatment.applied(given, rest, usage, node.top().module()).ok_or(Stuck::Here)?;
-        if variable.is_sensitive() { self.as_sensitive(node, text, usage) } else { Ok(text) }
+        let value = conversion.applied(given, rest, usage, &Inference::new(node.top())).ok_or(Stuck::Here)?;
+        if variable.is_sensitive() { self.as_sensitive(node, value, usage) } else { Ok(value) }
     }
 
-    fn as_sensitive(&mut self, node: Node<'_>, text: String, usage: Usage) -> Result<String, Stuck> {
-        let value = parse(&text)?;
-        let secrets = literals(&value);
+    fn as_sensitive(&mut self, node: Node<'_>, value: Expression, usage: Usage) -> Result<Expression, Stuck> {
+        let secrets = literals(&value.tree);
         // A provider ignores the mark, so there it only tells a reader that a literal is a secret.
-        let is_wanted = (usage == Usage::Exact && value.kind != ExprKind::Null) || !secrets.is_empty();
+        let is_wanted = (usage == Usage::Exact && value.tree.kind != ExprKind::Null) || !secrets.is_empty();
         self.secrets.extend(secrets);
         let has_function = node.target().has_configuration_aliases();
         match (self.keeps_marks, has_function) {
-            _ if value.as_call("sensitive").is_some() => Ok(text),
+            _ if value.tree.as_call("sensitive").is_some() => Ok(value),
             (true, false) => Err(Stuck::Here),
-            (keeps_marks, true) if keeps_marks || is_wanted => Ok(format!("sensitive({text})")),
-            _ => Ok(text),
+            (keeps_marks, true) if keeps_marks || is_wanted => Ok(Expression::call("sensitive", vec![value])),
+            _ => Ok(value),
         }
     }
 }
@@ -184,48 +201,51 @@ fn argument_for<'n>(node: Node<'n>, name: &str, variable: Variable<'n>) -> Optio
     }
 }
 
-/// How many of `keys` can be applied to the `argument` before the variable treats it, and the treatment of that part.
+/// How many of `keys` can be applied to the `argument` before the variable treats it, and the conversion of that part.
 ///
 /// With `x = { region = "eu", host = aws_eks_cluster.this.endpoint }`, `var.x.region` has a text in the root, though the
 /// whole argument has none.
-fn narrowed(mut treatment: Treatment, caller: Node<'_>, argument: &Expr, keys: &[Key]) -> (Treatment, usize) {
-    let module = caller.module();
-    let mut given = infer(argument, module);
+fn narrowed(mut conversion: Conversion, caller: Node<'_>, argument: &Expr, keys: &[Key]) -> (Conversion, usize) {
+    if keys.is_empty() && conversion.default.is_none() {
+        return (conversion, 0);
+    }
+    let facts = Inference::new(caller);
+    let known = facts.of(argument);
+    let mut given = known.kind;
     let mut part = Some(argument);
-    if never_null(argument, module) || (!caller.is_root() && has_fallback(argument, module)) {
-        treatment.fallback = None;
+    if known.is_never_null {
+        conversion.default = None;
     }
     for (used, key) in keys.iter().enumerate() {
-        let may_be_replaced = treatment.fallback.is_some() || treatment.is_absent;
+        let may_be_replaced = conversion.default.is_some() || conversion.is_absent;
         let is_null = part.is_some_and(|part| part.kind == ExprKind::Null);
-        let (Some(inner), false) = (treatment.of_part(&given, key), may_be_replaced || is_null) else {
-            return (treatment, used);
+        let (Some(inner), false) = (conversion.of_part(&given, key), may_be_replaced || is_null) else {
+            return (conversion, used);
         };
-        treatment = inner;
+        conversion = inner;
         part = part.and_then(|part| key.part_of(part));
         let has_own_fallback = key.name().and_then(|name| given.field(name)).is_some_and(Field::has_fallback);
-        if has_own_fallback || part.is_some_and(|part| never_null(part, module)) {
-            treatment.fallback = None;
+        if has_own_fallback || part.is_some_and(|part| facts.of(part).is_never_null) {
+            conversion.default = None;
         }
         given = given.select(key.name());
     }
-    (treatment, keys.len())
+    (conversion, keys.len())
 }
 
 /// `path.module` as the root writes it. Where it is not the path of a file, its very text matters, which has no `./`.
-fn module_path(node: Node<'_>, usage: Usage) -> String {
+fn module_path(node: Node<'_>, usage: Usage) -> Option<Expression> {
     let quoted = syntax::quote(&relative(&node.module().dir, &node.top().module().dir));
     if usage == Usage::Path || !node.target().has_expressions() {
-        return format!("\"${{path.module}}/{}", &quoted[1..]);
+        return Expression::read(&format!("\"${{path.module}}/{}", &quoted[1..]));
     }
-    quoted
+    Expression::read(&quoted)
 }
 
-/// A local of the root that is defined as `text`. A constant could be equal by chance, so it must also have that `name`.
-pub(super) fn root_local(node: Node<'_>, text: &str, name: Option<&str>) -> Option<String> {
+/// A local of the root that is defined as `value`. A constant could be equal by chance, so it must also have that `name`.
+pub(super) fn root_local(node: Node<'_>, value: &Expression, name: Option<&str>) -> Option<Expression> {
     let root = node.top().module();
-    let expr = syntax::parse_expression(text)?;
-    let expr = expr.unwrapped();
+    let expr = value.tree.unwrapped();
     if root.has_overrides() || matches!(expr.as_reference(), Some(("var" | "local" | "module", _))) {
         return None;
     }
@@ -241,7 +261,7 @@ pub(super) fn root_local(node: Node<'_>, text: &str, name: Option<&str>) -> Opti
     let is_constant = expr.references().is_empty();
     let mut others = root.local_names().map(|name| name.as_str());
     let found = name.filter(has_value).or_else(|| if is_constant { None } else { others.find(has_value) });
-    found.map(|name| format!("local.{name}"))
+    Expression::read(&format!("local.{}", found?))
 }
 
 /// The text that is written out in a value, and so could be a secret.

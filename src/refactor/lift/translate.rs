@@ -8,14 +8,15 @@ use std::sync::Arc;
 use super::export::Exports;
 use crate::config::{Call, ConfigFile, Written};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::eval::concrete;
 use crate::model::Node;
-use crate::rewrite::expression::conversion::infer;
+use crate::rewrite::expression::substitute::rewritten;
 use crate::rewrite::expression::{
-    Replacements, Slot, Usage, fitted, folded, literal_member, may_settle, printed, standalone,
+    Expression, Inference, Replacement, Site, Usage, chosen_result, folded, literal_member,
 };
 use crate::source::Location;
-use crate::syntax::{self, Expr, ExprKind, Reference, Step, StepKind};
+use crate::syntax::{self, Expr, ExprKind, Reference, Step};
+
+pub(super) type Replacements = Vec<Replacement>;
 
 /// No careful person would write more than this in place of a name.
 const MAX_INLINED_BYTES: usize = 2000;
@@ -100,10 +101,6 @@ pub(super) struct Translator<'a> {
     pub files: Vec<Arc<ConfigFile>>,
 }
 
-pub(super) fn parse(text: &str) -> Result<Expr, Stuck> {
-    syntax::parse_expression(text).ok_or(Stuck::Here)
-}
-
 impl<'a> Translator<'a> {
     pub fn new(exports: &'a mut Exports) -> Self {
         Self {
@@ -122,31 +119,30 @@ impl<'a> Translator<'a> {
     }
 
     /// What must be replaced in a provider's argument for it to mean the same in the root.
-    pub fn argument<'n>(&mut self, scope: &Scope<'n>, written: Written<'n>) -> Result<Replacements, Box<Diagnostic>> {
+    pub fn argument<'n>(&mut self, scope: &Scope<'n>, site: Site<'n>) -> Result<Replacements, Box<Diagnostic>> {
         self.inlined = 0;
-        let usage = if self.is_collection { Usage::Exact } else { Usage::Argument };
-        let replacements = self.inline_or_export(scope, written, usage)?;
+        let replacements = self.inline_or_export(scope, site)?;
         if !replacements.is_empty()
-            && !scope.binds_in(written.expr)
-            && let Some(local) = super::names::root_local(scope.node, &standalone(written, &replacements), None)
+            && !scope.binds_in(site.written.expr)
+            && let Some(local) = super::names::root_local(scope.node, &rewritten(site.written, &replacements), None)
         {
-            return Ok(vec![(written.expr.span, local)]);
+            return Ok(vec![site.replace(local)]);
         }
         Ok(replacements)
     }
 
-    /// An expression of `scope`, as text that can stand by itself in the root.
-    pub fn fragment<'n>(&mut self, scope: &Scope<'n>, written: Written<'n>, usage: Usage) -> Result<String, Stuck> {
+    /// An expression of `scope`, in the root's terms.
+    pub fn fragment<'n>(&mut self, scope: &Scope<'n>, written: Written<'n>, usage: Usage) -> Result<Expression, Stuck> {
         self.admit(scope.node, written)?;
-        let written = written.with(written.expr.unwrapped());
+        let site = Site::whole(written.with(written.expr.unwrapped()), usage);
         // A module between can export what it passes: `host = aws_eks_cluster.this.endpoint`. A local that cannot be
         // rewritten is not exported by itself, but as part of the setting or the argument that reads it.
         let replacements = match scope.call {
-            Some(_) if !scope.node.is_root() => self.inline_or_export(scope, written, usage).map_err(Stuck::Refused)?,
-            _ => self.visit(scope, written, usage, Slot::Whole)?,
+            Some(_) if !scope.node.is_root() => self.inline_or_export(scope, site).map_err(Stuck::Refused)?,
+            _ => self.visit(scope, site)?,
         };
-        let text = standalone(written, &replacements);
-        if text.len() > MAX_INLINED_BYTES { Err(Stuck::Here) } else { Ok(text) }
+        let fragment = rewritten(site.written, &replacements);
+        if fragment.text.len() > MAX_INLINED_BYTES { Err(Stuck::Here) } else { Ok(fragment) }
     }
 
     /// Counts one more name that `written` is to replace, if its text may be copied.
@@ -163,50 +159,38 @@ impl<'a> Translator<'a> {
         }
     }
 
-    /// What must be replaced in `written`, which stands in `slot`.
-    pub fn visit<'n>(
-        &mut self,
-        scope: &Scope<'n>,
-        written: Written<'n>,
-        usage: Usage,
-        slot: Slot,
-    ) -> Result<Replacements, Stuck> {
+    /// What must be replaced at `site`.
+    pub fn visit<'n>(&mut self, scope: &Scope<'n>, site: Site<'n>) -> Result<Replacements, Stuck> {
         let secrets = self.secrets.len();
-        let inner = written.expr.unwrapped();
+        let inner = site.written.expr.unwrapped();
         let replacements = match (inner.as_reference(), &inner.kind) {
-            (Some((root, steps)), _) => {
-                self.visit_reference(scope, written, Reference { expr: inner, root, steps }, usage, slot)?
-            }
+            (Some((root, steps)), _) => self.visit_reference(scope, site, Reference { expr: inner, root, steps })?,
             (None, ExprKind::Conditional(operands)) if !scope.is_legacy() => {
-                self.visit_conditional(scope, written, operands, usage, slot)?
+                self.visit_conditional(scope, site, operands)?
             }
-            (None, ExprKind::Call(call)) if !scope.node.is_root() => {
-                self.visit_call(scope, written, call, usage, slot)?
-            }
-            _ => self.visit_children(scope, written, usage)?,
+            (None, ExprKind::Call(call)) if !scope.node.is_root() => self.visit_call(scope, site, call)?,
+            _ => self.visit_children(scope, site)?,
         };
         // What was constant already stays as its author wrote it. What is made of a secret would no longer be masked.
         if replacements.is_empty() || scope.is_legacy() || self.secrets.len() > secrets {
             return Ok(replacements);
         }
-        match folded(&standalone(written, &replacements), usage) {
-            Some(literal) => in_place_of(written, literal, slot),
+        match folded(&rewritten(site.written, &replacements), site.usage) {
+            Some(literal) => Ok(vec![site.replace(literal)]),
             None => Ok(replacements),
         }
     }
 
-    fn visit_children<'n>(
-        &mut self,
-        scope: &Scope<'n>,
-        written: Written<'n>,
-        usage: Usage,
-    ) -> Result<Replacements, Stuck> {
-        let parent = written.expr;
+    /// The expression at `site`, in the root's terms.
+    pub fn translated<'n>(&mut self, scope: &Scope<'n>, site: Site<'n>) -> Result<Expression, Stuck> {
+        let site = Site::whole(site.written, site.usage);
+        Ok(rewritten(site.written, &self.visit(scope, site)?))
+    }
+
+    fn visit_children<'n>(&mut self, scope: &Scope<'n>, site: Site<'n>) -> Result<Replacements, Stuck> {
         let mut replacements = Vec::new();
-        for (position, (child, names)) in parent.children().into_iter().enumerate() {
-            let usage = usage.of_child(parent, child, position);
-            let slot = Slot::of_child(parent, position);
-            replacements.extend(self.visit(&scope.binding(names), written.with(child), usage, slot)?);
+        for (child, names) in site.children() {
+            replacements.extend(self.visit(&scope.binding(names), child)?);
         }
         Ok(replacements)
     }
@@ -214,87 +198,52 @@ impl<'a> Translator<'a> {
     fn visit_reference<'n>(
         &mut self,
         scope: &Scope<'n>,
-        written: Written<'n>,
+        site: Site<'n>,
         reference: Reference<'n>,
-        usage: Usage,
-        slot: Slot,
     ) -> Result<Replacements, Stuck> {
-        let steps = reference.steps;
-        let passes_usage = !steps.iter().any(Step::is_splat) && (usage != Usage::Path || steps.len() == 1);
-        let usage = if passes_usage { usage } else { Usage::Exact };
-        let Some(start) = self.reference(scope, written, reference, usage)? else {
-            return self.visit_keys(scope, written, steps);
-        };
-        let rest = &steps[start.steps..];
-        let parsed = parse(&start.text)?;
-        if !scope.takes(&parsed, scope.is_whole(written.expr) && rest.is_empty()) {
-            return Err(Stuck::Here);
-        }
-        // Line breaks inside a string throw `terraform fmt` off for the rest of the block.
-        let is_spread = start.text.contains('\n') && scope.is_in_template(written.expr);
-        let mut text = if is_spread { printed(&parsed) } else { start.text };
-        if !rest.is_empty() {
-            text = fitted(text, &parsed, Slot::Base);
-        }
-        for step in rest {
-            text += &self.step(scope, written, step)?;
-        }
-        in_place_of(written, text, slot)
-    }
-
-    fn visit_keys<'n>(
-        &mut self,
-        scope: &Scope<'n>,
-        written: Written<'n>,
-        steps: &'n [Step],
-    ) -> Result<Replacements, Stuck> {
+        let Site { written, usage, .. } = site;
+        let mut rest = reference.steps;
+        let passes_usage = !rest.iter().any(Step::is_splat) && (usage != Usage::Path || rest.len() == 1);
         let mut replacements = Vec::new();
-        for key in steps.iter().filter_map(Step::key) {
-            replacements.extend(self.visit(scope, written.with(key), Usage::Exact, Slot::Whole)?);
+        if let Some(start) =
+            self.reference(scope, written, reference, if passes_usage { usage } else { Usage::Exact })?
+        {
+            rest = &rest[start.steps..];
+            if !scope.takes(&start.value.tree, scope.is_whole(written.expr) && rest.is_empty()) {
+                return Err(Stuck::Here);
+            }
+            // Line breaks inside a string throw `terraform fmt` off for the rest of the block.
+            let is_spread = start.value.text.contains('\n') && scope.is_in_template(written.expr);
+            let value = if is_spread { start.value.on_one_line() } else { start.value };
+            replacements.push(site.replace_start(reference, start.steps, value));
+        }
+        for key in site.keys(rest) {
+            replacements.extend(self.visit(scope, key)?);
         }
         Ok(replacements)
-    }
-
-    /// The text of one step of a reference.
-    pub fn step<'n>(&mut self, scope: &Scope<'n>, written: Written<'n>, step: &'n Step) -> Result<String, Stuck> {
-        Ok(match &step.kind {
-            StepKind::Attribute(name) => format!(".{name}"),
-            StepKind::AttributeSplat => ".*".into(),
-            StepKind::FullSplat => "[*]".into(),
-            StepKind::Index(_) if written.file.source[step.span].starts_with('.') => {
-                written.file.source[step.span].into()
-            }
-            StepKind::Index(key) => {
-                let replacements = self.visit(scope, written.with(key), Usage::Exact, Slot::Whole)?;
-                format!("[{}]", standalone(written.with(key), &replacements))
-            }
-        })
     }
 
     /// A choice that the call has made leaves only its result, where the other result's type cannot matter.
     fn visit_conditional<'n>(
         &mut self,
         scope: &Scope<'n>,
-        written: Written<'n>,
-        [condition, then, otherwise]: &'n [Expr; 3],
-        usage: Usage,
-        slot: Slot,
+        site: Site<'n>,
+        operands: &'n [Expr; 3],
     ) -> Result<Replacements, Stuck> {
-        let mut replacements = self.visit(scope, written.with(condition), Usage::Exact, Slot::Operand)?;
-        let holds = decide(&parse(&standalone(written.with(condition), &replacements))?);
-        if let (Some(holds), false) = (holds, replacements.is_empty()) {
-            let (chosen, other) = if holds { (then, otherwise) } else { (otherwise, then) };
-            let module = scope.node.module();
+        let parts = site.unwrapped().children();
+        let condition = parts[0].0;
+        let mut replacements = self.visit(scope, condition)?;
+        if !replacements.is_empty() {
             // A `dynamic` block goes through any kind of collection.
-            let reader = if self.is_collection && scope.is_whole(written.expr) { Usage::Argument } else { usage };
-            if may_settle(chosen, &infer(chosen, module), &infer(other, module), reader) {
-                let inside = self.visit(scope, written.with(chosen), usage, Slot::Whole)?;
-                return in_place_of(written, standalone(written.with(chosen), &inside), slot);
+            let usage = if self.is_collection && scope.is_whole(site.written.expr) { Usage::Text } else { site.usage };
+            let condition = rewritten(condition.written, &replacements);
+            if let Some(chosen) = chosen_result(&condition, operands, usage, &Inference::new(scope.node)) {
+                let chosen = self.translated(scope, Site::whole(site.written.with(chosen), site.usage))?;
+                return Ok(vec![site.replace(chosen)]);
             }
         }
-        for (position, result) in [(1, then), (2, otherwise)] {
-            let usage = usage.of_child(written.expr.unwrapped(), result, position);
-            replacements.extend(self.visit(scope, written.with(result), usage, Slot::Operand)?);
+        for (result, _) in &parts[1..] {
+            replacements.extend(self.visit(scope, *result)?);
         }
         Ok(replacements)
     }
@@ -302,41 +251,43 @@ impl<'a> Translator<'a> {
     fn visit_call<'n>(
         &mut self,
         scope: &Scope<'n>,
-        written: Written<'n>,
+        site: Site<'n>,
         call: &'n syntax::Call,
-        usage: Usage,
-        slot: Slot,
     ) -> Result<Replacements, Stuck> {
         match (call.name.as_str(), &call.arguments[..]) {
             // A value loses and gains marks on its way to the root.
             ("issensitive" | "ephemeralasnull", _) => Err(Stuck::Here),
             ("nonsensitive", _) => {
                 let outer = std::mem::replace(&mut self.keeps_marks, true);
-                let replacements = self.visit_children(scope, written, usage);
+                let replacements = self.visit_children(scope, site);
                 self.keeps_marks = outer;
                 replacements
             }
             // It takes its template only from a reference.
             ("templatestring", [template, ..]) => {
-                let replacements = self.visit_children(scope, written, usage)?;
-                let translated = replacements.iter().find(|(span, _)| *span == template.span);
-                match translated {
-                    Some((_, text)) if parse(text)?.as_reference().is_none() => Err(Stuck::Here),
-                    _ => Ok(replacements),
+                let replacements = self.visit_children(scope, site)?;
+                let translated = replacements.iter().find(|replacement| replacement.span == template.span);
+                let is_written_out = translated.is_some_and(|it| it.expression.tree.as_reference().is_none());
+                if is_written_out { Err(Stuck::Here) } else { Ok(replacements) }
+            }
+            ("lookup", [map, key, ..]) if site.usage.is_loose() && !call.expands => {
+                match self.looked_up(scope, site.written.with(map), key, site.usage) {
+                    Some(found) => Ok(vec![site.replace(found)]),
+                    None => self.visit_children(scope, site),
                 }
             }
-            ("lookup", [map, key, ..]) if usage.is_loose() && !call.expands => {
-                match self.looked_up(scope, written.with(map), key, usage) {
-                    Some(found) => in_place_of(written, found, slot),
-                    None => self.visit_children(scope, written, usage),
-                }
-            }
-            _ => self.visit_children(scope, written, usage),
+            _ => self.visit_children(scope, site),
         }
     }
 
     /// What `lookup(NAME, KEY)` finds, where the map is written out and the key is a literal.
-    fn looked_up<'n>(&mut self, scope: &Scope<'n>, map: Written<'n>, key: &'n Expr, usage: Usage) -> Option<String> {
+    fn looked_up<'n>(
+        &mut self,
+        scope: &Scope<'n>,
+        map: Written<'n>,
+        key: &'n Expr,
+        usage: Usage,
+    ) -> Option<Expression> {
         let mark = self.exports.mark();
         let key = self.name_or_string(scope, map.with(key), usage);
         let map = self.name_or_string(scope, map, usage.ordered());
@@ -344,41 +295,19 @@ impl<'a> Translator<'a> {
         let has_exported = self.exports.mark() != mark;
         self.exports.rewind(mark);
         let map = map?;
-        let found = literal_member(&map, key?.as_str()?)?;
-        (!has_exported && scope.takes(found, false)).then(|| printed(found))
+        let found = literal_member(&map.tree, key?.tree.as_str()?)?;
+        (!has_exported && scope.takes(found, false)).then(|| map.part(found).on_one_line())
     }
 
     /// The translation of a reference, or a string as it is.
-    fn name_or_string<'n>(&mut self, scope: &Scope<'n>, written: Written<'n>, usage: Usage) -> Option<Expr> {
+    fn name_or_string<'n>(&mut self, scope: &Scope<'n>, written: Written<'n>, usage: Usage) -> Option<Expression> {
         let expr = written.expr.unwrapped();
-        let Some((root, steps)) = expr.as_reference() else { return expr.as_str().map(|_| expr.clone()) };
+        let Some((root, steps)) = expr.as_reference() else { return expr.as_str().map(Expression::string) };
         match self.reference(scope, written, Reference { expr, root, steps }, usage) {
-            Ok(Some(start)) if start.steps == steps.len() => syntax::parse_expression(&start.text),
+            Ok(Some(start)) if start.steps == steps.len() => Some(start.value),
             _ => None,
         }
     }
-}
-
-/// Replaces all of `written`, which stands in `slot`.
-fn in_place_of(written: Written<'_>, text: String, slot: Slot) -> Result<Replacements, Stuck> {
-    let span = written.expr.span;
-    let parsed = parse(&text)?;
-    let mut text = fitted(text, &parsed, slot);
-    if text.starts_with('{') && written.file.source.text[..span.start()].ends_with("${") {
-        text.insert(0, ' ');
-    }
-    Ok(vec![(span, text)])
-}
-
-/// The value of a condition that literals settle, as in `"a" != ""` or `{ name = var.name } == null`.
-fn decide(condition: &Expr) -> Option<bool> {
-    if let ExprKind::Binary(operator @ ("==" | "!="), operands) = &condition.unwrapped().kind {
-        let [left, right] = operands.each_ref().map(|operand| &operand.unwrapped().kind);
-        if let (ExprKind::Template(_), ExprKind::Null) | (ExprKind::Null, ExprKind::Template(_)) = (left, right) {
-            return Some(*operator == "!=");
-        }
-    }
-    concrete::constant(condition).flag().ok()
 }
 
 /// Inside `"${...}"` 0.11 has no lists or maps, and indexes only names.

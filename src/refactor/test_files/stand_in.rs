@@ -8,7 +8,7 @@ use crate::edit::{self, Edit};
 use crate::eval::concrete;
 use crate::model::Project;
 use crate::rewrite::draft::hcl::{self, Position};
-use crate::rewrite::expression::substitute;
+use crate::rewrite::expression::{Expression, substitute};
 use crate::syntax::{self, Block, Reference, quote};
 
 /// How many locals in a row a setting is followed through.
@@ -71,7 +71,7 @@ impl Gap<'_> {
             edits.extend(substitute::edits(block.written(value), bound, &mut |name| {
                 let text = self.value(project, file, name, 0);
                 is_closed &= text.is_some();
-                Some((text?, 1))
+                Some((Expression::read(&text?)?, 1))
             }));
         });
         edits.extend(
@@ -94,12 +94,12 @@ impl Gap<'_> {
 
     fn closed(&self, project: &Project, file: &ConfigFile, written: Written<'_>, depth: usize) -> Option<String> {
         let mut is_closed = true;
-        let text = substitute::text(written, &[], &mut |name| {
+        let text = substitute::applied(written, &mut |name| {
             let text = if is_closed { self.value(project, file, name, depth) } else { None };
             is_closed = text.is_some();
-            Some((text?, 1))
+            Some((Expression::read(&text?)?, 1))
         });
-        is_closed.then_some(text)
+        is_closed.then_some(text.text)
     }
 
     /// Only a value that the test itself gives. A default could be overridden by whoever runs the test.

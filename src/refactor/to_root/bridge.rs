@@ -10,7 +10,8 @@ use super::route::{Route, label, shown};
 use crate::addr::{Mode, Name, ResourceAddr};
 use crate::config::{ConfigFile, Format, Written};
 use crate::diagnostic::{Code, Diagnostic, count};
-use crate::edit::Edit;
+use crate::edit::{self, Edit};
+use crate::eval::concrete::Value;
 use crate::eval::readers;
 use crate::eval::{Evaluator, Place, Secrecy};
 use crate::model::{Node, Role, RootId, Symbol, Use, references};
@@ -18,7 +19,7 @@ use crate::refactor::carry::{Cargo, Crossing};
 use crate::rewrite::draft::{Draft, StepId, hcl};
 use crate::rewrite::expression::{self, Slot};
 use crate::rewrite::names::Taken;
-use crate::rewrite::{Job, Shortcuts, Stop};
+use crate::rewrite::{Job, Shortcut, Shortcuts, Stop};
 use crate::source::{Location, Span};
 use crate::syntax::{self, Block};
 
@@ -96,7 +97,7 @@ impl<'p> Bridges<'p> {
                 continue;
             }
             if let Some((value, span)) = output_read(&found, source, destination) {
-                arriving.edit(found.file, substituted(&found, span, value, expression::standalone(value, &[])));
+                arriving.edit(found.file, substituted(&found, span, value, expression::standalone(value)));
             } else if let Some(new) = luggage.names.get(&found.symbol) {
                 if *new != found.symbol {
                     arriving.redirect(&found, new);
@@ -123,10 +124,14 @@ impl<'p> Bridges<'p> {
             let Some((value, span)) = output_read(&found, destination, source) else { continue };
             let is_inside = |it: &&Use<'_>| Arc::ptr_eq(it.file, value.file) && value.expr.span.contains(it.span);
             let inside: Vec<&Use<'_>> = all.iter().filter(is_inside).collect();
-            let renamed = |it: &&Use<'_>| Some((it.span, luggage.chosen.get(&it.symbol)?.to_string()));
+            let renamed = |it: &&Use<'_>| Some(Edit::replace(it.span, luggage.chosen.get(&it.symbol)?.to_string()));
             let Some(names) = inside.iter().map(renamed).collect::<Option<Vec<_>>>() else { continue };
-            if !names.is_empty() && value.file.format == Format::Hcl && !value.text().contains("<<") {
-                draft.edit(step, found.file, [substituted(&found, span, value, expression::replaced(value, &names))]);
+            if !names.is_empty()
+                && value.file.format == Format::Hcl
+                && !value.text().contains("<<")
+                && let Ok(text) = edit::splice(&value.file.source.text, value.expr.span, &names)
+            {
+                draft.edit(step, found.file, [substituted(&found, span, value, text)]);
             }
         }
     }
@@ -233,7 +238,9 @@ impl<'p> Bridge<'p> {
         let mut read = format!("{}.outputs.{output}", self.data);
         // A state has no output whose value is null.
         if value.is_some_and(|value| evaluator.may_be_null(source, value)) {
-            read = format!("try({read}, null)");
+            let typed = value.and_then(|value| Value::Null(evaluator.exact_type(value)?).to_hcl());
+            let typed = typed.filter(|_| !shortcuts.allow(Shortcut::OmitTypes(crossing.text())));
+            read = format!("try({read}, {})", typed.as_deref().unwrap_or("null"));
         }
         if secrecy == Secrecy::Whole {
             read = format!("sensitive({read})");

@@ -7,7 +7,7 @@ use crate::edit::{self, Edit};
 use crate::rewrite::Draft;
 use crate::rewrite::draft::StepId;
 use crate::rewrite::draft::hcl::{self, Style};
-use crate::rewrite::expression::{literal_member, standalone, substitute};
+use crate::rewrite::expression::{self, Expression, literal_member, standalone, substitute};
 use crate::rewrite::names;
 use crate::source::Span;
 use crate::syntax::{Reference, json_edit, quote};
@@ -20,8 +20,8 @@ impl<'p> Unrolling<'p> {
         let mut calls = Vec::new();
         for (key, name) in &self.names {
             let mut rule = |reference: Reference<'_>| match (reference.root, reference.name(0)?) {
-                ("count", "index") | ("each", "key") => Some((key.literal(), 1)),
-                ("each", "value") => Some(self.element(key, reference, &mut needs_local)),
+                ("count", "index") | ("each", "key") => Some((Expression::read(&key.literal())?, 1)),
+                ("each", "value") => self.element(key, reference, &mut needs_local),
                 _ => None,
             };
             let (gone, kept): (Vec<_>, Vec<_>) = block.body.attributes.iter().partition(|it| is_repetition(&it.name));
@@ -47,27 +47,31 @@ impl<'p> Unrolling<'p> {
                 .for_each(|((_, name), text)| draft.set_json(step, file, Span::default(), &["module", name], text));
         }
         if needs_local {
-            calls.insert(0, format!("locals {{\n{} = {}\n}}", self.local(), standalone(self.collection, &[])));
+            calls.insert(0, format!("locals {{\n{} = {}\n}}", self.local(), standalone(self.collection)));
         }
         draft.edit(step, file, [Edit::replace(block.span, Style::of(source).blocks(&calls.join("\n\n")))]);
     }
 
     /// `each.value`, and as many of the steps after it as select from objects that are written out.
-    fn element(&self, key: &Key, reference: Reference<'_>, needs_local: &mut bool) -> (String, usize) {
+    fn element(&self, key: &Key, reference: Reference<'_>, needs_local: &mut bool) -> Option<(Expression, usize)> {
         let member = |object: Written<'p>, name: &str| Some(object.with(literal_member(object.expr, name)?));
-        let (Key::Name(name), false) = (key, self.instances.is_set) else { return (key.literal(), 1) };
+        let (Key::Name(name), false) = (key, self.instances.is_set) else {
+            return Some((Expression::read(&key.literal())?, 1));
+        };
+        let unwrapped = |value: Written<'_>| Expression::of(value.with(value.expr.unwrapped()));
+        let index = expression::Key::index(Expression::string(name));
         if let Some(mut value) = member(self.collection, name) {
             let mut used = 1;
             while let Some(inner) = reference.name(used).and_then(|name| member(value, name)) {
                 (value, used) = (inner, used + 1);
             }
-            return (substitute::as_base(value), used);
+            return Some((unwrapped(value), used));
         }
         if self.collection.expr.unwrapped().as_reference().is_some() || self.collection.file.format == Format::Json {
-            return (format!("{}{key}", substitute::as_base(self.collection)), 1);
+            return Some((unwrapped(self.collection).select(&index), 1));
         }
         *needs_local = true;
-        (format!("local.{}{key}", self.local()), 1)
+        Some((Expression::read(&format!("local.{}", self.local()))?.select(&index), 1))
     }
 
     /// A free name for the collection, so that it is not written again in every call.

@@ -10,19 +10,23 @@ use crate::diagnostic::Diagnostic;
 use crate::edit::Edit;
 use crate::rewrite::Draft;
 use crate::rewrite::draft::StepId;
-use crate::rewrite::expression::substitute;
+use crate::rewrite::expression::{Expression, substitute};
 use crate::syntax::{self, ExprKind, Reference, Step, member_name};
 
 type Refused = Box<Diagnostic>;
 
 impl<'p> Unrolling<'p> {
     pub(super) fn redirect(&self, draft: &mut Draft<'p>, step: StepId) -> Result<(), Refused> {
-        let whole = self.whole();
+        let whole = Expression::read(&self.whole());
         let mut rule = |reference: Reference<'_>| {
-            let one = self.instance(reference.steps.get(1)).filter(|_| reference.steps.len() > 2);
-            let first = self.instance(reference.steps.get(1)).map(|name| (self.outputs(name), 2));
-            let text = one.map(|name| (format!("module.{name}"), 2)).or(first).unwrap_or_else(|| (whole.clone(), 1));
-            reference.is("module", &self.call.name).then_some(text)
+            if !reference.is("module", &self.call.name) {
+                return None;
+            }
+            match self.instance(reference.steps.get(1)) {
+                Some(name) if reference.steps.len() > 2 => Some((Expression::read(&format!("module.{name}"))?, 2)),
+                Some(name) => Some((Expression::read(&self.outputs(name))?, 2)),
+                None => Some((whole.clone()?, 1)),
+            }
         };
         for file in self.node.module().files().filter(|file| file.mentions(&self.call.name)) {
             let (document, mut edits) = (file.document(), Vec::new());

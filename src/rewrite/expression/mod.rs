@@ -1,19 +1,25 @@
-//! Moving an expression across a module's boundary: replacing its references, and keeping its value where a variable's
-//! type or default used to act on it.
+//! The one rewriter of expressions.
+//!
+//! An [`Expression`] is a tree together with its text, so what the user wrote keeps its layout and nothing is parsed
+//! twice. `substitute` puts one in the place of a reference, `conversion` makes up for a variable's type and default,
+//! and `simplify` writes down what has become constant. What these need to know of a value comes from `inference`.
 
 mod block;
-pub mod conversion;
-mod fold;
-mod key;
+mod conversion;
+mod inference;
+mod selection;
+mod simplify;
 pub mod substitute;
 mod text;
+mod tree;
 mod usage;
 
 pub use block::copied;
-pub use fold::{folded, may_settle};
-pub use key::{Key, literal_member};
-pub use text::{
-    Replacements, Slot, as_hcl, escaped_for, fitted, marked_sensitive, printed, quoted_for, replaced, standalone,
-    stays_text, template_content,
-};
+pub use conversion::Conversion;
+pub use inference::Inference;
+pub use selection::{Key, literal_member};
+pub use simplify::{chosen_result, folded};
+pub use substitute::{Replacement, Site};
+pub use text::{Slot, as_hcl, escaped_for, fitted, marked_sensitive, printed, quoted_for, standalone};
+pub use tree::Expression;
 pub use usage::Usage;

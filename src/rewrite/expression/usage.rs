@@ -1,34 +1,49 @@
 //! What is done with a value, which decides how exactly its type must be kept.
 
-use crate::config::functions;
+use crate::config::{Type, functions};
 use crate::syntax::{Call, Expr, ExprKind, Part};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Usage {
     Exact,
-    /// A schema converts it anyway. To a bool it converts `"1"` and `"0"`, but no number.
-    Argument,
-    /// As `Argument`, but a set will not do in place of a list.
-    Ordered,
-    /// It is converted to a string, or to strings.
+    /// Its elements and attributes are read, and neither the type of a collection nor that of a null shows.
+    Elements,
+    /// It is converted to a bool, which can be made of `"1"` and `"0"`, but of no number.
+    Flag,
+    /// It is converted to a string or a number, or to a collection of those.
     Text,
+    /// As `Text`, but a set will not do in place of a list.
+    Ordered,
     /// It starts the path of a file that is read.
     Path,
 }
 
 impl Usage {
+    /// For an argument or a parameter of type `kind`.
+    pub fn of_type(kind: &Type) -> Self {
+        match kind {
+            Type::Any | Type::Other(_) => Self::Exact,
+            Type::Bool => Self::Flag,
+            _ => kind.element().map_or(Self::Text, Self::of_type),
+        }
+    }
+
     pub fn is_loose(self) -> bool {
         self != Self::Exact
     }
 
     /// Whether the number 1 will do in place of `"1"`.
     pub fn takes_any_number(self) -> bool {
-        matches!(self, Self::Text | Self::Path)
+        matches!(self, Self::Text | Self::Ordered | Self::Path)
     }
 
     /// For a collection that is indexed, or whose order shows otherwise.
     pub fn ordered(self) -> Self {
-        if self.is_loose() { Self::Ordered } else { Self::Exact }
+        match self {
+            Self::Text | Self::Ordered | Self::Path => Self::Ordered,
+            Self::Exact | Self::Flag => Self::Exact,
+            Self::Elements => self,
+        }
     }
 
     /// How `parent`, which is used in this way, uses the child at `position` among its [`Expr::children`].
@@ -37,7 +52,7 @@ impl Usage {
             ExprKind::Parens(_) => self,
             ExprKind::Template(parts) => self.in_template(parts, child),
             ExprKind::Object(_) if position.is_multiple_of(2) => Self::Exact,
-            ExprKind::Tuple(_) | ExprKind::Object(_) if self == Self::Ordered => Self::Argument,
+            ExprKind::Tuple(_) | ExprKind::Object(_) if self == Self::Ordered => Self::Text,
             ExprKind::Tuple(_) | ExprKind::Object(_) => self,
             ExprKind::Conditional(operands) if position > 0 => self.beside(&operands[3 - position]),
             ExprKind::Call(call) => self.in_call(call, position),
@@ -68,9 +83,9 @@ impl Usage {
         match call.name.as_str() {
             _ if call.expands => Self::Exact,
             name if position == 0 && functions::reads_path(name) => Self::Path,
-            name if functions::reads_loosely(name) => Self::Text,
-            name if functions::gathers_elements(name) => self.ordered(),
-            _ => Self::Exact,
+            "keys" => self.ordered(),
+            name if functions::gathers_elements(name) && (name, position) != ("lookup", 1) => self.ordered(),
+            name => Self::of_type(&functions::parameter_type(name, position)),
         }
     }
 }

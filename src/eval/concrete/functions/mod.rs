@@ -24,7 +24,7 @@ const READING: [Family; 5] = [text::call, patterns::call, format::call, numbers:
 /// A call of a built-in function, other than `try` and `can`, which need expressions.
 pub fn call(name: &str, arguments: &[Value]) -> Outcome {
     match known(name, arguments) {
-        Err(NoValue::Unknown) if functions::returns_string(name) => Ok(Value::Unknown(Type::String)),
+        Err(NoValue::Unknown) if functions::result_type(name) == Type::String => Ok(Value::Unknown(Type::String)),
         outcome => outcome,
     }
 }

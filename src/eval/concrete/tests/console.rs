@@ -6,7 +6,6 @@
 //!
 //! `TFMIGRATE_SEED` picks other expressions, and `TFMIGRATE_ENGINE` another of the lab's programs.
 
-use std::path::PathBuf;
 use std::{env, fs};
 
 use fastrand::Rng;
@@ -132,25 +131,8 @@ fn rows(case: &Case) -> [String; 2] {
 
 /// What the engine prints for each row, on one line.
 fn console(cases: &[Case]) -> Vec<String> {
-    const SEPARATOR: &str = "\"next row\",";
     let folder = tempfile::tempdir().unwrap();
     let declarations: String = cases.iter().map(|case| case.declaration.as_str()).collect();
-    let rows: String = cases.iter().flat_map(rows).map(|row| format!("{row},\n{SEPARATOR}\n")).collect();
-    fs::write(folder.path().join("main.tf"), format!("{PRELUDE}{declarations}locals {{\nrows = [\n{rows}]\n}}\n"))
-        .unwrap();
-
-    let default = || env::home_dir().unwrap().join(".cache/tfmigrate-lab");
-    let lab = env::var_os("TFMIGRATE_LAB").map_or_else(default, PathBuf::from);
-    let program = env::var("TFMIGRATE_ENGINE").unwrap_or_else(|_| "terraform-1.15".into());
-    let mut command = assert_cmd::Command::new(lab.join("bin").join(program));
-    command.args(["console", "-no-color"]).current_dir(&folder).env_clear().env("CHECKPOINT_DISABLE", "1");
-    let output = command.env("HOME", folder.path()).write_stdin("local.rows\n").output().unwrap();
-    let printed = String::from_utf8(output.stdout).unwrap();
-    assert!(printed.contains(SEPARATOR), "{printed}{}", String::from_utf8_lossy(&output.stderr));
-
-    let printed = format!("\n{printed}");
-    // Warnings come first.
-    let rows = printed.split_once("\n[\n").unwrap().1.split(SEPARATOR);
-    let rows = rows.map(|row| row.lines().map(str::trim).collect::<String>());
-    rows.take(2 * cases.len()).collect()
+    fs::write(folder.path().join("main.tf"), format!("{PRELUDE}{declarations}")).unwrap();
+    crate::eval::tests::console(folder.path(), &cases.iter().flat_map(rows).collect::<Vec<_>>())
 }

@@ -4,21 +4,23 @@
 use rustc_hash::FxHashMap;
 
 use super::place::Place;
-use super::term::{CHOOSE, SELECT, Term, TermId};
+use super::term::{
+    ABSENT_IF_NULL, CHOOSE, COUNT, ENABLED, FOR_EACH, SELECT, SPLAT, Term, TermId, UNMARKED, UNTYPED_IF_NULL,
+};
 use super::{Evaluator, TooDeep};
 use crate::addr::{Address, Flavor, Name};
 use crate::config::{Type, secrets};
+use crate::eval::schema::Schema;
 use crate::model::{Moves, Node, RootId};
 use crate::state::{Instance, State};
-use crate::syntax::ExprKind;
-
-const UNMARKED: &str = "{unmarked}";
-const ABSENT_IF_NULL: &str = "{absent if null}";
 
 /// How much of a value is sensitive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Secrecy {
     None,
+    /// Any of it may be, or none.
+    Unknown,
+    /// Some of its elements are.
     Part,
     Whole,
 }
@@ -43,6 +45,20 @@ impl<'p> Evaluator<'p> {
         Ok(stored)
     }
 
+    /// A root's output as its state has it: marked as a whole or not at all, and not there if it is null.
+    pub fn stored_output(&mut self, top: &Place<'_>, name: &str) -> Result<TermId, TooDeep> {
+        let mut value = self.output_value(top, name)?;
+        let is_sensitive = matches!(self.terms[value], Term::Sensitive(_));
+        loop {
+            value = match &self.terms[value] {
+                Term::Sensitive(inner) => *inner,
+                Term::Convert(_, inner) if self.terms[*inner] == Term::Null => *inner,
+                Term::Apply(loss, inner) if loss == UNTYPED_IF_NULL || (loss == UNMARKED && is_sensitive) => inner[0],
+                _ => return Ok(if is_sensitive { self.terms.sensitive(value) } else { value }),
+            };
+        }
+    }
+
     /// The value itself, for a call that gives back what it has lost: `try(STORED, null)` or `sensitive(STORED)`.
     pub(super) fn restored(&mut self, top: Node<'_>, function: &str, arguments: &[TermId]) -> Option<TermId> {
         let first = *arguments.first().filter(|_| self.joint.is_some())?;
@@ -50,12 +66,19 @@ impl<'p> Evaluator<'p> {
             return Some(first);
         }
         let Term::Apply(loss, inner) = self.terms[first].clone() else { return None };
-        let is_restored = match (function, loss.as_str(), arguments) {
-            ("try", ABSENT_IF_NULL, &[_, fallback]) => self.terms[fallback] == Term::Null,
-            ("sensitive", UNMARKED, _) => self.secrecy(top, inner[0]) == Ok(Secrecy::Whole),
-            _ => false,
-        };
-        is_restored.then(|| inner[0])
+        match (function, loss.as_str(), arguments) {
+            ("try", ABSENT_IF_NULL, &[_, null]) if self.terms.is_null(null) => {
+                let own = self.terms.type_of(inner[0]);
+                let has_its_type = own.is_exact() && own.without_optionals() == *self.terms.type_of(null);
+                Some(if has_its_type { inner[0] } else { self.terms.apply(UNTYPED_IF_NULL, vec![inner[0]]) })
+            }
+            ("sensitive", UNMARKED, _) => (self.secrecy(top, inner[0]) == Ok(Secrecy::Whole)).then(|| inner[0]),
+            ("sensitive", UNTYPED_IF_NULL, _) => {
+                let marked = self.restored(top, function, &inner)?;
+                Some(self.terms.apply(UNTYPED_IF_NULL, vec![marked]))
+            }
+            _ => None,
+        }
     }
 
     /// `value` is one of the root `top`.
@@ -75,24 +98,62 @@ impl<'p> Evaluator<'p> {
             (Term::Instance(object), _) => self.attribute_secrecy(top, object, None, known)?.min(Secrecy::Part),
             (Term::Sensitive(_), _) => Secrecy::Whole,
             (Term::Apply(name, _), _) if matches!(name.as_str(), "nonsensitive" | UNMARKED) => Secrecy::None,
+            // The marks of a `count` do not reach its instances.
+            (Term::Apply(name, parts), _) if matches!(name.as_str(), COUNT | FOR_EACH | ENABLED) => {
+                self.secrecy_of(top, parts[1], known)?.min(Secrecy::Part)
+            }
+            (Term::Apply(name, parts), _) if name == SPLAT => match self.attribute_of_each(parts[0], parts[1]) {
+                Some((object, name)) => self.attribute_secrecy(top, &object, Some(&name), known)?.min(Secrecy::Part),
+                None => self.secrecy_of(top, parts[0], known)?.min(Secrecy::Unknown),
+            },
             _ => {
                 let mut most = Secrecy::None;
                 for part in term.children() {
                     most = most.max(self.secrecy_of(top, part, known)?);
                 }
-                match &term {
-                    Term::Tuple(_) | Term::Object(_) | Term::Binder(_) => most.min(Secrecy::Part),
-                    Term::Apply(name, _) if name == "{Count}" || name == "{ForEach}" => most.min(Secrecy::Part),
-                    Term::Apply(..) if most == Secrecy::Part && self.has_secret_shape(top, value, known)? => {
-                        Secrecy::Whole
+                match (&term, most) {
+                    (_, Secrecy::None) | (Term::Convert(..), Secrecy::Whole) => most,
+                    (Term::Convert(Type::Set(_), _), Secrecy::Part) => Secrecy::Whole,
+                    (Term::Tuple(_) | Term::Object(_) | Term::Binder(_) | Term::Convert(..), _) => {
+                        most.min(Secrecy::Part)
                     }
-                    _ if most == Secrecy::Part && *self.terms.type_of(value) == Type::String => Secrecy::Whole,
-                    _ => most,
+                    _ if self.has_secret_shape(top, value, known)? => Secrecy::Whole,
+                    _ if self.spreads_marks(top, value, known)? => Secrecy::Whole,
+                    _ if term.is_for() => most.min(Secrecy::Part),
+                    _ => Secrecy::Unknown,
                 }
             }
         };
         known.values.insert(value, secrecy);
         Ok(secrecy)
+    }
+
+    /// Whether all of `value` is sensitive because an operand is. Not so `try`, or `lookup` with a sensitive default.
+    fn spreads_marks(&mut self, top: Node<'_>, value: TermId, known: &mut Known) -> Result<bool, TooDeep> {
+        let Term::Apply(name, operands) = self.terms[value].clone() else { return Ok(false) };
+        let reads_all =
+            self.terms.type_of(value).is_primitive() && !matches!(name.as_str(), "length" | SELECT | CHOOSE);
+        let (deciding, least) = match name.as_str() {
+            "can" | "try" => return Ok(false),
+            _ if reads_all => (&operands[..], Secrecy::Part),
+            "merge" | "concat" | SELECT => (&operands[..], Secrecy::Whole),
+            _ => (&operands[..operands.len().min(1)], Secrecy::Whole),
+        };
+        for &operand in deciding {
+            if self.secrecy_of(top, operand, known)? >= least {
+                return Ok(true);
+            }
+        }
+        // Only newer engines lend the marks of one result to the other.
+        let Some(&[_, then, otherwise]) = self.terms.operands(value, CHOOSE) else { return Ok(false) };
+        Ok(self.secrecy_of(top, then, known)?.min(self.secrecy_of(top, otherwise, known)?) == Secrecy::Whole)
+    }
+
+    /// The object and the name, for `a.b[*].name`.
+    fn attribute_of_each(&self, all: TermId, each: TermId) -> Option<(Address, Name)> {
+        let Term::Instance(object) = &self.terms[*self.terms.operands(all, COUNT)?.last()?] else { return None };
+        let [element, key] = *self.terms.operands(each, SELECT)? else { return None };
+        (self.terms.size(element) == 1).then_some((object.clone(), self.terms.as_text(key)?.into()))
     }
 
     /// Whether `value` is a `for` whose keys or condition are sensitive, which marks all of its result.
@@ -107,24 +168,10 @@ impl<'p> Evaluator<'p> {
 
     /// The object and the name, if `value` is one attribute of an object.
     fn attribute_in(&self, value: TermId) -> Option<(Address, Name)> {
-        let (base, key) = self.selection(value)?;
-        let object = match (&self.terms[base], self.selection(base).map(|(all, _)| &self.terms[all])) {
-            (Term::Instance(object), _) => object,
-            // One of the instances that a `count` or a `for_each` makes.
-            (_, Some(Term::Apply(_, parts))) => match parts.last().map(|&last| &self.terms[last]) {
-                Some(Term::Instance(object)) => object,
-                _ => return None,
-            },
-            _ => return None,
-        };
+        let [base, key] = *self.terms.operands(value, SELECT)? else { return None };
+        let base = self.terms.operands(base, ENABLED).map_or(base, |parts| parts[1]);
+        let Term::Instance(object) = &self.terms[self.terms.instance_behind(base)?] else { return None };
         Some((object.clone(), self.terms.as_text(key)?.into()))
-    }
-
-    fn selection(&self, value: TermId) -> Option<(TermId, TermId)> {
-        match &self.terms[value] {
-            Term::Apply(name, operands) if name == SELECT => Some((operands[0], operands[1])),
-            _ => None,
-        }
     }
 
     /// An attribute is sensitive by its argument or by the provider's schema. With no `name`, any attribute counts.
@@ -136,8 +183,8 @@ impl<'p> Evaluator<'p> {
         known: &mut Known,
     ) -> Result<Secrecy, TooDeep> {
         let Some(addr) = &object.resource else {
-            let is_secret = name.is_some_and(|name| secrets::is_secret_attribute("", name));
-            return Ok(if is_secret { Secrecy::Whole } else { Secrecy::None });
+            // Only its files show which outputs of a module are sensitive.
+            return Ok(Secrecy::Unknown);
         };
         let joint = self.joint.clone();
         let (home, address) = joint.as_ref().map_or((top, object.clone()), |joint| joint.find(object));
@@ -154,6 +201,12 @@ impl<'p> Evaluator<'p> {
         if most != Secrecy::None {
             return Ok(most);
         }
+        let schema = Place::at(home, &address.module).map(|place| Schema::of_resource(place.node, addr));
+        match schema.zip(name).and_then(|(schema, name)| Some((schema.is_sensitive(name)?, schema.type_of(name)))) {
+            Some((false, _)) => return Ok(Secrecy::None),
+            Some((true, kind)) => return Ok(if kind.has_objects() { Secrecy::Unknown } else { Secrecy::Whole }),
+            None => {}
+        }
         let (top, block) = self.recorded_as(top, object);
         let question = (top.root_id, block.clone(), name.map(Name::from));
         let is_secret = *known.schemas.entry(question).or_insert_with(|| is_marked_by_schema(top, &block, name));
@@ -169,7 +222,12 @@ impl<'p> Evaluator<'p> {
         (top, address.without_keys())
     }
 
-    /// Whether the files or the states show a way for `value`, which is one of the root `top`, to be null.
+    /// The type that a null has, where the value can have none other.
+    pub fn exact_type(&self, value: TermId) -> Option<Type> {
+        Some(self.terms.type_of(value).without_optionals()).filter(Type::is_exact)
+    }
+
+    /// Whether neither the files nor the states show that `value`, which is one of the root `top`, is never null.
     pub fn may_be_null(&self, top: Node<'_>, value: TermId) -> bool {
         if self.terms.never_null(value) {
             return false;
@@ -179,28 +237,23 @@ impl<'p> Evaluator<'p> {
                 state.attribute(instance, &name).is_some_and(|recorded| recorded.get() == "null")
             };
             let (top, block) = self.recorded_as(top, &object);
-            return objects_of(top, &block).iter().any(is_null);
+            let recorded = objects_of(top, &block);
+            // A provider gives a value to what it computes.
+            let is_computed = self.terms.attribute(&self.terms[value]).is_some_and(|it| it.is_computed);
+            return if recorded.is_empty() { !is_computed } else { recorded.iter().any(is_null) };
         }
         match &self.terms[value] {
-            Term::Null => true,
             Term::Convert(_, inner) | Term::Sensitive(inner) => self.may_be_null(top, *inner),
-            Term::Origin(name) => {
-                let module = self.joint.as_ref().map_or(top.module(), |joint| joint.source.module());
-                let default = name.strip_prefix("var.").and_then(|name| module.variable(name)?.default());
-                default.is_some_and(|default| default.expr.kind == ExprKind::Null)
+            Term::Apply(name, arguments) if name == CHOOSE => {
+                arguments[1..].iter().any(|&it| self.may_be_null(top, it))
             }
-            Term::Apply(name, arguments) => match name.as_str() {
-                "one" => true,
-                CHOOSE | "lookup" => arguments.iter().skip(1).any(|&it| self.may_be_null(top, it)),
-                "try" => arguments.iter().any(|&it| self.may_be_null(top, it)),
-                _ => false,
-            },
-            _ => false,
+            Term::Apply(name, arguments) if name == "try" => arguments.iter().any(|&it| self.may_be_null(top, it)),
+            _ => true,
         }
     }
 }
 
-/// No schema is read. A recent Terraform marks in the state what the schema marks, and otherwise the name tells.
+/// Where the schema is not known. A recent Terraform marks in the state what the schema marks, and otherwise the name tells.
 fn is_marked_by_schema(top: Node<'_>, block: &Address, name: Option<&str>) -> bool {
     let kind = block.resource.as_ref().map_or("", |addr| addr.kind.as_str());
     let recorded = objects_of(top, block);
@@ -218,7 +271,7 @@ fn is_marked_by_schema(top: Node<'_>, block: &Address, name: Option<&str>) -> bo
 }
 
 /// The objects that `block` has in the states that were read.
-fn objects_of<'n>(top: Node<'n>, block: &Address) -> Vec<(&'n State, Instance)> {
+pub fn objects_of<'n>(top: Node<'n>, block: &Address) -> Vec<(&'n State, Instance)> {
     let kind = block.resource.as_ref().map(|addr| &addr.kind);
     let pending = Moves::of(top);
     let mut found = Vec::new();

@@ -1,0 +1,210 @@
+//! The engine evaluates more than the arguments of resources: every local, output and variable, read or not, and every
+//! condition. Each condition stays as it is, and each of the others is shown not to fail.
+
+use std::collections::BTreeMap;
+
+use super::comparison::Comparison;
+use super::finding::{Aspect, Verdict};
+use crate::config::Merged;
+use crate::eval::{Fact, Guards, Place, TermId, TooDeep, Working};
+use crate::model::{Node, Symbol};
+use crate::source::Location;
+use crate::syntax::Block;
+
+/// One instance of a module that was compared block by block.
+#[derive(Clone)]
+pub(super) struct Visited<'p> {
+    pub place: Place<'p>,
+    pub guards: Guards,
+}
+
+/// A local, an output or a variable of one module.
+struct Named<'p> {
+    node: Node<'p>,
+    symbol: Symbol,
+    value: TermId,
+    guards: Guards,
+}
+
+struct Condition<'p> {
+    node: Node<'p>,
+    at: Location,
+    /// Those of variables and outputs go with their blocks, which `inline` warns of.
+    is_assertion: bool,
+}
+
+impl<'p> Comparison<'p> {
+    pub(super) fn evaluation(&mut self) -> Result<(), TooDeep> {
+        // These steps change values by design, and claim so.
+        let changes_values = self.claim.is_upgrade || !self.claim.removed.is_empty() || self.has_moved();
+        if changes_values || self.visited.0.is_empty() {
+            return Ok(());
+        }
+        let (mut old, mut new) = self.visited.clone();
+        // Each root's own values are compared within that root.
+        if self.is_across() {
+            old.retain(|visited| !visited.place.node.is_root());
+            new.retain(|visited| !visited.place.node.is_root());
+        }
+        self.same_conditions(&old, &new)?;
+        if let Some(transfer) =
+            self.claim.transfer.as_ref().filter(|it| it.source != self.before.root_id || self.is_across())
+        {
+            old.push(Visited {
+                place: Place::top(self.before.project.top(transfer.source)),
+                guards: Guards::default(),
+            });
+        }
+        self.nothing_fails(&old, &new)
+    }
+
+    fn nothing_fails(&mut self, old: &[Visited<'p>], new: &[Visited<'p>]) -> Result<(), TooDeep> {
+        let mut working = Working::default();
+        for named in self.named_values(old)? {
+            self.evaluator.note_working(&mut working, named.value, &named.guards);
+        }
+        let mut doubtful = self.named_values(new)?;
+        doubtful.retain(|named| self.evaluator.fails(&working, named.value, &named.guards) != Fact::No);
+        if doubtful.is_empty() && self.evaluator.doubtful_conditional().is_none() {
+            return Ok(());
+        }
+        // Most steps need no more than that, and this takes longer.
+        for visited in old {
+            self.note_arguments(&mut working, visited)?;
+        }
+        self.evaluator.note_plainer_forms(&mut working);
+        for Named { node, symbol, value, guards } in doubtful {
+            let (verdict, verb) = match self.evaluator.fails(&working, value, &guards) {
+                Fact::No => continue,
+                Fact::Unknown => (Verdict::Unchecked, "could"),
+                Fact::Yes => (Verdict::Differs, "would"),
+            };
+            let summary = format!("{} {verb} fail to evaluate", node.path().qualify(&symbol));
+            self.report(verdict, Aspect::Evaluation, node, symbol.location_in(node.module()), summary);
+        }
+        if let Some((folder, text)) = self.evaluator.doubtful_conditional() {
+            let node = self.after.all().find(|node| node.folder_id() == folder).unwrap_or(self.after);
+            let summary = format!("the results of `{text}` could have no type in common");
+            self.report(Verdict::Unchecked, Aspect::Evaluation, node, None, summary);
+        }
+        Ok(())
+    }
+
+    /// The locals and outputs of each module, and the variables of those that it calls.
+    fn named_values(&mut self, modules: &[Visited<'p>]) -> Result<Vec<Named<'p>>, TooDeep> {
+        let mut found = Vec::new();
+        for Visited { place, guards } in modules {
+            let node = place.node;
+            let module = node.module();
+            for name in module.local_names() {
+                let value = self.evaluator.local_value(place, name)?;
+                found.push(Named { node, symbol: Symbol::Local(name.clone()), value, guards: guards.clone() });
+            }
+            for name in module.outputs.keys() {
+                let value = self.evaluator.output_value(place, name)?;
+                found.push(Named { node, symbol: Symbol::Output(name.clone()), value, guards: guards.clone() });
+            }
+            // `interface` compares the variables of the newer root.
+            let is_older_root = node.is_root() && !self.is_in_newer(node);
+            for name in module.variables.keys().filter(|_| is_older_root) {
+                let value = self.evaluator.variable_value(place, name)?;
+                found.push(Named { node, symbol: Symbol::Variable(name.clone()), value, guards: guards.clone() });
+            }
+            for (child, guards) in self.children(place, guards)? {
+                if self.is_in_newer(node) && self.claim.removes_module(node.root_id, &child.instance.path()) {
+                    continue;
+                }
+                for name in child.node.module().variables.keys() {
+                    let value = self.evaluator.variable_value(&child, name)?;
+                    let (symbol, guards) = (Symbol::Variable(name.clone()), Guards::from(&guards[..]));
+                    found.push(Named { node: child.node, symbol, value, guards });
+                }
+            }
+        }
+        Ok(found)
+    }
+
+    fn is_in_newer(&self, node: Node<'_>) -> bool {
+        std::ptr::eq(node.project, self.after.project)
+    }
+
+    /// Whatever else the engine evaluates in an older module, and the outputs of those that it calls.
+    fn note_arguments(
+        &mut self,
+        working: &mut Working,
+        Visited { place, guards }: &Visited<'p>,
+    ) -> Result<(), TooDeep> {
+        let module = place.node.module();
+        let mut values: Vec<(TermId, Guards)> = Vec::new();
+        for instance in self.declared_in(place, guards)? {
+            let enabled = self.evaluator.enabled(place, instance.block)?;
+            let guards: Guards = instance.conditions.iter().copied().chain(enabled).collect();
+            let written = self.evaluator.written_values(place, instance.block, instance.address.last_key())?;
+            values.extend(written.into_iter().map(|value| (value, guards.clone())));
+        }
+        let symbols = Symbol::all_in(module);
+        let blocks = symbols.iter().filter(|it| it.address().is_some()).filter_map(|it| it.block_in(module));
+        for switch in blocks.filter_map(|block| block.repetition().or_else(|| block.enabled())) {
+            values.push((self.evaluator.value(place, switch.expr)?, guards.clone()));
+        }
+        for provider in &module.providers {
+            let written = self.evaluator.written_values(place, &provider.block, None)?;
+            values.extend(written.into_iter().map(|value| (value, guards.clone())));
+        }
+        for (_, _, block) in conditions_in(place.node) {
+            values.push((self.evaluator.condition(place, block)?, guards.clone()));
+        }
+        for (child, guards) in self.children(place, guards)? {
+            if let Some((_, call)) = child.node.caller() {
+                let written = self.evaluator.written_values(place, &call.block, child.key())?;
+                values.extend(written.into_iter().map(|value| (value, Guards::from(&guards[..]))));
+            }
+            for name in child.node.module().outputs.keys() {
+                values.push((self.evaluator.output_value(&child, name)?, Guards::from(&guards[..])));
+            }
+        }
+        for (value, guards) in values {
+            self.evaluator.note_working(working, value, &guards);
+        }
+        Ok(())
+    }
+
+    fn same_conditions(&mut self, old: &[Visited<'p>], new: &[Visited<'p>]) -> Result<(), TooDeep> {
+        let (were, are) = (self.conditions(old)?, self.conditions(new)?);
+        // The variables that go along to another root take their validations with them.
+        let is_copied = |condition: &Condition<'_>| self.claim.transfer.is_some() && condition.node.is_root();
+        let lost = were.iter().filter(|(term, condition)| condition.is_assertion && !are.contains_key(term));
+        let come = are.iter().filter(|(term, it)| !were.contains_key(term) && (it.is_assertion || !is_copied(it)));
+        if let Some((_, condition)) = lost.chain(come).next() {
+            let summary = "this condition would change".to_owned();
+            self.differs(Aspect::Evaluation, condition.node, Some(condition.at.clone()), summary);
+        }
+        Ok(())
+    }
+
+    fn conditions(&mut self, modules: &[Visited<'p>]) -> Result<BTreeMap<(TermId, Guards), Condition<'p>>, TooDeep> {
+        let mut found = BTreeMap::new();
+        for Visited { place, guards } in modules {
+            for (at, is_assertion, block) in conditions_in(place.node) {
+                let term = self.evaluator.condition(place, block)?;
+                found.insert((term, guards.clone()), Condition { node: place.node, at, is_assertion });
+            }
+        }
+        Ok(found)
+    }
+}
+
+/// The conditions that are in no resource, each with its place and whether it is in a `check` block.
+fn conditions_in(node: Node<'_>) -> Vec<(Location, bool, &Block)> {
+    let module = node.module();
+    let mut found = Vec::new();
+    for (part, block) in module.variables.values().chain(module.outputs.values()).flat_map(Merged::blocks) {
+        found.push((part.file.at(block.header()), false, block));
+    }
+    for file in module.files().filter(|file| file.mentions("assert")) {
+        for check in file.document().body.blocks_of("check") {
+            found.extend(check.body.blocks_of("assert").map(|block| (file.at(block.header()), true, block)));
+        }
+    }
+    found
+}

@@ -1,0 +1,210 @@
+//! What the engines refuse to load in one block, whatever its values are. The list follows their checks of a
+//! configuration rule by rule, less those on syntax that no step writes. `tests/rules.rs` has the engines confirm each.
+
+use crate::addr::{Flavor, Mode, Target};
+use crate::config::{Call, history};
+use crate::model::{Node, Referent, Symbol};
+use crate::source::Span;
+use crate::syntax::{self, Block, Expr, ExprKind, Reference, Step};
+
+pub(super) struct Rule {
+    /// What is wrong, as it follows "Terraform would refuse the result:".
+    pub fault: &'static str,
+    /// Where a top-level block of this module breaks the rule.
+    pub find: fn(Node<'_>, &Block) -> Option<Span>,
+}
+
+pub(super) const RULES: &[Rule] = &[
+    Rule { fault: "a condition refers to nothing", find: constant_condition },
+    Rule { fault: "a validation does not refer to its own variable", find: foreign_validation },
+    Rule { fault: "a block has more than one of count, for_each and enabled", find: two_switches },
+    Rule { fault: "count, each or self is read where it has no value", find: stray_instance },
+    Rule { fault: "a data source in a check block has count or for_each", find: repeated_in_check },
+    Rule { fault: "a data source of a check block is read outside it", find: read_outside_check },
+    Rule { fault: "an import into a module names a provider", find: import_with_provider },
+    Rule { fault: "a variable has a name that a call keeps for itself", find: reserved_variable },
+    Rule { fault: "a default is not a literal", find: computed_default },
+    Rule { fault: "a variable with nullable = false has the default null", find: null_default },
+    Rule { fault: "a setting that must be a literal is computed", find: computed_setting },
+    Rule { fault: "a module's source reads what is not known at init", find: late_source },
+    Rule { fault: "an entry of depends_on is not a plain reference", find: computed_dependency },
+    Rule { fault: "an index in replace_triggered_by is computed", find: computed_trigger },
+    Rule { fault: "a provisioner that runs at destroy reads more than its own resource and key", find: destroy_reads },
+    Rule { fault: "templatestring is not given a reference", find: literal_template },
+];
+
+fn is_resource(block: &Block) -> bool {
+    Mode::of_keyword(&block.kind).is_some()
+}
+
+/// The nested blocks of `block` that are the engine's own, and those in its `lifecycle`.
+fn conditions(block: &Block) -> impl Iterator<Item = &Block> {
+    let own = block.body.blocks.iter().filter(move |_| !is_resource(block) && block.kind != "provider");
+    let in_lifecycle = block.body.blocks_of("lifecycle").flat_map(|lifecycle| &lifecycle.body.blocks);
+    own.chain(in_lifecycle).filter(|it| matches!(it.kind.as_str(), "assert" | "precondition" | "postcondition"))
+}
+
+fn constant_condition(_: Node<'_>, block: &Block) -> Option<Span> {
+    let mut tests = conditions(block).filter_map(|condition| condition.body.value("condition"));
+    tests.find(|test| test.references().is_empty()).map(|test| test.span)
+}
+
+fn foreign_validation(node: Node<'_>, block: &Block) -> Option<Span> {
+    let takes_others = node.target() >= Target::terraform(1, 9).on(node.target().flavor());
+    let validations = block.body.blocks_of("validation").filter(|_| block.kind == "variable");
+    let mut tests = validations.filter_map(|validation| validation.body.value("condition"));
+    let is_foreign = |test: &&Expr| {
+        let references = test.references();
+        let own = references.iter().filter(|it| it.is("var", block.label(0))).count();
+        own == 0 || (own < references.len() && !takes_others)
+    };
+    tests.find(is_foreign).map(|test| test.span)
+}
+
+fn enabled(block: &Block) -> Option<&Expr> {
+    block.body.blocks_of("lifecycle").find_map(|lifecycle| lifecycle.body.value("enabled"))
+}
+
+fn two_switches(_: Node<'_>, block: &Block) -> Option<Span> {
+    let switches = [block.body.value("count"), block.body.value("for_each"), enabled(block)];
+    let second = switches.into_iter().flatten().nth(1)?;
+    (is_resource(block) || block.kind == "module").then_some(second.span)
+}
+
+fn stray_instance(node: Node<'_>, block: &Block) -> Option<Span> {
+    // An override file can give a block its `count`.
+    let merged = Symbol::declared_by(block, "").and_then(|symbol| symbol.block_in(node.module()));
+    let has = |name, reference: &Reference<'_>| match block.body.value(name) {
+        Some(own) => block.kind != "locals" && !own.span.contains(reference.expr.span),
+        None => merged.is_some_and(|merged| merged.value(name).is_some()),
+    };
+    let is_stray = |reference: &Reference<'_>| match reference.root {
+        "count" => reference.is("count", "index") && !has("count", reference),
+        "each" => !reference.steps.is_empty() && !has("for_each", reference),
+        "self" => !block.body.blocks.iter().any(|nested| nested.span.contains(reference.expr.span)),
+        _ => false,
+    };
+    let mut references = block.references().into_iter().map(|(_, reference)| reference);
+    references.find(|it| block.kind != "removed" && is_stray(it)).map(|reference| reference.expr.span)
+}
+
+fn repeated_in_check(_: Node<'_>, block: &Block) -> Option<Span> {
+    let mut scoped = block.body.blocks_of("data").filter(|_| block.kind == "check");
+    scoped.find_map(|data| Some(data.body.value("count").or_else(|| data.body.value("for_each"))?.span))
+}
+
+fn read_outside_check(node: Node<'_>, block: &Block) -> Option<Span> {
+    let is_own = |span: Span| block.body.blocks_of("data").any(|data| data.span == span);
+    let is_scoped = |reference: &Reference<'_>| {
+        let Some((Referent::Symbol(symbol), _)) = Referent::of(reference.root, reference.steps) else { return false };
+        let Some(data) = symbol.block_in(node.module()).map(|it| it.base()) else { return false };
+        data.file.outline.binary_search(&data.span).is_err() && !is_own(data.span)
+    };
+    let mut references = block.references().into_iter().map(|(_, reference)| reference);
+    references.find(|it| it.root == "data" && is_scoped(it)).map(|reference| reference.expr.span)
+}
+
+fn import_with_provider(_: Node<'_>, block: &Block) -> Option<Span> {
+    let provider = block.body.value("provider").filter(|_| block.kind == "import")?;
+    let to = history::address(block.body.value("to")?)?;
+    (!to.module.0.is_empty()).then_some(provider.span)
+}
+
+fn reserved_variable(node: Node<'_>, block: &Block) -> Option<Span> {
+    let is_reserved = block.kind == "variable" && !Call::can_be_variable(block.label(0));
+    (is_reserved && node.target().has_expressions()).then_some(block.name_span)
+}
+
+fn computed_default(_: Node<'_>, block: &Block) -> Option<Span> {
+    let default = block.body.value("default").filter(|_| block.kind == "variable")?;
+    let mut is_computed = !default.references().is_empty();
+    default.walk(&mut |part| is_computed |= matches!(part.kind, ExprKind::Call(_)));
+    is_computed.then_some(default.span)
+}
+
+fn null_default(_: Node<'_>, block: &Block) -> Option<Span> {
+    let default = block.body.value("default").filter(|_| block.kind == "variable")?;
+    (default.kind == ExprKind::Null && !block.body.value("nullable")?.as_flag()?).then_some(default.span)
+}
+
+fn computed_setting(_: Node<'_>, block: &Block) -> Option<Span> {
+    let (settings, names): (Vec<&Block>, &[&str]) = match block.kind.as_str() {
+        "variable" | "output" => (vec![block], &["description", "ephemeral", "nullable", "sensitive"]),
+        "resource" => (block.body.blocks_of("lifecycle").collect(), &["create_before_destroy", "prevent_destroy"]),
+        _ => return None,
+    };
+    let mut values = settings.into_iter().flat_map(|it| names.iter().filter_map(|name| it.body.value(name)));
+    values.find(|value| !value.references().is_empty()).map(|value| value.span)
+}
+
+fn late_source(node: Node<'_>, block: &Block) -> Option<Span> {
+    let mut settings = ["source", "version"].into_iter().filter_map(|name| block.body.value(name));
+    settings.find(|value| block.kind == "module" && !is_known_at_init(node, value, 0)).map(|value| value.span)
+}
+
+/// Terraform wants `const` on each variable on the way, and OpenTofu takes any whose own value is known.
+fn is_known_at_init(node: Node<'_>, value: &Expr, depth: usize) -> bool {
+    const MAX_DEPTH: usize = 64;
+    value.references().iter().all(|reference| match (reference.root, reference.name(0)) {
+        _ if depth > MAX_DEPTH => false,
+        ("path" | "terraform" | "tofu", _) => true,
+        ("local", Some(name)) => node.module().local(name).is_some_and(|it| is_known_at_init(node, it.expr, depth + 1)),
+        ("var", Some(name)) => {
+            let is_const = node.module().variable(name).is_some_and(|it| it.0.flag("const") == Some(true));
+            let given = node.caller().and_then(|(parent, call)| Some((parent, call.input(name)?)));
+            (is_const || node.target().flavor() == Flavor::OpenTofu)
+                && given.is_none_or(|(parent, argument)| is_known_at_init(parent, argument.expr, depth + 1))
+        }
+        _ => false,
+    })
+}
+
+fn computed_dependency(_: Node<'_>, block: &Block) -> Option<Span> {
+    let list = block.body.value("depends_on").filter(|_| block.kind != "locals")?;
+    let is_plain = |entry: &Expr| match entry.unwrapped().as_reference() {
+        Some((_, steps)) => !steps.iter().any(Step::is_splat) && entry.references().len() == 1,
+        None => entry.as_str().is_some(),
+    };
+    list.children().into_iter().find(|(entry, _)| !is_plain(entry)).map(|(entry, _)| entry.span)
+}
+
+fn is_instance_key(expr: &Expr) -> bool {
+    matches!(syntax::print(expr, &mut |_| None).as_str(), "each.key" | "count.index")
+}
+
+fn computed_trigger(_: Node<'_>, block: &Block) -> Option<Span> {
+    let triggers = block.body.blocks_of("lifecycle").filter_map(|it| it.body.value("replace_triggered_by"));
+    let mut keys = triggers.flat_map(Expr::references).flat_map(|reference| reference.steps).filter_map(Step::key);
+    keys.find(|key| !key.references().is_empty() && !is_instance_key(key)).map(|key| key.span)
+}
+
+fn destroy_reads(_: Node<'_>, block: &Block) -> Option<Span> {
+    let is_at_destroy = |provisioner: &&Block| {
+        let when = provisioner.body.value("when");
+        when.is_some_and(|when| when.as_str().or(when.as_reference().map(|(word, _)| word)) == Some("destroy"))
+    };
+    let mut readers: Vec<&Block> = block.body.blocks_of("provisioner").filter(is_at_destroy).collect();
+    if !readers.is_empty() {
+        readers.extend(block.body.blocks_of("connection"));
+    }
+    let is_allowed = |argument: &str, reference: &Reference<'_>| {
+        matches!(reference.root, "self" | "path" | "terraform" | "tofu")
+            || reference.is("each", "key")
+            || reference.is("count", "index")
+            || matches!(argument, "when" | "on_failure")
+    };
+    let mut references = readers.into_iter().flat_map(Block::references);
+    references.find(|(argument, reference)| !is_allowed(argument, reference)).map(|(_, reference)| reference.expr.span)
+}
+
+fn literal_template(_: Node<'_>, block: &Block) -> Option<Span> {
+    let mut found = None;
+    block.body.walk(&mut |expr| {
+        if let Some([template, ..]) = expr.as_call("templatestring")
+            && template.as_reference().is_none()
+        {
+            found = Some(template.span);
+        }
+    });
+    found
+}

@@ -3,6 +3,7 @@
 use super::declared::Merged;
 use super::provider::ProviderUse;
 use crate::addr::{Mode, ProviderRef, ResourceAddr};
+use crate::catalogue::settings;
 use crate::source::Span;
 use crate::syntax::{Block, SyntaxError};
 
@@ -52,14 +53,13 @@ impl Resource {
                 message: format!("a {} block needs a type and a name", block.kind),
             });
         };
-        let is_location = |name: &str| matches!(name, "region" | "project" | "project_id" | "subscription_id");
         Ok(Some(Self {
             addr: ResourceAddr { mode, kind: kind.clone(), name: name.clone() },
             header: block.header(),
             span: block.span,
             repetition: Repetition::of_block(block),
             provider: block.body.value("provider").map(ProviderUse::read).transpose()?.map(Box::new),
-            sets_location: block.body.attributes.iter().any(|attribute| is_location(&attribute.name)),
+            sets_location: block.body.attributes.iter().any(|attribute| settings::places_the_object(&attribute.name)),
         }))
     }
 

@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 use aho_corasick::AhoCorasick;
 
 use super::functions;
+pub use crate::catalogue::is_secret_attribute;
 use crate::syntax::{self, Token, TokenKind};
 
 /// From this length on, text is unlikely to turn up elsewhere by chance.
@@ -64,24 +65,6 @@ static MARKS: LazyLock<AhoCorasick> =
 
 fn finder(words: impl Iterator<Item = String>) -> AhoCorasick {
     AhoCorasick::builder().ascii_case_insensitive(true).build(words).expect("a few short words meet no limit")
-}
-
-/// Whether providers usually mark this attribute of a resource of type `kind` as sensitive.
-pub fn is_secret_attribute(kind: &str, name: &str) -> bool {
-    const ENDINGS: [&str; 9] = [
-        "password",
-        "secret",
-        "secret_string",
-        "token",
-        "private_key",
-        "access_key",
-        "connection_string",
-        "kube_config",
-        "kube_config_raw",
-    ];
-    matches!((kind, name), ("random_password", "result" | "bcrypt_hash") | ("aws_ssm_parameter", "value"))
-        || name.starts_with("private_key_")
-        || ENDINGS.iter().any(|ending| name.ends_with(ending))
 }
 
 #[derive(Default)]

@@ -24,8 +24,8 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
+pub use crate::catalogue::evidence::Place;
 pub use editor::{Conflict, Editor};
-pub use evidence::Place;
 pub use instance::Instance;
 pub use origin::{Origin, Remote, Route, shown_setting};
 pub use patch::{Patch, StateId};

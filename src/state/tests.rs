@@ -100,7 +100,7 @@ fn deposed_objects_are_listed_and_sensitive_values_withheld() {
 fn only_managed_resources_give_evidence() {
     let state = parse(AWS).unwrap();
     let expected = [(Place::Region, "eu-west-1"), (Place::Account, "123456789012")];
-    let expected = expected.map(|(place, value)| super::evidence::Evidence { place, value: value.into() });
+    let expected = expected.map(|(place, value)| crate::catalogue::evidence::Evidence { place, value: value.into() });
     assert_eq!(state.evidence(find(&state, "aws_cloudwatch_log_group.logs")), expected);
     assert_eq!(state.evidence(find(&state, "data.aws_cloudwatch_log_group.read")), []);
 }

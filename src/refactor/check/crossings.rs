@@ -7,11 +7,11 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
-use super::identity::{Role, role};
 use super::lookup::{Lookup, Site, location, plain};
 use super::losses::{Trial, holds_objects};
 use super::whereabouts;
 use crate::addr::{Address, InstanceKey, Name};
+use crate::catalogue::identity::{Role, role};
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::eval::Arguments;
 use crate::model::Moves;

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::identity::Role;
 use super::lookup::repetition_of;
 use super::portrait::{Feature, Portrait};
 use crate::addr::{Address, InstanceKey};
+use crate::catalogue::identity::Role;
 use crate::config::Repetition;
 use crate::eval::Evaluator;
 

@@ -8,7 +8,6 @@ mod bad_moves;
 mod blocks;
 mod crossings;
 mod enabled;
-mod identity;
 mod left_out;
 mod likeness;
 mod lookup;

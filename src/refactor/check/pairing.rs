@@ -7,7 +7,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
-use super::identity::Role;
 use super::likeness::{self, Grade, Kinship, Likeness, Witness};
 use super::lookup::Lookup;
 use super::losses::{Loss, Successor, Trial};
@@ -16,6 +15,7 @@ use super::readers::{self, Reader};
 use super::scenarios::Switches;
 use super::whereabouts;
 use crate::addr::{Address, ModuleInstance, Name};
+use crate::catalogue::identity::{Role, family};
 use crate::eval::TermId;
 use crate::model::Moves;
 
@@ -102,14 +102,6 @@ pub fn pair<'p>(trial: &mut Trial<'p>, lookup: &mut Lookup<'p>, moves: &Moves<'p
         let draw = |loss: &Loss| painter.draw(pairing.lookup, &loss.old, &loss.recorded);
         pairing.olds = trial.losses.iter().map(draw).collect();
         pairing.run(&mut trial.losses);
-    }
-}
-
-/// Types that one object can have in turn, such as `kubernetes_secret` and `kubernetes_secret_v1`.
-fn family(kind: &str) -> &str {
-    match kind {
-        "null_resource" => "terraform_data",
-        _ => kind.strip_suffix("_v1").or(kind.strip_suffix("_v2")).unwrap_or(kind),
     }
 }
 

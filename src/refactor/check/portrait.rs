@@ -4,9 +4,9 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::identity::{self, Role};
 use super::lookup::{Lookup, Site, plain};
 use crate::addr::{Address, Mode, Name};
+use crate::catalogue::identity::{self, Role};
 use crate::eval::{Ingredients, TermId};
 use crate::model::Node;
 

@@ -11,6 +11,7 @@ use super::scenarios::{variable_sets, with_inputs};
 use super::versions::Versions;
 use super::whereabouts::{self, Setting};
 use crate::addr::{Address, Mode, ProviderRef};
+use crate::catalogue::settings::{OFTEN_IMPLIED, SHOWN};
 use crate::config::Inputs;
 use crate::diagnostic::{Code, Diagnostic, list};
 use crate::model::{Binding, Moves, Node};
@@ -18,12 +19,6 @@ use crate::proof::{Aspect, Finding};
 use crate::source::Location;
 
 const WHY: &str = "The engine would look for each object there, forget it while it keeps running, and create another.";
-
-/// The settings whose values are no secret.
-const SHOWN: [&str; 6] = ["region", "zone", "project", "profile", "config_context", "assume_role.role_arn"];
-/// Writing one of these down, or leaving it to the environment, seldom changes its value.
-const OFTEN_IMPLIED: [&str; 6] =
-    ["subscription_id", "tenant_id", "zone", "config_path", "kubernetes.config_path", "profile"];
 
 pub struct Providers<'a, 'p> {
     pub versions: &'p Versions,
@@ -237,7 +232,7 @@ impl<'p> Providers<'_, 'p> {
 /// What has become of one setting, if it surely says another place.
 fn change(setting: &str, was: &Setting, is: &Setting) -> Option<String> {
     let noun = if setting.ends_with("role_arn") { "account" } else { setting };
-    let is_shown = SHOWN.contains(&setting);
+    let is_shown = SHOWN.iter().any(|path| path.join(".") == *setting);
     match (was, is) {
         (Setting::Known(was), Setting::Known(is)) if was == is => None,
         (Setting::Known(was), Setting::Known(is)) if is_shown => Some(format!("the {noun} {is} in place of {was}")),

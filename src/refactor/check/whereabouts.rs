@@ -4,31 +4,11 @@ use std::collections::BTreeMap;
 
 use super::lookup::{Lookup, Site};
 use crate::addr::{Name, ProviderRef};
+use crate::catalogue::SettingRole;
+use crate::catalogue::settings::{LOCATING, OVERRIDABLE};
 use crate::config::Call;
 use crate::eval::{Evaluator, Settings, TermId};
 use crate::model::{Binding, Node};
-
-/// Each setting that says where, by its path through nested blocks.
-#[rustfmt::skip]
-const LOCATING: &[&[&str]] = &[
-    &["region"], &["profile"], &["assume_role", "role_arn"], &["assume_role_with_web_identity", "role_arn"],
-    &["project"], &["zone"], &["subscription_id"], &["tenant_id"], &["account"], &["account_id"], &["account_name"],
-    &["owner"], &["organization"], &["organization_name"], &["org_name"], &["namespace"], &["domain"],
-    &["host"], &["hostname"], &["address"], &["endpoint"], &["url"], &["api_url"], &["base_url"], &["server"],
-    &["config_path"], &["config_context"],
-    &["kubernetes", "host"], &["kubernetes", "config_path"], &["kubernetes", "config_context"],
-];
-
-/// Settings that are known to have no bearing on where an object is.
-#[rustfmt::skip]
-const HARMLESS: &[&str] = &[
-    "default_tags", "ignore_tags", "default_labels", "add_terraform_attribution_label", "features", "max_retries",
-    "retry_mode", "sts_region", "request_timeout", "request_reason", "batching", "user_project_override", "billing_project",
-    "resource_provider_registrations", "storage_use_azuread", "allowed_account_ids", "forbidden_account_ids",
-];
-
-/// A resource that has one of these arguments takes no notice of the provider's.
-const OVERRIDABLE: [&str; 3] = ["region", "project", "zone"];
 
 /// Whether two bindings are one configuration of the root, whatever has been edited in it.
 pub fn is_one_configuration(old: &Binding<'_>, new: &Binding<'_>) -> bool {
@@ -96,9 +76,7 @@ pub fn differences<'p>(
     let mut names: Vec<Name> = were.keys().chain(are.keys()).cloned().collect();
     names.sort();
     names.dedup();
-    names.retain(|name| {
-        were.get(name) != are.get(name) && !HARMLESS.contains(&name.as_str()) && !name.starts_with("skip_")
-    });
+    names.retain(|name| were.get(name) != are.get(name) && SettingRole::of(name) == SettingRole::MayLocate);
     names
 }
 

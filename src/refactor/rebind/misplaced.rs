@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::locate::Locator;
 use super::stranded::Objects;
 use crate::addr::{Address, Mode, ProviderAddr, ResourceAddr};
+use crate::catalogue::identity::IDENTIFYING;
 use crate::config::Ignores;
 use crate::diagnostic::{Code, Diagnostic, list, shell_word};
 use crate::model::Node;
@@ -15,9 +16,6 @@ use crate::state::{Resource, State};
 
 /// How many moves a message spells out.
 const SHOWN: usize = 20;
-
-/// The arguments that say which real object a resource is.
-const IDENTIFYING: &[&str] = &["name", "bucket", "identifier", "cluster_identifier", "domain_name", "function_name"];
 
 /// A declared resource that no state has an object for.
 #[derive(Clone)]

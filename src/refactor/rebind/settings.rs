@@ -2,20 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use crate::catalogue::SettingRole;
 use crate::config::Provider;
 use crate::eval::concrete::{self, Defaults, Members, Modules, Value};
 use crate::model::{Binding, Node};
 use crate::state::{Place, State};
 use crate::syntax::Block;
 
-/// Settings, and blocks of them, that do not decide where objects are or whose they are.
-#[rustfmt::skip]
-const INCIDENTAL: &[&str] = &[
-    "add_terraform_attribution_label", "batching", "default_labels", "default_tags", "features", "ignore_tags",
-    "max_retries", "request_timeout", "retry_mode", "user_agent",
-];
-
-/// By path, as in `assume_role.role_arn`. Those that are incidental or null are left out.
+/// By path, as in `assume_role.role_arn`. Those that are null, or say nothing of where objects are, are left out.
 #[derive(Clone, Default, PartialEq)]
 pub(super) struct Values(BTreeMap<String, Value>);
 
@@ -71,7 +65,7 @@ impl Values {
 
     fn add(&mut self, path: String, value: Value) {
         let name = path.split('.').next().unwrap_or_default();
-        if value.is_null() || INCIDENTAL.contains(&name) || name.starts_with("skip_") {
+        if value.is_null() || matches!(SettingRole::of(name), SettingRole::Harmless | SettingRole::Tagging) {
             return;
         }
         match (value.as_members(), value.as_sequence()) {

@@ -5,14 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashMap;
 
 use crate::addr::{ProviderAddr, ProviderRef};
+use crate::catalogue::settings::SHOWN;
 use crate::eval::Evaluator;
 use crate::model::{Binding, Node};
 use crate::refactor::rebind;
 use crate::source::Location;
-
-/// The only settings that are ever shown. They say where objects are, and open no door.
-const PLACES: &[&[&str]] =
-    &[&["region"], &["project"], &["subscription_id"], &["profile"], &["assume_role", "role_arn"]];
 
 #[derive(Clone, Copy, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -48,7 +45,7 @@ impl Configuration {
         };
         let settings = evaluator.settings(binding).ok().flatten();
         let known = |path: &&[&'static str]| Some((*path.last()?, evaluator.known(settings.as_ref()?, path)?));
-        let places = PLACES.iter().filter_map(known).filter(|(_, value)| !value.is_empty()).collect();
+        let places = SHOWN.iter().filter_map(known).filter(|(_, value)| !value.is_empty()).collect();
         let name = binding.node().zip(binding.reference()).map(|(node, reference)| node.path().qualify(reference));
         Self { kind, name: name.unwrap_or_default(), location, places, stranded: BTreeSet::new() }
     }

@@ -1,4 +1,4 @@
-//! Which arguments say what object a resource is. Without a provider's schema, their names have to tell.
+//! Which arguments say what object a resource is. No schema says so, and their names have to tell.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -26,6 +26,10 @@ const SCOPES: &[&str] = &[
     "cidr_block", "destination_cidr_block", "service", "service_name", "set_identifier", "account_id", "{instances}",
 ];
 
+/// The arguments that alone say which real object a resource is. The state has them under the same names.
+pub const IDENTIFYING: &[&str] =
+    &["name", "bucket", "identifier", "cluster_identifier", "domain_name", "function_name"];
+
 const LABELS: &[&str] = &["description", "display_name", "comment", "tags.Name", "title"];
 
 /// `kind` is a resource's type, or `None` for the inputs of a module that was not read.
@@ -44,6 +48,14 @@ pub fn role(kind: Option<&str>, argument: &str) -> Role {
     match role_by_type(kind, argument) {
         Role::Setting if SCOPES.contains(&argument) => Role::Scope,
         role => role,
+    }
+}
+
+/// Types that one object can have in turn, such as `kubernetes_secret` and `kubernetes_secret_v1`.
+pub fn family(kind: &str) -> &str {
+    match kind {
+        "null_resource" => "terraform_data",
+        _ => kind.strip_suffix("_v1").or(kind.strip_suffix("_v2")).unwrap_or(kind),
     }
 }
 

@@ -1,0 +1,66 @@
+//! What the settings of a provider block have to do with where its objects are. It goes by their names, so that it
+//! also serves providers that have no table.
+
+/// The settings that say in which region, account, project or cluster objects are, by their paths through nested blocks.
+#[rustfmt::skip]
+pub const LOCATING: &[&[&str]] = &[
+    &["region"], &["profile"], &["assume_role", "role_arn"], &["assume_role_with_web_identity", "role_arn"],
+    &["project"], &["zone"], &["subscription_id"], &["tenant_id"], &["account"], &["account_id"], &["account_name"],
+    &["owner"], &["organization"], &["organization_name"], &["org_name"], &["namespace"], &["domain"],
+    &["host"], &["hostname"], &["address"], &["endpoint"], &["url"], &["api_url"], &["base_url"], &["server"],
+    &["config_path"], &["config_context"],
+    &["kubernetes", "host"], &["kubernetes", "config_path"], &["kubernetes", "config_context"],
+];
+
+/// The locating settings whose values open no door, so that a message can show them.
+pub const SHOWN: &[&[&str]] = &[
+    &["region"],
+    &["zone"],
+    &["project"],
+    &["subscription_id"],
+    &["profile"],
+    &["config_context"],
+    &["assume_role", "role_arn"],
+];
+
+/// The locating settings that are often left to the environment, so that writing one down seldom changes its value.
+pub const OFTEN_IMPLIED: &[&str] =
+    &["subscription_id", "tenant_id", "zone", "config_path", "kubernetes.config_path", "profile"];
+
+/// A resource that has an argument of one of these names takes no notice of its provider's setting.
+pub const OVERRIDABLE: [&str; 3] = ["region", "project", "zone"];
+
+/// Whether a resource with this argument says for itself where it is.
+pub fn places_the_object(argument: &str) -> bool {
+    matches!(argument, "region" | "project" | "project_id" | "subscription_id")
+}
+
+/// What a top-level setting, or a block of them, is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SettingRole {
+    /// It decides where objects are or whose they are, or it is not known what it does.
+    MayLocate,
+    /// It has the provider refuse other accounts. That shows where objects are, and moves none.
+    Guard,
+    /// It adds tags or labels to objects. A change updates them where they are.
+    Tagging,
+    /// It is about retries, checks, quotas, or the way to sign in as the same user.
+    Harmless,
+}
+
+impl SettingRole {
+    pub fn of(name: &str) -> Self {
+        match name {
+            "allowed_account_ids" | "forbidden_account_ids" => Self::Guard,
+            "add_terraform_attribution_label" | "default_labels" | "default_tags" | "ignore_tags" => Self::Tagging,
+            "batching" | "max_retries" | "request_reason" | "request_timeout" | "retry_mode" | "user_agent" => {
+                Self::Harmless
+            }
+            // Who pays for the calls, and where a token is asked for.
+            "billing_project" | "user_project_override" | "sts_region" | "storage_use_azuread" => Self::Harmless,
+            "features" | "resource_provider_registrations" => Self::Harmless,
+            _ if name.starts_with("skip_") => Self::Harmless,
+            _ => Self::MayLocate,
+        }
+    }
+}

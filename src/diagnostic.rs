@@ -91,6 +91,7 @@ codes! {
         NameTaken = "name-taken",
         CannotMove = "cannot-move",
         CannotRepeat = "cannot-repeat",
+        StillRead = "still-read",
         WouldChange = "would-change",
     }
     Warning {

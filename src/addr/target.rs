@@ -139,6 +139,11 @@ impl Target {
         self.release >= (0, 15)
     }
 
+    /// With `destroy = false`.
+    pub(crate) fn has_removed_blocks(self) -> bool {
+        self.release >= if self.flavor == Flavor::OpenTofu { (1, 10) } else { (1, 7) }
+    }
+
     pub(crate) fn has_moved_blocks(self) -> bool {
         self.release >= (1, 1)
     }

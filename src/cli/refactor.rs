@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use anyhow::anyhow;
 use clap::Args;
 
 use super::args::{ApplyArgs, OutputArgs, PlanArgs, ProjectArgs, ReadingArgs};
@@ -11,7 +12,7 @@ use super::{Outcome, migrate};
 use crate::load;
 use crate::model::locator::Locator;
 use crate::refactor::operation::{NamedFolder, Operation, Refactoring};
-use crate::refactor::{extract, for_each, inline, mv, prune, to_root};
+use crate::refactor::{extract, for_each, forget, inline, mv, prune, prune_unused, to_file, to_root};
 
 /// The flags that all of them take.
 #[derive(Args)]
@@ -39,12 +40,15 @@ pub struct RefactorArgs {
 
 #[derive(Args)]
 pub struct MvArgs {
-    /// A resource, a data source, module.NAME, one key of a for_each, var.NAME, local.NAME, output.NAME or
-    /// provider.TYPE.ALIAS. A * matches part of a name
-    from: String,
-    /// The new address, which can be inside or outside a local module. A * takes what the * in FROM matched
-    #[arg(id = "destination", value_name = "TO", required_unless_present = "to_root")]
-    to: Option<String>,
+    /// FROM and TO. FROM is a resource, a data source, module.NAME, one key of a for_each, var.NAME, local.NAME,
+    /// output.NAME or provider.TYPE.ALIAS. TO can be inside or outside a local module. A * in FROM matches part of a
+    /// name, and fills the * in TO
+    #[arg(required = true, value_name = "ADDR")]
+    addresses: Vec<String>,
+    /// Move the blocks at every ADDR to this file of their folder. ADDR can also be check.NAME, or terraform, locals,
+    /// moved, import or removed for all blocks of that kind
+    #[arg(long, value_name = "FILE", conflicts_with = "to_root")]
+    to_file: Option<String>,
     /// Move the blocks to the root in this folder, and their objects to its states. It can be a new one
     #[arg(long, value_name = "DIR")]
     to_root: Option<PathBuf>,
@@ -95,7 +99,22 @@ pub struct ForEachArgs {
 }
 
 #[derive(Args)]
+pub struct ForgetArgs {
+    /// The resources and module calls, or single keys of their for_each. A * matches part of a name
+    #[arg(required = true, value_name = "ADDR")]
+    blocks: Vec<String>,
+    #[command(flatten)]
+    common: RefactorArgs,
+}
+
+#[derive(Args)]
 pub struct PruneArgs {
+    /// Delete dead code instead: the locals, variables, outputs and provider aliases that nothing uses
+    #[arg(long)]
+    unused: bool,
+    /// With --unused: only these, and what they leave unused
+    #[arg(value_name = "ADDR", requires = "unused")]
+    names: Vec<String>,
     #[command(flatten)]
     common: RefactorArgs,
 }
@@ -107,7 +126,14 @@ pub fn for_each(args: ForEachArgs) -> Outcome {
 }
 
 pub fn prune(args: PruneArgs) -> Outcome {
+    if args.unused {
+        return run(args.common, prune_unused::Request { names: args.names });
+    }
     run(args.common, prune::Request)
+}
+
+pub fn forget(args: ForgetArgs) -> Outcome {
+    run(args.common, forget::Request { blocks: args.blocks })
 }
 
 pub fn extract(args: ExtractArgs) -> Outcome {
@@ -120,9 +146,16 @@ pub fn inline(args: InlineArgs) -> Outcome {
 }
 
 pub fn mv(args: MvArgs) -> Outcome {
-    let MvArgs { from, to, to_root, common } = args;
-    let Some(dir) = to_root else {
-        return run(common, mv::Request { from, to: to.unwrap_or_default() });
+    let MvArgs { addresses, to_file, to_root, common } = args;
+    if let Some(file) = to_file {
+        let file = file.strip_prefix("./").unwrap_or(&file).to_owned();
+        return run(common, to_file::Request { blocks: addresses, file });
+    }
+    let (from, to, dir) = match (&addresses[..], to_root) {
+        ([from, to], None) => return run(common, mv::Request { from: from.clone(), to: to.clone() }),
+        ([from], Some(dir)) => (from.clone(), None, dir),
+        ([from, to], Some(dir)) => (from.clone(), Some(to.clone()), dir),
+        _ => return Err(anyhow!("mv takes FROM and TO, FROM [TO] with --to-root, or addresses with --to-file").into()),
     };
     let paths = load::locate(&load::named_folders(&common.chdir)?[0].dir)?;
     let dir = load::destination::resolve(&paths, &dir)?;

@@ -156,6 +156,39 @@ impl Project {
         candidates - &reachable(needed, |item| needed_by.get(item).cloned().unwrap_or_default())
     }
 
+    /// `start` and all that it reads at any remove, also through calls. Only what `is_followed` picks is taken.
+    pub fn behind(&self, start: Declarations, is_followed: impl Fn(FolderId, &Symbol) -> bool) -> Declarations {
+        reachable(start, |(folder, symbol)| {
+            let mut next: Vec<_> = self.index(*folder).reads(symbol).map(|read| (*folder, read.clone())).collect();
+            next.extend(next.clone().iter().flat_map(|(_, read)| self.outputs_read(*folder, symbol, read)));
+            if let Symbol::Variable(name) = symbol {
+                for (parent, call) in self.callers(*folder) {
+                    let uses = call.block.parts().iter().flat_map(|part| references::in_argument(part, name));
+                    for found in uses {
+                        next.extend(self.outputs_read(parent, &Symbol::Call(call.name.clone()), &found.symbol));
+                        next.push((parent, found.symbol));
+                    }
+                }
+            }
+            next.retain(|(folder, symbol)| is_followed(*folder, symbol));
+            next
+        })
+    }
+
+    /// If `read` is a call of a local module: the outputs that `reader` takes from it.
+    fn outputs_read(&self, folder: FolderId, reader: &Symbol, read: &Symbol) -> Vec<(FolderId, Symbol)> {
+        let Symbol::Call(name) = read else { return Vec::new() };
+        let Some(callee) = self.callee(folder, name) else { return Vec::new() };
+        let is_its = |other: &Reader| match other {
+            Reader::Declaration(symbol) => symbol == reader,
+            Reader::Argument { call, .. } => *reader == Symbol::Call(call.clone()),
+            Reader::Other => false,
+        };
+        let outputs = self.folder(callee).module.outputs.keys();
+        let taken = outputs.filter(|output| self.output_readers(folder, name, output).any(is_its));
+        taken.map(|output| (callee, Symbol::Output(output.clone()))).collect()
+    }
+
     fn readers(&self, folder: FolderId, symbol: &Symbol) -> Vec<(FolderId, &Reader)> {
         let own = self.index(folder).readers.get(symbol).into_iter().flatten();
         let mut readers: Vec<_> = own.map(|reader| (folder, reader)).collect();

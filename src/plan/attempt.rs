@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Plan, advice, proof};
-use crate::config::ConfigFile;
+use crate::config::{ConfigFile, Inputs};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::edit;
 use crate::model::{FolderId, Node, Project, RootId};
@@ -99,7 +99,10 @@ impl<'g> Attempt<'g> {
                 Ok(text) => {
                     let is_emptied = base.is_some() && text.trim_start_matches('\u{feff}').trim().is_empty();
                     let must_stay = |&(folder, file): &(FolderId, &ConfigFile)| self.must_stay(folder, file);
-                    let is_gone = is_emptied && !known.get(path.as_os_str()).is_some_and(must_stay);
+                    // A pipeline that names the file with `-var-file` would fail without it.
+                    let name = path.file_name().unwrap_or_default().to_string_lossy();
+                    let is_named = Inputs::is_var_file(&name) && !Inputs::is_auto_loaded(&name);
+                    let is_gone = is_emptied && !is_named && !known.get(path.as_os_str()).is_some_and(must_stay);
                     texts.insert(path.to_owned(), (!is_gone).then(|| Source::new(path, text)));
                 }
                 Err(overlap) => refuse(path, proof::failure(overlap.to_string()).in_file(path)),

@@ -17,6 +17,8 @@ pub struct Claim {
     pub moves: Vec<(FolderId, Relocation)>,
     /// The module calls that go, with their objects.
     pub removed: Vec<(RootId, ModulePath)>,
+    /// The blocks and instances that go while their objects keep running, each with the module that it is in.
+    pub forgotten: Vec<(RootId, ModulePath, Address)>,
     /// Outputs that go, or that lose a part, with the removed modules.
     pub released: BTreeSet<(FolderId, Name)>,
     /// Set if references to the removed modules become the values that the states hold.
@@ -95,7 +97,14 @@ pub enum Orphans {
 impl Claim {
     pub fn removes(&self, root: RootId, address: &Address) -> bool {
         self.is_elsewhere(root, address)
+            || self.forgets(root, address)
             || (!self.removed.is_empty() && self.removes_module(root, &address.module.path()))
+    }
+
+    pub fn forgets(&self, root: RootId, address: &Address) -> bool {
+        self.forgotten.iter().any(|(from, module, gone)| {
+            *from == root && module.contains(&address.module.path()) && gone.contains(&address.below(module.0.len()))
+        })
     }
 
     pub(super) fn is_elsewhere(&self, root: RootId, address: &Address) -> bool {
@@ -104,6 +113,7 @@ impl Claim {
 
     pub fn removes_module(&self, root: RootId, path: &ModulePath) -> bool {
         self.removed.iter().any(|(from, gone)| *from == root && gone.contains(path))
+            || (!self.forgotten.is_empty() && self.forgets(root, &Address::of_module(path.instance())))
             || (!self.elsewhere.is_empty() && self.is_elsewhere(root, &Address::of_module(path.instance())))
     }
 }

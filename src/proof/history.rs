@@ -2,7 +2,7 @@
 
 use super::comparison::Comparison;
 use super::finding::{Aspect, Verdict};
-use crate::addr::Address;
+use crate::addr::{Address, Mode};
 use crate::config::Declared;
 use crate::config::history::{Import, Removed};
 use crate::eval::Place;
@@ -36,6 +36,34 @@ impl<'p> Comparison<'p> {
             let to = import.to.inside(&old.instance);
             if !self.claim.removes(old.node.root_id, &to) && !self.is_still_imported(old, &to, import) {
                 self.lost(old.node, &import.block, format!("{to} would no longer be imported"));
+            }
+        }
+    }
+
+    /// An object that the step forgets must be neither destroyed nor created anew.
+    pub(super) fn forgotten(&mut self) {
+        let root = self.before.root_id;
+        for (_, module, block) in self.claim.forgotten.iter().filter(|(from, ..)| *from == root) {
+            let address = block.inside(&module.instance());
+            if address.key.is_none() {
+                self.doubt(&address, Verdict::Differs);
+            }
+            if !matches!(self.instance_at(&address), Ok(None)) {
+                self.differs(
+                    Aspect::Created(address.clone()),
+                    self.before,
+                    None,
+                    format!("{address} would still be declared"),
+                );
+            }
+            let landing = self.routes.new.route(&address).0;
+            let holds_objects = address.resource.as_ref().is_none_or(|resource| resource.mode == Mode::Managed);
+            let is_covered = self.after.target().has_removed_blocks()
+                && self.after.declaring(&landing).is_none()
+                && self.after.removal_of(&landing).is_some_and(|removed| removed.destroys() == Some(false));
+            if holds_objects && !is_covered && !self.may_trust_states() {
+                let verdict = if self.claim.trusts_states { Verdict::Unchecked } else { Verdict::Differs };
+                self.report(verdict, Aspect::History, self.before, None, format!("{address} would be destroyed"));
             }
         }
     }

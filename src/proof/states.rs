@@ -20,6 +20,7 @@ impl<'p> Comparison<'p> {
         if self.is_across() {
             return;
         }
+        self.forgotten();
         // A state's addresses are as old as the engine that wrote it, whatever earlier steps did to the files.
         self.is_gaining_sources = self.before.root().is_gaining_sources();
         for state in &self.before.root().states {

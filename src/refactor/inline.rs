@@ -45,10 +45,7 @@ impl Operation for Request {
     }
 
     fn reach(&self) -> Reach {
-        Reach {
-            modules: super::mv::outline(&self.call).map(|(path, _)| path).into_iter().collect(),
-            ..Reach::default()
-        }
+        Reach::of_addresses([&self.call])
     }
 
     fn run(&self, job: &mut Job<'_>) -> Result<(), Stop> {

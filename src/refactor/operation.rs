@@ -69,6 +69,14 @@ pub struct Reach {
     pub is_everywhere: bool,
 }
 
+impl Reach {
+    /// The modules that these addresses lead into.
+    pub fn of_addresses<'a>(addresses: impl IntoIterator<Item = &'a String>) -> Self {
+        let outlines = addresses.into_iter().filter_map(|address| mv::outline(address));
+        Self { modules: outlines.map(|(path, _)| path).collect(), ..Self::default() }
+    }
+}
+
 /// A folder that `-C` names.
 #[derive(Clone, Debug)]
 pub struct NamedFolder {

@@ -86,6 +86,11 @@ impl Gate {
         self.held.contains_key(&folder)
     }
 
+    /// Whether nothing keeps `folder` from changing.
+    pub fn is_open(&self, folder: FolderId) -> bool {
+        !self.is_held(folder) && !self.outside.contains_key(&folder)
+    }
+
     /// Why `folder` cannot take the change that `at` calls for. The list is empty if that is reported elsewhere.
     pub fn objections(&self, project: &Project, folder: FolderId, at: &Location) -> Option<Vec<Diagnostic>> {
         let outside = self.outside.get(&folder).map(|roots| {

@@ -5,6 +5,7 @@ pub mod draft;
 pub mod expression;
 mod gate;
 pub mod in_state;
+mod inputs;
 mod job;
 pub mod moves;
 pub mod names;

@@ -116,6 +116,14 @@ pub fn append(draft: &mut Draft<'_>, step: StepId, folder: FolderId, blocks: &[S
     }
 }
 
+/// Adds `removed` blocks beside most of their kind, or else where the folder keeps its moves.
+pub fn append_removed(draft: &mut Draft<'_>, step: StepId, folder: FolderId, blocks: &[String]) {
+    match draft.keeper_of(folder, "removed", "removed") {
+        Some(file) => draft.append(step, file, &blocks.join("\n\n")),
+        None => append(draft, step, folder, blocks),
+    }
+}
+
 /// One folder's blocks, as they are to be.
 struct Ledger<'p> {
     node: Node<'p>,

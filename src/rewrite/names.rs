@@ -28,6 +28,16 @@ impl Taken {
         Self(Symbol::all_in(module).into_iter().collect())
     }
 
+    /// Also the names that its `moved`, `removed` and `import` blocks have.
+    pub fn with_history(module: &Module) -> Self {
+        let mut taken = Self::of(module);
+        for address in module.history.addresses().map(crate::addr::Address::outermost) {
+            let call = address.module.0.first().map(|(name, _)| Symbol::Call(name.clone()));
+            taken.0.extend(call.or(address.resource.map(Symbol::Resource)));
+        }
+        taken
+    }
+
     pub fn reserve(&mut self, symbol: Symbol) {
         self.0.insert(symbol);
     }

@@ -12,89 +12,69 @@ use crate::rewrite::change::{Move, StateChange};
 use crate::source::{Location, Source, Span};
 use crate::syntax;
 
-/// A kind of change. Each has a page and an example, which `tfmigrate explain` prints.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
-pub enum Migration {
-    /// Gives a folder that is both deployed and called a thin root of its own.
-    SplitRoot,
-    /// Writes one call for each instance that needs provider settings of its own.
-    Unroll,
-    /// Migrates a published module, and says what its callers must add.
-    AsModule,
+macro_rules! migrations {
+    ($($(#[$doc:meta])* $variant:ident = $id:literal,)*) => {
+        /// A kind of change. Each has a page and an example, which `tfmigrate explain` prints.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[non_exhaustive]
+        pub enum Migration { $($(#[$doc])* $variant,)* }
+
+        impl Migration {
+            pub(crate) const ALL: &[Self] = &[$(Self::$variant,)*];
+
+            /// The name that users see, such as `lift-provider`.
+            pub fn id(self) -> &'static str {
+                match self { $(Self::$variant => $id,)* }
+            }
+        }
+    };
+}
+
+migrations! {
     /// Moves a module's provider configuration to the root.
-    LiftProvider,
+    LiftProvider = "lift-provider",
     /// Declares the configurations that a module receives.
-    DeclareAlias,
+    DeclareAlias = "declare-alias",
     /// Rewrites provider addresses in a state.
-    RebindState,
+    RebindState = "rebind-state",
     /// Removes the quotes from provider references.
-    UnquoteReferences,
+    UnquoteReferences = "unquote-references",
     /// Writes `terraform_remote_state` in the form that the target takes.
-    RemoteState,
+    RemoteState = "remote-state",
     /// Writes the `moved` blocks that a change lacks.
-    AddMoved,
+    AddMoved = "add-moved",
     /// Removes a module call in stages.
-    RemoveModule,
+    RemoveModule = "remove-module",
+    /// Gives a folder that is both deployed and called a thin root of its own.
+    SplitRoot = "split-root",
+    /// Writes one call for each instance that needs provider settings of its own.
+    Unroll = "unroll",
+    /// Migrates a published module, and says what its callers must add.
+    AsModule = "as-module",
     /// Renames something, or moves it into or out of a module.
-    Mv,
+    Mv = "mv",
     /// Makes a new module of some blocks.
-    Extract,
+    Extract = "extract",
     /// Replaces a call with the contents of its module.
-    Inline,
+    Inline = "inline",
     /// Turns one block, a `count`, or several copies into a `for_each`.
-    ForEach,
+    ForEach = "for-each",
     /// Deletes the `moved`, `removed` and `import` blocks that have done their work.
-    Prune,
+    Prune = "prune",
     /// Moves blocks to another root, with their objects.
-    MvToRoot,
+    MvToRoot = "mv-to-root",
+    /// Moves blocks to another file of their folder.
+    MvToFile = "mv-to-file",
+    /// Deletes the locals, variables, outputs and provider aliases that nothing uses.
+    PruneUnused = "prune-unused",
+    /// Stops managing objects, which keep running.
+    Forget = "forget",
 }
 
 impl Migration {
     /// False for those that only change how the files say what they said.
     pub(crate) fn bears_on_states(self) -> bool {
-        !matches!(self, Self::UnquoteReferences | Self::RemoteState)
-    }
-
-    pub(crate) const ALL: &[Self] = &[
-        Self::LiftProvider,
-        Self::DeclareAlias,
-        Self::RebindState,
-        Self::UnquoteReferences,
-        Self::RemoteState,
-        Self::AddMoved,
-        Self::RemoveModule,
-        Self::SplitRoot,
-        Self::Unroll,
-        Self::AsModule,
-        Self::Mv,
-        Self::Extract,
-        Self::Inline,
-        Self::ForEach,
-        Self::Prune,
-        Self::MvToRoot,
-    ];
-
-    /// The name that users see, such as `lift-provider`.
-    pub fn id(self) -> &'static str {
-        match self {
-            Self::LiftProvider => "lift-provider",
-            Self::DeclareAlias => "declare-alias",
-            Self::SplitRoot => "split-root",
-            Self::Unroll => "unroll",
-            Self::AsModule => "as-module",
-            Self::RebindState => "rebind-state",
-            Self::UnquoteReferences => "unquote-references",
-            Self::RemoteState => "remote-state",
-            Self::AddMoved => "add-moved",
-            Self::RemoveModule => "remove-module",
-            Self::Mv => "mv",
-            Self::Extract => "extract",
-            Self::Inline => "inline",
-            Self::ForEach => "for-each",
-            Self::Prune => "prune",
-            Self::MvToRoot => "mv-to-root",
-        }
+        !matches!(self, Self::UnquoteReferences | Self::RemoteState | Self::MvToFile)
     }
 }
 

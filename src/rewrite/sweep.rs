@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::draft::{Draft, StepId};
-use super::{Job, Stop};
+use super::{Job, Stop, inputs};
 use crate::addr::Name;
+use crate::config::{Call, Declared};
 use crate::model::{Declarations, FolderId, Project, Symbol};
 
 /// The locals of `folder` that something reads.
@@ -42,6 +43,44 @@ pub fn can_remove(draft: &Draft<'_>, folder: FolderId, symbol: &Symbol) -> bool 
         .is_some_and(|block| draft.is_own(folder, &block.file) && block.file.outline.binary_search(&block.span).is_ok())
 }
 
+/// Whether it is a local, a variable or an output that could go if nothing here read it. A root's outputs and a
+/// published module's interface have readers elsewhere.
+pub fn is_private(draft: &Draft<'_>, folder: FolderId, symbol: &Symbol) -> bool {
+    let project = draft.project;
+    let is_editable = |folder: FolderId| project.first_use(folder).is_some() && draft.gate.is_open(folder);
+    let is_private = match symbol {
+        Symbol::Local(_) => true,
+        Symbol::Variable(name) => {
+            let is_generated = |part: &Declared| part.file.generator.is_some() && part.body.value(name).is_some();
+            let can_follow =
+                |(parent, call): (FolderId, &Call)| is_editable(parent) && !call.block.parts().iter().any(is_generated);
+            !may_be_published(project, folder) && project.callers(folder).into_iter().all(can_follow)
+        }
+        // One with a precondition may be there to fail.
+        Symbol::Output(_) => {
+            let has_conditions =
+                symbol.block_in(&project.folder(folder).module).is_some_and(|it| it.blocks().next().is_some());
+            !has_conditions && project.root_at(folder).is_none() && !may_be_published(project, folder)
+        }
+        _ => false,
+    };
+    is_private && is_editable(folder) && can_remove(draft, folder, symbol)
+}
+
+/// Whether only examples and tests use it here, and it shows no sign of being deployed.
+pub fn may_be_published(project: &Project, folder: FolderId) -> bool {
+    let dir = &project.folder(folder).module.dir;
+    let is_sample = |parent: FolderId| {
+        let way = crate::model::relative(&project.folder(parent).module.dir, dir);
+        // Outside the module, `test` is as likely to be the name of a stage.
+        let is_test = way.starts_with("test/") || way.starts_with("tests/");
+        is_test || way.split('/').any(|name| matches!(name, "examples" | "example" | "fixtures"))
+    };
+    let is_deployed = project.root_at(folder).is_some_and(|top| top.root().evidence.is_some());
+    !is_deployed && project.callers(folder).into_iter().all(|(parent, _)| is_sample(parent))
+}
+
+/// A root's variable also goes from its `.tfvars` files and its Terragrunt inputs.
 pub fn remove_all(draft: &mut Draft<'_>, step: StepId, declarations: &Declarations) {
     let mut by_folder: BTreeMap<FolderId, Vec<&Symbol>> = BTreeMap::new();
     for (folder, symbol) in declarations {
@@ -50,6 +89,7 @@ pub fn remove_all(draft: &mut Draft<'_>, step: StepId, declarations: &Declaratio
     for (folder, symbols) in by_folder {
         remove(draft, step, folder, symbols.into_iter());
     }
+    inputs::remove(draft, step, declarations);
 }
 
 /// A variable goes with its arguments. Whatever [`can_remove`] rules out stays.

@@ -43,8 +43,7 @@ pub fn check_always_enabled(call: &Call) -> Result<(), Stop> {
 
 /// Blocks can enter or leave `child` only if it has one instance for each of its caller's.
 pub fn check_sole_instance(child: Node<'_>) -> Result<(), Stop> {
-    let project = child.project;
-    let Some((parent, call)) = child.caller() else { return Ok(()) };
+    let Some((_, call)) = child.caller() else { return Ok(()) };
     if let Some(repetition) = call.repetition() {
         let word = if call.block.value("count").is_some() { "count" } else { "for_each" };
         let blocker = Diagnostic::new(Code::CannotMove, format!("module.{} has {word}", call.name))
@@ -54,6 +53,13 @@ pub fn check_sole_instance(child: Node<'_>) -> Result<(), Stop> {
         return Err(blocker.into());
     }
     check_always_enabled(call)?;
+    check_sole_caller(child)
+}
+
+/// An edit to a module is an edit for all who use it.
+pub fn check_sole_caller(child: Node<'_>) -> Result<(), Stop> {
+    let project = child.project;
+    let Some((parent, call)) = child.caller() else { return Ok(()) };
     let describe = |other: Node<'_>| {
         let Some((above, other_call)) = other.caller() else { return Some("a deployment of its own".to_owned()) };
         let is_same = above.folder_id() == parent.folder_id() && other_call.name == call.name;

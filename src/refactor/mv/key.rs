@@ -37,7 +37,10 @@ pub(super) fn rename(job: &mut Job<'_>, folder: FolderId, pairs: &[Pair]) -> Res
     for pair in pairs {
         let (old, new) = keys(pair)?;
         let symbol = &pair.from.symbol;
-        let written = find(node, pair, old, new)?;
+        let written = find(node, &pair.from)?;
+        if let Ok(other) = find(node, &pair.to) {
+            return Err(super::taken(&pair.to.to_string()).at(other.location()).into());
+        }
         for symbol in with_followers(&project, folder, symbol, written) {
             let Some(block) = symbol.address() else { continue };
             let instance = |key| block.clone().with_last_key(Some(InstanceKey::string(key)));
@@ -62,33 +65,42 @@ fn keys(pair: &Pair) -> Result<(&str, &str), Stop> {
     names[0].zip(names[1]).ok_or_else(|| Stop::Usage("only a key of a for_each, in quotes, can be renamed".into()))
 }
 
-/// Where the key `old` is written.
-fn find<'p>(node: Node<'p>, pair: &Pair, old: &str, new: &str) -> Result<Written<'p>, Stop> {
+/// Where the key of `instance`, which `node` declares, is written.
+pub fn find<'p>(node: Node<'p>, instance: &Locator) -> Result<Written<'p>, Stop> {
     let module = node.module();
-    let Some(collection) = pair.from.symbol.block_in(module).and_then(|block| block.value("for_each")) else {
-        return Err(Stop::Usage(format!("{} has no for_each", pair.from.symbol)));
+    let Some(collection) = instance.symbol.block_in(module).and_then(|block| block.value("for_each")) else {
+        return Err(Stop::Usage(format!("{} has no for_each", instance.symbol)));
     };
     let mut keys = Vec::new();
     let is_complete = written_keys(module, collection, 0, &mut keys);
-    let named = |name: &str| keys.iter().copied().find(|key| key.expr.as_str() == Some(name));
-    if let Some(other) = named(new) {
-        return Err(super::taken(&pair.to.to_string()).at(other.location()).into());
-    }
-    match named(old) {
-        Some(written) => Ok(written),
+    let wanted = instance.key.as_ref().and_then(InstanceKey::as_name);
+    match keys.iter().find(|key| wanted.is_some() && key.expr.as_str() == wanted) {
+        Some(written) => Ok(*written),
         None if is_complete => {
-            let instance = |key| Locator { key: Some(InstanceKey::string(key)), ..pair.from.clone() }.to_string();
-            let names = keys.iter().filter_map(|key| key.expr.as_str()).map(instance);
-            Err(lookup::not_among(node, &pair.from.to_string(), names))
+            let named = |key| Locator { key: Some(InstanceKey::string(key)), ..instance.clone() }.to_string();
+            let names = keys.iter().filter_map(|key| key.expr.as_str()).map(named);
+            Err(lookup::not_among(node, &instance.to_string(), names))
         }
         None => {
-            let blocker = Diagnostic::new(Code::CannotMove, format!("the key of {} is not written out", pair.from))
+            let blocker = Diagnostic::new(Code::CannotMove, format!("the key of {instance} is not written out"))
                 .at(collection.location())
                 .why("It comes from a variable or is computed, so there is no one place to change it.")
                 .next("Write the keys in the for_each or in a local, then run this again.");
             Err(blocker.into())
         }
     }
+}
+
+/// Takes `key` out of its list, or out of its map with its value.
+pub fn remove(draft: &mut Draft<'_>, step: StepId, key: Written<'_>) {
+    let mut item = key.expr.span;
+    key.file.document().body.walk(&mut |expr| {
+        let ExprKind::Object(members) = &expr.kind else { return };
+        if let Some(member) = members.iter().find(|member| member.key.span == key.expr.span) {
+            item = member.span();
+        }
+    });
+    draft.remove_commented(step, key.file, item);
 }
 
 /// Collects the keys of a map or a set. Returns whether those are all.

@@ -2,7 +2,7 @@
 
 mod across;
 mod alias;
-mod key;
+pub mod key;
 mod output;
 mod pattern;
 pub mod rename;

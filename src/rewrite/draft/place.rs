@@ -1,5 +1,6 @@
 //! Where new top-level blocks go.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use super::hcl::{self, Style};
@@ -86,6 +87,25 @@ impl<'p> Draft<'p> {
             "\n\n"
         };
         self.insert_blocks(step, file, end, format!("{gap}{text}\n"));
+    }
+
+    /// Text that is laid out already, to the end of `file`, or to a new file at `path`.
+    pub fn append_verbatim(
+        &mut self,
+        step: StepId,
+        path: &Path,
+        file: Option<&Arc<ConfigFile>>,
+        text: &str,
+        newline: &str,
+    ) {
+        let Some(file) = file else {
+            self.files.entry(path.into()).or_default().edits.push((step, Edit::insert(0, format!("{text}{newline}"))));
+            return;
+        };
+        let old = &file.source.text;
+        let end = old.trim_end().len();
+        let gap = if old.trim_start_matches('\u{feff}').trim().is_empty() { String::new() } else { newline.repeat(2) };
+        self.edit(step, file, [Edit::replace(Span::new(end, old.len()), format!("{gap}{text}{newline}"))]);
     }
 
     /// To the file `STEM.tf` of `folder`, which is created if need be.

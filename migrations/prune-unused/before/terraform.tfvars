@@ -1,0 +1,2 @@
+name = "jobs"
+zone = "b"

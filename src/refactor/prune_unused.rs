@@ -1,0 +1,163 @@
+//! `prune --unused`: deletes the locals, variables, outputs and provider aliases that nothing uses, until none is left.
+
+use super::operation::{Operation, Reach};
+use super::{lookup, mv};
+use crate::addr::{Mode, ProviderRef};
+use crate::diagnostic::{Code, Diagnostic, count, list};
+use crate::model::{Declarations, FolderId, Node, Project, Symbol};
+use crate::rewrite::{Draft, Job, Migration, Shortcut, Stop, sweep};
+
+#[derive(Clone, Debug)]
+pub struct Request {
+    /// As they were typed. With none, it is about everything at or below the folder.
+    pub names: Vec<String>,
+}
+
+impl Operation for Request {
+    fn migration(&self) -> Migration {
+        Migration::PruneUnused
+    }
+
+    fn addresses(&self) -> &[String] {
+        &self.names
+    }
+
+    fn reach(&self) -> Reach {
+        Reach { is_recursive: self.names.is_empty(), ..Reach::of_addresses(&self.names) }
+    }
+
+    fn run(&self, job: &mut Job<'_>) -> Result<(), Stop> {
+        self.run_in_all(job, &[job.folder])
+    }
+
+    fn run_in_all(&self, job: &mut Job<'_>, folders: &[FolderId]) -> Result<(), Stop> {
+        let project = job.project();
+        let subjects = self.subjects(&project, folders)?;
+        let shortcuts = job.shortcuts;
+        let (unused, idle_data) = job.edit(|draft, _| {
+            let (mut unused, idle_data) = find(draft, &subjects);
+            // The proof can find that one of them still orders two resources.
+            unused.retain(|(_, symbol)| shortcuts.allow(Shortcut::Drop(symbol.clone())));
+            Ok((project.unused(&unused, &Declarations::new()), idle_data))
+        })?;
+        job.messages.extend(data_that_stays(&project, &idle_data));
+        if self.names.is_empty() {
+            job.messages.extend(interfaces_that_stay(&project, &subjects));
+        } else {
+            job.messages.extend(subjects.difference(&unused).map(|subject| stays(&project, subject)));
+        }
+        let details = unused.iter().map(|declaration| describe(&project, declaration)).collect();
+        let first = unused.first().and_then(|(folder, symbol)| symbol.location_in(&project.folder(*folder).module));
+        job.begin(format!("Delete {} that nothing uses", count(unused.len(), "declaration")), details, first);
+        job.edit(|draft, step| {
+            sweep::remove_all(draft, step, &unused);
+            Ok(())
+        })
+    }
+}
+
+impl Request {
+    fn subjects(&self, project: &Project, folders: &[FolderId]) -> Result<Declarations, Stop> {
+        let mut subjects = Declarations::new();
+        for &folder in folders {
+            let start = lookup::start(project, folder)?;
+            if self.names.is_empty() {
+                subjects.extend(Symbol::all_in(start.module()).into_iter().map(|symbol| (folder, symbol)));
+            }
+            for name in &self.names {
+                for locator in mv::matching(start, name)? {
+                    if locator.address().is_some() {
+                        return Err(Stop::Usage(format!("{locator} is no local, variable, output or provider alias")));
+                    }
+                    subjects.insert((lookup::declaring(start, &locator)?.folder_id(), locator.symbol));
+                }
+            }
+        }
+        Ok(subjects)
+    }
+}
+
+/// What can go of `subjects` and of what they read. Also the data sources that nothing would read then.
+fn find(draft: &Draft<'_>, subjects: &Declarations) -> (Declarations, Declarations) {
+    let project = draft.project;
+    let may_go = |folder: FolderId, symbol: &Symbol| match symbol {
+        Symbol::Provider(reference) => {
+            project.root_at(folder).is_some_and(|top| is_unused_alias(top, reference))
+                && draft.gate.is_open(folder)
+                && sweep::can_remove(draft, folder, symbol)
+        }
+        _ => sweep::is_private(draft, folder, symbol),
+    };
+    let start = subjects.iter().filter(|(folder, symbol)| may_go(*folder, symbol)).cloned().collect();
+    let unused = project.unused(&project.behind(start, may_go), &Declarations::new());
+
+    let is_data = |symbol: &Symbol| matches!(symbol, Symbol::Resource(addr) if addr.mode == Mode::Data);
+    let mut data = project.behind(unused.clone(), |_, symbol| is_data(symbol));
+    data.extend(subjects.iter().cloned());
+    data.retain(|(folder, symbol)| is_data(symbol) && sweep::can_remove(draft, *folder, symbol));
+    let idle_data = project.unused(&data, &unused);
+    (unused, idle_data)
+}
+
+/// Whether no block names it, and every state was read and has no object of it.
+fn is_unused_alias(top: Node<'_>, reference: &ProviderRef) -> bool {
+    let Some(alias) = &reference.alias else { return false };
+    let is_named = |node: Node<'_>| {
+        let (module, folder) = (node.module(), node.folder());
+        let imported = module.history.imports.iter().filter_map(|import| import.provider());
+        let removed = module.history.removed.iter().filter_map(|removed| removed.provider());
+        let mut unparsed = folder.tests.iter().chain(&folder.queries).chain(folder.hidden.iter().map(|it| &it.file));
+        module.used.iter().chain(module.passed_on()).cloned().chain(imported).chain(removed).any(|it| it == *reference)
+            || unparsed.any(|file| file.mentions(alias))
+            // OpenTofu calls a function through an alias.
+            || module.files().any(|file| file.mentions(&format!("::{alias}::")))
+    };
+    // Before 0.12 a module inherits an alias by its name.
+    let mut users = top.all().filter(|node| node.is_root() || !top.target().has_expressions());
+    let mut bindings = top.root().resources().flat_map(|(_, resource)| &resource.bindings);
+    top.root().has_read_every_state()
+        && !top.project.is_called(top.folder_id())
+        && !sweep::may_be_published(top.project, top.folder_id())
+        && !users.any(is_named)
+        && !bindings.any(|it| it.provider.module.is_root() && it.provider.alias.as_ref() == Some(alias))
+}
+
+fn describe(project: &Project, (folder, symbol): &(FolderId, Symbol)) -> String {
+    match project.show_folder(*folder).as_str() {
+        "." => symbol.to_string(),
+        dir => format!("{symbol} in {dir}"),
+    }
+}
+
+fn stays(project: &Project, subject: &(FolderId, Symbol)) -> Diagnostic {
+    let (folder, symbol) = subject;
+    let why = match symbol {
+        _ if project.is_read(*folder, symbol) => "Something that stays reads it.",
+        Symbol::Provider(_) => "A block or a state uses it, or a state that was not read may.",
+        _ => "It may be used from outside this repository, or is not written once in an ordinary file.",
+    };
+    let note = Diagnostic::new(Code::Kept, format!("{} stays", describe(project, subject)));
+    note.maybe_at(symbol.location_in(&project.folder(*folder).module)).why(why)
+}
+
+fn data_that_stays(project: &Project, data: &Declarations) -> Option<Diagnostic> {
+    let (folder, first) = data.first()?;
+    let names = list(data.iter().map(|source| describe(project, source)));
+    let note = Diagnostic::new(Code::Kept, format!("nothing reads {names}"))
+        .maybe_at(first.location_in(&project.folder(*folder).module))
+        .why("A data source stays, since it may be there to fail.")
+        .next("If it is not, delete it and run this again.");
+    Some(note)
+}
+
+fn interfaces_that_stay(project: &Project, subjects: &Declarations) -> Option<Diagnostic> {
+    let is_kept = |(folder, symbol): &&(FolderId, Symbol)| {
+        matches!(symbol, Symbol::Variable(_))
+            && !project.is_read(*folder, symbol)
+            && sweep::may_be_published(project, *folder)
+    };
+    let names: Vec<String> = subjects.iter().filter(is_kept).map(|variable| describe(project, variable)).collect();
+    let note = Diagnostic::new(Code::Kept, format!("nothing reads {}", list(&names)))
+        .why("The module shows no sign of being deployed, so it may be published, and its callers may set that.");
+    (!names.is_empty()).then_some(note)
+}

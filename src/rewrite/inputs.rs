@@ -1,0 +1,88 @@
+//! Takes the values of a root's deleted variables out of its `.tfvars` files and its Terragrunt inputs.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::FileEdit;
+use super::draft::{Draft, StepId, hcl};
+use crate::config::{Format, Inputs};
+use crate::diagnostic::{Code, Diagnostic, list};
+use crate::edit::{self, Edit};
+use crate::model::{Declarations, Node, Symbol};
+use crate::source::{Source, Span};
+use crate::syntax::{self, json_edit};
+
+pub(super) fn remove(draft: &mut Draft<'_>, step: StepId, gone: &Declarations) {
+    let project = draft.project;
+    let mut values: BTreeMap<&Path, (&Arc<Source>, BTreeMap<Span, Symbol>)> = BTreeMap::new();
+    for top in project.selected() {
+        let is_gone = |variable: &Symbol| gone.contains(&(top.folder_id(), variable.clone()));
+        let variables: Vec<Symbol> =
+            top.module().variables.keys().cloned().map(Symbol::Variable).filter(is_gone).collect();
+        if variables.is_empty() {
+            continue;
+        }
+        draft.report(unseen_users(top, &variables));
+        for file in own_inputs(top) {
+            let lines = file.values.iter().map(|value| (value.span(), Symbol::Variable(value.name.clone())));
+            let known = values.entry(&file.source.path).or_insert_with(|| (&file.source, BTreeMap::new()));
+            known.1.extend(lines.filter(|(_, variable)| is_gone(variable)));
+        }
+    }
+    // Another root that reads the file may still need the value.
+    for top in project.tops() {
+        for file in all_inputs(top) {
+            let is_needed =
+                |it: &Symbol| it.is_declared_in(top.module()) && !gone.contains(&(top.folder_id(), it.clone()));
+            if let Some((_, lines)) = values.get_mut(file.source.path.as_path()) {
+                lines.retain(|_, variable| !is_needed(variable));
+            }
+        }
+    }
+    for (source, lines) in values.into_values().filter(|(_, lines)| !lines.is_empty()) {
+        let edit = Edit::replace(Span::new(0, source.text.len()), without(source, lines.into_keys().collect()));
+        draft.step_mut(step).files.push(FileEdit {
+            path: source.path.clone(),
+            base: Some(Arc::clone(source)),
+            edits: vec![edit],
+        });
+    }
+}
+
+fn all_inputs(top: Node<'_>) -> impl Iterator<Item = &Inputs> {
+    top.root().inputs.iter().chain(top.root().units.iter().flat_map(|unit| &unit.inputs)).map(|file| &**file)
+}
+
+/// A file that units include can also give its inputs to modules that are not here.
+fn own_inputs(top: Node<'_>) -> Vec<&Inputs> {
+    let root = top.root();
+    let is_own = |file: &&Inputs| {
+        root.inputs.iter().any(|own| std::ptr::eq(&**own, *file))
+            || root.units.iter().any(|unit| file.source.path.parent() == Some(&unit.dir))
+    };
+    all_inputs(top).filter(is_own).collect()
+}
+
+/// The text without the values at `spans`, which are in order. A file that `terraform fmt` would leave alone stays so.
+fn without(source: &Arc<Source>, spans: Vec<Span>) -> String {
+    if Format::of(&source.path) == Format::Json {
+        return edit::apply(&source.text, &json_edit::change(&source.text, &spans, &[]))
+            .unwrap_or_else(|_| source.text.clone());
+    }
+    let mut rest = Arc::clone(source);
+    for span in spans.into_iter().rev() {
+        let item = Span::new(syntax::with_comments(&rest, span).start(), span.end());
+        let text = edit::apply(&rest.text, [&hcl::remove_item(&rest, item)]).unwrap_or_else(|_| rest.text.clone());
+        rest = Source::new(&source.path, text);
+    }
+    if syntax::tidy(&source.text, "  ") == source.text { syntax::tidy(&rest.text, "  ") } else { rest.text.clone() }
+}
+
+fn unseen_users(top: Node<'_>, variables: &[Symbol]) -> Diagnostic {
+    let root = top.project.paths.name(&top.module().dir);
+    Diagnostic::new(Code::UnseenUsers, format!("{root} no longer takes {}", list(variables)))
+        .in_file(&top.module().dir)
+        .why("The engine rejects a `-var` flag for a variable that is not declared.")
+        .next("Take any such flag out of scripts and pipelines.")
+}

@@ -29,7 +29,7 @@ pub fn changed_targets(record: &Record) -> Result<Vec<PathBuf>> {
     let changed = |file: &FileEntry| is_before(file).map(|same| (!same).then(|| file.path.clone())).transpose();
     let mut paths: Vec<_> = record.files.par_iter().filter_map(changed).collect::<Result<_>>()?;
     for moved in &record.moves {
-        if !moved.from.exists() {
+        if !disk::exists(&moved.from) {
             paths.push(moved.from.clone());
         }
         if disk::exists(&moved.to) {
@@ -83,7 +83,10 @@ pub fn links(changes: &ChangeSet, states: &[&Path]) -> Result<(), Failure> {
     if let Some(path) = changes.files.iter().map(|file| &file.path).chain(moved).find(|path| !seen.insert(*path)) {
         return Err(anyhow!("the plan changes {} twice", shown(path)).into());
     }
-    if let Some(moved) = changes.moves.iter().find(|moved| fs::read_link(&moved.from).is_ok_and(|to| to.is_relative()))
+    if let Some(moved) = changes
+        .moves
+        .iter()
+        .find(|moved| !moved.keeps_meaning && fs::read_link(&moved.from).is_ok_and(|to| to.is_relative()))
     {
         return refuse(format!("{} is a relative link, which would break if it moved", shown(&moved.from)));
     }

@@ -1,6 +1,7 @@
 //! From a change set to checked writes.
 
-use std::collections::BTreeMap;
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -36,7 +37,8 @@ pub fn write(home: &Path, changes: &ChangeSet) -> Result<Written, Failure> {
         return Err(Failure::NeedsPerson("another run was interrupted just now. Try again, to roll it back.".into()));
     }
     let connections = Connections::default();
-    let transaction = prepare(changes, &journal, &connections)?;
+    let mut transaction = prepare(&with_moved_edits_apart(changes), &journal, &connections)?;
+    transaction.record.old_folders = folders_left(changes);
     let record = transaction.run(&journal, journal.next(Status::Applying)?, Status::Applied, &connections)?;
     for entry in earlier.into_iter().filter(|entry| entry.status == Status::Reverted) {
         // One that stays costs an undo that does nothing.
@@ -55,6 +57,33 @@ pub fn write(home: &Path, changes: &ChangeSet) -> Result<Written, Failure> {
         })?);
     }
     Ok(Written { backups })
+}
+
+/// A file that is both edited and moved is deleted and created, so that no write depends on the order of the two.
+fn with_moved_edits_apart(changes: &ChangeSet) -> Cow<'_, ChangeSet> {
+    if changes.moves.is_empty() {
+        return Cow::Borrowed(changes);
+    }
+    let mut apart = changes.clone();
+    let destinations: BTreeMap<&PathBuf, &PathBuf> =
+        changes.moves.iter().map(|moved| (&moved.from, &moved.to)).collect();
+    for (position, file) in changes.files.iter().enumerate() {
+        let Some(&to) = destinations.get(&file.path) else { continue };
+        apart.moves.retain(|moved| moved.from != file.path);
+        apart.modes.extend(mode_of(&file.path).map(|mode| (to.clone(), mode)));
+        let after = apart.files[position].after.take();
+        apart.files.push(FileChange { path: to.clone(), before: None, after });
+    }
+    Cow::Owned(apart)
+}
+
+/// The folders that files leave, parents first. Those that are then empty go.
+fn folders_left(changes: &ChangeSet) -> Vec<PathBuf> {
+    let mut folders = BTreeSet::new();
+    for moved in &changes.moves {
+        folders.extend(moved.from.ancestors().skip(1).take_while(|folder| !moved.to.starts_with(folder)));
+    }
+    folders.into_iter().map(Path::to_owned).collect()
 }
 
 fn prepare(changes: &ChangeSet, journal: &Journal, connections: &Connections) -> Result<Transaction, Failure> {
@@ -109,7 +138,8 @@ fn prepare(changes: &ChangeSet, journal: &Journal, connections: &Connections) ->
     }
     for moved in &changes.moves {
         let is_described = record.states.iter().any(|state| state.path == moved.from);
-        let bytes = if is_described { None } else { locks.read(&moved.from)? };
+        let is_file = moved.from.symlink_metadata().is_ok_and(|metadata| metadata.is_file());
+        let bytes = if is_described || !is_file { None } else { locks.read(&moved.from)? };
         let fingerprint = bytes.map(|bytes| record::fingerprint(&moved.from, bytes));
         record.moves.push(MoveEntry {
             from: moved.from.clone(),

@@ -40,7 +40,7 @@ pub enum Command {
     #[command(after_help = EXIT_CODES, help_template = with_examples(&["apply live/prod", "apply --remove module.old"]))]
     Apply(ApplyArgs),
     /// Rename something, or move it into or out of a module, and update every reference
-    #[command(after_help = EXIT_CODES, help_template = with_examples(&["mv aws_vpc.main aws_vpc.this -C 'envs/*'", "mv aws_s3_bucket.logs module.storage.aws_s3_bucket.logs", "mv module.db --to-root ../data", "mv 'aws_iam_*.*' --to-file iam.tf"]))]
+    #[command(after_help = EXIT_CODES, help_template = with_examples(&["mv aws_vpc.main aws_vpc.this -C 'envs/*'", "mv aws_s3_bucket.logs module.storage.aws_s3_bucket.logs", "mv module.db --to-root ../data", "mv ./modules/net ./modules/base/net", "mv 'aws_iam_*.*' --to-file iam.tf"]))]
     Mv(super::refactor::MvArgs),
     /// Make a new module of some blocks
     #[command(after_help = EXIT_CODES, help_template = with_examples(&["extract aws_vpc.main 'aws_subnet.*' --into module.network"]))]
@@ -52,7 +52,7 @@ pub enum Command {
     #[command(after_help = EXIT_CODES, help_template = with_examples(&["for-each aws_subnet.private", "for-each module.dev module.prod --as module.env"]))]
     ForEach(super::refactor::ForEachArgs),
     /// Delete the moved, removed and import blocks that every state has absorbed, or dead code
-    #[command(after_help = EXIT_CODES, help_template = with_examples(&["prune", "prune --unused"]))]
+    #[command(after_help = EXIT_CODES, help_template = with_examples(&["prune --applied v1.4.0", "prune --unused"]))]
     Prune(super::refactor::PruneArgs),
     /// Stop managing objects, which keep running
     #[command(after_help = EXIT_CODES, help_template = with_examples(&["forget aws_s3_bucket.archive module.legacy"]))]

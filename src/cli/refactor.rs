@@ -10,9 +10,10 @@ use super::args::{ApplyArgs, OutputArgs, PlanArgs, ProjectArgs, ReadingArgs};
 use super::variables::Variables;
 use super::{Outcome, migrate};
 use crate::load;
+use crate::model::MovedDir;
 use crate::model::locator::Locator;
 use crate::refactor::operation::{NamedFolder, Operation, Refactoring};
-use crate::refactor::{extract, for_each, forget, inline, mv, prune, prune_unused, to_file, to_root};
+use crate::refactor::{extract, for_each, forget, inline, mv, mv_folder, prune, prune_unused, to_file, to_root};
 
 /// The flags that all of them take.
 #[derive(Args)]
@@ -42,7 +43,7 @@ pub struct RefactorArgs {
 pub struct MvArgs {
     /// FROM and TO. FROM is a resource, a data source, module.NAME, one key of a for_each, var.NAME, local.NAME,
     /// output.NAME or provider.TYPE.ALIAS. TO can be inside or outside a local module. A * in FROM matches part of a
-    /// name, and fills the * in TO
+    /// name, and fills the * in TO. Two paths that start with ./ or ../ move a folder
     #[arg(required = true, value_name = "ADDR")]
     addresses: Vec<String>,
     /// Move the blocks at every ADDR to this file of their folder. ADDR can also be check.NAME, or terraform, locals,
@@ -109,6 +110,9 @@ pub struct ForgetArgs {
 
 #[derive(Args)]
 pub struct PruneArgs {
+    /// Take your word that every deployment has been applied at this commit or date, or later. Needs no state
+    #[arg(long, value_name = "REV", conflicts_with = "unused")]
+    applied: Option<String>,
     /// Delete dead code instead: the locals, variables, outputs and provider aliases that nothing uses
     #[arg(long)]
     unused: bool,
@@ -129,7 +133,9 @@ pub fn prune(args: PruneArgs) -> Outcome {
     if args.unused {
         return run(args.common, prune_unused::Request { names: args.names });
     }
-    run(args.common, prune::Request)
+    let paths = load::locate(&load::named_folders(&args.common.chdir)?[0].dir)?;
+    let applied = args.applied.map(|revision| load::applied::read(&paths, &revision)).transpose()?;
+    run(args.common, prune::Request { applied: applied.map(|(project, name)| prune::Applied { name, project }) })
 }
 
 pub fn forget(args: ForgetArgs) -> Outcome {
@@ -152,6 +158,7 @@ pub fn mv(args: MvArgs) -> Outcome {
         return run(common, to_file::Request { blocks: addresses, file });
     }
     let (from, to, dir) = match (&addresses[..], to_root) {
+        ([from, to], None) if is_folder(from) && is_folder(to) => return mv_folder(common, from, to),
         ([from, to], None) => return run(common, mv::Request { from: from.clone(), to: to.clone() }),
         ([from], Some(dir)) => (from.clone(), None, dir),
         ([from, to], Some(dir)) => (from.clone(), Some(to.clone()), dir),
@@ -163,17 +170,37 @@ pub fn mv(args: MvArgs) -> Outcome {
     run(common, to_root::Request { from, to, dir, file_number })
 }
 
+fn is_folder(word: &str) -> bool {
+    ["./", "../", ".\\", "..\\"].iter().any(|start| word.starts_with(start))
+}
+
+fn mv_folder(args: RefactorArgs, from: &str, to: &str) -> Outcome {
+    let [base] = &load::named_folders(&args.chdir)?[..] else {
+        return Err(anyhow!("a folder moves by itself, so give -C only once").into());
+    };
+    let old = load::locate(&base.dir.join(from))?.dir;
+    let new = load::destination::resolve(&load::locate(&base.dir)?, Path::new(to))?;
+    let paths = load::locate(project_dir(above_both(above_both(&old, &new), &base.dir), None)?.as_path())?;
+    let (items, links) = (load::contents::read(&paths, &old, &new)?, load::contents::links_into(&paths, &old));
+    let folders = vec![NamedFolder { dir: old.clone(), is_optional: false }];
+    run_in(paths.dir, folders, args, mv_folder::Request { moved: MovedDir { from: old, to: new }, items, links })
+}
+
 fn above_both<'a>(one: &'a Path, other: &Path) -> &'a Path {
     one.ancestors().find(|above| other.starts_with(above)).unwrap_or(one)
 }
 
 fn run(args: RefactorArgs, operation: impl Operation + 'static) -> Outcome {
-    run_in(load::named_folders(&args.chdir)?, args, operation)
+    let folders = load::named_folders(&args.chdir)?;
+    let above_all = folders.iter().fold(folders[0].dir.as_path(), |above, named| above_both(above, &named.dir));
+    let reach = operation.reach();
+    let other = reach.root.or(reach.source.map(|source| path_clean::clean(folders[0].dir.join(source))));
+    run_in(project_dir(above_all, other)?, folders, args, operation)
 }
 
-fn run_in(folders: Vec<NamedFolder>, args: RefactorArgs, operation: impl Operation + 'static) -> Outcome {
+fn run_in(dir: PathBuf, folders: Vec<NamedFolder>, args: RefactorArgs, operation: impl Operation + 'static) -> Outcome {
     let RefactorArgs { dry_run, in_state, verify, reading, variables, output, .. } = args;
-    let project = ProjectArgs { dir: Some(project_dir(&folders, &operation)?), reading };
+    let project = ProjectArgs { dir: Some(dir), reading };
     let refactoring = Some(Refactoring { folders, operation: Arc::new(operation), in_state });
     let plan = PlanArgs { project, verify, output, variables, refactoring, ..PlanArgs::default() };
     if dry_run {
@@ -182,15 +209,13 @@ fn run_in(folders: Vec<NamedFolder>, args: RefactorArgs, operation: impl Operati
     migrate::apply(&ApplyArgs { plan, ..ApplyArgs::default() })
 }
 
-/// The folder that holds all that is named.
-fn project_dir(folders: &[NamedFolder], operation: &impl Operation) -> anyhow::Result<PathBuf> {
-    let above_all = folders.iter().fold(folders[0].dir.as_path(), |above, named| above_both(above, &named.dir));
-    let paths = load::locate(above_all)?;
-    Ok(match operation.reach().root {
-        _ if paths.git.is_some() => paths.dir,
-        Some(other) => above_both(&paths.dir, &other).to_owned(),
-        // With no repository to say how far to look for the module's callers, the current folder does.
-        None if paths.dir.starts_with(&paths.cwd) => paths.cwd,
-        None => paths.dir,
-    })
+/// `named` holds the folders that are acted on, and `other` is one more that may change.
+fn project_dir(named: &Path, other: Option<PathBuf>) -> anyhow::Result<PathBuf> {
+    let paths = load::locate(named)?;
+    if paths.git.is_some() {
+        return Ok(paths.dir);
+    }
+    // With no repository to say how far to look for the module's callers, the current folder does.
+    let dir = if paths.dir.starts_with(&paths.cwd) { &paths.cwd } else { &paths.dir };
+    Ok(above_both(dir, other.as_ref().unwrap_or(dir)).to_owned())
 }

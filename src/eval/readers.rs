@@ -132,6 +132,12 @@ fn locations_read(project: &Project, folder: FolderId, source: &Block) -> Vec<St
     locations
 }
 
+/// The file that the data source `source` reads, if its backend is the local one and the files fix the path.
+pub fn local_file_read(node: Node<'_>, source: &Block) -> Option<PathBuf> {
+    let location = location_read(node, source, None);
+    location.get("path").filter(|_| location.is_local()).map(PathBuf::from)
+}
+
 fn location_read(node: Node<'_>, source: &Block, variables: Option<&Members>) -> StateLocation {
     let modules = variables.map_or_else(Modules::default, |variables| Modules::default().with_inputs(variables));
     let text = |expr: &Expr| modules.value(node, expr).stripped().0.text().ok();

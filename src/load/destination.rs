@@ -17,7 +17,7 @@ pub fn resolve(paths: &Paths, dir: &Path) -> Result<PathBuf> {
         path.ancestors().find_map(|above| Some(dunce::canonicalize(above).ok()?.join(path.strip_prefix(above).ok()?)));
     let resolved = resolved.unwrap_or(path).clean();
     if resolved.ancestors().any(Path::is_file) {
-        bail!("--to-root takes a folder, and {} is none", dir.display());
+        bail!("{} is no folder", dir.display());
     }
     Ok(resolved)
 }

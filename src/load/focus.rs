@@ -40,8 +40,10 @@ pub fn named_folders(given: &[PathBuf]) -> Result<Vec<NamedFolder>> {
 /// Leaves selected only the roots that reach a folder which `refactoring` can edit.
 pub(super) fn narrow(roots: &mut [Root], folders: &[Folder], refactoring: &Refactoring) {
     let reached = users(folders, editable(folders, refactoring));
+    let is_recursive = refactoring.operation.reach().is_recursive;
+    let is_below = |dir: &Path| is_recursive && refactoring.folders.iter().any(|named| dir.starts_with(&named.dir));
     for root in roots {
-        root.is_selected &= reached.contains(&root.folder);
+        root.is_selected &= reached.contains(&root.folder) || root.units.iter().any(|unit| is_below(&unit.dir));
     }
 }
 
@@ -50,12 +52,19 @@ fn editable(folders: &[Folder], refactoring: &Refactoring) -> BTreeSet<FolderId>
     let named: FxHashSet<&Path> = refactoring.folders.iter().map(|named| named.dir.as_path()).collect();
     let depth = if reach.is_recursive { usize::MAX } else { 1 };
     let is_named = |folder: &Folder| folder.module.dir.ancestors().take(depth).any(|dir| named.contains(dir));
-    let start: Vec<FolderId> = those(folders, |folder| reach.is_everywhere || is_named(folder)).collect();
+    let start: Vec<FolderId> = those(folders, |folder| is_named(folder)).collect();
     let mut found: BTreeSet<FolderId> = start.iter().copied().collect();
     for path in &reach.modules {
         found.extend(along(folders, start.clone(), path));
     }
     found.extend(those(folders, |folder| reach.root.as_ref() == Some(&folder.module.dir)));
+    if let Some(name) = &reach.mentioning {
+        let words = [format!("/{name}"), format!("\"{name}")];
+        let mentions = |folder: &Folder| {
+            folder.all_files().chain(&folder.tests).any(|file| words.iter().any(|it| file.mentions(it)))
+        };
+        found.extend(those(folders, mentions));
+    }
     if let Some(source) = &reach.source {
         let sources: FxHashSet<_> = named.iter().map(|dir| path_clean::clean(dir.join(source))).collect();
         found.extend(those(folders, |folder| sources.contains(&folder.module.dir)));

@@ -163,6 +163,13 @@ impl Repository {
         Some(Commit { repository: Arc::clone(self), id: commit.id, top })
     }
 
+    /// The commit that the branch which is checked out had at `time`.
+    pub fn commit_at(self: &Arc<Self>, time: &str) -> Option<Commit> {
+        let mut command = command(&self.top);
+        command.args(["rev-list", "-1", "--first-parent", &format!("--before={time}"), "HEAD"]);
+        self.commit(lines(&mut command)?.first()?)
+    }
+
     /// Whether the branch that is checked out has no commit yet.
     pub fn is_unborn(&self) -> bool {
         lines(command(&self.top).args(["symbolic-ref", "HEAD"])).is_some() && self.object("HEAD").is_none()

@@ -1,9 +1,11 @@
 //! Finds and reads a project: its folders, its roots, their states and their targets.
 
 mod absent;
+pub mod applied;
 mod backend_configs;
 pub mod base;
 mod checkout;
+pub mod contents;
 pub mod destination;
 mod discover;
 mod downloaded;

@@ -1,7 +1,6 @@
 //! The plan for a refactoring: its edits, its `moved` blocks and the proof. It is made whole or not at all.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
@@ -24,7 +23,9 @@ const MAX_SHORTCUTS_TRIED: usize = 40;
 
 pub(super) fn plan(project: &Arc<Project>, refactoring: &Refactoring) -> Result<Plan> {
     let gate = Gate::new(project);
-    if !gate.problems.is_empty() {
+    // What covers a whole tree passes over the parts that cannot be read.
+    let reach = refactoring.operation.reach();
+    if !gate.problems.is_empty() && (!reach.is_recursive || reach.mentioning.is_some()) {
         return Ok(finish(Attempt::new(project, &gate), gate.problems.clone()));
     }
     let planned = refactoring
@@ -98,7 +99,7 @@ impl Planner<'_> {
         operation.run_in_all(&mut job, &self.selection.folders)?;
         targets::follow(&mut job)?;
         moves::record(&mut job, self.project)?;
-        let Job { claim, moves, mut messages, .. } = job;
+        let Job { claim, moves, mut messages, explanations, .. } = job;
 
         attempt.project = with_downloads_moved(self.project, &attempt.project, &moves);
         if let Some(transfer) = &claim.transfer {
@@ -107,9 +108,11 @@ impl Planner<'_> {
         let proof = attempt.compare(self.project, &claim);
         let stopping: Vec<&Finding> = proof.findings.iter().filter(|finding| finding.stops_the_step()).collect();
         if !stopping.is_empty() {
+            Stop::if_any(explanations)?;
             let blockers = stopping.into_iter().take(MAX_FINDINGS).map(|finding| blocker(self.project, finding));
             return Err(Stop::Blocked(blockers.collect()));
         }
+        messages.extend(self.gate.problems.iter().cloned());
         messages.extend(needs_init(&moves));
         messages.extend(passed_over(self.project, &self.selection));
         attempt.accept(self.project, proof);
@@ -123,10 +126,8 @@ impl Editor for Attempt<'_> {
         Arc::clone(&self.project)
     }
 
-    fn add_folder(&mut self, dir: &Path) -> FolderId {
-        let (project, folder) = self.project.with_folder(dir);
+    fn set_layout(&mut self, project: Project) {
         self.project = Arc::new(project);
-        folder
     }
 
     fn pass(&mut self, pass: &mut dyn FnMut(&mut Draft<'_>)) -> Result<(), Vec<Diagnostic>> {
@@ -239,6 +240,7 @@ fn joined(passes: Vec<Step>) -> Vec<Step> {
                     && pass.state.is_none() =>
             {
                 step.files.append(&mut pass.files);
+                step.moves.append(&mut pass.moves);
                 if pass.details.starts_with(&step.details) {
                     step.details = pass.details;
                 }

@@ -1,12 +1,14 @@
 //! What a step says of itself. The prover takes everything else to be meant to stay.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::transfer::Transfer;
 use crate::addr::{Address, ModuleInstance, ModulePath, Name, ProviderAddr, ProviderRef, Relocation};
 use crate::eval::concrete::PublicAttributes;
-use crate::model::{FolderId, Project, RootId};
+use crate::model::{FolderId, MovedDir, Project, RootId};
+use crate::source::Span;
 use crate::state::{Slot, State};
 use crate::syntax::Expr;
 
@@ -19,6 +21,12 @@ pub struct Claim {
     pub removed: Vec<(RootId, ModulePath)>,
     /// The blocks and instances that go while their objects keep running, each with the module that it is in.
     pub forgotten: Vec<(RootId, ModulePath, Address)>,
+    /// Provider configurations that go, since nothing uses them.
+    pub dropped_providers: Vec<(FolderId, ProviderRef)>,
+    /// The `moved`, `removed` and `import` blocks that, on the user's word, each state that was not read has absorbed.
+    pub absorbed: BTreeSet<(PathBuf, Span)>,
+    /// A folder moves, with all that is in it.
+    pub moved_dir: Option<MovedDir>,
     /// Outputs that go, or that lose a part, with the removed modules.
     pub released: BTreeSet<(FolderId, Name)>,
     /// Set if references to the removed modules become the values that the states hold.

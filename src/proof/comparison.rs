@@ -69,7 +69,11 @@ impl<'p> Comparison<'p> {
         let routes = Rc::new(Routes { old: Moves::of(before), claimed, new: Moves::of(after) });
         let past = Rc::new(past(before, claim, Rc::clone(&routes)));
         let has_moved = after.root().is_new && !before.root().is_new;
-        let paths = if has_moved { Paths::Places } else { Paths::Written };
+        let paths = match (has_moved, &claim.moved_dir) {
+            (true, _) => Paths::Places,
+            (false, Some(_)) => Paths::Stored,
+            (false, None) => Paths::Written,
+        };
         let may_have_objects = !before.root().has_read_every_state() || before.root().resources().next().is_some();
         Self {
             before,
@@ -182,6 +186,7 @@ fn past<'p>(top: Node<'p>, claim: &'p Claim, routes: Rc<Routes<'p>>) -> Past<'p>
         variables: renamed.map(|renamed| (renamed.from.clone(), renamed.to.clone())).collect(),
         outputs: claim.outputs.iter().map(|it| (it.folder, it.from.clone(), it.to.clone())).collect(),
         is_upgraded: claim.is_upgrade,
+        moved_dir: claim.moved_dir.as_ref(),
         recall: None,
     };
     if let Some(public) = &claim.frozen {

@@ -70,7 +70,7 @@ impl<'p> Comparison<'p> {
 
     /// With every state read, `states` shows whether a block is still needed.
     fn lost(&mut self, node: Node<'_>, block: &Declared, summary: String) {
-        if !self.may_trust_states() {
+        if !self.may_trust_states() && !self.claim.absorbed.contains(&(block.file.source.path.clone(), block.span)) {
             let verdict = if self.claim.trusts_states { Verdict::Unchecked } else { Verdict::Differs };
             self.report(verdict, Aspect::History, node, Some(block.location()), summary);
         }

@@ -100,6 +100,7 @@ impl<'p> Comparison<'p> {
         let changes_meaning = (self.claim.is_upgrade && self.before.root().is_leaving_0_11())
             || self.has_moved()
             || self.is_across()
+            || self.claim.moved_dir.is_some()
             || self.claim.transfer.is_some() && old.node.is_root()
             || !self.claim.variables.is_empty() && old.node.is_root();
         if changes_meaning || is_disturbed(old) || is_disturbed(new) || !self.untouched.tree(old.node, new.node) {

@@ -121,7 +121,8 @@ impl<'p> Comparison<'p> {
             let renamed = new_name(&self.claim.providers, old.node.folder_id(), reference);
             // In a removal, such a block is there for the modules that go.
             let is_excused = old.node.is_root() && (self.is_across() || self.is_provider_free(reference));
-            if self.claim.removed.is_empty() && !is_excused {
+            let is_dropped = self.claim.dropped_providers.contains(&(old.node.folder_id(), reference.clone()));
+            if self.claim.removed.is_empty() && !is_excused && !is_dropped {
                 let ends = [old, new].map(|place| Address::of_module((*place.instance).clone()));
                 self.compare(Bound::by_name(old, reference), Bound::by_name(new, renamed), reference, ends)?;
             }

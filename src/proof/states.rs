@@ -10,7 +10,8 @@ use super::claim::{Orphans, StateEdit};
 use super::comparison::Comparison;
 use super::finding::Aspect;
 use super::providers::Bound;
-use crate::addr::{Address, Mode, ProviderAddr, ProviderRef};
+use crate::addr::{Address, InstanceKey, Mode, ModuleInstance, ProviderAddr, ProviderRef};
+use crate::config::{Merged, Module};
 use crate::eval::Place;
 use crate::model::{Binding, Node};
 use crate::state::{Resource, State};
@@ -156,13 +157,35 @@ impl<'p> Comparison<'p> {
 
     /// What an `import` can name. With a computed key that is every instance, and `None` unless the files fix them.
     fn import_targets(&mut self, to: &Address) -> Option<Vec<Address>> {
-        if !to.has_unknown_key() {
-            return Some(vec![to.clone()]);
+        let mut modules = vec![ModuleInstance::default()];
+        for (name, key) in &to.module.0 {
+            for above in std::mem::take(&mut modules) {
+                let keys = self.keys_named(&above, key, |module| Some(&module.call(name)?.block))?;
+                modules.extend(keys.into_iter().map(|key| above.child(name, key)));
+            }
         }
-        let place = Place::at(self.before, &to.module).filter(|_| !to.clone().with_last_key(None).has_unknown_key())?;
-        let block = place.node.module().resource(to.resource.as_ref()?)?;
-        let instances = self.evaluator.instances(&place, block).ok().filter(|it| it.decided_by.is_none())?;
-        Some(instances.keys.iter().map(|key| to.clone().with_last_key(key.clone())).collect())
+        let addr = to.resource.as_ref()?;
+        let mut targets = Vec::new();
+        for module in modules {
+            let keys = self.keys_named(&module, &to.key, |module| module.resource(addr))?;
+            targets.extend(keys.into_iter().map(|key| Address::of_resource(module.clone(), addr.clone(), key)));
+        }
+        Some(targets)
+    }
+
+    /// The keys that `key` can stand for, on the block that `find` picks from the module at `instance`.
+    fn keys_named(
+        &mut self,
+        instance: &ModuleInstance,
+        key: &Option<InstanceKey>,
+        find: impl Fn(&'p Module) -> Option<&'p Merged>,
+    ) -> Option<Vec<Option<InstanceKey>>> {
+        if !matches!(key, Some(InstanceKey::Unknown(_))) {
+            return Some(vec![key.clone()]);
+        }
+        let place = Place::at(self.before, instance)?;
+        let instances = self.evaluator.instances(&place, find(place.node.module())?).ok()?;
+        instances.decided_by.is_none().then(|| instances.keys.to_vec())
     }
 
     /// Where the older files find the objects of `state`. One that a move gives another type does not count.

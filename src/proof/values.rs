@@ -1,18 +1,27 @@
 //! Each instance keeps its arguments.
 
+use std::path::PathBuf;
+
 use super::comparison::Comparison;
 use super::finding::Aspect;
 use super::objects::Instance;
 use crate::addr::{Mode, Name};
-use crate::eval::{Arguments, Evaluator, Paths, TooDeep};
+use crate::eval::{Arguments, Evaluator, Paths, TooDeep, readers};
 
 impl<'p> Comparison<'p> {
     pub(super) fn arguments(&mut self, old: &Instance<'p>, new: &Instance<'p>) -> Result<(), TooDeep> {
         let mut changed = changed_arguments(&mut self.evaluator, old, new)?;
         if self.has_stored_paths && old.address.resource.as_ref().is_some_and(|addr| addr.mode == Mode::Managed) {
-            let is_stored = |name: &Name| !matches!(name.as_str(), "provisioner" | "connection" | "lifecycle");
             let as_written = self.evaluator.with_paths(Paths::Stored, |it| changed_arguments(it, old, new))?;
             changed.extend(as_written.into_iter().filter(is_stored));
+        }
+        if let Some(moved) = &self.claim.moved_dir {
+            let by_place = self.evaluator.with_paths(Paths::Places, |it| changed_arguments(it, old, new))?;
+            changed.retain(|name| is_stored(name) || by_place.contains(name));
+            if let [Some(was), Some(is)] = [old, new].map(local_state_read) {
+                changed.retain(|name| name != "config");
+                changed.extend((moved.apply(&was) != is).then(|| "config".into()));
+            }
         }
         for name in changed {
             let at = old.block.value(&name).map_or_else(|| old.block.location(), |value| value.location());
@@ -22,6 +31,15 @@ impl<'p> Comparison<'p> {
         }
         Ok(())
     }
+}
+
+fn is_stored(argument: &Name) -> bool {
+    !matches!(argument.as_str(), "provisioner" | "connection" | "lifecycle")
+}
+
+fn local_state_read(instance: &Instance<'_>) -> Option<PathBuf> {
+    instance.address.resource.as_ref().filter(|addr| addr.is_remote_state())?;
+    readers::local_file_read(instance.place.node, instance.block.base())
 }
 
 fn changed_arguments(

@@ -12,6 +12,7 @@ pub mod lift;
 pub mod lookup;
 pub mod migration_file;
 pub mod mv;
+pub mod mv_folder;
 pub mod operation;
 pub mod prune;
 pub mod prune_unused;

@@ -65,8 +65,8 @@ pub struct Reach {
     pub root: Option<PathBuf>,
     /// Another module, as each folder that is acted on names it. It need not exist.
     pub source: Option<PathBuf>,
-    /// Any folder of the repository.
-    pub is_everywhere: bool,
+    /// The folders that have this name in a path.
+    pub mentioning: Option<String>,
 }
 
 impl Reach {
@@ -139,7 +139,11 @@ fn modules_in(
         !module.entries.is_empty() && (module.dir == named.dir || (is_recursive && module.dir.starts_with(&named.dir)))
     };
     let dir = project.paths.show(&named.dir);
-    let folders: Vec<FolderId> = project.folder_ids().filter(is_named).collect();
+    let mut folders: Vec<FolderId> = project.folder_ids().filter(is_named).collect();
+    if folders.is_empty() && is_recursive {
+        let has_unit = |top: &Node<'_>| top.root().units.iter().any(|unit| unit.dir.starts_with(&named.dir));
+        folders.extend(project.tops().filter(has_unit).map(Node::folder_id));
+    }
     if folders.is_empty() {
         return Err(Stop::Usage(format!(
             "there are no Terraform or OpenTofu files in {dir}; name the module's own folder with --chdir"

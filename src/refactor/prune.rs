@@ -1,153 +1,270 @@
-//! `prune`: deletes the `moved`, `removed` and `import` blocks that every state has absorbed.
+//! `prune`: deletes the `moved`, `removed` and `import` blocks that every deployment has absorbed.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::fmt;
+use std::sync::Arc;
 
-use super::lookup;
-use super::operation::Operation;
+use super::operation::{Operation, Reach};
 use crate::addr::Mode;
 use crate::config::Declared;
-use crate::diagnostic::{Code, Diagnostic, count};
-use crate::model::{Moves, Node, Project, RootId};
-use crate::rewrite::{Job, Migration, Shortcut, Stop};
-use crate::source::Span;
+use crate::config::history::Import;
+use crate::diagnostic::{Code, Diagnostic, count, list};
+use crate::eval::concrete;
+use crate::model::{FolderId, Moves, Node, Project, RootId};
+use crate::rewrite::expression::printed;
+use crate::rewrite::{Draft, Job, Migration, Position, Shortcut, Stop, sweep};
 use crate::state::State;
 
-/// A block, in whichever folder has its file.
-type BlockId = (PathBuf, Span);
-
-fn id(block: &Declared) -> BlockId {
-    (block.file.source.path.clone(), block.span)
-}
+/// More blocks than this that stay for one reason share a note.
+const MAX_NAMED: usize = 3;
 
 #[derive(Clone, Debug)]
-pub struct Request;
+pub struct Request {
+    pub applied: Option<Applied>,
+}
+
+/// The user's word that every deployment has been applied at this commit or later.
+#[derive(Clone)]
+pub struct Applied {
+    /// As in `v1.4 (1a2b3c4d5e)`.
+    pub name: String,
+    pub project: Arc<Project>,
+}
+
+impl fmt::Debug for Applied {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)
+    }
+}
+
+/// A block of one of the three kinds.
+struct Candidate<'p> {
+    folder: FolderId,
+    block: &'p Declared,
+    /// As in `moved a.b -> a.c`.
+    name: String,
+}
+
+/// Why a block stays, and what to do about it.
+type Reason = (String, &'static str);
 
 impl Operation for Request {
     fn migration(&self) -> Migration {
         Migration::Prune
     }
 
+    fn reach(&self) -> Reach {
+        Reach { is_recursive: true, ..Reach::default() }
+    }
+
     fn run(&self, job: &mut Job<'_>) -> Result<(), Stop> {
-        run(job)
+        self.run_in_all(job, &[job.folder])
     }
-}
 
-fn run(job: &mut Job<'_>) -> Result<(), Stop> {
-    let project = job.project();
-    let node = lookup::start(&project, job.folder)?;
-    let blocks = described_blocks(node);
-    job.messages.extend(blocks_below(node));
-    if blocks.is_empty() {
-        return Ok(());
-    }
-    let roots = roots_using(node, &blocks);
-    if let Some(note) = unknown_states(node, &roots, &blocks) {
-        job.messages.push(note);
-        return Ok(());
-    }
-    let mut needed = BTreeMap::new();
-    for top in roots.iter().map(|&root| project.top(root)) {
-        for state in &top.root().states {
-            for block in needed_by(top, state, job) {
-                needed.entry(block).or_insert_with(|| project.paths.show_state(state));
+    fn run_in_all(&self, job: &mut Job<'_>, folders: &[FolderId]) -> Result<(), Stop> {
+        let project = job.project();
+        let all: Vec<Candidate<'_>> = folders.iter().flat_map(|&folder| candidates(&project, folder)).collect();
+        let needed = needed_by_states(
+            &project,
+            all.iter().flat_map(|it| users(&project, it)).map(|node| node.root_id).collect(),
+        );
+        let shortcuts = job.shortcuts;
+        let mut kept: BTreeMap<(FolderId, Reason), Vec<&Candidate<'_>>> = BTreeMap::new();
+        let mut done = Vec::new();
+        job.edit(|draft, _| {
+            for candidate in &all {
+                let position = Position::from(candidate.block.location());
+                let reason = match needed.get(&position) {
+                    Some(state) => Some((
+                        format!("{state} has not absorbed the change."),
+                        "Apply there with the engine, then run this again.",
+                    )),
+                    None => self.doubt(draft, candidate),
+                };
+                // Which keys an import computes, and whether another block needs this one, is for the proof to say.
+                let unproved = || {
+                    (
+                        "It could not be shown to have done its work.".to_owned(),
+                        "Apply everywhere, then run this again.",
+                    )
+                };
+                match reason.or_else(|| (!shortcuts.allow(Shortcut::DropBlock(position))).then(unproved)) {
+                    Some(reason) => kept.entry((candidate.folder, reason)).or_default().push(candidate),
+                    None => done.push(candidate),
+                }
             }
+            Ok(())
+        })?;
+        for ((_, reason), blocks) in kept {
+            let together = if blocks.len() > MAX_NAMED { blocks.len() } else { 1 };
+            job.messages.extend(blocks.chunks(together).map(|blocks| stay(blocks, reason.clone())));
         }
+        job.messages.extend(blocks_elsewhere(&project, folders));
+        job.claim.trusts_states = true;
+        if self.applied.is_some() {
+            job.claim.absorbed.extend(done.iter().map(|it| (it.block.file.source.path.clone(), it.block.span)));
+        }
+        let ground = match &self.applied {
+            Some(applied) => format!("every deployment has absorbed, given {}", applied.name),
+            None => "every state has absorbed".to_owned(),
+        };
+        let details = done.iter().map(|it| it.name.clone()).collect();
+        job.begin(
+            format!("Delete {} that {ground}", count(done.len(), "block")),
+            details,
+            done.first().map(|it| it.block.location()),
+        );
+        job.edit(|draft, step| {
+            for Candidate { block, .. } in &done {
+                draft.remove_block(step, &block.file, block.span);
+                draft.remove_emptied_headings(&block.file);
+            }
+            Ok(())
+        })?;
+        let importing: BTreeSet<FolderId> =
+            done.iter().filter(|it| it.block.kind == "import").map(|it| it.folder).collect();
+        sweep::sweep(job, importing.into_iter().flat_map(|folder| sweep::read_locals(&project, folder)).collect())
     }
-    let (kept, done): (Vec<_>, Vec<_>) = blocks.into_iter().partition(|(block, _)| needed.contains_key(&id(block)));
-    job.messages.extend(kept.iter().map(|(block, name)| still_needed(block, name, &needed[&id(block)])));
-    job.claim.trusts_states = true;
-    let title = format!("Delete {} that every state has absorbed", count(done.len(), "block"));
-    job.begin(title, done.iter().map(|(_, name)| name.clone()).collect(), done.first().map(|(it, _)| it.location()));
-    job.edit(|draft, step| {
-        for (block, _) in &done {
-            draft.remove_block(step, &block.file, block.span);
-        }
-        Ok(())
-    })
 }
 
-fn described_blocks(node: Node<'_>) -> Vec<(&Declared, String)> {
-    let history = &node.module().history;
+impl Request {
+    /// Why a deployment may still need a block that no state here does.
+    fn doubt(&self, draft: &Draft<'_>, candidate: &Candidate<'_>) -> Option<Reason> {
+        let project = draft.project;
+        let users = users(project, candidate);
+        if !draft.gate.is_open(candidate.folder) || candidate.block.file.generator.is_some() {
+            return Some(("Its file is generated, or a root that uses it is left out or cannot be read.".into(), ""));
+        }
+        if users
+            .iter()
+            .any(|node| node.root().states.is_empty() && sweep::may_be_published(project, node.top().folder_id()))
+            || sweep::may_be_published(project, candidate.folder)
+        {
+            let why = "Nothing shows that the module is deployed only from here, so it may be published.";
+            return Some((why.into(), "If it is a root, run this where its states are, or name one with --state."));
+        }
+        let mut unread = users.iter().filter(|node| !node.root().has_read_every_state());
+        let Some(applied) = &self.applied else {
+            if let Some(node) = unread.next() {
+                let root = project.paths.name(&node.top().module().dir);
+                let why =
+                    format!("Not every state of {root} was read, and one may be behind. --applied REV needs no state.");
+                return Some((why, node.root().how_to_read()));
+            }
+            let why = "No root here has a state for this module. It may be deployed from elsewhere.";
+            let next = "Run this where its states are, or name one with --state.";
+            return users.iter().all(|node| node.root().states.is_empty()).then(|| (why.into(), next));
+        };
+        let why = format!("A deployment that was applied at {} need not have had it.", applied.name);
+        unread
+            .any(|node| !applied.had(*node, candidate))
+            .then_some((why, "Run this again with a later commit, once that is applied everywhere."))
+    }
+}
+
+impl Applied {
+    /// Whether the root of `node` had the block, unchanged, as soon as it had the module at all.
+    fn had(&self, node: Node<'_>, candidate: &Candidate<'_>) -> bool {
+        let (then, dir) = (&*self.project, &node.module().dir);
+        let Some(folder) = then.folder_ids().find(|&id| then.folder(id).module.dir == *dir) else { return false };
+        let is_same =
+            |old: &Candidate<'_>| old.name == candidate.name && arguments(old.block) == arguments(candidate.block);
+        if !candidates(then, folder).iter().any(is_same) {
+            return false;
+        }
+        // A unit that deploys a release is applied at that release, whatever the commit.
+        if !node.root().other_units.is_empty() {
+            return false;
+        }
+        let old_top = then.tops().find(|top| top.module().dir == node.top().module().dir);
+        let old = old_top.and_then(|top| top.find(&node.path()));
+        let had_call =
+            old_top.is_some_and(|top| top.declaring(&crate::addr::Address::of_module(node.instance())).is_some());
+        let has_same_keys = |keys| {
+            let value = concrete::value(node, keys);
+            value.is_known() && old.is_some_and(|old| concrete::value(old, keys) == value)
+        };
+        old.map_or(!had_call, |old| old.module().dir == *dir)
+            && candidate.block.body.value("for_each").is_none_or(has_same_keys)
+    }
+}
+
+/// What a block says, whatever its layout.
+fn arguments(block: &Declared) -> BTreeSet<(&str, String)> {
+    let mut all = BTreeSet::new();
+    block.arguments(&mut Vec::new(), &mut |name, value, _| _ = all.insert((name, printed(value))));
+    all
+}
+
+fn candidates(project: &Project, folder: FolderId) -> Vec<Candidate<'_>> {
+    let history = &project.folder(folder).module.history;
     let mut blocks = Vec::new();
     blocks.extend(history.moved.iter().map(|it| (&it.block, format!("moved {}", it.relocation))));
     blocks.extend(history.removed.iter().map(|it| (&it.block, format!("removed {}", it.from))));
     blocks.extend(history.imports.iter().map(|it| (&it.block, format!("import {}", it.to))));
-    blocks
+    blocks.into_iter().map(|(block, name)| Candidate { folder, block, name }).collect()
 }
 
-/// The roots that use the module, or any other folder that links to one of its blocks.
-fn roots_using(node: Node<'_>, blocks: &[(&Declared, String)]) -> BTreeSet<RootId> {
-    let project: &Project = node.project;
-    let sharers = blocks.iter().flat_map(|(block, _)| project.sharers(&block.file.source)).copied();
-    let folders: BTreeSet<_> = sharers.chain([node.folder_id()]).collect();
-    folders.into_iter().flat_map(|folder| project.instances(folder)).map(|node| node.root_id).collect()
+/// Each use of the module, and of any other folder that links to the block's file.
+fn users<'p>(project: &'p Project, candidate: &Candidate<'_>) -> Vec<Node<'p>> {
+    let folders: BTreeSet<&FolderId> =
+        project.sharers(&candidate.block.file.source).iter().chain([&candidate.folder]).collect();
+    folders.into_iter().flat_map(|&folder| project.instances(folder)).collect()
 }
 
-/// The blocks of `top`'s tree that have yet to do something to `state`.
-fn needed_by(top: Node<'_>, state: &State, job: &Job<'_>) -> Vec<BlockId> {
-    let moves = Moves::of(top);
-    let mut needed = Vec::new();
-    let mut present = BTreeSet::new();
-    for resource in state.resources.iter().filter(|resource| resource.addr.mode == Mode::Managed) {
-        for address in state.addresses_of(resource) {
-            needed.extend(moves.route(&address).1.iter().filter_map(|statement| statement.block).map(id));
-            let landing = moves.follow(&address);
-            needed.extend(top.removal_of(&landing).map(|removed| id(&removed.block)));
-            present.insert(landing);
-        }
-    }
-    for node in top.all() {
-        for import in &node.module().history.imports {
-            // Which keys an import computes is for the proof to say.
-            let may_be_done = || job.shortcuts.allow(Shortcut::DropImport(import.block.location().into()));
-            let is_done = if import.to.has_unknown_key() { may_be_done() } else { present.contains(&import.to) };
-            if !is_done || !node.is_root() {
-                needed.push(id(&import.block));
+/// The blocks that have yet to do something to a state that was read, each with such a state.
+fn needed_by_states(project: &Project, roots: BTreeSet<RootId>) -> BTreeMap<Position, String> {
+    let mut needed = BTreeMap::new();
+    for top in roots.into_iter().map(|root| project.top(root)) {
+        for state in &top.root().states {
+            for block in needed_by(top, state) {
+                needed.entry(block.location().into()).or_insert_with(|| project.paths.show_state(state));
             }
         }
     }
     needed
 }
 
-fn still_needed(block: &Declared, name: &str, state: &str) -> Diagnostic {
-    Diagnostic::new(Code::Kept, format!("{name} stays"))
-        .at(block.location())
-        .why(format!("Nothing shows that {state} has absorbed it."))
-        .next("Apply there with the engine, then run this again.")
+fn needed_by<'p>(top: Node<'p>, state: &State) -> Vec<&'p Declared> {
+    let moves = Moves::of(top);
+    let mut needed = Vec::new();
+    let mut present = BTreeSet::new();
+    for resource in state.resources.iter().filter(|resource| resource.addr.mode == Mode::Managed) {
+        for address in state.addresses_of(resource) {
+            needed.extend(moves.route(&address).1.iter().filter_map(|statement| statement.block));
+            let landing = moves.follow(&address);
+            needed.extend(top.removal_of(&landing).map(|removed| &removed.block));
+            present.insert(landing);
+        }
+    }
+    for node in top.all() {
+        let may_be_done =
+            |import: &&Import| node.is_root() && (import.to.has_unknown_key() || present.contains(&import.to));
+        needed.extend(node.module().history.imports.iter().filter(|it| !may_be_done(it)).map(|import| &import.block));
+    }
+    needed
 }
 
-/// Why no block can be shown to have done its work, if that is so.
-fn unknown_states(node: Node<'_>, roots: &BTreeSet<RootId>, blocks: &[(&Declared, String)]) -> Option<Diagnostic> {
-    let project = node.project;
-    let mut tops = roots.iter().map(|&root| project.top(root));
-    let listed: Vec<&str> = blocks.iter().map(|(_, name)| name.as_str()).collect();
-    let note = Diagnostic::new(Code::Kept, format!("{} kept: {}", count(blocks.len(), "block"), listed.join(", ")))
-        .in_file(&node.module().dir);
-    if let Some(top) = tops.clone().find(|top| !top.root().has_read_every_state()) {
-        let why =
-            format!("Not every state of {} was read, and one may be behind.", project.show_folder(top.folder_id()));
-        return Some(note.why(why).next(top.root().how_to_read()));
-    }
-    if tops.all(|top| top.root().states.is_empty()) {
-        let why = "No root here has a state for this module. It may be published, or deployed from elsewhere.";
-        return Some(note.why(why).next("Run this where its states are, or name one with --state."));
-    }
-    None
+fn stay(blocks: &[&Candidate<'_>], (why, next): Reason) -> Diagnostic {
+    let summary = match blocks {
+        [only] => format!("{} stays", only.name),
+        _ => format!("{} kept: {}", count(blocks.len(), "block"), list(blocks.iter().map(|it| &it.name))),
+    };
+    Diagnostic::new(Code::Kept, summary).at(blocks[0].block.location()).why(why).next(next)
 }
 
-/// A local module is pruned by itself, since its other callers count too.
-fn blocks_below(node: Node<'_>) -> Vec<Diagnostic> {
-    let project = node.project;
+/// A module outside the folder is pruned by itself, since its other callers count too.
+fn blocks_elsewhere(project: &Project, folders: &[FolderId]) -> Vec<Diagnostic> {
+    let named: BTreeSet<FolderId> = folders.iter().copied().collect();
     let mut notes = Vec::new();
-    for folder in project.below([node.folder_id()]).into_iter().filter(|folder| *folder != node.folder_id()) {
-        let Some(below) = project.first_use(folder).filter(|below| !below.is_downloaded()) else { continue };
-        let blocks = described_blocks(below).len();
-        if blocks > 0 {
+    for &folder in project.below(named.clone()).difference(&named) {
+        let module = &project.folder(folder).module;
+        let blocks = candidates(project, folder).len();
+        if blocks > 0 && project.first_use(folder).is_some() {
             let shown = project.show_folder(folder);
             let note = Diagnostic::new(Code::Kept, format!("{shown} has {} of its own", count(blocks, "block")))
-                .in_file(&below.module().dir)
-                .why("This command acts on one module.")
+                .in_file(&module.dir)
+                .why("It is not below the folder that this command acts on.")
                 .next(format!("Run `tfmigrate prune --chdir {}`.", crate::diagnostic::shell_word(&shown)));
             notes.push(note);
         }

@@ -46,6 +46,11 @@ impl Operation for Request {
         } else {
             job.messages.extend(subjects.difference(&unused).map(|subject| stays(&project, subject)));
         }
+        for (folder, symbol) in &unused {
+            if let Symbol::Provider(reference) = symbol {
+                job.claim.dropped_providers.push((*folder, reference.clone()));
+            }
+        }
         let details = unused.iter().map(|declaration| describe(&project, declaration)).collect();
         let first = unused.first().and_then(|(folder, symbol)| symbol.location_in(&project.folder(*folder).module));
         job.begin(format!("Delete {} that nothing uses", count(unused.len(), "declaration")), details, first);

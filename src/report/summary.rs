@@ -13,7 +13,8 @@ use crate::plan::Plan;
 const LISTED: usize = 20;
 
 pub(super) fn changed_files(plan: &Plan) -> usize {
-    plan.changes.files.len() + plan.changes.moves.iter().filter(|step| !step.is_state).count()
+    let moved = plan.changes.moves.iter().filter(|step| !step.is_state).map(|step| &step.from);
+    plan.changes.files.iter().map(|file| &file.path).chain(moved).collect::<BTreeSet<_>>().len()
 }
 
 pub(super) fn render(plan: &Plan, tense: Tense<'_>, out: &mut dyn Write) -> io::Result<()> {

@@ -45,13 +45,17 @@ pub struct FileChange {
     pub after: Option<Arc<Source>>,
 }
 
-/// A file that moves with its mode.
-#[derive(Clone, Debug)]
+/// A file that moves with its mode, or a whole folder. A [`FileChange`] at `from` is made to it on the way.
+#[derive(Clone, Debug, Default)]
 pub struct Move {
     pub from: PathBuf,
     pub to: PathBuf,
     /// A state is locked while it moves. It may also have a [`StateChange`], whose origin is `from`.
     pub is_state: bool,
+    /// It is a link that is known to lead to the same file from its new place.
+    pub keeps_meaning: bool,
+    /// A `.gitignore` that moves with it covers it.
+    pub stays_ignored: bool,
 }
 
 /// New provider addresses for a state, or else objects that move. With neither, it is only required to be unchanged.

@@ -32,7 +32,7 @@ pub(super) fn remove(draft: &mut Draft<'_>, step: StepId, gone: &Declarations) {
     }
     // Another root that reads the file may still need the value.
     for top in project.tops() {
-        for file in all_inputs(top) {
+        for file in top.root().all_inputs() {
             let is_needed =
                 |it: &Symbol| it.is_declared_in(top.module()) && !gone.contains(&(top.folder_id(), it.clone()));
             if let Some((_, lines)) = values.get_mut(file.source.path.as_path()) {
@@ -42,16 +42,8 @@ pub(super) fn remove(draft: &mut Draft<'_>, step: StepId, gone: &Declarations) {
     }
     for (source, lines) in values.into_values().filter(|(_, lines)| !lines.is_empty()) {
         let edit = Edit::replace(Span::new(0, source.text.len()), without(source, lines.into_keys().collect()));
-        draft.step_mut(step).files.push(FileEdit {
-            path: source.path.clone(),
-            base: Some(Arc::clone(source)),
-            edits: vec![edit],
-        });
+        draft.step_mut(step).files.push(FileEdit::realigned(source, vec![edit]));
     }
-}
-
-fn all_inputs(top: Node<'_>) -> impl Iterator<Item = &Inputs> {
-    top.root().inputs.iter().chain(top.root().units.iter().flat_map(|unit| &unit.inputs)).map(|file| &**file)
 }
 
 /// A file that units include can also give its inputs to modules that are not here.
@@ -59,12 +51,12 @@ fn own_inputs(top: Node<'_>) -> Vec<&Inputs> {
     let root = top.root();
     let is_own = |file: &&Inputs| {
         root.inputs.iter().any(|own| std::ptr::eq(&**own, *file))
-            || root.units.iter().any(|unit| file.source.path.parent() == Some(&unit.dir))
+            || root.units.iter().any(|unit| file.source.path.parent() == Some(&unit.home))
     };
-    all_inputs(top).filter(is_own).collect()
+    root.all_inputs().filter(is_own).collect()
 }
 
-/// The text without the values at `spans`, which are in order. A file that `terraform fmt` would leave alone stays so.
+/// The text without the values at `spans`, which are in order.
 fn without(source: &Arc<Source>, spans: Vec<Span>) -> String {
     if Format::of(&source.path) == Format::Json {
         return edit::apply(&source.text, &json_edit::change(&source.text, &spans, &[]))
@@ -76,7 +68,7 @@ fn without(source: &Arc<Source>, spans: Vec<Span>) -> String {
         let text = edit::apply(&rest.text, [&hcl::remove_item(&rest, item)]).unwrap_or_else(|_| rest.text.clone());
         rest = Source::new(&source.path, text);
     }
-    if syntax::tidy(&source.text, "  ") == source.text { syntax::tidy(&rest.text, "  ") } else { rest.text.clone() }
+    rest.text.clone()
 }
 
 fn unseen_users(top: Node<'_>, variables: &[Symbol]) -> Diagnostic {

@@ -43,8 +43,8 @@ impl From<Diagnostic> for Stop {
 pub trait Editor {
     fn project(&self) -> Arc<Project>;
 
-    /// An empty module at `dir`, for a pass to put files in.
-    fn add_folder(&mut self, dir: &Path) -> FolderId;
+    /// The same text, with other folders or roots.
+    fn set_layout(&mut self, project: Project);
 
     fn pass(&mut self, pass: &mut dyn FnMut(&mut Draft<'_>)) -> Result<(), Vec<Diagnostic>>;
 }
@@ -62,6 +62,8 @@ pub struct Job<'a> {
     pub in_state: bool,
     /// Warnings and notes, for when the refactoring goes ahead.
     pub messages: Vec<Diagnostic>,
+    /// Blockers in the operation's own words. If the proof fails, they are shown in place of its findings.
+    pub explanations: Vec<Diagnostic>,
     editor: &'a mut dyn Editor,
     /// What the passes are listed as.
     step: Step,
@@ -76,6 +78,7 @@ impl<'a> Job<'a> {
             moves: Vec::new(),
             in_state: false,
             messages: Vec::new(),
+            explanations: Vec::new(),
             editor,
             step: Step::new(migration, start.root_id, "").of(start.folder_id()),
         }
@@ -92,8 +95,16 @@ impl<'a> Job<'a> {
         self.editor.project()
     }
 
+    /// An empty module at `dir`, for a pass to put files in.
     pub fn add_folder(&mut self, dir: &Path) -> FolderId {
-        self.editor.add_folder(dir)
+        let (project, folder) = self.project().with_folder(dir);
+        self.set_layout(project);
+        folder
+    }
+
+    /// Goes on with the same text, and other folders or roots.
+    pub fn set_layout(&mut self, project: Project) {
+        self.editor.set_layout(project);
     }
 
     /// Starts a numbered step. The passes up to the next one belong to it.

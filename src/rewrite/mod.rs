@@ -19,5 +19,5 @@ pub use draft::Doubted;
 pub use draft::Draft;
 pub use gate::{Gate, Refusal};
 pub use job::{Editor, Job, Stop};
-pub use shortcut::{Shortcut, Shortcuts};
+pub use shortcut::{Position, Shortcut, Shortcuts};
 pub use step::{FileEdit, Migration, Step};

@@ -120,7 +120,10 @@ pub fn append(draft: &mut Draft<'_>, step: StepId, folder: FolderId, blocks: &[S
 pub fn append_removed(draft: &mut Draft<'_>, step: StepId, folder: FolderId, blocks: &[String]) {
     match draft.keeper_of(folder, "removed", "removed") {
         Some(file) => draft.append(step, file, &blocks.join("\n\n")),
-        None => append(draft, step, folder, blocks),
+        None if draft.project.settings.moved_file.is_some() || draft.keeper_of(folder, "moved", "moved").is_some() => {
+            append(draft, step, folder, blocks);
+        }
+        None => draft.append_to(step, folder, "removed", &blocks.join("\n\n")),
     }
 }
 

@@ -14,8 +14,8 @@ use crate::source::Location;
 pub enum Shortcut {
     /// A variable, an output or a block that is switched off is left out.
     Drop(Symbol),
-    /// An `import` block whose keys are computed is taken to be done.
-    DropImport(Position),
+    /// A `moved`, `removed` or `import` block that no state is seen to need is deleted.
+    DropBlock(Position),
     /// A variable or an output that is there carries one more value.
     Reuse(Symbol),
     /// A new variable gets a type.

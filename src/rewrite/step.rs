@@ -65,6 +65,8 @@ migrations! {
     MvToRoot = "mv-to-root",
     /// Moves blocks to another file of their folder.
     MvToFile = "mv-to-file",
+    /// Moves the folder of a module or a root.
+    MvFolder = "mv-folder",
     /// Deletes the locals, variables, outputs and provider aliases that nothing uses.
     PruneUnused = "prune-unused",
     /// Stops managing objects, which keep running.

@@ -36,8 +36,8 @@ fn a_key_goes_only_with_every_block_that_takes_its_keys_from_the_same_map() {
     repo.run(r#"forget 'a_user.all["bbo"]'"#).exits(1).says(r#"did you mean a_user.all["bob"]"#);
     repo.run(r#"forget 'a_user.all["bob"]' 'a_key.all["bob"]'"#).exits(0);
     repo.lacks("main.tf", "bob").lacks("main.tf", "May").lacks("main.tf", "was_admin");
-    repo.has("moved.tf", r#"from = a_key.all["bob"] to = a_key.all_bob"#);
-    repo.has("moved.tf", "removed { from = a_user.all_bob lifecycle { destroy = false } }");
+    repo.has("removed.tf", r#"from = a_key.all["bob"] to = a_key.all_bob"#);
+    repo.has("removed.tf", "removed { from = a_user.all_bob lifecycle { destroy = false } }");
 }
 
 #[test]
@@ -101,7 +101,7 @@ fn an_engine_without_removed_blocks_gets_its_state_edited() {
         repo.write("terraform.tfstate", before["terraform.tfstate"].replace("1.15.5", "1.5.7"));
         repo.run(&format!("forget null_resource.reader {flags}")).exits(0).says("Take 1 object out of");
         repo.lacks("terraform.tfstate", "\"reader\"").has("terraform.tfstate", "\"leaf\"");
-        assert!(!repo.path("moved.tf").exists());
+        assert!(!repo.path("removed.tf").exists());
         repo.run("undo").exits(0);
     }
     repo.write("backend.tf", "terraform {\n  backend \"s3\" {}\n}\n");

@@ -80,6 +80,8 @@ impl Repo {
             from: self.path("node").join(name),
             to: self.path("node/standalone").join(name),
             is_state,
+            keeps_meaning: false,
+            stays_ignored: false,
         };
         ChangeSet {
             files: vec![

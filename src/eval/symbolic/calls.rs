@@ -9,7 +9,7 @@ use super::reader::Reader;
 use super::term::{JOIN, SELECT, Term, TermId, Terms};
 use super::{Evaluated, Evaluator, Marks, Paths, Scope};
 use crate::config::{Type, functions};
-use crate::model::Node;
+use crate::model::{MovedDir, Node};
 use crate::syntax::{Call, Expr, ExprKind};
 
 impl Evaluator<'_> {
@@ -64,6 +64,12 @@ impl Evaluator<'_> {
                 let spans_roots = self.paths != Paths::Written || self.joint.is_some();
                 let base = if spans_roots { &scope.place.node.top().module().dir } else { Path::new("") };
                 *argument = self.terms.respell_path(*argument, |start| cleaned(base, start));
+                // What `abspath` gives is the place itself, and that does change.
+                if let Some(moved) =
+                    self.past_of(scope.place.node).and_then(|past| past.moved_dir).filter(|_| name != "abspath")
+                {
+                    *argument = self.terms.respell_path(*argument, |start| following(moved, start));
+                }
                 if self.joint.is_some() {
                     *argument = self.anchored(base, *argument);
                 }
@@ -108,6 +114,15 @@ fn cleaned(base: &Path, start: &str) -> String {
         None => (".", start),
     };
     format!("{}/{rest}", base.join(folder).clean().display())
+}
+
+/// A `cleaned` start of a path, once a folder has moved.
+fn following(moved: &MovedDir, start: &str) -> String {
+    match start.rsplit_once('/') {
+        Some((_, rest)) if !rest.is_empty() && Path::new(start) == moved.from => moved.to.display().to_string(),
+        Some((folder, rest)) => format!("{}/{rest}", moved.apply(Path::new(folder)).display()),
+        None => start.to_owned(),
+    }
 }
 
 impl Terms {

@@ -37,7 +37,7 @@ impl Evaluator<'_> {
                 self.ephemeral(scope.marks, applying)
             }
             (Referent::Path("cwd"), _) if self.paths == Paths::Places => self.folder(place.node.top()),
-            (Referent::Path("cwd"), _) if self.joint.is_some() => {
+            (Referent::Path("cwd"), _) if self.joint.is_some() || self.has_moved_dir() => {
                 self.terms.text(&place.node.top().module().dir.to_string_lossy())
             }
             (Referent::Path(name), _) => self.string_origin(format!("path.{name}")),
@@ -62,7 +62,8 @@ impl Evaluator<'_> {
     /// `path.module`: relative to the root from 0.12 on, and absolute before.
     fn folder(&mut self, node: Node<'_>) -> TermId {
         if self.paths == Paths::Places {
-            return self.terms.text(&node.module().dir.to_string_lossy());
+            let dir = self.present_path(node, &node.module().dir);
+            return self.terms.text(&dir.to_string_lossy());
         }
         let path = download_path(node).unwrap_or_else(|| relative(&node.module().dir, &node.top().module().dir));
         if node.target().has_expressions() {

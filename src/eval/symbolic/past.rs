@@ -1,13 +1,14 @@
 //! The older of two versions of a root, whose names are read as what they have become.
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use super::place::Place;
 use super::term::TermId;
 use super::{Evaluator, Scope, TooDeep};
 use crate::addr::{Address, Name};
 use crate::eval::concrete::Value;
-use crate::model::Node;
+use crate::model::{MovedDir, Node};
 use crate::source::Span;
 use crate::syntax::{Expr, ExprKind, Step};
 
@@ -23,6 +24,8 @@ pub struct Past<'p> {
     pub outputs: Vec<(crate::model::FolderId, Name, Name)>,
     /// It means what it meant to the engine that has run it so far.
     pub is_upgraded: bool,
+    /// A folder that has moved since, with the files in it.
+    pub moved_dir: Option<&'p MovedDir>,
     /// The recorded value of a reference to a module, where that has taken the reference's place.
     pub recall: Option<Box<Recall<'p>>>,
 }
@@ -34,6 +37,15 @@ impl<'p> Evaluator<'p> {
 
     pub(super) fn is_past(&self, node: Node<'_>) -> bool {
         self.past_of(node).is_some()
+    }
+
+    /// Where the file or folder that `node` knows at `path` is now.
+    pub(super) fn present_path(&self, node: Node<'_>, path: &Path) -> PathBuf {
+        self.past_of(node).and_then(|past| past.moved_dir).map_or_else(|| path.to_owned(), |moved| moved.apply(path))
+    }
+
+    pub(super) fn has_moved_dir(&self) -> bool {
+        self.past.as_ref().is_some_and(|past| past.moved_dir.is_some())
     }
 
     /// Whether the newer version has added this variable to its root. No deployment sets it, so it has its default.

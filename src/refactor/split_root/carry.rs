@@ -42,12 +42,17 @@ pub(super) fn moves(top: Node<'_>) -> Vec<Move> {
     let mut moves = Vec::new();
     for name in &top.folder().others {
         if name == ".terraform.lock.hcl" || name.trim_end_matches(".json").ends_with(".tfvars") {
-            moves.push(Move { from: dir.join(name.as_str()), to: new_dir.join(name.as_str()), is_state: false });
+            moves.push(Move {
+                from: dir.join(name.as_str()),
+                to: new_dir.join(name.as_str()),
+                is_state: false,
+                ..Move::default()
+            });
         }
     }
     for path in local_states(top).filter(|path| !is_pinned(top, path)) {
         if let Ok(inside) = path.strip_prefix(dir) {
-            moves.push(Move { from: path.to_owned(), to: new_dir.join(inside), is_state: true });
+            moves.push(Move { from: path.to_owned(), to: new_dir.join(inside), is_state: true, ..Move::default() });
         }
     }
     moves

@@ -73,7 +73,9 @@ fn moved_into_the_open(project: &Project, changes: &ChangeSet) -> Vec<(PathBuf, 
     let ends: Vec<&Path> = changes.moves.iter().flat_map(|moved| [moved.from.as_path(), moved.to.as_path()]).collect();
     let mut leaks = Vec::new();
     for (moved, ends) in changes.moves.iter().zip(project.checkout.protections(&ends).chunks(2)) {
-        if let [protection @ (Protection::Ignored | Protection::Encrypted), Protection::None] = *ends {
+        if let [protection @ (Protection::Ignored | Protection::Encrypted), Protection::None] = *ends
+            && !moved.stays_ignored
+        {
             let secret = Secret { text: String::new(), origin: origin(project, &moved.from, protection), protection };
             let blocker = leak(project, &moved.to, &secret);
             let next = format!("Add {} to .gitignore, then run this again.", project.paths.in_repository(&moved.to));

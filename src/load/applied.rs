@@ -1,0 +1,28 @@
+//! Reads the commit that `--applied` names.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use regex::Regex;
+
+use super::git::Repository;
+use crate::model::{Paths, Project};
+use crate::plan::Options;
+
+/// `revision` is a commit in any form that git takes, or a date. Gives the whole repository there, and a name for it.
+pub fn read(paths: &Paths, revision: &str) -> Result<(Arc<Project>, String)> {
+    let top = paths.git.as_ref().context("--applied names a commit, and this is no git repository")?;
+    let repository = Repository::open(top)?;
+    // Git takes any words for a date, and most of them for now. For a day it takes the present time of day.
+    let time = match Regex::new(r"^\d{4}-\d\d-\d\d([ T]\d\d:\d\d\S*)?$")?.captures(revision) {
+        Some(date) if date.get(1).is_none() => Some(format!("{revision} 00:00:00")),
+        Some(_) => Some(revision.to_owned()),
+        None => None,
+    };
+    let commit = repository.commit(revision).or_else(|| repository.commit_at(&time?)).with_context(|| {
+        format!("--applied {revision} is neither a commit of this clone nor a date, as in 2026-01-31, that it has one before")
+    })?;
+    let name = format!("{revision} ({})", commit.short_id());
+    let project = super::load_commit(Paths { dir: top.clone(), ..paths.clone() }, &Options::default(), commit)?;
+    Ok((Arc::new(project), name))
+}

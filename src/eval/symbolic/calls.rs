@@ -75,7 +75,25 @@ impl Evaluator<'_> {
                 }
             }
         }
+        let top = scope.place.node.top();
+        if self.joint.is_some() && self.may_read_files(top, name, &arguments) {
+            arguments.push(self.terms.text(&top.module().dir.to_string_lossy()));
+        }
         self.terms.called(name, arguments)
+    }
+
+    /// Whether this renders a template that may read a file itself. Such a path starts at the root, wherever that is.
+    fn may_read_files(&self, top: Node<'_>, function: &str, arguments: &[TermId]) -> bool {
+        let literal = arguments.first().and_then(|&first| self.terms.as_text(first));
+        let template = match function {
+            "templatefile" => literal.and_then(|path| top.project.checkout.text(Path::new(path))),
+            "templatestring" => literal.map(str::to_owned),
+            _ => return false,
+        };
+        let Some(template) = template else { return true };
+        let is_in_name = |character: char| character.is_alphanumeric() || character == '_';
+        let mut called = template.split('(').rev().skip(1).filter_map(|before| before.trim_end().rsplit(|it| !is_in_name(it)).next());
+        called.any(functions::reads_path)
     }
 
     /// The type that a function converts to, and what it converts. `list` and `map` are the forms before 0.15.

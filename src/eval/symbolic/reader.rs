@@ -144,6 +144,10 @@ impl Terms {
                 let map = self.without_conversion_to_map(map);
                 self.called(name, vec![map])
             }
+            // Beside a null of no type, `merge` takes a set too.
+            ("merge", _, _) if arguments.iter().any(|&it| self.is_null(it)) && !arguments.iter().all(|&it| self.is_no_set(it)) => {
+                return None;
+            }
             ("merge", _, Reader::Of(Type::Map(_)) | Reader::Elements(_))
             | ("concat", _, Reader::Of(Type::List(_) | Type::Set(_)) | Reader::Elements(_)) => {
                 let arguments = self.all_as_read(arguments, &reader.of_member(None).of_elements());
@@ -190,8 +194,9 @@ impl Terms {
             Reader::Of(Type::Set(_) | Type::Map(_)) => takes_strings(&reader.of_member(None)),
             // A list makes a list of a set, and a set makes a set of a tuple.
             Reader::Of(Type::List(_)) => {
-                let keeps_order = self.is_no_set(other) || self.is_empty(result);
-                takes_strings(&reader.of_member(None)) && (keeps_order || self.type_of(result).element().is_some())
+                let kind = self.type_of(result);
+                let is_decisive = matches!(kind, Type::List(_)) || (kind.is_exact() && kind == self.type_of(other));
+                takes_strings(&reader.of_member(None)) && (is_decisive || self.is_no_set(other) || self.is_empty(result))
             }
             Reader::Elements(element) => takes_strings(element) && self.is_no_set(result) && self.is_no_set(other),
             Reader::Of(_) => takes_strings(reader),

@@ -59,7 +59,7 @@ class Module:
             return self.reference(shape, depth)
         if pick < 0.88:
             return self.fill(self.rng.choice(SHAPES[shape].computed), depth)
-        if pick < 0.94:
+        if pick < 0.95:
             return self.fill(f"sensitive(${shape})", depth)
         return self.fill(f"$bool ? ${shape} : " + self.rng.choice(["null", f"${shape}"]), depth)
 
@@ -79,7 +79,7 @@ class Module:
         name, literals = self.name("var"), SHAPES[shape].literals
         lines = [f"type = {self.rng.choice(SHAPES[shape].constraints)}"] if self.chance(0.85) else []
         is_nullable = self.chance(0.7)
-        default = "null" if is_nullable and self.chance(0.1) else self.rng.choice(literals)
+        default = "null" if is_nullable and self.chance(0.15) else self.rng.choice(literals)
         lines.append(f"default = {default}")
         if not is_nullable:
             lines.append("nullable = false")
@@ -113,7 +113,9 @@ class Module:
         scalar = self.rng.choice(SHAPES[shape].scalars)
         anything = self.rng.choice(SHAPES[shape].scalars + SHAPES[shape].others)
         pick = self.rng.random()
-        if pick < 0.3:
+        if self.chance(0.04):
+            self.remote_state(value)
+        elif pick < 0.3:
             triggers = "{\n    v = " + self.fill(scalar, 0, value) + "\n  }"
             if shape == "mapping" and self.chance(0.6):
                 triggers = self.fill(self.rng.choice(["$", "$bool ? $ : {}", "merge($, $mapping)"]), 0, value)
@@ -127,7 +129,8 @@ class Module:
         elif pick < 0.86:
             self.add("locals", f"{self.name('unread')} = {self.fill(anything, 0, value)}")
         elif pick < 0.91:
-            self.add(f'check "{self.name("check")}"', *condition("assert", value, self.fill(scalar, 0, value)))
+            name = "@check" if '"@check"' not in "".join(self.blocks) else self.name("check")
+            self.add(f'check "{name}"', *condition("assert", value, self.fill(scalar, 0, value)))
         elif pick < 0.96:
             kind = self.rng.choice(["precondition", "postcondition"])
             self.resource(nested("lifecycle", condition(kind, value, self.fill(scalar, 0, value))))
@@ -141,10 +144,31 @@ class Module:
             return
         address = self.resource([repetition, f"input = {read}"])
         if repetition.startswith("count"):
-            reads = ["$[*].output", "$.*.input", "length($) > 0 ? $[0].output : null", "try($[0].input, null)"]
+            reads = ['join("", $[*].id)', "$[*].output", "$.*.input", "length($) > 0 ? $[0].output : null", "try($[0].input, null)"]
         else:
             reads = ["values($)[*].output", "{ for k, it in $ : k => it.input }", 'try($["a"].output, null)', "keys($)"]
         self.read(self.fill(self.rng.choice(reads), 0, address))
+
+    def remote_state(self, default: str) -> None:
+        """Its outputs can have any type, whatever their names, and its defaults keep theirs."""
+        name = self.name("state")
+        config = 'config = { path = "${path.module}/@note.json" }'
+        self.add(f'data "terraform_remote_state" "{name}"', 'backend = "local"', config, f"defaults = {{ v = {default} }}")
+        outputs = f"data.terraform_remote_state.{name}.outputs"
+        read = self.rng.choice([f"{outputs}.id[0]", f"jsonencode({outputs}.v)", f'try({outputs}.none, "none")'])
+        self.resource([f"triggers = {{\n    v = {read}\n  }}"], "null_resource")
+
+    def keyed(self) -> str:
+        """A resource whose keys are written out, and something else that reads them."""
+        name = self.name("local")
+        self.add("locals", f"{name} = {{ old = {self.value('string')}, other = 2 }}")
+        address = self.resource([f"for_each = local.{name}", "input = each.value"])
+        read = self.rng.choice([f"local.{name}.old", f'{address}["old"].output', f"local.{name}.other"])
+        if self.chance(0.5):
+            self.add(f'check "{self.name("check")}"', *condition("assert", read))
+        else:
+            self.add("locals", f"{self.name('unread')} = {read}")
+        return address
 
     def read(self, value: str) -> None:
         if self.chance(0.5):
@@ -219,6 +243,8 @@ def generate(rng: random.Random, engine: str) -> tuple[Scenario, list[list[str]]
     if rng.random() < 0.6:
         call, child = root.call(files, "m")
         first.append(["inline", call])
+        if rng.random() < 0.3:
+            root.use()
         more += [["for-each", call, "--key", "a"], ["mv", call, "--to-root", "../@data"], ["mv", call, "module.@new"]]
         more += [["mv", f"{call}.{it}", it] for it in child.resources]
         more += [["mv", it, f"{call}.{it}"] for it in root.resources]
@@ -226,6 +252,9 @@ def generate(rng: random.Random, engine: str) -> tuple[Scenario, list[list[str]]
     else:
         for _ in range(rng.randint(1, 3)):
             root.use()
+        if rng.random() < 0.15:
+            address = root.keyed()
+            first.append(["mv", f'{address}["old"]', f'{address}["new"]'])
         if rng.random() < 0.25:
             first.append(["for-each", *root.copies(), "--as", "terraform_data.@both"])
     for address, text in root.resources.items():

@@ -34,6 +34,7 @@ SHAPES = {
             'basename(abspath("${path.module}/@note.txt"))',
             "path.module",
             '"${path.module}/@note.txt"',
+            'templatefile("${path.module}/@note.outer.tftpl", {})',
             "terraform.workspace",
             "$number",
             "$bool",
@@ -63,6 +64,8 @@ SHAPES = {
             '$bool ? $ : 7',
             '$bool ? $ : "no"',
             '$bool ? $ : $string',
+            'false ? $ : "no"',
+            "$ == null ? 0 : length($)",
             'contains(["5", "a", "true"], $)',
             'lookup({ a = "A", "5" = "five" }, $, "none")',
             '"%{ if $ != "" }yes ${$}%{ else }no%{ endif }"',
@@ -72,7 +75,7 @@ SHAPES = {
             'templatefile("${path.module}/@note.tftpl", { name = $ })',
             "<<EOT\n${$}\nEOT\n",
         ],
-        others=["[$]", "{ v = $ }", "$[*]", "compact([$])", "distinct([$, 5])", "toset([$])", 'regexall("[a-z]", $)'],
+        others=["$", "$", "[$]", "{ v = $ }", "$[*]", "compact([$])", "distinct([$, 5])", "toset([$])", 'regexall("[a-z]", $)'],
         repetitions=[
             ("count = $ != null ? 1 : 0", '"x-${$}"'),
             ('count = $ == "" ? 0 : 1', "substr($, 0, 1)"),
@@ -118,6 +121,7 @@ SHAPES = {
             'join("-", $)',
             "jsonencode($)",
             "$[0]",
+            "$[0]",
             'try($[0], "none")',
             "element($, 1)",
             'length($) > 0 ? $[0] : "none"',
@@ -151,7 +155,7 @@ SHAPES = {
         ],
     ),
     "mapping": Shape(
-        literals=['{ a = "x", b = "y" }', "{}", "{ a = 1, b = false }", '{ a = 1, b = "y" }', '{ a = "x", b = null }'],
+        literals=['{ a = "x", b = "y" }', "{}", "{ a = 1, b = false }", "{ a = 2, b = true }", '{ a = 1, b = "y" }', '{ a = "x", b = null }'],
         computed=[
             "{ a = $string }",
             'merge($mapping, { c = "z" })',
@@ -171,7 +175,7 @@ SHAPES = {
             'join(",", keys($))',
             'lookup(merge($, { d = 1 }), "a", "")',
         ],
-        others=["$", 'merge($, { n = "m" })', "values($)", "{ for k, v in $ : k => v if v != null }", "$bool ? $ : {}"],
+        others=["$", "keys($)", 'merge($, { n = "m" })', "values($)", "{ for k, v in $ : k => v if v != null }", "$bool ? $ : {}"],
         repetitions=[("for_each = $", "each.value"), ("for_each = $bool ? $ : {}", "each.key")],
     ),
     "item": Shape(
@@ -216,5 +220,7 @@ SHAPES = {
 DATA_FILES = {
     "@note.txt": "a note\n",
     "@note.yaml": "a: text\nb: 3\n",
+    "@note.json": '{"version": 4, "serial": 1, "outputs": {"id": {"value": ["a"], "type": ["list", "string"]}}}',
+    "@note.outer.tftpl": '${file("@note.txt")}',
     "@note.tftpl": "name: ${jsonencode(name)}\n",
 }

@@ -35,16 +35,37 @@ impl Style {
 
     /// Whole top-level blocks, laid out.
     pub fn blocks(self, text: &str) -> String {
-        syntax::tidy(&text.replace("\r\n", "\n"), self.indent).replace('\n', self.newline)
+        let tidy = syntax::tidy(&outside_heredocs(text, |code| code.replace("\r\n", "\n")), self.indent);
+        outside_heredocs(&tidy, |code| code.replace('\n', self.newline))
     }
 
     /// Items of a body, each line after a line break and `base`.
     fn lines(self, items: &str, base: &str) -> String {
-        let indented = |line: &str| {
-            if line.is_empty() { self.newline.to_owned() } else { format!("{}{base}{line}", self.newline) }
+        let indented = |code: &str| {
+            let mut lines = code.split('\n');
+            let mut text = lines.next().unwrap_or_default().to_owned();
+            for line in lines {
+                text.extend([self.newline, if line.is_empty() { "" } else { base }, line]);
+            }
+            text
         };
-        syntax::tidy(items, self.indent).split('\n').map(indented).collect()
+        outside_heredocs(&format!("\n{}", syntax::tidy(items, self.indent)), indented)
     }
+}
+
+/// A heredoc's margins and line ends are part of its value, so `lay_out` gets only the text between heredocs.
+fn outside_heredocs(text: &str, lay_out: impl Fn(&str) -> String) -> String {
+    if !text.contains("<<") {
+        return lay_out(text);
+    }
+    let mut result = String::new();
+    let mut done = 0;
+    for heredoc in syntax::tokens(text).filter(|token| token.kind == TokenKind::Heredoc) {
+        result += &lay_out(&text[done..heredoc.span.start()]);
+        result += &text[heredoc.span.range()];
+        done = heredoc.span.end();
+    }
+    result + &lay_out(&text[done..])
 }
 
 fn indentation(source: &Source, offset: usize) -> &str {

@@ -9,10 +9,10 @@ use crate::syntax::SyntaxError;
 use crate::syntax::lexer::Delimiter;
 
 impl<'a> Reader<'a> {
-    /// Backslashes count only between quotes. A heredoc's lines end in `\n`, however the file was saved.
+    /// Backslashes count only between quotes. A heredoc's line ends are part of its value, `\r\n` too.
     pub fn unescape(&self, span: Span, delimiter: Delimiter) -> Parsed<Cow<'a, str>> {
         let written = self.text(span);
-        if !written.bytes().any(|byte| matches!(byte, b'\\' | b'{' | b'\r')) {
+        if !written.bytes().any(|byte| matches!(byte, b'\\' | b'{')) {
             return Ok(Cow::Borrowed(written));
         }
         let (mut value, mut rest) = (String::with_capacity(written.len()), written);
@@ -20,7 +20,6 @@ impl<'a> Reader<'a> {
             let (character, length) = match rest.as_bytes() {
                 [b'$', b'$', b'{', ..] => ('$', 2),
                 [b'%', b'%', b'{', ..] if self.dialect == Dialect::Current => ('%', 2),
-                [b'\r', b'\n', ..] if delimiter != Delimiter::EndOfText => ('\n', 2),
                 [b'\\', ..] if delimiter.is_quote() => backslash(rest, self.dialect).ok_or_else(|| {
                     let (start, length) =
                         (span.end() - rest.len(), rest.chars().take(2).map(char::len_utf8).sum::<usize>());

@@ -3,6 +3,7 @@ mod formatting;
 mod json;
 mod legacy;
 mod refusals;
+mod second_opinion;
 
 use super::*;
 

@@ -11,5 +11,5 @@ pub mod validation;
 
 pub use symbolic::{
     Arguments, Awaited, Evaluator, Fact, Guards, Ingredients, Input, Instances, Joint, Known, Past, Paths, Place,
-    Secrecy, Settings, TermId, TooDeep, Working,
+    Secrecy, Settings, TermId, TooDeep, Working, download_path,
 };

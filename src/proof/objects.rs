@@ -9,8 +9,8 @@ use super::evaluation::Visited;
 use super::finding::{Aspect, Verdict};
 use crate::addr::{Address, InstanceKey, ModuleInstance};
 use crate::config::{Call, Merged};
-use crate::eval::{Place, TermId, TooDeep};
-use crate::model::Statement;
+use crate::eval::{Place, TermId, TooDeep, download_path};
+use crate::model::{Node, Statement};
 
 /// One declared instance of a resource, or of a call whose module was not read.
 #[derive(Clone)]
@@ -60,6 +60,9 @@ impl<'p> Comparison<'p> {
 
     fn old_module(&mut self, old: &Place<'p>, conditions: &[TermId], landed: &mut Landed) -> Result<(), TooDeep> {
         let successor = self.successor(old)?;
+        if let Some((new, _)) = &successor {
+            self.computed_source(old.node, new.node);
+        }
         if let Some((new, new_conditions)) = &successor
             && new_conditions == conditions
             && self.is_as_it_was(old, new, landed)?
@@ -86,6 +89,15 @@ impl<'p> Comparison<'p> {
         Ok(())
     }
 
+    /// A source that is computed can be a path, which starts at the folder of its call.
+    fn computed_source(&mut self, old: Node<'p>, new: Node<'p>) {
+        let (Some((was, call)), Some((is, _))) = (old.caller(), new.caller()) else { return };
+        if call.source().is_none() && was.module().dir != is.module().dir {
+            let summary = format!("the source of {} is computed, and could lead to another folder", old.path());
+            self.report(Verdict::Unchecked, Aspect::Loading, was, Some(call.block.location()), summary);
+        }
+    }
+
     /// The module instance that `old` has become as a whole, if there is one.
     fn successor(&mut self, old: &Place<'p>) -> Result<Option<(Place<'p>, Vec<TermId>)>, TooDeep> {
         let mut instance = self.routes.destination(&Address::of_module((*old.instance).clone())).module;
@@ -101,6 +113,7 @@ impl<'p> Comparison<'p> {
             || self.has_moved()
             || self.is_across()
             || self.claim.moved_dir.is_some()
+            || download_path(old.node) != download_path(new.node)
             || self.claim.transfer.is_some() && old.node.is_root()
             || !self.claim.variables.is_empty() && old.node.is_root();
         if changes_meaning || is_disturbed(old) || is_disturbed(new) || !self.untouched.tree(old.node, new.node) {

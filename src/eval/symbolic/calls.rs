@@ -4,6 +4,7 @@ use std::path::Path;
 
 use path_clean::PathClean;
 
+use super::downloads::as_downloaded;
 use super::laws::Law;
 use super::reader::Reader;
 use super::term::{JOIN, SELECT, Term, TermId, Terms};
@@ -63,7 +64,12 @@ impl Evaluator<'_> {
             if is_path {
                 let spans_roots = self.paths != Paths::Written || self.joint.is_some();
                 let base = if spans_roots { &scope.place.node.top().module().dir } else { Path::new("") };
-                *argument = self.terms.respell_path(*argument, |start| cleaned(base, start));
+                let top = scope.place.node.top();
+                let respell = |start: &str| match as_downloaded(top, start) {
+                    Some(download) => format!("/{}", cleaned(Path::new(""), &download)),
+                    None => cleaned(base, start),
+                };
+                *argument = self.terms.respell_path(*argument, respell);
                 // What `abspath` gives is the place itself, and that does change.
                 if let Some(moved) =
                     self.past_of(scope.place.node).and_then(|past| past.moved_dir).filter(|_| name != "abspath")
@@ -86,13 +92,21 @@ impl Evaluator<'_> {
     fn may_read_files(&self, top: Node<'_>, function: &str, arguments: &[TermId]) -> bool {
         let literal = arguments.first().and_then(|&first| self.terms.as_text(first));
         let template = match function {
+            "templatefile" if literal.is_some_and(|path| path.starts_with("/.terraform/")) => {
+                let mut roots = top.project.tops();
+                roots.find_map(|root| top.project.checkout.text(&root.module().dir.join(&literal?[1..])))
+            }
             "templatefile" => literal.and_then(|path| top.project.checkout.text(Path::new(path))),
             "templatestring" => literal.map(str::to_owned),
             _ => return false,
         };
         let Some(template) = template else { return true };
         let is_in_name = |character: char| character.is_alphanumeric() || character == '_';
-        let mut called = template.split('(').rev().skip(1).filter_map(|before| before.trim_end().rsplit(|it| !is_in_name(it)).next());
+        let mut called = template
+            .split('(')
+            .rev()
+            .skip(1)
+            .filter_map(|before| before.trim_end().rsplit(|it| !is_in_name(it)).next());
         called.any(functions::reads_path)
     }
 

@@ -4,6 +4,7 @@
 mod bodies;
 mod calls;
 mod convert;
+mod downloads;
 mod elements;
 mod expr;
 mod facts;
@@ -33,6 +34,7 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::bodies::Arguments;
+pub use self::downloads::download_path;
 pub use self::facts::{Fact, Known};
 use self::failure::Conditionals;
 pub use self::failure::{Guards, Working};

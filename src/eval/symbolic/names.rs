@@ -1,5 +1,6 @@
 //! What a name stands for: variables, locals, outputs, resources and paths.
 
+use super::downloads::download_path;
 use super::place::Place;
 use super::term::{EPHEMERAL, Term, TermId};
 use super::{Definition, Evaluated, Evaluator, Marks, Paths, Scope};
@@ -9,8 +10,6 @@ use crate::eval::schema::Schema;
 use crate::model::references::output_step;
 use crate::model::{Node, Referent, Symbol, relative};
 use crate::syntax::{self, Expr, Step};
-
-const DOWNLOADS: &str = ".terraform/modules/";
 
 impl Evaluator<'_> {
     pub(super) fn reference<'e>(&mut self, scope: &Scope<'_, 'e>, root: &'e str, steps: &'e [Step]) -> Evaluated {
@@ -349,19 +348,4 @@ impl Evaluator<'_> {
             self.awaited.insert(block);
         }
     }
-}
-
-/// The engine puts a package in a folder that is named after its call, so a call that moves gets another.
-fn download_path(node: Node<'_>) -> Option<String> {
-    let package =
-        node.lineage().find(|above| above.root().downloaded.contains_key(&above.path()) && is_fetched(*above))?;
-    let dir = relative(&node.module().dir, &node.top().module().dir);
-    let below = dir.strip_prefix(DOWNLOADS)?.split_once('/').map_or("", |(_, below)| below);
-    let key = package.path().0.join(".");
-    Some(format!("{DOWNLOADS}{key}/{below}").trim_end_matches('/').to_owned())
-}
-
-fn is_fetched(node: Node<'_>) -> bool {
-    let source = node.caller().and_then(|(_, call)| call.source());
-    source.is_some_and(|source| !source.starts_with("./") && !source.starts_with("../"))
 }

@@ -145,7 +145,9 @@ impl Terms {
                 self.called(name, vec![map])
             }
             // Beside a null of no type, `merge` takes a set too.
-            ("merge", _, _) if arguments.iter().any(|&it| self.is_null(it)) && !arguments.iter().all(|&it| self.is_no_set(it)) => {
+            ("merge", _, _)
+                if arguments.iter().any(|&it| self.is_null(it)) && !arguments.iter().all(|&it| self.is_no_set(it)) =>
+            {
                 return None;
             }
             ("merge", _, Reader::Of(Type::Map(_)) | Reader::Elements(_))
@@ -196,7 +198,8 @@ impl Terms {
             Reader::Of(Type::List(_)) => {
                 let kind = self.type_of(result);
                 let is_decisive = matches!(kind, Type::List(_)) || (kind.is_exact() && kind == self.type_of(other));
-                takes_strings(&reader.of_member(None)) && (is_decisive || self.is_no_set(other) || self.is_empty(result))
+                takes_strings(&reader.of_member(None))
+                    && (is_decisive || self.is_no_set(other) || self.is_empty(result))
             }
             Reader::Elements(element) => takes_strings(element) && self.is_no_set(result) && self.is_no_set(other),
             Reader::Of(_) => takes_strings(reader),

@@ -7,7 +7,7 @@ use super::boundary::Boundary;
 use super::cargo::Cargo;
 use super::crossing::Crossing;
 use super::providers::{self, Sides};
-use super::{conversion, dissolve};
+use super::{called, conversion, dissolve};
 use crate::addr::Name;
 use crate::config::Call;
 use crate::edit::Edit;
@@ -30,9 +30,7 @@ pub fn down(job: &mut Job<'_>, arrival: &Arrival<'_>, names: Names) -> Result<()
     let shortcuts = job.shortcuts;
     let (child, locals, adjustments) = job.edit(|draft, step| {
         let parent = lookup::start(draft.project, arrival.parent)?;
-        let Some((call, Some(child))) = parent.call(arrival.call) else {
-            return Err(lookup::missing(parent, &format!("module.{}", arrival.call)));
-        };
+        let (call, child) = called(parent, arrival.call)?;
         let mut descent = Descent::new(Sides { parent, call, child }, names, shortcuts);
         descent.cargo.check_movable()?;
         let adjustments = descent.write(draft, step)?;

@@ -31,6 +31,14 @@ use crate::diagnostic::{Code, Diagnostic, list};
 use crate::model::Node;
 use crate::rewrite::Stop;
 
+/// The call of that name in `parent`, and its module.
+fn called<'p>(parent: Node<'p>, name: &str) -> Result<(&'p Call, Node<'p>), Stop> {
+    match parent.call(name) {
+        Some((call, Some(child))) => Ok((call, child)),
+        _ => Err(super::lookup::missing(parent, &format!("module.{name}"))),
+    }
+}
+
 /// A block that left a call with OpenTofu's `enabled`, or entered it, would exist at other times.
 pub fn check_always_enabled(call: &Call) -> Result<(), Stop> {
     let Some(enabled) = call.block.enabled() else { return Ok(()) };

@@ -7,7 +7,7 @@ use super::boundary::Boundary;
 use super::cargo::{Along, Cargo};
 use super::crossing::Crossing;
 use super::providers::{self, Sides};
-use super::{conversion, dissolve, idle, kept_variables, settle};
+use super::{called, conversion, dissolve, idle, kept_variables, settle};
 use crate::addr::Name;
 use crate::config::{Format, Module, Written};
 use crate::edit::Edit;
@@ -33,14 +33,11 @@ pub fn up(job: &mut Job<'_>, departure: &Departure<'_>, names: Names) -> Result<
     let before = job.project();
     let shortcuts = job.shortcuts;
     let parent = lookup::start(&before, departure.parent)?;
-    let Some((call, Some(child))) = parent.call(departure.call) else {
-        return Err(lookup::missing(parent, &format!("module.{}", departure.call)));
-    };
+    let (_, child) = called(parent, departure.call)?;
     let arrived: Vec<Symbol> = names.values().cloned().collect();
     let (new_locals, carried, adjustments) = job.edit(|draft, step| {
         let parent = lookup::start(draft.project, departure.parent)?;
-        let (call, child) =
-            parent.call(&call.name).and_then(|(call, child)| Some((call, child?))).ok_or(Stop::Blocked(Vec::new()))?;
+        let (call, child) = called(parent, departure.call)?;
         let mut ascent = Ascent::new(Sides { parent, call, child }, names.clone(), departure.replaces_call, shortcuts)?;
         let carried = ascent.carried_locals();
         let adjustments = ascent.write(draft, step)?;

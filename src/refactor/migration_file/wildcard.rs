@@ -1,6 +1,6 @@
 //! `xmv`'s patterns, which match as the other tool's do.
 
-use regex_lite::Regex;
+use regex::Regex;
 
 use super::action::relocation;
 use crate::addr::{Address, Relocation};
@@ -32,10 +32,10 @@ impl Wildcard {
     pub fn new(from: &str, to: &str) -> Result<Self, String> {
         let compile =
             |pattern: String| Regex::new(&pattern).map_err(|error| format!("this pattern cannot be used: {error}"));
-        let pattern = compile(from.split('*').map(regex_lite::escape).collect::<Vec<_>>().join("(.*)"))?;
-        let placeholder = compile(r"\$(\{\w+\}|\w+)".to_owned())?;
+        let pattern = compile(from.split('*').map(regex::escape).collect::<Vec<_>>().join("(.*)"))?;
+        let placeholder = compile(r"\$(\{[[:word:]]+\}|[[:word:]]+)".to_owned())?;
         let literals: Vec<&str> = placeholder.split(to).collect();
-        let escaped: Vec<String> = literals.iter().map(|literal| regex_lite::escape(literal)).collect();
+        let escaped: Vec<String> = literals.iter().map(|literal| regex::escape(literal)).collect();
         Ok(Self {
             from: from.to_owned(),
             to: to.to_owned(),

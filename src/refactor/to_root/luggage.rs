@@ -8,14 +8,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::route::{Route, label};
 use super::{bridge, providers, values};
 use crate::addr::{Mode, Name};
-use crate::config::Module;
+use crate::config::{Module, functions};
 use crate::model::index::reachable;
 use crate::model::{Role, Symbol};
 use crate::refactor::carry::Cargo;
 use crate::refactor::mv::rename::Names;
 use crate::rewrite::expression;
 use crate::rewrite::names::{Taken, joined};
-use crate::syntax::Block;
+use crate::syntax::{Block, Expr, ExprKind};
 
 pub struct Luggage {
     pub chosen: Names,
@@ -148,9 +148,10 @@ impl Packer<'_, '_> {
             Symbol::Variable(name) => values::is_same_variable(self.route, name),
             _ if !reads_the_same => false,
             Symbol::Provider(reference) => return providers::twin(self.route, reference).map(Symbol::Provider),
-            _ => gist(symbol, there).is_some_and(|text| {
-                !text.contains("path") && !text.contains("file") && gist(symbol, here) == Some(text)
-            }),
+            _ => {
+                gist(symbol, there).is_some_and(|text| gist(symbol, here) == Some(text))
+                    && !reads_its_folder(symbol, here)
+            }
         };
         is_same.then(|| symbol.clone())
     }
@@ -167,6 +168,30 @@ impl Packer<'_, '_> {
         let prefixed = joined(&[&label(self.route.source, self.route.destination), symbol.name()]);
         self.taken.claim(symbol, &[symbol.name().to_owned(), prefixed])
     }
+}
+
+/// Whether the same text can mean another file in another root.
+fn reads_its_folder(symbol: &Symbol, module: &Module) -> bool {
+    let takes_a_path = |name: &str| matches!(name.rsplit('_').next(), Some("path" | "file" | "filename" | "dir"));
+    let mut values: Vec<&Expr> = Vec::from_iter(module.local(symbol.name()).map(|local| local.expr));
+    let mut found = false;
+    if let Some(block) = symbol.block_in(module) {
+        values.clear();
+        block.base().arguments(&mut Vec::new(), &mut |name, value, _| {
+            found |= takes_a_path(name);
+            values.push(value);
+        });
+    }
+    for value in values {
+        value.walk(&mut |expr| {
+            found |= match &expr.kind {
+                ExprKind::Call(call) => functions::reads_path(&call.name),
+                ExprKind::Object(members) => members.iter().filter_map(|it| it.key.as_str()).any(takes_a_path),
+                _ => matches!(expr.as_reference(), Some(("path", _))),
+            };
+        });
+    }
+    found
 }
 
 /// What a local, a data source or a provider says, whatever its layout. `None` if that is not written in one place.

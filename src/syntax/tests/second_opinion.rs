@@ -77,7 +77,9 @@ fn texts_in(path: &Path) -> Vec<String> {
     let text = std::fs::read_to_string(path).unwrap_or_default();
     match path.extension().and_then(|ending| ending.to_str()) {
         Some("tf" | "tofu" | "tfvars" | "hcl") => vec![text],
-        Some("case") => text.split("\n-- ").filter_map(|file| Some(format!("{}\n", file.split_once(".tf --\n")?.1))).collect(),
+        Some("case") => {
+            text.split("\n-- ").filter_map(|file| Some(format!("{}\n", file.split_once(".tf --\n")?.1))).collect()
+        }
         _ => Vec::new(),
     }
 }

@@ -163,7 +163,7 @@ class Judge:
         trial.has_late_keys = "late-keys" in said
         if "--to-root" in trial.command:
             other = Root(root.prefix, top / f"{root.prefix}data")
-            reads_other = any(b"terraform_remote_state" in file.read_bytes() for file in copy.path.glob("*.tf"))
+            reads_other = any(f"../{other.path.name}/" in file.read_text() for file in copy.path.glob("*.tf"))
             trial.roots = [other, copy] if reads_other else [copy, other]
         return trial
 

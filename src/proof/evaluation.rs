@@ -37,6 +37,7 @@ impl<'p> Comparison<'p> {
     pub(super) fn evaluation(&mut self) -> Result<(), TooDeep> {
         // These steps change values by design, and claim so.
         let changes_values = self.claim.is_upgrade || !self.claim.removed.is_empty() || self.has_moved();
+        self.new_outputs_of_modules()?;
         if changes_values || self.visited.0.is_empty() {
             return Ok(());
         }
@@ -58,6 +59,77 @@ impl<'p> Comparison<'p> {
         self.nothing_fails(&old, &new)
     }
 
+    /// A lift leaves a module as it was, but for outputs that carry its provider's settings.
+    fn new_outputs_of_modules(&mut self) -> Result<(), TooDeep> {
+        for node in self.after.all().filter(|node| !node.is_root() && self.is_edited(*node)).collect::<Vec<_>>() {
+            let Some(old) = self.before.find(&node.path()).filter(|old| old.folder_id() == node.folder_id()) else {
+                continue;
+            };
+            let mut added =
+                node.module().outputs.keys().filter(|name| !old.module().outputs.contains_key(*name)).peekable();
+            if added.peek().is_none()
+                || self.is_across()
+                || self.examined.1.binary_search_by_key(&node.id(), |it| it.id()).is_ok()
+            {
+                continue;
+            }
+            let place = self.evaluator.any_place(node);
+            let mut working = None;
+            for name in added {
+                let value = self.evaluator.output_value(&place, name)?;
+                if self.evaluator.fails(&Working::default(), value, &[]) == Fact::No {
+                    continue;
+                }
+                let working = match &working {
+                    Some(working) => working,
+                    None => working.insert(self.working_below(old)?),
+                };
+                let named = Named { node, symbol: Symbol::Output(name.clone()), value, guards: Guards::default() };
+                self.report_unless_working(working, named);
+            }
+        }
+        Ok(())
+    }
+
+    /// What the providers at and below `top` are made of, while the modules exist.
+    fn working_below(&mut self, top: Node<'p>) -> Result<Working, TooDeep> {
+        let place = self.evaluator.any_place(top);
+        let mut places = vec![place];
+        let mut values = Vec::new();
+        while let Some(place) = places.pop() {
+            let module = place.node.module();
+            for provider in &module.providers {
+                values.extend(self.evaluator.written_values(&place, &provider.block, None)?);
+            }
+            for name in module.variables.keys() {
+                values.push(self.evaluator.variable_value(&place, name)?);
+            }
+            for name in module.local_names() {
+                values.push(self.evaluator.local_value(&place, name)?);
+            }
+            for (call, child) in place.node.calls().filter_map(|(call, child)| Some((call, child?))) {
+                let child = self.evaluator.any_child(&place, call, child);
+                values.extend(self.evaluator.written_values(&place, &call.block, child.key())?);
+                places.push(child);
+            }
+        }
+        let mut working = Working::default();
+        for value in values {
+            self.evaluator.note_working(&mut working, value, &Guards::default());
+        }
+        Ok(working)
+    }
+
+    fn report_unless_working(&mut self, working: &Working, Named { node, symbol, value, guards }: Named<'p>) {
+        let (verdict, verb) = match self.evaluator.fails(working, value, &guards) {
+            Fact::No => return,
+            Fact::Unknown => (Verdict::Unchecked, "could"),
+            Fact::Yes => (Verdict::Differs, "would"),
+        };
+        let summary = format!("{} {verb} fail to evaluate", node.path().qualify(&symbol));
+        self.report(verdict, Aspect::Evaluation, node, symbol.location_in(node.module()), summary);
+    }
+
     fn nothing_fails(&mut self, old: &[Visited<'p>], new: &[Visited<'p>]) -> Result<(), TooDeep> {
         let mut working = Working::default();
         for named in self.named_values(old)? {
@@ -73,14 +145,8 @@ impl<'p> Comparison<'p> {
             self.note_arguments(&mut working, visited)?;
         }
         self.evaluator.note_plainer_forms(&mut working);
-        for Named { node, symbol, value, guards } in doubtful {
-            let (verdict, verb) = match self.evaluator.fails(&working, value, &guards) {
-                Fact::No => continue,
-                Fact::Unknown => (Verdict::Unchecked, "could"),
-                Fact::Yes => (Verdict::Differs, "would"),
-            };
-            let summary = format!("{} {verb} fail to evaluate", node.path().qualify(&symbol));
-            self.report(verdict, Aspect::Evaluation, node, symbol.location_in(node.module()), summary);
+        for named in doubtful {
+            self.report_unless_working(&working, named);
         }
         if let Some((folder, text)) = self.evaluator.doubtful_conditional() {
             let node = self.after.all().find(|node| node.folder_id() == folder).unwrap_or(self.after);

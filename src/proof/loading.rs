@@ -57,7 +57,7 @@ impl<'p> Comparison<'p> {
         }
     }
 
-    fn is_edited(&self, node: Node<'_>) -> bool {
+    pub(super) fn is_edited(&self, node: Node<'_>) -> bool {
         let id = node.folder_id().0;
         self.before.project.folders.get(id).is_none_or(|old| !Arc::ptr_eq(old, &node.project.folders[id]))
     }

@@ -28,6 +28,7 @@ mod migration_files;
 mod monorepo;
 mod mv_folder;
 mod promises;
+mod proof;
 mod protection;
 mod prune_applied;
 mod prune_unused;

@@ -4,6 +4,7 @@ use super::Evaluator;
 use super::term::{CHOOSE, COUNT, EPHEMERAL, FOR_EACH, JOIN, SELECT, SPLAT, Term, TermId, Terms};
 use crate::addr::Mode;
 use crate::config::{Field, Type, functions};
+use crate::eval::concrete;
 use crate::eval::schema::Attribute;
 
 /// Whatever needs a `No` does not hold for `Unknown`.
@@ -172,6 +173,7 @@ impl Terms {
                 (EPHEMERAL, [inner]) => self.type_of(*inner).clone(),
                 (SELECT, [base, key]) => self.type_of(*base).select(self.as_text(*key)),
                 (CHOOSE, [_, a, b]) if self.type_of(*a) == self.type_of(*b) => self.type_of(*a).clone(),
+                (CHOOSE, [_, a, b]) if self.is_converted_constant(*b, self.type_of(*a)) => self.type_of(*a).clone(),
                 ("==" | "!=" | "<" | ">" | "<=" | ">=" | "&&" | "||" | "!", _) => Type::Bool,
                 ("+" | "-" | "*" | "/" | "%", _) => Type::Number,
                 (JOIN, _) => Type::String,
@@ -179,6 +181,13 @@ impl Terms {
             },
             _ => Type::Any,
         }
+    }
+
+    /// Whether `id` is what a variable of the exact type `kind` could hold, with the defaults of `optional()` in it.
+    fn is_converted_constant(&self, id: TermId, kind: &Type) -> bool {
+        let is_candidate =
+            kind.has_objects() && kind.is_exact() && self.is_constant(id) && self.size(id) < Self::MAX_FOLDED;
+        is_candidate && self.value(id).is_some_and(|value| concrete::convert(&value, kind) == Ok(value))
     }
 
     /// The one type that the elements of a collection have. `None` if it has `any` in it, or they are none.

@@ -198,7 +198,10 @@ impl Terms {
                 Term::Instance(address) => {
                     (address.resource.is_some() || working.mentioned.contains(&id)).then(Vec::new)
                 }
-                _ => None,
+                _ => {
+                    let has_it = self.type_of(base).field(self.as_text(key)?).is_some() && self.never_null(base);
+                    has_it.then(|| vec![base])
+                }
             },
             (SPLAT, &[all, each]) => {
                 let is_attribute = matches!(self.operands(each, SELECT), Some(&[base, _]) if self.size(base) == 1);

@@ -42,7 +42,8 @@ laws! {
     ConversionToOwnType,
     /// Two conversions in a row are one, if the first does nothing that the second does not.
     RepeatedConversion,
-    /// A tuple or an object that is written out is converted member by member.
+    /// A tuple or an object that is written out is converted member by member. So is an object that is not null, and
+    /// whose type is known.
     ConversionByMember,
     /// `length`, `keys`, `values`, `lookup`, `merge`, `zipmap`, `concat` and `flatten` of collections that are
     /// written out need no values. `element` spreads marks, so its list must not be sensitive.

@@ -1,6 +1,7 @@
 //! What a name stands for: variables, locals, outputs, resources and paths.
 
 use super::downloads::download_path;
+use super::laws::Law;
 use super::place::Place;
 use super::term::{EPHEMERAL, Term, TermId};
 use super::{Definition, Evaluated, Evaluator, Marks, Paths, Scope};
@@ -176,6 +177,18 @@ impl Evaluator<'_> {
                 return Ok(self.terms.sensitive(received));
             }
             (Type::Object(fields), Term::Object(members)) => return self.receive_object(scope, fields, &members),
+            (Type::Object(fields), _) if self.terms.never_null(value) && self.terms.type_of(value) != kind => {
+                let Type::Object(own) = self.terms.type_of(value).clone() else {
+                    return Ok(self.terms.convert(kind, value));
+                };
+                let mut members = Vec::new();
+                for Field { name, .. } in own {
+                    let key = self.terms.text(&name);
+                    members.push((name, self.select(scope, value, key)?));
+                }
+                let received = self.receive_object(scope, fields, &members)?;
+                return Ok(self.terms.by(Law::ConversionByMember, received));
+            }
             (Type::List(element) | Type::Set(element), Term::Tuple(mut items)) if holds_objects => {
                 for item in &mut items {
                     *item = self.receive(scope, element, *item)?;

@@ -104,8 +104,10 @@ impl Translator<'_> {
         if let (Some(call), true) = (scope.call, reads_instance) {
             return Err(per_instance(scope.node, call, written.location()));
         }
+        let name = text.strip_prefix("var.").or_else(|| text.strip_prefix("local."));
+        let is_name = name.is_some_and(syntax::is_identifier);
         // Inside a `dynamic` block it was evaluated only when there was something to iterate over.
-        let is_guarded = !scope.bound.is_empty() && !text.starts_with("var.") && !text.starts_with("local.");
+        let is_guarded = !scope.bound.is_empty() && !is_name;
         let text = if is_guarded { format!("try({text}, null)") } else { text.to_owned() };
         let read = self.exports.export(scope.node, written, text, &self.setting, !self.is_collection)?;
         // Were it no expression, the proof would refuse the null.

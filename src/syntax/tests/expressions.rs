@@ -7,7 +7,9 @@ fn a_file_reads_the_same_however_it_was_saved() {
     let latin1 = crate::source::decode([b"# Z\xfcrich\n", clean.as_bytes()].concat());
     for text in [clean, &clean.replace('\n', "\r\n"), &format!("\u{feff}{clean}"), clean.trim_end(), &latin1] {
         let document = parse_hcl(text).unwrap();
-        assert_eq!((outline(&document.body).as_str(), document.legacy_syntax), (expected, None));
+        // Only a heredoc keeps the file's line ends, as it does for the engines.
+        let expected = if text.contains('\r') { expected.replace("\\n", "\\r\\n") } else { expected.to_owned() };
+        assert_eq!((outline(&document.body), document.legacy_syntax), (expected, None));
     }
 }
 

@@ -1,0 +1,150 @@
+//! Valid inputs on which a rewrite that looks right is wrong. `e2e/cases/proof` has the engines judge their like.
+
+use crate::repo::Repo;
+
+/// A root that calls the module `m`.
+fn calling(root: &str, arguments: &str, module: &str) -> Repo {
+    Repo::new(&format!(
+        "-- main.tf --\n{root}\nmodule \"m\" {{\nsource = \"./m\"\n{arguments}\n}}\n-- m/main.tf --\n{module}\n"
+    ))
+}
+
+fn inlined(root: &str, arguments: &str, module: &str) -> Repo {
+    let repo = calling(root, arguments, module);
+    repo.run("inline module.m").exits(0);
+    repo
+}
+
+#[test]
+fn a_conversion_goes_only_where_the_schema_makes_it() {
+    let module = |kind| format!("variable \"v\" {{ type = string }}\nresource \"{kind}\" \"a\" {{ name = var.v }}");
+    inlined("variable \"x\" {}", "v = var.x", &module("aws_sqs_queue")).has("main.tf", "name = var.x");
+    inlined("variable \"x\" {}", "v = var.x", &module("acme_queue")).has("main.tf", "name = tostring(var.x)");
+}
+
+#[test]
+fn a_set_that_is_indexed_becomes_a_list() {
+    let module = "variable \"v\" { type = list(string) }\nresource \"aws_sqs_queue\" \"a\" { name = var.v[0] }";
+    inlined("", "v = fileset(path.root, \"*\")", module).has("main.tf", "tolist(fileset(path.root, \"*\"))");
+    inlined("variable \"x\" { type = list(number) }", "v = var.x", module).has("main.tf", "name = var.x[0]");
+}
+
+#[test]
+fn the_results_of_a_conditional_keep_a_type_in_common() {
+    let module = "variable \"on\" {}\nvariable \"v\" { type = map(string) }\n\
+                  resource \"null_resource\" \"a\" { triggers = var.on ? var.v : {} }";
+    inlined("variable \"on\" {}", "on = var.on\nv = { a = 1, b = false }", module).has("main.tf", "b = \"false\"");
+}
+
+#[test]
+fn a_default_for_null_converts_nothing() {
+    let module =
+        "variable \"v\" {\ndefault = {}\nnullable = false\n}\nresource \"terraform_data\" \"a\" { input = var.v }";
+    inlined("variable \"x\" {}", "v = var.x", module).has("main.tf", "[var.x, {}][var.x != null ? 0 : 1]");
+}
+
+#[test]
+fn objects_that_a_for_builds_get_their_optional_attributes() {
+    let module = "variable \"v\" { type = list(object({ name = string, days = optional(number, 7) })) }\n\
+                  resource \"aws_cloudwatch_log_group\" \"a\" {\nfor_each = { for it in var.v : it.name => it }\n\
+                  retention_in_days = each.value.days\n}";
+    let root = "variable \"names\" { type = list(string) }";
+    inlined(root, "v = [for name in var.names : { name = \"a-${name}\" }]", module).has("main.tf", "days = 7");
+}
+
+#[test]
+fn an_object_of_another_type_gets_its_optional_attributes() {
+    let module = "variable \"v\" { type = object({ name = string, days = optional(number, 7) }) }\n\
+                  resource \"terraform_data\" \"a\" { input = var.v }";
+    let root = "variable \"x\" {\ntype = object({ name = string })\ndefault = { name = \"a\" }\nnullable = false\n}";
+    inlined(root, "v = var.x", module).has("main.tf", "name = var.x.name").has("main.tf", "days = 7");
+}
+
+#[test]
+fn a_local_that_nothing_reads_still_evaluates() {
+    let module = "variable \"v\" { type = object({ note = optional(string) }) }\nlocals { unread = var.v.note }";
+    inlined("", "v = {}", module).has("main.tf", "note = null");
+}
+
+#[test]
+fn a_condition_keeps_a_reference_and_a_check_gets_a_free_name() {
+    let check =
+        |value| format!("check \"c\" {{\nassert {{\ncondition = {value} != \"\"\nerror_message = \"x\"\n}}\n}}");
+    let root = format!("variable \"x\" {{}}\n{}", check("var.x"));
+    let repo = inlined(&root, "v = \"a\"", &format!("variable \"v\" {{}}\n{}", check("var.v")));
+    repo.has("main.tf", "check \"m_c\"").has("main.tf", "local.m_v != \"\"");
+}
+
+#[test]
+fn a_null_for_a_required_argument_stays_a_variable_while_a_switch_may_be_off() {
+    let module = "variable \"on\" {}\nvariable \"email\" { default = null }\nvariable \"policy\" { default = null }\n\
+                  resource \"aws_sns_topic_subscription\" \"a\" {\ncount = var.on ? 1 : 0\nendpoint = var.email\n\
+                  filter_policy = var.policy\n}";
+    let repo = inlined("variable \"on\" {}", "on = var.on", module);
+    repo.has("main.tf", "var.m_email").has("main.tf", "filter_policy = null");
+}
+
+#[test]
+fn a_key_that_an_unread_local_selects_is_not_taken_away() {
+    let repo = Repo::new(
+        "-- main.tf --\nlocals {\nall = { old = 1 }\nunread = local.all.old\n}\n\
+         resource \"terraform_data\" \"a\" { for_each = local.all }",
+    );
+    repo.run("mv 'terraform_data.a[\"old\"]' 'terraform_data.a[\"new\"]'").exits(3).says("local.unread would fail");
+}
+
+#[test]
+fn a_block_that_is_not_enabled_crosses_whole() {
+    let repo = Repo::new(
+        "-- main.tofu --\nvariable \"on\" {}\nresource \"terraform_data\" \"a\" {\nlifecycle { enabled = var.on }\n}\n\
+         resource \"terraform_data\" \"b\" { input = var.on ? terraform_data.a.id : null }",
+    );
+    repo.run("for-each terraform_data.a --key x --to tofu-1.11").exits(3).says("has enabled");
+    repo.run("extract terraform_data.b --into module.m --to tofu-1.11").exits(0);
+    repo.lacks("main.tofu", "terraform_data.a.id");
+}
+
+#[test]
+fn a_call_with_enabled_is_renamed_and_not_inlined() {
+    let repo = calling("variable \"on\" {}", "lifecycle { enabled = var.on }", "resource \"terraform_data\" \"a\" {}");
+    repo.run("inline module.m --to tofu-1.11").exits(3).says("module.m has enabled");
+    repo.run("mv module.m module.n --to tofu-1.11").exits(0);
+}
+
+#[test]
+fn a_module_with_settings_for_each_engine_is_inlined() {
+    let settings = "terraform {\nrequired_version = \">= 1.6\"\n}";
+    let module = format!(
+        "resource \"terraform_data\" \"a\" {{}}\n-- m/versions.tf --\n{settings}\n-- m/versions.tofu --\n{settings}"
+    );
+    inlined("", "", &module).has("main.tf", "resource \"terraform_data\" \"a\"");
+}
+
+#[test]
+fn a_heredoc_keeps_its_line_ends_in_a_file_with_others() {
+    let repo = calling("", "", "");
+    repo.write("m/main.tf", "resource \"terraform_data\" \"a\" {\r\n  input = <<EOT\r\nx\r\nEOT\r\n}\r\n");
+    repo.run("inline module.m").exits(0);
+    assert!(repo.read("main.tf").contains("\nx\r\nEOT\n"));
+}
+
+#[test]
+fn a_template_that_reads_a_file_does_not_leave_its_root() {
+    for (template, code) in [("${name}", 0), ("${file(\"a.sh\")}", 3)] {
+        let repo = Repo::new(&format!(
+            "-- app/main.tf --\nresource \"terraform_data\" \"a\" {{ input = templatefile(\"t.tftpl\", {{ name = 1 }}) }}\n\
+             resource \"terraform_data\" \"b\" {{}}\n-- app/t.tftpl --\n{template}"
+        ));
+        repo.run("mv -C app terraform_data.a --to-root ../data").exits(code);
+    }
+}
+
+#[test]
+fn a_setting_that_was_read_only_inside_a_dynamic_block_is_exported_behind_a_guard() {
+    let module = "resource \"aws_vpc\" \"a\" {}\nlocals { role = aws_vpc.a.tags }\nprovider \"aws\" {\n\
+                  dynamic \"assume_role\" {\nfor_each = local.role == null ? [] : [1]\n\
+                  content { role_arn = local.role.arn }\n}\n}";
+    let repo = calling("", "", module);
+    repo.migrate("");
+    repo.has("m/outputs.tf", "try(local.role.arn, null)");
+}

@@ -77,7 +77,9 @@ class Judge:
             shutil.copytree(root.path, merged, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".*", "*.tfstate*"))
             for file in root.path.glob("*.tf"):
                 (merged / file.name).unlink()
-                (merged / f"{root.prefix}{file.name}").write_bytes(SETTINGS.sub("", file.read_bytes().decode()).encode())
+                (merged / f"{root.prefix}{file.name}").write_bytes(
+                    SETTINGS.sub("", file.read_bytes().decode()).encode()
+                )
             for sibling in root.path.parent.glob(f"{root.prefix}*"):
                 (merged.parent / sibling.name).symlink_to(sibling)
             state["resources"] += root.state()["resources"]
@@ -122,7 +124,9 @@ class Judge:
         roots = [self.write(group[0].scenario, f"t{number}_") for number, group in enumerate(groups)]
         deployed = self.plan(roots, applies=True)
         before = self.plan([root for root in roots if not isinstance(deployed[root.prefix], str)])
-        valid = [(root, group) for root, group in zip(roots, groups, strict=True) if not change(before.get(root.prefix))]
+        valid = [
+            (root, group) for root, group in zip(roots, groups, strict=True) if not change(before.get(root.prefix))
+        ]
         flipped = self.plan([root for root, _ in valid], is_flipped=True)
         for turn in range(max(map(len, groups))):
             trials = [self.refactor(root, group[turn]) for root, group in valid if turn < len(group)]

@@ -144,7 +144,13 @@ class Module:
             return
         address = self.resource([repetition, f"input = {read}"])
         if repetition.startswith("count"):
-            reads = ['join("", $[*].id)', "$[*].output", "$.*.input", "length($) > 0 ? $[0].output : null", "try($[0].input, null)"]
+            reads = [
+                'join("", $[*].id)',
+                "$[*].output",
+                "$.*.input",
+                "length($) > 0 ? $[0].output : null",
+                "try($[0].input, null)",
+            ]
         else:
             reads = ["values($)[*].output", "{ for k, it in $ : k => it.input }", 'try($["a"].output, null)', "keys($)"]
         self.read(self.fill(self.rng.choice(reads), 0, address))
@@ -153,7 +159,9 @@ class Module:
         """Its outputs can have any type, whatever their names, and its defaults keep theirs."""
         name = self.name("state")
         config = 'config = { path = "${path.module}/@note.json" }'
-        self.add(f'data "terraform_remote_state" "{name}"', 'backend = "local"', config, f"defaults = {{ v = {default} }}")
+        self.add(
+            f'data "terraform_remote_state" "{name}"', 'backend = "local"', config, f"defaults = {{ v = {default} }}"
+        )
         outputs = f"data.terraform_remote_state.{name}.outputs"
         read = self.rng.choice([f"{outputs}.id[0]", f"jsonencode({outputs}.v)", f'try({outputs}.none, "none")'])
         self.resource([f"triggers = {{\n    v = {read}\n  }}"], "null_resource")

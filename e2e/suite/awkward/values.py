@@ -18,7 +18,9 @@ class Shape:
     repetitions: list[tuple[str, str]]
 
 
-ITEM = 'object({ name = string, port = optional(number, 80), tags = optional(list(string), []), note = optional(string) })'
+ITEM = (
+    "object({ name = string, port = optional(number, 80), tags = optional(list(string), []), note = optional(string) })"
+)
 LOOSE_ITEM = "object({ name = string, port = optional(any) })"
 
 SHAPES = {
@@ -54,16 +56,16 @@ SHAPES = {
             '$ == "5"',
             '$ == "" ? "none" : $',
             '$ != null ? "x-${$}" : "none"',
-            '$ == null ? null : md5($)',
+            "$ == null ? null : md5($)",
             'coalesce($, "other")',
             'try("${$}!", "failed")',
             "can(tonumber($))",
             "jsonencode($)",
             "yamlencode({ v = $ })",
             'format("%v|%q", $, $)',
-            '$bool ? $ : 7',
+            "$bool ? $ : 7",
             '$bool ? $ : "no"',
-            '$bool ? $ : $string',
+            "$bool ? $ : $string",
             'false ? $ : "no"',
             "$ == null ? 0 : length($)",
             'contains(["5", "a", "true"], $)',
@@ -75,7 +77,17 @@ SHAPES = {
             'templatefile("${path.module}/@note.tftpl", { name = $ })',
             "<<EOT\n${$}\nEOT\n",
         ],
-        others=["$", "$", "[$]", "{ v = $ }", "$[*]", "compact([$])", "distinct([$, 5])", "toset([$])", 'regexall("[a-z]", $)'],
+        others=[
+            "$",
+            "$",
+            "[$]",
+            "{ v = $ }",
+            "$[*]",
+            "compact([$])",
+            "distinct([$, 5])",
+            "toset([$])",
+            'regexall("[a-z]", $)',
+        ],
         repetitions=[
             ("count = $ != null ? 1 : 0", '"x-${$}"'),
             ('count = $ == "" ? 0 : 1', "substr($, 0, 1)"),
@@ -155,7 +167,14 @@ SHAPES = {
         ],
     ),
     "mapping": Shape(
-        literals=['{ a = "x", b = "y" }', "{}", "{ a = 1, b = false }", "{ a = 2, b = true }", '{ a = 1, b = "y" }', '{ a = "x", b = null }'],
+        literals=[
+            '{ a = "x", b = "y" }',
+            "{}",
+            "{ a = 1, b = false }",
+            "{ a = 2, b = true }",
+            '{ a = 1, b = "y" }',
+            '{ a = "x", b = null }',
+        ],
         computed=[
             "{ a = $string }",
             'merge($mapping, { c = "z" })',
@@ -175,7 +194,14 @@ SHAPES = {
             'join(",", keys($))',
             'lookup(merge($, { d = 1 }), "a", "")',
         ],
-        others=["$", "keys($)", 'merge($, { n = "m" })', "values($)", "{ for k, v in $ : k => v if v != null }", "$bool ? $ : {}"],
+        others=[
+            "$",
+            "keys($)",
+            'merge($, { n = "m" })',
+            "values($)",
+            "{ for k, v in $ : k => v if v != null }",
+            "$bool ? $ : {}",
+        ],
         repetitions=[("for_each = $", "each.value"), ("for_each = $bool ? $ : {}", "each.key")],
     ),
     "item": Shape(
@@ -195,7 +221,12 @@ SHAPES = {
         repetitions=[("count = $ == null ? 0 : 1", "$.name")],
     ),
     "items": Shape(
-        literals=['[{ name = "b" }, { name = "a", port = 1 }]', "[]", '[{ name = "a" }]', '[{ name = "y" }, { name = 2 }]'],
+        literals=[
+            '[{ name = "b" }, { name = "a", port = 1 }]',
+            "[]",
+            '[{ name = "a" }]',
+            '[{ name = "y" }, { name = 2 }]',
+        ],
         computed=["[$item]", "[for s in $strings : { name = s }]"],
         constraints=[f"list({ITEM})", f"list({ITEM})", f"set({ITEM})", "list(map(string))", "any"],
         scalars=["length($)", "jsonencode($)", 'try($[0].port, "none")', 'join(",", $[*].name)'],

@@ -49,6 +49,8 @@ codes! {
     Error {
         MissingMove = "missing-move",
         BadMove = "bad-move",
+        Replaces = "replaces",
+        StateMoved = "state-moved",
         ProviderChanged = "provider-changed",
         StrandedByChange = "stranded",
         NewModuleProvider = "new-module-provider",

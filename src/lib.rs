@@ -16,6 +16,7 @@ mod api;
 mod apply;
 mod backend;
 mod catalogue;
+mod check;
 mod cli;
 mod config;
 mod diagnostic;

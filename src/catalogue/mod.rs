@@ -18,11 +18,11 @@ mod trials;
 
 pub use effect::Operand;
 pub use known_type::{KnownType, TypeInRelease};
-pub use overlay::exceptions::Exception;
+pub use overlay::exceptions::{Exception, argument_behind};
 pub use overlay::secrets::is_secret_attribute;
 pub use overlay::settings::SettingRole;
-pub use overlay::stakes::Stake;
+pub use overlay::stakes::{PROTECTING, Stake};
 pub use overlay::{evidence, identity, settings};
 pub use provider::KnownProvider;
-pub use schema::{Field, Schema, ValueType};
+pub use schema::{Field, Nesting, Schema, ValueType};
 pub use trials::{Effect, Trials};

@@ -1,13 +1,17 @@
 //! `check`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use anyhow::Result;
 use clap::Args;
 
 use super::args::{OutputArgs, PlanArgs, PlanFormat, ProjectArgs};
 use super::variables::Variables;
-use super::{Exit, Outcome, migrate};
-use crate::plan::check;
+use super::{Exit, Outcome, migrate, output};
+use crate::check::DataFiles;
+use crate::diagnostic::list;
+use crate::model::Paths;
+use crate::plan::{Plan, check};
 use crate::report::Tense;
 use crate::{apply, load};
 
@@ -29,7 +33,7 @@ pub struct CheckArgs {
     /// With --fix, first have the engine plan a copy, and require that it keeps each object that is moved
     #[arg(long)]
     verify: bool,
-    /// Make it an error to destroy an object that no removed block names
+    /// Make every warning an error
     #[arg(long)]
     strict: bool,
     /// How to print the findings
@@ -55,25 +59,23 @@ pub fn check(args: CheckArgs) -> Outcome {
     if writes {
         migrate::recover(&paths, &common.variables)?;
     }
-    let options = common.options();
-    let mut project = load::load_even_if_empty(paths, &options)?;
-    if options.state.is_none() && !options.remote {
-        load::excuse_unreadable_states(&mut project);
+    let index = load::base::index_of_hook(&paths);
+    // Blocks are written to the working tree. They count for a commit only once they are staged.
+    if writes && index.is_some() {
+        let fixed = compare(paths.clone(), &common, &args.base, None, true, args.strict)?;
+        if !fixed.changes.is_empty() {
+            super::engine_checks::verify(&fixed, &common)?;
+            apply::write(paths.home(), &fixed.changes)?;
+            let files = list(fixed.changes.files.iter().map(|file| paths.show(&file.path)));
+            output::aside(|out| writeln!(out, "Wrote moved blocks to {files}. Stage them, and commit again."));
+        }
     }
-    let base = load::base::read(&project, &options, &args.base)?;
-    if !load::has_configuration(&base.project) {
-        load::require_configuration(&project)?;
-    }
-    let mut plan = check::plan(
-        &base.project,
-        &project,
-        &check::Request { base: base.name, fixes: args.fix, is_strict: args.strict || project.settings.check.strict },
-    );
-    plan.diagnostics.extend(base.notes);
+    let fixes = args.fix && !(writes && index.is_some());
+    let plan = compare(paths.clone(), &common, &args.base, index.as_deref(), fixes, args.strict)?;
     super::engine_checks::verify(&plan, &common)?;
     let is_written = writes && !plan.changes.is_empty();
     if is_written {
-        apply::write(project.paths.home(), &plan.changes)?;
+        apply::write(paths.home(), &plan.changes)?;
     }
     let output = OutputArgs { format: args.format, quiet: args.quiet, detailed_exitcode: args.detailed_exitcode };
     migrate::show(&plan, output, if is_written { Tense::Applied } else { Tense::Planned("") })?;
@@ -85,6 +87,33 @@ pub fn check(args: CheckArgs) -> Outcome {
         Exit::Fine
     };
     // The process is about to end, and freeing thousands of files one by one would only delay that.
-    std::mem::forget((plan, project, base.project));
+    std::mem::forget(plan);
     Ok(exit)
+}
+
+/// `index` is that of a commit hook, whose staged files then take the place of the working tree.
+fn compare(
+    paths: Paths,
+    common: &PlanArgs,
+    base: &str,
+    index: Option<&Path>,
+    fixes: bool,
+    strict: bool,
+) -> Result<Plan> {
+    let options = common.options();
+    let (project, files) = load::base::read_change(paths, &options, index)?;
+    let base = load::base::read(&project, &options, base)?;
+    if !load::has_configuration(&base.project) {
+        load::require_configuration(&project)?;
+    }
+    let request = check::Request {
+        base: base.name.clone(),
+        files: DataFiles { before: &base.files, after: &files, have_changed: &|| base.has_other_data() },
+        notes: base.notes.clone(),
+        fixes,
+        is_strict: strict || project.settings.check.strict,
+    };
+    let plan = check::plan(&base.project, &project, request);
+    std::mem::forget((project, base));
+    Ok(plan)
 }

@@ -2,21 +2,27 @@
 //!
 //! The comment goes above, inside or after a top-level block, and covers that block. In a file that does not parse, or
 //! that has no blocks, it covers the whole file. JSON has it in a `"//"` key. Several ids are separated by commas, and
-//! any words after them are the user's reason.
+//! any words after them are the user's reason. With an address after the ids, it covers that address in its whole
+//! module, and not the block beside it.
 
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
 use super::file::Format;
+use crate::addr::Address;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::source::{Location, Source, Span};
 use crate::syntax::{self, TokenKind};
 
 const MARKER: &str = "tfmigrate:ignore";
 
-/// Each block that has a comment, with the message that it accepts.
-type Accepted = Vec<(Span, Code)>;
+/// What the comments of one file cover, each with the message that it accepts.
+#[derive(Default)]
+struct Accepted {
+    blocks: Vec<(Span, Code)>,
+    addresses: Vec<(Address, Code)>,
+}
 
 /// Answers which messages are accepted. It reads each file's comments once.
 #[derive(Default)]
@@ -32,10 +38,21 @@ impl Ignores {
     }
 
     pub fn accepts_at(&mut self, location: &Location, code: Code) -> bool {
-        let source = &location.source;
+        let mut blocks = self.of(&location.source).blocks.iter();
+        blocks.any(|(span, other)| *other == code && span.contains(Span::at(location.span.start())))
+    }
+
+    /// Whether a comment in the file names `address`, or its whole block, or a call around it.
+    pub fn names(&mut self, source: &Arc<Source>, code: Code, address: &Address) -> bool {
+        let covers = |named: &Address| {
+            named.contains(address) || (*named == named.without_keys() && named.contains(&address.without_keys()))
+        };
+        self.of(source).addresses.iter().any(|(named, other)| *other == code && covers(named))
+    }
+
+    fn of(&mut self, source: &Arc<Source>) -> &Accepted {
         let entry = self.by_file.entry(Arc::as_ptr(source) as usize);
-        let (_, accepted) = entry.or_insert_with(|| (Arc::clone(source), accepted(source)));
-        accepted.iter().any(|(span, other)| *other == code && span.contains(Span::at(location.span.start())))
+        &entry.or_insert_with(|| (Arc::clone(source), accepted(source))).1
     }
 }
 
@@ -45,9 +62,9 @@ pub(super) fn is_left_alone(source: &Source, block: Span) -> bool {
 }
 
 /// Each accepted kind of message, with the text that it is accepted in.
-fn accepted(source: &Source) -> Vec<(Span, Code)> {
+fn accepted(source: &Source) -> Accepted {
     if !source.text.contains(MARKER) {
-        return Vec::new();
+        return Accepted::default();
     }
     let format = Format::of(&source.path);
     let mut parts = Vec::new();
@@ -65,8 +82,26 @@ fn accepted(source: &Source) -> Vec<(Span, Code)> {
     if parts.is_empty() {
         parts.push(Span::new(0, source.text.len()));
     }
-    let codes_in = |part: Span| remarks(source, part).into_iter().flat_map(codes).map(move |code| (part, code));
-    parts.into_iter().flat_map(codes_in).collect()
+    let mut accepted = Accepted::default();
+    for part in parts {
+        let of_block = remarks(source, part).into_iter().filter(|remark| address(remark).is_none());
+        accepted.blocks.extend(of_block.flat_map(codes).map(|code| (part, code)));
+    }
+    for remark in remarks(source, Span::new(0, source.text.len())) {
+        if let Some(address) = address(remark) {
+            accepted.addresses.extend(codes(remark).into_iter().map(|code| (address.clone(), code)));
+        }
+    }
+    accepted
+}
+
+/// The address that follows the ids. A key can have spaces in it, and a reason can follow.
+fn address(remark: &str) -> Option<Address> {
+    let rest = remark.split_once(codes(remark).last()?.id())?.1.trim_start();
+    let ends = rest.match_indices([' ', '\t', ':', ',', '*', '\r']).map(|(end, _)| end).chain([rest.len()]);
+    let address: Address = ends.into_iter().find_map(|end| rest[..end].parse().ok())?;
+    // A reason can start with the name of a file or a host.
+    address.resource.as_ref().is_none_or(|addr| addr.kind.contains('_')).then_some(address)
 }
 
 fn covered(source: &Source, block: Span) -> Span {

@@ -130,11 +130,6 @@ impl Inputs {
         (self.kind, !is_first, self.path.file_name())
     }
 
-    /// The value in effect for each name, where `files` are read in order.
-    pub fn in_effect<'a>(files: &[&'a Self]) -> FxHashMap<&'a str, &'a Expr> {
-        files.iter().flat_map(|file| file.entries()).collect()
-    }
-
     /// Each name that it sets, with the value. That is a literal wherever it could be worked out.
     pub fn entries(&self) -> impl Iterator<Item = (&str, &Expr)> {
         let written = self.values.iter().map(|it| (it.name.as_str(), self.worked_out(&it.value)));

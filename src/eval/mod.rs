@@ -2,6 +2,7 @@
 //! their origin, so that two can be compared where neither is known.
 
 pub mod concrete;
+pub mod expansion;
 pub mod readers;
 pub mod schema;
 mod symbolic;
@@ -10,6 +11,6 @@ pub mod tests;
 pub mod validation;
 
 pub use symbolic::{
-    Arguments, Awaited, Evaluator, Fact, Guards, Ingredients, Input, Instances, Joint, Known, Past, Paths, Place,
-    Secrecy, Settings, TermId, TooDeep, Working, download_path,
+    Arguments, Awaited, Evaluator, Fact, Guards, Input, Joint, Known, Past, Paths, Place, Secrecy, Settings, TermId,
+    TooDeep, Working, download_path,
 };

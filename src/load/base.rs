@@ -1,15 +1,17 @@
-//! Reads the commit that `check` compares the working tree with.
+//! Reads what `check` compares: a commit, and the working tree or what is staged.
 
-use std::path::Path;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, bail};
 use path_clean::PathClean;
 
+use super::data_files::StoredFiles;
 use super::git::{Commit, Repository};
-use crate::config::{Call, Entry};
+use super::store::Store;
+use crate::config::{Call, Entry, FileName, Inputs};
 use crate::diagnostic::{Code, Diagnostic, shell_word};
-use crate::model::{Folder, Project};
+use crate::model::{Folder, Paths, Project};
 use crate::plan::Options;
 
 pub struct Base {
@@ -17,6 +19,50 @@ pub struct Base {
     /// As in `main (1a2b3c4d5e)`.
     pub name: String,
     pub notes: Vec<Diagnostic>,
+    pub files: StoredFiles,
+    commit: Option<(Arc<Repository>, Commit)>,
+    has_other_data: OnceLock<bool>,
+}
+
+impl Base {
+    /// With no commit to compare with.
+    fn without_commit(project: Project, name: &str) -> Self {
+        let files = StoredFiles::new(Store::Disk, &project.is_ignored);
+        Self { project, name: name.into(), notes: Vec::new(), files, commit: None, has_other_data: OnceLock::new() }
+    }
+
+    /// Whether any file that is no configuration may have changed since.
+    pub fn has_other_data(&self) -> bool {
+        let Some((repository, commit)) = &self.commit else { return false };
+        let is_data = |path: &String| {
+            let name = path.rsplit('/').next().unwrap_or_default();
+            FileName::parse(name).is_none() && !Inputs::is_auto_loaded(name)
+        };
+        *self.has_other_data.get_or_init(|| repository.changed_since(commit).is_none_or(|it| it.iter().any(is_data)))
+    }
+}
+
+/// The index that is about to be committed, if this runs in a commit hook.
+pub fn index_of_hook(paths: &Paths) -> Option<PathBuf> {
+    let index = std::env::var_os("GIT_INDEX_FILE").filter(|index| !index.is_empty())?;
+    let top = paths.git.as_ref()?;
+    [&paths.cwd, top].map(|dir| dir.join(&index)).into_iter().find(|path| path.is_file())
+}
+
+/// What is compared with the base: what is staged in `index`, or else the working tree.
+pub fn read_change(paths: Paths, options: &Options, index: Option<&Path>) -> Result<(Project, StoredFiles)> {
+    let store = match index.zip(paths.git.as_ref()) {
+        Some((index, top)) => {
+            Store::Commit(Repository::open(top)?.staged(index).context("git cannot list what is staged")?)
+        }
+        None => Store::Disk,
+    };
+    let mut project = super::load_with_states(paths, options, &store)?;
+    if options.state.is_none() && !options.remote {
+        super::excuse_unreadable_states(&mut project);
+    }
+    let files = StoredFiles::new(store, &project.is_ignored);
+    Ok((project, files))
 }
 
 /// `project` is the working tree. The files that it has unchanged are not read again.
@@ -25,11 +71,7 @@ pub fn read(project: &Project, options: &Options, revision: &str) -> Result<Base
     let Some(top) = &paths.git else {
         if revision == "HEAD" && project.selected().any(|top| !top.root().states.is_empty()) {
             let project = project.with_layout(project.folders.clone(), project.roots.clone());
-            return Ok(Base {
-                project,
-                name: "the state alone, as there is no git repository".into(),
-                notes: Vec::new(),
-            });
+            return Ok(Base::without_commit(project, "the state alone, as there is no git repository"));
         }
         bail!(
             "{} is not in a git repository, and check compares with a commit; run `git init` and commit the deployed files",
@@ -40,24 +82,27 @@ pub fn read(project: &Project, options: &Options, revision: &str) -> Result<Base
         format!("git cannot read the repository at {} (`git status` must work there)", top.display())
     })?;
     let Some(commit) = choose(&repository, revision)? else {
-        return Ok(Base {
-            project: project.with_layout(Vec::new(), Vec::new()),
-            name: "an empty repository".into(),
-            notes: Vec::new(),
-        });
+        return Ok(Base::without_commit(project.with_layout(Vec::new(), Vec::new()), "an empty repository"));
     };
     repository.remember(project.folders.iter().flat_map(|folder| folder.module.files()).collect());
     let name = format!("{revision} ({})", commit.short_id());
     let notes = repository.unread_submodules(&commit).iter().filter_map(|dir| unread_submodule(project, dir)).collect();
     let id = commit.short_id();
-    let base = super::load_commit(paths.clone(), options, commit)?;
+    let base = super::load_commit(paths.clone(), options, commit.clone())?;
     if repository.lacks_objects() {
         bail!(
             "some files of {name} are not in this clone, and check fetches nothing. In a partial clone, \
              `git diff --stat {id}` fetches those that have changed; or clone with no --filter"
         );
     }
-    Ok(Base { project: with_ignored_files(base, project), name, notes })
+    Ok(Base {
+        project: with_ignored_files(base, project),
+        name,
+        notes,
+        files: StoredFiles::new(Store::Commit(commit.clone()), &project.is_ignored),
+        commit: Some((repository, commit)),
+        has_other_data: OnceLock::new(),
+    })
 }
 
 /// `None` if no call leads into it.

@@ -199,6 +199,37 @@ impl Repository {
         updated.map(|change| self.top.join(change[1])).filter(|dir| !dir.join(".git").exists()).collect()
     }
 
+    /// What is staged in `index`, as if it were committed. Nothing is written.
+    pub fn staged(self: &Arc<Self>, index: &Path) -> Option<Commit> {
+        let listing = lines(command(&self.top).env("GIT_INDEX_FILE", index).args(["ls-files", "--stage", "-z"]))?;
+        let id_of = |dir: &str| format!("staged /{dir}");
+        let mut trees: FxHashMap<String, Tree> = FxHashMap::from_iter([(id_of(""), Tree::new())]);
+        for entry in listing.join("\n").split('\0') {
+            let Some((facts, mut path)) = entry.split_once('\t') else { continue };
+            let (mode, id) = (facts.split(' ').next()?, facts.split(' ').nth(1)?.to_owned());
+            let mut item = match mode {
+                "160000" => Item { kind: Kind::Folder, id: id + OF_SUBMODULE },
+                "120000" => Item { kind: Kind::Link, id },
+                _ => Item { kind: Kind::File, id },
+            };
+            while !path.is_empty() {
+                let (dir, name) = path.rsplit_once('/').unwrap_or(("", path));
+                trees.entry(id_of(dir)).or_default().insert(name.into(), item);
+                (path, item) = (dir, Item { kind: Kind::Folder, id: id_of(dir) });
+            }
+        }
+        self.trees.lock().ok()?.extend(trees.into_iter().map(|(id, tree)| (id, Arc::new(tree))));
+        let top = Item { kind: Kind::Folder, id: id_of("") };
+        Some(Commit { repository: Arc::clone(self), id: "staged".into(), top })
+    }
+
+    /// The files of the working tree, or of the index, that may not be as `base` has them. `None` if git cannot tell.
+    pub fn changed_since(&self, base: &Commit) -> Option<Vec<String>> {
+        let edited = lines(command(&self.top).args(["diff-index", "--name-only", &base.id, "--"]))?;
+        let added = lines(command(&self.top).args(["ls-files", "--others", "--exclude-standard"]))?;
+        Some([edited, added].concat())
+    }
+
     /// Has commits use these files wherever they hold the same bytes, which saves reading and parsing them.
     pub fn remember(&self, files: Vec<&Arc<ConfigFile>>) {
         let identify = |file: &Arc<ConfigFile>| {

@@ -6,6 +6,7 @@ mod backend_configs;
 pub mod base;
 mod checkout;
 pub mod contents;
+mod data_files;
 pub mod destination;
 mod discover;
 mod downloaded;
@@ -64,11 +65,15 @@ pub fn load(paths: Paths, options: &Options) -> Result<Project> {
 
 /// The working tree and its states, with nothing from git's history.
 pub fn load_even_if_empty(paths: Paths, options: &Options) -> Result<Project> {
+    load_with_states(paths, options, &Store::Disk)
+}
+
+fn load_with_states(paths: Paths, options: &Options, store: &Store) -> Result<Project> {
     let progress = crate::progress::start("Reading the configuration", None);
-    let mut files = read_files(&paths, options, Store::Disk)?;
+    let mut files = read_files(&paths, options, store.clone())?;
     drop(progress);
     states::read(&mut files.roots, &files.folders, &files.tree, &paths, options)?;
-    let mut project = assemble(paths, files, options, &Store::Disk)?;
+    let mut project = assemble(paths, files, options, store)?;
     if let Some(refactoring) = &options.refactoring {
         project = destination::add_if_new(project, refactoring);
     }
@@ -77,7 +82,7 @@ pub fn load_even_if_empty(paths: Paths, options: &Options) -> Result<Project> {
 }
 
 /// `check` needs no state. One that it only came across, such as a pointer of Git LFS in a pipeline, stops nothing.
-pub fn excuse_unreadable_states(project: &mut Project) {
+fn excuse_unreadable_states(project: &mut Project) {
     let is_about_a_state = |message: &Diagnostic| message.code == Code::UnreadableState;
     for root in project.roots.iter_mut().filter(|root| root.diagnostics.iter().any(is_about_a_state)) {
         for message in Arc::make_mut(root).diagnostics.iter_mut().filter(|message| is_about_a_state(message)) {

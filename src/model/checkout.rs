@@ -25,6 +25,14 @@ pub trait Checkout: Send + Sync {
     fn text(&self, path: &Path) -> Option<String>;
 }
 
+/// One version of the files that `file` and `fileset` read.
+pub trait Files: Sync {
+    fn text(&self, path: &Path) -> Option<String>;
+
+    /// The files in `dir` and at most `depth` folders below it, each named from `dir` with forward slashes.
+    fn below(&self, dir: &Path, depth: usize) -> Vec<String>;
+}
+
 /// For a project that was not read from the working tree.
 pub(super) struct NoCheckout;
 

@@ -22,7 +22,7 @@ pub mod take_over;
 mod tree;
 mod unknown;
 
-pub use checkout::{Checkout, Protection};
+pub use checkout::{Checkout, Files, Protection};
 pub use deployments::{Deployment, Given, Known, Match, StateLocation, TerragruntUnit, Unread};
 pub use fault::faults;
 pub use folder::{Callee, Folder, FolderId};

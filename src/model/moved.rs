@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::folder::FolderId;
 use super::tree::Node;
-use crate::addr::{Address, InstanceKey, ModuleInstance, Relocation};
+use crate::addr::{Address, InstanceKey, ModuleInstance, ModulePath, Relocation, Target};
 use crate::config::{Declared, Repetition};
 
 /// A `moved` block at one place in a tree. It acts in every instance of that module.
@@ -25,8 +25,30 @@ impl Statement<'_> {
         Relocation { from: self.relocation.from.inside(&module), to: self.relocation.to.inside(&module) }
     }
 
+    /// Why the engine is too old for it.
+    pub fn unsupported(&self) -> Option<String> {
+        let (node, relocation) = (self.node, self.relocation);
+        let kinds = [&relocation.from, &relocation.to].map(|end| end.resource.as_ref().map(|addr| &addr.kind));
+        let enters_a_package = |end: &Address| {
+            let calls = end.module.0.len() - usize::from(end.resource.is_none());
+            let path = ModulePath(end.module.path().0[..calls].to_vec());
+            node.declaring(end).is_some() && node.find(&path).is_none_or(Node::is_downloaded) && !node.is_downloaded()
+        };
+        if !node.target().has_moved_blocks() {
+            Some("it came with 1.1".into())
+        } else if kinds[0] != kinds[1] && node.target() < Target::terraform(1, 8) {
+            Some("its two ends are of different types".into())
+        } else if node.target() < Target::terraform(1, 3)
+            && [&relocation.from, &relocation.to].into_iter().any(enters_a_package)
+        {
+            Some("before 1.3 it cannot reach into a module from another source".into())
+        } else {
+            None
+        }
+    }
+
     /// `address` must be in or below this statement's module.
-    fn apply(&self, address: &Address) -> Option<Address> {
+    pub fn apply(&self, address: &Address) -> Option<Address> {
         let module = ModuleInstance(address.module.0.get(..self.depth)?.to_vec());
         Some(self.relocation.apply(&address.below(self.depth))?.inside(&module))
     }
@@ -61,6 +83,8 @@ pub struct Moves<'p> {
     top: Node<'p>,
     statements: Vec<Statement<'p>>,
     sources: Sources,
+    /// The same by their `to`.
+    destinations: Sources,
     /// The blocks that some statement names. The engine implies no move for these.
     named: FxHashSet<Address>,
     /// The calls that some statement reaches into. OpenTofu implies no move for these either.
@@ -94,6 +118,7 @@ impl<'p> Moves<'p> {
             top,
             statements: Vec::new(),
             sources: Sources::default(),
+            destinations: Sources::default(),
             named: FxHashSet::default(),
             entered: FxHashSet::default(),
         }
@@ -103,6 +128,7 @@ impl<'p> Moves<'p> {
         let statement = Statement { node, relocation, block, depth: node.lineage().count() - 1 };
         let Relocation { from, to } = statement.absolute();
         self.sources.add(&from, self.statements.len());
+        self.destinations.add(&to, self.statements.len());
         for end in [&from, &to].into_iter().filter(|_| node.target().implies_module_moves()) {
             self.entered.extend(end.without_keys().enclosing().skip(1));
         }
@@ -143,6 +169,22 @@ impl<'p> Moves<'p> {
             }
         }
         None
+    }
+
+    /// The address from which one block leads to `address`.
+    pub fn step_back(&self, address: &Address) -> Option<Address> {
+        self.destinations.around(address).into_iter().find_map(|position| {
+            let statement = self.statements[position];
+            let back = Relocation { from: statement.relocation.to.clone(), to: statement.relocation.from.clone() };
+            Statement { relocation: &back, ..statement }.apply(address)
+        })
+    }
+
+    /// Whether a block has this very `to`, which is a whole block or one instance.
+    pub fn ends_at(&self, to: &Address, is_whole: bool) -> bool {
+        self.destinations.around(to).into_iter().map(|position| &self.statements[position]).any(|statement| {
+            statement.relocation.is_whole() == is_whole && statement.relocation.to == to.below(statement.depth)
+        })
     }
 
     /// Whether any statement names the block at `address`, or a module around it.
@@ -198,9 +240,24 @@ impl<'p> Moves<'p> {
                 found.push((statement, format!("another block moves {other_from} to {to}")));
             } else if self.is_in_cycle(&relocation) {
                 found.push((statement, format!("other blocks lead from {to} back to {from}")));
+            } else if let Some(outer) = self.repeated_by(&relocation) {
+                found.push((statement, format!("it and the block for {} would each have to come first", outer.from)));
             }
         }
         found
+    }
+
+    /// A block that moves all of what `inner` leaves, to all of where it arrives. The engine takes that for a cycle.
+    fn repeated_by(&self, inner: &Relocation) -> Option<Relocation> {
+        let around = self.sources.around(&inner.from).into_iter().map(|position| self.statements[position].absolute());
+        let holds = |outer: &Relocation, end: &Address, other: &Address| {
+            let is_inside = end.enclosing().count() < other.enclosing().count();
+            end.contains(other) && (is_inside || (outer.is_whole() && !inner.is_whole()))
+        };
+        let only_changes_keys = |outer: &Relocation| outer.from.without_keys() == outer.to.without_keys();
+        around
+            .filter(|outer| !only_changes_keys(outer))
+            .find(|outer| holds(outer, &outer.from, &inner.from) && holds(outer, &outer.to, &inner.to))
     }
 
     fn is_in_cycle(&self, relocation: &Relocation) -> bool {

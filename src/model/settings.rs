@@ -25,6 +25,29 @@ pub struct Settings {
 #[serde(default, deny_unknown_fields)]
 pub struct CheckSettings {
     pub strict: bool,
+    /// Types whose loss is an error, beside those that the catalogue lists.
+    pub holds_data: TypeGlobs,
+    /// Types whose loss is only a note.
+    pub harmless: TypeGlobs,
+}
+
+/// Patterns of resource types, as in `"snowflake_*"`.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(try_from = "Vec<String>")]
+pub struct TypeGlobs(Vec<glob::Pattern>);
+
+impl TryFrom<Vec<String>> for TypeGlobs {
+    type Error = glob::PatternError;
+
+    fn try_from(patterns: Vec<String>) -> Result<Self, Self::Error> {
+        patterns.iter().map(|pattern| glob::Pattern::new(pattern)).collect::<Result<_, _>>().map(Self)
+    }
+}
+
+impl TypeGlobs {
+    pub fn has(&self, kind: &str) -> bool {
+        self.0.iter().any(|pattern| pattern.matches(kind))
+    }
 }
 
 /// A `[[deployment]]` entry. Once it is loaded, `root` and `var_files` are absolute.

@@ -114,17 +114,6 @@ impl<'p> Comparison<'p> {
         Proof { same: resources.saturating_sub(self.doubted.len()), unchecked, findings: self.findings }
     }
 
-    /// Only the objects and their moves.
-    pub fn trace(mut self) -> (Vec<Finding>, Vec<Address>) {
-        let compared = self.objects();
-        self.note_limit(compared);
-        if !self.examined.1.is_empty() {
-            self.rejected_moves();
-        }
-        self.states();
-        (self.findings, self.successors.into_keys().collect())
-    }
-
     fn note_limit(&mut self, compared: Result<(), TooDeep>) {
         if compared.is_err() {
             let summary = format!("a value refers to itself, or is defined through more than {} steps", TooDeep::LIMIT);

@@ -215,7 +215,7 @@ impl<'p> Comparison<'p> {
             {
                 rejected.push((*statement, format!("{} is still declared", absolute.from)));
             } else if !old.contains(&absolute) {
-                rejected.extend(unsupported(statement).map(|reason| (*statement, reason)));
+                rejected.extend(statement.unsupported().map(|reason| (*statement, reason)));
             }
         }
         for (statement, reason) in rejected {
@@ -260,27 +260,6 @@ impl<'p> Comparison<'p> {
 
 fn is_same_doubt(one: &Doubt<'_>, other: &Doubt<'_>) -> bool {
     one.block.named("") == other.block.named("") && one.argument == other.argument && one.reason == other.reason
-}
-
-fn unsupported(statement: &Statement<'_>) -> Option<String> {
-    let (node, relocation) = (statement.node, statement.relocation);
-    let kinds = [&relocation.from, &relocation.to].map(|end| end.resource.as_ref().map(|addr| &addr.kind));
-    let enters_a_package = |end: &Address| {
-        let calls = end.module.0.len() - usize::from(end.resource.is_none());
-        let path = ModulePath(end.module.path().0[..calls].to_vec());
-        node.declaring(end).is_some() && node.find(&path).is_none_or(Node::is_downloaded) && !node.is_downloaded()
-    };
-    if !node.target().has_moved_blocks() {
-        Some("it came with 1.1".into())
-    } else if kinds[0] != kinds[1] && node.target() < Target::terraform(1, 8) {
-        Some("its two ends are of different types".into())
-    } else if node.target() < Target::terraform(1, 3)
-        && [&relocation.from, &relocation.to].into_iter().any(enters_a_package)
-    {
-        Some("before 1.3 it cannot reach into a module from another source".into())
-    } else {
-        None
-    }
 }
 
 fn dangling(node: Node<'_>, found: &Use<'_>) -> Option<String> {

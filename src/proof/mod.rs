@@ -36,8 +36,7 @@ use self::comparison::Comparison;
 pub use self::finding::{Aspect, Finding, Proof, Verdict};
 pub use self::transfer::{Handover, Rewritten, Transfer};
 use self::untouched::Untouched;
-use crate::addr::Address;
-use crate::model::{Node, Project, RootId};
+use crate::model::{Project, RootId};
 
 /// Compares `roots`, each of which has the same id in both versions, with and without override files.
 pub fn prove(before: &Project, after: &Project, roots: &BTreeSet<RootId>, claim: &Claim) -> Proof {
@@ -61,14 +60,6 @@ pub fn prove(before: &Project, after: &Project, roots: &BTreeSet<RootId>, claim:
     let is_news = |finding: &Finding| finding.stops_the_step() && !known.contains(&finding.summary);
     proof.findings.extend(plain.findings.into_iter().filter(is_news));
     proof
-}
-
-/// What becomes of the objects of one root under a change that claims nothing, and that may edit whatever it likes.
-/// Also gives the older blocks that were followed, which are all that have an instance and that the change reaches.
-pub fn trace(before: Node<'_>, after: Node<'_>) -> (Vec<Finding>, Vec<Address>) {
-    let claim = Claim { orphans: Orphans::Later, ..Claim::default() };
-    let untouched = Untouched::new(before.project, after.project);
-    Comparison::new(before, after, &claim, None, &untouched).trace()
 }
 
 fn compare(before: &Project, after: &Project, roots: &BTreeSet<RootId>, claim: &Claim) -> Proof {

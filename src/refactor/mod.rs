@@ -2,7 +2,6 @@
 
 pub mod as_module;
 mod carry;
-pub mod check;
 pub mod declare;
 pub mod extract;
 pub mod for_each;

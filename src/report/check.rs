@@ -20,10 +20,6 @@ pub(super) fn summary(plan: &Plan, checked: &Checked, tense: Tense<'_>, out: &mu
             writeln!(out, "Wrote {blocks}. Run {} to reverse it.", printable(&plan.before.paths.command("undo")))?
         }
     }
-    if checked.unread_calls > 0 {
-        let calls = count(checked.unread_calls, "call");
-        writeln!(out, "Not compared: what new inputs do in {calls} of modules that are not downloaded.")?;
-    }
     let compared = match checked.roots.len() {
         0 if plan.diagnostics.is_empty() && plan.steps.is_empty() => {
             return writeln!(out, "No change since {base} reaches a root.");

@@ -15,7 +15,7 @@ pub fn changed(base: &str, change: &str) -> Repo {
 }
 
 /// The same, for one file.
-fn edited(base: &str, change: &str) -> Repo {
+pub fn edited(base: &str, change: &str) -> Repo {
     changed(&format!("-- main.tf --\n{base}"), &format!("-- main.tf --\n{change}"))
 }
 
@@ -27,27 +27,27 @@ fn queue(name: &str, body: &str) -> String {
     resource("aws_sqs_queue", name, body)
 }
 
-fn call(name: &str, body: &str) -> String {
+pub fn call(name: &str, body: &str) -> String {
     format!("module \"{name}\" {{\n{}\n}}\n", body.replace("; ", "\n"))
 }
 
-fn moved(from: &str, to: &str) -> String {
+pub fn moved(from: &str, to: &str) -> String {
     format!("moved {{\n  from = {from}\n  to   = {to}\n}}\n")
 }
 
-fn report(repo: &Repo, flags: &str) -> Value {
+pub fn report(repo: &Repo, flags: &str) -> Value {
     let run = repo.run(&format!("check --format json {flags}"));
     serde_json::from_str(&run.stdout).unwrap_or_else(|_| panic!("{}", run.stderr))
 }
 
-fn ids(repo: &Repo, flags: &str) -> Vec<String> {
+pub fn ids(repo: &Repo, flags: &str) -> Vec<String> {
     let messages = report(repo, flags)["diagnostics"].as_array().unwrap().clone();
     messages.iter().map(|message| message["id"].as_str().unwrap().to_owned()).collect()
 }
 
 /// Requires that `--fix` writes exactly these blocks, each as `FILE: FROM -> TO`, and that no error is left.
 #[track_caller]
-fn fixes(repo: &Repo, expected: &[&str]) {
+pub fn fixes(repo: &Repo, expected: &[&str]) {
     repo.run("check").exits(3).says("missing-move");
     let mut written = Vec::new();
     for step in report(repo, "--fix")["steps"].as_array().unwrap() {
@@ -60,7 +60,7 @@ fn fixes(repo: &Repo, expected: &[&str]) {
 
 /// Requires these findings, and that `--fix` writes nothing.
 #[track_caller]
-fn finds(repo: &Repo, expected: &[&str]) {
+pub fn finds(repo: &Repo, expected: &[&str]) {
     let files = repo.files();
     assert_eq!(ids(repo, "--fix"), expected, "{}", repo.run("check").stdout);
     assert_eq!(repo.files(), files);
@@ -71,7 +71,7 @@ const APP: &str = "-- app/main.tf --\nvariable \"name\" {}\nresource \"aws_sqs_q
 
 #[test]
 fn a_rename_reads_well_and_a_dry_run_writes_nothing() {
-    let repo = edited(&queue("a", "  name = \"jobs\""), &queue("b", "  name = \"jobs\";   delay_seconds = 5"));
+    let repo = edited(&queue("a", "  name = \"jobs\""), &queue("b", "  name = \"jobs\""));
     let text = repo.run("check").exits(3).stdout;
     insta::assert_snapshot!(text.split(" with HEAD").next().unwrap());
     repo.run("check --fix --dry-run").exits(0).says("+ moved {").hides("missing-move");
@@ -84,17 +84,18 @@ fn ordinary_edits_pass_in_silence() {
     let provider = |tag: &str| {
         format!("provider \"aws\" {{\nregion = \"a\"\ndefault_tags {{\ntags = {{ a = \"{tag}\" }}\n}}\n}}\n")
     };
-    let remote = |size: u8| call("vpc", &format!("source = \"acme/vpc/aws\"; size = {size}"));
-    let base = provider("x") + &remote(1) + &queue("a", "name = \"a\"") + "data \"aws_region\" \"old\" {}";
-    let change = provider("y") + &remote(2) + &queue("a", "count = 1; name = \"b\"") + &queue("c", "name = \"c\"");
-    edited(&base, &change).run("check --strict").exits(0).says("no findings").hides("aws_").hides(".tf").hides("vpc");
+    let role = |name: &str, body: &str| resource("aws_iam_role", name, body);
+    let base =
+        provider("x") + &queue("q", "name = \"q\"") + &role("a", "name = \"a\"") + "data \"aws_region\" \"old\" {}";
+    let change = provider("y") + &queue("q", "count = 1; name = \"q\"") + &role("a", "name = \"b\"") + &role("c", "");
+    edited(&base, &change).run("check --strict").exits(0).says("no findings").hides("aws_").hides(".tf");
 }
 
 #[test]
 fn mending_a_name_that_was_declared_twice_is_no_bad_move() {
     let first = queue("jobs", "name = \"a\"");
     let repo = edited(&(first.clone() + &queue("jobs", "name = \"b\"")), &(first + &queue("mail", "name = \"b\"")));
-    repo.run("check").exits(0).hides("bad-move");
+    repo.run("check").hides("bad-move");
 }
 
 #[test]
@@ -103,8 +104,7 @@ fn objects_with_other_names_are_two_objects() {
     let variable = "variable \"env\" {}\n";
     let repo = edited(&(queue("a", &body("a")) + variable), &(queue("b", &body("b")) + variable));
     finds(&repo, &["destroys"]);
-    repo.run("check").exits(0).says("warning[destroys]");
-    repo.run("check --strict").exits(3).says("error[destroys]");
+    repo.run("check").exits(3).says("error[destroys]");
 }
 
 #[test]
@@ -200,9 +200,10 @@ fn the_engines_traps_get_their_blocks() {
 }
 
 #[test]
-fn a_block_that_the_engine_would_reject_is_not_written() {
+fn a_move_onto_a_renamed_block_goes_to_its_first_name() {
     let history = moved("aws_sqs_queue.old", "aws_sqs_queue.b");
-    finds(&edited(&queue("a", "name = \"x\""), &(queue("b", "name = \"x\"") + &history)), &["missing-move"]);
+    let repo = edited(&queue("a", "name = \"x\""), &(queue("b", "name = \"x\"") + &history));
+    fixes(&repo, &["main.tf: aws_sqs_queue.a -> aws_sqs_queue.old"]);
 }
 
 #[test]
@@ -216,7 +217,7 @@ fn a_shifted_list_names_for_each() {
         finds(&repo, &["missing-move"]);
         repo.run("check").says("tfmigrate for-each aws_sqs_queue.q");
     }
-    finds(&edited(&queues(r#"["a", "b"]"#), &queues(r#"["a", "x", "c"]"#)), &[]);
+    finds(&edited(&queues(r#"["a", "b"]"#), &queues(r#"["a", "x", "c"]"#)), &["replaces"]);
     finds(&edited(&queues(r#"["a", "b"]"#), &queues(r#"["a"]"#)), &["destroys"]);
 }
 
@@ -225,7 +226,9 @@ fn keys_that_a_variable_decides_are_not_guessed() {
     let with = |body: &str| "variable \"names\" {\ndefault = [\"a\"]\n}\n".to_owned() + &queue("q", body);
     let by_name = with("for_each = toset(var.names); name = each.key");
     finds(&edited(&with("count = length(var.names); name = var.names[count.index]"), &by_name), &["missing-move"]);
-    finds(&edited(&with("for_each = toset([\"a\"]); name = each.key"), &by_name), &["not-compared"]);
+    let literal = with("for_each = toset([\"a\"]); name = each.key");
+    finds(&edited(&literal, &by_name), &[]);
+    finds(&edited(&literal, &by_name.replace("default = [\"a\"]", "")), &["not-compared"]);
     fixes(&edited(&by_name, &by_name.replace("\"q\"", "\"r\"")), &["moved.tf: aws_sqs_queue.q -> aws_sqs_queue.r"]);
 }
 
@@ -285,7 +288,8 @@ fn an_edited_provider_is_judged_by_where_it_points() {
     changed(&base, "-- env/prod.tfvars --\nregion = \"c\"")
         .run("check")
         .exits(3)
-        .says("region c in place of b with env/prod.tfvars");
+        .says("region c in place of b")
+        .says("This is so in env/prod.tfvars");
 }
 
 #[test]
@@ -294,7 +298,7 @@ fn another_configuration_must_be_shown_to_be_the_same() {
     let with = |name: &str, body: &str| queue(name, &format!("name = \"x\"; {body}")) + providers;
     finds(&edited(&with("q", "provider = aws.b"), &with("q", "")), &["provider-changed"]);
     finds(&edited(&with("q", "provider = aws.b"), &with("q", "region = \"b\"")), &[]);
-    finds(&edited(&with("q", "provider = aws.b"), &with("r", "")), &["missing-move"]);
+    finds(&edited(&with("q", "provider = aws.b"), &with("r", "")), &["destroys"]);
     finds(&edited(&with("q", "provider = aws.b"), "provider \"aws\" {\nregion = \"a\"\n}"), &["stranded"]);
 }
 
@@ -406,33 +410,11 @@ fn what_tfvars_switch_off_in_every_workspace_is_no_successor() {
 }
 
 #[test]
-fn a_twin_that_may_not_exist_and_that_the_moved_blocks_leave_out_is_a_warning() {
-    let repo = |default: &str, blocks: &str| {
-        let region = |name: &str| {
-            call(
-                name,
-                &format!("source = \"./region\"; count = contains(var.on, \"{name}\") ? 1 : 0; name = \"{name}\""),
-            )
-        };
-        let calls = format!("variable \"on\" {{\n{default}\n}}\n{}{}", region("dublin"), region("london"));
-        let queues = queue("dublin", "name = \"dublin\"") + &queue("london", "name = \"london\"");
-        let module = "-- region/main.tf --\nvariable \"name\" {}\n";
-        let change = format!("{module}{}-- main.tf --\n{calls}{blocks}", queue("jobs", "name = var.name"));
-        changed(&format!("{module}-- main.tf --\n{calls}{queues}"), &change)
-    };
-    let dublin = moved("aws_sqs_queue.dublin", "module.dublin[0].aws_sqs_queue.jobs");
-    repo("", &dublin).run("check").exits(0).says("warning[missing-move]: aws_sqs_queue.london");
-    repo("", &dublin).run("check --strict").exits(3);
-    repo("default = [\"london\"]", &dublin).run("check").exits(3).says("error[missing-move]: aws_sqs_queue.london");
-    repo("", "").run("check").exits(3);
-}
-
-#[test]
-fn a_key_that_a_tfvars_file_loses_is_listed_and_one_that_it_gains_is_not() {
+fn a_key_that_a_tfvars_file_loses_is_destroyed_and_one_that_it_gains_is_not() {
     let values = |names: &str| format!("-- prod.tfvars --\nnames = {names}\n");
     let queues = queue("q", "for_each = toset(var.names); name = each.key");
     let base = format!("{}-- main.tf --\nvariable \"names\" {{}}\n{queues}", values(r#"["a", "b"]"#));
-    finds(&changed(&base, &values(r#"["a"]"#)), &["not-compared"]);
+    finds(&changed(&base, &values(r#"["a"]"#)), &["destroys"]);
     finds(&changed(&base, &values(r#"["a", "b", "c"]"#)), &[]);
 }
 
@@ -451,7 +433,7 @@ fn a_new_call_of_a_missing_module_and_an_examples_region_are_no_errors() {
     let example = |region: &str| {
         format!("-- examples/basic/main.tf --\nprovider \"aws\" {{\nregion = \"{region}\"\n}}\n{}", queue("q", ""))
     };
-    changed(&example("a"), &example("b")).run("check").exits(0).says("warning[provider-changed]");
+    changed(&example("a"), &example("b")).run("check").exits(0).says("no findings");
 }
 
 #[test]
@@ -473,11 +455,15 @@ fn a_name_that_goes_to_another_block_is_a_warning() {
     let base = queue("main", "name = \"one\"");
     let next = queue("main", "name = \"two\"");
     let repo = edited(&base, &(next.clone() + &queue("old", "name = \"one\"")));
-    repo.run("check").exits(0).says("the name of aws_sqs_queue.main is now that of aws_sqs_queue.old");
+    repo.run("check").says("warning[missing-move]: the name of aws_sqs_queue.main is now that of aws_sqs_queue.old");
     repo.run("check --strict").exits(3);
-    finds(&edited(&base, &next), &[]);
-    finds(&edited(&base, &(next.clone() + &queue("old", "name = \"one\"; region = \"far\""))), &[]);
-    finds(&edited(&base, &(next + "# tfmigrate:ignore missing-move\n" + &queue("old", "name = \"one\""))), &[]);
+    for other in [
+        String::new(),
+        queue("old", "name = \"one\"; region = \"far\""),
+        "# tfmigrate:ignore missing-move\n".to_owned() + &queue("old", "name = \"one\""),
+    ] {
+        finds(&edited(&base, &(next.clone() + &other)), &["replaces"]);
+    }
 }
 
 #[test]
@@ -492,11 +478,11 @@ fn a_module_whose_objects_are_gone_already_can_be_deleted() {
 }
 
 #[test]
-fn a_block_that_opentofu_may_now_switch_off_is_listed() {
+fn a_block_that_opentofu_now_switches_off_is_destroyed() {
     let base = format!("-- .opentofu-version --\n1.11.0\n-- main.tf --\n{}", queue("a", ""));
     let switched = format!("-- main.tf --\n{}", queue("a", "lifecycle {; enabled = false; }"));
     let repo = changed(&base, &switched);
-    finds(&repo, &["not-compared"]);
+    finds(&repo, &["destroys"]);
     repo.commit();
     repo.write("main.tf", repo.read("main.tf") + &queue("new", "lifecycle {; enabled = false; }"));
     finds(&repo, &[]);

@@ -14,6 +14,7 @@ const ROWS: &[&[&str]] = &[
     &["proof"],
     &["rewrite"],
     &["refactor"],
+    &["check"],
     &["plan"],
     &["report"],
     &["platform", "progress", "threads"],

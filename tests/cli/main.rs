@@ -6,6 +6,8 @@ mod blockers;
 mod catalogue;
 mod check;
 mod check_base;
+mod check_deployments;
+mod check_replaces;
 mod clutter;
 mod deployments;
 mod downloaded;

@@ -62,6 +62,11 @@ impl Exception {
     }
 }
 
+/// The argument that a computed attribute repeats. The attribute is unknown in a plan that changes the argument.
+pub fn argument_behind(type_name: &str, attribute: &str) -> Option<&'static str> {
+    (type_name == "terraform_data" && attribute == "output").then_some("input")
+}
+
 fn without_final_dot(name: &str) -> String {
     name.trim_end_matches('.').to_lowercase()
 }

@@ -30,6 +30,14 @@ const SCOPES: &[&str] = &[
 pub const IDENTIFYING: &[&str] =
     &["name", "bucket", "identifier", "cluster_identifier", "domain_name", "function_name"];
 
+/// The members of nested blocks and maps that have a role of their own.
+pub const NESTED: &[(&str, &str)] = &[("metadata", "name"), ("metadata", "namespace"), ("tags", "Name")];
+
+/// Whether the argument exists to be changed, so that the object is replaced.
+pub fn is_a_trigger(argument: &str) -> bool {
+    matches!(argument, "keepers" | "triggers" | "triggers_replace")
+}
+
 const LABELS: &[&str] = &["description", "display_name", "comment", "tags.Name", "title"];
 
 /// `kind` is a resource's type, or `None` for the inputs of a module that was not read.

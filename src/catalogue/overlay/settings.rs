@@ -35,6 +35,11 @@ pub fn places_the_object(argument: &str) -> bool {
     matches!(argument, "region" | "project" | "project_id" | "subscription_id")
 }
 
+/// Whether this member of a block of settings only says where credentials come from.
+pub fn is_for_signing_in(block: &str, member: &str) -> bool {
+    block == "endpoints" && member == "sts"
+}
+
 /// What a top-level setting, or a block of them, is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SettingRole {

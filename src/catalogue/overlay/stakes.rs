@@ -108,6 +108,16 @@ pub const GROUPS: &[(Stake, &str, &[&str])] = &[
     ]),
 ];
 
+/// The arguments with which a provider or a cloud refuses to delete an object.
+pub const PROTECTING: &[&str] = &[
+    "delete_protection",
+    "deletion_protection",
+    "deletion_protection_enabled",
+    "disable_api_termination",
+    "enable_deletion_protection",
+    "termination_protection",
+];
+
 impl Stake {
     /// The stake of a resource type, and what such an object is, as in "a database".
     pub fn of(type_name: &str) -> (Self, &'static str) {

@@ -9,7 +9,7 @@ use crate::syntax;
 /// What a variable of type `kind` holds when it is given `value`, with the defaults of `optional()` filled in.
 pub fn convert(value: &Value, kind: &Type) -> Outcome {
     match (value, kind) {
-        (_, Type::Any) | (Value::Sketch(_), Type::String) => Ok(value.clone()),
+        (_, Type::Any) | (Value::Symbol(_), _) | (Value::Sketch(_), Type::String) => Ok(value.clone()),
         (_, Type::Other(_)) => Err(NoValue::Unknown),
         (Value::Marked(marks, inner), _) => Ok(convert(inner, kind)?.marked(*marks)),
         (Value::Unknown(_) | Value::Sketch(_), _) => Ok(Value::Unknown(kind.without_optionals())),

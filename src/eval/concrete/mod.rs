@@ -14,8 +14,10 @@ mod number;
 mod operators;
 mod print;
 mod recorded;
+mod symbol;
 mod template;
 mod value;
+pub mod yaml;
 
 pub use convert::convert;
 pub use deployment::{Defaults, backend_setting, variables};
@@ -24,8 +26,9 @@ pub use functions::call;
 pub use instances::{Instances, instances};
 pub use modules::Modules;
 pub use number::Number;
-pub use operators::{binary, conditional, unary};
+pub use operators::{binary, conditional, index, unary};
 pub use recorded::{Gap, PublicAttributes, recorded};
+pub use symbol::{Form, Operator, Symbol};
 pub use template::HOLE;
 pub use value::{Marks, Members, Value};
 

@@ -46,7 +46,7 @@ impl Value {
 
     fn written(&self, part: fn(&Self) -> Option<String>) -> Option<String> {
         match self {
-            Self::Unknown(_) | Self::Sketch(_) | Self::Marked(..) => None,
+            Self::Unknown(_) | Self::Sketch(_) | Self::Symbol(_) | Self::Marked(..) => None,
             Self::Null(_) => Some("null".to_owned()),
             Self::Bool(flag) => Some(flag.to_string()),
             Self::Number(number) => Some(number.to_string()),

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
-use super::{NoValue, Number, Outcome};
+use super::{NoValue, Number, Outcome, Symbol};
 use crate::addr::Name;
 use crate::config::{Field, Type};
 
@@ -21,6 +21,8 @@ pub enum Value {
     Unknown(Type),
     /// An unknown string, with [`super::HOLE`] for each piece that is not known. Only Terragrunt's files have these.
     Sketch(Name),
+    /// An unknown that says what it is made of. Only an [`crate::eval::expansion::Expansion`] has these.
+    Symbol(Rc<Symbol>),
     /// The literal `null` has the type [`Type::Any`].
     Null(Type),
     Bool(bool),
@@ -158,6 +160,7 @@ impl Value {
         match self {
             Self::Unknown(kind) if !kind.is_exact() => Type::UNKNOWN,
             Self::Unknown(kind) | Self::Null(kind) => kind.clone(),
+            Self::Symbol(symbol) => symbol.kind(),
             Self::Bool(_) => Type::Bool,
             Self::Number(_) => Type::Number,
             Self::String(_) | Self::Sketch(_) => Type::String,
@@ -174,7 +177,7 @@ impl Value {
 
     /// Not even its shape is known.
     pub fn is_unknown(&self) -> bool {
-        matches!(self.unmarked(), Self::Unknown(_) | Self::Sketch(_))
+        matches!(self.unmarked(), Self::Unknown(_) | Self::Sketch(_) | Self::Symbol(_))
     }
 
     /// All of it is known.
@@ -211,7 +214,7 @@ impl Value {
         self.as_members()?.get(name)
     }
 
-    pub(super) fn children(&self) -> impl Iterator<Item = &Self> {
+    pub fn children(&self) -> impl Iterator<Item = &Self> {
         let members = self.as_members().into_iter().flat_map(Members::values);
         self.as_sequence().unwrap_or_default().iter().chain(members)
     }

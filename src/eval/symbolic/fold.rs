@@ -95,7 +95,7 @@ impl Terms {
                     if members.children().is_empty() { value.kind() } else { value.kind().of_element(Type::Any) };
                 Term::Convert(kind, self.intern(members))
             }
-            Value::Unknown(_) | Value::Sketch(_) | Value::Marked(..) => return None,
+            Value::Unknown(_) | Value::Sketch(_) | Value::Symbol(_) | Value::Marked(..) => return None,
         };
         Some(self.intern(term))
     }

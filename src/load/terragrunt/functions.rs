@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use path_clean::PathClean;
 
 use super::evaluate::Scope;
+use crate::eval::concrete::yaml::Scalars;
 use crate::eval::concrete::{self, HOLE, NoValue, Outcome, Value};
 use crate::model::relative;
 use crate::syntax;
@@ -46,7 +47,7 @@ impl Scope<'_> {
                 self.run.files.store.text(&self.beside_file(first?)?).ok()?.trim_start_matches('\u{feff}'),
             ),
             "templatefile" => self.template_file(&self.beside_file(first?)?, arguments.get(1)?)?,
-            "yamldecode" => super::yaml::decode(first?)?,
+            "yamldecode" => concrete::yaml::decode(first?, Scalars::Sure)?,
             "abspath" => path_value(&self.beside_file(first?)?),
             _ => return None,
         })

@@ -7,7 +7,6 @@ mod inputs;
 mod stack;
 mod unit;
 mod vocabulary;
-mod yaml;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};

@@ -204,6 +204,13 @@ impl StateLocation {
         pairs.filter(|((_, role, _), _)| matches!(role, Role::WorkspacesOr(_))).all(|(a, b)| a.2.is_some() && a == b)
     }
 
+    /// Whether the other workspaces are surely at another place.
+    pub fn has_other_workspaces_than(&self, other: &Self) -> bool {
+        let pairs = self.settings.iter().zip(&other.settings);
+        let mut places = pairs.filter(|((_, role, _), _)| matches!(role, Role::WorkspacesOr(_)));
+        places.any(|(own, others)| own.2.is_some() && others.2.is_some() && own != others)
+    }
+
     /// Whether `read` is one of the states here. It may spell out the place of a workspace: `env:/prod/app.tfstate`.
     pub fn holds(&self, read: &Self) -> Match {
         let mut plain = read.clone();

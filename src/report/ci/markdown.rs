@@ -5,7 +5,7 @@
 use std::io::{self, Write};
 
 use super::{Finding, Findings};
-use crate::diagnostic::{Severity, count};
+use crate::diagnostic::{Code, Severity, count};
 use crate::plan::Plan;
 use crate::report::Tense;
 use crate::report::explain::Topic;
@@ -13,12 +13,15 @@ use crate::report::style::{printable, printable_lines};
 
 /// GitHub takes 65,536 characters. This is in bytes, and leaves room for the closing line.
 const MAX_COMMENT: usize = 64_000;
+/// In bytes. The rest of a comment is for the reasons and the advice.
+const MAX_TABLE: usize = 24_000;
 /// In characters. One long text must not crowd out the rest.
 const MAX_TEXT: usize = 2_000;
 
 pub fn render(plan: &Plan, tense: Tense<'_>, out: &mut dyn Write) -> io::Result<()> {
     let findings = Findings::of(plan, tense).by_urgency();
     let mut comment = format!("### tfmigrate: {}\n", tally(&findings, tense));
+    comment += &table_of_losses(&findings);
     for (position, finding) in findings.iter().enumerate() {
         let item = item(finding);
         if comment.len() + item.len() > MAX_COMMENT {
@@ -29,6 +32,34 @@ pub fn render(plan: &Plan, tense: Tense<'_>, out: &mut dyn Write) -> io::Result<
         comment += &item;
     }
     out.write_all(comment.as_bytes())
+}
+
+/// What `check` finds would be destroyed or replaced, for a reviewer to see first.
+fn table_of_losses(findings: &[Finding]) -> String {
+    const LOSSES: [Code; 6] =
+        [Code::Destroys, Code::Replaces, Code::MissingMove, Code::BadMove, Code::ProviderChanged, Code::StateMoved];
+    let is_a_loss =
+        |it: &&Finding| it.severity != Severity::Note && LOSSES.iter().any(|code| it.topic == Topic::Message(*code));
+    let mut table = String::new();
+    for finding in findings.iter().filter(is_a_loss) {
+        // A bar ends a cell even inside code.
+        let cells = [prose(&finding.title), place(finding).unwrap_or_default()].map(|cell| cell.replace('|', "\\|"));
+        let row = format!("| {} | `{}` | {} | {} |\n", label(finding), finding.topic.id(), cells[0], cells[1]);
+        if table.len() + row.len() > MAX_TABLE {
+            break;
+        }
+        table += &row;
+    }
+    if table.is_empty() {
+        table
+    } else {
+        format!("\n| Severity | Finding | What is lost | Where |\n|---|---|---|---|\n{table}")
+    }
+}
+
+fn place(finding: &Finding) -> Option<String> {
+    let file = finding.file.as_ref()?;
+    Some(code(&finding.line.map_or_else(|| file.clone(), |line| format!("{file}:{line}"))))
 }
 
 fn label(finding: &Finding) -> &'static str {
@@ -53,11 +84,7 @@ fn tally(findings: &[Finding], tense: Tense<'_>) -> String {
 }
 
 fn item(finding: &Finding) -> String {
-    let place = match (&finding.file, finding.line) {
-        (Some(file), Some(line)) => format!(" at {}", code(&format!("{file}:{line}"))),
-        (Some(file), None) => format!(" at {}", code(file)),
-        (None, _) => String::new(),
-    };
+    let place = place(finding).map(|place| format!(" at {place}")).unwrap_or_default();
     let mut item = format!("\n**{}** `{}`{place}: {}\n", label(finding), finding.topic.id(), prose(&finding.title));
     for detail in finding.details.iter().filter(|detail| !detail.is_empty()) {
         let (sentence, listing) = detail.split_once('\n').unwrap_or((detail, ""));

@@ -33,7 +33,7 @@ fn length(value: &Value) -> Outcome {
         Value::String(text) => Ok(Value::count(text.graphemes(true).count())),
         Value::Tuple(elements) | Value::List(_, elements) | Value::Set(_, elements) => Ok(Value::count(elements.len())),
         Value::Object(members) | Value::Map(_, members) => Ok(Value::count(members.len())),
-        Value::Unknown(_) | Value::Sketch(_) => Ok(Value::Unknown(Type::Number)),
+        Value::Unknown(_) | Value::Sketch(_) | Value::Symbol(_) => Ok(Value::Unknown(Type::Number)),
         _ => Err(NoValue::Error),
     }
 }

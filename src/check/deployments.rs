@@ -1,0 +1,262 @@
+//! Matches each deployment of a root with the one that it was, and compares the two with their own inputs.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::diff::{Basis, Diff};
+use super::findings::{self, unreadable::Soundness};
+use super::state::{Deployed, has_orphans};
+use super::versions::{Versions, are_same_inputs};
+use super::{Block, Review, pairing};
+use crate::addr::{Address, Name};
+use crate::eval::concrete::{self, Members, Value};
+use crate::eval::expansion::{self, Expansion};
+use crate::model::{Deployment, Given, Known, RootId, relative};
+
+/// With more names than this, the workspace stays unknown.
+const MAX_WORKSPACES: usize = 64;
+
+pub struct Pairs<'p> {
+    /// Each deployment of the base, and what it is now.
+    pub both: Vec<(Deployment<'p>, Deployment<'p>)>,
+    /// Those that only a `.tfvars` file of the base stood for.
+    pub gone: Vec<Deployment<'p>>,
+}
+
+pub fn matched<'p>(versions: &'p Versions<'p>, root: RootId) -> Pairs<'p> {
+    let after = versions.after.top(root);
+    let olds = versions.older(root).deployments();
+    let news = after.deployments();
+    let moved = versions.units.iter().filter_map(|pair| Some((&*pair.new?.1.dir, &*pair.old.1.dir)));
+    let former: FxHashMap<&Path, &Path> = moved.filter(|(now, before)| now != before).collect();
+    let is_same = |old: &Deployment<'p>, new: &Deployment<'p>| {
+        let dir = new.unit.map(|unit| former.get(&*unit.dir).copied().unwrap_or(&unit.dir));
+        old.unit.map(|unit| unit.dir.as_os_str()) == dir.map(Path::as_os_str) && var_files(old) == var_files(new)
+    };
+    let backend = |it: &Deployment<'p>| it.backend_config.map(|config| &config.values);
+    let mut both = Vec::new();
+    let mut arrived = Vec::new();
+    let mut is_taken = vec![false; olds.len()];
+    for new in news.iter().filter(|new| is_run(new, &news)) {
+        let alike: Vec<usize> = (0..olds.len()).filter(|&it| is_same(&olds[it], new)).collect();
+        let is_its_state = |it: &&usize| backend(&olds[**it]) == backend(new) && olds[**it].workspace == new.workspace;
+        match alike.iter().find(is_its_state).or(alike.first()) {
+            Some(&old) => both.push((olds[old].clone(), new.clone())),
+            None => arrived.push(new),
+        }
+        for old in alike {
+            is_taken[old] = true;
+        }
+    }
+    let left = olds.iter().zip(is_taken).filter(|(old, is_taken)| !is_taken && is_run(old, &olds));
+    let left: Vec<&Deployment<'p>> = left.map(|(old, _)| old).collect();
+    let mut gone = Vec::new();
+    for &old in &left {
+        let text = |it: &Deployment<'p>| it.var_files.iter().map(|file| &file.source.text).collect::<Vec<_>>();
+        let is_renamed = |new: &&Deployment<'p>| {
+            let is_the_only_one =
+                left.len() == 1 && arrived.len() == 1 && (old.name().is_empty() || new.name().is_empty());
+            is_the_only_one || (old.unit.is_none() && !old.var_files.is_empty() && text(old) == text(new))
+        };
+        match (arrived.iter().position(is_renamed), news.iter().find(|new| is_same(old, new))) {
+            (Some(position), _) => both.push((old.clone(), arrived.remove(position).clone())),
+            (None, Some(new)) => both.push((old.clone(), new.clone())),
+            (None, None) if old.unit.is_none() && !old.var_files.is_empty() => gone.push(old.clone()),
+            (None, None) => {}
+        }
+    }
+    // Its state shows what a new deployment had.
+    for new in arrived.into_iter().filter(|new| matches!(new.state, Known::Read(_))) {
+        both.push((Deployment { top: versions.older(root), ..new.clone() }, new.clone()));
+    }
+    if versions.in_base(root).is_none() {
+        both.retain(|(_, new)| matches!(new.state, Known::Read(_)));
+    }
+    Pairs { both, gone }
+}
+
+fn var_files(deployment: &Deployment<'_>) -> Vec<String> {
+    let dir = deployment.unit.map_or(&deployment.top.module().dir, |unit| &unit.dir);
+    deployment.var_files.iter().map(|file| relative(&file.path, dir)).collect()
+}
+
+/// A root that lacks a required variable, beside `.tfvars` files, is only run with one of them.
+fn is_run(deployment: &Deployment<'_>, all: &[Deployment<'_>]) -> bool {
+    matches!(deployment.state, Known::Read(_))
+        || !deployment.lacks_a_required_variable()
+        || all.iter().all(|other| other.var_files.is_empty())
+}
+
+/// One root, in both versions.
+#[derive(Clone, Copy)]
+pub struct Compared<'a, 'p> {
+    pub versions: &'p Versions<'p>,
+    pub root: RootId,
+    /// The blocks that are left to other roots.
+    pub judged: &'a BTreeSet<Block>,
+    pub soundness: Soundness,
+}
+
+/// One deployment, in both versions.
+struct Run<'a, 'p> {
+    compared: Compared<'a, 'p>,
+    old: &'a Deployment<'p>,
+    new: &'a Deployment<'p>,
+}
+
+/// What one comparison has found, and what it calls for next.
+#[derive(Default)]
+struct Outcome<'p> {
+    review: Review<'p>,
+    /// The blocks that have an instance in the base, without keys.
+    present: FxHashSet<Address>,
+    /// The objects of the state that the inputs do not account for.
+    unexplained: FxHashSet<Address>,
+    workspaces: BTreeSet<Name>,
+    has_used_a_default: bool,
+    has_empty_block: bool,
+}
+
+impl<'p> Compared<'_, 'p> {
+    pub fn review(self, pairs: &Pairs<'p>) -> Review<'p> {
+        let after = self.versions.after.top(self.root);
+        let is_edited = self.versions.has_other_files(self.root) || has_orphans(after);
+        let mut seen = BTreeSet::new();
+        let mut runs = Vec::new();
+        for (old, new) in &pairs.both {
+            let is_new = matches!(new.state, Known::Read(_)) || seen.insert((new.name(), new.workspace.clone()));
+            let has_other_inputs = !are_same_inputs(old.inputs().into_iter(), new.inputs().into_iter());
+            if is_new && !matches!(new.state, Known::None) && (is_edited || has_other_inputs) {
+                runs.push(Run { compared: self, old, new });
+            }
+        }
+        runs.into_par_iter().map(|run| run.review()).reduce(Review::default, Review::with)
+    }
+}
+
+impl<'p> Run<'_, 'p> {
+    fn review(&self) -> Review<'p> {
+        let mut outcome = self.compare(Basis::Inputs, self.new.workspace.clone(), &FxHashSet::default());
+        let workspaces = std::mem::take(&mut outcome.workspaces);
+        let has_guessed = !workspaces.is_empty() && workspaces.len() <= MAX_WORKSPACES;
+        if has_guessed {
+            outcome = Outcome::default();
+            for workspace in workspaces {
+                outcome.add(self.compare(Basis::Inputs, Some(workspace), &FxHashSet::default()));
+            }
+        }
+        if matches!(self.new.state, Known::Read(_)) {
+            if !outcome.unexplained.is_empty() {
+                let rest = self.compare(Basis::State, self.new.workspace.clone(), &outcome.unexplained);
+                outcome.add(rest);
+            }
+            return outcome.review;
+        }
+        let may_differ = outcome.has_empty_block || !outcome.review.findings.is_empty();
+        if !may_differ || !outcome.has_used_a_default {
+            return outcome.review;
+        }
+        let mut open = self.compare(Basis::NoDefaults, self.new.workspace.clone(), &outcome.present);
+        if !has_guessed {
+            findings::note_defaults(&mut outcome.review.findings, &open.review.findings);
+        }
+        open.review.findings.retain(|it| it.block.as_ref().is_some_and(|block| !outcome.present.contains(block)));
+        outcome.review.with(open.review)
+    }
+
+    /// `others` is what the comparison with the inputs has left: see [`Basis`].
+    fn compare(&self, basis: Basis, workspace: Option<Name>, others: &FxHashSet<Address>) -> Outcome<'p> {
+        let versions = self.compared.versions;
+        let expand = |deployment: &Deployment<'p>, files| {
+            let given =
+                expansion::Given { variables: variables(deployment, basis), workspace: workspace.clone(), files };
+            Expansion::new(deployment.top, given)
+        };
+        let old = expand(self.old, versions.files.map(|files| files.before));
+        let new = expand(self.new, versions.files.map(|files| files.after));
+        let mut diff = Diff::new(self.compared, &old, &new, basis, self.name(workspace.as_deref()));
+        let mut outcome = Outcome::default();
+        let assumed = old.objects();
+        let deployed = match self.new.state {
+            Known::Read(state) => {
+                let mut all = Deployed::in_state(state, &old, &diff.moves);
+                if basis == Basis::Inputs {
+                    let unexplained = all.extract_if(.., |it| it.is_unexplained(&old, &new, &diff.moves));
+                    outcome.unexplained = unexplained.map(|it| it.address).collect();
+                } else {
+                    all.retain(|it| others.contains(&it.address));
+                }
+                all
+            }
+            _ => assumed.iter().cloned().map(Deployed::assumed).collect(),
+        };
+        diff.apply_moves(&assumed, deployed);
+        pairing::pair(&mut diff);
+        outcome.review.findings = findings::of_deployment(&mut diff);
+        let guessed = workspace.filter(|_| self.new.workspace.is_none());
+        outcome.review.losses.extend(diff.losses_to_fix(guessed, others));
+        outcome.has_used_a_default = old.has_used_a_default() || new.has_used_a_default();
+        outcome.has_empty_block = old.has_empty_block();
+        if outcome.has_used_a_default {
+            outcome.present = assumed.iter().map(|object| object.address.without_keys()).collect();
+        }
+        if versions.has_modules_alone() && !versions.is_module_alone(self.compared.root) {
+            outcome.review.deployed = super::diff::blocks_of(&assumed);
+        }
+        outcome.workspaces = old.likely_workspaces();
+        let now = new.likely_workspaces();
+        outcome.workspaces.retain(|name| now.is_empty() || now.contains(name));
+        outcome
+    }
+
+    /// As messages name it. That is empty for the only deployment of the current folder.
+    fn name(&self, workspace: Option<&str>) -> String {
+        let paths = &self.new.top.project.paths;
+        let dir = self.new.unit.map_or(&self.new.top.module().dir, |unit| &unit.dir);
+        let mut words = Vec::from_iter((*dir != paths.cwd).then(|| paths.show(dir)));
+        let files = var_files(self.new).join(" and ");
+        if !files.is_empty() {
+            words.push(if words.is_empty() { files } else { format!("with {files}") });
+        }
+        if let Some(workspace) = workspace.filter(|it| *it != "default" || self.new.workspace.is_none()) {
+            words.push(if words.is_empty() {
+                format!("workspace {workspace}")
+            } else {
+                format!("(workspace {workspace})")
+            });
+        }
+        words.join(" ")
+    }
+}
+
+impl<'p> Outcome<'p> {
+    fn add(&mut self, other: Self) {
+        self.review = std::mem::take(&mut self.review).with(other.review);
+        self.present.extend(other.present);
+        self.has_used_a_default |= other.has_used_a_default;
+        self.has_empty_block |= other.has_empty_block;
+    }
+}
+
+fn variables(deployment: &Deployment<'_>, basis: Basis) -> Members {
+    let mut values = Members::new();
+    for (name, given) in deployment.variables() {
+        let value = match (given, basis) {
+            (_, Basis::State) | (Given::Unknown(_), _) | (Given::Nothing, Basis::NoDefaults) => Value::UNKNOWN,
+            (Given::Nothing, _) => continue,
+            (Given::Value(file, written), _) => match concrete::constant(written) {
+                // What Terragrunt takes from a dependency is known only by how it is written.
+                Value::Unknown(_) => {
+                    let text = file.source.text.get(written.span.range()).unwrap_or_default();
+                    Value::result_of("input", [Value::string(text.split_whitespace().collect::<String>())])
+                }
+                value => value,
+            },
+        };
+        values.insert(name.clone(), value);
+    }
+    values
+}

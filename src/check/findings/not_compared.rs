@@ -1,0 +1,134 @@
+//! `not-compared`: the change touches something that the files do not decide.
+
+use super::super::diff::{Basis, Diff, Gap, Kept};
+use super::{Finding, with_place};
+use crate::diagnostic::{Code, Diagnostic, Severity};
+use crate::eval::concrete::{Operator, Value};
+use crate::eval::expansion::{Comparison, Object, Sameness, conjuncts};
+
+pub fn find<'p>(diff: &Diff<'_, 'p>, comparison: &Comparison<'_>) -> Vec<Finding> {
+    // With the defaults left open, nearly every edit of a condition would be one.
+    if diff.basis == Basis::NoDefaults {
+        return Vec::new();
+    }
+    let mut found = Vec::new();
+    for kept in diff.kept.iter().filter(|kept| diff.reports(&kept.deployed)) {
+        if let Some(block) = undecided(comparison, kept) {
+            found.push((&kept.deployed, block.address.clone(), keys()));
+        }
+        found.extend(of_unread_module(diff, comparison, kept).map(|it| (&kept.deployed, kept.new.address.clone(), it)));
+    }
+    for (deployed, gap) in diff.gaps.iter().filter(|(deployed, _)| diff.reports(deployed)) {
+        let message = match gap {
+            Gap::Keys => keys(),
+            Gap::Module => {
+                unread_module("Blocks move objects out of a module that is not downloaded, and it may have more.")
+            }
+            Gap::Collision(statement, other) => {
+                let message = Diagnostic::new(Code::NotCompared, format!("may not be able to move, since {other} may be there"))
+                    .maybe_at(statement.block.map(|block| block.location()))
+                    .why("If both exist, the engine destroys the one that it cannot move. The files do not show whether they do.");
+                Diagnostic { severity: Severity::Warning, ..message }
+            }
+        };
+        found.push((deployed, deployed.old.clone(), message));
+    }
+    let mut findings = Vec::new();
+    for (deployed, address, message) in found {
+        let now = diff.moves.route(&address).0;
+        let is_declared = diff.new.top.declaring(&now).is_some();
+        let message = match is_declared {
+            true => with_place(message, diff.new.top, &now, ""),
+            false => with_place(message, diff.old.top, &address, "in the base"),
+        };
+        let is_accepted = diff.accepts(Code::NotCompared, &now) || diff.accepts(Code::NotCompared, &address);
+        if !is_accepted {
+            findings.push(diff.finding(deployed, message).of(address.without_keys()));
+        }
+    }
+    if (diff.old.is_incomplete() || diff.new.is_incomplete()) && diff.compared.versions.is_reported(diff.compared.root)
+    {
+        let message = Diagnostic::new(Code::Limit, "some values are too large or too deeply nested to be compared")
+            .why("The root was not compared in full.")
+            .next("Shorten the chain of locals, or leave this root out with --exclude.");
+        findings.push(Finding::new(diff.compared.root, message.in_file(&diff.new.top.module().dir)));
+    }
+    findings
+}
+
+fn keys() -> Diagnostic {
+    let message = Diagnostic::new(Code::NotCompared, "may lose instances")
+        .why("What decides its keys has changed, and no file gives the value of that.")
+        .next("See what the engine plans. If nothing is lost, put `# tfmigrate:ignore not-compared` above the block.");
+    Diagnostic { severity: Severity::Warning, ..message }
+}
+
+fn unread_module(why: &str) -> Diagnostic {
+    Diagnostic::new(Code::NotCompared, "was not compared").why(why)
+}
+
+/// The outermost block on the way to the object that may no longer have its key.
+fn undecided<'a, 'p>(comparison: &Comparison<'_>, kept: &'a Kept<'p>) -> Option<&'a Object<'p>> {
+    let old = kept.deployed.object.as_ref()?.conditions();
+    let is_open =
+        |it: &&Object<'p>| !it.own_conditions().iter().all(|condition| is_implied(comparison, condition, &old));
+    kept.new.lineage().filter(is_open).last()
+}
+
+/// Whether a condition of the working tree holds wherever all of `old` did.
+pub fn is_implied(comparison: &Comparison<'_>, new: &Value, old: &[&Value]) -> bool {
+    let holds = |part: &Value| conjuncts(part).iter().all(|it| is_implied(comparison, it, old));
+    let is_wider = |was: &&Value| match (was.as_call(), new.as_call()) {
+        _ if comparison.values(was, new) == Sameness::Same => true,
+        (Some(("keys", [were])), Some(("keys", [are]))) => has_all(comparison, are, were),
+        (Some(("||", either)), _) => either.iter().all(|it| is_implied(comparison, new, &conjuncts(it))),
+        _ => false,
+    };
+    old.iter().any(is_wider) || matches!(new.as_call(), Some(("||", either)) if either.iter().any(holds))
+}
+
+/// Whether the keys `new` have each of the keys `old`.
+fn has_all(comparison: &Comparison<'_>, new: &Value, old: &Value) -> bool {
+    fn parts(keys: &Value) -> Vec<&Value> {
+        match (keys.as_call(), keys.as_sequence()) {
+            (Some(("concat" | "setunion", lists)), _) => lists.iter().flat_map(parts).collect(),
+            (_, Some(elements)) => elements.iter().collect(),
+            _ => vec![keys],
+        }
+    }
+    let has_choices = |was: &Value, is: &Value| match (was.as_operation(), is.as_operation()) {
+        (Some((Operator::Select, [were, key])), Some((Operator::Select, [are, same]))) if key == same => {
+            let mut choices = were.as_members().into_iter().flatten();
+            were.as_members().is_some()
+                && choices.all(|(name, was)| are.member(name).is_some_and(|is| has_all(comparison, is, was)))
+        }
+        _ => false,
+    };
+    let are = parts(new);
+    let is_there =
+        |was: &Value| are.iter().any(|is| comparison.values(was, is) == Sameness::Same || has_choices(was, is));
+    parts(old).into_iter().all(is_there)
+}
+
+fn of_unread_module<'p>(diff: &Diff<'_, 'p>, comparison: &Comparison<'_>, kept: &Kept<'p>) -> Option<Diagnostic> {
+    let old = kept.deployed.object.as_ref()?;
+    let (was, is) = match (old.call, kept.new.call) {
+        (None, None) => return None,
+        (Some(was), Some(is)) => (was, is),
+        _ => {
+            return Some(unread_module(
+                "Its module is not downloaded, so the objects that go into it were not followed.",
+            ));
+        }
+    };
+    let written =
+        |call: &'p crate::config::Call| ["source", "version"].map(|name| call.block.value(name).map(|it| it.text()));
+    if written(was) != written(is) {
+        return Some(unread_module("Its module has another source or version, and is not here in both."));
+    }
+    let [were, are] = [diff.old.arguments(old), diff.new.arguments(&kept.new)].map(Value::Object);
+    let is_edited = comparison.values(&were, &are) != Sameness::Same;
+    is_edited.then(|| {
+        unread_module("It has new inputs, and its module is not downloaded. After `init` it would be compared.")
+    })
+}

@@ -1,0 +1,147 @@
+//! `state-moved`: a deployment's state is now at another place, so that everything would be created again. A deployment
+//! that is gone leaves its objects unmanaged.
+
+use std::path::Path;
+
+use super::super::deployments::Pairs;
+use super::super::versions::Versions;
+use super::{Finding, unless_accepted};
+use crate::addr::Mode;
+use crate::diagnostic::{Code, Diagnostic, Severity};
+use crate::model::{Deployment, Known, Match, Node, RootId, StateLocation};
+use crate::source::Location;
+use crate::state::Origin;
+
+/// For the deployments that are no Terragrunt units.
+pub fn of_root(versions: &Versions<'_>, root: RootId, pairs: &Pairs<'_>) -> Vec<Diagnostic> {
+    let after = versions.after.top(root);
+    if versions.is_module_alone(root) || !after.root().is_selected || !has_objects(versions.older(root)) {
+        return Vec::new();
+    }
+    let paths = &after.project.paths;
+    let mut messages = Vec::new();
+    for (old, new) in pairs.both.iter().filter(|(old, new)| old.unit.is_none() && new.unit.is_none()) {
+        // A state in the root's own folder goes along with that.
+        let location = |it: &Deployment<'_>| {
+            let given = it.backend_config.map_or(&[][..], |config| &config.settings);
+            StateLocation::of_root(it.top.module().backend(), Some(&after.module().dir), given)
+        };
+        if !is_known_to_be_there(new) {
+            let at = after.module().backend().or(old.top.module().backend()).map(|backend| backend.location());
+            let message = moved(&paths.name(&after.module().dir), &location(old), &location(new), at);
+            messages.extend(message.map(|message| message.in_file(&after.module().dir)));
+        }
+    }
+    for old in &pairs.gone {
+        let path = &old.var_files[0].path;
+        messages.extend(gone(versions, "the deployment with", path).map(|message| message.in_file(path)));
+    }
+    messages
+}
+
+/// Whether the state was read where the working tree has it, and holds objects: it has been migrated already.
+fn is_known_to_be_there(deployment: &Deployment<'_>) -> bool {
+    let Known::Read(state) = deployment.state else { return false };
+    let location = deployment.location();
+    !state.resources.is_empty()
+        && match &state.origin {
+            Origin::Remote(_) => true,
+            Origin::Local(path) => {
+                location.is_local() && location.get("path").is_some_and(|own| path.as_os_str() == own)
+            }
+        }
+}
+
+fn has_objects(top: Node<'_>) -> bool {
+    !top.module().calls.is_empty() || top.module().resources().any(|(_, resource)| resource.addr.mode == Mode::Managed)
+}
+
+pub fn of_units_and_deleted_roots(versions: &Versions<'_>) -> Vec<Finding> {
+    let paths = &versions.after.paths;
+    let mut findings = Vec::new();
+    for pair in &versions.units {
+        let (old_top, old) = pair.old;
+        let is_left_out = old_top.is_some_and(|top| !top.root().is_selected || !has_objects(top));
+        if is_left_out || ![Some(pair.old), pair.new].iter().flatten().any(|(_, unit)| unit.dir.starts_with(&paths.dir))
+        {
+            continue;
+        }
+        let name = format!("the unit {}", paths.show(&old.dir));
+        let Some((top, new)) = pair.new else {
+            let message = gone(versions, "the unit", &old.dir);
+            findings.extend(message.map(|it| Finding::new(None, it.label(old.at.clone(), "in the base"))));
+            continue;
+        };
+        let name = if old.dir == new.dir { name } else { format!("{name}, now {},", paths.show(&new.dir)) };
+        let message = moved(&name, &old.location, &new.location, Some(new.at.clone())).or_else(|| {
+            (old.dir != new.dir && old.location.matches(&new.location) == Match::Possible)
+                .then(|| unsure(&name).at(new.at.clone()))
+        });
+        let is_its = |it: &Deployment<'_>| it.unit.is_some_and(|unit| unit.dir == new.dir) && is_known_to_be_there(it);
+        if message.is_some() && !top.is_some_and(|top| top.deployments().iter().any(is_its)) {
+            findings.extend(unless_accepted(None, Vec::from_iter(message)));
+        }
+    }
+    for old in versions.deleted.iter().filter(|old| was_deployed(**old)) {
+        let module = old.module();
+        let at = module.backend().map(|backend| backend.location());
+        let Some(mut message) = gone(versions, "the root", &module.dir) else { continue };
+        message.labels.extend(at.map(|at| (at, "in the base".to_owned())));
+        let first_file = module.files().next().map_or(&module.dir, |file| &file.source.path);
+        findings.push(Finding::new(None, message.in_file(first_file)));
+    }
+    findings
+}
+
+/// A folder that nothing called may also have been a module, or an example.
+fn was_deployed(top: Node<'_>) -> bool {
+    let (root, module) = (top.root(), top.module());
+    let inside = module.dir.strip_prefix(top.project.paths.home()).unwrap_or(&module.dir);
+    let is_an_example = inside.iter().any(|name| name == "examples" || name == "fixtures");
+    let has_local_state =
+        !is_an_example && (root.evidence.is_some() || module.providers.iter().any(|it| it.is_configured()));
+    root.is_selected && root.units.is_empty() && has_objects(top) && (module.backend().is_some() || has_local_state)
+}
+
+fn moved(name: &str, old: &StateLocation, new: &StateLocation, at: Option<Location>) -> Option<Diagnostic> {
+    let summary = match old.matches(new) {
+        _ if old == new => return None,
+        Match::No => format!("the state of {name} moves from {old} to {new}"),
+        Match::Sure if old.has_other_workspaces_than(new) => {
+            format!("the states of the workspaces of {name} move within {new}")
+        }
+        Match::Possible if old.key().is_some() && new.key().is_none() => return Some(unsure(name).maybe_at(at)),
+        _ => return None,
+    };
+    let message = Diagnostic::new(Code::StateMoved, summary)
+        .maybe_at(at)
+        .why("A fresh checkout would find no state there, and the engine would create every object again.")
+        .next("Keep the old place. Or move the state with `init -migrate-state`, and put `# tfmigrate:ignore state-moved` above this block.");
+    Some(message)
+}
+
+fn unsure(name: &str) -> Diagnostic {
+    let message = Diagnostic::new(Code::NotCompared, format!("the state of {name} may now be at another place"))
+        .why("The files do not say where it is.")
+        .next("If it has not moved, put `# tfmigrate:ignore not-compared` above this block.");
+    Diagnostic { severity: Severity::Warning, ..message }
+}
+
+/// Nothing is left of it to put a comment on. So one that names its path accepts this, wherever it is.
+fn gone(versions: &Versions<'_>, what: &str, path: &Path) -> Option<Diagnostic> {
+    let project = &versions.after;
+    let comment = format!("tfmigrate:ignore {} {}", Code::StateMoved.id(), project.paths.in_repository(path));
+    let of_modules = project.folders.iter().flat_map(|folder| folder.module.files()).map(|file| &file.source);
+    let of_units = project.units().flat_map(|(_, unit)| unit.files()).map(|file| &file.source);
+    let has_comment =
+        |text: &str| text.split(&comment).skip(1).any(|rest| rest.chars().next().is_none_or(char::is_whitespace));
+    if of_modules.chain(of_units).any(|source| has_comment(&source.text)) {
+        return None;
+    }
+    let message = Diagnostic::new(Code::StateMoved, format!("{what} {} is gone", project.paths.show(path)))
+        .why("Whatever it has deployed keeps running, unmanaged.")
+        .next(format!(
+            "Destroy or move its objects first. If that is done, put this line in any other root or unit:\n# {comment}"
+        ));
+    Some(Diagnostic { severity: Severity::Warning, ..message })
+}

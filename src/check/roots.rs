@@ -1,0 +1,161 @@
+//! Which root and which Terragrunt unit of the base each one of the working tree is. Their folders may have moved.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use rustc_hash::FxHashMap;
+
+use crate::model::{Match, Node, Project, Root, RootId, StateLocation, TerragruntUnit};
+
+/// The share of its lines that a root keeps when its folder moves.
+const SAME_TEXT: f64 = 0.6;
+/// The same, where its backend now names another state.
+const SAME_TEXT_FOR_ANOTHER_STATE: f64 = 0.8;
+
+/// A unit, with the root that it deploys if that is here.
+pub type Unit<'p> = (Option<Node<'p>>, &'p TerragruntUnit);
+
+#[derive(Clone, Copy)]
+pub struct UnitPair<'p> {
+    pub old: Unit<'p>,
+    /// `None` if it is gone.
+    pub new: Option<Unit<'p>>,
+}
+
+pub struct Matched<'p> {
+    /// By the root of the working tree.
+    pub roots: FxHashMap<RootId, Node<'p>>,
+    pub deleted: Vec<Node<'p>>,
+    pub units: Vec<UnitPair<'p>>,
+}
+
+impl<'p> Matched<'p> {
+    pub fn new(base: &'p Project, project: &'p Project) -> Self {
+        let mut by_dir: FxHashMap<&Path, Node<'p>> = base.tops().map(|top| (&*top.module().dir, top)).collect();
+        let mut matched = Self { roots: FxHashMap::default(), deleted: Vec::new(), units: units(base, project) };
+        let mut arrived = Vec::new();
+        for top in project.tops() {
+            match by_dir.remove(&*top.module().dir) {
+                Some(old) if has_moved_out(old, top) => {
+                    matched.deleted.push(old);
+                    arrived.push(top);
+                }
+                Some(old) => _ = matched.roots.insert(top.root_id, old),
+                None => arrived.push(top),
+            }
+        }
+        matched.deleted.extend(by_dir.into_values());
+        matched.deleted.sort_by_key(|old| old.root_id);
+        if !matched.deleted.is_empty() {
+            matched.follow_folders(&arrived);
+        }
+        matched
+    }
+
+    fn follow_folders(&mut self, arrived: &[Node<'p>]) {
+        let news: Vec<Outline> = arrived.iter().map(|&top| Outline::of(top)).collect();
+        let mut ranked = Vec::new();
+        for &old in &self.deleted {
+            let was = Outline::of(old);
+            ranked.extend(news.iter().zip(arrived).filter_map(|(is, new)| Some((was.likeness(is)?, old, new.root_id))));
+        }
+        ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let mut taken = BTreeSet::new();
+        for (_, old, new) in ranked {
+            if !self.roots.contains_key(&new) && taken.insert(old.root_id) {
+                self.roots.insert(new, old);
+            }
+        }
+        self.deleted.retain(|old| !taken.contains(&old.root_id));
+    }
+
+    /// A unit keeps its state when its `source` comes to name another folder. For each such unit, the root that it
+    /// deployed and the root that it deploys now, each with that unit alone.
+    pub fn redirected_units(&self) -> Vec<(Root, Root)> {
+        let mut pairs = Vec::new();
+        for pair in &self.units {
+            let ((Some(old), old_unit), Some((Some(top), unit))) = (pair.old, pair.new) else { continue };
+            if self.roots.get(&top.root_id).is_some_and(|same| same.root_id == old.root_id) {
+                continue;
+            }
+            let mut new = Root { units: vec![unit.clone()], ..top.root().clone() };
+            new.states.retain(|state| top.root().unit_of(state).is_some_and(|keeper| keeper.dir == unit.dir));
+            pairs.push((Root { units: vec![old_unit.clone()], ..old.root().clone() }, new));
+        }
+        pairs
+    }
+}
+
+/// By folder, else by where the state is, else by what the unit's own file says.
+fn units<'p>(base: &'p Project, project: &'p Project) -> Vec<UnitPair<'p>> {
+    let mut by_dir: FxHashMap<&Path, Unit<'p>> = project.units().map(|unit| (&*unit.1.dir, unit)).collect();
+    let mut pairs: Vec<_> = base.units().map(|old| UnitPair { old, new: by_dir.remove(&*old.1.dir) }).collect();
+    let mut arrived: Vec<Unit<'p>> = by_dir.into_values().collect();
+    arrived.sort_by_key(|(_, unit)| &unit.dir);
+    let text = |unit: &TerragruntUnit| unit.merged.last().map(|(file, _)| file.source.text.replace("../", ""));
+    let is_named_alike = |was: &TerragruntUnit, is: &TerragruntUnit| was.dir.file_name() == is.dir.file_name();
+    let tests: [&dyn Fn(Unit<'p>, Unit<'p>) -> bool; 4] = [
+        &|(_, was), (_, is)| was.location.matches(&is.location) >= Match::SameKey,
+        &|(_, was), (_, is)| is_named_alike(was, is) && text(was) == text(is),
+        &|(_, was), (_, is)| text(was) == text(is),
+        &|(old, was), (new, is)| {
+            is_named_alike(was, is) && old.zip(new).is_some_and(|(old, new)| old.module().dir == new.module().dir)
+        },
+    ];
+    for is_it in tests {
+        for pair in pairs.iter_mut().filter(|pair| pair.new.is_none()) {
+            pair.new = arrived.iter().position(|new| is_it(pair.old, *new)).map(|position| arrived.remove(position));
+        }
+    }
+    pairs
+}
+
+/// Where a root's backend says that its state is, if that is not in its folder.
+fn remote_state(top: Node<'_>) -> Option<StateLocation> {
+    let location = StateLocation::of_root(Some(top.module().backend()?), None, &[]);
+    (!location.is_local() && location.key().is_some()).then_some(location)
+}
+
+/// Whether another folder now has the state of `old`, while its own folder holds `new`. That is so after `prod` is
+/// renamed to `prod-old`, and a new `prod` is made.
+fn has_moved_out(old: Node<'_>, new: Node<'_>) -> bool {
+    let state = remote_state(old);
+    state.is_some() && state != remote_state(new) && new.project.tops().any(|other| remote_state(other) == state)
+}
+
+/// What tells whether a root is one whose folder has been renamed.
+struct Outline {
+    state: Option<StateLocation>,
+    blocks: BTreeSet<String>,
+    lines: BTreeSet<String>,
+    name: String,
+}
+
+impl Outline {
+    fn of(top: Node<'_>) -> Self {
+        let module = top.module();
+        let resources = module.resources().map(|(_, resource)| resource.addr.to_string());
+        let lines = module.files().flat_map(|file| file.source.text.lines()).map(|line| line.trim().to_owned());
+        Self {
+            state: remote_state(top),
+            blocks: resources.chain(module.calls.iter().map(|call| call.name.to_string())).collect(),
+            lines: lines.collect(),
+            name: module.dir.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+        }
+    }
+
+    /// `None` if they are two roots.
+    fn likeness(&self, other: &Self) -> Option<f64> {
+        let share = |ours: &BTreeSet<String>, theirs: &BTreeSet<String>| {
+            2.0 * ours.intersection(theirs).count() as f64 / (ours.len() + theirs.len()).max(1) as f64
+        };
+        let text = share(&self.lines, &other.lines);
+        let score = text + share(&self.blocks, &other.blocks) + f64::from(self.name == other.name);
+        match (&self.state, &other.state) {
+            // The state outranks all the rest.
+            (Some(own), Some(others)) if own == others => Some(score + 3.0),
+            (Some(_), Some(_)) => (text >= SAME_TEXT_FOR_ANOTHER_STATE && self.blocks == other.blocks).then_some(score),
+            _ => (text >= SAME_TEXT).then_some(score),
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! `yamldecode`, with which units and modules read their settings from files.
+
+use std::collections::BTreeMap;
+
+use yaml_rust2::parser::Parser;
+use yaml_rust2::yaml::Hash;
+use yaml_rust2::{Event, Yaml, YamlLoader};
+
+use super::{Number, Value};
+use crate::addr::Name;
+
+/// Words that YAML 1.1, which Terragrunt follows, takes for a flag unless they are quoted.
+const FLAGS: &[&str] = &["n", "no", "off", "on", "y", "yes"];
+
+/// In bytes. An alias is a copy, so aliases of aliases can multiply a document's size.
+const MAX_GROWTH: usize = 1 << 20;
+
+/// The key that merges another mapping into its own.
+const MERGE: &str = "<<";
+
+/// Versions of YAML disagree on numbers, dates and flags.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scalars {
+    /// Only plain text is known.
+    Sure,
+    /// Each is read as YAML 1.2 has it. That is enough to tell whether two documents say the same.
+    Likely,
+}
+
+pub fn decode(text: &str, scalars: Scalars) -> Option<Value> {
+    if text.contains('*') && expanded_size(text)? > text.len() + MAX_GROWTH {
+        return None;
+    }
+    match &YamlLoader::load_from_str(text).ok()?[..] {
+        [document] => Some(value(document, scalars)),
+        _ => None,
+    }
+}
+
+/// About how many bytes the document has with each alias written out.
+fn expanded_size(text: &str) -> Option<usize> {
+    let mut parser = Parser::new_from_str(text);
+    let mut size = 0usize;
+    let mut by_anchor = BTreeMap::new();
+    // Each open collection's anchor, with the size at its start.
+    let mut open = Vec::new();
+    loop {
+        match parser.next_token().ok()?.0 {
+            Event::StreamEnd => return Some(size),
+            Event::Alias(anchor) => size = size.checked_add(*by_anchor.get(&anchor)?)?,
+            Event::Scalar(scalar, _, anchor, _) => {
+                by_anchor.insert(anchor, scalar.len() + 1);
+                size = size.checked_add(scalar.len() + 1)?;
+            }
+            Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _) => open.push((anchor, size)),
+            Event::SequenceEnd | Event::MappingEnd => {
+                let (anchor, start) = open.pop()?;
+                size = size.checked_add(1)?;
+                by_anchor.insert(anchor, size - start);
+            }
+            _ => {}
+        }
+    }
+}
+
+fn value(node: &Yaml, scalars: Scalars) -> Value {
+    match node {
+        Yaml::Array(items) => Value::tuple(items.iter().map(|item| value(item, scalars))),
+        Yaml::Hash(mapping) => members(mapping, scalars).map_or(Value::UNKNOWN, Value::object),
+        _ if scalars == Scalars::Likely => scalar(node),
+        _ => text(node).map_or(Value::UNKNOWN, Value::string),
+    }
+}
+
+fn scalar(node: &Yaml) -> Value {
+    match node {
+        Yaml::String(text) => Value::string(text),
+        Yaml::Boolean(flag) => Value::Bool(*flag),
+        Yaml::Integer(number) => Value::Number(Number::counted(*number)),
+        Yaml::Real(digits) => Number::parse(digits).map_or_else(|| Value::string(digits), Value::Number),
+        Yaml::Null => Value::NULL,
+        _ => Value::UNKNOWN,
+    }
+}
+
+/// Readers agree on a merge only where it comes first, and names one mapping.
+fn members(mapping: &Hash, scalars: Scalars) -> Option<BTreeMap<Name, Value>> {
+    let mut found = BTreeMap::new();
+    for (key, member) in mapping {
+        let name = value(key, scalars).text().ok()?;
+        match name.as_str() {
+            MERGE if found.is_empty() => found = members(member.as_hash()?, scalars)?,
+            MERGE => return None,
+            _ => _ = found.insert(name, value(member, scalars)),
+        }
+    }
+    Some(found)
+}
+
+fn text(node: &Yaml) -> Option<&str> {
+    let is_number_or_date = |text: &str| text.chars().all(|c| c.is_ascii_digit() || "-+_:TZ ".contains(c));
+    node.as_str().filter(|text| !FLAGS.contains(&text.to_lowercase().as_str()) && !is_number_or_date(text))
+}

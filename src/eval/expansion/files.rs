@@ -1,0 +1,62 @@
+//! The functions that read files, on the files of one commit.
+
+use std::path::PathBuf;
+
+use globset::GlobBuilder;
+use path_clean::PathClean;
+
+use super::expr::Scope;
+use super::operators::failure;
+use crate::config::Type;
+use crate::eval::concrete::Value;
+use crate::syntax;
+
+/// How many folders down `**` looks.
+const MAX_DEPTH: usize = 32;
+
+impl Scope<'_, '_> {
+    /// `None` for another function, and where the path or the files are not known.
+    pub(super) fn read_files(&self, function: &str, arguments: &[Value]) -> Option<Value> {
+        if !function.starts_with("file") && function != "templatefile" {
+            return None;
+        }
+        let files = self.expansion.given.files?;
+        let path = self.path(arguments.first()?.as_str()?)?;
+        match (function, arguments) {
+            ("fileset", [_, pattern]) => {
+                let pattern = pattern.as_str()?.trim_start_matches("./");
+                let depth = if pattern.contains("**") { MAX_DEPTH } else { pattern.matches('/').count() };
+                let glob = GlobBuilder::new(pattern).literal_separator(true).build().ok()?.compile_matcher();
+                let names = files.below(&path, depth).into_iter().filter(|name| glob.is_match(name));
+                (!pattern.contains("..")).then(|| Value::set(Type::String, names.map(Value::string)))
+            }
+            ("fileexists", _) => Some(Value::Bool(files.text(&path).is_some())),
+            ("file", _) => files.text(&path).map(Value::string),
+            ("templatefile", [_, variables]) => Some(self.template_file(&files.text(&path)?, variables)),
+            _ => Some(Value::result_of(function, [Value::string(files.text(&path)?)])),
+        }
+    }
+
+    /// The engine runs in the root. Nothing outside the repository is part of a commit.
+    fn path(&self, written: &str) -> Option<PathBuf> {
+        let top = self.expansion.top;
+        Some(top.module().dir.join(written).clean()).filter(|path| path.starts_with(top.project.paths.home()))
+    }
+
+    fn template_file(&self, text: &str, variables: &Value) -> Value {
+        // A heredoc ends in a line break, which the file may lack.
+        let (body, is_ended) = text.strip_suffix('\n').map_or((text, false), |body| (body, true));
+        let template = syntax::parse_expression(&format!("<<END_OF_TEMPLATE\n{body}\nEND_OF_TEMPLATE"));
+        let (Some(template), Some(members)) = (template, variables.as_members()) else {
+            return Value::result_of("templatefile", [Value::string(text), variables.clone()]);
+        };
+        let mut scope = Scope::of_module(self.expansion, self.module);
+        scope.bound = members.iter().map(|(name, value)| (name.clone(), value.clone())).collect();
+        let value = scope.value(&template);
+        match value.as_str() {
+            Some(rendered) if !is_ended => Value::string(rendered.strip_suffix('\n').unwrap_or(rendered)),
+            _ if value == failure() => Value::result_of("templatefile", [Value::string(text), variables.clone()]),
+            _ => value,
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! Function calls whose arguments may have symbols in them.
+
+use super::operators::{conditional, failure, is_failure, is_named, select};
+use super::{text, types};
+use crate::config::Type;
+use crate::eval::concrete::yaml::{self, Scalars};
+use crate::eval::concrete::{self, NoValue, Operator, Value};
+
+pub(super) fn call(name: &str, arguments: &[Value]) -> Value {
+    if arguments.iter().any(is_failure) {
+        return failure();
+    }
+    if let ("sensitive" | "nonsensitive", [value]) = (name, arguments) {
+        return value.clone();
+    }
+    match concrete::call(name, arguments) {
+        Ok(value) if is_named(&value) => value,
+        Err(NoValue::Error) => failure(),
+        _ => in_part(name, arguments).unwrap_or_else(|| Value::result_of(name, arguments)),
+    }
+}
+
+/// What is known of a result all the same.
+fn in_part(name: &str, arguments: &[Value]) -> Option<Value> {
+    Some(match (name, arguments) {
+        ("tostring" | "tonumber" | "tobool" | "tomap", [value]) => value.clone(),
+        ("tolist", [value]) => value.as_sequence().map_or_else(|| value.clone(), |all| Value::tuple(all.to_vec())),
+        ("toset", [value]) if !value.is_unknown() => types::convert(value, &Type::Set(Box::new(Type::Any))),
+        ("toset" | "length", [value]) => match value.as_operation()? {
+            (Operator::Conditional, [condition, then, otherwise]) if !then.is_unknown() || !otherwise.is_unknown() => {
+                let [then, otherwise] = [then, otherwise].map(|it| call(name, std::slice::from_ref(it)));
+                conditional(condition, &then, &otherwise)
+            }
+            (Operator::Filtered, [entries]) if name == "toset" => filtered_set(entries.as_sequence()?)?,
+            (Operator::Call(inner), _) if inner == "toset" && name == "toset" => value.clone(),
+            _ => return None,
+        },
+        ("format", [pattern, values @ ..]) => text::format(pattern.as_str()?, values)?,
+        ("join", [separator, list]) => text::join(separator, list.as_sequence()?),
+        ("lower" | "upper", [value]) => of_each_piece(name, value, &[])?,
+        ("replace", [value, old, _]) if old.as_str()?.len() == 1 => of_each_piece(name, value, &arguments[1..])?,
+        ("element", [list, index]) if index.is_unknown() => select(list, index),
+        ("lookup", [map, key]) => select(map, key),
+        ("lookup", [map, key, default]) if !key.is_unknown() => {
+            let members = map.as_members()?;
+            members.get(&key.text().ok()?).unwrap_or(default).clone()
+        }
+        ("coalesce", _) => coalesce(arguments)?,
+        ("concat", _) => Value::tuple(arguments.iter().map(Value::as_sequence).collect::<Option<Vec<_>>>()?.concat()),
+        ("merge", _) if !arguments.iter().any(Value::is_unknown) => {
+            let members = arguments.iter().filter_map(Value::as_members).flatten();
+            Value::object(members.map(|(name, member)| (name, member.clone())))
+        }
+        ("flatten", [list]) => Value::tuple(flatten(list.as_sequence()?)?),
+        ("distinct", [list]) => {
+            Value::tuple(types::convert(list, &Type::Set(Box::new(Type::Any))).as_sequence()?.to_vec())
+        }
+        ("reverse", [list]) => Value::tuple(list.as_sequence()?.iter().rev().cloned()),
+        ("setproduct", [left, right]) => {
+            let (left, right) = (left.as_sequence()?, right.as_sequence()?);
+            (left.len() * right.len() < MAX_PRODUCT).then_some(())?;
+            Value::tuple(left.iter().flat_map(|a| right.iter().map(|b| Value::tuple([a.clone(), b.clone()]))))
+        }
+        ("yamldecode", [document]) => yaml::decode(document.as_str()?, Scalars::Likely).filter(is_named)?,
+        _ => return None,
+    })
+}
+
+const MAX_PRODUCT: usize = 100_000;
+
+/// `lower("A-${var.b}")` is `"a-${lower(var.b)}"`.
+fn of_each_piece(name: &str, value: &Value, rest: &[Value]) -> Option<Value> {
+    let (Operator::Text, pieces) = value.as_operation()? else { return None };
+    let of_piece = |piece: &Value| {
+        let arguments = [std::slice::from_ref(piece), rest].concat();
+        if piece.is_unknown() { Value::result_of(name, arguments) } else { call(name, &arguments) }
+    };
+    Some(text::joined(&pieces.iter().map(of_piece).collect::<Vec<_>>()))
+}
+
+fn coalesce(arguments: &[Value]) -> Option<Value> {
+    let rest: Vec<Value> = arguments.iter().filter(|it| !it.is_null() && it.as_str() != Some("")).cloned().collect();
+    let first = rest.first()?;
+    let is_text = matches!(first.as_operation(), Some((Operator::Text, _)));
+    Some(if rest.len() == 1 || is_text || !first.is_unknown() {
+        first.clone()
+    } else {
+        Value::result_of("coalesce", rest)
+    })
+}
+
+/// `None` if an element could be a list of any length.
+fn flatten(elements: &[Value]) -> Option<Vec<Value>> {
+    let mut flat = Vec::new();
+    for element in elements {
+        match element.as_sequence() {
+            Some(inner) => flat.extend(flatten(inner)?),
+            None if element.is_unknown() && element.as_object().is_none() && !element.kind().is_primitive() => {
+                return None;
+            }
+            None => flat.push(element.clone()),
+        }
+    }
+    Some(flat)
+}
+
+/// A set of known strings, each with its own condition.
+fn filtered_set(entries: &[Value]) -> Option<Value> {
+    let by_name = entries.iter().map(|entry| Some((entry.as_sequence()?.get(1)?.text().ok()?, entry.clone())));
+    Some(Value::operation(Operator::Filtered, [Value::object(by_name.collect::<Option<Vec<_>>>()?)]))
+}

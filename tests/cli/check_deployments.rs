@@ -1,0 +1,178 @@
+//! `check`: each deployment with its own inputs, its moves and the place of its state.
+
+use std::fs;
+
+use crate::check::{call, changed, edited, finds, fixes, moved, resource};
+use crate::repo::Repo;
+
+fn bucket(name: &str, body: &str) -> String {
+    resource("aws_s3_bucket", name, body)
+}
+
+fn data(name: &str, body: &str) -> String {
+    resource("terraform_data", name, body)
+}
+
+#[test]
+fn a_finding_names_the_deployments_that_it_holds_in() {
+    let files = |prod: bool| format!("-- prod.tfvars --\non = {prod}\n-- staging.tfvars --\non = true\n");
+    let base = format!("{}-- main.tf --\nvariable \"on\" {{}}\n{}", files(true), bucket("b", "count = var.on ? 1 : 0"));
+    changed(&base, &files(false)).run("check").exits(3).says("This is so in prod.tfvars").hides("staging");
+}
+
+#[test]
+fn a_default_is_an_input_and_what_it_switches_off_may_exist() {
+    let variable = |default: bool| format!("variable \"on\" {{\ndefault = {default}\n}}\n");
+    let block = bucket("b", "count = var.on ? 1 : 0");
+    edited(&(variable(true) + &block), &(variable(false) + &block)).run("check").exits(3).says("rests on the defaults");
+    edited(&(variable(false) + &block), &variable(false))
+        .run("check")
+        .exits(3)
+        .says("A default switches this block off");
+    let base = variable(false) + &block;
+    finds(&edited(&base, &base.replace("\"on\"", "\"up\"").replace("var.on", "var.up")), &[]);
+}
+
+#[test]
+fn a_tfvars_file_that_git_ignores_holds_for_both_commits() {
+    let base =
+        format!("-- .gitignore --\n*.tfvars\n-- main.tf --\nvariable \"n\" {{}}\n{}", bucket("b", "bucket = var.n"));
+    finds(&changed(&base, "-- terraform.tfvars --\nn = \"x\"\n-- more.tf --\nlocals {}"), &[]);
+}
+
+#[test]
+fn the_keys_of_a_map_are_taken_for_workspaces() {
+    let with = |prod: u8| {
+        format!(
+            "locals {{\nn = {{ dev = 1, prod = {prod} }}\n}}\n{}",
+            bucket("b", "count = local.n[terraform.workspace]")
+        )
+    };
+    edited(&with(2), &with(1)).run("check").exits(3).says("aws_s3_bucket.b[1]").says("workspace prod");
+    finds(&edited(&with(1), &with(2)), &[]);
+}
+
+#[test]
+fn keys_that_nothing_gives_are_a_warning_only_if_some_may_go() {
+    let with = |keys: &str| format!("variable \"m\" {{}}\nvariable \"on\" {{}}\n{}", data("d", keys));
+    for (old, new, expected) in [
+        ("for_each = merge(var.m, { a = 1 })", "for_each = merge(var.m, { a = 2, b = 1 })", &[][..]),
+        ("for_each = { for k, v in var.m : k => v.a }", "for_each = var.m", &[]),
+        ("count = var.on && var.m ? 1 : 0", "count = var.on ? 1 : 0", &[]),
+        ("count = var.on ? 1 : 0", "", &[]),
+        ("for_each = merge(var.m, { a = 1 })", "for_each = var.m", &["not-compared"]),
+        ("for_each = var.m", "for_each = { for k, v in var.m : k => v if v.on }", &["not-compared"]),
+        ("", "count = var.on ? 1 : 0", &["not-compared"]),
+        ("count = length(var.m)", "", &["not-compared"]),
+    ] {
+        let repo = edited(&with(old), &with(new));
+        finds(&repo, expected);
+        repo.run("check --strict").exits(if expected.is_empty() { 0 } else { 3 });
+    }
+}
+
+#[test]
+fn keys_from_data_files_are_those_of_each_commit() {
+    let tables = "for_each = { for f in fileset(path.module, \"t/*.yaml\") : f => yamldecode(file(f)) }; bucket = each.value.name";
+    let base = format!("-- t/a.yaml --\nname: one\nsize: 1\n-- main.tf --\n{}", bucket("b", tables));
+    finds(&changed(&base, "-- t/a.yaml --\nname: one\nsize: 2\n"), &[]);
+    let repo = changed(&base, "-- t/b.yaml --\nname: one\nsize: 1\n");
+    fs::remove_file(repo.path("t/a.yaml")).unwrap();
+    fixes(&repo, &[r#"moved.tf: aws_s3_bucket.b["t/a.yaml"] -> aws_s3_bucket.b["t/b.yaml"]"#]);
+}
+
+#[test]
+fn a_move_onto_a_block_that_has_objects_is_bad_unless_they_exclude_each_other() {
+    let block = moved("terraform_data.a", "terraform_data.b");
+    let base = data("a", "for_each = toset([\"x\"])") + &data("b", "for_each = toset([\"y\"])");
+    finds(&edited(&base, &(data("b", "for_each = toset([\"x\", \"y\"])") + &block)), &["bad-move"]);
+    let variable = "variable \"on\" {}\n";
+    let base = data("a", "count = var.on ? 1 : 0") + &data("b", "count = var.on ? 0 : 1") + variable;
+    finds(&edited(&base, &(data("b", "count = 1") + variable + &block)), &[]);
+}
+
+#[test]
+fn blocks_that_the_engine_rejects_are_bad() {
+    let base = data("a", "count = 2");
+    let renamed = data("b", "count = 2") + &moved("terraform_data.a", "terraform_data.b");
+    for change in [
+        base.clone() + "removed {\nfrom = terraform_data.a\n}",
+        renamed + &moved("terraform_data.a[0]", "terraform_data.b[0]"),
+        base.clone() + &data("c", "") + &moved("terraform_data.a[1]", "terraform_data.c"),
+    ] {
+        finds(&edited(&base, &change), &["bad-move"]);
+    }
+}
+
+#[test]
+fn a_rename_in_a_module_is_one_block_there_however_many_calls_it_has() {
+    let calls: String = (0..70).map(|n| call(&format!("m{n}"), "source = \"./m\"")).collect();
+    let module = |name: &str| format!("-- m/main.tf --\n{}", data(name, "input = \"vpc\""));
+    fixes(
+        &changed(&format!("-- main.tf --\n{calls}{}", module("a")), &module("b")),
+        &["m/moved.tf: terraform_data.a -> terraform_data.b"],
+    );
+}
+
+#[test]
+fn no_block_goes_into_an_example() {
+    let example = format!("-- examples/a/main.tf --\n{}", call("m", "source = \"../../m\"; name = \"x\""));
+    let module = |body: &str| format!("-- m/main.tf --\nvariable \"name\" {{}}\n{}", bucket("b", body));
+    let repo =
+        changed(&(example + &module("bucket = var.name")), &module("for_each = toset([var.name]); bucket = each.key"));
+    finds(&repo, &["missing-move"]);
+}
+
+#[test]
+fn a_state_that_moves_is_an_error_and_a_root_that_goes_is_a_warning() {
+    let root = |dir: &str, key: &str| {
+        format!(
+            "-- {dir}/main.tf --\nterraform {{\nbackend \"s3\" {{\nbucket = \"b\"\nkey = \"{key}\"\n}}\n}}\n{}",
+            data(dir, "")
+        )
+    };
+    let base = root("a", "one") + &root("b", "two");
+    changed(&base, &root("a", "new")).run("check").exits(3).says("from s3:b/one to s3:b/new");
+    finds(
+        &changed(&base, &root("a", "new").replace("terraform {", "# tfmigrate:ignore state-moved\nterraform {")),
+        &[],
+    );
+    let repo = changed(&base, "");
+    fs::remove_dir_all(repo.path("b")).unwrap();
+    repo.run("check").exits(0).says("warning[state-moved]: the root b is gone");
+    repo.write("a/notes.tf", "# tfmigrate:ignore state-moved b\n");
+    finds(&repo, &[]);
+}
+
+#[test]
+fn a_unit_whose_folder_decides_its_key_cannot_be_renamed() {
+    let shared = "remote_state {\nbackend = \"s3\"\nconfig = { bucket = \"b\", key = path_relative_to_include() }\n}";
+    let unit = "include {\npath = find_in_parent_folders(\"root.hcl\")\n}\nterraform {\nsource = \"../m\"\n}";
+    let repo = changed(
+        &format!("-- root.hcl --\n{shared}\n-- dev/terragrunt.hcl --\n{unit}\n-- m/main.tf --\n{}", data("a", "")),
+        "",
+    );
+    repo.git("mv dev test");
+    repo.run("check").exits(3).says("error[state-moved]").says("from s3:b/dev to s3:b/test");
+}
+
+#[test]
+fn a_commit_hook_judges_what_is_staged() {
+    let repo = edited(&data("a", "input = \"x\""), &data("b", "input = \"x\""));
+    let in_hook = |repo: &Repo, words: &str| repo.command(words).env("GIT_INDEX_FILE", ".git/index").assert();
+    in_hook(&repo, "check").code(0);
+    repo.git("add main.tf");
+    in_hook(&repo, "check --fix").code(3);
+    repo.has("moved.tf", "from = terraform_data.a");
+    repo.git("add moved.tf");
+    in_hook(&repo, "check").code(0);
+}
+
+#[test]
+fn a_value_that_doubles_at_each_step_is_not_passed_in_silence() {
+    let locals: String = (1..40).map(|n| format!("l{n} = [local.l{0}, local.l{0}]\n", n - 1)).collect();
+    let with = |start: u8| {
+        format!("locals {{\nl0 = {start}\n{locals}}}\n{}", bucket("b", "bucket = md5(jsonencode(local.l39))"))
+    };
+    edited(&with(1), &with(2)).run("check").exits(3).says("limit");
+}

@@ -1,0 +1,116 @@
+//! `check`: the objects that keep their address and are replaced, and how much that matters.
+
+use crate::check::{changed, edited, finds, report, resource};
+use crate::repo::Repo;
+
+/// An object that the base protects, and that is replaced when `value` changes.
+fn ledger(value: &str) -> String {
+    resource(
+        "terraform_data",
+        "ledger",
+        &format!("triggers_replace = {value}; lifecycle {{; prevent_destroy = true; }}"),
+    )
+}
+
+fn severities(repo: &Repo) -> Vec<String> {
+    let messages = report(repo, "")["diagnostics"].as_array().unwrap().clone();
+    messages.iter().map(|it| format!("{} {}", it["severity"].as_str().unwrap(), it["id"].as_str().unwrap())).collect()
+}
+
+#[test]
+fn a_value_differs_surely_perhaps_or_only_in_its_spelling() {
+    let variables = "variable \"env\" {}\nvariable \"team\" {}\nvariable \"map\" {}\n";
+    for (old, new, expected) in [
+        (r#""a""#, r#""b""#, "error replaces"),
+        (r#""logs""#, r#""logs-${var.env}""#, "error replaces"),
+        (r#""${var.env}-a""#, r#""${var.env}-b""#, "error replaces"),
+        (r#""a-${var.env}""#, r#"format("a-%s-%s", var.env, var.team)"#, "error replaces"),
+        (r#"md5("a${var.env}")"#, r#"md5("b${var.env}")"#, "error replaces"),
+        (r#""shop-prod""#, r#""shop-${var.env}""#, "warning replaces"),
+        ("var.env", "var.team", "warning replaces"),
+        (r#"{ a = "1", b = "2" }[var.env]"#, r#"{ a = "1", b = "3" }[var.env]"#, "warning replaces"),
+        ("var.env", "lower(var.env)", "note replaces"),
+        (r#""${var.env}-a""#, r#"join("-", [var.env, "a"])"#, ""),
+        (r#"{ a = "1", b = "2" }[var.env]"#, r#"{ a = "1", b = "2", c = "3" }[var.env]"#, ""),
+        (
+            r#"{ a = { x = 1, y = 1 }, b = { x = 2 } }[var.env].x"#,
+            r#"{ a = { x = 1, y = 2 }, b = { x = 2 } }[var.env].x"#,
+            "",
+        ),
+        ("merge({ x = 1, y = 1 }, var.map).x", "merge({ x = 1, y = 2 }, var.map).x", ""),
+    ] {
+        let repo = edited(&(ledger(old) + variables), &(ledger(new) + variables));
+        assert_eq!(severities(&repo).join(", "), expected, "{old} -> {new}");
+    }
+}
+
+#[test]
+fn what_reads_a_replaced_or_new_object_is_replaced_in_turn() {
+    let source = |name: &str, body: &str| resource("terraform_data", name, body);
+    let base = source("a", "triggers_replace = 1; input = 1") + &ledger("terraform_data.a.id");
+    let repo = edited(&base, &base.replace("triggers_replace = 1", "triggers_replace = 2"));
+    repo.run("check").exits(3).says("terraform_data.ledger would be replaced").says("comes from terraform_data.a");
+    finds(&edited(&base, &base.replace("input = 1", "input = 2")), &[]);
+    let base = base.replace("a.id", "a.output");
+    finds(&edited(&base, &base.replace("input = 1", "input = 2")), &["replaces"]);
+    finds(&edited(&ledger("1"), &(source("new", "") + &ledger("terraform_data.new.id"))), &["replaces"]);
+}
+
+#[test]
+fn a_moved_object_replaces_nothing_that_reads_it() {
+    let with =
+        |name: &str| resource("terraform_data", name, "input = \"x\"") + &ledger(&format!("terraform_data.{name}.id"));
+    assert_eq!(severities(&edited(&with("a"), &with("b"))), ["error missing-move"]);
+    finds(&edited(&with("a"), &(with("b") + &crate::check::moved("terraform_data.a", "terraform_data.b"))), &[]);
+}
+
+#[test]
+fn the_lifecycle_block_counts() {
+    let with = |value: &str, line: &str| ledger(value).replace("prevent_destroy", &format!("{line}\nprevent_destroy"));
+    for ignored in ["[triggers_replace]", "all", r#"[triggers_replace["a"]]"#] {
+        let line = format!("ignore_changes = {ignored}");
+        finds(&edited(&with("{ a = 1 }", &line), &with("{ a = 2 }", &line)), &[]);
+    }
+    let line = r#"ignore_changes = [triggers_replace["a"]]"#;
+    finds(&edited(&with("{ b = 1 }", line), &with("{ b = 2 }", line)), &["replaces"]);
+    let base = with("1", "replace_triggered_by = [terraform_data.v]") + &resource("terraform_data", "v", "input = 7");
+    finds(&edited(&base, &base.replace('7', "8")), &["replaces"]);
+}
+
+#[test]
+fn the_settings_say_which_types_matter() {
+    let object = |value: u8| {
+        format!("-- main.tf --\n{}", resource("terraform_data", "a", &format!("triggers_replace = {value}")))
+    };
+    let settings = |line: &str| format!("-- tfmigrate.toml --\n[check]\n{line}\n");
+    finds(&changed(&object(1), &object(2)), &[]);
+    assert_eq!(
+        severities(&changed(&(object(1) + &settings("holds_data = [\"terraform_*\"]")), &object(2))),
+        ["error replaces"]
+    );
+    let repo = changed(&(object(1) + &settings("harmless = [\"terraform_data\"]")), "-- main.tf --\n");
+    repo.run("check --strict").exits(0).says("note[destroys]");
+    changed(&(object(1) + &settings("harmless = [\"[\"]")), "").run("check").exits(1).says("tfmigrate.toml");
+}
+
+#[test]
+fn a_comment_with_an_address_accepts_that_address_alone() {
+    let buckets = |keys: &str| resource("aws_s3_bucket", "b", &format!("for_each = toset({keys}); bucket = each.key"));
+    let base = buckets(r#"["a b", "c"]"#);
+    let comment = "# tfmigrate:ignore destroys aws_s3_bucket.b[\"a b\"] is empty\n";
+    finds(&edited(&base, &(comment.to_owned() + &buckets(r#"["c"]"#))), &[]);
+    finds(&edited(&base, &(comment.to_owned() + &buckets("[]"))), &["destroys"]);
+    finds(&edited(&format!("# tfmigrate:ignore destroys\n{base}"), "locals {}"), &["destroys"]);
+    let repo = edited(&base, "locals {}");
+    let advice = report(&repo, "")["diagnostics"][0]["next"].as_str().unwrap().to_owned();
+    repo.write("main.tf", format!("{}\nlocals {{}}\n", advice.lines().last().unwrap()));
+    finds(&repo, &[]);
+}
+
+#[test]
+fn a_comment_for_a_pull_request_starts_with_what_is_lost() {
+    let base = resource("aws_s3_bucket", "b", "for_each = toset([\"a|b\"])");
+    let comment = edited(&base, "locals {}").run("check --format markdown").exits(3).stdout;
+    let row = "| error | `destroys` | `aws_s3_bucket.b[\"a\\|b\"]` would be destroyed | `main.tf:1` |";
+    assert_eq!(comment.lines().nth(4), Some(row));
+}

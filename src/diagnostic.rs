@@ -92,6 +92,7 @@ codes! {
         Proof = "proof-failed",
         NameTaken = "name-taken",
         CannotMove = "cannot-move",
+        RelativePath = "relative-path",
         CannotRepeat = "cannot-repeat",
         StillRead = "still-read",
         WouldChange = "would-change",
@@ -114,7 +115,6 @@ codes! {
         UnseenUsers = "unseen-users",
         LateKeys = "late-keys",
         PendingMigration = "pending-migration",
-        RelativePath = "relative-path",
         DroppedOrder = "dropped-order",
         LegacySyntax = "legacy-syntax",
     }

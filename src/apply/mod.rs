@@ -1,5 +1,6 @@
 //! Writing a change set safely, undoing it, and recovering from a crash. `docs/safety.md` gives the protocol.
 
+mod absorbed;
 mod backup;
 mod bounds;
 mod check;

@@ -1,6 +1,5 @@
 //! Reversing an apply, as a transaction of its own.
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -12,9 +11,10 @@ use super::locks::Locks;
 use super::record::{self, FileEntry, Life, MoveEntry, PushEntry, Record, Revision, StateEntry};
 use super::transaction::Transaction;
 use super::write::mode_of;
-use super::{backup, check, disk, homes, rollback};
+use super::{absorbed, backup, check, disk, homes, rollback};
 use crate::backend::{Connections, is_encrypted_by_environment};
 use crate::diagnostic::shell_word;
+use crate::plan::Options;
 use crate::source::decode;
 use crate::state::{Rebind, State};
 
@@ -28,12 +28,12 @@ pub struct Undone {
 }
 
 /// Reverses the whole of the last apply that touched something under `within`.
-pub fn undo(within: &Path, variables: &[OsString]) -> Result<Undone, Failure> {
+pub fn undo(within: &Path, options: &Options) -> Result<Undone, Failure> {
     let within = dunce::canonicalize(within).with_context(|| format!("cannot open {}", shown(within)))?;
     let nothing = || Failure::Error(anyhow!("nothing to undo: no apply is on record for {}", within.display()));
     let mut journal = Journal::open(&latest_home(&within)?.ok_or_else(nothing)?)?;
     journal.asked = Some(within.clone());
-    journal.variables = variables.to_vec();
+    journal.variables.clone_from(&options.engine_variables);
     let mut notes: Vec<String> = rollback::recover(&journal)?.into_iter().collect();
     let entries = journal.entries()?;
     let Some(entry) = last_apply(&journal.home, &entries, &within)? else {
@@ -57,6 +57,10 @@ pub fn undo(within: &Path, variables: &[OsString]) -> Result<Undone, Failure> {
     let runs = engine_runs(&journal, &entries[entries.partition_point(|other| other.number <= since)..], &within)?;
 
     let applied = journal.load(entry)?;
+    // This reads the states, so it comes before they are locked: closing a file drops a lock on some systems.
+    let restored =
+        Record { states: applied.states.clone(), pushes: applied.pushes.clone(), ..reverse_files(&applied)? };
+    notes.extend(absorbed::check(&journal.home, &restored, options)?);
     let connections = Connections::default();
     let transaction = match prepare(&journal, &entries, &applied, &connections) {
         Err(refusal @ Failure::NeedsPerson(_)) => return Err(runs.into_iter().fold(refusal, Failure::followed_by)),

@@ -61,13 +61,7 @@ pub enum Command {
     #[command(after_help = EXIT_CODES, help_template = with_examples(&["check --base main --fix"]))]
     Check(super::check::CheckArgs),
     /// Reverse the last apply, byte for byte
-    Undo {
-        /// The folder that was applied
-        #[arg(default_value = ".")]
-        dir: PathBuf,
-        #[command(flatten)]
-        variables: Variables,
-    },
+    Undo(super::undo::UndoArgs),
     /// Validate modules by themselves with the real engine, in a scratch copy
     Validate {
         /// A module, or any folder above modules
@@ -119,7 +113,7 @@ pub struct ReadingArgs {
     /// Take each matching file as the backend configuration of one more state
     #[arg(long, value_name = "GLOB", conflicts_with = "state")]
     pub each_backend_config: Vec<String>,
-    /// Confirm that a partial backend has no other state that matters here
+    /// Confirm that no local state is on another machine, and that a partial backend has no other state
     #[arg(long)]
     pub no_other_states: bool,
     /// Leave out the roots that match. They still count as callers of shared modules

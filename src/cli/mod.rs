@@ -58,7 +58,7 @@ fn run(command: Command) -> Outcome {
             migration_files::refuse_history_mode(&args.plan)?;
             migrate::apply(&args)
         }
-        Command::Undo { dir, variables } => undo::undo(&dir, &variables),
+        Command::Undo(args) => undo::undo(args),
         Command::Mv(args) => refactor::mv(args),
         Command::Extract(args) => refactor::extract(args),
         Command::Inline(args) => refactor::inline(args),

@@ -198,6 +198,23 @@ impl From<&ValueType> for Type {
     }
 }
 
+/// As a constraint, without any `optional()`.
+impl std::fmt::Display for Type {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::List(element) | Self::Set(element) | Self::Map(element) => write!(f, "{}({element})", self.keyword()),
+            Self::Tuple(items) => {
+                write!(f, "tuple([{}])", Vec::from_iter(items.iter().map(Self::to_string)).join(", "))
+            }
+            Self::Object(fields) => {
+                let members = fields.iter().map(|it| format!("{} = {}", crate::syntax::member_name(&it.name), it.kind));
+                write!(f, "object({{ {} }})", Vec::from_iter(members).join(", "))
+            }
+            _ => f.write_str(self.keyword()),
+        }
+    }
+}
+
 impl Field {
     pub fn required(name: &str, kind: Type) -> Self {
         Self { name: name.into(), kind, default: None }

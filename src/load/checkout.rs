@@ -52,8 +52,11 @@ impl WorkingTree {
         }
     }
 
-    pub fn committed_text(&self, path: &Path) -> Option<String> {
-        if let Head::Commit(commit) = self.head() { commit.text(path) } else { None }
+    /// The folders of the submodules that are not checked out.
+    pub(super) fn absent_submodules(&self) -> Vec<PathBuf> {
+        let Some(top) = self.repository().filter(|top| top.join(".gitmodules").exists()) else { return Vec::new() };
+        let is_empty = |dir: &PathBuf| fs::read_dir(dir).map_or(true, |mut entries| entries.next().is_none());
+        git::submodules(top).into_iter().filter(is_empty).collect()
     }
 
     /// Those of `paths` that go through a filter other than Git LFS's, which stores plain text.
@@ -109,6 +112,29 @@ impl Checkout for WorkingTree {
     fn is_modified(&self, file: &Source) -> bool {
         let is_encrypted = || !self.encrypted(&[&file.path]).is_empty();
         self.committed_text(&file.path).is_some_and(|text| text.lines().ne(file.text.lines()) && !is_encrypted())
+    }
+
+    fn committed_text(&self, path: &Path) -> Option<String> {
+        match self.head() {
+            Head::None => None,
+            Head::Commit(commit) => commit.text(path),
+            Head::Unknown => self.text(path),
+        }
+    }
+
+    fn has(&self, path: &Path) -> bool {
+        path.exists()
+    }
+
+    fn are_alike(&self, one: &Path, other: &Path) -> bool {
+        let (Ok(one), Ok(other)) = (dunce::canonicalize(one), dunce::canonicalize(other)) else { return false };
+        let is_copied = |file: &Path| {
+            let copy = pathdiff::diff_paths(file, &one).map(|within| path_clean::clean(other.join(within)));
+            fs::read(file).is_ok_and(|bytes| copy.is_some_and(|copy| fs::read(copy).is_ok_and(|copy| copy == bytes)))
+        };
+        let entries = ignore::WalkBuilder::new(&one).standard_filters(false).build();
+        one == other
+            || entries.into_iter().all(|entry| entry.is_ok_and(|it| it.path().is_dir() || is_copied(it.path())))
     }
 
     fn text(&self, path: &Path) -> Option<String> {

@@ -6,9 +6,13 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 use path_clean::PathClean;
 
-use crate::model::{Paths, Project, Root};
+use crate::backend;
+use crate::eval::readers;
+use crate::model::{Node, Paths, Project, Root, Storage, Unread};
+use crate::plan::Options;
 use crate::refactor::migration_file::FOLDER;
 use crate::refactor::operation::Refactoring;
+use crate::state::Route;
 
 /// `dir`, from the folder that the command acts on, with the links resolved in as much of it as exists.
 pub fn resolve(paths: &Paths, dir: &Path) -> Result<PathBuf> {
@@ -31,15 +35,40 @@ pub fn next_file_number(home: &Path) -> usize {
 }
 
 /// Adds an empty root, for the engine of the one that the blocks come from, unless the folder has files.
-pub(super) fn add_if_new(project: Project, refactoring: &Refactoring) -> Project {
+pub(super) fn add_if_new(project: Project, refactoring: &Refactoring, options: &Options) -> Result<Project> {
     let (Some(dir), Some(named)) = (refactoring.operation.reach().root, refactoring.folders.first()) else {
-        return project;
+        return Ok(project);
     };
     let (extended, folder) = project.with_folder(&dir);
-    let source = project.tops().find(|top| top.module().dir == named.dir).map(|top| top.root());
-    let (Some(source), true) = (source, extended.folder(folder).module.entries.is_empty()) else { return project };
-    let (target, target_origin) = (source.target, source.target_origin.clone());
+    let is_new = extended.folder(folder).module.entries.is_empty() && project.deployed_from(&dir).is_none();
+    let Some(source) = project.deployed_from(&named.dir).filter(|_| is_new) else { return Ok(project) };
+    let (target, target_origin) = (source.root().target, source.root().target_origin.clone());
+    let mut root = Root { target, target_origin, ..Root::new(folder, true, None) };
+    add_state(&mut root, source, &dir, options)?;
     let mut roots = extended.roots.clone();
-    roots.push(Arc::new(Root { target, target_origin, ..Root::new(folder, true, None) }));
-    extended.with_layout(extended.folders.clone(), roots)
+    roots.push(Arc::new(root));
+    Ok(extended.with_layout(extended.folders.clone(), roots))
+}
+
+/// A new root gets the backend of the `source`, with another key. So the engine reaches its state through the source's
+/// files and that key.
+fn add_state(root: &mut Root, source: Node<'_>, dir: &Path, options: &Options) -> Result<()> {
+    let location = readers::own_location(source);
+    let Some(backend) = location.backend().filter(|_| !location.is_local() && source.root().units.is_empty()) else {
+        return Ok(());
+    };
+    let key = location.key_for(&source.module().dir, dir).filter(|_| backend != "remote" && !source.root().is_partial);
+    match key.filter(|_| source.root().storage == Storage::Pulled) {
+        Some((setting, key)) => {
+            let route = Route::Configured(vec![format!("{setting}={key}")]);
+            let remote = super::states::remote(source.folder(), &source.module().dir, route, options);
+            root.states = backend::pull_all(&remote)?.into_iter().map(Arc::new).collect();
+            root.storage = Storage::Pulled;
+        }
+        None => {
+            root.unread.push(Unread::Backend(backend.into()));
+            root.storage = Storage::Unread(backend.into());
+        }
+    }
+    Ok(())
 }

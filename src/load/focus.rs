@@ -8,7 +8,8 @@ use rustc_hash::FxHashSet;
 
 use crate::addr::ModulePath;
 use crate::model::{Callee, Folder, FolderId, Root};
-use crate::refactor::operation::{NamedFolder, Refactoring};
+use crate::plan::Options;
+use crate::refactor::operation::{NamedFolder, Reach};
 
 /// The folders that the values of `-C` name, in order, or else the current one. Never empty.
 pub fn named_folders(given: &[PathBuf]) -> Result<Vec<NamedFolder>> {
@@ -37,19 +38,26 @@ pub fn named_folders(given: &[PathBuf]) -> Result<Vec<NamedFolder>> {
     Ok(folders)
 }
 
-/// Leaves selected only the roots that reach a folder which `refactoring` can edit.
-pub(super) fn narrow(roots: &mut [Root], folders: &[Folder], refactoring: &Refactoring) {
-    let reached = users(folders, editable(folders, refactoring));
-    let is_recursive = refactoring.operation.reach().is_recursive;
-    let is_below = |dir: &Path| is_recursive && refactoring.folders.iter().any(|named| dir.starts_with(&named.dir));
+/// Leaves selected only the roots that reach a folder which the command can edit.
+pub(super) fn narrow(roots: &mut [Root], folders: &[Folder], options: &Options) {
+    let reach = options.refactoring.as_ref().map(|refactoring| refactoring.operation.reach()).unwrap_or_default();
+    let named = options.refactoring.iter().flat_map(|refactoring| &refactoring.folders).map(|named| &named.dir);
+    let mut named: FxHashSet<&Path> =
+        named.chain(&options.undone_folders).chain(&reach.root).map(PathBuf::as_path).collect();
+    // A Terragrunt unit's folder stands for the module that it deploys.
+    for root in roots.iter() {
+        if root.units.iter().any(|unit| named.contains(unit.dir.as_path())) {
+            named.insert(&folders[root.folder.0].module.dir);
+        }
+    }
+    let is_below = |dir: &Path| reach.is_recursive && dir.ancestors().any(|above| named.contains(above));
+    let reached = users(folders, editable(folders, &named, &reach));
     for root in roots {
         root.is_selected &= reached.contains(&root.folder) || root.units.iter().any(|unit| is_below(&unit.dir));
     }
 }
 
-fn editable(folders: &[Folder], refactoring: &Refactoring) -> BTreeSet<FolderId> {
-    let reach = refactoring.operation.reach();
-    let named: FxHashSet<&Path> = refactoring.folders.iter().map(|named| named.dir.as_path()).collect();
+fn editable(folders: &[Folder], named: &FxHashSet<&Path>, reach: &Reach) -> BTreeSet<FolderId> {
     let depth = if reach.is_recursive { usize::MAX } else { 1 };
     let is_named = |folder: &Folder| folder.module.dir.ancestors().take(depth).any(|dir| named.contains(dir));
     let start: Vec<FolderId> = those(folders, |folder| is_named(folder)).collect();
@@ -57,7 +65,6 @@ fn editable(folders: &[Folder], refactoring: &Refactoring) -> BTreeSet<FolderId>
     for path in &reach.modules {
         found.extend(along(folders, start.clone(), path));
     }
-    found.extend(those(folders, |folder| reach.root.as_ref() == Some(&folder.module.dir)));
     if let Some(name) = &reach.mentioning {
         let words = [format!("/{name}"), format!("\"{name}")];
         let mentions = |folder: &Folder| {

@@ -28,6 +28,8 @@ pub(super) struct Folders {
     pub terragrunt_stacks: BTreeSet<PathBuf>,
     /// The files of Terraform Stacks, whose components call modules.
     pub stacks: BTreeSet<PathBuf>,
+    /// A module in one of these is as good as one that is not downloaded. It is of another repository, and calls none here.
+    pub absent_submodules: Vec<PathBuf>,
     /// If set, only the calls of these names are followed.
     pub followed: Option<BTreeSet<Name>>,
     ids: FxHashMap<PathBuf, FolderId>,
@@ -169,6 +171,9 @@ impl Folders {
         match ModuleSource::of(source) {
             ModuleSource::Relative(path) => {
                 let path = dir.join(path).clean();
+                if self.absent_submodules.iter().any(|submodule| path.starts_with(submodule)) {
+                    return None;
+                }
                 Some(self.resolve(&path).map_or(Lead::Nowhere(path), Lead::Folder))
             }
             ModuleSource::FolderIfAny(path) => self.resolve(&dir.join(path).clean()).map(Lead::Folder),

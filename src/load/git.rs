@@ -85,6 +85,12 @@ fn lines(command: &mut Command) -> Option<Vec<String>> {
     Some(String::from_utf8_lossy(&output.stdout).lines().map(str::to_owned).collect())
 }
 
+pub fn submodules(top: &Path) -> Vec<PathBuf> {
+    let listing = ["config", "--file", ".gitmodules", "--null", "--get-regexp", r"^submodule\..*\.path$"];
+    let entries = lines(command(top).args(listing)).unwrap_or_default().join("\n");
+    entries.split('\0').filter_map(|entry| Some(top.join(entry.split_once('\n')?.1))).collect()
+}
+
 /// The value of the `filter` attribute for each of `paths`.
 pub fn filters(top: &Path, paths: &[&Path]) -> Option<Vec<String>> {
     /// Keeps a command line short enough for every system.

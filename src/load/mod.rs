@@ -75,7 +75,7 @@ fn load_with_states(paths: Paths, options: &Options, store: &Store) -> Result<Pr
     states::read(&mut files.roots, &files.folders, &files.tree, &paths, options)?;
     let mut project = assemble(paths, files, options, store)?;
     if let Some(refactoring) = &options.refactoring {
-        project = destination::add_if_new(project, refactoring);
+        project = destination::add_if_new(project, refactoring, options)?;
     }
     pending::warn(&mut project);
     Ok(project)
@@ -135,6 +135,9 @@ fn read_files(paths: &Paths, options: &Options, store: Store) -> Result<Files> {
     let mut folders = Folders::new(store);
     let tree = WorkingTree::new(paths);
     let is_ignored = Arc::clone(&tree.is_ignored);
+    if options.acts_on_modules() {
+        folders.absent_submodules = tree.absent_submodules();
+    }
     folders.read_below(paths.home(), &is_ignored);
     let mut units = terragrunt::Units::read(&mut folders, paths);
     if paths.git.is_none() {
@@ -148,15 +151,15 @@ fn read_files(paths: &Paths, options: &Options, store: Store) -> Result<Files> {
     let is_excluded = roots::exclusion(paths, options, &settings)?;
     // A refactoring concerns the module's users, wherever they are.
     let everywhere = Paths { dir: paths.dir.ancestors().last().unwrap_or(&paths.dir).to_owned(), ..paths.clone() };
-    let scope = if options.refactoring.is_some() { &everywhere } else { paths };
+    let scope = if options.acts_on_modules() { &everywhere } else { paths };
     let mut roots = roots::find(&folders, scope, options, &is_excluded, &is_ignored);
     roots::add_declared(&mut roots, &folders, scope, &settings, &is_excluded);
     let is_left_out = |dir: &Path| is_excluded(dir) || is_ignored(&dir.join(terragrunt::UNIT_FILES[0]));
     let purpose =
-        terragrunt::Purpose { paths: scope, is_left_out: &is_left_out, is_refactoring: options.refactoring.is_some() };
+        terragrunt::Purpose { paths: scope, is_left_out: &is_left_out, is_refactoring: options.acts_on_modules() };
     let foreign_units = units.attach(&mut folders.all, &mut roots, &purpose);
-    if let Some(refactoring) = &options.refactoring {
-        focus::narrow(&mut roots, &folders.all, refactoring);
+    if options.acts_on_modules() {
+        focus::narrow(&mut roots, &folders.all, options);
     }
     inputs::read(&mut roots, &folders);
     backend_configs::read(&mut roots, &folders);

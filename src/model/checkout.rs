@@ -22,7 +22,16 @@ pub trait Checkout: Send + Sync {
     /// Whether `HEAD` has this file with other text.
     fn is_modified(&self, file: &Source) -> bool;
 
+    /// The file as `HEAD` has it. Where git cannot tell, it is taken to be committed as it is.
+    fn committed_text(&self, path: &Path) -> Option<String>;
+
     fn text(&self, path: &Path) -> Option<String>;
+
+    /// Whether a file or a folder is there.
+    fn has(&self, path: &Path) -> bool;
+
+    /// Whether both are there, and are one file or folder, or have the same files with the same bytes.
+    fn are_alike(&self, one: &Path, other: &Path) -> bool;
 }
 
 /// One version of the files that `file` and `fileset` read.
@@ -42,6 +51,18 @@ impl Checkout for NoCheckout {
     }
 
     fn is_modified(&self, _: &Source) -> bool {
+        false
+    }
+
+    fn committed_text(&self, _: &Path) -> Option<String> {
+        None
+    }
+
+    fn has(&self, _: &Path) -> bool {
+        false
+    }
+
+    fn are_alike(&self, _: &Path, _: &Path) -> bool {
         false
     }
 

@@ -30,7 +30,8 @@ pub(super) fn folders(project: &Project, files: &Texts) -> Vec<Arc<Folder>> {
 
     // For each folder, those of `files` that it has already.
     let known = |folder: &Arc<Folder>| -> FxHashSet<&OsStr> {
-        let paths = folder.all_files().filter_map(|file| parsed.get_key_value(file.source.path.as_os_str()));
+        let on_disk = folder.all_files().filter(|file| file.is_on_disk());
+        let paths = on_disk.filter_map(|file| parsed.get_key_value(file.source.path.as_os_str()));
         paths.map(|(path, _)| *path).collect()
     };
     let known: Vec<FxHashSet<&OsStr>> = project.folders.par_iter().map(known).collect();
@@ -136,8 +137,9 @@ fn name_of(path: &Path) -> &str {
 
 fn edited(folder: &Folder, parsed: &Parsed<'_>, created: &[Entry]) -> Folder {
     let file = |old: &Arc<ConfigFile>| match parsed.get(old.source.path.as_os_str()) {
-        Some(new) => new.clone(),
-        None => Some(Arc::clone(old)),
+        // What Terragrunt generates has the path of the file that says so.
+        Some(new) if old.is_on_disk() => new.clone(),
+        _ => Some(Arc::clone(old)),
     };
     let entry = |old: &Entry| Some(Entry { name: old.name.clone(), file: file(&old.file)? });
     let entries = folder.module.entries.iter().filter_map(entry).chain(created.iter().cloned());

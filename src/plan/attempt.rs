@@ -284,7 +284,11 @@ impl<'g> Attempt<'g> {
 /// The configuration files at `paths`, each with a folder that has it.
 fn files<'p>(project: &'p Project, paths: &FxHashSet<&OsStr>) -> FxHashMap<&'p OsStr, (FolderId, &'p ConfigFile)> {
     let all = project.folders.par_iter().enumerate().flat_map_iter(|(id, folder)| {
-        folder.module.files().map(move |file| (file.source.path.as_os_str(), (FolderId(id), &**file)))
+        folder
+            .module
+            .files()
+            .filter(|file| file.is_on_disk())
+            .map(move |file| (file.source.path.as_os_str(), (FolderId(id), &**file)))
     });
     all.filter(|(path, _)| paths.contains(path)).collect()
 }

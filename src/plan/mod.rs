@@ -14,6 +14,7 @@ mod refactoring;
 mod removal;
 mod restructure;
 mod take_over;
+pub mod undo;
 mod upgrade;
 
 use std::collections::BTreeSet;

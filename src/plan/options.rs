@@ -20,7 +20,7 @@ pub struct Options {
     pub backend_config: Vec<String>,
     /// Globs of files, each the backend configuration of one more state.
     pub each_backend_config: Vec<String>,
-    /// A partial backend has no other state that matters here.
+    /// No local state is on another machine, and a partial backend has no other state.
     pub no_other_states: bool,
     /// `-var` and `-var-file`, as the engine takes them.
     pub(crate) engine_variables: Vec<std::ffi::OsString>,
@@ -40,6 +40,8 @@ pub struct Options {
     pub(crate) removal: Option<crate::refactor::remove::Request>,
     /// The command that reshapes a module, in place of the migrations.
     pub(crate) refactoring: Option<crate::refactor::operation::Refactoring>,
+    /// Under `undo`: the folders whose files come back.
+    pub(crate) undone_folders: Vec<PathBuf>,
     /// The downloaded modules to take another release of.
     pub(crate) bump: Vec<crate::refactor::take_over::Bump>,
     /// The downloaded modules to copy into the repository.
@@ -64,6 +66,11 @@ impl Options {
             }
         }
         flags
+    }
+
+    /// Whether the command is about some modules and all of their users, and not about the roots in a folder.
+    pub(crate) fn acts_on_modules(&self) -> bool {
+        self.refactoring.is_some() || !self.undone_folders.is_empty()
     }
 
     pub(crate) fn wants(&self, migration: Migration) -> bool {

@@ -8,7 +8,7 @@ use anyhow::{Result, bail};
 use super::Plan;
 use super::attempt::Attempt;
 use crate::addr::{Address, Relocation};
-use crate::diagnostic::{Code, Diagnostic, count, list};
+use crate::diagnostic::{Code, Diagnostic, Severity, count, list};
 use crate::model::{FolderId, Project, Root};
 use crate::proof::{Aspect, Finding, Transfer, Verdict};
 use crate::refactor::lookup;
@@ -26,7 +26,10 @@ pub(super) fn plan(project: &Arc<Project>, refactoring: &Refactoring) -> Result<
     // What covers a whole tree passes over the parts that cannot be read.
     let reach = refactoring.operation.reach();
     if !gate.problems.is_empty() && (!reach.is_recursive || reach.mentioning.is_some()) {
-        return Ok(finish(Attempt::new(project, &gate), gate.problems.clone()));
+        // A lift can go on in other roots. A refactoring is one unit, so each of these stops it.
+        let blockers =
+            gate.problems.iter().map(|problem| Diagnostic { severity: Severity::Blocker, ..problem.clone() });
+        return Ok(finish(Attempt::new(project, &gate), blockers.collect()));
     }
     let planned = refactoring
         .select(project)

@@ -6,11 +6,12 @@ use std::sync::Arc;
 use super::claim::Claim;
 use super::finding::{Aspect, Finding, Verdict};
 use crate::addr::Name;
+use crate::config::Inputs;
 use crate::eval::readers;
-use crate::model::deployments::dependencies;
+use crate::model::deployments::{Match, dependencies};
 use crate::model::{Deployment, Given, Node, Project, RootId};
 use crate::source::Location;
-use crate::syntax;
+use crate::syntax::{self, Expr, ExprKind, StepKind};
 
 /// An edit to a file of values reaches every root that reads the file, and not only `roots`.
 pub(super) fn compare(before: &Project, after: &Project, roots: &BTreeSet<RootId>, claim: &Claim) -> Vec<Finding> {
@@ -56,9 +57,14 @@ impl RootChange<'_, '_> {
             let now: BTreeMap<&Name, Given<'_>> = is.variables_in_files().into_iter().collect();
             for (variable, given) in was.variables_in_files() {
                 let renamed = renames.get(variable).copied();
+                let names = [variable, renamed.unwrap_or(variable)];
                 let verdict = match (given, now.get(renamed.unwrap_or(variable))) {
                     (_, None) | (Given::Nothing, Some(Given::Nothing)) => continue,
-                    (Given::Value(_, old), Some(Given::Value(_, new))) if printed(old) == printed(new) => continue,
+                    (Given::Value(old, _), Some(Given::Value(new, _)))
+                        if self.is_same_input(&was, [old, new], names) =>
+                    {
+                        continue;
+                    }
                     (Given::Unknown(_), Some(Given::Unknown(_))) if renamed.is_none() => continue,
                     (Given::Unknown(_), _) | (_, Some(Given::Unknown(_))) => Verdict::Unchecked,
                     _ => Verdict::Differs,
@@ -75,6 +81,39 @@ impl RootChange<'_, '_> {
                 }
             }
         }
+    }
+
+    /// A value that is not known is the same only as the same expression of the same file.
+    fn is_same_input(&self, deployment: &Deployment<'_>, [old, new]: [&Inputs; 2], [from, to]: [&Name; 2]) -> bool {
+        if let Some((was, is)) = old.attribute(from).zip(new.attribute(to)).filter(|_| old.path == new.path) {
+            return self.is_same_expression(deployment, &was.value, &is.value);
+        }
+        let known = |value: &Expr| value.references().is_empty().then(|| printed(value));
+        old.value(from).and_then(known).is_some_and(|was| Some(was) == new.value(to).and_then(known))
+    }
+
+    /// Whether `new` is `old`, with the new names of the outputs that it reads from dependencies.
+    fn is_same_expression(&self, deployment: &Deployment<'_>, old: &Expr, new: &Expr) -> bool {
+        let new_name = |read: &Expr| {
+            let (label, step) = dependencies::label_and_output(read)?;
+            let (unit, step) = deployment.unit.zip(step)?;
+            let is_read =
+                |folder| self.old.project.root_at(folder).is_some_and(|top| unit.depends_on(label, top) == Match::Sure);
+            let renamed = self.claim.outputs.iter().find(|it| step.name() == Some(&it.from) && is_read(it.folder))?;
+            Some((step.span, renamed.to.clone()))
+        };
+        let expected = syntax::print(old, &mut |part| {
+            let (span, name) = new_name(part)?;
+            let mut read = part.clone();
+            let ExprKind::Traversal(_, steps) = &mut read.kind else { return None };
+            let step = steps.iter_mut().find(|step| step.span == span)?;
+            match &mut step.kind {
+                StepKind::Index(key) => key.kind = ExprKind::String(name),
+                other => *other = StepKind::Attribute(name),
+            }
+            Some(printed(&read))
+        });
+        expected == printed(new)
     }
 
     /// Nothing goes on reading or mocking an output that goes.
@@ -128,6 +167,6 @@ fn without_var_files<'p>(like: &Deployment<'_>, all: &BTreeMap<String, Deploymen
     Some(Deployment { var_files: Vec::new(), ..found.clone() })
 }
 
-fn printed(value: &syntax::Expr) -> String {
+fn printed(value: &Expr) -> String {
     syntax::print(value, &mut |_| None)
 }

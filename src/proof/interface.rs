@@ -19,7 +19,8 @@ impl Comparison<'_> {
             self.outputs()?;
             self.variables()?;
         }
-        if backend(self.before.module()) != backend(self.after.module()) {
+        let is_new_root = self.before.module().entries.is_empty();
+        if !is_new_root && backend(self.before.module()) != backend(self.after.module()) {
             let at = self.before.module().backend().map(|backend| backend.location());
             self.differs(Aspect::Interface, self.before, at, "the backend would change".into());
         }
@@ -49,12 +50,10 @@ impl Comparison<'_> {
         let folder = self.before.folder_id();
         for (name, block) in &is.variables {
             let old = was.variables.iter().find(|(old, _)| new_name(&self.claim.variables, folder, old) == name);
-            if let Some(transfer) = &self.claim.transfer {
-                match old {
-                    Some(_) => self.same_values(name, name)?,
-                    None if transfer.variables.iter().any(|(_, new)| new == name) => continue,
-                    None => {}
-                }
+            let mut copied = self.claim.transfer.iter().flat_map(|transfer| &transfer.variables);
+            let is_given = || self.claim.transfer.is_some() && self.after.values_of(name).contains_key("");
+            if old.is_none() && (copied.any(|(_, new)| new == name) || is_given()) {
+                continue;
             }
             let summary = match old {
                 None if Variable(block).default().is_none() => format!("var.{name} would have no value"),

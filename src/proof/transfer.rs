@@ -12,10 +12,9 @@ use super::comparison::Comparison;
 use super::finding::{Aspect, Proof};
 use super::untouched::Untouched;
 use crate::addr::{Address, Mode, Name, ProviderRef, Relocation};
-use crate::config::{InputKind, Variable};
 use crate::eval::readers;
-use crate::eval::{Joint, Place, Secrecy, TermId, TooDeep};
-use crate::model::{Node, Project, RootId, Symbol, relative};
+use crate::eval::{Joint, Place, Secrecy, TooDeep};
+use crate::model::{Node, Project, RootId, Symbol};
 use crate::state::{Resource, State};
 
 #[derive(Clone, Debug)]
@@ -120,7 +119,7 @@ impl<'p> Comparison<'p> {
             self.differs(Aspect::Created(from.clone()), self.before, None, format!("{from} would be in both roots"));
         }
         for (old, new) in &transfer.variables {
-            self.same_values(old, new)?;
+            self.same_values(old, new);
         }
         for root in [transfer.source, transfer.destination] {
             self.new_outputs(root)?;
@@ -142,31 +141,16 @@ impl<'p> Comparison<'p> {
         Ok(())
     }
 
-    /// A root's variable has the same value wherever the files say what that is.
-    pub(super) fn same_values(&mut self, old: &Name, new: &Name) -> Result<(), TooDeep> {
-        if self.given(self.before, old)? != self.given(self.after, new)? {
+    /// A variable of the destination has the values of the source's that it stands for.
+    fn same_values(&mut self, old: &Name, new: &Name) {
+        let values = self.before.comparable_values(old);
+        // With no value in the files, each root is given its own from outside. Only a new variable is told which.
+        let was_there = self.before.project.top(self.after.root_id).module().variables.contains_key(new);
+        let is_unknown = values.as_ref().is_none_or(|values| was_there && values.is_empty());
+        if is_unknown || values != self.after.comparable_values(new) {
             let at = self.before.module().variables.get(old).map(|block| block.location());
             self.differs(Aspect::Interface, self.before, at, format!("var.{old} would get another value"));
         }
-        Ok(())
-    }
-
-    /// The value that a variable gets by itself, under an empty name, and the one that each other file gives it.
-    fn given(&mut self, top: Node<'_>, name: &Name) -> Result<BTreeMap<String, TermId>, TooDeep> {
-        let place = Place::top(top);
-        let mut values = BTreeMap::new();
-        if let Some(default) = top.module().variable(name).and_then(Variable::default) {
-            values.insert(String::new(), self.evaluator.value(&place, default.expr)?);
-        }
-        for inputs in &top.root().inputs {
-            let Some(value) = inputs.value(name) else { continue };
-            let file = match inputs.kind {
-                InputKind::AutoLoaded => String::new(),
-                _ => relative(&inputs.source.path, &top.module().dir),
-            };
-            values.insert(file, self.evaluator.value(&place, value)?);
-        }
-        Ok(values)
     }
 
     /// The engine refuses a root's output that has a sensitive value and does not say so, or an ephemeral one.

@@ -145,6 +145,10 @@ fn modules_in(
         folders.extend(project.tops().filter(has_unit).map(Node::folder_id));
     }
     if folders.is_empty() {
+        // A Terragrunt unit's folder stands for the module that it deploys.
+        folders.extend(project.deployed_from(&named.dir).map(Node::folder_id));
+    }
+    if folders.is_empty() {
         return Err(Stop::Usage(format!(
             "there are no Terraform or OpenTofu files in {dir}; name the module's own folder with --chdir"
         )));

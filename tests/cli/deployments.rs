@@ -171,3 +171,39 @@ resource "terraform_data" "app" {{
     repo.run("mv -C prod output.id output.vpc_id").exits(0);
     repo.has("app/main.tf", "outputs.vpc_id");
 }
+
+#[test]
+fn undo_keeps_a_moved_block_that_a_state_has_absorbed() {
+    let repo = Repo::copy_of("testdata/removal");
+    let state = repo.read("terraform.tfstate");
+    repo.run("mv module.old module.new").exits(0);
+    repo.write("terraform.tfstate", state.replace("module.old", "module.new"));
+    repo.run("undo").exits(3).says("`tfmigrate mv module.new module.old`");
+    repo.write("terraform.tfstate", state);
+    repo.run("undo").exits(0);
+}
+
+#[test]
+fn undo_keeps_a_committed_block_while_a_state_is_unread() {
+    let repo = committed(&format!("-- main.tf --\n{S3}\nresource \"terraform_data\" \"old\" {{}}"));
+    repo.run("mv terraform_data.old terraform_data.new").exits(0);
+    repo.run("undo").exits(0).says("Not every state");
+    repo.run("mv terraform_data.old terraform_data.new").exits(0);
+    repo.commit();
+    repo.run("undo --no-other-states").exits(3).says("--remote");
+}
+
+#[test]
+fn a_submodule_that_is_not_checked_out_blocks_only_what_needs_it() {
+    let repo = committed(
+        "-- .gitmodules --\n[submodule \"vendor\"]\n\tpath = vendor\n\turl = ../vendor\n-- shared/main.tf --\nresource \"terraform_data\" \"old\" {}\n\
+         -- a/main.tf --\nmodule \"m\" {\n  source = \"../shared\"\n}\n\
+         -- b/main.tf --\nmodule \"m\" {\n  source = \"../shared\"\n}\nmodule \"v\" {\n  source = \"../vendor\"\n}\nmodule \"w\" {\n  source = \"../vendor/w\"\n}",
+    );
+    std::fs::create_dir(repo.path("vendor")).unwrap();
+    repo.run("mv -C shared terraform_data.old terraform_data.new").exits(0);
+    repo.has("shared/main.tf", "\"new\"");
+    assert_ne!(repo.run("inline -C b module.v").code, 0);
+    repo.write(".gitmodules", "");
+    repo.run("mv -C shared terraform_data.new terraform_data.x").exits(3).says("missing-module");
+}

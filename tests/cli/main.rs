@@ -29,6 +29,7 @@ mod mergeable;
 mod migration_files;
 mod monorepo;
 mod mv_folder;
+mod new_roots;
 mod promises;
 mod proof;
 mod protection;

@@ -62,6 +62,30 @@ inputs = {
 }
 
 #[test]
+fn a_reading_unit_that_generates_files_and_deploys_a_module_of_this_repository_follows() {
+    let reader = r#"-- modules/app/main.tf --
+variable "endpoint" {}
+-- live/app/terragrunt.hcl --
+terraform {
+  source = "../../modules/app"
+}
+generate "provider" {
+  path      = "provider.tf"
+  if_exists = "overwrite"
+  contents  = "provider \"null\" {}"
+}
+dependency "db" {
+  config_path = "../db"
+}
+inputs = {
+  endpoint = dependency.db.outputs.endpoint
+}"#;
+    let repo = with_unit("", reader);
+    repo.run(RENAME_OUTPUT).exits(0);
+    repo.has("live/app/terragrunt.hcl", "endpoint = dependency.db.outputs.address");
+}
+
+#[test]
 fn a_unit_that_takes_all_outputs_blocks_their_rename() {
     let reader = "-- live/app/main.tf --\nvariable \"endpoint\" {}\n-- live/app/terragrunt.hcl --\n\
                   dependency \"db\" {\n  config_path = \"../db\"\n}\ninputs = dependency.db.outputs";

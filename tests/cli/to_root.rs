@@ -158,7 +158,11 @@ resource "terraform_data" "db" {
 }
 "#,
     );
-    repo.run("mv -C app --to-root ../x/data terraform_data.db").exits(0).says("warning[relative-path]");
+    repo.run("mv -C app --to-root ../x/data terraform_data.db").exits(3).says("blocked[relative-path]");
+    for dir in ["app", "x/data"] {
+        repo.write(&format!("{dir}/stored"), "the same");
+    }
+    repo.run("mv -C app --to-root ../x/data terraform_data.db").exits(0);
     for text in [
         r#"file("../../app/a.txt")"#,
         r#""${path.module}/../../app/files""#,

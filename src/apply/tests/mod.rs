@@ -104,7 +104,7 @@ impl Repo {
     }
 
     fn undo(&self) -> Result<super::undo::Undone, Failure> {
-        undo(&self.home, &[])
+        undo(&self.home, &Default::default())
     }
 
     /// Without the journal and the backups.

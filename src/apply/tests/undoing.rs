@@ -30,7 +30,7 @@ fn undo_takes_the_last_apply_under_the_folder() {
     for name in ["app/main.tf", "main.tf"] {
         write(&repo.home, &ChangeSet { files: vec![repo.change(name, Some("# new"))], ..<_>::default() }).unwrap();
     }
-    undo(&repo.path("app"), &[]).unwrap();
+    undo(&repo.path("app"), &Default::default()).unwrap();
     assert_eq!([repo.text("app/main.tf"), repo.text("main.tf")], [original, "# new".into()]);
 }
 

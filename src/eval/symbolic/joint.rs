@@ -8,11 +8,13 @@ use path_clean::PathClean;
 
 use super::place::Place;
 use super::term::{JOIN, Term, TermId};
-use super::{Evaluator, Marks, Scope, TooDeep};
+use super::{Evaluator, Marks, Scope, Secrecy, TooDeep};
 use crate::addr::{Address, ModuleInstance, Name, Relocation, ResourceAddr};
+use crate::config::Variable;
 use crate::eval::readers;
+use crate::model::deployments::dependencies;
 use crate::model::{Node, Project};
-use crate::syntax::Step;
+use crate::syntax::{ExprKind, Step};
 
 /// The objects of the destination are named as if they were in a module of this name, which no call can have.
 const DESTINATION: &str = "(destination)";
@@ -73,6 +75,12 @@ impl<'p> Joint<'p> {
         }
     }
 
+    /// Whether the newer version has added it, and not as a copy of one of the source's.
+    fn is_new_variable(&self, top: Node<'_>, name: &Name) -> bool {
+        let is_copy = self.is_destination(top) && self.variables.contains_key(name);
+        !is_copy && !self.before.top(top.root_id).module().variables.contains_key(name)
+    }
+
     /// The other root, in the version that `node` is of.
     fn other<'n>(&self, node: Node<'n>) -> Node<'n> {
         node.project.top(if self.is_destination(node) { self.source.root_id } else { self.destination.root_id })
@@ -103,6 +111,30 @@ impl<'p> Evaluator<'p> {
             value = self.as_stored(other, value)?;
         }
         self.steps(scope, value, rest).map(Some)
+    }
+
+    /// The output of the other root that Terragrunt gives to a new variable, if the variable takes it as it is.
+    pub(super) fn through_dependency(
+        &mut self,
+        node: Node<'_>,
+        name: &Name,
+        variable: Variable<'_>,
+        marks: Marks,
+    ) -> Result<Option<TermId>, TooDeep> {
+        let Some(joint) = self.joint.clone().filter(|joint| node.is_root() && joint.is_new_variable(node, name)) else {
+            return Ok(None);
+        };
+        let other = joint.other(node);
+        let Some((output, is_guarded)) = dependencies::output_given(node, name, other) else { return Ok(None) };
+        let Some(written) = other.module().output(output) else { return Ok(None) };
+        let value = self.expr(&Scope::of(&Place::top(other), marks), written.expr)?;
+        let default = variable.default().map(|default| &default.expr.kind);
+        let takes_null = is_guarded && default == Some(&ExprKind::Null);
+        let secrecy = if variable.0.flag("sensitive") == Some(true) { Secrecy::Whole } else { Secrecy::None };
+        let is_unchanged = self.type_as_input(other, value) == Some(variable.kind())
+            && (takes_null || !self.may_be_null(other, value))
+            && (marks == Marks::Ignored || self.secrecy(other, value)? == secrecy);
+        Ok(is_unchanged.then_some(value))
     }
 
     /// A path whose start is not known may be relative, and then names another file in each root.

@@ -119,6 +119,9 @@ impl Evaluator<'_> {
             let Some(variable) = place.node.module().variable(name) else {
                 return Ok(this.undeclared(Symbol::Variable(name.clone())));
             };
+            if let Some(output) = this.through_dependency(place.node, name, variable, marks)? {
+                return Ok(output);
+            }
             let given = this.given(place, name, variable, marks)?;
             let value = this.accept(&Scope::of(place, marks), variable, given)?;
             Ok(this.with_marks(variable.0, marks, value))

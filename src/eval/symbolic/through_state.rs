@@ -227,6 +227,18 @@ impl<'p> Evaluator<'p> {
         Some(self.terms.type_of(value).without_optionals()).filter(Type::is_exact)
     }
 
+    /// The type under which a variable gets `value` unchanged from its text. A state shows which attributes are strings.
+    pub fn type_as_input(&self, top: Node<'_>, value: TermId) -> Option<Type> {
+        self.exact_type(value).or_else(|| {
+            let (object, name) = self.attribute_in(value)?;
+            let (top, block) = self.recorded_as(top, &object);
+            let is_string = |(state, instance): &(&State, Instance)| {
+                state.attribute(instance, &name).is_some_and(|it| state.format > 3 && it.get().starts_with('"'))
+            };
+            objects_of(top, &block).iter().any(is_string).then_some(Type::String)
+        })
+    }
+
     /// Whether neither the files nor the states show that `value`, which is one of the root `top`, is never null.
     pub fn may_be_null(&self, top: Node<'_>, value: TermId) -> bool {
         if self.terms.never_null(value) {

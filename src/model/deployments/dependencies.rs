@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::location::Match;
 use super::unit::TerragruntUnit;
 use crate::config::TerragruntFile;
-use crate::model::{Node, Project};
+use crate::model::{Given, Node, Project};
 use crate::source::{Location, Span};
 use crate::syntax::{Expr, ExprKind, Step};
 
@@ -44,20 +44,37 @@ pub fn reads_in(unit: &TerragruntUnit) -> Vec<OutputRead<'_>> {
     reads
 }
 
+fn as_read<'p>(file: &'p Arc<TerragruntFile>, expr: &'p Expr) -> Option<OutputRead<'p>> {
+    let (label, step) = label_and_output(expr)?;
+    let span = step.map_or(expr.span, |step| step.span);
+    Some(OutputRead { file, label, output: step.and_then(Step::name), span, is_mock: false })
+}
+
 /// Another file's blocks are reached by a longer way, as in `local.common.dependency.db.outputs.endpoint`.
-pub fn as_read<'p>(file: &'p Arc<TerragruntFile>, expr: &'p Expr) -> Option<OutputRead<'p>> {
+pub fn label_and_output(expr: &Expr) -> Option<(&str, Option<&Step>)> {
     let ExprKind::Traversal(base, steps) = &expr.kind else { return None };
     let rest = match &base.kind {
         ExprKind::Variable(name) if name == "dependency" => &steps[..],
         _ => &steps[steps.iter().position(|step| step.name() == Some("dependency"))? + 1..],
     };
-    let label = rest.first()?.name()?;
     if rest.get(1).and_then(Step::name).is_some_and(|name| name != "outputs") {
         return None;
     }
-    let named = rest.get(2).and_then(|step| Some((step.name()?, step.span)));
-    let span = named.map_or(expr.span, |(_, span)| span);
-    Some(OutputRead { file, label, output: named.map(|(name, _)| name), span, is_mock: false })
+    Some((rest.first()?.name()?, rest.get(2).filter(|step| step.name().is_some())))
+}
+
+/// The output of the root `other` that is the only value of `top`'s variable, and whether it is inside `try(..., null)`.
+pub fn output_given<'p>(top: Node<'p>, variable: &str, other: Node<'_>) -> Option<(&'p str, bool)> {
+    let ([unit], values) = (&top.root().units[..], top.values_of(variable)) else { return None };
+    let (1, Some(Given::Value(inputs, _))) = (values.len(), values.get("")) else { return None };
+    let written = &inputs.attribute(variable)?.value;
+    let (read, is_guarded) = match written.as_call("try") {
+        Some([read, fallback]) if fallback.kind == ExprKind::Null => (read, true),
+        _ => (written, false),
+    };
+    let ("dependency", [label, outputs, output]) = read.as_reference()? else { return None };
+    let is_that_root = outputs.name()? == "outputs" && unit.depends_on(label.name()?, other) == Match::Sure;
+    is_that_root.then_some((output.name()?, is_guarded))
 }
 
 impl TerragruntUnit {

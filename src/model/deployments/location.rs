@@ -7,6 +7,7 @@ use path_clean::PathClean;
 
 use crate::addr::Name;
 use crate::config::Backend;
+use crate::model::relative;
 use crate::syntax::Expr;
 
 /// What one setting says of where the state is.
@@ -150,6 +151,26 @@ impl StateLocation {
         keys.find_map(|(name, ..)| Some((*name, self.get(name)?)))
     }
 
+    /// The key that a root in `new` would have, where this is the state of the one in `old` and is named after that.
+    pub fn key_for(&self, old: &Path, new: &Path) -> Option<(&'static str, String)> {
+        // An `http` backend has more addresses, for its locks.
+        let (setting, key) = self.key().filter(|(setting, _)| *setting != "address")?;
+        let mut result = key.to_owned();
+        let mut above = old.ancestors().skip(2).filter(|above| new.starts_with(above));
+        let path_in_key = above.find(|above| with_word_replaced(key, &relative(old, above), "") != key);
+        if let Some(above) = path_in_key {
+            result = with_word_replaced(key, &relative(old, above), &relative(new, above));
+        } else {
+            for (old, new) in old.iter().rev().zip(new.iter().rev()).filter(|(old, new)| old != new) {
+                result = with_word_replaced(&result, old.to_str()?, new.to_str()?);
+                if result != key {
+                    break;
+                }
+            }
+        }
+        (result != key).then_some((setting, result))
+    }
+
     /// The one workspace of a `cloud` or `remote` backend that has only that.
     pub fn only_workspace(&self) -> Option<&str> {
         self.get("workspaces.name")
@@ -244,6 +265,19 @@ impl StateLocation {
     }
 }
 
+fn with_word_replaced(text: &str, old: &str, new: &str) -> String {
+    let mut result = String::new();
+    let mut end = 0;
+    for (start, _) in text.match_indices(old) {
+        let (before, after) = (&text[..start], &text[start + old.len()..]);
+        if !before.ends_with(char::is_alphanumeric) && !after.starts_with(char::is_alphanumeric) {
+            result += &format!("{}{new}", &text[end..start]);
+            end = start + old.len();
+        }
+    }
+    result + &text[end..]
+}
+
 fn absolute(path: &str, dir: Option<&Path>) -> Option<Name> {
     let path = if Path::new(path).is_absolute() { Path::new(path).clean() } else { dir?.join(path).clean() };
     Some(path.to_string_lossy().into())
@@ -308,6 +342,18 @@ mod tests {
         let read =
             |organization| tagged.holds(&at("remote", &[("organization", organization), ("workspaces.name", "x")]));
         assert_eq!((read("acme"), read("other")), (Match::Possible, Match::No));
+    }
+
+    #[test]
+    fn a_new_root_gets_a_key_with_its_own_name() {
+        let key_for = |key, old, new| {
+            let location = at("s3", &[("bucket", "b"), ("key", key)]);
+            location.key_for(Path::new(old), Path::new(new)).map(|(_, key)| key)
+        };
+        assert_eq!(key_for("live/app/x.tfstate", "/r/live/app", "/r/live/db/eu").unwrap(), "live/db/eu/x.tfstate");
+        assert_eq!(key_for("app-prod", "/r/app/prod", "/r/db/prod").unwrap(), "db-prod");
+        assert_eq!(key_for("app.tfstate", "/r/app", "/r/db").unwrap(), "db.tfstate");
+        assert_eq!(key_for("apples.tfstate", "/r/app", "/r/db"), None);
     }
 
     #[test]

@@ -4,6 +4,7 @@ pub mod dependencies;
 mod location;
 mod unit;
 mod unread;
+mod values;
 
 use std::ffi::OsStr;
 use std::path::Path;
@@ -12,6 +13,7 @@ use std::sync::Arc;
 pub use self::location::{Match, Setting, StateLocation};
 pub use self::unit::{Dependency, TerragruntUnit};
 pub use self::unread::Unread;
+pub use self::values::comparable;
 use super::paths::relative;
 use super::tree::Node;
 use crate::addr::Name;

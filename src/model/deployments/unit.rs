@@ -106,6 +106,15 @@ impl TerragruntUnit {
             }
         }
         self.inputs = inputs_of(&self.merged);
+        for block in self.merged.iter().flat_map(|(file, _)| file.body.blocks_of("dependency")) {
+            let label = block.label(0);
+            if let Some(path) = block.body.value("config_path")
+                && self.dependencies.iter().all(|known| known.label != label)
+            {
+                let dir = path.as_str().map(|path| path_clean::clean(self.dir.join(path)));
+                self.dependencies.push(Dependency { label: label.into(), dir });
+            }
+        }
     }
 }
 

@@ -187,7 +187,7 @@ impl<'p, 's> Boundary<'p, 's> {
     fn simple_type(&self, crossing: &Crossing) -> Option<String> {
         let kind = self.facts.of(&Expression::read(&crossing.text())?.tree).kind;
         match kind.element() {
-            Some(element) if element.is_primitive() => Some(format!("{}({})", kind.keyword(), element.keyword())),
+            Some(element) if element.is_primitive() => Some(kind.to_string()),
             _ if kind.is_primitive() => Some(kind.keyword().to_owned()),
             // A splat of instances is a tuple, which only some readers cannot tell from a list.
             _ => {

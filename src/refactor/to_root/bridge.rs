@@ -1,12 +1,13 @@
 //! References between what moves and what stays. Each becomes an output of one root, which the other reads through a
-//! `terraform_remote_state`. A read that would lead a root to its own state becomes a plain reference again.
+//! `terraform_remote_state`, or under Terragrunt through a variable. A read that would lead a root to its own state becomes a plain reference again.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::luggage::Luggage;
 use super::remote_state;
-use super::route::{Route, label, shown};
+use super::route::{Route, label, run_dir, shown};
+use super::terragrunt::{self, Read};
 use crate::addr::{Mode, Name, ResourceAddr};
 use crate::config::{ConfigFile, Format, Written};
 use crate::diagnostic::{Code, Diagnostic, count};
@@ -40,6 +41,10 @@ struct Bridge<'p> {
     /// The writer's outputs, by their values.
     outputs: BTreeMap<String, Name>,
     new_outputs: Vec<String>,
+    /// The names in the reader, with those that are about to arrive.
+    taken_in_reader: Taken,
+    /// Under Terragrunt, the reader's new variables, by the output that each gets.
+    variables: BTreeMap<Name, Read>,
     has_values: bool,
     /// The first reference that crosses, in words, and its place.
     first: Option<(String, Location)>,
@@ -208,6 +213,8 @@ impl<'p> Bridge<'p> {
             taken: Taken::of(module),
             outputs,
             new_outputs: Vec::new(),
+            taken_in_reader: taken,
+            variables: BTreeMap::new(),
             has_values: false,
             first: None,
             dropped: Vec::new(),
@@ -235,6 +242,18 @@ impl<'p> Bridge<'p> {
         let secrecy = value.and_then(|value| evaluator.secrecy(source, value).ok()).unwrap_or(Secrecy::None);
         let crossing = Crossing::of(found, source.module(), symbol, shortcuts);
         let output = self.output_for(&crossing, secrecy);
+        self.has_values = true;
+        if self.is_between_units() {
+            let variable = self.variables.entry(output.clone()).or_insert_with(|| Read {
+                variable: self.taken_in_reader.claim(&Symbol::Variable("".into()), &[output.to_string()]).name().into(),
+                output,
+                kind: value.and_then(|value| evaluator.type_as_input(source, value)),
+                may_be_null: value.is_some_and(|value| evaluator.may_be_null(source, value)),
+                is_sensitive: secrecy == Secrecy::Whole,
+                at: found.location(),
+            });
+            return crossing.edits(found, &format!("var.{}", variable.variable));
+        }
         let mut read = format!("{}.outputs.{output}", self.data);
         // A state has no output whose value is null.
         if value.is_some_and(|value| evaluator.may_be_null(source, value)) {
@@ -245,8 +264,11 @@ impl<'p> Bridge<'p> {
         if secrecy == Secrecy::Whole {
             read = format!("sensitive({read})");
         }
-        self.has_values = true;
         crossing.edits(found, &read)
+    }
+
+    fn is_between_units(&self) -> bool {
+        !self.reader.root().units.is_empty()
     }
 
     fn output_for(&mut self, crossing: &Crossing, secrecy: Secrecy) -> Name {
@@ -292,18 +314,24 @@ impl<'p> Bridge<'p> {
         if !self.has_values {
             return Ok(());
         }
-        job.begin(format!("Have {reader} read {writer} through {}", self.data), Vec::new(), Some(at.clone()));
+        let way = if self.is_between_units() { "a dependency".to_owned() } else { self.data.to_string() };
+        job.begin(format!("Have {reader} read {writer} through {way}"), Vec::new(), Some(at.clone()));
         job.edit(|draft, step| {
             if !self.new_outputs.is_empty() {
                 draft.append_with_kind(step, self.writer.folder_id(), "output", &self.new_outputs.join("\n\n"));
             }
-            if !self.data.is_declared_in(&draft.project.folder(self.reader.folder_id()).module) {
-                let block =
-                    remote_state::block(self.data.name(), self.reader, self.writer).map_err(|it| it.at(at.clone()))?;
-                remote_state::place(draft, step, self.reader.folder_id(), &self.data, &block);
+            // A new root has got its backend since it was read.
+            let [reader, writer] = [self.reader, self.writer].map(|top| draft.project.top(top.root_id));
+            if !self.is_between_units() && !self.data.is_declared_in(reader.module()) {
+                let block = remote_state::block(self.data.name(), reader, writer).map_err(|it| it.at(at.clone()))?;
+                remote_state::place(draft, step, reader.folder_id(), &self.data, &block);
             }
             Ok(())
         })?;
+        if self.is_between_units() {
+            let unit = (run_dir(self.writer), label(self.writer, self.reader));
+            terragrunt::read_outputs(job, self.reader, (unit.0, &unit.1), &Vec::from_iter(self.variables.values()))?;
+        }
         let why = match self.new_outputs.len() {
             0 => format!("{reader} reads its outputs."),
             new => format!("{reader} cannot be planned until the state of {writer} has {}.", count(new, "new output")),

@@ -3,6 +3,7 @@
 //! The `luggage` is what the blocks need. Variables take their `values` along, and `paths` still lead to the same files.
 //! A reference between what moves and what stays goes over a `bridge`. Last, the `objects` follow their blocks.
 
+mod backend;
 mod bridge;
 mod luggage;
 mod objects;
@@ -10,6 +11,8 @@ mod paths;
 mod providers;
 mod remote_state;
 mod route;
+mod scripts;
+mod terragrunt;
 mod values;
 mod write;
 
@@ -22,8 +25,9 @@ use super::mv::{self, rename::Names};
 use super::operation::{Operation, Reach};
 use crate::addr::Relocation;
 use crate::diagnostic::{Code, Diagnostic, count};
+use crate::eval::readers;
 use crate::model::locator::Locator;
-use crate::model::{FolderId, Symbol};
+use crate::model::{FolderId, Node, Symbol};
 use crate::proof::Transfer;
 use crate::rewrite::{Job, Migration, Stop};
 
@@ -73,7 +77,15 @@ fn run(job: &mut Job<'_>, request: &Request) -> Result<(), Stop> {
     let (title, details) = describe(route, &luggage);
     job.begin(title, details, luggage.chosen.keys().next().and_then(|it| it.location_in(route.source.module())));
 
+    let backend = backend::for_destination(route)?;
+    providers::check_generated(route, &luggage)?;
     let bridges = write::write(job, route, &luggage)?;
+    if let Some(block) = &backend {
+        job.edit(|draft, step| {
+            backend::write(draft, step, route, block);
+            Ok(())
+        })?;
+    }
     values::carry(job, route, &luggage)?;
     bridges.build(job)?;
 
@@ -89,7 +101,7 @@ fn run(job: &mut Job<'_>, request: &Request) -> Result<(), Stop> {
         variables: luggage.variables().map(|(old, new)| (old.clone(), new.clone())).collect(),
         states,
     });
-    job.messages.extend(needs_init(route, &luggage));
+    job.messages.extend(needs_init(route, &luggage, job.project().top(route.destination.root_id)));
     Ok(())
 }
 
@@ -156,7 +168,7 @@ fn describe(route: Route<'_>, luggage: &Luggage) -> (String, Vec<String>) {
     (title, details)
 }
 
-fn needs_init(route: Route<'_>, luggage: &Luggage) -> Option<Diagnostic> {
+fn needs_init(route: Route<'_>, luggage: &Luggage, destination: Node<'_>) -> Option<Diagnostic> {
     let is_news = |(old, _): &(&Symbol, &Symbol)| match old {
         Symbol::Call(_) => true,
         Symbol::Provider(reference) => {
@@ -166,7 +178,10 @@ fn needs_init(route: Route<'_>, luggage: &Luggage) -> Option<Diagnostic> {
     };
     let name = route.destination_name();
     let summary = match luggage.names.iter().find(is_news) {
-        _ if route.is_new() => format!("{name} is a new root, with the local backend"),
+        _ if route.is_new() => match readers::own_location(destination) {
+            location if location.is_local() => format!("{name} is a new root, with the local backend"),
+            location => format!("{name} is a new root, with its state at {location}"),
+        },
         Some((_, new)) => format!("{new} is new to {name}"),
         None => return None,
     };

@@ -1,17 +1,19 @@
 //! The objects follow their blocks: at once where both roots' states were read, and otherwise through a migration file.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::sync::Arc;
 
 use super::luggage::Luggage;
-use super::route::{Route, label, shown};
+use super::route::{Route, label, run_dir, shown};
 use super::write::provider_names;
 use crate::addr::{Address, Mode, Name, ProviderAddr, Relocation};
 use crate::diagnostic::{Code, Diagnostic, count, list, shell_word};
 use crate::edit::Edit;
 use crate::eval::readers;
-use crate::model::{Moves, Node, RootId, Unread, relative};
+use crate::model::{Moves, Node, RootId, Symbol, relative};
 use crate::proof::{Handover, Rewritten};
+use crate::refactor::carry::Cargo;
 use crate::refactor::migration_file::{Action, FOLDER, MigrationFile, Side, pending_moves};
 use crate::rewrite::change::StateChange;
 use crate::rewrite::moves::holds_objects;
@@ -36,10 +38,14 @@ pub fn hand_over(
         return Ok(None);
     }
     check_workspaces(route)?;
-    job.messages.extend([route.source, route.destination].into_iter().filter_map(other_states));
+    job.messages.extend(other_states(route.destination));
     let mut handovers = Vec::new();
     for state in &route.source.root().states {
         handovers.push(transfer(job, route, luggage, moved, state)?);
+    }
+    // A partial backend may lead to states that were not read, and their objects have to follow too.
+    if !route.source.root().has_read_every_state() {
+        write_down(job, route, luggage, moved, file_number, reader)?;
     }
     Ok(Some(handovers))
 }
@@ -50,7 +56,7 @@ pub fn move_at_once(route: Route<'_>) -> bool {
 
 /// Whether every workspace was read. A partial backend may still lead to others.
 fn is_read(top: Node<'_>) -> bool {
-    top.root().unread.iter().all(|unread| *unread == Unread::Others)
+    !top.root().lacks_a_state()
 }
 
 fn other_states(top: Node<'_>) -> Option<Diagnostic> {
@@ -63,6 +69,53 @@ fn other_states(top: Node<'_>) -> Option<Diagnostic> {
         .why("Its backend is partial, and objects moved only in the states that were read.")
         .next("Move those of any other state with a `multi_state` migration file, before the engine runs there.");
     Some(warning)
+}
+
+/// What `terraform.workspace` is in a root whose `cloud` block names its one workspace.
+fn cloud_workspace(top: Node<'_>) -> Option<Name> {
+    top.module().backend().filter(|backend| backend.kind() == "cloud")?.setting("workspaces.name").map(Name::from)
+}
+
+/// The name by which a state pairs with the other root's. A `cloud` block's one workspace is that root's default state.
+fn paired_name(top: Node<'_>, state: &State) -> Name {
+    if cloud_workspace(top).is_some() { "default".into() } else { state.workspace.clone() }
+}
+
+/// `terraform.workspace` has another value in a root with a `cloud` block of its own.
+pub fn check_workspace_name(route: Route<'_>, arriving: &Cargo<'_>) -> Result<(), Stop> {
+    if cloud_workspace(route.source).is_none() && cloud_workspace(route.destination).is_none() {
+        return Ok(());
+    }
+    let mut found = None;
+    arriving.walk(&mut |file, _, expr| {
+        if expr.as_reference().is_some()
+            && file.source[expr.span].ends_with(".workspace")
+            && !file.source[expr.span].starts_with("var.")
+        {
+            found.get_or_insert_with(|| file.at(expr.span));
+        }
+    });
+    for symbol in arriving.names.keys() {
+        let Symbol::Call(name) = symbol else { continue };
+        let Some((call, Some(module))) = route.source.call(name) else { continue };
+        let mut files = module
+            .project
+            .below([module.folder_id()])
+            .into_iter()
+            .flat_map(|id| module.project.folder(id).module.files());
+        if files.any(|file| file.mentions("terraform.workspace")) {
+            found.get_or_insert_with(|| call.block.location());
+        }
+    }
+    let Some(at) = found else { return Ok(()) };
+    let blocker = Diagnostic::new(
+        Code::WouldChange,
+        format!("terraform.workspace has another value in {}", route.destination_name()),
+    )
+    .at(at)
+    .why("Under a `cloud` block it is the name of that root's own workspace.")
+    .next("Write the present name in its place, then run this again.");
+    Err(blocker.into())
 }
 
 fn check_one_state_each(top: Node<'_>) -> Result<(), Stop> {
@@ -82,8 +135,8 @@ fn has_objects(state: &State) -> bool {
     state.resources.iter().any(|resource| resource.addr.mode == Mode::Managed)
 }
 
-fn deployed(top: Node<'_>) -> BTreeSet<&Name> {
-    top.root().states.iter().filter(|state| has_objects(state)).map(|state| &state.workspace).collect()
+fn deployed(top: Node<'_>) -> BTreeSet<Name> {
+    top.root().states.iter().filter(|state| has_objects(state)).map(|state| paired_name(top, state)).collect()
 }
 
 /// Where only the destination is deployed, the blocks would arrive with no objects.
@@ -127,12 +180,15 @@ fn moves_in(state: &State, source: Node<'_>, moved: &[Relocation]) -> Vec<Reloca
 
 fn destination_state(route: Route<'_>, workspace: &Name) -> Result<Arc<State>, Stop> {
     let states = &route.destination.root().states;
-    if let Some(known) = states.iter().find(|state| state.workspace == *workspace) {
+    if let Some(known) = states.iter().find(|state| paired_name(route.destination, state) == *workspace) {
         return Ok(Arc::clone(known));
     }
-    let origin = match (states.iter().find(|it| it.origin.remote().is_some()), readers::local_places(route.destination))
-    {
+    let has_only_one = readers::own_location(route.destination).only_workspace().is_some();
+    let remote = states.iter().find(|it| it.origin.remote().is_some() && !has_only_one);
+    let of_unit = route.units().and_then(|(_, unit)| unit.local_state()).filter(|_| workspace == "default");
+    let origin = match (remote, readers::local_places(route.destination).filter(|_| route.units().is_none())) {
         (Some(other), _) => other.origin.clone(),
+        _ if of_unit.is_some() => Origin::Local(of_unit.map(Path::to_owned).unwrap_or_default()),
         (None, Some([file, _])) if workspace == "default" => Origin::Local(file),
         (None, Some([_, folder])) => Origin::Local(folder.join(workspace.as_str()).join("terraform.tfstate")),
         (None, None) => {
@@ -151,13 +207,7 @@ fn check_encryption(route: Route<'_>, from: &State, to: &State) -> Result<(), St
     if !from.origin.is_encrypted() || to.origin.is_encrypted() {
         return Ok(());
     }
-    let summary =
-        format!("the state of {} is encrypted, and that of {} is not", route.source_name(), route.destination_name());
-    let blocker = Diagnostic::new(Code::CannotMove, summary)
-        .in_file(&route.destination.module().dir)
-        .why("The objects would be stored in plain text.")
-        .next("Encrypt that root's state first.");
-    Err(blocker.into())
+    Err(super::backend::not_encrypted(route).into())
 }
 
 fn transfer(
@@ -169,7 +219,7 @@ fn transfer(
 ) -> Result<Handover, Stop> {
     let paths = &route.source.project.paths;
     let moves = moves_in(state, route.source, moved);
-    let other = destination_state(route, &state.workspace)?;
+    let other = destination_state(route, &paired_name(route.source, state))?;
     let unchanged = |state: &Arc<State>| Rewritten { before: Arc::clone(state), after: Arc::clone(state) };
     if moves.is_empty() {
         return Ok(Handover { source: unchanged(state), destination: unchanged(&other) });
@@ -244,10 +294,16 @@ fn write_down(
     reader: Option<RootId>,
 ) -> Result<(), Stop> {
     let paths = &route.source.project.paths;
+    // A new root has got its backend since it was read.
+    let edited = job.project();
     let first = luggage.chosen.keys().next().map_or("blocks", |symbol| symbol.name());
     let name = format!("move_{}_to_{}", joined(&[first]), label(route.destination, route.source));
     let blocks: Vec<Address> = moved.iter().map(|block| block.from.clone()).collect();
-    let pending = if is_read(route.source) { Vec::new() } else { pending_moves::around(route.source, &blocks) };
+    let pending = if route.source.root().has_read_every_state() {
+        Vec::new()
+    } else {
+        pending_moves::around(route.source, &blocks)
+    };
     // Only its provider can move an object to another type.
     let kind = |address: &Address| address.resource.as_ref().map(|resource| resource.kind.clone());
     let (pending, retyped): (Vec<_>, Vec<_>) = pending.into_iter().partition(|it| kind(&it.from) == kind(&it.to));
@@ -257,8 +313,8 @@ fn write_down(
             continue;
         }
         let side = |top: Node<'_>| Side {
-            dir: relative(&top.module().dir, paths.home()),
-            workspace: workspace.clone(),
+            dir: relative(run_dir(top), paths.home()),
+            workspace: cloud_workspace(edited.top(top.root_id)).unwrap_or_else(|| workspace.clone()),
             // It reads outputs that the other root's state does not have yet.
             skip_plan: reader == Some(top.root_id),
         };
@@ -283,13 +339,15 @@ fn write_down(
 }
 
 fn moves_by_workspace(route: Route<'_>, moved: &[Relocation]) -> BTreeMap<Name, Vec<Relocation>> {
-    if is_read(route.source) {
+    if route.source.root().has_read_every_state() {
         let states = route.source.root().states.iter();
-        return states.map(|state| (state.workspace.clone(), moves_in(state, route.source, moved))).collect();
+        return states.map(|state| (paired_name(route.source, state), moves_in(state, route.source, moved))).collect();
     }
-    let mut workspaces: Vec<Name> = deployed(route.destination).into_iter().cloned().collect();
+    let mut workspaces = deployed(route.destination);
+    workspaces.extend(deployed(route.source));
+    workspaces.extend(route.source.root().declared.iter().map(|entry| entry.workspace()));
     if workspaces.is_empty() {
-        workspaces.push("default".into());
+        workspaces.insert("default".into());
     }
     workspaces.into_iter().map(|workspace| (workspace, moved.to_vec())).collect()
 }
@@ -299,7 +357,9 @@ fn must_be_run(route: Route<'_>, file: &str) -> Diagnostic {
     if !is_read(route.source) {
         next += " Any other workspace needs a copy of the file, with `from_workspace` and `to_workspace`.";
     }
+    let unread = [route.source, route.destination].into_iter().find(|top| !top.root().has_read_every_state());
+    next += &unread.map(|top| format!(" To move them at once: {}", top.root().how_to_read())).unwrap_or_default();
     Diagnostic::new(Code::PendingMigration, format!("the objects stay in {} until {file} is run", route.source_name()))
         .why("A state was not read. Until the objects follow, the engine would destroy them in one root and create them in the other.")
-        .next(next + " With --remote, everything happens at once.")
+        .next(next)
 }

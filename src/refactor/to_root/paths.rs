@@ -7,10 +7,11 @@ use std::sync::Arc;
 use path_clean::PathClean;
 
 use super::route::Route;
+use super::scripts::{self, Within};
 use crate::config::{ConfigFile, functions};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::edit::Edit;
-use crate::model::relative;
+use crate::model::{Symbol, relative};
 use crate::refactor::carry::Cargo;
 use crate::rewrite::{Shortcut, Shortcuts, Stop};
 use crate::syntax::{Block, Expr, ExprKind, Part, quote};
@@ -19,9 +20,7 @@ use crate::syntax::{Block, Expr, ExprKind, Part, quote};
 const FILES: [(&str, &str); 3] =
     [("local_file", "filename"), ("local_sensitive_file", "filename"), ("archive_file", "output_path")];
 
-/// Gives a warning for the first path that has to keep its text.
-pub fn follow<'p>(cargo: &mut Cargo<'p>, route: Route<'p>, shortcuts: &Shortcuts) -> Result<Option<Diagnostic>, Stop> {
-    let mut kept = None;
+pub fn follow<'p>(cargo: &mut Cargo<'p>, route: Route<'p>, shortcuts: &Shortcuts) -> Result<(), Stop> {
     let mut all = Vec::new();
     cargo.walk(&mut |file, block, expr| all.push((file, block, expr)));
     let mut done: Vec<(&Arc<ConfigFile>, &Expr)> = Vec::new();
@@ -34,7 +33,11 @@ pub fn follow<'p>(cargo: &mut Cargo<'p>, route: Route<'p>, shortcuts: &Shortcuts
             done.push((file, path));
         }
         let is_done = done.iter().any(|(other, path)| Arc::ptr_eq(other, file) && path.span.contains(expr.span));
-        if is_done || !starts_at_the_root(block, expr) {
+        if is_done {
+            continue;
+        }
+        if !starts_at_the_root(block, expr) {
+            scripts::check(route, file, block, expr, Within::Root)?;
             continue;
         }
         // The proof finds out whether a local ends up anywhere but in a file function.
@@ -46,16 +49,17 @@ pub fn follow<'p>(cargo: &mut Cargo<'p>, route: Route<'p>, shortcuts: &Shortcuts
             cargo.edit(file, edit);
             done.push((file, expr));
         } else {
-            kept.get_or_insert_with(|| file.at(expr.span));
+            scripts::check(route, file, block, expr, Within::Root)?;
         }
     }
-    let warning = |at| {
-        Diagnostic::new(Code::RelativePath, format!("this path now starts in {}", route.destination_name()))
-            .at(at)
-            .why("It keeps its text, since the engine would take any other for a change.")
-            .next("Move or link what it names, before the object next needs it.")
-    };
-    Ok(kept.map(warning))
+    for symbol in cargo.names.keys() {
+        if let Symbol::Call(name) = symbol
+            && let Some((_, Some(module))) = route.source.call(name)
+        {
+            scripts::check_module(route, module)?;
+        }
+    }
+    Ok(())
 }
 
 fn check_is_no_file(file: &ConfigFile, block: &Block, expr: &Expr) -> Result<(), Stop> {
@@ -90,7 +94,7 @@ fn read_path<'e>(block: &Block, expr: &'e Expr) -> Option<&'e Expr> {
     paths.any(|member| std::ptr::eq(&member.value, expr)).then_some(expr)
 }
 
-fn is_own_folder(expr: &Expr) -> bool {
+pub fn is_own_folder(expr: &Expr) -> bool {
     let name = expr.as_reference().filter(|(root, _)| *root == "path").and_then(|(_, steps)| steps.first()?.name());
     matches!(name, Some("module" | "root" | "cwd"))
 }

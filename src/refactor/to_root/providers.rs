@@ -2,14 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use super::luggage::gist;
+use super::luggage::{Luggage, gist};
 use super::route::{Route, label};
 use crate::addr::{Mode, ProviderRef};
-use crate::config::Format;
+use crate::config::{Bearing, Declared, Format, Unknown};
+use crate::diagnostic::{Code, Diagnostic};
 use crate::edit::Edit;
 use crate::model::{Moves, Node, Symbol};
 use crate::refactor::carry::{Cargo, local_name};
 use crate::refactor::mv::rename::{Names, respell};
+use crate::rewrite::Stop;
 use crate::rewrite::draft::hcl::{self, Position};
 use crate::rewrite::names::{Taken, joined};
 use crate::syntax::quote;
@@ -45,6 +47,29 @@ fn add_used_below(top: Node<'_>, node: Option<Node<'_>>, used: &mut BTreeSet<Pro
     for (_, child) in node.calls() {
         add_used_below(top, child, used);
     }
+}
+
+/// Between units, the providers that Terragrunt generates must be known, and be the same in both.
+pub fn check_generated(route: Route<'_>, luggage: &Luggage) -> Result<(), Stop> {
+    let Some((source, destination)) = route.units() else { return Ok(()) };
+    let is_hidden = |unknown: &&Unknown| matches!(unknown.bears_on, Bearing::Generated(_));
+    let hidden = source.unknowns.iter().chain(&destination.unknowns).find(is_hidden).map(|unknown| unknown.at.clone());
+    for symbol in luggage.names.keys() {
+        let Symbol::Provider(reference) = symbol else { continue };
+        let block = route.source.module().provider(reference).map(|provider| provider.block.base());
+        let generated = block.filter(|block| !block.file.is_on_disk());
+        let is_unknown = |block: &&Declared| block.references().iter().any(|(_, it)| it.root == "terragrunt");
+        let doubtful = generated.filter(|block| is_unknown(block) || !luggage.present.contains(symbol));
+        if let Some(at) = hidden.clone().or(doubtful.map(Declared::location)) {
+            let summary = format!("nothing shows that {} has the same provider {reference}", route.destination_name());
+            let blocker = Diagnostic::new(Code::Terragrunt, summary)
+                .at(at)
+                .why("Terragrunt generates it. With other settings, the engine would look for the objects in another region or account.")
+                .next("Have both units generate the same block from literals and plain locals, then run this again.");
+            return Err(blocker.into());
+        }
+    }
+    Ok(())
 }
 
 /// Whether an object in a state of `top` may be relying on `reference`, other than those of the `chosen` blocks.

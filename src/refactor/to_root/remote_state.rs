@@ -6,15 +6,13 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::eval::readers;
 use crate::model::{FolderId, Node, Symbol, references, relative};
 use crate::rewrite::draft::{Draft, StepId};
-use crate::rewrite::expression;
 use crate::syntax::{Block, quote};
 
-/// Settings that only a writer of the state needs.
-const FOR_WRITING: [&str; 10] = [
+/// Settings that only a writer of the state needs. S3 sends a customer's key on a read only with `encrypt`.
+const FOR_WRITING: [&str; 9] = [
     "acl",
     "dynamodb_endpoint",
     "dynamodb_table",
-    "encrypt",
     "lock",
     "lock_address",
     "lock_method",
@@ -37,7 +35,10 @@ pub fn block(name: &str, reader: Node<'_>, read: Node<'_>) -> Result<String, Box
             if !backend.block.references().is_empty() {
                 return Err(unreachable(read, "its backend reads variables or locals"));
             }
-            (if backend.kind() == "cloud" { "remote" } else { backend.kind() }, settings(backend.block))
+            if let Some((name, _)) = read.root().initialized.first() {
+                return Err(unreachable(read, &format!("`init` gave its backend `{name}`, which its files lack")));
+            }
+            (if backend.kind() == "cloud" { "remote" } else { backend.kind() }, settings(backend.block, reader, read))
         }
         _ => return Err(unreachable(read, "its files do not say where its state is")),
     };
@@ -45,22 +46,28 @@ pub fn block(name: &str, reader: Node<'_>, read: Node<'_>) -> Result<String, Box
     if kind == "remote" && !is_named {
         return Err(unreachable(read, "its files do not name one workspace"));
     }
-    let workspace = if is_named { "" } else { "workspace = terraform.workspace\n" };
+    // There `terraform.workspace` is a name in HCP Terraform, which says nothing of the other root's workspaces.
+    let is_reader_named = readers::own_location(reader).only_workspace().is_some();
+    let workspace = if is_named || is_reader_named { "" } else { "workspace = terraform.workspace\n" };
     Ok(format!(
         "data \"terraform_remote_state\" \"{name}\" {{\nbackend = \"{kind}\"\n{workspace}\nconfig = {{\n{settings}}}\n}}"
     ))
 }
 
-fn settings(block: &Block) -> String {
+fn settings(block: &Block, reader: Node<'_>, read: Node<'_>) -> String {
     let mut lines = String::new();
     for setting in block.body.attributes.iter().filter(|it| !FOR_WRITING.contains(&it.name.as_str())) {
         // The remote backend has no projects.
         if block.kind != "workspaces" || setting.name == "name" {
-            lines += &format!("{} = {}\n", setting.name, expression::printed(&setting.value));
+            lines += &format!(
+                "{} = {}\n",
+                setting.name,
+                super::backend::setting_for(reader, read, &setting.name, &setting.value)
+            );
         }
     }
     for nested in &block.body.blocks {
-        lines += &format!("{} = {{\n{}}}\n", nested.kind, settings(nested));
+        lines += &format!("{} = {{\n{}}}\n", nested.kind, settings(nested, reader, read));
     }
     lines
 }

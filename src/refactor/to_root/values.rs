@@ -1,119 +1,119 @@
-//! The values that `.tfvars` files give to the variables that move. Each goes to the destination's file of the same name.
+//! The values that the variables which move are given. Each goes to the destination's `.tfvars` file of the same name,
+//! or to its Terragrunt unit's `inputs`.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::luggage::Luggage;
 use super::route::Route;
+use super::terragrunt;
 use crate::addr::Name;
 use crate::config::{Format, InputKind, Inputs, Variable};
 use crate::diagnostic::{Code, Diagnostic, list};
 use crate::edit::{self, Edit};
-use crate::model::{Node, Symbol, relative};
+use crate::model::{Given, Node, Symbol, relative};
 use crate::refactor::mv::rename::respell;
 use crate::rewrite::draft::hcl::{self, Style};
 use crate::rewrite::{FileEdit, Job, Stop, expression};
-use crate::source::{Source, Span};
+use crate::source::Span;
 use crate::syntax::{self, Attribute, json_edit};
 
-/// The files that set a variable of `top`: the auto-loaded one that wins, under an empty name, and each other one.
-fn setters<'p>(top: Node<'p>, name: &str) -> BTreeMap<String, (&'p Inputs, &'p Attribute)> {
-    let mut found = BTreeMap::new();
-    for inputs in &top.root().inputs {
-        let Some(value) = inputs.values.iter().rfind(|value| value.name == name) else { continue };
-        let is_auto_loaded = inputs.kind == InputKind::AutoLoaded;
-        let file = if is_auto_loaded { String::new() } else { relative(&inputs.source.path, &top.module().dir) };
-        found.insert(file, (&**inputs, value));
-    }
-    found
-}
-
-fn texts(top: Node<'_>, name: &str) -> BTreeMap<String, String> {
-    setters(top, name).into_iter().map(|(file, (_, it))| (file, expression::printed(&it.value))).collect()
-}
-
-/// Whether both roots declare the variable alike, and their files give it the same values.
+/// Whether both roots declare the variable alike, and it has the same values in both. Two that nothing here sets, and
+/// that have no default, may get any two values.
 pub fn is_same_variable(route: Route<'_>, name: &str) -> bool {
     let describe = |top: Node<'_>| {
         let variable = top.module().variable(name)?;
-        let mut values = texts(top, name);
-        if let Some(default) = variable.default() {
-            values.entry(String::new()).or_insert_with(|| expression::printed(default.expr));
-        }
+        let values = top.comparable_values(name).filter(|values| !values.is_empty())?;
         let fallback = variable.fallback().map(|it| expression::printed(it.expr));
         Some((variable.kind(), variable.is_sensitive(), variable.is_ephemeral(), fallback, values))
     };
-    describe(route.source) == describe(route.destination)
+    describe(route.source).is_some_and(|source| describe(route.destination) == Some(source))
 }
 
-/// Whether the destination's files set this name to something else, though no variable has it.
+/// Whether the destination's inputs set this name to something else, though no variable has it.
 pub fn has_other_values(route: Route<'_>, name: &str) -> bool {
-    let wanted = texts(route.source, name);
-    texts(route.destination, name).iter().any(|(file, value)| wanted.get(file) != Some(value))
+    let wanted = route.source.comparable_values(name).unwrap_or_default();
+    let is_wanted = |(file, value): (&String, &String)| wanted.get(file) == Some(value);
+    route.destination.comparable_values(name).is_some_and(|values| !values.iter().all(is_wanted))
 }
 
 pub fn carry(job: &mut Job<'_>, route: Route<'_>, luggage: &Luggage) -> Result<(), Stop> {
-    let mut added: BTreeMap<PathBuf, Vec<Addition<'_>>> = BTreeMap::new();
-    for (old, new) in luggage.variables() {
-        check_readable(route.source, old)?;
-        if luggage.present.contains(&Symbol::Variable(old.clone())) {
-            continue;
-        }
-        let there = setters(route.destination, new);
-        for (file, (inputs, value)) in setters(route.source, old) {
-            if !there.contains_key(&file) {
-                let name = relative(&inputs.source.path, &route.source.module().dir);
-                let path = route.destination.module().dir.join(name);
-                added.entry(path).or_default().push(Addition { inputs, value, name: new });
+    let mut to_files: BTreeMap<PathBuf, Vec<Addition<'_>>> = BTreeMap::new();
+    let mut to_unit = Vec::new();
+    for (old, new) in
+        luggage.variables().filter(|(old, _)| !luggage.present.contains(&Symbol::Variable((*old).clone())))
+    {
+        let there = route.destination.values_of(new);
+        for (label, given) in route.source.values_of(old) {
+            if matches!(there.get(&label), Some(Given::Value(..))) {
+                continue;
+            }
+            let (inputs, value) = match given {
+                Given::Nothing => continue,
+                Given::Value(inputs, _) => (inputs, inputs.attribute(old).ok_or_else(|| cannot_follow(inputs, old))?),
+                Given::Unknown(inputs) => return Err(cannot_follow(inputs, old)),
+            };
+            let addition = Addition { inputs, value, name: new };
+            match (route.units(), label.is_empty()) {
+                (Some(_), true) => to_unit.push(addition),
+                (Some((_, unit)), false) => to_files.entry(unit.dir.join(label)).or_default().push(addition),
+                (None, true) => {
+                    let name = relative(&inputs.path, &route.source.module().dir);
+                    to_files.entry(route.destination.module().dir.join(name)).or_default().push(addition);
+                }
+                (None, false) => to_files.entry(route.destination.module().dir.join(label)).or_default().push(addition),
             }
         }
     }
     let mut files = Vec::new();
-    for (path, additions) in added {
+    for (path, additions) in to_files {
         files.push(with_added(route.destination, path, additions)?);
     }
-    // Other roots may have the file that a link leads to.
-    for inputs in route.source.root().inputs.iter().filter(|inputs| !is_link(route.source, &inputs.source.path)) {
-        files.extend(without(inputs, |name| luggage.leaving.contains(&Symbol::Variable(name.clone()))));
-    }
+    files.extend(without_what_leaves(route, luggage));
     job.messages.extend(unseen_values(route, luggage));
     job.edit(|draft, step| {
         draft.step_mut(step).files.append(&mut files);
         Ok(())
-    })
+    })?;
+    terragrunt::add_inputs(job, route, &to_unit)
 }
 
-struct Addition<'a> {
-    inputs: &'a Inputs,
-    value: &'a Attribute,
-    name: &'a Name,
+pub struct Addition<'a> {
+    pub inputs: &'a Inputs,
+    pub value: &'a Attribute,
+    /// In the destination.
+    pub name: &'a Name,
 }
 
-fn is_link(top: Node<'_>, path: &Path) -> bool {
-    top.folder().links.iter().any(|name| path.starts_with(top.module().dir.join(name.as_str())))
+pub fn cannot_follow(inputs: &Inputs, name: &str) -> Stop {
+    let blocker = match inputs.is_whole_file() {
+        true => Diagnostic::new(Code::CannotMove, format!("a file that could not be read may set var.{name}"))
+            .next("Correct the file, then run this again."),
+        false => Diagnostic::new(Code::Terragrunt, format!("the value of var.{name} is computed in the source's unit"))
+            .next(
+                "Write it as a literal or as a dependency's output in that unit's own `inputs`, then run this again.",
+            ),
+    };
+    blocker.in_file(&inputs.path).why("Its value would not go along.").into()
 }
 
-fn check_readable(top: Node<'_>, name: &str) -> Result<(), Stop> {
-    let is_in_doubt = |inputs: &&Arc<Inputs>| !inputs.is_complete && inputs.source.text.contains(name);
-    let Some(inputs) = top.root().inputs.iter().find(is_in_doubt) else { return Ok(()) };
-    Err(Diagnostic::new(Code::CannotMove, format!("a file that could not be read may set var.{name}"))
-        .in_file(&inputs.source.path)
-        .why("Its value would not go along.")
-        .next("Correct the file, then run this again.")
-        .into())
+/// Whether the file is the root's alone. Others can have one that is linked, included, or outside its folder.
+fn is_own(top: Node<'_>, inputs: &Inputs) -> bool {
+    let mut homes = top.root().units.iter().map(|unit| &unit.home).chain([&top.module().dir]);
+    inputs.path == inputs.source.path && homes.any(|home| inputs.path.starts_with(home))
 }
 
 fn with_added(top: Node<'_>, path: PathBuf, mut additions: Vec<Addition<'_>>) -> Result<FileEdit, Stop> {
     let project = top.project;
-    let existing = top.root().inputs.iter().find(|inputs| inputs.source.path == path);
-    let origin = &additions[0].inputs.source;
-    let problem = if existing.is_some_and(|inputs| !inputs.is_complete) {
-        Some(("could not be read", "Correct it"))
-    } else if is_link(top, &path) {
-        Some(("is a link, which other roots may have too", "Set the variable there by hand"))
-    } else {
-        None
+    let existing = top.root().all_inputs().find(|inputs| inputs.path == path);
+    let is_linked = top.folder().links.iter().any(|name| path.starts_with(top.module().dir.join(name.as_str())));
+    let problem = match existing {
+        Some(inputs) if !inputs.is_complete => Some(("could not be read", "Correct it")),
+        _ if is_linked || existing.is_some_and(|inputs| !is_own(top, inputs)) => {
+            Some(("is a link, which other roots may have too", "Set the variable there by hand"))
+        }
+        _ => None,
     };
     if let Some((problem, remedy)) = problem {
         return Err(Diagnostic::new(Code::CannotMove, format!("{} {problem}", project.paths.show(&path)))
@@ -123,13 +123,18 @@ fn with_added(top: Node<'_>, path: PathBuf, mut additions: Vec<Addition<'_>>) ->
             .into());
     }
     additions.sort_by_key(|addition| addition.value.name_span);
-    let base = existing.map(|inputs| Arc::clone(&inputs.source));
-    let old = base.as_ref().map_or("", |base| base.text.as_str());
+    let old = existing.map_or("", |inputs| inputs.source.text.as_str());
     let new = match Format::of(&path) {
         Format::Json => json_with(if old.is_empty() { "{\n}\n" } else { old }, &additions),
-        Format::Hcl => hcl_with(old, Style::of(base.as_ref().unwrap_or(origin)), &additions),
+        Format::Hcl => hcl_with(old, Style::of(&existing.unwrap_or(additions[0].inputs).source), &additions),
     };
-    Ok(rewritten(path, base, new))
+    Ok(match existing {
+        Some(inputs) => FileEdit::realigned(&inputs.source, vec![Edit::replace(Span::new(0, old.len()), new)]),
+        None if Format::of(&path) == Format::Hcl => {
+            FileEdit { path, base: None, edits: vec![Edit::insert(0, syntax::tidy(&new, "  "))] }
+        }
+        None => FileEdit { path, base: None, edits: vec![Edit::insert(0, new)] },
+    })
 }
 
 fn json_with(text: &str, additions: &[Addition<'_>]) -> String {
@@ -142,47 +147,58 @@ fn json_with(text: &str, additions: &[Addition<'_>]) -> String {
 
 fn hcl_with(text: &str, style: Style, additions: &[Addition<'_>]) -> String {
     let mut text = text.to_owned();
-    for Addition { inputs, value, name } in additions {
-        let source = &inputs.source;
-        let renamed = respell(source, value.name_span, &value.name, name);
-        let line = edit::splice(&source.text, syntax::with_comments(source, value.span()), [&renamed]);
+    for addition in additions {
         let gap = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
-        let added = format!("{gap}{}\n", line.unwrap_or_default());
+        let added = format!("{gap}{}\n", addition.line());
         text += &added.replace("\r\n", "\n").replace('\n', style.newline);
     }
     text
 }
 
-fn without(inputs: &Inputs, is_gone: impl Fn(&Name) -> bool) -> Option<FileEdit> {
-    let source = &inputs.source;
-    let runs = inputs.values.chunk_by(|a, b| is_gone(&a.name) == is_gone(&b.name)).filter(|run| is_gone(&run[0].name));
-    let edits: Vec<Edit> = match Format::of(&source.path) {
-        Format::Json => json_edit::change(&source.text, &runs.flatten().map(Attribute::span).collect::<Vec<_>>(), &[]),
-        Format::Hcl => {
-            let span = |run: &[Attribute]| syntax::with_comments(source, run[0].span()).to(run[run.len() - 1].span());
-            runs.map(|run| hcl::remove_item(source, span(run))).collect()
+impl Addition<'_> {
+    /// In HCL, under its new name and with its comments.
+    pub fn line(&self) -> String {
+        let (source, value) = (&self.inputs.source, self.value);
+        if Format::of(&source.path) == Format::Json {
+            return format!("{} = {}", self.name, expression::printed(&value.value));
         }
-    };
-    let mut text = edit::apply(&source.text, &edits).ok().filter(|text| *text != source.text)?;
-    while text.ends_with("\n\n") || text.ends_with("\n\r\n") {
-        text.truncate(text[..text.len() - 1].trim_end_matches('\r').len());
+        let renamed = respell(source, value.name_span, &value.name, self.name);
+        edit::splice(&source.text, syntax::with_comments(source, value.span()), [&renamed]).unwrap_or_default()
     }
-    Some(rewritten(source.path.clone(), Some(Arc::clone(source)), text))
 }
 
-/// A file that `terraform fmt` would leave alone stays so.
-fn rewritten(path: PathBuf, base: Option<Arc<Source>>, text: String) -> FileEdit {
-    let old = base.as_ref().map_or("", |base| base.text.as_str());
-    let is_tidy = Format::of(&path) == Format::Hcl && syntax::tidy(old, "  ") == old;
-    let text = if is_tidy { syntax::tidy(&text, "  ") } else { text };
-    let edits = vec![Edit::replace(Span::new(0, old.len()), text)];
-    FileEdit { path, base, edits }
+fn without_what_leaves(route: Route<'_>, luggage: &Luggage) -> Vec<FileEdit> {
+    let is_gone = |name: &Name| luggage.leaving.contains(&Symbol::Variable(name.clone()));
+    let mut by_file: BTreeMap<&PathBuf, (&Inputs, Vec<Edit>)> = BTreeMap::new();
+    for inputs in route.source.root().all_inputs().filter(|inputs| is_own(route.source, inputs)) {
+        by_file.entry(&inputs.path).or_insert((inputs, Vec::new())).1.extend(removals(inputs, &is_gone));
+    }
+    let mut files = Vec::new();
+    for (inputs, edits) in by_file.into_values().filter(|(_, edits)| !edits.is_empty()) {
+        let Ok(mut text) = edit::apply(&inputs.source.text, &edits) else { continue };
+        while text.ends_with("\n\n") || text.ends_with("\n\r\n") {
+            text.truncate(text[..text.len() - 1].trim_end_matches('\r').len());
+        }
+        let whole = Edit::replace(Span::new(0, inputs.source.text.len()), text);
+        files.push(FileEdit::realigned(&Arc::clone(&inputs.source), vec![whole]));
+    }
+    files
+}
+
+fn removals(inputs: &Inputs, is_gone: &dyn Fn(&Name) -> bool) -> Vec<Edit> {
+    let source = &inputs.source;
+    let runs = inputs.values.chunk_by(|a, b| is_gone(&a.name) == is_gone(&b.name)).filter(|run| is_gone(&run[0].name));
+    if Format::of(&source.path) == Format::Json && inputs.kind != InputKind::Terragrunt {
+        return json_edit::change(&source.text, &runs.flatten().map(Attribute::span).collect::<Vec<_>>(), &[]);
+    }
+    let span = |run: &[Attribute]| syntax::with_comments(source, run[0].span()).to(run[run.len() - 1].span());
+    runs.map(|run| hcl::remove_item(source, span(run))).collect()
 }
 
 /// A variable that no auto-loaded file sets can get its value from the environment or the command line.
 fn unseen_values(route: Route<'_>, luggage: &Luggage) -> Option<Diagnostic> {
     let mut open: Vec<(&Name, &Name)> = luggage.variables().collect();
-    open.retain(|(old, _)| !setters(route.source, old).contains_key(""));
+    open.retain(|(old, _)| !matches!(route.source.values_of(old).get(""), Some(Given::Value(..))));
     let (first, _) = open.first()?;
     let describe = |(old, new): &(&Name, &Name)| {
         if old == new { format!("var.{new}") } else { format!("var.{new} (var.{old} in {})", route.source_name()) }

@@ -11,7 +11,7 @@ use crate::config::history::Moved;
 use crate::config::{FileName, Format, ProviderUse};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::edit::Edit;
-use crate::model::{Moves, Storage, Symbol, relative};
+use crate::model::{Moves, Symbol, relative};
 use crate::refactor::carry::{self, Adjustments, Cargo};
 use crate::refactor::mv::rename::Names;
 use crate::rewrite::draft::hcl::{self, Position};
@@ -31,7 +31,8 @@ pub fn write<'p>(job: &mut Job<'_>, route: Route<'p>, luggage: &Luggage) -> Resu
 
     let mut bridges = Bridges::new(route, luggage);
     bridges.redirect(luggage, &mut arriving, &mut gone, job.shortcuts)?;
-    job.messages.extend(paths::follow(&mut arriving, route, job.shortcuts)?);
+    paths::follow(&mut arriving, route, job.shortcuts)?;
+    objects::check_workspace_name(route, &arriving)?;
     let mapped = provider_names(&luggage.names);
     check_imports(&arriving, &mapped)?;
     arriving.address_to(&route.destination.module().dir);
@@ -39,7 +40,7 @@ pub fn write<'p>(job: &mut Job<'_>, route: Route<'p>, luggage: &Luggage) -> Resu
         providers::rename(&mut arriving, old, new);
     }
 
-    if route.source.root().storage == Storage::Pulled && objects::move_at_once(route) {
+    if objects::move_at_once(route) && route.source.root().resources().next().is_some() {
         note_origins(&mut arriving, route, &luggage.chosen);
     }
 

@@ -1,0 +1,48 @@
+//! Before an undo writes: whether a state has absorbed what it would take away.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use super::failure::Failure;
+use super::record::Record;
+use crate::load;
+use crate::model::Paths;
+use crate::plan::{Options, undo};
+use crate::source::Source;
+use crate::state::{Origin, State};
+
+/// `reversal` is what the undo would write. Gives notes for the user.
+pub fn check(home: &Path, reversal: &Record, options: &Options) -> Result<Vec<String>, Failure> {
+    let is_at_stake =
+        |path: &Path, text: &Option<String>| text.as_ref().is_some_and(|it| undo::may_be_absorbed(path, it));
+    if !reversal.files.iter().any(|file| is_at_stake(&file.path, &file.before)) {
+        return Ok(Vec::new());
+    }
+    let mut restored = undo::Restored::new();
+    let mut folders = BTreeSet::new();
+    for file in &reversal.files {
+        restored.insert(file.path.clone(), file.after.as_ref().map(|text| Source::new(&file.path, text.as_str())));
+        folders.extend(file.path.parent().map(Path::to_owned));
+    }
+    let options = Options { undone_folders: folders.into_iter().collect(), ..options.clone() };
+    let paths = Paths { flags: options.reading_flags(), ..load::locate(home)? };
+    let mut project = load::load_even_if_empty(paths, &options)?;
+    // The last command left these as it wanted them, and the undo checks by itself that they still are.
+    for root in &mut project.roots {
+        let has_pushed = |dir: &Path| reversal.pushes.iter().any(|push| push.backend.dir == dir);
+        if has_pushed(&project.folders[root.folder.0].module.dir) && root.states.is_empty() {
+            std::sync::Arc::make_mut(root).is_selected = false;
+        }
+    }
+    let is_restored = |state: &State| match &state.origin {
+        Origin::Local(path) => reversal.states.iter().any(|entry| entry.path == *path),
+        Origin::Remote(remote) => {
+            reversal.pushes.iter().any(|push| push.backend.key == remote.key && push.workspace == state.workspace)
+        }
+    };
+    let judgement = undo::judge(&project, &restored, &is_restored);
+    match judgement.refusal {
+        Some(refusal) => Err(Failure::NeedsPerson(format!("cannot undo: {refusal}"))),
+        None => Ok(judgement.notes),
+    }
+}

@@ -95,6 +95,7 @@ codes! {
         RelativePath = "relative-path",
         CannotRepeat = "cannot-repeat",
         StillRead = "still-read",
+        ModuleDiffers = "module-differs",
         WouldChange = "would-change",
     }
     Warning {

@@ -133,6 +133,10 @@ impl Editor for Attempt<'_> {
         self.project = Arc::new(project);
     }
 
+    fn fork(&self) -> Box<dyn Editor + '_> {
+        Box::new(Attempt::new(&self.project, self.gate))
+    }
+
     fn pass(&mut self, pass: &mut dyn FnMut(&mut Draft<'_>)) -> Result<(), Vec<Diagnostic>> {
         let before = Arc::clone(&self.project);
         self.run(pass).map_err(|stopped| stopped.into_iter().map(|(_, blocker)| blocker).collect::<Vec<_>>())?;

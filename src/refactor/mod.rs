@@ -18,6 +18,7 @@ pub mod prune_unused;
 pub mod rebind;
 pub mod remote_state;
 pub mod remove;
+mod reuse;
 pub mod sources;
 pub mod split_root;
 pub mod take_over;

@@ -46,6 +46,9 @@ pub trait Editor {
     /// The same text, with other folders or roots.
     fn set_layout(&mut self, project: Project);
 
+    /// One that starts from the project as it is now, and whose edits are thrown away.
+    fn fork(&self) -> Box<dyn Editor + '_>;
+
     fn pass(&mut self, pass: &mut dyn FnMut(&mut Draft<'_>)) -> Result<(), Vec<Diagnostic>>;
 }
 
@@ -105,6 +108,15 @@ impl<'a> Job<'a> {
     /// Goes on with the same text, and other folders or roots.
     pub fn set_layout(&mut self, project: Project) {
         self.editor.set_layout(project);
+    }
+
+    /// The project as `trial` would leave it. This job stays as it is.
+    pub fn try_out(&self, trial: impl FnOnce(&mut Job<'_>) -> Result<(), Stop>) -> Result<Arc<Project>, Stop> {
+        let project = self.project();
+        let mut editor = self.editor.fork();
+        let mut job = Job::new(&mut *editor, self.shortcuts, self.step.migration, project.top(self.step.root));
+        trial(&mut job)?;
+        Ok(job.project())
     }
 
     /// Starts a numbered step. The passes up to the next one belong to it.

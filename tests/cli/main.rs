@@ -39,6 +39,7 @@ mod remove;
 mod renames;
 mod repo;
 mod rewriting;
+mod shared_modules;
 mod split_root;
 mod states;
 mod stranded;

@@ -163,8 +163,16 @@ impl Terms {
             [] => self.failure(),
             [only] => self.by(Law::MissingMember, only),
             [first, ..] if self.is_constant(first) && self.value(first).is_some() => self.by(Law::Constant, first),
+            [first, ..] if self.is_attribute_of_object(first) => self.by(Law::MissingMember, first),
             _ => self.apply("try", hopeful),
         }
+    }
+
+    fn is_attribute_of_object(&self, id: TermId) -> bool {
+        let Some(&[base, name]) = self.operands(id, SELECT) else { return false };
+        let has_attribute = |name| self.schemas.get(&base).is_some_and(|schema| schema.type_of(name).is_primitive());
+        matches!(&self[base], Term::Instance(address) if address.resource.is_some())
+            && self.as_text(name).is_some_and(has_attribute)
     }
 
     /// The parts whose failure would be that of the whole.

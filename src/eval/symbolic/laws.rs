@@ -34,7 +34,8 @@ laws! {
     NestedTemplate,
     /// `{ x = a }.x` and `[a][0]` are `a`. So is `tolist([a, b])[0]`, if `a` and `b` have one type.
     WrittenMember,
-    /// To select from null, or what a collection that is written out lacks, fails. `try` passes over that.
+    /// To select from null, or what a collection that is written out lacks, fails. `try` passes over that, and
+    /// stops at an attribute of a resource's instance that surely exists.
     MissingMember,
     /// An attribute of a converted object is that attribute, converted.
     SelectBeforeConverting,

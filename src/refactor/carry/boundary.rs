@@ -7,14 +7,13 @@ use super::legacy;
 use crate::addr::{Mode, Target};
 use crate::config::{Call, Format, Merged, Written};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::edit::Edit;
 use crate::model::{Node, Referent, Symbol};
-use crate::rewrite::draft::hcl::{self, Position, Style};
+use crate::rewrite::draft::hcl::{self, Position};
 use crate::rewrite::draft::{Draft, StepId};
 use crate::rewrite::expression::{Expression, Inference};
 use crate::rewrite::names::Taken;
 use crate::rewrite::{Shortcut, Shortcuts, Stop, expression};
-use crate::syntax;
+use crate::syntax::{self, Expr};
 
 pub struct Boundary<'p, 's> {
     parent: Node<'p>,
@@ -50,12 +49,13 @@ impl<'p, 's> Boundary<'p, 's> {
     ) -> Self {
         let module = child.module();
         let existing = |symbol: Symbol, written: Written<'_>| {
-            let (root, steps) = written.expr.unwrapped().as_reference()?;
+            let (reference, all) = unguarded(written.expr.unwrapped());
+            let (root, steps) = reference.as_reference()?;
             let reads = match Referent::of(root, steps)?.0 {
                 Referent::Symbol(symbol) => Some(symbol),
                 _ => None,
             };
-            let value = expression::printed(written.expr.unwrapped()).replace(".*", "[*]");
+            let value = expression::printed(reference).replace(".*", "[*]").replacen("[*]", all, 1);
             (!gone.contains(&symbol)).then_some(Passage { symbol, value, reads, new: None })
         };
         let variables =
@@ -100,6 +100,20 @@ impl<'p, 's> Boundary<'p, 's> {
         }
     }
 
+    /// A value that differs between the instances of the call.
+    pub fn pass_value(&mut self, names: &[String], value: &Expr) -> String {
+        let text = expression::printed(value);
+        let will_do = |it: &&Passage| {
+            it.value == text && (it.new.is_some() || self.shortcuts.allow(Shortcut::Reuse(it.symbol.clone())))
+        };
+        if let Some(known) = self.variables.iter().find(will_do) {
+            return known.symbol.to_string();
+        }
+        let kind = self.facts.of(value).kind;
+        let lines = Vec::from_iter(kind.is_primitive().then(|| format!("type = {}", kind.keyword())));
+        self.add_variable(names, text, None, lines)
+    }
+
     fn add_variable(&mut self, names: &[String], value: String, reads: Option<Symbol>, lines: Vec<String>) -> String {
         let symbol = self.taken.claim(&Symbol::Variable("".into()), names);
         self.variables.push(Passage { symbol: symbol.clone(), value, reads, new: Some(lines) });
@@ -111,18 +125,24 @@ impl<'p, 's> Boundary<'p, 's> {
         if crossing.is_dependency && !self.target.has_expressions() {
             return format!("module.{}", self.call.name);
         }
-        let symbol = match self.reusable(&self.outputs, crossing) {
-            Some(known) => known,
-            None => {
-                let symbol = self.taken.claim(&Symbol::Output("".into()), &crossing.names);
-                let mut lines = vec![format!("value = {}", self.argument(&crossing.text()))];
-                lines.extend(marks(crossing, self.child));
-                let reads = Some(crossing.symbol.clone());
-                self.outputs.push(Passage { symbol: symbol.clone(), value: crossing.text(), reads, new: Some(lines) });
-                symbol
-            }
-        };
-        format!("module.{}.{}", self.call.name, symbol.name())
+        format!("module.{}.{}", self.call.name, self.output_for(crossing).name())
+    }
+
+    pub fn gives_out(&self, crossing: &Crossing) -> bool {
+        self.reusable(&self.outputs, crossing).is_some()
+    }
+
+    pub fn output_for(&mut self, crossing: &Crossing) -> Symbol {
+        if let Some(known) = self.reusable(&self.outputs, crossing) {
+            return known;
+        }
+        let symbol = self.taken.claim(&Symbol::Output("".into()), &crossing.names);
+        let value = if crossing.is_optional { format!("try({}, null)", crossing.text()) } else { crossing.text() };
+        let mut lines = vec![format!("value = {}", self.argument(&value))];
+        lines.extend(marks(crossing, self.child));
+        let reads = Some(crossing.symbol.clone());
+        self.outputs.push(Passage { symbol: symbol.clone(), value: crossing.text(), reads, new: Some(lines) });
+        symbol
     }
 
     fn argument(&self, reference: &str) -> String {
@@ -206,39 +226,15 @@ impl<'p, 's> Boundary<'p, 's> {
                 draft.append_with_kind(step, self.child.folder_id(), keyword, &blocks.join("\n\n"));
             }
         }
-        let new: Vec<&Passage> = self.variables.iter().filter(|passage| passage.new.is_some()).collect();
-        let block = self.call.block.base();
-        if block.file.format == Format::Json {
-            for passage in new {
-                draft.set_json(
-                    step,
-                    &block.file,
-                    block.braces,
-                    &[passage.symbol.name()],
-                    hcl::json_value(&passage.value),
-                );
-            }
-            return Ok(());
-        }
-        let lines: Vec<String> =
-            new.iter().map(|it| format!("{} = {}", it.symbol.name(), self.argument(&it.value))).collect();
-        if !lines.is_empty() {
-            draft.edit(step, &block.file, self.argument_edits(&lines));
-        }
+        let new = self.variables.iter().filter(|passage| passage.new.is_some());
+        let arguments: Vec<_> = new.map(|it| (it.symbol.name().to_owned(), self.argument(&it.value))).collect();
+        add_arguments(draft, step, self.call, &arguments);
         Ok(())
     }
 
-    /// After the call's last argument, and so above a `providers` or a `depends_on` that ends it.
-    fn argument_edits(&self, lines: &[String]) -> Vec<Edit> {
-        let block = self.call.block.base();
-        let source = &block.file.source;
-        let Some(last) = block.body.attributes.iter().rfind(|argument| Call::is_input(&argument.name)) else {
-            return hcl::add_items(source, block.braces, Position::Last, &format!("\n{}", lines.join("\n")));
-        };
-        let margin = &source.text[source.line_start(last.span().start())..last.span().start()];
-        let offset = hcl::end_of_line(source, syntax::comment_after(source, last.span().end()));
-        let newline = Style::of(source).newline;
-        vec![Edit::insert(offset, lines.iter().map(|line| format!("{newline}{margin}{line}")).collect::<String>())]
+    /// What the outputs that the module would gain give out.
+    pub fn new_outputs(&self) -> impl Iterator<Item = &str> {
+        self.outputs.iter().filter(|passage| passage.new.is_some()).map(|passage| passage.value.as_str())
     }
 }
 
@@ -250,6 +246,36 @@ impl Passage {
             lines => format!("{header} {{\n{}\n}}", lines.join("\n")),
         })
     }
+}
+
+/// The reference in `try(a.b[0].id, null)` or `one(a.b[*].id)`, and what a splat in it stands for.
+fn unguarded(value: &Expr) -> (&Expr, &'static str) {
+    match (value.as_call("try"), value.as_call("one")) {
+        (Some([reference, _]), _) => (reference, "[*]"),
+        (_, Some([reference])) => (reference, "[0]"),
+        _ => (value, "[*]"),
+    }
+}
+
+/// Gives `call` more arguments, after its last one, and so above a `providers` or a `depends_on` that ends it.
+pub fn add_arguments(draft: &mut Draft<'_>, step: StepId, call: &Call, arguments: &[(String, String)]) {
+    let block = call.block.base();
+    if block.file.format == Format::Json {
+        for (name, value) in arguments {
+            draft.set_json(step, &block.file, block.braces, &[name], hcl::json_value(value));
+        }
+        return;
+    }
+    if arguments.is_empty() {
+        return;
+    }
+    let source = &block.file.source;
+    let lines = arguments.iter().map(|(name, value)| format!("{name} = {value}")).collect::<Vec<_>>().join("\n");
+    let edits = match block.body.attributes.iter().rfind(|argument| Call::is_input(&argument.name)) {
+        Some(last) => vec![hcl::add_after_item(source, last.span(), &lines)],
+        None => hcl::add_items(source, block.braces, Position::Last, &format!("\n{lines}")),
+    };
+    draft.edit(step, &block.file, edits);
 }
 
 /// The variable of `owner` that `crossing` hands on whole.

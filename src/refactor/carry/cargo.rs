@@ -84,7 +84,16 @@ impl<'p> Cargo<'p> {
     }
 
     /// Adds what only the cargo reads. `name` gives each its name at the other end.
-    pub fn take_along(&mut self, along: Along, mut name: impl FnMut(&Symbol) -> Symbol) {
+    pub fn take_along(&mut self, along: Along, name: impl FnMut(&Symbol) -> Symbol) {
+        self.take_along_if(along, |_| true, name);
+    }
+
+    pub fn take_along_if(
+        &mut self,
+        along: Along,
+        is_allowed: impl Fn(&Symbol) -> bool,
+        mut name: impl FnMut(&Symbol) -> Symbol,
+    ) {
         let module = self.module();
         let may_go = |symbol: &Symbol| {
             let is_wanted = match symbol {
@@ -92,7 +101,7 @@ impl<'p> Cargo<'p> {
                 Symbol::Resource(addr) => along == Along::LocalsAndData && addr.mode != Mode::Managed,
                 _ => false,
             };
-            is_wanted && symbol.is_declared_in(module) && self.obstacle(symbol).is_none()
+            is_wanted && is_allowed(symbol) && symbol.is_declared_in(module) && self.obstacle(symbol).is_none()
         };
         let (project, folder) = (self.node.project, self.node.folder_id());
         let gone: Declarations = self.names.keys().map(|symbol| (folder, symbol.clone())).collect();

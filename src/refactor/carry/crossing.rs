@@ -23,6 +23,8 @@ pub struct Crossing {
     pub is_dependency: bool,
     /// Any value that waits for the symbol will do.
     pub is_only_order: bool,
+    /// It is in the one instance of a block that may have none.
+    pub is_optional: bool,
     /// The text that the handed value takes the place of.
     replaced: Span,
     /// A step after that which the handed value has taken already.
@@ -59,7 +61,7 @@ impl Crossing {
         crossing
     }
 
-    fn of_steps(found: &Use<'_>, symbol: &Symbol, steps: &[Step]) -> Self {
+    pub(super) fn of_steps(found: &Use<'_>, symbol: &Symbol, steps: &[Step]) -> Self {
         let attribute = steps.iter().rev().find_map(Step::name);
         let is_plural = steps.iter().any(Step::is_splat);
         let is_resource = matches!(symbol, Symbol::Resource(_));
@@ -70,12 +72,13 @@ impl Crossing {
             is_dependency: found.role == Role::Dependency,
             is_only_order: found.role == Role::Dependency && is_resource,
             replaced: steps.last().map_or(found.span, |last| found.span.to(last.span)),
+            is_optional: false,
             dropped: None,
         }
     }
 
     /// `a.b[i].id` reads `a.b[*].id` at `i`.
-    fn of_every_instance(found: &Use<'_>, symbol: &Symbol) -> Self {
+    pub fn of_every_instance(found: &Use<'_>, symbol: &Symbol) -> Self {
         let attribute = &found.rest[1];
         Self {
             selection: format!("[*]{}", step_text(attribute)),
@@ -83,6 +86,16 @@ impl Crossing {
             dropped: Some(attribute.span),
             ..Self::of_steps(found, symbol, &[])
         }
+    }
+
+    /// For a block that has gained a `count` or a `for_each`. `index` is as in `[each.key]`.
+    pub fn of_instance(self, index: &str) -> Self {
+        Self { selection: format!("{index}{}", self.selection), ..self }
+    }
+
+    /// For a block that has gained a `count` which switches it on and off.
+    pub fn of_optional_block(self) -> Self {
+        Self { is_optional: true, ..self.of_instance("[0]") }
     }
 
     /// The expression that gives the value on its own side.

@@ -17,10 +17,12 @@ mod idle;
 mod kept_variables;
 mod legacy;
 mod providers;
+pub mod repeated;
 mod settle;
 mod up;
 
 pub use self::adjust::Adjustments;
+pub use self::boundary::{Boundary, add_arguments};
 pub use self::cargo::{Along, Cargo, local_source};
 pub use self::crossing::Crossing;
 pub use self::down::{Arrival, down};
@@ -49,19 +51,18 @@ pub fn check_always_enabled(call: &Call) -> Result<(), Stop> {
     Err(blocker.into())
 }
 
-/// Blocks can enter or leave `child` only if it has one instance for each of its caller's.
-pub fn check_sole_instance(child: Node<'_>) -> Result<(), Stop> {
+/// Blocks can pass through the call of `child` as they are only if it has one instance for each of its caller's.
+pub fn check_one_instance(child: Node<'_>) -> Result<(), Stop> {
     let Some((_, call)) = child.caller() else { return Ok(()) };
     if let Some(repetition) = call.repetition() {
         let word = if call.block.value("count").is_some() { "count" } else { "for_each" };
         let blocker = Diagnostic::new(Code::CannotMove, format!("module.{} has {word}", call.name))
             .at(repetition.location())
             .why("Each instance has its own copy of every block, so objects would be created or destroyed.")
-            .next(format!("Only a call without {word} can take in or give up a block."));
+            .next("Move the blocks through this call alone, with a `mv` of its own.");
         return Err(blocker.into());
     }
-    check_always_enabled(call)?;
-    check_sole_caller(child)
+    check_always_enabled(call)
 }
 
 /// An edit to a module is an edit for all who use it.
@@ -82,6 +83,6 @@ pub fn check_sole_caller(child: Node<'_>) -> Result<(), Stop> {
     let blocker = Diagnostic::new(Code::CannotMove, summary)
         .at(call.block.location())
         .why("They would gain or lose the same blocks, and with them objects.")
-        .next("Give this call a copy of the module, or use `tfmigrate extract` to make a new one.");
+        .next("Name every caller with -C if each is to do the same. Otherwise give this call a copy of the module.");
     Err(blocker.into())
 }

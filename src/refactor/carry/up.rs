@@ -217,8 +217,8 @@ impl<'p, 's> Ascent<'p, 's> {
                 self.cargo.forget(&output.base().file, output.base().span);
             }
             sweep::remove(draft, step, child.folder_id(), self.absorbed.iter());
-            boundary.write(draft, step)?;
             self.cargo.leave(draft, step);
+            boundary.write(draft, step)?;
         }
         self.outside.leave(draft, step);
         Ok(adjustments)
@@ -405,7 +405,7 @@ impl<'p, 's> Ascent<'p, 's> {
 }
 
 /// The entries of a `depends_on`, as they read once the move is made.
-fn entries_of(side: &Cargo<'_>, list: Written<'_>) -> Vec<String> {
+pub(super) fn entries_of(side: &Cargo<'_>, list: Written<'_>) -> Vec<String> {
     let entry = |entry| side.expression(list.with(entry)).trim_matches('"').to_owned();
     list.expr.children().into_iter().map(|(it, _)| entry(it)).collect()
 }

@@ -6,18 +6,19 @@ pub mod key;
 mod output;
 mod pattern;
 pub mod rename;
+mod shared;
 mod variable;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use self::pattern::{matching, outline, renamed};
 use super::lookup;
-use super::operation::{Operation, Reach};
+use super::operation::{Operation, Reach, run_in_each};
 use crate::addr::ModulePath;
 use crate::config::Call;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::model::locator::Locator;
-use crate::model::{Node, Symbol};
+use crate::model::{FolderId, Node, Symbol};
 use crate::rewrite::{Job, Migration, Stop};
 
 /// Both are as they were typed, since they can hold a `*`.
@@ -44,6 +45,13 @@ impl Operation for Request {
 
     fn run(&self, job: &mut Job<'_>) -> Result<(), Stop> {
         run(job, self)
+    }
+
+    fn run_in_all(&self, job: &mut Job<'_>, folders: &[FolderId]) -> Result<(), Stop> {
+        match shared::Move::of(&job.project(), self, folders) {
+            Some(shared) => shared.run(job),
+            None => run_in_each(self, job, folders),
+        }
     }
 
     fn reach(&self) -> Reach {

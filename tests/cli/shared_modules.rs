@@ -1,0 +1,349 @@
+//! `extract` onto a module that exists or for several folders, and `mv` through shared and repeated calls.
+
+use crate::repo::Repo;
+
+const SITE: &str = r#"
+-- modules/site/main.tf --
+data "aws_caller_identity" "current" {}
+
+locals {
+  name = "${var.project}-${var.env}"
+  tags = merge({ Project = var.project, Env = var.env }, var.tags)
+}
+
+resource "aws_s3_bucket" "this" {
+  bucket = "${local.name}-site-${data.aws_caller_identity.current.account_id}"
+  tags   = local.tags
+}
+
+resource "aws_s3_bucket_versioning" "this" {
+  count  = var.versioning ? 1 : 0
+  bucket = aws_s3_bucket.this.id
+  versioning_configuration {
+    status = "Enabled"
+  }
+}
+
+resource "aws_kms_key" "this" {
+  count       = var.encrypt ? 1 : 0
+  description = "Key of ${local.name}"
+}
+
+resource "aws_security_group" "this" {
+  name   = local.name
+  vpc_id = var.vpc_id
+  dynamic "ingress" {
+    for_each = var.ports
+    content {
+      from_port = ingress.value
+      to_port   = ingress.value
+      protocol  = "tcp"
+    }
+  }
+}
+-- modules/site/variables.tf --
+variable "project" { type = string }
+variable "env" { type = string }
+variable "vpc_id" { type = string }
+variable "tags" {
+  type    = map(string)
+  default = {}
+}
+variable "versioning" {
+  type    = bool
+  default = false
+}
+variable "encrypt" {
+  type    = bool
+  default = true
+}
+variable "ports" {
+  type    = list(number)
+  default = []
+}
+-- modules/site/outputs.tf --
+output "arn" { value = aws_s3_bucket.this.arn }
+-- prod/main.tf --
+provider "aws" { region = "eu-west-1" }
+data "aws_caller_identity" "me" {}
+resource "aws_vpc" "main" { cidr_block = "10.0.0.0/16" }
+
+# The public site.
+resource "aws_s3_bucket" "www" {
+  bucket = "shop-prod-site-${data.aws_caller_identity.me.account_id}"
+  tags   = { Project = "shop", Env = "prod", Team = "web" }
+}
+
+resource "aws_s3_bucket_versioning" "www" {
+  bucket = aws_s3_bucket.www.id
+  versioning_configuration {
+    status = "Enabled"
+  }
+}
+
+resource "aws_security_group" "web" {
+  name   = "shop-prod"
+  vpc_id = aws_vpc.main.id
+  ingress {
+    from_port = 80
+    to_port   = 80
+    protocol  = "tcp"
+  }
+  ingress {
+    from_port = 443
+    to_port   = 443
+    protocol  = "tcp"
+  }
+}
+
+output "arn" { value = aws_s3_bucket.www.arn }
+output "v" { value = aws_s3_bucket_versioning.www.id }
+"#;
+
+const ONTO_SITE: &str = "extract aws_s3*.* aws_security_group.web --into module.site --source ../modules/site -C prod";
+
+#[test]
+fn arguments_are_worked_out_through_locals_templates_switches_and_dynamic_blocks() {
+    let repo = Repo::new(SITE);
+    let module = repo.read("modules/site/main.tf");
+    repo.run(ONTO_SITE).exits(0).says("aws_s3_bucket.www is the module's aws_s3_bucket.this");
+    for line in ["project = \"shop\"", "Team = \"web\"", "versioning = true", "encrypt    = false", "= [80, 443]"] {
+        repo.has("prod/main.tf", line);
+    }
+    repo.has("prod/main.tf", "# The public site.\nmodule")
+        .has("prod/main.tf", "module.site.arn")
+        .lacks("prod/main.tf", "data \"");
+    repo.has("prod/moved.tf", "module.site.aws_s3_bucket_versioning.this[0]");
+    assert_eq!(repo.read("modules/site/main.tf"), module);
+}
+
+#[test]
+fn what_no_argument_makes_up_for_blocks_as_a_diff() {
+    let repo = Repo::new(&SITE.replacen("\"Enabled\"", "\"Suspended\"", 1));
+    let before = repo.files();
+    let run = repo.run(ONTO_SITE).exits(3).says("module-differs");
+    run.says("- versioning_configuration.status = \"Enabled\"")
+        .says("+ versioning_configuration.status = \"Suspended\"");
+    assert_eq!(repo.files(), before);
+}
+
+#[test]
+fn a_module_that_would_create_more_blocks() {
+    let repo = Repo::new(SITE);
+    repo.write("modules/site/more.tf", "resource \"aws_sqs_queue\" \"more\" {}\n");
+    repo.run(ONTO_SITE).exits(3).says("would also create module.site.aws_sqs_queue.more");
+}
+
+const DOWNLOADED: &str = r#"
+-- main.tf --
+module "first" {
+  source  = "acme/queue/aws"
+  version = "1.2.0"
+  name    = "first"
+}
+
+resource "aws_sqs_queue" "jobs" {
+  name = "jobs.fifo"
+}
+
+output "jobs" {
+  value = aws_sqs_queue.jobs.arn
+}
+-- .terraform/modules/modules.json --
+{"Modules": [{"Key": "first", "Source": "registry.terraform.io/acme/queue/aws", "Version": "1.2.0", "Dir": ".terraform/modules/first"}]}
+-- .terraform/modules/first/main.tf --
+variable "name" {}
+
+variable "create" {
+  default = true
+}
+
+resource "aws_sqs_queue" "this" {
+  count = var.create ? 1 : 0
+  name  = "${var.name}.fifo"
+}
+
+output "queue_arn" {
+  value = try(aws_sqs_queue.this[0].arn, null)
+}
+"#;
+
+#[test]
+fn a_downloaded_module_is_used_at_its_version_and_gains_nothing() {
+    let command = "extract aws_sqs_queue.jobs --into module.jobs --source acme/queue/aws";
+    let repo = Repo::new(DOWNLOADED);
+    repo.run(command).exits(0);
+    repo.has("main.tf", "version = \"1.2.0\"\n\n  name = \"jobs\"").has("main.tf", "module.jobs.queue_arn");
+    Repo::new(&DOWNLOADED.replace("jobs.arn", "jobs.url")).run(command).exits(3).says("has no output for");
+    Repo::new(&DOWNLOADED.replace("modules.json", "other.json")).run(command).exits(3).says("is not downloaded");
+}
+
+const NETWORKS: &str = r#"
+-- a/main.tf --
+provider "aws" { region = "eu-west-1" }
+variable "env" { type = string }
+locals {
+  prefix = "shop"
+  cidr   = "10.0.0.0/16"
+  tags   = { Env = var.env }
+}
+data "aws_availability_zones" "all" {}
+resource "aws_vpc" "main" {
+  cidr_block = local.cidr
+  tags       = merge(local.tags, { Name = "${local.prefix}-staging" })
+}
+resource "aws_subnet" "private" {
+  count             = 2
+  vpc_id            = aws_vpc.main.id
+  cidr_block        = cidrsubnet(local.cidr, 8, count.index)
+  availability_zone = data.aws_availability_zones.all.names[count.index]
+  tags              = { Name = "staging-private-${count.index}" }
+}
+output "ids" { value = aws_subnet.private[*].id }
+-- b/main.tf --
+provider "aws" { region = "eu-west-2" }
+locals {
+  prefix = "shop"
+  cidr   = "10.1.0.0/16"
+  tags   = { Env = "prod", Owner = "ops" }
+}
+data "aws_availability_zones" "all" {}
+resource "aws_vpc" "main" {
+  cidr_block           = local.cidr
+  enable_dns_hostnames = true
+  tags                 = merge(local.tags, { Name = "${local.prefix}-prod" })
+}
+resource "aws_subnet" "private" {
+  count             = 3
+  vpc_id            = aws_vpc.main.id
+  cidr_block        = cidrsubnet(local.cidr, 8, count.index)
+  availability_zone = data.aws_availability_zones.all.names[count.index]
+  tags              = { Name = "prod-private-${count.index}" }
+}
+resource "aws_instance" "x" { subnet_id = aws_subnet.private[0].id }
+"#;
+
+#[test]
+fn one_module_for_several_folders_has_a_variable_for_each_difference() {
+    let repo = Repo::new(NETWORKS);
+    let command = "extract aws_vpc.main aws_subnet.private --into module.net -C a -C b";
+    repo.run(command).exits(1).says("--source");
+    repo.run(&format!("{command} --source ../modules/net")).exits(0);
+    repo.has("modules/net/main.tf", "prefix = \"shop\"")
+        .has("modules/net/main.tf", "\"${var.environment}-private-${count.index}\"")
+        .has("a/main.tf", "= \"staging\"")
+        .lacks("a/main.tf", "enable_dns_hostnames")
+        .has("b/main.tf", "enable_dns_hostnames = true")
+        .has("b/main.tf", "module.net.private_subnet_ids[0]");
+}
+
+const QUEUES: &str = r#"
+-- blue/main.tf --
+module "queue" {
+  source = "../queue"
+  limit  = 10
+}
+-- green/main.tf --
+module "queue" {
+  source = "../queue"
+  limit  = 99
+}
+
+output "alarm" {
+  value = module.queue.alarm_id
+}
+-- queue/main.tf --
+variable "limit" {
+  type = number
+}
+resource "terraform_data" "this" {}
+resource "terraform_data" "alarm" {
+  input = { queue = terraform_data.this.id, limit = var.limit }
+}
+output "alarm_id" {
+  value = terraform_data.alarm.id
+}
+"#;
+
+#[test]
+fn a_block_leaves_and_enters_a_shared_module_only_with_every_caller() {
+    let repo = Repo::new(QUEUES);
+    let out = "mv module.queue.terraform_data.alarm terraform_data.alarm -C blue";
+    repo.run(out).exits(3).says("also used by");
+    repo.run(&format!("{out} -C green")).exits(0);
+    repo.has("blue/main.tf", "limit = 10 }")
+        .has("green/main.tf", "value = terraform_data.alarm.id")
+        .lacks("queue/main.tf", "alarm");
+
+    let back = "mv terraform_data.alarm module.queue.terraform_data.alarm -C blue";
+    repo.run(back).exits(3).says("also used by");
+    repo.run(&format!("{back} -C green")).exits(0);
+    repo.has("queue/main.tf", "limit = var.limit").has("green/main.tf", "= 99").lacks("green/main.tf", "resource");
+}
+
+const FLEET: &str = r#"
+-- main.tf --
+locals {
+  nodes = { a = { size = 1 }, b = { size = 2 } }
+  zones = { a = "east", b = "west" }
+}
+
+module "node" {
+  source   = "./node"
+  for_each = local.nodes
+  name     = each.key
+}
+
+resource "a_disk" "data" {
+  for_each = local.nodes
+  name     = "${each.key}-data"
+  node     = module.node[each.key].id
+  size     = each.value.size
+  zone     = local.zones[each.key]
+}
+
+output "disk" {
+  value = a_disk.data["a"].id
+}
+-- node/main.tf --
+variable "name" {}
+
+resource "a_node" "this" {
+  name = var.name
+}
+
+output "id" {
+  value = a_node.this.id
+}
+"#;
+
+#[test]
+fn a_block_enters_and_leaves_a_repeated_call_one_instance_for_one() {
+    let repo = Repo::new(FLEET);
+    repo.run("mv a_disk.data module.node.a_disk.data").exits(0);
+    repo.has("moved.tf", "to   = module.node[\"b\"].a_disk.data")
+        .has("main.tf", "= local.zones[each.key]")
+        .has("main.tf", "module.node[\"a\"].data_disk_id")
+        .has("node/main.tf", "\"${var.name}-data\"")
+        .has("node/main.tf", "node = a_node.this.id");
+    repo.run("mv module.node.a_disk.data a_disk.data").exits(0);
+    repo.has("main.tf", "for_each = local.nodes\n\n  name = \"${each.key}-data\"")
+        .has("main.tf", "value = a_disk.data[\"a\"].id");
+}
+
+#[test]
+fn other_instances_than_the_calls_block() {
+    let command = "mv a_disk.data module.node.a_disk.data";
+    let more = FLEET.replace(
+        "for_each = local.nodes\n  name     = \"",
+        "for_each = merge(local.nodes, { c = { size = 3 } })\n  name = \"",
+    );
+    Repo::new(&more).run(command).exits(3);
+    let fewer =
+        FLEET.replace("for_each = local.nodes\n  name     = \"", "for_each = { a = { size = 1 } }\n  name = \"");
+    Repo::new(&fewer).run(command).exits(3);
+    Repo::new(&FLEET.replace("module.node[each.key]", "module.node[\"a\"]"))
+        .run(command)
+        .exits(3)
+        .says("its own instance");
+}

@@ -47,9 +47,11 @@ impl KnownType {
             let Some((field, is_part)) = field_at(known.schema(), path) else { continue };
             let change = Change { field, exception: Exception::of(known.name(), path) };
             let probed = if is_part { field.trials.change.map(doubted) } else { change.effect(old, new) };
-            effects.push(change.with_exception(probed, old, new, sibling)?);
+            effects.push(change.with_exception(probed, old, new, sibling));
         }
-        effects.into_iter().reduce(Effect::either)
+        // Older releases are probed less deeply. One with no answer has no say, as one with only a schema has none.
+        effects.last().copied().flatten()?;
+        effects.into_iter().flatten().reduce(Effect::either)
     }
 }
 

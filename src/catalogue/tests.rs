@@ -76,3 +76,65 @@ fn the_overlay_names_only_types_that_exist() {
     let names = GROUPS.iter().flat_map(|(_, _, names)| *names);
     assert_eq!(names.filter(|name| resource(name, "").newest().is_none()).collect::<Vec<_>>(), [&""; 0]);
 }
+
+fn operand(value: Option<&toml::Value>) -> Operand {
+    match value {
+        None => Operand::Unset,
+        Some(toml::Value::String(text)) => Operand::Text(text.clone()),
+        Some(toml::Value::Integer(number)) => Operand::Text(number.to_string()),
+        Some(toml::Value::Boolean(value)) => Operand::Text(value.to_string()),
+        Some(toml::Value::Array(items)) => Operand::Elements(items.len()),
+        Some(toml::Value::Table(members)) => Operand::Elements(members.len()),
+        Some(_) => Operand::Other,
+    }
+}
+
+#[test]
+fn it_agrees_with_the_engine_on_edits_that_were_planned_on_the_mock() {
+    let listed: toml::Value = toml::from_str(include_str!("../../testdata/catalogue/edits.toml")).unwrap();
+    let mut edits = 0;
+    let mut unsure = Vec::new();
+    for object in listed["object"].as_array().unwrap() {
+        let name = object["type"].as_str().unwrap();
+        let arguments = &object["arguments"];
+        for edit in object["edits"].as_array().unwrap() {
+            let path: Vec<&str> = edit["argument"].as_str().unwrap().split('.').collect();
+            let (argument, blocks) = path.split_last().unwrap();
+            let old = operand(blocks.iter().fold(arguments, |above, block| &above[block][0]).get(argument));
+            let sibling = |name: &str| operand(arguments.get(name));
+            let effect = resource(name, "6.46.0").effect(&path, &old, &operand(edit.get("to")), &sibling);
+            edits += 1;
+            match effect {
+                None | Some(Effect::PerhapsReplace) => unsure.push(format!("{name} {path:?}")),
+                Some(sure) => assert_eq!(Some(!sure.keeps_object()), edit["replaces"].as_bool(), "{name} {edit:?}"),
+            }
+        }
+    }
+    println!("{edits} edits, and unsure of {unsure:?}");
+    assert!(unsure.len() * 10 <= edits);
+}
+
+#[test]
+fn a_change_can_hang_on_its_direction_its_values_or_its_spelling() {
+    use Effect::*;
+    for (name, argument, old, new, expected) in [
+        ("google_compute_disk", "size", "10", "20", Some(Update)),
+        ("google_compute_disk", "size", "20", "10", Some(Replace)),
+        ("azurerm_storage_account", "account_replication_type", "LRS", "GRS", Some(Update)),
+        ("azurerm_storage_account", "account_replication_type", "LRS", "ZRS", Some(Replace)),
+        ("azurerm_storage_account", "account_replication_type", "LRS", "NEW", Some(PerhapsReplace)),
+        ("azurerm_storage_account", "location", "East US 2", "eastus2", Some(NoChange)),
+        ("azurerm_storage_account", "location", "eastus", "eastus2", Some(Replace)),
+        ("google_storage_bucket", "location", "eu", "EU", Some(NoChange)),
+        ("google_storage_bucket", "no_such_argument", "a", "b", None),
+        ("terraform_data", "triggers_replace", "a", "b", Some(Replace)),
+        ("terraform_data", "input", "a", "b", Some(Update)),
+        ("acme_thing", "name", "a", "b", None),
+    ] {
+        let [from, to] = [old, new].map(|text| Operand::Text(text.into()));
+        let effect = resource(name, "").effect(&[argument], &from, &to, &|_| Operand::Unset);
+        assert_eq!(effect, expected, "{name}.{argument}: {old} to {new}");
+    }
+    let in_old_release = resource("aws_s3_bucket", "~> 4.0");
+    assert_eq!(in_old_release.effect(&["bucket"], &Operand::Other, &Operand::Other, &|_| Operand::Unset), None);
+}

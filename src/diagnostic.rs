@@ -90,6 +90,8 @@ codes! {
         UnreadState = "unread-state",
         AmbiguousOutput = "ambiguous-output",
         Proof = "proof-failed",
+        Rehearsal = "rehearsal-failed",
+        NotRehearsed = "not-rehearsed",
         NameTaken = "name-taken",
         CannotMove = "cannot-move",
         RelativePath = "relative-path",

@@ -2,6 +2,7 @@
 
 mod plugin;
 mod probe;
+#[path = "../../src/engine/protocol/mod.rs"]
 mod protocol;
 mod releases;
 mod store;
@@ -12,6 +13,8 @@ mod stub;
 #[path = "../../src/catalogue"]
 mod catalogue {
     mod schema;
+    #[path = "overlay/stakes.rs"]
+    pub mod stakes;
     pub mod table;
     mod trials;
 
@@ -26,6 +29,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Parser, Subcommand};
 
+use catalogue::stakes::Stake;
 use catalogue::table::PROVIDER;
 use plugin::Plugin;
 use protocol::messages::{Block, Schema};
@@ -66,7 +70,7 @@ enum Command {
 struct Choice {
     /// Probe only the types that match this regular expression, and keep what the table has for the others
     #[arg(long)]
-    types: Option<regex_lite::Regex>,
+    types: Option<regex::Regex>,
     /// Print what the provider refuses
     #[arg(long)]
     verbose: bool,
@@ -119,8 +123,14 @@ fn probe_release(release: &Release, choice: &Choice, earlier: &Types) -> Result<
     let seeds = probe::seeds::read()?;
     for (key, known) in types.iter_mut().filter(|(key, _)| key.1 == "resource") {
         if choice.types.as_ref().is_none_or(|pattern| pattern.is_match(&key.0)) {
-            let subject =
-                probe::Subject { name: &key.0, schema: &known.schema, seed: seeds.get(&key.0), settings: &settings };
+            let is_deep = release.is_newest || Stake::of(&key.0).0 != Stake::Other;
+            let subject = probe::Subject {
+                is_deep,
+                name: &key.0,
+                schema: &known.schema,
+                seed: seeds.get(&key.0),
+                settings: &settings,
+            };
             known.schema = Arc::new(probe::probe(&mut plugin, subject, choice.verbose)?);
         } else if let Some(kept) = earlier.get(key) {
             *known = kept.clone();

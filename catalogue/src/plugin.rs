@@ -62,6 +62,12 @@ impl<'a> Plugin<'a> {
         Ok(Self { program, stub, home: tempfile::tempdir()?, runtime, running: None, config: None })
     }
 
+    pub fn write_file(&self, path: &str, text: &str) -> Result<()> {
+        let path = self.home.path().join(path);
+        std::fs::create_dir_all(path.parent().context("a file is in no folder")?)?;
+        Ok(std::fs::write(path, text)?)
+    }
+
     pub fn schemas(&mut self) -> Result<(ProviderSchema, Protocol)> {
         let protocol = self.start()?;
         let schemas = self.call(["GetSchema", "GetProviderSchema"], Empty {}, START_TIME_LIMIT)?;

@@ -23,6 +23,7 @@ pub struct Release {
     pub version: String,
     pub major: u32,
     pub is_probed: bool,
+    pub is_newest: bool,
     /// The provider's settings. A version takes those that it has.
     pub config: serde_json::Value,
 }
@@ -48,6 +49,7 @@ pub fn chosen(words: &[String]) -> Result<Vec<Release>> {
                 version: version.clone(),
                 major: major(version)?,
                 is_probed: listed.versions.contains(version),
+                is_newest: listed.versions.last() == Some(version),
                 config: listed.config.clone().into(),
             });
         }

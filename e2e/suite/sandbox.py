@@ -116,6 +116,8 @@ class Sandbox:
             "REPO": str(self.top),
             "ENGINE": self.engine_path,
             "TFMIGRATE": self.tool,
+            # So that the prover is judged alone, unless the suite is run with another value.
+            "TFMIGRATE_REHEARSE": os.environ.get("TFMIGRATE_REHEARSE", "never"),
             "TFMIGRATE_EXEC_PATH": str(self.wrapper or self.engine_path),
         } | ({"TF_CLI_CONFIG_FILE": str(LAB / "cli.tfrc")} if self.reads_a_mirror else {})
 

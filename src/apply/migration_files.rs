@@ -13,7 +13,7 @@ use super::receipt::Receipt;
 use super::write::{in_order, write};
 use crate::addr::{Address, Flavor};
 use crate::engine::Engine;
-use crate::engine::check::settled::StandIn;
+use crate::engine::settled::StandIn;
 use crate::load::WorkingTree;
 use crate::load::migration_files::{File, Job, Subject, explain};
 use crate::load::pending::receipt;

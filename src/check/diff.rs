@@ -254,24 +254,32 @@ impl<'a, 'p> Diff<'a, 'p> {
     /// Whether a comment in the working tree accepts a finding about `address`: on its block or on a call around it, or
     /// one that names it.
     pub fn accepts(&self, code: Code, address: &Address) -> bool {
-        let mut parts = blocks_to(self.new.top, address).into_iter().flat_map(Merged::parts);
-        self.is_named(code, address) || parts.any(|part| self.accepts_at(code, &part.location()))
+        accepts(self.new.top, &mut self.ignores.borrow_mut(), code, address)
     }
 
     /// Whether a comment names `address`, in its module or in one above.
     pub fn is_named(&self, code: Code, address: &Address) -> bool {
-        let mut names = address.module.0.iter().map(|(name, _)| name);
-        let nodes = std::iter::successors(Some(self.new.top), |node| node.call(names.next()?)?.1);
-        let mut ignores = self.ignores.borrow_mut();
-        nodes.enumerate().any(|(depth, node)| {
-            let inside = address.below(depth);
-            node.module().files().any(|file| ignores.names(&file.source, code, &inside))
-        })
+        is_named(self.new.top, &mut self.ignores.borrow_mut(), code, address)
     }
 
     pub fn accepts_at(&self, code: Code, location: &Location) -> bool {
         self.ignores.borrow_mut().accepts_at(location, code)
     }
+}
+
+/// Whether a comment in the root `top` accepts this finding for `address`.
+pub fn accepts(top: Node<'_>, ignores: &mut Ignores, code: Code, address: &Address) -> bool {
+    let mut parts = blocks_to(top, address).into_iter().flat_map(Merged::parts);
+    is_named(top, ignores, code, address) || parts.any(|part| ignores.accepts_at(&part.location(), code))
+}
+
+fn is_named(top: Node<'_>, ignores: &mut Ignores, code: Code, address: &Address) -> bool {
+    let mut names = address.module.0.iter().map(|(name, _)| name);
+    let nodes = std::iter::successors(Some(top), |node| node.call(names.next()?)?.1);
+    nodes.enumerate().any(|(depth, node)| {
+        let inside = address.below(depth);
+        node.module().files().any(|file| ignores.names(&file.source, code, &inside))
+    })
 }
 
 /// Whether they are one address, but for keys that are not known.

@@ -20,10 +20,12 @@ use std::path::PathBuf;
 use rayon::prelude::*;
 
 use self::deployments::Compared;
+pub use self::diff::accepts;
 pub use self::findings::{Finding, mendable, merged};
 use self::findings::{bad_move, new_module_provider, state_moved, unreadable};
 use self::fix::Losses;
 pub use self::fix::{Remedy, Statement, write};
+pub use self::stakes::Worth;
 pub use self::state::has_orphans;
 pub use self::versions::{DataFiles, Versions};
 use crate::addr::Address;

@@ -4,6 +4,7 @@ use super::diff::Diff;
 use super::state::Deployed;
 use crate::catalogue::{self, Stake};
 use crate::eval::expansion::Object;
+use crate::model::Project;
 
 /// A later one is worse.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -19,6 +20,17 @@ pub enum Worth {
 }
 
 impl Worth {
+    pub fn of_type(project: &Project, kind: &str) -> Self {
+        let settings = &project.settings.check;
+        match Stake::of(kind) {
+            _ if settings.holds_data.has(kind) => Self::Data("listed under holds_data in tfmigrate.toml"),
+            _ if settings.harmless.has(kind) => Self::Harmless,
+            (Stake::Data, noun) => Self::Data(noun),
+            (Stake::Service, noun) => Self::Service(noun),
+            (Stake::Other, _) => Self::Other,
+        }
+    }
+
     pub fn is_precious(self) -> bool {
         matches!(self, Self::Data(_) | Self::Protected(_))
     }
@@ -50,14 +62,7 @@ impl<'p> Diff<'_, 'p> {
     }
 
     fn worth_of_type(&self, kind: &str) -> Worth {
-        let settings = &self.new.top.project.settings.check;
-        match Stake::of(kind) {
-            _ if settings.holds_data.has(kind) => Worth::Data("listed under holds_data in tfmigrate.toml"),
-            _ if settings.harmless.has(kind) => Worth::Harmless,
-            (Stake::Data, noun) => Worth::Data(noun),
-            (Stake::Service, noun) => Worth::Service(noun),
-            (Stake::Other, _) => Worth::Other,
-        }
+        Worth::of_type(self.new.top.project, kind)
     }
 
     fn protection(&self, object: &Object<'p>) -> Option<&'static str> {

@@ -122,6 +122,7 @@ pub struct ReadingArgs {
 }
 
 #[derive(Args, Default)]
+#[command(mut_arg("rehearse", |it| it.conflicts_with_all(["remove", "as_module", "bump"])))]
 pub struct PlanArgs {
     /// Plan only this migration (see `tfmigrate explain`)
     #[arg(long, value_name = "ID", value_delimiter = ',')]
@@ -145,6 +146,8 @@ pub struct PlanArgs {
     /// First have the engine plan a copy before and after, and require the same resource changes
     #[arg(long, conflicts_with = "remove")]
     pub verify: bool,
+    #[command(flatten)]
+    pub rehearsal: super::rehearse::RehearseArgs,
     /// Write one call for each key where instances need provider settings of their own
     #[arg(long)]
     pub unroll: bool,

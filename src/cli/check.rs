@@ -33,6 +33,8 @@ pub struct CheckArgs {
     /// With --fix, first have the engine plan a copy, and require that it keeps each object that is moved
     #[arg(long)]
     verify: bool,
+    #[command(flatten)]
+    rehearsal: super::rehearse::RehearseArgs,
     /// Make every warning an error
     #[arg(long)]
     strict: bool,
@@ -53,8 +55,13 @@ pub struct CheckArgs {
 
 pub fn check(args: CheckArgs) -> Outcome {
     let paths = load::locate(&args.chdir.unwrap_or_default().join(args.project.dir()))?;
-    let common =
-        PlanArgs { project: args.project, verify: args.verify, variables: args.variables, ..PlanArgs::default() };
+    let common = PlanArgs {
+        project: args.project,
+        verify: args.verify,
+        rehearsal: args.rehearsal,
+        variables: args.variables,
+        ..PlanArgs::default()
+    };
     let writes = args.fix && !args.dry_run;
     if writes {
         migrate::recover(&paths, &common.variables)?;
@@ -113,7 +120,8 @@ fn compare(
         fixes,
         is_strict: strict || project.settings.check.strict,
     };
-    let plan = check::plan(&base.project, &project, request);
+    let mut plan = check::plan(&base.project, &project, request);
+    common.rehearsal.rehearse_check(&mut plan, &base.project, strict || project.settings.check.strict)?;
     std::mem::forget((project, base));
     Ok(plan)
 }

@@ -8,7 +8,7 @@ use super::args::PlanArgs;
 use super::{Exit, Outcome, output};
 use crate::apply::Failure;
 use crate::diagnostic::count;
-use crate::engine::check::{validate, verify};
+use crate::engine::{validate, verify};
 use crate::plan::{Options, Plan};
 use crate::{load, progress};
 

@@ -6,7 +6,7 @@ use super::args::{ApplyArgs, OutputArgs, PlanArgs};
 use super::variables::Variables;
 use super::{Exit, Outcome, output};
 use crate::apply::{self, Failure, TooManyStates};
-use crate::diagnostic::count;
+use crate::diagnostic::{Code, count};
 use crate::load;
 use crate::model::Paths;
 use crate::plan::Plan;
@@ -25,10 +25,13 @@ pub fn plan(args: &PlanArgs) -> Outcome {
             )
         });
     }
-    let plan = make(paths, args)?;
+    let mut plan = make(paths, args)?;
+    rehearse(&mut plan, args, false)?;
     show(&plan, args.output, Tense::Planned(&args.flags()))?;
     super::engine_checks::verify(&plan, args)?;
+    let is_refused = plan.blockers().any(|blocker| matches!(blocker.code, Code::Rehearsal | Code::NotRehearsed));
     let exit = match args.output.detailed_exitcode {
+        _ if is_refused => Exit::NeedsPerson,
         true if is_interrupted || plan.blockers().next().is_some() => Exit::NeedsPerson,
         true if !plan.steps.is_empty() => Exit::Pending,
         _ => Exit::Fine,
@@ -44,12 +47,21 @@ pub fn apply(args: &ApplyArgs) -> Outcome {
     if !args.plan.removal.remove.is_empty() {
         return super::remove::apply(&paths, args);
     }
-    let plan = make(paths, &args.plan)?;
+    let mut plan = make(paths, &args.plan)?;
+    rehearse(&mut plan, &args.plan, true)?;
     super::engine_checks::verify(&plan, &args.plan)?;
     write(&plan, &args.plan)?;
     let exit = if plan.blockers().next().is_some() { Exit::NeedsPerson } else { Exit::Fine };
     std::mem::forget(plan);
     Ok(exit)
+}
+
+/// A removal, a new release and a published module are meant to change things, so they are not rehearsed.
+fn rehearse(plan: &mut Plan, args: &PlanArgs, writes: bool) -> anyhow::Result<()> {
+    if plan.removal.is_some() || args.as_module || !args.bump.is_empty() {
+        return Ok(());
+    }
+    args.rehearsal.rehearse(plan, writes)
 }
 
 pub fn recover(paths: &Paths, variables: &Variables) -> Result<(), Failure> {

@@ -9,6 +9,7 @@ mod migration_files;
 mod output;
 mod providers;
 mod refactor;
+mod rehearse;
 mod remove;
 mod undo;
 mod variables;

@@ -32,6 +32,8 @@ pub struct RefactorArgs {
     #[arg(long)]
     verify: bool,
     #[command(flatten)]
+    rehearsal: super::rehearse::RehearseArgs,
+    #[command(flatten)]
     reading: ReadingArgs,
     #[command(flatten)]
     variables: Variables,
@@ -199,10 +201,10 @@ fn run(args: RefactorArgs, operation: impl Operation + 'static) -> Outcome {
 }
 
 fn run_in(dir: PathBuf, folders: Vec<NamedFolder>, args: RefactorArgs, operation: impl Operation + 'static) -> Outcome {
-    let RefactorArgs { dry_run, in_state, verify, reading, variables, output, .. } = args;
+    let RefactorArgs { dry_run, in_state, verify, rehearsal, reading, variables, output, .. } = args;
     let project = ProjectArgs { dir: Some(dir), reading };
     let refactoring = Some(Refactoring { folders, operation: Arc::new(operation), in_state });
-    let plan = PlanArgs { project, verify, output, variables, refactoring, ..PlanArgs::default() };
+    let plan = PlanArgs { project, verify, rehearsal, output, variables, refactoring, ..PlanArgs::default() };
     if dry_run {
         return migrate::plan(&plan);
     }

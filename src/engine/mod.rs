@@ -1,12 +1,18 @@
 //! Finding and running Terraform or OpenTofu.
 
-pub mod check;
+mod changes;
 mod installation;
 mod interrupt;
+mod local_backend;
 mod own_modules;
+mod protocol;
+pub mod rehearsal;
 mod schema;
 mod scratch;
+pub mod settled;
 mod trial;
+pub mod validate;
+pub mod verify;
 
 use std::env;
 use std::ffi::{OsStr, OsString};
@@ -20,15 +26,23 @@ pub use installation::Installation;
 pub use interrupt::DeferInterrupts;
 pub use own_modules::with_own_modules;
 pub use scratch::Scratch;
-pub use trial::{Answer, Trial, folders_read};
+pub use trial::{Answer, Trial, changed_roots, folders_read, folders_written};
 
 use crate::addr::{Flavor, Target, Version};
+use crate::model::Node;
 
 const EXEC_PATH: &str = "TFMIGRATE_EXEC_PATH";
 
 /// `.terraform`, unless `TF_DATA_DIR` moves it.
 pub fn data_dir(root: &Path) -> PathBuf {
     root.join(env::var_os("TF_DATA_DIR").filter(|dir| !dir.is_empty()).unwrap_or_else(|| ".terraform".into()))
+}
+
+/// The engine for a module, and what it is. A version manager chooses by the real folder.
+fn engine_for(node: Node<'_>, dir: &Path) -> anyhow::Result<(Engine, Target)> {
+    let engine = Engine::find(Some(node.target().flavor()))?;
+    let version = engine.version(dir)?;
+    Ok((engine, version))
 }
 
 #[derive(Clone, Debug)]
@@ -81,6 +95,11 @@ impl Engine {
 
     pub fn is_terragrunt(&self) -> bool {
         self.program.file_stem().is_some_and(|name| name == "terragrunt")
+    }
+
+    /// Whether it is Terragrunt, or a command of several words. Either can run anything.
+    pub fn is_wrapper(&self) -> bool {
+        self.is_terragrunt() || !self.leading.is_empty()
     }
 
     /// The folder in which Terragrunt runs the engine for `unit`, and that engine.

@@ -15,6 +15,7 @@ use tempfile::TempDir;
 use super::DeferInterrupts;
 use crate::config::FileName;
 use crate::platform;
+use crate::rewrite::change::ChangeSet;
 
 pub(super) const DATA_DIR: &str = ".terraform";
 const LEFT_OUT: &[&str] = &[".git", ".terraform", ".terragrunt-cache", ".tfmigrate"];
@@ -36,16 +37,26 @@ pub struct Scratch {
     top: PathBuf,
     /// The real folder that holds all that is copied.
     base: PathBuf,
+    own_files: Files,
 }
 
 impl Scratch {
     /// `home` is the repository. Every path is absolute, with links resolved.
     pub fn new(home: &Path, folders: &BTreeSet<PathBuf>) -> Result<Self> {
+        Self::create(home, folders, Files::Copied)
+    }
+
+    /// For where no provider runs, so that nothing writes into the folders. They hold links to their files.
+    pub fn of_links(home: &Path, folders: &BTreeSet<PathBuf>) -> Result<Self> {
+        Self::create(home, folders, Files::Linked)
+    }
+
+    fn create(home: &Path, folders: &BTreeSet<PathBuf>, own_files: Files) -> Result<Self> {
         let interrupts = DeferInterrupts::new()?;
         let dir = platform::private_folder("tfmigrate-").context("cannot create a temporary folder")?;
         let base = home.ancestors().find(|above| folders.iter().all(|folder| folder.starts_with(above)));
         let base = base.context("the modules are on different drives")?.to_owned();
-        let scratch = Self { top: dunce::canonicalize(dir.path())?, _dir: dir, interrupts, base };
+        let scratch = Self { top: dunce::canonicalize(dir.path())?, _dir: dir, interrupts, base, own_files };
         fs::create_dir_all(scratch.own("plugins"))?;
         scratch.fill(&scratch.base, folders, Files::Linked)?;
         Ok(scratch)
@@ -102,7 +113,7 @@ impl Scratch {
     }
 
     fn fill(&self, dir: &Path, folders: &BTreeSet<PathBuf>, above: Files) -> Result<()> {
-        let files = if folders.contains(dir) { Files::Copied } else { above };
+        let files = if folders.contains(dir) { self.own_files } else { above };
         fs::create_dir_all(self.path(dir))?;
         for entry in fs::read_dir(dir).with_context(|| format!("cannot list {}", dir.display()))? {
             self.check()?;
@@ -144,10 +155,7 @@ impl Scratch {
 
     /// Deletes the file at `path`, if there is one. It fails if a link leads from there to the user's own files.
     pub fn remove(&self, path: &Path) -> Result<()> {
-        let parent = path.parent().unwrap_or(path);
-        let existing = parent.ancestors().find_map(|above| dunce::canonicalize(above).ok());
-        ensure!(existing.is_some_and(|it| it.starts_with(&self.top)), "{} is outside the copy", path.display());
-        fs::create_dir_all(parent)?;
+        self.create_folder(path.parent().unwrap_or(path))?;
         if path.symlink_metadata().is_ok() {
             fs::remove_file(path)?;
         }
@@ -163,6 +171,18 @@ impl Scratch {
         Ok(())
     }
 
+    /// Deletes a file, a link or a folder.
+    pub fn remove_entry(&self, path: &Path) -> Result<()> {
+        if path.symlink_metadata().is_ok_and(|it| it.is_dir()) { self.remove_folder(path) } else { self.remove(path) }
+    }
+
+    /// Makes sure that `dir` is a folder of the copy, and that no link leads from it to the user's own.
+    pub fn create_folder(&self, dir: &Path) -> Result<()> {
+        let existing = dir.ancestors().find_map(|above| dunce::canonicalize(above).ok());
+        ensure!(existing.is_some_and(|it| it.starts_with(&self.top)), "{} is outside the copy", dir.display());
+        Ok(fs::create_dir_all(dir)?)
+    }
+
     pub fn write(&self, path: &Path, bytes: &[u8]) -> Result<()> {
         self.write_with_mode(path, platform::PRIVATE, bytes)
     }
@@ -170,6 +190,32 @@ impl Scratch {
     pub fn write_with_mode(&self, path: &Path, mode: u32, bytes: &[u8]) -> Result<()> {
         self.remove(path)?;
         Ok(platform::create_new(path, Some(mode))?.write_all(bytes)?)
+    }
+
+    /// Makes the changes to files in the copy. States are left to the caller.
+    pub fn change_files(&self, changes: &ChangeSet) -> Result<()> {
+        for moved in changes.moves.iter().filter(|moved| !moved.is_state) {
+            self.copy(&moved.from, &self.path(&moved.to))?;
+            self.remove(&self.path(&moved.from))?;
+        }
+        for file in &changes.files {
+            let copy = self.path(&file.path);
+            match (&file.after, changes.mode_for(file)) {
+                (None, _) => self.remove(&copy)?,
+                (Some(after), None) => self.write(&copy, &after.bytes())?,
+                (Some(after), Some(mode)) => self.write_with_mode(&copy, mode, &after.bytes())?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes an override file into `dir` that wins over every other there.
+    pub fn write_last_override(&self, dir: &Path, json: &serde_json::Value) -> Result<()> {
+        const OVERRIDE: &str = "~tfmigrate_override.tf.json";
+        let names = fs::read_dir(dir)?.flatten().map(|entry| entry.file_name().to_string_lossy().into_owned());
+        let last = names.filter(|name| name.contains("override.")).max().unwrap_or_default();
+        let name = if last.ends_with(OVERRIDE) { last } else { format!("{}{OVERRIDE}", last.trim_start_matches('.')) };
+        self.write(&dir.join(name), json.to_string().as_bytes())
     }
 
     /// Copies the files below `from` to the place `to` in the scratch folder.

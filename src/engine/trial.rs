@@ -1,5 +1,6 @@
 //! The engine, in one folder of a scratch copy.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -9,6 +10,8 @@ use anyhow::{Context, Result};
 use super::{Engine, Installation, Scratch};
 use crate::addr::Target;
 use crate::model::{Node, relative};
+use crate::plan::Plan;
+use crate::rewrite::change::ChangeSet;
 
 pub struct Trial<'a> {
     pub scratch: &'a Scratch,
@@ -87,4 +90,30 @@ pub fn folders_read(node: Node<'_>) -> impl Iterator<Item = PathBuf> {
         let homes = module.files().filter(|file| file.is_on_disk()).filter_map(|file| file.source.path.parent());
         homes.chain([module.dir.as_path()]).map(Path::to_owned)
     })
+}
+
+/// The nearest existing folder above each file that is written or moved.
+pub fn folders_written(changes: &ChangeSet) -> impl Iterator<Item = PathBuf> {
+    let moved = changes.moves.iter().filter(|it| !it.is_state).flat_map(|it| [&it.from, &it.to]);
+    let written = changes.files.iter().map(|file| &file.path).chain(moved);
+    written.filter_map(|path| path.ancestors().skip(1).find(|above| above.exists()).map(Path::to_owned))
+}
+
+/// Each selected root that the plan has a step for, or edits a module of: as it is, and as it will be.
+pub fn changed_roots(plan: &Plan) -> Vec<(Node<'_>, Node<'_>)> {
+    let edited: BTreeSet<_> = plan.changes.files.iter().map(|file| &file.path).collect();
+    let with_steps: BTreeSet<_> = plan.steps.iter().map(|step| step.root).collect();
+    let new_roots: Vec<Node<'_>> = plan.after.tops().filter(|top| top.root().is_new).collect();
+    let mut roots = Vec::new();
+    for before in plan.before.selected() {
+        // A root that is split lives on as the new one that calls it.
+        let calls_it = |top: &Node<'_>| top.folder().local_callees().any(|callee| callee == before.folder_id());
+        let heir = new_roots.iter().copied().find(calls_it);
+        let Some(after) = heir.or_else(|| plan.after.root_at(before.folder_id())) else { continue };
+        let mut files = before.all().chain(after.all()).flat_map(|node| node.module().files());
+        if with_steps.contains(&before.root_id) || files.any(|file| edited.contains(&file.source.path)) {
+            roots.push((before, after));
+        }
+    }
+    roots
 }

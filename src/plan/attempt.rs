@@ -276,6 +276,8 @@ impl<'g> Attempt<'g> {
             removal: None,
             check: None,
             transfer: None,
+            claim: Default::default(),
+            rehearsal: None,
             is_refactoring: false,
         }
     }

@@ -11,6 +11,7 @@ mod options;
 mod proof;
 mod published;
 mod refactoring;
+mod rehearsed;
 mod removal;
 mod restructure;
 mod take_over;
@@ -24,6 +25,7 @@ use anyhow::{Result, bail};
 
 use self::attempt::{Attempt, Stopped};
 pub use self::options::Options;
+pub use self::rehearsed::Rehearsed;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::model::{FolderId, Project};
 use crate::proof::{Claim, Orphans};
@@ -54,6 +56,10 @@ pub struct Plan {
     pub check: Option<check::Checked>,
     /// Set under `--to-root`.
     pub transfer: Option<crate::proof::Transfer>,
+    /// What a refactoring says that it changes.
+    pub claim: Claim,
+    /// Set once the engine has been asked to rehearse it.
+    pub rehearsal: Option<Rehearsed>,
     /// It is for one of the commands that reshape a module, and not for `plan` or `apply`.
     pub is_refactoring: bool,
 }

@@ -120,7 +120,7 @@ impl Planner<'_> {
         messages.extend(passed_over(self.project, &self.selection));
         attempt.accept(self.project, proof);
         attempt.steps = joined(std::mem::take(&mut attempt.steps));
-        Ok(Plan { transfer: claim.transfer, ..finish(attempt, messages) })
+        Ok(Plan { transfer: claim.transfer.clone(), claim, ..finish(attempt, messages) })
     }
 }
 

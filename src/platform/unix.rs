@@ -87,3 +87,10 @@ pub fn link(target: &Path, at: &Path, _is_folder: bool) -> io::Result<()> {
 pub fn address_space_limit() -> Option<u64> {
     rlimit::Resource::AS.get_soft().ok().filter(|limit| *limit != rlimit::INFINITY)
 }
+
+pub type Listener = tokio::net::UnixListener;
+
+/// A socket that only those who can enter its folder can reach.
+pub fn listen(path: &Path) -> io::Result<Listener> {
+    Listener::bind(path)
+}

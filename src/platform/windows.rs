@@ -60,3 +60,10 @@ pub fn link(target: &Path, at: &Path, is_folder: bool) -> io::Result<()> {
 pub fn address_space_limit() -> Option<u64> {
     None
 }
+
+pub type Listener = tokio::net::TcpListener;
+
+/// Any local user could reach a port, so nothing is served here.
+pub fn listen(_path: &Path) -> io::Result<Listener> {
+    Err(io::Error::new(io::ErrorKind::Unsupported, "Windows has no private socket that the engine can use"))
+}

@@ -8,6 +8,7 @@ mod message;
 mod migration_files;
 mod patch;
 mod providers;
+mod rehearsal;
 mod resource_type;
 mod roots;
 mod states;

@@ -19,6 +19,7 @@ pub(super) fn changed_files(plan: &Plan) -> usize {
 
 pub(super) fn render(plan: &Plan, tense: Tense<'_>, out: &mut dyn Write) -> io::Result<()> {
     if let Some(checked) = &plan.check {
+        super::rehearsal::render(plan, out)?;
         return super::check::summary(plan, checked, tense, out);
     }
     super::states::render(plan, out)?;
@@ -31,6 +32,7 @@ pub(super) fn render(plan: &Plan, tense: Tense<'_>, out: &mut dyn Write) -> io::
         by_root(plan, tense, out)?;
     }
     checked(plan, out)?;
+    super::rehearsal::render(plan, out)?;
     if is_idle {
         return writeln!(out, "{}", why_idle(plan));
     }

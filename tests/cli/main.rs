@@ -35,6 +35,7 @@ mod proof;
 mod protection;
 mod prune_applied;
 mod prune_unused;
+mod rehearsal;
 mod remove;
 mod renames;
 mod repo;

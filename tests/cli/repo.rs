@@ -103,6 +103,7 @@ impl Repo {
             .args(shlex::split(args).unwrap())
             .current_dir(self.0.path())
             .env("HOME", self.0.path())
+            .env("TFMIGRATE_REHEARSE", "never")
             .env("NO_COLOR", "1");
         for name in ["TFMIGRATE_EXEC_PATH", "TF_DATA_DIR", "TF_ENCRYPTION", "TF_WORKSPACE", "XDG_CONFIG_HOME"] {
             command.env_remove(name);

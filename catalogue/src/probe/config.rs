@@ -2,80 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value as Json;
-
-use crate::catalogue::{Field, Nested, Nesting, Schema, Shape, ValueType};
+use crate::catalogue::{Field, Nested, Nesting, Schema, ValueType};
 use crate::protocol::value::Value;
+pub use crate::protocol::value::{absent, nest, objects, written, written_field};
 
 /// The names of nested blocks, each standing for the first such block.
 pub type Path = Vec<String>;
 
 pub fn child(path: &[String], name: &str) -> Path {
     [path, &[name.to_owned()]].concat()
-}
-
-/// What the engine sends for a field that is not written.
-pub fn absent(field: &Field) -> Value {
-    match &field.shape {
-        Shape::Blocks(nested) if nested.nesting == Nesting::Group => written(&nested.schema, &Json::Null),
-        Shape::Blocks(nested) => nest(nested, Vec::new()),
-        Shape::Value(_) | Shape::Attributes(_) => Value::Null,
-    }
-}
-
-/// The value of a field that holds these objects.
-pub fn nest(nested: &Nested, mut objects: Vec<Value>) -> Value {
-    match nested.nesting {
-        Nesting::Single | Nesting::Group => objects.pop().unwrap_or_default(),
-        Nesting::List | Nesting::Set => Value::List(objects),
-        Nesting::Map => {
-            Value::Map(objects.into_iter().zip(1..).map(|(it, number)| (format!("k{number}"), it)).collect())
-        }
-    }
-}
-
-/// The objects that a field holds.
-pub fn objects<'a>(nested: &Nested, value: &'a Value) -> Vec<&'a Value> {
-    match (nested.nesting, value) {
-        (Nesting::Map, Value::Map(members)) => members.values().collect(),
-        (_, Value::Map(_)) => vec![value],
-        _ => value.items().iter().collect(),
-    }
-}
-
-/// The configuration that this JSON stands for, with nested blocks as arrays of objects.
-pub fn written(schema: &Schema, json: &Json) -> Value {
-    let mut members = BTreeMap::new();
-    for (name, field) in &schema.fields {
-        members.insert(name.clone(), json.get(name).map_or_else(|| absent(field), |json| written_field(field, json)));
-    }
-    Value::Map(members)
-}
-
-pub fn written_field(field: &Field, json: &Json) -> Value {
-    match (field.nested(), json) {
-        (Some(nested), Json::Array(blocks)) => {
-            nest(nested, blocks.iter().map(|block| written(&nested.schema, block)).collect())
-        }
-        _ => written_value(&field.value_type(), json),
-    }
-}
-
-fn written_value(value_type: &ValueType, json: &Json) -> Value {
-    let element = |json| written_value(value_type.element().unwrap_or(value_type), json);
-    match (value_type, json) {
-        (_, Json::Null) => Value::Null,
-        (_, Json::Bool(value)) => Value::Bool(*value),
-        (_, Json::Number(number)) => {
-            number.as_i64().map_or(Value::Float(number.as_f64().unwrap_or_default()), Value::Integer)
-        }
-        (_, Json::String(text)) => Value::string(text),
-        (_, Json::Array(items)) => Value::List(items.iter().map(element).collect()),
-        (ValueType::Object(types), _) => {
-            Value::Map(types.iter().map(|(name, it)| (name.clone(), written_value(it, &json[name]))).collect())
-        }
-        (_, Json::Object(members)) => Value::Map(members.iter().map(|(key, it)| (key.clone(), element(it))).collect()),
-    }
 }
 
 /// The value of the field at `path`, or null.

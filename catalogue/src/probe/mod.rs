@@ -22,8 +22,10 @@ use config::Path;
 use samples::Samples;
 use seeds::Seed;
 
-/// After this many calls no more nested blocks are started. Only a few types that nest without end get here.
+/// After this many calls no more blocks inside blocks are started. Only types that nest very deep get here.
 const MOST_CALLS: usize = 2500;
+/// A type with more fields than this, such as a web ACL, takes up to a second for each call. It gets none of those blocks.
+const MOST_FIELDS: usize = 5000;
 /// After this many crashes the rest of the type stays open. Each costs a restart.
 const MOST_CRASHES: usize = 6;
 
@@ -32,6 +34,8 @@ pub struct Subject<'a> {
     pub name: &'a str,
     pub schema: &'a Schema,
     pub seed: Option<&'a Seed>,
+    /// Whether blocks inside blocks are probed. That doubles the time.
+    pub is_deep: bool,
     /// The provider's configuration.
     pub settings: &'a serde_json::Value,
 }
@@ -52,6 +56,9 @@ struct Probe<'a, 'p> {
 
 /// The schema with the trials filled in.
 pub fn probe(plugin: &mut Plugin<'_>, subject: Subject<'_>, is_verbose: bool) -> Result<Schema> {
+    for (path, text) in subject.seed.iter().flat_map(|seed| &seed.files) {
+        plugin.write_file(path, text)?;
+    }
     let mut probe = Probe {
         plugin,
         subject,
@@ -78,10 +85,11 @@ pub fn arguments(schema: &Schema, is_top: bool) -> impl Iterator<Item = (&String
 impl<'a> Probe<'a, '_> {
     /// Takes the blocks in order of depth, so that a limit cuts off only the deepest.
     fn run(&mut self) {
+        let is_deep = self.subject.is_deep && count_fields(self.subject.schema) <= MOST_FIELDS;
         let empty = config::written(self.subject.schema, &serde_json::Value::Null);
         let mut waiting = VecDeque::from([(Path::new(), self.subject.schema, empty, None)]);
         while let Some((path, schema, outer, parent)) = waiting.pop_front() {
-            if self.calls > MOST_CALLS && path.len() > 1 {
+            if (!is_deep || self.calls > MOST_CALLS) && path.len() > 1 {
                 break;
             }
             let Some(base) = self.enter(&path, schema, &outer) else { continue };
@@ -124,6 +132,10 @@ impl<'a> Probe<'a, '_> {
         }
         config
     }
+}
+
+fn count_fields(schema: &Schema) -> usize {
+    schema.fields.values().map(|field| 1 + field.nested().map_or(0, |nested| count_fields(&nested.schema))).sum()
 }
 
 fn with_trials(schema: &Schema, path: &[String], found: &BTreeMap<Path, Trials>) -> Schema {

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex_lite::Regex;
+use regex::Regex;
 
 use crate::catalogue::ValueType;
 use crate::protocol::value::Value;
@@ -125,7 +125,7 @@ pub fn value(value_type: &ValueType, samples: &Samples, index: usize) -> Value {
             Value::Map(members.iter().map(|(name, it)| (name.clone(), guessed(name, it))).collect())
         }
         ValueType::Tuple(items) => Value::List(items.iter().map(|item| guessed("", item)).collect()),
-        ValueType::Dynamic => Value::Typed(b"\"string\"".to_vec(), Box::new(value(&ValueType::String, samples, index))),
+        ValueType::Dynamic => value(&ValueType::String, samples, index).typed(&ValueType::String),
         ValueType::String | ValueType::Number | ValueType::Bool => samples.values[index % samples.values.len()].clone(),
     }
 }

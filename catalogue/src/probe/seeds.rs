@@ -14,6 +14,8 @@ pub struct Seed {
     pub values: BTreeMap<String, Vec<Value>>,
     /// Other top-level arguments and blocks that one needs beside it, by its path.
     pub needs: BTreeMap<String, Map<String, Value>>,
+    /// Files that the provider reads while it plans, by their paths from its working folder.
+    pub files: BTreeMap<String, String>,
     /// The object's `id`.
     pub id: Option<String>,
 }

@@ -3,6 +3,7 @@
 pub mod evidence;
 pub mod exceptions;
 pub mod identity;
+pub mod samples;
 pub mod secrets;
 pub mod settings;
 pub mod stakes;

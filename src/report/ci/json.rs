@@ -29,6 +29,8 @@ struct Summary {
     blockers: usize,
     resources_checked: usize,
     resources_unchecked: usize,
+    deployments_rehearsed: usize,
+    deployments_not_rehearsed: usize,
 }
 
 #[derive(Serialize)]
@@ -103,6 +105,8 @@ pub fn render(plan: &Plan, tense: Tense<'_>, out: &mut dyn Write) -> io::Result<
             blockers: plan.blockers().count(),
             resources_checked: plan.checked,
             resources_unchecked: plan.unchecked,
+            deployments_rehearsed: plan.rehearsal.as_ref().map_or(0, |it| it.deployments),
+            deployments_not_rehearsed: plan.rehearsal.as_ref().map_or(0, |it| it.left_out.len()),
         },
         roots: roots.collect(),
         steps: steps.collect(),

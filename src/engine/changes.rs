@@ -39,13 +39,40 @@ struct Resource {
     change: Change,
 }
 
-#[derive(Deserialize, PartialEq)]
+#[derive(Deserialize)]
 struct Change {
     actions: Vec<String>,
+    #[serde(default)]
+    before: Value,
     #[serde(default)]
     after: Value,
     #[serde(default)]
     after_unknown: Value,
+}
+
+/// Two changes are the same if they do the same, and end with the same values.
+impl PartialEq for Change {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.actions, &self.after, &self.after_unknown) == (&other.actions, &other.after, &other.after_unknown)
+    }
+}
+
+impl Change {
+    /// The attributes that an update changes.
+    fn changed_names(&self) -> BTreeSet<&String> {
+        let names = self.before.as_object().into_iter().flat_map(|values| values.keys());
+        names.filter(|name| self.before[name] != self.after[name]).collect()
+    }
+}
+
+/// What a plan does to one object.
+pub struct Pending {
+    pub address: String,
+    /// Its address in the state, before any move.
+    pub recorded: String,
+    /// As in "delete and create", or "update (name and tags)".
+    pub action: String,
+    pub destroys: bool,
 }
 
 impl Resource {
@@ -159,6 +186,51 @@ impl Changes {
             }
         }
         unmatched.into_iter().map(|(address, [old, new])| format!("{address}: {}", difference(old, new))).collect()
+    }
+
+    /// What `after` does to objects that this plan leaves alone, or treats in another way. Values are not compared, since
+    /// one that changes in every plan, such as a time, differs between any two.
+    pub fn added_in(&self, after: &Self) -> Vec<Pending> {
+        let anyway: BTreeSet<_> = self.resource_changes.iter().map(|it| (it.key(), &it.change.actions)).collect();
+        let mut added = Vec::new();
+        for resource in after.resource_changes.iter().filter(|it| !it.does("no-op")) {
+            if anyway.contains(&(resource.key(), &resource.change.actions)) {
+                continue;
+            }
+            let names = resource.change.changed_names();
+            let action = match resource.does("update") && !names.is_empty() {
+                true => format!("update ({})", list(names)),
+                false => resource.action(),
+            };
+            let destroys = resource.change.actions.iter().any(|action| action == "delete");
+            added.push(Pending {
+                address: resource.address.clone(),
+                recorded: resource.recorded().to_owned(),
+                action,
+                destroys,
+            });
+        }
+        added
+    }
+
+    /// The outputs that `after` gives another value or deletes, and that this plan leaves alone. `new_name` gives the
+    /// name that an output is meant to have afterwards, or `None` if it is meant to go.
+    pub fn outputs_changed_in<'c>(
+        &self,
+        after: &'c Self,
+        new_name: impl Fn(&'c str) -> Option<&'c str>,
+    ) -> Vec<&'c str> {
+        let anyway = self.pending_outputs();
+        let mut changed = Vec::new();
+        for (name, old) in
+            after.output_changes.iter().filter(|(name, it)| !anyway.contains(name) && it.actions != ["create"])
+        {
+            let Some(new_name) = new_name(name) else { continue };
+            if after.output_changes.get(new_name).map_or(&Value::Null, |new| &new.after) != &old.before {
+                changed.push(name.as_str());
+            }
+        }
+        changed
     }
 
     /// One line for each object that `after` destroys, and that it either moves or that this plan keeps.

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use prost::Message;
 
 use super::Protocol;
-use super::messages::{Attribute, AttributeV5, AttributeV6, Block};
+use super::messages::{Attribute, AttributeV5, AttributeV6, Block, NestedAttributes, NestedBlock};
 use crate::catalogue::{Field, Flags, Nested, Nesting, Schema, Shape, Trials, ValueType};
 
 /// By the protocol's number for each, less one.
@@ -58,4 +58,36 @@ fn read_attributes(attributes: &[Vec<u8>], protocol: Protocol) -> Result<Schema>
         schema.fields.insert(name, Field { shape, flags, trials: Trials::default() });
     }
     Ok(schema)
+}
+
+/// In protocol 6.
+pub fn write(schema: &Schema) -> Block {
+    let number =
+        |nested: &Nested| NESTINGS.iter().zip(1..).find(|(it, _)| **it == nested.nesting).map_or(0, |(_, it)| it);
+    let mut block = Block::default();
+    for (name, field) in &schema.fields {
+        let Flags { required, optional, computed, sensitive, deprecated, write_only } = field.flags;
+        let (value_type, nested) = match &field.shape {
+            Shape::Value(value_type) => (value_type.to_json().to_string().into_bytes(), None),
+            Shape::Attributes(nested) => {
+                let attributes = write(&nested.schema).attributes;
+                (Vec::new(), Some(NestedAttributes { attributes, nesting: number(nested) }))
+            }
+            Shape::Blocks(nested) => {
+                let Nested { min_items, max_items, .. } = *nested;
+                let inner = Some(write(&nested.schema));
+                block.blocks.push(NestedBlock {
+                    name: name.clone(),
+                    block: inner,
+                    nesting: number(nested),
+                    min_items,
+                    max_items,
+                });
+                continue;
+            }
+        };
+        let common = Attribute { name: name.clone(), value_type, required, optional, computed, sensitive, deprecated };
+        block.attributes.push([common.encode_to_vec(), AttributeV6 { nested, write_only }.encode_to_vec()].concat());
+    }
+    block
 }

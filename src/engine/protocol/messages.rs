@@ -187,3 +187,74 @@ pub struct PlanResponse {
     #[prost(bool, tag = "5")]
     pub legacy_type_system: bool,
 }
+
+/// The answer to a request to upgrade a state, to read an object or a data source, or to apply a change.
+#[derive(Clone, PartialEq, Message)]
+pub struct StateResponse {
+    #[prost(message, optional, tag = "1")]
+    pub state: Option<DynamicValue>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct UpgradeRequest {
+    #[prost(message, optional, tag = "3")]
+    pub stored: Option<StoredState>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct StoredState {
+    #[prost(bytes = "vec", tag = "1")]
+    pub json: Vec<u8>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct ReadRequest {
+    #[prost(message, optional, tag = "2")]
+    pub state: Option<DynamicValue>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct ApplyRequest {
+    #[prost(string, tag = "1")]
+    pub type_name: String,
+    #[prost(message, optional, tag = "3")]
+    pub planned: Option<DynamicValue>,
+    #[prost(bytes = "vec", tag = "5")]
+    pub private: Vec<u8>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct ApplyResponse {
+    #[prost(message, optional, tag = "1")]
+    pub state: Option<DynamicValue>,
+    #[prost(bytes = "vec", tag = "2")]
+    pub private: Vec<u8>,
+    #[prost(bool, tag = "4")]
+    pub legacy_type_system: bool,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct ImportRequest {
+    #[prost(string, tag = "1")]
+    pub type_name: String,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct ImportResponse {
+    #[prost(message, repeated, tag = "1")]
+    pub imported: Vec<Imported>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct Imported {
+    #[prost(string, tag = "1")]
+    pub type_name: String,
+    #[prost(message, optional, tag = "2")]
+    pub state: Option<DynamicValue>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct OpenEphemeralResponse {
+    #[prost(message, optional, tag = "3")]
+    pub result: Option<DynamicValue>,
+}

@@ -1,4 +1,9 @@
 //! The part of Terraform's plugin protocol that is needed to ask a provider for a plan, or to stand in for one.
+//!
+//! The rehearsal serves it, and `catalogue/` at the top of the repository, which includes these files, calls it.
+
+// Each of the two uses only its side.
+#![allow(dead_code)]
 
 pub mod messages;
 pub mod schema;

@@ -7,9 +7,9 @@ use std::ffi::OsString;
 use anyhow::Result;
 use serde_json::json;
 
-use super::changes::Changes;
 use super::{Planned, Subject, Verdict, judge, planned};
 use crate::engine::Scratch;
+use crate::engine::changes::Changes;
 use crate::eval::readers;
 use crate::model::{Node, RootId};
 use crate::plan::Plan;

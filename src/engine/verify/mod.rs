@@ -1,7 +1,6 @@
 //! `--verify`: the engine plans a copy before and after the change, and must find the same to do.
 
 mod between_roots;
-pub(super) mod changes;
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -10,13 +9,13 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 
-use self::changes::Changes;
+use super::changes::Changes;
 use crate::addr::Target;
 use crate::diagnostic::{count, list};
 use crate::engine::{self, Engine, Scratch, Trial};
 use crate::model::{Node, Storage, Unread};
 use crate::plan::Plan;
-use crate::rewrite::change::{ChangeSet, StateChange};
+use crate::rewrite::change::StateChange;
 use crate::state::{Origin, State};
 
 /// For each of a subject's states, what the engine would do, or why it refuses.
@@ -59,7 +58,7 @@ pub fn verify(plan: &Plan, variables: &[OsString]) -> Result<Verdict> {
         planned(&scratch, subject, node, rebinds, variables).inspect(|_| progress.inc(1))
     };
     let before: Vec<Planned> = subjects.iter().map(|it| run(it, it.before, &[])).collect::<Result<_>>()?;
-    change_files(&scratch, &plan.changes)?;
+    scratch.change_files(&plan.changes)?;
     if let Some(transfer) = &plan.transfer {
         let subjects = subjects.iter().zip(before).collect();
         return between_roots::compare(&scratch, plan, transfer, subjects, variables);
@@ -85,10 +84,7 @@ fn copy_for(plan: &Plan, subjects: &[Subject<'_>]) -> Result<Scratch> {
         folders.extend(engine::folders_read(subject.before).chain(engine::folders_read(subject.after)));
         folders.extend(subject.unit.map(Path::to_owned));
     }
-    let moved = plan.changes.moves.iter().filter(|it| !it.is_state).flat_map(|it| [&it.from, &it.to]);
-    for written in plan.changes.files.iter().map(|file| &file.path).chain(moved) {
-        folders.extend(written.ancestors().skip(1).find(|above| above.exists()).map(Path::to_owned));
-    }
+    folders.extend(engine::folders_written(&plan.changes));
     folders.retain(|folder| folder.exists());
     let home = plan.before.paths.home();
     if subjects.iter().all(|subject| subject.unit.is_none()) {
@@ -101,42 +97,15 @@ fn copy_for(plan: &Plan, subjects: &[Subject<'_>]) -> Result<Scratch> {
     Ok(scratch)
 }
 
-/// Makes the changes to files in the copy. States are put in place for each plan.
-fn change_files(scratch: &Scratch, changes: &ChangeSet) -> Result<()> {
-    for moved in changes.moves.iter().filter(|moved| !moved.is_state) {
-        scratch.copy(&moved.from, &scratch.path(&moved.to))?;
-        scratch.remove(&scratch.path(&moved.from))?;
-    }
-    for file in &changes.files {
-        let copy = scratch.path(&file.path);
-        match (&file.after, changes.mode_for(file)) {
-            (None, _) => scratch.remove(&copy)?,
-            (Some(after), None) => scratch.write(&copy, &after.bytes())?,
-            (Some(after), Some(mode)) => scratch.write_with_mode(&copy, mode, &after.bytes())?,
-        }
-    }
-    Ok(())
-}
-
 fn subjects(plan: &Plan) -> Result<Vec<Subject<'_>>> {
-    let edited: BTreeSet<_> = plan.changes.files.iter().map(|file| &file.path).collect();
     let mut subjects = Vec::new();
-    for before in plan.before.selected() {
+    for (before, after) in engine::changed_roots(plan) {
         let root = before.root();
         // A root that is still to be made has nothing installed, and gets what the blocks had before.
         let dir = match &plan.transfer {
             Some(transfer) if before.module().entries.is_empty() => &plan.before.top(transfer.source).module().dir,
             _ => &before.module().dir,
         };
-        // A root that is split lives on as the new one that calls it.
-        let calls_it = |top: &Node<'_>| top.folder().local_callees().any(|callee| callee == before.folder_id());
-        let heir = plan.after.tops().filter(|top| top.root().is_new).find(calls_it);
-        let Some(after) = heir.or_else(|| plan.after.root_at(before.folder_id())) else { continue };
-        let mut files = before.all().chain(after.all()).flat_map(|node| node.module().files());
-        let has_step = plan.steps.iter().any(|step| step.root == before.root_id);
-        if !has_step && !files.any(|file| edited.contains(&file.source.path)) {
-            continue;
-        }
         let name = plan.before.show_folder(before.folder_id());
         if matches!(root.storage, Storage::Unread(_)) && root.states.is_empty() {
             bail!("--verify needs the state of {name}, which is in a backend: add --remote");

@@ -8,12 +8,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::verify::changes::Changes;
+use super::changes::Changes;
 use crate::addr::Address;
 use crate::engine::{self, Answer, Trial};
 use crate::state::{Origin, State};
-
-const OVERRIDE: &str = "~tfmigrate_override.tf.json";
 
 impl Trial<'_> {
     fn states(&self) -> PathBuf {
@@ -50,11 +48,7 @@ impl Trial<'_> {
             "path": self.states().join("default/terraform.tfstate").to_string_lossy(),
             "workspace_dir": self.states().to_string_lossy(),
         }}}]});
-        // The last override file wins, and this name sorts after every other.
-        let names = fs::read_dir(&self.dir)?.flatten().map(|entry| entry.file_name().to_string_lossy().into_owned());
-        let last = names.filter(|name| name.contains("override.")).max().unwrap_or_default();
-        let name = if last.ends_with(OVERRIDE) { last } else { format!("{}{OVERRIDE}", last.trim_start_matches('.')) };
-        self.scratch.write(&self.dir.join(name), backend.to_string().as_bytes())
+        self.scratch.write_last_override(&self.dir, &backend)
     }
 
     /// Terragrunt's own `init` would pass the real backend's settings. So it only lays its folder out, with the

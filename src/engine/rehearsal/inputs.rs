@@ -1,0 +1,117 @@
+//! The values of a root's variables in one deployment: those that its files give, and made-up ones for the rest.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::ffi::OsString;
+
+use super::made_up::FOR_INPUTS;
+use super::stand_in::Cloud;
+use crate::addr::Name;
+use crate::eval::concrete;
+use crate::model::deployments::{Deployment, Given};
+
+/// Text that is shorter than this turns up in messages by chance.
+const SHORTEST_HIDDEN: usize = 6;
+
+#[derive(Clone, Default, PartialEq)]
+pub struct Variables(BTreeMap<Name, Input>);
+
+#[derive(Clone, PartialEq)]
+enum Input {
+    /// As JSON, from a file that tfmigrate edits when it renames the variable.
+    InFile(String),
+    /// As JSON, from the command line or made up.
+    Other(String),
+    /// As `TF_VAR_` has it, for the engine to read by the variable's type.
+    Environment(OsString),
+}
+
+impl Variables {
+    /// `old_name` gives the name that a variable had, and `earlier` the values that the old names had.
+    pub fn of(deployment: &Deployment<'_>, cloud: &Cloud, old_name: impl Fn(&Name) -> Name, earlier: &[&Self]) -> Self {
+        let in_files: BTreeMap<_, _> = deployment.variables_in_files().into_iter().collect();
+        let mut values = BTreeMap::new();
+        for (name, given) in deployment.variables() {
+            let old = old_name(name);
+            let had = earlier.iter().find_map(|variables| variables.0.get(&old));
+            let input = match (json_of(given), had) {
+                // The user is told to rename such a value, and no file shows whether that happens.
+                (_, Some(input @ (Input::Other(_) | Input::Environment(_)))) => Some(input.clone()),
+                (Some(json), _) if in_files.get(name).and_then(|given| json_of(*given)).as_ref() == Some(&json) => {
+                    Some(Input::InFile(json))
+                }
+                (Some(json), _) => Some(Input::Other(json)),
+                (None, Some(Input::InFile(_))) => None,
+                (None, None) => env::var_os(format!("TF_VAR_{old}")).map(Input::Environment).or_else(|| {
+                    let variable = deployment.top.module().variable(name).filter(|it| it.default().is_none())?;
+                    let value_type = cloud.reads.type_of_variable(&old, &variable.kind(), cloud.is_lenient);
+                    Some(Input::Other(cloud.reads.value(&old, &value_type, FOR_INPUTS).to_string()))
+                }),
+            };
+            values.extend(input.map(|input| (name.clone(), input)));
+        }
+        Self(values)
+    }
+
+    /// Those that no file gives.
+    pub fn without_files(&self) -> Self {
+        Self(
+            self.0
+                .iter()
+                .filter(|(_, input)| !matches!(input, Input::InFile(_)))
+                .map(|(name, it)| (name.clone(), it.clone()))
+                .collect(),
+        )
+    }
+
+    pub fn var_file(&self) -> String {
+        let members = self.0.iter().filter_map(|(name, input)| match input {
+            Input::InFile(json) | Input::Other(json) => {
+                Some(format!("{}:{json}", serde_json::Value::from(name.as_str())))
+            }
+            Input::Environment(_) => None,
+        });
+        format!("{{{}}}", members.collect::<Vec<_>>().join(","))
+    }
+
+    pub fn environment(&self) -> impl Iterator<Item = (String, &OsString)> {
+        self.0.iter().filter_map(|(name, input)| match input {
+            Input::Environment(text) => Some((format!("TF_VAR_{name}"), text)),
+            Input::InFile(_) | Input::Other(_) => None,
+        })
+    }
+
+    /// The engine's message, without any text of an input. Any of them can be a secret.
+    pub fn hidden_in(&self, message: &str) -> String {
+        let mut texts = Vec::new();
+        for input in self.0.values() {
+            match input {
+                Input::InFile(json) | Input::Other(json) => {
+                    add_texts(&serde_json::from_str(json).unwrap_or_default(), &mut texts)
+                }
+                Input::Environment(text) => {
+                    let text = text.to_string_lossy();
+                    texts.extend(text.split('"').chain([&*text]).map(str::to_owned));
+                }
+            }
+        }
+        texts.retain(|text| text.len() >= SHORTEST_HIDDEN);
+        texts.sort_by_key(|text| std::cmp::Reverse(text.len()));
+        texts.iter().fold(message.to_owned(), |message, text| message.replace(text, "(an input)"))
+    }
+}
+
+fn json_of(given: Given<'_>) -> Option<String> {
+    match given {
+        Given::Value(_, expr) => concrete::constant(expr).to_json(),
+        Given::Nothing | Given::Unknown(_) => None,
+    }
+}
+
+fn add_texts(json: &serde_json::Value, texts: &mut Vec<String>) {
+    let elements = json.as_array().into_iter().flatten();
+    for inner in elements.chain(json.as_object().into_iter().flat_map(|members| members.values())) {
+        add_texts(inner, texts);
+    }
+    texts.extend(json.as_str().map(str::to_owned));
+}

@@ -1,0 +1,92 @@
+//! The rehearsal: the real engine, on stand-in providers, deploys the old files and then plans the new ones.
+//!
+//! It is a judge that shares no reasoning with the prover. It needs no credentials, network, real state or `init`, and
+//! runs nothing of the user's: `strip.rs`, `layout.rs` and `run.rs` each have their part of that.
+
+mod attempt;
+mod inputs;
+mod layout;
+mod made_up;
+mod run;
+mod stand_in;
+mod states;
+mod strip;
+mod subjects;
+mod verdict;
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+
+use self::attempt::{Attempt, Seen};
+use self::run::{EngineError, OutOfTime};
+use self::subjects::Subject;
+use self::verdict::Verdict;
+use super::{DeferInterrupts, Engine};
+use crate::addr::Target;
+use crate::diagnostic::Diagnostic;
+use crate::model::Project;
+use crate::plan::{Plan, Rehearsed};
+
+/// How long `auto` goes on.
+const TIME_LIMIT: Duration = Duration::from_secs(10);
+
+/// Older engines take no provider that `init` has not installed.
+const OLDEST_ENGINE: Target = Target::terraform(1, 5);
+
+/// What was rehearsed, and what the engine objects to. `base` is the older commit of a `check`.
+pub fn rehearse(plan: &Plan, base: Option<&Project>, has_time_limit: bool) -> Result<(Rehearsed, Vec<Diagnostic>)> {
+    let interrupts = DeferInterrupts::new()?;
+    let deadline = has_time_limit.then(|| Instant::now() + TIME_LIMIT);
+    let subjects = base.map_or_else(|| subjects::of_plan(plan), |base| subjects::of_check(base, plan));
+    let progress = crate::progress::start("Rehearsing with the engine", Some(subjects.len()));
+    let mut rehearsed = Rehearsed::default();
+    let mut objections = Vec::new();
+    for subject in &subjects {
+        let verdict = judge(plan, subject, deadline, &mut rehearsed);
+        interrupts.check()?;
+        match verdict.unwrap_or_else(|error| Verdict::NotRehearsed(format!("{error:#}"))) {
+            Verdict::Rehearsed(found) => {
+                rehearsed.deployments += subject.roots.len();
+                objections.extend(found);
+            }
+            Verdict::NotRehearsed(reason) => {
+                rehearsed.left_out.extend(subject.roots.iter().map(|root| (root.name(), reason.clone())));
+            }
+        }
+        progress.inc(1);
+    }
+    Ok((rehearsed, objections))
+}
+
+fn judge(plan: &Plan, subject: &Subject<'_>, deadline: Option<Instant>, rehearsed: &mut Rehearsed) -> Result<Verdict> {
+    ensure!(deadline.is_none_or(|deadline| Instant::now() < deadline), OutOfTime);
+    let (engine, version) = engine_for(subject)?;
+    let seen = deploy_and_plan(Attempt { plan, subject, engine: &engine, deadline, is_lenient: false }, version)?;
+    rehearsed.engines.insert(version);
+    Ok(verdict::of(plan, subject, version, &seen))
+}
+
+fn deploy_and_plan(strict: Attempt<'_>, version: Target) -> Result<Vec<Seen>> {
+    let seen = match strict.run() {
+        Err(error) if error.is::<EngineError>() => Attempt { is_lenient: true, ..strict }.run(),
+        other => other,
+    };
+    seen.map_err(|error| match error.is::<EngineError>() {
+        true => error.context(format!("{version} cannot deploy the old files on stand-ins")),
+        false => error,
+    })
+}
+
+fn engine_for(subject: &Subject<'_>) -> Result<(Engine, Target)> {
+    let top = subject.roots[0].before.top;
+    let engine = Engine::find(Some(top.target().flavor()))?;
+    ensure!(!engine.is_wrapper(), "the engine is run through a wrapper, which could do anything");
+    let dir = &top.module().dir;
+    let version = engine.version(dir.ancestors().find(|above| above.is_dir()).unwrap_or(dir))?;
+    ensure!(
+        version.first_version() >= OLDEST_ENGINE.first_version(),
+        "it takes {OLDEST_ENGINE} or later, and the engine is {version}"
+    );
+    Ok((engine, version))
+}

@@ -1,0 +1,87 @@
+//! Providers that stand in for the real ones, served by this process on private sockets.
+
+mod provider;
+pub mod schemas;
+mod server;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::atomic::AtomicU64;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use server::Server;
+
+use super::made_up::Reads;
+use crate::addr::Name;
+use crate::catalogue::ValueType;
+use crate::engine::changes::Changes;
+use crate::engine::protocol::value::{self, Value};
+
+/// What all the stand-ins of one rehearsal share.
+#[derive(Default)]
+pub struct Cloud {
+    pub reads: Reads,
+    /// Computed values are then known in the plan that creates their object, for files whose `for_each` reads one.
+    pub is_lenient: bool,
+    /// The new and the old name of each root output that is renamed.
+    pub renamed_outputs: Vec<(Name, Name)>,
+    /// How many objects have been made.
+    objects: AtomicU64,
+    /// The outputs of the roots that have been planned, by the name under which remote states read them.
+    outputs: Mutex<BTreeMap<String, Value>>,
+    /// Where the engine runs now.
+    working_folder: Mutex<PathBuf>,
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Cloud {
+    pub fn new(reads: Reads, is_lenient: bool, renamed_outputs: Vec<(Name, Name)>) -> Self {
+        Self { reads, is_lenient, renamed_outputs, ..Self::default() }
+    }
+
+    pub fn set_working_folder(&self, dir: PathBuf) {
+        *locked(&self.working_folder) = dir;
+    }
+
+    fn working_folder(&self) -> PathBuf {
+        locked(&self.working_folder).clone()
+    }
+
+    /// Has the remote states that read `root` give the outputs that its plan ends with.
+    pub fn publish(&self, root: String, plan: &Changes) {
+        let stored = plan.outputs().into_iter().filter_map(|(name, output)| {
+            let value_type = ValueType::from_json(&output["type"])?;
+            Some((name.clone(), value::written_value(&value_type, &output["value"]), value_type))
+        });
+        locked(&self.outputs).insert(root, object(stored));
+    }
+
+    /// Those of a root of this rehearsal, or else every output that the files read from any remote state.
+    fn outputs_of(&self, root: Option<&str>) -> Value {
+        if let Some(outputs) = root.and_then(|root| locked(&self.outputs).get(root).cloned()) {
+            return outputs;
+        }
+        object(self.reads.members("outputs").map(|name| {
+            let renamed = self.renamed_outputs.iter().find(|(new, _)| new == name);
+            let old_name = renamed.map_or(name.as_str(), |(_, old)| old);
+            let value_type = self.reads.likely_type(old_name);
+            (name.clone(), self.made_up(old_name, &value_type, 0), value_type)
+        }))
+    }
+
+    fn made_up(&self, name: &str, value_type: &ValueType, seed: u64) -> Value {
+        if *value_type == ValueType::Dynamic {
+            let likely = self.reads.likely_type(name);
+            return self.made_up(name, &likely, seed).typed(&likely);
+        }
+        value::written_value(value_type, &self.reads.value(name, value_type, seed))
+    }
+}
+
+fn object(members: impl Iterator<Item = (String, Value, ValueType)>) -> Value {
+    let (values, types) = members.map(|(name, value, value_type)| ((name.clone(), value), (name, value_type))).unzip();
+    Value::Map(values).typed(&ValueType::Object(types))
+}

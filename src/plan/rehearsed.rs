@@ -1,0 +1,36 @@
+//! What the rehearsal of a plan covered.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::Plan;
+use crate::addr::Target;
+use crate::diagnostic::Diagnostic;
+use crate::rewrite::change::ChangeSet;
+
+#[derive(Default)]
+pub struct Rehearsed {
+    pub deployments: usize,
+    pub engines: BTreeSet<Target>,
+    /// Each deployment that was not rehearsed, and why.
+    pub left_out: Vec<(String, String)>,
+}
+
+impl Plan {
+    /// A blocker from the rehearsal leaves nothing to write. `check` writes its blocks whatever it finds.
+    pub fn add_rehearsal(&mut self, rehearsed: Rehearsed, messages: Vec<Diagnostic>) {
+        if self.check.is_none() && messages.iter().any(Diagnostic::is_blocker) {
+            self.after = Arc::clone(&self.before);
+            self.steps.clear();
+            self.changes = ChangeSet::default();
+            self.transfer = None;
+            (self.checked, self.unchecked) = (0, 0);
+            self.diagnostics.retain(Diagnostic::is_blocker);
+        }
+        if let Some(checked) = &mut self.check {
+            checked.found_in.extend(messages.iter().map(|_| BTreeSet::new()));
+        }
+        self.diagnostics.extend(messages);
+        self.rehearsal = Some(rehearsed);
+    }
+}

@@ -14,7 +14,7 @@ use super::{Block, Review, pairing};
 use crate::addr::{Address, Name};
 use crate::eval::concrete::{self, Members, Value};
 use crate::eval::expansion::{self, Expansion};
-use crate::model::{Deployment, Given, Known, RootId, relative};
+use crate::model::{Deployment, Given, Known, Node, RootId, relative};
 
 /// With more names than this, the workspace stays unknown.
 const MAX_WORKSPACES: usize = 64;
@@ -90,6 +90,22 @@ fn is_run(deployment: &Deployment<'_>, all: &[Deployment<'_>]) -> bool {
         || all.iter().all(|other| other.var_files.is_empty())
 }
 
+/// An example or a fixture has none, unless it has a backend or a state.
+pub fn may_have_objects(deployment: &Deployment<'_>) -> bool {
+    match deployment.state {
+        Known::Read(_) => true,
+        Known::None => false,
+        Known::Unread | Known::Possible => deployment.unit.is_some() || !is_an_example(deployment.top),
+    }
+}
+
+pub fn is_an_example(top: Node<'_>) -> bool {
+    let module = top.module();
+    let mut names = module.dir.strip_prefix(top.project.paths.home()).unwrap_or(Path::new("")).iter();
+    let has_such_a_name = names.any(|name| ["example", "examples", "fixture", "fixtures"].iter().any(|it| name == *it));
+    has_such_a_name && module.backend().is_none()
+}
+
 /// One root, in both versions.
 #[derive(Clone, Copy)]
 pub struct Compared<'a, 'p> {
@@ -129,7 +145,7 @@ impl<'p> Compared<'_, 'p> {
         for (old, new) in &pairs.both {
             let is_new = matches!(new.state, Known::Read(_)) || seen.insert((new.name(), new.workspace.clone()));
             let has_other_inputs = !are_same_inputs(old.inputs().into_iter(), new.inputs().into_iter());
-            if is_new && !matches!(new.state, Known::None) && (is_edited || has_other_inputs) {
+            if is_new && may_have_objects(new) && (is_edited || has_other_inputs) {
                 runs.push(Run { compared: self, old, new });
             }
         }
@@ -171,8 +187,12 @@ impl<'p> Run<'_, 'p> {
     fn compare(&self, basis: Basis, workspace: Option<Name>, others: &FxHashSet<Address>) -> Outcome<'p> {
         let versions = self.compared.versions;
         let expand = |deployment: &Deployment<'p>, files| {
-            let given =
-                expansion::Given { variables: variables(deployment, basis), workspace: workspace.clone(), files };
+            let given = expansion::Given {
+                variables: variables(deployment, basis),
+                workspace: workspace.clone(),
+                files,
+                may_lack_folders: basis != Basis::Inputs,
+            };
             Expansion::new(deployment.top, given)
         };
         let old = expand(self.old, versions.files.map(|files| files.before));

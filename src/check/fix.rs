@@ -231,11 +231,11 @@ impl<'p> Planner<'_, 'p> {
             let relocation = Relocation { from: from.below(depth), to: to.below(depth) };
             let Some(node) = after.find(&home.path()) else { continue };
             // Where the module is as it was, or the call has another source, it is the caller that moved things.
-            let had_another_source =
-                before.find(&home.path()).is_some_and(|old| !self.versions.is_one_module(old, node));
+            let old = before.find(&home.path());
+            let had_another_source = old.is_some_and(|old| !self.versions.is_one_module(old, node));
             let is_its_doing = match depth {
-                0 => is_deployed(node) || !name_keys(&relocation.to).any(|key| is_a_default(node, key)),
-                _ => self.versions.is_edited(node) && !had_another_source && spells_its_keys(node, &relocation.to),
+                0 => is_deployed(node) || !name_keys(&relocation.to).any(|key| is_a_default(old, node, key)),
+                _ => self.versions.is_edited(node) && !had_another_source && spells_its_keys(old, node, &relocation.to),
             };
             let rests_on_a_guess = |key: &str| guessed_workspace.as_ref().is_some_and(|name| key.contains(&**name));
             let can_be_written = !relocation.from.has_unknown_key()
@@ -342,18 +342,21 @@ fn mentions(text: &str, key: &str) -> bool {
         .any(|it| text.contains(it))
 }
 
-fn is_a_default(node: Node<'_>, key: &str) -> bool {
-    let mut defaults = node.module().variables.values().filter_map(|variable| variable.value("default"));
+/// Whether the key is in a default that a caller may have replaced. None has yet, if `old` lacks the variable.
+fn is_a_default(old: Option<Node<'_>>, node: Node<'_>, key: &str) -> bool {
+    let was_there = |name: &str| old.is_none_or(|old| old.module().variable(name).is_some());
+    let variables = node.module().variables.iter().filter(|(name, _)| was_there(name));
+    let mut defaults = variables.filter_map(|(_, variable)| variable.value("default"));
     defaults.any(|default| mentions(&format!(" {}", default.text()), key))
 }
 
 /// Whether the module has each name key of `end` in its own text. A key that it gets from a caller, or from a default
 /// that a caller can replace, could be another for a caller in another repository.
-fn spells_its_keys(node: Node<'_>, end: &Address) -> bool {
+fn spells_its_keys(old: Option<Node<'_>>, node: Node<'_>, end: &Address) -> bool {
     name_keys(end).all(|key| {
         let folders = node.project.below([node.folder_id()]);
         let mut files = folders.iter().flat_map(|&folder| node.project.folder(folder).module.files());
-        !is_a_default(node, key) && files.any(|file| mentions(&file.source.text, key))
+        !is_a_default(old, node, key) && files.any(|file| mentions(&file.source.text, key))
     })
 }
 

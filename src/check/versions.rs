@@ -6,12 +6,13 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::deployments::may_have_objects;
 use super::roots::{Matched, UnitPair};
 use super::state::has_orphans;
 use crate::addr::Address;
 use crate::config::{Entry, Inputs};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::model::{Files, Folder, FolderId, Known, Node, Project, Root, RootId};
+use crate::model::{Files, Folder, FolderId, Node, Project, Root, RootId};
 
 /// How much of what is found in a root is reported.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -168,7 +169,7 @@ impl<'f> Versions<'f> {
 
     /// Whether a root that may be deployed calls the module that `root` stands for.
     pub(super) fn has_deployed_caller(&self, root: RootId) -> bool {
-        let is_deployed = |top: Node<'_>| top.deployments().iter().any(|it| !matches!(it.state, Known::None));
+        let is_deployed = |top: Node<'_>| top.deployments().iter().any(may_have_objects);
         let is_real = |id: RootId| self.reach.get(id.0) != Some(&Reach::ModuleAlone);
         let mut uses = self.after.instances(self.after.top(root).folder_id());
         uses.any(|node| is_real(node.root_id) && is_deployed(node.top()))

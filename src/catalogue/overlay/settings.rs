@@ -35,6 +35,17 @@ pub fn places_the_object(argument: &str) -> bool {
     matches!(argument, "region" | "project" | "project_id" | "subscription_id")
 }
 
+/// The attributes of a data source that repeat a setting of its provider, each with the path of that setting.
+pub fn repeated_by(data_source: &str) -> &'static [(&'static str, &'static [&'static str])] {
+    match data_source {
+        "aws_region" => &[("id", &["region"]), ("name", &["region"]), ("region", &["region"])],
+        "aws_default_tags" => &[("tags", &["default_tags", "tags"])],
+        "google_client_config" => &[("project", &["project"]), ("region", &["region"]), ("zone", &["zone"])],
+        "azurerm_client_config" => &[("subscription_id", &["subscription_id"]), ("tenant_id", &["tenant_id"])],
+        _ => &[],
+    }
+}
+
 /// Whether this member of a block of settings only says where credentials come from.
 pub fn is_for_signing_in(block: &str, member: &str) -> bool {
     block == "endpoints" && member == "sts"

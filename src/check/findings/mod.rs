@@ -171,7 +171,7 @@ fn merge(versions: &Versions<'_>, mut alike: Vec<Finding>) -> (Diagnostic, BTree
             "That rests on the defaults of variables, which TF_VAR_ or a caller can replace."
         }
         Some(Defaults::TheySwitchItOff) => {
-            "A default switches this block off, but TF_VAR_ or a caller can switch it on."
+            "A default switches this block off, but TF_VAR_, a caller or a generated file can switch it on."
         }
         _ => "",
     };

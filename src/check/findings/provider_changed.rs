@@ -138,13 +138,8 @@ fn has_other_provider<'p>(
     old: &Object<'p>,
     new: &Object<'p>,
 ) -> bool {
-    let settings = |expansion: &Expansion<'p>, object: &Object<'p>| {
-        let (binding, key) = expansion.provider_of(object, references(object).first()?);
-        expansion.settings(object, &binding, key.as_ref())
-    };
-    settings(diff.old, old)
-        .zip(settings(diff.new, new))
-        .is_none_or(|(was, is)| comparison.values(&was, &is) != Sameness::Same)
+    let both = diff.old.own_settings(old).zip(diff.new.own_settings(new));
+    both.is_none_or(|(was, is)| comparison.values(&was, &is) != Sameness::Same)
 }
 
 fn compare<'p>(

@@ -6,12 +6,11 @@ use std::cell::RefCell;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::super::diff::{Basis, Diff, may_be_one};
-use super::provider_changed;
 use crate::addr::{Address, Name};
 use crate::catalogue::settings::OVERRIDABLE;
 use crate::catalogue::{self, Effect, KnownType, Nesting, Operand, ValueType};
 use crate::eval::concrete::{Form, Members, Operator, Value};
-use crate::eval::expansion::{Comparison, Expansion, Object, Sameness};
+use crate::eval::expansion::{Comparison, Object, Sameness};
 use crate::syntax::ExprKind;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -104,7 +103,7 @@ impl<'a, 'p> Replacements<'a, 'p> {
             if both[0].contains_key(name) != both[1].contains_key(name) {
                 for (members, (expansion, object)) in both.iter_mut().zip([(self.diff.old, old), (self.diff.new, new)])
                 {
-                    if let Some(inherited) = inherited(expansion, object, name) {
+                    if let Some(inherited) = expansion.own_settings(object).and_then(|it| it.member(name).cloned()) {
                         members.entry(name.into()).or_insert(inherited);
                     }
                 }
@@ -226,11 +225,6 @@ impl<'a, 'p> Replacements<'a, 'p> {
 
 fn doubted((certainty, cause): Awaited) -> Awaited {
     (certainty.min(Certainty::Perhaps), cause)
-}
-
-fn inherited<'p>(expansion: &Expansion<'p>, object: &Object<'p>, name: &str) -> Option<Value> {
-    let (binding, key) = expansion.provider_of(object, provider_changed::references(object).first()?);
-    expansion.settings(object, &binding, key.as_ref())?.member(name).cloned()
 }
 
 /// `value` without what is at `path`. A block can be named with its index or without.

@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use super::super::deployments::Pairs;
+use super::super::deployments::{Pairs, is_an_example};
 use super::super::versions::Versions;
 use super::{Finding, unless_accepted};
 use crate::addr::Mode;
@@ -96,10 +96,8 @@ pub fn of_units_and_deleted_roots(versions: &Versions<'_>) -> Vec<Finding> {
 /// A folder that nothing called may also have been a module, or an example.
 fn was_deployed(top: Node<'_>) -> bool {
     let (root, module) = (top.root(), top.module());
-    let inside = module.dir.strip_prefix(top.project.paths.home()).unwrap_or(&module.dir);
-    let is_an_example = inside.iter().any(|name| name == "examples" || name == "fixtures");
     let has_local_state =
-        !is_an_example && (root.evidence.is_some() || module.providers.iter().any(|it| it.is_configured()));
+        !is_an_example(top) && (root.evidence.is_some() || module.providers.iter().any(|it| it.is_configured()));
     root.is_selected && root.units.is_empty() && has_objects(top) && (module.backend().is_some() || has_local_state)
 }
 

@@ -1,10 +1,11 @@
-//! The keys that a state suggests for a new block whose keys the files leave open.
+//! The keys that the lost objects suggest for a new block whose keys the files leave open.
 
 use super::super::diff::{Diff, Loss, keys, keys_mut};
 use super::super::findings::not_compared::is_implied;
 use crate::addr::{Address, InstanceKey};
+use crate::catalogue::identity::{Role, role};
 use crate::eval::concrete::{Operator, Value};
-use crate::eval::expansion::{Object, repetition_of};
+use crate::eval::expansion::{ANY_NAME, Comparison, Object, repetition_of};
 
 /// Each object that would be created. One whose key is not known gives way to those that the lost objects suggest.
 pub fn candidates<'p>(
@@ -12,17 +13,24 @@ pub fn candidates<'p>(
     losses: &[Loss<'p>],
     is_wanted: impl Fn(&Object<'p>) -> bool,
 ) -> Vec<Object<'p>> {
+    let comparison = diff.comparison();
     let mut found = Vec::new();
     for new in diff.created.iter().filter(|new| is_wanted(new)) {
         let mut addresses = Vec::new();
         if new.address.has_unknown_key() {
-            for loss in losses.iter().filter(|loss| loss.deployed.is_in_a_state()) {
-                addresses.extend(with_the_same_keys(diff, loss, new).or_else(|| with_recorded_key(diff, loss, new)));
+            for loss in losses.iter().filter(|loss| !loss.deployed.old.has_unknown_key()) {
+                let by_state =
+                    || with_the_same_keys(&comparison, loss, new).or_else(|| with_recorded_key(diff, loss, new));
+                addresses.extend(if loss.deployed.is_in_a_state() {
+                    by_state()
+                } else {
+                    with_key_in_name(diff, loss, new)
+                });
             }
         }
         addresses.sort();
         addresses.dedup();
-        if addresses.is_empty() {
+        if addresses.is_empty() || losses.iter().any(|loss| loss.deployed.old.has_unknown_key()) {
             found.push(new.clone());
         }
         found.extend(addresses.iter().filter_map(|address| diff.new.find(address).declared()));
@@ -31,9 +39,9 @@ pub fn candidates<'p>(
 }
 
 /// What decided the old keys decides the new ones.
-fn with_the_same_keys<'p>(diff: &Diff<'_, 'p>, loss: &Loss<'p>, new: &Object<'p>) -> Option<Address> {
-    let (comparison, old) = (diff.comparison(), loss.deployed.conditions());
-    if !new.conditions().iter().all(|condition| is_implied(&comparison, condition, &old)) {
+fn with_the_same_keys<'p>(comparison: &Comparison<'_>, loss: &Loss<'p>, new: &Object<'p>) -> Option<Address> {
+    let old = loss.deployed.conditions();
+    if !new.conditions().iter().all(|condition| is_implied(comparison, condition, &old)) {
         return None;
     }
     let mut known: Vec<_> = keys(&loss.deployed.old).filter(|key| key.is_some()).collect();
@@ -53,8 +61,21 @@ fn with_recorded_key<'p>(diff: &Diff<'_, 'p>, loss: &Loss<'p>, new: &Object<'p>)
     }
     let arguments = diff.new.arguments(new);
     let key = loss.deployed.recorded().into_iter().find_map(|(name, text)| key_in(arguments.get(&name)?, &text))?;
+    with_key(new, key)
+}
+
+/// The same by the name that the base gives it. A name that is only the key would fit any object.
+fn with_key_in_name<'p>(diff: &Diff<'_, 'p>, loss: &Loss<'p>, new: &Object<'p>) -> Option<Address> {
+    let old = loss.deployed.object.as_ref().filter(|old| old.kind() == new.kind())?;
+    let (were, are) = (diff.old.arguments(old), diff.new.arguments(new));
+    let is_a_pattern = |value: &Value| matches!(value.as_operation(), Some((Operator::Text, _)));
+    let mut names = are.iter().filter(|(name, value)| role(new.kind(), name) == Role::Name && is_a_pattern(value));
+    with_key(new, names.find_map(|(name, written)| key_in(written, were.get(name)?.as_str()?))?)
+}
+
+fn with_key(new: &Object<'_>, key: InstanceKey) -> Option<Address> {
     let mut address = new.address.clone();
-    *keys_mut(&mut address).find(|key| **key == Some(crate::eval::expansion::ANY_NAME))? = Some(key);
+    *keys_mut(&mut address).find(|key| **key == Some(ANY_NAME))? = Some(key);
     (!address.has_unknown_key()).then_some(address)
 }
 

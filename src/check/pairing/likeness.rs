@@ -17,6 +17,8 @@ pub struct Resemblance {
     /// An argument that names them agrees.
     pub shares_a_name: bool,
     pub shares_a_label: bool,
+    /// Both refer to an object that has moved too.
+    pub follows_an_object: bool,
     /// An argument that identifies them could not be shown to agree.
     pub is_doubtful: bool,
     /// Some other argument surely differs.
@@ -101,6 +103,8 @@ pub fn resemblance(
         agreed += weight * agreement.share();
         found.distance += 1.0 - agreement.share();
         found.note(was, agreement);
+        let has_moved = |object: &Address| destination(object) != *object;
+        found.follows_an_object |= agreement == Agreement::Same && was.made_of.objects.iter().any(has_moved);
     }
     found.distance += ONE_SIDED * new.arguments.iter().filter(|is| old.argument(&is.name).is_none()).count() as f64;
     found.is_exact &= compared > 0.0 || (new.arguments.is_empty() && old.object.is_some());
@@ -237,7 +241,10 @@ impl Likeness {
     fn grade_of_another_block(&self) -> Grade {
         let Resemblance { share, is_exact, is_edited, is_doubtful, is_distinctive, .. } = self.arguments;
         let is_read_alike = self.readers == Evidence::For;
-        let is_followed = is_read_alike || self.neighbours == Evidence::For || self.arguments.shares_a_label;
+        let is_followed = is_read_alike
+            || self.neighbours == Evidence::For
+            || self.arguments.shares_a_label
+            || self.arguments.follows_an_object;
         let is_called_alike = self.name >= ALIKE_NAMES;
         if is_exact {
             return match self.readers {

@@ -20,6 +20,7 @@ use super::findings::provider_changed;
 use super::findings::unreadable::Soundness;
 use crate::addr::{Address, ModuleInstance, Name};
 use crate::catalogue::identity::{Role, family};
+use crate::config::Call;
 use crate::diagnostic::Code;
 use crate::eval::concrete::Value;
 use crate::eval::expansion::{Comparison, Object, Sameness};
@@ -254,7 +255,7 @@ impl<'p> Pairing<'_, 'p> {
             has_same_provider: place == Sameness::Same,
             is_in_same_module: self.module_of(&old.address) == new.address.module,
             readers: self.readers_say(&old.address, &new.address),
-            neighbours: self.neighbours_say(&old.address, &new.address),
+            neighbours: self.neighbours_say(comparison, &old.address, &new.address),
             name: likeness::name_likeness(&old.address, &new.address),
         };
         let mut grade = likeness.grade(Kinship::of(&old.address, &new.address), varies_by_key(old, new));
@@ -283,13 +284,28 @@ impl<'p> Pairing<'_, 'p> {
         if is_followed { Evidence::For } else { Evidence::Against }
     }
 
-    fn neighbours_say(&self, old: &Address, new: &Address) -> Evidence {
+    fn neighbours_say(&self, comparison: &Comparison<'_>, old: &Address, new: &Address) -> Evidence {
         let traffic = modules_around(old, new).into_iter().filter_map(|modules| self.traffic.get(&modules));
         match traffic.copied().last().unwrap_or(0) {
             ..=-1 => Evidence::Against,
             1.. if old.resource == new.resource => Evidence::For,
+            0 if old.resource == new.resource && self.is_a_renamed_call(comparison, old, new) => Evidence::For,
             _ => Evidence::None,
         }
+    }
+
+    /// Whether the two are in calls of one module with the same key and inputs, of which the first is gone.
+    fn is_a_renamed_call(&self, comparison: &Comparison<'_>, old: &Address, new: &Address) -> bool {
+        let Some((was, is)) = modules_around(old, new).pop() else { return false };
+        let [was, is] = [was, is].map(Address::of_module);
+        let calls = self.diff.old.find(&was).declared().zip(self.diff.new.find(&is).declared());
+        let Some((old_call, new_call)) = calls.filter(|_| self.diff.new.top.declaring(&was).is_none()) else {
+            return false;
+        };
+        let [were, are] = [self.diff.old.arguments(&old_call), self.diff.new.arguments(&new_call)].map(Value::Object);
+        was.last_key() == is.last_key()
+            && old_call.call.and_then(Call::source) == new_call.call.and_then(Call::source)
+            && comparison.values(&were, &are) == Sameness::Same
     }
 }
 

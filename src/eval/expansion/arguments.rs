@@ -8,6 +8,7 @@ use super::instances::{Instance, Instances};
 use super::operators::conditional;
 use super::{Expansion, Found, Object};
 use crate::addr::{Address, InstanceKey, Name, ProviderRef};
+use crate::catalogue::settings;
 use crate::config::{Call, Merged, Provider};
 use crate::eval::concrete::{Form, Members, Operator, Value};
 use crate::model::Binding;
@@ -26,6 +27,30 @@ impl<'p> Expansion<'p> {
         let members = Rc::new(Scope::of_object(self, object).merged_body(object.block, is_argument));
         self.arguments.borrow_mut().insert(object.address.clone(), Rc::clone(&members));
         members
+    }
+
+    /// A data source's arguments. One that has none may repeat settings of its provider.
+    pub(super) fn what_is_read(&self, object: &Object<'p>) -> Value {
+        let arguments = self.arguments(object);
+        let repeated = settings::repeated_by(object.kind().unwrap_or_default());
+        if !arguments.is_empty() || repeated.is_empty() {
+            return Value::Object(arguments);
+        }
+        let settings = self.own_settings(object);
+        let setting = |path: &[&str]| {
+            let mut value = settings.as_ref()?;
+            for name in path {
+                value = value.as_sequence().and_then(<[_]>::first).unwrap_or(value).member(name)?;
+            }
+            Some(value.clone())
+        };
+        Value::object(repeated.iter().filter_map(|(attribute, path)| Some((attribute, setting(path)?))))
+    }
+
+    /// The settings of the configuration that a resource or a data source uses.
+    pub fn own_settings(&self, object: &Object<'p>) -> Option<Value> {
+        let (binding, key) = self.provider_of(object, &object.block.summary()?.uses());
+        self.settings(object, &binding, key.as_ref())
     }
 
     /// The value of an expression in the object's block.

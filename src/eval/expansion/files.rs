@@ -27,7 +27,12 @@ impl Scope<'_, '_> {
                 let pattern = pattern.as_str()?.trim_start_matches("./");
                 let depth = if pattern.contains("**") { MAX_DEPTH } else { pattern.matches('/').count() };
                 let glob = GlobBuilder::new(pattern).literal_separator(true).build().ok()?.compile_matcher();
-                let names = files.below(&path, depth).into_iter().filter(|name| glob.is_match(name));
+                let names = files.below(&path, depth);
+                if names.is_empty() {
+                    self.expansion.has_used_a_default.set(true);
+                    (!self.expansion.given.may_lack_folders).then_some(())?;
+                }
+                let names = names.into_iter().filter(|name| glob.is_match(name));
                 (!pattern.contains("..")).then(|| Value::set(Type::String, names.map(Value::string)))
             }
             ("fileexists", _) => Some(Value::Bool(files.text(&path).is_some())),

@@ -44,6 +44,8 @@ pub struct Given<'p> {
     pub variables: Members,
     pub workspace: Option<Name>,
     pub files: Option<&'p dyn Files>,
+    /// Whether a folder that is not there may be made before the engine runs. Otherwise `fileset` finds nothing in it.
+    pub may_lack_folders: bool,
 }
 
 pub struct Expansion<'p> {
@@ -181,7 +183,7 @@ impl<'p> Expansion<'p> {
         self.is_incomplete.get()
     }
 
-    /// Whether anything so far has read the default of a root's variable.
+    /// Whether anything so far has read the default of a root's variable, or has taken a missing folder for empty.
     pub fn has_used_a_default(&self) -> bool {
         self.has_used_a_default.get()
     }

@@ -127,7 +127,7 @@ impl<'p> Expansion<'p> {
             self.of_instances(module, &block, |object| match mode {
                 Mode::Managed => Value::symbol(Form::Object(object.address.clone())),
                 // What is read does not hang on the name of the block that reads it.
-                _ => Value::operation(Operator::Data(kind.clone()), [Value::Object(self.arguments(object))]),
+                _ => Value::operation(Operator::Data(kind.clone()), [self.what_is_read(object)]),
             })
         })
     }

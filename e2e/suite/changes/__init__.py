@@ -1,0 +1,1 @@
+"""Pairs of commits for `check`, with the engines as the judge."""

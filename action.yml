@@ -9,13 +9,19 @@ inputs:
     description: The commit to compare with. By default, the pull request's target branch, or the commit before a push.
     default: ""
   strict:
-    description: With "true", destroying an object that no removed block names is an error.
+    description: With "true", every warning is an error.
     default: "false"
   exclude:
     description: Globs of roots to leave out, one on each line.
     default: ""
+  comment:
+    description: With "true", the report is posted on the pull request, and updated in place. That needs pull-requests write.
+    default: "false"
+  token:
+    description: For the comment, and to download this action's release.
+    default: ${{ github.token }}
   binary:
-    description: The path of a tfmigrate that is already installed. By default, this action's own source is built with cargo.
+    description: The path of a tfmigrate that is already installed. By default, this action's own release is used.
     default: ""
 
 outputs:
@@ -23,10 +29,23 @@ outputs:
     description: The path of the report in Markdown, for a pull request comment.
     value: ${{ steps.check.outputs.comment }}
 
+# The inputs reach the scripts as variables, so that no shell reads them as code.
 runs:
   using: composite
   steps:
-    # The inputs reach the script as variables, so that no shell reads them as code.
+    - id: release
+      shell: bash
+      run: '"$GITHUB_ACTION_PATH/ci/github-release"'
+      env:
+        INPUT_BINARY: ${{ inputs.binary }}
+        GH_TOKEN: ${{ inputs.token }}
+        ACTION_REPOSITORY: ${{ github.action_repository }}
+        ACTION_REF: ${{ github.action_ref }}
+    - if: steps.release.outputs.binary == ''
+      uses: actions/cache@v4
+      with:
+        path: ${{ runner.temp }}/tfmigrate-build
+        key: tfmigrate-${{ runner.os }}-${{ runner.arch }}-${{ steps.release.outputs.source }}
     - id: check
       shell: bash
       run: '"$GITHUB_ACTION_PATH/ci/github"'
@@ -35,5 +54,10 @@ runs:
         INPUT_BASE: ${{ inputs.base }}
         INPUT_STRICT: ${{ inputs.strict }}
         INPUT_EXCLUDE: ${{ inputs.exclude }}
-        INPUT_BINARY: ${{ inputs.binary }}
+        INPUT_COMMENT: ${{ inputs.comment }}
+        GH_TOKEN: ${{ inputs.token }}
+        BINARY: ${{ steps.release.outputs.binary }}
         EVENT_BASE: ${{ github.event.merge_group.base_sha || github.event.before }}
+        DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}
+        PULL_NUMBER: ${{ github.event.pull_request.number }}
+        PULL_HEAD: ${{ github.event.pull_request.head.sha }}

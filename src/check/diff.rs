@@ -1,13 +1,13 @@
 //! What the engine would do with each object of one deployment: keep it, destroy it or create it.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Block;
 use super::deployments::Compared;
-use super::state::Deployed;
+use super::state::{Deployed, moved_in_state};
 use crate::addr::{Address, InstanceKey};
 use crate::config::{Ignores, Merged};
 use crate::diagnostic::Code;
@@ -93,6 +93,9 @@ pub struct Diff<'a, 'p> {
     pub paired: FxHashMap<Address, Address>,
     /// The instances of calls that hold objects whose addresses are not known.
     unread: FxHashSet<Address>,
+    /// The callers that can be seen say how a module is used. Of the others, only what they may switch on is added.
+    is_left_to_callers: bool,
+    moved_in_state: OnceCell<Vec<(usize, Address)>>,
     ignores: RefCell<Ignores>,
 }
 
@@ -104,7 +107,13 @@ impl<'a, 'p> Diff<'a, 'p> {
         basis: Basis,
         deployment: String,
     ) -> Self {
+        let Compared { versions, root, .. } = compared;
+        let is_left_to_callers = basis != Basis::NoDefaults
+            && versions.is_module_alone(root)
+            && new.top.module().dir != versions.after.paths.dir
+            && versions.has_deployed_caller(root);
         Self {
+            is_left_to_callers,
             compared,
             old,
             new,
@@ -120,6 +129,7 @@ impl<'a, 'p> Diff<'a, 'p> {
             origins: FxHashMap::default(),
             paired: FxHashMap::default(),
             unread: FxHashSet::default(),
+            moved_in_state: OnceCell::new(),
             ignores: RefCell::default(),
         }
     }
@@ -176,7 +186,7 @@ impl<'a, 'p> Diff<'a, 'p> {
         let top = self.new.top;
         let is_removed = top.removal_of(&landing).is_some();
         let loss = Loss { deployed, landing, blocked, successor: Successor::None, possible: Vec::new() };
-        if top.root().migrated.iter().any(|from| from.contains(&loss.deployed.old)) {
+        if self.is_migrated(&loss.deployed.old) {
             self.migrated.push(loss);
         } else if is_removed {
             self.removed.push(loss);
@@ -227,15 +237,25 @@ impl<'a, 'p> Diff<'a, 'p> {
         Comparison::new(move |old, new| {
             let is_followed =
                 may_be_one(&self.destination(old), new) || unsure.get(old).is_some_and(|it| it.contains(new));
-            let is_migrated = self.new.top.root().migrated.iter().any(|from| from.contains(old));
             if is_followed {
                 Sameness::Same
-            } else if is_migrated || self.is_imported(new) || old.resource.is_none() || new.resource.is_none() {
+            } else if self.is_migrated(old) || self.is_imported(new) || old.resource.is_none() || new.resource.is_none()
+            {
                 Sameness::Unknown
             } else {
                 Sameness::Differs
             }
         })
+    }
+
+    fn is_migrated(&self, old: &Address) -> bool {
+        let is_commented = |(depth, from): &(usize, Address)| {
+            old.module.0.len() >= *depth
+                && from.below(*depth).contains(&old.below(*depth))
+                && from.without_keys().contains(&old.without_keys())
+        };
+        self.new.top.root().migrated.iter().any(|from| from.contains(old))
+            || self.moved_in_state.get_or_init(|| moved_in_state(self.old.top, self.new.top)).iter().any(is_commented)
     }
 
     pub fn is_imported(&self, address: &Address) -> bool {
@@ -248,7 +268,7 @@ impl<'a, 'p> Diff<'a, 'p> {
         if !versions.is_module_alone(root) {
             return versions.covers(self.old.top, &deployed.old);
         }
-        !deployed.object.as_ref().is_some_and(|object| judged.contains(&block_of(object)))
+        !self.is_left_to_callers && !deployed.object.as_ref().is_some_and(|object| judged.contains(&block_of(object)))
     }
 
     /// Whether a comment in the working tree accepts a finding about `address`: on its block or on a call around it, or

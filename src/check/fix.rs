@@ -26,6 +26,8 @@ pub struct Remedy {
     pub roots: BTreeSet<RootId>,
     /// The old address of one object that it saves.
     pub saves: Address,
+    /// A default switches off all that it moves.
+    pub is_for_unset_variables: bool,
 }
 
 /// What one deployment loses.
@@ -33,6 +35,7 @@ pub struct Losses<'p> {
     before: Node<'p>,
     pub after: Node<'p>,
     pub deployment: String,
+    basis: Basis,
     /// The name of its workspace, if that is a guess.
     guessed_workspace: Option<Name>,
     pub lost: Vec<Lost>,
@@ -80,6 +83,7 @@ impl<'p> Diff<'_, 'p> {
             before: self.old.top,
             after: self.new.top,
             deployment: self.deployment.clone(),
+            basis: self.basis,
             guessed_workspace,
             lost,
             created: self.created.iter().map(|it| it.address.clone()).collect(),
@@ -316,6 +320,7 @@ impl<'p> Planner<'_, 'p> {
             root: self.deployments[deployment].after.root_id,
             home,
             roots: uses.iter().map(|it| self.deployments[it.deployment].after.root_id).collect(),
+            is_for_unset_variables: uses.iter().all(|it| self.deployments[it.deployment].basis == Basis::NoDefaults),
             saves: self.deployments[deployment].lost[loss].old.clone(),
         });
     }

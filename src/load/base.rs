@@ -27,7 +27,7 @@ pub struct Base {
 impl Base {
     /// With no commit to compare with.
     fn without_commit(project: Project, name: &str) -> Self {
-        let files = StoredFiles::new(Store::Disk, &project.is_ignored);
+        let files = StoredFiles::new(Store::Disk, &project);
         Self { project, name: name.into(), notes: Vec::new(), files, commit: None, has_other_data: OnceLock::new() }
     }
 
@@ -61,7 +61,7 @@ pub fn read_change(paths: Paths, options: &Options, index: Option<&Path>) -> Res
     if options.state.is_none() && !options.remote {
         super::excuse_unreadable_states(&mut project);
     }
-    let files = StoredFiles::new(store, &project.is_ignored);
+    let files = StoredFiles::new(store, &project);
     Ok((project, files))
 }
 
@@ -99,7 +99,7 @@ pub fn read(project: &Project, options: &Options, revision: &str) -> Result<Base
         project: with_ignored_files(base, project),
         name,
         notes,
-        files: StoredFiles::new(Store::Commit(commit.clone()), &project.is_ignored),
+        files: StoredFiles::new(Store::Commit(commit.clone()), project),
         commit: Some((repository, commit)),
         has_other_data: OnceLock::new(),
     })

@@ -7,19 +7,27 @@ use std::sync::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::store::{Kind, Store};
-use crate::model::{Files, IsIgnored};
+use crate::model::{Files, IsIgnored, Project};
 
 pub struct StoredFiles {
     store: Store,
     /// For a commit. It has no file that git ignores, and such a file is taken to have been there all along.
     is_ignored: Option<IsIgnored>,
+    /// A link can lead anywhere, and what is read can end up in a published message as a key.
+    home: PathBuf,
     texts: Mutex<FxHashMap<PathBuf, Option<String>>>,
 }
 
 impl StoredFiles {
-    pub(super) fn new(store: Store, is_ignored: &IsIgnored) -> Self {
-        let is_ignored = matches!(store, Store::Commit(_)).then(|| IsIgnored::clone(is_ignored));
-        Self { store, is_ignored, texts: Mutex::default() }
+    pub(super) fn new(store: Store, project: &Project) -> Self {
+        let is_ignored = matches!(store, Store::Commit(_)).then(|| IsIgnored::clone(&project.is_ignored));
+        Self { store, is_ignored, home: project.paths.home().to_owned(), texts: Mutex::default() }
+    }
+
+    fn is_in_repository(&self, path: &Path) -> bool {
+        let resolved = self.store.resolve(path).or_else(|| Store::Disk.resolve(path));
+        resolved
+            .is_some_and(|it| it.strip_prefix(&self.home).is_ok_and(|inside| inside.iter().all(|name| name != ".git")))
     }
 
     fn is_only_on_disk(&self, path: &Path) -> bool {
@@ -32,6 +40,9 @@ impl Files for StoredFiles {
         if let Some(known) = self.texts.lock().ok()?.get(path) {
             return known.clone();
         }
+        if !self.is_in_repository(path) {
+            return None;
+        }
         let text = match self.store.text(path) {
             Err(_) if self.is_only_on_disk(path) => Store::Disk.text(path),
             text => text,
@@ -43,6 +54,9 @@ impl Files for StoredFiles {
     }
 
     fn below(&self, dir: &Path, depth: usize) -> Vec<String> {
+        if !self.is_in_repository(dir) {
+            return Vec::new();
+        }
         let mut found = BTreeSet::new();
         list(&self.store, dir, "", depth, &mut found);
         if self.is_ignored.is_some() {

@@ -69,7 +69,7 @@ fn moved_at_once(project: &Project) -> Vec<(RootId, Address)> {
             let (dir, address) = line.strip_prefix(ORIGIN_MARK)?.trim().rsplit_once(' ')?;
             let dir = path_clean::clean(top.module().dir.join(dir));
             let (source, address) = (project.tops().find(|it| it.module().dir == dir)?, address.parse().ok()?);
-            source.declaring(&address).is_none().then_some((source.root_id, address))
+            (source.root_id != top.root_id && source.declaring(&address).is_none()).then_some((source.root_id, address))
         };
         for file in top.module().files() {
             moved.extend(file.source.text.lines().filter_map(origin));

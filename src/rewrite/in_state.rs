@@ -8,11 +8,18 @@ use std::sync::Arc;
 
 use super::change::StateChange;
 use super::job::{Job, Stop};
+use super::moves::holds_objects;
 use crate::addr::{Address, ProviderAddr, Relocation};
+use crate::config::{Format, Merged};
 use crate::diagnostic::{Code, Diagnostic, count};
-use crate::model::{FolderId, Moves, Node, Project, RootId};
+use crate::edit::Edit;
+use crate::model::{FolderId, Moves, Node, Project, RootId, Storage};
 use crate::proof::{Case, StateEdit};
+use crate::source::Span;
 use crate::state::{Conflict, Editor, State};
+
+/// Before an old address, this says that its objects have been moved within the states.
+pub const MOVED_HERE: &str = "# tfmigrate:moved-from . ";
 
 /// A step lists this many of its moves, and counts the rest.
 const LISTED: usize = 20;
@@ -23,6 +30,9 @@ pub fn write(job: &mut Job<'_>, before: &Project) -> Result<(), Stop> {
     require_every_state(before, &roots)?;
     job.claim.trusts_states = true;
     job.claim.moves.extend(job.moves.clone());
+    if roots.iter().any(|&root| before.top(root).root().storage == Storage::Pulled) {
+        note_origins(job)?;
+    }
     let after = job.project();
     for &root in &roots {
         for state in &before.top(root).root().states {
@@ -47,6 +57,32 @@ pub fn write(job: &mut Job<'_>, before: &Project) -> Result<(), Stop> {
         }
     }
     Ok(())
+}
+
+/// `check` most often has no access to a backend. Only a comment then shows that the objects have gone along.
+fn note_origins(job: &mut Job<'_>) -> Result<(), Stop> {
+    let own = job.claim.cases.iter().flat_map(|case| &case.moves);
+    let moves: BTreeSet<_> = job.moves.iter().chain(own).filter(|(_, it)| holds_objects(&it.from)).cloned().collect();
+    let mut by_block: BTreeMap<(FolderId, Address), String> = BTreeMap::new();
+    for (folder, relocation) in moves {
+        *by_block.entry((folder, relocation.to.outermost())).or_default() +=
+            &format!("{MOVED_HERE}{}\n", relocation.from);
+    }
+    let project = job.project();
+    job.edit(|draft, step| {
+        for ((folder, to), comments) in &by_block {
+            let module = &project.folder(*folder).module;
+            let block = match (&to.resource, to.module.0.first()) {
+                (Some(addr), _) => module.resource(addr),
+                (None, call) => call.and_then(|(name, _)| Some(&module.call(name)?.block)),
+            };
+            if let Some(block) = block.map(Merged::base).filter(|block| block.file.format == Format::Hcl) {
+                let keyword = Span::new(block.span.start(), block.span.start() + block.kind.len());
+                draft.edit(step, &block.file, [Edit::replace(keyword, format!("{comments}{}", block.kind))]);
+            }
+        }
+        Ok(())
+    })
 }
 
 /// The roots whose states can hold an object that moves.

@@ -176,3 +176,36 @@ fn a_value_that_doubles_at_each_step_is_not_passed_in_silence() {
     };
     edited(&with(1), &with(2)).run("check").exits(3).says("limit");
 }
+
+#[test]
+fn a_new_comment_says_that_an_object_was_moved_in_the_state() {
+    let comment = "# tfmigrate:moved-from . aws_s3_bucket.a\n";
+    let renamed = comment.to_owned() + &bucket("b", "bucket = \"x\"");
+    finds(&edited(&bucket("a", "bucket = \"x\""), &renamed), &[]);
+    finds(&edited(&(renamed.clone() + &bucket("a", "bucket = \"y\"")), &renamed), &["destroys"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn no_file_outside_the_repository_is_read() {
+    let outside = Repo::new("-- token --\nhunter2");
+    let keyed = bucket("b", "for_each = toset([trimspace(file(\"link\"))]); bucket = \"x\"");
+    let repo = edited(&bucket("b", "bucket = \"x\""), &keyed);
+    std::os::unix::fs::symlink(outside.path("token"), repo.path("link")).unwrap();
+    repo.run("check").exits(3).says("aws_s3_bucket.b[*]").hides("hunter2");
+}
+
+#[test]
+fn a_data_source_that_repeats_the_region_has_its_value() {
+    let provider = "provider \"aws\" {\nregion = \"a\"\n}\ndata \"aws_region\" \"it\" {}\n";
+    let with = |name: &str| bucket("b", &format!("bucket = \"logs-{name}\"")) + provider;
+    finds(&edited(&with("a"), &with("${data.aws_region.it.name}")), &[]);
+}
+
+#[test]
+fn a_call_that_is_only_renamed_takes_its_nameless_objects_along() {
+    let root = |name: &str| format!("-- main.tf --\n{}", call(name, "source = \"./m\"; size = 4"));
+    let module =
+        format!("-- m/main.tf --\nvariable \"size\" {{}}\n{}", resource("random_id", "r", "byte_length = var.size"));
+    fixes(&changed(&(root("a") + &module), &root("b")), &["moved.tf: module.a -> module.b"]);
+}

@@ -1,7 +1,7 @@
 """Has an engine deploy the first commit of each pair and plan the second, and holds `check` to that plan.
 
 The objects are `terraform_data`, listed under `holds_data`, so every loss is one that `check` must report. To save
-time, the engine runs a batch of roots as the modules of one. `check` sees them as roots, each with its part of the state.
+time, the engine runs a batch of roots as the modules of one. `check` sees them as roots, each with its own state.
 """
 
 from __future__ import annotations
@@ -25,7 +25,7 @@ ENGINES = {"terraform-1.15": "1.15", "tofu-1.11": "tofu-1.11"}
 BATCH = 25
 ENVIRONMENT = {"PATH": os.environ["PATH"], "CHECKPOINT_DISABLE": "1", "TFMIGRATE_REHEARSE": "never"}
 
-# For each root, the objects that the engine would destroy: by their address in the state, whether it creates them again.
+# For each root, the objects that the engine would destroy: by their old address, whether it creates them again.
 Plan = dict[str, dict[str, bool]]
 Messages = dict[str, list[dict[str, Any]]]
 
@@ -65,7 +65,11 @@ class Batch:
     def deploy(self) -> None:
         self.lay(0)
         (self.repo / "tfmigrate.toml").write_text('[check]\nholds_data = ["terraform_data"]\n')
-        for words in (["init"], ["add", "-A"], ["-c", "user.name=t", "-c", "user.email=t@example.com", "commit", "-m."]):
+        for words in (
+            ["init"],
+            ["add", "-A"],
+            ["-c", "user.name=t", "-c", "user.email=t@example.com", "commit", "-m."],
+        ):
             run(self.repo, "git", *words).check_returncode()
         self.call({root: old for root, (old, _) in self.pairs.items()})
         done = self.run_engine("apply", "-auto-approve", "-no-color", "-parallelism=50")
@@ -123,17 +127,20 @@ class Batch:
         faults = []
         for has_state in (True, False):
             self.give_states(has_state)
-            messages, _ = self.check()
+            unfixed, _ = self.check()
             for root in self.pairs:
-                fault = self.fault(root, plan[root], root in rejected, messages[root], has_state)
+                fault = self.fault(root, plan[root], root in rejected, unfixed[root], has_state)
                 faults += [(root, f"{'with' if has_state else 'without'} a state, {fault}")] if fault else []
         _, steps = self.check("--fix")
         fixed, now_rejected = self.plan()
         messages, _ = self.check()
-        for root in {step["root"] for step in steps} - rejected:
-            saved = [it for it, is_replaced in plan[root].items() if not is_replaced and fixed[root].get(it) is not False]
+        for root in {step["root"].split("/")[0] for step in steps} - rejected:
+            saved = [
+                it for it, is_replaced in plan[root].items() if not is_replaced and fixed[root].get(it) is not False
+            ]
             fault = self.fault(root, fixed[root], False, messages[root], False)
-            if root in now_rejected or not saved or fixed[root].keys() - plan[root].keys():
+            is_off = any(may_be_right_elsewhere(message, False) for message in unfixed[root])
+            if root in now_rejected or not (saved or is_off) or fixed[root].keys() - plan[root].keys():
                 fault = "the engine rejects the blocks, or they save nothing or do harm"
             faults += [(root, f"after --fix, {fault}")] if fault else []
         totals.update(
@@ -169,14 +176,16 @@ class Batch:
 
 
 def may_be_right_elsewhere(error: dict[str, Any], has_state: bool) -> bool:
-    """A block that leads nowhere or to another object is bad with no loss, and what a default switches off may exist."""
+    """A block that leads astray is bad even with no loss, and what a default switches off may exist."""
     return error["id"] == "bad-move" or (not has_state and "A default switches" in error["why"])
 
 
 def is_named(address: str, text: str) -> bool:
     """By its own name, or by that of its call."""
     names = re.findall(r"(?:module|terraform_data)\.\w+", address)
-    return any(re.search(re.escape(name) + (r"\b" if name == names[-1] else r"(\[[^]]*\])?[ ,]"), text) for name in names)
+    return any(
+        re.search(re.escape(name) + (r"\b" if name == names[-1] else r"(\[[^]]*\])?[ ,]"), text) for name in names
+    )
 
 
 def main() -> int:

@@ -114,7 +114,9 @@ class Writer:
         repetition, site = self.repetition(self.root.call)
         call = f'module "{self.root.call.name}" {{\n  source = "./m"\n{repetition}  site = {site}\n{self.inputs}}}\n'
         self.files["main.tf"] += call
-        self.files["moved.tf"] = "".join(f"moved {{\n  from = {old}\n  to = {new}\n}}\n" for old, new in self.root.moves)
+        self.files["moved.tf"] = "".join(
+            f"moved {{\n  from = {old}\n  to = {new}\n}}\n" for old, new in self.root.moves
+        )
         self.files["terraform.tfvars.json"] = json.dumps(self.tfvars)
         return self
 

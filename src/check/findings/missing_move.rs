@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 use super::super::diff::{Diff, Loss};
 use super::super::fix::Remedy;
 use super::super::versions::Versions;
-use super::{Finding, with_place};
+use super::{Defaults, Finding, with_place};
 use crate::addr::Address;
 use crate::diagnostic::{Code, Diagnostic, list, shell_word};
 use crate::model::Node;
@@ -38,7 +38,8 @@ pub fn mendable(versions: &Versions<'_>, remedy: &Remedy, command: &str) -> Vec<
         let top = versions.after.top(root);
         let is_elsewhere = !versions.is_module_alone(root) && top.module().dir != top.project.paths.cwd;
         let deployment = is_elsewhere.then(|| top.project.show_folder(top.folder_id()));
-        Finding { deployment, ..Finding::new(root, message.clone()) }
+        let defaults = if remedy.is_for_unset_variables { Defaults::TheySwitchItOff } else { Defaults::Nothing };
+        Finding { deployment, defaults, ..Finding::new(root, message.clone()) }
     };
     remedy.roots.iter().map(in_root).collect()
 }

@@ -26,7 +26,7 @@ use super::state::Deployed;
 use super::versions::Versions;
 use crate::addr::{Address, Relocation};
 use crate::config::Ignores;
-use crate::diagnostic::{Code, Diagnostic, Severity, list};
+use crate::diagnostic::{Code, Diagnostic, list};
 use crate::model::{Node, RootId};
 
 /// One message, for one deployment. [`merged`] makes one of those that have one cause.
@@ -95,13 +95,6 @@ pub fn of_deployment(diff: &mut Diff<'_, '_>) -> Vec<Finding> {
     }
     // A block that is wrong is to be corrected, and not mended by another.
     diff.losses.retain(|loss| !explained.contains(&loss.deployed.old));
-    let versions = diff.compared.versions;
-    // The callers that can be seen say how the module is used. Of the others, only what they may switch on is added.
-    let is_named = diff.new.top.module().dir == versions.after.paths.dir;
-    if versions.is_module_alone(diff.compared.root) && !is_named && versions.has_deployed_caller(diff.compared.root) {
-        let is_of_dormant_block = diff.basis == Basis::NoDefaults;
-        findings.retain(|finding| is_of_dormant_block && finding.message.severity != Severity::Note);
-    }
     findings
 }
 

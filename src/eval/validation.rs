@@ -3,12 +3,12 @@
 
 use std::fmt;
 
-use super::concrete::{Modules, Value};
+use super::concrete::{self, Budget, Environment, Found, Modules, NoValue, Outcome, Selector, Value};
 use super::schema::Schema;
 use super::symbolic::objects_of;
 use super::{Evaluator, TooDeep};
 use crate::addr::{Address, Name};
-use crate::config::{Merged, Type, Written};
+use crate::config::{Call, Merged, Type, Variable, Written};
 use crate::model::{Node, Symbol};
 use crate::syntax::{Attribute, Block, Expr, ExprKind, Part};
 
@@ -28,6 +28,8 @@ pub enum Reason {
     Error,
     /// It is null or empty, which is what a module has for a block that it expects to be off.
     Placeholder,
+    /// It is a constant for a variable that has a validation, or that may not be null.
+    Validated,
     /// It calls this function, which tfmigrate does not evaluate, on constants.
     Function(Name),
 }
@@ -38,6 +40,7 @@ impl fmt::Display for Doubt<'_> {
         match &self.reason {
             Reason::Error => write!(f, "the value of {argument} is an error"),
             Reason::Placeholder => write!(f, "{argument} is null or empty, and {block} is validated while it is off"),
+            Reason::Validated => write!(f, "{block} checks {argument} even while it is off"),
             Reason::Function(name) => write!(f, "{name}() may fail in {block}, which is validated while it is off"),
         }
     }
@@ -59,6 +62,9 @@ pub fn doubts<'p>(node: Node<'p>, is_deployed: &dyn Fn(&Symbol) -> bool) -> Vec<
             let errors: Vec<_> = errors.collect();
             validator.found.extend(errors);
         }
+    }
+    if is_in_optional_call {
+        validator.named_values();
     }
     validator.found
 }
@@ -87,6 +93,31 @@ fn is_always_on(evaluator: &mut Evaluator<'_>, node: Node<'_>, block: &Merged) -
     Ok(true)
 }
 
+/// Whether each condition of the variable `name` is known to hold for `given`.
+fn passes_validation(variable: Variable<'_>, name: &Name, given: &Value) -> bool {
+    let Ok(value) = concrete::convert(given, &variable.kind()) else { return false };
+    let only = OneVariable { variables: Value::object([(name, value)]), budget: Budget::default() };
+    let mut conditions = variable.0.blocks().filter_map(|(_, validation)| validation.body.value("condition"));
+    conditions.all(|condition| concrete::evaluate(condition, &only).flag() == Ok(true))
+}
+
+struct OneVariable {
+    variables: Value,
+    budget: Budget,
+}
+
+impl Environment for OneVariable {
+    fn find(&self, root: &str, path: &[Selector]) -> Outcome<Found> {
+        let name = path.first().and_then(Selector::name).filter(|_| root == "var");
+        let value = name.and_then(|name| self.variables.member(name)).ok_or(NoValue::Unknown)?;
+        Ok(Found { value: value.clone(), used: 1 })
+    }
+
+    fn budget(&self) -> &Budget {
+        &self.budget
+    }
+}
+
 struct Validator<'p> {
     node: Node<'p>,
     known: Modules<'p>,
@@ -103,10 +134,42 @@ impl<'p> Validator<'p> {
             let is_meta = matches!(argument.name.as_str(), "count" | "for_each" | "depends_on" | "provider");
             self.argument(symbol, argument, part.written(&argument.value), schema.as_ref().filter(|_| !is_meta));
         }
+        if let Symbol::Call(name) = symbol
+            && may_be_off
+        {
+            self.inputs(symbol, name);
+        }
         for (part, nested) in block.blocks() {
             if may_be_off || SOMETIMES_READ.contains(&nested.kind.as_str()) {
                 self.nested(symbol, &|value| part.written(value), nested, schema.as_ref());
             }
+        }
+    }
+
+    /// A module that was not read may check any argument.
+    fn inputs(&mut self, symbol: &Symbol, call: &str) {
+        let Some((call, child)) = self.node.call(call) else { return };
+        for (part, argument) in call.block.attributes().filter(|(_, it)| Call::is_input(&it.name)) {
+            let value = self.known.value(self.node, &argument.value);
+            let variable = child.and_then(|child| child.module().variable(&argument.name));
+            let is_checked = variable.map_or(value.is_null() || value.as_str() == Some(""), |variable| {
+                let needs_a_value = variable.0.flag("nullable") == Some(false) && variable.default().is_none();
+                (needs_a_value && value.is_null()) || (!value.is_unknown() && !passes_validation(variable, &argument.name, &value))
+            });
+            if is_checked {
+                let value = part.written(&argument.value);
+                self.found.push(Doubt { block: symbol.clone(), argument: &argument.name, value, reason: Reason::Validated });
+            }
+        }
+    }
+
+    /// The locals and outputs of a module that has no instances are validated too.
+    fn named_values(&mut self) {
+        let module = self.node.module();
+        let locals = module.local_names().filter_map(|name| Some((Symbol::Local(name.clone()), module.local(name)?)));
+        let outputs = module.outputs.keys().filter_map(|name| Some((Symbol::Output(name.clone()), module.output(name)?)));
+        for (block, value) in locals.chain(outputs).filter(|(_, value)| self.known.fails(self.node, value.expr)) {
+            self.found.push(Doubt { block, argument: "a local or an output", value, reason: Reason::Error });
         }
     }
 

@@ -27,6 +27,7 @@ pub struct Known {
     pub kind: Type,
     pub is_never_null: bool,
     pub is_no_set: bool,
+    pub is_ephemeral: bool,
 }
 
 impl Evaluator<'_> {
@@ -36,6 +37,7 @@ impl Evaluator<'_> {
             kind: terms.full_type(value),
             is_never_null: terms.never_null(value),
             is_no_set: terms.is_no_set(value),
+is_ephemeral: terms.is_ephemeral(value),
         }
     }
 }

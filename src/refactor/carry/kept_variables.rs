@@ -33,7 +33,7 @@ pub fn keep(
         block.is_none_or(|block| uses.all(|it| validation::is_deployed(it.top(), &block.inside(&it.instance()))))
     };
     let mut read = BTreeSet::new();
-    for doubt in validation::doubts(node, &is_deployed).iter().filter(|doubt| former.contains_key(&doubt.block)) {
+    for doubt in validation::doubts(node, &is_deployed).iter() {
         locals_behind(node.module(), doubt.value.expr, &mut read);
     }
     let mut taken = Taken::of(node.module());

@@ -203,6 +203,10 @@ impl<'p> Comparison<'p> {
         let module = place.node.module();
         let mut values: Vec<(TermId, Guards)> = Vec::new();
         for instance in self.declared_in(place, guards)? {
+            // That notes the conditionals in its `dynamic` blocks too.
+            if let Some(addr) = &instance.address.resource {
+                self.evaluator.arguments(place, addr, instance.block, instance.address.last_key())?;
+            }
             let enabled = self.evaluator.enabled(place, instance.block)?;
             let guards: Guards = instance.conditions.iter().copied().chain(enabled).collect();
             let written = self.evaluator.written_values(place, instance.block, instance.address.last_key())?;

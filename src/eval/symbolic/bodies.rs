@@ -6,7 +6,7 @@ use super::expr::MAX_UNROLLED;
 use super::place::Place;
 use super::reader::Reader;
 use super::term::{Term, TermId};
-use super::{Evaluated, Evaluator, Marks, Scope, TooDeep};
+use super::{Evaluated, Evaluator, Marks, Paths, Scope, TooDeep};
 use crate::addr::{InstanceKey, Name, ResourceAddr};
 use crate::config::{Call, Merged};
 use crate::eval::schema::Schema;
@@ -127,13 +127,24 @@ impl Evaluator<'_> {
         for kind in blocks.iter().map(|block| block.yields()).collect::<BTreeSet<_>>() {
             let mut all = Vec::new();
             for block in blocks.iter().filter(|block| block.yields() == kind) {
-                all.extend(self.block(scope, &schema.nested(kind), block)?);
+                let schema = schema.nested(kind);
+                all.extend(match kind {
+                    "provisioner" | "connection" => self.unstored(scope, &schema, block)?,
+                    _ => self.block(scope, &schema, block)?,
+                });
             }
             if !all.is_empty() {
                 members.push((kind.into(), self.terms.tuple(all)));
             }
         }
         Ok(members)
+    }
+
+    /// No state holds a provisioner's arguments, so their marks do not count, and a path counts by where it leads.
+    fn unstored<'e>(&mut self, scope: &Scope<'_, 'e>, schema: &Schema, block: &'e Block) -> Result<Vec<TermId>, TooDeep> {
+        let scope = Scope { marks: Marks::Ignored, ..scope.clone() };
+        let paths = if self.paths == Paths::Written { Paths::Downloaded } else { self.paths };
+        self.with_paths(paths, |this| this.block(&scope, schema, block))
     }
 
     /// A whole resource triggers through each of its instances, whatever their keys and their order.

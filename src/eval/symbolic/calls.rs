@@ -62,7 +62,7 @@ impl Evaluator<'_> {
                 *argument = self.terms.with_same_length(*argument);
             }
             if is_path {
-                let spans_roots = self.paths != Paths::Written || self.joint.is_some();
+                let spans_roots = matches!(self.paths, Paths::Places | Paths::Stored) || self.joint.is_some();
                 let base = if spans_roots { &scope.place.node.top().module().dir } else { Path::new("") };
                 let top = scope.place.node.top();
                 let respell = |start: &str| match as_downloaded(top, start) {

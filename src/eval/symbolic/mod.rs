@@ -72,6 +72,8 @@ pub enum Paths {
     /// The text that the engine gives.
     #[default]
     Written,
+    /// The same, but a downloaded package is where it is now.
+    Downloaded,
     /// The folder that it names, for a root that has moved.
     Places,
     /// For a stored argument of a root that has moved: the text, but the place where a function reads a file from it.

@@ -64,7 +64,12 @@ impl Terms {
     fn freshly_read(&mut self, id: TermId, reader: &Reader) -> TermId {
         match (self[id].clone(), reader) {
             (Term::Bool(_) | Term::Number(_) | Term::Text(_), Reader::Of(kind)) if kind.is_primitive() => {
-                if self.type_of(id) == kind { id } else { self.fold_conversion(kind, id).unwrap_or(id) }
+                match kind {
+                    _ if self.type_of(id) == kind => id,
+                    // Neither `true` nor `"true"` is a number.
+                    Type::Number if *self.type_of(id) == Type::Bool => self.convert(&Type::String, id),
+                    _ => self.fold_conversion(kind, id).unwrap_or(id),
+                }
             }
             (Term::Convert(_, inner), _) if self[inner] == Term::Null => self.by(Law::ReaderConverts, inner),
             (Term::Convert(_, inner), _) if self.is_needless(id, inner, reader) => {
@@ -133,9 +138,9 @@ impl Terms {
                 self.called(name, vec![collection, key])
             }
             // A map converts the default to the type of its elements, and an object does not.
-            ("lookup", &[map, key, default], Reader::Of(Type::String)) => {
+            ("lookup", &[map, key, default], Reader::Of(kind)) if *kind == Type::String || self[default] == Term::Null => {
                 let read = self.as_read(map, &of_elements);
-                let converts_alike =
+                let converts_alike = self[default] == Term::Null ||
                     matches!(self[read], Term::Object(_)) || self.element_type(read) == Some(Type::String);
                 let default = self.as_read(default, reader);
                 converts_alike.then(|| self.called(name, vec![read, key, default]))?

@@ -177,6 +177,10 @@ impl<'p, 's> Boundary<'p, 's> {
             lines.extend(self.simple_type(crossing).map(|kind| format!("type = {kind}")));
         }
         lines.extend(marks(crossing, self.parent));
+        let is_ephemeral = |local: Expression| self.facts.of(&local.tree).is_ephemeral;
+        if matches!(crossing.symbol, Symbol::Local(_)) && Expression::read(&crossing.text()).is_some_and(is_ephemeral) {
+            lines.push("ephemeral = true".to_owned());
+        }
         lines
     }
 

@@ -136,7 +136,7 @@ impl<'p> Cargo<'p> {
             Some("is in a file that other folders link to")
         } else if file.outline.binary_search(&declared.span).is_err() {
             Some("belongs to a check block")
-        } else if hidden.any(|entry| entry.file.mentions(symbol.name())) {
+        } else if hidden.any(|entry| names(&entry.file, symbol)) {
             Some("is also named in a file that only the other engine reads")
         } else {
             None
@@ -422,6 +422,12 @@ impl Packed<'_> {
             draft.add_json(step, folder, near, &path.iter().map(String::as_str).collect::<Vec<_>>(), body.clone());
         }
     }
+}
+
+/// Whether `file` declares `symbol` or refers to it.
+fn names(file: &Arc<ConfigFile>, symbol: &Symbol) -> bool {
+    references::declarations(file).iter().any(|(declared, _)| declared == symbol)
+        || references::in_file(file).iter().any(|found| found.symbol == *symbol)
 }
 
 fn line_of_local<'p>(block: &'p Declared, symbol: &Symbol) -> Option<&'p syntax::Attribute> {

@@ -135,7 +135,7 @@ impl Converter<'_, '_> {
             }
             // A local's elements can be converted one by one too.
             (Type::List(element) | Type::Set(element), _)
-                if element.has_objects() && matches!(known.kind, Type::Tuple(_)) =>
+                if !element.is_primitive() && matches!(known.kind, Type::Tuple(_)) =>
             {
                 let Type::Tuple(items) = &known.kind else { return None };
                 let item =

@@ -139,6 +139,7 @@ fn examples(law: Law) -> &'static [(&'static str, &'static str)] {
             ("upper(#map(A).a)", "upper(A.a)"),
             ("upper(element(#list(A), 1))", "upper(element(A, 1))"),
             ("upper(lookup(#map(A), \"z\", \"none\"))", "upper(lookup(A, \"z\", \"none\"))"),
+            ("upper(lookup(#map(A), \"a\", null))", "upper(lookup(A, \"a\", null))"),
             ("upper(merge(#map(A), B).a)", "upper(merge(A, B).a)"),
             ("join(\",\", concat(#list(A), B))", "join(\",\", concat(A, B))"),
         ],

@@ -154,11 +154,17 @@ impl<'p> Validator<'p> {
             let variable = child.and_then(|child| child.module().variable(&argument.name));
             let is_checked = variable.map_or(value.is_null() || value.as_str() == Some(""), |variable| {
                 let needs_a_value = variable.0.flag("nullable") == Some(false) && variable.default().is_none();
-                (needs_a_value && value.is_null()) || (!value.is_unknown() && !passes_validation(variable, &argument.name, &value))
+                (needs_a_value && value.is_null())
+                    || (!value.is_unknown() && !passes_validation(variable, &argument.name, &value))
             });
             if is_checked {
                 let value = part.written(&argument.value);
-                self.found.push(Doubt { block: symbol.clone(), argument: &argument.name, value, reason: Reason::Validated });
+                self.found.push(Doubt {
+                    block: symbol.clone(),
+                    argument: &argument.name,
+                    value,
+                    reason: Reason::Validated,
+                });
             }
         }
     }
@@ -167,7 +173,8 @@ impl<'p> Validator<'p> {
     fn named_values(&mut self) {
         let module = self.node.module();
         let locals = module.local_names().filter_map(|name| Some((Symbol::Local(name.clone()), module.local(name)?)));
-        let outputs = module.outputs.keys().filter_map(|name| Some((Symbol::Output(name.clone()), module.output(name)?)));
+        let outputs =
+            module.outputs.keys().filter_map(|name| Some((Symbol::Output(name.clone()), module.output(name)?)));
         for (block, value) in locals.chain(outputs).filter(|(_, value)| self.known.fails(self.node, value.expr)) {
             self.found.push(Doubt { block, argument: "a local or an output", value, reason: Reason::Error });
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use path_clean::PathClean;
 
-use super::carry::{self, Along, Arrival, Cargo};
+use super::carry::{self, Along, Arrival, MovedBlocks};
 use super::lookup;
 use super::mv::rename::Names;
 use super::operation::{Operation, Reach};
@@ -104,9 +104,9 @@ impl Request {
         let name = new_call(node, &self.into)?;
         let mut theirs = Vec::new();
         for &other in others {
-            let mut cargo = Cargo::new(other, chosen(other, &self.blocks)?);
-            cargo.take_along(Along::LocalsAndData, Symbol::clone);
-            theirs.push(cargo);
+            let mut moving = MovedBlocks::new(other, chosen(other, &self.blocks)?);
+            moving.take_along(Along::LocalsAndData, Symbol::clone);
+            theirs.push(moving);
         }
         let value = |node: Node<'_>, symbol: &Symbol| match symbol {
             Symbol::Local(name) => node.module().local(name).map(|value| printed(value.expr)),
@@ -115,11 +115,11 @@ impl Request {
         let is_common = |symbol: &Symbol| {
             theirs.iter().all(|it| it.names.contains_key(symbol) && value(it.node, symbol) == value(node, symbol))
         };
-        let mut cargo = Cargo::new(node, chosen(node, &self.blocks)?);
-        let first = cargo.first_block();
-        cargo.take_along_if(Along::LocalsAndData, is_common, Symbol::clone);
-        cargo.check_movable()?;
-        let blocks: Vec<&Symbol> = cargo.names.keys().filter(|symbol| symbol.address().is_some()).collect();
+        let mut moving = MovedBlocks::new(node, chosen(node, &self.blocks)?);
+        let first = moving.first_block();
+        moving.take_along_if(Along::LocalsAndData, is_common, Symbol::clone);
+        moving.check_movable()?;
+        let blocks: Vec<&Symbol> = moving.names.keys().filter(|symbol| symbol.address().is_some()).collect();
         let title =
             format!("Extract {} into module.{name}, in {}", count(blocks.len(), "block"), node.project.paths.show(dir));
         job.begin(
@@ -129,8 +129,8 @@ impl Request {
         );
 
         job.add_folder(dir);
-        add_call(job, &cargo, first, name, &source_line(dir, node))?;
-        carry::down(job, &Arrival { parent: node.folder_id(), call: name }, cargo.names.clone())?;
+        add_call(job, &moving, first, name, &source_line(dir, node))?;
+        carry::into_module(job, &Arrival { parent: node.folder_id(), call: name }, moving.names.clone())?;
         let inside = ModuleInstance::default().child(name, None);
         for from in blocks.into_iter().filter_map(Symbol::address) {
             job.moves.push((node.folder_id(), Relocation { to: from.inside(&inside), from }));
@@ -142,8 +142,8 @@ impl Request {
         let name = new_call(node, &self.into)?;
         let mut names = chosen(node, &self.blocks)?;
         names.retain(|symbol, _| symbol.address().is_some());
-        let cargo = Cargo::new(node, names);
-        let first = cargo.first_block();
+        let moving = MovedBlocks::new(node, names);
+        let first = moving.first_block();
         let (shown, lines) = match home {
             Home::New(dir) | Home::Existing(dir) => (node.project.paths.show(dir), source_line(dir, node)),
             Home::Downloaded(like) => {
@@ -153,10 +153,10 @@ impl Request {
                 (self.source.clone().unwrap_or_default().display().to_string(), lines.join("\n"))
             }
         };
-        let title = format!("Replace {} with module.{name}, a call of {shown}", count(cargo.names.len(), "block"));
+        let title = format!("Replace {} with module.{name}, a call of {shown}", count(moving.names.len(), "block"));
         job.begin(title, Vec::new(), first.map(|(file, block)| file.at(block.header())));
-        add_call(job, &cargo, first, name, &lines)?;
-        let blocks = cargo.names.keys().cloned().collect();
+        add_call(job, &moving, first, name, &lines)?;
+        let blocks = moving.names.keys().cloned().collect();
         Reuse { parent: node.folder_id(), call: name, blocks, pairs: Names::new(), settled: None, earlier: makers }
             .run(job)
     }
@@ -169,7 +169,7 @@ fn source_line(dir: &Path, caller: Node<'_>) -> String {
 /// Writes the call where `first` is.
 fn add_call(
     job: &mut Job<'_>,
-    cargo: &Cargo<'_>,
+    moving: &MovedBlocks<'_>,
     first: Option<(&Arc<ConfigFile>, &Block)>,
     name: &str,
     lines: &str,
@@ -180,10 +180,10 @@ fn add_call(
             Some((file, block)) => {
                 // A heading whose blocks all leave goes with them, so the call must not stand below it.
                 let heading =
-                    cargo.headings().get(&(file.source.path.as_path(), block.span)).map(|(heading, _)| *heading);
+                    moving.headings().get(&(file.source.path.as_path(), block.span)).map(|(heading, _)| *heading);
                 draft.add_before(step, file, heading.unwrap_or(block.span), &call);
             }
-            None => draft.append_to(step, cargo.node.folder_id(), "main", &call),
+            None => draft.append_to(step, moving.node.folder_id(), "main", &call),
         }
         Ok(())
     })

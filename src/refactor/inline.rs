@@ -70,7 +70,7 @@ fn run(job: &mut Job<'_>, locator: &Locator) -> Result<(), Stop> {
     let renamed = names.iter().filter(|(old, new)| old != new).map(|(old, new)| format!("{old} becomes {new}"));
     job.begin(format!("Inline {locator}"), renamed.collect(), Some(call.block.location()));
     let departure = Departure { parent: parent.folder_id(), call: name, replaces_call: true };
-    let left_out = carry::up(job, &departure, names.clone())?;
+    let left_out = carry::out_of_module(job, &departure, names.clone())?;
     names.retain(|_, new| !left_out.contains(new));
     job.edit(|draft, step| {
         moves::append(draft, step, parent.folder_id(), &history(child, &inside));

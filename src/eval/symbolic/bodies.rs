@@ -141,7 +141,12 @@ impl Evaluator<'_> {
     }
 
     /// No state holds a provisioner's arguments, so their marks do not count, and a path counts by where it leads.
-    fn unstored<'e>(&mut self, scope: &Scope<'_, 'e>, schema: &Schema, block: &'e Block) -> Result<Vec<TermId>, TooDeep> {
+    fn unstored<'e>(
+        &mut self,
+        scope: &Scope<'_, 'e>,
+        schema: &Schema,
+        block: &'e Block,
+    ) -> Result<Vec<TermId>, TooDeep> {
         let scope = Scope { marks: Marks::Ignored, ..scope.clone() };
         let paths = if self.paths == Paths::Written { Paths::Downloaded } else { self.paths };
         self.with_paths(paths, |this| this.block(&scope, schema, block))

@@ -37,7 +37,7 @@ impl Evaluator<'_> {
             kind: terms.full_type(value),
             is_never_null: terms.never_null(value),
             is_no_set: terms.is_no_set(value),
-is_ephemeral: terms.is_ephemeral(value),
+            is_ephemeral: terms.is_ephemeral(value),
         }
     }
 }

@@ -65,7 +65,9 @@ impl Evaluator<'_> {
             let dir = self.present_path(node, &node.module().dir);
             return self.terms.text(&dir.to_string_lossy());
         }
-        let path = download_path(node).filter(|_| self.paths != Paths::Downloaded).unwrap_or_else(|| relative(&node.module().dir, &node.top().module().dir));
+        let path = download_path(node)
+            .filter(|_| self.paths != Paths::Downloaded)
+            .unwrap_or_else(|| relative(&node.module().dir, &node.top().module().dir));
         if node.target().has_expressions() {
             return self.terms.text(&path);
         }

@@ -138,10 +138,13 @@ impl Terms {
                 self.called(name, vec![collection, key])
             }
             // A map converts the default to the type of its elements, and an object does not.
-            ("lookup", &[map, key, default], Reader::Of(kind)) if *kind == Type::String || self[default] == Term::Null => {
+            ("lookup", &[map, key, default], Reader::Of(kind))
+                if *kind == Type::String || self[default] == Term::Null =>
+            {
                 let read = self.as_read(map, &of_elements);
-                let converts_alike = self[default] == Term::Null ||
-                    matches!(self[read], Term::Object(_)) || self.element_type(read) == Some(Type::String);
+                let converts_alike = self[default] == Term::Null
+                    || matches!(self[read], Term::Object(_))
+                    || self.element_type(read) == Some(Type::String);
                 let default = self.as_read(default, reader);
                 converts_alike.then(|| self.called(name, vec![read, key, default]))?
             }

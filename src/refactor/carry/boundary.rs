@@ -22,14 +22,14 @@ pub struct Boundary<'p, 's> {
     shortcuts: &'s Shortcuts,
     taken: Taken,
     facts: Inference<'p>,
-    variables: Vec<Passage>,
-    outputs: Vec<Passage>,
+    variables: Vec<PassedValue>,
+    outputs: Vec<PassedValue>,
     target: Target,
     blockers: Vec<Diagnostic>,
 }
 
 /// A variable with its argument, or an output.
-struct Passage {
+struct PassedValue {
     symbol: Symbol,
     value: String,
     /// What the value reads, if it is one reference.
@@ -56,7 +56,7 @@ impl<'p, 's> Boundary<'p, 's> {
                 _ => None,
             };
             let value = expression::printed(reference).replace(".*", "[*]").replacen("[*]", all, 1);
-            (!gone.contains(&symbol)).then_some(Passage { symbol, value, reads, new: None })
+            (!gone.contains(&symbol)).then_some(PassedValue { symbol, value, reads, new: None })
         };
         let variables =
             module.variables.keys().filter_map(|it| existing(Symbol::Variable(it.clone()), call.input(it)?));
@@ -91,7 +91,7 @@ impl<'p, 's> Boundary<'p, 's> {
     /// `path.module` of the caller.
     pub fn pass_path(&mut self) -> String {
         let value = "path.module".to_owned();
-        match self.variables.iter().find(|passage| passage.value == value) {
+        match self.variables.iter().find(|passed| passed.value == value) {
             Some(known) => known.symbol.to_string(),
             None => {
                 let lines = Vec::from_iter(self.target.has_expressions().then(|| "type = string".to_owned()));
@@ -103,7 +103,7 @@ impl<'p, 's> Boundary<'p, 's> {
     /// A value that differs between the instances of the call.
     pub fn pass_value(&mut self, names: &[String], value: &Expr) -> String {
         let text = expression::printed(value);
-        let will_do = |it: &&Passage| {
+        let will_do = |it: &&PassedValue| {
             it.value == text && (it.new.is_some() || self.shortcuts.allow(Shortcut::Reuse(it.symbol.clone())))
         };
         if let Some(known) = self.variables.iter().find(will_do) {
@@ -116,7 +116,7 @@ impl<'p, 's> Boundary<'p, 's> {
 
     fn add_variable(&mut self, names: &[String], value: String, reads: Option<Symbol>, lines: Vec<String>) -> String {
         let symbol = self.taken.claim(&Symbol::Variable("".into()), names);
-        self.variables.push(Passage { symbol: symbol.clone(), value, reads, new: Some(lines) });
+        self.variables.push(PassedValue { symbol: symbol.clone(), value, reads, new: Some(lines) });
         symbol.to_string()
     }
 
@@ -141,7 +141,7 @@ impl<'p, 's> Boundary<'p, 's> {
         let mut lines = vec![format!("value = {}", self.argument(&value))];
         lines.extend(marks(crossing, self.child));
         let reads = Some(crossing.symbol.clone());
-        self.outputs.push(Passage { symbol: symbol.clone(), value: crossing.text(), reads, new: Some(lines) });
+        self.outputs.push(PassedValue { symbol: symbol.clone(), value: crossing.text(), reads, new: Some(lines) });
         symbol
     }
 
@@ -152,15 +152,15 @@ impl<'p, 's> Boundary<'p, 's> {
         hcl::argument(&legacy::respelled(reference), self.target)
     }
 
-    fn reusable(&self, passages: &[Passage], crossing: &Crossing) -> Option<Symbol> {
+    fn reusable(&self, values: &[PassedValue], crossing: &Crossing) -> Option<Symbol> {
         let value = crossing.text();
-        let will_do = |passage: &&Passage| {
+        let will_do = |passed: &&PassedValue| {
             let fits =
-                passage.value == value || (crossing.is_only_order && passage.reads.as_ref() == Some(&crossing.symbol));
+                passed.value == value || (crossing.is_only_order && passed.reads.as_ref() == Some(&crossing.symbol));
             // One that is there can convert or mark its value.
-            fits && (passage.new.is_some() || self.shortcuts.allow(Shortcut::Reuse(passage.symbol.clone())))
+            fits && (passed.new.is_some() || self.shortcuts.allow(Shortcut::Reuse(passed.symbol.clone())))
         };
-        passages.iter().find(will_do).map(|passage| passage.symbol.clone())
+        values.iter().find(will_do).map(|passed| passed.symbol.clone())
     }
 
     fn variable_lines(&self, crossing: &Crossing) -> Vec<String> {
@@ -224,13 +224,13 @@ impl<'p, 's> Boundary<'p, 's> {
 
     pub fn write(mut self, draft: &mut Draft<'p>, step: StepId) -> Result<(), Stop> {
         Stop::if_any(std::mem::take(&mut self.blockers))?;
-        for (keyword, passages) in [("variable", &self.variables), ("output", &self.outputs)] {
-            let blocks: Vec<String> = passages.iter().filter_map(|passage| passage.block(keyword)).collect();
+        for (keyword, values) in [("variable", &self.variables), ("output", &self.outputs)] {
+            let blocks: Vec<String> = values.iter().filter_map(|passed| passed.block(keyword)).collect();
             if !blocks.is_empty() {
                 draft.append_with_kind(step, self.child.folder_id(), keyword, &blocks.join("\n\n"));
             }
         }
-        let new = self.variables.iter().filter(|passage| passage.new.is_some());
+        let new = self.variables.iter().filter(|passed| passed.new.is_some());
         let arguments: Vec<_> = new.map(|it| (it.symbol.name().to_owned(), self.argument(&it.value))).collect();
         add_arguments(draft, step, self.call, &arguments);
         Ok(())
@@ -238,11 +238,11 @@ impl<'p, 's> Boundary<'p, 's> {
 
     /// What the outputs that the module would gain give out.
     pub fn new_outputs(&self) -> impl Iterator<Item = &str> {
-        self.outputs.iter().filter(|passage| passage.new.is_some()).map(|passage| passage.value.as_str())
+        self.outputs.iter().filter(|passed| passed.new.is_some()).map(|passed| passed.value.as_str())
     }
 }
 
-impl Passage {
+impl PassedValue {
     fn block(&self, keyword: &str) -> Option<String> {
         let header = format!("{keyword} \"{}\"", self.symbol.name());
         Some(match &self.new.as_ref()?[..] {

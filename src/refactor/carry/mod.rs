@@ -1,33 +1,32 @@
 //! Carries blocks to another folder with what they need. `mv`, `extract` and `inline` are built from this.
 //!
-//! A [`Cargo`] is what moves, and knows what it reads and what reads it. Each such reference is a `crossing`. Through a
-//! call, `down` and `up` turn crossings into the variables and outputs of the `boundary`. Whatever takes the place of a
-//! variable or an output is first written as a local. Later passes `adjust` the meta-arguments of the blocks that
-//! arrived, take out the `idle` ones, `settle` what a constant decides, `dissolve` the locals that are not worth
-//! keeping, and `sweep` away what the move left unused.
+//! [`MovedBlocks`] knows what the blocks read and what reads them. Each such reference is a `crossing`. `into_module` and
+//! `out_of_module` turn crossings into the variables and outputs of the call's `boundary`. Whatever takes the place of a
+//! variable or an output is first written as a local. Later passes `adjust` the meta-arguments, take out the
+//! `disabled_blocks`, `simplify` what a constant decides, and `inline_locals` that are not worth a name.
 
 mod adjust;
 mod boundary;
-mod cargo;
 mod conversion;
 mod crossing;
-mod dissolve;
-mod down;
-mod idle;
+mod disabled_blocks;
+mod inline_locals;
+mod into_module;
 mod kept_variables;
 mod legacy;
+mod moved_blocks;
+mod out_of_module;
 mod providers;
 pub mod repeated;
-mod settle;
-mod up;
+mod simplify;
 
 pub use self::adjust::Adjustments;
 pub use self::boundary::{Boundary, add_arguments};
-pub use self::cargo::{Along, Cargo, local_source};
 pub use self::crossing::Crossing;
-pub use self::down::{Arrival, down};
+pub use self::into_module::{Arrival, into_module};
+pub use self::moved_blocks::{Along, MovedBlocks, local_source};
+pub use self::out_of_module::{Departure, out_of_module};
 pub use self::providers::{local_name, to_root};
-pub use self::up::{Departure, up};
 use crate::config::Call;
 use crate::diagnostic::{Code, Diagnostic, list};
 use crate::model::Node;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::adjust::Adjustments;
-use super::cargo::Cargo;
+use super::moved_blocks::MovedBlocks;
 use crate::addr::{Name, ProviderRef, ProviderSource};
 use crate::config::{Call, Module, Requirement};
 use crate::diagnostic::{Code, Diagnostic};
@@ -13,7 +13,7 @@ use crate::rewrite::Stop;
 use crate::rewrite::draft::{Draft, StepId};
 use crate::rewrite::names;
 
-/// The call that a cargo moves through.
+/// The call that what moves moves through.
 #[derive(Clone, Copy)]
 pub struct Sides<'p> {
     pub parent: Node<'p>,
@@ -21,7 +21,7 @@ pub struct Sides<'p> {
     pub child: Node<'p>,
 }
 
-/// What the cargo asks of the module that it leaves.
+/// What what moves asks of the module that it leaves.
 struct Needs {
     /// Each resource with its configuration.
     resources: Vec<(Symbol, ProviderRef)>,
@@ -31,18 +31,18 @@ struct Needs {
 
 impl Needs {
     /// `remapped` are the defaults that have another meaning on the other side, so that a call can no longer inherit them.
-    fn of(cargo: &Cargo<'_>, remapped: &[&ProviderRef]) -> Result<Self, Stop> {
+    fn of(moving: &MovedBlocks<'_>, remapped: &[&ProviderRef]) -> Result<Self, Stop> {
         let mut needs = Self { resources: Vec::new(), calls: Vec::new() };
-        for (old, new) in &cargo.names {
-            let Some(block) = old.block_in(cargo.module()) else { continue };
+        for (old, new) in &moving.names {
+            let Some(block) = old.block_in(moving.module()) else { continue };
             let mut named = Vec::from_iter(block.summary().and_then(|resource| resource.provider.as_deref()));
             needs.resources.extend(block.summary().map(|resource| (new.clone(), resource.uses())));
             if let Symbol::Call(name) = old
-                && let Some((call, called)) = cargo.node.call(name)
+                && let Some((call, called)) = moving.node.call(name)
             {
                 named.extend(call.passed.iter().map(|passed| &passed.parent));
                 let passed = call.passed.iter().map(|it| (it.child.reference.clone(), it.parent.reference.clone()));
-                let inherited = remapped.iter().filter_map(|default| inherited(cargo.node, call, called, default));
+                let inherited = remapped.iter().filter_map(|default| inherited(moving.node, call, called, default));
                 needs.calls.extend(passed.chain(inherited).map(|(slot, value)| (new.clone(), slot, value)));
             }
             if let Some(keyed) = named.iter().find(|provider| provider.key.is_some()) {
@@ -129,14 +129,14 @@ fn require(draft: &mut Draft<'_>, step: StepId, (from, name): (&Module, &str), (
 pub fn down<'p>(
     draft: &mut Draft<'p>,
     step: StepId,
-    cargo: &Cargo<'p>,
+    moving: &MovedBlocks<'p>,
     Sides { parent, call, child }: Sides<'p>,
     adjustments: &mut Adjustments,
 ) -> Result<(), Stop> {
     let (outer, inner) = (parent.module(), child.module());
     let remapped: Vec<ProviderRef> =
         remapping(call).map(|(_, value)| ProviderRef::default_of(value.name.clone())).collect();
-    let needs = Needs::of(cargo, &remapped.iter().collect::<Vec<_>>())?;
+    let needs = Needs::of(moving, &remapped.iter().collect::<Vec<_>>())?;
     let mut mapped: BTreeMap<ProviderRef, ProviderRef> = BTreeMap::new();
     let mut entries = Vec::new();
     let mut inherited = Vec::new();
@@ -177,7 +177,7 @@ pub fn down<'p>(
         declare_slot(draft, step, child.folder_id(), &slot);
         adjustments.passed.push((parent.folder_id(), Symbol::Call(call.name.clone()), slot, value.clone()));
     }
-    for name in cargo.function_providers() {
+    for name in moving.function_providers() {
         require(draft, step, (outer, &name), (child.folder_id(), &name));
     }
     needs.adjust(child.folder_id(), &mapped, adjustments);
@@ -197,12 +197,12 @@ fn declare_slot(draft: &mut Draft<'_>, step: StepId, folder: FolderId, slot: &Pr
 pub fn up<'p>(
     draft: &mut Draft<'p>,
     step: StepId,
-    cargo: &Cargo<'p>,
+    moving: &MovedBlocks<'p>,
     Sides { parent, call, child }: Sides<'p>,
     adjustments: &mut Adjustments,
 ) -> Result<(), Stop> {
     let (outer, inner) = (parent.module(), child.module());
-    let needs = Needs::of(cargo, &remapping(call).map(|(slot, _)| slot).collect::<Vec<_>>())?;
+    let needs = Needs::of(moving, &remapping(call).map(|(slot, _)| slot).collect::<Vec<_>>())?;
     let mut mapped = BTreeMap::new();
     for old in needs.references() {
         if let Some(provider) = inner.provider(old).filter(|provider| child.owns(provider)) {
@@ -215,28 +215,28 @@ pub fn up<'p>(
         require(draft, step, (inner, &old.name), (parent.folder_id(), &new.name));
         mapped.insert(old.clone(), new);
     }
-    for name in cargo.function_providers() {
+    for name in moving.function_providers() {
         require(draft, step, (inner, &name), (parent.folder_id(), &name));
     }
     needs.adjust(parent.folder_id(), &mapped, adjustments);
     Ok(())
 }
 
-/// For a cargo that goes to the root in `folder`, which has its configurations under the names of `mapped`.
+/// For blocks that go to the root in `folder`, which has their configurations under the names of `mapped`.
 pub fn to_root(
     draft: &mut Draft<'_>,
     step: StepId,
-    cargo: &Cargo<'_>,
+    moving: &MovedBlocks<'_>,
     (folder, mapped): (FolderId, &BTreeMap<ProviderRef, ProviderRef>),
     adjustments: &mut Adjustments,
 ) -> Result<(), Stop> {
     let remapped = mapped.iter().filter(|(old, new)| old.is_default() && !new.is_default()).map(|(old, _)| old);
-    Needs::of(cargo, &remapped.collect::<Vec<_>>())?.adjust(folder, mapped, adjustments);
+    Needs::of(moving, &remapped.collect::<Vec<_>>())?.adjust(folder, mapped, adjustments);
     for (old, new) in mapped {
-        require(draft, step, (cargo.module(), &old.name), (folder, &new.name));
+        require(draft, step, (moving.module(), &old.name), (folder, &new.name));
     }
-    for name in cargo.function_providers() {
-        require(draft, step, (cargo.module(), &name), (folder, &name));
+    for name in moving.function_providers() {
+        require(draft, step, (moving.module(), &name), (folder, &name));
     }
     Ok(())
 }

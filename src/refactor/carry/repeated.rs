@@ -6,10 +6,10 @@ use std::collections::BTreeSet;
 
 use super::adjust::Adjustments;
 use super::boundary::Boundary;
-use super::cargo::Cargo;
 use super::crossing::Crossing;
+use super::moved_blocks::MovedBlocks;
 use super::providers::{self, Sides};
-use super::{conversion, up::entries_of};
+use super::{conversion, out_of_module::entries_of};
 use crate::addr::InstanceKey;
 use crate::config::{Call, Format, Merged, Written};
 use crate::diagnostic::{Code, Diagnostic};
@@ -40,21 +40,21 @@ pub fn carry(
     names: &Names,
 ) -> Result<Vec<InstanceKey>, Stop> {
     let (before, shortcuts) = (job.project(), job.shortcuts);
-    let passage = Passage::new(&before, parent, call, shortcuts)?;
-    let keys = passage.keys()?;
+    let passed = PassedValue::new(&before, parent, call, shortcuts)?;
+    let keys = passed.keys()?;
     let adjustments = job.edit(|draft, step| {
-        let passage = Passage::new(draft.project, parent, call, shortcuts)?;
+        let passed = PassedValue::new(draft.project, parent, call, shortcuts)?;
         match direction {
-            Direction::In => passage.enter(draft, step, names),
-            Direction::Out => passage.leave(draft, step, names),
+            Direction::In => passed.enter(draft, step, names),
+            Direction::Out => passed.leave(draft, step, names),
         }
     })?;
     adjustments.make(job)?;
-    sweep::sweep(job, sweep::read_around(&before, parent, passage.sides.child.folder_id()))?;
+    sweep::sweep(job, sweep::read_around(&before, parent, passed.sides.child.folder_id()))?;
     Ok(keys)
 }
 
-struct Passage<'p, 's> {
+struct PassedValue<'p, 's> {
     sides: Sides<'p>,
     /// `count` or `for_each`.
     word: &'static str,
@@ -64,7 +64,7 @@ struct Passage<'p, 's> {
     shortcuts: &'s Shortcuts,
 }
 
-impl<'p, 's> Passage<'p, 's> {
+impl<'p, 's> PassedValue<'p, 's> {
     fn new(project: &'p Project, parent: FolderId, call: &str, shortcuts: &'s Shortcuts) -> Result<Self, Stop> {
         let parent = lookup::start(project, parent)?;
         let found = parent.call(call).and_then(|(call, child)| Some((call, child?, call.repetition()?)));
@@ -94,11 +94,11 @@ impl<'p, 's> Passage<'p, 's> {
         Diagnostic::new(Code::CannotMove, summary).at(at).why(why).next(next).into()
     }
 
-    /// The blocks of a cargo that can be moved.
-    fn blocks(&self, cargo: &Cargo<'p>) -> Result<Vec<(Symbol, &'p Merged)>, Stop> {
-        cargo.check_movable()?;
+    /// The blocks that can be moved.
+    fn blocks(&self, moving: &MovedBlocks<'p>) -> Result<Vec<(Symbol, &'p Merged)>, Stop> {
+        moving.check_movable()?;
         let blocks: Vec<_> =
-            cargo.names.keys().filter_map(|it| Some((it.clone(), it.block_in(cargo.module())?))).collect();
+            moving.names.keys().filter_map(|it| Some((it.clone(), it.block_in(moving.module())?))).collect();
         let files = blocks.iter().map(|(_, block)| block.base()).chain([self.sides.call.block.base()]);
         match files.into_iter().find(|block| block.file.format != Format::Hcl) {
             Some(block) => Err(self.refusal(block.location(), "this block is JSON", "Write it as HCL first.")),
@@ -108,10 +108,10 @@ impl<'p, 's> Passage<'p, 's> {
 
     fn leave(&self, draft: &mut Draft<'p>, step: StepId, names: &Names) -> Result<Adjustments, Stop> {
         let Sides { parent, call, child } = self.sides;
-        let mut cargo = Cargo::new(child, names.clone());
-        let mut outside = Cargo::new(parent, Names::new());
+        let mut moving = MovedBlocks::new(child, names.clone());
+        let mut outside = MovedBlocks::new(parent, Names::new());
         let mut adjustments = Adjustments::default();
-        for (symbol, block) in self.blocks(&cargo)? {
+        for (symbol, block) in self.blocks(&moving)? {
             if let Some(own) = block.value("count").or(block.value("for_each")) {
                 return Err(self.refusal(
                     own.location(),
@@ -122,21 +122,21 @@ impl<'p, 's> Passage<'p, 's> {
             let base = block.base();
             let line = format!("{} = {}\n", self.word, as_hcl(self.repetition));
             for edit in hcl::add_items(&base.file.source, base.braces, Position::First, &line) {
-                cargo.edit(&base.file, edit);
+                moving.edit(&base.file, edit);
             }
             if let Some(list) = call.block.value("depends_on") {
                 adjustments.wait(parent.folder_id(), names[&symbol].clone(), &entries_of(&outside, list));
             }
         }
-        providers::up(draft, step, &cargo, self.sides, &mut adjustments)?;
-        let gone = self.bypass_outputs(&cargo, &mut outside, &mut adjustments);
+        providers::up(draft, step, &moving, self.sides, &mut adjustments)?;
+        let gone = self.bypass_outputs(&moving, &mut outside, &mut adjustments);
         let mut boundary = Boundary::new(parent, call, child, &gone, self.shortcuts);
         let index = format!("[{}]", self.own_key);
-        for found in cargo.uses.clone() {
+        for found in moving.uses.clone() {
             if found.role == Role::Target || found.owner().is_some_and(|owner| gone.contains(&owner)) {
                 continue;
             }
-            let edits = match (names.get(&found.symbol), cargo.carries(&found)) {
+            let edits = match (names.get(&found.symbol), moving.carries(&found)) {
                 (Some(new), true) if found.role == Role::Dependency => vec![Edit::replace(found.span, new.to_string())],
                 (Some(new), true) => vec![Edit::replace(found.span, format!("{new}{index}"))],
                 (Some(new), false) => {
@@ -155,12 +155,12 @@ impl<'p, 's> Passage<'p, 's> {
                 }
                 (None, false) => Vec::new(),
             };
-            edits.into_iter().for_each(|edit| cargo.edit(found.file, edit));
+            edits.into_iter().for_each(|edit| moving.edit(found.file, edit));
         }
-        cargo.address_to(&parent.module().dir);
-        cargo.pack().write_to_namesakes(draft, step, parent.folder_id());
+        moving.address_to(&parent.module().dir);
+        moving.texts().write_to_namesakes(draft, step, parent.folder_id());
         sweep::remove(draft, step, child.folder_id(), gone.iter());
-        cargo.leave(draft, step);
+        moving.leave(draft, step);
         boundary.write(draft, step)?;
         outside.leave(draft, step);
         Ok(adjustments)
@@ -169,20 +169,20 @@ impl<'p, 's> Passage<'p, 's> {
     /// Has the caller read a block that leaves, in place of an output that only hands it on. Returns those outputs.
     fn bypass_outputs(
         &self,
-        cargo: &Cargo<'p>,
-        outside: &mut Cargo<'p>,
+        moving: &MovedBlocks<'p>,
+        outside: &mut MovedBlocks<'p>,
         adjustments: &mut Adjustments,
     ) -> BTreeSet<Symbol> {
         let Sides { parent, call, child } = self.sides;
         let mut readers = outside.uses.clone();
         readers.retain(|found| found.symbol == Symbol::Call(call.name.clone()) && found.role != Role::Target);
-        let arrivals: Vec<String> = cargo.names.values().map(Symbol::to_string).collect();
+        let arrivals: Vec<String> = moving.names.values().map(Symbol::to_string).collect();
         for owner in readers.iter().filter(|found| found.role == Role::Dependency).filter_map(Use::owner) {
             adjustments.wait(parent.folder_id(), owner, &arrivals);
         }
         let mut gone = BTreeSet::new();
-        for found in &cargo.uses {
-            let (Some(output @ Symbol::Output(_)), Some(new)) = (found.owner(), cargo.names.get(&found.symbol)) else {
+        for found in &moving.uses {
+            let (Some(output @ Symbol::Output(_)), Some(new)) = (found.owner(), moving.names.get(&found.symbol)) else {
                 continue;
             };
             let is_all = child.module().output(output.name()).is_some_and(|value| value.expr.span == found.expr.span);
@@ -218,32 +218,32 @@ impl<'p, 's> Passage<'p, 's> {
 
     fn enter(&self, draft: &mut Draft<'p>, step: StepId, names: &Names) -> Result<Adjustments, Stop> {
         let Sides { parent, call, child } = self.sides;
-        let mut cargo = Cargo::new(parent, names.clone());
+        let mut moving = MovedBlocks::new(parent, names.clone());
         let mut adjustments = Adjustments::default();
         // The text that goes, or that is handed in as a whole.
         let mut done: Vec<(&std::path::Path, Span)> = Vec::new();
-        for (symbol, block) in self.blocks(&cargo)? {
+        for (symbol, block) in self.blocks(&moving)? {
             let base = block.base();
             let Some(own) = base.body.attribute(self.word) else {
                 let next = format!("Give it the call's {} first, with `tfmigrate for-each`.", self.word);
                 return Err(self.refusal(block.location(), &format!("{symbol} has none"), &next));
             };
-            cargo.edit(&base.file, hcl::remove_item(&base.file.source, own.span()));
+            moving.edit(&base.file, hcl::remove_item(&base.file.source, own.span()));
             done.push((&base.file.source.path, own.span()));
         }
-        providers::down(draft, step, &cargo, self.sides, &mut adjustments)?;
+        providers::down(draft, step, &moving, self.sides, &mut adjustments)?;
         let mut boundary = Boundary::new(parent, call, child, &BTreeSet::new(), self.shortcuts);
         let is_done = |done: &[(&std::path::Path, Span)], path: &std::path::Path, span| {
             done.iter().any(|it| it.0 == path && it.1.contains(span))
         };
-        let mut uses = cargo.uses.clone();
+        let mut uses = moving.uses.clone();
         uses.sort_by_key(|found| found.span);
         for found in uses.iter().filter(|found| found.role != Role::Target) {
             if is_done(&done, &found.file.source.path, found.span) {
                 continue;
             }
             let is_own_call = found.symbol == Symbol::Call(call.name.clone());
-            let edits = match (names.get(&found.symbol), cargo.carries(found)) {
+            let edits = match (names.get(&found.symbol), moving.carries(found)) {
                 (None, false) => continue,
                 (Some(new), true) if found.role == Role::Dependency => {
                     vec![Edit::replace(found.expr.span, new.to_string())]
@@ -269,11 +269,11 @@ impl<'p, 's> Passage<'p, 's> {
             };
             for edit in edits {
                 done.push((&found.file.source.path, edit.span));
-                cargo.edit(found.file, edit);
+                moving.edit(found.file, edit);
             }
         }
         let mut keys = Vec::new();
-        cargo.walk(&mut |file, _, expr| {
+        moving.walk(&mut |file, _, expr| {
             if let Some(("count" | "each", steps)) =
                 expr.as_reference().filter(|_| !is_done(&done, &file.source.path, expr.span))
             {
@@ -283,7 +283,7 @@ impl<'p, 's> Passage<'p, 's> {
         });
         for (file, expr, name) in keys {
             let wishes = [name.to_owned(), format!("instance_{name}")];
-            cargo.edit(
+            moving.edit(
                 file,
                 Edit::replace(
                     expr.span,
@@ -291,10 +291,10 @@ impl<'p, 's> Passage<'p, 's> {
                 ),
             );
         }
-        cargo.address_to(&child.module().dir);
-        cargo.pack().write_to_namesakes(draft, step, child.folder_id());
+        moving.address_to(&child.module().dir);
+        moving.texts().write_to_namesakes(draft, step, child.folder_id());
         boundary.write(draft, step)?;
-        cargo.leave(draft, step);
+        moving.leave(draft, step);
         Ok(adjustments)
     }
 

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::keying::Keying;
-use super::witness::{self, Witnesses};
-use super::{Subject, counted, first_repeated, inputs, respelled};
+use super::stored_elements::{self, StoredElements};
+use super::{Subject, counted, first_repeated, inputs, respelled_keys};
 use crate::addr::{ModuleInstance, Name};
 use crate::config::Type;
 use crate::diagnostic::count;
@@ -210,9 +210,9 @@ impl<'p> Question<'p> {
     /// Names fit any list of their length. A list of another length makes the engine fail, and destroys nothing.
     fn named(&self, node: Node<'p>, keys: &[Name]) -> Result<Reading<'p>, Stop> {
         let spellings = counted::elements(&self.list_text());
-        let witnesses = Witnesses::of(node, self.subject.symbol, &spellings);
+        let stored_elements = StoredElements::of(node, self.subject.symbol, &spellings);
         for state in &node.root().states {
-            for found in witnesses.read(state).into_values() {
+            for found in stored_elements.read(state).into_values() {
                 if found.len() != keys.len() {
                     return Err(wrong_number(self.subject, found.len(), keys.len()));
                 }
@@ -239,17 +239,17 @@ impl<'p> Question<'p> {
             Keying::Attribute(name) => self.spellings_of(name),
             _ => counted::elements(&self.list_text()).to_vec(),
         };
-        let witnesses = Witnesses::of(node, self.subject.symbol, &spellings);
+        let stored_elements = StoredElements::of(node, self.subject.symbol, &spellings);
         let original = self.original.top(node.root_id).find(&node.path()).unwrap_or(node);
         let mut readings = Vec::new();
         let deployments = node.deployments();
         for deployment in &deployments {
             let Known::Read(state) = deployment.state else { continue };
-            for (instance, mut found) in witnesses.read(state) {
+            for (instance, mut found) in stored_elements.read(state) {
                 let keys = match fixed_keys(&in_state(node, state).value_in(node, &instance, self.list), keying) {
                     Some(keys) => keys,
                     None => {
-                        witness::ask_others(original, &spellings, state, &instance, &mut found);
+                        stored_elements::ask_others(original, &spellings, state, &instance, &mut found);
                         self.stored(node, keying, &found)?
                     }
                 };
@@ -296,7 +296,7 @@ impl<'p> Question<'p> {
     fn stored(&self, node: Node<'p>, keying: &Keying, found: &[Option<Name>]) -> Result<Vec<Name>, Stop> {
         let doubt = match found.iter().cloned().collect::<Option<Vec<Name>>>() {
             None => "the state has no plain attribute that is set to the element".to_owned(),
-            Some(keys) => match respelled::find(node, self.list, keying, &keys) {
+            Some(keys) => match respelled_keys::find(node, self.list, keying, &keys) {
                 None => return Ok(keys),
                 Some((stored, written)) => {
                     format!("the state has {} where the files have {}", syntax::quote(&stored), syntax::quote(&written))

@@ -3,16 +3,16 @@
 mod cases;
 mod copies;
 mod counted;
+mod counted_list;
 mod differences;
 mod inputs;
 mod key_template;
 mod keying;
 mod keys;
-mod measured;
 mod readers;
-mod respelled;
+mod respelled_keys;
 mod single;
-mod witness;
+mod stored_elements;
 mod write;
 
 use std::collections::BTreeSet;

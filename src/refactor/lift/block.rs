@@ -98,7 +98,7 @@ impl Translator<'_> {
     }
 
     /// Whether `block` is a `dynamic` one that this call gives nothing to repeat.
-    fn is_idle(&mut self, owner: Node<'_>, part: &Declared, block: &Block) -> bool {
+    fn yields_nothing(&mut self, owner: Node<'_>, part: &Declared, block: &Block) -> bool {
         let Some(collection) = block.iterator().and(block.body.value("for_each")) else { return false };
         let (scope, written) = (Scope { whole: Some(collection), ..Scope::of(owner) }, part.written(collection));
         let mark = self.exports.mark();
@@ -119,10 +119,12 @@ impl Translator<'_> {
     ) -> Result<String, Refused> {
         let part = provider.block.base();
         let (source, body) = (&part.file.source, &part.body);
-        let idle =
-            body.blocks.iter().filter(|block| part.file.format == Format::Hcl && self.is_idle(owner, part, block));
-        let idle: Vec<Span> = idle.map(|block| block.span).collect();
-        let mut edits = self.settings(owner, part, &idle)?;
+        let empty = body
+            .blocks
+            .iter()
+            .filter(|block| part.file.format == Format::Hcl && self.yields_nothing(owner, part, block));
+        let empty: Vec<Span> = empty.map(|block| block.span).collect();
+        let mut edits = self.settings(owner, part, &empty)?;
         let repetition = owner.lineage().filter_map(Node::caller).last().and_then(|(_, call)| call.repetition());
         let for_each = repetition.filter(|_| self.is_per_instance).map(|collection| standalone(collection));
         let version = body.attribute("version").filter(|_| !keeps_version).map(|version| version.span());
@@ -147,7 +149,7 @@ impl Translator<'_> {
         ));
         edits.extend(version.map(|version| hcl::remove_item(source, syntax::with_comments(source, version))));
         let text = spliced(part, syntax::with_comments(source, part.span), &edits);
-        let text = without(text, &body.blocks.iter().map(|block| idle.contains(&block.span)).collect::<Vec<_>>());
+        let text = without(text, &body.blocks.iter().map(|block| empty.contains(&block.span)).collect::<Vec<_>>());
         Ok(with_first(text, &added.iter().map(|(key, value)| format!("{key} = {value}")).collect::<Vec<_>>()))
     }
 

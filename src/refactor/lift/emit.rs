@@ -38,7 +38,7 @@ pub(super) fn write<'p>(
     let ahead = ordinary.translate_ahead(project, routes);
     let mut emitter = Emitter { draft, ordinary, ahead, routes, exports, blocks, written };
     project.selected().for_each(|top| emitter.root(top));
-    super::dead::warn(emitter.draft, routes, &emitter.exports);
+    super::unused_variables::warn(emitter.draft, routes, &emitter.exports);
     emitter.blocks.write(emitter.draft);
     emitter.exports.write(emitter.draft, &emitter.written);
 }

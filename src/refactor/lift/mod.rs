@@ -7,23 +7,23 @@
 mod alias;
 mod block;
 mod comments;
-mod dead;
 mod emit;
 mod export;
 mod fallback;
+mod from_history;
 mod guard;
 mod names;
 mod notes;
 mod ordinary;
-mod revive;
 mod route;
 mod subjects;
 mod to_root;
 mod translate;
+mod unused_variables;
 
 use std::collections::BTreeSet;
 
-pub use revive::revive;
+pub use from_history::revive;
 pub use subjects::own_blocks;
 
 use crate::model::FolderId;

@@ -73,11 +73,11 @@ pub(super) fn carry_for_one_caller(
     for depth in (shared..from.0.len()).rev() {
         let parent = at(from, depth)?.folder_id();
         let names = names_in(job, parent, &mut symbols, pairs);
-        carry::up(job, &Departure { parent, call: &from.0[depth], replaces_call: false }, names)?;
+        carry::out_of_module(job, &Departure { parent, call: &from.0[depth], replaces_call: false }, names)?;
     }
     for depth in shared..to.0.len() {
         let names = names_in(job, at(to, depth + 1)?.folder_id(), &mut symbols, pairs);
-        carry::down(job, &Arrival { parent: at(to, depth)?.folder_id(), call: &to.0[depth] }, names)?;
+        carry::into_module(job, &Arrival { parent: at(to, depth)?.folder_id(), call: &to.0[depth] }, names)?;
     }
     job.moves.extend(moves.into_iter().map(|relocation| (home, relocation)));
     Ok(())

@@ -15,7 +15,7 @@ mod word;
 use std::collections::BTreeSet;
 
 use self::solver::{Solver, Subject};
-use super::carry::{Adjustments, Boundary, Cargo, Crossing, add_arguments};
+use super::carry::{Adjustments, Boundary, Crossing, MovedBlocks, add_arguments};
 use super::lookup;
 use super::mv::rename::Names;
 use crate::addr::{InstanceKey, Mode, ModuleInstance, Name, Relocation};
@@ -157,18 +157,18 @@ fn replace_blocks<'p>(
     shortcuts: &Shortcuts,
 ) -> Result<Adjustments, Stop> {
     let Subject { parent, call, child, .. } = *subject;
-    let mut cargo = Cargo::new(parent, solver.pairs.clone());
-    cargo.check_movable()?;
+    let mut moving = MovedBlocks::new(parent, solver.pairs.clone());
+    moving.check_movable()?;
     let own_call = Symbol::Call(call.name.clone());
-    let going = unread_locals(&cargo);
+    let going = unread_locals(&moving);
     let mut boundary = Boundary::new(parent, call, child, &BTreeSet::new(), shortcuts);
     let mut adjustments = Adjustments::default();
-    let mut uses = cargo.uses.clone();
+    let mut uses = moving.uses.clone();
     uses.retain(|found| found.role != Role::Target && found.owner().is_none_or(|owner| !going.contains(&owner)));
     uses.sort_by_key(|found| found.role == Role::Dependency);
     for found in &uses {
         match solver.pairs.get(&found.symbol) {
-            Some(theirs) if !cargo.carries(found) => {
+            Some(theirs) if !moving.carries(found) => {
                 let mut crossing = Crossing::of(found, parent.module(), theirs, shortcuts);
                 // Another caller may have fewer instances.
                 let is_counted = found.symbol.block_in(parent.module()).is_some_and(|it| it.value("count").is_some());
@@ -184,10 +184,10 @@ fn replace_blocks<'p>(
                     crossing = crossing.of_optional_block();
                 }
                 for edit in crossing.edits(found, &boundary.hand_out(&crossing)) {
-                    cargo.edit(found.file, edit);
+                    moving.edit(found.file, edit);
                 }
             }
-            None if cargo.carries(found) && found.role == Role::Dependency && found.symbol != own_call => {
+            None if moving.carries(found) && found.role == Role::Dependency && found.symbol != own_call => {
                 adjustments.wait(parent.folder_id(), own_call.clone(), &[found.symbol.to_string()]);
             }
             _ => {}
@@ -211,16 +211,16 @@ fn replace_blocks<'p>(
     }
     keep_comments(draft, step, solver);
     boundary.write(draft, step)?;
-    cargo.leave(draft, step);
+    moving.leave(draft, step);
     Ok(adjustments)
 }
 
 /// The locals that read the blocks and that only they read. These go too, and need no output.
-fn unread_locals(cargo: &Cargo<'_>) -> BTreeSet<Symbol> {
-    let (project, folder) = (cargo.node.project, cargo.node.folder_id());
-    let gone: Declarations = cargo.names.keys().map(|symbol| (folder, symbol.clone())).collect();
+fn unread_locals(moving: &MovedBlocks<'_>) -> BTreeSet<Symbol> {
+    let (project, folder) = (moving.node.project, moving.node.folder_id());
+    let gone: Declarations = moving.names.keys().map(|symbol| (folder, symbol.clone())).collect();
     let mut locals = project.behind(gone.clone(), |_, symbol| matches!(symbol, Symbol::Local(_)));
-    locals.retain(|(_, symbol)| project.index(folder).reads(symbol).any(|read| cargo.names.contains_key(read)));
+    locals.retain(|(_, symbol)| project.index(folder).reads(symbol).any(|read| moving.names.contains_key(read)));
     project.unused(&(&locals - &gone), &gone).into_iter().map(|(_, symbol)| symbol).collect()
 }
 

@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::luggage::Luggage;
+use super::dependencies::Dependencies;
 use super::remote_state;
 use super::route::{Route, label, run_dir, shown};
 use super::terragrunt::{self, Read};
@@ -16,7 +16,7 @@ use crate::eval::concrete::Value;
 use crate::eval::readers;
 use crate::eval::{Evaluator, Place, Secrecy};
 use crate::model::{Node, Role, RootId, Symbol, Use, references};
-use crate::refactor::carry::{Cargo, Crossing};
+use crate::refactor::carry::{Crossing, MovedBlocks};
 use crate::rewrite::draft::{Draft, StepId, hcl};
 use crate::rewrite::expression::{self, Slot};
 use crate::rewrite::names::Taken;
@@ -69,18 +69,18 @@ fn substituted(found: &Use<'_>, span: Span, value: Written<'_>, text: String) ->
 }
 
 impl<'p> Bridges<'p> {
-    pub fn new(route: Route<'p>, luggage: &Luggage) -> Self {
+    pub fn new(route: Route<'p>, dependencies: &Dependencies) -> Self {
         let forward = Bridge::new(route.source, route.destination, &[]);
-        let back = Bridge::new(route.destination, route.source, &Vec::from_iter(luggage.names.values()));
+        let back = Bridge::new(route.destination, route.source, &Vec::from_iter(dependencies.names.values()));
         Self { route, forward, back }
     }
 
     /// Edits the references in what is `arriving`, and those that stay behind when the rest is `gone`.
     pub fn redirect(
         &mut self,
-        luggage: &Luggage,
-        arriving: &mut Cargo<'p>,
-        gone: &mut Cargo<'p>,
+        dependencies: &Dependencies,
+        arriving: &mut MovedBlocks<'p>,
+        gone: &mut MovedBlocks<'p>,
         shortcuts: &Shortcuts,
     ) -> Result<(), Stop> {
         let Route { source, destination } = self.route;
@@ -88,7 +88,7 @@ impl<'p> Bridges<'p> {
         let mut waits_there = Vec::new();
         let mut waits_here = Vec::new();
         for found in references::in_module(source.module()).into_iter().filter(|found| found.role != Role::Past) {
-            if let Some(new) = luggage.chosen.get(&found.symbol)
+            if let Some(new) = dependencies.chosen.get(&found.symbol)
                 && !gone.carries(&found)
             {
                 for edit in self.forward.cross(&found, new, source, &mut evaluator, shortcuts) {
@@ -103,7 +103,7 @@ impl<'p> Bridges<'p> {
             }
             if let Some((value, span)) = output_read(&found, source, destination) {
                 arriving.edit(found.file, substituted(&found, span, value, expression::standalone(value)));
-            } else if let Some(new) = luggage.names.get(&found.symbol) {
+            } else if let Some(new) = dependencies.names.get(&found.symbol) {
                 if *new != found.symbol {
                     arriving.redirect(&found, new);
                 }
@@ -122,14 +122,15 @@ impl<'p> Bridges<'p> {
     }
 
     /// Where the destination reads an output that is made of the chosen blocks alone, it now reads those.
-    pub fn read_directly(&self, draft: &mut Draft<'_>, step: StepId, luggage: &Luggage) {
+    pub fn read_directly(&self, draft: &mut Draft<'_>, step: StepId, dependencies: &Dependencies) {
         let Route { source, destination } = self.route;
         let all = references::in_module(source.module());
         for found in references::in_module(destination.module()) {
             let Some((value, span)) = output_read(&found, destination, source) else { continue };
             let is_inside = |it: &&Use<'_>| Arc::ptr_eq(it.file, value.file) && value.expr.span.contains(it.span);
             let inside: Vec<&Use<'_>> = all.iter().filter(is_inside).collect();
-            let renamed = |it: &&Use<'_>| Some(Edit::replace(it.span, luggage.chosen.get(&it.symbol)?.to_string()));
+            let renamed =
+                |it: &&Use<'_>| Some(Edit::replace(it.span, dependencies.chosen.get(&it.symbol)?.to_string()));
             let Some(names) = inside.iter().map(renamed).collect::<Option<Vec<_>>>() else { continue };
             if !names.is_empty()
                 && value.file.format == Format::Hcl
@@ -348,11 +349,11 @@ fn mirrors<'p>(reader: Node<'p>, read: Node<'p>) -> impl Iterator<Item = Symbol>
 }
 
 /// Takes these entries out of their `depends_on`, which goes with its last one.
-fn drop_entries<'p>(cargo: &mut Cargo<'p>, entries: &[Use<'p>]) {
+fn drop_entries<'p>(moving: &mut MovedBlocks<'p>, entries: &[Use<'p>]) {
     for of_block in entries.chunk_by(|a, b| std::ptr::eq(a.block, b.block)) {
         let spans: BTreeSet<Span> = of_block.iter().map(|found| found.span).collect();
         for edit in without_entries(of_block[0].file, of_block[0].block, &spans) {
-            cargo.edit(of_block[0].file, edit);
+            moving.edit(of_block[0].file, edit);
         }
     }
 }

@@ -1,11 +1,11 @@
 //! `mv --to-root`: moves blocks to another root, and their objects to its states.
 //!
-//! The `luggage` is what the blocks need. Variables take their `values` along, and `paths` still lead to the same files.
+//! The `dependencies` are what the blocks need. Variables take their `values` along, and `paths` still lead to the same files.
 //! A reference between what moves and what stays goes over a `bridge`. Last, the `objects` follow their blocks.
 
 mod backend;
 mod bridge;
-mod luggage;
+mod dependencies;
 mod objects;
 mod paths;
 mod providers;
@@ -18,7 +18,7 @@ mod write;
 
 use std::path::PathBuf;
 
-use self::luggage::Luggage;
+use self::dependencies::Dependencies;
 pub use self::paths::is_relative;
 use self::route::Route;
 use super::mv::{self, rename::Names};
@@ -73,35 +73,36 @@ impl Operation for Request {
 fn run(job: &mut Job<'_>, request: &Request) -> Result<(), Stop> {
     let project = job.project();
     let route = Route::find(&project, job.folder, &request.dir)?;
-    let luggage = Luggage::pack(route, chosen(route, request)?);
-    let (title, details) = describe(route, &luggage);
-    job.begin(title, details, luggage.chosen.keys().next().and_then(|it| it.location_in(route.source.module())));
+    let dependencies = Dependencies::pack(route, chosen(route, request)?);
+    let (title, details) = describe(route, &dependencies);
+    job.begin(title, details, dependencies.chosen.keys().next().and_then(|it| it.location_in(route.source.module())));
 
     let backend = backend::for_destination(route)?;
-    providers::check_generated(route, &luggage)?;
-    let bridges = write::write(job, route, &luggage)?;
+    providers::check_generated(route, &dependencies)?;
+    let bridges = write::write(job, route, &dependencies)?;
     if let Some(block) = &backend {
         job.edit(|draft, step| {
             backend::write(draft, step, route, block);
             Ok(())
         })?;
     }
-    values::carry(job, route, &luggage)?;
+    values::carry(job, route, &dependencies)?;
     bridges.build(job)?;
 
     let relocation = |(old, new): (&Symbol, &Symbol)| Some(Relocation { from: old.address()?, to: new.address()? });
-    let (leaving, copied): (Vec<_>, Vec<_>) = luggage.names.iter().partition(|(old, _)| luggage.leaving.contains(old));
+    let (leaving, copied): (Vec<_>, Vec<_>) =
+        dependencies.names.iter().partition(|(old, _)| dependencies.leaving.contains(old));
     let moved: Vec<Relocation> = leaving.into_iter().filter_map(relocation).collect();
-    let states = objects::hand_over(job, route, &luggage, &moved, request.file_number, bridges.reader())?;
+    let states = objects::hand_over(job, route, &dependencies, &moved, request.file_number, bridges.reader())?;
     job.claim.transfer = Some(Transfer {
         source: route.source.root_id,
         destination: route.destination.root_id,
         moved,
         copied: copied.into_iter().filter_map(relocation).collect(),
-        variables: luggage.variables().map(|(old, new)| (old.clone(), new.clone())).collect(),
+        variables: dependencies.variables().map(|(old, new)| (old.clone(), new.clone())).collect(),
         states,
     });
-    job.messages.extend(needs_init(route, &luggage, job.project().top(route.destination.root_id)));
+    job.messages.extend(needs_init(route, &dependencies, job.project().top(route.destination.root_id)));
     Ok(())
 }
 
@@ -145,10 +146,10 @@ fn check(from: &Locator, to: &Locator) -> Result<(), Stop> {
     Ok(())
 }
 
-fn describe(route: Route<'_>, luggage: &Luggage) -> (String, Vec<String>) {
+fn describe(route: Route<'_>, dependencies: &Dependencies) -> (String, Vec<String>) {
     let line = |old: &Symbol, new: &Symbol| if old == new { old.to_string() } else { format!("{old}, as {new}") };
     let mut details = Vec::new();
-    let title = match Vec::from_iter(&luggage.chosen)[..] {
+    let title = match Vec::from_iter(&dependencies.chosen)[..] {
         [(old, new)] if old == new => format!("Move {old} to {}", route.destination_name()),
         [(old, new)] => format!("Move {old} to {}, as {new}", route.destination_name()),
         ref all => {
@@ -156,9 +157,9 @@ fn describe(route: Route<'_>, luggage: &Luggage) -> (String, Vec<String>) {
             format!("Move {} to {}", count(all.len(), "block"), route.destination_name())
         }
     };
-    for (old, new) in luggage.names.iter().filter(|(old, _)| !luggage.chosen.contains_key(old)) {
+    for (old, new) in dependencies.names.iter().filter(|(old, _)| !dependencies.chosen.contains_key(old)) {
         let is_declared = old.is_declared_in(route.source.module());
-        match (luggage.present.contains(old), luggage.leaving.contains(old)) {
+        match (dependencies.present.contains(old), dependencies.leaving.contains(old)) {
             (true, _) if !is_declared => {}
             (true, _) => details.push(format!("uses the {new} that is there")),
             (false, true) => details.push(format!("with {}", line(old, new))),
@@ -168,7 +169,7 @@ fn describe(route: Route<'_>, luggage: &Luggage) -> (String, Vec<String>) {
     (title, details)
 }
 
-fn needs_init(route: Route<'_>, luggage: &Luggage, destination: Node<'_>) -> Option<Diagnostic> {
+fn needs_init(route: Route<'_>, dependencies: &Dependencies, destination: Node<'_>) -> Option<Diagnostic> {
     let is_news = |(old, _): &(&Symbol, &Symbol)| match old {
         Symbol::Call(_) => true,
         Symbol::Provider(reference) => {
@@ -177,7 +178,7 @@ fn needs_init(route: Route<'_>, luggage: &Luggage, destination: Node<'_>) -> Opt
         _ => false,
     };
     let name = route.destination_name();
-    let summary = match luggage.names.iter().find(is_news) {
+    let summary = match dependencies.names.iter().find(is_news) {
         _ if route.is_new() => match readers::own_location(destination) {
             location if location.is_local() => format!("{name} is a new root, with the local backend"),
             location => format!("{name} is a new root, with its state at {location}"),

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use super::luggage::Luggage;
+use super::dependencies::Dependencies;
 use super::route::{Route, label, run_dir, shown};
 use super::write::provider_names;
 use crate::addr::{Address, Mode, Name, ProviderAddr, Relocation};
@@ -13,7 +13,7 @@ use crate::edit::Edit;
 use crate::eval::readers;
 use crate::model::{Moves, Node, RootId, Symbol, relative};
 use crate::proof::{Handover, Rewritten};
-use crate::refactor::carry::Cargo;
+use crate::refactor::carry::MovedBlocks;
 use crate::refactor::migration_file::{Action, FOLDER, MigrationFile, Side, pending_moves};
 use crate::rewrite::change::StateChange;
 use crate::rewrite::moves::holds_objects;
@@ -25,7 +25,7 @@ use crate::state::{Conflict, Editor, Origin, State};
 pub fn hand_over(
     job: &mut Job<'_>,
     route: Route<'_>,
-    luggage: &Luggage,
+    dependencies: &Dependencies,
     moved: &[Relocation],
     file_number: usize,
     reader: Option<RootId>,
@@ -34,18 +34,18 @@ pub fn hand_over(
         check_one_state_each(top)?;
     }
     if !move_at_once(route) {
-        write_down(job, route, luggage, moved, file_number, reader)?;
+        write_down(job, route, dependencies, moved, file_number, reader)?;
         return Ok(None);
     }
     check_workspaces(route)?;
     job.messages.extend(other_states(route.destination));
     let mut handovers = Vec::new();
     for state in &route.source.root().states {
-        handovers.push(transfer(job, route, luggage, moved, state)?);
+        handovers.push(transfer(job, route, dependencies, moved, state)?);
     }
     // A partial backend may lead to states that were not read, and their objects have to follow too.
     if !route.source.root().has_read_every_state() {
-        write_down(job, route, luggage, moved, file_number, reader)?;
+        write_down(job, route, dependencies, moved, file_number, reader)?;
     }
     Ok(Some(handovers))
 }
@@ -82,7 +82,7 @@ fn paired_name(top: Node<'_>, state: &State) -> Name {
 }
 
 /// `terraform.workspace` has another value in a root with a `cloud` block of its own.
-pub fn check_workspace_name(route: Route<'_>, arriving: &Cargo<'_>) -> Result<(), Stop> {
+pub fn check_workspace_name(route: Route<'_>, arriving: &MovedBlocks<'_>) -> Result<(), Stop> {
     if cloud_workspace(route.source).is_none() && cloud_workspace(route.destination).is_none() {
         return Ok(());
     }
@@ -213,7 +213,7 @@ fn check_encryption(route: Route<'_>, from: &State, to: &State) -> Result<(), St
 fn transfer(
     job: &mut Job<'_>,
     route: Route<'_>,
-    luggage: &Luggage,
+    dependencies: &Dependencies,
     moved: &[Relocation],
     state: &Arc<State>,
 ) -> Result<Handover, Stop> {
@@ -246,7 +246,7 @@ fn transfer(
         arrived.insert(relocation.to.outermost());
     }
     for block in &arrived {
-        to.rebind(block, |provider| provider_there(route, luggage, provider, block));
+        to.rebind(block, |provider| provider_there(route, dependencies, provider, block));
     }
     let changes = [StateChange::edited(to).map_err(conflict)?, StateChange::edited(from).map_err(conflict)?];
     let [destination, source] = changes.each_ref().map(|change| {
@@ -270,13 +270,18 @@ fn transfer(
 }
 
 /// What the destination calls the configuration of an object that arrives at `to`.
-fn provider_there(route: Route<'_>, luggage: &Luggage, provider: &ProviderAddr, to: &Address) -> Option<ProviderAddr> {
+fn provider_there(
+    route: Route<'_>,
+    dependencies: &Dependencies,
+    provider: &ProviderAddr,
+    to: &Address,
+) -> Option<ProviderAddr> {
     let mut there = provider.clone();
     if let Some(first) = there.module.0.first_mut() {
         first.clone_from(&to.module.0.first()?.0);
         return Some(there);
     }
-    let mut names = provider_names(&luggage.names).into_iter();
+    let mut names = provider_names(&dependencies.names).into_iter();
     let (_, new) = names.find(|(old, _)| {
         old.alias == provider.alias && route.source.source_of(&old.name).kind == provider.provider.kind()
     })?;
@@ -288,7 +293,7 @@ fn provider_there(route: Route<'_>, luggage: &Luggage, provider: &ProviderAddr, 
 fn write_down(
     job: &mut Job<'_>,
     route: Route<'_>,
-    luggage: &Luggage,
+    dependencies: &Dependencies,
     moved: &[Relocation],
     number: usize,
     reader: Option<RootId>,
@@ -296,7 +301,7 @@ fn write_down(
     let paths = &route.source.project.paths;
     // A new root has got its backend since it was read.
     let edited = job.project();
-    let first = luggage.chosen.keys().next().map_or("blocks", |symbol| symbol.name());
+    let first = dependencies.chosen.keys().next().map_or("blocks", |symbol| symbol.name());
     let name = format!("move_{}_to_{}", joined(&[first]), label(route.destination, route.source));
     let blocks: Vec<Address> = moved.iter().map(|block| block.from.clone()).collect();
     let pending = if route.source.root().has_read_every_state() {

@@ -12,7 +12,7 @@ use crate::config::{ConfigFile, functions};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::edit::Edit;
 use crate::model::{Symbol, relative};
-use crate::refactor::carry::Cargo;
+use crate::refactor::carry::MovedBlocks;
 use crate::rewrite::{Shortcut, Shortcuts, Stop};
 use crate::syntax::{Block, Expr, ExprKind, Part, quote};
 
@@ -20,16 +20,16 @@ use crate::syntax::{Block, Expr, ExprKind, Part, quote};
 const FILES: [(&str, &str); 3] =
     [("local_file", "filename"), ("local_sensitive_file", "filename"), ("archive_file", "output_path")];
 
-pub fn follow<'p>(cargo: &mut Cargo<'p>, route: Route<'p>, shortcuts: &Shortcuts) -> Result<(), Stop> {
+pub fn follow<'p>(moving: &mut MovedBlocks<'p>, route: Route<'p>, shortcuts: &Shortcuts) -> Result<(), Stop> {
     let mut all = Vec::new();
-    cargo.walk(&mut |file, block, expr| all.push((file, block, expr)));
+    moving.walk(&mut |file, block, expr| all.push((file, block, expr)));
     let mut done: Vec<(&Arc<ConfigFile>, &Expr)> = Vec::new();
     for (file, block, expr) in all {
         check_is_no_file(file, block, expr)?;
         if let Some(path) = read_path(block, expr)
             && let Some(edit) = rebased(file, path, route)
         {
-            cargo.edit(file, edit);
+            moving.edit(file, edit);
             done.push((file, path));
         }
         let is_done = done.iter().any(|(other, path)| Arc::ptr_eq(other, file) && path.span.contains(expr.span));
@@ -46,13 +46,13 @@ pub fn follow<'p>(cargo: &mut Cargo<'p>, route: Route<'p>, shortcuts: &Shortcuts
             kind => matches!(kind, "data" | "provider") && expr.as_str().is_none(),
         };
         if is_read && let Some(edit) = rebased(file, expr, route) {
-            cargo.edit(file, edit);
+            moving.edit(file, edit);
             done.push((file, expr));
         } else {
             scripts::check(route, file, block, expr, Within::Root)?;
         }
     }
-    for symbol in cargo.names.keys() {
+    for symbol in moving.names.keys() {
         if let Symbol::Call(name) = symbol
             && let Some((_, Some(module))) = route.source.call(name)
         {

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use super::luggage::{Luggage, gist};
+use super::dependencies::{Dependencies, gist};
 use super::route::{Route, label};
 use crate::addr::{Mode, ProviderRef};
 use crate::config::{Bearing, Declared, Format, Unknown};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::edit::Edit;
 use crate::model::{Moves, Node, Symbol};
-use crate::refactor::carry::{Cargo, local_name};
+use crate::refactor::carry::{MovedBlocks, local_name};
 use crate::refactor::mv::rename::{Names, respell};
 use crate::rewrite::Stop;
 use crate::rewrite::draft::hcl::{self, Position};
@@ -50,16 +50,16 @@ fn add_used_below(top: Node<'_>, node: Option<Node<'_>>, used: &mut BTreeSet<Pro
 }
 
 /// Between units, the providers that Terragrunt generates must be known, and be the same in both.
-pub fn check_generated(route: Route<'_>, luggage: &Luggage) -> Result<(), Stop> {
+pub fn check_generated(route: Route<'_>, dependencies: &Dependencies) -> Result<(), Stop> {
     let Some((source, destination)) = route.units() else { return Ok(()) };
     let is_hidden = |unknown: &&Unknown| matches!(unknown.bears_on, Bearing::Generated(_));
     let hidden = source.unknowns.iter().chain(&destination.unknowns).find(is_hidden).map(|unknown| unknown.at.clone());
-    for symbol in luggage.names.keys() {
+    for symbol in dependencies.names.keys() {
         let Symbol::Provider(reference) = symbol else { continue };
         let block = route.source.module().provider(reference).map(|provider| provider.block.base());
         let generated = block.filter(|block| !block.file.is_on_disk());
         let is_unknown = |block: &&Declared| block.references().iter().any(|(_, it)| it.root == "terragrunt");
-        let doubtful = generated.filter(|block| is_unknown(block) || !luggage.present.contains(symbol));
+        let doubtful = generated.filter(|block| is_unknown(block) || !dependencies.present.contains(symbol));
         if let Some(at) = hidden.clone().or(doubtful.map(Declared::location)) {
             let summary = format!("nothing shows that {} has the same provider {reference}", route.destination_name());
             let blocker = Diagnostic::new(Code::Terragrunt, summary)
@@ -137,12 +137,12 @@ pub fn new_name(route: Route<'_>, reference: &ProviderRef, taken: &mut Taken) ->
     taken.claim(&kind, &wishes)
 }
 
-/// Gives a block in `cargo` its new name and alias.
-pub fn rename<'p>(cargo: &mut Cargo<'p>, old: &ProviderRef, new: &ProviderRef) {
-    let Some(block) = cargo.module().provider(old).map(|provider| provider.block.base()) else { return };
+/// Gives a block in `moving` its new name and alias.
+pub fn rename<'p>(moving: &mut MovedBlocks<'p>, old: &ProviderRef, new: &ProviderRef) {
+    let Some(block) = moving.module().provider(old).map(|provider| provider.block.base()) else { return };
     let source = &block.file.source;
     if old.name != new.name {
-        cargo.edit(&block.file, respell(source, block.name_span, &old.name, &new.name));
+        moving.edit(&block.file, respell(source, block.name_span, &old.name, &new.name));
     }
     if old.alias == new.alias {
         return;
@@ -157,6 +157,6 @@ pub fn rename<'p>(cargo: &mut Cargo<'p>, old: &ProviderRef, new: &ProviderRef) {
         }
     };
     for edit in edits {
-        cargo.edit(&block.file, edit);
+        moving.edit(&block.file, edit);
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::luggage::Luggage;
+use super::dependencies::Dependencies;
 use super::route::Route;
 use super::terragrunt;
 use crate::addr::Name;
@@ -38,11 +38,11 @@ pub fn has_other_values(route: Route<'_>, name: &str) -> bool {
     route.destination.comparable_values(name).is_some_and(|values| !values.iter().all(is_wanted))
 }
 
-pub fn carry(job: &mut Job<'_>, route: Route<'_>, luggage: &Luggage) -> Result<(), Stop> {
+pub fn carry(job: &mut Job<'_>, route: Route<'_>, dependencies: &Dependencies) -> Result<(), Stop> {
     let mut to_files: BTreeMap<PathBuf, Vec<Addition<'_>>> = BTreeMap::new();
     let mut to_unit = Vec::new();
     for (old, new) in
-        luggage.variables().filter(|(old, _)| !luggage.present.contains(&Symbol::Variable((*old).clone())))
+        dependencies.variables().filter(|(old, _)| !dependencies.present.contains(&Symbol::Variable((*old).clone())))
     {
         let there = route.destination.values_of(new);
         for (label, given) in route.source.values_of(old) {
@@ -70,8 +70,8 @@ pub fn carry(job: &mut Job<'_>, route: Route<'_>, luggage: &Luggage) -> Result<(
     for (path, additions) in to_files {
         files.push(with_added(route.destination, path, additions)?);
     }
-    files.extend(without_what_leaves(route, luggage));
-    job.messages.extend(unseen_values(route, luggage));
+    files.extend(without_what_leaves(route, dependencies));
+    job.messages.extend(unseen_values(route, dependencies));
     job.edit(|draft, step| {
         draft.step_mut(step).files.append(&mut files);
         Ok(())
@@ -167,8 +167,8 @@ impl Addition<'_> {
     }
 }
 
-fn without_what_leaves(route: Route<'_>, luggage: &Luggage) -> Vec<FileEdit> {
-    let is_gone = |name: &Name| luggage.leaving.contains(&Symbol::Variable(name.clone()));
+fn without_what_leaves(route: Route<'_>, dependencies: &Dependencies) -> Vec<FileEdit> {
+    let is_gone = |name: &Name| dependencies.leaving.contains(&Symbol::Variable(name.clone()));
     let mut by_file: BTreeMap<&PathBuf, (&Inputs, Vec<Edit>)> = BTreeMap::new();
     for inputs in route.source.root().all_inputs().filter(|inputs| is_own(route.source, inputs)) {
         by_file.entry(&inputs.path).or_insert((inputs, Vec::new())).1.extend(removals(inputs, &is_gone));
@@ -196,8 +196,8 @@ fn removals(inputs: &Inputs, is_gone: &dyn Fn(&Name) -> bool) -> Vec<Edit> {
 }
 
 /// A variable that no auto-loaded file sets can get its value from the environment or the command line.
-fn unseen_values(route: Route<'_>, luggage: &Luggage) -> Option<Diagnostic> {
-    let mut open: Vec<(&Name, &Name)> = luggage.variables().collect();
+fn unseen_values(route: Route<'_>, dependencies: &Dependencies) -> Option<Diagnostic> {
+    let mut open: Vec<(&Name, &Name)> = dependencies.variables().collect();
     open.retain(|(old, _)| !matches!(route.source.values_of(old).get(""), Some(Given::Value(..))));
     let (first, _) = open.first()?;
     let describe = |(old, new): &(&Name, &Name)| {

@@ -1,9 +1,9 @@
-//! Writes the luggage in the destination, and takes what leaves out of the source.
+//! Writes the blocks and their dependencies in the destination, and takes what leaves out of the source.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::bridge::Bridges;
-use super::luggage::Luggage;
+use super::dependencies::Dependencies;
 use super::route::Route;
 use super::{ORIGIN_MARK, objects, paths, providers};
 use crate::addr::ProviderRef;
@@ -12,7 +12,7 @@ use crate::config::{FileName, Format, ProviderUse};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::edit::Edit;
 use crate::model::{Moves, Symbol, relative};
-use crate::refactor::carry::{self, Adjustments, Cargo};
+use crate::refactor::carry::{self, Adjustments, MovedBlocks};
 use crate::refactor::mv::rename::Names;
 use crate::rewrite::draft::hcl::{self, Position};
 use crate::rewrite::draft::{Draft, StepId};
@@ -21,19 +21,19 @@ use crate::rewrite::{FileEdit, Job, Stop, expression};
 use crate::source::Span;
 use crate::syntax::{self, quote};
 
-pub fn write<'p>(job: &mut Job<'_>, route: Route<'p>, luggage: &Luggage) -> Result<Bridges<'p>, Stop> {
-    let mut leaving = luggage.names.clone();
-    leaving.retain(|old, _| luggage.leaving.contains(old));
-    let mut gone = Cargo::new(route.source, leaving).with_imports();
-    let mut arriving = Cargo::new(route.source, luggage.written()).with_imports();
+pub fn write<'p>(job: &mut Job<'_>, route: Route<'p>, dependencies: &Dependencies) -> Result<Bridges<'p>, Stop> {
+    let mut leaving = dependencies.names.clone();
+    leaving.retain(|old, _| dependencies.leaving.contains(old));
+    let mut gone = MovedBlocks::new(route.source, leaving).with_imports();
+    let mut arriving = MovedBlocks::new(route.source, dependencies.written()).with_imports();
     gone.check_movable()?;
     arriving.check_copyable()?;
 
-    let mut bridges = Bridges::new(route, luggage);
-    bridges.redirect(luggage, &mut arriving, &mut gone, job.shortcuts)?;
+    let mut bridges = Bridges::new(route, dependencies);
+    bridges.redirect(dependencies, &mut arriving, &mut gone, job.shortcuts)?;
     paths::follow(&mut arriving, route, job.shortcuts)?;
     objects::check_workspace_name(route, &arriving)?;
-    let mapped = provider_names(&luggage.names);
+    let mapped = provider_names(&dependencies.names);
     check_imports(&arriving, &mapped)?;
     arriving.address_to(&route.destination.module().dir);
     for (old, new) in &mapped {
@@ -41,16 +41,16 @@ pub fn write<'p>(job: &mut Job<'_>, route: Route<'p>, luggage: &Luggage) -> Resu
     }
 
     if objects::move_at_once(route) && route.source.root().resources().next().is_some() {
-        note_origins(&mut arriving, route, &luggage.chosen);
+        note_origins(&mut arriving, route, &dependencies.chosen);
     }
 
     let destination = route.destination.folder_id();
     let mut adjustments = Adjustments::default();
     job.edit(|draft, step| {
         carry::to_root(draft, step, &arriving, (destination, &mapped), &mut adjustments)?;
-        remove_moved_blocks(draft, step, route, &luggage.chosen);
+        remove_moved_blocks(draft, step, route, &dependencies.chosen);
         gone.leave(draft, step);
-        bridges.read_directly(draft, step, luggage);
+        bridges.read_directly(draft, step, dependencies);
         Ok(())
     })?;
     for kind in [Kind::Provider, Kind::Variable, Kind::Other] {
@@ -79,13 +79,13 @@ pub fn provider_names(names: &Names) -> BTreeMap<ProviderRef, ProviderRef> {
 }
 
 /// `check` may have no access to the states, and then only this comment shows that the objects have gone along.
-fn note_origins(cargo: &mut Cargo<'_>, route: Route<'_>, chosen: &Names) {
+fn note_origins(moving: &mut MovedBlocks<'_>, route: Route<'_>, chosen: &Names) {
     let root = relative(&route.source.module().dir, &route.destination.module().dir);
     for symbol in chosen.keys().filter(|symbol| has_objects(symbol)) {
-        let Some(block) = symbol.block_in(cargo.module()).map(|block| block.base()) else { continue };
+        let Some(block) = symbol.block_in(moving.module()).map(|block| block.base()) else { continue };
         if block.file.format == Format::Hcl {
             let keyword = Span::new(block.span.start(), block.span.start() + block.kind.len());
-            cargo.edit(&block.file, Edit::replace(keyword, format!("{ORIGIN_MARK} {root} {symbol}\n{}", block.kind)));
+            moving.edit(&block.file, Edit::replace(keyword, format!("{ORIGIN_MARK} {root} {symbol}\n{}", block.kind)));
         }
     }
 }
@@ -94,8 +94,8 @@ fn has_objects(symbol: &Symbol) -> bool {
     symbol.address().is_some_and(|block| holds_objects(&block))
 }
 
-fn check_imports(cargo: &Cargo<'_>, mapped: &BTreeMap<ProviderRef, ProviderRef>) -> Result<(), Stop> {
-    for (file, block) in &cargo.extras {
+fn check_imports(moving: &MovedBlocks<'_>, mapped: &BTreeMap<ProviderRef, ProviderRef>) -> Result<(), Stop> {
+    for (file, block) in &moving.extras {
         let Some(named) = block.body.value("provider") else { continue };
         let reference = ProviderUse::read(named).map(|it| it.reference);
         if reference.is_ok_and(|reference| mapped.get(&reference) != Some(&reference)) {
@@ -140,31 +140,31 @@ impl Kind {
     }
 }
 
-fn place(draft: &mut Draft<'_>, step: StepId, route: Route<'_>, cargo: &Cargo<'_>, kind: Kind) {
+fn place(draft: &mut Draft<'_>, step: StepId, route: Route<'_>, moving: &MovedBlocks<'_>, kind: Kind) {
     let folder = route.destination.folder_id();
-    let mut packed = cargo.pack_only(|symbol| Kind::of(symbol) == kind);
+    let mut texts = moving.texts_of(|symbol| Kind::of(symbol) == kind);
     if kind == Kind::Provider {
         let implicit =
-            provider_names(&cargo.names).into_iter().filter(|(old, _)| cargo.module().provider(old).is_none());
+            provider_names(&moving.names).into_iter().filter(|(old, _)| moving.module().provider(old).is_none());
         let aliased = implicit.filter_map(|(_, new)| Some((new.name, new.alias?)));
-        packed
+        texts
             .blocks
             .extend(aliased.map(|(name, alias)| format!("provider \"{name}\" {{\nalias = {}\n}}", quote(&alias))));
     }
-    packed.write_json(draft, step, folder);
-    let text = packed.text();
+    texts.write_json(draft, step, folder);
+    let text = texts.text();
     match kind {
         _ if text.is_empty() => {}
         Kind::Provider => draft.append_with_kind(step, folder, "provider", &text),
         Kind::Variable => draft.append_with_kind(step, folder, "variable", &text),
-        Kind::Other => draft.append_to(step, folder, stem(cargo), &text),
+        Kind::Other => draft.append_to(step, folder, stem(moving), &text),
     }
 }
 
 /// The blocks go to a file with the name of the one that they come from.
-fn stem<'p>(cargo: &Cargo<'p>) -> &'p str {
-    let blocks = cargo.names.keys().filter(|symbol| has_objects(symbol));
-    let mut files = blocks.filter_map(|symbol| Some(&symbol.block_in(cargo.module())?.base().file));
+fn stem<'p>(moving: &MovedBlocks<'p>) -> &'p str {
+    let blocks = moving.names.keys().filter(|symbol| has_objects(symbol));
+    let mut files = blocks.filter_map(|symbol| Some(&symbol.block_in(moving.module())?.base().file));
     let name = files.find(|file| file.format == Format::Hcl).and_then(|file| file.source.path.file_name()?.to_str());
     name.and_then(FileName::parse).map_or("main", |name| name.stem)
 }

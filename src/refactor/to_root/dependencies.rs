@@ -11,13 +11,13 @@ use crate::addr::{Mode, Name};
 use crate::config::{Module, functions};
 use crate::model::index::reachable;
 use crate::model::{Role, Symbol};
-use crate::refactor::carry::Cargo;
+use crate::refactor::carry::MovedBlocks;
 use crate::refactor::mv::rename::Names;
 use crate::rewrite::expression;
 use crate::rewrite::names::{Taken, joined};
 use crate::syntax::{Block, Expr, ExprKind};
 
-pub struct Luggage {
+pub struct Dependencies {
     pub chosen: Names,
     /// The chosen blocks and all that they need, each with its name in the destination.
     pub names: Names,
@@ -30,29 +30,29 @@ pub struct Luggage {
 /// What each thing in the source reads. Under `None` is what `check` blocks, tests and the like read.
 type Reads = BTreeMap<Option<Symbol>, BTreeSet<Symbol>>;
 
-impl Luggage {
+impl Dependencies {
     pub fn pack(route: Route<'_>, chosen: Names) -> Self {
-        let cargo = Cargo::new(route.source, chosen.clone()).with_imports();
-        let reads = reads(route, &cargo);
+        let moving = MovedBlocks::new(route.source, chosen.clone()).with_imports();
+        let reads = reads(route, &moving);
         let mut taken = Taken::of(route.destination.module());
         for new in chosen.values() {
             taken.reserve(new.clone());
         }
-        let luggage = Self { names: chosen.clone(), chosen, present: BTreeSet::new(), leaving: BTreeSet::new() };
-        let mut packer = Packer { route, reads: &reads, taken, seen: BTreeSet::new(), luggage };
-        for block in cargo.names.keys() {
-            packer.add_needs_of(block);
+        let dependencies = Self { names: chosen.clone(), chosen, present: BTreeSet::new(), leaving: BTreeSet::new() };
+        let mut collector = Collector { route, reads: &reads, taken, seen: BTreeSet::new(), dependencies };
+        for block in moving.names.keys() {
+            collector.add_needs_of(block);
         }
-        let mut luggage = packer.luggage;
-        let kept = luggage.kept(route, &cargo, &reads);
-        luggage.leaving = luggage.names.keys().filter(|symbol| !kept.contains(symbol)).cloned().collect();
-        luggage
+        let mut dependencies = collector.dependencies;
+        let kept = dependencies.kept(route, &moving, &reads);
+        dependencies.leaving = dependencies.names.keys().filter(|symbol| !kept.contains(symbol)).cloned().collect();
+        dependencies
     }
 
     /// What the source still needs.
-    fn kept(&self, route: Route<'_>, cargo: &Cargo<'_>, reads: &Reads) -> BTreeSet<Symbol> {
+    fn kept(&self, route: Route<'_>, moving: &MovedBlocks<'_>, reads: &Reads) -> BTreeSet<Symbol> {
         let must_stay = |symbol: &Symbol| match symbol {
-            _ if !self.names.contains_key(symbol) || !cargo.can_leave(symbol) => true,
+            _ if !self.names.contains_key(symbol) || !moving.can_leave(symbol) => true,
             Symbol::Provider(reference) => !providers::can_leave(route.source, reference, &self.chosen),
             _ => false,
         };
@@ -81,17 +81,17 @@ impl Luggage {
     }
 }
 
-fn reads(route: Route<'_>, cargo: &Cargo<'_>) -> Reads {
+fn reads(route: Route<'_>, moving: &MovedBlocks<'_>) -> Reads {
     let mut reads = Reads::new();
-    let first = cargo.names.keys().next();
-    for found in cargo.uses.iter().filter(|found| found.role != Role::Target) {
+    let first = moving.names.keys().next();
+    for found in moving.uses.iter().filter(|found| found.role != Role::Target) {
         // The destination has its own outputs' values at hand.
         if bridge::output_read(found, route.source, route.destination).is_some() {
             continue;
         }
         let owner = match found.owner() {
             // An `import` block that goes along. What it reads is as good as read by a chosen block.
-            None if cargo.carries(found) => first.cloned(),
+            None if moving.carries(found) => first.cloned(),
             owner => owner,
         };
         reads.entry(owner).or_default().insert(found.symbol.clone());
@@ -103,15 +103,15 @@ fn reads(route: Route<'_>, cargo: &Cargo<'_>) -> Reads {
     reads
 }
 
-struct Packer<'p, 'r> {
+struct Collector<'p, 'r> {
     route: Route<'p>,
     reads: &'r Reads,
     taken: Taken,
     seen: BTreeSet<Symbol>,
-    luggage: Luggage,
+    dependencies: Dependencies,
 }
 
-impl Packer<'_, '_> {
+impl Collector<'_, '_> {
     fn add_needs_of(&mut self, symbol: &Symbol) {
         for need in self.reads.get(&Some(symbol.clone())).into_iter().flatten() {
             let can_be_copied = match need {
@@ -120,7 +120,7 @@ impl Packer<'_, '_> {
                 Symbol::Provider(_) => true,
                 Symbol::Call(_) | Symbol::Output(_) => false,
             };
-            if can_be_copied && !self.luggage.chosen.contains_key(need) && self.seen.insert(need.clone()) {
+            if can_be_copied && !self.dependencies.chosen.contains_key(need) && self.seen.insert(need.clone()) {
                 self.add_needs_of(need);
                 self.add(need);
             }
@@ -130,18 +130,19 @@ impl Packer<'_, '_> {
     fn add(&mut self, symbol: &Symbol) {
         let name = match self.twin(symbol) {
             Some(twin) => {
-                self.luggage.present.insert(symbol.clone());
+                self.dependencies.present.insert(symbol.clone());
                 twin
             }
             None => self.new_name(symbol),
         };
-        self.luggage.names.insert(symbol.clone(), name);
+        self.dependencies.names.insert(symbol.clone(), name);
     }
 
     /// What in the destination has the same value.
     fn twin(&self, symbol: &Symbol) -> Option<Symbol> {
         let (here, there) = (self.route.source.module(), self.route.destination.module());
-        let is_there = |need: &Symbol| self.luggage.present.contains(need) && self.luggage.names[need] == *need;
+        let is_there =
+            |need: &Symbol| self.dependencies.present.contains(need) && self.dependencies.names[need] == *need;
         let mut needs = self.reads.get(&Some(symbol.clone())).into_iter().flatten();
         let reads_the_same = needs.all(|need| need == symbol || is_there(need));
         let is_same = match symbol {

@@ -20,47 +20,47 @@ use crate::source::Span;
 use crate::syntax::{self, Attribute};
 
 /// Each block that has gone, with the local that its readers now read. That is `[]` or `{}`.
-pub type StandIns = BTreeMap<Symbol, Name>;
+pub type EmptyLocals = BTreeMap<Symbol, Name>;
 
 /// `arrived` are the blocks that came out of `call`. One that goes can switch off another, which counts it.
-pub fn remove(job: &mut Job<'_>, folder: FolderId, call: &str, arrived: &[Symbol]) -> Result<StandIns, Stop> {
-    let mut gone = StandIns::new();
+pub fn remove(job: &mut Job<'_>, folder: FolderId, call: &str, arrived: &[Symbol]) -> Result<EmptyLocals, Stop> {
+    let mut gone = EmptyLocals::new();
     loop {
         let project = job.project();
         let node = lookup::start(&project, folder)?;
-        let idle = idle_blocks(node, call, arrived, job.shortcuts);
-        if idle.is_empty() {
+        let disabled = switched_off(node, call, arrived, job.shortcuts);
+        if disabled.is_empty() {
             return Ok(gone);
         }
-        for symbol in idle.keys() {
+        for symbol in disabled.keys() {
             job.add_detail(format!("{symbol} is left out, since the call switches it off"));
         }
         let adjustments = job.edit(|draft, step| {
             let node = lookup::start(draft.project, folder)?;
-            Ok(Removal { node, idle: &idle, uses: references::in_module(node.module()) }.write(draft, step))
+            Ok(Removal { node, disabled: &disabled, uses: references::in_module(node.module()) }.write(draft, step))
         })?;
         adjustments.make(job)?;
-        gone.extend(idle);
+        gone.extend(disabled);
     }
 }
 
 /// The blocks of `child` that its call leaves with no instances. They may go, so no order may rest on them.
 pub fn foreseen(child: Node<'_>) -> BTreeSet<Symbol> {
     let mut evaluator = Evaluator::default();
-    let mut idle = BTreeSet::new();
+    let mut disabled = BTreeSet::new();
     for symbol in Symbol::all_in(child.module()).into_iter().filter(|symbol| symbol.address().is_some()) {
         let Some(block) = symbol.block_in(child.module()) else { continue };
         if has_no_instances(&mut evaluator, child, block) {
-            idle.insert(symbol);
+            disabled.insert(symbol);
         }
     }
-    idle
+    disabled
 }
 
-fn idle_blocks(node: Node<'_>, call: &str, arrived: &[Symbol], shortcuts: &Shortcuts) -> StandIns {
-    let mut idle = StandIns::new();
+fn switched_off(node: Node<'_>, call: &str, arrived: &[Symbol], shortcuts: &Shortcuts) -> EmptyLocals {
+    let mut disabled = EmptyLocals::new();
     if !node.project.target_of(node.folder_id()).has_expressions() {
-        return idle;
+        return disabled;
     }
     let known = Modules::validating();
     let mut evaluator = Evaluator::default();
@@ -74,10 +74,10 @@ fn idle_blocks(node: Node<'_>, call: &str, arrived: &[Symbol], shortcuts: &Short
         if surely_fails(&known, node, block.base()) || shortcuts.allow(Shortcut::Drop(symbol.clone())) {
             let wishes = names::for_value(symbol, None, true);
             let wishes: Vec<String> = wishes.iter().map(|wish| names::joined(&[call, wish])).collect();
-            idle.insert(symbol.clone(), taken.claim(&Symbol::Local("".into()), &wishes).name().into());
+            disabled.insert(symbol.clone(), taken.claim(&Symbol::Local("".into()), &wishes).name().into());
         }
     }
-    idle
+    disabled
 }
 
 /// A `count = 0` that the module's author wrote stays.
@@ -111,13 +111,13 @@ fn surely_fails(known: &Modules<'_>, node: Node<'_>, block: &Declared) -> bool {
 
 struct Removal<'a, 'p> {
     node: Node<'p>,
-    idle: &'a StandIns,
+    disabled: &'a EmptyLocals,
     uses: Vec<Use<'p>>,
 }
 
 impl Removal<'_, '_> {
     fn write(&self, draft: &mut Draft<'_>, step: StepId) -> Adjustments {
-        for (symbol, local) in self.idle {
+        for (symbol, local) in self.disabled {
             let Some(block) = symbol.block_in(self.node.module()) else { continue };
             let nothing = if block.value("count").is_some() { "[]" } else { "{}" };
             let Declared { file, .. } = block.base();
@@ -127,15 +127,15 @@ impl Removal<'_, '_> {
         let mut adjustments = Adjustments::default();
         let mut lists = BTreeSet::new();
         for found in self.uses.iter().filter(|found| matches!(found.role, Role::Value | Role::Dependency)) {
-            let Some(local) = self.idle.get(&found.symbol) else { continue };
+            let Some(local) = self.disabled.get(&found.symbol) else { continue };
             let owner = found.owner();
-            if owner.as_ref().is_some_and(|owner| self.idle.contains_key(owner)) {
+            if owner.as_ref().is_some_and(|owner| self.disabled.contains_key(owner)) {
                 continue;
             }
             match found.block.body.attribute("depends_on") {
                 Some(list) if list.value.span.contains(found.span) && found.file.format == Format::Hcl => {
                     if lists.insert((&found.file.source.path, list.value.span)) {
-                        draft.edit(step, found.file, self.without_idle(found, list));
+                        draft.edit(step, found.file, self.without_disabled(found, list));
                     }
                 }
                 _ => draft.edit(step, found.file, [Edit::replace(found.span, format!("local.{local}"))]),
@@ -147,15 +147,15 @@ impl Removal<'_, '_> {
         adjustments
     }
 
-    /// Takes the idle blocks out of `list`, the `depends_on` that `found` is in.
-    fn without_idle(&self, found: &Use<'_>, list: &Attribute) -> Vec<Edit> {
+    /// Takes the disabled blocks out of `list`, the `depends_on` that `found` is in.
+    fn without_disabled(&self, found: &Use<'_>, list: &Attribute) -> Vec<Edit> {
         let source = &found.file.source;
-        let is_idle = |entry: &Span| {
+        let is_disabled = |entry: &Span| {
             let mut in_block = self.uses.iter().filter(|other| std::ptr::eq(other.block, found.block));
-            in_block.any(|other| other.expr.span == *entry && self.idle.contains_key(&other.symbol))
+            in_block.any(|other| other.expr.span == *entry && self.disabled.contains_key(&other.symbol))
         };
         let entries = list.value.children().into_iter().map(|(entry, _)| entry.span);
-        let (gone, kept): (Vec<Span>, Vec<Span>) = entries.partition(is_idle);
+        let (gone, kept): (Vec<Span>, Vec<Span>) = entries.partition(is_disabled);
         if kept.is_empty() {
             return vec![hcl::remove_item(source, list.span())];
         }
@@ -166,7 +166,7 @@ impl Removal<'_, '_> {
         vec![Edit::replace(list.value.span, format!("[{}]", kept.join(", ")))]
     }
 
-    /// The blocks that a `depends_on` made `reader` wait for, by way of the idle ones.
+    /// The blocks that a `depends_on` made `reader` wait for, by way of the disabled ones.
     fn awaited_through(&self, reader: &Use<'_>) -> Vec<String> {
         let mut awaited = Vec::new();
         let mut seen = BTreeSet::new();
@@ -177,7 +177,7 @@ impl Removal<'_, '_> {
                 if !seen.insert((&found.symbol, is_explicit)) {
                     continue;
                 }
-                if self.idle.contains_key(&found.symbol) {
+                if self.disabled.contains_key(&found.symbol) {
                     waiting.push((&found.symbol, is_explicit));
                 } else if is_explicit && found.symbol.address().is_some() {
                     awaited.push(found.symbol.to_string());

@@ -12,7 +12,7 @@ use crate::rewrite::{Job, Stop};
 use crate::syntax::{self, Expr, ExprKind, Part, Reference, Step};
 
 /// Each round takes those that read none of the others, so that no text is replaced twice.
-pub fn dissolve(job: &mut Job<'_>, folder: FolderId, mut waiting: BTreeSet<Name>) -> Result<(), Stop> {
+pub fn inline_locals(job: &mut Job<'_>, folder: FolderId, mut waiting: BTreeSet<Name>) -> Result<(), Stop> {
     while !waiting.is_empty() {
         let ready = job.edit(|draft, step| Ok(round(draft, step, folder, &waiting)))?;
         if ready.is_empty() {

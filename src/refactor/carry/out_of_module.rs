@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::adjust::Adjustments;
 use super::boundary::Boundary;
-use super::cargo::{Along, Cargo};
 use super::crossing::Crossing;
+use super::moved_blocks::{Along, MovedBlocks};
 use super::providers::{self, Sides};
-use super::{called, conversion, dissolve, idle, kept_variables, settle};
+use super::{called, conversion, disabled_blocks, inline_locals, kept_variables, simplify};
 use crate::addr::Name;
 use crate::config::{Format, Module, Written};
 use crate::edit::Edit;
@@ -19,17 +19,17 @@ use crate::rewrite::names::{Taken, first_free, joined};
 use crate::rewrite::{Job, Shortcut, Shortcuts, Stop, expression, sweep};
 use crate::syntax;
 
-/// Where a cargo comes from.
+/// Where what moves comes from.
 pub struct Departure<'a> {
     pub parent: FolderId,
     pub call: &'a str,
-    /// The cargo is all that the module declares, and takes the place of the call.
+    /// What moves is all that the module declares, and takes the place of the call.
     pub replaces_call: bool,
 }
 
 /// Moves the blocks of `names` from the module into the parent that calls it. Returns the new names of those that
 /// are left out, since the call's arguments switch them off.
-pub fn up(job: &mut Job<'_>, departure: &Departure<'_>, names: Names) -> Result<Vec<Symbol>, Stop> {
+pub fn out_of_module(job: &mut Job<'_>, departure: &Departure<'_>, names: Names) -> Result<Vec<Symbol>, Stop> {
     let before = job.project();
     let shortcuts = job.shortcuts;
     let parent = lookup::start(&before, departure.parent)?;
@@ -38,19 +38,20 @@ pub fn up(job: &mut Job<'_>, departure: &Departure<'_>, names: Names) -> Result<
     let (new_locals, carried, adjustments) = job.edit(|draft, step| {
         let parent = lookup::start(draft.project, departure.parent)?;
         let (call, child) = called(parent, departure.call)?;
-        let mut ascent = Ascent::new(Sides { parent, call, child }, names.clone(), departure.replaces_call, shortcuts)?;
-        let carried = ascent.carried_locals();
-        let adjustments = ascent.write(draft, step)?;
-        Ok((ascent.locals, carried, adjustments))
+        let mut move_out =
+            MoveOut::new(Sides { parent, call, child }, names.clone(), departure.replaces_call, shortcuts)?;
+        let carried = move_out.carried_locals();
+        let adjustments = move_out.write(draft, step)?;
+        Ok((move_out.locals, carried, adjustments))
     })?;
     adjustments.make(job)?;
     let mut locals: BTreeSet<Name> = new_locals.iter().map(|(name, _)| name.clone()).collect();
-    let mut left_out = idle::StandIns::new();
+    let mut left_out = disabled_blocks::EmptyLocals::new();
     if departure.replaces_call {
-        left_out = idle::remove(job, departure.parent, departure.call, &arrived)?;
+        left_out = disabled_blocks::remove(job, departure.parent, departure.call, &arrived)?;
         locals.extend(left_out.values().cloned());
     }
-    settle::settle(job, departure.parent, &locals)?;
+    simplify::simplify(job, departure.parent, &locals)?;
     let variables = new_locals.into_iter().filter_map(|(local, origin)| match origin {
         Origin::Symbol(Symbol::Variable(variable)) => Some((local, variable)),
         _ => None,
@@ -65,7 +66,7 @@ pub fn up(job: &mut Job<'_>, departure: &Departure<'_>, names: Names) -> Result<
     candidates.extend(locals.iter().chain(&carried).map(|name| (departure.parent, Symbol::Local(name.clone()))));
     // A local that nothing needs must not count as a reader of another.
     sweep::sweep(job, candidates)?;
-    dissolve::dissolve(job, departure.parent, locals)?;
+    inline_locals::inline_locals(job, departure.parent, locals)?;
     Ok(left_out.into_keys().collect())
 }
 
@@ -80,47 +81,47 @@ enum Origin {
     Path { is_exact: bool },
 }
 
-struct Ascent<'p, 's> {
+struct MoveOut<'p, 's> {
     sides: Sides<'p>,
-    cargo: Cargo<'p>,
+    moving: MovedBlocks<'p>,
     /// The parent's files, none of which moves.
-    outside: Cargo<'p>,
+    outside: MovedBlocks<'p>,
     replaces_call: bool,
     shortcuts: &'s Shortcuts,
     taken: Taken,
-    /// The module's outputs that read only the cargo. They are no longer needed.
+    /// The module's outputs that read only what moves. They are no longer needed.
     absorbed: BTreeSet<Symbol>,
     locals: Vec<(Name, Origin)>,
     by_origin: BTreeMap<Origin, Symbol>,
 }
 
-impl<'p, 's> Ascent<'p, 's> {
+impl<'p, 's> MoveOut<'p, 's> {
     fn new(sides: Sides<'p>, names: Names, replaces_call: bool, shortcuts: &'s Shortcuts) -> Result<Self, Stop> {
         let Sides { parent, call, child } = sides;
-        let mut cargo = Cargo::new(child, names);
+        let mut moving = MovedBlocks::new(child, names);
         let mut taken = Taken::of(parent.module());
-        for new in cargo.names.values() {
+        for new in moving.names.values() {
             taken.reserve(new.clone());
         }
         if replaces_call {
-            cargo.uses = references::in_module(child.module());
-            cargo.uses.retain(|found| found.role != Role::Past);
+            moving.uses = references::in_module(child.module());
+            moving.uses.retain(|found| found.role != Role::Past);
             for file in child.module().files() {
-                cargo.extras.extend(file.document().body.blocks_of("check").map(|block| (file, block)));
+                moving.extras.extend(file.document().body.blocks_of("check").map(|block| (file, block)));
             }
-            cargo.check_copyable()?;
+            moving.check_copyable()?;
             if let Some(provider) = child.module().providers.iter().find(|provider| child.owns(provider)) {
                 return Err(providers::configures_its_own(child, provider).into());
             }
         } else {
             let wishes = |symbol: &Symbol| [symbol.name().to_owned(), format!("{}_{}", call.name, symbol.name())];
-            cargo.take_along(Along::Locals, |symbol| taken.claim(symbol, &wishes(symbol)));
-            cargo.check_movable()?;
+            moving.take_along(Along::Locals, |symbol| taken.claim(symbol, &wishes(symbol)));
+            moving.check_movable()?;
         }
-        let outside = Cargo::new(parent, Names::new());
-        let mut ascent = Self {
+        let outside = MovedBlocks::new(parent, Names::new());
+        let mut move_out = Self {
             sides,
-            cargo,
+            moving,
             outside,
             replaces_call,
             shortcuts,
@@ -129,31 +130,31 @@ impl<'p, 's> Ascent<'p, 's> {
             locals: Vec::new(),
             by_origin: BTreeMap::new(),
         };
-        ascent.absorbed = ascent.absorbed();
-        Ok(ascent)
+        move_out.absorbed = move_out.absorbed();
+        Ok(move_out)
     }
 
     fn absorbed(&self) -> BTreeSet<Symbol> {
-        let module = self.cargo.module();
+        let module = self.moving.module();
         let mut outputs: BTreeSet<Symbol> = module.outputs.keys().cloned().map(Symbol::Output).collect();
         if self.replaces_call {
             return outputs;
         }
         let mut by_owner: BTreeMap<Option<Symbol>, Vec<&Use<'_>>> = BTreeMap::new();
-        for found in &self.cargo.uses {
+        for found in &self.moving.uses {
             by_owner.entry(found.owner()).or_default().push(found);
         }
-        let read: BTreeSet<&Symbol> = self.cargo.uses.iter().map(|found| &found.symbol).collect();
+        let read: BTreeSet<&Symbol> = self.moving.uses.iter().map(|found| &found.symbol).collect();
         outputs.retain(|output| {
             let uses = by_owner.remove(&Some(output.clone())).unwrap_or_default();
-            let is_cargo = |found: &&Use<'_>| self.cargo.names.contains_key(&found.symbol);
+            let moves = |found: &&Use<'_>| self.moving.names.contains_key(&found.symbol);
             let is_plain =
                 output.block_in(module).is_some_and(|it| it.parts().len() == 1 && it.blocks().next().is_none());
             let is_tested = read.contains(output);
             is_plain
                 && !is_tested
-                && uses.iter().any(is_cargo)
-                && uses.iter().all(|found| is_cargo(found) || matches!(found.symbol, Symbol::Variable(_)))
+                && uses.iter().any(moves)
+                && uses.iter().all(|found| moves(found) || matches!(found.symbol, Symbol::Variable(_)))
                 && self.shortcuts.allow(Shortcut::Drop(output.clone()))
         });
         outputs
@@ -161,7 +162,7 @@ impl<'p, 's> Ascent<'p, 's> {
 
     /// The new names of the locals that come along and that something reads.
     fn carried_locals(&self) -> Vec<Name> {
-        let read = self.cargo.uses.iter().filter_map(|found| self.cargo.names.get(&found.symbol));
+        let read = self.moving.uses.iter().filter_map(|found| self.moving.names.get(&found.symbol));
         read.filter(|new| matches!(new, Symbol::Local(_))).map(|new| new.name().into()).collect()
     }
 
@@ -184,9 +185,9 @@ impl<'p, 's> Ascent<'p, 's> {
     fn write(&mut self, draft: &mut Draft<'p>, step: StepId) -> Result<Adjustments, Stop> {
         let Sides { parent, call, child } = self.sides;
         let mut adjustments = Adjustments::default();
-        providers::up(draft, step, &self.cargo, self.sides, &mut adjustments)?;
+        providers::up(draft, step, &self.moving, self.sides, &mut adjustments)?;
         let mut boundary = Boundary::new(parent, call, child, &self.absorbed, self.shortcuts);
-        let mut uses = self.cargo.uses.clone();
+        let mut uses = self.moving.uses.clone();
         uses.sort_by_key(|found| found.role == Role::Dependency);
         for found in uses.iter().filter(|found| found.role != Role::Target) {
             self.redirect(found, &mut boundary);
@@ -198,26 +199,26 @@ impl<'p, 's> Ascent<'p, 's> {
             }
         }
         self.inherit_order(&mut adjustments);
-        self.cargo.address_to(&parent.module().dir);
+        self.moving.address_to(&parent.module().dir);
         self.rename_checks();
 
-        let mut packed = self.cargo.pack();
+        let mut texts = self.moving.texts();
         let mut lines = Vec::new();
         // A value can call for more locals.
         while let Some((name, origin)) = self.locals.get(lines.len()).cloned() {
             lines.push(self.line(&name, &origin));
         }
-        packed.locals.splice(0..0, lines);
-        packed.write_json(draft, step, parent.folder_id());
+        texts.locals.splice(0..0, lines);
+        texts.write_json(draft, step, parent.folder_id());
         if self.replaces_call {
-            self.replace_call(draft, step, &packed.text());
+            self.replace_call(draft, step, &texts.text());
         } else {
-            packed.write_to_namesakes(draft, step, parent.folder_id());
+            texts.write_to_namesakes(draft, step, parent.folder_id());
             for output in self.absorbed.iter().filter_map(|output| output.block_in(child.module())) {
-                self.cargo.forget(&output.base().file, output.base().span);
+                self.moving.forget(&output.base().file, output.base().span);
             }
             sweep::remove(draft, step, child.folder_id(), self.absorbed.iter());
-            self.cargo.leave(draft, step);
+            self.moving.leave(draft, step);
             boundary.write(draft, step)?;
         }
         self.outside.leave(draft, step);
@@ -230,22 +231,22 @@ impl<'p, 's> Ascent<'p, 's> {
         let checks = parent.module().files().flat_map(|file| file.document().body.blocks_of("check"));
         let clashing: BTreeSet<String> = checks.map(|check| check.label(0).to_owned()).collect();
         let mut taken = clashing.clone();
-        taken.extend(self.cargo.extras.iter().map(|(_, check)| check.label(0).to_owned()));
-        for (file, check) in self.cargo.extras.clone().into_iter().filter(|(_, it)| clashing.contains(it.label(0))) {
+        taken.extend(self.moving.extras.iter().map(|(_, check)| check.label(0).to_owned()));
+        for (file, check) in self.moving.extras.clone().into_iter().filter(|(_, it)| clashing.contains(it.label(0))) {
             let name = first_free(&[format!("{}_{}", call.name, check.label(0))], |name| !taken.contains(name));
-            self.cargo.edit(file, respell(&file.source, check.name_span, check.label(0), &name));
+            self.moving.edit(file, respell(&file.source, check.name_span, check.label(0), &name));
             taken.insert(name);
         }
     }
 
     fn is_inside(&self, found: &Use<'_>) -> bool {
-        self.cargo.carries(found) || found.owner().is_some_and(|owner| self.absorbed.contains(&owner))
+        self.moving.carries(found) || found.owner().is_some_and(|owner| self.absorbed.contains(&owner))
     }
 
     /// A reference in the module.
     fn redirect(&mut self, found: &Use<'p>, boundary: &mut Boundary<'p, '_>) {
-        let module = self.cargo.module();
-        let edits = match self.cargo.names.get(&found.symbol).cloned() {
+        let module = self.moving.module();
+        let edits = match self.moving.names.get(&found.symbol).cloned() {
             Some(new) if self.is_inside(found) => vec![Edit::replace(found.span, new.to_string())],
             _ if self.replaces_call && !self.is_inside(found) => Vec::new(),
             Some(new) => {
@@ -262,13 +263,13 @@ impl<'p, 's> Ascent<'p, 's> {
             }
         };
         for edit in edits {
-            self.cargo.edit(found.file, edit);
+            self.moving.edit(found.file, edit);
         }
     }
 
     fn redirect_paths(&mut self) {
-        let mut paths = self.cargo.own_paths();
-        for output in self.absorbed.iter().filter_map(|output| self.cargo.module().output(output.name())) {
+        let mut paths = self.moving.own_paths();
+        for output in self.absorbed.iter().filter_map(|output| self.moving.module().output(output.name())) {
             let inside = output.expr.references().into_iter().filter(|it| it.is("path", "module"));
             paths.extend(inside.map(|reference| (output.file, reference)));
         }
@@ -278,7 +279,7 @@ impl<'p, 's> Ascent<'p, 's> {
             let shortcut = Shortcut::PathFromCaller(file.at(path.expr.span).into());
             let is_exact = !parent.project.is_called(parent.folder_id()) && !self.shortcuts.allow(shortcut);
             let local = self.local_for(Origin::Path { is_exact });
-            self.cargo.edit(file, Edit::replace(path.prefix(1), local.to_string()));
+            self.moving.edit(file, Edit::replace(path.prefix(1), local.to_string()));
         }
     }
 
@@ -290,9 +291,9 @@ impl<'p, 's> Ascent<'p, 's> {
             if self.absorbed.contains(&output) {
                 let local = self.local_for(Origin::Symbol(output.clone()));
                 self.outside.edit(found.file, Edit::replace(found.span.to(step.span), local.to_string()));
-                let entries = output.block_in(self.cargo.module()).and_then(|block| block.value("depends_on"));
+                let entries = output.block_in(self.moving.module()).and_then(|block| block.value("depends_on"));
                 if let Some((owner, entries)) = found.owner().zip(entries) {
-                    adjustments.wait(parent.folder_id(), owner, &entries_of(&self.cargo, entries));
+                    adjustments.wait(parent.folder_id(), owner, &entries_of(&self.moving, entries));
                 }
             }
             return;
@@ -304,12 +305,12 @@ impl<'p, 's> Ascent<'p, 's> {
             }
             return;
         }
-        let mut blocks: Vec<Symbol> = self.cargo.names.keys().filter(|it| it.address().is_some()).cloned().collect();
+        let mut blocks: Vec<Symbol> = self.moving.names.keys().filter(|it| it.address().is_some()).cloned().collect();
         if self.replaces_call {
-            blocks = last_blocks(self.cargo.module(), &idle::foreseen(self.sides.child));
+            blocks = last_blocks(self.moving.module(), &disabled_blocks::foreseen(self.sides.child));
         }
         let blocks: Vec<String> =
-            blocks.iter().filter_map(|old| self.cargo.names.get(old)).map(Symbol::to_string).collect();
+            blocks.iter().filter_map(|old| self.moving.names.get(old)).map(Symbol::to_string).collect();
         match blocks.first() {
             _ if !self.replaces_call => {}
             Some(first) => self.outside.redirect(found, first),
@@ -320,19 +321,21 @@ impl<'p, 's> Ascent<'p, 's> {
         }
     }
 
-    /// Everything in a module waits for the `depends_on` of its call. A block that reads another of the cargo waits
+    /// Everything in a module waits for the `depends_on` of its call. A block that reads another that moves waits
     /// through that one.
     fn inherit_order(&self, adjustments: &mut Adjustments) {
         let Some(list) = self.sides.call.block.value("depends_on") else { return };
         let entries = entries_of(&self.outside, list);
-        let idle = idle::foreseen(self.sides.child);
+        let disabled = disabled_blocks::foreseen(self.sides.child);
         let is_resource = |symbol: &Symbol| {
-            matches!(symbol, Symbol::Resource(_)) && self.cargo.names.contains_key(symbol) && !idle.contains(symbol)
+            matches!(symbol, Symbol::Resource(_))
+                && self.moving.names.contains_key(symbol)
+                && !disabled.contains(symbol)
         };
-        let following = self.cargo.uses.iter().filter(|found| is_resource(&found.symbol));
+        let following = self.moving.uses.iter().filter(|found| is_resource(&found.symbol));
         let following: BTreeSet<Symbol> =
             following.filter_map(|found| found.owner().filter(|owner| *owner != found.symbol)).collect();
-        for (old, new) in &self.cargo.names {
+        for (old, new) in &self.moving.names {
             let is_data = matches!(old, Symbol::Resource(addr) if addr.mode != crate::addr::Mode::Managed);
             // A data source is read later for its own `depends_on`, and not for that of one which it reads.
             if old.address().is_some() && (is_data || matches!(old, Symbol::Call(_)) || !following.contains(old)) {
@@ -347,7 +350,7 @@ impl<'p, 's> Ascent<'p, 's> {
         let value = match origin {
             Origin::Symbol(Symbol::Variable(variable)) => return self.argument_line(name, variable),
             Origin::Symbol(output) => {
-                let value = child.module().output(output.name()).map(|value| self.cargo.expression(value));
+                let value = child.module().output(output.name()).map(|value| self.moving.expression(value));
                 let value = value.unwrap_or_else(|| format!("module.{}.{}", call.name, output.name()));
                 let is_sensitive = output.block_in(child.module()).is_some_and(|it| it.flag("sensitive") == Some(true));
                 let is_marked = is_sensitive && !self.shortcuts.allow(Shortcut::OmitSensitive(output.clone()));
@@ -405,19 +408,19 @@ impl<'p, 's> Ascent<'p, 's> {
 }
 
 /// The entries of a `depends_on`, as they read once the move is made.
-pub(super) fn entries_of(side: &Cargo<'_>, list: Written<'_>) -> Vec<String> {
+pub(super) fn entries_of(side: &MovedBlocks<'_>, list: Written<'_>) -> Vec<String> {
     let entry = |entry| side.expression(list.with(entry)).trim_matches('"').to_owned();
     list.expr.children().into_iter().map(|(it, _)| entry(it)).collect()
 }
 
 /// The calls and resources that stand for all of `module` in a `depends_on`: the others are done before one of these.
-/// An `idle` block stands for no other.
-pub(super) fn last_blocks(module: &Module, idle: &BTreeSet<Symbol>) -> Vec<Symbol> {
+/// A `disabled` block stands for no other.
+pub(super) fn last_blocks(module: &Module, disabled: &BTreeSet<Symbol>) -> Vec<Symbol> {
     let is_before_another = |found: &Use<'_>| {
         matches!(found.symbol, Symbol::Resource(_))
             && found
                 .owner()
-                .is_some_and(|owner| owner.address().is_some() && owner != found.symbol && !idle.contains(&owner))
+                .is_some_and(|owner| owner.address().is_some() && owner != found.symbol && !disabled.contains(&owner))
     };
     let earlier: BTreeSet<Symbol> =
         references::in_module(module).into_iter().filter(is_before_another).map(|it| it.symbol).collect();

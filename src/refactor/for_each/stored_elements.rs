@@ -13,24 +13,24 @@ use crate::state::{Instance, State};
 use crate::syntax::{self, Block, Expr, ExprKind, Step};
 
 /// An attribute, or a part of one, that holds the element.
-struct Witness {
+struct ElementAttribute {
     /// Its resource, from the module that has the `count`, without keys.
     holder: Address,
     path: Vec<String>,
 }
 
-pub struct Witnesses<'p> {
+pub struct StoredElements<'p> {
     node: Node<'p>,
     /// The block with the `count`, from `node`.
     block: Address,
-    all: Vec<Witness>,
+    all: Vec<ElementAttribute>,
 }
 
-impl<'p> Witnesses<'p> {
+impl<'p> StoredElements<'p> {
     /// `spellings` are the ways in which the block writes the element.
     pub fn of(node: Node<'p>, symbol: &Symbol, spellings: &[String]) -> Self {
-        let mut all = witnesses(node, symbol, spellings);
-        all.retain(|witness| !witness.path.iter().any(|name| Scanner::default().is_secret_name(name)));
+        let mut all = element_attributes(node, symbol, spellings);
+        all.retain(|attribute| !attribute.path.iter().any(|name| Scanner::default().is_secret_name(name)));
         Self { node, block: symbol.address().unwrap_or_default(), all }
     }
 
@@ -41,9 +41,9 @@ impl<'p> Witnesses<'p> {
         for (module, address, object) in self.objects(state) {
             let key = address.module.0.first().map_or(&address.key, |(_, key)| key);
             let Some(InstanceKey::Index(index)) = key else { continue };
-            let held = self.all.iter().filter(|witness| witness.holder == address.without_keys());
+            let held = self.all.iter().filter(|attribute| attribute.holder == address.without_keys());
             let elements = found.entry(module).or_default().entry(*index).or_default();
-            elements.extend(held.filter_map(|witness| stored(state, &object, &witness.path)));
+            elements.extend(held.filter_map(|attribute| stored(state, &object, &attribute.path)));
         }
         found.into_iter().map(|(module, by_index)| (module, in_order(&by_index))).collect()
     }
@@ -84,9 +84,9 @@ pub fn ask_others(
     }
     let mut answers = Vec::new();
     for other in &Symbol::all_in(node.module()) {
-        let witnesses = Witnesses::of(node, other, spellings);
-        if !witnesses.all.is_empty() {
-            answers.extend(witnesses.read(state).remove(module));
+        let stored_elements = StoredElements::of(node, other, spellings);
+        if !stored_elements.all.is_empty() {
+            answers.extend(stored_elements.read(state).remove(module));
         }
     }
     answers.retain(|answer| answer.len() == found.len() && is_complete(answer));
@@ -105,10 +105,13 @@ fn in_order(by_index: &BTreeMap<u64, Vec<Name>>) -> Vec<Option<Name>> {
     elements
 }
 
-fn witnesses(node: Node<'_>, symbol: &Symbol, spellings: &[String]) -> Vec<Witness> {
+fn element_attributes(node: Node<'_>, symbol: &Symbol, spellings: &[String]) -> Vec<ElementAttribute> {
     let (Some(holder), Some(block)) = (symbol.address(), symbol.block_in(node.module())) else { return Vec::new() };
     let Symbol::Call(name) = symbol else {
-        return paths_in(block, spellings).into_iter().map(|path| Witness { holder: holder.clone(), path }).collect();
+        return paths_in(block, spellings)
+            .into_iter()
+            .map(|path| ElementAttribute { holder: holder.clone(), path })
+            .collect();
     };
     let Some((call, Some(child))) = node.call(name) else { return Vec::new() };
     let spellings = spellings_inside(call, spellings);
@@ -117,8 +120,8 @@ fn witnesses(node: Node<'_>, symbol: &Symbol, spellings: &[String]) -> Vec<Witne
     }
     let mut found = Vec::new();
     for inner in &Symbol::all_in(child.module()) {
-        for witness in witnesses(child, inner, &spellings) {
-            found.push(Witness { holder: witness.holder.inside(&holder.module), ..witness });
+        for attribute in element_attributes(child, inner, &spellings) {
+            found.push(ElementAttribute { holder: attribute.holder.inside(&holder.module), ..attribute });
         }
     }
     found

@@ -22,7 +22,7 @@ pub enum Along {
     LocalsAndData,
 }
 
-pub struct Cargo<'p> {
+pub struct MovedBlocks<'p> {
     /// The module that it leaves.
     pub node: Node<'p>,
     /// Each resource, data source, call and local, with its name at the other end.
@@ -31,7 +31,7 @@ pub struct Cargo<'p> {
     pub uses: Vec<Use<'p>>,
     /// Blocks that declare no symbol, such as `check`.
     pub extras: Vec<(&'p Arc<ConfigFile>, &'p Block)>,
-    /// Those inside the cargo go into its text, and the others into the files.
+    /// Those inside what moves go into its text, and the others into the files.
     edits: BTreeMap<&'p Path, (&'p Arc<ConfigFile>, BTreeMap<Span, Edit>)>,
 }
 
@@ -44,9 +44,9 @@ struct Piece<'p> {
     symbol: Option<Symbol>,
 }
 
-/// The cargo as it is to be written.
+/// What moves as it is to be written.
 #[derive(Default)]
-pub struct Packed<'p> {
+pub struct BlockTexts<'p> {
     /// Each a line of a `locals` block, with its comments.
     pub locals: Vec<String>,
     pub blocks: Vec<String>,
@@ -56,7 +56,7 @@ pub struct Packed<'p> {
     pub json: Vec<(&'p Arc<ConfigFile>, Vec<String>, String)>,
 }
 
-impl<'p> Cargo<'p> {
+impl<'p> MovedBlocks<'p> {
     pub fn new(node: Node<'p>, names: Names) -> Self {
         let mut uses = references::in_module(node.module());
         uses.extend(node.folder().queries.iter().flat_map(references::in_file));
@@ -65,7 +65,7 @@ impl<'p> Cargo<'p> {
         Self { node, names, uses, extras: Vec::new(), edits: BTreeMap::new() }
     }
 
-    /// For a cargo that leaves its root: the `import` blocks for it go along.
+    /// For blocks that leave their root: the `import` blocks for it go along.
     pub fn with_imports(mut self) -> Self {
         let is_its_import =
             |it: &&Use<'_>| it.block.kind == "import" && it.role == Role::Target && self.names.contains_key(&it.symbol);
@@ -83,7 +83,7 @@ impl<'p> Cargo<'p> {
             || self.extras.iter().any(|(_, block)| std::ptr::eq(*block, found.block))
     }
 
-    /// Adds what only the cargo reads. `name` gives each its name at the other end.
+    /// Adds what only what moves reads. `name` gives each its name at the other end.
     pub fn take_along(&mut self, along: Along, name: impl FnMut(&Symbol) -> Symbol) {
         self.take_along_if(along, |_| true, name);
     }
@@ -151,7 +151,7 @@ impl<'p> Cargo<'p> {
         (self.node.project.is_ignored)(&declared.file.source.path).then_some("is in a file that git ignores")
     }
 
-    /// For a cargo that leaves its files.
+    /// For blocks that leave their files.
     pub fn check_movable(&self) -> Result<(), Stop> {
         let mut blockers = self.blockers(Self::obstacle);
         for found in &self.uses {
@@ -170,7 +170,7 @@ impl<'p> Cargo<'p> {
         Stop::if_any(blockers)
     }
 
-    /// A reference to the cargo that other folders have too, where it means a block of their own.
+    /// A reference to what moves that other folders have too, where it means a block of their own.
     fn shared_reader(&self) -> Option<Diagnostic> {
         let is_shared = |found: &&Use<'_>| self.node.project.is_shared(&found.file.source, self.node.folder_id());
         let mut readers =
@@ -184,7 +184,7 @@ impl<'p> Cargo<'p> {
         Some(blocker)
     }
 
-    /// For a cargo whose files stay as they are.
+    /// For blocks whose files stay as they are.
     pub fn check_copyable(&self) -> Result<(), Stop> {
         Stop::if_any(self.blockers(Self::obstacle_to_copy))
     }
@@ -215,7 +215,7 @@ impl<'p> Cargo<'p> {
         pieces
     }
 
-    /// Each `path.module` in the cargo.
+    /// Each `path.module` in what moves.
     pub fn own_paths(&self) -> Vec<(&'p Arc<ConfigFile>, Reference<'p>)> {
         let mut found = Vec::new();
         for piece in self.pieces().into_iter().filter(|piece| piece.file.source[piece.span].contains("path")) {
@@ -226,7 +226,7 @@ impl<'p> Cargo<'p> {
         found
     }
 
-    /// Every expression in the cargo, outer ones first.
+    /// Every expression in what moves, outer ones first.
     pub fn walk(&self, visit: &mut impl FnMut(&'p Arc<ConfigFile>, &'p Block, &'p syntax::Expr)) {
         for piece in self.pieces() {
             piece.block.body.walk(&mut |expr| {
@@ -237,7 +237,7 @@ impl<'p> Cargo<'p> {
         }
     }
 
-    /// The providers whose functions the cargo calls, by their local names.
+    /// The providers whose functions what moves calls, by their local names.
     pub fn function_providers(&self) -> BTreeSet<String> {
         let mut names = BTreeSet::new();
         self.walk(&mut |_, _, expr| {
@@ -310,7 +310,7 @@ impl<'p> Cargo<'p> {
         value.map_or(text, expression::printed)
     }
 
-    /// The headings whose blocks are all in the cargo, by the block that is to carry each: its place and its text.
+    /// The headings whose blocks all move, by the block that is to carry each: its place and its text.
     pub fn headings(&self) -> BTreeMap<(&'p Path, Span), (Span, &'p str)> {
         let mut headings = BTreeMap::new();
         let has_all = |locals: &Block| {
@@ -329,32 +329,32 @@ impl<'p> Cargo<'p> {
         headings
     }
 
-    pub fn pack(&self) -> Packed<'p> {
-        self.pack_only(|_| true)
+    pub fn texts(&self) -> BlockTexts<'p> {
+        self.texts_of(|_| true)
     }
 
     /// `is_wanted` gets `None` for a block that declares no symbol.
-    pub fn pack_only(&self, is_wanted: impl Fn(Option<&Symbol>) -> bool) -> Packed<'p> {
-        let mut packed = Packed::default();
+    pub fn texts_of(&self, is_wanted: impl Fn(Option<&Symbol>) -> bool) -> BlockTexts<'p> {
+        let mut texts = BlockTexts::default();
         let headings = self.headings();
         for Piece { file, block, span, symbol } in self.pieces().into_iter().filter(|it| is_wanted(it.symbol.as_ref()))
         {
             let new = symbol.as_ref().and_then(|symbol| self.names.get(symbol)).cloned();
             match (file.format, &symbol) {
                 (Format::Hcl, Some(Symbol::Local(_))) => {
-                    packed.locals.push(self.text(file, syntax::with_comments(&file.source, span)));
+                    texts.locals.push(self.text(file, syntax::with_comments(&file.source, span)));
                 }
                 (Format::Hcl, _) => {
                     let heading = headings.get(&(file.source.path.as_path(), span)).map_or("", |(_, text)| text);
-                    packed
+                    texts
                         .blocks
                         .push(format!("{heading}{}", self.text(file, syntax::with_comments(&file.source, span))));
                     let name = file.source.path.file_name().and_then(|name| FileName::parse(name.to_str()?));
-                    packed.stems.push(name.map_or("main", |name| name.stem));
+                    texts.stems.push(name.map_or("main", |name| name.stem));
                 }
                 (Format::Json, Some(Symbol::Local(name))) => {
                     let value = self.module().local(name).map(|value| self.expression(value));
-                    packed.locals.extend(new.zip(value).map(|(new, value)| format!("{} = {value}", new.name())));
+                    texts.locals.extend(new.zip(value).map(|(new, value)| format!("{} = {value}", new.name())));
                 }
                 (Format::Json, _) => {
                     let mut path: Vec<String> =
@@ -362,14 +362,14 @@ impl<'p> Cargo<'p> {
                     if let Some((last, new)) = path.last_mut().zip(new) {
                         *last = if let Symbol::Provider(it) = &new { &it.name } else { new.name() }.to_owned();
                     }
-                    packed.json.push((file, path, self.text(file, block.braces)));
+                    texts.json.push((file, path, self.text(file, block.braces)));
                 }
             }
         }
-        packed
+        texts
     }
 
-    /// Takes the cargo out of its files, and makes the edits to what stays.
+    /// Takes what moves out of its files, and makes the edits to what stays.
     pub fn leave(&mut self, draft: &mut Draft<'_>, step: StepId) {
         let mut locals = Vec::new();
         let headings = self.headings();
@@ -396,18 +396,18 @@ impl<'p> Cargo<'p> {
     }
 }
 
-impl Packed<'_> {
+impl BlockTexts<'_> {
     /// Writes each HCL block to the file of `folder` that has the name of its old one. The locals go before the first.
     pub fn write_to_namesakes(&self, draft: &mut Draft<'_>, step: StepId, folder: FolderId) {
-        let mut files: BTreeMap<&str, Packed<'_>> = BTreeMap::new();
+        let mut files: BTreeMap<&str, BlockTexts<'_>> = BTreeMap::new();
         for (block, stem) in self.blocks.iter().zip(&self.stems) {
             files.entry(stem).or_default().blocks.push(block.clone());
         }
         if !self.locals.is_empty() {
             files.entry(self.stems.first().unwrap_or(&"main")).or_default().locals.clone_from(&self.locals);
         }
-        for (stem, packed) in files {
-            draft.append_to(step, folder, stem, &packed.text());
+        for (stem, texts) in files {
+            draft.append_to(step, folder, stem, &texts.text());
         }
     }
 

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::adjust::Adjustments;
 use super::boundary::Boundary;
-use super::cargo::Cargo;
 use super::crossing::Crossing;
+use super::moved_blocks::MovedBlocks;
 use super::providers::{self, Sides};
-use super::{called, conversion, dissolve};
+use super::{called, conversion, inline_locals};
 use crate::addr::Name;
 use crate::config::Call;
 use crate::edit::Edit;
@@ -18,50 +18,50 @@ use crate::rewrite::draft::{Draft, StepId};
 use crate::rewrite::names::Taken;
 use crate::rewrite::{Job, Shortcut, Shortcuts, Stop, expression, sweep};
 
-/// Where a cargo goes.
+/// Where what moves goes.
 pub struct Arrival<'a> {
     pub parent: FolderId,
     pub call: &'a str,
 }
 
 /// Moves the blocks of `names` from the parent into the module that it calls.
-pub fn down(job: &mut Job<'_>, arrival: &Arrival<'_>, names: Names) -> Result<(), Stop> {
+pub fn into_module(job: &mut Job<'_>, arrival: &Arrival<'_>, names: Names) -> Result<(), Stop> {
     let before = job.project();
     let shortcuts = job.shortcuts;
     let (child, locals, adjustments) = job.edit(|draft, step| {
         let parent = lookup::start(draft.project, arrival.parent)?;
         let (call, child) = called(parent, arrival.call)?;
-        let mut descent = Descent::new(Sides { parent, call, child }, names, shortcuts);
-        descent.cargo.check_movable()?;
-        let adjustments = descent.write(draft, step)?;
-        Ok((child.folder_id(), descent.locals.into_iter().map(|(name, _)| name).collect(), adjustments))
+        let mut move_in = MoveIn::new(Sides { parent, call, child }, names, shortcuts);
+        move_in.moving.check_movable()?;
+        let adjustments = move_in.write(draft, step)?;
+        Ok((child.folder_id(), move_in.locals.into_iter().map(|(name, _)| name).collect(), adjustments))
     })?;
     adjustments.make(job)?;
-    dissolve::dissolve(job, child, locals)?;
+    inline_locals::inline_locals(job, child, locals)?;
     sweep::sweep(job, sweep::read_around(&before, arrival.parent, child))
 }
 
-struct Descent<'p, 's> {
+struct MoveIn<'p, 's> {
     sides: Sides<'p>,
-    cargo: Cargo<'p>,
+    moving: MovedBlocks<'p>,
     shortcuts: &'s Shortcuts,
     taken: Taken,
-    /// The module's variables whose argument reads only the cargo. They are no longer needed.
+    /// The module's variables whose argument reads only what moves. They are no longer needed.
     absorbed: BTreeSet<Symbol>,
     /// New locals of the module, each with the variable or the output whose value it has.
     locals: Vec<(Name, Symbol)>,
 }
 
-impl<'p, 's> Descent<'p, 's> {
+impl<'p, 's> MoveIn<'p, 's> {
     fn new(sides: Sides<'p>, names: Names, shortcuts: &'s Shortcuts) -> Self {
-        let cargo = Cargo::new(sides.parent, names);
+        let moving = MovedBlocks::new(sides.parent, names);
         let mut taken = Taken::of(sides.child.module());
-        for new in cargo.names.values() {
+        for new in moving.names.values() {
             taken.reserve(new.clone());
         }
-        let mut descent = Self { sides, cargo, shortcuts, taken, absorbed: BTreeSet::new(), locals: Vec::new() };
-        descent.absorbed = descent.absorbed();
-        descent
+        let mut move_in = Self { sides, moving, shortcuts, taken, absorbed: BTreeSet::new(), locals: Vec::new() };
+        move_in.absorbed = move_in.absorbed();
+        move_in
     }
 
     /// The variable that `found` is in the argument for.
@@ -72,14 +72,14 @@ impl<'p, 's> Descent<'p, 's> {
 
     fn absorbed(&self) -> BTreeSet<Symbol> {
         let Sides { call, child, .. } = self.sides;
-        // For each variable, how often its argument reads the cargo.
+        // For each variable, how often its argument reads what moves.
         let mut reads: BTreeMap<Symbol, usize> = BTreeMap::new();
-        for found in self.cargo.uses.iter().filter(|found| self.cargo.names.contains_key(&found.symbol)) {
+        for found in self.moving.uses.iter().filter(|found| self.moving.names.contains_key(&found.symbol)) {
             if let Some(variable) = self.argument_of(found) {
                 *reads.entry(variable).or_default() += 1;
             }
         }
-        let is_only_cargo = |variable: &Symbol| {
+        let reads_only_what_moves = |variable: &Symbol| {
             let references = call.input(variable.name()).map_or(0, |argument| argument.expr.references().len());
             reads[variable] == references
         };
@@ -89,7 +89,10 @@ impl<'p, 's> Descent<'p, 's> {
         let has_no_tests = child.folder().tests.is_empty() && call.block.parts().len() == 1;
         let mut reading: BTreeSet<Symbol> = reads.keys().cloned().collect();
         reading.retain(|it| {
-            has_no_tests && is_only_cargo(it) && is_plain(it) && self.shortcuts.allow(Shortcut::Drop(it.clone()))
+            has_no_tests
+                && reads_only_what_moves(it)
+                && is_plain(it)
+                && self.shortcuts.allow(Shortcut::Drop(it.clone()))
         });
         reading
     }
@@ -106,50 +109,50 @@ impl<'p, 's> Descent<'p, 's> {
     fn write(&mut self, draft: &mut Draft<'p>, step: StepId) -> Result<Adjustments, Stop> {
         let Sides { parent, call, child } = self.sides;
         let mut adjustments = Adjustments::default();
-        providers::down(draft, step, &self.cargo, self.sides, &mut adjustments)?;
+        providers::down(draft, step, &self.moving, self.sides, &mut adjustments)?;
         let mut boundary = Boundary::new(parent, call, child, &self.absorbed, self.shortcuts);
-        let mut uses = self.cargo.uses.clone();
+        let mut uses = self.moving.uses.clone();
         // An entry of `depends_on` can make do with a variable or an output that a value has called for.
         uses.sort_by_key(|found| found.role == Role::Dependency);
         for found in uses.iter().filter(|found| found.role != Role::Target) {
             self.redirect(found, &mut boundary, &mut adjustments);
         }
-        for (file, path) in self.cargo.own_paths() {
+        for (file, path) in self.moving.own_paths() {
             // A folder that shows no sign of being deployed may be called from another repository.
             let is_only_a_root = !parent.project.is_called(parent.folder_id()) && parent.root().evidence.is_some();
             let same = if is_only_a_root { "path.root".into() } else { boundary.pass_path() };
-            self.cargo.edit(file, Edit::replace(path.prefix(1), same));
+            self.moving.edit(file, Edit::replace(path.prefix(1), same));
         }
-        self.cargo.address_to(&child.module().dir);
+        self.moving.address_to(&child.module().dir);
 
         // The module's own references to the variables that go.
-        let mut inside = Cargo::new(child, Names::new());
+        let mut inside = MovedBlocks::new(child, Names::new());
         for found in inside.uses.clone() {
             if self.absorbed.contains(&found.symbol) {
                 inside.redirect(&found, self.local_for(found.symbol.clone()));
             }
         }
-        let mut packed = self.cargo.pack();
+        let mut texts = self.moving.texts();
         for (name, origin) in self.locals.clone() {
-            packed.locals.extend(self.value_of(&origin, &inside).map(|value| format!("{name} = {value}")));
+            texts.locals.extend(self.value_of(&origin, &inside).map(|value| format!("{name} = {value}")));
         }
         for argument in self.absorbed.iter().filter_map(|variable| call.input(variable.name())) {
-            self.cargo.forget(argument.file, argument.expr.span);
+            self.moving.forget(argument.file, argument.expr.span);
         }
         sweep::remove(draft, step, child.folder_id(), self.absorbed.iter());
-        packed.write_to_namesakes(draft, step, child.folder_id());
-        packed.write_json(draft, step, child.folder_id());
+        texts.write_to_namesakes(draft, step, child.folder_id());
+        texts.write_json(draft, step, child.folder_id());
         boundary.write(draft, step)?;
         inside.leave(draft, step);
-        self.cargo.leave(draft, step);
+        self.moving.leave(draft, step);
         Ok(adjustments)
     }
 
     fn redirect(&mut self, found: &Use<'p>, boundary: &mut Boundary<'p, '_>, adjustments: &mut Adjustments) {
         let is_absorbed = self.argument_of(found).is_some_and(|variable| self.absorbed.contains(&variable));
-        let is_inside = is_absorbed || self.cargo.carries(found);
-        let module = self.cargo.module();
-        let edits = match self.cargo.names.get(&found.symbol).cloned() {
+        let is_inside = is_absorbed || self.moving.carries(found);
+        let module = self.moving.module();
+        let edits = match self.moving.names.get(&found.symbol).cloned() {
             Some(new) if is_inside => vec![Edit::replace(found.span, new.to_string())],
             Some(new) => {
                 let crossing = Crossing::of(found, module, &new, self.shortcuts);
@@ -163,11 +166,11 @@ impl<'p, 's> Descent<'p, 's> {
             }
         };
         for edit in edits {
-            self.cargo.edit(found.file, edit);
+            self.moving.edit(found.file, edit);
         }
     }
 
-    /// The cargo reads the module that it moves into.
+    /// What moves reads the module that it moves into.
     fn own_module(&mut self, found: &Use<'p>, adjustments: &mut Adjustments) -> Vec<Edit> {
         let Sides { call, child, .. } = self.sides;
         if let Some((step, name)) = found.output(call).and_then(|step| Some((step, step.name()?))) {
@@ -177,10 +180,10 @@ impl<'p, 's> Descent<'p, 's> {
         if found.role != Role::Dependency {
             return Vec::new();
         }
-        let Some(owner) = found.owner().and_then(|owner| self.cargo.names.get(&owner).cloned()) else {
+        let Some(owner) = found.owner().and_then(|owner| self.moving.names.get(&owner).cloned()) else {
             return Vec::new();
         };
-        let last = super::up::last_blocks(child.module(), &BTreeSet::new());
+        let last = super::out_of_module::last_blocks(child.module(), &BTreeSet::new());
         let blocks: Vec<String> = last.iter().map(Symbol::to_string).collect();
         adjustments.wait(child.folder_id(), owner, &blocks);
         match blocks.first() {
@@ -189,10 +192,10 @@ impl<'p, 's> Descent<'p, 's> {
         }
     }
 
-    fn value_of(&self, origin: &Symbol, inside: &Cargo<'p>) -> Option<String> {
+    fn value_of(&self, origin: &Symbol, inside: &MovedBlocks<'p>) -> Option<String> {
         let Sides { call, child, .. } = self.sides;
         if let Symbol::Variable(name) = origin {
-            let argument = self.cargo.expression(call.input(name)?);
+            let argument = self.moving.expression(call.input(name)?);
             return Some(conversion::received(child, name, argument, self.shortcuts));
         }
         let value = inside.expression(child.module().output(origin.name())?);

@@ -20,7 +20,7 @@ use crate::source::Span;
 use crate::syntax::{self, Block, Expr, ExprKind, For, Reference, Step, TokenKind};
 
 /// `locals` are those that have taken the place of variables and outputs. Each round takes the outermost choices.
-pub fn settle(job: &mut Job<'_>, folder: FolderId, locals: &BTreeSet<Name>) -> Result<(), Stop> {
+pub fn simplify(job: &mut Job<'_>, folder: FolderId, locals: &BTreeSet<Name>) -> Result<(), Stop> {
     loop {
         let project = job.project();
         let node = lookup::start(&project, folder)?;
@@ -32,17 +32,17 @@ pub fn settle(job: &mut Job<'_>, folder: FolderId, locals: &BTreeSet<Name>) -> R
         let facts = Inference::new(node);
         let mut by_file = Vec::new();
         for file in module.files().filter(|file| file.format == Format::Hcl) {
-            let mut settler =
-                Settler { facts: &facts, file, constants: &constants, shortcuts: job.shortcuts, edits: Vec::new() };
+            let mut simplifier =
+                Simplifier { facts: &facts, file, constants: &constants, shortcuts: job.shortcuts, edits: Vec::new() };
             for block in &file.document().body.blocks {
                 let schema = match Symbol::declared_by(block, "") {
                     Some(Symbol::Resource(addr)) => Schema::of_resource(node, &addr),
                     _ => Schema::default(),
                 };
-                settler.block(block, &schema);
+                simplifier.block(block, &schema);
             }
-            if !settler.edits.is_empty() {
-                by_file.push((file, settler.edits));
+            if !simplifier.edits.is_empty() {
+                by_file.push((file, simplifier.edits));
             }
         }
         if by_file.is_empty() {
@@ -71,7 +71,7 @@ fn constants<'m>(module: &Module, locals: &'m BTreeSet<Name>) -> BTreeMap<&'m st
 }
 
 /// Finds the edits for one file.
-struct Settler<'a, 'p> {
+struct Simplifier<'a, 'p> {
     facts: &'a Inference<'p>,
     file: &'a Arc<ConfigFile>,
     constants: &'a BTreeMap<&'a str, Expression>,
@@ -79,10 +79,10 @@ struct Settler<'a, 'p> {
     edits: Vec<Edit>,
 }
 
-impl Settler<'_, '_> {
+impl Simplifier<'_, '_> {
     fn block(&mut self, block: &Block, schema: &Schema) {
         // One in each round, since neighbours would both take the blank line between them.
-        if let Some(empty) = block.body.blocks_of("dynamic").find(|dynamic| self.is_idle(dynamic)) {
+        if let Some(empty) = block.body.blocks_of("dynamic").find(|dynamic| self.yields_nothing(dynamic)) {
             return self.edits.push(hcl::remove_item(&self.file.source, empty.span));
         }
         // The engine refuses a condition that refers to nothing.
@@ -95,7 +95,7 @@ impl Settler<'_, '_> {
         }
     }
 
-    fn is_idle(&self, dynamic: &Block) -> bool {
+    fn yields_nothing(&self, dynamic: &Block) -> bool {
         let Some(collection) = dynamic.body.value("for_each") else { return false };
         self.is_empty(collection)
             && !self.has_comment(syntax::with_comments(&self.file.source, dynamic.span))

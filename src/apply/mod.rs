@@ -30,8 +30,8 @@ use anyhow::Context;
 pub use failure::Failure;
 pub use locks::TooManyStates;
 pub use staged::Stage;
-pub use undo::undo;
-pub use write::write;
+pub use undo::{Change, preview_undo, undo};
+pub use write::{write, write_for};
 
 use self::journal::Journal;
 use crate::config::Format;

@@ -11,6 +11,9 @@ use crate::state::{Origin, Patch, Rebind, Remote, State};
 /// One apply, or one undo. In memory its paths are absolute.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Record {
+    /// The command that made an apply, without the values that may be secret.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub command: Option<String>,
     pub files: Vec<FileEntry>,
     pub states: Vec<StateEntry>,
     pub moves: Vec<MoveEntry>,

@@ -20,20 +20,41 @@ use crate::state::{Rebind, State};
 
 #[derive(Debug, Default)]
 pub struct Undone {
-    /// Restored, removed or moved back.
-    pub files: Vec<PathBuf>,
+    /// The command that is reversed. An older journal does not have it.
+    pub command: Option<String>,
+    pub files: Vec<(Change, PathBuf)>,
     /// Each state that got its addresses back, named for the user.
     pub states: Vec<String>,
     pub notes: Vec<String>,
 }
 
+/// What an undo does to a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Change {
+    Restored,
+    Deleted,
+}
+
 /// Reverses the whole of the last apply that touched something under `within`.
 pub fn undo(within: &Path, options: &Options) -> Result<Undone, Failure> {
+    reverse(within, options, false)
+}
+
+/// What [`undo`] would do. It makes the same checks, and changes nothing.
+pub fn preview_undo(within: &Path, options: &Options) -> Result<Undone, Failure> {
+    reverse(within, options, true)
+}
+
+fn reverse(within: &Path, options: &Options, is_dry_run: bool) -> Result<Undone, Failure> {
     let within = dunce::canonicalize(within).with_context(|| format!("cannot open {}", shown(within)))?;
     let nothing = || Failure::Error(anyhow!("nothing to undo: no apply is on record for {}", within.display()));
     let mut journal = Journal::open(&latest_home(&within)?.ok_or_else(nothing)?)?;
     journal.asked = Some(within.clone());
     journal.variables.clone_from(&options.engine_variables);
+    if is_dry_run && journal.entries()?.iter().any(|entry| entry.is_unfinished()) {
+        let note = "A run was interrupted. `tfmigrate undo` would first roll that back.".to_owned();
+        return Ok(Undone { notes: vec![note], ..Undone::default() });
+    }
     let mut notes: Vec<String> = rollback::recover(&journal)?.into_iter().collect();
     let entries = journal.entries()?;
     let Some(entry) = last_apply(&journal.home, &entries, &within)? else {
@@ -47,7 +68,9 @@ pub fn undo(within: &Path, options: &Options) -> Result<Undone, Failure> {
         return Err(notes.into_iter().fold(nothing(), Failure::followed_by));
     };
     if entry.status == Status::Reverted {
-        journal.remove(entry)?;
+        if !is_dry_run {
+            journal.remove(entry)?;
+        }
         notes.push("The last apply was interrupted and is rolled back. No earlier apply was undone.".to_owned());
         return Ok(Undone { notes, ..Undone::default() });
     }
@@ -66,6 +89,10 @@ pub fn undo(within: &Path, options: &Options) -> Result<Undone, Failure> {
         Err(refusal @ Failure::NeedsPerson(_)) => return Err(runs.into_iter().fold(refusal, Failure::followed_by)),
         prepared => prepared?,
     };
+    if is_dry_run {
+        notes.extend(runs);
+        return Ok(Undone::of(&applied, &transaction.record, notes));
+    }
     // These come first so that the apply stays on record, and can be undone again, until the last of them is through.
     for remote in &transaction.record.remotes {
         remote
@@ -82,16 +109,24 @@ pub fn undo(within: &Path, options: &Options) -> Result<Undone, Failure> {
         notes.push("All was already as before the last apply. No earlier apply was undone.".to_owned());
     }
     notes.extend(runs);
-    let states = record.states.iter().map(|state| shown(record.destination(&state.path)));
-    let files = record.files.iter().map(|file| &file.path).chain(record.moves.iter().map(|moved| &moved.to));
-    Ok(Undone {
-        files: files.cloned().collect(),
-        states: states
-            .chain(record.remotes.iter().map(|remote| remote.describe()))
-            .chain(record.pushes.iter().map(|push| push.describe()))
-            .collect(),
-        notes,
-    })
+    Ok(Undone::of(&applied, &record, notes))
+}
+
+impl Undone {
+    fn of(applied: &Record, undo: &Record, notes: Vec<String>) -> Self {
+        let change = |file: &FileEntry| if file.after.is_some() { Change::Restored } else { Change::Deleted };
+        let files = undo.files.iter().map(|file| (change(file), file.path.clone()));
+        let states = undo.states.iter().map(|state| shown(undo.destination(&state.path)));
+        Self {
+            command: applied.command.clone(),
+            files: files.chain(undo.moves.iter().map(|moved| (Change::Restored, moved.to.clone()))).collect(),
+            states: states
+                .chain(undo.remotes.iter().map(|remote| remote.describe()))
+                .chain(undo.pushes.iter().map(|push| push.describe()))
+                .collect(),
+            notes,
+        }
+    }
 }
 
 /// The home whose journal has the newest apply that touched `within`. Failing that, the nearest with any entry.

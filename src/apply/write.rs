@@ -28,6 +28,11 @@ pub struct Written {
 ///
 /// Local changes land whole or not at all. Remote states are pushed after them.
 pub fn write(home: &Path, changes: &ChangeSet) -> Result<Written, Failure> {
+    write_for(None, home, changes)
+}
+
+/// `command` is what `undo` will say that it reverses.
+pub fn write_for(command: Option<String>, home: &Path, changes: &ChangeSet) -> Result<Written, Failure> {
     if changes.is_empty() {
         return Ok(Written::default());
     }
@@ -38,6 +43,7 @@ pub fn write(home: &Path, changes: &ChangeSet) -> Result<Written, Failure> {
     }
     let connections = Connections::default();
     let mut transaction = prepare(&with_moved_edits_apart(changes), &journal, &connections)?;
+    transaction.record.command = command;
     transaction.record.old_folders = folders_left(changes);
     let record = transaction.run(&journal, journal.next(Status::Applying)?, Status::Applied, &connections)?;
     for entry in earlier.into_iter().filter(|entry| entry.status == Status::Reverted) {

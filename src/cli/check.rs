@@ -72,7 +72,7 @@ pub fn check(args: CheckArgs) -> Outcome {
         let fixed = compare(paths.clone(), &common, &args.base, None, true, args.strict)?;
         if !fixed.changes.is_empty() {
             super::engine_checks::verify(&fixed, &common)?;
-            apply::write(paths.home(), &fixed.changes)?;
+            apply::write_for(Some(super::undo::command_line()), paths.home(), &fixed.changes)?;
             let files = list(fixed.changes.files.iter().map(|file| paths.show(&file.path)));
             output::aside(|out| writeln!(out, "Wrote moved blocks to {files}. Stage them, and commit again."));
         }
@@ -82,7 +82,7 @@ pub fn check(args: CheckArgs) -> Outcome {
     super::engine_checks::verify(&plan, &common)?;
     let is_written = writes && !plan.changes.is_empty();
     if is_written {
-        apply::write(paths.home(), &plan.changes)?;
+        apply::write_for(Some(super::undo::command_line()), paths.home(), &plan.changes)?;
     }
     let output = OutputArgs { format: args.format, quiet: args.quiet, detailed_exitcode: args.detailed_exitcode };
     migrate::show(&plan, output, if is_written { Tense::Applied } else { Tense::Planned("") })?;

@@ -87,7 +87,7 @@ pub fn write(plan: &Plan, args: &PlanArgs) -> Result<(), Failure> {
     let paths = &plan.before.paths;
     let mut backups = Vec::new();
     if !plan.changes.is_empty() {
-        let written = apply::write(paths.home(), &plan.changes);
+        let written = apply::write_for(Some(super::undo::command_line()), paths.home(), &plan.changes);
         backups = written.map_err(|failure| with_way_in_parts(failure, plan, args))?.backups;
     }
     show(plan, args.output, Tense::Applied)?;

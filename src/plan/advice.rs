@@ -2,46 +2,60 @@
 
 use std::collections::BTreeSet;
 
+use super::upgrade;
 use crate::addr::{Constraint, Target};
 use crate::config::{Module, Provider};
 use crate::diagnostic::{Code, Diagnostic, count, list};
 use crate::model::{Callee, FolderId, Node, Project, RootId};
 use crate::rewrite::Step;
 
-pub(super) fn advise(before: &Project, after: &Project, changed: &BTreeSet<RootId>, steps: &[Step]) -> Vec<Diagnostic> {
-    let mut advice: Vec<Diagnostic> = Vec::new();
-    for top in after.selected() {
-        advice.extend(top.root().diagnostics.iter().filter(|diagnostic| !diagnostic.is_blocker()).cloned());
-    }
-    advice.extend(super::upgrade::advise(after));
+/// What a plan is for, which decides the advice that goes with it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Audience {
+    Lift,
+    /// The lift of a module that its author is about to publish.
+    Release,
+    Refactoring,
+    Removal,
+}
+
+pub(super) fn advise(
+    before: &Project,
+    after: &Project,
+    changed: &BTreeSet<RootId>,
+    steps: &[Step],
+    audience: Audience,
+) -> Vec<Diagnostic> {
     let used: Vec<Node<'_>> = after.folder_ids().filter_map(|folder| after.first_use(folder)).collect();
-    for &node in &used {
-        advice.extend(legacy_syntax(node));
-        if changed.contains(&node.root_id) {
-            // One that excludes the target has been named already, with a higher version to ask for.
-            let too_old = required_version(before, after, node.folder_id());
-            if too_old.as_ref().is_some_and(|warning| !is_named(&advice, warning)) {
-                advice.extend(too_old);
-            }
-            advice.extend(hidden_files(node));
-        }
+    let edited = || used.iter().copied().filter(|node| changed.contains(&node.root_id));
+    if audience == Audience::Removal {
+        return edited().filter_map(hidden_files).collect();
     }
+    let of_roots = after.selected().flat_map(|top| &top.root().diagnostics);
+    let mut advice: Vec<Diagnostic> = of_roots.filter(|diagnostic| !diagnostic.is_blocker()).cloned().collect();
+    advice.extend(upgrade::newer_targets(after));
+    advice.extend(used.iter().copied().filter_map(legacy_syntax));
     advice.extend(unread_callers(before, after));
+    if audience == Audience::Refactoring {
+        return advice;
+    }
+    let excluding: Vec<Diagnostic> = after.selected().filter_map(upgrade::excluded_target).collect();
+    // One that excludes the target is named once, with the higher version to ask for.
+    let named: Vec<_> = excluding.iter().flat_map(|it| it.location().into_iter().chain(&it.also)).cloned().collect();
+    advice.extend(excluding);
+    for node in edited() {
+        let too_old = required_version(before, after, node.folder_id());
+        advice.extend(too_old.filter(|warning| warning.location().is_none_or(|at| !named.contains(at))));
+        advice.extend(hidden_files(node));
+    }
     advice.extend(not_downloaded(&used));
-    advice.extend(published_module(before, after));
+    advice.extend(published_module(before, after).filter(|_| audience != Audience::Release));
     let to_rebind = roots_to_rebind(after, changed, steps);
     if changed.is_empty() || !to_rebind.is_empty() {
         advice.extend(remote_backends(after, &to_rebind));
     }
     advice.extend(to_rebind.iter().filter_map(|&root| terragrunt_states(after.top(root))));
     advice
-}
-
-/// Whether a warning that `required_version` excludes the target shows the place of `warning`.
-fn is_named(advice: &[Diagnostic], warning: &Diagnostic) -> bool {
-    let excluding = advice.iter().filter(|other| other.code == Code::RequiredVersion && other.cause.is_some());
-    let mut places = excluding.flat_map(|other| other.location().into_iter().chain(&other.also));
-    places.any(|place| Some(place) == warning.location())
 }
 
 /// The changed roots whose states the steps can leave behind. A change of spelling leaves none.

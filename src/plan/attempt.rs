@@ -1,205 +1,18 @@
-//! One try at a plan: migration after migration, each on the text that the ones before it left.
+//! Makes a plan of an attempt that nothing has stopped.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Plan, advice, proof};
-use crate::config::{ConfigFile, Inputs};
-use crate::diagnostic::{Code, Diagnostic};
-use crate::edit;
-use crate::model::{FolderId, Node, Project, RootId};
-use crate::rewrite::change::{ChangeSet, FileChange};
-use crate::rewrite::{Draft, FileEdit, Gate, Refusal, Step, protection};
-use crate::source::{Source, Span};
+use super::Plan;
+use super::advice::{self, Audience};
+use crate::diagnostic::Diagnostic;
+use crate::model::{FolderId, Node, RootId};
+use crate::rewrite::change::ChangeSet;
+use crate::rewrite::{Attempt, Stopped, protection};
 
-/// The modules to leave out of the next attempt.
-pub(super) type Stopped = Vec<Refusal>;
-
-/// Paths compare many times as fast by their bytes as by their components.
-type EditsByFile<'a> = BTreeMap<&'a OsStr, Vec<(&'a Step, &'a FileEdit)>>;
-
-pub(super) struct Attempt<'g> {
-    original: Arc<Project>,
-    pub gate: &'g Gate,
-    /// With every edit so far.
-    pub project: Arc<Project>,
-    pub steps: Vec<Step>,
-    pub checked: usize,
-    pub unchecked: usize,
-    pub doubted: BTreeSet<crate::rewrite::Doubted>,
-    diagnostics: Vec<Diagnostic>,
-    secrets: Vec<String>,
-    files: BTreeMap<PathBuf, FileChange>,
-}
-
-impl<'g> Attempt<'g> {
-    pub fn new(project: &Arc<Project>, gate: &'g Gate) -> Self {
-        let (steps, diagnostics, secrets, files) = Default::default();
-        Self {
-            original: Arc::clone(project),
-            gate,
-            project: Arc::clone(project),
-            steps,
-            checked: 0,
-            unchecked: 0,
-            doubted: BTreeSet::new(),
-            diagnostics,
-            secrets,
-            files,
-        }
-    }
-
-    pub fn run(&mut self, migration: impl FnOnce(&mut Draft<'_>)) -> Result<(), Stopped> {
-        let mut draft = Draft::new(&self.project, self.gate);
-        migration(&mut draft);
-        let drafted = draft.finish();
-        if !drafted.refusals.is_empty() {
-            return Err(drafted.refusals);
-        }
-        let mut by_file = EditsByFile::new();
-        for step in &drafted.steps {
-            for file in &step.files {
-                by_file.entry(file.path.as_os_str()).or_default().push((step, file));
-            }
-        }
-        if !by_file.is_empty() {
-            self.make(&by_file)?;
-        }
-        self.steps.extend(drafted.steps);
-        self.diagnostics.extend(drafted.diagnostics);
-        self.secrets.extend(drafted.secrets);
-        self.doubted.extend(drafted.doubted);
-        Ok(())
-    }
-
-    /// Makes one migration's edits and parses the results afresh.
-    fn make(&mut self, by_file: &EditsByFile<'_>) -> Result<(), Stopped> {
-        let mut texts = BTreeMap::new();
-        let mut stopped = Stopped::new();
-        let mut refuse = |path: &Path, blocker: Diagnostic| {
-            let subjects = by_file.get(path.as_os_str()).into_iter().flatten().flat_map(|(step, _)| &step.subjects);
-            stopped.extend(subjects.map(|&subject| (subject, blocker.clone())));
-        };
-        let edited: FxHashSet<&OsStr> = by_file.keys().copied().collect();
-        let known = files(&self.project, &edited);
-        for (&path, parts) in by_file {
-            let path = Path::new(path);
-            let base = &parts[0].1.base;
-            let edits = || parts.iter().flat_map(|(_, file)| &file.edits);
-            let first = edits().next().map_or(Span::default(), |edit| edit.span);
-            if let Some(blocker) = known.get(path.as_os_str()).and_then(|(_, file)| self.forbids(file, first)) {
-                refuse(path, blocker);
-            }
-            match edit::apply(base.as_ref().map_or("", |base| &base.text), edits()) {
-                Ok(text) => {
-                    let is_emptied = base.is_some() && text.trim_start_matches('\u{feff}').trim().is_empty();
-                    let must_stay = |&(folder, file): &(FolderId, &ConfigFile)| self.must_stay(folder, file);
-                    // A pipeline that names the file with `-var-file` would fail without it.
-                    let name = path.file_name().unwrap_or_default().to_string_lossy();
-                    let is_named = Inputs::is_var_file(&name) && !Inputs::is_auto_loaded(&name);
-                    let is_gone = is_emptied && !is_named && !known.get(path.as_os_str()).is_some_and(must_stay);
-                    texts.insert(path.to_owned(), (!is_gone).then(|| Source::new(path, text)));
-                }
-                Err(overlap) => refuse(path, proof::failure(overlap.to_string()).in_file(path)),
-            }
-        }
-        let project = self.project.with_files(&texts);
-        for folder in project.folder_ids().filter(|&folder| self.project.folder(folder).module.errors.is_empty()) {
-            for (location, message) in &project.folder(folder).module.errors {
-                let blocker = proof::failure(format!("the edited text would not load: {message}")).at(location.clone());
-                for file in project.folder(folder).module.files() {
-                    refuse(&file.source.path, blocker.clone());
-                }
-            }
-        }
-        if !stopped.is_empty() {
-            return Err(stopped);
-        }
-        for (path, after) in texts {
-            let before = by_file[path.as_os_str()][0].1.base.clone();
-            self.files.entry(path.clone()).or_insert(FileChange { path, before, after: None }).after = after;
-        }
-        self.project = Arc::new(project);
-        Ok(())
-    }
-
-    /// An emptied file goes, unless a link would dangle or its folder would stop being a module.
-    fn must_stay(&self, folder: FolderId, file: &ConfigFile) -> bool {
-        !self.project.sharers(&file.source).is_empty() || self.project.folder(folder).module.entries.len() == 1
-    }
-
-    /// Throws away the edits in `dirs`, and the messages about them.
-    pub fn forget_edits_in(&mut self, dirs: &BTreeSet<&Path>) {
-        let is_inside = |path: &Path| path.parent().is_some_and(|dir| dirs.contains(dir));
-        self.files.retain(|path, _| !is_inside(path));
-        for step in &mut self.steps {
-            step.files.retain(|file| !is_inside(&file.path));
-            step.location.take_if(|at| is_inside(&at.source.path));
-        }
-        self.steps.retain(|step| !step.is_empty());
-        self.diagnostics.retain(|it| it.is_blocker() || it.location().is_none_or(|at| !is_inside(&at.source.path)));
-    }
-
-    /// Why a file may not be edited at `span`.
-    fn forbids(&self, file: &ConfigFile, span: Span) -> Option<Diagnostic> {
-        let (project, at) = (&self.project, file.at(Span::at(span.start())));
-        if file.generator.is_none() && project.sharers(&file.source).is_empty() {
-            return None;
-        }
-        let name = project.paths.show(&file.source.path);
-        if let Some(generator) = file.generator {
-            let home = match generator {
-                "CDKTF" => "in the CDKTF program, then run `cdktf synth`",
-                "Terramate" => "in its `generate_hcl` block, then run `terramate generate`",
-                "Terragrunt" => "in its `generate` block in the Terragrunt configuration",
-                _ => {
-                    "where the file is generated from (or, if it is not, add `# tfmigrate:ignore generated-file` to that comment)"
-                }
-            };
-            let blocker = Diagnostic::new(Code::Generated, format!("{name} would have to change, and is written by {generator}"))
-                .at(at)
-                .label(file.signature(), "this marks it as generated")
-                .why("The edit would be lost the next time that the file is generated, and the rest of the change would stay.")
-                .next(format!("Make the change {home}: the provider block belongs in the root, passed through the call's `providers` map."));
-            return Some(blocker);
-        }
-        let (sharer, reasons) = project
-            .sharers(&file.source)
-            .iter()
-            .find_map(|&sharer| Some((sharer, self.gate.objections(project, sharer, &at)?)))?;
-        let blocker = Diagnostic::new(
-            Code::Linked,
-            format!("{name} is linked into {}, which cannot change now", project.show_folder(sharer)),
-        )
-        .at(at)
-        .why("A linked file is edited once, and the edit must be right for every folder that has it.");
-        Some(blocker.next(reasons.first().map_or("Resolve that folder's blockers first.", |reason| &reason.next)))
-    }
-
-    /// The selected roots that have a step or reach an edited folder.
-    pub fn changed_roots(&self) -> BTreeSet<RootId> {
-        let mut roots = self.roots_edited_since(&self.original);
-        roots.extend(self.steps.iter().map(|step| step.root));
-        roots
-    }
-
-    pub fn roots_edited_since(&self, before: &Project) -> BTreeSet<RootId> {
-        let is_edited = |node: Node<'_>| {
-            let id = node.folder_id().0;
-            before.folders.get(id).is_none_or(|old| !Arc::ptr_eq(old, &self.project.folders[id]))
-        };
-        self.project.selected().filter(|top| top.all().any(is_edited)).map(|top| top.root_id).collect()
-    }
-
-    pub fn report(&mut self, diagnostic: Diagnostic) {
-        self.diagnostics.push(diagnostic);
-    }
-
+impl Attempt<'_> {
     /// If text would lose its protection, this drops every change, and gives the modules whose steps write it.
     fn protect(
         &mut self,
@@ -233,10 +46,10 @@ impl<'g> Attempt<'g> {
         stopped
     }
 
-    pub fn into_plan(mut self, mut diagnostics: Vec<Diagnostic>) -> Plan {
+    pub(super) fn into_plan(mut self, mut diagnostics: Vec<Diagnostic>, audience: Audience) -> Plan {
         let changed = self.changed_roots();
         diagnostics.append(&mut self.diagnostics);
-        diagnostics.extend(advice::advise(&self.original, &self.project, &changed, &self.steps));
+        diagnostics.extend(advice::advise(&self.original, &self.project, &changed, &self.steps, audience));
         self.steps.sort_by_key(|step| step.root);
 
         let original = Arc::clone(&self.original);
@@ -250,7 +63,7 @@ impl<'g> Attempt<'g> {
         };
         let mut changes = ChangeSet {
             files: std::mem::take(&mut self.files).into_values().filter(|file| file.before != file.after).collect(),
-            executables: super::take_over::executables(&self.original),
+            executables: std::mem::take(&mut self.executables),
             modes: BTreeMap::new(),
             moves: self.steps.iter().flat_map(|step| step.moves.iter().cloned()).collect(),
             states: self.steps.iter().filter_map(|step| step.state.clone()).collect(),
@@ -281,16 +94,4 @@ impl<'g> Attempt<'g> {
             is_refactoring: false,
         }
     }
-}
-
-/// The configuration files at `paths`, each with a folder that has it.
-fn files<'p>(project: &'p Project, paths: &FxHashSet<&OsStr>) -> FxHashMap<&'p OsStr, (FolderId, &'p ConfigFile)> {
-    let all = project.folders.par_iter().enumerate().flat_map_iter(|(id, folder)| {
-        folder
-            .module
-            .files()
-            .filter(|file| file.is_on_disk())
-            .map(move |file| (file.source.path.as_os_str(), (FolderId(id), &**file)))
-    });
-    all.filter(|(path, _)| paths.contains(path)).collect()
 }

@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 
-use super::attempt::Attempt;
+use super::advice::Audience;
 use super::{Options, Plan};
 use crate::check::{self, DataFiles, Finding, Remedy, Versions};
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::model::{Project, RootId};
+use crate::rewrite::Attempt;
 use crate::rewrite::Gate;
 
 pub struct Request<'f> {
@@ -50,7 +51,7 @@ pub fn plan(base: &Project, project: &Project, request: Request<'_>) -> Plan {
     }
     let roots =
         versions.roots().filter(|&root| versions.is_reported(root) && !versions.is_module_alone(root)).collect();
-    let plan = attempt.into_plan(Vec::new());
+    let plan = attempt.into_plan(Vec::new(), Audience::Lift);
     diagnostics.extend(plan.refused.iter().map(|(_, blocker)| blocker.clone()));
     found_in.resize(diagnostics.len(), BTreeSet::new());
     let checked = Checked { base: request.base, roots, mendable, found_in };

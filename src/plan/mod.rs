@@ -8,13 +8,10 @@ mod attempt;
 pub mod check;
 pub mod messages;
 mod options;
-mod proof;
 mod published;
 mod refactoring;
 mod rehearsed;
 mod removal;
-mod restructure;
-mod take_over;
 pub mod undo;
 mod upgrade;
 
@@ -23,15 +20,15 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 
-use self::attempt::{Attempt, Stopped};
+use self::advice::Audience;
 pub use self::options::Options;
 pub use self::rehearsed::Rehearsed;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::model::{FolderId, Project};
-use crate::proof::{Claim, Orphans};
-use crate::refactor::{declare, lift, rebind, remote_state, sources, test_files, unquote, versions};
+use crate::proof::Claim;
+use crate::refactor::modernize;
 use crate::rewrite::change::ChangeSet;
-use crate::rewrite::{Gate, Migration, Refusal, Step};
+use crate::rewrite::{Attempt, Gate, Refusal, Step, Stopped};
 
 pub struct Plan {
     pub before: Arc<Project>,
@@ -77,10 +74,11 @@ pub fn plan(project: &Arc<Project>, options: &Options) -> Result<Plan> {
     if let Some(request) = &options.removal {
         return removal::plan(project, request);
     }
-    rebind::check_choices(project, &options.rebind)?;
+    let choices = options.choices();
+    choices.check(project)?;
     let migrations = || match options.as_module {
         true => published::plan(project, options),
-        false => settle(project, |attempt, cautious| migrate(attempt, options, cautious)),
+        false => settle(project, Audience::Lift, |attempt, cautious| modernize::run(attempt, &choices, cautious)),
     };
     let (plan, unmoved) = rayon::join(migrations, || check::unmoved(project, options));
     let mut plan = plan?;
@@ -99,6 +97,7 @@ pub fn plan(project: &Arc<Project>, options: &Options) -> Result<Plan> {
 /// Tries `run` until nothing stops it. Its second argument holds the modules whose first rewrite failed the proof.
 fn settle(
     project: &Arc<Project>,
+    audience: Audience,
     run: impl Fn(&mut Attempt<'_>, &BTreeSet<FolderId>) -> Result<(), Stopped>,
 ) -> Result<Plan> {
     let mut gate = Gate::new(project);
@@ -109,7 +108,7 @@ fn settle(
         let refusals = match run(&mut attempt, &cautious) {
             Ok(()) => {
                 let reasons = blockers.iter().map(|(_, blocker)| blocker);
-                let plan = attempt.into_plan(gate.problems.iter().chain(reasons).cloned().collect());
+                let plan = attempt.into_plan(gate.problems.iter().chain(reasons).cloned().collect(), audience);
                 if plan.refused.is_empty() {
                     return Ok(Plan { refused: blockers, ..plan });
                 }
@@ -134,53 +133,4 @@ fn settle(
             );
         }
     }
-}
-
-fn migrate(attempt: &mut Attempt<'_>, options: &Options, cautious: &BTreeSet<FolderId>) -> Result<(), Stopped> {
-    let read = Arc::clone(&attempt.project);
-    take_over::begin(attempt, &read)?;
-    let original = Arc::clone(&attempt.project);
-    restructure::split_roots(attempt, options)?;
-    let split = Arc::clone(&attempt.project);
-    // These two say, in the target's terms, what the files meant all along.
-    if [Migration::LiftProvider, Migration::DeclareAlias, Migration::RebindState].iter().any(|it| options.wants(*it)) {
-        attempt.run(sources::plan)?;
-    }
-    if options.wants(Migration::RemoteState) {
-        attempt.run(remote_state::plan)?;
-    }
-    attempt.prove_stage(&split, Claim { is_upgrade: true, ..Claim::default() })?;
-    if options.wants(Migration::LiftProvider) {
-        attempt.run(rebind::reconnect)?;
-    }
-    restructure::unroll(attempt, options, cautious)?;
-    let baseline = Arc::clone(&attempt.project);
-    if options.wants(Migration::LiftProvider) {
-        attempt.run(|draft| lift::plan(draft, cautious))?;
-    }
-    if options.wants(Migration::DeclareAlias) {
-        attempt.run(declare::plan)?;
-    }
-    let changed = attempt.changed_roots();
-    if options.wants(Migration::LiftProvider) {
-        attempt.run(|draft| rebind::recover(draft, &options.rebind))?;
-        attempt.run(|draft| versions::plan(draft, |top| changed.contains(&top.root_id)))?;
-    }
-    if options.wants(Migration::DeclareAlias) {
-        attempt.run(|draft| declare::define_passed_names(draft, &changed))?;
-    }
-    if let Some(migration) =
-        [Migration::LiftProvider, Migration::DeclareAlias].into_iter().find(|it| options.wants(*it))
-    {
-        attempt.run(|draft| test_files::plan(draft, &original, migration))?;
-    }
-    if options.wants(Migration::UnquoteReferences) {
-        attempt.run(unquote::plan)?;
-    }
-    if options.wants(Migration::RebindState) {
-        attempt.run(|draft| rebind::plan(draft, &original, &options.rebind))?;
-    }
-    let orphans = if options.wants(Migration::RebindState) { Orphans::KeptSince(original) } else { Orphans::Later };
-    attempt.prove(&baseline, &Claim { orphans, ..Claim::default() })?;
-    take_over::finish(attempt, &read)
 }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use crate::addr::Target;
 use crate::model::Flag;
+use crate::refactor::modernize::Choices;
 use crate::rewrite::Migration;
 
 /// How to load a project and what to plan for it. Each field is the command-line flag of its name.
@@ -74,6 +75,11 @@ impl Options {
     }
 
     pub(crate) fn wants(&self, migration: Migration) -> bool {
-        (self.only.is_empty() || self.only.contains(&migration)) && !self.skip.contains(&migration)
+        self.choices().wants(migration)
+    }
+
+    pub(super) fn choices(&self) -> Choices<'_> {
+        let Self { only, skip, split_root, unroll, rebind, .. } = self;
+        Choices { only, skip, split_root: *split_root, unroll: *unroll, rebind }
     }
 }

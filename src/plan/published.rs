@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 
-use super::{Plan, migrate, settle};
+use super::advice::Audience;
+use super::{Plan, settle};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::model::{Project, Root, Storage};
 use crate::plan::Options;
-use crate::refactor::as_module;
+use crate::refactor::{as_module, modernize};
 use crate::rewrite::Migration;
 
 pub(super) fn plan(project: &Arc<Project>, options: &Options) -> Result<Plan> {
@@ -25,7 +26,9 @@ pub(super) fn plan(project: &Arc<Project>, options: &Options) -> Result<Plan> {
     let (called, caller) = as_module::with_caller(top);
     let called = Arc::new(called);
     let self_locating: BTreeSet<_> = caller.self_locating(&called).collect();
-    let mut plan = settle(&called, |attempt, cautious| migrate(attempt, options, &(cautious | &self_locating)))?;
+    let mut plan = settle(&called, Audience::Release, |attempt, cautious| {
+        modernize::run(attempt, &options.choices(), &(cautious | &self_locating))
+    })?;
     let note = caller.note(project, &plan.after);
 
     let is_made_up = |path: &std::path::Path| caller.file.parent().is_some_and(|dir| path.starts_with(dir));
@@ -42,8 +45,7 @@ pub(super) fn plan(project: &Arc<Project>, options: &Options) -> Result<Plan> {
     plan.changes.folders.retain(|(dir, _)| !is_made_up(dir));
     let is_for_users = |message: &Diagnostic| {
         let is_in_caller = message.location().is_some_and(|location| is_made_up(&location.source.path));
-        message.is_blocker()
-            || !(is_in_caller || matches!(message.code, Code::Published | Code::InterfaceChanged | Code::NeedsRemove))
+        message.is_blocker() || !(is_in_caller || matches!(message.code, Code::InterfaceChanged | Code::NeedsRemove))
     };
     plan.diagnostics.retain(is_for_users);
     plan.diagnostics.iter_mut().for_each(|message| message.labels.retain(|(at, _)| !is_made_up(&at.source.path)));

@@ -6,15 +6,14 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 
 use super::Plan;
-use super::attempt::Attempt;
+use super::advice::Audience;
 use crate::addr::{Address, Relocation};
 use crate::diagnostic::{Code, Diagnostic, Severity, count, list};
 use crate::model::{FolderId, Project, Root};
 use crate::proof::{Aspect, Finding, Transfer, Verdict};
 use crate::refactor::lookup;
 use crate::refactor::operation::{Refactoring, Selection};
-use crate::rewrite::{Draft, Editor, Gate, Job, Shortcut, Shortcuts, Step, Stop, moves, targets};
-use crate::source::Span;
+use crate::rewrite::{Attempt, Gate, Job, Shortcut, Shortcuts, Step, Stop, moves, targets};
 
 /// Past this many findings, more would only bury the first.
 const MAX_FINDINGS: usize = 10;
@@ -94,15 +93,14 @@ impl Planner<'_> {
     }
 
     fn attempt(&self, shortcuts: &Shortcuts) -> Result<Plan, Stop> {
-        let mut attempt = Attempt::new(self.project, self.gate);
         let Refactoring { operation, in_state, .. } = self.refactoring;
         let start = lookup::start(self.project, self.selection.folders[0])?;
-        let mut job = Job::new(&mut attempt, shortcuts, operation.migration(), start);
+        let mut job = Job::new(Attempt::new(self.project, self.gate), shortcuts, operation.migration(), start);
         job.in_state = *in_state;
         operation.run_in_all(&mut job, &self.selection.folders)?;
         targets::follow(&mut job)?;
         moves::record(&mut job, self.project)?;
-        let Job { claim, moves, mut messages, explanations, .. } = job;
+        let Job { mut attempt, claim, moves, mut messages, explanations, .. } = job;
 
         attempt.project = with_downloads_moved(self.project, &attempt.project, &moves);
         if let Some(transfer) = &claim.transfer {
@@ -121,32 +119,6 @@ impl Planner<'_> {
         attempt.accept(self.project, proof);
         attempt.steps = joined(std::mem::take(&mut attempt.steps));
         Ok(Plan { transfer: claim.transfer.clone(), claim, ..finish(attempt, messages) })
-    }
-}
-
-impl Editor for Attempt<'_> {
-    fn project(&self) -> Arc<Project> {
-        Arc::clone(&self.project)
-    }
-
-    fn set_layout(&mut self, project: Project) {
-        self.project = Arc::new(project);
-    }
-
-    fn fork(&self) -> Box<dyn Editor + '_> {
-        Box::new(Attempt::new(&self.project, self.gate))
-    }
-
-    fn pass(&mut self, pass: &mut dyn FnMut(&mut Draft<'_>)) -> Result<(), Vec<Diagnostic>> {
-        let before = Arc::clone(&self.project);
-        self.run(pass).map_err(|stopped| stopped.into_iter().map(|(_, blocker)| blocker).collect::<Vec<_>>())?;
-        let mut blockers = Vec::new();
-        for folder in before.folder_ids().filter(|id| !Arc::ptr_eq(&before.folders[id.0], &self.project.folders[id.0]))
-        {
-            let Some(file) = before.folder(folder).module.files().next() else { continue };
-            blockers.extend(self.gate.objections(&before, folder, &file.at(Span::at(0))).unwrap_or_default());
-        }
-        if blockers.is_empty() { Ok(()) } else { Err(blockers) }
     }
 }
 
@@ -241,7 +213,8 @@ fn joined(passes: Vec<Step>) -> Vec<Step> {
     for mut pass in passes {
         match steps.last_mut() {
             Some(step)
-                if step.title == pass.title
+                if step.number.is_some()
+                    && step.number == pass.number
                     && step.subjects == pass.subjects
                     && step.state.is_none()
                     && pass.state.is_none() =>
@@ -259,20 +232,5 @@ fn joined(passes: Vec<Step>) -> Vec<Step> {
 }
 
 fn finish(attempt: Attempt<'_>, messages: Vec<Diagnostic>) -> Plan {
-    let mut plan = attempt.into_plan(messages);
-    // The other advice is about lifting.
-    let is_about_lifting = |code| {
-        matches!(
-            code,
-            Code::HiddenFile
-                | Code::TestProviders
-                | Code::RequiredVersion
-                | Code::NotDownloaded
-                | Code::RemoteBackend
-                | Code::TerragruntState
-        )
-    };
-    plan.diagnostics.retain(|diagnostic| !is_about_lifting(diagnostic.code));
-    plan.is_refactoring = true;
-    plan
+    Plan { is_refactoring: true, ..attempt.into_plan(messages, Audience::Refactoring) }
 }

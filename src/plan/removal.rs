@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::attempt::{Attempt, Stopped};
-use super::{Plan, proof};
-use crate::diagnostic::{Code, Diagnostic};
+use super::Plan;
+use super::advice::Audience;
+use crate::diagnostic::Diagnostic;
 use crate::model::Project;
 use crate::proof::{Claim, Orphans};
 use crate::refactor::remove::{self, Action, Progress, Request, Scope, Survey, Verb};
 use crate::rewrite::Gate;
+use crate::rewrite::attempt::{Attempt, Stopped, failure};
 use crate::rewrite::change::StateChange;
 
 /// Where a removal stands once its plan's changes are made.
@@ -68,10 +69,10 @@ fn stages<'g>(
     attempt.prove_stage(scope.project, claim).map_err(blockers)?;
 
     let detached = Arc::clone(&attempt.project);
-    let scope = Scope::find(&detached, &request.modules).map_err(|error| vec![proof::failure(error.to_string())])?;
+    let scope = Scope::find(&detached, &request.modules).map_err(|error| vec![failure(error.to_string())])?;
     let survey = Survey::of(&scope, request);
     if !survey.blockers.is_empty() || !survey.is_detached() {
-        return Err(vec![proof::failure(format!("something would still refer to {}", scope.names()))]);
+        return Err(vec![failure(format!("something would still refer to {}", scope.names()))]);
     }
     let unseen = remove::unseen_states(&scope, request);
     let is_due = actions.is_empty() && unseen.is_empty();
@@ -98,10 +99,8 @@ fn stages<'g>(
     Ok(plan)
 }
 
-fn finish(attempt: Attempt<'_>, blockers: Vec<Diagnostic>, removal: Removal) -> Plan {
-    let mut plan = attempt.into_plan(blockers);
-    // The other advice is about lifting.
-    plan.diagnostics.retain(|diagnostic| diagnostic.is_blocker() || diagnostic.code == Code::HiddenFile);
-    plan.removal = Some(removal);
-    plan
+fn finish(mut attempt: Attempt<'_>, mut messages: Vec<Diagnostic>, removal: Removal) -> Plan {
+    messages.append(&mut attempt.diagnostics);
+    messages.retain(Diagnostic::is_blocker);
+    Plan { removal: Some(removal), ..attempt.into_plan(messages, Audience::Removal) }
 }

@@ -7,8 +7,8 @@ use crate::addr::{Constraint, Target};
 use crate::diagnostic::{Code, Diagnostic, list};
 use crate::model::{Node, Project};
 
-pub(super) fn advise(project: &Project) -> Vec<Diagnostic> {
-    let mut advice: Vec<Diagnostic> = project.selected().filter_map(excluded_target).collect();
+pub(super) fn newer_targets(project: &Project) -> Vec<Diagnostic> {
+    let mut advice: Vec<Diagnostic> = Vec::new();
     let mut upgraded: BTreeMap<(Target, Target), Vec<&Path>> = BTreeMap::new();
     for top in project.selected() {
         let root = top.root();
@@ -30,7 +30,7 @@ pub(super) fn advise(project: &Project) -> Vec<Diagnostic> {
 }
 
 /// The first `required_version` that would keep an engine that `--to` names from running.
-fn excluded_target(top: Node<'_>) -> Option<Diagnostic> {
+pub(super) fn excluded_target(top: Node<'_>) -> Option<Diagnostic> {
     let target = top.target();
     if top.root().current.is_none_or(|current| current == target) {
         return None;

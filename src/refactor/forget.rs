@@ -51,7 +51,7 @@ impl Operation for Request {
             Ok(candidates)
         })?;
 
-        let (folder, first) = subjects.first().ok_or(Stop::Blocked(Vec::new()))?;
+        let (folder, first) = subjects.first().ok_or_else(|| Stop::Usage("name something to forget".into()))?;
         let title = format!("Forget {}, and leave the objects running", list(subjects.iter().map(|(_, it)| it)));
         job.begin(title, Vec::new(), first.symbol.location_in(&project.folder(*folder).module));
         for (folder, instance) in subjects.iter().filter(|(_, it)| it.key.is_some()) {

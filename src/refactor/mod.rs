@@ -10,6 +10,7 @@ pub mod inline;
 pub mod lift;
 pub mod lookup;
 pub mod migration_file;
+pub mod modernize;
 pub mod mv;
 pub mod mv_folder;
 pub mod operation;

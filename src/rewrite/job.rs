@@ -4,6 +4,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use super::attempt::{Attempt, Stopped};
 use super::draft::{Draft, StepId};
 use super::shortcut::Shortcuts;
 use super::step::{Migration, Step};
@@ -11,7 +12,7 @@ use crate::addr::Relocation;
 use crate::diagnostic::Diagnostic;
 use crate::model::{FolderId, Node, Project};
 use crate::proof::Claim;
-use crate::source::Location;
+use crate::source::{Location, Span};
 
 /// Why a refactoring does not go ahead.
 pub enum Stop {
@@ -39,19 +40,6 @@ impl From<Diagnostic> for Stop {
     }
 }
 
-/// Keeps the edited project between passes.
-pub trait Editor {
-    fn project(&self) -> Arc<Project>;
-
-    /// The same text, with other folders or roots.
-    fn set_layout(&mut self, project: Project);
-
-    /// One that starts from the project as it is now, and whose edits are thrown away.
-    fn fork(&self) -> Box<dyn Editor + '_>;
-
-    fn pass(&mut self, pass: &mut dyn FnMut(&mut Draft<'_>)) -> Result<(), Vec<Diagnostic>>;
-}
-
 pub struct Job<'a> {
     /// The module that the command acts on.
     pub folder: FolderId,
@@ -67,13 +55,13 @@ pub struct Job<'a> {
     pub messages: Vec<Diagnostic>,
     /// Blockers in the operation's own words. If the proof fails, they are shown in place of its findings.
     pub explanations: Vec<Diagnostic>,
-    editor: &'a mut dyn Editor,
+    pub attempt: Attempt<'a>,
     /// What the passes are listed as.
     step: Step,
 }
 
 impl<'a> Job<'a> {
-    pub fn new(editor: &'a mut dyn Editor, shortcuts: &'a Shortcuts, migration: Migration, start: Node<'_>) -> Self {
+    pub fn new(attempt: Attempt<'a>, shortcuts: &'a Shortcuts, migration: Migration, start: Node<'_>) -> Self {
         Self {
             folder: start.folder_id(),
             shortcuts,
@@ -82,7 +70,7 @@ impl<'a> Job<'a> {
             in_state: false,
             messages: Vec::new(),
             explanations: Vec::new(),
-            editor,
+            attempt,
             step: Step::new(migration, start.root_id, "").of(start.folder_id()),
         }
     }
@@ -90,12 +78,15 @@ impl<'a> Job<'a> {
     /// Makes `node` the module that the command acts on, and lists the next steps under its root.
     pub fn enter(&mut self, node: Node<'_>) {
         self.folder = node.folder_id();
-        self.step = Step::new(self.step.migration, node.root_id, "").of(self.folder);
+        self.step = Step {
+            number: Some(self.attempt.steps.len()),
+            ..Step::new(self.step.migration, node.root_id, "").of(self.folder)
+        };
     }
 
     /// With every edit so far. A folder has the same id in every version.
     pub fn project(&self) -> Arc<Project> {
-        self.editor.project()
+        Arc::clone(&self.attempt.project)
     }
 
     /// An empty module at `dir`, for a pass to put files in.
@@ -107,21 +98,25 @@ impl<'a> Job<'a> {
 
     /// Goes on with the same text, and other folders or roots.
     pub fn set_layout(&mut self, project: Project) {
-        self.editor.set_layout(project);
+        self.attempt.project = Arc::new(project);
     }
 
     /// The project as `trial` would leave it. This job stays as it is.
     pub fn try_out(&self, trial: impl FnOnce(&mut Job<'_>) -> Result<(), Stop>) -> Result<Arc<Project>, Stop> {
         let project = self.project();
-        let mut editor = self.editor.fork();
-        let mut job = Job::new(&mut *editor, self.shortcuts, self.step.migration, project.top(self.step.root));
+        let mut job = Job::new(
+            Attempt::new(&project, self.attempt.gate),
+            self.shortcuts,
+            self.step.migration,
+            project.top(self.step.root),
+        );
         trial(&mut job)?;
         Ok(job.project())
     }
 
     /// Starts a numbered step. The passes up to the next one belong to it.
     pub fn begin(&mut self, title: String, details: Vec<String>, location: Option<Location>) {
-        self.step = Step { title, details, location, ..self.step.clone() };
+        self.step = Step { title, details, location, number: Some(self.attempt.steps.len()), ..self.step.clone() };
     }
 
     /// Adds a line to what the present step says, from its next pass on.
@@ -131,14 +126,17 @@ impl<'a> Job<'a> {
 
     /// Makes the edits that `pass` drafts, unless it refuses.
     pub fn edit<T>(&mut self, pass: impl FnOnce(&mut Draft<'_>, StepId) -> Result<T, Stop>) -> Result<T, Stop> {
-        let mut pass = Some(pass);
-        let mut result = None;
-        let made = self.editor.pass(&mut |draft| {
-            let step = draft.step(self.step.clone());
-            result = pass.take().map(|pass| pass(draft, step));
-        });
-        let value = result.unwrap_or_else(|| Err(Stop::Blocked(Vec::new())))?;
-        made.map_err(Stop::Blocked)?;
+        let (before, gate) = (self.project(), self.attempt.gate);
+        let mut draft = Draft::new(&before, gate);
+        let step = draft.step(self.step.clone());
+        let value = pass(&mut draft, step)?;
+        let blockers = |stopped: Stopped| Stop::Blocked(stopped.into_iter().map(|(_, blocker)| blocker).collect());
+        self.attempt.take(draft).map_err(blockers)?;
+        let after = &self.attempt.project;
+        let edited = before.folder_ids().filter(|id| !Arc::ptr_eq(&before.folders[id.0], &after.folders[id.0]));
+        let objections =
+            |folder| gate.objections(&before, folder, &before.folder(folder).module.files().next()?.at(Span::at(0)));
+        Stop::if_any(edited.filter_map(objections).flatten().collect())?;
         Ok(value)
     }
 }

@@ -1,5 +1,6 @@
 //! What every operation needs: steps, drafts of edits, and the rules on which modules may change.
 
+pub mod attempt;
 pub mod change;
 pub mod draft;
 pub mod expression;
@@ -15,9 +16,10 @@ mod step;
 pub mod sweep;
 pub mod targets;
 
+pub use attempt::{Attempt, Stopped};
 pub use draft::Doubted;
 pub use draft::Draft;
 pub use gate::{Gate, Refusal};
-pub use job::{Editor, Job, Stop};
+pub use job::{Job, Stop};
 pub use shortcut::{Position, Shortcut, Shortcuts};
 pub use step::{FileEdit, Migration, Step};

@@ -114,12 +114,25 @@ pub struct Step {
     pub files: Vec<FileEdit>,
     pub moves: Vec<Move>,
     pub state: Option<StateChange>,
+    /// The passes of a job that have one number are shown as one step.
+    pub(crate) number: Option<usize>,
 }
 
 impl Step {
     pub fn new(migration: Migration, root: RootId, title: impl Into<String>) -> Self {
         let (details, subjects, files, moves) = Default::default();
-        Self { migration, root, title: title.into(), details, location: None, subjects, files, moves, state: None }
+        Self {
+            migration,
+            root,
+            title: title.into(),
+            details,
+            location: None,
+            subjects,
+            files,
+            moves,
+            state: None,
+            number: None,
+        }
     }
 
     pub fn of(self, subject: FolderId) -> Self {

@@ -49,6 +49,7 @@ mod terragrunt_refactoring;
 mod test_files;
 mod to_file;
 mod to_root;
+mod undo_preview;
 mod unknowns;
 mod unroll;
 mod upgrades;

@@ -103,5 +103,5 @@ fn undo_after_an_interrupted_apply_leaves_the_one_before_it() {
     assert!(recover(&repo.home, &[]).unwrap().is_some());
     assert!(repo.undo().unwrap().files.is_empty());
     assert_eq!(repo.tree(), before);
-    assert_eq!(repo.undo().unwrap().files, [repo.path("first.tf")]);
+    assert_eq!(repo.undo().unwrap().files, [(crate::apply::Change::Deleted, repo.path("first.tf"))]);
 }

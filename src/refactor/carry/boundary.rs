@@ -8,7 +8,7 @@ use crate::addr::{Mode, Target};
 use crate::config::{Call, Format, Merged, Written};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::model::{Node, Referent, Symbol};
-use crate::rewrite::draft::hcl::{self, Position};
+use crate::rewrite::draft::hcl;
 use crate::rewrite::draft::{Draft, StepId};
 use crate::rewrite::expression::{Expression, Inference};
 use crate::rewrite::names::Taken;
@@ -232,7 +232,7 @@ impl<'p, 's> Boundary<'p, 's> {
         }
         let new = self.variables.iter().filter(|passed| passed.new.is_some());
         let arguments: Vec<_> = new.map(|it| (it.symbol.name().to_owned(), self.argument(&it.value))).collect();
-        add_arguments(draft, step, self.call, &arguments);
+        draft.add_arguments(step, self.call, &arguments);
         Ok(())
     }
 
@@ -259,27 +259,6 @@ fn unguarded(value: &Expr) -> (&Expr, &'static str) {
         (_, Some([reference])) => (reference, "[0]"),
         _ => (value, "[*]"),
     }
-}
-
-/// Gives `call` more arguments, after its last one, and so above a `providers` or a `depends_on` that ends it.
-pub fn add_arguments(draft: &mut Draft<'_>, step: StepId, call: &Call, arguments: &[(String, String)]) {
-    let block = call.block.base();
-    if block.file.format == Format::Json {
-        for (name, value) in arguments {
-            draft.set_json(step, &block.file, block.braces, &[name], hcl::json_value(value));
-        }
-        return;
-    }
-    if arguments.is_empty() {
-        return;
-    }
-    let source = &block.file.source;
-    let lines = arguments.iter().map(|(name, value)| format!("{name} = {value}")).collect::<Vec<_>>().join("\n");
-    let edits = match block.body.attributes.iter().rfind(|argument| Call::is_input(&argument.name)) {
-        Some(last) => vec![hcl::add_after_item(source, last.span(), &lines)],
-        None => hcl::add_items(source, block.braces, Position::Last, &format!("\n{lines}")),
-    };
-    draft.edit(step, &block.file, edits);
 }
 
 /// The variable of `owner` that `crossing` hands on whole.

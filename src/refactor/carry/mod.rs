@@ -21,7 +21,7 @@ pub mod repeated;
 mod simplify;
 
 pub use self::adjust::Adjustments;
-pub use self::boundary::{Boundary, add_arguments};
+pub use self::boundary::Boundary;
 pub use self::crossing::Crossing;
 pub use self::into_module::{Arrival, into_module};
 pub use self::moved_blocks::{Along, MovedBlocks, local_source};

@@ -7,7 +7,6 @@ use crate::addr::Name;
 use crate::config::{Call, Format, Type};
 use crate::edit::Edit;
 use crate::model::{FolderId, Node, Symbol};
-use crate::refactor::carry::add_arguments;
 use crate::rewrite::draft::hcl::{self, Position};
 use crate::rewrite::draft::{Draft, StepId};
 use crate::rewrite::expression::{Expression, Inference, Slot};
@@ -41,7 +40,7 @@ pub fn generalize(
         let passed = variables.passed.iter().filter(|(_, value)| *value.kind() != ExprKind::Null);
         let arguments: Vec<_> =
             passed.map(|(name, value)| (name.to_string(), as_argument(value, child, call))).collect();
-        add_arguments(draft, step, call, &arguments);
+        draft.add_arguments(step, call, &arguments);
     }
     true
 }

@@ -15,7 +15,7 @@ mod word;
 use std::collections::BTreeSet;
 
 use self::solver::{Solver, Subject};
-use super::carry::{Adjustments, Boundary, Crossing, MovedBlocks, add_arguments};
+use super::carry::{Adjustments, Boundary, Crossing, MovedBlocks};
 use super::lookup;
 use super::mv::rename::Names;
 use crate::addr::{InstanceKey, Mode, ModuleInstance, Name, Relocation};
@@ -68,7 +68,7 @@ impl Reuse<'_> {
             replace_blocks(draft, step, &subject, &solver, shortcuts)
         })?;
         job.edit(|draft, step| {
-            add_arguments(draft, step, self.subject(draft.project)?.call, &arguments);
+            draft.add_arguments(step, self.subject(draft.project)?.call, &arguments);
             Ok(())
         })?;
         adjustments.make(job)?;

@@ -3,6 +3,7 @@
 //! Wishes that land in one place (a `providers` map, a `required_providers` block, a JSON file) are gathered first
 //! and written once, so no two edits overlap. The first step to want such a place shows its diff.
 
+mod arguments;
 mod file;
 pub mod hcl;
 pub mod heading;

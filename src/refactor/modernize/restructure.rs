@@ -3,16 +3,15 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::attempt::{Attempt, Stopped};
+use super::Choices;
 use crate::model::FolderId;
-use crate::plan::Options;
 use crate::refactor::split_root;
 use crate::refactor::unroll;
-use crate::rewrite::Migration;
+use crate::rewrite::{Attempt, Migration, Stopped};
 
-pub(super) fn split_roots(attempt: &mut Attempt<'_>, options: &Options) -> Result<(), Stopped> {
+pub(super) fn split_roots(attempt: &mut Attempt<'_>, choices: &Choices<'_>) -> Result<(), Stopped> {
     let before = Arc::clone(&attempt.project);
-    let is_wanted = options.split_root && options.wants(Migration::LiftProvider);
+    let is_wanted = choices.split_root && choices.wants(Migration::LiftProvider);
     let Some((reserved, mut splits)) = is_wanted.then(|| split_root::reserve(&before)).flatten() else {
         return Ok(());
     };
@@ -25,10 +24,10 @@ pub(super) fn split_roots(attempt: &mut Attempt<'_>, options: &Options) -> Resul
 /// Group by group, since calls can refer to each other. A new call can uncover another that is repeated inside it.
 pub(super) fn unroll(
     attempt: &mut Attempt<'_>,
-    options: &Options,
+    choices: &Choices<'_>,
     cautious: &BTreeSet<FolderId>,
 ) -> Result<(), Stopped> {
-    let mut has_more = options.unroll && options.wants(Migration::LiftProvider);
+    let mut has_more = choices.unroll && choices.wants(Migration::LiftProvider);
     while std::mem::take(&mut has_more) {
         let repeated = unroll::find(&attempt.project, attempt.gate, cautious);
         for group in unroll::groups(&attempt.project, repeated) {

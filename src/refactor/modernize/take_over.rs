@@ -1,15 +1,14 @@
 //! The stages of `--bump` and `--vendor`, before and after the lift.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::attempt::{Attempt, Stopped};
 use crate::diagnostic::Diagnostic;
 use crate::model::take_over::{Release, TakeOver, Way};
 use crate::model::{Node, Project};
 use crate::proof::{self, Aspect, Claim, Orphans};
 use crate::refactor::take_over;
+use crate::rewrite::{Attempt, Stopped};
 
 /// Each request that no blocker has stopped, with its module as it was read.
 fn requests<'p>(original: &'p Project, attempt: &Attempt<'_>) -> Vec<(Node<'p>, &'p TakeOver)> {
@@ -34,6 +33,7 @@ pub(super) fn begin(attempt: &mut Attempt<'_>, original: &Project) -> Result<(),
         let Some(module) = read.counterpart(&attempt.project) else { continue };
         attempt.project = Arc::new(take_over::adopted(module, request));
         if let Way::Vendor(package) = &request.way {
+            attempt.executables.extend(package.executables.iter().map(|path| package.copy.join(path)));
             attempt.run(|draft| {
                 if let Some(module) = read.counterpart(draft.project) {
                     take_over::vendor(draft, module, package);
@@ -42,17 +42,6 @@ pub(super) fn begin(attempt: &mut Attempt<'_>, original: &Project) -> Result<(),
         }
     }
     Ok(())
-}
-
-/// Where `--vendor` puts the files that are programs.
-pub(super) fn executables(original: &Project) -> BTreeSet<PathBuf> {
-    let mut paths = BTreeSet::new();
-    for request in original.selected().flat_map(|top| &top.root().take_overs) {
-        if let Way::Vendor(package) = &request.way {
-            paths.extend(package.executables.iter().map(|path| package.copy.join(path)));
-        }
-    }
-    paths
 }
 
 /// The call is edited once, for every root that has it. They must all be in the run, and have one release.

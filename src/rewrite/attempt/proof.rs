@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::attempt::{Attempt, Stopped};
+use super::{Attempt, Stopped};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::model::{FolderId, Node, Project, RootId};
 use crate::proof::{self, Aspect, Claim, Finding, Proof, StateEdit, Verdict};
 
-pub(super) fn failure(summary: String) -> Diagnostic {
+pub fn failure(summary: String) -> Diagnostic {
     Diagnostic::new(Code::Proof, summary)
         .why("tfmigrate could not show that its rewrite changes nothing real, so it left this part alone.")
         .next("Make this change by hand. If it is a harmless one, please report it too.")

@@ -1,0 +1,89 @@
+//! Arguments and meta-arguments that a block gains, in HCL and in JSON.
+
+use super::hcl::{self, Position};
+use super::{Draft, StepId};
+use crate::addr::{Mode, ProviderRef, Target};
+use crate::config::{Call, Declared, Format};
+use crate::edit::Edit;
+use crate::rewrite::expression;
+use crate::syntax::ExprKind;
+
+impl Draft<'_> {
+    /// Gives `call` more arguments, after its last one, and so above a `providers` or a `depends_on` that ends it.
+    pub fn add_arguments(&mut self, step: StepId, call: &Call, arguments: &[(String, String)]) {
+        let block = call.block.base();
+        if block.file.format == Format::Json {
+            for (name, value) in arguments {
+                self.set_json(step, &block.file, block.braces, &[name], hcl::json_value(value));
+            }
+            return;
+        }
+        if arguments.is_empty() {
+            return;
+        }
+        let source = &block.file.source;
+        let lines = arguments.iter().map(|(name, value)| format!("{name} = {value}")).collect::<Vec<_>>().join("\n");
+        let edits = match block.body.attributes.iter().rfind(|argument| Call::is_input(&argument.name)) {
+            Some(last) => vec![hcl::add_after_item(source, last.span(), &lines)],
+            None => hcl::add_items(source, block.braces, Position::Last, &format!("\n{lines}")),
+        };
+        self.edit(step, &block.file, edits);
+    }
+
+    pub fn set_provider(&mut self, step: StepId, target: Target, block: &Declared, reference: &ProviderRef) {
+        let value = address(target, block, &reference.to_string());
+        let implied = Mode::of_keyword(&block.kind).and(block.label(0).split('_').next());
+        let is_implied = reference.is_default() && implied == Some(&reference.name);
+        let file = &block.file;
+        match block.body.attribute("provider") {
+            Some(argument) if is_implied => self.remove_item(step, file, argument.span()),
+            Some(argument) => self.edit(step, file, [Edit::replace(argument.value.span, value)]),
+            None if is_implied => {}
+            None if file.format == Format::Json => self.set_json(step, file, block.braces, &["provider"], value),
+            None => {
+                let edits =
+                    hcl::add_items(&file.source, block.braces, Position::First, &format!("provider = {value}\n"));
+                self.edit(step, file, edits);
+            }
+        }
+    }
+
+    /// Adds those of `entries` that its `depends_on` lacks.
+    pub fn add_dependencies(&mut self, step: StepId, target: Target, block: &Declared, entries: &[String]) {
+        let file = &block.file;
+        let list = block.body.value("depends_on").filter(|list| matches!(list.kind, ExprKind::Tuple(_)));
+        let present = list.map(|list| list.children()).unwrap_or_default();
+        let is_new = |entry: &&String| {
+            present.iter().all(|(other, _)| other.as_str() != Some(entry) && expression::printed(other) != **entry)
+        };
+        let entries: Vec<String> = entries.iter().filter(is_new).map(|entry| address(target, block, entry)).collect();
+        let last = present.last().map(|(last, _)| last.span);
+        match (list, file.format) {
+            _ if entries.is_empty() => {}
+            (Some(list), Format::Hcl) => {
+                self.edit(step, file, [hcl::add_elements(&file.source, list.span, last, &entries)])
+            }
+            (Some(list), Format::Json) => {
+                for entry in entries {
+                    self.set_json(step, file, list.span, &[], entry);
+                }
+            }
+            (None, Format::Hcl) => {
+                let line = format!("\ndepends_on = {}", list_of(&entries));
+                self.edit(step, file, hcl::add_items(&file.source, block.braces, Position::Last, &line));
+            }
+            (None, Format::Json) => {
+                self.set_json(step, file, block.braces, &["depends_on"], format!("[{}]", entries.join(", ")))
+            }
+        }
+    }
+}
+
+/// 0.11 has addresses in quotes, as JSON does.
+fn address(target: Target, block: &Declared, text: &str) -> String {
+    expression::quoted_for(if target.has_expressions() { block.file.format } else { Format::Json }, text)
+}
+
+fn list_of(entries: &[String]) -> String {
+    if entries.len() > 2 { format!("[\n{},\n]", entries.join(",\n")) } else { format!("[{}]", entries.join(", ")) }
+}

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use super::operation::{Operation, Reach};
 use crate::addr::Mode;
-use crate::config::Declared;
 use crate::config::history::Import;
+use crate::config::{Declared, Format};
 use crate::diagnostic::{Code, Diagnostic, count, list};
 use crate::eval::concrete;
 use crate::model::{FolderId, Moves, Node, Project, RootId};
@@ -114,9 +114,13 @@ impl Operation for Request {
             details,
             done.first().map(|it| it.block.location()),
         );
+        let going: BTreeSet<Position> = done.iter().map(|it| it.block.location().into()).collect();
         job.edit(|draft, step| {
             for Candidate { block, .. } in &done {
-                draft.remove_block(step, &block.file, block.span);
+                match leads_into_another(block, &going) {
+                    true => draft.remove_item(step, &block.file, block.span),
+                    false => draft.remove_block(step, &block.file, block.span),
+                }
                 draft.remove_emptied_headings(&block.file);
             }
             Ok(())
@@ -187,6 +191,23 @@ impl Applied {
         old.map_or(!had_call, |old| old.module().dir == *dir)
             && candidate.block.body.value("for_each").is_none_or(has_same_keys)
     }
+}
+
+/// Whether no blank line parts `block` from one that stays. The comments above it are then about that one.
+fn leads_into_another(block: &Declared, going: &BTreeSet<Position>) -> bool {
+    let file = &block.file;
+    let mut end = block.span.end();
+    for next in &file.document().body.blocks[file.document().body.blocks.partition_point(|it| it.span <= block.span)..]
+    {
+        if file.source.text[end..next.span.start()].matches('\n').count() != 1 || file.format != Format::Hcl {
+            return false;
+        }
+        if !going.contains(&file.at(next.header()).into()) {
+            return true;
+        }
+        end = next.span.end();
+    }
+    false
 }
 
 /// What a block says, whatever its layout.

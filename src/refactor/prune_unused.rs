@@ -35,7 +35,7 @@ impl Operation for Request {
         let subjects = self.subjects(&project, folders)?;
         let shortcuts = job.shortcuts;
         let (unused, idle_data) = job.edit(|draft, _| {
-            let (mut unused, idle_data) = find(draft, &subjects);
+            let (mut unused, idle_data) = find(draft, &subjects, !self.names.is_empty());
             // The proof can find that one of them still orders two resources.
             unused.retain(|(_, symbol)| shortcuts.allow(Shortcut::Drop(symbol.clone())));
             Ok((project.unused(&unused, &Declarations::new()), idle_data))
@@ -49,6 +49,9 @@ impl Operation for Request {
         for (folder, symbol) in &unused {
             if let Symbol::Provider(reference) = symbol {
                 job.claim.dropped_providers.push((*folder, reference.clone()));
+            }
+            for node in project.instances(*folder) {
+                job.claim.forgotten.extend(symbol.address().map(|address| (node.root_id, node.path(), address)));
             }
         }
         let details = unused.iter().map(|declaration| describe(&project, declaration)).collect();
@@ -71,8 +74,10 @@ impl Request {
             }
             for name in &self.names {
                 for locator in mv::matching(start, name)? {
-                    if locator.address().is_some() {
-                        return Err(Stop::Usage(format!("{locator} is no local, variable, output or provider alias")));
+                    if locator.key.is_some() || (locator.address().is_some() && !is_data(&locator.symbol)) {
+                        return Err(Stop::Usage(format!(
+                            "{locator} is no local, variable, output, data source or provider alias"
+                        )));
                     }
                     subjects.insert((lookup::declaring(start, &locator)?.folder_id(), locator.symbol));
                 }
@@ -83,11 +88,17 @@ impl Request {
 }
 
 /// What can go of `subjects` and of what they read. Also the data sources that nothing would read then.
-fn find(draft: &Draft<'_>, subjects: &Declarations) -> (Declarations, Declarations) {
+fn find(draft: &Draft<'_>, subjects: &Declarations, are_named: bool) -> (Declarations, Declarations) {
     let project = draft.project;
     let may_go = |folder: FolderId, symbol: &Symbol| match symbol {
         Symbol::Provider(reference) => {
             project.root_at(folder).is_some_and(|top| is_unused_alias(top, reference))
+                && draft.gate.is_open(folder)
+                && sweep::can_remove(draft, folder, symbol)
+        }
+        _ if is_data(symbol) => {
+            are_named
+                && subjects.contains(&(folder, symbol.clone()))
                 && draft.gate.is_open(folder)
                 && sweep::can_remove(draft, folder, symbol)
         }
@@ -96,12 +107,15 @@ fn find(draft: &Draft<'_>, subjects: &Declarations) -> (Declarations, Declaratio
     let start = subjects.iter().filter(|(folder, symbol)| may_go(*folder, symbol)).cloned().collect();
     let unused = project.unused(&project.behind(start, may_go), &Declarations::new());
 
-    let is_data = |symbol: &Symbol| matches!(symbol, Symbol::Resource(addr) if addr.mode == Mode::Data);
     let mut data = project.behind(unused.clone(), |_, symbol| is_data(symbol));
     data.extend(subjects.iter().cloned());
     data.retain(|(folder, symbol)| is_data(symbol) && sweep::can_remove(draft, *folder, symbol));
-    let idle_data = project.unused(&data, &unused);
+    let idle_data = project.unused(&(&data - &unused), &unused);
     (unused, idle_data)
+}
+
+fn is_data(symbol: &Symbol) -> bool {
+    matches!(symbol, Symbol::Resource(addr) if addr.mode == Mode::Data)
 }
 
 /// Whether no block names it, and every state was read and has no object of it.
@@ -151,7 +165,7 @@ fn data_that_stays(project: &Project, data: &Declarations) -> Option<Diagnostic>
     let note = Diagnostic::new(Code::Kept, format!("nothing reads {names}"))
         .maybe_at(first.location_in(&project.folder(*folder).module))
         .why("A data source stays, since it may be there to fail.")
-        .next("If it is not, delete it and run this again.");
+        .next("If it is not, name it: `tfmigrate prune --unused ADDR` deletes it.");
     Some(note)
 }
 

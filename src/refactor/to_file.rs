@@ -41,7 +41,11 @@ impl Operation for Request {
     }
 
     fn addresses(&self) -> &[String] {
-        if self.blocks.iter().any(|text| kind_named(text).is_some()) { &[] } else { &self.blocks }
+        if self.blocks.iter().any(|text| kind_named(text).is_some() || FileName::parse(text).is_some()) {
+            &[]
+        } else {
+            &self.blocks
+        }
     }
 
     fn run(&self, job: &mut Job<'_>) -> Result<(), Stop> {
@@ -90,6 +94,10 @@ fn chosen<'p>(node: Node<'p>, patterns: &[String]) -> Result<Vec<Leaving<'p>>, S
     let module = node.module();
     let mut blocks: Vec<(&Arc<ConfigFile>, &Block, Option<&Name>)> = Vec::new();
     for pattern in patterns {
+        if let Some(entry) = module.entries.iter().find(|entry| entry.name == **pattern && !entry.is_override()) {
+            blocks.extend(entry.file.document().body.blocks.iter().map(|block| (&entry.file, block, None)));
+            continue;
+        }
         if let Some((kind, label)) = kind_named(pattern) {
             let known = blocks.len();
             for entry in module.entries.iter().filter(|entry| !entry.is_override()) {

@@ -87,3 +87,27 @@ fn several_folders_change_as_one_and_a_glob_passes_over_those_that_lack_the_addr
     repo.run("undo").exits(0);
     assert_eq!(repo.files(), before);
 }
+
+#[test]
+fn an_output_gives_out_one_attribute_by_key_and_not_whole_instances() {
+    let repo = Repo::new(
+        r#"
+-- main.tf --
+locals {
+  names = toset(["a", "b"])
+}
+
+resource "aws_sqs_queue" "all" {
+  for_each = local.names
+  name     = each.key
+}
+
+resource "aws_ssm_parameter" "url" {
+  for_each = local.names
+  value    = aws_sqs_queue.all[each.key].url
+}
+"#,
+    );
+    repo.run("extract aws_sqs_queue.all --into module.queues").exits(0);
+    repo.has("modules/queues/outputs.tf", "{ for key, it in aws_sqs_queue.all : key => it.url }");
+}

@@ -63,3 +63,14 @@ fn words_that_name_no_commit_are_not_taken_for_now() {
     repo.run("prune --applied yesteryear").exits(1).says("neither a commit");
     repo.run("prune --applied 1990-01-01").exits(1);
 }
+
+#[test]
+fn a_comment_stays_with_the_block_that_a_moved_block_led_into() {
+    let block = "resource \"a_b\" \"d\" {}\n";
+    let moves = "moved {\n  from = a_b.b\n  to   = a_b.c\n}\nmoved {\n  from = a_b.c\n  to   = a_b.d\n}\n";
+    let repo = Repo::new(FILES);
+    repo.write("live/prod/new.tf", format!("# The records.\n{moves}{block}"));
+    repo.commit();
+    repo.run("prune --applied HEAD -C live/prod").exits(0);
+    assert_eq!(repo.read("live/prod/new.tf"), format!("# The records.\n{block}"));
+}

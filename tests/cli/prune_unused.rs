@@ -106,3 +106,13 @@ fn an_alias_goes_only_if_no_block_names_it_and_every_state_was_read() {
     repo.run("prune --unused --no-other-states").exits(0);
     repo.lacks("main.tf", "far").has("main.tf", "alias = \"near\"");
 }
+
+#[test]
+fn a_data_source_goes_only_when_it_is_named() {
+    let repo = Repo::new(
+        "-- main.tf --\nlocals {\n  name = \"a\"\n}\n\ndata \"a_b\" \"idle\" {\n  name = local.name\n}\n\ndata \"a_b\" \"read\" {}\n\noutput \"id\" {\n  value = data.a_b.read.id\n}\n",
+    );
+    repo.run("prune --unused").exits(0).says("nothing reads data.a_b.idle");
+    repo.run("prune --unused data.a_b.idle data.a_b.read").exits(0).says("data.a_b.read stays");
+    repo.lacks("main.tf", "idle").lacks("main.tf", "locals").has("main.tf", "\"read\"");
+}

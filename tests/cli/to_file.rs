@@ -66,3 +66,12 @@ fn a_file_that_is_not_always_read_takes_no_block() {
     repo.write(".gitignore", "local.tf\n");
     repo.run("mv a_vm.web --to-file local.tf").exits(3).says("local.tf cannot take blocks");
 }
+
+#[test]
+fn a_files_name_stands_for_all_its_blocks() {
+    let text = "# Versions.\nterraform {}\n\nresource \"a_b\" \"c\" {}\n";
+    let repo = Repo::new(&format!("-- backend.tf --\nterraform {{}}\n-- old.tf --\n{text}"));
+    repo.run("mv old.tf --to-file new.tf").exits(0);
+    assert_eq!(repo.read("new.tf"), text);
+    assert!(!repo.path("old.tf").exists() && repo.path("backend.tf").exists());
+}

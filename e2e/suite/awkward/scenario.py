@@ -214,17 +214,29 @@ class Module:
         shape = self.rng.choice(list(SHAPES))
         return [self.resource([f"input = {self.value(shape)}", 'triggers_replace = "same"']) for _ in range(2)]
 
-    def call(self, files: dict[str, str], letter: str) -> tuple[str, "Module"]:
+    def call(self, files: dict[str, str], letter: str, is_counted: bool = False) -> tuple[str, "Module"]:
         child = Module(self.rng, self.engine, letter, self)
         for _ in range(self.rng.randint(1, 3)):
             child.use()
         name = self.name("call")
         order = [f"depends_on = [{next(iter(self.resources))}]"] if self.resources and self.chance(0.1) else []
-        self.add(f'module "{name}"', f'source = "./{name}"', *child.arguments, *order)
+        repetition, key = (["count = 2"], "[1]") if is_counted else ([], "")
+        self.add(f'module "{name}"', f'source = "./{name}"', *repetition, *child.arguments, *order)
         for output in child.outputs:
-            self.read(f"module.{name}.{output}")
+            self.read(f"module.{name}{key}.{output}")
         files.update({f"{name}/{path}": text for path, text in child.files().items()})
         return f"module.{name}", child
+
+    def hand_written(self, files: dict[str, str]) -> str:
+        """A resource that a module which nothing calls has too, with a variable that may convert its argument."""
+        shape = self.rng.choice(list(SHAPES))
+        shared = Module(self.rng, self.engine, "s", Module(self.rng, self.engine, "t"))
+        pattern = self.rng.choice(["$", "{ v = $ }", '[$, "x"]'])
+        shared.resource([f"input = {self.fill(pattern, 0, shared.variable(shape, 2))}"])
+        files["@shared/main.tf"] = shared.files()["main.tf"]
+        address = self.resource([f"input = {self.fill(pattern, 0, self.value(shape))}"])
+        self.read(f"{address}.output")
+        return address
 
     def files(self) -> dict[str, str]:
         text = "\n".join(self.blocks)
@@ -248,8 +260,14 @@ def generate(rng: random.Random, engine: str) -> tuple[Scenario, list[list[str]]
     root, files = Module(rng, engine, "r"), dict[str, str]()
     first: list[list[str]] = []
     more: list[list[str]] = []
-    if rng.random() < 0.6:
+    chores = [["prune", "--unused"]]
+    pick = rng.random()
+    if pick < 0.08:
+        call, child = root.call(files, "m", is_counted=True)
+        first += [["mv", f"{call}.{it}", it] for it, text in child.resources.items() if not is_repeated(text)]
+    elif pick < 0.6:
         call, child = root.call(files, "m")
+        chores.append(["mv", f"./{call[7:]}", "./@modules/moved"])
         first.append(["inline", call])
         if rng.random() < 0.3:
             root.use()
@@ -260,6 +278,8 @@ def generate(rng: random.Random, engine: str) -> tuple[Scenario, list[list[str]]
     else:
         for _ in range(rng.randint(1, 3)):
             root.use()
+        if rng.random() < 0.3:
+            first.append(["extract", root.hand_written(files), "--into", "module.@part", "--source", "./@shared"])
         if rng.random() < 0.15:
             address = root.keyed()
             first.append(["mv", f'{address}["old"]', f'{address}["new"]'])
@@ -269,13 +289,19 @@ def generate(rng: random.Random, engine: str) -> tuple[Scenario, list[list[str]]
         more += [["extract", address, "--into", "module.@part"], ["mv", address, "--to-root", "../@data"]]
         if counts_a_list(text):
             first.append(["for-each", address])
-        elif not re.match("count|for_each", text) and rng.random() < 0.3:
+        elif not is_repeated(text) and rng.random() < 0.3:
             more.append(["for-each", address, "--key", "a"])
     if len(root.resources) > 1:
         more.append(["extract", *rng.sample(list(root.resources), 2), "--into", "module.@part"])
     more += [["mv", it, f"{it}_new"] for it in rng.sample(list(root.resources), min(1, len(root.resources)))]
+    chores += [["mv", it, "--to-file", "other.tf"] for it in list(root.resources)[:1]]
+    more.append(rng.choice(chores))
     rng.shuffle(more)
     return Scenario({**files, **root.files()}, root.flipped), (first + more)[:3]
+
+
+def is_repeated(resource: str) -> bool:
+    return re.match("count|for_each", resource) is not None
 
 
 def counts_a_list(resource: str) -> bool:

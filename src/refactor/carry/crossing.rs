@@ -25,6 +25,8 @@ pub struct Crossing {
     pub is_only_order: bool,
     /// It is in the one instance of a block that may have none.
     pub is_optional: bool,
+    /// The splat in `selection` stands for a map, with the keys of a `for_each`.
+    is_by_key: bool,
     /// The text that the handed value takes the place of.
     replaced: Span,
     /// A step after that which the handed value has taken already.
@@ -49,8 +51,8 @@ impl Crossing {
                 usize::from(is_fixed(first) && !is_guarded(found))
             }
             Some(first) if is_fixed(first) && !is_guarded(found) => 2,
-            Some(_) if repetition == Repetition::Count && shortcuts.allow(Shortcut::Splat(found.symbol.clone())) => {
-                return Self::of_every_instance(found, symbol);
+            Some(_) if shortcuts.allow(Shortcut::Splat(found.symbol.clone())) => {
+                return Self { is_by_key: repetition == Repetition::ForEach, ..Self::of_every_instance(found, symbol) };
             }
             Some(_) => 0,
         };
@@ -73,6 +75,7 @@ impl Crossing {
             is_only_order: found.role == Role::Dependency && is_resource,
             replaced: steps.last().map_or(found.span, |last| found.span.to(last.span)),
             is_optional: false,
+            is_by_key: false,
             dropped: None,
         }
     }
@@ -100,12 +103,15 @@ impl Crossing {
 
     /// The expression that gives the value on its own side.
     pub fn text(&self) -> String {
-        format!("{}{}", self.symbol, self.selection)
+        match self.selection.strip_prefix("[*]").filter(|_| self.is_by_key) {
+            Some(attribute) => format!("{{ for key, it in {} : key => it{attribute} }}", self.symbol),
+            None => format!("{}{}", self.symbol, self.selection),
+        }
     }
 
     /// `a.b[0].id` for `a.b[*].id`.
     pub fn of_one_instance(&self) -> Option<String> {
-        Some(format!("{}[0]{}", self.symbol, self.selection.strip_prefix("[*]")?))
+        Some(format!("{}[0]{}", self.symbol, self.selection.strip_prefix("[*]").filter(|_| !self.is_by_key)?))
     }
 
     /// Has the reference read `handed`, such as `var.vpc_id`.

@@ -347,3 +347,11 @@ fn other_instances_than_the_calls_block() {
         .exits(3)
         .says("its own instance");
 }
+
+#[test]
+fn a_block_that_leaves_a_repeated_call_waits_for_the_call() {
+    let repo = Repo::new(FLEET);
+    repo.write("node/log.tf", "resource \"a_log\" \"this\" {\n  depends_on = [a_node.this]\n}\n");
+    repo.run("mv module.node.a_log.this a_log.node").exits(0);
+    repo.has("log.tf", "depends_on = [module.node]");
+}

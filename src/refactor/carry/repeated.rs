@@ -143,6 +143,10 @@ impl<'p, 's> PassedValue<'p, 's> {
                     let crossing = Crossing::of(&found, child.module(), new, self.shortcuts).of_instance(&index);
                     crossing.edits(&found, &boundary.pass_in(&crossing))
                 }
+                // An entry of `depends_on` takes no computed key.
+                (None, true) if found.role == Role::Dependency => {
+                    vec![Edit::replace(found.expr.span, format!("module.{}", call.name))]
+                }
                 (None, true) if matches!(found.symbol, Symbol::Variable(_)) => {
                     Vec::from_iter(self.argument_for(&found))
                 }

@@ -77,7 +77,8 @@ impl<'p> Diff<'_, 'p> {
             return None;
         }
         let olds = self.kept.iter().map(|it| &it.deployed).chain(self.losses.iter().map(|it| &it.deployed));
-        let occupied = olds.flat_map(|it| it.address.enclosing()).flat_map(|it| [it.clone().with_last_key(None), it]);
+        let mut occupied = with_enclosing(olds.map(|deployed| &deployed.address));
+        occupied.extend(occupied.clone().into_iter().map(|instance| instance.with_last_key(None)));
         let news = self.kept.iter().map(|kept| &kept.new).chain(&self.created);
         Some(Losses {
             before: self.old.top,
@@ -87,10 +88,23 @@ impl<'p> Diff<'_, 'p> {
             guessed_workspace,
             lost,
             created: self.created.iter().map(|it| it.address.clone()).collect(),
-            occupied: occupied.collect(),
-            declared: news.flat_map(|it| it.address.enclosing()).collect(),
+            occupied,
+            declared: with_enclosing(news.map(|object| &object.address)),
         })
     }
+}
+
+/// The addresses, and each instance of a call around them.
+fn with_enclosing<'a>(addresses: impl Iterator<Item = &'a Address>) -> FxHashSet<Address> {
+    let mut found = FxHashSet::default();
+    for address in addresses {
+        for around in address.enclosing() {
+            if !found.insert(around) {
+                break;
+            }
+        }
+    }
+    found
 }
 
 /// A loss, and how many calls lead to the module that a statement would be in.
@@ -209,13 +223,16 @@ impl<'p> Planner<'_, 'p> {
                 let mut node = Some(self.deployments[deployment].after);
                 let mut depth = 0;
                 while let Some(home) = node {
-                    let inside = position.below(depth);
-                    let ends: BTreeSet<_> =
-                        inside.enclosing().flat_map(|it| [it.clone().with_last_key(None), it]).collect();
-                    for end in ends {
-                        index.entry((home.folder_id(), end)).or_default().push(Use { deployment, loss, depth });
+                    // No block goes into a module that the change leaves as it is.
+                    if depth == 0 || self.versions.is_edited(home) {
+                        let inside = position.below(depth);
+                        let ends: BTreeSet<_> =
+                            inside.enclosing().flat_map(|it| [it.clone().with_last_key(None), it]).collect();
+                        for end in ends {
+                            index.entry((home.folder_id(), end)).or_default().push(Use { deployment, loss, depth });
+                        }
                     }
-                    node = inside.module.0.first().and_then(|(name, _)| home.call(name)?.1);
+                    node = position.module.0.get(depth).and_then(|(name, _)| home.call(name)?.1);
                     depth += 1;
                 }
             }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::addr::{Address, Mode, Name, ProviderAddr};
+use crate::addr::{Address, InstanceKey, Mode, Name, ProviderAddr};
 use crate::config::Repetition;
 use crate::eval::concrete::Value;
 use crate::eval::expansion::{Expansion, Found, Given, Object};
@@ -18,7 +18,7 @@ pub struct Deployed<'p> {
     pub old: Address,
     /// `None` if only a state has it.
     pub object: Option<Object<'p>>,
-    record: Option<(&'p State, &'p state::Resource)>,
+    record: Option<(&'p State, &'p state::Resource, state::Instance)>,
     /// For a call: the objects that a state has in it.
     pub inside: Vec<Address>,
 }
@@ -33,9 +33,11 @@ impl<'p> Deployed<'p> {
     pub fn in_state(state: &'p State, base: &Expansion<'p>, moves: &Moves<'p>) -> Vec<Self> {
         let old_moves = Moves::of(base.top);
         let mut found: BTreeMap<Address, Self> = BTreeMap::new();
-        for (address, resource) in objects(state) {
+        let resources = managed(state).flat_map(|it| state.instances(it).into_iter().map(move |object| (it, object)));
+        for (resource, instance) in resources.filter(|(_, instance)| !instance.deposed) {
+            let address = address_of(resource, instance.key.clone());
             let old = old_moves.follow(&address);
-            let record = Some((state, resource));
+            let record = Some((state, resource, instance));
             match base.find(&old) {
                 Found::Unread(call) if old == address && moves_with(&call.address, &address, moves) => {
                     let entry = found.entry(call.address.clone());
@@ -69,31 +71,37 @@ impl<'p> Deployed<'p> {
 
     /// The configuration that a state names for it.
     pub fn recorded_provider(&self) -> Option<&'p ProviderAddr> {
-        Some(&self.record?.1.bindings.first()?.provider)
+        Some(&self.record.as_ref()?.1.bindings.first()?.provider)
     }
 
     /// The strings among the attributes that a state has for it. They are compared, and never shown.
     pub fn recorded(&self) -> Vec<(Name, String)> {
-        let Some((state, resource)) = self.record.filter(|_| self.inside.is_empty()) else { return Vec::new() };
+        let Some((state, _, object)) = self.record.as_ref().filter(|_| self.inside.is_empty()) else {
+            return Vec::new();
+        };
         let mut found = Vec::new();
-        for object in state.instances(resource).iter().filter(|it| !it.deposed && it.key == self.address.key) {
-            for name in state.attribute_names(object) {
-                let raw = state.attribute(object, &name);
-                let value = raw.and_then(|raw| serde_json::from_str::<serde_json::Value>(raw.get()).ok());
-                // An attribute of any type is kept as `{"value": …, "type": …}`.
-                let text = value.as_ref().and_then(|value| value.get("value").unwrap_or(value).as_str());
-                found.extend(text.filter(|text| !text.is_empty()).map(|text| (name.into(), text.to_owned())));
-            }
+        for name in state.attribute_names(object) {
+            let raw = state.attribute(object, &name);
+            let value = raw.and_then(|raw| serde_json::from_str::<serde_json::Value>(raw.get()).ok());
+            // An attribute of any type is kept as `{"value": …, "type": …}`.
+            let text = value.as_ref().and_then(|value| value.get("value").unwrap_or(value).as_str());
+            found.extend(text.filter(|text| !text.is_empty()).map(|text| (name.into(), text.to_owned())));
         }
         found
     }
 }
 
-fn objects(state: &State) -> impl Iterator<Item = (Address, &state::Resource)> {
-    state.resources.iter().filter(|resource| resource.addr.mode == Mode::Managed).flat_map(|resource| {
-        let address = |key| Address::of_resource((*resource.module).clone(), resource.addr.clone(), key);
-        state.keys(resource).into_iter().map(move |key| (address(key), resource))
-    })
+fn managed(state: &State) -> impl Iterator<Item = &state::Resource> {
+    state.resources.iter().filter(|resource| resource.addr.mode == Mode::Managed)
+}
+
+fn address_of(resource: &state::Resource, key: Option<InstanceKey>) -> Address {
+    Address::of_resource((*resource.module).clone(), resource.addr.clone(), key)
+}
+
+/// As quick as that can be: `plan` asks for every state.
+fn addresses(state: &State) -> impl Iterator<Item = Address> {
+    managed(state).flat_map(|resource| state.keys(resource).into_iter().map(|key| address_of(resource, key)))
 }
 
 /// Whether no block takes the object out of the call that it is in.
@@ -129,7 +137,7 @@ pub fn has_orphans(top: Node<'_>) -> bool {
     let moves = Moves::of(top);
     let variables = top.module().variables.keys().map(|name| (name.clone(), Value::UNKNOWN)).collect();
     let files = Expansion::new(top, Given { variables, ..Given::default() });
-    top.root().states.iter().flat_map(|state| objects(state)).any(|(address, _)| {
+    top.root().states.iter().flat_map(|state| addresses(state)).any(|address| {
         if !moves.concerns(&address) && is_plainly_declared(top, &address) {
             return false;
         }

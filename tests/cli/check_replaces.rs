@@ -114,3 +114,19 @@ fn a_comment_for_a_pull_request_starts_with_what_is_lost() {
     let row = "| error | `destroys` | `aws_s3_bucket.b[\"a\\|b\"]` would be destroyed | `main.tf:1` |";
     assert_eq!(comment.lines().nth(4), Some(row));
 }
+
+#[test]
+fn the_catalogue_says_which_changes_replace() {
+    let aws = "terraform {\nrequired_providers {\naws = { source = \"hashicorp/aws\", version = \"~> 6.0\" }\n}\n}\n";
+    for (kind, old, new, expected) in [
+        ("aws_s3_bucket", "bucket = \"a\"", "bucket = \"b\"", "error replaces"),
+        ("aws_s3_bucket", "bucket = \"a\"", "bucket = \"a\"; tags = { team = \"x\" }", ""),
+        ("aws_sqs_queue", "name = \"a\"", "name = \"a\"; fifo_queue = false; delay_seconds = 5", ""),
+        ("aws_db_instance", "storage_encrypted = false", "storage_encrypted = true", "error replaces"),
+        ("aws_cloudwatch_log_group", "name = \"a\"", "name = \"b\"", "warning replaces"),
+        ("aws_iam_role", "name = \"a\"", "name = \"b\"", ""),
+    ] {
+        let repo = edited(&(resource(kind, "x", old) + aws), &(resource(kind, "x", new) + aws));
+        assert_eq!(severities(&repo).join(", "), expected, "{kind}: {old} -> {new}");
+    }
+}

@@ -63,6 +63,11 @@ fn rejected(top: Node<'_>) -> Vec<Fault> {
             faults.push(refused_move(statement, &format!("{} is still declared", statement.absolute().from)));
         }
     }
+    for import in &top.module().history.imports {
+        if let Some(statement) = moves.route(&import.to).1.first().filter(|_| top.declaring(&import.to).is_none()) {
+            faults.push(refused_move(statement, &format!("an import block names {}, which it moves away", import.to)));
+        }
+    }
     let mut seen = BTreeSet::new();
     for node in top.all().filter(|node| seen.insert(node.folder_id())) {
         let history = &node.module().history;

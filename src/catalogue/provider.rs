@@ -133,6 +133,11 @@ impl KnownProvider {
         Self { majors: Majors::of([release]), ..self }
     }
 
+    /// The same provider, with all its tables.
+    pub fn in_any_version(self) -> Self {
+        Self { majors: Majors::of(self.tables.map_or(&[][..], Tables::releases).iter().copied()), ..self }
+    }
+
     /// Whether the version in use is newer than every table, so that it may have changed since.
     pub fn is_newer_than_tables(self) -> bool {
         self.is_newer

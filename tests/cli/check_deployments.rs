@@ -209,3 +209,11 @@ fn a_call_that_is_only_renamed_takes_its_nameless_objects_along() {
         format!("-- m/main.tf --\nvariable \"size\" {{}}\n{}", resource("random_id", "r", "byte_length = var.size"));
     fixes(&changed(&(root("a") + &module), &root("b")), &["moved.tf: module.a -> module.b"]);
 }
+
+#[test]
+fn a_module_that_is_not_downloaded_is_not_taken_to_use_every_provider() {
+    let base =
+        "provider \"aws\" {\nregion = \"a\"\n}\n".to_owned() + &call("m", "source = \"git::https://example.com/m\"");
+    finds(&edited(&(base.clone() + "provider \"mysql\" {\nendpoint = \"db\"\n}"), &base), &[]);
+    finds(&edited(&base, &base.replace("\"a\"", "\"b\"")), &["provider-changed"]);
+}

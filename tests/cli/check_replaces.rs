@@ -129,4 +129,7 @@ fn the_catalogue_says_which_changes_replace() {
         let repo = edited(&(resource(kind, "x", old) + aws), &(resource(kind, "x", new) + aws));
         assert_eq!(severities(&repo).join(", "), expected, "{kind}: {old} -> {new}");
     }
+    let with = |body: &str| resource("aws_sqs_queue", "q", body) + &aws.replace("6.0", "3.0");
+    assert_eq!(severities(&edited(&with("delay_seconds = 1"), &with("delay_seconds = 2"))), ["note replaces"]);
+    assert_eq!(severities(&edited(&with("name = \"a\""), &with("name = \"b\""))), ["warning replaces"]);
 }

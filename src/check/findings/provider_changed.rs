@@ -62,6 +62,9 @@ pub fn references(object: &Object<'_>) -> Vec<ProviderRef> {
     let is_named = |reference: &ProviderRef| call.source().is_some_and(|source| source.contains(&*reference.name));
     if found.iter().any(is_named) {
         found.retain(is_named);
+    } else {
+        // Few modules use a provider that the catalogue lacks, such as that of a database, without saying so.
+        found.retain(|reference| object.node().known_provider(&reference.name).name().is_some());
     }
     found.extend(call.passed.iter().map(|passed| passed.child.reference.clone()));
     found.into_iter().collect()

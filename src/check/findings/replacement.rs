@@ -19,6 +19,8 @@ pub enum Certainty {
     No,
     /// The catalogue has no answer, for a type that holds nothing of value.
     NoAnswer,
+    /// It has none for this version of the provider, and the other versions update the object in place.
+    Unlikely,
     /// Only the way that a value is written differs.
     Spelling,
     Perhaps,
@@ -81,9 +83,11 @@ impl<'a, 'p> Replacements<'a, 'p> {
     fn compare(&self, old: &Object<'p>, new: &Object<'p>) -> Replacement {
         let Some(addr) = &new.address.resource else { return Replacement::default() };
         let [were, are] = self.arguments(old, new);
+        let known = new.node().known_type(addr);
         let mut walk = Walk {
             replacements: self,
-            known: new.node().known_type(addr),
+            known,
+            in_any_version: known.provider().in_any_version().known_type(addr.mode, &addr.kind),
             siblings: &are,
             is_precious: self.diff.worth_of(old).is_precious(),
             path: Vec::new(),
@@ -289,6 +293,7 @@ impl Replacement {
 struct Walk<'a, 'p> {
     replacements: &'a Replacements<'a, 'p>,
     known: KnownType,
+    in_any_version: KnownType,
     siblings: &'a Members,
     is_precious: bool,
     path: Vec<Name>,
@@ -361,7 +366,10 @@ impl Walk<'_, '_> {
             Some(Effect::Replace) => Certainty::Sure,
             Some(Effect::PerhapsReplace) => Certainty::Perhaps,
             Some(Effect::NoChange | Effect::Update) => Certainty::No,
-            None if self.is_precious => Certainty::Perhaps,
+            None if self.is_precious => match self.in_any_version.effect(&path, old, new, &sibling) {
+                Some(effect) if effect.keeps_object() => Certainty::Unlikely,
+                _ => Certainty::Perhaps,
+            },
             None => Certainty::NoAnswer,
         };
         self.found.note(certainty.min(limit), &self.path, cause);

@@ -29,7 +29,7 @@ pub fn find<'p>(
             // With the defaults left open, a value that moves into a variable would be one.
             _ if diff.basis == Basis::NoDefaults => continue,
             (Certainty::Perhaps, true) => Severity::Warning,
-            (Certainty::Spelling, true) => Severity::Note,
+            (Certainty::Spelling | Certainty::Unlikely, true) => Severity::Note,
             _ => continue,
         };
         if !diff.accepts(Code::Replaces, &kept.new.address) {
@@ -50,6 +50,10 @@ fn message(kept: &Kept<'_>, replacement: &Replacement, worth: Worth) -> Diagnost
         Certainty::Perhaps => (
             format!("may be replaced, for a change of {arguments}"),
             "That hangs on a value that the files do not give, or on what the provider makes of it.",
+        ),
+        Certainty::Unlikely => (
+            format!("has a change of {arguments}"),
+            "The catalogue has no answer for this version of the provider. Other versions make that change in place.",
         ),
         _ => {
             (format!("has another expression for {arguments}"), "If its value is another too, the object is replaced.")

@@ -99,6 +99,8 @@ codes! {
         StillRead = "still-read",
         ModuleDiffers = "module-differs",
         WouldChange = "would-change",
+        NotUpgraded = "not-upgraded",
+        NotInSchema = "not-in-schema",
     }
     Warning {
         Destroys = "destroys",
@@ -120,6 +122,8 @@ codes! {
         PendingMigration = "pending-migration",
         DroppedOrder = "dropped-order",
         LegacySyntax = "legacy-syntax",
+        Deprecated = "deprecated",
+        ProviderUpdates = "provider-updates",
     }
     Note {
         NotCompared = "not-compared",
@@ -132,6 +136,7 @@ codes! {
         ApplyOrder = "apply-order",
         UpgradeNote = "upgrade-note",
         RetireKey = "retire-key",
+        LaterRule = "later-rule",
         NotDownloaded = "not-downloaded",
         RemoteBackend = "remote-backend",
         TerragruntState = "terragrunt-state",

@@ -1,10 +1,11 @@
-"""moto and PostgreSQL. Each job has a network namespace of its own, so their ports are fixed."""
+"""moto, PostgreSQL and Kubernetes. Each job has a network namespace of its own, so their ports are fixed."""
 
 import json
 import os
 import shutil
 import signal
 import socket
+import ssl
 import subprocess
 import tempfile
 import urllib.request
@@ -18,6 +19,10 @@ from .sandbox import LAB, MOCK, MOCK_PORT, TIMEOUT, within
 HOME_ACCOUNT = "123456789012"
 ACCOUNTS = [HOME_ACCOUNT, "222222222222", "333333333333"]
 REGIONS = ["us-west-2", "us-east-1", "eu-west-1", "eu-central-1", "ap-south-1"]
+
+KUBERNETES = "https://127.0.0.1:6443"
+KUBERNETES_TOKEN = "test"
+KUBERNETES_PACKAGES = ["etcd=3.4.16", "kubernetes-server=1.34.3"]
 
 # Buffered, so that a reply's head and body arrive together. When the head comes first, the AWS SDK now and then
 # closes its connection before it has read the body.
@@ -107,3 +112,49 @@ def postgresql(logs: Path) -> Iterator[None]:
                 yield
             finally:
                 server.send_signal(signal.SIGINT)
+
+
+def is_cluster_ready() -> bool:
+    # The server makes its own certificate as it starts.
+    context = ssl.create_default_context()
+    context.check_hostname = False
+    context.verify_mode = ssl.CERT_NONE
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=context))
+    request = urllib.request.Request(f"{KUBERNETES}/readyz", headers={"Authorization": f"Bearer {KUBERNETES_TOKEN}"})
+    try:
+        opener.open(request, timeout=TIMEOUT).close()
+    except OSError:
+        return False
+    return True
+
+
+@contextmanager
+def kubernetes(logs: Path) -> Iterator[None]:
+    """An API server with no nodes."""
+    etcd, server = (LAB / "packages" / package.replace("=", "-") / "bin" for package in KUBERNETES_PACKAGES)
+    (logs / "tokens").write_text(f'{KUBERNETES_TOKEN},admin,admin,"system:masters"\n')
+    subprocess.run(["openssl", "genrsa", "-out", logs / "accounts.key", "2048"], check=True, capture_output=True)
+    flags = {
+        "etcd-servers": "http://127.0.0.1:2379",
+        "advertise-address": "127.0.0.1",
+        "bind-address": "127.0.0.1",
+        "endpoint-reconciler-type": "none",
+        "cert-dir": logs / "certificates",
+        "token-auth-file": logs / "tokens",
+        "service-account-issuer": KUBERNETES,
+        "service-account-key-file": logs / "accounts.key",
+        "service-account-signing-key-file": logs / "accounts.key",
+    }
+    commands = [
+        [str(etcd / "etcd"), f"--data-dir={logs / 'etcd'}"],
+        [str(server / "kube-apiserver"), *(f"--{name}={value}" for name, value in flags.items())],
+    ]
+    with (logs / "kubernetes").open("wb") as log:
+        processes = [subprocess.Popen(command, stdout=log, stderr=log) for command in commands]
+        try:
+            require(within(120, is_cluster_ready), f"Kubernetes did not start: {Path(log.name).read_text()[-2000:]}")
+            yield
+        finally:
+            for process in processes:
+                process.kill()
+                process.wait()

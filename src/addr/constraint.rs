@@ -21,6 +21,10 @@ enum Operator {
 pub struct Constraint(Vec<(Operator, Version)>);
 
 impl Constraint {
+    pub fn exactly(version: Version) -> Self {
+        Self(vec![(Operator::Equal, version)])
+    }
+
     pub fn and(mut self, other: &Self) -> Self {
         self.0.extend(&other.0);
         self
@@ -49,9 +53,24 @@ impl Constraint {
 
     /// Whether some version is admitted that has the major version of `least`, and is not older.
     pub fn admits_major_from(&self, least: Version) -> bool {
+        self.candidates(least).any(|version| version.major == least.major && version >= least && self.admits(version))
+    }
+
+    /// The oldest version that it admits, or 0.0.0 if it admits none.
+    pub fn lowest(&self) -> Version {
+        let zero = Version::new(0, 0, 0);
+        self.candidates(zero).filter(|&version| self.admits(version)).min().unwrap_or(zero)
+    }
+
+    /// Whether it admits `least`, or any later version.
+    pub fn admits_from(&self, least: Version) -> bool {
+        self.candidates(least).any(|version| version >= least && self.admits(version))
+    }
+
+    /// Wherever a range of admitted versions can start, from `least` on.
+    fn candidates(&self, least: Version) -> impl Iterator<Item = Version> {
         let near = |bound: Version| [bound, Version { patch: bound.patch.saturating_add(1), ..bound }];
-        let mut candidates = self.bounds().flat_map(near).chain([least]);
-        candidates.any(|version| version.major == least.major && version >= least && self.admits(version))
+        self.bounds().flat_map(near).chain([least])
     }
 
     /// Whether some patch release of `target` is admitted.

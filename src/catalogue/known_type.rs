@@ -21,6 +21,11 @@ impl TypeInRelease {
         self.entry.name
     }
 
+    /// What the provider writes into a state's objects.
+    pub fn schema_version(&self) -> u32 {
+        self.entry.schema_version
+    }
+
     pub fn schema(&self) -> &Arc<Schema> {
         self.schema.get_or_init(|| self.entry.schema().unwrap_or_default())
     }

@@ -10,6 +10,7 @@ mod effect;
 mod known_type;
 mod overlay;
 mod provider;
+pub mod rules;
 mod schema;
 mod table;
 #[cfg(test)]

@@ -95,7 +95,7 @@ impl std::fmt::Debug for KnownProvider {
 impl KnownProvider {
     /// The tables of the major versions that `constraint` admits. A locked version is a constraint too.
     pub fn find(source: &ProviderSource, constraint: &Constraint) -> Self {
-        let Some(tables) = table_name(source).and_then(|name| PROVIDERS.iter().find(|it| it.name == name)) else {
+        let Some(tables) = Self::table_name(source).and_then(|name| PROVIDERS.iter().find(|it| it.name == name)) else {
             return Self::default();
         };
         let is_admitted = |release: &Release| constraint.admits_major_from(Version::new(release.version.major, 0, 0));
@@ -138,6 +138,11 @@ impl KnownProvider {
         Self { majors: Majors::of(self.tables.map_or(&[][..], Tables::releases).iter().copied()), ..self }
     }
 
+    /// False for the provider that is part of the engine.
+    pub fn can_be_required(self) -> bool {
+        self.name() != Some(BUILT_IN)
+    }
+
     /// Whether the version in use is newer than every table, so that it may have changed since.
     pub fn is_newer_than_tables(self) -> bool {
         self.is_newer
@@ -171,18 +176,19 @@ impl KnownProvider {
         names.dedup();
         names
     }
-}
 
-/// A fork or a private copy can differ in anything, so only the registries' own addresses have a table.
-fn table_name(source: &ProviderSource) -> Option<&str> {
-    if *source == ProviderSource::implied(BUILT_IN) {
-        return Some(BUILT_IN);
-    }
-    let is_official = source.short().host.is_none() && matches!(source.namespace.as_str(), "hashicorp" | "opentofu");
-    match source.kind.as_str() {
-        _ if !is_official => None,
-        // It is generated from the same source, with more types and arguments.
-        "google-beta" => Some("google"),
-        name => Some(name),
+    /// A fork or a private copy can differ in anything, so only the registries' own addresses have a table.
+    pub fn table_name(source: &ProviderSource) -> Option<&str> {
+        if *source == ProviderSource::implied(BUILT_IN) {
+            return Some(BUILT_IN);
+        }
+        let is_official =
+            source.short().host.is_none() && matches!(source.namespace.as_str(), "hashicorp" | "opentofu");
+        match source.kind.as_str() {
+            _ if !is_official => None,
+            // It is generated from the same source, with more types and arguments.
+            "google-beta" => Some("google"),
+            name => Some(name),
+        }
     }
 }

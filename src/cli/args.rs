@@ -57,6 +57,9 @@ pub enum Command {
     /// Stop managing objects, which keep running
     #[command(after_help = EXIT_CODES, help_template = with_examples(&["forget aws_s3_bucket.archive module.legacy"]))]
     Forget(super::refactor::ForgetArgs),
+    /// Follow what providers have deprecated or removed, in the code and in the states
+    #[command(after_help = EXIT_CODES, help_template = with_examples(&["upgrade", "upgrade --provider aws=6 --rule aws-region"]))]
+    Upgrade(super::refactor::UpgradeArgs),
     /// Say what a change since a commit would destroy or misplace, and write the moved blocks that it lacks
     #[command(after_help = EXIT_CODES, help_template = with_examples(&["check --base main --fix"]))]
     Check(super::check::CheckArgs),

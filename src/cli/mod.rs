@@ -66,6 +66,7 @@ fn run(command: Command) -> Outcome {
         Command::ForEach(args) => refactor::for_each(args),
         Command::Prune(args) => refactor::prune(args),
         Command::Forget(args) => refactor::forget(args),
+        Command::Upgrade(args) => refactor::upgrade(args),
         Command::Check(args) => check::check(args),
         Command::Validate { dir } => engine_checks::validate(&dir),
         Command::Providers(args) => providers::providers(&args),

@@ -13,7 +13,9 @@ use crate::load;
 use crate::model::MovedDir;
 use crate::model::locator::Locator;
 use crate::refactor::operation::{NamedFolder, Operation, Refactoring};
-use crate::refactor::{extract, for_each, forget, inline, mv, mv_folder, prune, prune_unused, to_file, to_root};
+use crate::refactor::{
+    extract, for_each, forget, inline, mv, mv_folder, prune, prune_unused, to_file, to_root, upgrade,
+};
 
 /// The flags that all of them take.
 #[derive(Args)]
@@ -123,6 +125,30 @@ pub struct PruneArgs {
     names: Vec<String>,
     #[command(flatten)]
     common: RefactorArgs,
+}
+
+#[derive(Args)]
+pub struct UpgradeArgs {
+    /// Act on every module at or below this folder, and on the local modules that those call [default: .]
+    #[arg(conflicts_with = "chdir")]
+    dir: Option<PathBuf>,
+    /// Also raise this provider's constraints, run the rules that the version needs, and list what is left
+    #[arg(long, value_name = "NAME=VERSION")]
+    provider: Vec<upgrade::Raise>,
+    /// Run only this rule, which can be an optional one, and those that --provider needs. `explain` lists them
+    #[arg(long, value_name = "ID", value_delimiter = ',')]
+    rule: Vec<String>,
+    /// Leave this rule out
+    #[arg(long, value_name = "ID", value_delimiter = ',')]
+    skip: Vec<String>,
+    #[command(flatten)]
+    common: RefactorArgs,
+}
+
+pub fn upgrade(args: UpgradeArgs) -> Outcome {
+    let UpgradeArgs { dir, provider, rule, skip, mut common } = args;
+    common.chdir.extend(dir);
+    run(common, upgrade::Request { providers: provider, rules: rule, skipped: skip })
 }
 
 pub fn for_each(args: ForEachArgs) -> Outcome {

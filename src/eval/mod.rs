@@ -8,6 +8,7 @@ pub mod schema;
 mod symbolic;
 #[cfg(test)]
 pub mod tests;
+pub mod upgrade;
 pub mod validation;
 
 pub use symbolic::{

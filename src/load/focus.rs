@@ -62,6 +62,11 @@ fn editable(folders: &[Folder], named: &FxHashSet<&Path>, reach: &Reach) -> BTre
     let is_named = |folder: &Folder| folder.module.dir.ancestors().take(depth).any(|dir| named.contains(dir));
     let start: Vec<FolderId> = those(folders, |folder| is_named(folder)).collect();
     let mut found: BTreeSet<FolderId> = start.iter().copied().collect();
+    let mut level = if reach.has_callees { start.clone() } else { Vec::new() };
+    while !level.is_empty() {
+        level = along(folders, level, &ModulePath::default().child("*"));
+        level.retain(|&folder| found.insert(folder));
+    }
     for path in &reach.modules {
         found.extend(along(folders, start.clone(), path));
     }

@@ -13,6 +13,7 @@ use crate::diagnostic::{Code, Diagnostic, list, shell_word};
 use crate::model::{Node, Project, RootId};
 use crate::refactor::migration_file::{Action, FOLDER, Parsed, Side, Wildcard, pending_moves};
 use crate::refactor::to_root::ORIGIN_MARK;
+use crate::refactor::upgrade::marked_as_retyped;
 use crate::rewrite::moves::holds_objects;
 use crate::source::Source;
 use crate::state::{Editor, Origin, State};
@@ -25,6 +26,7 @@ pub fn receipt(home: &Path, file: &Source) -> PathBuf {
 pub(super) fn warn(project: &mut Project) {
     let mut warnings = Vec::new();
     let mut migrated = moved_at_once(project);
+    migrated.extend(retyped(project));
     for parsed in files(project.paths.home()) {
         let file = &parsed.file;
         let ends = [&file.from, file.to.as_ref().unwrap_or(&file.from)].map(|side| End::of(project, side));
@@ -76,6 +78,14 @@ fn moved_at_once(project: &Project) -> Vec<(RootId, Address)> {
         }
     }
     moved
+}
+
+/// The blocks whose comment says that `upgrade` has changed the type of their objects.
+fn retyped(project: &Project) -> Vec<(RootId, Address)> {
+    if !project.folders.par_iter().any(|folder| folder.module.files().any(|file| file.mentions(ORIGIN_MARK))) {
+        return Vec::new();
+    }
+    project.tops().flat_map(|top| marked_as_retyped(top).into_iter().map(move |old| (top.root_id, old))).collect()
 }
 
 /// One that cannot be read is reported when it is run.

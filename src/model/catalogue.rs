@@ -3,15 +3,16 @@
 use std::collections::BTreeMap;
 
 use super::tree::Node;
-use crate::addr::{Constraint, ProviderSource, ResourceAddr};
+use crate::addr::{Constraint, ProviderSource, ResourceAddr, Version};
 use crate::catalogue::{KnownProvider, KnownType};
+use crate::edit::{self, Edit};
 use crate::syntax;
 
-impl Node<'_> {
+impl<'p> Node<'p> {
     /// What is known of the provider that has this local name here.
     pub fn known_provider(self, name: &str) -> KnownProvider {
         let source = self.source_of(name).short();
-        let chosen = self.tree().known_providers.get_or_init(|| choose(self.top()));
+        let chosen = &self.provider_versions().known;
         chosen.get(&source).copied().unwrap_or_else(|| KnownProvider::find(&source, &Constraint::default()))
     }
 
@@ -24,20 +25,73 @@ impl Node<'_> {
         };
         self.known_provider(provider).known_type(addr.mode, &addr.kind)
     }
+
+    /// The versions of the provider with this table that the root may be run with.
+    pub fn versions_in_use(self, provider: &str) -> Constraint {
+        with_table(&self.provider_versions().in_use, provider).fold(Constraint::default(), Constraint::and)
+    }
+
+    /// Those that may have written its states. A lock file says so even once the constraints have been raised past it.
+    pub fn versions_so_far(self, provider: &str) -> Constraint {
+        self.locked_version(provider).map_or_else(|| self.versions_in_use(provider), Constraint::exactly)
+    }
+
+    pub fn locked_version(self, provider: &str) -> Option<Version> {
+        with_table(&self.provider_versions().locked, provider).copied().min()
+    }
+
+    /// If the constraints exclude a locked version: the root's lock file without those, so that `init` chooses afresh.
+    pub fn lock_file_without_excluded(self) -> Option<String> {
+        let (file, versions) = (self.root().lock_file.as_ref()?, self.provider_versions());
+        let is_excluded = |block: &&syntax::Block| {
+            lock_entry(block)
+                .is_some_and(|(source, version)| versions.in_use.get(&source).is_some_and(|it| !it.admits(version)))
+        };
+        let lock = syntax::parse_hcl(&file.text).ok()?;
+        let edits: Vec<Edit> =
+            lock.body.blocks_of("provider").filter(is_excluded).map(|it| Edit::delete(it.span)).collect();
+        edit::apply(&file.text, &edits).ok().filter(|_| !edits.is_empty())
+    }
+
+    fn provider_versions(self) -> &'p ProviderVersions {
+        self.tree().provider_versions.get_or_init(|| ProviderVersions::of(self.top()))
+    }
 }
 
-fn choose(top: Node<'_>) -> BTreeMap<ProviderSource, KnownProvider> {
-    let mut constraints = constraints(top);
-    if let Some(lock_file) = &top.root().lock_file {
-        let lock = syntax::parse_hcl(&lock_file.text).unwrap_or_default();
-        for block in lock.body.blocks_of("provider") {
-            let version = block.body.value("version").and_then(|version| version.as_str()?.parse().ok());
-            if let (Ok(source), Some(version)) = (block.label(0).parse::<ProviderSource>(), version) {
-                constraints.insert(source.short(), version);
+fn with_table<'a, T>(by_source: &'a BTreeMap<ProviderSource, T>, name: &'a str) -> impl Iterator<Item = &'a T> {
+    by_source.iter().filter(move |(source, _)| KnownProvider::table_name(source) == Some(name)).map(|(_, it)| it)
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct ProviderVersions {
+    locked: BTreeMap<ProviderSource, Version>,
+    in_use: BTreeMap<ProviderSource, Constraint>,
+    known: BTreeMap<ProviderSource, KnownProvider>,
+}
+
+impl ProviderVersions {
+    fn of(top: Node<'_>) -> Self {
+        let locked = locked(top);
+        let mut in_use = constraints(top);
+        for (source, &version) in &locked {
+            // `init -upgrade` has to replace a locked version that the constraints exclude.
+            if in_use.get(source).is_none_or(|constraint| constraint.admits(version)) {
+                in_use.insert(source.clone(), Constraint::exactly(version));
             }
         }
+        let known = in_use.iter().map(|(source, it)| (source.clone(), KnownProvider::find(source, it))).collect();
+        Self { locked, in_use, known }
     }
-    constraints.into_iter().map(|(source, it)| (source.clone(), KnownProvider::find(&source, &it))).collect()
+}
+
+fn locked(top: Node<'_>) -> BTreeMap<ProviderSource, Version> {
+    let lock = top.root().lock_file.as_ref().and_then(|file| syntax::parse_hcl(&file.text).ok()).unwrap_or_default();
+    lock.body.blocks_of("provider").filter_map(lock_entry).collect()
+}
+
+fn lock_entry(block: &syntax::Block) -> Option<(ProviderSource, Version)> {
+    let source: ProviderSource = block.label(0).parse().ok()?;
+    Some((source.short(), block.body.value("version")?.as_str()?.parse().ok()?))
 }
 
 fn constraints(top: Node<'_>) -> BTreeMap<ProviderSource, Constraint> {

@@ -238,8 +238,13 @@ impl<'m> Use<'m> {
 
 /// Among the steps after `module.NAME`, the one that names an output.
 pub fn output_step<'e>(call: &Call, steps: &'e [Step]) -> Option<&'e Step> {
-    let picks_instance = call.repetition().is_some() || steps.first()?.is_splat();
-    steps.get(usize::from(picks_instance)).filter(|step| step.name().is_some())
+    steps.get(selecting_position(call.repetition().is_some(), steps)?)
+}
+
+/// Among the steps after a block's name, the place of the one that names an attribute or an output.
+pub fn selecting_position(is_repeated: bool, steps: &[Step]) -> Option<usize> {
+    let position = usize::from(is_repeated || steps.first()?.is_splat());
+    steps.get(position)?.name().map(|_| position)
 }
 
 /// For a use that takes all instances of `call`: the outputs that are then selected from them, each with its step.

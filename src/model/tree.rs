@@ -1,13 +1,11 @@
 //! A root's calls, expanded: one node for each path to a module.
 
-use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use super::folder::{Callee, Folder, FolderId};
 use super::project::Project;
 use super::root::{Root, RootId};
-use crate::addr::{ModuleInstance, ModulePath, ProviderSource, Target};
-use crate::catalogue::KnownProvider;
+use crate::addr::{ModuleInstance, ModulePath, Target};
 use crate::config::{Call, Module};
 use crate::diagnostic::{Code, Diagnostic};
 
@@ -30,7 +28,7 @@ pub(super) struct Tree {
     slots: Vec<Slot>,
     pub problems: Vec<Diagnostic>,
     /// What the catalogue has for each provider that the tree locks or constrains. Made on first use.
-    pub known_providers: OnceLock<BTreeMap<ProviderSource, KnownProvider>>,
+    pub provider_versions: OnceLock<super::catalogue::ProviderVersions>,
 }
 
 impl Tree {

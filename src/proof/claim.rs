@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::transfer::Transfer;
+use super::transfer::{Rewritten, Transfer};
 use crate::addr::{Address, ModuleInstance, ModulePath, Name, ProviderAddr, ProviderRef, Relocation};
 use crate::eval::concrete::PublicAttributes;
+use crate::eval::upgrade::Upgrade;
 use crate::model::{FolderId, MovedDir, Project, RootId};
 use crate::source::Span;
 use crate::state::{Slot, State};
@@ -47,6 +48,10 @@ pub struct Claim {
     pub orphans: Orphans,
     /// Blocks go to another root.
     pub transfer: Option<Transfer>,
+    /// Rules have put blocks in the terms of a newer provider.
+    pub provider_upgrade: Option<Upgrade>,
+    /// The states that those rules have edited.
+    pub upgraded_states: Vec<Rewritten>,
     /// Filled in by the prover: the blocks of each root that another comparison accounts for.
     pub elsewhere: BTreeSet<(RootId, Address)>,
 }

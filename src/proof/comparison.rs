@@ -67,7 +67,7 @@ impl<'p> Comparison<'p> {
     ) -> Self {
         let claimed = Moves::listed(before, claim.moves.iter().chain(case.iter().flat_map(|case| &case.moves)));
         let routes = Rc::new(Routes { old: Moves::of(before), claimed, new: Moves::of(after) });
-        let past = Rc::new(past(before, claim, Rc::clone(&routes)));
+        let past = Rc::new(past([before, after], claim, Rc::clone(&routes)));
         let has_moved = after.root().is_new && !before.root().is_new;
         let paths = match (has_moved, &claim.moved_dir) {
             (true, _) => Paths::Places,
@@ -103,6 +103,7 @@ impl<'p> Comparison<'p> {
         self.loading();
         self.order();
         self.states();
+        self.upgraded_states();
         let is_counted = |node: Node<'_>, addr: &ResourceAddr| {
             let block = || Address::of_resource(node.instance(), addr.clone(), None);
             self.claim.elsewhere.is_empty() || !self.claim.is_elsewhere(node.root_id, &block())
@@ -167,7 +168,7 @@ impl<'p> Comparison<'p> {
     }
 }
 
-fn past<'p>(top: Node<'p>, claim: &'p Claim, routes: Rc<Routes<'p>>) -> Past<'p> {
+fn past<'p>([top, present]: [Node<'p>; 2], claim: &'p Claim, routes: Rc<Routes<'p>>) -> Past<'p> {
     let renamed = claim.variables.iter().filter(|renamed| renamed.folder == top.folder_id());
     let mut past = Past {
         top,
@@ -176,6 +177,7 @@ fn past<'p>(top: Node<'p>, claim: &'p Claim, routes: Rc<Routes<'p>>) -> Past<'p>
         outputs: claim.outputs.iter().map(|it| (it.folder, it.from.clone(), it.to.clone())).collect(),
         is_upgraded: claim.is_upgrade,
         moved_dir: claim.moved_dir.as_ref(),
+        upgrade: claim.provider_upgrade.as_ref().map(|upgrade| (upgrade, present)),
         recall: None,
     };
     if let Some(public) = &claim.frozen {

@@ -214,11 +214,17 @@ impl<'p> Comparison<'p> {
         }
         let symbols = Symbol::all_in(module);
         let blocks = symbols.iter().filter(|it| it.address().is_some()).filter_map(|it| it.block_in(module));
+        for symbol in &symbols {
+            values
+                .extend(self.evaluator.replaced_value(place, symbol).transpose()?.map(|value| (value, guards.clone())));
+        }
         for switch in blocks.filter_map(|block| block.repetition().or_else(|| block.enabled())) {
             values.push((self.evaluator.value(place, switch.expr)?, guards.clone()));
         }
         for provider in &module.providers {
-            let written = self.evaluator.written_values(place, &provider.block, None)?;
+            let mut written = self.evaluator.written_values(place, &provider.block, None)?;
+            let region = self.region_setting(place, &place.node.resolve(&provider.reference))?;
+            written.extend(region.map(|region| self.evaluator.as_a_provider_converts(region)));
             values.extend(written.into_iter().map(|value| (value, guards.clone())));
         }
         for (_, _, block) in conditions_in(place.node) {

@@ -25,6 +25,7 @@ mod tests;
 mod transfer;
 mod unknowns;
 mod untouched;
+mod upgrade;
 mod values;
 
 use std::collections::BTreeSet;

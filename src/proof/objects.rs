@@ -77,7 +77,8 @@ impl<'p> Comparison<'p> {
             self.provider_blocks(old, new)?;
         }
         for instance in self.declared_in(old, conditions)? {
-            if !self.claim.removes(old.node.root_id, &instance.address) {
+            let is_function = self.has_change(&instance, |change| change.template.is_some());
+            if !self.claim.removes(old.node.root_id, &instance.address) && !is_function {
                 self.land(&instance, landed)?;
             }
         }
@@ -112,6 +113,7 @@ impl<'p> Comparison<'p> {
         let changes_meaning = (self.claim.is_upgrade && self.before.root().is_leaving_0_11())
             || self.has_moved()
             || self.is_across()
+            || self.region_argument().is_some()
             || self.claim.moved_dir.is_some()
             || download_path(old.node) != download_path(new.node)
             || self.claim.transfer.is_some() && old.node.is_root()
@@ -150,7 +152,11 @@ impl<'p> Comparison<'p> {
             let summary = format!("{from} would move only in the states that were read");
             self.report(Verdict::Unchecked, Aspect::State, old.place.node, at, summary);
         }
-        self.provider_of(old, &new)?;
+        // A provider that takes a move from another's type takes the object as it is.
+        if !self.has_change(old, |change| change.moved) {
+            self.provider_of(old, &new)?;
+        }
+        self.region(old, &new)?;
         self.arguments(old, &new)
     }
 

@@ -106,6 +106,7 @@ impl<'p> Comparison<'p> {
                 _ => Bound { place, binding: Binding::Missing },
             };
             let ends = [old.call(&was.name, None), new.call(&is.name, None)];
+            self.region_of_unread_call([given(old, was), given(new, is)], was)?;
             self.compare(given(old, was), given(new, is), &reference, ends)?;
         }
         Ok(())
@@ -162,6 +163,11 @@ impl<'p> Comparison<'p> {
     pub(super) fn are_same(&mut self, old: &Bound<'_, '_>, new: &Bound<'_, '_>) -> Result<Option<bool>, TooDeep> {
         let Some(was) = self.evaluator.settings_at(old.place, &old.binding)? else { return Ok(None) };
         let Some(is) = self.evaluator.settings_at(new.place, &new.binding)? else { return Ok(Some(false)) };
+        let [was, is] = [was, is].map(|settings| match self.region_argument() {
+            // Each object's own region is compared instead.
+            Some(region) => self.evaluator.without_setting(settings, &region.name),
+            None => settings,
+        });
         Ok(Some(was.has_values_of(&is) && self.is_same_provider(&was, &is)))
     }
 

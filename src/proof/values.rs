@@ -23,6 +23,11 @@ impl<'p> Comparison<'p> {
                 changed.extend((moved.apply(&was) != is).then(|| "config".into()));
             }
         }
+        if let Some((region, addr)) = self.region_argument().zip(old.address.resource.as_ref())
+            && self.regionality(old.place.node, addr) == crate::eval::upgrade::Regionality::TakesRegion
+        {
+            changed.retain(|name| *name != region.name);
+        }
         for name in changed {
             let at = old.block.value(&name).map_or_else(|| old.block.location(), |value| value.location());
             let summary = format!("{name} of {} would change", old.address);

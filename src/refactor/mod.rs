@@ -28,4 +28,5 @@ pub mod to_file;
 pub mod to_root;
 pub mod unquote;
 pub mod unroll;
+pub mod upgrade;
 pub mod versions;

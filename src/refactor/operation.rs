@@ -57,6 +57,8 @@ fn lacks_all(node: Node<'_>, addresses: &[String]) -> bool {
 pub struct Reach {
     /// A folder that is named stands for every module at or below it.
     pub is_recursive: bool,
+    /// Every local module that they call, at any depth.
+    pub has_callees: bool,
     /// Modules that are called. A `*` in a name stands for any call.
     pub modules: Vec<ModulePath>,
     /// The folders that have this word and a `terraform_remote_state`.

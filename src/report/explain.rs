@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use include_dir::{Dir, include_dir};
@@ -11,6 +11,7 @@ use similar::TextDiff;
 use super::resource_type::ResourceType;
 use super::style::{BOLD, PLACE};
 use super::text::diff_line;
+use crate::catalogue::rules::{Rule, Tested};
 use crate::diagnostic::{Code, Severity};
 use crate::rewrite::Migration;
 
@@ -21,12 +22,20 @@ const MESSAGES: &str = include_str!("../../docs/messages.md");
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Topic {
     Migration(Migration),
+    /// By its id.
+    Rule(&'static str),
     Message(Code),
 }
 
 impl Topic {
     pub fn all() -> impl Iterator<Item = Self> {
-        Migration::ALL.iter().copied().map(Self::Migration).chain(Code::ALL.iter().copied().map(Self::Message))
+        let rules = Rule::all().iter().map(|rule| Self::Rule(&rule.id));
+        Migration::ALL
+            .iter()
+            .copied()
+            .map(Self::Migration)
+            .chain(rules)
+            .chain(Code::ALL.iter().copied().map(Self::Message))
     }
 
     pub fn find(id: &str) -> Result<Self> {
@@ -46,6 +55,7 @@ impl Topic {
     pub fn id(self) -> &'static str {
         match self {
             Self::Migration(migration) => migration.id(),
+            Self::Rule(id) => id,
             Self::Message(code) => code.id(),
         }
     }
@@ -56,6 +66,7 @@ impl Topic {
             |text: &&str| text.lines().next().map(|line| line.trim_matches(['#', ' '])) == Some(self.id());
         let text = match self {
             Self::Migration(_) => self.file("README.md").filter(has_heading),
+            Self::Rule(id) => return Rule::find(id).map_or("", |rule| rule.about.trim()),
             Self::Message(_) => MESSAGES.split("\n## ").find(has_heading),
         };
         text.and_then(|text| text.split_once('\n')).map_or("", |(_, body)| body.trim())
@@ -69,8 +80,14 @@ impl Topic {
         sentence.unwrap_or_default().trim_end_matches('.').to_owned()
     }
 
+    /// Within `migrations/`.
+    fn folder(self) -> PathBuf {
+        let outer = if let Self::Rule(_) = self { "upgrade/rules" } else { "" };
+        Path::new(outer).join(self.id())
+    }
+
     fn file(self, name: &str) -> Option<&'static str> {
-        MIGRATIONS.get_file(Path::new(self.id()).join(name))?.contents_utf8()
+        MIGRATIONS.get_file(self.folder().join(name))?.contents_utf8()
     }
 
     /// What turns the example's `before/` into its `after/`.
@@ -83,7 +100,7 @@ impl Topic {
 
     /// The files of one side of the example, by their paths within it.
     fn example(self, side: &str) -> BTreeMap<&'static Path, &'static str> {
-        let top = Path::new(self.id()).join(side);
+        let top = self.folder().join(side);
         let mut files = BTreeMap::new();
         let mut waiting = Vec::from_iter(MIGRATIONS.get_dir(&top));
         while let Some(dir) = waiting.pop() {
@@ -97,6 +114,9 @@ impl Topic {
         writeln!(out, "{BOLD}{}{BOLD:#}\n\n{}", self.id(), without_links(self.page()))?;
         if let Self::Message(_) = self {
             return Ok(());
+        }
+        if let Some(rule) = Rule::find(self.id()) {
+            writeln!(out, "\n{}", facts_of(rule).join("\n"))?;
         }
         writeln!(out, "\n{BOLD}Example:{BOLD:#} what `tfmigrate {}` changes", self.command().trim())?;
         let before = self.example("before");
@@ -117,12 +137,31 @@ impl Topic {
     }
 }
 
+fn facts_of(rule: &Rule) -> Vec<String> {
+    let provider = rule.provider;
+    let mut facts = Vec::from_iter(rule.since.map(|since| format!("It needs {provider} {since} or later.")));
+    facts.extend(rule.engines.iter().map(|engine| format!("With {:?}, it needs {engine} or later.", engine.flavor())));
+    facts.extend(
+        rule.needed_by.map(|major| format!("`--provider {provider}={major}` and later versions always run it.")),
+    );
+    facts.extend(rule.optional.then(|| "It is optional: it runs only when `--rule` names it.".to_owned()));
+    facts.extend(rule.warning.clone());
+    facts.push(match rule.tested {
+        Tested::Deployed => {
+            "Its example is deployed with the real provider, and no change is planned after the upgrade.".into()
+        }
+        Tested::Validated => "Its example passes `validate` with the real providers. It has not been deployed.".into(),
+    });
+    facts
+}
+
 pub fn render_topics(out: &mut dyn Write) -> io::Result<()> {
     let width = Topic::all().map(|topic| topic.id().len()).max().unwrap_or_default();
     let mut last = "";
     for topic in Topic::all() {
         let group = match topic {
             Topic::Migration(_) => "Migrations",
+            Topic::Rule(_) => "Rules of `upgrade`",
             Topic::Message(code) => match code.severity() {
                 Severity::Error => "Errors of `check`",
                 Severity::Blocker => "Blockers",

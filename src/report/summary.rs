@@ -8,6 +8,7 @@ use super::roots::{self, Outcome};
 use super::style::{ADDED, BOLD, DIM, REMOVED, printable};
 use crate::diagnostic::{Code, count, list};
 use crate::plan::Plan;
+use crate::rewrite::Migration;
 
 /// With more roots to list than this, those with the same outcome share a line.
 const LISTED: usize = 20;
@@ -48,6 +49,9 @@ pub(super) fn render(plan: &Plan, tense: Tense<'_>, out: &mut dyn Write) -> io::
 }
 
 fn checked(plan: &Plan, out: &mut dyn Write) -> io::Result<()> {
+    if plan.steps.iter().any(|step| step.migration == Migration::Upgrade) {
+        return upgraded(plan, out);
+    }
     let kept = if plan.is_refactoring { "stay as they are" } else { "keep their provider settings" };
     match (plan.checked, plan.unchecked) {
         (0, 0) => {}
@@ -63,6 +67,21 @@ fn checked(plan: &Plan, out: &mut dyn Write) -> io::Result<()> {
         )?,
     }
     Ok(())
+}
+
+fn upgraded(plan: &Plan, out: &mut dyn Write) -> io::Result<()> {
+    let all = plan.checked + plan.unchecked;
+    match plan.checked {
+        0 => {}
+        same if same == all => {
+            writeln!(out, "Checked: each object keeps its id, account and region ({}).", count(all, "resource"))?
+        }
+        same => writeln!(
+            out,
+            "Checked: {same} of {all} resources keep their ids, accounts and regions. The others are named above."
+        )?,
+    }
+    writeln!(out, "Not shown: that the next plan is empty, which is up to the provider. --verify asks it.")
 }
 
 fn why_idle(plan: &Plan) -> &'static str {

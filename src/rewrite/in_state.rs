@@ -115,7 +115,7 @@ fn no_state(top: Node<'_>) -> Diagnostic {
         .next("If it is deployed, make this change where its state is, or name that with --state.")
 }
 
-fn blocker(project: &Project, state: &State, conflict: &Conflict) -> Diagnostic {
+pub fn blocker(project: &Project, state: &State, conflict: &Conflict) -> Diagnostic {
     let (code, next) = match conflict {
         Conflict::Taken(_) => (Code::NameTaken, "Choose another name, or first apply the changes that are pending."),
         _ => (Code::CannotMove, "Apply what is pending with the engine, then run this again."),

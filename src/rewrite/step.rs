@@ -71,6 +71,8 @@ migrations! {
     PruneUnused = "prune-unused",
     /// Stops managing objects, which keep running.
     Forget = "forget",
+    /// Follows what providers have deprecated or removed.
+    Upgrade = "upgrade",
 }
 
 impl Migration {

@@ -11,10 +11,13 @@ use crate::edit::Edit;
 use crate::model::{FolderId, Project, Role, Use, references};
 
 pub fn follow(job: &mut Job<'_>) -> Result<(), Stop> {
-    let moves = job.moves.clone();
+    follow_moves(job, &job.moves.clone())
+}
+
+pub fn follow_moves(job: &mut Job<'_>, moves: &[(FolderId, Relocation)]) -> Result<(), Stop> {
     job.edit(|draft, step| {
         let project = draft.project;
-        for (folder, below) in watchers(project, &moves) {
+        for (folder, below) in watchers(project, moves) {
             for found in targets(project, folder) {
                 let Some(address) = history::address(found.expr) else { continue };
                 if let Some(moved) = below.iter().find_map(|(path, relocation)| relocate(&address, path, relocation)) {

@@ -19,6 +19,7 @@ pub struct Instance {
     pub deposed: bool,
     /// From the root. Older engines could depend on a whole module, which has no resource here.
     pub dependencies: Vec<(ModulePath, Option<ResourceAddr>)>,
+    pub schema_version: u32,
     pub(super) tainted: bool,
     pub(super) attributes: Range<usize>,
     /// The attributes that are sensitive, or have a sensitive part.
@@ -73,6 +74,12 @@ impl State {
         self.attributes(instance).0.into_iter().map(|(name, _)| name.into_owned()).collect()
     }
 
+    /// Each attribute's name and its JSON without spaces, the sensitive ones too. They are only to be compared.
+    pub fn attribute_texts(&self, instance: &Instance) -> Vec<(String, String)> {
+        let compact = |value: &RawValue| read::<Value>(value).map(|it| it.to_string()).unwrap_or_default();
+        self.attributes(instance).0.into_iter().map(|(name, value)| (name.into_owned(), compact(value))).collect()
+    }
+
     pub(super) fn attributes(&self, instance: &Instance) -> Members<'_> {
         self.members(&instance.attributes)
     }
@@ -95,6 +102,7 @@ impl State {
                 .or_else(|| object.text("index_key").map(|key| InstanceKey::string(&key))),
             deposed: object.text("deposed").is_some_and(|key| !key.is_empty()),
             dependencies: absolute.chain(depends_on(object, module)).collect(),
+            schema_version: object.get("schema_version").unwrap_or(0),
             tainted: object.text("status").is_some_and(|status| status == "tainted"),
             attributes: self.attributes_range(object),
             sensitive: paths.iter().filter_map(|path| Some(path[0]["value"].as_str()?.to_owned())).collect(),
@@ -110,6 +118,7 @@ impl State {
             key: index.map(InstanceKey::Index),
             deposed,
             dependencies: depends_on(entry, module),
+            schema_version: 0,
             tainted: Members::get(&object, "tainted") == Some(true),
             attributes: self.attributes_range(&object),
             sensitive: Vec::new(),

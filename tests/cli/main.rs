@@ -33,6 +33,7 @@ mod new_roots;
 mod promises;
 mod proof;
 mod protection;
+mod provider_upgrades;
 mod prune_applied;
 mod prune_unused;
 mod rehearsal;

@@ -60,6 +60,7 @@ pub fn rehearse(plan: &Plan, base: Option<&Project>, has_time_limit: bool) -> Re
 }
 
 fn judge(plan: &Plan, subject: &Subject<'_>, deadline: Option<Instant>, rehearsed: &mut Rehearsed) -> Result<Verdict> {
+    ensure!(plan.claim.provider_upgrade.is_none(), "stand-ins cannot show what a real provider makes of an upgrade");
     ensure!(deadline.is_none_or(|deadline| Instant::now() < deadline), OutOfTime);
     let (engine, version) = engine_for(subject)?;
     let seen = deploy_and_plan(Attempt { plan, subject, engine: &engine, deadline, is_lenient: false }, version)?;

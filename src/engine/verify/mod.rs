@@ -161,6 +161,9 @@ fn planned(
         return Ok(subject.states.iter().map(|_| Ok(Changes::default())).collect());
     }
     let dir = scratch.path(subject.unit.unwrap_or(&node.module().dir));
+    if let Some(text) = node.lock_file_without_excluded() {
+        scratch.write(&dir.join(".terraform.lock.hcl"), text.as_bytes())?;
+    }
     let trial = Trial { scratch, engine: &subject.engine, version: subject.version, dir, node: Some(node) };
     let call = if node.root().is_new { node.module().calls.first().map(|call| call.name.as_str()) } else { None };
     let ready = trial.init_locally(subject.installed, call, variables)?;

@@ -10,10 +10,18 @@ use super::{Evaluated, Evaluator, Marks, Paths, Scope, TooDeep};
 use crate::addr::{InstanceKey, Name, ResourceAddr};
 use crate::config::{Call, Merged};
 use crate::eval::schema::Schema;
-use crate::syntax::{Attribute, Block};
+use crate::syntax::{Attribute, Block, Body};
 
 /// Each argument that is set and each type of nested block, by name and in that order.
 pub type Arguments = Vec<(Name, TermId)>;
+
+/// The arguments and the nested blocks in effect, or those that a provider upgrade makes of them.
+pub(super) fn items<'b>(block: &'b Merged, upgraded: Option<&'b Body>) -> (Vec<&'b Attribute>, Vec<&'b Block>) {
+    match upgraded {
+        Some(body) => (body.attributes.iter().collect(), body.blocks.iter().collect()),
+        None => (block.attributes().map(|(_, it)| it).collect(), block.blocks().map(|(_, it)| it).collect()),
+    }
+}
 
 impl Evaluator<'_> {
     /// What one instance of a resource asks for. How it gets its instances, its provider and its order are left out.
@@ -25,11 +33,15 @@ impl Evaluator<'_> {
         key: Option<&InstanceKey>,
     ) -> Result<Arguments, TooDeep> {
         let scope = self.scope_of(place, block, key, Marks::Kept)?;
-        let mut attributes: Vec<&Attribute> = block.attributes().map(|(_, attribute)| attribute).collect();
+        let upgraded = self.upgraded_body(place.node, block);
+        let (mut attributes, blocks) = items(block, upgraded.as_ref());
         attributes.retain(|it| !matches!(it.name.as_str(), "count" | "for_each" | "provider" | "depends_on"));
-        let schema = Schema::of_resource(place.node, addr);
-        let mut arguments =
-            self.members(&scope, &schema, attributes, block.blocks().map(|(_, block)| block).collect())?;
+        let schema = self.schema_of(place.node, addr);
+        let own = self.changed_instance(place, addr, key);
+        let outer = std::mem::replace(&mut self.own, own);
+        let arguments = self.members(&scope, &schema, attributes, blocks);
+        self.own = outer;
+        let mut arguments = arguments?;
         if addr.is_remote_state() {
             self.modern_remote_state(&mut arguments);
             self.anchor_state_paths(place.node, &mut arguments);
@@ -46,9 +58,9 @@ impl Evaluator<'_> {
         key: Option<&InstanceKey>,
     ) -> Result<Vec<TermId>, TooDeep> {
         let scope = self.scope_of(place, block, key, Marks::Kept)?;
-        let mut attributes: Vec<&Attribute> = block.attributes().map(|(_, attribute)| attribute).collect();
+        let upgraded = self.upgraded_body(place.node, block);
+        let (mut attributes, mut blocks) = items(block, upgraded.as_ref());
         attributes.retain(|it| !matches!(it.name.as_str(), "provider" | "providers" | "depends_on"));
-        let mut blocks: Vec<&Block> = block.blocks().map(|(_, nested)| nested).collect();
         while let Some(nested) = blocks.pop() {
             match nested.kind.as_str() {
                 "provisioner" | "connection" => {}

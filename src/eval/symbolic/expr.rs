@@ -175,6 +175,9 @@ impl Evaluator<'_> {
 
     pub(super) fn steps<'e>(&mut self, scope: &Scope<'_, 'e>, mut value: TermId, steps: &'e [Step]) -> Evaluated {
         for (position, step) in steps.iter().enumerate() {
+            if let Some(upgraded) = self.upgraded_read(scope, value, &steps[position..])? {
+                return Ok(upgraded);
+            }
             let key = match &step.kind {
                 StepKind::Attribute(name) => self.terms.text(name),
                 StepKind::Index(key) => self.expr(scope, key)?,

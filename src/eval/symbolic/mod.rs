@@ -26,6 +26,7 @@ mod term;
 #[cfg(test)]
 mod tests;
 mod through_state;
+mod upgrade;
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -154,6 +155,8 @@ pub struct Evaluator<'p> {
     /// The settings that the older version has inside `try(..., null)`.
     guards: FxHashSet<TermId>,
     conditionals: Conditionals,
+    /// What `self` is in the block in hand, if a provider upgrade has changed that block.
+    own: Option<TermId>,
 }
 
 impl<'p> Evaluator<'p> {

@@ -7,7 +7,6 @@ use super::term::{EPHEMERAL, Term, TermId};
 use super::{Definition, Evaluated, Evaluator, Marks, Paths, Scope};
 use crate::addr::{Address, InstanceKey, Name, ResourceAddr};
 use crate::config::{Call, Field, Merged, Type, Variable};
-use crate::eval::schema::Schema;
 use crate::model::references::output_step;
 use crate::model::{Node, Referent, Symbol, relative};
 use crate::syntax::{self, Expr, Step};
@@ -30,6 +29,7 @@ impl Evaluator<'_> {
             (Referent::Symbol(Symbol::Resource(addr)), _) => return self.resource(scope, &addr, rest),
             (Referent::Key, Some((key, _))) => key,
             (Referent::Element, Some((_, element))) => element,
+            (Referent::Own, _) => self.own.unwrap_or_else(|| self.terms.origin("self")),
             (Referent::Path("module"), _) => self.folder(place.node),
             (Referent::Path("root"), _) => self.folder(place.node.top()),
             (Referent::Engine("applying"), _) => {
@@ -331,6 +331,9 @@ impl Evaluator<'_> {
 
     fn resource<'e>(&mut self, scope: &Scope<'_, 'e>, addr: &ResourceAddr, rest: &'e [Step]) -> Evaluated {
         let place = &scope.place;
+        if let Some(value) = self.replaced_data(scope, addr, rest) {
+            return value;
+        }
         let symbol = Symbol::Resource(addr.clone());
         self.wait_for(place.resource(addr, None));
         let value = match place.node.module().resource(addr) {
@@ -346,7 +349,7 @@ impl Evaluator<'_> {
     }
 
     /// An object of an older version goes by the address that it has now.
-    fn instance(&mut self, place: &Place<'_>, address: Address) -> TermId {
+    pub(super) fn instance(&mut self, place: &Place<'_>, address: Address) -> TermId {
         let address = match (&self.joint, self.past_of(place.node)) {
             (Some(joint), _) => joint.object(place.node, address),
             (None, Some(past)) => (past.destination)(&address),
@@ -354,8 +357,9 @@ impl Evaluator<'_> {
         };
         let addr = address.resource.clone();
         let instance = self.terms.intern(Term::Instance(address));
-        if let Some(addr) = addr {
-            self.terms.schemas.entry(instance).or_insert_with(|| Schema::of_resource(place.node, &addr));
+        if let Some(addr) = addr.filter(|_| !self.terms.schemas.contains_key(&instance)) {
+            let schema = self.schema_of(place.node, &addr);
+            self.terms.schemas.insert(instance, schema);
         }
         instance
     }

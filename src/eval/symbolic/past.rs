@@ -26,6 +26,8 @@ pub struct Past<'p> {
     pub is_upgraded: bool,
     /// A folder that has moved since, with the files in it.
     pub moved_dir: Option<&'p MovedDir>,
+    /// What the rules of a provider upgrade have changed, and the newer version's root.
+    pub upgrade: Option<(&'p crate::eval::upgrade::Upgrade, Node<'p>)>,
     /// The recorded value of a reference to a module, where that has taken the reference's place.
     pub recall: Option<Box<Recall<'p>>>,
 }

@@ -7,7 +7,6 @@ use super::term::{FOR_EACH, Term, TermId};
 use super::{Evaluated, Evaluator, Marks, Scope, TooDeep};
 use crate::addr::ProviderSource;
 use crate::config::{Provider, functions};
-use crate::eval::schema::Schema;
 use crate::model::{Binding, Node};
 use crate::syntax::Expr;
 
@@ -79,10 +78,10 @@ impl Evaluator<'_> {
             };
             scope.instance = Some((key, self.element(&scope, collection, key)?));
         }
-        let mut attributes: Vec<_> = provider.block.attributes().map(|(_, attribute)| attribute).collect();
+        let upgraded = self.upgraded_body(owner, &provider.block);
+        let (mut attributes, blocks) = super::bodies::items(&provider.block, upgraded.as_ref());
         attributes.retain(|attribute| Provider::is_setting(&attribute.name));
-        let schema = Schema::of_provider(owner, &provider.reference.name);
-        let blocks = provider.block.blocks().map(|(_, block)| block).collect();
+        let schema = self.schema_of_provider(owner, &provider.reference.name);
         let body = self.body(&scope, &schema, attributes, blocks)?;
         Ok(match repeated_over {
             Some(collection) => self.terms.apply(FOR_EACH, vec![collection, body]),

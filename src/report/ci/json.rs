@@ -62,6 +62,14 @@ struct Message<'a> {
     next: &'a str,
     file: Option<&'a str>,
     line: Option<usize>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    also: Vec<Place<'a>>,
+}
+
+#[derive(Serialize)]
+struct Place<'a> {
+    file: &'a str,
+    line: usize,
 }
 
 pub fn render(plan: &Plan, tense: Tense<'_>, out: &mut dyn Write) -> io::Result<()> {
@@ -94,6 +102,7 @@ pub fn render(plan: &Plan, tense: Tense<'_>, out: &mut dyn Write) -> io::Result<
         next: finding.details.last().map_or("", String::as_str),
         file: finding.file.as_deref(),
         line: finding.line,
+        also: finding.also.iter().map(|(file, line)| Place { file, line: *line }).collect(),
     });
     let report = Report {
         format_version: FORMAT_VERSION,

@@ -64,7 +64,7 @@ fn place(finding: &Finding) -> Option<String> {
 
 fn label(finding: &Finding) -> &'static str {
     match finding.topic {
-        Topic::Migration(_) => "step",
+        Topic::Migration(_) | Topic::Rule(_) => "step",
         Topic::Message(_) => finding.severity.name(),
     }
 }

@@ -5,6 +5,7 @@ pub(super) mod json;
 pub(super) mod markdown;
 pub(super) mod sarif;
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -30,6 +31,8 @@ struct Finding {
     details: Vec<String>,
     file: Option<String>,
     line: Option<usize>,
+    /// The other files and lines that a message is about.
+    also: Vec<(String, usize)>,
 }
 
 impl Finding {
@@ -85,7 +88,7 @@ impl Finder<'_> {
         let (file, line) = self.place(step.location.as_ref().or(edited.as_ref()), Some(root));
         let details = step.details.iter().map(|detail| self.mask.for_publishing(detail)).collect();
         let title = self.mask.for_publishing(&step.title);
-        Finding { topic: Topic::Migration(step.migration), severity, title, details, file, line }
+        Finding { topic: Topic::Migration(step.migration), severity, title, details, file, line, also: Vec::new() }
     }
 
     fn message(&self, diagnostic: &Diagnostic) -> Finding {
@@ -93,7 +96,17 @@ impl Finder<'_> {
         let [title, why, next] =
             [&diagnostic.summary, &diagnostic.why, &diagnostic.next].map(|text| self.mask.for_publishing(text));
         let topic = Topic::Message(diagnostic.code);
-        Finding { topic, severity: diagnostic.severity, title, details: vec![why, next], file, line }
+        let also =
+            diagnostic.also.iter().map(|at| self.place(Some(at), None)).filter_map(|(file, line)| file.zip(line));
+        Finding {
+            topic,
+            severity: diagnostic.severity,
+            title,
+            details: vec![why, next],
+            file,
+            line,
+            also: Vec::from_iter(also.collect::<BTreeSet<_>>()),
+        }
     }
 
     /// A place in the files as they were read. A later migration's location is in text that earlier ones edited.

@@ -38,12 +38,17 @@ fn result(finding: &Finding) -> Value {
     };
     let mut result = json!({ "ruleId": finding.topic.id(), "level": level, "message": message(&finding.text()) });
     if let Some(file) = &finding.file {
-        let artifact =
-            json!({ "uri": utf8_percent_encode(file, ESCAPED_IN_PATHS).to_string(), "uriBaseId": "%SRCROOT%" });
-        let region = json!({ "startLine": finding.line.unwrap_or(1) });
-        result["locations"] = json!([{ "physicalLocation": { "artifactLocation": artifact, "region": region } }]);
+        result["locations"] = json!([location(file, finding.line.unwrap_or(1))]);
+    }
+    if !finding.also.is_empty() {
+        result["relatedLocations"] = finding.also.iter().map(|(file, line)| location(file, *line)).collect();
     }
     result
+}
+
+fn location(file: &str, line: usize) -> Value {
+    let artifact = json!({ "uri": utf8_percent_encode(file, ESCAPED_IN_PATHS).to_string(), "uriBaseId": "%SRCROOT%" });
+    json!({ "physicalLocation": { "artifactLocation": artifact, "region": { "startLine": line } } })
 }
 
 /// In SARIF's plain text, `{0}` is a placeholder and `[text](target)` is a link.

@@ -27,6 +27,11 @@ impl Fields {
         self.set_at(self.0.len(), name, value);
     }
 
+    /// For members that are sorted by name.
+    pub fn set_in_order(&mut self, name: &str, value: String) {
+        self.set_at(self.0.partition_point(|(key, _)| key.as_str() < name), name, value);
+    }
+
     pub fn set_at(&mut self, position: usize, name: &str, value: String) {
         match self.0.iter_mut().rfind(|(key, _)| key == name) {
             Some((_, old)) => *old = value,

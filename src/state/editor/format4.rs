@@ -132,6 +132,7 @@ fn render(address: &Address, content: &Content, style: &Style) -> String {
         head.set_at(0, "module", quote(&address.module.to_string()));
     }
     if let Some(resource) = &address.resource {
+        head.set("type", quote(&resource.kind));
         head.set("name", quote(&resource.name));
     }
     // Terraform 0.12 goes by `each`, and not by the keys, to tell a list from a map.

@@ -1,7 +1,7 @@
 //! Moves objects within a state and between states, and forgets them.
 //!
-//! Only addresses change: an object's own, its provider's, and the `dependencies` that name it. A resource is read
-//! when a change first touches it, and the result is a [`Patch`], so any number of moves take one pass over the bytes.
+//! Only addresses change: an object's own, its provider's, and the `dependencies` that name it. For a provider's
+//! upgrade, an attribute that an object lacks can be filled in. A resource is read when a change first touches it, and the result is a [`Patch`], so any number of moves take one pass over the bytes.
 //!
 //! ```text
 //! let mut editor = Editor::new(&state);
@@ -159,9 +159,15 @@ impl Editor {
 
     /// Makes the moves all at once, so that keys can swap or shift. Gives the number of objects that moved.
     pub fn relocate(&mut self, moves: &[Relocation]) -> Result<usize, Conflict> {
+        moves.iter().try_for_each(require_one_type)?;
+        self.retype(moves)
+    }
+
+    /// As [`Self::relocate`], for resources whose provider reads the objects of the old type as those of the new.
+    pub fn retype(&mut self, moves: &[Relocation]) -> Result<usize, Conflict> {
         let mut parcels = Vec::new();
         for relocation in moves {
-            parcels.extend(self.take(relocation)?);
+            parcels.extend(self.take(relocation));
             if relocation.is_whole() {
                 self.renames.push((relocation.from.without_keys(), Some(relocation.to.without_keys())));
             }
@@ -171,7 +177,8 @@ impl Editor {
 
     /// Moves objects to another state. Dependencies that would cross between the two are dropped.
     pub fn transfer(&mut self, destination: &mut Self, relocation: &Relocation) -> Result<usize, Conflict> {
-        let mut parcels = self.take(relocation)?;
+        require_one_type(relocation)?;
+        let mut parcels = self.take(relocation);
         if relocation.is_whole() {
             self.renames.push((relocation.from.without_keys(), None));
         }
@@ -217,6 +224,20 @@ impl Editor {
             changed += usize::from(self.content(&resource).rebind(&new));
         }
         changed
+    }
+
+    /// Sets a string attribute in those objects of a format 4 resource that have none, or a null.
+    pub fn fill_attribute(&mut self, resource: &Address, name: &str, value: &str) {
+        let style = Style::of(self.state.bytes());
+        for object in &mut self.content(resource).objects {
+            let Some(mut attributes) = object.fields.raw("attributes").map(|it| Fields::parse(it.as_bytes())) else {
+                continue;
+            };
+            if attributes.raw(name).is_none_or(|old| old == "null") {
+                attributes.set_in_order(name, quote(value));
+                object.fields.set("attributes", style.object(&attributes, 5));
+            }
+        }
     }
 
     pub fn finish(mut self) -> Result<Patch, Conflict> {
@@ -275,11 +296,7 @@ impl Editor {
             .get_or_insert_with(|| position.map(|it| Content::read(&self.state, resource, it)).unwrap_or_default())
     }
 
-    fn take(&mut self, relocation: &Relocation) -> Result<Vec<Parcel>, Conflict> {
-        let kind = |address: &Address| address.resource.as_ref().map(|resource| (resource.mode, resource.kind.clone()));
-        if kind(&relocation.from) != kind(&relocation.to) {
-            return Err(Conflict::Mismatch(Box::new(relocation.clone())));
-        }
+    fn take(&mut self, relocation: &Relocation) -> Vec<Parcel> {
         let mut parcels = Vec::new();
         for resource in self.resources_in(&relocation.from) {
             let takes_all = relocation.from.resource.is_none() || relocation.is_whole();
@@ -310,7 +327,7 @@ impl Editor {
             self.left.insert(resource.without_keys());
             parcels.push(Parcel { to: Address { key: None, ..to }, position, content: taken });
         }
-        Ok(parcels)
+        parcels
     }
 
     fn put(&mut self, parcels: Vec<Parcel>) -> Result<usize, Conflict> {
@@ -352,6 +369,12 @@ impl Editor {
         fields.set(name, list);
         style.object(&fields, 0) + "\n"
     }
+}
+
+fn require_one_type(relocation: &Relocation) -> Result<(), Conflict> {
+    let kind = |address: &Address| address.resource.as_ref().map(|resource| (resource.mode, resource.kind.clone()));
+    let is_one = kind(&relocation.from) == kind(&relocation.to);
+    if is_one { Ok(()) } else { Err(Conflict::Mismatch(Box::new(relocation.clone()))) }
 }
 
 impl Content {

@@ -1,0 +1,1 @@
+${jsonencode({ name = name, port = port })}

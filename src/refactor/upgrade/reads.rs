@@ -1,0 +1,151 @@
+//! The references that read an attribute of a resource, and their edits.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::indirect;
+use super::rule::{Obstacle, Subject};
+use crate::config::{ConfigFile, Merged, Repetition};
+use crate::edit::Edit;
+use crate::eval::upgrade::changed_read;
+use crate::model::references::{self, selecting_position};
+use crate::model::{Node, Role, Symbol, Use};
+use crate::refactor::mv::rename::respell;
+use crate::rewrite::draft::{Draft, StepId};
+use crate::source::Location;
+use crate::syntax::{Expr, Step};
+
+/// A reference that names an attribute, such as `aws_vpc.main[0].id` or `self.id`.
+pub struct Read<'p> {
+    pub file: &'p Arc<ConfigFile>,
+    pub expr: &'p Expr,
+    /// From the attribute on.
+    pub steps: &'p [Step],
+    /// It gives one value of one object.
+    pub is_plain_value: bool,
+    pub is_value: bool,
+}
+
+impl<'p> Read<'p> {
+    pub fn of(found: &Use<'p>, block: &Merged) -> Option<Self> {
+        let position = selecting_position(Repetition::of(block) != Repetition::Once, found.rest)?;
+        let is_value = found.role == Role::Value;
+        let splat = found.rest[..position].iter().find(|step| step.is_splat());
+        let steps = &found.rest[position..];
+        // After the older `.*`, an index selects from the result.
+        let steps = &steps[..splat.map_or(steps.len(), |splat| splat.reach(steps))];
+        steps.first().map(|_| Self {
+            file: found.file,
+            expr: found.expr,
+            steps,
+            is_plain_value: is_value && splat.is_none(),
+            is_value,
+        })
+    }
+
+    /// In the block's own provisioners and conditions.
+    pub fn of_self(block: &'p Merged) -> Vec<Self> {
+        let mut found = Vec::new();
+        for part in block.parts().iter().filter(|part| part.text().contains("self")) {
+            for (_, it) in part.references().into_iter().filter(|(_, it)| it.root == "self" && !it.steps.is_empty()) {
+                found.push(Self {
+                    file: &part.file,
+                    expr: it.expr,
+                    steps: it.steps,
+                    is_plain_value: true,
+                    is_value: true,
+                });
+            }
+        }
+        found
+    }
+}
+
+/// The uses of some blocks of one module, in its files and its tests.
+pub struct Reads<'p> {
+    node: Node<'p>,
+    uses: BTreeMap<Symbol, Vec<Use<'p>>>,
+}
+
+impl<'p> Reads<'p> {
+    pub fn of(node: Node<'p>, subjects: &[Subject]) -> Self {
+        let mut uses: BTreeMap<_, _> = subjects.iter().map(|it| (it.symbol.clone(), Vec::new())).collect();
+        let mut kinds: Vec<&str> = subjects.iter().filter_map(|it| resource_kind(&it.symbol)).collect();
+        kinds.sort_unstable();
+        kinds.dedup();
+        let files = node.folder().all_files().filter(|file| kinds.iter().any(|kind| file.mentions(kind)));
+        for found in files.flat_map(references::in_file).chain(references::in_tests(node.project, node.folder_id())) {
+            if let Some(of_symbol) = uses.get_mut(&found.symbol) {
+                of_symbol.push(found);
+            }
+        }
+        Self { node, uses }
+    }
+
+    pub fn uses_of(&self, subject: &Subject) -> &[Use<'p>] {
+        self.uses.get(&subject.symbol).map_or(&[], Vec::as_slice)
+    }
+
+    fn all(&self, subject: &Subject) -> Vec<Read<'p>> {
+        let Some(block) = subject.block_in(self.node) else { return Vec::new() };
+        self.uses_of(subject).iter().filter_map(|found| Read::of(found, block)).chain(Read::of_self(block)).collect()
+    }
+
+    pub fn places(&self, subject: &Subject) -> Vec<Location> {
+        let changed = self.all(subject).into_iter().filter(|read| changed_read(subject.change, read.steps).is_some());
+        changed.map(|read| read.file.at(read.expr.span)).collect()
+    }
+
+    pub fn obstacle(&self, node: Node<'_>, subject: &Subject) -> Option<Obstacle> {
+        for read in self.all(subject) {
+            let at = read.file.at(read.expr.span);
+            match changed_read(subject.change, read.steps) {
+                Some(changed) if changed.name.is_none() => {
+                    return Some((at, "nothing takes the place of this read".into()));
+                }
+                Some(changed) if changed.convert.is_some() && read.is_value && !read.is_plain_value => {
+                    return Some((at, "this reads all its instances at once".into()));
+                }
+                _ => {}
+            }
+        }
+        // The old attributes go with the old type, so none of their reads may be missed.
+        subject.change.becomes.as_ref()?;
+        let names: Vec<&str> = subject.change.renamed_attributes().map(|(from, _)| from).collect();
+        let at = indirect::reads(node, self.uses_of(subject), &names).into_iter().next()?;
+        Some((at, "this may read it through another value".into()))
+    }
+}
+
+fn resource_kind(symbol: &Symbol) -> Option<&str> {
+    match symbol {
+        Symbol::Resource(addr) => Some(&addr.kind),
+        _ => None,
+    }
+}
+
+pub fn edit(draft: &mut Draft<'_>, step: StepId, node: Node<'_>, subjects: &[Subject]) {
+    if subjects.iter().all(|subject| subject.change.renamed_attributes().next().is_none()) {
+        return;
+    }
+    let reads = Reads::of(node, subjects);
+    for subject in subjects {
+        for read in reads.all(subject) {
+            let Some(changed) = changed_read(subject.change, read.steps) else { continue };
+            let attribute = &read.steps[changed.position];
+            let mut edits = Vec::new();
+            if let Some((old, new)) = attribute.name().zip(changed.name) {
+                edits.push(respell(&read.file.source, attribute.span, old, new));
+            }
+            if changed.drops_index {
+                edits.push(Edit::delete(read.steps[changed.position + 1].span));
+            }
+            if let Some(function) = changed.convert.filter(|_| read.is_value) {
+                let span = read.expr.span;
+                let inner = crate::edit::splice(&read.file.source.text, span, &edits).unwrap_or_default();
+                edits = vec![Edit::replace(span, format!("{function}({inner})"))];
+            }
+            draft.edit(step, read.file, edits);
+        }
+    }
+}

@@ -1,0 +1,196 @@
+//! Gives a resource or a data source another type. Its objects follow by a `moved` block, or in the states.
+
+use std::collections::BTreeSet;
+
+use super::reads::Reads;
+use super::rule::{Obstacle, Subject, Work};
+use super::states::StateEdits;
+use crate::addr::{Address, Mode, Relocation, ResourceAddr};
+use crate::catalogue::rules::Rule;
+use crate::config::{ConfigFile, Format};
+use crate::edit::Edit;
+use crate::model::{FolderId, Moves, Node, Project, Role, RootId, Symbol};
+use crate::refactor::to_root::ORIGIN_MARK;
+use crate::rewrite::draft::{Draft, StepId, hcl};
+use crate::rewrite::{Job, Stop, targets};
+use crate::source::Span;
+use crate::syntax;
+
+/// Its old address and its new one.
+fn ends(subject: &Subject) -> Option<(&ResourceAddr, ResourceAddr)> {
+    let Symbol::Resource(old) = &subject.symbol else { return None };
+    Some((old, ResourceAddr { kind: subject.change.becomes.as_deref()?.into(), ..old.clone() }))
+}
+
+pub fn needs_states(subject: &Subject) -> bool {
+    !subject.change.moved && ends(subject).is_some_and(|(old, _)| old.mode == Mode::Managed)
+}
+
+pub fn obstacle(node: Node<'_>, subject: &Subject) -> Option<Obstacle> {
+    let ((old, new), block) = ends(subject).zip(subject.block_in(node))?;
+    if let Some(taken) = node.module().resource(&new) {
+        return Some((taken.location(), format!("{new} is there already")));
+    }
+    let new_address = Address::of_resource(Default::default(), new.clone(), None);
+    let history = &node.module().history;
+    let mut departures = history.moved.iter().filter(|it| it.relocation.from.without_keys() == new_address);
+    let past = departures.next().map(|it| &it.block).or(history.removal_of(&new_address).map(|it| &it.block));
+    if let Some(past) = past {
+        return Some((past.location(), format!("this block is about an earlier {new}")));
+    }
+    if let Some(part) = block.parts().iter().find(|part| part.file.format == Format::Json) {
+        return Some((part.location(), "it is written in JSON".into()));
+    }
+    let provider = block.value("provider").filter(|_| old.implied_provider() != new.implied_provider())?;
+    Some((provider.location(), "it names its provider".into()))
+}
+
+pub fn run(job: &mut Job<'_>, rule: &Rule, work: &Work, states: &mut StateEdits) -> Result<(), Stop> {
+    let project = job.project();
+    let mut in_states = Vec::new();
+    for (folder, subjects) in work {
+        for subject in subjects {
+            let Some((old, new)) = ends(subject) else { continue };
+            let [from, to] = [old.clone(), new].map(|addr| Address::of_resource(Default::default(), addr, None));
+            let moves = if needs_states(subject) { &mut in_states } else { &mut job.moves };
+            moves.push((*folder, Relocation { from, to }));
+        }
+    }
+    let retyped = Retyped::new(&project, &in_states);
+    job.edit(|draft, step| {
+        for (node, subjects) in
+            work.iter().filter_map(|(folder, subjects)| Some((project.first_use(*folder)?, subjects)))
+        {
+            edit_module(draft, step, node, subjects, rule);
+        }
+        retyped.edit_moved_blocks(draft, step);
+        Ok(())
+    })?;
+    retyped.edit_states(states);
+    targets::follow_moves(job, &in_states)?;
+    job.claim.trusts_states |= !in_states.is_empty();
+    job.claim.moves.extend(in_states);
+    Ok(())
+}
+
+fn edit_module(draft: &mut Draft<'_>, step: StepId, node: Node<'_>, subjects: &[Subject], rule: &Rule) {
+    if subjects.iter().all(|subject| ends(subject).is_none()) {
+        return;
+    }
+    let reads = Reads::of(node, subjects);
+    for subject in subjects {
+        let Some(((old, new), block)) = ends(subject).zip(subject.block_in(node)) else { continue };
+        for part in block.parts() {
+            draft.edit(step, &part.file, respelled(&part.file, part.header(), old, &new));
+        }
+        if needs_states(subject) {
+            let base = block.base();
+            draft.edit(step, &base.file, hcl::add_comments(&base.file.source, base.span, &[mark(rule)]));
+        }
+        // An address in a `moved` block is history, and one in an `import` follows the moves.
+        for found in reads.uses_of(subject).iter().filter(|found| !matches!(found.role, Role::Past | Role::Target)) {
+            draft.edit(step, found.file, respelled(found.file, found.span, old, &new));
+        }
+    }
+}
+
+/// It tells a later `check` that the block's objects have followed, though no `moved` block says so.
+fn mark(rule: &Rule) -> String {
+    format!("{ORIGIN_MARK} rule {}", rule.id)
+}
+
+/// The old address of each resource in the root's tree that has such a comment.
+pub fn marked_as_retyped(top: Node<'_>) -> Vec<Address> {
+    let mut found = Vec::new();
+    for node in top.all() {
+        for (file, resource) in node.module().resources().filter(|(file, _)| file.mentions(ORIGIN_MARK)) {
+            let above =
+                &file.source.text[syntax::with_comments(&file.source, resource.span).start()..resource.span.start()];
+            let rules = Rule::all().iter().filter(|rule| above.lines().any(|line| line.trim() == mark(rule)));
+            let mut changes = rules.flat_map(|rule| &rule.resources);
+            if let Some((kind, _)) = changes.find(|(_, change)| change.becomes.as_deref() == Some(&resource.addr.kind))
+            {
+                let old = ResourceAddr { kind: kind.as_str().into(), ..resource.addr.clone() };
+                found.push(Address::of_resource(node.instance(), old, None));
+            }
+        }
+    }
+    found
+}
+
+/// The type is the last word but one of an address or a header.
+fn respelled(file: &ConfigFile, span: Span, old: &ResourceAddr, new: &ResourceAddr) -> Option<Edit> {
+    let text = &file.source[span];
+    let is_word =
+        |start: &usize| !text[start + old.kind.len()..].starts_with(|c: char| c.is_alphanumeric() || c == '_');
+    let is_no_call = |start: &usize| {
+        !text[..*start].ends_with(|c: char| c.is_alphanumeric() || c == '_') && !text[..*start].ends_with("module.")
+    };
+    let start = span.start()
+        + text.match_indices(old.kind.as_str()).map(|(start, _)| start).filter(is_word).find(is_no_call)?;
+    Some(Edit::replace(Span::new(start, start + old.kind.len()), new.kind.as_str()))
+}
+
+/// The blocks whose objects change their type in the states. Those that `moved` blocks lead there do so too.
+struct Retyped<'p> {
+    project: &'p Project,
+    blocks: std::collections::BTreeMap<(FolderId, &'p ResourceAddr), &'p ResourceAddr>,
+    roots: BTreeSet<RootId>,
+}
+
+impl<'p> Retyped<'p> {
+    fn new(project: &'p Project, moves: &'p [(FolderId, Relocation)]) -> Self {
+        let entry = |(folder, it): &'p (FolderId, Relocation)| {
+            Some(((*folder, it.from.resource.as_ref()?), it.to.resource.as_ref()?))
+        };
+        let folders: BTreeSet<FolderId> = moves.iter().map(|(folder, _)| *folder).collect();
+        let roots = folders.into_iter().flat_map(|folder| project.instances(folder)).map(|node| node.root_id).collect();
+        Self { project, blocks: moves.iter().filter_map(entry).collect(), roots }
+    }
+
+    /// `addr` with the type that it gets, if its objects end at `landing`.
+    fn new_addr(&self, top: Node<'_>, addr: &ResourceAddr, landing: &Address) -> Option<ResourceAddr> {
+        let block = landing.resource.as_ref().filter(|block| block.kind == addr.kind)?;
+        let new = self.blocks.get(&(top.find(&landing.module.path())?.folder_id(), block))?;
+        Some(ResourceAddr { kind: new.kind.clone(), ..addr.clone() })
+    }
+
+    fn edit_moved_blocks(&self, draft: &mut Draft<'_>, step: StepId) {
+        for top in self.roots.iter().map(|&root| self.project.top(root)) {
+            let routes = Moves::of(top);
+            for statement in routes.statements() {
+                let (Some(block), landing) = (statement.block, routes.route(&statement.absolute().to).0) else {
+                    continue;
+                };
+                for (argument, end) in [("from", &statement.relocation.from), ("to", &statement.relocation.to)] {
+                    if let Some((old, written)) = end.resource.as_ref().zip(block.body.value(argument))
+                        && let Some(new) = self.new_addr(top, old, &landing)
+                    {
+                        draft.edit(step, &block.file, respelled(&block.file, written.span, old, &new));
+                    }
+                }
+            }
+        }
+    }
+
+    fn edit_states(&self, states: &mut StateEdits) {
+        let kinds: BTreeSet<&str> = self.blocks.keys().map(|(_, addr)| addr.kind.as_str()).collect();
+        for top in self.roots.iter().map(|&root| self.project.top(root)) {
+            let routes = Moves::of(top);
+            for (position, state) in top.root().states.iter().enumerate() {
+                for resource in state
+                    .resources
+                    .iter()
+                    .filter(|it| it.addr.mode == Mode::Managed && kinds.contains(it.addr.kind.as_str()))
+                {
+                    let new_addr = |object: &Address| self.new_addr(top, &resource.addr, &routes.follow(object));
+                    if let Some(new) = state.addresses_of(resource).iter().find_map(new_addr) {
+                        let [from, to] = [resource.addr.clone(), new]
+                            .map(|it| Address::of_resource((*resource.module).clone(), it, None));
+                        states.of(top.root_id, position).retypes.push(Relocation { from, to });
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! Replaces a data source that renders a file by a local that calls `templatefile`.
+
+use super::reads::{Read, Reads};
+use super::rule::{Obstacle, Subject};
+use super::values::{self, Texts};
+use crate::catalogue::rules::Template;
+use crate::config::{Format, Merged, Repetition};
+use crate::edit::Edit;
+use crate::eval::{Evaluator, Secrecy};
+use crate::model::{Node, Role, Symbol};
+use crate::rewrite::draft::{Draft, StepId, hcl};
+use crate::rewrite::expression::{self, Inference, Slot};
+use crate::rewrite::names::{Taken, first_free};
+use crate::syntax::Expr;
+
+pub fn obstacle(node: Node<'_>, subject: &Subject, reads: &Reads<'_>) -> Option<Obstacle> {
+    let (template, block) = subject.change.template.as_ref().zip(subject.block_in(node))?;
+    let base = block.base();
+    if block.parts().len() > 1
+        || base.file.format == Format::Json
+        || base.file.outline.binary_search(&base.span).is_err()
+    {
+        return Some((block.location(), "it is written in JSON, overridden, or inside a check".into()));
+    }
+    let known = [template.text.as_str(), &template.variables, "count", "for_each"];
+    let other = base.body.attributes.iter().find(|it| !known.contains(&it.name.as_str())).map(|it| it.name_span);
+    if let Some(span) = other.or(base.body.blocks.first().map(|nested| nested.header())) {
+        return Some((base.file.at(span), "a local can have no such argument or block".into()));
+    }
+    if path(block, template).is_none() {
+        return Some((block.location(), "its template is not the text of one file".into()));
+    }
+    for found in reads.uses_of(subject) {
+        let read = Read::of(found, block).filter(|read| read.steps[0].name() == Some(&template.result));
+        let has_steps_in_splat = read.as_ref().is_some_and(|read| read.steps.len() > 1 && !read.is_plain_value);
+        if found.role != Role::Value || read.is_none() || has_steps_in_splat {
+            return Some((found.location(), format!("this uses more of it than {}", template.result)));
+        }
+    }
+    may_be_sensitive(node, subject, block).then(|| {
+        (block.location(), "a variable of it may be sensitive, which the function would pass on to its result".into())
+    })
+}
+
+fn path<'b>(block: &'b Merged, template: &Template) -> Option<&'b Expr> {
+    match block.value(&template.text)?.expr.unwrapped().as_call("file")? {
+        [path] => Some(path),
+        _ => None,
+    }
+}
+
+fn may_be_sensitive(node: Node<'_>, subject: &Subject, block: &Merged) -> bool {
+    let Symbol::Resource(addr) = &subject.symbol else { return false };
+    node.project.instances(node.folder_id()).any(|instance| {
+        let mut evaluator = Evaluator::default();
+        let place = evaluator.any_place(instance);
+        let keys = evaluator.instances(&place, block).map(|instances| instances.keys).unwrap_or_default();
+        keys.iter().any(|key| {
+            let Ok(arguments) = evaluator.arguments(&place, addr, block, key.as_ref()) else { return true };
+            arguments.iter().any(|(_, value)| evaluator.secrecy(instance.top(), *value) != Ok(Secrecy::None))
+        })
+    })
+}
+
+/// Each data source with its local. Both passes come to the same names.
+fn locals<'s>(node: Node<'_>, subjects: &'s [Subject]) -> Vec<(&'s Subject, &'static Template, Symbol)> {
+    let mut taken = None;
+    let mut found = Vec::new();
+    for subject in subjects {
+        let Some(template) = &subject.change.template else { continue };
+        let name = subject.symbol.name();
+        let wishes = [name.to_owned(), format!("{name}_{}", template.result)];
+        let local = taken.get_or_insert_with(|| Taken::of(node.module())).claim(&Symbol::Local("".into()), &wishes);
+        found.push((subject, template, local));
+    }
+    found
+}
+
+pub fn edit_reads(draft: &mut Draft<'_>, step: StepId, node: Node<'_>, subjects: &[Subject]) {
+    let locals = locals(node, subjects);
+    if locals.is_empty() {
+        return;
+    }
+    let reads = Reads::of(node, subjects);
+    for (subject, _, local) in locals {
+        let Some(block) = subject.block_in(node) else { continue };
+        for (found, read) in reads.uses_of(subject).iter().filter_map(|it| Some((it, Read::of(it, block)?))) {
+            let mut edits = vec![Edit::replace(found.span, local.to_string()), Edit::delete(read.steps[0].span)];
+            if Repetition::of(block) != Repetition::Once && found.rest[0].is_splat() {
+                edits.push(Edit::delete(found.rest[0].span));
+            }
+            draft.edit(step, found.file, edits);
+        }
+    }
+}
+
+pub fn edit_blocks(draft: &mut Draft<'_>, step: StepId, node: Node<'_>, subjects: &[Subject]) {
+    let facts = Inference::new(node);
+    for (subject, template, local) in locals(node, subjects) {
+        let Some(block) = subject.block_in(node) else { continue };
+        let Some(value) = value(block, template, &facts) else { continue };
+        let base = block.base();
+        let inside =
+            |comment: &str| base.body.attributes.iter().any(|it| base.file.source[it.value.span].contains(comment));
+        let comments =
+            crate::syntax::tokens(base.text()).filter(|token| token.kind == crate::syntax::TokenKind::Comment);
+        let comments = comments.map(|token| base.text()[token.span.range()].trim_end()).filter(|it| !inside(it));
+        let comments = String::from_iter(comments.map(|comment| format!("{comment}\n")));
+        let text = format!("locals {{\n{comments}{} = {value}\n}}", local.name());
+        draft.edit(step, &base.file, [Edit::replace(base.span, hcl::Style::of(&base.file.source).blocks(&text))]);
+    }
+}
+
+fn value(block: &Merged, template: &Template, facts: &Inference<'_>) -> Option<String> {
+    let base = block.base();
+    let references = base.references();
+    let all = || references.iter().map(|(_, reference)| *reference);
+    let name = |wish: &str| {
+        let is_free = |name: &str| {
+            !base.text().contains(&format!("for {name}"))
+                && !base.text().contains(&format!(", {name} in"))
+                && all().all(|it| it.root != name)
+        };
+        first_free(&[wish.to_owned()], is_free)
+    };
+    let [index, key, element] = ["index", "key", "value"].map(name);
+    let mut renames = values::renames(all(), ("count", "index"), &index);
+    renames.extend(values::renames(all(), ("each", "key"), &key));
+    renames.extend(values::renames(all(), ("each", "value"), &element));
+    let texts = Texts { file: &base.file, renames: &renames };
+    let variables = block.value(&template.variables).map_or("{}".to_owned(), |it| texts.as_strings(it.expr, facts));
+    let call = format!("templatefile({}, {variables})", texts.of(path(block, template)?));
+    Some(match (block.value("count"), block.value("for_each")) {
+        (Some(count), _) => format!("[for {index} in range({}) : {call}]", texts.of(count.expr.unwrapped())),
+        (_, Some(all)) => {
+            let collection = expression::fitted(texts.of(all.expr), all.expr, Slot::Operand);
+            format!("{{ for {key}, {element} in {collection} : {key} => {call} }}")
+        }
+        _ => call,
+    })
+}

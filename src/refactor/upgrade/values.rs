@@ -1,0 +1,98 @@
+//! The text of the values that rules write.
+
+use std::sync::Arc;
+
+use crate::catalogue::rules::OLD_VALUE;
+use crate::config::{ConfigFile, Format, Type, Written};
+use crate::edit::{self, Edit};
+use crate::eval::upgrade::strings_template;
+use crate::rewrite::expression::{self, Expression, Inference, Slot, Usage};
+use crate::source::Span;
+use crate::syntax::{self, Expr, ExprKind};
+
+/// Expressions of one file, some of whose references get other names.
+#[derive(Clone, Copy)]
+pub struct Texts<'a> {
+    pub file: &'a Arc<ConfigFile>,
+    pub renames: &'a [Edit],
+}
+
+impl Texts<'_> {
+    /// With `edits` made, and the renames that those do not cover.
+    pub fn spliced(self, span: Span, mut edits: Vec<Edit>) -> String {
+        let is_open =
+            |rename: &&Edit| span.contains(rename.span) && !edits.iter().any(|it| it.span.contains(rename.span));
+        let renames: Vec<Edit> = self.renames.iter().filter(is_open).cloned().collect();
+        edits.extend(renames);
+        edit::splice(&self.file.source.text, span, &edits).unwrap_or_else(|_| self.file.source[span].to_owned())
+    }
+
+    /// As it can stand inside brackets.
+    pub fn of(self, expr: &Expr) -> String {
+        if self.file.format == Format::Json {
+            return expression::printed(expr);
+        }
+        let text = self.spliced(expr.span, Vec::new());
+        // A heredoc ends with its line.
+        if text.starts_with("<<") { text + "\n" } else { text }
+    }
+
+    /// A rule's expression with `value` in it. A conversion that would do nothing is left out.
+    pub fn filled(self, template: &str, value: &Expr, facts: &Inference<'_>) -> String {
+        let Some(tree) = syntax::parse_expression(template) else { return template.to_owned() };
+        let is_bool = facts.of(value).kind == Type::Bool;
+        let mut edits = Vec::new();
+        self.fill(&tree, Slot::Whole, (value.unwrapped(), is_bool), &mut edits);
+        let source = format!("{}{template}", syntax::EXPRESSION_PREFIX);
+        let text = edit::splice(&source, tree.span, &edits).unwrap_or_default();
+        let folded = Expression::read(&text).and_then(|it| expression::folded(&it, Usage::of_type(&Type::String)));
+        folded.map_or(text, |literal| literal.text)
+    }
+
+    fn fill(self, part: &Expr, slot: Slot, (value, is_bool): (&Expr, bool), edits: &mut Vec<Edit>) {
+        let is_value = |expr: &Expr| expr.kind == ExprKind::Variable(OLD_VALUE.into());
+        if is_value(part) || (is_bool && matches!(part.as_call("tobool"), Some([only]) if is_value(only))) {
+            return edits.push(Edit::replace(part.span, expression::fitted(self.of(value), value, slot)));
+        }
+        for (position, (child, _)) in part.children().into_iter().enumerate() {
+            self.fill(child, Slot::of_child(part, position), (value, is_bool), edits);
+        }
+    }
+
+    /// An object with a string for each member of `value`.
+    pub fn as_strings(self, value: &Expr, facts: &Inference<'_>) -> String {
+        let object = value.unwrapped();
+        let ExprKind::Object(members) = &object.kind else { return self.filled(strings_template(value), value, facts) };
+        let mut edits = Vec::new();
+        for member in members.iter().filter(|member| facts.of(&member.value).kind != Type::String) {
+            let text = match &member.value.unwrapped().kind {
+                ExprKind::Bool(flag) => format!("\"{flag}\""),
+                ExprKind::Number(digits) if digits.parse::<u64>().is_ok_and(|it| it.to_string() == *digits) => {
+                    format!("\"{digits}\"")
+                }
+                _ => format!("tostring({})", self.of(member.value.unwrapped())),
+            };
+            edits.push(Edit::replace(member.value.span, text));
+        }
+        if self.file.format == Format::Hcl {
+            return self.spliced(object.span, edits);
+        }
+        let converted = |part: &Expr| edits.iter().find(|edit| edit.span == part.span).map(|edit| edit.text.clone());
+        syntax::print(object, &mut |part| converted(part))
+    }
+}
+
+/// `text` in the place of an argument's value.
+pub fn replacing(old: Written<'_>, text: String) -> Edit {
+    let is_json = old.file.format == Format::Json;
+    Edit::replace(old.expr.span, if is_json { crate::rewrite::draft::hcl::json_value(&text) } else { text })
+}
+
+/// Edits that put `name` in the place of each `root.first` in `exprs`.
+pub fn renames<'e>(
+    references: impl Iterator<Item = syntax::Reference<'e>>,
+    (root, first): (&str, &str),
+    name: &str,
+) -> Vec<Edit> {
+    references.filter(|it| it.is(root, first)).map(|it| Edit::replace(it.prefix(1), name)).collect()
+}

@@ -4,6 +4,7 @@ import argparse
 import random
 import re
 import shlex
+import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
@@ -57,6 +58,10 @@ def show(trial: Trial, engine: str) -> None:
     print(re.sub(r"@|t\d+_", "", "\n".join(lines)), end="\n\n", flush=True)
 
 
+def summary(verdicts: Counter[str]) -> str:
+    return f"{verdicts.total()} commands: " + ", ".join(f"{verdicts[it]} {it}" for it in ("right", "refused", "wrong"))
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="e2e/awkward", description=__doc__)
     parser.add_argument("binary", type=Path)
@@ -88,9 +93,10 @@ def main() -> int:
                     show(shrink(judge, trial), engine)
                 elif trial.verdict == "wrong" or options.refusals:
                     show(trial, engine)
+        print(summary(verdicts), file=sys.stderr, flush=True)
     for name, times in sorted(kinds.items()):
         print(f"{times:6} {name}")
-    print(f"{verdicts.total()} commands: " + ", ".join(f"{verdicts[it]} {it}" for it in ("right", "refused", "wrong")))
+    print(summary(verdicts))
     return 1 if verdicts["wrong"] or verdicts["refused"] > MOST_REFUSED * verdicts.total() else 0
 
 

@@ -148,3 +148,18 @@ fn a_setting_that_was_read_only_inside_a_dynamic_block_is_exported_behind_a_guar
     repo.migrate("");
     repo.has("m/outputs.tf", "try(local.role.arn, null)");
 }
+
+#[test]
+fn a_null_that_a_settled_conditional_gives_does_not_reach_a_block_that_is_off() {
+    let module = "variable \"v\" { type = string }\n\
+                  resource \"terraform_data\" \"a\" {\ncount = var.v != null ? 1 : 0\ninput = \"x-${var.v}\"\n}";
+    calling("variable \"x\" {}", "v = false ? var.x : null", module).run("inline module.m").exits(3);
+}
+
+#[test]
+fn no_null_test_hides_the_length_of_a_tuple_that_the_plan_does_not_have_yet() {
+    let module = "variable \"v\" {\ndefault = []\nnullable = false\n}\n\
+                  resource \"terraform_data\" \"a\" { count = length(var.v) }";
+    let root = "resource \"terraform_data\" \"b\" { input = [1] }";
+    calling(root, "v = terraform_data.b.output", module).run("inline module.m").exits(3);
+}

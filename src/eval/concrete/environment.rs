@@ -52,6 +52,12 @@ pub trait Environment {
         super::call(name, arguments)
     }
 
+    /// Whether this looks for what the engine's validation would refuse. A settled conditional then gives its result,
+    /// whatever type the other would lend it.
+    fn is_validating(&self) -> bool {
+        false
+    }
+
     /// Whether the engine is Terraform 0.11, which divides integers to integers and has no null.
     fn is_legacy(&self) -> bool {
         false

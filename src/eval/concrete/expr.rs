@@ -109,6 +109,7 @@ impl<'a> Walk<'a> {
         let is_chosen = Value::Bool(true).marked(condition.marks());
         let keeps_type = keeps_type_if_it_fails(other);
         match self.expr(other) {
+            Ok(other) if !other.is_known() && self.environment.is_validating() => Ok(value),
             // It lends its marks only if it does not fail.
             Ok(other) if other.is_unknown() && other.marks() != Marks::NONE => Err(NoValue::Unknown),
             Ok(other) if keeps_type || other.is_known() => operators::conditional(&is_chosen, &value, &other),

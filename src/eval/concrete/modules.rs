@@ -115,6 +115,10 @@ impl Environment for Place<'_, '_> {
         &self.modules.budget
     }
 
+    fn is_validating(&self) -> bool {
+        self.modules.is_validating
+    }
+
     fn is_legacy(&self) -> bool {
         !self.node.target().has_expressions()
     }

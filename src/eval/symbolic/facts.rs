@@ -56,6 +56,8 @@ pub(super) struct Facts {
     pub keys: u32,
     pub is_ephemeral: bool,
     pub is_constant: bool,
+    /// A plan may not know it yet.
+    pub reads_an_object: bool,
     /// Its size as a tree, up to the largest `u32`.
     pub size: u32,
 }
@@ -116,6 +118,7 @@ impl Terms {
                     | Term::Sensitive(_)
                     | Term::Apply(..)
             ),
+            reads_an_object: matches!(term, Term::Instance(_)),
             size: 1,
         };
         for child in term.children() {
@@ -124,6 +127,7 @@ impl Terms {
             facts.keys = facts.keys.max(child.keys);
             facts.is_ephemeral |= child.is_ephemeral;
             facts.is_constant &= child.is_constant;
+            facts.reads_an_object |= child.reads_an_object;
             facts.size = facts.size.saturating_add(child.size);
         }
         match term {

@@ -126,7 +126,15 @@ impl Terms {
         }
         // To compare a collection with null spreads the marks of its elements over the result.
         let is_whole = self.type_of(value).is_primitive() || matches!(self[value], Term::Sensitive(_));
-        if !is_whole && !self.lends_no_mark(value) {
+        // A plan knows the length of a tuple that it does not have yet, and not once a null test stands before it.
+        let mut given = value;
+        while let Term::Convert(_, inner) | Term::Sensitive(inner) = self[given] {
+            given = inner;
+        }
+        let may_be_late_tuple = self.facts(given).reads_an_object && !self.type_of(given).is_exact();
+        if (!is_whole && !self.lends_no_mark(value))
+            || (may_be_late_tuple && !kind.is_primitive() && !self.ignores_marks)
+        {
             return self.apply("{default}", vec![value, default]);
         }
         let is_set = self.null_test("!=", value);

@@ -246,7 +246,7 @@ impl<'p> Evaluator<'p> {
         }
         if let Some((object, name)) = self.attribute_in(value) {
             let is_null = |(state, instance): &(&State, Instance)| {
-                state.attribute(instance, &name).is_some_and(|recorded| recorded.get() == "null")
+                state.attribute(instance, &name).is_none_or(|recorded| is_stored_null(recorded.get()))
             };
             let (top, block) = self.recorded_as(top, &object);
             let recorded = objects_of(top, &block);
@@ -263,6 +263,12 @@ impl<'p> Evaluator<'p> {
             _ => true,
         }
     }
+}
+
+/// An attribute of no fixed type is stored with its type, as in `{"value": null, "type": "string"}`.
+fn is_stored_null(json: &str) -> bool {
+    let Ok(stored) = serde_json::from_str::<serde_json::Value>(json) else { return true };
+    stored.is_null() || (stored.get("type").is_some() && stored.get("value").is_some_and(|value| value.is_null()))
 }
 
 /// Where the schema is not known. A recent Terraform marks in the state what the schema marks, and otherwise the name tells.

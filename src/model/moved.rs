@@ -249,7 +249,12 @@ impl<'p> Moves<'p> {
 
     /// A block that moves all of what `inner` leaves, to all of where it arrives. The engine takes that for a cycle.
     fn repeated_by(&self, inner: &Relocation) -> Option<Relocation> {
-        let around = self.sources.around(&inner.from).into_iter().map(|position| self.statements[position].absolute());
+        // A block in a module acts in every instance of it, and so in the one that `inner` names.
+        let around = self.sources.around(&inner.from).into_iter().filter_map(|position| {
+            let Statement { relocation, depth, .. } = self.statements[position];
+            let module = ModuleInstance(inner.from.module.0.get(..depth)?.to_vec());
+            Some(Relocation { from: relocation.from.inside(&module), to: relocation.to.inside(&module) })
+        });
         let holds = |outer: &Relocation, end: &Address, other: &Address| {
             let is_inside = end.enclosing().count() < other.enclosing().count();
             end.contains(other) && (is_inside || (outer.is_whole() && !inner.is_whole()))

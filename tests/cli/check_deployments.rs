@@ -217,3 +217,13 @@ fn a_module_that_is_not_downloaded_is_not_taken_to_use_every_provider() {
     finds(&edited(&(base.clone() + "provider \"mysql\" {\nendpoint = \"db\"\n}"), &base), &[]);
     finds(&edited(&base, &base.replace("\"a\"", "\"b\"")), &["provider-changed"]);
 }
+
+#[test]
+fn no_whole_block_goes_into_a_module_whose_caller_moves_some_of_its_instances() {
+    let root = format!("-- main.tf --\n{}", call("m", "source = \"./m\"; count = 1"));
+    let module =
+        |name: &str| format!("-- m/main.tf --\n{}", data(name, "count = 2; triggers_replace = \"n${count.index}\""));
+    let block = moved("module.m[0].terraform_data.a[1]", "module.m[0].terraform_data.b[1]");
+    let repo = changed(&(root.clone() + &module("a")), &(root + &block + &module("b")));
+    fixes(&repo, &["m/moved.tf: terraform_data.a[0] -> terraform_data.b[0]"]);
+}

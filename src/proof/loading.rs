@@ -269,7 +269,7 @@ fn dangling(node: Node<'_>, found: &Use<'_>) -> Option<String> {
     if !found.symbol.is_declared_in(node.module()) {
         return Some(format!("{} is not declared", found.symbol));
     }
-    if found.role == Role::Target {
+    if found.role == Role::Target && found.symbol.address().is_some() {
         let address = crate::config::history::address(found.expr)?;
         return node.declaring(&address).is_none().then(|| format!("{address} is not declared"));
     }

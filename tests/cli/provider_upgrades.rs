@@ -117,6 +117,11 @@ fn an_alias_stays_where_a_region_cannot_stand_for_it() {
             "takes no region",
         ),
         ("data \"aws_vpc_peering_connection\" \"a\" {\n  provider = aws.us\n}", 3, "takes no region"),
+        (
+            "resource \"aws_route53_zone\" \"a\" {\n  provider = aws.us\n  name = \"a\"\n  vpc {\n    vpc_id = \"a\"\n  }\n}",
+            3,
+            "takes no region",
+        ),
         ("module \"far\" {\n  source = \"acme/far/aws\"\n  providers = { aws = aws.us }\n}", 3, "was not read"),
         ("import {\n  to = aws_cloudwatch_log_group.edge\n  id = \"edge\"\n}", 3, "default region"),
         ("variable \"r\" {}\ndata \"aws_vpc\" \"a\" {\n  provider = aws.us\n  region = var.r\n}", 3, "may be null"),
@@ -333,6 +338,56 @@ fn each_deprecated_place_is_in_the_json() {
         (&message["id"], &message["line"], &message["also"][0]["line"]),
         (&"deprecated".into(), &2.into(), &5.into())
     );
+}
+
+#[test]
+fn a_null_resource_stays_where_the_move_would_change_something() {
+    let secret =
+        "variable \"s\" {\n  sensitive = true\n}\nresource \"null_resource\" \"b\" {\n  triggers = { a = var.s }\n}";
+    let whole = |value: &str| {
+        format!(
+            "resource \"null_resource\" \"b\" {{}}\nlocals {{\n  b = null_resource.b\n}}\nresource \"terraform_data\" \"r\" {{\n  input = {value}\n}}"
+        )
+    };
+    for (code, reason) in [
+        (secret.to_owned(), "may be sensitive"),
+        (whole("sha1(jsonencode(null_resource.b))"), "all its attributes"),
+        (whole("[local.b]"), "all its attributes"),
+    ] {
+        Repo::new(&format!("-- main.tf --\n{code}")).run("upgrade --rule null-resource").exits(3).says(reason);
+    }
+    let trigger = "local.b.id\n  lifecycle {\n    replace_triggered_by = [null_resource.b.triggers]\n  }";
+    Repo::new(&format!("-- main.tf --\n{}", whole(trigger))).run("upgrade --rule null-resource").exits(0);
+}
+
+#[test]
+fn an_object_that_goes_whole_into_a_template_is_named() {
+    let code = "resource \"aws_eip\" \"a\" {}\noutput \"a\" {\n  value = templatefile(\"a\", { eip = aws_eip.a })\n}";
+    on_aws("~> 5.0", &format!("-- main.tf --\n{code}")).run("upgrade --provider aws=6").exits(3).says("all attributes");
+}
+
+#[test]
+fn a_block_on_one_line_is_opened_for_a_nested_one() {
+    let repo = on_aws("~> 4.0", "-- main.tf --\ndata \"aws_subnet_ids\" \"s\" { vpc_id = \"vpc-1\" }");
+    repo.run("upgrade").exits(0).hides("legacy-syntax");
+    repo.has("main.tf", "\"s\" {\n  filter {\n    name   = \"vpc-id\"\n");
+}
+
+#[test]
+fn helm_keeps_comments_and_names_what_still_takes_a_list() {
+    let with = |old: &str, new: &str| {
+        let repo = example("helm-attributes");
+        repo.write("main.tf", repo.read("main.tf").replace(old, new));
+        repo
+    };
+    let command = "upgrade --provider helm=3";
+    let repo = with("for_each = var.settings", "for_each = var.settings # from the caller");
+    repo.run(command).exits(0);
+    repo.has("main.tf", "# from the caller");
+    with("[0].revision", "[0]").run(command).exits(0);
+    with("[0].revision", "").run(command).exits(3).says("has another type");
+    let ignored = "chart = \"./chart\"\n  lifecycle {\n    ignore_changes = [postrender[0].args]\n  }";
+    with("chart = \"./chart\"", ignored).run(command).exits(3).says("postrender of helm_release has another type");
 }
 
 #[test]

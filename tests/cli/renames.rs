@@ -53,3 +53,12 @@ fn a_variable_that_a_call_already_lacks_is_renamed() {
     repo.run("mv var.a var.b -C m").exits(0);
     repo.has("m/main.tf", "name = var.b");
 }
+
+#[test]
+fn a_variable_that_a_test_expects_to_fail_is_renamed() {
+    let repo = Repo::new(
+        "-- main.tf --\nvariable \"old\" {}\n-- a.tftest.hcl --\nrun \"a\" {\n  expect_failures = [var.old]\n}",
+    );
+    repo.run("mv var.old var.new").exits(0);
+    repo.has("a.tftest.hcl", "[var.new]");
+}

@@ -155,6 +155,10 @@ pub struct RegionArgument {
     pub name: String,
     /// Types that lack the argument, and are the same from every region. A last `*` stands for any ending.
     pub global: Vec<String>,
+    /// Those among the global types that have an argument or an attribute which takes the provider's region.
+    pub bound: Vec<String>,
+    /// The same, where that is in a nested block of this kind.
+    pub bound_by_block: BTreeMap<String, String>,
     /// Types where the argument of this name means something else.
     pub other_meaning: Vec<String>,
     /// How the regions start that are apart from the usual ones. The argument cannot lead from one set to another.

@@ -168,6 +168,10 @@ impl Evaluator<'_> {
     fn triggers(&mut self, list: TermId) -> TermId {
         let Term::Tuple(mut entries) = self.terms[list].clone() else { return list };
         for entry in &mut entries {
+            // An entry names an attribute, whose type does not matter.
+            if let Term::Convert(_, attribute) = self.terms[*entry] {
+                *entry = attribute;
+            }
             if matches!(self.terms[*entry], Term::Tuple(_) | Term::Object(_)) {
                 let mut instances = self.terms[*entry].children();
                 instances.sort();

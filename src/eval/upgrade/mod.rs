@@ -54,8 +54,12 @@ impl Regionality {
         let provider = node.known_type(addr).provider().in_any_version();
         let newest = provider.releases().next_back().map(|release| provider.at(release));
         let known = newest.map(|newest| newest.known_type(addr.mode, &addr.kind)).unwrap_or_default();
+        let has_block = |kind: &String| {
+            node.module().resource(addr).is_some_and(|it| it.blocks().any(|(_, nested)| nested.yields() == kind))
+        };
+        let is_listed = region.other_meaning.iter().chain(&region.bound).any(|kind| *kind == addr.kind);
         match known.agreed(&[&region.name], |field| field.flags.optional) {
-            _ if region.other_meaning.iter().any(|kind| *kind == addr.kind) => Self::Bound,
+            _ if is_listed || region.bound_by_block.get(addr.kind.as_str()).is_some_and(has_block) => Self::Bound,
             Some(true) => Self::TakesRegion,
             None if known.newest().is_some() && region.is_global(&addr.kind) => Self::Global,
             _ => Self::Bound,

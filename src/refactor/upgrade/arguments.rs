@@ -7,7 +7,7 @@ use crate::config::{Declared, Format, Merged};
 use crate::edit::Edit;
 use crate::model::Node;
 use crate::refactor::mv::rename::respell;
-use crate::rewrite::draft::{Draft, StepId};
+use crate::rewrite::draft::{Draft, StepId, hcl};
 use crate::rewrite::expression::{Expression, Inference};
 use crate::source::{Location, Span};
 use crate::syntax::{self, Attribute, Body, Expr, ExprKind};
@@ -142,7 +142,12 @@ fn edits(
         let line =
             |it: &syntax::Member| format!("{} = {}\n", it.key.as_str().unwrap_or_default(), object.part(&it.value));
         let text = format!("{to} {{\n{}}}", String::from_iter(members.iter().map(line)));
-        let text = crate::rewrite::draft::hcl::nested(&part.file.source, attribute.name_span.start(), &text);
+        // A block on one line can hold no other.
+        if !part.file.source[part.braces].contains('\n') {
+            let opened = hcl::nested(&part.file.source, part.span.start(), &format!("{{\n{text}\n}}"));
+            return Some(vec![Edit::replace(part.braces, opened)]);
+        }
+        let text = hcl::nested(&part.file.source, attribute.name_span.start(), &text);
         return Some(vec![Edit::replace(attribute.span(), text)]);
     }
     (value != "null" || is_merged).then(|| vec![rename, values::replacing(part.written(&attribute.value), value)])

@@ -136,5 +136,8 @@ fn repeated(texts: Texts<'_>, dynamic: &Block, inner: &str, changes: &[BlocksAsV
     let names = if of_key.is_empty() { iterator.to_owned() } else { format!("{key}, {iterator}") };
     let renames = [texts.renames, &of_key, &values::renames(all(), (iterator, "value"), iterator)].concat();
     let object = object(Texts { renames: &renames, ..texts }, content(dynamic), inner, changes);
-    format!("[for {names} in {} : {object}]", expression::fitted(texts.of(collection), collection, Slot::Operand))
+    let comments = texts.comments(dynamic.braces, &[collection.span, content(dynamic).braces]);
+    let start = if comments.is_empty() { String::new() } else { format!("\n{comments}") };
+    let collection = expression::fitted(texts.of(collection), collection, Slot::Operand);
+    format!("[{start}for {names} in {collection} : {object}]")
 }

@@ -5,24 +5,69 @@
 use std::collections::BTreeSet;
 
 use super::reads::Read;
+use crate::catalogue::KnownType;
 use crate::config::Call;
 use crate::model::{FolderId, Node, Referent, Role, Symbol, Use, references};
 use crate::source::{Location, Span};
 use crate::syntax::{Expr, ExprKind, Step};
 
+/// Functions whose result depends on every attribute of an object, or that hand it to a template.
+const TAKE_ALL: &[&str] = &["format", "formatlist", "jsonencode", "templatefile", "templatestring", "yamlencode"];
+
 /// `uses` are those of one resource of `node`'s module.
 pub fn reads<'p>(node: Node<'p>, uses: &[Use<'p>], names: &[&str]) -> Vec<Location> {
+    let mut found = Vec::new();
+    if !names.is_empty() {
+        follow(node, uses, &mut |node, carrier, value| {
+            found.extend(suspects(node, carrier, value, names).into_iter().map(|span| carrier.file.at(span)));
+        });
+    }
+    found
+}
+
+/// Where the whole object, with whatever attributes it has, may become part of a text or of a resource's argument.
+pub fn taken_whole<'p>(node: Node<'p>, uses: &[Use<'p>], known: KnownType) -> Vec<Location> {
+    let is_attribute = |name: &str| known.releases().any(|it| it.schema().fields.contains_key(name));
+    let mut found = Vec::new();
+    follow(node, uses, &mut |_, carrier, value| {
+        let is_argument =
+            matches!(carrier.owner(), Some(Symbol::Resource(_))) && !matches!(carrier.argument, "count" | "for_each");
+        if !carrier.rest.iter().filter_map(Step::name).any(is_attribute)
+            && is_taken_whole(value, carrier.expr, is_argument)
+        {
+            found.push(carrier.location());
+        }
+    });
+    found
+}
+
+/// `is_taken` says whether all of `outer` is.
+fn is_taken_whole(outer: &Expr, object: &Expr, is_taken: bool) -> bool {
+    let children_are_taken = match &outer.kind {
+        _ if outer.span == object.span => return is_taken,
+        ExprKind::Call(call) if matches!(call.name.as_str(), "length" | "keys" | "can" | "lookup") => false,
+        ExprKind::Call(call) => is_taken || TAKE_ALL.contains(&call.name.as_str()),
+        ExprKind::For(_) | ExprKind::Traversal(..) | ExprKind::Binary(..) => false,
+        _ => is_taken,
+    };
+    outer
+        .children()
+        .into_iter()
+        .any(|(child, _)| child.span.contains(object.span) && is_taken_whole(child, object, children_are_taken))
+}
+
+/// Calls `visit` for each use that may carry the object, with each argument that it reaches.
+fn follow<'p>(node: Node<'p>, uses: &[Use<'p>], visit: &mut dyn FnMut(Node<'p>, &Use<'p>, &'p Expr)) {
     let is_whole = |found: &&Use<'_>| {
         let block = found.symbol.block_in(node.module());
         found.role == Role::Value && block.is_some_and(|block| Read::of(found, block).is_none())
     };
     let mut waiting: Vec<(Node<'p>, Use<'p>)> = uses.iter().filter(is_whole).map(|it| (node, it.clone())).collect();
     let mut seen = BTreeSet::new();
-    let mut found = Vec::new();
-    while let Some((node, carrier)) = waiting.pop().filter(|_| !names.is_empty()) {
+    while let Some((node, carrier)) = waiting.pop() {
         let arguments = arguments_reached(&carrier);
         for (_, value) in &arguments {
-            found.extend(suspects(node, &carrier, value, names).into_iter().map(|span| carrier.file.at(span)));
+            visit(node, &carrier, value);
         }
         for (folder, symbol, output) in handed_to(node, &carrier, &arguments) {
             if !seen.insert((folder, symbol.clone(), output.clone())) {
@@ -38,7 +83,6 @@ pub fn reads<'p>(node: Node<'p>, uses: &[Use<'p>], names: &[&str]) -> Vec<Locati
             waiting.extend(users.map(|it| (user, it)));
         }
     }
-    found
 }
 
 /// The argument that the use is in. In a `for_each` it reaches the block's other arguments too.

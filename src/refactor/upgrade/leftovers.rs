@@ -22,6 +22,8 @@ pub fn find(project: &Project, scope: &Scope<'_>) -> Vec<Diagnostic> {
 struct Module<'a, 'p> {
     node: Node<'p>,
     scope: &'a Scope<'a>,
+    /// The roots that use it, as they were read.
+    users: Vec<Node<'a>>,
     /// Without those of a version that this module's roots are past.
     raises: Vec<&'a Raise>,
     found: Vec<Diagnostic>,
@@ -32,7 +34,8 @@ impl<'a, 'p> Module<'a, 'p> {
         let users = scope.users(node.folder_id());
         let is_ahead =
             |raise: &&Raise| users.iter().any(|top| scope.lowest(*top, raise.name).major <= raise.lowest.major);
-        Self { node, scope, raises: scope.request.providers.iter().filter(is_ahead).collect(), found: Vec::new() }
+        let raises = scope.request.providers.iter().filter(is_ahead).collect();
+        Self { node, scope, users, raises, found: Vec::new() }
     }
 
     fn leftovers(mut self) -> Vec<Diagnostic> {
@@ -92,12 +95,25 @@ impl<'a, 'p> Module<'a, 'p> {
         };
         let mut misfits = schema_fit::of_block(block, new.schema(), all);
         for read in uses.iter().filter_map(|found| Read::of(found, block)).chain(Read::of_self(block)) {
-            misfits.extend(schema_fit::of_read(&read, new.schema(), all));
+            let is_rewritten = || !self.was_read_whole(addr, &read);
+            misfits.extend(schema_fit::of_read(&read, new.schema(), all, &is_rewritten));
         }
         self.report_for(addr, block, &kind, misfits);
         if let Some(raise) = self.raise_of(provider) {
             self.indirect_reads(raise, addr, all, uses, &kind);
         }
+    }
+
+    /// Whether the files, as they were read, took all of this attribute anywhere while an older version may be in use.
+    fn was_read_whole(&self, addr: &ResourceAddr, read: &Read<'_>) -> bool {
+        let Some(raise) = self.raise_of(self.node.known_type(addr).provider()) else { return false };
+        let is_older = |top: &Node<'_>| top.versions_so_far(raise.name).lowest().major < raise.lowest.major;
+        let text = &read.file.source[read.expr.span];
+        let is_whole_in =
+            |old: &str| old.match_indices(text).any(|(start, _)| !old[start + text.len()..].starts_with(['[', '.']));
+        let mut files = self.scope.before.folder(self.node.folder_id()).module.files();
+        self.users.iter().any(is_older)
+            && files.any(|old| old.source.path == read.file.source.path && is_whole_in(&old.source.text))
     }
 
     /// A provider that only shares a table, as a beta does, has more than the table.
@@ -136,6 +152,18 @@ impl<'a, 'p> Module<'a, 'p> {
                 && !matches!(self.scope.unsuited(rule, self.node.folder_id()), Some(Unsuited::Late))
             {
                 names.extend(change.attributes.iter().map(|attribute| attribute.from.as_str()));
+            }
+        }
+        let is_older = |top: &Node<'_>| top.versions_so_far(raise.name).lowest().major < raise.lowest.major;
+        let previous = all.releases().rfind(|it| it.release.version < new.release.version);
+        let has_changed = previous.is_some_and(|old| !old.schema().fields.keys().eq(new.schema().fields.keys()));
+        if (has_changed || !names.is_empty()) && self.users.iter().any(is_older) {
+            for at in indirect::taken_whole(self.node, uses, all) {
+                self.found.push(for_a_person(
+                    raise,
+                    format!("this may take all attributes of {kind}, which change"),
+                    at,
+                ));
             }
         }
         for at in indirect::reads(self.node, uses, &names) {

@@ -111,6 +111,11 @@ impl<'p> Reads<'p> {
         }
         // The old attributes go with the old type, so none of their reads may be missed.
         subject.change.becomes.as_ref()?;
+        let Symbol::Resource(addr) = &subject.symbol else { return None };
+        let old_type = node.known_type(addr).provider().in_any_version().known_type(addr.mode, &addr.kind);
+        if let Some(at) = indirect::taken_whole(node, self.uses_of(subject), old_type).into_iter().next() {
+            return Some((at, "this may take all its attributes, and the new type has others".into()));
+        }
         let names: Vec<&str> = subject.change.renamed_attributes().map(|(from, _)| from).collect();
         let at = indirect::reads(node, self.uses_of(subject), &names).into_iter().next()?;
         Some((at, "this may read it through another value".into()))

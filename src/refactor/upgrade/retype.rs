@@ -41,6 +41,14 @@ pub fn obstacle(node: Node<'_>, subject: &Subject) -> Option<Obstacle> {
     if let Some(part) = block.parts().iter().find(|part| part.file.format == Format::Json) {
         return Some((part.location(), "it is written in JSON".into()));
     }
+    let is_moved_with_values =
+        subject.change.moved && subject.change.arguments.iter().any(|it| block.value(&it.from).is_some());
+    if is_moved_with_values && super::values::may_be_sensitive(node, &subject.symbol, block) {
+        return Some((
+            block.location(),
+            "a value of it may be sensitive, and the engine would then update the moved object".into(),
+        ));
+    }
     let provider = block.value("provider").filter(|_| old.implied_provider() != new.implied_provider())?;
     Some((provider.location(), "it names its provider".into()))
 }

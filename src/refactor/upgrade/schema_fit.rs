@@ -79,9 +79,11 @@ pub fn of_block(block: &Merged, schema: &Schema, all: KnownType) -> Vec<Misfit> 
     fitting.found
 }
 
-pub fn of_read(read: &Read<'_>, schema: &Schema, all: KnownType) -> Vec<Misfit> {
+/// `is_rewritten` tells whether the read is in the new version's terms already.
+pub fn of_read(read: &Read<'_>, schema: &Schema, all: KnownType, is_rewritten: &dyn Fn() -> bool) -> Vec<Misfit> {
     let mut fitting = Fitting { all, is_provider: false, path: Vec::new(), found: Vec::new() };
     fitting.read(read.steps, schema, &read.file.at(read.expr.span));
+    fitting.found.retain(|misfit| misfit.fault != Fault::Type || read.steps.len() > 1 || !is_rewritten());
     fitting.found
 }
 
@@ -201,8 +203,13 @@ impl Fitting {
 
     fn ignored(&mut self, names: &[(String, crate::source::Span)], schema: &Schema, at: Location) {
         let Some(((name, _), rest)) = names.split_first() else { return };
+        let is_indexed =
+            |name: &str| ["[0]", ".0"].iter().any(|index| at.source[at.span].contains(&format!("{name}{index}")));
         match schema.fields.get(name).map(Field::nested) {
             None => self.report(name, Fault::Missing, at),
+            Some(Some(nested)) if nested.nesting == Nesting::Single && is_indexed(name) => {
+                self.report(name, Fault::Type, at)
+            }
             Some(Some(nested)) if nested.nesting != Nesting::Map => {
                 self.inside(name, |this| this.ignored(rest, &nested.schema, at))
             }

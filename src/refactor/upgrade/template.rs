@@ -6,7 +6,6 @@ use super::values::{self, Texts};
 use crate::catalogue::rules::Template;
 use crate::config::{Format, Merged, Repetition};
 use crate::edit::Edit;
-use crate::eval::{Evaluator, Secrecy};
 use crate::model::{Node, Role, Symbol};
 use crate::rewrite::draft::{Draft, StepId, hcl};
 use crate::rewrite::expression::{self, Inference, Slot};
@@ -37,7 +36,7 @@ pub fn obstacle(node: Node<'_>, subject: &Subject, reads: &Reads<'_>) -> Option<
             return Some((found.location(), format!("this uses more of it than {}", template.result)));
         }
     }
-    may_be_sensitive(node, subject, block).then(|| {
+    values::may_be_sensitive(node, &subject.symbol, block).then(|| {
         (block.location(), "a variable of it may be sensitive, which the function would pass on to its result".into())
     })
 }
@@ -47,19 +46,6 @@ fn path<'b>(block: &'b Merged, template: &Template) -> Option<&'b Expr> {
         [path] => Some(path),
         _ => None,
     }
-}
-
-fn may_be_sensitive(node: Node<'_>, subject: &Subject, block: &Merged) -> bool {
-    let Symbol::Resource(addr) = &subject.symbol else { return false };
-    node.project.instances(node.folder_id()).any(|instance| {
-        let mut evaluator = Evaluator::default();
-        let place = evaluator.any_place(instance);
-        let keys = evaluator.instances(&place, block).map(|instances| instances.keys).unwrap_or_default();
-        keys.iter().any(|key| {
-            let Ok(arguments) = evaluator.arguments(&place, addr, block, key.as_ref()) else { return true };
-            arguments.iter().any(|(_, value)| evaluator.secrecy(instance.top(), *value) != Ok(Secrecy::None))
-        })
-    })
 }
 
 /// Each data source with its local. Both passes come to the same names.
@@ -100,12 +86,8 @@ pub fn edit_blocks(draft: &mut Draft<'_>, step: StepId, node: Node<'_>, subjects
         let Some(block) = subject.block_in(node) else { continue };
         let Some(value) = value(block, template, &facts) else { continue };
         let base = block.base();
-        let inside =
-            |comment: &str| base.body.attributes.iter().any(|it| base.file.source[it.value.span].contains(comment));
-        let comments =
-            crate::syntax::tokens(base.text()).filter(|token| token.kind == crate::syntax::TokenKind::Comment);
-        let comments = comments.map(|token| base.text()[token.span.range()].trim_end()).filter(|it| !inside(it));
-        let comments = String::from_iter(comments.map(|comment| format!("{comment}\n")));
+        let values = Vec::from_iter(base.body.attributes.iter().map(|attribute| attribute.value.span));
+        let comments = Texts { file: &base.file, renames: &[] }.comments(base.braces, &values);
         let text = format!("locals {{\n{comments}{} = {value}\n}}", local.name());
         draft.edit(step, &base.file, [Edit::replace(base.span, hcl::Style::of(&base.file.source).blocks(&text))]);
     }

@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use crate::catalogue::rules::OLD_VALUE;
-use crate::config::{ConfigFile, Format, Type, Written};
+use crate::config::{ConfigFile, Format, Merged, Type, Written};
 use crate::edit::{self, Edit};
 use crate::eval::upgrade::strings_template;
+use crate::eval::{Evaluator, Secrecy};
+use crate::model::{Node, Symbol};
 use crate::rewrite::expression::{self, Expression, Inference, Slot, Usage};
 use crate::source::Span;
 use crate::syntax::{self, Expr, ExprKind};
@@ -25,6 +27,15 @@ impl Texts<'_> {
         let renames: Vec<Edit> = self.renames.iter().filter(is_open).cloned().collect();
         edits.extend(renames);
         edit::splice(&self.file.source.text, span, &edits).unwrap_or_else(|_| self.file.source[span].to_owned())
+    }
+
+    /// The comments in `span` that are in none of `kept`, each on a line.
+    pub fn comments(self, span: Span, kept: &[Span]) -> String {
+        let source = &self.file.source;
+        let tokens = syntax::tokens(&source[span]).filter(|token| token.kind == syntax::TokenKind::Comment);
+        let spans = tokens.map(|token| Span::new(span.start() + token.span.start(), span.start() + token.span.end()));
+        let others = spans.filter(|comment| !kept.iter().any(|it| it.contains(*comment)));
+        others.map(|comment| format!("{}\n", source[comment].trim_end())).collect()
     }
 
     /// As it can stand inside brackets.
@@ -95,4 +106,18 @@ pub fn renames<'e>(
     name: &str,
 ) -> Vec<Edit> {
     references.filter(|it| it.is(root, first)).map(|it| Edit::replace(it.prefix(1), name)).collect()
+}
+
+/// Whether any argument of the resource may be, for some caller.
+pub fn may_be_sensitive(node: Node<'_>, symbol: &Symbol, block: &Merged) -> bool {
+    let Symbol::Resource(addr) = symbol else { return false };
+    node.project.instances(node.folder_id()).any(|instance| {
+        let mut evaluator = Evaluator::default();
+        let place = evaluator.any_place(instance);
+        let keys = evaluator.instances(&place, block).map(|instances| instances.keys).unwrap_or_default();
+        keys.iter().any(|key| {
+            let Ok(arguments) = evaluator.arguments(&place, addr, block, key.as_ref()) else { return true };
+            arguments.iter().any(|(_, value)| evaluator.secrecy(instance.top(), *value) != Ok(Secrecy::None))
+        })
+    })
 }

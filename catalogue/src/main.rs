@@ -122,8 +122,12 @@ fn probe_release(release: &Release, choice: &Choice, earlier: &Types) -> Result<
     plugin.configure(probe::config::written(provider, &settings))?;
     let seeds = probe::seeds::read()?;
     for (key, known) in types.iter_mut().filter(|(key, _)| key.1 == "resource") {
+        let is_listed = Stake::of(&key.0).0 != Stake::Other;
+        if !is_listed && !release.probes_every_type {
+            continue;
+        }
         if choice.types.as_ref().is_none_or(|pattern| pattern.is_match(&key.0)) {
-            let is_deep = release.is_newest || Stake::of(&key.0).0 != Stake::Other;
+            let is_deep = release.is_newest || is_listed;
             let subject = probe::Subject {
                 is_deep,
                 name: &key.0,

@@ -4,7 +4,7 @@ use anyhow::{Result, anyhow, ensure};
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use serde_json::json;
-use tiny_http::{Header, Response, Server};
+use tiny_http::{Header, Request, Response, Server};
 
 pub const UUID: &str = "00000000-0000-0000-0000-000000000000";
 
@@ -23,7 +23,7 @@ impl Stub {
         let is_json = Header::from_bytes("Content-Type", "application/json").map_err(|()| anyhow!("bad header"))?;
         std::thread::spawn(move || {
             for request in server.incoming_requests() {
-                let (status, body) = answer(request.url());
+                let (status, body) = answer(&request);
                 let response = Response::from_string(body.to_string()).with_status_code(status);
                 _ = request.respond(response.with_header(is_json.clone()));
             }
@@ -47,8 +47,12 @@ impl Stub {
     }
 }
 
-fn answer(url: &str) -> (u16, serde_json::Value) {
-    if !url.starts_with("/token") {
+fn answer(request: &Request) -> (u16, serde_json::Value) {
+    // A state machine has the API check its definition while it plans.
+    if request.headers().iter().any(|header| header.value.as_str().ends_with(".ValidateStateMachineDefinition")) {
+        return (200, json!({ "result": "OK", "diagnostics": [] }));
+    }
+    if !request.url().starts_with("/token") {
         // A DynamoDB table looks for itself while it plans, and accepts only this error.
         return (400, json!({ "__type": "ResourceNotFoundException", "message": "this is a stub" }));
     }

@@ -47,6 +47,7 @@ impl KnownType {
             let Some((field, is_part)) = field_at(known.schema(), path) else { continue };
             let change = Change { field, exception: Exception::of(known.name(), path) };
             let probed = if is_part { field.trials.change.map(doubted) } else { change.effect(old, new) };
+            let probed = probed.filter(|effect| !field.ignores_samples() || !effect.keeps_object());
             effects.push(change.with_exception(probed, old, new, sibling));
         }
         // Older releases are probed less deeply. One with no answer has no say, as one with only a schema has none.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use super::trials::Trials;
+use super::trials::{Effect, Trials};
 
 /// The type of an attribute's value.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -160,7 +160,13 @@ impl Field {
 
     /// Whether it is known what changing it does, or for nested blocks what adding one does.
     pub fn is_answered(&self) -> bool {
-        self.trials.change.is_some() || (self.nested().is_some() && self.trials.set.is_some())
+        let is_changed = self.trials.change.is_some() && !self.ignores_samples();
+        is_changed || (self.nested().is_some() && self.trials.set.is_some())
+    }
+
+    /// Whether the provider saw no difference between the samples. It may see one between real values.
+    pub fn ignores_samples(&self) -> bool {
+        self.trials.change == Some(Effect::NoChange) && !self.flags.write_only
     }
 
     /// The type of what a reference to it gives.

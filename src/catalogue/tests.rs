@@ -128,6 +128,8 @@ fn a_change_can_hang_on_its_direction_its_values_or_its_spelling() {
         ("google_storage_bucket", "location", "eu", "EU", Some(NoChange)),
         ("google_storage_bucket", "no_such_argument", "a", "b", None),
         ("terraform_data", "triggers_replace", "a", "b", Some(Replace)),
+        ("aws_spot_instance_request", "spot_price", "0.1", "0.2", None),
+        ("aws_msk_cluster", "kafka_version", "3.6.0", "3.5.1", Some(PerhapsReplace)),
         ("terraform_data", "input", "a", "b", Some(Update)),
         ("acme_thing", "name", "a", "b", None),
     ] {

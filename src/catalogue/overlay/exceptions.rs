@@ -38,6 +38,9 @@ const EXCEPTIONS: &[(&[&str], &[&str], Exception)] = &[
     (&["aws_instance"], &["instance_type"], Exception::Values("between x86 and Arm", between_instance_types)),
     (&["google_bigquery_table"], &["schema"], Exception::Perhaps("if a column changes its type or becomes required")),
     (&["azurerm_cognitive_account"], &["kind"], Exception::Perhaps("except between OpenAI and AIServices")),
+    (&["aws_msk_cluster"], &["kafka_version"], Exception::Perhaps("if the version is lower")),
+    (&["aws_api_gateway_authorizer"], &["type"], Exception::Perhaps("to or from COGNITO_USER_POOLS")),
+    (&["google_compute_subnetwork"], &["ip_cidr_range"], Exception::Perhaps("unless the new range contains the old")),
     // A DNS name means the same with its final dot.
     (&["aws_route53_zone", "aws_route53_record"], &["name"], Exception::Spelling(without_final_dot)),
     // The API's documented defaults.

@@ -30,6 +30,8 @@ pub struct Reads(BTreeMap<String, Read>);
 struct Read {
     /// The names that are selected from it, or from its elements.
     members: BTreeSet<String>,
+    /// The names that are selected from each element by a `for` or a `for_each`.
+    iterated: BTreeSet<String>,
     is_list: bool,
     is_map: bool,
     /// It is decoded, and `members` are selected from the result.
@@ -65,6 +67,13 @@ impl Reads {
     fn add_block(&mut self, block: &Block) {
         if let Some(read) = block.body.value("for_each").and_then(|expr| self.of_last_name(expr)) {
             read.is_map = true;
+            let iterator = block.iterator().unwrap_or("each");
+            block.body.walk(&mut |expr| match expr.as_reference() {
+                Some((root, [value, member, ..])) if root == iterator && value.name() == Some("value") => {
+                    read.iterated.extend(member.name().map(str::to_owned));
+                }
+                _ => {}
+            });
         }
         for ignored in block.body.value("ignore_changes").iter().flat_map(|list| list.references()) {
             for name in [ignored.root].into_iter().chain(ignored.steps.iter().filter_map(Step::name)) {
@@ -116,6 +125,12 @@ impl Reads {
             ExprKind::For(each) => {
                 if let Some(read) = self.of_last_name(&each.collection) {
                     read.is_map = true;
+                    expr.walk(&mut |inner| match inner.as_reference() {
+                        Some((root, [member, ..])) if root == each.value_name => {
+                            read.iterated.extend(member.name().map(str::to_owned));
+                        }
+                        _ => {}
+                    });
                 }
             }
             _ => {}
@@ -157,12 +172,17 @@ impl Reads {
     fn type_within(&self, name: &str, depth: usize) -> ValueType {
         let by_name = catalogue::made_up_type(name);
         let Some(read) = self.0.get(name).filter(|_| depth > 0) else { return by_name };
-        let members = read.members.iter().map(|member| (member.clone(), self.type_within(member, depth - 1)));
-        let element = if read.members.is_empty() { ValueType::String } else { ValueType::Object(members.collect()) };
+        let names = if read.iterated.is_empty() || read.is_list {
+            &read.members | &read.iterated
+        } else {
+            read.iterated.clone()
+        };
+        let members = names.iter().map(|member| (member.clone(), self.type_within(member, depth - 1)));
+        let element = if names.is_empty() { ValueType::String } else { ValueType::Object(members.collect()) };
         match read {
             Read { is_json: true, .. } => ValueType::String,
             Read { is_list: true, .. } => ValueType::List(Box::new(element)),
-            _ if !read.members.is_empty() => element,
+            _ if !read.members.is_empty() && read.iterated.is_empty() => element,
             Read { is_map: true, .. } => ValueType::Map(Box::new(element)),
             _ => by_name,
         }

@@ -1,4 +1,5 @@
 mod damage;
 mod lifting;
 mod mutation;
+mod rehearsal;
 mod rules;

@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
@@ -59,33 +60,54 @@ fn is_marked_harmless(source: &Source, edit: &Edit) -> bool {
     source.text[source.line_start(start)..source.line_end(start)].contains("# harmless")
 }
 
-/// How many damaged results still parse, and a description of each that the prover passed.
-fn survivors(case: &str) -> (usize, Vec<String>) {
-    let scratch = tempfile::tempdir().unwrap();
-    let dir = scratch.path().join("root");
-    let options = Options { to: "1.15".parse().ok(), ..Options::default() };
-    let before = load_version(case, "before", &dir, &options);
-    let after = load_version(case, "after", &dir, &options);
-    let claim = claim(case, &before);
-    assert_eq!(objections(&before, &after, &claim), [""; 0], "the right result is refused");
+/// A right result, in a scratch folder.
+pub(super) struct Case {
+    scratch: tempfile::TempDir,
+    pub before: Arc<Project>,
+    pub after: Arc<Project>,
+    pub claim: Claim,
+}
 
-    let mut random = fastrand::Rng::with_seed(9);
-    let mut damages = Vec::new();
-    let used: BTreeSet<_> = after.top(RootId(0)).all().map(|node| node.folder_id()).collect();
-    for file in used.into_iter().flat_map(|folder| after.folder(folder).module.files()) {
-        let edits = Damage::of(file, &mut random).into_iter().filter(|edit| !is_marked_harmless(&file.source, edit));
-        damages.extend(edits.map(|edit| (&file.source, edit)));
+impl Case {
+    pub fn read(path: &Path) -> Self {
+        let case = fs::read_to_string(path).unwrap().replace("\r\n", "\n");
+        let scratch = tempfile::tempdir().unwrap();
+        let options = Options { to: "1.15".parse().ok(), ..Options::default() };
+        let [before, after] = ["before", "after"]
+            .map(|version| Arc::new(load_version(&case, version, &scratch.path().join("root"), &options)));
+        Self { claim: claim(&case, &before), scratch, before, after }
     }
-    let judge = |(source, edit): &(&std::sync::Arc<Source>, Edit)| {
+
+    pub fn damages(&self) -> Vec<(&Arc<Source>, Edit)> {
+        let mut random = fastrand::Rng::with_seed(9);
+        let mut damages = Vec::new();
+        let used: BTreeSet<_> = self.after.top(RootId(0)).all().map(|node| node.folder_id()).collect();
+        for file in used.into_iter().flat_map(|folder| self.after.folder(folder).module.files()) {
+            let edits =
+                Damage::of(file, &mut random).into_iter().filter(|edit| !is_marked_harmless(&file.source, edit));
+            damages.extend(edits.map(|edit| (&file.source, edit)));
+        }
+        damages
+    }
+
+    /// The damaged result and a description of it, if it still parses.
+    pub fn damaged(&self, source: &Source, edit: &Edit) -> Option<(Project, String)> {
         let text = edit::apply(&source.text, [edit]).unwrap();
         crate::syntax::parse_hcl(&text).ok()?;
-        let damaged = after.with_files(&BTreeMap::from([(source.path.clone(), Some(Source::new(&source.path, text)))]));
-        let line = source.position(edit.span.start()).0;
-        let description =
-            format!("{:?}:{line}: {:?} -> {:?}", source.path.strip_prefix(&dir), &source[edit.span], edit.text);
-        Some(objections(&before, &damaged, &claim).is_empty().then_some(description))
+        let files = BTreeMap::from([(source.path.clone(), Some(Source::new(&source.path, text)))]);
+        let (path, line) = (source.path.strip_prefix(self.scratch.path()), source.position(edit.span.start()).0);
+        Some((self.after.with_files(&files), format!("{path:?}:{line}: {:?} -> {:?}", &source[edit.span], edit.text)))
+    }
+}
+
+/// How many damaged results still parse, and a description of each that the prover passed.
+fn survivors(case: &Case) -> (usize, Vec<String>) {
+    assert_eq!(objections(&case.before, &case.after, &case.claim), [""; 0], "the right result is refused");
+    let judge = |(source, edit): &(&Arc<Source>, Edit)| {
+        let (damaged, description) = case.damaged(source, edit)?;
+        Some(objections(&case.before, &damaged, &case.claim).is_empty().then_some(description))
     };
-    let verdicts: Vec<Option<String>> = damages.par_iter().filter_map(judge).collect();
+    let verdicts: Vec<Option<String>> = case.damages().par_iter().filter_map(judge).collect();
     (verdicts.len(), verdicts.into_iter().flatten().collect())
 }
 
@@ -96,7 +118,7 @@ fn no_harmful_damage_is_called_same() {
     for entry in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata/proof")).unwrap() {
         let path = entry.unwrap().path();
         println!("{}", path.display());
-        let (tried, survivors) = survivors(&fs::read_to_string(&path).unwrap().replace("\r\n", "\n"));
+        let (tried, survivors) = survivors(&Case::read(&path));
         total += tried;
         passed.extend(survivors.into_iter().map(|survivor| format!("{:?} {survivor}", path.file_name())));
     }

@@ -41,6 +41,9 @@ const EXCEPTIONS: &[(&[&str], &[&str], Exception)] = &[
     (&["aws_msk_cluster"], &["kafka_version"], Exception::Perhaps("if the version is lower")),
     (&["aws_api_gateway_authorizer"], &["type"], Exception::Perhaps("to or from COGNITO_USER_POOLS")),
     (&["google_compute_subnetwork"], &["ip_cidr_range"], Exception::Perhaps("unless the new range contains the old")),
+    // The trials have the id that goes with `storage_account_id`. An object that names its account has another.
+    (&["azurerm_storage_container", "azurerm_storage_queue", "azurerm_storage_share"], &["storage_account_name"],
+        Exception::Values("to another account", |_, _| Effect::Replace)),
     // A DNS name means the same with its final dot.
     (&["aws_route53_zone", "aws_route53_record"], &["name"], Exception::Spelling(without_final_dot)),
     // The API's documented defaults.

@@ -233,7 +233,8 @@ class Module:
         shared = Module(self.rng, self.engine, "s", Module(self.rng, self.engine, "t"))
         pattern = self.rng.choice(["$", "{ v = $ }", '[$, "x"]'])
         shared.resource([f"input = {self.fill(pattern, 0, shared.variable(shape, 2))}"])
-        files["@shared/main.tf"] = shared.files()["main.tf"]
+        # The engine does not load it before the refactoring, so nothing would weed out a default that does not fit.
+        files["@shared/main.tf"] = re.sub(r"  default = .*\n", "", shared.files()["main.tf"])
         address = self.resource([f"input = {self.fill(pattern, 0, self.value(shape))}"])
         self.read(f"{address}.output")
         return address

@@ -3,9 +3,6 @@
 //! The tables hold schemas, and what real providers planned for sample changes; `catalogue/` at the top of the
 //! repository makes them. The overlay is written. An answer of `None` means "not known", and is never to be taken as safe.
 
-// The prover, `check` and the rehearsal are still to use all of it.
-#![allow(dead_code, unused_imports)]
-
 mod effect;
 mod known_type;
 mod overlay;

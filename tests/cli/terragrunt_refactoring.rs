@@ -170,3 +170,18 @@ fn a_new_module_must_be_in_what_terragrunt_copies() {
     repo.write("live/db/terragrunt.hcl", unit("").replace("/modules/db", "/modules//db"));
     repo.run(extract).exits(0);
 }
+
+#[test]
+fn a_backend_that_the_environment_chooses_is_a_state_that_was_not_read() {
+    let generate = |name: &str, test: &str, backend: &str| {
+        format!(
+            "generate \"{name}\" {{\n  disable = get_env(\"STAGE\", \"dev\") {test} \"dev\"\n  path = \"backend.tf\"\n  \
+             if_exists = \"overwrite\"\n  contents = <<EOF\nterraform {{\n{backend}\n}}\nEOF\n}}\n"
+        )
+    };
+    let local = generate("a", "!=", "backend \"local\" {\npath = \"${get_terragrunt_dir()}/terraform.tfstate\"\n}");
+    let unit = local + &generate("b", "==", "backend \"s3\" {\nbucket = \"states\"\n}");
+    let repo =
+        Repo::new(&format!("-- main.tf --\nresource \"terraform_data\" \"a\" {{}}\n-- terragrunt.hcl --\n{unit}"));
+    repo.run("mv terraform_data.a terraform_data.b --in-state").exits(3).says("unread-state");
+}

@@ -227,7 +227,12 @@ impl Unit {
             let source = Source::new(&self.model.dir, generated.text.replace(HOLE, "${terragrunt}"));
             let entry = Entry { name: generated.name.clone(), file: Arc::new(ConfigFile::parse(source, Format::Hcl)) };
             if let Some(backend) = Module::new(self.model.dir.clone(), vec![entry]).backend() {
-                return StateLocation::of_root(Some(backend), None, &[]);
+                // One that may be disabled leaves open where the state is: it can be local here, and remote in CI.
+                return if generated.is_sure {
+                    StateLocation::of_root(Some(backend), None, &[])
+                } else {
+                    StateLocation::default()
+                };
             }
         }
         StateLocation::default()

@@ -261,7 +261,7 @@ impl<'p> Moves<'p> {
         };
         let only_changes_keys = |outer: &Relocation| outer.from.without_keys() == outer.to.without_keys();
         around
-            .filter(|outer| !only_changes_keys(outer))
+            .filter(|outer| !only_changes_keys(outer) || inner.from.module != inner.to.module)
             .find(|outer| holds(outer, &outer.from, &inner.from) && holds(outer, &outer.to, &inner.to))
     }
 

@@ -227,3 +227,19 @@ fn no_whole_block_goes_into_a_module_whose_caller_moves_some_of_its_instances() 
     let repo = changed(&(root.clone() + &module("a")), &(root + &block + &module("b")));
     fixes(&repo, &["m/moved.tf: terraform_data.a[0] -> terraform_data.b[0]"]);
 }
+
+#[test]
+fn fix_does_not_move_a_call_that_a_block_already_moves_an_object_out_of() {
+    let call = |line: &str| format!("module \"site\" {{\n  source = \"./m\"\n  {line}\n}}\n");
+    let module = "resource \"terraform_data\" \"db\" {\n  count = 2\n}";
+    let repo = Repo::new(&format!("-- m/main.tf --\n{module}\n-- main.tf --\n{}", call("for_each = toset([\"a\"])")));
+    repo.commit();
+    repo.write("main.tf", call("count = 1"));
+    let inner =
+        "moved {\n  from = module.site[\"a\"].terraform_data.db[1]\n  to   = module.site[0].terraform_data.db[1]\n}\n";
+    repo.write("moved.tf", format!("{inner}moved {{\n  from = module.site[\"a\"]\n  to   = module.site[0]\n}}\n"));
+    repo.run("check").exits(3).says("would each have to come first");
+    repo.write("moved.tf", inner);
+    repo.run("check --fix");
+    repo.lacks("moved.tf", "= module.site[0]\n");
+}

@@ -242,3 +242,16 @@ resource "a_b" "c" {
     let repo = inlined("log = {}", module);
     repo.has("main.tf", "m_log = { bucket = null, keys = null }").has("main.tf", "flatten([a_b.x.all, []])");
 }
+
+#[test]
+fn a_default_in_place_of_a_sensitive_null_does_not_become_sensitive() {
+    for kind in ["", "type = string"] {
+        let repo = Repo::new(&format!(
+            "-- m/main.tf --\nvariable \"a\" {{\n  {kind}\n  default = \"a\"\n  nullable = false\n}}\n\
+             resource \"terraform_data\" \"a\" {{\n  input = var.a\n}}\n\
+             -- main.tf --\nvariable \"s\" {{\n  {kind}\n  default = null\n  sensitive = true\n}}\n\
+             module \"m\" {{\n  source = \"./m\"\n  a = var.s\n}}"
+        ));
+        repo.run("inline module.m").exits(3).says("input of module.m.terraform_data.a would change");
+    }
+}

@@ -125,7 +125,9 @@ impl Terms {
             Fact::Unknown => {}
         }
         // To compare a collection with null spreads the marks of its elements over the result.
-        let is_whole = self.type_of(value).is_primitive() || matches!(self[value], Term::Sensitive(_));
+        // And the engine drops the mark of a null that a default replaces, while a null test keeps it.
+        let is_marked = matches!(self[value], Term::Sensitive(_)) && !self.ignores_marks;
+        let is_whole = self.type_of(value).is_primitive() && !is_marked;
         // A plan knows the length of a tuple that it does not have yet, and not once a null test stands before it.
         let mut given = value;
         while let Term::Convert(_, inner) | Term::Sensitive(inner) = self[given] {

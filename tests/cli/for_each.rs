@@ -289,3 +289,23 @@ fn a_comment_that_is_the_start_of_another_survives_a_merge() {
     repo.run("for-each a_b.x a_b.y --as a_b.all").exits(0);
     repo.has("main.tf", r#"# For prod "y","#);
 }
+
+#[test]
+fn the_index_of_an_object_in_a_typed_list_is_kept() {
+    let repo = Repo::new(
+        r#"-- main.tf --
+variable "users" {
+  type    = list(object({ name = string }))
+  default = [{ name = "zoe" }, { name = "al" }]
+}
+
+resource "terraform_data" "user" {
+  count = length(var.users)
+  input = "${var.users[count.index].name}-${count.index}"
+}
+-- terraform.tfvars --
+users = [{ name = "zoe" }, { name = "al" }]"#,
+    );
+    repo.run("for-each terraform_data.user").exits(0);
+    repo.has("main.tf", "index(var.users[*].name, each.key)");
+}

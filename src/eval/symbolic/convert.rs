@@ -10,6 +10,10 @@ impl Terms {
         if *kind == Type::Any || self.is_failure(value) {
             return value;
         }
+        // A null that has lost its type on its way through a state gets one again.
+        if let Some(&[stored]) = self.operands(value, super::term::UNTYPED_IF_NULL).filter(|_| kind.is_primitive()) {
+            return self.convert(kind, stored);
+        }
         // `tolist` of a `set(string)` is a conversion to `list(string)`.
         let own_element = self.type_of(value).element().filter(|element| element.is_exact());
         if let (Some(Type::Any), Some(element)) = (kind.element(), own_element) {

@@ -199,6 +199,22 @@ impl Evaluator<'_> {
             let items = self.terms.tuple(items);
             return Ok(self.terms.by(Law::WrittenOutLoop, items));
         }
+        // A list gives a list. Its elements have one type, and so has one attribute of each.
+        if let ([only], Term::Convert(Type::List(_), inner)) = (steps, self.terms[value].clone())
+            && only.name().is_some()
+            && let Term::Tuple(items) = self.terms[inner].clone()
+            && !items.is_empty()
+        {
+            let mut attributes = Vec::new();
+            for position in 0..items.len() {
+                let index = self.terms.number(position);
+                let item = self.select(scope, value, index)?;
+                attributes.push(self.steps(scope, item, steps)?);
+            }
+            let attributes = self.terms.tuple(attributes);
+            let list = self.terms.convert(&Type::List(Box::new(Type::Any)), attributes);
+            return Ok(self.terms.by(Law::WrittenOutLoop, list));
+        }
         if let [only] = steps
             && let Some(name) = only.name().filter(|_| !self.terms.is_by_name(value))
             && let name = self.terms.text(name)

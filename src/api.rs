@@ -8,7 +8,7 @@ use std::sync::Arc;
 use crate::apply::{self, Failure};
 use crate::plan::Options;
 use crate::report::{self, Format, Tense};
-use crate::{load as loading, model, plan, threads};
+use crate::{engine, load as loading, model, plan, threads};
 
 /// Why something could not be done.
 #[derive(Debug)]
@@ -87,4 +87,13 @@ impl Plan {
             Ok(())
         })
     }
+}
+
+/// For the project's own tests: serves the rehearsal's stand-in providers for the files at and below `dir`, while `work`
+/// runs. `work` gets the value of `TF_REATTACH_PROVIDERS`.
+pub fn serve_stand_ins(dir: &Path, work: impl FnOnce(&str) + Send) -> Result<(), Error> {
+    on_threads(|| {
+        let project = loading::load_files(loading::locate(dir)?, &Options::default())?;
+        Ok(engine::rehearsal::serve_stand_ins(&project, work)?)
+    })
 }

@@ -44,4 +44,6 @@ pub use report::Format;
 pub use rewrite::Migration;
 
 #[doc(hidden)]
+pub use api::serve_stand_ins;
+#[doc(hidden)]
 pub use cli::main as run_cli;

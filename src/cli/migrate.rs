@@ -58,7 +58,7 @@ pub fn apply(args: &ApplyArgs) -> Outcome {
 
 /// A removal, a new release and a published module are meant to change things, so they are not rehearsed.
 fn rehearse(plan: &mut Plan, args: &PlanArgs, writes: bool) -> anyhow::Result<()> {
-    if plan.removal.is_some() || args.as_module || !args.bump.is_empty() {
+    if plan.removal.is_some() || plan.with_caller.is_some() || !args.bump.is_empty() {
         return Ok(());
     }
     args.rehearsal.rehearse(plan, writes)

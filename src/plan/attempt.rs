@@ -90,6 +90,7 @@ impl Attempt<'_> {
             check: None,
             transfer: None,
             claim: Default::default(),
+            with_caller: None,
             rehearsal: None,
             is_refactoring: false,
         }

@@ -53,8 +53,10 @@ pub struct Plan {
     pub check: Option<check::Checked>,
     /// Set under `--to-root`.
     pub transfer: Option<crate::proof::Transfer>,
-    /// What a refactoring says that it changes.
+    /// What a refactoring or a removal says that it changes.
     pub claim: Claim,
+    /// Set under `--as-module`: `after`, with the caller that was made up for the module.
+    pub with_caller: Option<Arc<Project>>,
     /// Set once the engine has been asked to rehearse it.
     pub rehearsal: Option<Rehearsed>,
     /// It is for one of the commands that reshape a module, and not for `plan` or `apply`.

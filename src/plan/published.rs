@@ -54,5 +54,5 @@ pub(super) fn plan(project: &Arc<Project>, options: &Options) -> Result<Plan> {
     let mut roots = plan.after.roots.clone();
     roots[caller.root.0] = Arc::new(Root { storage: Storage::Local, ..top.root().clone() });
     let after = Arc::new(plan.after.with_layout(plan.after.folders.clone(), roots));
-    Ok(Plan { before: Arc::clone(project), after, ..plan })
+    Ok(Plan { before: Arc::clone(project), after, with_caller: Some(Arc::clone(&plan.after)), ..plan })
 }

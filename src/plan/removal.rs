@@ -66,7 +66,7 @@ fn stages<'g>(
     let blockers = |stopped: Stopped| stopped.into_iter().map(|(_, blocker)| blocker).collect::<Vec<_>>();
     let claim = survey.claim(scope, request);
     attempt.run(|draft| survey.detach(scope, draft)).map_err(blockers)?;
-    attempt.prove_stage(scope.project, claim).map_err(blockers)?;
+    attempt.prove_stage(scope.project, claim.clone()).map_err(blockers)?;
 
     let detached = Arc::clone(&attempt.project);
     let scope = Scope::find(&detached, &request.modules).map_err(|error| vec![failure(error.to_string())])?;
@@ -86,6 +86,7 @@ fn stages<'g>(
     let mut ahead: Vec<_> = actions.iter().map(|action| action.step(&detached, request)).collect();
     ahead.append(&mut later.steps);
     let mut plan = finish(attempt, unseen, Removal { actions, ahead: ahead.len(), wants_schemas: false });
+    plan.claim = claim;
     plan.steps.append(&mut ahead);
     if is_due && scope.tops().iter().all(|top| top.root().states.is_empty()) {
         let note = "No state was found, so there is nothing to destroy. If it is elsewhere, name it with --state.";

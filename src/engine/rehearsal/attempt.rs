@@ -14,7 +14,7 @@ use super::run::{EngineError, Run};
 use super::stand_in::{Cloud, Server, schemas};
 use super::states;
 use super::subjects::{Root, Subject};
-use crate::addr::{Name, ProviderSource};
+use crate::addr::Name;
 use crate::engine::changes::Changes;
 use crate::engine::{self, Engine, Scratch};
 use crate::eval::readers;
@@ -62,17 +62,14 @@ impl<'a> Attempt<'a> {
         folders.extend(engine::folders_written(&self.plan.changes));
         let scratch = Scratch::of_links(self.plan.before.paths.home(), &folders)?;
 
-        let mut reads = Reads::default();
-        for node in &both {
-            reads.add_module(node.module());
-        }
+        let reads = Reads::of(&both);
         let schemas = schemas::infer(&old, &new, &reads);
         let layout = Layout::new(&scratch, &both, &reads, self.is_lenient)?;
         let renamed_outputs = self.plan.claim.outputs.iter().map(|it| (it.to.clone(), it.from.clone())).collect();
         let cloud = Arc::new(Cloud::new(reads, self.is_lenient, renamed_outputs));
         let server =
             Server::start(&scratch.own("plugins"), schemas, &cloud).context("the stand-ins cannot be served")?;
-        let reattach = server.reattach(sources(&both).iter());
+        let reattach = server.reattach(&both);
         let seen = Stage { attempt: self, layout, cloud, server, reattach }.run();
         // Whatever went wrong, Ctrl-C is the cause to report.
         scratch.check().and(seen)
@@ -81,15 +78,6 @@ impl<'a> Attempt<'a> {
 
 fn nearest_folder(dir: &Path) -> Option<PathBuf> {
     dir.ancestors().find(|above| above.is_dir()).map(Path::to_owned)
-}
-
-/// As the files spell them, since each engine fills in its own registry.
-fn sources(modules: &[Node<'_>]) -> BTreeSet<ProviderSource> {
-    let mut sources = BTreeSet::from([ProviderSource::implied(schemas::OWN_PROVIDER)]);
-    for node in modules {
-        sources.extend(schemas::provider_names(*node).into_iter().map(|name| node.module().source_of(name)));
-    }
-    sources
 }
 
 impl Stage<'_> {

@@ -6,6 +6,7 @@ use serde_json::{Value as Json, json};
 
 use crate::catalogue::{self, ValueType};
 use crate::config::{Module, Type};
+use crate::model::Node;
 use crate::syntax::{Block, Expr, ExprKind, Step, StepKind};
 
 /// The seed of the values of variables.
@@ -53,7 +54,15 @@ fn mixed(outer: u64, name: &str) -> u64 {
 }
 
 impl Reads {
-    pub fn add_module(&mut self, module: &Module) {
+    pub fn of(modules: &[Node<'_>]) -> Self {
+        let mut reads = Self::default();
+        for node in modules {
+            reads.add_module(node.module());
+        }
+        reads
+    }
+
+    fn add_module(&mut self, module: &Module) {
         let types: BTreeSet<&str> = module.resources().map(|(_, resource)| resource.addr.kind.as_str()).collect();
         for file in module.files() {
             let body = &file.document().body;

@@ -14,12 +14,15 @@ mod strip;
 mod subjects;
 mod verdict;
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 
 use self::attempt::{Attempt, Seen};
+use self::made_up::Reads;
 use self::run::{EngineError, OutOfTime};
+use self::stand_in::{Cloud, Server, schemas};
 use self::subjects::Subject;
 use self::verdict::Verdict;
 use super::{DeferInterrupts, Engine};
@@ -57,6 +60,18 @@ pub fn rehearse(plan: &Plan, base: Option<&Project>, has_time_limit: bool) -> Re
         progress.inc(1);
     }
     Ok((rehearsed, objections))
+}
+
+/// Serves stand-ins for the selected roots while `work` runs, which gets the value of `TF_REATTACH_PROVIDERS`.
+pub fn serve_stand_ins(project: &Project, work: impl FnOnce(&str)) -> Result<()> {
+    let modules = layout::modules(project.selected());
+    let reads = Reads::of(&modules);
+    let schemas = schemas::infer(&modules, &[], &reads);
+    let folder = crate::platform::private_folder("tfmigrate-")?;
+    let cloud = Arc::new(Cloud::new(reads, false, Vec::new()));
+    let server = Server::start(folder.path(), schemas, &cloud)?;
+    work(&server.reattach(&modules));
+    Ok(())
 }
 
 fn judge(plan: &Plan, subject: &Subject<'_>, deadline: Option<Instant>, rehearsed: &mut Rehearsed) -> Result<Verdict> {

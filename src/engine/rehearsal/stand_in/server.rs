@@ -1,6 +1,6 @@
 //! Serves the stand-ins over gRPC, each provider on a Unix socket of its own in the private folder.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::convert::Infallible;
 use std::future::{Ready, ready};
 use std::path::{Path, PathBuf};
@@ -17,9 +17,10 @@ use tonic::Status;
 
 use super::Cloud;
 use super::provider::StandIn;
-use super::schemas::Schemas;
+use super::schemas::{OWN_PROVIDER, Schemas, provider_names};
 use crate::addr::ProviderSource;
 use crate::engine::protocol::messages::Empty;
+use crate::model::Node;
 use crate::platform;
 
 type Request = hyper::Request<Incoming>;
@@ -50,8 +51,13 @@ impl Server {
         self.sockets.contains_key(&source.short())
     }
 
-    /// The value of `TF_REATTACH_PROVIDERS` that has the engine use a stand-in for each of these.
-    pub fn reattach<'s>(&self, sources: impl Iterator<Item = &'s ProviderSource>) -> String {
+    /// The value of `TF_REATTACH_PROVIDERS` that has the engine use a stand-in for each provider of these modules.
+    pub fn reattach(&self, modules: &[Node<'_>]) -> String {
+        // As the files spell them, since each engine fills in its own registry.
+        let mut sources = BTreeSet::from([ProviderSource::implied(OWN_PROVIDER)]);
+        for node in modules {
+            sources.extend(provider_names(*node).into_iter().map(|name| node.module().source_of(name)));
+        }
         let mut entries = serde_json::Map::new();
         for source in sources {
             let Some(socket) = self.sockets.get(&source.short()) else { continue };

@@ -252,6 +252,17 @@ pub fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
     }
 }
 
+/// A line for each of the first items, and one that counts the rest.
+pub fn first_lines<T: ToString>(items: impl ExactSizeIterator<Item = T>) -> Vec<String> {
+    const SHOWN: usize = 20;
+    let more = items.len().saturating_sub(SHOWN);
+    let mut lines: Vec<String> = items.take(SHOWN).map(|item| item.to_string()).collect();
+    if more > 0 {
+        lines.push(format!("and {more} more"));
+    }
+    lines
+}
+
 /// `word` as one argument of a printed shell command.
 pub fn shell_word(word: &str) -> String {
     let is_plain = |c: char| c.is_alphanumeric() || "-_./=:,@+".contains(c);

@@ -21,7 +21,7 @@ pub use overlay::samples::{made_up_text, made_up_type};
 pub use overlay::secrets::is_secret_attribute;
 pub use overlay::settings::SettingRole;
 pub use overlay::stakes::{PROTECTING, Stake};
-pub use overlay::{evidence, identity, settings};
+pub use overlay::{attributes, evidence, identity, settings};
 pub use provider::KnownProvider;
 pub use schema::{Field, Flags, Nested, Nesting, Schema, Shape, ValueType};
 pub use trials::{Effect, Trials};

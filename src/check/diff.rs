@@ -7,7 +7,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Block;
 use super::deployments::Compared;
-use super::state::{Deployed, moved_in_state};
+use super::moved_from::moved_in_state;
+use super::state::Deployed;
 use crate::addr::{Address, InstanceKey};
 use crate::config::{Ignores, Merged};
 use crate::diagnostic::Code;
@@ -254,8 +255,9 @@ impl<'a, 'p> Diff<'a, 'p> {
                 && from.below(*depth).contains(&old.below(*depth))
                 && from.without_keys().contains(&old.without_keys())
         };
+        let commented = || moved_in_state(self.compared.versions, self.old.top, self.new.top);
         self.new.top.root().migrated.iter().any(|from| from.contains(old))
-            || self.moved_in_state.get_or_init(|| moved_in_state(self.old.top, self.new.top)).iter().any(is_commented)
+            || self.moved_in_state.get_or_init(commented).iter().any(is_commented)
     }
 
     pub fn is_imported(&self, address: &Address) -> bool {

@@ -8,6 +8,7 @@ mod deployments;
 mod diff;
 mod findings;
 mod fix;
+mod moved_from;
 mod pairing;
 mod roots;
 mod stakes;

@@ -7,7 +7,6 @@ use crate::config::Repetition;
 use crate::eval::concrete::Value;
 use crate::eval::expansion::{Expansion, Found, Given, Object};
 use crate::model::{Moves, Node};
-use crate::rewrite::in_state::MOVED_HERE;
 use crate::state::{self, State};
 
 /// A call whose module was not read counts as one object.
@@ -107,26 +106,6 @@ fn addresses(state: &State) -> impl Iterator<Item = Address> {
 /// Whether no block takes the object out of the call that it is in.
 fn moves_with(call: &Address, object: &Address, moves: &Moves<'_>) -> bool {
     moves.follow(object) == object.below(call.module.0.len()).inside(&moves.follow(call).module)
-}
-
-/// What the change's `# tfmigrate:moved-from . ADDRESS` comments say has been moved in the states, each with the depth
-/// of the module that says so. A comment that the base has too is about an earlier object of that name.
-pub fn moved_in_state(before: Node<'_>, after: Node<'_>) -> Vec<(usize, Address)> {
-    fn comments(node: Node<'_>) -> Vec<&str> {
-        let files = node.module().files().filter(|file| file.mentions(MOVED_HERE));
-        files.flat_map(|file| file.source.text.lines()).filter_map(|line| line.strip_prefix(MOVED_HERE)).collect()
-    }
-    let mut found = Vec::new();
-    for node in after.all() {
-        let mut added = comments(node);
-        if let Some(old) = before.find(&node.path()).filter(|_| !added.is_empty()) {
-            let known = comments(old);
-            added.retain(|comment| !known.contains(comment));
-        }
-        let addresses = added.into_iter().filter_map(|comment| comment.trim().parse::<Address>().ok());
-        found.extend(addresses.map(|address| (node.lineage().count() - 1, address.inside(&node.instance()))));
-    }
-    found
 }
 
 /// Whether a state of the root has an object that its files cannot declare, and that no `removed` block accounts for.

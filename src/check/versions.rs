@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 
 use super::deployments::may_have_objects;
+use super::moved_from::{self, Taken};
 use super::roots::{Matched, UnitPair};
 use super::state::has_orphans;
 use crate::addr::Address;
@@ -52,6 +53,7 @@ pub struct Versions<'f> {
     pub(super) deleted: Vec<Node<'f>>,
     /// Each Terragrunt unit of the base.
     pub(super) units: Vec<UnitPair<'f>>,
+    taken: Arc<OnceLock<Taken>>,
 }
 
 impl<'f> Versions<'f> {
@@ -109,6 +111,7 @@ impl<'f> Versions<'f> {
             edited,
             deleted: matched.deleted,
             units: matched.units,
+            taken: Arc::default(),
         }
     }
 
@@ -130,6 +133,10 @@ impl<'f> Versions<'f> {
     /// What the root is compared with. One that was never committed has only its states to show what it was.
     pub fn older(&self, root: RootId) -> Node<'_> {
         self.in_base(root).unwrap_or_else(|| self.unmended.top(root))
+    }
+
+    pub(super) fn taken_by_other_roots(&self) -> &Taken {
+        self.taken.get_or_init(|| moved_from::taken_by_other_roots(&self.before, &self.unmended))
     }
 
     pub fn is_module_alone(&self, root: RootId) -> bool {

@@ -4,16 +4,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use super::migration_files::{environment, is_migration_file};
 use super::store::read_text;
 use crate::addr::{Address, Relocation};
 use crate::diagnostic::{Code, Diagnostic, list, shell_word};
-use crate::model::{Node, Project, RootId};
+use crate::model::{Node, Project};
 use crate::refactor::migration_file::{Action, FOLDER, Parsed, Side, Wildcard, pending_moves};
-use crate::refactor::to_root::ORIGIN_MARK;
-use crate::refactor::upgrade::marked_as_retyped;
 use crate::rewrite::moves::holds_objects;
 use crate::source::Source;
 use crate::state::{Editor, Origin, State};
@@ -25,8 +21,7 @@ pub fn receipt(home: &Path, file: &Source) -> PathBuf {
 
 pub(super) fn warn(project: &mut Project) {
     let mut warnings = Vec::new();
-    let mut migrated = moved_at_once(project);
-    migrated.extend(retyped(project));
+    let mut migrated = Vec::new();
     for parsed in files(project.paths.home()) {
         let file = &parsed.file;
         let ends = [&file.from, file.to.as_ref().unwrap_or(&file.from)].map(|side| End::of(project, side));
@@ -59,33 +54,6 @@ pub(super) fn warn(project: &mut Project) {
     for (root, warning) in warnings {
         Arc::make_mut(&mut project.roots[root.0]).diagnostics.push(warning);
     }
-}
-
-/// The blocks that a comment in another root says have moved there with their objects.
-fn moved_at_once(project: &Project) -> Vec<(RootId, Address)> {
-    let is_marked = |top: &Node<'_>| top.module().files().any(|file| file.mentions(ORIGIN_MARK));
-    let marked: Vec<Node<'_>> = project.tops().collect::<Vec<_>>().into_par_iter().filter(is_marked).collect();
-    let mut moved = Vec::new();
-    for top in marked {
-        let origin = |line: &str| {
-            let (dir, address) = line.strip_prefix(ORIGIN_MARK)?.trim().rsplit_once(' ')?;
-            let dir = path_clean::clean(top.module().dir.join(dir));
-            let (source, address) = (project.tops().find(|it| it.module().dir == dir)?, address.parse().ok()?);
-            (source.root_id != top.root_id && source.declaring(&address).is_none()).then_some((source.root_id, address))
-        };
-        for file in top.module().files() {
-            moved.extend(file.source.text.lines().filter_map(origin));
-        }
-    }
-    moved
-}
-
-/// The blocks whose comment says that `upgrade` has changed the type of their objects.
-fn retyped(project: &Project) -> Vec<(RootId, Address)> {
-    if !project.folders.par_iter().any(|folder| folder.module.files().any(|file| file.mentions(ORIGIN_MARK))) {
-        return Vec::new();
-    }
-    project.tops().flat_map(|top| marked_as_retyped(top).into_iter().map(move |old| (top.root_id, old))).collect()
 }
 
 /// One that cannot be read is reported when it is run.

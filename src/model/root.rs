@@ -71,7 +71,7 @@ pub struct Root {
     pub downloaded: BTreeMap<ModulePath, FolderId>,
     /// The old configurations that its states still name.
     pub history: History,
-    /// What its files no longer declare, and that a migration file moves or another root has taken.
+    /// What its files no longer declare, and that a migration file moves.
     pub migrated: Vec<Address>,
     /// What reading it turned up. A blocker here stops every change to its tree.
     pub diagnostics: Vec<Diagnostic>,

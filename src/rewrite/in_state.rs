@@ -11,18 +11,16 @@ use super::job::{Job, Stop};
 use super::moves::holds_objects;
 use crate::addr::{Address, ProviderAddr, Relocation};
 use crate::config::{Format, Merged};
-use crate::diagnostic::{Code, Diagnostic, count};
+use crate::diagnostic::{Code, Diagnostic, count, first_lines};
 use crate::edit::Edit;
 use crate::model::{FolderId, Moves, Node, Project, RootId, Storage};
 use crate::proof::{Case, StateEdit};
 use crate::source::Span;
 use crate::state::{Conflict, Editor, State};
 
-/// Before an old address, this says that its objects have been moved within the states.
-pub const MOVED_HERE: &str = "# tfmigrate:moved-from . ";
-
-/// A step lists this many of its moves, and counts the rest.
-const LISTED: usize = 20;
+/// Starts a comment which tells `check` that a block's objects have followed it in the states. `check/moved_from.rs` has
+/// its forms.
+pub const MOVED_FROM: &str = "# tfmigrate:moved-from";
 
 /// `before` is the project as it was read.
 pub fn write(job: &mut Job<'_>, before: &Project) -> Result<(), Stop> {
@@ -66,7 +64,7 @@ fn note_origins(job: &mut Job<'_>) -> Result<(), Stop> {
     let mut by_block: BTreeMap<(FolderId, Address), String> = BTreeMap::new();
     for (folder, relocation) in moves {
         *by_block.entry((folder, relocation.to.outermost())).or_default() +=
-            &format!("{MOVED_HERE}{}\n", relocation.from);
+            &format!("{MOVED_FROM} . {}\n", relocation.from);
     }
     let project = job.project();
     job.edit(|draft, step| {
@@ -128,10 +126,7 @@ pub fn blocker(project: &Project, state: &State, conflict: &Conflict) -> Diagnos
 
 fn add_step(job: &mut Job<'_>, root: RootId, Edited { change, claim, moves }: Edited) -> Result<(), Stop> {
     let name = job.project().paths.show_state(&change.state);
-    let mut details: Vec<String> = moves.iter().take(LISTED).map(Relocation::to_string).collect();
-    if moves.len() > LISTED {
-        details.push(format!("and {} more", moves.len() - LISTED));
-    }
+    let details = first_lines(moves.iter());
     job.begin(format!("Move {} in {name}", count(claim.moves.len(), "object")), details, None);
     job.claim.states.push(claim);
     job.edit(|draft, step| {

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::addr::ResourceAddr;
+use crate::catalogue::identity::noun;
 use crate::config::{Call, Module};
 use crate::model::{Referent, Symbol};
 use crate::syntax::{self, Expr, ExprKind, Reference, Step};
@@ -105,20 +106,6 @@ fn for_resource(addr: &ResourceAddr, attribute: &str) -> Vec<String> {
         Some(noun) => joined(&[&addr.name, noun, attribute]),
     };
     vec![short, full]
-}
-
-/// What people call a resource of this type: `bucket` for `s3_bucket`, `log_group` for `cloudwatch_log_group`.
-fn noun(kind: &str) -> Option<&str> {
-    let Some((rest, last)) = kind.rsplit_once('_') else {
-        return (!matches!(kind, "data" | "resource" | "id" | "string")).then_some(kind);
-    };
-    match last {
-        "identity" | "config" | "state" | "source" => None,
-        "group" | "table" | "document" | "profile" | "gateway" | "account" | "pair" | "zones" => {
-            Some(&kind[rest.rfind('_').map_or(0, |start| start + 1)..])
-        }
-        _ => Some(last),
-    }
 }
 
 /// The words of `parts` in snake case, each once.

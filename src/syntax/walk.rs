@@ -194,6 +194,14 @@ impl Block {
         if self.kind == "dynamic" { self.label(0) } else { &self.kind }
     }
 
+    /// The block whose body the yielded blocks have: itself, or a `dynamic` block's `content`.
+    pub fn content(&self) -> &Self {
+        match self.body.blocks_of("content").next() {
+            Some(content) if self.kind == "dynamic" => content,
+            _ => self,
+        }
+    }
+
     /// The name that a `dynamic` block binds for everything in it but `for_each`.
     pub fn iterator(&self) -> Option<&str> {
         let named =

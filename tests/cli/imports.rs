@@ -95,3 +95,24 @@ fn the_core_does_no_io() {
     }
     assert_eq!(wrong, [""; 0]);
 }
+
+/// These name settings of backends, which are part of the engine, a field of SARIF, or words in any name.
+const NOT_ABOUT_PROVIDERS: &[&str] =
+    &["model/deployments/location.rs", "state/origin.rs", "report/ci/sarif.rs", "config/secrets.rs"];
+
+#[test]
+fn only_the_catalogue_names_a_providers_types_and_settings() {
+    let types =
+        "(aws|awscc|azurerm|google|helm|kubernetes|random|tls|archive|time)_[a-z0-9_]*|local_\\w*file|null_resource";
+    let names = "arn|self_link|region|project|zone|profile|role_arn|assume_role|subscription_id|allowed_account_ids|default_tags";
+    // A message can give an example. What is refused is a string that is nothing but such a name.
+    let literal = regex::Regex::new(&format!(r#""({types}|template_file|{names})(\.[a-z_]+)?""#)).unwrap();
+    assert!(literal.is_match(r#"["aws_vpc"]"#) && literal.is_match(r#""assume_role.role_arn""#));
+    let mut wrong = Vec::new();
+    for (name, module, code) in sources() {
+        if module != "catalogue" && !NOT_ABOUT_PROVIDERS.contains(&name.as_str()) {
+            wrong.extend(literal.find_iter(&code).map(|found| format!("src/{name} has {}", found.as_str())));
+        }
+    }
+    assert_eq!(wrong, [""; 0]);
+}

@@ -397,3 +397,13 @@ fn a_mistyped_rule_or_version_is_a_usage_error() {
     repo.run("upgrade --provider aws=9").exits(1).says("3, 4, 5, 6");
     repo.run("upgrade --provider aws").exits(1).says("NAME=VERSION");
 }
+
+#[test]
+fn a_comment_that_the_base_has_excuses_no_later_loss() {
+    let block = |kind: &str| format!("resource \"{kind}\" \"a\" {{\n  bucket = \"a\"\n  key    = \"{kind}\"\n}}\n");
+    let retyped = format!("# tfmigrate:moved-from rule aws-s3-object\n{}", block("aws_s3_object"));
+    let repo = Repo::new(&format!("-- main.tf --\n{retyped}\n{}", block("aws_s3_bucket_object")));
+    repo.commit();
+    repo.write("main.tf", retyped);
+    repo.run("check --base HEAD").says("aws_s3_bucket_object.a").says("destroy");
+}

@@ -38,6 +38,15 @@ pub fn is_a_trigger(argument: &str) -> bool {
     matches!(argument, "keepers" | "triggers" | "triggers_replace")
 }
 
+/// For a type whose object is the file at a path, the argument that has the path.
+pub fn path_argument(kind: &str) -> Option<&'static str> {
+    match kind {
+        "local_file" | "local_sensitive_file" => Some("filename"),
+        "archive_file" => Some("output_path"),
+        _ => None,
+    }
+}
+
 const LABELS: &[&str] = &["description", "display_name", "comment", "tags.Name", "title"];
 
 /// `kind` is a resource's type, or `None` for the inputs of a module that was not read.
@@ -64,6 +73,20 @@ pub fn family(kind: &str) -> &str {
     match kind {
         "null_resource" => "terraform_data",
         _ => kind.strip_suffix("_v1").or(kind.strip_suffix("_v2")).unwrap_or(kind),
+    }
+}
+
+/// What people call a resource of this type: `bucket` for `s3_bucket`, `log_group` for `cloudwatch_log_group`.
+pub fn noun(kind: &str) -> Option<&str> {
+    let Some((rest, last)) = kind.rsplit_once('_') else {
+        return (!matches!(kind, "data" | "resource" | "id" | "string")).then_some(kind);
+    };
+    match last {
+        "identity" | "config" | "state" | "source" => None,
+        "group" | "table" | "document" | "profile" | "gateway" | "account" | "pair" | "zones" => {
+            Some(&kind[rest.rfind('_').map_or(0, |start| start + 1)..])
+        }
+        _ => Some(last),
     }
 }
 

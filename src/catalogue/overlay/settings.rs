@@ -1,6 +1,8 @@
 //! What the settings of a provider block have to do with where its objects are. It goes by their names, so that it
 //! also serves providers that have no table.
 
+use super::evidence::Place;
+
 /// The settings that say in which region, account, project or cluster objects are, by their paths through nested blocks.
 #[rustfmt::skip]
 pub const LOCATING: &[&[&str]] = &[
@@ -22,6 +24,46 @@ pub const SHOWN: &[&[&str]] = &[
     &["config_context"],
     &["assume_role", "role_arn"],
 ];
+
+/// Whether an argument of this name, at any depth of a provider block, says where the provider works or how, and gives
+/// no access to it. A published report shows the values of no others.
+pub fn is_public(name: &str) -> bool {
+    #[rustfmt::skip]
+    const OTHERS: &[&str] = &[
+        "alias", "allowed_account_ids", "config_path", "environment", "forbidden_account_ids", "location", "max_retries",
+        "namespace", "organization", "owner", "port", "session_name", "version",
+    ];
+    // A subscription is shown to the user, who must tell two apart, but many keep it out of a public log.
+    OTHERS.contains(&name) || (name != "subscription_id" && SHOWN.iter().any(|path| path.last() == Some(&name)))
+}
+
+/// The setting that a user's credentials do not depend on.
+pub const REGION: &str = "region";
+
+/// The settings that can name a place, each as its path through nested blocks. The first that is set decides.
+fn naming(place: Place) -> &'static [&'static [&'static str]] {
+    match place {
+        Place::Region => &[&[REGION]],
+        Place::Account => {
+            &[&["assume_role", "role_arn"], &["assume_role_with_web_identity", "role_arn"], &["allowed_account_ids"]]
+        }
+        Place::Project => &[&["project"]],
+        Place::Subscription => &[&["subscription_id"]],
+    }
+}
+
+/// The place that a provider block names. `text_of` gives the value of the setting at a path, if that is known.
+pub fn place_in(place: Place, text_of: impl Fn(&[&str]) -> Option<String>) -> Option<String> {
+    naming(place).iter().find_map(|path| match text_of(path)? {
+        arn if names_a_role(path) => Some(arn.split(':').nth(4)?.to_owned()),
+        text => Some(text),
+    })
+}
+
+/// Whether the setting is the ARN of a role, of which only the account locates objects.
+pub fn names_a_role(path: &[&str]) -> bool {
+    path.last() == Some(&"role_arn")
+}
 
 /// The locating settings that are often left to the environment, so that writing one down seldom changes its value.
 pub const OFTEN_IMPLIED: &[&str] =

@@ -12,7 +12,7 @@ use super::replacement::is_respelled;
 use super::{Finding, with_place};
 use crate::addr::ProviderRef;
 use crate::catalogue::SettingRole;
-use crate::catalogue::settings::{self, LOCATING, OFTEN_IMPLIED, OVERRIDABLE, SHOWN};
+use crate::catalogue::settings::{self, LOCATING, OFTEN_IMPLIED, OVERRIDABLE, SHOWN, names_a_role};
 use crate::diagnostic::{Code, Diagnostic, Severity, list};
 use crate::eval::concrete::{Members, Operator, Value};
 use crate::eval::expansion::{Comparison, Expansion, Object, Piece, Sameness, pieces};
@@ -156,7 +156,7 @@ fn compare<'p>(
     for path in LOCATING {
         let (old, new) = (setting(&was.settings, path), setting(&is.settings, path));
         let name = path.join(".");
-        let noun = if name.ends_with("role_arn") { "account" } else { &name };
+        let noun = if names_a_role(path) { "account" } else { &name };
         match comparison.values(&old, &new) {
             Sameness::Same => {}
             _ if old.is_null() != new.is_null() && OFTEN_IMPLIED.contains(&name.as_str()) => {}
@@ -202,9 +202,9 @@ fn setting(settings: &Members, path: &[&str]) -> Value {
     if let Some(name) = path.get(1) {
         value = in_last_block(&value, name);
     }
-    match (path.last(), value.as_str()) {
-        (Some(&"role_arn"), _) => account_of(&value),
-        (_, Some(text)) => Value::string(text.trim_end_matches('/')),
+    match value.as_str() {
+        _ if names_a_role(path) => account_of(&value),
+        Some(text) => Value::string(text.trim_end_matches('/')),
         _ => value,
     }
 }

@@ -13,13 +13,11 @@ use super::instances::{Shape, among};
 use super::{Found, Marks, Modules, NoValue, Outcome, Selector, Value, convert};
 use crate::addr::{InstanceKey, Mode, ModuleInstance, Name, ResourceAddr};
 use crate::catalogue::KnownType;
+use crate::catalogue::attributes::is_never_secret;
 use crate::config::Type;
 use crate::model::Node;
 use crate::state::{Instance, State};
 use crate::syntax::Expr;
-
-/// Attributes that are no secret in any provider.
-const IDENTIFIERS: [&str; 3] = ["id", "arn", "name"];
 
 /// The attributes that the installed providers' schemas show as not sensitive, each after its resource's mode and type.
 pub type PublicAttributes = BTreeMap<(Mode, Name, Name), Type>;
@@ -169,7 +167,7 @@ impl Record<'_> {
             _ => None,
         };
         let kind = self.public.get(&(addr.mode, addr.kind.clone(), name.into())).or(listed.as_ref());
-        if kind.is_none() && !IDENTIFIERS.contains(&name) {
+        if kind.is_none() && !is_never_secret(name) {
             return Err(Gap::MaybeSecret(what));
         }
         // `terraform_data` copies its input to its output, and older engines do not copy the mark.

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use super::Value;
 use crate::addr::{Address, Name};
+use crate::catalogue::attributes::is_an_id;
 use crate::config::Type;
 
 #[derive(Debug)]
@@ -65,9 +66,7 @@ impl Symbol {
     pub(super) fn kind(&self) -> Type {
         match &self.form {
             Form::Operation(Operator::Text, _) => Type::String,
-            Form::Operation(Operator::Select, operands) if matches!(operands[1].as_str(), Some("id" | "arn")) => {
-                Type::String
-            }
+            Form::Operation(Operator::Select, operands) if operands[1].as_str().is_some_and(is_an_id) => Type::String,
             _ => Type::UNKNOWN,
         }
     }

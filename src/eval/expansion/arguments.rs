@@ -8,6 +8,7 @@ use super::instances::{Instance, Instances};
 use super::operators::conditional;
 use super::{Expansion, Found, Object};
 use crate::addr::{Address, InstanceKey, Name, ProviderRef};
+use crate::catalogue::attributes::is_an_id;
 use crate::catalogue::settings;
 use crate::config::{Call, Merged, Provider};
 use crate::eval::concrete::{Form, Members, Operator, Value};
@@ -75,7 +76,7 @@ impl<'p> Expansion<'p> {
 
     /// The attribute of a resource, if its block decides that.
     pub(super) fn configured(&self, address: &Address, name: &str) -> Option<Value> {
-        if address.resource.is_none() || matches!(name, "id" | "arn") || is_meta_argument(name) {
+        if address.resource.is_none() || is_an_id(name) || is_meta_argument(name) {
             return None;
         }
         let Found::Declared(object) = self.find(address) else { return None };

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::text::{Piece, pieces};
 use crate::addr::Address;
+use crate::catalogue::attributes::is_unique;
 use crate::eval::concrete::{Form, Operator, Value};
 
 /// Of several parts, the greatest is that of the whole.
@@ -203,7 +204,7 @@ impl<'a> Comparison<'a> {
 
 /// An attribute that no two objects share.
 fn is_an_identifier(attribute: &Value) -> bool {
-    matches!(attribute.as_str(), Some("id" | "arn" | "self_link" | "key_id" | "hex" | "result"))
+    attribute.as_str().is_some_and(is_unique)
 }
 
 fn may_be_empty(piece: &Piece<'_>) -> bool {

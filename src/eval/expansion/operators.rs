@@ -1,5 +1,6 @@
 //! Operators, conditionals and selection, on values that may be symbols.
 
+use crate::catalogue::attributes::is_an_id;
 use crate::eval::concrete::{self, Form, NoValue, Operator, Value};
 
 /// What an expression gives where every engine fails on it.
@@ -105,7 +106,7 @@ fn is_never(value: &Value, other: &Value) -> bool {
     let is_there = match value.as_operation() {
         Some((Operator::Text, pieces)) => other.is_null() || pieces.iter().any(Value::is_known),
         Some((Operator::Select, [object, name])) => {
-            object.as_object().is_some_and(|it| it.resource.is_some()) && matches!(name.as_str(), Some("id" | "arn"))
+            object.as_object().is_some_and(|it| it.resource.is_some()) && name.as_str().is_some_and(is_an_id)
         }
         _ => value.as_object().is_some(),
     };

@@ -45,7 +45,7 @@ impl Evaluator<'_> {
         !self.guards.contains(&value)
     }
 
-    fn function(&mut self, scope: &Scope<'_, '_>, name: &str, mut arguments: Vec<TermId>) -> TermId {
+    pub(super) fn function(&mut self, scope: &Scope<'_, '_>, name: &str, mut arguments: Vec<TermId>) -> TermId {
         if let Some((kind, value)) = self.conversion(name, &arguments) {
             return self.terms.convert(&kind, value);
         }

@@ -72,11 +72,8 @@ impl<'p> Evaluator<'p> {
         let first = self.terms.text(steps[0].name().unwrap_or_default());
         let attribute = self.select(scope, object, first)?;
         let value = self.steps(&scope.clone(), attribute, &steps[1..])?;
-        let any = Box::new(Type::Any);
         Ok(Some(match read.convert.filter(|_| self.is_past(scope.place.node)) {
-            Some("toset") => self.terms.convert(&Type::Set(any), value),
-            Some("tomap") => self.terms.convert(&Type::Map(any), value),
-            Some(function) => self.terms.apply(function, vec![value]),
+            Some(function) => self.function(scope, function, vec![value]),
             None => value,
         }))
     }

@@ -1,5 +1,6 @@
 //! What 0.11 asks of a value that crosses a call. A variable with no type takes only a string there.
 
+use crate::catalogue::attributes::is_likely_a_string;
 use crate::config::Type;
 use crate::model::{Node, references};
 use crate::syntax::{Expr, ExprKind, Reference, Step};
@@ -24,10 +25,6 @@ const LIST_FUNCTIONS: [&str; 14] = [
     "split",
     "values",
 ];
-
-/// The last word of an attribute that providers give as a string.
-const STRING_ENDINGS: [&str; 12] =
-    ["id", "arn", "name", "ip", "address", "block", "pem", "rendered", "result", "hex", "link", "json"];
 
 /// `a.b[*].id` as `a.b.*.id`, and `a.b[0].id` as `a.b.0.id`.
 pub fn respelled(reference: &str) -> String {
@@ -77,6 +74,6 @@ fn of_reference(node: Node<'_>, reference: Reference<'_>, followed: usize) -> Op
         }
         ("var" | "local" | "module", _) => None,
         ("path" | "terraform", _) => Some("string"),
-        _ => STRING_ENDINGS.contains(&last.rsplit('_').next()?).then_some("string"),
+        _ => is_likely_a_string(last).then_some("string"),
     }
 }

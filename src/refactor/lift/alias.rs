@@ -4,6 +4,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::route::{Fingerprint, Need};
 use crate::addr::{Name, ProviderRef};
+use crate::catalogue::evidence::Place;
+use crate::catalogue::settings::place_in;
 use crate::config::Call;
 use crate::eval::{Evaluator, Settings};
 use crate::rewrite::names::words;
@@ -81,24 +83,14 @@ impl Applicant<'_> {
 
 /// The region, the account and the project as aliases, where each is the same literal in every place of a call.
 pub(super) fn places(evaluator: &Evaluator<'_>, fingerprint: &Fingerprint) -> Vec<String> {
-    let region = |settings: &Settings| evaluator.known(settings, &["region"]);
-    let project = |settings: &Settings| evaluator.known(settings, &["project"]);
-    let account = |settings: &Settings| {
-        let role = evaluator.known(settings, &["assume_role", "role_arn"]);
-        let of_role = role.and_then(|arn| Some(arn.split(':').nth(4)?.to_owned()));
-        of_role.or_else(|| evaluator.known(settings, &["allowed_account_ids"])).map(|id| format!("account_{id}"))
-    };
-    let readers: [Reader<'_>; 3] = [&region, &account, &project];
     let mut places = Vec::new();
-    for read in readers {
+    for (place, prefix) in [(Place::Region, ""), (Place::Account, "account_"), (Place::Project, "")] {
+        let read = |settings: &Settings| place_in(place, |path| evaluator.known(settings, path));
         let values: FxHashSet<Option<String>> = fingerprint.iter().map(|settings| read(settings.as_ref()?)).collect();
         if let [Some(value)] = &Vec::from_iter(values)[..] {
-            places.push(words([value.as_str()]));
+            places.push(words([format!("{prefix}{value}").as_str()]));
         }
     }
     places.retain(|place| is_identifier(place) && place.len() <= MAX_PLACE_BYTES);
     places
 }
-
-/// Gives the word for one kind of place, where the settings name one.
-type Reader<'r> = &'r dyn Fn(&Settings) -> Option<String>;

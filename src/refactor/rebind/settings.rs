@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::catalogue::SettingRole;
+use crate::catalogue::settings::{REGION, place_in};
 use crate::config::Provider;
 use crate::eval::concrete::{self, Defaults, Members, Modules, Value};
 use crate::model::{Binding, Node};
@@ -86,20 +87,14 @@ impl Values {
 
     /// Where the configuration puts its objects, as far as it says so.
     pub fn places(&self) -> BTreeMap<Place, String> {
-        let role = self.text("assume_role.role_arn").or(self.text("assume_role_with_web_identity.role_arn"));
-        let account = role.and_then(|arn| arn.split(':').nth(4)).or(self.text("allowed_account_ids"));
-        let places = [
-            (Place::Region, self.text("region")),
-            (Place::Account, account),
-            (Place::Project, self.text("project")),
-            (Place::Subscription, self.text("subscription_id")),
-        ];
-        places.into_iter().filter_map(|(place, value)| Some((place, value?.to_owned()))).collect()
+        let text_of = |path: &[&str]| self.text(&path.join(".")).map(str::to_owned);
+        let places = [Place::Region, Place::Account, Place::Project, Place::Subscription];
+        places.into_iter().filter_map(|place| Some((place, place_in(place, text_of)?))).collect()
     }
 
     /// Whether the two surely sign in as the same user, in whichever region.
     pub fn has_credentials_of(&self, other: &Self) -> bool {
-        let [own, others] = [self, other].map(|values| values.0.iter().filter(|(path, _)| *path != "region"));
+        let [own, others] = [self, other].map(|values| values.0.iter().filter(|(path, _)| *path != REGION));
         own.clone().all(|(_, value)| value.is_known()) && own.eq(others)
     }
 

@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 use super::evidence::{Conflict, Placement, Testimony, Witness};
 use super::{Group, Reason};
 use crate::addr::{Mode, ProviderAddr};
+use crate::catalogue::settings::REGION;
 use crate::config::InputKind;
 use crate::diagnostic::{Code, Diagnostic, count, list, shell_word};
 use crate::eval::Evaluator;
@@ -52,7 +53,7 @@ impl Case<'_, '_> {
                 return Some(format!(" (the same settings as in commit {})", past.commit));
             }
             let mut changed = self.witness.values(&old).differences(&self.witness.values(new));
-            changed.retain(|setting| setting != "region" || !confirmed.contains(&Place::Region));
+            changed.retain(|setting| setting != REGION || !confirmed.contains(&Place::Region));
             if !changed.is_empty() && self.group.reason != Reason::Chosen {
                 return self.refuse(draft, self.changed_settings(past, &old, changed));
             }

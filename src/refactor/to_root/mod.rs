@@ -31,9 +31,6 @@ use crate::model::{FolderId, Node, Symbol};
 use crate::proof::Transfer;
 use crate::rewrite::{Job, Migration, Stop};
 
-/// Starts a comment that names the root which a block and its objects came from, and its address there.
-pub const ORIGIN_MARK: &str = "# tfmigrate:moved-from";
-
 #[derive(Clone, Debug)]
 pub struct Request {
     /// Both are as they were typed, since they can hold a `*`.

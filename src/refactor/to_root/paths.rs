@@ -8,6 +8,7 @@ use path_clean::PathClean;
 
 use super::route::Route;
 use super::scripts::{self, Within};
+use crate::catalogue::identity::path_argument;
 use crate::config::{ConfigFile, functions};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::edit::Edit;
@@ -15,10 +16,6 @@ use crate::model::{Symbol, relative};
 use crate::refactor::carry::MovedBlocks;
 use crate::rewrite::{Shortcut, Shortcuts, Stop};
 use crate::syntax::{Block, Expr, ExprKind, Part, quote};
-
-/// Types whose object is the file at a path, with the argument that has the path.
-const FILES: [(&str, &str); 3] =
-    [("local_file", "filename"), ("local_sensitive_file", "filename"), ("archive_file", "output_path")];
 
 pub fn follow<'p>(moving: &mut MovedBlocks<'p>, route: Route<'p>, shortcuts: &Shortcuts) -> Result<(), Stop> {
     let mut all = Vec::new();
@@ -63,10 +60,8 @@ pub fn follow<'p>(moving: &mut MovedBlocks<'p>, route: Route<'p>, shortcuts: &Sh
 }
 
 fn check_is_no_file(file: &ConfigFile, block: &Block, expr: &Expr) -> Result<(), Stop> {
-    let is_its_path = |(kind, argument): &(&str, &str)| {
-        block.label(0) == *kind && block.body.value(argument).is_some_and(|path| std::ptr::eq(path, expr))
-    };
-    if !FILES.iter().any(is_its_path) || start(expr).is_some_and(|start| !is_relative(start)) {
+    let path = path_argument(block.label(0)).and_then(|argument| block.body.value(argument));
+    if !path.is_some_and(|path| std::ptr::eq(path, expr)) || start(expr).is_some_and(|start| !is_relative(start)) {
         return Ok(());
     }
     Err(Diagnostic::new(

@@ -5,6 +5,8 @@ use std::collections::BTreeSet;
 use super::dependencies::{Dependencies, gist};
 use super::route::{Route, label};
 use crate::addr::{Mode, ProviderRef};
+use crate::catalogue::evidence::Place;
+use crate::catalogue::settings::place_in;
 use crate::config::{Bearing, Declared, Format, Unknown};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::edit::Edit;
@@ -129,10 +131,11 @@ pub fn new_name(route: Route<'_>, reference: &ProviderRef, taken: &mut Taken) ->
     }
     let label = label(route.source, route.destination);
     let block = here.provider(reference).map(|provider| &provider.block);
-    let place = block.and_then(|block| block.string("region").or_else(|| block.string("project")));
+    let text_of = |path: &[&str]| Some(block?.string(path.first()?)?.to_owned());
+    let place = place_in(Place::Region, text_of).or_else(|| place_in(Place::Project, text_of));
     let wishes = match &reference.alias {
         Some(alias) => vec![alias.to_string(), joined(&[&label, alias])],
-        None => place.map(|place| joined(&[place])).into_iter().chain([label]).collect(),
+        None => place.map(|place| joined(&[&place])).into_iter().chain([label]).collect(),
     };
     taken.claim(&kind, &wishes)
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::bridge::Bridges;
 use super::dependencies::Dependencies;
 use super::route::Route;
-use super::{ORIGIN_MARK, objects, paths, providers};
+use super::{objects, paths, providers};
 use crate::addr::ProviderRef;
 use crate::config::history::Moved;
 use crate::config::{FileName, Format, ProviderUse};
@@ -16,6 +16,7 @@ use crate::refactor::carry::{self, Adjustments, MovedBlocks};
 use crate::refactor::mv::rename::Names;
 use crate::rewrite::draft::hcl::{self, Position};
 use crate::rewrite::draft::{Draft, StepId};
+use crate::rewrite::in_state::MOVED_FROM;
 use crate::rewrite::moves::holds_objects;
 use crate::rewrite::{FileEdit, Job, Stop, expression};
 use crate::source::Span;
@@ -85,7 +86,7 @@ fn note_origins(moving: &mut MovedBlocks<'_>, route: Route<'_>, chosen: &Names) 
         let Some(block) = symbol.block_in(moving.module()).map(|block| block.base()) else { continue };
         if block.file.format == Format::Hcl {
             let keyword = Span::new(block.span.start(), block.span.start() + block.kind.len());
-            moving.edit(&block.file, Edit::replace(keyword, format!("{ORIGIN_MARK} {root} {symbol}\n{}", block.kind)));
+            moving.edit(&block.file, Edit::replace(keyword, format!("{MOVED_FROM} {root} {symbol}\n{}", block.kind)));
         }
     }
 }

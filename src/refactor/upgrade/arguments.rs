@@ -17,8 +17,7 @@ pub fn bodies<'b>(body: &'b Body, path: &[&str]) -> Vec<&'b Body> {
     let [kind, _, ..] = path else { return vec![body] };
     let mut found = Vec::new();
     for block in body.blocks.iter().filter(|block| block.yields() == *kind) {
-        let content = block.body.blocks_of("content").next().filter(|_| block.kind == "dynamic");
-        found.extend(bodies(&content.unwrap_or(block).body, &path[1..]));
+        found.extend(bodies(&block.content().body, &path[1..]));
     }
     found
 }

@@ -38,16 +38,12 @@ pub fn obstacle(block: &Merged, change: &Change) -> Option<Obstacle> {
             if part.file.format == Format::Json {
                 return Some((at, "this dynamic block is written in JSON".into()));
             }
-            if nested.kind == "dynamic" && content(nested).references().iter().any(is_whole_iterator) {
+            if nested.kind == "dynamic" && nested.content().references().iter().any(is_whole_iterator) {
                 return Some((at, "this dynamic block uses its iterator as a whole".into()));
             }
         }
     }
     None
-}
-
-fn content(block: &Block) -> &Block {
-    block.body.blocks_of("content").next().filter(|_| block.kind == "dynamic").unwrap_or(block)
 }
 
 pub fn edit(draft: &mut Draft<'_>, step: StepId, node: Node<'_>, subjects: &[Subject]) {
@@ -124,7 +120,7 @@ fn repeated(texts: Texts<'_>, dynamic: &Block, inner: &str, changes: &[BlocksAsV
     let (Some(iterator), Some(collection)) = (dynamic.iterator(), dynamic.body.value("for_each")) else {
         return "[]".to_owned();
     };
-    let references = content(dynamic).references();
+    let references = dynamic.content().references();
     let all = || references.iter().map(|(_, reference)| *reference);
     let is_free = |name: &str| {
         name != iterator
@@ -135,8 +131,8 @@ fn repeated(texts: Texts<'_>, dynamic: &Block, inner: &str, changes: &[BlocksAsV
     let of_key = values::renames(all(), (iterator, "key"), &key);
     let names = if of_key.is_empty() { iterator.to_owned() } else { format!("{key}, {iterator}") };
     let renames = [texts.renames, &of_key, &values::renames(all(), (iterator, "value"), iterator)].concat();
-    let object = object(Texts { renames: &renames, ..texts }, content(dynamic), inner, changes);
-    let comments = texts.comments(dynamic.braces, &[collection.span, content(dynamic).braces]);
+    let object = object(Texts { renames: &renames, ..texts }, dynamic.content(), inner, changes);
+    let comments = texts.comments(dynamic.braces, &[collection.span, dynamic.content().braces]);
     let start = if comments.is_empty() { String::new() } else { format!("\n{comments}") };
     let collection = expression::fitted(texts.of(collection), collection, Slot::Operand);
     format!("[{start}for {names} in {collection} : {object}]")

@@ -17,7 +17,6 @@ mod states;
 mod template;
 mod values;
 
-pub use self::retype::marked_as_retyped;
 pub use self::scope::Raise;
 use self::scope::Scope;
 use self::states::StateEdits;

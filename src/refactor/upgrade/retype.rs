@@ -10,11 +10,10 @@ use crate::catalogue::rules::Rule;
 use crate::config::{ConfigFile, Format};
 use crate::edit::Edit;
 use crate::model::{FolderId, Moves, Node, Project, Role, RootId, Symbol};
-use crate::refactor::to_root::ORIGIN_MARK;
 use crate::rewrite::draft::{Draft, StepId, hcl};
+use crate::rewrite::in_state::MOVED_FROM;
 use crate::rewrite::{Job, Stop, targets};
 use crate::source::Span;
-use crate::syntax;
 
 /// Its old address and its new one.
 fn ends(subject: &Subject) -> Option<(&ResourceAddr, ResourceAddr)> {
@@ -104,26 +103,7 @@ fn edit_module(draft: &mut Draft<'_>, step: StepId, node: Node<'_>, subjects: &[
 
 /// It tells a later `check` that the block's objects have followed, though no `moved` block says so.
 fn mark(rule: &Rule) -> String {
-    format!("{ORIGIN_MARK} rule {}", rule.id)
-}
-
-/// The old address of each resource in the root's tree that has such a comment.
-pub fn marked_as_retyped(top: Node<'_>) -> Vec<Address> {
-    let mut found = Vec::new();
-    for node in top.all() {
-        for (file, resource) in node.module().resources().filter(|(file, _)| file.mentions(ORIGIN_MARK)) {
-            let above =
-                &file.source.text[syntax::with_comments(&file.source, resource.span).start()..resource.span.start()];
-            let rules = Rule::all().iter().filter(|rule| above.lines().any(|line| line.trim() == mark(rule)));
-            let mut changes = rules.flat_map(|rule| &rule.resources);
-            if let Some((kind, _)) = changes.find(|(_, change)| change.becomes.as_deref() == Some(&resource.addr.kind))
-            {
-                let old = ResourceAddr { kind: kind.as_str().into(), ..resource.addr.clone() };
-                found.push(Address::of_resource(node.instance(), old, None));
-            }
-        }
-    }
-    found
+    format!("{MOVED_FROM} rule {}", rule.id)
 }
 
 /// The type is the last word but one of an address or a header.

@@ -5,17 +5,14 @@ use std::collections::BTreeSet;
 use super::reads::Reads;
 use super::scope::{Scope, Unsuited};
 use super::states::StateEdits;
-use super::{arguments, blocks, constraints, reads, retype, template};
+use super::{arguments, blocks, constraints, reads, retype, states, template};
 use crate::catalogue::rules::{Change, Rule};
 use crate::config::Merged;
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::{Code, Diagnostic, first_lines};
 use crate::model::{FolderId, Node, Project, Symbol};
 use crate::rewrite::draft::{Draft, StepId};
 use crate::rewrite::{Job, Stop};
 use crate::source::Location;
-
-/// A step lists this many of the blocks that a rule changes, and counts the rest.
-const LISTED: usize = 20;
 
 /// A resource, a data source or a provider configuration, with what a rule does to it.
 #[derive(Clone)]
@@ -107,9 +104,12 @@ fn choose(job: &mut Job<'_>, scope: &Scope<'_>, rule: &'static Rule, node: Node<
             None => chosen.push(subject),
         }
     }
-    if chosen.iter().any(retype::needs_states)
-        && let Err(Stop::Blocked(blockers)) = super::states::require_all(scope, node.folder_id(), rule)
-    {
+    if !chosen.iter().any(retype::needs_states) {
+        return chosen;
+    }
+    // Such a change is right only if it reaches every state.
+    let blockers = Vec::from_iter(scope.users(node.folder_id()).into_iter().filter_map(|top| states::unfit(top, rule)));
+    if !blockers.is_empty() {
         let waiting = chosen.iter().filter(|subject| retype::needs_states(subject));
         let also: Vec<Location> = waiting.filter_map(|subject| subject.symbol.location_in(node.module())).collect();
         job.messages.extend(blockers.into_iter().map(|blocker| Diagnostic { also: also.clone(), ..blocker }));
@@ -232,11 +232,7 @@ fn details(project: &Project, work: &Work) -> Vec<String> {
         };
         lines.extend(subjects.iter().map(|subject| format!("{}{place}", subject.symbol)));
     }
-    if lines.len() > LISTED {
-        let more = lines.split_off(LISTED).len();
-        lines.push(format!("and {more} more"));
-    }
-    lines
+    first_lines(lines.into_iter())
 }
 
 fn provider_warning(rule: &Rule, node: Node<'_>, subjects: &[Subject]) -> Option<Diagnostic> {

@@ -178,7 +178,7 @@ impl Fitting {
         if field.flags.deprecated {
             self.report(name, Fault::Deprecated, at.clone());
         }
-        let content = block.body.blocks_of("content").next().filter(|_| block.kind == "dynamic").unwrap_or(block);
+        let content = block.content();
         match &field.shape {
             Shape::Blocks(nested) => {
                 let attributes = content.body.attributes.iter().map(|attribute| (file, attribute)).collect();

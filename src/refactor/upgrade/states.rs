@@ -3,11 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::scope::Scope;
 use crate::addr::{Address, ProviderAddr, Relocation};
 use crate::catalogue::rules::Rule;
 use crate::diagnostic::{Code, Diagnostic, count};
-use crate::model::{FolderId, Node, Project, RootId};
+use crate::model::{Node, Project, RootId};
 use crate::proof::{Rewritten, StateEdit};
 use crate::rewrite::change::StateChange;
 use crate::rewrite::{Job, Stop, in_state};
@@ -25,11 +24,6 @@ pub struct Edits {
     pub attributes: Vec<(Address, &'static str, String)>,
     /// The aliases whose objects go to the default configuration.
     pub aliases: BTreeSet<ProviderAddr>,
-}
-
-/// For a rule that edits `folder`, and is right only if it reaches every state.
-pub fn require_all(scope: &Scope<'_>, folder: FolderId, rule: &Rule) -> Result<(), Stop> {
-    Stop::if_any(scope.users(folder).into_iter().filter_map(|top| unfit(top, rule)).collect())
 }
 
 pub fn unfit(top: Node<'_>, rule: &Rule) -> Option<Diagnostic> {

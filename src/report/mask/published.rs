@@ -1,32 +1,10 @@
 //! A list of secret names will always miss one. So where a report gets published, a provider block in a message shows
 //! a literal only if its argument is known to be harmless.
 
+use crate::catalogue::settings::is_public;
 use crate::config::secrets::has_literal;
 use crate::source::Span;
 use crate::syntax::{self, Token, TokenKind};
-
-/// Arguments that say where a provider works, and give no access to it.
-const HARMLESS: &[&str] = &[
-    "alias",
-    "allowed_account_ids",
-    "config_context",
-    "config_path",
-    "environment",
-    "forbidden_account_ids",
-    "location",
-    "max_retries",
-    "namespace",
-    "organization",
-    "owner",
-    "port",
-    "profile",
-    "project",
-    "region",
-    "role_arn",
-    "session_name",
-    "version",
-    "zone",
-];
 
 /// The blocks that a message can show whole. They hold no provider settings.
 const WIRING: &[&str] = &["import", "module", "moved", "removed", "terraform"];
@@ -60,7 +38,7 @@ fn hidden(message: &str) -> Vec<(Span, &'static str)> {
             is_wiring = WIRING.contains(&text(index));
         }
         let is_key = text(index + 1) == "=" || (text(index + 1) == ":" && matches!(before, "{" | "," | "\n"));
-        let is_setting = !is_wiring && arguments.last().is_some_and(|argument| !HARMLESS.contains(argument));
+        let is_setting = !is_wiring && arguments.last().is_some_and(|argument| !is_public(argument));
         match token.kind {
             TokenKind::Open if text(index) == "{" => arguments.push(""),
             TokenKind::Close if text(index) == "}" => _ = arguments.pop(),

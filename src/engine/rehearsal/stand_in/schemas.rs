@@ -165,8 +165,7 @@ impl Usage {
         }
         for block in body.blocks.iter().filter(|block| is_the_providers(block.yields())) {
             let usage = self.blocks.entry(block.yields().to_owned()).or_default();
-            let content = block.iterator().and_then(|_| block.body.blocks_of("content").next());
-            usage.add(&content.unwrap_or(block).body, format, &|_| true);
+            usage.add(&block.content().body, format, &|_| true);
         }
     }
 

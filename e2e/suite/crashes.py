@@ -68,5 +68,7 @@ class Crashes:
         to_start, to_goal = (differences(without_serials(tree), without_serials(t)) for t in (self.start, self.goal))
         require(not to_start or not to_goal, f"after the next {command}, {to_start} changed and {to_goal} are not done")
         require(command != "apply" or self.is_at(self.migrated), "the next apply exited 0 with its work not done")
+        stale = [str(path) for path in self.box.top.rglob(".*.lock.info")]
+        require(not stale or self.fault != "kill", f"after the next {command}, {stale} stay")
         now = serials(tree)
         require(all(now[name] >= serial for name, serial in serials(self.start).items()), "a serial fell")

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::bounds::{Birthplace, Bounds};
 use super::disk::{self, Syncs};
 use super::failure::{Failure, shown};
+use super::lock_list;
 use super::record::{EngineRun, Record};
 use crate::platform::{self, PRIVATE};
 
@@ -81,6 +82,7 @@ pub struct Journal {
 
 impl Drop for Journal {
     fn drop(&mut self) {
+        lock_list::remove(&self.folder());
         // Closing is not enough while a child process that is just starting shares the descriptor.
         let _ = self.lock.unlock();
     }
@@ -106,6 +108,7 @@ impl Journal {
             Err(TryLockError::Error(error)) => Err(error).context(format!("cannot lock {}", shown(&lock_path)))?,
         }
         let journal = Self { home, asked: None, variables: Vec::new(), lock };
+        lock_list::clean_up(&journal.folder());
         if disk::read(&ignore)?.is_none_or(|text| text.is_empty()) {
             disk::remove(&ignore)?;
             disk::create(&ignore, Some(PRIVATE), b"*\n")?;
@@ -149,9 +152,13 @@ impl Journal {
         entry.path_in(&self.home)
     }
 
+    pub fn folder(&self) -> PathBuf {
+        self.home.join(FOLDER)
+    }
+
     /// For the backups of remote states, which have no folder of their own.
     pub fn backups_folder(&self) -> PathBuf {
-        self.home.join(FOLDER).join("backups")
+        self.folder().join("backups")
     }
 
     pub fn save(&self, entry: Entry, record: &Record) -> Result<()> {

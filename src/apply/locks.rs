@@ -8,6 +8,8 @@ use anyhow::{Context, Result, ensure};
 
 use super::disk::{self, Syncs};
 use super::failure::{Failure, shown};
+use super::journal::Journal;
+use super::lock_list;
 use crate::backend::{LockError, StateLock};
 use crate::diagnostic::count;
 
@@ -54,8 +56,13 @@ pub struct Locks(BTreeMap<PathBuf, StateLock>);
 
 impl Locks {
     /// Locks those of `states` that exist. A missing one shows when it is read.
-    pub fn acquire<'a>(states: impl IntoIterator<Item = &'a Path>) -> Result<Self, Failure> {
+    pub fn acquire<'a>(journal: &Journal, states: impl IntoIterator<Item = &'a Path>) -> Result<Self, Failure> {
         let states: BTreeSet<&Path> = states.into_iter().collect();
+        lock_list::write(&journal.folder(), states.iter().copied());
+        Self::take(states)
+    }
+
+    fn take(states: BTreeSet<&Path>) -> Result<Self, Failure> {
         require_descriptors(states.len())?;
         let mut locks = Self::default();
         for path in states {
@@ -83,7 +90,7 @@ impl Locks {
             disk::create(path, Some(crate::platform::PRIVATE), b"")?;
         }
         if !self.0.contains_key(path) {
-            self.0.append(&mut Self::acquire([path])?.0);
+            self.0.append(&mut Self::take([path].into())?.0);
         }
         Ok(())
     }

@@ -8,6 +8,7 @@ mod disk;
 mod failure;
 mod homes;
 mod journal;
+mod lock_list;
 mod locks;
 pub mod migration_files;
 mod push;
@@ -43,7 +44,8 @@ pub fn interrupted(home: &Path) -> anyhow::Result<bool> {
 
 /// Rolls back an interrupted apply or undo, and says what it restored.
 pub fn recover(home: &Path, variables: &[OsString]) -> Result<Option<String>, Failure> {
-    if !is_unfinished(home)? {
+    let was_killed_with_locks = lock_list::exists(&home.join(journal::FOLDER)) && !Journal::is_in_use(home);
+    if !is_unfinished(home)? && !was_killed_with_locks {
         return Ok(None);
     }
     let mut journal = Journal::open(home)?;

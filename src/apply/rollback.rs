@@ -28,7 +28,7 @@ pub fn recover(journal: &Journal) -> Result<Option<String>, Failure> {
         let record = journal.load(entry)?;
         let moved = record.moves.iter().filter(|moved| moved.is_state).flat_map(|moved| [&moved.from, &moved.to]);
         let states = record.states.iter().map(|state| &state.path).chain(moved);
-        let mut locks = Locks::acquire(states.map(|path| path.as_path()))?;
+        let mut locks = Locks::acquire(journal, states.map(|path| path.as_path()))?;
         let command = if entry.status == Status::Applying { "apply" } else { "undo" };
         let connections = Connections::default();
         mend_files(&record, &mut locks, &connections).map_err(|failure| explain(failure, command, journal, entry))?;

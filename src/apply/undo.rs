@@ -6,12 +6,12 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow};
 
 use super::failure::{Failure, listed, shown};
-use super::journal::{Entry, Journal, Status};
+use super::journal::{Entry, FOLDER, Journal, Status};
 use super::locks::Locks;
 use super::record::{self, FileEntry, Life, MoveEntry, PushEntry, Record, Revision, StateEntry};
 use super::transaction::Transaction;
 use super::write::mode_of;
-use super::{absorbed, backup, check, disk, homes, rollback};
+use super::{absorbed, backup, check, disk, homes, lock_list, rollback};
 use crate::backend::{Connections, is_encrypted_by_environment};
 use crate::diagnostic::shell_word;
 use crate::plan::Options;
@@ -48,7 +48,14 @@ pub fn preview_undo(within: &Path, options: &Options) -> Result<Undone, Failure>
 fn reverse(within: &Path, options: &Options, is_dry_run: bool) -> Result<Undone, Failure> {
     let within = dunce::canonicalize(within).with_context(|| format!("cannot open {}", shown(within)))?;
     let nothing = || Failure::Error(anyhow!("nothing to undo: no apply is on record for {}", within.display()));
-    let mut journal = Journal::open(&latest_home(&within)?.ok_or_else(nothing)?)?;
+    let Some(home) = latest_home(&within)? else {
+        // A run can be killed before its first entry is written.
+        for above in within.ancestors().filter(|above| !is_dry_run && lock_list::exists(&above.join(FOLDER))) {
+            super::recover(above, &options.engine_variables)?;
+        }
+        return Err(nothing());
+    };
+    let mut journal = Journal::open(&home)?;
     journal.asked = Some(within.clone());
     journal.variables.clone_from(&options.engine_variables);
     if is_dry_run && journal.entries()?.iter().any(|entry| entry.is_unfinished()) {
@@ -183,7 +190,7 @@ fn prepare(
     let mut reversal = Reversal { journal, connections, applied, record: reverse_files(applied)?, changed: Vec::new() };
     // Pulling is slow, so as much of it as can comes before the locks.
     reversal.add_remotes()?;
-    let locks = reversal.lock()?;
+    let locks = reversal.lock(journal)?;
     let states = reversal.add_states(entries, &locks)?;
     let pushes = reversal.add_pushes(&states)?;
     reversal.check_files(&locks)?;
@@ -232,12 +239,12 @@ impl Reversal<'_> {
         Ok(())
     }
 
-    fn lock(&self) -> Result<Locks, Failure> {
+    fn lock(&self, journal: &Journal) -> Result<Locks, Failure> {
         let rebound = self.applied.states.iter().map(|state| self.applied.destination(&state.path));
         let moved = self.applied.moves.iter().filter(|moved| moved.is_state).map(|moved| moved.to.as_path());
         let states = rebound.chain(moved);
         check::writable(self.record.files.iter().map(|file| file.path.as_path()).chain(states.clone()))?;
-        Locks::acquire(states)
+        Locks::acquire(journal, states)
     }
 
     /// Gives what each of those states holds now.

@@ -123,7 +123,7 @@ fn prepare(changes: &ChangeSet, journal: &Journal, connections: &Connections) ->
     let moved = changes.moves.iter().filter(|moved| moved.is_state).map(|moved| moved.from.as_path());
     check::links(changes, &rebound)?;
     check::writable(changes.files.iter().map(|file| file.path.as_path()).chain(rebound.clone()).chain(moved.clone()))?;
-    let locks = Locks::acquire(rebound.into_iter().chain(moved).chain(lockable(&local)))?;
+    let locks = Locks::acquire(journal, rebound.into_iter().chain(moved).chain(lockable(&local)))?;
 
     let mut states = Vec::new();
     let mut copies = BTreeMap::new();

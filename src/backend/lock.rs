@@ -8,6 +8,9 @@ use serde_json::{Value, json};
 
 use crate::platform;
 
+/// What a lock's description gives as its purpose.
+const OPERATION: &str = "tfmigrate";
+
 /// A locked state. All reading and writing goes through it: see [`platform::try_lock_state`].
 pub struct StateLock {
     file: File,
@@ -32,6 +35,22 @@ impl StateLock {
         // The lock holds without its description, and recovery must be able to take it on a full disk.
         let _ = describe(&info, path);
         Ok(Self { file, info: Some(info) })
+    }
+
+    /// Deletes the description of a lock that a tfmigrate held when it was killed. Any other description stays.
+    pub fn remove_stale_info(state: &Path) {
+        let info = info_path(state);
+        let Ok(text) = fs::read(&info) else { return };
+        // An empty one is of a run that was killed as it wrote it.
+        if !text.is_empty() && !serde_json::from_slice::<Value>(&text).is_ok_and(|it| it["Operation"] == OPERATION) {
+            return;
+        }
+        if state.exists() {
+            // To take the lock is to replace its description, and to let go deletes that.
+            drop(Self::acquire(state));
+        } else {
+            let _ = fs::remove_file(info);
+        }
     }
 
     pub fn file(&self) -> &File {
@@ -89,7 +108,7 @@ fn describe(info: &Path, state: &Path) -> io::Result<()> {
         ["USER", "USERNAME"].into_iter().find_map(|name| std::env::var(name).ok()).unwrap_or_else(|| "unknown".into());
     let description = json!({
         "ID": format!("tfmigrate-{}", std::process::id()),
-        "Operation": "tfmigrate",
+        "Operation": OPERATION,
         "Info": "",
         "Who": format!("{user}@{}", gethostname::gethostname().display()),
         "Version": env!("CARGO_PKG_VERSION"),

@@ -277,3 +277,20 @@ fn the_threads_of_a_large_machine_fit_under_a_cap_on_memory() {
     shell.args(["-c", "ulimit -v 2000000; exec \"$0\" plan", env!("CARGO_BIN_EXE_tfmigrate")]);
     shell.env("RAYON_NUM_THREADS", "64").current_dir(repo.path("")).assert().success();
 }
+
+#[test]
+fn the_next_run_deletes_the_lock_descriptions_of_a_killed_one_and_no_others() {
+    for command in ["apply", "undo"] {
+        let repo = Repo::copy_of("examples/quickstart");
+        repo.write(".tfmigrate/locked", r#"["../gone/terraform.tfstate", "../a/state", "../b/state"]"#);
+        repo.write("gone/.terraform.tfstate.lock.info", "");
+        for (folder, operation) in [("a", "tfmigrate"), ("b", "OperationTypeApply")] {
+            repo.write(&format!("{folder}/state"), "");
+            repo.write(&format!("{folder}/.state.lock.info"), format!(r#"{{"Operation": "{operation}"}}"#));
+        }
+        repo.run(command);
+        let left: Vec<String> = repo.files().into_keys().filter(|name| name.ends_with(".lock.info")).collect();
+        assert_eq!(left, ["b/.state.lock.info"], "{command}");
+        assert!(!repo.path(".tfmigrate/locked").exists());
+    }
+}

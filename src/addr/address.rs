@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use rustc_hash::FxHashMap;
+
 use super::scan::Scanner;
 use super::{InstanceKey, Malformed, ModuleInstance, ResourceAddr};
 
@@ -73,6 +75,14 @@ impl Address {
         let depths = (1..=self.module.0.len()).rev();
         let modules = depths.map(|depth| Self::of_module(ModuleInstance(self.module.0[..depth].to_vec())));
         self.resource.is_some().then(|| self.clone()).into_iter().chain(modules)
+    }
+
+    /// Every address that [contains](Self::contains) this one, but for the root module's.
+    pub fn containers(&self) -> impl Iterator<Item = Self> {
+        self.enclosing().flat_map(|around| {
+            let whole = around.last_key().is_some().then(|| around.clone().with_last_key(None));
+            std::iter::once(around).chain(whole)
+        })
     }
 
     /// Whether `other` is this or is inside it. An address with no last key stands for all its instances.
@@ -169,6 +179,27 @@ impl Relocation {
     }
 }
 
+/// Moves that are made at once, found by where they start.
+pub struct Relocations<'a>(FxHashMap<&'a Address, Vec<(usize, &'a Relocation)>>);
+
+impl<'a> Relocations<'a> {
+    pub fn new(moves: impl IntoIterator<Item = &'a Relocation>) -> Self {
+        let mut by_start: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        for (position, relocation) in moves.into_iter().enumerate() {
+            by_start.entry(&relocation.from).or_default().push((position, relocation));
+        }
+        Self(by_start)
+    }
+
+    /// Where the first move that concerns `address` takes it.
+    pub fn apply(&self, address: &Address) -> Option<Address> {
+        let starts = address.containers().chain([Address::default()]);
+        let candidates = starts.filter_map(|start| self.0.get(&start)).flatten();
+        let results = candidates.filter_map(|(position, relocation)| Some((position, relocation.apply(address)?)));
+        results.min().map(|(_, moved)| moved)
+    }
+}
+
 impl fmt::Display for Relocation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} -> {}", self.from, self.to)
@@ -210,6 +241,7 @@ mod tests {
             let relocation = Relocation { from: outer.clone(), to: outer.clone() };
             for inner in &all {
                 assert_eq!(outer.contains(inner), relocation.apply(inner).is_some(), "{outer} and {inner}");
+                assert_eq!(outer.contains(inner), inner.containers().any(|it| it == *outer), "{outer} and {inner}");
             }
         }
     }

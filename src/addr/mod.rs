@@ -9,7 +9,7 @@ mod resource;
 mod scan;
 mod target;
 
-pub use address::{Address, Relocation};
+pub use address::{Address, Relocation, Relocations};
 pub use constraint::Constraint;
 pub use key::InstanceKey;
 pub use module::{ModuleInstance, ModulePath};

@@ -144,6 +144,10 @@ impl Target {
         self.release >= if self.flavor == Flavor::OpenTofu { (1, 10) } else { (1, 7) }
     }
 
+    pub(crate) fn has_imports_in_modules(self) -> bool {
+        self.flavor == Flavor::Terraform && self.release >= (1, 16)
+    }
+
     pub(crate) fn has_moved_blocks(self) -> bool {
         self.release >= (1, 1)
     }

@@ -93,6 +93,7 @@ fn floor(block: &Block) -> Option<Target> {
         "import" | "check" => (1, 5),
         "removed" => (1, 7),
         "ephemeral" => (1, 10),
+        "language" => (1, 12),
         "variable" if block.body.value("nullable").is_some() => (1, 1),
         "module" if ["count", "for_each", "depends_on"].iter().any(|name| block.body.value(name).is_some()) => (0, 13),
         "terraform" => {

@@ -76,7 +76,7 @@ impl History {
         Ok(())
     }
 
-    pub fn imports_to(&self, address: &Address) -> impl Iterator<Item = &Import> {
+    pub fn imports_to(&self, address: &Address) -> impl Iterator<Item = &Import> + use<'_> {
         self.import_positions.get(address).into_iter().flatten().map(|&position| &self.imports[position])
     }
 

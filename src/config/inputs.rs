@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::file::Format;
 use crate::addr::Name;
 use crate::source::Source;
-use crate::syntax::{self, Attribute, Body, Expr, ExprKind};
+use crate::syntax::{self, Attribute, Attributes, Body, Expr, ExprKind};
 
 /// In the order in which the engine reads them. A later one wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,7 +34,7 @@ pub struct Inputs {
     pub path: PathBuf,
     pub kind: InputKind,
     /// What it sets by name, as that is written. A name's span has its quotes, if it has any.
-    pub values: Vec<Attribute>,
+    pub values: Attributes,
     /// What it sets through a computed map or a flag, where no name is written that could be edited.
     pub computed: Vec<(Name, Expr)>,
     /// False if the file may set still more: it does not parse, or some of the names are not known.
@@ -145,7 +145,7 @@ impl Inputs {
 
     /// Where it sets `name` in so many words.
     pub fn attribute(&self, name: &str) -> Option<&Attribute> {
-        self.values.iter().rfind(|value| value.name == name)
+        self.values.named(name)
     }
 
     pub fn value(&self, name: &str) -> Option<&Expr> {

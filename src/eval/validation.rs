@@ -5,7 +5,6 @@ use std::fmt;
 
 use super::concrete::{self, Budget, Environment, Found, Modules, NoValue, Outcome, Selector, Value};
 use super::schema::Schema;
-use super::symbolic::objects_of;
 use super::{Evaluator, TooDeep};
 use crate::addr::{Address, Name};
 use crate::config::{Call, Merged, Type, Variable, Written};
@@ -71,7 +70,7 @@ pub fn doubts<'p>(node: Node<'p>, is_deployed: &dyn Fn(&Symbol) -> bool) -> Vec<
 
 /// Whether each state of the root `top` was read, and has an object of `block`.
 pub fn is_deployed(top: Node<'_>, block: &Address) -> bool {
-    let objects = objects_of(top, block);
+    let objects = top.objects_of(block);
     let states = &top.root().states;
     let has_one = |state: &std::sync::Arc<_>| objects.iter().any(|(own, _)| std::ptr::eq(*own, &**state));
     top.root().has_read_every_state() && !states.is_empty() && states.iter().all(has_one)

@@ -1,7 +1,10 @@
 //! Warns of the migration files in `tfmigrate/` whose moves the configuration has made and the states have not.
 
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::sync::Arc;
 
 use super::migration_files::{environment, is_migration_file};
@@ -9,7 +12,7 @@ use super::store::read_text;
 use crate::addr::{Address, Relocation};
 use crate::diagnostic::{Code, Diagnostic, list, shell_word};
 use crate::model::{Node, Project};
-use crate::refactor::migration_file::{Action, FOLDER, Parsed, Side, Wildcard, pending_moves};
+use crate::refactor::migration_file::{Action, Candidates, FOLDER, Parsed, Side, Wildcard, pending_moves};
 use crate::rewrite::moves::holds_objects;
 use crate::source::Source;
 use crate::state::{Editor, Origin, State};
@@ -22,14 +25,17 @@ pub fn receipt(home: &Path, file: &Source) -> PathBuf {
 pub(super) fn warn(project: &mut Project) {
     let mut warnings = Vec::new();
     let mut migrated = Vec::new();
-    for parsed in files(project.paths.home()) {
+    let files = files(project.paths.home());
+    let literals = literals(&files);
+    let mut ends: BTreeMap<(&str, &str), Option<Rc<End<'_>>>> = BTreeMap::new();
+    for parsed in &files {
         let file = &parsed.file;
-        let ends = [&file.from, file.to.as_ref().unwrap_or(&file.from)].map(|side| End::of(project, side));
-        let [Some(mut from), Some(to)] = ends else { continue };
-        if let Some(state) = &mut from.state {
-            // A conflict is reported when the file is run.
-            let _ = state.relocate(&pending_moves::to_make(state, &file.pending_moves, &file.actions));
-        }
+        let [from, to] = [&file.from, file.to.as_ref().unwrap_or(&file.from)].map(|side| {
+            let end = || End::of(project, side, &literals).map(Rc::new);
+            ends.entry((&side.dir, &side.workspace)).or_insert_with(end).clone()
+        });
+        let (Some(from), Some(to)) = (from, to) else { continue };
+        let from = from.after_pending_moves(parsed).map_or(from, Rc::new);
         for action in &file.actions {
             let mut moves = match action {
                 Action::Move(relocation) => vec![relocation.clone()],
@@ -43,7 +49,7 @@ pub(super) fn warn(project: &mut Project) {
         }
         let roots: Vec<_> = [from.top, to.top].into_iter().filter(|top| top.root().is_selected).collect();
         if !roots.is_empty()
-            && let Some(warning) = warning(&parsed, &from, &to)
+            && let Some(warning) = warning(parsed, &from, &to)
         {
             warnings.extend(roots.iter().map(|top| (top.root_id, warning.clone())));
         }
@@ -66,15 +72,30 @@ fn files(home: &Path) -> Vec<Parsed> {
     paths.into_iter().filter_map(read).collect()
 }
 
+/// The pieces of text in all `xmv` patterns.
+fn literals(files: &[Parsed]) -> Vec<&str> {
+    let mut literals = BTreeSet::new();
+    for action in files.iter().flat_map(|parsed| &parsed.file.actions) {
+        if let Action::MoveMatching(wildcard) = action {
+            literals.extend(wildcard.literals_of_from().chain(wildcard.literals_of_to()));
+        }
+    }
+    literals.into_iter().filter(|literal| !literal.is_empty()).collect()
+}
+
 /// One side of a migration.
 struct End<'p> {
     top: Node<'p>,
     /// `None` if it was not read.
     state: Option<Editor>,
+    literals: &'p [&'p str],
+    /// The state's objects, and the resources that the files declare. Each is made on first use.
+    objects: OnceCell<Candidates>,
+    resources: OnceCell<Candidates>,
 }
 
 impl<'p> End<'p> {
-    fn of(project: &'p Project, side: &Side) -> Option<Self> {
+    fn of(project: &'p Project, side: &Side, literals: &'p [&'p str]) -> Option<Self> {
         let dir = dunce::canonicalize(project.paths.home().join(&side.dir)).ok()?;
         let top = project.deployed_from(&dir)?;
         let root = top.root();
@@ -82,7 +103,39 @@ impl<'p> End<'p> {
         let found = root.states.iter().find(|state| state.workspace == side.workspace && is_its(state));
         let absent = || Arc::new(State::absent(Origin::Local(dir.clone()), "".into()));
         let state = found.cloned().or_else(|| root.has_read_every_state().then(absent));
-        Some(Self { top, state: state.as_ref().map(Editor::new) })
+        Some(Self::new(top, state.as_ref().map(Editor::new), literals))
+    }
+
+    fn new(top: Node<'p>, state: Option<Editor>, literals: &'p [&'p str]) -> Self {
+        Self { top, state, literals, objects: OnceCell::new(), resources: OnceCell::new() }
+    }
+
+    /// This side once the `moved` blocks that the file lists have acted. `None` if they have nothing to do.
+    fn after_pending_moves(&self, parsed: &Parsed) -> Option<Self> {
+        let moves = pending_moves::to_make(self.state.as_ref()?, &parsed.file.pending_moves, &parsed.file.actions);
+        let mut state = self.state.as_ref().filter(|_| !moves.is_empty())?.clone();
+        // A conflict is reported when the file is run.
+        let _ = state.relocate(&moves);
+        Some(Self::new(self.top, Some(state), self.literals))
+    }
+
+    fn objects(&self) -> &Candidates {
+        self.objects.get_or_init(|| {
+            let objects = self.state.iter().flat_map(|state| state.instances(&Address::default()));
+            Candidates::new(objects.filter(holds_objects).collect(), self.literals)
+        })
+    }
+
+    fn resources(&self) -> &Candidates {
+        self.resources.get_or_init(|| {
+            let mut declared = Vec::new();
+            for node in self.top.all() {
+                let resources = node.module().resources();
+                declared.extend(resources.map(|(_, it)| Address::of_resource(node.instance(), it.addr.clone(), None)));
+            }
+            declared.retain(holds_objects);
+            Candidates::new(declared, self.literals)
+        })
     }
 
     fn holds(&self, address: &Address) -> Option<bool> {
@@ -135,24 +188,16 @@ fn warning(parsed: &Parsed, from: &End<'_>, to: &End<'_>) -> Option<Diagnostic> 
 
 /// The moves that an `xmv` would make now.
 fn matches_in_state(wildcard: &Wildcard, from: &End<'_>, to: &End<'_>) -> Vec<Relocation> {
-    let Some(state) = &from.state else { return Vec::new() };
-    let mut objects = state.instances(&Address::default());
+    let mut objects = from.objects().with(wildcard.literals_of_from());
     if from.top.root_id == to.top.root_id {
         objects.retain(|object| !wildcard.has_given(object));
     }
-    objects.retain(holds_objects);
     objects.iter().filter_map(|object| wildcard.move_of(object)?.ok()).collect()
 }
 
 /// The moves of an `xmv` that would end at a resource which the destination declares. They need no state.
 fn matches_in_files(wildcard: &Wildcard, to: &End<'_>) -> Vec<Relocation> {
-    let mut moves = Vec::new();
-    for node in to.top.all() {
-        let declared =
-            node.module().resources().map(|(_, it)| Address::of_resource(node.instance(), it.addr.clone(), None));
-        moves.extend(declared.filter(holds_objects).filter_map(|block| wildcard.move_to(&block)));
-    }
-    moves
+    to.resources().with(wildcard.literals_of_to()).into_iter().filter_map(|block| wildcard.move_to(block)).collect()
 }
 
 fn is_made_in_the_files(relocation: &Relocation, from: &End<'_>, to: &End<'_>) -> bool {

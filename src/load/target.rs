@@ -141,6 +141,7 @@ fn flavor(top: Node<'_>) -> Option<Flavor> {
     locked.or_else(|| {
         (entries(top).any(Entry::is_tofu)
             || top.module().encrypts_state()
+            || top.all().any(|node| !node.is_downloaded() && node.module().blocks_of("language").next().is_some())
             || has_repeated_provider()
             || names_its_registry())
         .then_some(Flavor::OpenTofu)

@@ -3,9 +3,16 @@
 use super::resolve::Binding;
 use super::tree::Node;
 use crate::addr::{Address, ProviderAddr};
-use crate::config::history::Removed;
+use crate::config::history::{Import, Removed};
 
 impl<'p> Node<'p> {
+    /// Every `import` block of this node's tree, with its `to` as the root sees it. From Terraform 1.16 on, a module can
+    /// have them too. Such a block acts in every instance of its module, so those calls have no keys here.
+    pub fn imports(self) -> impl Iterator<Item = (&'p Import, Address)> {
+        self.all()
+            .flat_map(|node| node.module().history.imports.iter().map(move |it| (it, it.to.inside(&node.instance()))))
+    }
+
     /// The node, at or below this one, that declares the block at `address`.
     pub fn declaring(self, address: &Address) -> Option<Self> {
         let mut node = self;

@@ -1,6 +1,6 @@
 //! The folders of a project once some of its files have other text.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -22,41 +22,43 @@ type Texts = BTreeMap<PathBuf, Option<Arc<Source>>>;
 type Parsed<'a> = FxHashMap<&'a OsStr, Option<Arc<ConfigFile>>>;
 
 pub(super) fn folders(project: &Project, files: &Texts) -> Vec<Arc<Folder>> {
-    let by_dir: FxHashMap<&Path, FolderId> =
-        project.folder_ids().map(|id| (project.folder(id).module.dir.as_path(), id)).collect();
     let parse = |source: &Arc<Source>| Arc::new(ConfigFile::parse(Arc::clone(source), Format::of(&source.path)));
     let parsed: Parsed<'_> =
         files.par_iter().map(|(path, source)| (path.as_os_str(), source.as_ref().map(parse))).collect();
 
-    // For each folder, those of `files` that it has already.
-    let known = |folder: &Arc<Folder>| -> FxHashSet<&OsStr> {
-        let on_disk = folder.all_files().filter(|file| file.is_on_disk());
-        let paths = on_disk.filter_map(|file| parsed.get_key_value(file.source.path.as_os_str()));
-        paths.map(|(path, _)| *path).collect()
-    };
-    let known: Vec<FxHashSet<&OsStr>> = project.folders.par_iter().map(known).collect();
-    let mut created: FxHashMap<FolderId, Vec<Entry>> = FxHashMap::default();
-    for path in files.keys() {
-        let name = name_of(path);
-        if FileName::parse(name).is_some()
-            && let Some(&id) = path.parent().and_then(|dir| by_dir.get(dir))
-            && let Some(file) = &parsed[path.as_os_str()]
-            && !known[id.0].contains(path.as_os_str())
-        {
-            created.entry(id).or_default().push(Entry { name: name.into(), file: Arc::clone(file) });
+    let mut owners: BTreeSet<FolderId> = files.keys().flat_map(|path| project.possible_owners(path)).collect();
+    let has_other_files =
+        |folder: &Folder| !(folder.tests.is_empty() && folder.hidden.is_empty() && folder.queries.is_empty());
+    owners.extend(project.folder_ids().filter(|&id| has_other_files(project.folder(id))));
+
+    let mut in_dir: FxHashMap<FolderId, Vec<&Path>> = FxHashMap::default();
+    for path in files.keys().filter(|path| FileName::parse(name_of(path)).is_some()) {
+        if let Some(id) = path.parent().and_then(|dir| project.folder_at(dir)) {
+            in_dir.entry(id).or_default().push(path);
         }
     }
-    let edit = |(id, folder): (usize, &Arc<Folder>)| {
-        let created = created.get(&FolderId(id)).map_or(&[][..], Vec::as_slice);
-        let is_edited = |file: &Arc<ConfigFile>| parsed.contains_key(file.source.path.as_os_str());
-        if created.is_empty() && known[id].is_empty() && !folder.tests.iter().any(is_edited) {
-            return Arc::clone(folder);
+    let edit = |id: FolderId| {
+        let folder = project.folder(id);
+        let is_edited = |file: &&Arc<ConfigFile>| parsed.contains_key(file.source.path.as_os_str());
+        let on_disk = folder.all_files().filter(|file| file.is_on_disk());
+        let known: FxHashSet<&OsStr> = on_disk.filter(is_edited).map(|file| file.source.path.as_os_str()).collect();
+        let mut created = Vec::new();
+        for path in in_dir.get(&id).into_iter().flatten().filter(|path| !known.contains(path.as_os_str())) {
+            created.extend(parsed[path.as_os_str()].clone().map(|file| Entry { name: name_of(path).into(), file }));
         }
-        let mut edited = edited(folder, &parsed, created);
-        find_new_callees(&mut edited, &by_dir);
-        Arc::new(edited)
+        if created.is_empty() && known.is_empty() && !folder.tests.iter().any(|file| is_edited(&file)) {
+            return None;
+        }
+        let mut edited = edited(folder, &parsed, &created);
+        find_new_callees(&mut edited, project);
+        Some((id, Arc::new(edited)))
     };
-    project.folders.par_iter().with_max_len(32).enumerate().map(edit).collect()
+    let edited: Vec<_> = Vec::from_iter(owners).into_par_iter().with_max_len(32).filter_map(edit).collect();
+    let mut folders = project.folders.clone();
+    for (id, folder) in edited {
+        folders[id.0] = folder;
+    }
+    folders
 }
 
 /// Each root with the new text of its inputs, and with the `.tfvars` files that are new in or below its folder.
@@ -152,11 +154,11 @@ fn edited(folder: &Folder, parsed: &Parsed<'_>, created: &[Entry]) -> Folder {
 }
 
 /// A `source` that an edit has written leads to a folder that the project has.
-fn find_new_callees(folder: &mut Folder, by_dir: &FxHashMap<&Path, FolderId>) {
+fn find_new_callees(folder: &mut Folder, project: &Project) {
     let sources: Vec<Name> = folder.module.calls.iter().filter_map(|call| call.source()).map(Name::from).collect();
     for source in sources {
         if let ModuleSource::Relative(path) = ModuleSource::of(&source)
-            && let Some(&callee) = by_dir.get(folder.module.dir.join(path).clean().as_path())
+            && let Some(callee) = project.folder_at(&folder.module.dir.join(path).clean())
         {
             folder.callees.entry(source).or_insert(Callee::Local(callee));
         }

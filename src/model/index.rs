@@ -79,6 +79,11 @@ impl Index {
         self.readers.keys()
     }
 
+    /// Whether something reads the call as a whole, and not one of its outputs by name.
+    pub fn reads_all_outputs(&self, call: &str) -> bool {
+        self.output_readers.contains_key(&(call.into(), None))
+    }
+
     pub fn reads(&self, reader: &Symbol) -> impl Iterator<Item = &Symbol> + use<'_> {
         self.reads.get(reader).into_iter().flatten()
     }

@@ -1,5 +1,7 @@
 //! The one interpreter of `moved`: where the engine takes an object before it plans.
 
+use std::sync::OnceLock;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::folder::FolderId;
@@ -89,6 +91,17 @@ pub struct Moves<'p> {
     named: FxHashSet<Address>,
     /// The calls that some statement reaches into. OpenTofu implies no move for these either.
     entered: FxHashSet<Address>,
+    /// Where each statement's `to` ends up, unless a statement on the way would act twice. With these, the addresses
+    /// of a chain of thousands are not each followed to its end. Made on first use.
+    landings: OnceLock<FxHashMap<Address, Address>>,
+}
+
+/// The statements that act on an address, one after the other.
+struct Route {
+    /// The position of each statement, and the address that it gives.
+    steps: Vec<(usize, Address)>,
+    /// A statement would have acted twice.
+    has_repeat: bool,
 }
 
 impl<'p> Moves<'p> {
@@ -106,7 +119,7 @@ impl<'p> Moves<'p> {
     pub fn listed(top: Node<'p>, relocations: impl IntoIterator<Item = &'p (FolderId, Relocation)>) -> Self {
         let mut moves = Self::none(top);
         for (folder, relocation) in relocations {
-            for node in top.project.instances(*folder).filter(|node| node.root_id == top.root_id) {
+            for node in top.project.instances_in(top.root_id, *folder) {
                 moves.add(node, relocation, None);
             }
         }
@@ -121,6 +134,7 @@ impl<'p> Moves<'p> {
             destinations: Sources::default(),
             named: FxHashSet::default(),
             entered: FxHashSet::default(),
+            landings: OnceLock::new(),
         }
     }
 
@@ -142,33 +156,65 @@ impl<'p> Moves<'p> {
 
     /// Where the object at `address` is once the engine has made its moves, the implied ones too.
     pub fn follow(&self, address: &Address) -> Address {
-        self.route(&self.implied(address)).0
+        self.landing(&self.implied(address))
     }
 
-    /// Where the written blocks take `address`, and which of them do so. Each acts once, so a cycle of them ends.
-    pub fn route(&self, address: &Address) -> (Address, Vec<Statement<'p>>) {
-        let mut address = address.clone();
-        let mut used = Vec::new();
-        while let Some((position, next)) = self.step(&address, &used) {
-            used.push(position);
-            address = next;
-        }
-        (address, used.into_iter().map(|position| self.statements[position]).collect())
-    }
-
-    fn step(&self, address: &Address, used: &[usize]) -> Option<(usize, Address)> {
+    /// Where the written blocks take `address`. Each acts once, so a cycle of them ends.
+    pub fn landing(&self, address: &Address) -> Address {
         if self.statements.is_empty() {
-            return None;
+            return address.clone();
         }
-        for position in self.sources.around(address) {
-            let statement = &self.statements[position];
-            if let Some(next) = statement.apply(address)
-                && !used.contains(&position)
-            {
-                return Some((position, next));
+        let landings = self.landings.get_or_init(|| self.landings());
+        let mut route = self.walk(address, landings);
+        let reached = route.steps.pop().map_or_else(|| address.clone(), |(_, next)| next);
+        landings.get(&reached).cloned().unwrap_or(reached)
+    }
+
+    /// As [`Self::landing`], with the blocks that act on the way.
+    pub fn route(&self, address: &Address) -> (Address, Vec<Statement<'p>>) {
+        let route = self.walk(address, &FxHashMap::default());
+        let statements = route.steps.iter().map(|(position, _)| self.statements[*position]).collect();
+        (route.steps.last().map_or(address, |(_, next)| next).clone(), statements)
+    }
+
+    /// Ends early at an address whose landing is `known`.
+    fn walk(&self, start: &Address, known: &FxHashMap<Address, Address>) -> Route {
+        let mut route = Route { steps: Vec::new(), has_repeat: false };
+        let mut used = FxHashSet::default();
+        while !self.statements.is_empty() {
+            let address = route.steps.last().map_or(start, |(_, next)| next);
+            if known.contains_key(address) {
+                break;
+            }
+            let mut step = None;
+            for position in self.sources.around(address) {
+                let Some(next) = self.statements[position].apply(address) else { continue };
+                if used.insert(position) {
+                    step = Some((position, next));
+                    break;
+                }
+                route.has_repeat = true;
+            }
+            let Some(step) = step else { break };
+            route.steps.push(step);
+        }
+        route
+    }
+
+    fn landings(&self) -> FxHashMap<Address, Address> {
+        let mut landings: FxHashMap<Address, Address> = FxHashMap::default();
+        for start in self.statements.iter().map(|statement| statement.absolute().to) {
+            let route = self.walk(&start, &landings);
+            if route.has_repeat {
+                continue;
+            }
+            let reached = route.steps.last().map_or(&start, |(_, next)| next);
+            let landing = landings.get(reached).unwrap_or(reached).clone();
+            for address in route.steps.into_iter().map(|(_, next)| next).chain([start]) {
+                landings.insert(address, landing.clone());
             }
         }
-        None
+        landings
     }
 
     /// The address from which one block leads to `address`.
@@ -266,15 +312,9 @@ impl<'p> Moves<'p> {
     }
 
     fn is_in_cycle(&self, relocation: &Relocation) -> bool {
-        let mut address = relocation.to.clone();
-        let mut used = Vec::new();
-        while let Some((position, next)) = self.step(&address, &used) {
-            if next == relocation.from {
-                return true;
-            }
-            used.push(position);
-            address = next;
+        if self.landings.get_or_init(|| self.landings()).contains_key(&relocation.to) {
+            return false;
         }
-        false
+        self.walk(&relocation.to, &FxHashMap::default()).steps.iter().any(|(_, next)| *next == relocation.from)
     }
 }

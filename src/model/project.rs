@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
 
 use super::checkout::{Checkout, NoCheckout};
 use super::deployments::TerragruntUnit;
 use super::folder::{Folder, FolderId};
+use super::locations::Locations;
 use super::paths::Paths;
 use super::root::{Root, RootId};
 use super::settings::Settings;
@@ -32,32 +32,55 @@ pub struct Project {
     pub settings: Arc<Settings>,
     /// The Terragrunt units that deploy no root of this project. They can still read the outputs of one.
     pub foreign_units: Arc<[TerragruntUnit]>,
-    pub(super) trees: Vec<Tree>,
+    pub(super) trees: Vec<Arc<Tree>>,
     pub(super) indexes: super::index::Indexes,
-    /// For each folder, its nodes in all trees.
-    instances: Vec<Vec<(RootId, usize)>>,
+    /// The nodes of all trees, in order of their folders and then of their roots.
+    instances: Vec<(RootId, usize)>,
+    /// For each folder, where its nodes start among `instances`. One more marks the end.
+    instance_starts: Vec<usize>,
     /// For each folder, the oldest target among its users.
     targets: Vec<Option<Target>>,
     /// For each folder, the first root that it is.
     own_roots: Vec<Option<RootId>>,
-    /// For each file that is reached through a link, every folder that has it.
-    links: FxHashMap<PathBuf, Vec<FolderId>>,
+    locations: Arc<Locations>,
 }
 
 impl Project {
     pub fn new(paths: Paths, folders: Vec<Arc<Folder>>, roots: Vec<Arc<Root>>, is_ignored: IsIgnored) -> Self {
-        let trees: Vec<Tree> = roots.par_iter().with_min_len(64).map(|root| Tree::expand(&folders, root)).collect();
-        let mut instances = vec![Vec::new(); folders.len()];
+        let trees = roots.par_iter().with_min_len(64).map(|root| Arc::new(Tree::expand(&folders, root))).collect();
+        let locations = Arc::new(Locations::of(&folders));
+        Self::of_trees(paths, folders, roots, is_ignored, trees, locations)
+    }
+
+    fn of_trees(
+        paths: Paths,
+        folders: Vec<Arc<Folder>>,
+        roots: Vec<Arc<Root>>,
+        is_ignored: IsIgnored,
+        trees: Vec<Arc<Tree>>,
+        locations: Arc<Locations>,
+    ) -> Self {
+        let mut instance_starts = vec![0; folders.len() + 1];
         let mut targets: Vec<Option<Target>> = vec![None; folders.len()];
         let mut own_roots = vec![None; folders.len()];
         for (id, (root, tree)) in roots.iter().zip(&trees).enumerate() {
             own_roots[root.folder.0].get_or_insert(RootId(id));
-            for (index, folder) in tree.folders().enumerate() {
-                instances[folder.0].push((RootId(id), index));
+            for folder in tree.folders() {
+                instance_starts[folder.0 + 1] += 1;
                 targets[folder.0] = Some(targets[folder.0].map_or(root.target, |other| other.min(root.target)));
             }
         }
-        let links = links(&folders);
+        for folder in 0..folders.len() {
+            instance_starts[folder + 1] += instance_starts[folder];
+        }
+        let mut instances = vec![(RootId(0), 0); instance_starts[folders.len()]];
+        let mut free = instance_starts.clone();
+        for (id, tree) in trees.iter().enumerate() {
+            for (index, folder) in tree.folders().enumerate() {
+                instances[free[folder.0]] = (RootId(id), index);
+                free[folder.0] += 1;
+            }
+        }
         let (settings, foreign_units) = Default::default();
         let checkout = Arc::new(NoCheckout);
         Self {
@@ -71,9 +94,10 @@ impl Project {
             settings,
             foreign_units,
             instances,
+            instance_starts,
             targets,
             own_roots,
-            links,
+            locations,
         }
     }
 
@@ -109,7 +133,30 @@ impl Project {
 
     /// Every place where a folder is used, as a root or through a call.
     pub fn instances(&self, folder: FolderId) -> impl Iterator<Item = Node<'_>> + Clone {
-        self.instances[folder.0].iter().map(|&(root_id, index)| Node { project: self, root_id, index })
+        self.instances_of(folder).iter().map(|&(root_id, index)| Node { project: self, root_id, index })
+    }
+
+    /// Every place where one root uses a folder.
+    pub fn instances_in(&self, root: RootId, folder: FolderId) -> impl Iterator<Item = Node<'_>> {
+        let all = self.instances_of(folder);
+        let own = all[all.partition_point(|(other, _)| *other < root)..].iter().take_while(move |it| it.0 == root);
+        own.map(|&(root_id, index)| Node { project: self, root_id, index })
+    }
+
+    fn instances_of(&self, folder: FolderId) -> &[(RootId, usize)] {
+        &self.instances[self.instance_starts[folder.0]..self.instance_starts[folder.0 + 1]]
+    }
+
+    /// `dir` is absolute and clean.
+    pub fn folder_at(&self, dir: &Path) -> Option<FolderId> {
+        self.locations.folder_at(&self.folders, dir)
+    }
+
+    /// The folders whose modules may have the file at `path`: the one that it is in, and those that link to it.
+    pub fn possible_owners(&self, path: &Path) -> Vec<FolderId> {
+        let mut owners = self.locations.sharers(path).to_vec();
+        owners.extend(path.parent().and_then(|dir| self.folder_at(dir)));
+        owners
     }
 
     /// The first use of a folder that the user's own selected roots make.
@@ -160,7 +207,7 @@ impl Project {
 
     /// The folders that have a file through links, its own among them. Empty for an ordinary file.
     pub fn sharers(&self, file: &Source) -> &[FolderId] {
-        if self.links.is_empty() { &[] } else { self.links.get(&file.path).map_or(&[], Vec::as_slice) }
+        self.locations.sharers(&file.path)
     }
 
     /// Whether an edit to the file would reach a folder in use other than `folder`.
@@ -190,11 +237,26 @@ impl Project {
 
     /// The same place on disk, with other folders and roots.
     pub fn with_layout(&self, folders: Vec<Arc<Folder>>, roots: Vec<Arc<Root>>) -> Self {
+        let locations = Arc::new(Locations::of(&folders));
+        self.next_version(folders, roots, locations)
+    }
+
+    /// A root keeps its tree, and what is worked out there, while neither it nor any of its folders changes.
+    fn next_version(&self, folders: Vec<Arc<Folder>>, roots: Vec<Arc<Root>>, locations: Arc<Locations>) -> Self {
+        let is_same =
+            |folder: FolderId| folders.get(folder.0).is_some_and(|it| Arc::ptr_eq(it, &self.folders[folder.0]));
+        let tree = |(id, root): (usize, &Arc<Root>)| match self.roots.get(id).zip(self.trees.get(id)) {
+            Some((old, tree)) if Arc::ptr_eq(old, root) && tree.is_whole && tree.folders().all(is_same) => {
+                Arc::clone(tree)
+            }
+            _ => Arc::new(Tree::expand(&folders, root)),
+        };
+        let trees = roots.iter().enumerate().map(tree).collect();
         Self {
             checkout: Arc::clone(&self.checkout),
             settings: Arc::clone(&self.settings),
             foreign_units: Arc::clone(&self.foreign_units),
-            ..Self::new(self.paths.clone(), folders, roots, Arc::clone(&self.is_ignored))
+            ..Self::of_trees(self.paths.clone(), folders, roots, Arc::clone(&self.is_ignored), trees, locations)
         }
     }
 
@@ -229,27 +291,14 @@ impl Project {
 
     /// The project with these files parsed afresh, created or (for `None`) deleted.
     pub fn with_files(&self, files: &BTreeMap<PathBuf, Option<Arc<Source>>>) -> Self {
-        let edited = self.with_layout(super::edited::folders(self, files), super::edited::roots(self, files));
+        let (folders, roots) = (super::edited::folders(self, files), super::edited::roots(self, files));
+        let deletes_a_link =
+            files.iter().any(|(path, text)| text.is_none() && !self.locations.sharers(path).is_empty());
+        let edited = if deletes_a_link {
+            self.with_layout(folders, roots)
+        } else {
+            self.next_version(folders, roots, Arc::clone(&self.locations))
+        };
         Self { foreign_units: super::edited::foreign_units(self, files), ..edited }
     }
-}
-
-fn links(folders: &[Arc<Folder>]) -> FxHashMap<PathBuf, Vec<FolderId>> {
-    if !folders.iter().any(|folder| folder.module.has_links) {
-        return FxHashMap::default();
-    }
-    let entries = || {
-        folders
-            .iter()
-            .enumerate()
-            .flat_map(|(id, folder)| folder.module.entries.iter().map(move |entry| (id, folder, entry)))
-    };
-    let linked = entries().filter(|(_, folder, entry)| folder.module.is_link(entry));
-    let mut links: FxHashMap<_, _> = linked.map(|(_, _, entry)| (entry.file.source.path.clone(), Vec::new())).collect();
-    for (id, _, entry) in entries() {
-        if let Some(sharers) = links.get_mut(&entry.file.source.path) {
-            sharers.push(FolderId(id));
-        }
-    }
-    links
 }

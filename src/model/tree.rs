@@ -29,12 +29,16 @@ pub(super) struct Tree {
     pub problems: Vec<Diagnostic>,
     /// What the catalogue has for each provider that the tree locks or constrains. Made on first use.
     pub provider_versions: OnceLock<super::catalogue::ProviderVersions>,
+    /// Made on first use.
+    pub objects: OnceLock<super::objects::ObjectIndex>,
+    /// It has every folder that it was made from. One with a problem, or an unreadable download, has left some out.
+    pub is_whole: bool,
 }
 
 impl Tree {
     pub fn expand(folders: &[Arc<Folder>], root: &Root) -> Self {
         let top = Slot { folder: root.folder, caller: None, children: Vec::new(), is_downloaded: false };
-        let mut tree = Self { slots: vec![top], ..Self::default() };
+        let mut tree = Self { slots: vec![top], is_whole: true, ..Self::default() };
         let mut next = 0;
         while let Some(slot) = tree.slots.get(next) {
             let (folder, is_downloaded) = (&folders[slot.folder.0], slot.is_downloaded);
@@ -47,12 +51,15 @@ impl Tree {
                     Callee::Remote | Callee::Missing(_) => None,
                 };
                 // A downloaded module that cannot be read is as good as one that was not downloaded.
-                let callee = callee
-                    .filter(|(callee, is_downloaded)| !is_downloaded || folders[callee.0].module.errors.is_empty());
+                let is_unreadable =
+                    callee.is_some_and(|(it, is_downloaded)| is_downloaded && !folders[it.0].module.errors.is_empty());
+                tree.is_whole &= !is_unreadable;
+                let callee = callee.filter(|_| !is_unreadable);
                 if let Some(problem) = callee.and_then(|(callee, _)| tree.refuse(next, call, callee)) {
                     tree.slots.truncate(1);
                     tree.slots[0].children.clear();
                     tree.problems.push(problem);
+                    tree.is_whole = false;
                     return tree;
                 }
                 let child = callee.map(|(folder, is_downloaded)| {
@@ -129,7 +136,8 @@ impl<'p> Node<'p> {
 
     /// Tells nodes apart, also across versions of a project.
     pub fn id(self) -> (usize, usize) {
-        (std::ptr::from_ref(self.tree()) as usize, self.index)
+        // Versions can share a tree, but each has its own list of trees.
+        (std::ptr::from_ref(&self.project.trees[self.root_id.0]) as usize, self.index)
     }
 
     pub fn root(self) -> &'p Root {

@@ -8,7 +8,7 @@ use super::transfer::{Rewritten, Transfer};
 use crate::addr::{Address, ModuleInstance, ModulePath, Name, ProviderAddr, ProviderRef, Relocation};
 use crate::eval::concrete::PublicAttributes;
 use crate::eval::upgrade::Upgrade;
-use crate::model::{FolderId, MovedDir, Project, RootId};
+use crate::model::{FolderId, MovedDir, Project, Renames, RootId};
 use crate::source::Span;
 use crate::state::{Slot, State};
 use crate::syntax::Expr;
@@ -21,9 +21,9 @@ pub struct Claim {
     /// The module calls that go, with their objects.
     pub removed: Vec<(RootId, ModulePath)>,
     /// The blocks and instances that go while their objects keep running, each with the module that it is in.
-    pub forgotten: Vec<(RootId, ModulePath, Address)>,
+    pub forgotten: BTreeSet<(RootId, ModulePath, Address)>,
     /// Provider configurations that go, since nothing uses them.
-    pub dropped_providers: Vec<(FolderId, ProviderRef)>,
+    pub dropped_providers: BTreeSet<(FolderId, ProviderRef)>,
     /// The `moved`, `removed` and `import` blocks that, on the user's word, each state that was not read has absorbed.
     pub absorbed: BTreeSet<(PathBuf, Span)>,
     /// A folder moves, with all that is in it.
@@ -33,11 +33,11 @@ pub struct Claim {
     /// Set if references to the removed modules become the values that the states hold.
     pub frozen: Option<Arc<PublicAttributes>>,
     /// The variables of a root that get another name.
-    pub variables: Vec<Renamed<Name>>,
+    pub variables: Renames<Name>,
     /// The outputs of a root that get another name.
-    pub outputs: Vec<Renamed<Name>>,
+    pub outputs: Renames<Name>,
     /// Provider configurations that get another name.
-    pub providers: Vec<Renamed<ProviderRef>>,
+    pub providers: Renames<ProviderRef>,
     /// A root that has cases is compared once for each.
     pub cases: Vec<Case>,
     /// The step is right only for the states that were read, so it is unchecked unless those are all.
@@ -54,13 +54,6 @@ pub struct Claim {
     pub upgraded_states: Vec<Rewritten>,
     /// Filled in by the prover: the blocks of each root that another comparison accounts for.
     pub elsewhere: BTreeSet<(RootId, Address)>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Renamed<T> {
-    pub folder: FolderId,
-    pub from: T,
-    pub to: T,
 }
 
 /// One way that a root is deployed, where values or moves differ between its states.
@@ -115,8 +108,13 @@ impl Claim {
     }
 
     pub fn forgets(&self, root: RootId, address: &Address) -> bool {
-        self.forgotten.iter().any(|(from, module, gone)| {
-            *from == root && module.contains(&address.module.path()) && gone.contains(&address.below(module.0.len()))
+        if self.forgotten.is_empty() {
+            return false;
+        }
+        let path = address.module.path();
+        (0..=path.0.len()).any(|depth| {
+            let module = ModulePath(path.0[..depth].to_vec());
+            address.below(depth).containers().any(|gone| self.forgotten.contains(&(root, module.clone(), gone)))
         })
     }
 
@@ -129,10 +127,4 @@ impl Claim {
             || (!self.forgotten.is_empty() && self.forgets(root, &Address::of_module(path.instance())))
             || (!self.elsewhere.is_empty() && self.is_elsewhere(root, &Address::of_module(path.instance())))
     }
-}
-
-/// The name that `name` of `folder` has once `renames` are made.
-pub(super) fn new_name<'a, T: PartialEq>(renames: &'a [Renamed<T>], folder: FolderId, name: &'a T) -> &'a T {
-    let renamed = renames.iter().find(|renamed| renamed.folder == folder && renamed.from == *name);
-    renamed.map_or(name, |renamed| &renamed.to)
 }

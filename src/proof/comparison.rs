@@ -53,7 +53,7 @@ pub(super) struct Routes<'p> {
 impl Routes<'_> {
     /// Where the object that the older version has at `address` is in the newer one.
     pub fn destination(&self, address: &Address) -> Address {
-        self.new.follow(&self.claimed.route(address).0)
+        self.new.follow(&self.claimed.landing(address))
     }
 }
 
@@ -169,12 +169,11 @@ impl<'p> Comparison<'p> {
 }
 
 fn past<'p>([top, present]: [Node<'p>; 2], claim: &'p Claim, routes: Rc<Routes<'p>>) -> Past<'p> {
-    let renamed = claim.variables.iter().filter(|renamed| renamed.folder == top.folder_id());
     let mut past = Past {
         top,
         destination: Box::new(move |address| routes.destination(address)),
-        variables: renamed.map(|renamed| (renamed.from.clone(), renamed.to.clone())).collect(),
-        outputs: claim.outputs.iter().map(|it| (it.folder, it.from.clone(), it.to.clone())).collect(),
+        variables: &claim.variables,
+        outputs: &claim.outputs,
         is_upgraded: claim.is_upgrade,
         moved_dir: claim.moved_dir.as_ref(),
         upgrade: claim.provider_upgrade.as_ref().map(|upgrade| (upgrade, present)),

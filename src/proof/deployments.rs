@@ -19,7 +19,7 @@ pub(super) fn compare(before: &Project, after: &Project, roots: &BTreeSet<RootId
     for (old, new) in before.tops().zip(after.tops()).filter(|(_, new)| !new.root().is_new) {
         let id = old.root_id;
         let mut root = RootChange { old, new, claim, findings: &mut findings };
-        let has_renames = claim.variables.iter().any(|renamed| renamed.folder == old.folder_id());
+        let has_renames = claim.variables.in_folder(old.folder_id()).next().is_some();
         if has_renames || !Arc::ptr_eq(&before.roots[id.0], &after.roots[id.0]) {
             root.inputs();
         }
@@ -46,8 +46,7 @@ impl RootChange<'_, '_> {
 
     /// Each variable that stays gets the same value in every deployment.
     fn inputs(&mut self) {
-        let renames = self.claim.variables.iter().filter(|renamed| renamed.folder == self.old.folder_id());
-        let renames: BTreeMap<&Name, &Name> = renames.map(|renamed| (&renamed.from, &renamed.to)).collect();
+        let renames: BTreeMap<&Name, &Name> = self.claim.variables.in_folder(self.old.folder_id()).collect();
         let [olds, news] = [self.old, self.new].map(by_name);
         let mut reported = BTreeSet::new();
         for name in olds.keys().chain(news.keys()).collect::<BTreeSet<_>>() {
@@ -99,8 +98,8 @@ impl RootChange<'_, '_> {
             let (unit, step) = deployment.unit.zip(step)?;
             let is_read =
                 |folder| self.old.project.root_at(folder).is_some_and(|top| unit.depends_on(label, top) == Match::Sure);
-            let renamed = self.claim.outputs.iter().find(|it| step.name() == Some(&it.from) && is_read(it.folder))?;
-            Some((step.span, renamed.to.clone()))
+            let (_, new) = self.claim.outputs.new_names(&step.name()?.into()).find(|(folder, _)| is_read(*folder))?;
+            Some((step.span, new.clone()))
         };
         let expected = syntax::print(old, &mut |part| {
             let (span, name) = new_name(part)?;
@@ -120,7 +119,7 @@ impl RootChange<'_, '_> {
     fn lost_outputs(&mut self) {
         let outputs = &self.new.module().outputs;
         for name in self.old.module().outputs.keys().filter(|name| !outputs.contains_key(*name)) {
-            let is_renamed = self.claim.outputs.iter().any(|it| it.folder == self.old.folder_id() && it.from == *name);
+            let is_renamed = self.claim.outputs.new_name(self.old.folder_id(), name) != name;
             let mock = || dependencies::reads_of(self.new, name).first().map(|(read, _)| read.location());
             if let Some(reader) = readers::of(self.new, name).or_else(|| mock().filter(|_| is_renamed)) {
                 let summary = format!("the output {name} would be gone, and is still read");

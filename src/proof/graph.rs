@@ -1,5 +1,7 @@
 //! What waits for what in one version of a root, as the engine orders it. Only the part that is asked for is read.
 
+use std::rc::Rc;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::addr::{Address, Name, ProviderRef};
@@ -21,19 +23,26 @@ enum Step {
     Start(Name),
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Reason {
     Value,
     DependsOn,
     Provider,
 }
 
-type Edges = Vec<(Vertex, Reason)>;
+impl Vertex {
+    pub fn is_start_of_call(&self) -> bool {
+        matches!(self.step, Step::Start(_))
+    }
+}
+
+pub(super) type Edge = (Vertex, Reason);
+type Edges = Vec<Edge>;
 
 #[derive(Default)]
 pub(super) struct Graph<'p> {
     nodes: FxHashMap<(usize, usize), Node<'p>>,
-    edges: FxHashMap<Vertex, Edges>,
+    edges: FxHashMap<Vertex, Rc<Edges>>,
 }
 
 impl<'p> Graph<'p> {
@@ -78,9 +87,9 @@ impl<'p> Graph<'p> {
         }
     }
 
-    pub fn edges(&mut self, vertex: &Vertex) -> Edges {
+    pub fn edges(&mut self, vertex: &Vertex) -> Rc<Edges> {
         if let Some(known) = self.edges.get(vertex) {
-            return known.clone();
+            return Rc::clone(known);
         }
         let node = self.nodes[&vertex.node];
         let mut edges = Edges::new();
@@ -91,7 +100,8 @@ impl<'p> Graph<'p> {
         if let Some((parent, call)) = node.caller() {
             edges.push((self.at(parent, Step::Start(call.name.clone())), Reason::Value));
         }
-        self.edges.insert(vertex.clone(), edges.clone());
+        let edges = Rc::new(edges);
+        self.edges.insert(vertex.clone(), Rc::clone(&edges));
         edges
     }
 
@@ -178,7 +188,7 @@ impl<'p> Graph<'p> {
             }
             if !done.contains(&next) {
                 open.insert(next.clone());
-                let ahead = self.edges(&next).into_iter().map(|(vertex, _)| vertex).collect();
+                let ahead = self.edges(&next).iter().map(|(vertex, _)| vertex.clone()).collect();
                 path.push((Some(next), ahead));
             }
         }

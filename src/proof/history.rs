@@ -2,7 +2,7 @@
 
 use super::comparison::Comparison;
 use super::finding::{Aspect, Verdict};
-use crate::addr::{Address, Mode};
+use crate::addr::{Address, Mode, ModuleInstance};
 use crate::config::Declared;
 use crate::config::history::{Import, Removed};
 use crate::eval::Place;
@@ -15,9 +15,9 @@ impl<'p> Comparison<'p> {
         let is_across = self.is_across();
         for moved in history.moved.iter().filter(|_| !is_across) {
             let former = moved.relocation.from.inside(&old.instance);
-            let present = self.routes.old.route(&former).0;
+            let present = self.routes.old.landing(&former);
             let is_kept =
-                self.routes.new.route(&former).0 == self.routes.new.route(&self.routes.claimed.route(&present).0).0;
+                self.routes.new.landing(&former) == self.routes.new.landing(&self.routes.claimed.landing(&present));
             if !is_kept && !self.claim.removes(old.node.root_id, &present) {
                 self.lost(
                     old.node,
@@ -56,7 +56,7 @@ impl<'p> Comparison<'p> {
                     format!("{address} would still be declared"),
                 );
             }
-            let landing = self.routes.new.route(&address).0;
+            let landing = self.routes.new.landing(&address);
             let holds_objects = address.resource.as_ref().is_none_or(|resource| resource.mode == Mode::Managed);
             let is_covered = self.after.target().has_removed_blocks()
                 && self.after.declaring(&landing).is_none()
@@ -77,16 +77,29 @@ impl<'p> Comparison<'p> {
     }
 
     fn is_still_removed(&self, from: &Address, was: &Removed) -> bool {
-        let destination = self.routes.new.route(from).0;
+        let destination = self.routes.new.landing(from);
         self.after.removal_of(&destination).is_some_and(|is| is.destroys() == was.destroys())
     }
 
     fn is_still_imported(&mut self, old: &Place<'p>, to: &Address, was: &Import) -> bool {
         let destination = self.routes.destination(to);
-        let new = Place::top(self.after);
-        let mut imports = self.after.module().history.imports_to(&destination);
-        // Engines ignore or refuse an import in a module.
-        !old.node.is_root() || imports.any(|is| self.imported(old, was) == self.imported(&new, is))
+        // From Terraform 1.16 on, a module can have an import too. For older engines, that of a folder which is also
+        // deployed by itself is only for that deployment.
+        let mut uses = old.node.project.instances(old.node.folder_id());
+        let is_also_a_root = !old.node.is_root() && uses.any(|it| it.is_root() || it.root().is_new);
+        if is_also_a_root && !old.node.target().has_imports_in_modules() {
+            return true;
+        }
+        for depth in 0..=destination.module.0.len() {
+            let Some(new) = Place::at(self.after, &ModuleInstance(destination.module.0[..depth].to_vec())) else {
+                break;
+            };
+            let mut imports = new.node.module().history.imports_to(&destination.below(depth));
+            if imports.any(|is| self.imported(old, was) == self.imported(&new, is)) {
+                return true;
+            }
+        }
+        false
     }
 
     fn imported(&mut self, place: &Place<'p>, import: &Import) -> Vec<Option<crate::eval::TermId>> {

@@ -1,8 +1,8 @@
 //! A root keeps what others see of it: its outputs, its variables and where its state is.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::claim::new_name;
 use super::comparison::Comparison;
 use super::finding::Aspect;
 use super::providers::Bound;
@@ -35,7 +35,7 @@ impl Comparison<'_> {
             if self.claim.released.contains(&(folder, name.clone())) || block.flag("ephemeral") == Some(true) {
                 continue;
             }
-            let renamed = new_name(&self.claim.outputs, folder, name);
+            let renamed = self.claim.outputs.new_name(folder, name);
             if self.evaluator.stored_output(&old, name)? != self.evaluator.stored_output(&new, renamed)? {
                 let summary = format!("the output {name} would change");
                 self.differs(Aspect::Interface, self.before, Some(block.location()), summary);
@@ -48,11 +48,14 @@ impl Comparison<'_> {
     fn variables(&mut self) -> Result<(), TooDeep> {
         let (was, is) = (self.before.module(), self.after.module());
         let folder = self.before.folder_id();
+        let copied = self.claim.transfer.iter().flat_map(|transfer| &transfer.variables);
+        let copied: BTreeSet<_> = copied.map(|(_, new)| new).collect();
         for (name, block) in &is.variables {
-            let old = was.variables.iter().find(|(old, _)| new_name(&self.claim.variables, folder, old) == name);
-            let mut copied = self.claim.transfer.iter().flat_map(|transfer| &transfer.variables);
+            let renames = &self.claim.variables;
+            let old = was.variables.get_key_value(renames.old_name(folder, name));
+            let old = old.filter(|(old, _)| renames.new_name(folder, old) == name);
             let is_given = || self.claim.transfer.is_some() && self.after.values_of(name).contains_key("");
-            if old.is_none() && (copied.any(|(_, new)| new == name) || is_given()) {
+            if old.is_none() && (copied.contains(name) || is_given()) {
                 continue;
             }
             let summary = match old {

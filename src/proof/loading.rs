@@ -82,7 +82,7 @@ impl<'p> Comparison<'p> {
         }
         let known: BTreeSet<_> = self.formerly(node).into_iter().flat_map(faults).collect();
         for (reference, fault) in found {
-            let old = self.claim.providers.iter().find(|it| it.to == reference).map_or(&reference, |it| &it.from);
+            let old = self.claim.providers.any_old_name(&reference);
             if !known.contains(&(old.clone(), fault)) && !known.contains(&(reference.clone(), fault)) {
                 let summary =
                     format!("{} would refuse the result: {} {fault}", node.target(), node.path().qualify(reference));

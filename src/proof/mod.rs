@@ -32,7 +32,7 @@ use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 
-pub use self::claim::{Assumption, Case, Claim, Orphans, Renamed, StateEdit};
+pub use self::claim::{Assumption, Case, Claim, Orphans, StateEdit};
 use self::comparison::Comparison;
 pub use self::finding::{Aspect, Finding, Proof, Verdict};
 pub use self::transfer::{Handover, Rewritten, Transfer};

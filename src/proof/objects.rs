@@ -163,7 +163,7 @@ impl<'p> Comparison<'p> {
     /// Whether an object moves with no block to say so, while a state that has it may not have been read.
     fn needs_states(&self, old: &Address) -> bool {
         let holds_object = old.resource.as_ref().is_none_or(|addr| addr.mode == crate::addr::Mode::Managed);
-        holds_object && !self.is_across() && self.routes.claimed.route(old).0 != *old && !self.may_trust_states()
+        holds_object && !self.is_across() && self.routes.claimed.landing(old) != *old && !self.may_trust_states()
     }
 
     pub(super) fn may_trust_states(&self) -> bool {

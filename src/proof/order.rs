@@ -1,14 +1,31 @@
 //! The result has no new cycle, and whatever `depends_on` put in order stays in order.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
+use std::rc::Rc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::comparison::Comparison;
 use super::finding::Aspect;
-use super::graph::{Graph, Reason, Vertex};
+use super::graph::{Edge, Graph, Reason, Vertex};
 use crate::addr::Address;
 use crate::model::{Node, Symbol};
+
+/// How many of a block's edges are each tried alone, before all are searched together.
+const MOST_TRIES: usize = 8;
+
+/// A block of the older version that is waited for, and the blocks that it has become. One of those will do.
+type Awaited = (Address, BTreeSet<Address>);
+
+/// Thousands of blocks can wait for one module of thousands, so each answer is kept.
+struct Waits<'p> {
+    old: Graph<'p>,
+    new: Graph<'p>,
+    /// What each edge of the older graph makes a block wait for.
+    awaited: FxHashMap<Edge, Rc<Vec<Awaited>>>,
+    /// Whether a vertex of the newer graph leads to all of that.
+    replaced: FxHashMap<(Edge, Vertex), bool>,
+}
 
 impl<'p> Comparison<'p> {
     pub(super) fn order(&mut self) {
@@ -22,8 +39,9 @@ impl<'p> Comparison<'p> {
         }
         let mentions_it = |node: Node<'_>| node.module().files().any(|file| file.mentions("depends_on"));
         if !self.examined.0.is_empty() && self.before.all().any(mentions_it) {
+            let mut waits = Waits { old, new, awaited: FxHashMap::default(), replaced: FxHashMap::default() };
             for block in self.ordered_blocks() {
-                self.dependencies(&block, &mut old, &mut new);
+                self.dependencies(&block, &mut waits);
             }
         }
     }
@@ -43,25 +61,48 @@ impl<'p> Comparison<'p> {
         blocks
     }
 
-    fn dependencies(&mut self, block: &Address, old: &mut Graph<'p>, new: &mut Graph<'p>) {
-        let Some((node, start)) = vertex(old, self.before, block) else { return };
-        let mut awaited = explicitly_awaited(old, start);
-        awaited.retain(|other| !self.claim.removes(node.root_id, other));
-        if awaited.is_empty() {
+    fn dependencies(&mut self, block: &Address, waits: &mut Waits<'p>) {
+        let Some((node, start)) = vertex(&mut waits.old, self.before, block) else { return };
+        let mut old_edges = Vec::new();
+        for edge in waits.old.edges(&start).iter().filter(|(_, reason)| *reason != Reason::Provider) {
+            let awaited = self.awaited(edge, waits);
+            if !awaited.is_empty() {
+                old_edges.push((edge.clone(), awaited));
+            }
+        }
+        if old_edges.is_empty() {
             return;
         }
         for successor in self.successors_of(block) {
-            let Some((_, start)) = vertex(new, self.after, &successor) else { continue };
-            let reached = all_awaited(new, start);
-            let is_kept = |other: &&Address| {
-                let successors = self.successors_of(other);
-                successors.iter().all(|it| self.after.declaring(it).is_none())
-                    || successors.iter().any(|it| reached.contains(it))
-            };
-            if let Some(lost) = awaited.iter().find(|other| !is_kept(other)) {
+            let Some((_, start)) = vertex(&mut waits.new, self.after, &successor) else { continue };
+            let new_edges = waits.new.edges(&start);
+            let mut in_doubt: Vec<&Awaited> = Vec::new();
+            for (edge, awaited) in &old_edges {
+                if !waits.is_replaced(edge, awaited, &new_edges) {
+                    in_doubt.extend(awaited.iter());
+                }
+            }
+            let starts = new_edges.iter().map(|(vertex, _)| vertex.clone()).collect();
+            if let Some(lost) = first_unreached(&mut waits.new, starts, &in_doubt) {
                 self.differs(Aspect::Order, node, None, format!("{block} would no longer wait for {lost}"));
             }
         }
+    }
+
+    /// Blocks that are gone from the newer version are left out.
+    fn awaited(&self, edge: &Edge, waits: &mut Waits<'p>) -> Rc<Vec<Awaited>> {
+        if let Some(known) = waits.awaited.get(edge) {
+            return Rc::clone(known);
+        }
+        let mut awaited = Vec::new();
+        for other in explicitly_awaited(&mut waits.old, edge) {
+            let successors = self.successors_of(&other);
+            let is_declared = successors.iter().any(|it| self.after.declaring(it).is_some());
+            if is_declared && !self.claim.removes(self.before.root_id, &other) {
+                awaited.push((other, successors));
+            }
+        }
+        Rc::clone(waits.awaited.entry(edge.clone()).or_insert(Rc::new(awaited)))
     }
 
     fn successors_of(&self, block: &Address) -> BTreeSet<Address> {
@@ -104,33 +145,59 @@ fn vertex<'p>(graph: &mut Graph<'p>, top: Node<'p>, block: &Address) -> Option<(
     Some((node, graph.vertex(node, symbol)))
 }
 
-/// The nearest blocks that `start` waits for by way of a `depends_on`.
-fn explicitly_awaited(graph: &mut Graph<'_>, start: Vertex) -> BTreeSet<Address> {
+impl Waits<'_> {
+    /// Whether one of `new_edges` alone waits for all that `old` did. Only the kinds that many blocks share are tried.
+    fn is_replaced(&mut self, old: &Edge, awaited: &[Awaited], new_edges: &[Edge]) -> bool {
+        if awaited.len() == 1 {
+            return false;
+        }
+        let shared = new_edges.iter().filter(|(vertex, reason)| *reason == old.1 || vertex.is_start_of_call());
+        for (vertex, _) in shared.take(MOST_TRIES) {
+            let is_enough = || first_unreached(&mut self.new, vec![vertex.clone()], &Vec::from_iter(awaited)).is_none();
+            if *self.replaced.entry((old.clone(), vertex.clone())).or_insert_with(is_enough) {
+                return true;
+            }
+        }
+        false
+    }
+}
+
+/// The nearest blocks that `edge` leads to by way of a `depends_on`.
+fn explicitly_awaited(graph: &mut Graph<'_>, edge: &Edge) -> BTreeSet<Address> {
     let mut found = BTreeSet::new();
     let mut seen = FxHashSet::default();
-    let mut waiting = vec![(start, false)];
-    while let Some((vertex, was_explicit)) = waiting.pop() {
-        for (next, reason) in graph.edges(&vertex).into_iter().filter(|(_, reason)| *reason != Reason::Provider) {
-            let is_explicit = was_explicit || reason == Reason::DependsOn;
-            match graph.block(&next) {
-                Some(block) if is_explicit => _ = found.insert(block),
-                None if seen.insert((next.clone(), is_explicit)) => waiting.push((next, is_explicit)),
-                _ => {}
+    let mut waiting = vec![(edge.0.clone(), edge.1 == Reason::DependsOn)];
+    while let Some((vertex, is_explicit)) = waiting.pop() {
+        match graph.block(&vertex) {
+            Some(block) if is_explicit => _ = found.insert(block),
+            None if seen.insert((vertex.clone(), is_explicit)) => {
+                for (next, reason) in graph.edges(&vertex).iter().filter(|(_, reason)| *reason != Reason::Provider) {
+                    waiting.push((next.clone(), is_explicit || *reason == Reason::DependsOn));
+                }
             }
+            _ => {}
         }
     }
     found
 }
 
-fn all_awaited(graph: &mut Graph<'_>, start: Vertex) -> BTreeSet<Address> {
-    let mut seen = FxHashSet::default();
-    let mut waiting = vec![start];
-    while let Some(vertex) = waiting.pop() {
-        for (next, _) in graph.edges(&vertex) {
-            if seen.insert(next.clone()) {
-                waiting.push(next);
-            }
+/// The first of `awaited` that none of `starts` is or waits for. The search looks nearby first, and ends once it has all.
+fn first_unreached<'a>(graph: &mut Graph<'_>, starts: Vec<Vertex>, awaited: &[&'a Awaited]) -> Option<&'a Address> {
+    let mut unreached: BTreeSet<&Address> = awaited.iter().map(|(old, _)| old).collect();
+    let mut predecessors: FxHashMap<&Address, Vec<&Address>> = FxHashMap::default();
+    for (old, successors) in awaited {
+        for successor in successors {
+            predecessors.entry(successor).or_default().push(old);
         }
     }
-    seen.iter().filter_map(|vertex| graph.block(vertex)).collect()
+    let mut seen: FxHashSet<Vertex> = starts.iter().cloned().collect();
+    let mut waiting = VecDeque::from(starts);
+    while let Some(vertex) = waiting.pop_front().filter(|_| !unreached.is_empty()) {
+        for old in graph.block(&vertex).and_then(|block| predecessors.get(&block)).into_iter().flatten() {
+            unreached.remove(old);
+        }
+        let next = graph.edges(&vertex);
+        waiting.extend(next.iter().map(|(next, _)| next.clone()).filter(|next| seen.insert(next.clone())));
+    }
+    unreached.first().copied()
 }

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use super::claim::new_name;
 use super::comparison::Comparison;
 use super::finding::{Aspect, Verdict};
 use super::objects::Instance;
@@ -119,7 +118,7 @@ impl<'p> Comparison<'p> {
         let gained = is.providers.iter().map(|provider| &provider.reference);
         let gained = gained.filter(|it| it.is_default() && was.provider(it).is_none() && !old.node.root().is_new);
         for reference in declared.chain(gained).filter(|reference| !was.used.contains(reference)) {
-            let renamed = new_name(&self.claim.providers, old.node.folder_id(), reference);
+            let renamed = self.claim.providers.new_name(old.node.folder_id(), reference);
             // In a removal, such a block is there for the modules that go.
             let is_excused = old.node.is_root() && (self.is_across() || self.is_provider_free(reference));
             let is_dropped = self.claim.dropped_providers.contains(&(old.node.folder_id(), reference.clone()));

@@ -1,7 +1,7 @@
 //! Each object in a state that was read lands where its block went, and none loses its provider configuration.
 
 use std::cell::OnceCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -142,15 +142,15 @@ impl<'p> Comparison<'p> {
     /// An `import` may go only once the state has its objects.
     fn pending_imports(&mut self, state: &State) {
         let held = OnceCell::new();
-        for import in self.before.module().history.imports.iter().filter(|_| self.claim.trusts_states) {
-            let destination = self.routes.destination(&import.to);
-            if self.after.module().history.imports_to(&destination).next().is_some() {
+        let kept: BTreeSet<Address> = self.after.imports().map(|(_, to)| to).collect();
+        for (_, to) in self.before.imports().filter(|_| self.claim.trusts_states) {
+            if kept.contains(&self.routes.destination(&to)) {
                 continue;
             }
-            let targets = self.import_targets(&import.to);
+            let targets = self.import_targets(&to);
             let held = held.get_or_init(|| self.held_by(state));
             if !targets.is_some_and(|targets| targets.iter().all(|target| held.contains(target))) {
-                self.state_differs(Aspect::History, format!("{} has not been imported yet", import.to));
+                self.state_differs(Aspect::History, format!("{to} has not been imported yet"));
             }
         }
     }

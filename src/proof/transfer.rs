@@ -181,7 +181,7 @@ impl<'p> Comparison<'p> {
                 staying.insert(address);
                 continue;
             }
-            let landing = self.routes.claimed.route(&present).0;
+            let landing = self.routes.claimed.landing(&present);
             if !expected.insert(landing.clone()) || occupied.contains(&landing.outermost()) {
                 self.differs(Aspect::State, self.after, None, format!("the state has {} already", landing.outermost()));
             } else if self.routes.new.follow(&landing) != landing {

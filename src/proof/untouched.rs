@@ -51,6 +51,9 @@ fn shows_new_outputs(parent: Node<'_>, name: &str, was: Node<'_>, is: Node<'_>) 
         return false;
     }
     let Some(call) = parent.module().call(name) else { return true };
+    if !parent.project.index(parent.folder_id()).reads_all_outputs(name) {
+        return false;
+    }
     let uses = references::to(parent.project, parent.folder_id(), &Symbol::Call(name.into()));
     uses.iter().any(|found| found.role == references::Role::Value && found.output(call).is_none())
 }

@@ -1,6 +1,6 @@
 //! `forget`: stops managing objects, which keep running.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::operation::{Operation, Reach};
 use super::{carry, lookup, mv};
@@ -45,9 +45,9 @@ impl Operation for Request {
         let candidates = job.edit(|draft, _| {
             let candidates = what_they_read(draft, &subjects);
             let going = &blocks | &project.unused(&candidates, &blocks);
-            Stop::if_any(
-                subjects.iter().flat_map(|it| obstacles(draft, it, &subjects, &going, edits_states)).collect(),
-            )?;
+            let mut blockers: Vec<_> = subjects.iter().flat_map(|it| obstacles(draft, it, edits_states)).collect();
+            blockers.extend(readers(&project, &subjects, &going));
+            Stop::if_any(blockers)?;
             Ok(candidates)
         })?;
 
@@ -72,11 +72,12 @@ impl Operation for Request {
         gone.extend(unused.iter().filter_map(|(folder, symbol)| Some((*folder, symbol.address()?))));
         job.edit(|draft, step| {
             sweep::remove_all(draft, step, &(&blocks | &unused));
-            for (folder, address) in &gone {
-                for import in
-                    draft.project.folder(*folder).module.history.imports.iter().filter(|it| address.contains(&it.to))
-                {
-                    draft.remove_block(step, &import.block.file, import.block.span);
+            let gone: BTreeSet<_> = gone.iter().cloned().collect();
+            for folder in gone.iter().map(|(folder, _)| *folder).collect::<BTreeSet<_>>() {
+                for import in &draft.project.folder(folder).module.history.imports {
+                    if import.to.containers().any(|address| gone.contains(&(folder, address))) {
+                        draft.remove_block(step, &import.block.file, import.block.span);
+                    }
                 }
             }
             Ok(())
@@ -90,10 +91,14 @@ impl Operation for Request {
         if edits_states {
             return take_out_of_states(job, &project, &gone);
         }
-        for (folder, subject) in
-            subjects.iter().filter(|(_, it)| it.address().is_some_and(|it| moves::holds_objects(&it)))
-        {
-            write_removed(job, *folder, subject)?;
+        let mut holders: BTreeMap<FolderId, Vec<&Locator>> = BTreeMap::new();
+        for (folder, subject) in &subjects {
+            if subject.address().is_some_and(|it| moves::holds_objects(&it)) {
+                holders.entry(*folder).or_default().push(subject);
+            }
+        }
+        for (folder, subjects) in holders {
+            write_removed(job, folder, &subjects)?;
         }
         job.messages.extend(stays_until_applied(&gone));
         Ok(())
@@ -142,13 +147,31 @@ fn called_by<'p>(project: &'p Project, (folder, subject): &Subject) -> Option<No
     project.first_use(*folder)?.call(name)?.1
 }
 
-fn obstacles(
-    draft: &Draft<'_>,
-    subject: &Subject,
-    all: &BTreeSet<Subject>,
-    going: &Declarations,
-    edits_states: bool,
-) -> Vec<Diagnostic> {
+/// A blocker for each reference to a subject from a block that stays.
+fn readers(project: &Project, subjects: &BTreeSet<Subject>, going: &Declarations) -> Vec<Diagnostic> {
+    let mut by_folder: BTreeMap<FolderId, BTreeMap<&Symbol, Vec<&Locator>>> = BTreeMap::new();
+    for (folder, locator) in subjects {
+        by_folder.entry(*folder).or_default().entry(&locator.symbol).or_default().push(locator);
+    }
+    let mut blockers = Vec::new();
+    for (folder, locators) in by_folder {
+        let mut uses = references::in_module(&project.folder(folder).module);
+        uses.extend(references::in_tests(project, folder));
+        uses.retain(|found| found.owner().is_none_or(|owner| !going.contains(&(folder, owner))));
+        for found in &uses {
+            for locator in locators.get(&found.symbol).into_iter().flatten().filter(|it| reads(found, it, subjects)) {
+                let blocker = Diagnostic::new(Code::StillRead, format!("{locator} is still read"))
+                    .at(found.location())
+                    .why("Once it is forgotten, the engine has no value for it.")
+                    .next("Put a literal or a data source here, or forget this block too. Then run this again.");
+                blockers.push(blocker);
+            }
+        }
+    }
+    blockers
+}
+
+fn obstacles(draft: &Draft<'_>, subject: &Subject, edits_states: bool) -> Vec<Diagnostic> {
     let (project, (folder, locator)) = (draft.project, subject);
     let mut blockers = Vec::new();
     if locator.key.is_none() && !sweep::can_remove(draft, *folder, &locator.symbol) {
@@ -157,16 +180,6 @@ fn obstacles(
             .why("It has an override, or its file is generated, linked into other folders or ignored by git.")
             .next("Write it once, in an ordinary file of this folder, then run this again.");
         blockers.push(blocker);
-    }
-    for found in references::to(project, *folder, &locator.symbol) {
-        let is_going = found.owner().is_some_and(|owner| going.contains(&(*folder, owner)));
-        if !is_going && reads(&found, locator, all) {
-            let blocker = Diagnostic::new(Code::StillRead, format!("{locator} is still read"))
-                .at(found.location())
-                .why("Once it is forgotten, the engine has no value for it.")
-                .next("Put a literal or a data source here, or forget this block too. Then run this again.");
-            blockers.push(blocker);
-        }
     }
     let inside = called_by(project, subject).filter(|_| !edits_states && locator.key.is_none());
     for node in inside.into_iter().flat_map(|called| called.all().filter(move |it| called.path().contains(&it.path())))
@@ -204,18 +217,20 @@ fn reads(found: &Use<'_>, subject: &Locator, all: &BTreeSet<Subject>) -> bool {
 }
 
 /// A `removed` block takes no key, so an instance first moves to a spare name.
-fn write_removed(job: &mut Job<'_>, folder: FolderId, subject: &Locator) -> Result<(), Stop> {
+fn write_removed(job: &mut Job<'_>, folder: FolderId, subjects: &[&Locator]) -> Result<(), Stop> {
     job.edit(|draft, step| {
-        let module = &draft.project.folder(folder).module;
-        let Some(mut from) = subject.address() else { return Ok(()) };
+        let mut taken = Taken::with_history(&draft.project.folder(folder).module);
         let mut blocks = Vec::new();
-        if let Some(key) = subject.key.as_ref().and_then(|key| key.as_name()) {
-            let wish = joined(&[subject.symbol.name(), key]);
-            let spare = Taken::with_history(module).claim(&subject.symbol, &[wish]).address().unwrap_or_default();
-            blocks.push(Relocation { from, to: spare.clone() }.block());
-            from = spare;
+        for subject in subjects {
+            let Some(mut from) = subject.address() else { continue };
+            if let Some(key) = subject.key.as_ref().and_then(|key| key.as_name()) {
+                let wish = joined(&[subject.symbol.name(), key]);
+                let spare = taken.claim(&subject.symbol, &[wish]).address().unwrap_or_default();
+                blocks.push(Relocation { from, to: spare.clone() }.block());
+                from = spare;
+            }
+            blocks.push(format!("removed {{\nfrom = {from}\n\nlifecycle {{\ndestroy = false\n}}\n}}"));
         }
-        blocks.push(format!("removed {{\nfrom = {from}\n\nlifecycle {{\ndestroy = false\n}}\n}}"));
         moves::append_removed(draft, step, folder, &blocks);
         Ok(())
     })

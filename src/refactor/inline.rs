@@ -150,7 +150,7 @@ fn former_names(parent: Node<'_>, call: &Call) -> Vec<Symbol> {
             node.root().resources().filter(|(_, it)| it.module.path() == path && it.addr.mode == Mode::Managed);
         addresses.extend(objects.filter_map(|(_, resource)| Symbol::Resource(resource.addr.clone()).address()));
     }
-    addresses.retain(|address| !inside.contains(&routes.route(&address.inside(&module)).0.module.path()));
+    addresses.retain(|address| !inside.contains(&routes.landing(&address.inside(&module)).module.path()));
     let symbol = |address: Address| match (&address.module.0[..], address.resource) {
         ([], Some(addr)) => Some(Symbol::Resource(addr)),
         ([(name, _)], None) => Some(Symbol::Call(name.clone())),

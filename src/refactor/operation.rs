@@ -138,10 +138,12 @@ fn modules_in(
 ) -> Result<Vec<FolderId>, Stop> {
     let is_named = |folder: &FolderId| {
         let module = &project.folder(*folder).module;
-        !module.entries.is_empty() && (module.dir == named.dir || (is_recursive && module.dir.starts_with(&named.dir)))
+        !module.entries.is_empty() && module.dir.starts_with(&named.dir)
     };
     let dir = project.paths.show(&named.dir);
-    let mut folders: Vec<FolderId> = project.folder_ids().filter(is_named).collect();
+    let mut folders =
+        if is_recursive { project.folder_ids().collect() } else { Vec::from_iter(project.folder_at(&named.dir)) };
+    folders.retain(is_named);
     if folders.is_empty() && is_recursive {
         let has_unit = |top: &Node<'_>| top.root().units.iter().any(|unit| unit.dir.starts_with(&named.dir));
         folders.extend(project.tops().filter(has_unit).map(Node::folder_id));

@@ -48,7 +48,7 @@ impl Operation for Request {
         }
         for (folder, symbol) in &unused {
             if let Symbol::Provider(reference) = symbol {
-                job.claim.dropped_providers.push((*folder, reference.clone()));
+                job.claim.dropped_providers.insert((*folder, reference.clone()));
             }
             for node in project.instances(*folder) {
                 job.claim.forgotten.extend(symbol.address().map(|address| (node.root_id, node.path(), address)));

@@ -198,7 +198,7 @@ impl Mover<'_> {
     fn destination(&self, object: Address) -> Address {
         // Format 3 has no key for the one instance of `count = 1`.
         let present = if self.state.format < 4 { object.clone() } else { self.old.follow(&object) };
-        let end = self.new.route(&present).0;
+        let end = self.new.landing(&present);
         let kind = |address: &Address| address.resource.as_ref().map(|resource| resource.kind.clone());
         // Only its provider can move an object to another type, so that is left to the engine.
         if end == present && kind(&end) != kind(&object) { object } else { end }
@@ -208,8 +208,8 @@ impl Mover<'_> {
     fn provider(&self, resource: &Address, old: &ProviderAddr) -> ProviderAddr {
         self.after.provider_for(resource, old).unwrap_or_else(|| {
             // It has no block, or its module was not read. A configuration in a module goes where that goes.
-            let module = self.old.route(&Address::of_module(old.module.instance())).0;
-            ProviderAddr { module: self.new.route(&module).0.module.path(), ..old.clone() }
+            let module = self.old.landing(&Address::of_module(old.module.instance()));
+            ProviderAddr { module: self.new.landing(&module).module.path(), ..old.clone() }
         })
     }
 }

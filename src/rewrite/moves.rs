@@ -3,14 +3,15 @@
 //! A new move continues the old ones, so most leave them alone. The exception is a move to a name that an old block
 //! moves from: the engine rejects a block whose `from` is declared.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::draft::{Draft, StepId};
 use super::expression::quoted_for;
 use super::job::{Job, Stop};
-use crate::addr::{Address, Mode, ModulePath, Relocation};
+use crate::addr::{Address, Mode, ModulePath, Relocation, Relocations};
 use crate::config::history::Moved;
 use crate::diagnostic::{Code, Diagnostic, count};
 use crate::edit::Edit;
@@ -59,18 +60,21 @@ pub fn record(job: &mut Job<'_>, before: &Project) -> Result<(), Stop> {
 /// and one that starts from a name that comes back goes.
 fn follow_in_old_blocks(job: &mut Job<'_>) -> Result<(), Stop> {
     let project = job.project();
-    let folders: BTreeSet<FolderId> = job.moves.iter().map(|(folder, _)| *folder).collect();
-    for node in folders.into_iter().filter_map(|folder| project.first_use(folder)) {
+    let mut by_folder: BTreeMap<FolderId, Vec<Relocation>> = BTreeMap::new();
+    for (folder, relocation) in job.moves.clone() {
+        by_folder.entry(folder).or_default().push(relocation);
+    }
+    for (folder, moves) in by_folder {
+        let Some(node) = project.first_use(folder).filter(|it| !it.module().history.moved.is_empty()) else { continue };
         let mut ledger = Ledger::of(node);
-        let moves: Vec<_> =
-            job.moves.iter().filter(|(folder, _)| *folder == node.folder_id()).map(|it| &it.1).collect();
+        let destinations: FxHashSet<&Address> = moves.iter().map(|it| &it.to).collect();
+        let around_destinations: FxHashSet<Address> = moves.iter().flat_map(|it| it.to.containers()).collect();
+        let by_start = Relocations::new(&moves);
         for (moved, now) in &mut ledger.old {
             let Relocation { from, to } = &moved.relocation;
-            let is_declared_again = moves.iter().any(|it| it.to.contains(from) || from.contains(&it.to));
-            let followed = moves
-                .iter()
-                .find_map(|it| it.apply(to))
-                .filter(|it| it.last_key().is_some() == to.last_key().is_some());
+            let is_declared_again =
+                around_destinations.contains(from) || from.containers().any(|it| destinations.contains(&it));
+            let followed = by_start.apply(to).filter(|it| it.last_key().is_some() == to.last_key().is_some());
             *now = (!is_declared_again).then(|| Relocation { from: from.clone(), to: followed.unwrap_or(to.clone()) });
         }
         let changed = ledger.changed().count();
@@ -135,6 +139,10 @@ struct Ledger<'p> {
     old: Vec<(&'p Moved, Option<Relocation>)>,
     /// Without keys: every `from` that an old block has had, and the modules around it.
     starts: FxHashSet<Address>,
+    /// Without keys: each end that an old block has had, and the modules around it, with the positions of those blocks.
+    mentions: FxHashMap<Address, BTreeSet<usize>>,
+    /// What holds an object in a state that was read, in any instance of the module. Made on first use.
+    occupied: OnceCell<FxHashSet<Address>>,
     new: Vec<Relocation>,
     /// The moves that need no block, since no state has the address that they start from.
     unwritten: Vec<Relocation>,
@@ -146,7 +154,23 @@ impl<'p> Ledger<'p> {
         let old = node.module().history.moved.iter().map(|moved| (moved, Some(moved.relocation.clone()))).collect();
         let routes = Moves::of(node.top());
         let starts = node.module().history.moved.iter().flat_map(|moved| around(&moved.relocation.from)).collect();
-        Self { node, routes, old, starts, new: Vec::new(), unwritten: Vec::new(), trusts_states: false }
+        let (mentions, occupied, new, unwritten) = Default::default();
+        let mut ledger = Self { node, routes, old, starts, mentions, occupied, new, unwritten, trusts_states: false };
+        for position in 0..ledger.old.len() {
+            ledger.note_ends(position);
+        }
+        ledger
+    }
+
+    fn note_ends(&mut self, position: usize) {
+        for end in self.old[position].1.iter().flat_map(|now| [&now.from, &now.to]).flat_map(around) {
+            self.mentions.entry(end).or_default().insert(position);
+        }
+    }
+
+    /// The positions of the old blocks that may have an end at or inside `address`.
+    fn mentioning(&self, address: &Address) -> Vec<usize> {
+        self.mentions.get(&address.without_keys()).into_iter().flatten().copied().collect()
     }
 
     fn add(&mut self, relocation: &Relocation) -> Result<(), Stop> {
@@ -156,8 +180,8 @@ impl<'p> Ledger<'p> {
             return Ok(());
         }
         let leaves_it = |old: &Relocation| old.from == relocation.to && old.is_whole() == relocation.is_whole();
-        let found = self.old.iter().enumerate().find_map(|(position, (_, now))| {
-            let now = now.as_ref()?;
+        let found = self.mentioning(&relocation.to).into_iter().find_map(|position| {
+            let now = self.old[position].1.as_ref()?;
             leaves_it(now).then(|| (position, now.clone()))
         });
         let Some((position, departure)) = found else {
@@ -166,7 +190,7 @@ impl<'p> Ledger<'p> {
             return Ok(());
         };
         let module = self.node.instance();
-        if self.routes.route(&relocation.to.inside(&module)).0 == relocation.from.inside(&module) {
+        if self.routes.landing(&relocation.to.inside(&module)) == relocation.from.inside(&module) {
             self.move_back(position, &departure, relocation);
             return Ok(());
         }
@@ -186,6 +210,7 @@ impl<'p> Ledger<'p> {
         self.follow_back(relocation, |old| relocation.from.contains(&old.from) || relocation.to.contains(&old.from));
         self.skip(departure);
         self.old[position].1 = Some(relocation.clone());
+        self.note_ends(position);
         self.starts.extend(around(&relocation.from));
     }
 
@@ -209,9 +234,11 @@ impl<'p> Ledger<'p> {
 
     /// Has the blocks that lead to the start of `gone` lead to its end.
     fn skip(&mut self, gone: &Relocation) {
-        for old in self.old.iter_mut().filter_map(|(_, now)| now.as_mut()) {
+        for position in self.mentioning(&gone.from) {
+            let Some(old) = &mut self.old[position].1 else { continue };
             if old.to == gone.from && old.is_whole() == gone.is_whole() {
                 old.to = gone.to.clone();
+                self.note_ends(position);
             }
         }
     }
@@ -219,13 +246,15 @@ impl<'p> Ledger<'p> {
     /// Gives the blocks that `is_concerned` picks the name that `relocation` brings back: `b[0] -> b["x"]` becomes
     /// `a[0] -> a["x"]`.
     fn follow_back(&mut self, relocation: &Relocation, is_concerned: impl Fn(&Relocation) -> bool) {
-        for old in self.old.iter_mut().filter_map(|(_, now)| now.as_mut()).filter(|old| is_concerned(old)) {
+        for position in self.mentioning(&relocation.from) {
+            let Some(old) = self.old[position].1.as_mut().filter(|old| is_concerned(old)) else { continue };
             for end in [&mut old.from, &mut old.to] {
                 if let Some(renamed) = relocation.apply(end) {
                     *end = renamed;
                     self.starts.extend(around(end));
                 }
             }
+            self.note_ends(position);
         }
     }
 
@@ -245,7 +274,8 @@ impl<'p> Ledger<'p> {
 
     /// Whether every state was read, and none has an object at or inside `address`.
     fn states_lack(&self, address: &Address) -> bool {
-        self.users().all(|node| node.root().has_read_every_state() && !has_objects(node, address))
+        self.users().all(|node| node.root().has_read_every_state())
+            && !self.occupied.get_or_init(|| self.users().flat_map(occupied).collect()).contains(address)
     }
 
     fn changed(&self) -> impl Iterator<Item = &(&'p Moved, Option<Relocation>)> {
@@ -286,16 +316,16 @@ fn around(address: &Address) -> impl Iterator<Item = Address> {
     address.enclosing().map(|enclosing| enclosing.without_keys())
 }
 
-/// Whether a state that was read has an object at or inside `address`, in any instance of `node`.
-fn has_objects(node: Node<'_>, address: &Address) -> bool {
+/// Each address, as `node` writes it, at or inside which a state that was read has an object.
+fn occupied(node: Node<'_>) -> Vec<Address> {
     let path = node.path();
-    let block = address.without_keys();
-    node.root().resources().any(|(state, resource)| {
-        if resource.addr.mode != Mode::Managed || !path.contains(&resource.module.path()) {
-            return false;
+    let mut found = Vec::new();
+    for (state, resource) in node.root().resources() {
+        if resource.addr.mode == Mode::Managed && path.contains(&resource.module.path()) {
+            for object in state.addresses_of(resource) {
+                found.extend(object.below(path.0.len()).containers());
+            }
         }
-        let whole = Address::of_resource((*resource.module).clone(), resource.addr.clone(), None).below(path.0.len());
-        let is_there = |object: crate::state::Instance| address.contains(&whole.clone().with_last_key(object.key));
-        block.contains(&whole.without_keys()) && state.instances(resource).into_iter().any(is_there)
-    })
+    }
+    found
 }

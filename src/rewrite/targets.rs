@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::expression::{escaped_for, printed, quoted_for};
 use super::job::{Job, Stop};
-use crate::addr::{Address, InstanceKey, ModuleInstance, ModulePath, Relocation};
+use crate::addr::{Address, InstanceKey, ModuleInstance, ModulePath, Relocation, Relocations};
 use crate::config::history;
 use crate::edit::Edit;
 use crate::model::{FolderId, Project, Role, Use, references};
@@ -18,9 +18,10 @@ pub fn follow_moves(job: &mut Job<'_>, moves: &[(FolderId, Relocation)]) -> Resu
     job.edit(|draft, step| {
         let project = draft.project;
         for (folder, below) in watchers(project, moves) {
+            let below: Vec<_> = below.into_iter().map(|(path, moves)| (path, Relocations::new(moves))).collect();
             for found in targets(project, folder) {
                 let Some(address) = history::address(found.expr) else { continue };
-                if let Some(moved) = below.iter().find_map(|(path, relocation)| relocate(&address, path, relocation)) {
+                if let Some(moved) = below.iter().find_map(|(path, moves)| relocate(&address, path, moves)) {
                     draft.edit(step, found.file, [Edit::replace(found.expr.span, text(&moved, &found))]);
                 }
             }
@@ -33,14 +34,14 @@ pub fn follow_moves(job: &mut Job<'_>, moves: &[(FolderId, Relocation)]) -> Resu
 fn watchers<'m>(
     project: &Project,
     moves: &'m [(FolderId, Relocation)],
-) -> BTreeMap<FolderId, BTreeSet<(ModulePath, &'m Relocation)>> {
-    let mut watchers: BTreeMap<FolderId, BTreeSet<_>> = BTreeMap::new();
+) -> BTreeMap<FolderId, BTreeMap<ModulePath, BTreeSet<&'m Relocation>>> {
+    let mut watchers: BTreeMap<FolderId, BTreeMap<_, BTreeSet<_>>> = BTreeMap::new();
     for (folder, relocation) in moves {
         for node in project.instances(*folder) {
             let path = node.path();
             for (calls, above) in node.lineage().enumerate() {
                 let between = ModulePath(path.0[path.0.len() - calls..].to_vec());
-                watchers.entry(above.folder_id()).or_default().insert((between, relocation));
+                watchers.entry(above.folder_id()).or_default().entry(between).or_default().insert(relocation);
             }
         }
     }
@@ -55,13 +56,13 @@ fn targets(project: &Project, folder: FolderId) -> Vec<Use<'_>> {
     found
 }
 
-/// Where `relocation`, which is made in the module at `path`, takes `address`.
-fn relocate(address: &Address, path: &ModulePath, relocation: &Relocation) -> Option<Address> {
+/// Where `moves`, which are made in the module at `path`, take `address`.
+fn relocate(address: &Address, path: &ModulePath, moves: &Relocations<'_>) -> Option<Address> {
     if !path.contains(&address.module.path()) {
         return None;
     }
     let module = ModuleInstance(address.module.0[..path.0.len()].to_vec());
-    Some(relocation.apply(&address.below(path.0.len()))?.inside(&module))
+    Some(moves.apply(&address.below(path.0.len()))?.inside(&module))
 }
 
 /// `address` in place of `found`, whose computed keys stay as they are written.

@@ -1,18 +1,19 @@
 //! The owned syntax tree that both HCL and JSON files are read into. Every span is into the file's own text.
 
+use super::attributes::Attributes;
 use crate::source::Name;
 use crate::source::Span;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Body {
-    pub attributes: Vec<Attribute>,
+    pub attributes: Attributes,
     pub blocks: Vec<Block>,
 }
 
 impl Body {
-    /// The attribute called `name`. Terraform 0.11 allows repeats, and the last wins.
+    /// The attribute called `name`.
     pub fn attribute(&self, name: &str) -> Option<&Attribute> {
-        self.attributes.iter().rfind(|attribute| attribute.name == name)
+        self.attributes.named(name)
     }
 
     pub fn value(&self, name: &str) -> Option<&Expr> {

@@ -1,6 +1,7 @@
 //! Reading HCL and its JSON form into one owned tree.
 
 mod ast;
+mod attributes;
 mod characters;
 mod comments;
 mod hcl;
@@ -15,6 +16,7 @@ mod walk;
 
 pub use ast::*;
 
+pub use attributes::Attributes;
 pub use comments::{comment_after, comments_above, comments_of, is_ruled, with_comments};
 pub use json::{json_edit, parse_json, parse_json_values};
 pub use lexer::{Token, TokenKind};

@@ -30,6 +30,7 @@ mod migration_files;
 mod monorepo;
 mod mv_folder;
 mod new_roots;
+mod newest_engines;
 mod promises;
 mod proof;
 mod protection;

@@ -44,7 +44,7 @@ pub use self::place::Place;
 pub use self::settings::{Input, Settings};
 pub use self::term::TermId;
 use self::term::{Term, Terms};
-pub use self::through_state::{Secrecy, objects_of};
+pub use self::through_state::Secrecy;
 use crate::addr::{InstanceKey, ModuleInstance, Name};
 use crate::config::{Merged, Type};
 use crate::model::{Node, Symbol};

@@ -140,7 +140,8 @@ impl Evaluator<'_> {
             if let Some(joint) = &self.joint {
                 return Ok(self.terms.origin(joint.variable(place.node, name)));
             }
-            let name = self.past_of(place.node).and_then(|past| past.variables.get(name)).unwrap_or(name);
+            let name =
+                self.past_of(place.node).map_or(name, |past| past.variables.new_name(past.top.folder_id(), name));
             return Ok(self.terms.origin(format!("var.{name}")));
         };
         match (call.input(name), variable.default()) {

@@ -1,6 +1,5 @@
 //! The older of two versions of a root, whose names are read as what they have become.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::place::Place;
@@ -8,7 +7,7 @@ use super::term::TermId;
 use super::{Evaluator, Scope, TooDeep};
 use crate::addr::{Address, Name};
 use crate::eval::concrete::Value;
-use crate::model::{MovedDir, Node};
+use crate::model::{MovedDir, Node, Renames};
 use crate::source::Span;
 use crate::syntax::{Expr, ExprKind, Step};
 
@@ -18,10 +17,9 @@ pub struct Past<'p> {
     pub top: Node<'p>,
     /// Where each of its objects is now.
     pub destination: Box<dyn Fn(&Address) -> Address + 'p>,
-    /// The new names of the root's variables.
-    pub variables: BTreeMap<Name, Name>,
-    /// The outputs of any root that have a new name: its folder, the old name and the new.
-    pub outputs: Vec<(crate::model::FolderId, Name, Name)>,
+    /// The variables and the outputs of any root that have a new name.
+    pub variables: &'p Renames<Name>,
+    pub outputs: &'p Renames<Name>,
     /// It means what it meant to the engine that has run it so far.
     pub is_upgraded: bool,
     /// A folder that has moved since, with the files in it.
@@ -55,7 +53,7 @@ impl<'p> Evaluator<'p> {
         let Some(past) = self.past.as_deref().filter(|_| self.joint.is_none() && !self.is_past(top)) else {
             return false;
         };
-        let is_known = past.top.module().variables.contains_key(name) || past.variables.values().any(|new| new == name);
+        let is_known = past.top.module().variables.contains_key(past.variables.old_name(past.top.folder_id(), name));
         !is_known && top.root().all_inputs().all(|inputs| inputs.value(name).is_none())
     }
 

@@ -56,7 +56,7 @@ impl Evaluator<'_> {
     ) -> Option<Vec<Step>> {
         let name = steps.get(position + 1).filter(|_| steps[position].name() == Some("outputs"))?.name()?;
         let is_read = |folder| node.project.root_at(folder).is_some_and(|top| readers::surely_reads(node, addr, top));
-        let (.., new) = self.past_of(node)?.outputs.iter().find(|(folder, old, _)| old == name && is_read(*folder))?;
+        let (_, new) = self.past_of(node)?.outputs.new_names(&name.into()).find(|(folder, _)| is_read(*folder))?;
         let mut steps = steps.to_vec();
         steps[position + 1].kind = StepKind::Attribute(new.clone());
         Some(steps)

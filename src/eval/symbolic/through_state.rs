@@ -11,7 +11,7 @@ use super::{Evaluator, TooDeep};
 use crate::addr::{Address, Flavor, Name};
 use crate::config::{Type, secrets};
 use crate::eval::schema::Schema;
-use crate::model::{Moves, Node, RootId};
+use crate::model::{Node, RootId};
 use crate::state::{Instance, State};
 
 /// How much of a value is sensitive.
@@ -232,10 +232,10 @@ impl<'p> Evaluator<'p> {
         self.exact_type(value).or_else(|| {
             let (object, name) = self.attribute_in(value)?;
             let (top, block) = self.recorded_as(top, &object);
-            let is_string = |(state, instance): &(&State, Instance)| {
+            let is_string = |(state, instance): &(&State, &Instance)| {
                 state.attribute(instance, &name).is_some_and(|it| state.format > 3 && it.get().starts_with('"'))
             };
-            objects_of(top, &block).iter().any(is_string).then_some(Type::String)
+            top.objects_of(&block).iter().any(is_string).then_some(Type::String)
         })
     }
 
@@ -245,11 +245,11 @@ impl<'p> Evaluator<'p> {
             return false;
         }
         if let Some((object, name)) = self.attribute_in(value) {
-            let is_null = |(state, instance): &(&State, Instance)| {
+            let is_null = |(state, instance): &(&State, &Instance)| {
                 state.attribute(instance, &name).is_none_or(|recorded| is_stored_null(recorded.get()))
             };
             let (top, block) = self.recorded_as(top, &object);
-            let recorded = objects_of(top, &block);
+            let recorded = top.objects_of(&block);
             // A provider gives a value to what it computes.
             let is_computed = self.terms.attribute(&self.terms[value]).is_some_and(|it| it.is_computed);
             return if recorded.is_empty() { !is_computed } else { recorded.iter().any(is_null) };
@@ -274,7 +274,7 @@ fn is_stored_null(json: &str) -> bool {
 /// Where the schema is not known. A recent Terraform marks in the state what the schema marks, and otherwise the name tells.
 fn is_marked_by_schema(top: Node<'_>, block: &Address, name: Option<&str>) -> bool {
     let kind = block.resource.as_ref().map_or("", |addr| addr.kind.as_str());
-    let recorded = objects_of(top, block);
+    let recorded = top.objects_of(block);
     let is_recent = |state: &State| state.engine_version.is_some_and(|it| (it.major, it.minor) >= (1, 10));
     let is_complete = recorded.iter().any(|(state, _)| is_recent(state) && state.flavor() != Some(Flavor::OpenTofu));
     let is_marked = |name: &str| {
@@ -286,20 +286,4 @@ fn is_marked_by_schema(top: Node<'_>, block: &Address, name: Option<&str>) -> bo
         (None, Some((state, instance))) => state.attribute_names(instance).iter().any(|name| is_marked(name)),
         (None, None) => false,
     }
-}
-
-/// The objects that `block` has in the states that were read.
-pub fn objects_of<'n>(top: Node<'n>, block: &Address) -> Vec<(&'n State, Instance)> {
-    let kind = block.resource.as_ref().map(|addr| &addr.kind);
-    let pending = Moves::of(top);
-    let mut found = Vec::new();
-    for (state, resource) in top.root().resources().filter(|(_, it)| Some(&it.addr.kind) == kind) {
-        for instance in state.instances(resource) {
-            let address = Address::of_resource((*resource.module).clone(), resource.addr.clone(), instance.key.clone());
-            if pending.follow(&address).without_keys() == *block {
-                found.push((state, instance));
-            }
-        }
-    }
-    found
 }

@@ -42,6 +42,8 @@ struct Piece<'p> {
     /// Without its comments.
     span: Span,
     symbol: Option<Symbol>,
+    /// The value of a local. The rest of its block is not part of it.
+    value: Option<&'p syntax::Expr>,
 }
 
 /// What moves as it is to be written.
@@ -202,15 +204,24 @@ impl<'p> MovedBlocks<'p> {
 
     fn pieces(&self) -> Vec<Piece<'p>> {
         let mut pieces = Vec::new();
+        let checks: Vec<_> = self.extras.iter().filter(|(_, block)| block.kind == "check").collect();
         for symbol in self.names.keys() {
             let Some(declared) = self.declaration(symbol) else { continue };
-            let span = line_of_local(declared, symbol).map_or(declared.span, |local| local.span());
+            let local = line_of_local(declared, symbol);
+            let span = local.map_or(declared.span, |local| local.span());
             // A data source in a `check` travels inside that.
-            if !self.extras.iter().any(|(file, block)| Arc::ptr_eq(file, &declared.file) && block.span.contains(span)) {
-                pieces.push(Piece { file: &declared.file, block: declared, span, symbol: Some(symbol.clone()) });
+            if !checks.iter().any(|(file, block)| Arc::ptr_eq(file, &declared.file) && block.span.contains(span)) {
+                let (symbol, value) = (Some(symbol.clone()), local.map(|local| &local.value));
+                pieces.push(Piece { file: &declared.file, block: declared, span, symbol, value });
             }
         }
-        pieces.extend(self.extras.iter().map(|&(file, block)| Piece { file, block, span: block.span, symbol: None }));
+        pieces.extend(self.extras.iter().map(|&(file, block)| Piece {
+            file,
+            block,
+            span: block.span,
+            symbol: None,
+            value: None,
+        }));
         pieces.sort_by_key(|piece| (&piece.file.source.path, piece.span));
         pieces
     }
@@ -219,8 +230,11 @@ impl<'p> MovedBlocks<'p> {
     pub fn own_paths(&self) -> Vec<(&'p Arc<ConfigFile>, Reference<'p>)> {
         let mut found = Vec::new();
         for piece in self.pieces().into_iter().filter(|piece| piece.file.source[piece.span].contains("path")) {
-            let inside = piece.block.references().into_iter().map(|(_, reference)| reference);
-            let paths = inside.filter(|it| it.is("path", "module") && piece.span.contains(it.expr.span));
+            let inside = match piece.value {
+                Some(value) => value.references(),
+                None => piece.block.references().into_iter().map(|(_, reference)| reference).collect(),
+            };
+            let paths = inside.into_iter().filter(|it| it.is("path", "module"));
             found.extend(paths.map(|reference| (piece.file, reference)));
         }
         found
@@ -229,11 +243,11 @@ impl<'p> MovedBlocks<'p> {
     /// Every expression in what moves, outer ones first.
     pub fn walk(&self, visit: &mut impl FnMut(&'p Arc<ConfigFile>, &'p Block, &'p syntax::Expr)) {
         for piece in self.pieces() {
-            piece.block.body.walk(&mut |expr| {
-                if piece.span.contains(expr.span) {
-                    visit(piece.file, piece.block, expr);
-                }
-            });
+            let mut visit = |expr| visit(piece.file, piece.block, expr);
+            match piece.value {
+                Some(value) => value.walk(&mut visit),
+                None => piece.block.body.walk(&mut visit),
+            }
         }
     }
 
@@ -318,8 +332,8 @@ impl<'p> MovedBlocks<'p> {
         };
         for of_file in self.pieces().chunk_by(|a, b| Arc::ptr_eq(a.file, b.file)) {
             let file = of_file[0].file;
-            let whole = of_file.iter().filter(|piece| piece.block.kind != "locals" || has_all(piece.block));
-            let leaving: BTreeMap<Span, &Block> = whole.map(|piece| (piece.block.span, piece.block)).collect();
+            let mut leaving: BTreeMap<Span, &Block> = of_file.iter().map(|it| (it.block.span, it.block)).collect();
+            leaving.retain(|_, block| block.kind != "locals" || has_all(block));
             for section in heading::emptied(file, |block| leaving.contains_key(&block)) {
                 if let Some(&first) = section.blocks.iter().find(|block| leaving[block].kind != "locals") {
                     headings.insert((file.source.path.as_path(), first), (section.heading, section.text(file)));
@@ -337,7 +351,8 @@ impl<'p> MovedBlocks<'p> {
     pub fn texts_of(&self, is_wanted: impl Fn(Option<&Symbol>) -> bool) -> BlockTexts<'p> {
         let mut texts = BlockTexts::default();
         let headings = self.headings();
-        for Piece { file, block, span, symbol } in self.pieces().into_iter().filter(|it| is_wanted(it.symbol.as_ref()))
+        for Piece { file, block, span, symbol, .. } in
+            self.pieces().into_iter().filter(|it| is_wanted(it.symbol.as_ref()))
         {
             let new = symbol.as_ref().and_then(|symbol| self.names.get(symbol)).cloned();
             match (file.format, &symbol) {

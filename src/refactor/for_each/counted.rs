@@ -245,8 +245,8 @@ fn resource_behind(node: Node<'_>, expr: &Expr, depth: usize) -> Option<Symbol> 
 fn check_imports(subject: Subject<'_>) -> Result<(), Stop> {
     for node in subject.node.project.instances(subject.node.folder_id()) {
         let block = subject.symbol.address().unwrap_or_default().inside(&node.instance());
-        for import in &node.top().module().history.imports {
-            let mut levels = import.to.enclosing().filter(|level| level.without_keys() == block);
+        for (import, to) in node.imports() {
+            let mut levels = to.enclosing().filter(|level| level.without_keys() == block);
             if levels.any(|level| matches!(level.last_key(), Some(InstanceKey::Unknown(_)))) {
                 let blocker = subject
                     .blocker("is imported by a computed index")

@@ -1,12 +1,14 @@
 //! Migration files, in the format of minamijoyo/tfmigrate: changes to states alone, written down to be run later.
 
 mod action;
+mod candidates;
 mod chain;
 mod parse;
 pub mod pending_moves;
 mod run;
 mod wildcard;
 
+pub use self::candidates::Candidates;
 pub use action::Action;
 pub use chain::{Chain, Task};
 pub use parse::Settings;

@@ -78,6 +78,11 @@ impl Reader<'_> {
                            the migration files themselves";
             return Err(self.fault(settings.header(), message));
         }
+        if let Some(own) = body.blocks.iter().find(|it| matches!(it.kind.as_str(), "from" | "state_store_provider")) {
+            let message = "this is a file of Terraform's own, which moves a state to another backend: run \
+                           `terraform state migrate` in its folder";
+            return Err(self.fault(own.header(), message));
+        }
         if let Some(attribute) = body.attributes.first() {
             return Err(self.fault(attribute.name_span, ONE));
         }

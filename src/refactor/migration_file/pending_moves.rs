@@ -52,9 +52,13 @@ pub fn to_make(state: &Editor, pending: &[Relocation], actions: &[Action]) -> Ve
     if pending.is_empty() {
         return Vec::new();
     }
-    let is_moved = |address: &Address| {
-        actions.iter().any(|action| matches!(action, Action::Move(relocation) if relocation.from.contains(address)))
-    };
+    let mut starts = BTreeSet::new();
+    for action in actions {
+        if let Action::Move(relocation) = action {
+            starts.insert(&relocation.from);
+        }
+    }
+    let is_moved = |address: &Address| address.containers().any(|around| starts.contains(&around));
     let mut moves = Vec::new();
     for from in state.instances(&Address::default()) {
         let to = follow(&from, pending);

@@ -1,9 +1,14 @@
 //! `xmv`'s patterns, which match as the other tool's do.
 
+use std::sync::LazyLock;
+
 use regex::Regex;
 
 use super::action::relocation;
 use crate::addr::{Address, Relocation};
+
+static PLACEHOLDER: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\$(\{[[:word:]]+\}|[[:word:]]+)").expect("the pattern is valid"));
 
 #[derive(Clone, Debug)]
 pub struct Wildcard {
@@ -33,17 +38,26 @@ impl Wildcard {
         let compile =
             |pattern: String| Regex::new(&pattern).map_err(|error| format!("this pattern cannot be used: {error}"));
         let pattern = compile(from.split('*').map(regex::escape).collect::<Vec<_>>().join("(.*)"))?;
-        let placeholder = compile(r"\$(\{[[:word:]]+\}|[[:word:]]+)".to_owned())?;
-        let literals: Vec<&str> = placeholder.split(to).collect();
+        let literals: Vec<&str> = PLACEHOLDER.split(to).collect();
         let escaped: Vec<String> = literals.iter().map(|literal| regex::escape(literal)).collect();
         Ok(Self {
             from: from.to_owned(),
             to: to.to_owned(),
             pattern,
             results: compile(format!("^{}$", escaped.join("(.*)")))?,
-            placeholders: placeholder.find_iter(to).map(|found| found.as_str().replace(['$', '{', '}'], "")).collect(),
+            placeholders: PLACEHOLDER.find_iter(to).map(|found| found.as_str().replace(['$', '{', '}'], "")).collect(),
             adds_text: literals.concat().len() > from.replace('*', "").len(),
         })
+    }
+
+    /// The pieces of text that every address has which `from` matches.
+    pub fn literals_of_from(&self) -> impl Iterator<Item = &str> {
+        self.from.split('*')
+    }
+
+    /// The pieces of text that every address has which `to` can give.
+    pub fn literals_of_to(&self) -> impl Iterator<Item = &str> {
+        PLACEHOLDER.split(&self.to)
     }
 
     /// The move that one instance calls for. The pattern is not anchored, and the part that it matches is the source.

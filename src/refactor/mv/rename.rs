@@ -50,10 +50,11 @@ pub fn rename(job: &mut Job<'_>, folder: FolderId, names: &Names) -> Result<(), 
 fn with_sharers(project: &Project, first: FolderId, names: &Names) -> BTreeMap<FolderId, Names> {
     let mut folders = BTreeMap::from([(first, names.clone())]);
     let mut waiting = vec![first];
+    let mut seen = BTreeSet::new();
     while let Some(folder) = waiting.pop() {
         let edits = edits(project, folder, &folders[&folder]);
-        let sharers: BTreeSet<FolderId> =
-            edits.iter().flat_map(|(file, _)| project.sharers(&file.source)).copied().collect();
+        let files = edits.iter().map(|(file, _)| &file.source).filter(|file| seen.insert(file.path.as_os_str()));
+        let sharers: BTreeSet<FolderId> = files.flat_map(|file| project.sharers(file)).copied().collect();
         for sharer in sharers {
             if !folders.contains_key(&sharer) && project.instances(sharer).next().is_some() {
                 let mut declared = names.clone();
@@ -74,7 +75,9 @@ fn edits<'p>(project: &'p Project, folder: FolderId, names: &Names) -> Edits<'p>
     }
     let mut edits = Edits::new();
     let mut uses = references::in_tests(project, folder);
-    for file in project.folder(folder).all_files().filter(|file| names.keys().any(|old| file.mentions(old.name()))) {
+    // Searching a file's text for each of many names would take longer than reading it.
+    let may_have_one = |file: &ConfigFile| names.len() > 8 || names.keys().any(|old| file.mentions(old.name()));
+    for file in project.folder(folder).all_files().filter(|file| may_have_one(file)) {
         for (symbol, span) in references::declarations(file) {
             edits.extend(names.get(&symbol).map(|new| (file, respell(&file.source, span, symbol.name(), new.name()))));
         }

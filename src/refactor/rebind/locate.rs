@@ -92,7 +92,7 @@ impl<'p> Locator<'p> {
         } else {
             let module = ModuleInstance(instance.0.iter().take(recorded.module.0.len()).cloned().collect());
             let module = if module.path() == recorded.module { module } else { recorded.module.instance() };
-            self.moves.route(&Address::of_module(module)).0.module.path()
+            self.moves.landing(&Address::of_module(module)).module.path()
         };
         let mut node = self.top;
         for name in &path.0 {

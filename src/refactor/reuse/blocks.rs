@@ -65,6 +65,7 @@ impl Solver<'_, '_> {
     pub fn pair_blocks(&mut self) {
         let mut theirs = Symbol::all_in(self.module());
         theirs.retain(|symbol| symbol.address().is_some());
+        self.pair_namesakes();
         loop {
             self.read_pairs(true);
             let paired: BTreeSet<&Symbol> = self.pairs.values().collect();
@@ -90,6 +91,23 @@ impl Solver<'_, '_> {
         }
     }
 
+    /// Pairs every block that has a namesake at once, if they all fit. So it is with a module that was made of like blocks.
+    fn pair_namesakes(&mut self) {
+        let mut trial = self.clone();
+        let taken: BTreeSet<&Symbol> = self.pairs.values().collect();
+        for ours in self.subject.blocks.iter().filter(|it| !self.pairs.contains_key(it) && !taken.contains(it)) {
+            if ours.is_declared_in(self.module()) && self.can_pair(ours, ours) {
+                trial.pairs.insert(ours.clone(), ours.clone());
+            }
+        }
+        let pairs = trial.pairs.clone();
+        trial.read_pairs(true);
+        trial.read_pairs(false);
+        if trial.differences.is_empty() {
+            self.pairs = pairs;
+        }
+    }
+
     /// The lower, the better the two fit.
     fn cost(&self, ours: &Symbol, theirs: &Symbol) -> (usize, bool, usize, usize) {
         let mut trial = Self { is_patient: false, differences: Vec::new(), ..self.clone() };
@@ -108,10 +126,12 @@ impl Solver<'_, '_> {
         self.is_patient = is_patient;
         self.differences.clear();
         let mut read = BTreeSet::new();
-        while let Some((ours, theirs)) = self.pairs.iter().find(|(ours, _)| !read.contains(*ours)) {
-            let (ours, theirs) = (ours.clone(), theirs.clone());
-            self.read_pair(&ours, &theirs);
-            read.insert(ours);
+        while read.len() < self.pairs.len() {
+            for (ours, theirs) in self.pairs.clone() {
+                if read.insert(ours.clone()) {
+                    self.read_pair(&ours, &theirs);
+                }
+            }
         }
     }
 
@@ -147,10 +167,11 @@ impl Solver<'_, '_> {
 
     /// Gives no instance to each block of the module that none of the caller's becomes.
     pub fn switch_off_the_rest(&mut self) {
+        let paired: BTreeSet<Symbol> = self.pairs.values().cloned().collect();
         for symbol in Symbol::all_in(self.module()).into_iter().filter(|symbol| symbol.address().is_some()) {
             let Some(block) = symbol.block_in(self.module()).map(|merged| merged.base()) else { continue };
             let block = Located { file: &block.file, block };
-            if self.pairs.values().any(|paired| *paired == symbol) {
+            if paired.contains(&symbol) {
                 continue;
             }
             self.start(&symbol);

@@ -147,7 +147,7 @@ impl<'p> Retyped<'p> {
         for top in self.roots.iter().map(|&root| self.project.top(root)) {
             let routes = Moves::of(top);
             for statement in routes.statements() {
-                let (Some(block), landing) = (statement.block, routes.route(&statement.absolute().to).0) else {
+                let (Some(block), landing) = (statement.block, routes.landing(&statement.absolute().to)) else {
                     continue;
                 };
                 for (argument, end) in [("from", &statement.relocation.from), ("to", &statement.relocation.to)] {

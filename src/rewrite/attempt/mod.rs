@@ -7,7 +7,6 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::proof::failure;
@@ -120,7 +119,9 @@ impl<'g> Attempt<'g> {
             }
         }
         let project = self.project.with_files(&texts);
-        for folder in project.folder_ids().filter(|&folder| self.project.folder(folder).module.errors.is_empty()) {
+        let edited =
+            project.folder_ids().filter(|id| !Arc::ptr_eq(&project.folders[id.0], &self.project.folders[id.0]));
+        for folder in edited.filter(|&folder| self.project.folder(folder).module.errors.is_empty()) {
             for (location, message) in &project.folder(folder).module.errors {
                 let blocker = proof::failure(format!("the edited text would not load: {message}")).at(location.clone());
                 for file in project.folder(folder).module.files() {
@@ -214,12 +215,10 @@ impl<'g> Attempt<'g> {
 
 /// The configuration files at `paths`, each with a folder that has it.
 fn files<'p>(project: &'p Project, paths: &FxHashSet<&OsStr>) -> FxHashMap<&'p OsStr, (FolderId, &'p ConfigFile)> {
-    let all = project.folders.par_iter().enumerate().flat_map_iter(|(id, folder)| {
-        folder
-            .module
-            .files()
-            .filter(|file| file.is_on_disk())
-            .map(move |file| (file.source.path.as_os_str(), (FolderId(id), &**file)))
+    let owners: BTreeSet<FolderId> = paths.iter().flat_map(|path| project.possible_owners(Path::new(path))).collect();
+    let all = owners.into_iter().flat_map(|id| {
+        let on_disk = project.folder(id).module.files().filter(|file| file.is_on_disk());
+        on_disk.map(move |file| (file.source.path.as_os_str(), (id, &**file)))
     });
     all.filter(|(path, _)| paths.contains(path)).collect()
 }

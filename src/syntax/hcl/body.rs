@@ -73,7 +73,7 @@ impl Reader<'_> {
         let (name, name_span) = self.name("the name of an argument")?;
         self.eat("=").ok_or_else(|| self.expected("`=` (a one-line block can hold only an argument)"))?;
         let attribute = Attribute { name: name.into(), name_span, value: self.expression(LineBreak::Ends)? };
-        Ok(Body { attributes: vec![attribute], blocks: Vec::new() })
+        Ok(Body { attributes: [attribute].into_iter().collect(), blocks: Vec::new() })
     }
 
     pub fn label(&mut self, opening: Token) -> Parsed<(Name, Span)> {

@@ -9,7 +9,7 @@ use super::constraints;
 use super::scope::Scope;
 use super::states::StateEdits;
 use crate::catalogue::rules::{RegionArgument, Rule};
-use crate::proof::Renamed;
+use crate::model::Renamed;
 use crate::rewrite::{Job, Stop};
 
 pub type RegionRule = (&'static Rule, &'static RegionArgument);

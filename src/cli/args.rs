@@ -125,7 +125,6 @@ pub struct ReadingArgs {
 }
 
 #[derive(Args, Default)]
-#[command(mut_arg("rehearse", |it| it.conflicts_with_all(["remove", "as_module", "bump"])))]
 pub struct PlanArgs {
     /// Plan only this migration (see `tfmigrate explain`)
     #[arg(long, value_name = "ID", value_delimiter = ',')]

@@ -26,7 +26,7 @@ pub fn plan(args: &PlanArgs) -> Outcome {
         });
     }
     let mut plan = make(paths, args)?;
-    rehearse(&mut plan, args, false)?;
+    args.rehearsal.rehearse(&mut plan, false)?;
     show(&plan, args.output, Tense::Planned(&args.flags()))?;
     super::engine_checks::verify(&plan, args)?;
     let is_refused = plan.blockers().any(|blocker| matches!(blocker.code, Code::Rehearsal | Code::NotRehearsed));
@@ -48,20 +48,12 @@ pub fn apply(args: &ApplyArgs) -> Outcome {
         return super::remove::apply(&paths, args);
     }
     let mut plan = make(paths, &args.plan)?;
-    rehearse(&mut plan, &args.plan, true)?;
+    args.plan.rehearsal.rehearse(&mut plan, true)?;
     super::engine_checks::verify(&plan, &args.plan)?;
     write(&plan, &args.plan)?;
     let exit = if plan.blockers().next().is_some() { Exit::NeedsPerson } else { Exit::Fine };
     std::mem::forget(plan);
     Ok(exit)
-}
-
-/// A removal, a new release and a published module are meant to change things, so they are not rehearsed.
-fn rehearse(plan: &mut Plan, args: &PlanArgs, writes: bool) -> anyhow::Result<()> {
-    if plan.removal.is_some() || plan.with_caller.is_some() || !args.bump.is_empty() {
-        return Ok(());
-    }
-    args.rehearsal.rehearse(plan, writes)
 }
 
 pub fn recover(paths: &Paths, variables: &Variables) -> Result<(), Failure> {

@@ -13,6 +13,9 @@ use crate::load::migration_files::{self, Job, is_migration_file};
 use crate::refactor::migration_file::Outcome::Idle;
 use crate::{load, report};
 
+const NOT_REHEARSED: &str = "Not rehearsed: a migration file has no old files to deploy, and this one skips the engine's \
+    plan of the real state, so nothing was written. Have it planned, or run this again with --rehearse auto.";
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Verb {
     Plan,
@@ -79,6 +82,13 @@ fn attempt(args: &PlanArgs, verb: Verb) -> Outcome {
         say("Nothing to do.")?;
         return Ok(Exit::Fine);
     }
+    if args.rehearsal.is_required()? {
+        if job.files.iter().any(skips_a_plan) {
+            say(NOT_REHEARSED)?;
+            return Ok(Exit::NeedsPerson);
+        }
+        say("In place of a rehearsal, the engine has planned the real state with the real providers.")?;
+    }
     let states = count(changed, "state");
     if verb == Verb::Plan {
         let names: String = files.iter().map(|file| format!(" {}", shell_word(&file.to_string_lossy()))).collect();
@@ -91,6 +101,11 @@ fn attempt(args: &PlanArgs, verb: Verb) -> Outcome {
         say("warning: the history that .tfmigrate.hcl names does not record this run.")?;
     }
     Ok(Exit::Fine)
+}
+
+fn skips_a_plan(file: &migration_files::File) -> bool {
+    let file = &file.parsed.file;
+    file.from.skip_plan || file.to.as_ref().is_some_and(|side| side.skip_plan)
 }
 
 fn say(text: &str) -> Result<(), Failure> {

@@ -38,6 +38,10 @@ impl RehearseArgs {
         }
     }
 
+    pub fn is_required(self) -> Result<bool> {
+        Ok(self.when()? == When::Always)
+    }
+
     /// For a plan of changes to files. `writes` is false for a dry run.
     pub fn rehearse(self, plan: &mut Plan, writes: bool) -> Result<()> {
         match self.when()? {
@@ -53,7 +57,7 @@ impl RehearseArgs {
     }
 
     pub fn rehearse_check(self, plan: &mut Plan, base: &Project, is_strict: bool) -> Result<()> {
-        if self.when()? != When::Always {
+        if !self.is_required()? {
             return Ok(());
         }
         require_all(plan, Some(base))?;

@@ -132,7 +132,8 @@ pub fn apply(paths: &Paths, args: &ApplyArgs) -> Outcome {
     }
     let mut done = Vec::new();
     loop {
-        let plan = migrate::make(paths.clone(), &args.plan)?;
+        let mut plan = migrate::make(paths.clone(), &args.plan)?;
+        args.plan.rehearsal.rehearse(&mut plan, true)?;
         let (project, Some(removal)) = (&*plan.after, &plan.removal) else { return Ok(Exit::Fine) };
         let next = first_selected(project, &removal.actions)?;
         let runnable = match next {

@@ -36,6 +36,7 @@ struct Resource {
     module_address: String,
     deposed: Option<String>,
     mode: String,
+    action_reason: Option<String>,
     change: Change,
 }
 
@@ -73,6 +74,11 @@ pub struct Pending {
     /// As in "delete and create", or "update (name and tags)".
     pub action: String,
     pub destroys: bool,
+    /// It is destroyed since the files have no block for it, whatever the values are.
+    pub has_no_block: bool,
+    pub is_update: bool,
+    /// The arguments that get other values, where the object is updated or replaced.
+    pub arguments: BTreeSet<String>,
 }
 
 impl Resource {
@@ -153,6 +159,12 @@ impl Changes {
         known.map(|(name, output)| (name, stored(output))).collect()
     }
 
+    /// Whether it at most moves objects and adds outputs.
+    pub fn keeps_everything(&self) -> bool {
+        self.resource_changes.iter().all(|resource| resource.does("no-op"))
+            && self.output_changes.values().all(|output| output.actions == ["no-op"] || output.actions == ["create"])
+    }
+
     pub fn pending(&self) -> Vec<String> {
         let pending = self.resource_changes.iter().filter(|resource| !resource.does("no-op"));
         pending.map(|resource| format!("{}: {}", resource.address, resource.action())).collect()
@@ -199,7 +211,7 @@ impl Changes {
             }
             let names = resource.change.changed_names();
             let action = match resource.does("update") && !names.is_empty() {
-                true => format!("update ({})", list(names)),
+                true => format!("update ({})", list(&names)),
                 false => resource.action(),
             };
             let destroys = resource.change.actions.iter().any(|action| action == "delete");
@@ -208,6 +220,9 @@ impl Changes {
                 recorded: resource.recorded().to_owned(),
                 action,
                 destroys,
+                has_no_block: resource.action_reason.as_deref() == Some("delete_because_no_resource_config"),
+                is_update: resource.does("update"),
+                arguments: names.into_iter().filter(|_| !resource.change.after.is_null()).cloned().collect(),
             });
         }
         added

@@ -118,7 +118,12 @@ impl Engine {
 
     /// What runs in `dir`: a version manager chooses by folder.
     pub fn version(&self, dir: &Path) -> anyhow::Result<Target> {
-        let output = run(self.plumbing(dir, None).arg("version"), &[])?;
+        self.version_by(self.plumbing(dir, None))
+    }
+
+    /// `command` runs this engine.
+    fn version_by(&self, mut command: Command) -> anyhow::Result<Target> {
+        let output = run(command.arg("version"), &[])?;
         let (flavor, version) = parse_version(&String::from_utf8_lossy(&output))
             .with_context(|| format!("`{} version` names neither Terraform nor OpenTofu", self.program.display()))?;
         Ok(Target::of(flavor, version))

@@ -62,6 +62,12 @@ impl Scratch {
         Ok(scratch)
     }
 
+    /// Makes the copy of `folders` afresh, with none of the changes that it has had.
+    pub fn restore(&self, folders: &BTreeSet<PathBuf>) -> Result<()> {
+        self.remove_folder(&self.path(&self.base))?;
+        self.fill(&self.base, folders, Files::Linked)
+    }
+
     /// For where it is not known what the folders refer to. The copy has links to all above them that can be listed.
     pub fn with_all_around(folders: &BTreeSet<PathBuf>) -> Result<Self> {
         let first = folders.first().context("there is no folder to copy")?;

@@ -3,12 +3,15 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+pub fn lab() -> PathBuf {
+    let default = || env::home_dir().unwrap().join(".cache/tfmigrate-lab");
+    env::var_os("TFMIGRATE_LAB").map_or_else(default, PathBuf::from)
+}
+
 /// `TFMIGRATE_ENGINE`, or else the newest Terraform, in `folder`.
 pub fn engine(folder: &Path) -> assert_cmd::Command {
-    let default = || env::home_dir().unwrap().join(".cache/tfmigrate-lab");
-    let lab = env::var_os("TFMIGRATE_LAB").map_or_else(default, PathBuf::from);
     let program = env::var("TFMIGRATE_ENGINE").unwrap_or_else(|_| "terraform-1.15".into());
-    let mut command = assert_cmd::Command::new(lab.join("bin").join(program));
+    let mut command = assert_cmd::Command::new(lab().join("bin").join(program));
     command.current_dir(folder).env_clear().env("CHECKPOINT_DISABLE", "1").env("HOME", folder);
     command
 }

@@ -12,6 +12,8 @@ use crate::rewrite::change::ChangeSet;
 pub struct Rehearsed {
     pub deployments: usize,
     pub engines: BTreeSet<Target>,
+    /// The step is meant to change something, such as to remove a module, and the engine was not held to that part.
+    pub has_claimed_changes: bool,
     /// Each deployment that was not rehearsed, and why.
     pub left_out: Vec<(String, String)>,
 }
@@ -24,6 +26,7 @@ impl Plan {
             self.steps.clear();
             self.changes = ChangeSet::default();
             self.transfer = None;
+            self.removal = self.removal.take().map(|_| Default::default());
             (self.checked, self.unchecked) = (0, 0);
             self.diagnostics.retain(Diagnostic::is_blocker);
         }

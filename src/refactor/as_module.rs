@@ -20,7 +20,7 @@ use crate::syntax::{self, quote};
 /// The made-up root's folder, which appears in a message only if that root's own text is at fault.
 const CALLER: &str = "(a caller)";
 /// A setting that no real block has, so that nothing is taken to equal a caller's own configurations.
-const UNSEEN: &str = "as_the_caller_has_it";
+pub const UNSEEN: &str = "as_the_caller_has_it";
 
 /// The made-up root.
 pub struct Caller {

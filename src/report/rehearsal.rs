@@ -15,7 +15,11 @@ pub(super) fn render(plan: &Plan, out: &mut dyn Write) -> io::Result<()> {
     let has = |code| plan.diagnostics.iter().any(|message| message.code == code);
     if rehearsed.deployments > 0 {
         let (deployments, engines) = (count(rehearsed.deployments, "deployment"), list(&rehearsed.engines));
-        let result = if plan.check.is_some() || has(Code::Rehearsal) { "" } else { ": it plans no change" };
+        let result = match rehearsed.has_claimed_changes {
+            _ if plan.check.is_some() || has(Code::Rehearsal) => "",
+            true => ": it plans no change but those that are meant",
+            false => ": it plans no change",
+        };
         writeln!(out, "Rehearsed {deployments} with {engines} on stand-in providers{result}.")?;
     }
     if has(Code::NotRehearsed) {

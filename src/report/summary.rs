@@ -27,6 +27,7 @@ pub(super) fn render(plan: &Plan, tense: Tense<'_>, out: &mut dyn Write) -> io::
     let blockers = plan.blockers().count();
     let is_idle = blockers == 0 && plan.steps.is_empty();
     if !is_idle && let Some(removal) = &plan.removal {
+        super::rehearsal::render(plan, out)?;
         return stages(plan, removal.ahead, tense, out);
     }
     if !plan.is_refactoring && plan.after.selected().count() > 1 && !is_idle {

@@ -49,7 +49,7 @@ fn a_plan_that_lists_a_provisioner_is_not_applied_and_the_engine_gets_no_credent
     let plan =
         r#"{"configuration":{"root_module":{"module_calls":{"m":{"module":{"resources":[{"provisioners":[{}]}]}}}}}}"#;
     let script = format!(
-        "echo \"$1\" >>\"$HOME/calls\"\ncase $1 in version) echo Terraform v1.15.5;; plan) env >\"$HOME/env\";; show) echo '{plan}';; esac"
+        "echo \"$1\" >>\"$HOME/calls\"\nenv >>\"$HOME/env\"\ncase $1 in version) echo Terraform v1.15.5;; show) echo '{plan}';; esac"
     );
     repo.program("bin/engine", &script);
     let engine = repo.path("bin/engine").display().to_string();

@@ -64,6 +64,8 @@ pub struct ProviderSchema {
     pub data_sources: BTreeMap<String, Schema>,
     #[prost(message, optional, tag = "5")]
     pub provider_meta: Option<Schema>,
+    #[prost(btree_map = "string, message", tag = "7")]
+    pub functions: BTreeMap<String, Function>,
     #[prost(btree_map = "string, message", tag = "8")]
     pub ephemeral_resources: BTreeMap<String, Schema>,
 }
@@ -256,5 +258,51 @@ pub struct Imported {
 #[derive(Clone, PartialEq, Message)]
 pub struct OpenEphemeralResponse {
     #[prost(message, optional, tag = "3")]
+    pub result: Option<DynamicValue>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct Functions {
+    #[prost(btree_map = "string, message", tag = "1")]
+    pub functions: BTreeMap<String, Function>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct Function {
+    #[prost(message, optional, tag = "2")]
+    pub variadic_parameter: Option<Parameter>,
+    #[prost(message, optional, tag = "3")]
+    pub result: Option<FunctionResult>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct Parameter {
+    #[prost(string, tag = "1")]
+    pub name: String,
+    /// As JSON.
+    #[prost(bytes = "vec", tag = "2")]
+    pub value_type: Vec<u8>,
+    #[prost(bool, tag = "3")]
+    pub allows_null: bool,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct FunctionResult {
+    /// As JSON.
+    #[prost(bytes = "vec", tag = "1")]
+    pub value_type: Vec<u8>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct CallRequest {
+    #[prost(string, tag = "1")]
+    pub name: String,
+    #[prost(message, repeated, tag = "2")]
+    pub arguments: Vec<DynamicValue>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct CallResponse {
+    #[prost(message, optional, tag = "1")]
     pub result: Option<DynamicValue>,
 }

@@ -11,10 +11,9 @@ use super::inputs::Variables;
 use super::layout::{self, Layout};
 use super::made_up::Reads;
 use super::run::{EngineError, Run};
-use super::stand_in::{Cloud, Server, schemas};
-use super::states;
+use super::stand_in::{Cloud, Renames, Server, schemas};
 use super::subjects::{Root, Subject};
-use crate::addr::Name;
+use super::{claimed, states};
 use crate::engine::changes::Changes;
 use crate::engine::{self, Engine, Scratch};
 use crate::eval::readers;
@@ -27,8 +26,8 @@ pub struct Attempt<'a> {
     pub subject: &'a Subject<'a>,
     pub engine: &'a Engine,
     pub deadline: Option<Instant>,
-    /// Conditions are left out, root outputs may be sensitive, and computed values are known in the first plan. More
-    /// files deploy like that, and less is seen.
+    /// Conditions and imports are left out, root outputs may be sensitive, and computed values are known in the first
+    /// plan. More files deploy like that, and less is seen.
     pub is_lenient: bool,
 }
 
@@ -36,16 +35,24 @@ pub struct Attempt<'a> {
 pub struct Seen {
     /// What the old files deployed.
     pub state: Arc<State>,
-    /// What the old files go on changing, such as a time.
+    /// What the old files go on changing, such as a time. They are planned only if the new ones change something.
     pub before: Changes,
     pub after: Result<Changes, EngineError>,
     pub variables: Variables,
+}
+
+/// The old or the new files. Each list has one entry for each of the subject's roots.
+struct Version<'a> {
+    tops: Vec<Node<'a>>,
+    variables: Vec<Variables>,
 }
 
 /// The copy and its stand-ins.
 struct Stage<'a> {
     attempt: &'a Attempt<'a>,
     layout: Layout<'a>,
+    /// The real folders that the copy is of.
+    folders: BTreeSet<PathBuf>,
     cloud: Arc<Cloud>,
     server: Server,
     reattach: String,
@@ -54,23 +61,32 @@ struct Stage<'a> {
 impl<'a> Attempt<'a> {
     /// One result for each root. It fails where the old files cannot be deployed like this.
     pub fn run(&self) -> Result<Vec<Seen>> {
-        let old = layout::modules(self.subject.roots.iter().map(|root| root.before.top));
-        let new = layout::modules(self.subject.roots.iter().map(|root| root.after.top));
-        let both = [&old[..], &new].concat();
-        let mut folders: BTreeSet<PathBuf> =
-            both.iter().filter_map(|node| nearest_folder(&node.module().dir)).collect();
-        folders.extend(engine::folders_written(&self.plan.changes));
-        let scratch = Scratch::of_links(self.plan.before.paths.home(), &folders)?;
+        let plan = self.plan;
+        let old = layout::modules(self.subject.roots.iter().map(Root::old_top));
+        let new = layout::modules(self.subject.roots.iter().map(Root::new_top));
+        let both = [&new[..], &old].concat();
+        let on_disk = both.iter().filter(|node| !layout::is_new_release(**node));
+        let mut folders: BTreeSet<PathBuf> = on_disk.filter_map(|node| nearest_folder(&node.module().dir)).collect();
+        folders.extend(engine::folders_written(&plan.changes));
+        let scratch = Scratch::of_links(plan.before.paths.home(), &folders)?;
 
         let reads = Reads::of(&both);
-        let schemas = schemas::infer(&old, &new, &reads);
-        let layout = Layout::new(&scratch, &both, &reads, self.is_lenient)?;
-        let renamed_outputs = self.plan.claim.outputs.iter().map(|it| (it.to.clone(), it.from.clone())).collect();
-        let cloud = Arc::new(Cloud::new(reads, self.is_lenient, renamed_outputs));
+        let renames = Renames::of(plan, &old);
+        let may_add_arguments =
+            plan.check.is_some() || plan.claim.provider_upgrade.is_some() || claimed::takes_a_release(plan);
+        let mut schemas = match may_add_arguments {
+            true => schemas::infer(&both, &[], &reads),
+            false => schemas::infer(&old, &new, &reads),
+        };
+        if plan.claim.provider_upgrade.is_some() {
+            schemas.values_mut().for_each(|schemas| schemas.prepare_for_upgrade(&renames));
+        }
+        let layout = Layout::new(&scratch, self, &both, &reads)?;
+        let cloud = Arc::new(Cloud::new(reads, self.is_lenient, renames));
         let server =
             Server::start(&scratch.own("plugins"), schemas, &cloud).context("the stand-ins cannot be served")?;
         let reattach = server.reattach(&both);
-        let seen = Stage { attempt: self, layout, cloud, server, reattach }.run();
+        let seen = Stage { attempt: self, layout, folders, cloud, server, reattach }.run();
         // Whatever went wrong, Ctrl-C is the cause to report.
         scratch.check().and(seen)
     }
@@ -83,52 +99,75 @@ fn nearest_folder(dir: &Path) -> Option<PathBuf> {
 impl Stage<'_> {
     fn run(&self) -> Result<Vec<Seen>> {
         let Attempt { plan, subject, .. } = self.attempt;
-        let (old_variables, new_variables) = self.variables();
-        let olds: Vec<Node<'_>> = subject.roots.iter().map(|root| root.before.top).collect();
-        let mut deployed = Vec::new();
-        for index in in_order(&olds) {
-            let run = self.enter(&olds, index, &old_variables[index])?;
-            let mut before = Changes::default();
-            if !olds[index].module().entries.is_empty() {
+        let (old_variables, new_variables) = Variables::before_and_after(plan, subject, &self.cloud);
+        let old = Version { tops: subject.roots.iter().map(Root::old_top).collect(), variables: old_variables };
+        let new = Version { tops: subject.roots.iter().map(Root::new_top).collect(), variables: new_variables };
+
+        let states = self.deploy(&old)?;
+        self.layout.scratch.change_files(&plan.changes)?;
+        let afters = self.plan(&new, &states::edited(plan, subject, &states)?)?;
+        let befores = match afters.iter().all(|after| after.as_ref().is_ok_and(Changes::keeps_everything)) {
+            true => states.iter().map(|_| Changes::default()).collect(),
+            false => self.plan_old_files(&old, &states)?,
+        };
+        let all = states.into_iter().zip(befores).zip(afters).zip(new.variables);
+        Ok(all.map(|(((state, before), after), variables)| Seen { state, before, after, variables }).collect())
+    }
+
+    fn deploy(&self, version: &Version<'_>) -> Result<Vec<Arc<State>>> {
+        let mut states = Vec::new();
+        for index in in_order(&version.tops) {
+            let (top, run) = (version.tops[index], self.enter(version, index)?);
+            if !top.module().entries.is_empty() {
                 run.deploy()?;
-                before = run.plan(olds.len() > 1)?;
-                self.cloud.publish(layout::root_name(olds[index]), &before);
             }
-            deployed.push((index, Arc::new(run.state()?), before));
+            let state = run.state()?;
+            if version.tops.len() > 1 && !state.is_absent() {
+                self.cloud.publish(layout::root_name(top), states::outputs(&state));
+            }
+            states.push((index, Arc::new(state)));
         }
-        deployed.sort_by_key(|(index, ..)| *index);
-        let (states, mut befores): (Vec<_>, Vec<_>) =
-            deployed.into_iter().map(|(_, state, before)| (state, before)).unzip();
-        if let (Some(transfer), [source, destination]) = (&plan.transfer, &mut befores[..]) {
+        Ok(by_position(states))
+    }
+
+    fn plan(&self, version: &Version<'_>, states: &[Arc<State>]) -> Result<Vec<Result<Changes, EngineError>>> {
+        let mut plans = Vec::new();
+        for index in in_order(&version.tops) {
+            let (top, state) = (version.tops[index], &states[index]);
+            if top.module().entries.is_empty() && state.is_absent() {
+                plans.push((index, Ok(Changes::default())));
+                continue;
+            }
+            let run = self.enter(version, index)?;
+            run.put_state(state)?;
+            let may_be_read = plans.len() + 1 < version.tops.len();
+            let changes = match run.plan(may_be_read) {
+                Ok(changes) => Ok(changes),
+                Err(error) => Err(error.downcast::<EngineError>()?),
+            };
+            if may_be_read && let Ok(changes) = &changes {
+                let outputs = changes.outputs().into_iter().map(|(name, output)| (name.clone(), output));
+                self.cloud.publish(layout::root_name(top), outputs.collect());
+            }
+            plans.push((index, changes));
+        }
+        Ok(by_position(plans))
+    }
+
+    fn plan_old_files(&self, old: &Version<'_>, states: &[Arc<State>]) -> Result<Vec<Changes>> {
+        self.layout.scratch.restore(&self.folders)?;
+        let mut plans = self.plan(old, states)?.into_iter().collect::<Result<Vec<_>, _>>()?;
+        if let (Some(transfer), [source, destination]) = (&self.attempt.plan.transfer, &mut plans[..]) {
             source.hand_over(destination, &transfer.moved);
         }
-
-        let edited = states::edited(plan, subject, &states)?;
-        self.layout.scratch.change_files(&plan.changes)?;
-        let news: Vec<Node<'_>> = subject.roots.iter().map(|root| root.after.top).collect();
-        let mut afters = Vec::new();
-        for index in in_order(&news) {
-            let run = self.enter(&news, index, &new_variables[index])?;
-            run.put_state(&edited[index])?;
-            let after = match run.plan(news.len() > 1).map_err(anyhow::Error::downcast::<EngineError>) {
-                Ok(after) => Ok(after),
-                Err(error) => Err(error?),
-            };
-            if let Ok(after) = &after {
-                self.cloud.publish(layout::root_name(news[index]), after);
-            }
-            afters.push((index, after));
-        }
-        afters.sort_by_key(|(index, _)| *index);
-        let all = states.into_iter().zip(befores).zip(afters).zip(new_variables);
-        Ok(all.map(|(((state, before), (_, after)), variables)| Seen { state, before, after, variables }).collect())
+        Ok(plans)
     }
 
     /// Writes the root at `index` into the copy, and gives the engine for it.
-    fn enter<'s>(&'s self, tops: &[Node<'_>], index: usize, variables: &'s Variables) -> Result<Run<'s>> {
-        let (scratch, top) = (self.layout.scratch, tops[index]);
+    fn enter<'s>(&'s self, version: &'s Version<'_>, index: usize) -> Result<Run<'s>> {
+        let (scratch, top) = (self.layout.scratch, version.tops[index]);
         let data_dir = scratch.own(&format!("data-{index}"));
-        self.layout.write(top, tops.get(index ^ 1).copied(), &data_dir)?;
+        self.layout.write(top, version.tops.get(index ^ 1).copied(), &data_dir)?;
         let dir = scratch.path(&top.module().dir);
         self.cloud.set_working_folder(dir.clone());
         Ok(Run {
@@ -141,42 +180,9 @@ impl Stage<'_> {
             shown: top.project.show_folder(top.folder_id()).into(),
             data_dir,
             workspace: &self.attempt.subject.roots[index].workspace,
-            variables,
+            variables: &version.variables[index],
         })
     }
-
-    /// For each root, before and after. A variable that is renamed, or that goes to the other root, keeps its value.
-    fn variables(&self) -> (Vec<Variables>, Vec<Variables>) {
-        let Attempt { plan, subject, .. } = self.attempt;
-        let mut olds = Vec::new();
-        let mut news = Vec::new();
-        for root in &subject.roots {
-            let old_name = |name: &Name| old_name(plan, root, name);
-            let from_source: Vec<Variables> = olds.iter().map(Variables::without_files).collect();
-            let is_carried = |name: &Name| carried(plan, root, name).unwrap_or_else(|| name.clone());
-            let old = Variables::of(&root.before, &self.cloud, is_carried, &from_source.iter().collect::<Vec<_>>());
-            let own = if plan.check.is_some() { Variables::default() } else { old.clone() };
-            news.push(Variables::of(
-                &root.after,
-                &self.cloud,
-                old_name,
-                &[&own].into_iter().chain(&from_source).collect::<Vec<_>>(),
-            ));
-            olds.push(old);
-        }
-        (olds, news)
-    }
-}
-
-fn old_name(plan: &Plan, root: &Root<'_>, name: &Name) -> Name {
-    let renamed = plan.claim.variables.iter().find(|it| it.folder == root.before.top.folder_id() && it.to == *name);
-    renamed.map(|it| it.from.clone()).or_else(|| carried(plan, root, name)).unwrap_or_else(|| name.clone())
-}
-
-/// The source root's variable that this one of the destination stands for.
-fn carried(plan: &Plan, root: &Root<'_>, name: &Name) -> Option<Name> {
-    let transfer = plan.transfer.as_ref().filter(|transfer| transfer.destination == root.before.top.root_id)?;
-    transfer.variables.iter().find(|(_, new)| new == name).map(|(old, _)| old.clone())
 }
 
 /// The positions of the roots, each after the one that it reads.
@@ -185,4 +191,9 @@ fn in_order(tops: &[Node<'_>]) -> Vec<usize> {
         [first, second] if readers::waits_for(*first, *second) => vec![1, 0],
         _ => (0..tops.len()).collect(),
     }
+}
+
+fn by_position<T>(mut results: Vec<(usize, T)>) -> Vec<T> {
+    results.sort_by_key(|(position, _)| *position);
+    results.into_iter().map(|(_, result)| result).collect()
 }

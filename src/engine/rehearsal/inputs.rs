@@ -6,9 +6,12 @@ use std::ffi::OsString;
 
 use super::made_up::FOR_INPUTS;
 use super::stand_in::Cloud;
+use super::subjects::{Root, Subject};
 use crate::addr::Name;
+use crate::config::{Module, Variable};
 use crate::eval::concrete;
 use crate::model::deployments::{Deployment, Given};
+use crate::plan::Plan;
 
 /// Text that is shorter than this turns up in messages by chance.
 const SHORTEST_HIDDEN: usize = 6;
@@ -27,8 +30,39 @@ enum Input {
 }
 
 impl Variables {
+    /// For each root, before and after. A variable that is renamed, or that goes to the other root, keeps its value.
+    pub fn before_and_after(plan: &Plan, subject: &Subject<'_>, cloud: &Cloud) -> (Vec<Self>, Vec<Self>) {
+        let mut olds = Vec::new();
+        let mut news = Vec::new();
+        for root in &subject.roots {
+            let of_source = olds.first().map(Self::without_files).unwrap_or_default();
+            let name_in_source = |name: &Name| carried(plan, root, name).unwrap_or_else(|| name.clone());
+            let mut old = Self::of(&root.before, cloud, name_in_source, &[&of_source]);
+            // Between two commits, the files alone say what the values are.
+            let kept = if plan.check.is_some() { Self::default() } else { old.clone() };
+            let mut new = Self::of(&root.after, cloud, |name| old_name(plan, root, name), &[&kept, &of_source]);
+            if root.caller.is_some() {
+                old.add_defaults(root.before.top.module());
+                new.add_defaults(root.after.top.module());
+            }
+            olds.push(old);
+            news.push(new);
+        }
+        (olds, news)
+    }
+
+    /// A made-up caller sets every variable.
+    fn add_defaults(&mut self, module: &Module) {
+        for name in module.variables.keys() {
+            let default = module.variable(name).and_then(Variable::default);
+            if let Some(json) = default.and_then(|it| concrete::constant(it.expr).to_json()) {
+                self.0.entry(name.clone()).or_insert(Input::Other(json));
+            }
+        }
+    }
+
     /// `old_name` gives the name that a variable had, and `earlier` the values that the old names had.
-    pub fn of(deployment: &Deployment<'_>, cloud: &Cloud, old_name: impl Fn(&Name) -> Name, earlier: &[&Self]) -> Self {
+    fn of(deployment: &Deployment<'_>, cloud: &Cloud, old_name: impl Fn(&Name) -> Name, earlier: &[&Self]) -> Self {
         let in_files: BTreeMap<_, _> = deployment.variables_in_files().into_iter().collect();
         let mut values = BTreeMap::new();
         for (name, given) in deployment.variables() {
@@ -54,7 +88,7 @@ impl Variables {
     }
 
     /// Those that no file gives.
-    pub fn without_files(&self) -> Self {
+    fn without_files(&self) -> Self {
         Self(
             self.0
                 .iter()
@@ -99,6 +133,17 @@ impl Variables {
         texts.sort_by_key(|text| std::cmp::Reverse(text.len()));
         texts.iter().fold(message.to_owned(), |message, text| message.replace(text, "(an input)"))
     }
+}
+
+fn old_name(plan: &Plan, root: &Root<'_>, name: &Name) -> Name {
+    let renamed = plan.claim.variables.iter().find(|it| it.folder == root.before.top.folder_id() && it.to == *name);
+    renamed.map(|it| it.from.clone()).or_else(|| carried(plan, root, name)).unwrap_or_else(|| name.clone())
+}
+
+/// The source root's variable that this one of the destination stands for.
+fn carried(plan: &Plan, root: &Root<'_>, name: &Name) -> Option<Name> {
+    let transfer = plan.transfer.as_ref().filter(|transfer| transfer.destination == root.before.top.root_id)?;
+    transfer.variables.iter().find(|(_, new)| new == name).map(|(old, _)| old.clone())
 }
 
 fn json_of(given: Given<'_>) -> Option<String> {

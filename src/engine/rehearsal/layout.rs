@@ -11,9 +11,10 @@ use anyhow::{Context, Result, bail};
 use path_clean::PathClean;
 use serde_json::{Value as Json, json};
 
-use super::made_up::Reads;
+use super::attempt::Attempt;
+use super::made_up::{FOR_INPUTS, Reads};
 use super::stand_in::schemas::{MODULE_INPUTS, MODULE_TYPE, OWN_PROVIDER, READS_ROOT, REMOTE_STATE};
-use super::strip::Stripping;
+use super::strip::{CALLERS_SETTING, NEEDING_REAL_VALUES, Stripping};
 use crate::addr::Mode;
 use crate::config::{Call, FileName, Format, Inputs};
 use crate::engine::Scratch;
@@ -34,16 +35,25 @@ pub fn root_name(top: Node<'_>) -> String {
     top.root_id.0.to_string()
 }
 
+/// Whether `--bump` has fetched the module. Its files were read from a temporary folder, which is gone.
+pub fn is_new_release(node: Node<'_>) -> bool {
+    let dir = &node.module().dir;
+    node.is_downloaded() && !dir.starts_with(node.project.paths.home()) && !dir.exists()
+}
+
 pub struct Layout<'a> {
     pub scratch: &'a Scratch,
-    pub is_lenient: bool,
+    is_lenient: bool,
+    has_caller: bool,
+    /// What is taken out of the files, besides that which could run or reach anything.
+    stripped: Vec<&'static [&'static str]>,
     /// The folder of the stand-in for each module that was not downloaded, by its source.
-    pub stand_ins: BTreeMap<String, PathBuf>,
+    stand_ins: BTreeMap<String, PathBuf>,
 }
 
 impl<'a> Layout<'a> {
     /// `modules` are those of both versions.
-    pub fn new(scratch: &'a Scratch, modules: &[Node<'_>], reads: &Reads, is_lenient: bool) -> Result<Self> {
+    pub fn new(scratch: &'a Scratch, attempt: &Attempt<'_>, modules: &[Node<'_>], reads: &Reads) -> Result<Self> {
         let mut interfaces: BTreeMap<&str, (BTreeSet<&str>, BTreeSet<&str>)> = BTreeMap::new();
         for node in modules {
             for (call, _) in node.calls().filter(|(_, child)| child.is_none()) {
@@ -61,7 +71,21 @@ impl<'a> Layout<'a> {
                 .write(&dir.join("main.tf.json"), stand_in_module(&inputs, &outputs, reads).to_string().as_bytes())?;
             stand_ins.insert(source.to_owned(), dir);
         }
-        Ok(Self { scratch, is_lenient, stand_ins })
+        let is_lenient = attempt.is_lenient;
+        let mut stripped = if is_lenient { NEEDING_REAL_VALUES.to_vec() } else { Vec::new() };
+        // Between two commits an alias may get another name, and callers then pass the same configuration for it.
+        if attempt.plan.check.is_some() {
+            stripped.push(CALLERS_SETTING);
+        }
+        let has_caller = attempt.subject.roots.iter().any(|root| root.caller.is_some());
+        Ok(Self { scratch, is_lenient, has_caller, stripped, stand_ins })
+    }
+
+    fn folder_of(&self, node: Node<'_>) -> PathBuf {
+        match is_new_release(node) {
+            true => self.scratch.own("releases").join(node.folder_id().0.to_string()),
+            false => self.scratch.path(&node.module().dir),
+        }
     }
 
     /// `other` is the root of this rehearsal that `top` may read, if there is one.
@@ -80,14 +104,15 @@ impl<'a> Layout<'a> {
                 self.scratch.remove_entry(&dir.join(name))?;
             }
         }
-        self.scratch
-            .write(&dir.join("~tfmigrate_providers.tf.json"), expected_providers(top).to_string().as_bytes())?;
+        if self.has_caller {
+            self.scratch.write(&dir.join("outputs.tf.json"), callers_outputs(top).to_string().as_bytes())?;
+        }
         self.scratch.write(&data_dir.join("modules/modules.json"), self.manifest(top)?.to_string().as_bytes())
     }
 
     fn write_module(&self, node: Node<'_>, other: Option<Node<'_>>) -> Result<()> {
         let module = node.module();
-        let dir = self.scratch.path(&module.dir);
+        let dir = self.folder_of(node);
         self.scratch.create_folder(&dir)?;
         for name in names_in(&dir)?.iter().filter(|name| FileName::parse(name).is_some()) {
             self.scratch.remove_entry(&dir.join(name))?;
@@ -98,7 +123,7 @@ impl<'a> Layout<'a> {
             calls.insert(call.name.clone(), if child.is_some() { &["version"][..] } else { &["version", "providers"] });
             overrides["module"][call.name.as_str()] = json!({ "source": OTHER_SOURCE });
         }
-        let stripping = Stripping { keeps_conditions: !self.is_lenient, calls: &calls };
+        let stripping = Stripping { also: &self.stripped, calls: &calls };
         for entry in &module.entries {
             // Either engine is to read the files that tfmigrate read.
             let name = match FileName::parse(&entry.name) {
@@ -132,7 +157,7 @@ impl<'a> Layout<'a> {
                 let key = node.path().child(&call.name).0.join(".");
                 let source = local_source(call).filter(|_| child.is_some()).unwrap_or_else(|| OTHER_SOURCE.into());
                 let dir = match child {
-                    Some(child) => self.scratch.path(&child.module().dir),
+                    Some(child) => self.folder_of(child),
                     None => {
                         self.stand_ins.get(source_of_unread(node, call)?).context("a module has no stand-in")?.clone()
                     }
@@ -191,17 +216,21 @@ fn stand_in_module(inputs: &BTreeSet<&str>, outputs: &BTreeSet<&str>, reads: &Re
         module["resource"][MODULE_TYPE]["this"][MODULE_INPUTS][name] = format!("${{var.{name}}}").into();
     }
     for name in outputs {
-        module["output"][name] = json!({ "value": reads.value(name, &reads.likely_type(name), 0) });
+        module["output"][name] = json!({ "value": reads.value(name, &reads.likely_type(name), FOR_INPUTS) });
     }
     module
 }
 
-/// A block for each configuration that a module with no caller here expects to be passed.
-fn expected_providers(top: Node<'_>) -> Json {
-    let module = top.module();
-    let missing: BTreeSet<_> =
-        module.mentioned().filter(|it| module.expects(it) && module.provider(it).is_none()).collect();
-    let blocks = missing.iter().filter_map(|it| Some(json!({ it.name.as_str(): { "alias": it.alias.as_deref()? } })));
-    let blocks: Vec<Json> = blocks.collect();
-    if blocks.is_empty() { json!({}) } else { json!({ "provider": blocks }) }
+/// The outputs by which a made-up caller gives out those of its module.
+fn callers_outputs(top: Node<'_>) -> Json {
+    let mut file = json!({});
+    for (call, child) in top.calls() {
+        for (name, output) in child.into_iter().flat_map(|child| &child.module().outputs) {
+            if output.flag("ephemeral") != Some(true) {
+                let value = format!("${{module.{}.{name}}}", call.name);
+                file["output"][name.as_str()] = json!({ "value": value, "sensitive": true });
+            }
+        }
+    }
+    file
 }

@@ -4,8 +4,12 @@
 //! runs nothing of the user's: `strip.rs`, `layout.rs` and `run.rs` each have their part of that.
 
 mod attempt;
+mod caller;
+mod claimed;
+mod doubt;
 mod inputs;
 mod layout;
+mod losses;
 mod made_up;
 mod run;
 mod stand_in;
@@ -18,6 +22,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use rayon::prelude::*;
 
 use self::attempt::{Attempt, Seen};
 use self::made_up::Reads;
@@ -37,6 +42,11 @@ const TIME_LIMIT: Duration = Duration::from_secs(10);
 /// Older engines take no provider that `init` has not installed.
 const OLDEST_ENGINE: Target = Target::terraform(1, 5);
 
+/// An engine and its stand-ins keep about this many cores busy.
+const CORES_FOR_EACH: usize = 2;
+/// An engine can take half a gigabyte.
+const MOST_AT_ONCE: usize = 4;
+
 /// What was rehearsed, and what the engine objects to. `base` is the older commit of a `check`.
 pub fn rehearse(plan: &Plan, base: Option<&Project>, has_time_limit: bool) -> Result<(Rehearsed, Vec<Diagnostic>)> {
     let interrupts = DeferInterrupts::new()?;
@@ -45,19 +55,27 @@ pub fn rehearse(plan: &Plan, base: Option<&Project>, has_time_limit: bool) -> Re
     let progress = crate::progress::start("Rehearsing with the engine", Some(subjects.len()));
     let mut rehearsed = Rehearsed::default();
     let mut objections = Vec::new();
-    for subject in &subjects {
-        let verdict = judge(plan, subject, deadline, &mut rehearsed);
+    if subjects.is_empty() && base.is_none() {
+        rehearsed.left_out.push(("the change".into(), "no deployment here uses the files that it edits".into()));
+    }
+    let at_once = (rayon::current_num_threads() / CORES_FOR_EACH).clamp(1, MOST_AT_ONCE);
+    for batch in subjects.chunks(at_once) {
+        let verdicts: Vec<_> = batch.par_iter().map(|subject| judge(plan, subject, deadline)).collect();
         interrupts.check()?;
-        match verdict.unwrap_or_else(|error| Verdict::NotRehearsed(format!("{error:#}"))) {
-            Verdict::Rehearsed(found) => {
-                rehearsed.deployments += subject.roots.len();
-                objections.extend(found);
+        for (subject, verdict) in batch.iter().zip(verdicts) {
+            match verdict {
+                Ok(verdict) => {
+                    rehearsed.deployments += subject.roots.len();
+                    rehearsed.engines.insert(verdict.engine);
+                    rehearsed.has_claimed_changes |= verdict.has_claimed_changes;
+                    objections.extend(verdict.objections);
+                }
+                Err(reason) => {
+                    rehearsed.left_out.extend(subject.roots.iter().map(|root| (root.name(), format!("{reason:#}"))));
+                }
             }
-            Verdict::NotRehearsed(reason) => {
-                rehearsed.left_out.extend(subject.roots.iter().map(|root| (root.name(), reason.clone())));
-            }
+            progress.inc(1);
         }
-        progress.inc(1);
     }
     Ok((rehearsed, objections))
 }
@@ -68,19 +86,18 @@ pub fn serve_stand_ins(project: &Project, work: impl FnOnce(&str)) -> Result<()>
     let reads = Reads::of(&modules);
     let schemas = schemas::infer(&modules, &[], &reads);
     let folder = crate::platform::private_folder("tfmigrate-")?;
-    let cloud = Arc::new(Cloud::new(reads, false, Vec::new()));
-    let server = Server::start(folder.path(), schemas, &cloud)?;
+    let server = Server::start(folder.path(), schemas, &Arc::new(Cloud::new(reads, false, Default::default())))?;
     work(&server.reattach(&modules));
     Ok(())
 }
 
-fn judge(plan: &Plan, subject: &Subject<'_>, deadline: Option<Instant>, rehearsed: &mut Rehearsed) -> Result<Verdict> {
-    ensure!(plan.claim.provider_upgrade.is_none(), "stand-ins cannot show what a real provider makes of an upgrade");
+/// An error is the reason why the subject is not rehearsed.
+fn judge(plan: &Plan, subject: &Subject<'_>, deadline: Option<Instant>) -> Result<Verdict> {
     ensure!(deadline.is_none_or(|deadline| Instant::now() < deadline), OutOfTime);
     let (engine, version) = engine_for(subject)?;
+    let subject = &caller::added_where_needed(plan, subject);
     let seen = deploy_and_plan(Attempt { plan, subject, engine: &engine, deadline, is_lenient: false }, version)?;
-    rehearsed.engines.insert(version);
-    Ok(verdict::of(plan, subject, version, &seen))
+    verdict::of(plan, subject, version, &seen)
 }
 
 fn deploy_and_plan(strict: Attempt<'_>, version: Target) -> Result<Vec<Seen>> {
@@ -99,7 +116,8 @@ fn engine_for(subject: &Subject<'_>) -> Result<(Engine, Target)> {
     let engine = Engine::find(Some(top.target().flavor()))?;
     ensure!(!engine.is_wrapper(), "the engine is run through a wrapper, which could do anything");
     let dir = &top.module().dir;
-    let version = engine.version(dir.ancestors().find(|above| above.is_dir()).unwrap_or(dir))?;
+    let existing = dir.ancestors().find(|above| above.is_dir()).unwrap_or(dir);
+    let version = engine.version_by(run::without_credentials(&engine, existing))?;
     ensure!(
         version.first_version() >= OLDEST_ENGINE.first_version(),
         "it takes {OLDEST_ENGINE} or later, and the engine is {version}"

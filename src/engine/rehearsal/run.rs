@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, fmt};
@@ -72,6 +72,14 @@ impl fmt::Display for OutOfTime {
     }
 }
 
+/// The engine in `dir`, with none of the user's environment but what it needs to start.
+pub fn without_credentials(engine: &Engine, dir: &Path) -> Command {
+    let is_kept = |name: &OsStr| KEPT_VARIABLES.iter().any(|start| name.to_string_lossy().starts_with(start));
+    let mut command = engine.command(dir);
+    command.env_clear().envs(env::vars_os().filter(|(name, _)| is_kept(name))).env("CHECKPOINT_DISABLE", "1");
+    command
+}
+
 pub struct Run<'a> {
     pub scratch: &'a Scratch,
     pub engine: &'a Engine,
@@ -100,7 +108,8 @@ impl Run<'_> {
 
     /// `wants_outputs` asks for the outputs even of a plan that changes nothing.
     pub fn plan(&self, wants_outputs: bool) -> Result<Changes> {
-        if !self.save_plan()? && !wants_outputs {
+        let events = self.save_plan()?;
+        if !wants_outputs && keeps_everything(&events) {
             return Ok(Changes::default());
         }
         Changes::read(&self.show_plan()?).context("the engine's plan cannot be read")
@@ -110,15 +119,15 @@ impl Run<'_> {
         self.scratch.own("plan")
     }
 
-    /// Whether the plan has any change.
-    fn save_plan(&self) -> Result<bool> {
+    /// Gives what the engine printed: one event on each line.
+    fn save_plan(&self) -> Result<Vec<u8>> {
         self.scratch.write(&self.dir.join("terraform.tfvars.json"), self.variables.var_file().as_bytes())?;
-        let flags = ["plan", "-json", "-lock=false", "-input=false", "-refresh=false", "-detailed-exitcode", "-out"];
-        Ok(self.engine_says(&flags, Some(self.plan_file().as_os_str()))?.0 == 2)
+        let words = ["plan", "-json", "-lock=false", "-input=false", "-refresh=false", "-out"];
+        self.engine_says(&words, Some(self.plan_file().as_os_str()))
     }
 
     fn show_plan(&self) -> Result<Vec<u8>> {
-        Ok(self.engine_says(&["show", "-json"], Some(self.plan_file().as_os_str()))?.1)
+        self.engine_says(&["show", "-json"], Some(self.plan_file().as_os_str()))
     }
 
     fn require_harmless(&self, plan: &Json) -> Result<()> {
@@ -169,21 +178,20 @@ impl Run<'_> {
     fn command(&self) -> Result<Command> {
         let settings = self.scratch.own("cli.tfrc");
         self.scratch.write(&settings, b"disable_checkpoint = true\n")?;
-        let is_kept = |name: &OsStr| KEPT_VARIABLES.iter().any(|start| name.to_string_lossy().starts_with(start));
-        let mut command = self.engine.command(&self.dir);
-        command.env_clear().envs(env::vars_os().filter(|(name, _)| is_kept(name))).envs(self.variables.environment());
+        let mut command = without_credentials(self.engine, &self.dir);
+        command.envs(self.variables.environment());
         command
             .env("TF_CLI_CONFIG_FILE", settings)
             .env("TF_DATA_DIR", &self.data_dir)
             .env("TMPDIR", self.scratch.own(""));
         command.env("TF_REATTACH_PROVIDERS", self.reattach).env("TF_WORKSPACE", self.workspace.as_str());
         // With less garbage collection the engine takes about a third less time.
-        command.env("CHECKPOINT_DISABLE", "1").env("TF_IN_AUTOMATION", "1").env("GOGC", "400");
+        command.env("TF_IN_AUTOMATION", "1").env("GOGC", "400");
         Ok(command)
     }
 
-    /// The exit code and the output, unless it fails.
-    fn engine_says(&self, words: &[&str], last: Option<&OsStr>) -> Result<(i32, Vec<u8>)> {
+    /// Its output, unless it fails.
+    fn engine_says(&self, words: &[&str], last: Option<&OsStr>) -> Result<Vec<u8>> {
         let (output, errors) = (self.scratch.own("stdout"), self.scratch.own("stderr"));
         let mut command = self.command()?;
         command
@@ -208,7 +216,7 @@ impl Run<'_> {
         let output = fs::read(output)?;
         match (status.code(), self.first_error(&output)) {
             (_, Some(error)) => Err(error.into()),
-            (Some(code @ (0 | 2)), None) if code == 0 || fs::metadata(&errors)?.len() == 0 => Ok((code, output)),
+            (Some(0), None) => Ok(output),
             _ => {
                 let text = anstream::adapter::strip_str(&fs::read_to_string(errors)?).to_string();
                 bail!("`{}` failed: {}", words[0], self.in_users_terms(&text))
@@ -234,4 +242,29 @@ impl Run<'_> {
         let text = text.replace(&*self.dir.to_string_lossy(), &self.shown.to_string_lossy());
         self.variables.hidden_in(&text).split_whitespace().collect::<Vec<_>>().join(" ")
     }
+}
+
+/// Whether the events of a plan show that it ran to its end, and that it at most moves objects and adds outputs. It
+/// then takes no second run of the engine to read the plan.
+fn keeps_everything(events: &[u8]) -> bool {
+    let mut has_ended = false;
+    for line in events.split(|byte| *byte == b'\n').filter(|line| !line.is_empty()) {
+        let Ok(event) = serde_json::from_slice::<Json>(line) else { return false };
+        let does_only = |change: &Json, harmless: [&str; 2]| harmless.iter().any(|action| change["action"] == *action);
+        let is_harmless = match event["type"].as_str() {
+            Some("planned_change") => does_only(&event["change"], ["move", "noop"]),
+            Some("outputs") => {
+                event["outputs"].as_object().is_some_and(|all| all.values().all(|it| does_only(it, ["create", "noop"])))
+            }
+            Some("change_summary") => {
+                has_ended = true;
+                ["add", "change", "remove"].iter().all(|count| event["changes"][count] == 0)
+            }
+            _ => true,
+        };
+        if !is_harmless {
+            return false;
+        }
+    }
+    has_ended
 }

@@ -7,6 +7,7 @@ use serde_json::Value as Json;
 
 use crate::addr::Name;
 use crate::config::{ConfigFile, Format};
+use crate::refactor::as_module::UNSEEN;
 use crate::source::{self, Span};
 use crate::syntax::Block;
 
@@ -20,18 +21,27 @@ const ALWAYS: &[&[&str]] = &[
     // Its key providers call clouds and run programs.
     &["terraform", "encryption"],
     &["terraform", "provider_meta"], &["terraform", "required_version"], &["language"],
+    // With it the engine would fail, and not say what it destroys.
+    &["resource", "*", "*", "lifecycle", "prevent_destroy"],
+    // The built-in provider refuses the setting that a made-up caller gives to each provider.
+    &["provider", "terraform", UNSEEN],
 ];
+
+/// The setting that tells the provider configurations of a made-up caller apart, by their names.
+pub const CALLERS_SETTING: &[&str] = &["provider", "*", UNSEEN];
 
 /// Made-up values often fail these.
 #[rustfmt::skip]
-const CONDITIONS: &[&[&str]] = &[
+pub const NEEDING_REAL_VALUES: &[&[&str]] = &[
+    &["import"],
     &["variable", "*", "validation"], &["output", "*", "precondition"],
     &["resource", "*", "*", "lifecycle", "precondition"], &["resource", "*", "*", "lifecycle", "postcondition"],
     &["data", "*", "*", "lifecycle", "precondition"], &["data", "*", "*", "lifecycle", "postcondition"],
 ];
 
 pub struct Stripping<'a> {
-    pub keeps_conditions: bool,
+    /// What is taken out besides [`ALWAYS`].
+    pub also: &'a [&'a [&'a str]],
     /// The arguments to take out of each call, by its name.
     pub calls: &'a BTreeMap<Name, &'a [&'a str]>,
 }
@@ -71,7 +81,7 @@ impl Stripping<'_> {
             pattern.len() == path.len()
                 && pattern.iter().zip(path).all(|(wanted, name)| *wanted == "*" || wanted == name)
         };
-        ALWAYS.iter().any(matches) || (!self.keeps_conditions && CONDITIONS.iter().any(matches))
+        ALWAYS.iter().chain(self.also).any(matches)
     }
 
     fn find_in_block(&self, block: &Block, above: &mut Vec<String>, spans: &mut Vec<Span>) {
@@ -120,7 +130,7 @@ mod tests {
     fn stripped(text: &str, format: Format) -> String {
         let file = ConfigFile::parse(source::Source::new("main.tf", text), format);
         let calls = BTreeMap::from([("vpc".into(), &["version"][..])]);
-        String::from_utf8(Stripping { keeps_conditions: true, calls: &calls }.stripped(&file).unwrap()).unwrap()
+        String::from_utf8(Stripping { also: &[], calls: &calls }.stripped(&file).unwrap()).unwrap()
     }
 
     #[test]

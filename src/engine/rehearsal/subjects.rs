@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::caller::Caller;
 use crate::addr::Name;
 use crate::engine;
 use crate::model::deployments::Deployment;
@@ -18,9 +19,25 @@ pub struct Root<'p> {
     pub before: Deployment<'p>,
     pub after: Deployment<'p>,
     pub workspace: Name,
+    pub caller: Option<Caller>,
 }
 
 impl Root<'_> {
+    /// The module in which the engine deploys the old files.
+    pub fn old_top(&self) -> Node<'_> {
+        self.caller.as_ref().map_or(self.before.top, |caller| caller.before.top(self.before.top.root_id))
+    }
+
+    /// The module in which the engine plans the new files.
+    pub fn new_top(&self) -> Node<'_> {
+        self.caller.as_ref().map_or(self.after.top, |caller| caller.after.top(self.after.top.root_id))
+    }
+
+    /// How many calls lie between the engine's root and the user's.
+    pub fn depth(&self) -> usize {
+        usize::from(self.caller.is_some())
+    }
+
     /// As in `live/app with prod.tfvars (workspace prod)`.
     pub fn name(&self) -> String {
         let top = self.before.top;
@@ -91,7 +108,7 @@ fn deployments<'p>(before: Node<'p>, after: Node<'p>) -> Vec<Root<'p>> {
         // A new root has no deployments yet, and gets the files of the root that it comes from.
         let new = new.cloned().unwrap_or_else(|| Deployment { top: after, ..old.clone() });
         if seen.insert((old.name(), workspace.clone())) {
-            roots.push(Root { before: old.clone(), after: new, workspace });
+            roots.push(Root { before: old.clone(), after: new, workspace, caller: None });
         }
     }
     // What only a new root has.

@@ -1,6 +1,7 @@
 //! Providers that stand in for the real ones, served by this process on private sockets.
 
 mod provider;
+mod renames;
 pub mod schemas;
 mod server;
 
@@ -9,12 +10,12 @@ use std::path::PathBuf;
 use std::sync::atomic::AtomicU64;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub use renames::Renames;
+use serde_json::Value as Json;
 pub use server::Server;
 
-use super::made_up::Reads;
-use crate::addr::Name;
+use super::made_up::{FOR_INPUTS, Reads};
 use crate::catalogue::ValueType;
-use crate::engine::changes::Changes;
 use crate::engine::protocol::value::{self, Value};
 
 /// What all the stand-ins of one rehearsal share.
@@ -23,8 +24,7 @@ pub struct Cloud {
     pub reads: Reads,
     /// Computed values are then known in the plan that creates their object, for files whose `for_each` reads one.
     pub is_lenient: bool,
-    /// The new and the old name of each root output that is renamed.
-    pub renamed_outputs: Vec<(Name, Name)>,
+    renames: Renames,
     /// How many objects have been made.
     objects: AtomicU64,
     /// The outputs of the roots that have been planned, by the name under which remote states read them.
@@ -38,8 +38,8 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Cloud {
-    pub fn new(reads: Reads, is_lenient: bool, renamed_outputs: Vec<(Name, Name)>) -> Self {
-        Self { reads, is_lenient, renamed_outputs, ..Self::default() }
+    pub fn new(reads: Reads, is_lenient: bool, renames: Renames) -> Self {
+        Self { reads, is_lenient, renames, ..Self::default() }
     }
 
     pub fn set_working_folder(&self, dir: PathBuf) {
@@ -50,11 +50,11 @@ impl Cloud {
         locked(&self.working_folder).clone()
     }
 
-    /// Has the remote states that read `root` give the outputs that its plan ends with.
-    pub fn publish(&self, root: String, plan: &Changes) {
-        let stored = plan.outputs().into_iter().filter_map(|(name, output)| {
+    /// Has the remote states that read `root` give these outputs, each of which has a `value` and a `type`.
+    pub fn publish(&self, root: String, outputs: serde_json::Map<String, Json>) {
+        let stored = outputs.into_iter().filter_map(|(name, output)| {
             let value_type = ValueType::from_json(&output["type"])?;
-            Some((name.clone(), value::written_value(&value_type, &output["value"]), value_type))
+            Some((name, value::written_value(&value_type, &output["value"]), value_type))
         });
         locked(&self.outputs).insert(root, object(stored));
     }
@@ -65,10 +65,10 @@ impl Cloud {
             return outputs;
         }
         object(self.reads.members("outputs").map(|name| {
-            let renamed = self.renamed_outputs.iter().find(|(new, _)| new == name);
-            let old_name = renamed.map_or(name.as_str(), |(_, old)| old);
+            let renamed = self.renames.outputs.iter().find(|(_, new)| new == name);
+            let old_name = renamed.map_or(name.as_str(), |(old, _)| old);
             let value_type = self.reads.likely_type(old_name);
-            (name.clone(), self.made_up(old_name, &value_type, 0), value_type)
+            (name.clone(), self.made_up(old_name, &value_type, FOR_INPUTS), value_type)
         }))
     }
 

@@ -14,7 +14,7 @@ use serde_json::Value as Json;
 use super::Cloud;
 use super::schemas::{PROVIDER_SETTINGS, READS_ROOT, REMOTE_STATE, Schemas};
 use crate::addr::{Mode, Name};
-use crate::catalogue::{Effect, Field, KnownType, Nested, Nesting, Operand, Schema, SettingRole, Shape};
+use crate::catalogue::{Effect, Field, KnownType, Nested, Nesting, Operand, Schema, SettingRole, Shape, ValueType};
 use crate::engine::protocol::messages::{self, *};
 use crate::engine::protocol::schema;
 use crate::engine::protocol::value::{self, Value};
@@ -48,7 +48,31 @@ impl StandIn {
             data_sources: of_mode(Mode::Data),
             ephemeral_resources: of_mode(Mode::Ephemeral),
             provider_meta: None,
+            functions: self.functions(Empty {})?.functions,
         })
+    }
+
+    /// Each takes any arguments.
+    pub fn functions(&self, _: Empty) -> Result<Functions> {
+        let any = ValueType::Dynamic.to_json().to_string().into_bytes();
+        let function = Function {
+            variadic_parameter: Some(Parameter {
+                name: "arguments".into(),
+                value_type: any.clone(),
+                allows_null: true,
+            }),
+            result: Some(FunctionResult { value_type: any }),
+        };
+        Ok(Functions {
+            functions: self.schemas.functions.iter().map(|it| (it.to_string(), function.clone())).collect(),
+        })
+    }
+
+    /// The result is made up. As with the real function, the same arguments always give the same one.
+    pub fn call(&self, request: CallRequest) -> Result<CallResponse> {
+        let arguments = request.arguments.iter().map(|it| Value::decode(Some(it))).collect::<Result<_>>()?;
+        let seed = self.digest(&request.name, &Value::List(arguments)).unwrap_or_default();
+        Ok(CallResponse { result: self.cloud.made_up(&request.name, &ValueType::Dynamic, seed).encode() })
     }
 
     pub fn configure(&self, request: ConfigureRequest) -> Result<Empty> {
@@ -101,7 +125,21 @@ impl StandIn {
         }
         let seed = self.digest(&request.type_name, &config).unwrap_or_default()
             ^ self.settings_digest(&[SettingRole::MayLocate]).unwrap_or_default();
-        Ok(self.made_known(schema, &with_unknowns(schema, &config), seed))
+        let object = self.made_known(schema, &with_unknowns(schema, &config), seed);
+        Ok(self.with_both_names(mode, &request.type_name, &config, object))
+    }
+
+    /// Gives each attribute that `upgrade` renames one value under both names: the one that `arguments` sets, if any.
+    fn with_both_names(&self, mode: Mode, type_name: &str, arguments: &Value, mut object: Value) -> Value {
+        for (_, old, new) in self.cloud.renames.attributes.iter().filter(|(of, ..)| of.0 == mode && of.1 == type_name) {
+            let is_new_one_set = !matches!(arguments.member(new), Value::Null | Value::Unknown);
+            let (from, to) = if is_new_one_set { (new, old) } else { (old, new) };
+            if matches!(&object, Value::Map(members) if members.contains_key(*to)) {
+                let value = object.member(from).clone();
+                set(&mut object, to, value);
+            }
+        }
+        object
     }
 
     /// An object's private data lists the arguments that were set.
@@ -116,7 +154,8 @@ impl StandIn {
         if proposed == Value::Null {
             return Ok(PlanResponse { planned: request.proposed, ..response });
         }
-        let is_new = prior == Value::Null || is_only_imported(&prior);
+        let is_only_imported = prior == value::written(schema, &Json::Null);
+        let is_new = prior == Value::Null || is_only_imported;
         let mut planned =
             if is_new { with_unknowns(schema, &proposed) } else { with_filled_blocks(schema, &proposed, &prior) };
         if let Some(seed) = self.digest(&request.type_name, &proposed).filter(|_| is_new && self.cloud.is_lenient) {
@@ -145,7 +184,9 @@ impl StandIn {
         let (schema, _) = self.schema_of(Mode::Managed, &request.type_name)?;
         // Two objects with the same arguments get different ids, so that a reference to the wrong one shows.
         let seed = self.cloud.objects.fetch_add(1, Ordering::Relaxed);
-        let state = self.made_known(schema, &Value::decode(request.planned.as_ref())?, seed);
+        let planned = Value::decode(request.planned.as_ref())?;
+        let state = self.made_known(schema, &planned, seed);
+        let state = self.with_both_names(Mode::Managed, &request.type_name, &planned, state);
         Ok(ApplyResponse { state: state.encode(), private: request.private, legacy_type_system: true })
     }
 
@@ -187,10 +228,6 @@ fn set(object: &mut Value, name: &str, value: Value) {
 
 fn untyped(value: &Value) -> &Value {
     if let Value::Typed(_, inner) = value { inner } else { value }
-}
-
-fn is_only_imported(prior: &Value) -> bool {
-    matches!(prior, Value::Map(members) if members.get(PROVIDER_SETTINGS) == Some(&Value::Null))
 }
 
 fn map_fields(schema: &Schema, object: &Value, new: impl Fn(&str, &Field, &Value) -> Value) -> Value {

@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use super::Renames;
 use crate::addr::{Mode, Name, ProviderSource};
 use crate::catalogue::{Field, Flags, KnownType, Nested, Nesting, Schema, Shape, Trials, ValueType};
 use crate::config::{Format, Provider};
-use crate::engine::rehearsal::made_up::Reads;
+use crate::engine::rehearsal::made_up::{Reads, provider_function};
 use crate::model::Node;
 use crate::syntax::{Body, Step};
 
@@ -18,7 +19,7 @@ pub const READS_ROOT: &str = "reads_root";
 /// The one resource of a stand-in module, and its one argument.
 pub const MODULE_TYPE: &str = "tfmigrate_module";
 pub const MODULE_INPUTS: &str = "inputs";
-/// Each object gets this attribute, so that the engine plans a change where its provider's settings change.
+/// Each object of a provider with settings gets this attribute, so that the engine plans a change where its provider's settings change.
 pub const PROVIDER_SETTINGS: &str = "provider_settings";
 
 const META_ARGUMENTS: &[&str] =
@@ -32,6 +33,34 @@ const DEEPEST_UNWRITTEN: usize = 4;
 pub struct Schemas {
     pub settings: Schema,
     pub types: BTreeMap<(Mode, Name), (Schema, KnownType)>,
+    pub functions: BTreeSet<Name>,
+}
+
+impl Schemas {
+    /// A retyped object must fit its new type, and a renamed attribute must be there under both names. No argument
+    /// replaces an object, since the rules take away some that would.
+    pub fn prepare_for_upgrade(&mut self, renames: &Renames) {
+        for (old, new) in &renames.types {
+            let keys = [old, new].map(|kind| (Mode::Managed, kind.clone()));
+            let mut both = Schema::default();
+            for (schema, _) in keys.iter().rev().filter_map(|key| self.types.get(key)) {
+                both.fields.extend(schema.fields.clone());
+            }
+            for key in keys {
+                self.types.entry(key).and_modify(|(schema, _)| *schema = both.clone());
+            }
+        }
+        for (key, old, new) in &renames.attributes {
+            let Some((schema, _)) = self.types.get_mut(key) else { continue };
+            if let Some(field) = schema.fields.get(*old).filter(|field| matches!(field.shape, Shape::Value(_))) {
+                let field = Field { shape: field.shape.clone(), ..untyped(true, true) };
+                schema.fields.extend([old, new].map(|name| ((*name).to_owned(), field.clone())));
+            }
+        }
+        for (_, known) in self.types.values_mut() {
+            *known = KnownType::default();
+        }
+    }
 }
 
 /// What the files write in the blocks of one kind, and read from them by name.
@@ -49,6 +78,7 @@ struct Usage {
 struct ProviderUsage {
     settings: Usage,
     types: BTreeMap<(Mode, Name), Usage>,
+    functions: BTreeSet<Name>,
 }
 
 /// By source, without the engine's own registry. Only `old` adds to a type that it has, so that the engine refuses an
@@ -60,6 +90,7 @@ pub fn infer(old: &[Node<'_>], new: &[Node<'_>], reads: &Reads) -> BTreeMap<Prov
         if provider.settings.arguments.is_empty() && provider.settings.blocks.is_empty() {
             provider.settings = added.settings;
         }
+        provider.functions.extend(added.functions);
         for (key, usage) in added.types {
             provider.types.entry(key).or_insert(usage);
         }
@@ -67,12 +98,17 @@ pub fn infer(old: &[Node<'_>], new: &[Node<'_>], reads: &Reads) -> BTreeMap<Prov
     providers.remove(&ProviderSource::implied("terraform"));
     let mut all = BTreeMap::from([(ProviderSource::implied(OWN_PROVIDER), own_schemas())]);
     for (source, provider) in providers {
-        let mut schemas = Schemas { settings: provider.settings.schema(reads), types: BTreeMap::new() };
+        let settings = provider.settings.schema(reads);
+        let mut types = BTreeMap::new();
         for (key, usage) in provider.types {
-            let schema = usage.schema_of_type(key.0, reads);
-            schemas.types.insert(key, (schema, usage.known));
+            let mut schema = usage.schema_of_type(key.0, reads);
+            if key.0 == Mode::Managed && !settings.fields.is_empty() {
+                let field = Field { shape: Shape::Value(ValueType::String), ..untyped(false, true) };
+                schema.fields.insert(PROVIDER_SETTINGS.into(), field);
+            }
+            types.insert(key, (schema, usage.known));
         }
-        all.entry(source).or_insert(schemas);
+        all.entry(source).or_insert(Schemas { settings, types, functions: provider.functions });
     }
     all
 }
@@ -90,7 +126,7 @@ fn own_schemas() -> Schemas {
         ((Mode::Data, REMOTE_STATE.into()), remote_state),
         ((Mode::Managed, MODULE_TYPE.into()), schema(&[MODULE_INPUTS], "id")),
     ];
-    Schemas { settings: Schema::default(), types: types.into() }
+    Schemas { types: types.into(), ..Schemas::default() }
 }
 
 /// `nodes` has one node for each module.
@@ -108,6 +144,13 @@ fn usage(nodes: &[Node<'_>]) -> BTreeMap<ProviderSource, ProviderUsage> {
             for part in provider.block.parts() {
                 settings.add(&part.body, part.file.format, &Provider::is_setting);
             }
+        }
+        for file in module.files() {
+            file.document().body.walk(&mut |expr| {
+                if let Some((name, function)) = provider_function(expr) {
+                    providers.entry(module.source_of(name).short()).or_default().functions.insert(function.into());
+                }
+            });
         }
         let read = attributes_read(*node);
         for (_, resource) in module.resources() {
@@ -187,10 +230,6 @@ impl Usage {
             let may_be_filled =
                 field.shape == Shape::Value(ValueType::Dynamic) || (mode == Mode::Data && field.nested().is_none());
             field.flags.computed |= may_be_filled && !field.flags.write_only;
-        }
-        if mode == Mode::Managed {
-            let field = Field { shape: Shape::Value(ValueType::String), ..untyped(false, true) };
-            schema.fields.insert(PROVIDER_SETTINGS.into(), field);
         }
         schema
     }

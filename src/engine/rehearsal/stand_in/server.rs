@@ -95,6 +95,8 @@ async fn answer(stand_in: &StandIn, request: Request) -> Response {
     let method = request.uri().path().strip_prefix("/tfplugin6.Provider/").unwrap_or_default().to_owned();
     match method.as_str() {
         "GetProviderSchema" => unary(request, |it| stand_in.schemas(it)).await,
+        "GetFunctions" => unary(request, |it| stand_in.functions(it)).await,
+        "CallFunction" => unary(request, |it| stand_in.call(it)).await,
         "ConfigureProvider" => unary(request, |it| stand_in.configure(it)).await,
         "UpgradeResourceState" => unary(request, |it| stand_in.upgrade(it)).await,
         "ReadResource" => unary(request, |it| stand_in.read(it)).await,

@@ -18,9 +18,14 @@ BATCH = 60
 MOST_REFUSED = 0.10
 
 
+def last_command(trial: Trial) -> str:
+    words = trial.command
+    return words[words.index("&&") + 1] if "&&" in words else words[0]
+
+
 def kind(trial: Trial) -> str:
     """The command and the reason, without the names that differ between scenarios."""
-    command = "mv --to-root" if "--to-root" in trial.command else trial.command[0]
+    command = "mv --to-root" if "--to-root" in trial.command else last_command(trial)
     reason = re.split(r" on \S+ line | with \S+, | than ", trial.reason)[0]
     return f"{command}: {re.sub(r'[^ ]*t[0-9]+_[^ ]*', '_', reason)}"
 
@@ -52,7 +57,7 @@ def shrink(judge: Judge, trial: Trial) -> Trial:
 def show(trial: Trial, engine: str) -> None:
     lines = [f"{trial.verdict.upper()} on {engine}: {shlex.join(trial.command)}", trial.reason[:400]]
     for name, text in trial.scenario.files.items():
-        lines += [f"-- {name} --", text.replace("\n\n", "\n").rstrip()] if name.endswith(".tf") else []
+        lines += [f"-- {name} --", text.replace("\n\n", "\n").rstrip()] if "@note" not in name else []
     if trial.reason.startswith("with other inputs"):
         lines += ["-- other inputs --", *(f"{name} = {value}" for name, value in trial.scenario.flipped.items())]
     print(re.sub(r"@|t\d+_", "", "\n".join(lines)), end="\n\n", flush=True)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ..sandbox import LAB, TIMEOUT
-from .scenario import Scenario
+from .scenario import TWIN, Command, Scenario
 
 PREFIX = re.compile(r"t\d+_")
 SETTINGS = re.compile(r"^terraform \{.*?^\}", re.M | re.S)
@@ -28,6 +28,9 @@ class Root:
     path: Path
     flipped: str = ""
 
+    def configuration(self) -> list[Path]:
+        return [*self.path.glob("*.tf"), *self.path.glob("*.tf.json")]
+
     def state(self) -> dict[str, Any]:
         path = self.path / STATE
         return dict(json.loads(path.read_text())) if path.exists() else {"resources": [], "outputs": {}}
@@ -36,11 +39,26 @@ class Root:
 @dataclass
 class Trial:
     scenario: Scenario
-    command: list[str]
+    command: Command
     verdict: str = "invalid"
     reason: str = ""
     has_late_keys: bool = False
     roots: list[Root] = field(default_factory=list)
+
+    def forgets(self, entry: dict[str, Any]) -> bool:
+        if self.command[0] != "forget":
+            return False
+        address = self.command[1].replace("@", self.roots[0].prefix)
+        return re.match(rf"{re.escape(address)}\b", entry["name"]) is not None
+
+    def kept(self, outcome: Outcome) -> Outcome:
+        """Without what the command forgets."""
+        return outcome if isinstance(outcome, str) else [entry for entry in outcome if not self.forgets(entry)]
+
+    def not_forgotten(self, outcome: Outcome) -> str:
+        entries = [] if isinstance(outcome, str) else outcome
+        left = [entry for entry in entries if self.forgets(entry) and entry["actions"] != ["forget"]]
+        return f"{'-'.join(left[0]['actions'])} in place of forget {left[0]['name']}" if left else ""
 
 
 class Judge:
@@ -75,11 +93,9 @@ class Judge:
         state |= {"resources": [], "outputs": {}}
         for root in roots:
             shutil.copytree(root.path, merged, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".*", "*.tfstate*"))
-            for file in root.path.glob("*.tf"):
+            for file in root.configuration():
                 (merged / file.name).unlink()
-                (merged / f"{root.prefix}{file.name}").write_bytes(
-                    SETTINGS.sub("", file.read_bytes().decode()).encode()
-                )
+                (merged / f"{root.prefix}{file.name}").write_bytes(without_settings(file).encode())
             for sibling in root.path.parent.glob(f"{root.prefix}*"):
                 (merged.parent / sibling.name).symlink_to(sibling)
             state["resources"] += root.state()["resources"]
@@ -136,9 +152,10 @@ class Judge:
             lasts = self.plan([trial.roots[-1] for trial in done])
             for trial in done:
                 prefix = trial.roots[0].prefix
-                trial.reason = change(firsts.get(prefix, [])) or change(lasts[prefix])
+                old, new = trial.kept(before[prefix]), trial.kept(lasts[prefix])
+                trial.reason = change(firsts.get(prefix, [])) or change(new) or trial.not_forgotten(lasts[prefix])
                 if len(trial.roots) == 1:
-                    trial.reason = trial.reason or difference(checks(before[prefix]), checks(lasts[prefix]))
+                    trial.reason = trial.reason or difference(checks(old), checks(new))
             self.flip([trial for trial in done if not trial.reason and len(trial.roots) == 1], flipped)
             for trial in done:
                 trial.verdict = "wrong" if trial.reason else "right"
@@ -148,16 +165,28 @@ class Judge:
         trials = [it for it in trials if not isinstance(before[it.roots[0].prefix], str) and not it.has_late_keys]
         after = self.plan([trial.roots[0] for trial in trials], is_flipped=True)
         for trial in trials:
-            if reason := difference(before[trial.roots[0].prefix], after[trial.roots[0].prefix]):
+            if reason := difference(trial.kept(before[trial.roots[0].prefix]), after[trial.roots[0].prefix]):
                 trial.reason = f"with other inputs: {reason}"
 
     def refactor(self, root: Root, trial: Trial) -> Trial:
         top = Path(tempfile.mkdtemp(dir=self.scratch))
         copy = Root(root.prefix, shutil.copytree(root.path, top / root.path.name), root.flipped)
         self.run(top, "git", "init", "-q", "--template=")
-        done = self.run(copy.path, self.tool, *(word.replace("@", root.prefix) for word in trial.command))
+        if TWIN in trial.command:
+            # The first root makes the module, as in any `extract`. The second one has to fit it, and is judged.
+            twin = shutil.copytree(copy.path, copy.path / TWIN.replace("@", root.prefix))
+            judged = Root(root.prefix, twin.resolve(), root.flipped)
+        else:
+            judged = copy
+        if "--applied" in trial.command:
+            self.run(top, "git", "add", ".", f":!*{STATE}")
+            self.run(top, "git", "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-qm", "Deploy")
+        *earlier, last = (it.split("\0") for it in "\0".join(trial.command).replace("@", root.prefix).split("\0&&\0"))
+        if any(self.run(copy.path, self.tool, *command).returncode for command in earlier):
+            return trial
+        done = self.run_without_state(copy, last) if "--applied" in last else self.run(copy.path, self.tool, *last)
         said = done.stdout + done.stderr
-        trial.roots = [copy]
+        trial.roots = [judged]
         if done.returncode:
             first = re.search(r"^(blocked|error).*", said, re.M)
             trial.verdict = {1: "invalid", 3: "refused"}.get(done.returncode, "wrong")
@@ -167,9 +196,24 @@ class Judge:
         trial.has_late_keys = "late-keys" in said
         if "--to-root" in trial.command:
             other = Root(root.prefix, top / f"{root.prefix}data")
-            reads_other = any(f"../{other.path.name}/" in file.read_text() for file in copy.path.glob("*.tf"))
+            reads_other = any(f"../{other.path.name}/" in file.read_text() for file in copy.configuration())
             trial.roots = [other, copy] if reads_other else [copy, other]
         return trial
+
+    def run_without_state(self, root: Root, command: Command) -> subprocess.CompletedProcess[str]:
+        state = (root.path / STATE).read_bytes()
+        (root.path / STATE).unlink()
+        done = self.run(root.path, self.tool, *command)
+        (root.path / STATE).write_bytes(state)
+        return done
+
+
+def without_settings(file: Path) -> str:
+    """A root can have its `terraform` block only once."""
+    text = file.read_bytes().decode()
+    if file.suffix == ".tf":
+        return SETTINGS.sub("", text)
+    return json.dumps({key: value for key, value in json.loads(text).items() if key != "terraform"})
 
 
 def share_out(state: dict[str, Any], roots: list[Root]) -> None:

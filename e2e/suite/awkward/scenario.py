@@ -2,12 +2,17 @@
 
 import random
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from .values import DATA_FILES, SHAPES
+from .module import Module
 
-PLACEHOLDER = re.compile(r"\$(string|number|bool|strings|mapping|items|item|named)\b")
-VALUE = re.compile(r"(?<!\$)\$(?![$\w{])")
+# The words of a command. `&&` has one command follow another, and only the last is judged.
+Command = list[str]
+# The judge copies the deployed root to this folder for a command that names it.
+TWIN = "../@twin"
+TO_ROOT = ["--to-root", "../@data"]
+INTO = ["--into", "module.@part"]
+COMMANDS_FOR_EACH_SCENARIO = 4
 
 
 @dataclass(frozen=True)
@@ -17,288 +22,135 @@ class Scenario:
     flipped: dict[str, str]
 
 
-@dataclass
-class Module:
-    """The blocks of one module while they are made up."""
+class Draw:
+    """A scenario while it is made up. The commands in `first` are those that it was made for."""
 
-    rng: random.Random
-    engine: str
-    # What tells its names from those of the other modules.
-    letter: str
-    caller: "Module | None" = None
-    blocks: list[str] = field(default_factory=list)
-    arguments: list[str] = field(default_factory=list)
-    flipped: dict[str, str] = field(default_factory=dict)
-    # By shape: the references that give a value of it.
-    known: dict[str, list[str]] = field(default_factory=dict)
-    resources: dict[str, str] = field(default_factory=dict)
-    outputs: list[str] = field(default_factory=list)
-    names: int = 0
+    def __init__(self, rng: random.Random, engine: str) -> None:
+        self.rng, self.root = rng, Module(rng, engine, "r")
+        self.first: list[Command] = []
+        self.more: list[Command] = []
+        self.chores: list[Command] = [["prune", "--unused"]]
 
-    def chance(self, share: float) -> bool:
-        return self.rng.random() < share
-
-    def name(self, word: str) -> str:
-        self.names += 1
-        return f"@{self.letter}{word}{self.names}"
-
-    def add(self, header: str, *lines: str) -> None:
-        self.blocks.append("\n".join([f"{header} {{", *(f"  {line.rstrip()}" for line in lines), "}\n"]))
-
-    def fill(self, pattern: str, depth: int, value: str = "") -> str:
-        text = VALUE.sub(lambda _: value, pattern)
-        return PLACEHOLDER.sub(lambda found: operand(self.value(found[1], depth + 1)), text)
-
-    def value(self, shape: str, depth: int = 0) -> str:
-        pick = self.rng.random()
-        if pick < 0.35 and shape in self.known:
-            return self.rng.choice(self.known[shape])
-        if depth > 1 or 0.35 <= pick < 0.5:
-            return self.rng.choice(SHAPES[shape].literals)
-        if pick < 0.2 or 0.5 <= pick < 0.7:
-            return self.reference(shape, depth)
-        if pick < 0.88:
-            return self.fill(self.rng.choice(SHAPES[shape].computed), depth)
-        if pick < 0.95:
-            return self.fill(f"sensitive(${shape})", depth)
-        return self.fill(f"$bool ? ${shape} : " + self.rng.choice(["null", f"${shape}"]), depth)
-
-    def reference(self, shape: str, depth: int) -> str:
-        pick = self.rng.random()
-        if pick < (0.85 if self.caller else 0.6):
-            reference = self.variable(shape, depth)
-        elif pick < (0.95 if self.caller else 0.8):
-            reference = f"local.{self.name('local')}"
-            self.add("locals", f"{reference[6:]} = {self.value(shape, depth + 1)}")
-        else:
-            reference = self.resource([f"input = {self.value(shape, depth + 1)}"]) + ".output"
-        self.known.setdefault(shape, []).append(reference)
-        return reference
-
-    def variable(self, shape: str, depth: int) -> str:
-        name, literals = self.name("var"), SHAPES[shape].literals
-        lines = [f"type = {self.rng.choice(SHAPES[shape].constraints)}"] if self.chance(0.85) else []
-        is_nullable = self.chance(0.7)
-        default = "null" if is_nullable and self.chance(0.15) else self.rng.choice(literals)
-        lines.append(f"default = {default}")
-        if not is_nullable:
-            lines.append("nullable = false")
-        if self.chance(0.1):
-            lines.append("sensitive = true")
-        if self.chance(0.05):
-            lines += condition("validation", f"var.{name}")
-        self.add(f'variable "{name}"', *lines)
-        if self.caller is None:
-            self.flipped[name] = "null" if self.chance(0.1) else self.rng.choice(literals)
-        elif self.chance(0.8):
-            self.arguments.append(f"{name} = {'null' if self.chance(0.05) else self.caller.value(shape, depth)}")
-        return f"var.{name}"
-
-    def resource(self, lines: list[str], kind: str = "terraform_data") -> str:
-        name = self.name("res")
-        self.add(f'resource "{kind}" "{name}"', *lines)
-        self.resources[f"{kind}.{name}"] = "\n".join(lines)
-        return f"{kind}.{name}"
-
-    def output(self, value: str, *more: str) -> None:
-        name = self.name("out")
-        is_marked = self.caller is None or self.chance(0.15)
-        self.add(f'output "{name}"', f"value = {value}", *(["sensitive = true"] if is_marked else []), *more)
-        self.outputs.append(name)
-
-    def use(self) -> None:
-        """Makes up a value, and something that the engine evaluates it for."""
-        shape = self.rng.choice([*SHAPES, "string", "strings"])
-        value = self.reference(shape, 0)
-        scalar = self.rng.choice(SHAPES[shape].scalars)
-        anything = self.rng.choice(SHAPES[shape].scalars + SHAPES[shape].others)
-        pick = self.rng.random()
-        if self.chance(0.04):
-            self.remote_state(value)
-        elif pick < 0.3:
-            triggers = "{\n    v = " + self.fill(scalar, 0, value) + "\n  }"
-            if shape == "mapping" and self.chance(0.6):
-                triggers = self.fill(self.rng.choice(["$", "$bool ? $ : {}", "merge($, $mapping)"]), 0, value)
-            self.resource([f"triggers = {triggers}", *self.meta_arguments()], "null_resource")
-        elif pick < 0.45:
-            self.resource([f"input = {self.fill(anything, 0, value)}", *self.meta_arguments()])
-        elif pick < 0.75:
-            self.repeated(shape, value)
-        elif pick < 0.82:
-            self.output(self.fill(anything, 0, value), *(condition("precondition", value) if self.chance(0.2) else []))
-        elif pick < 0.86:
-            self.add("locals", f"{self.name('unread')} = {self.fill(anything, 0, value)}")
-        elif pick < 0.91:
-            name = "@check" if '"@check"' not in "".join(self.blocks) else self.name("check")
-            self.add(f'check "{name}"', *condition("assert", value, self.fill(scalar, 0, value)))
-        elif pick < 0.96:
-            kind = self.rng.choice(["precondition", "postcondition"])
-            self.resource(nested("lifecycle", condition(kind, value, self.fill(scalar, 0, value))))
-        else:
-            self.switched(self.fill(anything, 0, value))
-
-    def repeated(self, shape: str, value: str) -> None:
-        repetition, read = (self.fill(it, 0, value) for it in self.rng.choice(SHAPES[shape].repetitions))
-        if self.chance(0.5) and "[" not in read[:1]:
-            self.resource([repetition, f"triggers = {{\n    v = {read}\n  }}"], "null_resource")
-            return
-        address = self.resource([repetition, f"input = {read}"])
+    def repeated_call(self) -> None:
+        repetition, key = self.rng.choice([("count = 2", "[1]"), ('for_each = toset(["a", "b"])', '["b"]')])
+        call, child = self.root.call("m", [repetition], key)
+        self.first += [["mv", f"{call}.{it}", it] for it, text in child.resources.items() if not is_repeated(text)]
+        self.more.append(["mv", call, *TO_ROOT])
         if repetition.startswith("count"):
-            reads = [
-                'join("", $[*].id)',
-                "$[*].output",
-                "$.*.input",
-                "length($) > 0 ? $[0].output : null",
-                "try($[0].input, null)",
-            ]
-        else:
-            reads = ["values($)[*].output", "{ for k, it in $ : k => it.input }", 'try($["a"].output, null)', "keys($)"]
-        self.read(self.fill(self.rng.choice(reads), 0, address))
+            self.more.append(["for-each", call, "--keys", "x,y"])
+        self.inside(call, child)
 
-    def remote_state(self, default: str) -> None:
-        """Its outputs can have any type, whatever their names, and its defaults keep theirs."""
-        name = self.name("state")
-        config = 'config = { path = "${path.module}/@note.json" }'
-        self.add(
-            f'data "terraform_remote_state" "{name}"', 'backend = "local"', config, f"defaults = {{ v = {default} }}"
-        )
-        outputs = f"data.terraform_remote_state.{name}.outputs"
-        read = self.rng.choice([f"{outputs}.id[0]", f"jsonencode({outputs}.v)", f'try({outputs}.none, "none")'])
-        self.resource([f"triggers = {{\n    v = {read}\n  }}"], "null_resource")
+    def switched_call(self) -> None:
+        call, child = self.root.switched_call("m")
+        self.more += [["mv", call, "module.@new"], ["extract", call, *INTO], ["mv", call, *TO_ROOT]]
+        if self.root.chance(0.2):
+            self.first.append(["for-each", call, "--key", "a"] if self.root.is_tofu() else ["mv", call, *TO_ROOT])
+        self.inside(call, child)
 
-    def keyed(self) -> str:
-        """A resource whose keys are written out, and something else that reads them."""
-        name = self.name("local")
-        self.add("locals", f"{name} = {{ old = {self.value('string')}, other = 2 }}")
-        address = self.resource([f"for_each = local.{name}", "input = each.value"])
-        read = self.rng.choice([f"local.{name}.old", f'{address}["old"].output', f"local.{name}.other"])
-        if self.chance(0.5):
-            self.add(f'check "{self.name("check")}"', *condition("assert", read))
-        else:
-            self.add("locals", f"{self.name('unread')} = {read}")
-        return address
+    def plain_call(self) -> None:
+        # With the caller's letter, the two modules can have the same names.
+        call, child = self.root.call(self.rng.choice("mmr"))
+        self.first.append(["inline", call])
+        if self.root.chance(0.3):
+            self.root.use()
+        self.chores.append(["mv", f"./{call[7:]}", "./@modules/moved"])
+        self.more += [["for-each", call, "--key", "a"], ["mv", call, *TO_ROOT], ["mv", call, "module.@new"]]
+        self.more += [["mv", f"{call}.{it}", f"{it}_out"] for it in child.resources]
+        self.more += [["mv", it, f"{call}.{it}_in"] for it in self.root.resources]
+        self.inside(call, child)
 
-    def read(self, value: str) -> None:
-        if self.chance(0.5):
-            self.resource([f"input = {value}"])
-        elif self.chance(0.6):
-            self.output(value)
+    def inside(self, call: str, child: Module) -> None:
+        """The commands that act within the module that `call` calls."""
+        there = ["-C", call[7:]]
+        self.first += [["inline", *there, inner] for inner in child.calls]
+        self.more += [["for-each", *there, it] for it, text in child.resources.items() if counts_a_list(text)]
+        self.more += [["extract", *there, it, *INTO] for it in self.some(list(child.resources))]
+        self.more += [["mv", *there, it, f"{it}_new"] for it in self.some(child.renamable())]
 
-    def switched(self, value: str) -> None:
-        """A resource that a switch turns off, and a reference to it behind that switch."""
-        switch = self.reference("bool", 0)
-        if self.engine.startswith("tofu"):
-            address = self.resource([f"input = {value}", *nested("lifecycle", [f"enabled = {switch}"])])
-        else:
-            address = self.resource([f"count = {switch} ? 1 : 0", f"input = {value}"]) + "[0]"
-        self.resource([f"input = {switch} ? {address}.output : null"])
+    def two_modules(self) -> None:
+        """Two folders that are nearly the same, and commands that name both."""
+        call, child = self.root.call("m")
+        self.root.call_near_copy(call)
+        both = ["-C", f"{call[7:]}*"]
+        self.first += [["extract", *both, it, *INTO, "--source", "../@common"] for it in child.resources][:2]
+        self.first += [["for-each", *both, it] for it, text in child.resources.items() if counts_a_list(text)]
+        self.more += [["inline", *both, inner] for inner in child.calls]
+        self.more += [["mv", *both, it, f"{it}_new"] for it in self.some(child.renamable())]
+        self.more.append(["prune", "--unused", *both])
 
-    def meta_arguments(self) -> list[str]:
-        if self.chance(0.75) or not self.resources:
-            return []
-        other = self.rng.choice(list(self.resources))
-        choices = [
-            [f"depends_on = [{other}]"],
-            nested("lifecycle", [f"replace_triggered_by = [{other}]"]),
-            nested("lifecycle", ["create_before_destroy = true"]),
-            nested("lifecycle", ["ignore_changes = all"]),
-            nested('provisioner "local-exec"', ["when = destroy", 'command = "echo ${self.id}"']),
-        ]
-        if self.engine != "terraform-1.5" and self.caller is None:
-            name = self.name("token")
-            self.add(f'variable "{name}"', 'default = "t"', "ephemeral = true")
-            choices.append(nested("connection", ['host = "localhost"', f"password = var.{name}"]))
-        return self.rng.choice(choices)
-
-    def copies(self) -> list[str]:
-        shape = self.rng.choice(list(SHAPES))
-        return [self.resource([f"input = {self.value(shape)}", 'triggers_replace = "same"']) for _ in range(2)]
-
-    def call(self, files: dict[str, str], letter: str, is_counted: bool = False) -> tuple[str, "Module"]:
-        child = Module(self.rng, self.engine, letter, self)
+    def root_alone(self) -> None:
+        root = self.root
         for _ in range(self.rng.randint(1, 3)):
-            child.use()
-        name = self.name("call")
-        order = [f"depends_on = [{next(iter(self.resources))}]"] if self.resources and self.chance(0.1) else []
-        repetition, key = (["count = 2"], "[1]") if is_counted else ([], "")
-        self.add(f'module "{name}"', f'source = "./{name}"', *repetition, *child.arguments, *order)
-        for output in child.outputs:
-            self.read(f"module.{name}{key}.{output}")
-        files.update({f"{name}/{path}": text for path, text in child.files().items()})
-        return f"module.{name}", child
-
-    def hand_written(self, files: dict[str, str]) -> str:
-        """A resource that a module which nothing calls has too, with a variable that may convert its argument."""
-        shape = self.rng.choice(list(SHAPES))
-        shared = Module(self.rng, self.engine, "s", Module(self.rng, self.engine, "t"))
-        pattern = self.rng.choice(["$", "{ v = $ }", '[$, "x"]'])
-        shared.resource([f"input = {self.fill(pattern, 0, shared.variable(shape, 2))}"])
-        # The engine does not load it before the refactoring, so nothing would weed out a default that does not fit.
-        files["@shared/main.tf"] = re.sub(r"  default = .*\n", "", shared.files()["main.tf"])
-        address = self.resource([f"input = {self.fill(pattern, 0, self.value(shape))}"])
-        self.read(f"{address}.output")
-        return address
-
-    def files(self) -> dict[str, str]:
-        text = "\n".join(self.blocks)
-        data = DATA_FILES if "@note" in text else {}
-        return {"main.tf": text.replace("\n", "\r\n") if self.chance(0.1) else text, **data}
-
-
-def operand(text: str) -> str:
-    return f"({text})" if re.search(r" [?&|=>+*]|^<<", text) and not text.startswith(("[", "{")) else text
-
-
-def nested(header: str, lines: list[str]) -> list[str]:
-    return [f"{header} {{", *(f"  {line}" for line in lines), "}"]
-
-
-def condition(kind: str, reference: str, value: str = "") -> list[str]:
-    return nested(kind, [f'condition = jsonencode([{value or reference}]) != "x"', 'error_message = "It is wrong."'])
-
-
-def generate(rng: random.Random, engine: str) -> tuple[Scenario, list[list[str]]]:
-    root, files = Module(rng, engine, "r"), dict[str, str]()
-    first: list[list[str]] = []
-    more: list[list[str]] = []
-    chores = [["prune", "--unused"]]
-    pick = rng.random()
-    if pick < 0.08:
-        call, child = root.call(files, "m", is_counted=True)
-        first += [["mv", f"{call}.{it}", it] for it, text in child.resources.items() if not is_repeated(text)]
-    elif pick < 0.6:
-        call, child = root.call(files, "m")
-        chores.append(["mv", f"./{call[7:]}", "./@modules/moved"])
-        first.append(["inline", call])
-        if rng.random() < 0.3:
             root.use()
-        more += [["for-each", call, "--key", "a"], ["mv", call, "--to-root", "../@data"], ["mv", call, "module.@new"]]
-        more += [["mv", f"{call}.{it}", it] for it in child.resources]
-        more += [["mv", it, f"{call}.{it}"] for it in root.resources]
-        more += [["for-each", f"{call}.{it}"] for it, text in child.resources.items() if counts_a_list(text)]
-    else:
-        for _ in range(rng.randint(1, 3)):
-            root.use()
-        if rng.random() < 0.3:
-            first.append(["extract", root.hand_written(files), "--into", "module.@part", "--source", "./@shared"])
-        if rng.random() < 0.15:
+        if root.chance(0.3):
+            self.first.append(["extract", root.hand_written(), *INTO, "--source", "./@shared"])
+        if root.chance(0.15):
             address = root.keyed()
-            first.append(["mv", f'{address}["old"]', f'{address}["new"]'])
-        if rng.random() < 0.25:
-            first.append(["for-each", *root.copies(), "--as", "terraform_data.@both"])
-    for address, text in root.resources.items():
-        more += [["extract", address, "--into", "module.@part"], ["mv", address, "--to-root", "../@data"]]
-        if counts_a_list(text):
-            first.append(["for-each", address])
-        elif not is_repeated(text) and rng.random() < 0.3:
-            more.append(["for-each", address, "--key", "a"])
-    if len(root.resources) > 1:
-        more.append(["extract", *rng.sample(list(root.resources), 2), "--into", "module.@part"])
-    more += [["mv", it, f"{it}_new"] for it in rng.sample(list(root.resources), min(1, len(root.resources)))]
-    chores += [["mv", it, "--to-file", "other.tf"] for it in list(root.resources)[:1]]
-    more.append(rng.choice(chores))
-    rng.shuffle(more)
-    return Scenario({**files, **root.files()}, root.flipped), (first + more)[:3]
+            self.first.append(["mv", f'{address}["old"]', f'{address}["new"]'])
+        if root.chance(0.25):
+            self.first.append(["for-each", *root.copies(), "--as", "terraform_data.@both"])
+        if root.chance(0.15):
+            address = root.with_history()
+            self.first.append(self.rng.choice(history_commands(address)))
+
+    def on_resources(self) -> None:
+        resources = self.root.resources
+        for address, text in resources.items():
+            self.more += [["extract", address, *INTO], ["mv", address, *TO_ROOT]]
+            if counts_a_list(text):
+                self.first.append(["for-each", address])
+            elif not is_repeated(text) and self.root.chance(0.3):
+                self.more.append(["for-each", address, "--key", "a"])
+        if len(resources) > 1:
+            self.more.append(["extract", *self.rng.sample(list(resources), 2), *INTO])
+        for address in self.some(list(resources)):
+            self.more.append(["mv", address, f"{address}_new"])
+            self.chores.append(["mv", address, "--to-file", "other.tf"])
+            self.chores.append(["extract", address, *INTO, "&&", "inline", INTO[1]])
+            self.chores.append(["extract", "-C", ".", "-C", TWIN, address, *INTO, "--source", "../@common"])
+        unread = [it for it in [*resources, *self.root.calls] if not self.root.is_read(it)]
+        self.chores += [["forget", it] for it in self.some(unread)]
+
+    def some(self, choices: list[str]) -> list[str]:
+        return self.rng.sample(choices, min(1, len(choices)))
+
+    def commands(self) -> list[Command]:
+        self.more += self.rng.sample(self.chores, min(2, len(self.chores)))
+        self.rng.shuffle(self.more)
+        commands = (self.first + self.more)[:COMMANDS_FOR_EACH_SCENARIO]
+        return [[*it, "--in-state"] if self.root.chance(0.05) and can_go_in_state(it) else it for it in commands]
+
+
+def history_commands(address: str) -> list[Command]:
+    """For a resource that a `moved` or an `import` block names. The judge commits the files before `--applied`."""
+    prune = ["prune", "--applied", "HEAD"]
+    return [
+        prune,
+        ["mv", address, f"{address}_new", "&&", *prune],
+        ["extract", address, *INTO, "&&", *prune],
+        ["extract", address, *INTO],
+        ["for-each", address, "--key", "a"],
+        ["forget", address],
+        ["prune"],
+    ]
+
+
+def can_go_in_state(command: Command) -> bool:
+    return command[0] != "prune" and not {"&&", "--to-root", "--to-file", "./@modules/moved"} & set(command)
+
+
+def generate(rng: random.Random, engine: str) -> tuple[Scenario, list[Command]]:
+    draw = Draw(rng, engine)
+    kinds = {
+        draw.repeated_call: 8,
+        draw.switched_call: 4,
+        draw.two_modules: 7,
+        draw.plain_call: 43,
+        draw.root_alone: 38,
+    }
+    rng.choices(list(kinds), list(kinds.values()))[0]()
+    draw.on_resources()
+    return Scenario(draw.root.files(), draw.root.flipped), draw.commands()
 
 
 def is_repeated(resource: str) -> bool:

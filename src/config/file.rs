@@ -162,6 +162,11 @@ impl ConfigFile {
         memchr::memmem::find(self.source.text.as_bytes(), text.as_bytes()).is_some()
     }
 
+    /// A block or an argument with the comments above it and after it. JSON has none.
+    pub fn with_comments(&self, item: Span) -> Span {
+        if self.format == Format::Hcl { syntax::with_comments(&self.source, item) } else { item }
+    }
+
     pub fn at(&self, span: Span) -> Location {
         self.source.at(span)
     }

@@ -17,6 +17,31 @@ const OF_STRINGS: [&str; 37] = [
     "textencodebase64",
 ];
 
+/// The other functions of Terraform up to 1.15, and of OpenTofu up to 1.11.
+#[rustfmt::skip]
+const OTHERS: &[&str] = &[
+    "abs", "alltrue", "anytrue", "base64gunzip", "bcrypt", "can", "ceil", "chunklist", "cidrcontains", "cidrhost",
+    "cidrsubnet", "cidrsubnets", "coalesce", "coalescelist", "compact", "concat", "contains", "convert", "csvdecode",
+    "distinct", "element", "endswith", "ephemeralasnull", "fileexists", "fileset", "flatten", "floor", "format",
+    "formatlist", "indent", "index", "issensitive", "join", "jsondecode", "jsonencode", "keys", "length", "list",
+    "log", "lookup", "map", "matchkeys", "max", "merge", "min", "nonsensitive", "one", "parseint", "plantimestamp",
+    "pow", "range", "regex", "regexall", "reverse", "rsadecrypt", "sensitive", "setintersection", "setproduct",
+    "setsubtract", "setunion", "signum", "slice", "sort", "split", "startswith", "strcontains", "substr", "sum",
+    "templatefile", "templatestring", "textdecodebase64", "timecmp", "timestamp", "tobool", "tolist", "tomap",
+    "tonumber", "toset", "tostring", "transpose", "try", "urldecode", "uuid", "values", "yamldecode", "yamlencode",
+    "zipmap",
+];
+
+pub fn is_built_in(function: &str) -> bool {
+    let function = function.strip_prefix("core::").unwrap_or(function);
+    OF_STRINGS.contains(&function) || OTHERS.contains(&function)
+}
+
+/// `aws` for `provider::aws::arn_parse`.
+pub fn provider_of(function: &str) -> Option<&str> {
+    Some(function.strip_prefix("provider::")?.split_once("::")?.0)
+}
+
 fn strings() -> Type {
     Type::List(Box::new(Type::String))
 }

@@ -128,7 +128,7 @@ impl Project {
     }
 
     /// The folders that have test files.
-    pub(super) fn tested(&self) -> &[FolderId] {
+    pub fn tested(&self) -> &[FolderId] {
         self.indexes.tested.get_or_init(|| self.folder_ids().filter(|&id| !self.folder(id).tests.is_empty()).collect())
     }
 

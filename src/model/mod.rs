@@ -22,6 +22,7 @@ mod resolve;
 mod root;
 mod settings;
 pub mod take_over;
+pub mod test_providers;
 mod tree;
 mod unknown;
 

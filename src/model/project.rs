@@ -159,6 +159,11 @@ impl Project {
         owners
     }
 
+    /// Whether `folder` is new, or has another text than in the older version `before`.
+    pub fn is_edited_since(&self, before: &Self, folder: FolderId) -> bool {
+        before.folders.get(folder.0).is_none_or(|old| !Arc::ptr_eq(old, &self.folders[folder.0]))
+    }
+
     /// The first use of a folder that the user's own selected roots make.
     pub fn first_use(&self, folder: FolderId) -> Option<Node<'_>> {
         self.instances(folder).find(|node| node.root().is_selected && !node.is_downloaded())

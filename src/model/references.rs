@@ -335,15 +335,18 @@ pub fn in_tests(project: &Project, folder: FolderId) -> Vec<Use<'_>> {
     let dir = &project.folder(folder).module.dir;
     let mut found = Vec::new();
     for home in project.tested().iter().map(|&id| project.folder(id)) {
-        let is_about = |block: &Block| {
-            let source = block.body.blocks_of("module").find_map(|module| module.body.value("source")?.as_str());
-            source.map_or(home.module.dir == *dir, |source| home.module.dir.join(source).clean() == *dir)
-        };
+        let is_about = |block: &Block| is_run_of(&home.module.dir, block, dir);
         for file in &home.tests {
             found.extend(in_test_file(file, &is_about));
         }
     }
     found
+}
+
+/// Whether `block`, in a test file of the folder `home`, is about the module in `dir`.
+pub(super) fn is_run_of(home: &std::path::Path, block: &Block, dir: &std::path::Path) -> bool {
+    let source = block.body.blocks_of("module").find_map(|module| module.body.value("source")?.as_str());
+    source.map_or(home == dir, |source| home.join(source).clean() == dir)
 }
 
 fn in_test_file<'m>(file: &'m Arc<ConfigFile>, is_about: &dyn Fn(&Block) -> bool) -> Vec<Use<'m>> {

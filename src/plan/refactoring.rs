@@ -13,7 +13,7 @@ use crate::model::{FolderId, Project, Root};
 use crate::proof::{Aspect, Finding, Transfer, Verdict};
 use crate::refactor::lookup;
 use crate::refactor::operation::{Refactoring, Selection};
-use crate::rewrite::{Attempt, Gate, Job, Shortcut, Shortcuts, Step, Stop, moves, targets};
+use crate::rewrite::{Attempt, Gate, Job, Shortcut, Shortcuts, Step, Stop, moves, targets, test_providers};
 
 /// Past this many findings, more would only bury the first.
 const MAX_FINDINGS: usize = 10;
@@ -99,6 +99,7 @@ impl Planner<'_> {
         job.in_state = *in_state;
         operation.run_in_all(&mut job, &self.selection.folders)?;
         targets::follow(&mut job)?;
+        test_providers::keep(&mut job, self.project)?;
         moves::record(&mut job, self.project)?;
         let Job { mut attempt, claim, moves, mut messages, explanations, .. } = job;
 

@@ -6,10 +6,11 @@ use std::collections::BTreeMap;
 use super::comparison::Comparison;
 use super::finding::{Aspect, Verdict};
 use crate::config::Merged;
+use crate::eval::concrete::{self, Defaults, Modules};
 use crate::eval::{Fact, Guards, Place, TermId, TooDeep, Working};
 use crate::model::{Node, Symbol};
 use crate::source::Location;
-use crate::syntax::Block;
+use crate::syntax::{Block, Expr};
 
 /// One instance of a module that was compared block by block.
 #[derive(Clone)]
@@ -31,6 +32,21 @@ struct Condition<'p> {
     at: Location,
     /// Those of variables and outputs go with their blocks, which `inline` warns of.
     is_assertion: bool,
+    test: Option<&'p Expr>,
+}
+
+impl Condition<'_> {
+    /// By literals, or by the values that each deployment's files give to the root's variables. A default proves nothing.
+    fn holds_in_every_deployment(&self) -> bool {
+        let Some(test) = self.test else { return false };
+        let holds = |modules: Modules<'_>| modules.value(self.node, test).unmarked().flag() == Ok(true);
+        if holds(Modules::default()) {
+            return true;
+        }
+        let deployments = self.node.deployments();
+        let inputs = |deployment| concrete::variables(deployment, Defaults::Unknown);
+        !deployments.is_empty() && deployments.iter().all(|it| holds(Modules::default().with_inputs(&inputs(it))))
+    }
 }
 
 impl<'p> Comparison<'p> {
@@ -251,9 +267,16 @@ impl<'p> Comparison<'p> {
         let is_copied = |condition: &Condition<'_>| self.claim.transfer.is_some() && condition.node.is_root();
         let lost = were.iter().filter(|(term, condition)| condition.is_assertion && !are.contains_key(term));
         let come = are.iter().filter(|(term, it)| !were.contains_key(term) && (it.is_assertion || !is_copied(it)));
-        if let Some((_, condition)) = lost.chain(come).next() {
-            let summary = "this condition would change".to_owned();
-            self.differs(Aspect::Evaluation, condition.node, Some(condition.at.clone()), summary);
+        for (_, condition) in lost.chain(come) {
+            let Condition { node, at, .. } = condition;
+            if !self.is_in_newer(*node) || !self.is_first_call(*node) {
+                self.differs(Aspect::Evaluation, *node, Some(at.clone()), "this condition would change".to_owned());
+                break;
+            }
+            if !condition.holds_in_every_deployment() {
+                let summary = format!("{} has this condition, and the files do not show that it holds", node.path());
+                self.report(Verdict::Unchecked, Aspect::Evaluation, *node, Some(at.clone()), summary);
+            }
         }
         Ok(())
     }
@@ -263,7 +286,8 @@ impl<'p> Comparison<'p> {
         for Visited { place, guards } in modules {
             for (at, is_assertion, block) in conditions_in(place.node) {
                 let term = self.evaluator.condition(place, block)?;
-                found.insert((term, guards.clone()), Condition { node: place.node, at, is_assertion });
+                let test = block.body.value("condition");
+                found.insert((term, guards.clone()), Condition { node: place.node, at, is_assertion, test });
             }
         }
         Ok(found)

@@ -2,7 +2,6 @@
 
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
@@ -13,7 +12,7 @@ use crate::addr::{Address, Mode, ModulePath, Name, ResourceAddr, Target};
 use crate::config::{Call, ConfigFile, ProviderUse, Repetition, Variable};
 use crate::eval::validation::{self, Doubt};
 use crate::eval::{Place, TooDeep};
-use crate::model::{FolderId, Node, Role, Statement, Symbol, Use, faults, references};
+use crate::model::{FolderId, Node, Role, Statement, Symbol, Use, faults, references, test_providers};
 use crate::source::Location;
 
 /// What the engine would refuse in one folder, each with a place if it has one.
@@ -46,6 +45,8 @@ impl<'p> Comparison<'p> {
             }
             if examined.contains(&node.folder_id()) {
                 self.folder_faults(node, Extent::Whole);
+                self.first_call(node);
+                self.test_providers(node);
                 self.validation(node);
                 self.secret_keys(node, self.formerly(node).first().copied());
             } else if self.is_edited(node) {
@@ -58,12 +59,11 @@ impl<'p> Comparison<'p> {
     }
 
     pub(super) fn is_edited(&self, node: Node<'_>) -> bool {
-        let id = node.folder_id().0;
-        self.before.project.folders.get(id).is_none_or(|old| !Arc::ptr_eq(old, &node.project.folders[id]))
+        node.project.is_edited_since(self.before.project, node.folder_id())
     }
 
     /// The uses that the older version of this root makes of `node`'s folder.
-    fn formerly(&self, node: Node<'p>) -> Vec<Node<'p>> {
+    pub(super) fn formerly(&self, node: Node<'p>) -> Vec<Node<'p>> {
         let by_dir = self.old_uses.get_or_init(|| {
             let source = self.claim.transfer.iter().flat_map(|it| self.before.project.top(it.source).all());
             let mut by_dir: FxHashMap<_, Vec<_>> = FxHashMap::default();
@@ -73,6 +73,14 @@ impl<'p> Comparison<'p> {
             by_dir
         });
         by_dir.get(node.module().dir.as_path()).cloned().unwrap_or_default()
+    }
+
+    fn test_providers(&mut self, node: Node<'p>) {
+        let Some(old) = self.formerly(node).first().copied() else { return };
+        for name in test_providers::no_longer_replaced(old.module(), node) {
+            let summary = format!("the tests would use the real provider {name}, and no longer their own");
+            self.differs(Aspect::Loading, node, None, summary);
+        }
     }
 
     fn provider_faults(&mut self, node: Node<'p>) {

@@ -2,7 +2,7 @@
 //!
 //! It shows that each resource keeps its instances (`objects`), its arguments and its provider settings (`values`,
 //! `providers`) and its order (`order`); that each root keeps its `interface`; that the result loads (`loading`,
-//! `rules`) and evaluates (`evaluation`); and
+//! `rules`, `first_call`) and evaluates (`evaluation`); and
 //! that every object in a state, seen (`states`) or not (`history`), still lands where it did.
 
 mod claim;
@@ -10,6 +10,7 @@ mod comparison;
 mod deployments;
 mod evaluation;
 mod finding;
+mod first_call;
 mod graph;
 mod history;
 mod interface;

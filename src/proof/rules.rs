@@ -1,8 +1,10 @@
 //! What the engines refuse to load in one block, whatever its values are. The list follows their checks of a
-//! configuration rule by rule, less those on syntax that no step writes. `tests/rules.rs` has the engines confirm each.
+//! configuration rule by rule, less those on syntax that no step writes, which are in `first_call.rs`. `tests/rules.rs`
+//! has the engines confirm each.
 
 use crate::addr::{Flavor, Mode, Target};
-use crate::config::{Call, history};
+use crate::config::{Call, Type, functions, history};
+use crate::eval::concrete::{self, NoValue};
 use crate::model::{Node, Referent, Symbol};
 use crate::source::Span;
 use crate::syntax::{self, Block, Expr, ExprKind, Reference, Step};
@@ -31,9 +33,15 @@ pub(super) const RULES: &[Rule] = &[
     Rule { fault: "an index in replace_triggered_by is computed", find: computed_trigger },
     Rule { fault: "a provisioner that runs at destroy reads more than its own resource and key", find: destroy_reads },
     Rule { fault: "templatestring is not given a reference", find: literal_template },
+    Rule { fault: "a default does not fit its variable's type", find: unfit_default },
+    Rule { fault: "a provider's function is called, and required_providers lacks it", find: unrequired_function },
+    Rule { fault: "an action_trigger names what is no action of its module", find: foreign_action },
+    Rule { fault: "an action is read outside an action_trigger", find: action_as_value },
+    Rule { fault: "two import blocks have one target", find: second_import },
+    Rule { fault: "a module has two required_providers blocks, or two backends", find: second_settings },
 ];
 
-fn is_resource(block: &Block) -> bool {
+pub(super) fn is_resource(block: &Block) -> bool {
     Mode::of_keyword(&block.kind).is_some()
 }
 
@@ -178,11 +186,13 @@ fn computed_trigger(_: Node<'_>, block: &Block) -> Option<Span> {
     keys.find(|key| !key.references().is_empty() && !is_instance_key(key)).map(|key| key.span)
 }
 
+/// A word such as `destroy`, with or without quotes.
+pub(super) fn keyword(value: &Expr) -> Option<&str> {
+    value.as_str().or(value.as_reference().map(|(word, _)| word))
+}
+
 fn destroy_reads(_: Node<'_>, block: &Block) -> Option<Span> {
-    let is_at_destroy = |provisioner: &&Block| {
-        let when = provisioner.body.value("when");
-        when.is_some_and(|when| when.as_str().or(when.as_reference().map(|(word, _)| word)) == Some("destroy"))
-    };
+    let is_at_destroy = |provisioner: &&Block| provisioner.body.value("when").and_then(keyword) == Some("destroy");
     let mut readers: Vec<&Block> = block.body.blocks_of("provisioner").filter(is_at_destroy).collect();
     if !readers.is_empty() {
         readers.extend(block.body.blocks_of("connection"));
@@ -207,4 +217,69 @@ fn literal_template(_: Node<'_>, block: &Block) -> Option<Span> {
         }
     });
     found
+}
+
+fn unfit_default(node: Node<'_>, block: &Block) -> Option<Span> {
+    let default = block.body.value("default").filter(|_| block.kind == "variable")?;
+    let kind = node.module().variable(block.label(0))?.kind();
+    // 0.11 converts nothing, and has maps that are written as lists.
+    let is_checked = kind != Type::Any && node.target().has_expressions();
+    (is_checked && concrete::convert(&concrete::constant(default), &kind) == Err(NoValue::Error))
+        .then_some(default.span)
+}
+
+/// The first call in `block` of a function that `is_wrong` picks by its name.
+pub(super) fn find_call(block: &Block, is_wrong: impl Fn(&str) -> bool) -> Option<Span> {
+    let mut found = None;
+    block.body.walk(&mut |expr| {
+        if matches!(&expr.kind, ExprKind::Call(call) if is_wrong(&call.name)) {
+            found.get_or_insert(expr.span);
+        }
+    });
+    found
+}
+
+fn unrequired_function(node: Node<'_>, block: &Block) -> Option<Span> {
+    find_call(block, |name| functions::provider_of(name).is_some_and(|it| node.module().requirement(it).is_none()))
+}
+
+fn triggered_actions(block: &Block) -> impl Iterator<Item = &Expr> {
+    let triggers = block.body.blocks_of("lifecycle").flat_map(|lifecycle| lifecycle.body.blocks_of("action_trigger"));
+    let lists = triggers.filter_map(|trigger| trigger.body.value("actions"));
+    lists.flat_map(Expr::children).map(|(action, _)| action)
+}
+
+fn foreign_action(_: Node<'_>, block: &Block) -> Option<Span> {
+    let is_foreign = |action: &&Expr| action.unwrapped().as_reference().is_some_and(|(root, _)| root != "action");
+    triggered_actions(block).find(is_foreign).map(|action| action.span)
+}
+
+fn action_as_value(_: Node<'_>, block: &Block) -> Option<Span> {
+    if !matches!(block.kind.as_str(), "module" | "output" | "locals") {
+        return None;
+    }
+    let mut references = block.references().into_iter().map(|(_, reference)| reference);
+    references.find(|it| it.root == "action").map(|reference| reference.expr.span)
+}
+
+fn second_import(node: Node<'_>, block: &Block) -> Option<Span> {
+    let to = block.body.value("to").filter(|_| block.kind == "import")?;
+    let address = history::address(to).filter(|address| !address.has_unknown_key())?;
+    node.module().history.imports_to(&address).nth(1).map(|_| to.span)
+}
+
+fn second_settings(node: Node<'_>, block: &Block) -> Option<Span> {
+    if block.kind != "terraform" || !node.target().has_sources() {
+        return None;
+    }
+    for kinds in [&["required_providers"][..], &["backend", "cloud"]] {
+        let is_of_kind = |nested: &&Block| kinds.contains(&nested.kind.as_str());
+        let ordinary = node.module().settings.iter().filter(|settings| !settings.is_override);
+        if let Some(own) = block.body.blocks.iter().find(is_of_kind)
+            && ordinary.flat_map(|settings| &settings.body.blocks).filter(is_of_kind).count() > 1
+        {
+            return Some(own.header());
+        }
+    }
+    None
 }

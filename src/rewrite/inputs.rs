@@ -2,20 +2,19 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::Arc;
 
 use super::FileEdit;
-use super::draft::{Draft, StepId, hcl};
+use super::draft::{Draft, Entries, StepId};
 use crate::config::{Format, Inputs};
 use crate::diagnostic::{Code, Diagnostic, list};
 use crate::edit::{self, Edit};
 use crate::model::{Declarations, Node, Symbol};
-use crate::source::{Source, Span};
-use crate::syntax::{self, json_edit};
+use crate::source::Span;
+use crate::syntax::{self, Attribute};
 
 pub(super) fn remove(draft: &mut Draft<'_>, step: StepId, gone: &Declarations) {
     let project = draft.project;
-    let mut values: BTreeMap<&Path, (&Arc<Source>, BTreeMap<Span, Symbol>)> = BTreeMap::new();
+    let mut values: BTreeMap<&Path, (Vec<&Inputs>, BTreeMap<Span, Symbol>)> = BTreeMap::new();
     for top in project.selected() {
         let is_gone = |variable: &Symbol| gone.contains(&(top.folder_id(), variable.clone()));
         let variables: Vec<Symbol> =
@@ -26,7 +25,8 @@ pub(super) fn remove(draft: &mut Draft<'_>, step: StepId, gone: &Declarations) {
         draft.report(unseen_users(top, &variables));
         for file in own_inputs(top) {
             let lines = file.values.iter().map(|value| (value.span(), Symbol::Variable(value.name.clone())));
-            let known = values.entry(&file.source.path).or_insert_with(|| (&file.source, BTreeMap::new()));
+            let known = values.entry(&file.source.path).or_default();
+            known.0.push(file);
             known.1.extend(lines.filter(|(_, variable)| is_gone(variable)));
         }
     }
@@ -40,8 +40,15 @@ pub(super) fn remove(draft: &mut Draft<'_>, step: StepId, gone: &Declarations) {
             }
         }
     }
-    for (source, lines) in values.into_values().filter(|(_, lines)| !lines.is_empty()) {
-        let edit = Edit::replace(Span::new(0, source.text.len()), without(source, lines.into_keys().collect()));
+    for (readings, lines) in values.into_values().filter(|(_, lines)| !lines.is_empty()) {
+        let source = &readings[0].source;
+        let mut edits: Vec<Edit> =
+            readings.iter().flat_map(|file| removals(file, |value| lines.contains_key(&value.span()))).collect();
+        // Each root that reads the file asks for the same edits.
+        edits.sort_by_key(|edit| edit.span);
+        edits.dedup();
+        let Ok(text) = edit::apply(&source.text, &edits) else { continue };
+        let edit = Edit::replace(Span::new(0, source.text.len()), text);
         draft.step_mut(step).files.push(FileEdit::realigned(source, vec![edit]));
     }
 }
@@ -56,19 +63,14 @@ fn own_inputs(top: Node<'_>) -> Vec<&Inputs> {
     root.all_inputs().filter(is_own).collect()
 }
 
-/// The text without the values at `spans`, which are in order.
-fn without(source: &Arc<Source>, spans: Vec<Span>) -> String {
-    if Format::of(&source.path) == Format::Json {
-        return edit::apply(&source.text, &json_edit::change(&source.text, &spans, &[]))
-            .unwrap_or_else(|_| source.text.clone());
-    }
-    let mut rest = Arc::clone(source);
-    for span in spans.into_iter().rev() {
-        let item = Span::new(syntax::with_comments(&rest, span).start(), span.end());
-        let text = edit::apply(&rest.text, [&hcl::remove_item(&rest, item)]).unwrap_or_else(|_| rest.text.clone());
-        rest = Source::new(&source.path, text);
-    }
-    rest.text.clone()
+/// The edits that take the values which `goes` picks out of `file`, with their comments.
+pub fn removals(file: &Inputs, goes: impl Fn(&Attribute) -> bool) -> Vec<Edit> {
+    let source = &file.source;
+    let with_comments = |value: Span| match Format::of(&source.path) {
+        Format::Hcl => Span::new(syntax::with_comments(source, value).start(), value.end()),
+        Format::Json => value,
+    };
+    Entries::new(file.values.iter().map(|value| (with_comments(value.span()), goes(value)))).edits(source)
 }
 
 fn unseen_users(top: Node<'_>, variables: &[Symbol]) -> Diagnostic {

@@ -133,7 +133,7 @@ impl<'a> Job<'a> {
         let blockers = |stopped: Stopped| Stop::Blocked(stopped.into_iter().map(|(_, blocker)| blocker).collect());
         self.attempt.take(draft).map_err(blockers)?;
         let after = &self.attempt.project;
-        let edited = before.folder_ids().filter(|id| !Arc::ptr_eq(&before.folders[id.0], &after.folders[id.0]));
+        let edited = before.folder_ids().filter(|&folder| after.is_edited_since(&before, folder));
         let objections =
             |folder| gate.objections(&before, folder, &before.folder(folder).module.files().next()?.at(Span::at(0)));
         Stop::if_any(edited.filter_map(objections).flatten().collect())?;

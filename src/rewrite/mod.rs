@@ -6,7 +6,7 @@ pub mod draft;
 pub mod expression;
 mod gate;
 pub mod in_state;
-mod inputs;
+pub mod inputs;
 mod job;
 pub mod moves;
 pub mod names;
@@ -15,6 +15,7 @@ mod shortcut;
 mod step;
 pub mod sweep;
 pub mod targets;
+pub mod test_providers;
 
 pub use attempt::{Attempt, Stopped};
 pub use draft::Doubted;

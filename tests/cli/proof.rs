@@ -163,3 +163,81 @@ fn no_null_test_hides_the_length_of_a_tuple_that_the_plan_does_not_have_yet() {
     let root = "resource \"terraform_data\" \"b\" { input = [1] }";
     calling(root, "v = terraform_data.b.output", module).run("inline module.m").exits(3);
 }
+
+/// A resource, and a module that nothing calls yet and that has the same one.
+fn beside_a_module(more_in_root: &str, more_in_module: &str) -> Repo {
+    Repo::new(&format!(
+        "-- app/main.tf --\n{more_in_root}\n-- shared/main.tf --\n{more_in_module}\n\
+         resource \"terraform_data\" \"this\" {{ input = var.env }}"
+    ))
+}
+
+const ONTO_SHARED: &str = "extract -C app terraform_data.a --into module.m --source ../shared";
+
+#[test]
+fn a_module_that_would_not_load_is_not_called() {
+    let root = "resource \"terraform_data\" \"a\" { input = \"dev\" }";
+    let faults = [
+        ("variable \"n\" {\ntype = number\ndefault = \"many\"\n}", "a default does not fit"),
+        ("variable \"n\" {\ndefault = 1\ndescripton = \"x\"\n}", "does not understand `descripton`"),
+        ("resource \"terraform_data\" \"off\" {\ncount = 0\ninputs = 1\n}", "does not know"),
+    ];
+    for (fault, words) in faults {
+        beside_a_module(root, &format!("variable \"env\" {{}}\n{fault}")).run(ONTO_SHARED).exits(3).says(words);
+    }
+}
+
+#[test]
+fn a_module_is_called_if_the_files_show_that_its_validation_holds() {
+    let module = "variable \"env\" {\nvalidation {\ncondition = can(regex(\"^(dev|prod)$\", var.env))\n\
+                  error_message = \"x\"\n}\n}";
+    let root = |value: &str, tfvars: &str| {
+        format!(
+            "variable \"stage\" {{ default = \"dev\" }}\nresource \"terraform_data\" \"a\" {{ input = {value} }}\n\
+             -- app/terraform.tfvars --\n{tfvars}"
+        )
+    };
+    let cases = [
+        ("\"dev\"", "", 0),
+        ("\"test\"", "", 3),
+        ("var.stage", "stage = \"prod\"", 0),
+        ("var.stage", "stage = \"test\"", 3),
+        ("var.stage", "", 3),
+    ];
+    for (value, tfvars, code) in cases {
+        beside_a_module(&root(value, tfvars), module).run(ONTO_SHARED).exits(code);
+    }
+}
+
+#[test]
+fn a_mock_still_replaces_a_provider_whose_last_resource_has_moved_into_a_module() {
+    let main = "-- main.tf --\nresource \"null_resource\" \"a\" {}";
+    let repo = Repo::new(&format!("{main}\n-- a.tftest.hcl --\nmock_provider \"null\" {{}}\nrun \"r\" {{}}"));
+    repo.run("extract null_resource.a --into module.m").exits(0);
+    repo.has("versions.tf", "source = \"hashicorp/null\"");
+    let untested = Repo::new(main);
+    untested.run("extract null_resource.a --into module.m").exits(0);
+    assert!(!untested.files().contains_key("versions.tf"));
+}
+
+#[test]
+fn a_null_of_unknown_type_crosses_roots_inside_an_object() {
+    let repo = Repo::new(
+        "-- app/main.tf --\nvariable \"x\" {}\nresource \"terraform_data\" \"a\" { input = var.x }\n\
+         resource \"terraform_data\" \"b\" { input = terraform_data.a.input }",
+    );
+    repo.run("mv -C app terraform_data.a --to-root ../data").exits(0);
+    repo.has("data/outputs.tf", "value = { value = terraform_data.a.input }");
+    repo.has("app/main.tf", "input = data.terraform_remote_state.data.outputs.a_input.value");
+}
+
+#[test]
+fn an_action_stays_in_the_module_of_its_trigger() {
+    let repo = Repo::new(
+        "-- main.tf --\naction \"acme_notify\" \"n\" {}\nresource \"terraform_data\" \"a\" {\nlifecycle {\n\
+         action_trigger {\nevents = [after_create]\nactions = [action.acme_notify.n]\n}\n}\n}\n\
+         resource \"terraform_data\" \"b\" {\nlifecycle {\n\
+         action_trigger {\nevents = [after_update]\nactions = [action.acme_notify.n]\n}\n}\n}",
+    );
+    repo.run("extract terraform_data.a --into module.m --to 1.15").exits(3);
+}

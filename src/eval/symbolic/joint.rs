@@ -106,11 +106,18 @@ impl<'p> Evaluator<'p> {
             return Ok(None);
         }
         let Some(written) = name.name().and_then(|name| other.module().output(name)) else { return Ok(None) };
-        let mut value = self.expr(&Scope::of(&Place::top(other), scope.marks), written.expr)?;
-        if scope.marks == Marks::Kept {
-            value = self.as_stored(other, value)?;
+        let value = self.expr(&Scope::of(&Place::top(other), scope.marks), written.expr)?;
+        if scope.marks == Marks::Ignored {
+            return self.steps(scope, value, rest).map(Some);
         }
-        self.steps(scope, value, rest).map(Some)
+        // A member of an object is stored as it is, even if it is null.
+        let key = rest.first().and_then(Step::name).map(|name| self.terms.text(name));
+        if let Some(member) = key.and_then(|key| self.terms.member(value, key)) {
+            let member = self.without_marks(other, member)?;
+            return self.steps(scope, member, &rest[1..]).map(Some);
+        }
+        let stored = self.as_stored(other, value)?;
+        self.steps(scope, stored, rest).map(Some)
     }
 
     /// The output of the other root that Terragrunt gives to a new variable, if the variable takes it as it is.

@@ -35,14 +35,12 @@ struct Known {
 impl<'p> Evaluator<'p> {
     /// What a reader of `top`'s state gets for an output that has `value`.
     pub(super) fn as_stored(&mut self, top: Node<'_>, value: TermId) -> Result<TermId, TooDeep> {
-        let mut stored = value;
-        if self.secrecy(top, value)? != Secrecy::None {
-            stored = self.terms.apply(UNMARKED, vec![stored]);
-        }
-        if self.may_be_null(top, value) {
-            stored = self.terms.apply(ABSENT_IF_NULL, vec![stored]);
-        }
-        Ok(stored)
+        let stored = self.without_marks(top, value)?;
+        Ok(if self.may_be_null(top, value) { self.terms.apply(ABSENT_IF_NULL, vec![stored]) } else { stored })
+    }
+
+    pub(super) fn without_marks(&mut self, top: Node<'_>, value: TermId) -> Result<TermId, TooDeep> {
+        Ok(if self.secrecy(top, value)? == Secrecy::None { value } else { self.terms.apply(UNMARKED, vec![value]) })
     }
 
     /// A root's output as its state has it: marked as a whole or not at all, and not there if it is null.

@@ -9,7 +9,8 @@ use std::fs;
 use crate::eval::tests::engine;
 use crate::load;
 use crate::plan::Options;
-use crate::proof::rules::RULES;
+use crate::proof::first_call;
+use crate::proof::rules::{RULES, Rule};
 
 /// Breaks no rule, though it comes close to each.
 const SOUND: &str = r#"
@@ -43,7 +44,7 @@ module "m" {
 "#;
 
 /// In the order of the rules. A `;` is a line break.
-const BROKEN: [&str; 16] = [
+const BROKEN: [&str; 22] = [
     r#"output "o" {; value = 1; precondition {; condition = 1 > 0; error_message = "x"; }; }"#,
     r#"variable "w" {; validation {; condition = var.v != ""; error_message = "x"; }; }"#,
     r#"resource "terraform_data" "b" {; count = 1; for_each = {}; }"#,
@@ -61,43 +62,94 @@ const BROKEN: [&str; 16] = [
     r#"resource "terraform_data" "b" {; lifecycle { replace_triggered_by = [terraform_data.a[var.v]] }; }"#,
     r#"resource "terraform_data" "b" {; provisioner "local-exec" {; when = destroy; command = var.v; }; }"#,
     r#"output "o" { value = templatestring("a", {}) }"#,
+    r#"variable "w" {; type = list(number); default = ["a"]; }"#,
+    r#"output "o" { value = provider::terraform::encode_expr(1) }"#,
+    r#"resource "terraform_data" "b" {; lifecycle {; action_trigger {; events = [after_create]; actions = [var.v]; }; }; }"#,
+    r#"output "o" { value = action.a_b.c }"#,
+    r#"import {; to = terraform_data.a[0]; id = "x"; }; import {; to = terraform_data.a[0]; id = "y"; }"#,
+    r#"terraform {; required_providers {}; required_providers {}; }"#,
 ];
 
-fn root(more: &str) -> tempfile::TempDir {
+/// For the rules of `first_call`, in their order. These go into the module `m`, and after a `|` into its override file.
+const BROKEN_MODULES: [&str; 14] = [
+    r#"resource "terraform_data" "1st" {}"#,
+    r#"variable "w" {; type = "string"; default = "a"; }"#,
+    r#"variable "w" {; const = true; sensitive = true; default = "a"; }"#,
+    r#"output "o" {}"#,
+    r#"check "c" {}"#,
+    r#"resource "terraform_data" "b" {; lifecycle {}; lifecycle {}; }"#,
+    r#"data "terraform_remote_state" "s" {; backend = "local"; lifecycle { prevent_destroy = true }; }"#,
+    r#"resource "terraform_data" "b" {; provisioner "local-exec" {; when = later; command = "true"; }; }"#,
+    r#"module "n" {; source = "../n"; version = "1.0.0"; }"#,
+    r#"import {; to = terraform_data.a; id = "x"; }"#,
+    r#"| resource "terraform_data" "b" {}"#,
+    r#"locals { a = uppper("a") }"#,
+    r#"resource "terraform_data" "b" {; count = 0; inputs = 1; }"#,
+    r#"data "terraform_remote_state" "s" { count = 0 }"#,
+];
+
+/// One way to break a rule: more text for the root, or for its module.
+#[derive(Clone, Copy, Default)]
+struct Breach {
+    in_root: &'static str,
+    in_module: &'static str,
+}
+
+fn breaches() -> Vec<(&'static Rule, Breach)> {
+    assert_eq!((RULES.len(), first_call::RULES.len()), (BROKEN.len(), BROKEN_MODULES.len()));
+    let in_root = BROKEN.map(|in_root| Breach { in_root, in_module: "" });
+    let in_module = BROKEN_MODULES.map(|in_module| Breach { in_root: "", in_module });
+    RULES.iter().chain(first_call::RULES).zip(in_root.into_iter().chain(in_module)).collect()
+}
+
+fn root(breach: Breach) -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
-    fs::create_dir(folder.path().join("m")).unwrap();
-    fs::write(folder.path().join("m/main.tf"), "resource \"terraform_data\" \"a\" {}\n").unwrap();
-    fs::write(folder.path().join("main.tf"), format!("{SOUND}{}\n", more.replace(';', "\n"))).unwrap();
+    let (in_module, in_override) = breach.in_module.split_once('|').unwrap_or((breach.in_module, ""));
+    let files = [
+        ("main.tf", format!("{SOUND}{}", breach.in_root)),
+        ("m/main.tf", format!("resource \"terraform_data\" \"a\" {{}};{in_module}")),
+        ("m/override.tf", in_override.to_owned()),
+        ("n/main.tf", String::new()),
+    ];
+    for (name, text) in files {
+        let path = folder.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text.replace(';', "\n") + "\n").unwrap();
+    }
     folder
 }
 
-fn faults(more: &str) -> Vec<&'static str> {
-    let folder = root(more);
+fn faults(breach: Breach) -> Vec<&'static str> {
+    let folder = root(breach);
     let project = load::load(load::locate(folder.path()).unwrap(), &Options::default()).unwrap();
     let top = project.tops().find(|top| top.module().variables.contains_key("v")).unwrap();
-    let blocks: Vec<_> = top.module().files().flat_map(|file| &file.document().body.blocks).collect();
-    let broken = RULES.iter().filter(|rule| blocks.iter().any(|block| (rule.find)(top, block).is_some()));
-    broken.map(|rule| rule.fault).collect()
+    let mut faults = Vec::new();
+    for node in top.all() {
+        let blocks: Vec<_> = node.module().files().flat_map(|file| &file.document().body.blocks).collect();
+        let rules = RULES.iter().chain(if node.is_root() { &[] } else { first_call::RULES });
+        faults
+            .extend(rules.filter(|it| blocks.iter().any(|block| (it.find)(node, block).is_some())).map(|it| it.fault));
+    }
+    faults
 }
 
 #[test]
 fn each_rule_finds_its_own_fault_and_no_other() {
-    assert_eq!(faults(""), [""; 0]);
-    assert_eq!(RULES.len(), BROKEN.len());
-    for (rule, text) in RULES.iter().zip(BROKEN) {
-        assert_eq!(faults(text), [rule.fault]);
+    assert_eq!(faults(Breach::default()), [""; 0]);
+    for (rule, breach) in breaches() {
+        assert_eq!(faults(breach), [rule.fault]);
     }
 }
 
 #[test]
 #[ignore = "needs the lab"]
 fn the_engine_refuses_what_each_rule_does() {
-    let is_valid = |more| {
-        let folder = root(more);
+    let is_valid = |breach| {
+        let folder = root(breach);
         ["init", "validate"].iter().all(|step| engine(folder.path()).arg(step).output().unwrap().status.success())
     };
-    assert!(is_valid(""));
-    for (rule, text) in RULES.iter().zip(BROKEN) {
-        assert!(!is_valid(text), "the engine accepts that {}", rule.fault);
+    assert!(is_valid(Breach::default()));
+    for (rule, breach) in breaches() {
+        assert!(!is_valid(breach), "the engine accepts that {}", rule.fault);
     }
 }

@@ -10,10 +10,10 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::model::{Node, Referent, Symbol};
 use crate::rewrite::draft::hcl;
 use crate::rewrite::draft::{Draft, StepId};
-use crate::rewrite::expression::{Expression, Inference};
+use crate::rewrite::expression::Inference;
 use crate::rewrite::names::Taken;
 use crate::rewrite::{Shortcut, Shortcuts, Stop, expression};
-use crate::syntax::{self, Expr};
+use crate::syntax::Expr;
 
 pub struct Boundary<'p, 's> {
     parent: Node<'p>,
@@ -177,8 +177,7 @@ impl<'p, 's> Boundary<'p, 's> {
             lines.extend(self.simple_type(crossing).map(|kind| format!("type = {kind}")));
         }
         lines.extend(marks(crossing, self.parent));
-        let is_ephemeral = |local: Expression| self.facts.of(&local.tree).is_ephemeral;
-        if matches!(crossing.symbol, Symbol::Local(_)) && Expression::read(&crossing.text()).is_some_and(is_ephemeral) {
+        if matches!(crossing.symbol, Symbol::Local(_)) && self.facts.of(&crossing.expression().tree).is_ephemeral {
             lines.push("ephemeral = true".to_owned());
         }
         lines
@@ -187,7 +186,7 @@ impl<'p, 's> Boundary<'p, 's> {
     fn legacy_lines(&mut self, crossing: &Crossing) -> Vec<String> {
         let description = passed_on(crossing, self.parent).and_then(|original| original.value("description"));
         let mut lines = Vec::from_iter(description.map(|it| format!("description = {}", expression::as_hcl(it))));
-        match syntax::parse_expression(&crossing.text()).and_then(|value| legacy::type_of(self.parent, &value)) {
+        match legacy::type_of(self.parent, &crossing.expression().tree) {
             // That is the default there, and engines from 0.15 on refuse a quoted type.
             Some("string") => {}
             Some(kind) => lines.push(format!("type = \"{kind}\"")),
@@ -209,13 +208,13 @@ impl<'p, 's> Boundary<'p, 's> {
 
     /// The type that the value surely has, if that is short to write. Declaring it converts nothing.
     fn simple_type(&self, crossing: &Crossing) -> Option<String> {
-        let kind = self.facts.of(&Expression::read(&crossing.text())?.tree).kind;
+        let kind = self.facts.of(&crossing.expression().tree).kind;
         match kind.element() {
             Some(element) if element.is_primitive() => Some(kind.to_string()),
             _ if kind.is_primitive() => Some(kind.keyword().to_owned()),
             // A splat of instances is a tuple, which only some readers cannot tell from a list.
             _ => {
-                let element = self.facts.of(&Expression::read(&crossing.of_one_instance()?)?.tree).kind;
+                let element = self.facts.of(&crossing.of_one_instance()?.tree).kind;
                 let is_allowed = element.is_primitive() && self.shortcuts.allow(Shortcut::DeclareType(crossing.text()));
                 is_allowed.then(|| format!("list({})", element.keyword()))
             }

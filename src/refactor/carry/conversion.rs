@@ -7,28 +7,32 @@ use crate::model::Node;
 use crate::rewrite::expression::{Conversion, Expression, Inference, Usage};
 use crate::rewrite::{Shortcut, Shortcuts};
 
-/// What `var.NAME` of `child` is, when its argument or else its default is the HCL `given`.
-pub fn received(child: Node<'_>, name: &str, given: String, shortcuts: &Shortcuts) -> String {
-    let Some((variable, argument)) = child.module().variable(name).zip(Expression::read(&given)) else {
-        return given;
-    };
-    let Some((parent, call)) = child.caller() else { return given };
+/// As [`received`], for an argument whose references have been edited in its text.
+pub fn received_text(child: Node<'_>, name: &str, given: String, shortcuts: &Shortcuts) -> String {
+    Expression::read(&given).map_or(given, |given| received(child, name, given, shortcuts).text)
+}
+
+/// What `var.NAME` of `child` is, when its argument or else its default is `given`.
+pub fn received(child: Node<'_>, name: &str, given: Expression, shortcuts: &Shortcuts) -> Expression {
+    let Some((variable, (parent, call))) = child.module().variable(name).zip(child.caller()) else { return given };
     if changes_nothing(parent, call, child, name) {
         return given;
     }
     let conversion = Conversion::new(variable.kind(), variable.fallback().map(Expression::of));
     let facts = Inference::new(parent);
     let write = |usage| {
-        let value = conversion.applied(argument.clone(), &[], usage, &facts)?;
+        let value = conversion.applied(given.clone(), &[], usage, &facts)?;
         let needs_mark = variable.is_sensitive() && value.tree.as_call("sensitive").is_none();
-        Some(if needs_mark { Expression::call("sensitive", vec![value]).text } else { value.text })
+        Some(if needs_mark { Expression::call("sensitive", vec![value]) } else { value })
     };
     let name = child.path().qualify(name);
     // A reader that wants a string converts by itself, and most are such readers. Few mind the type of a null.
-    let plain = write(Usage::Elements).filter(|plain| *plain != given);
-    let Some(exact) = write(Usage::Exact).or(plain.clone()).filter(|exact| *exact != given) else { return given };
+    let plain = write(Usage::Elements).filter(|plain| plain.text != given.text);
+    let Some(exact) = write(Usage::Exact).or(plain.clone()).filter(|exact| exact.text != given.text) else {
+        return given;
+    };
     let as_given = shortcuts.allow(Shortcut::OmitConversion(name.clone()));
-    let plain = plain.filter(|plain| *plain != exact && shortcuts.allow(Shortcut::OmitTypes(name)));
+    let plain = plain.filter(|plain| plain.text != exact.text && shortcuts.allow(Shortcut::OmitTypes(name)));
     if as_given { given } else { plain.unwrap_or(exact) }
 }
 

@@ -6,7 +6,7 @@
 use crate::config::{Module, Repetition};
 use crate::edit::Edit;
 use crate::model::{Role, Symbol, Use};
-use crate::rewrite::expression::printed;
+use crate::rewrite::expression::{Expression, Key, Loop};
 use crate::rewrite::names;
 use crate::rewrite::{Shortcut, Shortcuts};
 use crate::source::Span;
@@ -16,7 +16,7 @@ pub struct Crossing {
     /// As the side that has the value names it.
     pub symbol: Symbol,
     /// What follows the symbol, as in `[*].id`.
-    selection: String,
+    selection: Vec<Key>,
     /// Names for it, the best first.
     pub names: Vec<String>,
     /// It is an entry of `depends_on`.
@@ -69,7 +69,7 @@ impl Crossing {
         let is_resource = matches!(symbol, Symbol::Resource(_));
         Self {
             symbol: symbol.clone(),
-            selection: steps.iter().map(step_text).collect(),
+            selection: steps.iter().map(Key::of_step).collect(),
             names: names::for_value(symbol, attribute, is_plural),
             is_dependency: found.role == Role::Dependency,
             is_only_order: found.role == Role::Dependency && is_resource,
@@ -84,34 +84,42 @@ impl Crossing {
     pub fn of_every_instance(found: &Use<'_>, symbol: &Symbol) -> Self {
         let attribute = &found.rest[1];
         Self {
-            selection: format!("[*]{}", step_text(attribute)),
+            selection: vec![Key::splat(), Key::of_step(attribute)],
             names: names::for_value(symbol, attribute.name(), true),
             dropped: Some(attribute.span),
             ..Self::of_steps(found, symbol, &[])
         }
     }
 
-    /// For a block that has gained a `count` or a `for_each`. `index` is as in `[each.key]`.
-    pub fn of_instance(self, index: &str) -> Self {
-        Self { selection: format!("{index}{}", self.selection), ..self }
+    /// For a block that has gained a `count` or a `for_each`, whose instance `key` it now reads.
+    pub fn of_instance(mut self, key: Expression) -> Self {
+        self.selection.insert(0, Key::index(key));
+        self
     }
 
     /// For a block that has gained a `count` which switches it on and off.
     pub fn of_optional_block(self) -> Self {
-        Self { is_optional: true, ..self.of_instance("[0]") }
+        Self { is_optional: true, ..self.of_instance(Expression::number(0)) }
     }
 
-    /// The expression that gives the value on its own side.
-    pub fn text(&self) -> String {
-        match self.selection.strip_prefix("[*]").filter(|_| self.is_by_key) {
-            Some(attribute) => format!("{{ for key, it in {} : key => it{attribute} }}", self.symbol),
-            None => format!("{}{}", self.symbol, self.selection),
+    /// What gives the value on its own side.
+    pub fn expression(&self) -> Expression {
+        let block = Expression::of_symbol(&self.symbol);
+        if !self.is_by_key {
+            return block.followed_by(&self.selection);
         }
+        let each = Loop { key_name: Some("key".into()), ..Loop::over(block, "it") };
+        each.into_object(Expression::name("key"), Expression::name("it").followed_by(&self.selection[1..]))
+    }
+
+    pub fn text(&self) -> String {
+        self.expression().text
     }
 
     /// `a.b[0].id` for `a.b[*].id`.
-    pub fn of_one_instance(&self) -> Option<String> {
-        Some(format!("{}[0]{}", self.symbol, self.selection.strip_prefix("[*]").filter(|_| !self.is_by_key)?))
+    pub fn of_one_instance(&self) -> Option<Expression> {
+        let (_, rest) = self.selection.split_first().filter(|(first, _)| first.is_splat() && !self.is_by_key)?;
+        Some(Expression::of_symbol(&self.symbol).select(&Key::index(Expression::number(0))).followed_by(rest))
     }
 
     /// Has the reference read `handed`, such as `var.vpc_id`.
@@ -125,18 +133,10 @@ impl Crossing {
             edits.push(Edit::delete(attribute));
             // 0.11 takes `.0` only after a resource.
             if found.file.source[index.span].starts_with('.') {
-                edits.push(Edit::replace(index.span, step_text(index)));
+                edits.push(Edit::replace(index.span, Key::of_step(index).text()));
             }
         }
         edits
-    }
-}
-
-fn step_text(step: &Step) -> String {
-    match &step.kind {
-        StepKind::Attribute(name) => format!(".{name}"),
-        StepKind::Index(key) => format!("[{}]", printed(key)),
-        StepKind::AttributeSplat | StepKind::FullSplat => "[*]".to_owned(),
     }
 }
 

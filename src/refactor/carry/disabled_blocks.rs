@@ -13,7 +13,7 @@ use crate::eval::Evaluator;
 use crate::eval::concrete::{Instances, Modules};
 use crate::model::{FolderId, Node, Role, Symbol, Use, references};
 use crate::refactor::lookup;
-use crate::rewrite::draft::{Draft, StepId, hcl};
+use crate::rewrite::draft::{Draft, Entries, StepId, hcl};
 use crate::rewrite::names::{self, Taken};
 use crate::rewrite::{Job, Shortcut, Shortcuts, Stop};
 use crate::source::Span;
@@ -133,9 +133,9 @@ impl Removal<'_, '_> {
                 continue;
             }
             match found.block.body.attribute("depends_on") {
-                Some(list) if list.value.span.contains(found.span) && found.file.format == Format::Hcl => {
+                Some(list) if list.value.span.contains(found.span) => {
                     if lists.insert((&found.file.source.path, list.value.span)) {
-                        draft.edit(step, found.file, self.without_disabled(found, list));
+                        draft.remove_entries(step, found.file, &self.disabled_entries(found, list));
                     }
                 }
                 _ => draft.edit(step, found.file, [Edit::replace(found.span, format!("local.{local}"))]),
@@ -147,23 +147,14 @@ impl Removal<'_, '_> {
         adjustments
     }
 
-    /// Takes the disabled blocks out of `list`, the `depends_on` that `found` is in.
-    fn without_disabled(&self, found: &Use<'_>, list: &Attribute) -> Vec<Edit> {
-        let source = &found.file.source;
-        let is_disabled = |entry: &Span| {
+    /// `list` is the `depends_on` that `found` is in.
+    fn disabled_entries(&self, found: &Use<'_>, list: &Attribute) -> Entries {
+        let is_disabled = |entry: Span| {
             let mut in_block = self.uses.iter().filter(|other| std::ptr::eq(other.block, found.block));
-            in_block.any(|other| other.expr.span == *entry && self.disabled.contains_key(&other.symbol))
+            in_block.any(|other| entry.contains(other.span) && self.disabled.contains_key(&other.symbol))
         };
-        let entries = list.value.children().into_iter().map(|(entry, _)| entry.span);
-        let (gone, kept): (Vec<Span>, Vec<Span>) = entries.partition(is_disabled);
-        if kept.is_empty() {
-            return vec![hcl::remove_item(source, list.span())];
-        }
-        if source[list.value.span].contains('\n') {
-            return gone.into_iter().map(|entry| hcl::remove_item(source, entry)).collect();
-        }
-        let kept: Vec<&str> = kept.into_iter().map(|entry| &source[entry]).collect();
-        vec![Edit::replace(list.value.span, format!("[{}]", kept.join(", ")))]
+        let entries = list.value.children().into_iter().map(|(entry, _)| (entry.span, is_disabled(entry.span)));
+        Entries::new(entries).held_by(list.span())
     }
 
     /// The blocks that a `depends_on` made `reader` wait for, by way of the disabled ones.

@@ -196,7 +196,7 @@ impl<'p, 's> MoveIn<'p, 's> {
         let Sides { call, child, .. } = self.sides;
         if let Symbol::Variable(name) = origin {
             let argument = self.moving.expression(call.input(name)?);
-            return Some(conversion::received(child, name, argument, self.shortcuts));
+            return Some(conversion::received_text(child, name, argument, self.shortcuts));
         }
         let value = inside.expression(child.module().output(origin.name())?);
         let is_sensitive = origin.block_in(child.module())?.flag("sensitive") == Some(true);

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::addr::Mode;
-use crate::config::{ConfigFile, Declared, FileName, Format, Module, Written};
+use crate::config::{ConfigFile, Declared, FileName, Format, Module, Written, functions};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::edit::{self, Edit};
 use crate::model::{Callee, Declarations, FolderId, Node, Role, Symbol, Use, references, relative};
@@ -256,9 +256,7 @@ impl<'p> MovedBlocks<'p> {
         let mut names = BTreeSet::new();
         self.walk(&mut |_, _, expr| {
             let syntax::ExprKind::Call(call) = &expr.kind else { return };
-            if let Some((provider, _)) = call.name.strip_prefix("provider::").and_then(|it| it.split_once("::")) {
-                names.insert(provider.to_owned());
-            }
+            names.extend(functions::provider_of(&call.name).map(str::to_owned));
         });
         names
     }

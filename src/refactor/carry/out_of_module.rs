@@ -376,13 +376,13 @@ impl<'p, 's> MoveOut<'p, 's> {
         let default = child.module().variable(variable).and_then(|variable| variable.default());
         let given =
             call.input(variable).map(|argument| self.outside.expression(argument)).or(default.map(expression::as_hcl));
-        let value = given.map(|given| conversion::received(child, variable, given, self.shortcuts));
+        let value = given.map(|given| conversion::received_text(child, variable, given, self.shortcuts));
         let line = format!("{name} = {}", value.unwrap_or_else(|| format!("var.{variable}")));
         let block = call.block.base();
         match block.body.attribute(variable) {
-            Some(argument) if self.replaces_call && block.file.format == Format::Hcl => {
+            Some(argument) if self.replaces_call => {
                 let (source, span) = (&block.file.source, argument.span());
-                let all = syntax::with_comments(source, span);
+                let all = block.file.with_comments(span);
                 format!("{}{line}{}", &source.text[all.start()..span.start()], &source.text[span.end()..all.end()])
             }
             _ => line,

@@ -40,37 +40,39 @@ pub fn carry(
     names: &Names,
 ) -> Result<Vec<InstanceKey>, Stop> {
     let (before, shortcuts) = (job.project(), job.shortcuts);
-    let passed = PassedValue::new(&before, parent, call, shortcuts)?;
-    let keys = passed.keys()?;
+    let repeated = RepeatedCall::new(&before, parent, call, shortcuts)?;
+    let keys = repeated.keys()?;
     let adjustments = job.edit(|draft, step| {
-        let passed = PassedValue::new(draft.project, parent, call, shortcuts)?;
+        let repeated = RepeatedCall::new(draft.project, parent, call, shortcuts)?;
         match direction {
-            Direction::In => passed.enter(draft, step, names),
-            Direction::Out => passed.leave(draft, step, names),
+            Direction::In => repeated.enter(draft, step, names),
+            Direction::Out => repeated.leave(draft, step, names),
         }
     })?;
     adjustments.make(job)?;
-    sweep::sweep(job, sweep::read_around(&before, parent, passed.sides.child.folder_id()))?;
+    sweep::sweep(job, sweep::read_around(&before, parent, repeated.sides.child.folder_id()))?;
     Ok(keys)
 }
 
-struct PassedValue<'p, 's> {
+struct RepeatedCall<'p, 's> {
     sides: Sides<'p>,
     /// `count` or `for_each`.
     word: &'static str,
     repetition: Written<'p>,
     /// What picks the instance that has the reader's own key.
-    own_key: &'static str,
+    own_key: Expression,
     shortcuts: &'s Shortcuts,
 }
 
-impl<'p, 's> PassedValue<'p, 's> {
+impl<'p, 's> RepeatedCall<'p, 's> {
     fn new(project: &'p Project, parent: FolderId, call: &str, shortcuts: &'s Shortcuts) -> Result<Self, Stop> {
         let parent = lookup::start(project, parent)?;
         let found = parent.call(call).and_then(|(call, child)| Some((call, child?, call.repetition()?)));
         let (call, child, repetition) = found.ok_or_else(|| lookup::missing(parent, &format!("module.{call}")))?;
-        let (word, own_key) =
-            if call.block.value("count").is_some() { ("count", "count.index") } else { ("for_each", "each.key") };
+        let (word, own_key) = match call.block.value("count") {
+            Some(_) => ("count", Expression::reference("count", "index")),
+            None => ("for_each", Expression::reference("each", "key")),
+        };
         Ok(Self { sides: Sides { parent, call, child }, word, repetition, own_key, shortcuts })
     }
 
@@ -140,7 +142,8 @@ impl<'p, 's> PassedValue<'p, 's> {
                 (Some(new), true) if found.role == Role::Dependency => vec![Edit::replace(found.span, new.to_string())],
                 (Some(new), true) => vec![Edit::replace(found.span, format!("{new}{index}"))],
                 (Some(new), false) => {
-                    let crossing = Crossing::of(&found, child.module(), new, self.shortcuts).of_instance(&index);
+                    let crossing =
+                        Crossing::of(&found, child.module(), new, self.shortcuts).of_instance(self.own_key.clone());
                     crossing.edits(&found, &boundary.pass_in(&crossing))
                 }
                 // An entry of `depends_on` takes no computed key.
@@ -213,11 +216,7 @@ impl<'p, 's> PassedValue<'p, 's> {
         let Sides { call, child, .. } = self.sides;
         let name = found.symbol.name();
         let given = call.input(name).or_else(|| child.module().variable(name)?.default())?;
-        substituted(
-            found,
-            0,
-            Expression::read(&conversion::received(child, name, Expression::of(given).text, self.shortcuts))?,
-        )
+        substituted(found, 0, conversion::received(child, name, Expression::of(given), self.shortcuts))
     }
 
     fn enter(&self, draft: &mut Draft<'p>, step: StepId, names: &Names) -> Result<Adjustments, Stop> {
@@ -304,8 +303,10 @@ impl<'p, 's> PassedValue<'p, 's> {
 
     /// The step of `found` that picks the reader's own instance.
     fn own_instance(&self, found: &Use<'p>) -> Result<&'p Step, Stop> {
-        let step =
-            found.rest.first().filter(|step| step.key().is_some_and(|key| printed(key.unwrapped()) == self.own_key));
+        let step = found
+            .rest
+            .first()
+            .filter(|step| step.key().is_some_and(|key| printed(key.unwrapped()) == self.own_key.text));
         let next = format!("Have it read only `{}[{}]`.", found.symbol, self.own_key);
         step.ok_or_else(|| self.refusal(found.location(), "this reads more than its own instance", &next))
     }

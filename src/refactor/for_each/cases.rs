@@ -6,16 +6,16 @@ use std::sync::Arc;
 
 use super::Subject;
 use super::counted::Measures;
-use super::keying::{Keying, literal_list};
+use super::keying::{Keying, at};
 use super::keys::{Reading, Source};
 use crate::addr::{InstanceKey, Name, Relocation};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::model::{FolderId, Node, RootId};
 use crate::proof::{Assumption, Case};
-use crate::rewrite::expression::printed;
+use crate::rewrite::expression::{Expression, printed};
 use crate::rewrite::{Job, Stop, moves};
 use crate::state::State;
-use crate::syntax::{self, Expr};
+use crate::syntax::Expr;
 
 /// Something that holds in one root: in one of its states, or in all.
 struct Scoped<T> {
@@ -162,7 +162,7 @@ fn within<T: Clone>(all: &[Scoped<T>], root: RootId, state: &Option<Arc<State>>)
 fn with_guards(case: &Case, guards: &[Assumption], flag: bool) -> Case {
     let mut case = case.clone();
     for guard in guards {
-        let value = Expr { span: guard.value.span, kind: syntax::ExprKind::Bool(flag) };
+        let value = Expression::bool(flag).tree;
         case.assumptions.push(Assumption { value, ..guard.clone() });
     }
     case
@@ -171,30 +171,30 @@ fn with_guards(case: &Case, guards: &[Assumption], flag: bool) -> Case {
 /// That the list has as many elements as there are keys, and that each gives its key. `serial` makes the names of
 /// the elements differ from those of any other list.
 fn equations(measures: &Measures<'_>, keys: &[Name], serial: usize) -> Vec<(Expr, Expr)> {
-    let list = format!("({})", printed(measures.list));
-    let anything: Vec<String> = (0..keys.len()).map(|index| format!("element_{serial}_{index}")).collect();
-    let mut texts = match measures.keying {
-        Keying::Elements => vec![(list.clone(), literal_list(keys))],
-        _ if measures.is_typed_list => vec![(list.clone(), format!("tolist([{}])", anything.join(", ")))],
-        _ => vec![(list.clone(), format!("[{}]", anything.join(", ")))],
+    let list = Expression::of_tree(measures.list).in_parentheses();
+    let anything = (0..keys.len()).map(|index| Expression::name(&format!("element_{serial}_{index}")));
+    let anything = Expression::tuple(anything.collect());
+    let elements = match measures.keying {
+        Keying::Elements => Expression::strings(keys),
+        _ if measures.is_typed_list => Expression::call("tolist", vec![anything]),
+        _ => anything,
     };
-    texts.push((printed(measures.size), keys.len().to_string()));
+    let mut equations =
+        vec![(list.tree.clone(), elements.tree), (measures.size.clone(), Expression::number(keys.len()).tree)];
     if !matches!(measures.keying, Keying::Named(_)) {
         for (index, key) in keys.iter().enumerate() {
-            texts.push((measures.keying.key_of(&format!("{list}[{index}]")), syntax::quote(key)));
+            let own = measures.keying.key_of(at(list.clone(), Expression::number(index)));
+            equations.push((own.tree, Expression::string(key).tree));
         }
     }
-    texts
-        .iter()
-        .filter_map(|(expr, value)| syntax::parse_expression(expr).zip(syntax::parse_expression(value)))
-        .collect()
+    equations
 }
 
 /// The keys, if each reading is the start of the longest. Otherwise two that differ.
 fn agreed<'r>(readings: &'r [Reading<'_>]) -> Result<&'r [Name], String> {
     let longest = readings.iter().map(|reading| &reading.keys[..]).max_by_key(|keys| keys.len()).unwrap_or_default();
     match readings.iter().find(|reading| !longest.starts_with(&reading.keys)) {
-        Some(other) => Err(format!("{} and {}", literal_list(&other.keys), literal_list(longest))),
+        Some(other) => Err(format!("{} and {}", Expression::strings(&other.keys), Expression::strings(longest))),
         None => Ok(longest),
     }
 }
@@ -205,7 +205,7 @@ fn unseen(subject: Subject<'_>, keying: &Keying, readings: &[Reading<'_>]) -> Op
     if matches!(keying, Keying::Named(_)) {
         return None;
     }
-    let summary = format!("only --keys says that {} counts {}", subject.symbol, literal_list(&reading.keys));
+    let summary = format!("only --keys says that {} counts {}", subject.symbol, Expression::strings(&reading.keys));
     let warning = Diagnostic::new(Code::UnseenUsers, summary)
         .at(subject.block.location())
         .why("Where it is deployed with other elements, or in another order, an object would get a wrong key.")

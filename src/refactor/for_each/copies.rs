@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 
 use super::differences::{self, Table};
-use super::keying::literal_list;
 use super::{Subject, readers, write};
 use crate::addr::Name;
 use crate::config::{Declared, Format};
 use crate::diagnostic::{Code, Diagnostic, count};
 use crate::model::{Role, Symbol, references};
 use crate::refactor::mv::rename::respell;
+use crate::rewrite::expression::Expression;
 use crate::rewrite::{Job, Stop};
 use crate::syntax::{self, TokenKind};
 
@@ -95,7 +95,7 @@ fn check(copy: Subject<'_>, all: &BTreeSet<&Symbol>, merged: &Symbol) -> Result<
 fn collection(copies: &[Subject<'_>], keys: &[Name], table: &Table) -> String {
     let comments: Vec<String> = (0..copies.len()).map(|row| lost_comments(copies, table, row)).collect();
     if table.is_empty() && comments.iter().all(String::is_empty) {
-        return format!("toset({})", literal_list(keys));
+        return Expression::call("toset", vec![Expression::strings(keys)]).text;
     }
     let mut entries = String::new();
     for (row, key) in keys.iter().enumerate() {

@@ -1,7 +1,7 @@
 //! A `count` over a list becomes a `for_each` over that list.
 
 use super::cases::Cases;
-use super::keying::{self, Guard, Keying, Repeat};
+use super::keying::{self, Guard, Keying, Repeat, own_elements};
 use super::keys::{self, Question};
 use super::readers::Indexed;
 use super::{Subject, counted_list, write};
@@ -12,10 +12,10 @@ use crate::edit::Edit;
 use crate::eval::concrete;
 use crate::model::{Node, Project, Referent, Symbol, references};
 use crate::refactor::mv::rename::respell;
-use crate::rewrite::expression::{Inference, Slot, fitted, printed, standalone};
+use crate::rewrite::expression::{Expression, Inference, Slot, printed};
 use crate::rewrite::{Job, Stop};
 use crate::source::Span;
-use crate::syntax::{self, Expr, ExprKind, Step};
+use crate::syntax::{Expr, ExprKind, Step};
 
 /// How many variables, locals and outputs a list is followed through.
 pub const MAX_DEPTH: usize = 32;
@@ -35,15 +35,16 @@ pub fn convert(
     let number = counted_list::origin(module, subject.symbol, first_count.expr).unwrap_or(count);
     let (condition, size) = split_condition(number.expr);
     let size = counted_list::origin(module, subject.symbol, size).unwrap_or(number.with(size));
-    let (list, list_text) = counted_list::list_of(subject, size, given)?;
+    let written_list = counted_list::list_of(subject, size, given)?;
+    let list = written_list.tree.clone();
     let question = Question { subject, original, list: &list, given };
     let (keying, readings) = keys::read(&question)?;
     let name = name_of(&list);
     let is_typed_list = is_typed_list(subject.node.module(), &list);
     let repeat = Repeat {
-        list: list_text,
+        list: written_list.fitted(Slot::Base),
         guard: condition.map(|condition| Guard {
-            text: condition.text(number),
+            condition: condition.while_on(number),
             protects_list: !Inference::new(subject.node).of(&list).is_never_null,
             has_one_type: keying == Keying::Elements || is_typed_list,
         }),
@@ -110,15 +111,15 @@ fn split_condition(count: &Expr) -> (Option<Condition<'_>>, &Expr) {
 }
 
 impl Condition<'_> {
-    /// What holds while the block is on, as text that a `?` can follow.
-    fn text(self, count: Written<'_>) -> String {
-        let text = standalone(count.with(self.expr));
+    /// What holds while the block is on, in a form that a `?` can follow.
+    fn while_on(self, count: Written<'_>) -> Expression {
+        let condition = Expression::of(count.with(self.expr));
         if self.is_negated {
-            format!("!{}", fitted(text, self.expr, Slot::Operand))
+            condition.negated()
         } else if matches!(self.expr.kind, ExprKind::Conditional(_)) {
-            format!("({text})")
+            condition.in_parentheses()
         } else {
-            text
+            condition
         }
     }
 }
@@ -139,7 +140,7 @@ fn own_edits(block: &Declared, repeat: &Repeat) -> Vec<Edit> {
     let mut edits: Vec<Edit> = pieces.iter().map(|(span, text)| write::piece(&block.file, *span, text)).collect();
     if let Some(count) = block.body.attribute("count") {
         edits.push(respell(&block.file.source, count.name_span, "count", "for_each"));
-        edits.push(write::value(&block.file, count.value.span, &repeat.collection()));
+        edits.push(write::value(&block.file, count.value.span, &repeat.collection().text));
     }
     edits
 }
@@ -176,12 +177,19 @@ impl Replacer<'_> {
         let text = printed(expr);
         let prefers_key = self.is_trigger || matches!(repeat.keying, Keying::Texts | Keying::Named(_));
         if text == "count.index" {
-            Some(repeat.index())
-        } else if prefers_key && elements(&repeat.ordered()).iter().any(|it| repeat.keying.key_of(it) == text) {
+            Some(repeat.index().text)
+        } else if prefers_key
+            && own_elements(&repeat.ordered().tree).into_iter().any(|it| repeat.keying.key_of(it).text == text)
+        {
             Some("each.key".into())
         } else {
-            elements(&repeat.list).contains(&text).then(|| "each.value".into())
+            self.is_own_element(expr).then(|| "each.value".into())
         }
+    }
+
+    fn is_own_element(&self, expr: &Expr) -> bool {
+        let text = printed(expr);
+        own_elements(&self.repeat.list.tree).iter().any(|element| element.text == text)
     }
 
     /// For `LIST[count.index].name`: the span of the element, and the steps after it.
@@ -190,15 +198,9 @@ impl Replacer<'_> {
         (1..steps.len()).find_map(|length| {
             let span = Span::new(expr.span.start(), steps[length - 1].span.end());
             let start = Expr { span, kind: ExprKind::Traversal(base.clone(), steps[..length].to_vec()) };
-            elements(&self.repeat.list).contains(&printed(&start)).then(|| (span, &steps[length..]))
+            self.is_own_element(&start).then(|| (span, &steps[length..]))
         })
     }
-}
-
-/// The two ways to write the instance's element of `list`, as [`printed`] prints them.
-pub fn elements(list: &str) -> [String; 2] {
-    let spellings = [format!("{list}[count.index]"), format!("element({list}, count.index)")];
-    spellings.map(|text| syntax::parse_expression(&text).map_or(text, |expr| printed(&expr)))
 }
 
 /// Whether `list` reads nothing but literals and locals.

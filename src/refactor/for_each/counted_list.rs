@@ -1,14 +1,15 @@
 //! Finds the list that a `count` measures.
 
-use super::counted::{MAX_DEPTH, elements};
-use super::{Subject, keying, keys};
+use super::counted::MAX_DEPTH;
+use super::keying::own_elements;
+use super::{Subject, keys};
 use crate::addr::Name;
 use crate::config::{Module, Type, Written};
 use crate::eval::concrete::{self, Instances, Members, Modules, Value};
 use crate::model::{Referent, Symbol};
 use crate::rewrite::Stop;
-use crate::rewrite::expression::{Slot, fitted, printed, standalone};
-use crate::syntax::{self, Expr, Step, StepKind};
+use crate::rewrite::expression::{Expression, printed};
+use crate::syntax::{Expr, Step, StepKind};
 
 /// What a number that is only handed on comes from: `local.size`, or `length(a.b)`, which is the `count` of `a.b`.
 /// `None` if it is not handed on.
@@ -46,8 +47,8 @@ fn reads_elsewhere(module: &Module, subject: &Symbol, other: &Symbol) -> bool {
     })
 }
 
-/// The list that `size` measures, with its text. For a fixed number, that is the list of the given keys.
-pub fn list_of(subject: Subject<'_>, size: Written<'_>, given: &[Name]) -> Result<(Expr, String), Stop> {
+/// The list that `size` measures. For a fixed number, that is the list of the given keys.
+pub fn list_of(subject: Subject<'_>, size: Written<'_>, given: &[Name]) -> Result<Expression, Stop> {
     if let Some([measured]) = size.expr.as_call("length") {
         let list = as_indexed(subject, size.with(measured.unwrapped()));
         return in_order(subject, list);
@@ -60,39 +61,36 @@ pub fn list_of(subject: Subject<'_>, size: Written<'_>, given: &[Name]) -> Resul
             .next("Write the count as `length(LIST)`, apply that, and run this again.");
         return Err(blocker.into());
     };
-    let text = keying::literal_list(given);
-    match syntax::parse_expression(&text) {
-        Some(list) if instances.keys.len() == given.len() => Ok((list, text)),
-        _ if given.is_empty() => {
-            let blocker = subject
-                .blocker("has a count that is not the length of a list")
-                .at(size.location())
-                .why("Nothing says which key each index would get.")
-                .next(format!("Name a key for each of its {} instances, in order, with --keys.", instances.keys.len()));
-            Err(blocker.into())
-        }
-        _ => Err(keys::wrong_number(subject, instances.keys.len(), given.len())),
+    if instances.keys.len() == given.len() {
+        return Ok(Expression::strings(given));
     }
+    if !given.is_empty() {
+        return Err(keys::wrong_number(subject, instances.keys.len(), given.len()));
+    }
+    let blocker = subject
+        .blocker("has a count that is not the length of a list")
+        .at(size.location())
+        .why("Nothing says which key each index would get.")
+        .next(format!("Name a key for each of its {} instances, in order, with --keys.", instances.keys.len()));
+    Err(blocker.into())
 }
 
 /// `length` takes more than lists. A set has no indexes, and a map is counted by its keys.
-fn in_order(subject: Subject<'_>, measured: Written<'_>) -> Result<(Expr, String), Stop> {
-    let text = standalone(measured);
-    let listed = match type_of(subject, measured.expr) {
-        Type::Set(_) => format!("tolist({text})"),
-        Type::Map(_) | Type::Object(_) => format!("keys({text})"),
-        Type::String => String::new(),
-        _ => return Ok((measured.expr.clone(), fitted(text, measured.expr, Slot::Base))),
-    };
-    let Some(list) = syntax::parse_expression(&listed) else {
-        let blocker = subject
-            .blocker("counts the characters of a string")
-            .at(measured.location())
-            .why("Nothing says which key each index would get.")
-            .next("Write the count as `length(LIST)`, apply that, and run this again.");
-        return Err(blocker.into());
-    };
-    Ok((list, listed))
+fn in_order(subject: Subject<'_>, measured: Written<'_>) -> Result<Expression, Stop> {
+    let collection = Expression::of(measured);
+    match type_of(subject, measured.expr) {
+        Type::Set(_) => Ok(Expression::call("tolist", vec![collection])),
+        Type::Map(_) | Type::Object(_) => Ok(Expression::call("keys", vec![collection])),
+        Type::String => {
+            let blocker = subject
+                .blocker("counts the characters of a string")
+                .at(measured.location())
+                .why("Nothing says which key each index would get.")
+                .next("Write the count as `length(LIST)`, apply that, and run this again.");
+            Err(blocker.into())
+        }
+        _ => Ok(collection),
+    }
 }
 
 /// As it is declared, or else as the defaults of the root's variables make it.
@@ -118,8 +116,8 @@ fn as_indexed<'p>(subject: Subject<'p>, measured: Written<'p>) -> Written<'p> {
     for part in subject.block.parts() {
         part.body.walk(&mut |expr| all.push(part.written(expr)));
     }
-    let own_elements = elements(&fitted(printed(measured.expr), measured.expr, Slot::Base));
-    if all.iter().map(|it| printed(it.expr)).any(|text| own_elements.iter().any(|it| text.starts_with(it))) {
+    let elements = own_elements(measured.expr);
+    if all.iter().map(|it| printed(it.expr)).any(|text| elements.iter().any(|it| text.starts_with(&it.text))) {
         return measured;
     }
     let text = printed(measured.expr);

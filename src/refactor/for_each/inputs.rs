@@ -1,12 +1,13 @@
 //! The keys that a deployment's `.tfvars` files and Terragrunt inputs give to a list, as they are committed.
 
 use super::Subject;
-use super::keying::{Keying, literal_list};
+use super::keying::Keying;
 use super::keys::fixed_keys;
 use crate::addr::Name;
 use crate::eval::concrete::{self, Defaults, Modules, Value};
 use crate::model::{Deployment, Given, Known, Node};
 use crate::rewrite::Stop;
+use crate::rewrite::expression::Expression;
 use crate::syntax::Expr;
 
 /// `None` unless the inputs fix them. A default proves nothing, and nor does a file that was edited since `HEAD`.
@@ -78,7 +79,7 @@ pub fn of_unread(
 }
 
 pub fn disagreement(subject: Subject<'_>, one: (&str, &[Name]), other: (&str, &[Name])) -> Stop {
-    let [one, other] = [one, other].map(|(place, keys)| format!("{} by {place}", literal_list(keys)));
+    let [one, other] = [one, other].map(|(place, keys)| format!("{} by {place}", Expression::strings(keys)));
     let blocker = subject
         .blocker(&format!("has the elements {one}, and {other}"))
         .why("A moved block has literal keys, so an object would get the key of another.")

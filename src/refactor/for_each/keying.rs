@@ -2,7 +2,8 @@
 
 use crate::addr::Name;
 use crate::eval::concrete::Value;
-use crate::syntax;
+use crate::rewrite::expression::{Expression, Key, Loop, Slot};
+use crate::syntax::{self, Expr};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Keying {
@@ -26,25 +27,31 @@ impl Keying {
         }
     }
 
-    /// The key of the element that `element` spells.
-    pub fn key_of(&self, element: &str) -> String {
+    pub fn key_of(&self, element: Expression) -> Expression {
         match self {
-            Self::Elements | Self::Named(_) => element.to_owned(),
-            Self::Texts => format!("tostring({element})"),
-            Self::Attribute(name) => format!("{element}.{name}"),
+            Self::Elements | Self::Named(_) => element,
+            Self::Texts => Expression::call("tostring", vec![element]),
+            Self::Attribute(name) => element.followed_by(&[Key::named(name)]),
         }
     }
 }
 
-pub fn literal_list(keys: &[Name]) -> String {
-    let quoted: Vec<String> = keys.iter().map(|key| syntax::quote(key)).collect();
-    format!("[{}]", quoted.join(", "))
+/// `list[position]`, which stays so even where the list is written out.
+pub fn at(list: Expression, position: Expression) -> Expression {
+    list.followed_by(&[Key::index(position)])
+}
+
+/// The two ways to write the instance's element of `list`.
+pub fn own_elements(list: &Expr) -> [Expression; 2] {
+    let list = Expression::of_tree(list).fitted(Slot::Base);
+    let index = Expression::reference("count", "index");
+    [at(list.clone(), index.clone()), Expression::call("element", vec![list, index])]
 }
 
 /// What takes the place of `count = length(LIST)`, or of `count = GUARD ? length(LIST) : 0`.
 pub struct Repeat {
-    /// As text that steps can follow.
-    pub list: String,
+    /// In parentheses if steps could not follow it otherwise.
+    pub list: Expression,
     pub guard: Option<Guard>,
     pub keying: Keying,
     /// What a `for` calls one element.
@@ -53,91 +60,89 @@ pub struct Repeat {
 
 pub struct Guard {
     /// Holds while the block is on.
-    pub text: String,
+    pub condition: Expression,
     /// The list may be null or an error while the block is off, as in `var.names != null ? length(var.names) : 0`.
     pub protects_list: bool,
     /// A conditional converts the elements to one type, which changes nothing where they have one already.
     pub has_one_type: bool,
 }
 
-/// The parts of a `for` over the instances in their old order. It yields nothing while the block is off.
-pub struct Walk {
-    /// As in `for name in var.names`.
-    pub head: String,
-    pub element: String,
-    /// As in ` if var.enabled`, or nothing.
-    pub filter: String,
+impl Guard {
+    /// `GUARD ? LIST : []`
+    fn or_nothing(&self, list: Expression) -> Expression {
+        Expression::conditional(self.condition.clone(), list, Expression::tuple(Vec::new()))
+    }
+
+    /// `range(GUARD ? length(LIST) : 0)`
+    fn indexes(&self, list: Expression) -> Expression {
+        let length = Expression::call("length", vec![list]);
+        Expression::call("range", vec![Expression::conditional(self.condition.clone(), length, Expression::number(0))])
+    }
 }
 
 impl Repeat {
     /// The value of the `for_each`.
-    pub fn collection(&self) -> String {
-        let list = &self.list;
-        let keys = self.ordered();
+    pub fn collection(&self) -> Expression {
+        let list = self.list.clone();
+        let by_name = || Expression::call("zipmap", vec![self.ordered(), self.list.clone()]);
         match (&self.keying, &self.guard) {
-            (Keying::Elements, None) => format!("toset({list})"),
-            (Keying::Elements, Some(guard)) => format!("toset({} ? {list} : [])", guard.text),
-            (Keying::Named(_), None) => format!("zipmap({keys}, {list})"),
+            (Keying::Elements, None) => Expression::call("toset", vec![list]),
+            (Keying::Elements, Some(guard)) => Expression::call("toset", vec![guard.or_nothing(list)]),
+            (Keying::Named(_), None) => by_name(),
             (Keying::Named(_), Some(guard)) if guard.protects_list => {
-                format!("{{ for i in {} : {keys}[i] => {list}[i] }}", self.indexes(guard))
+                let each = Loop::over(guard.indexes(list.clone()), "i");
+                each.into_object(at(self.ordered(), Expression::name("i")), at(list, Expression::name("i")))
             }
             (Keying::Named(_), Some(guard)) => {
-                let filter = after_keyword("if", &guard.text);
-                format!("{{ for key, value in zipmap({keys}, {list}) : key => value {filter} }}")
+                let condition = Some(guard.condition.clone());
+                let each = Loop { key_name: Some("key".into()), condition, ..Loop::over(by_name(), "value") };
+                each.into_object(Expression::name("key"), Expression::name("value"))
             }
             (keying, _) => {
-                let Walk { head, element, filter } = self.walk(&[]);
-                format!("{{ {head} : {} => {element}{filter} }}", keying.key_of(&element))
+                let (each, element) = self.in_old_order(&[]);
+                each.into_object(keying.key_of(element.clone()), element)
             }
         }
     }
 
-    /// Over [`Self::ordered`]. The name that it binds hides none of `used`.
-    pub fn walk(&self, used: &[&str]) -> Walk {
+    /// A `for` over [`Self::ordered`] that yields nothing while the block is off, and its element. The name that it
+    /// binds hides none of `used`.
+    pub fn in_old_order(&self, used: &[&str]) -> (Loop, Expression) {
         let list = self.ordered();
         let item = unused(&self.item, used);
-        let (collection, filter) = match (&self.guard, &self.keying) {
-            (None, _) => (list, String::new()),
-            (Some(guard), keying) if !guard.protects_list || matches!(keying, Keying::Named(_)) => {
-                (list, after_keyword(" if", &guard.text))
+        let each = match &self.guard {
+            None => Loop::over(list, &item),
+            Some(guard) if !guard.protects_list || matches!(self.keying, Keying::Named(_)) => {
+                Loop { condition: Some(guard.condition.clone()), ..Loop::over(list, &item) }
             }
-            (Some(guard), _) if guard.has_one_type => (format!("({} ? {list} : [])", guard.text), String::new()),
-            (Some(guard), _) => {
+            Some(guard) if guard.has_one_type => Loop::over(guard.or_nothing(list).in_parentheses(), &item),
+            Some(guard) => {
                 let index = unused("i", used);
-                let head = format!("for {index} in {}", self.indexes(guard));
-                return Walk { head, element: format!("{list}[{index}]"), filter: String::new() };
+                return (Loop::over(guard.indexes(list.clone()), &index), at(list, Expression::name(&index)));
             }
         };
-        Walk { head: after_keyword(&format!("for {item} in"), &collection), element: item, filter }
-    }
-
-    fn indexes(&self, guard: &Guard) -> String {
-        format!("range({} ? length({}) : 0)", guard.text, self.list)
+        (each, Expression::name(&item))
     }
 
     /// The list that gives the keys in their old order.
-    pub fn ordered(&self) -> String {
+    pub fn ordered(&self) -> Expression {
         match &self.keying {
-            Keying::Named(keys) => literal_list(keys),
+            Keying::Named(keys) => Expression::strings(keys),
             _ => self.list.clone(),
         }
     }
 
     /// What `count.index` was.
-    pub fn index(&self) -> String {
-        let Self { list, item, .. } = self;
-        match &self.keying {
-            Keying::Elements => format!("index({list}, each.value)"),
-            Keying::Texts => format!("index([for {item} in {list} : tostring({item})], each.key)"),
-            Keying::Attribute(name) => format!("index({list}[*].{name}, each.key)"),
-            Keying::Named(_) => format!("index({}, each.key)", self.ordered()),
-        }
+    pub fn index(&self) -> Expression {
+        let list = self.ordered();
+        let keys = match &self.keying {
+            Keying::Elements | Keying::Named(_) => list,
+            Keying::Texts => Loop::over(list, &self.item).into_tuple(self.keying.key_of(Expression::name(&self.item))),
+            Keying::Attribute(name) => list.followed_by(&[Key::splat(), Key::named(name)]),
+        };
+        let own = Expression::reference("each", if self.keying == Keying::Elements { "value" } else { "key" });
+        Expression::call("index", vec![keys, own])
     }
-}
-
-/// `fmt` takes a keyword before a parenthesis for a function, and leaves no space there.
-fn after_keyword(keyword: &str, text: &str) -> String {
-    if text.starts_with('(') { format!("{keyword}{text}") } else { format!("{keyword} {text}") }
 }
 
 fn unused(wish: &str, used: &[&str]) -> String {

@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use super::keying::Keying;
+use super::keying::{Keying, at, own_elements};
 use super::stored_elements::{self, StoredElements};
-use super::{Subject, counted, first_repeated, inputs, respelled_keys};
+use super::{Subject, first_repeated, inputs, respelled_keys};
 use crate::addr::{ModuleInstance, Name};
 use crate::config::Type;
 use crate::diagnostic::count;
 use crate::eval::concrete::{self, Defaults, Marks, Members, Modules, Value};
 use crate::model::{Known, Node, Project, Unread};
 use crate::rewrite::Stop;
-use crate::rewrite::expression::{Slot, fitted, printed};
+use crate::rewrite::expression::{Expression, Key, printed};
 use crate::state::State;
 use crate::syntax::{self, Expr, ExprKind, Step};
 
@@ -151,18 +151,19 @@ impl<'p> Question<'p> {
 
     /// The ways to write one attribute of the instance's element.
     fn spellings_of(&self, attribute: &str) -> Vec<String> {
-        let quoted = syntax::quote(attribute);
+        let name = Expression::string(attribute);
         let mut spellings = Vec::new();
-        for element in counted::elements(&self.list_text()) {
-            spellings.push(format!("{element}.{attribute}"));
-            spellings.push(format!("{element}[{quoted}]"));
-            spellings.push(format!("lookup({element}, {quoted})"));
+        for element in own_elements(self.list) {
+            spellings.push(element.clone().followed_by(&[Key::named(attribute)]).text);
+            spellings.push(at(element.clone(), name.clone()).text);
+            spellings.push(Expression::call("lookup", vec![element, name.clone()]).text);
         }
         spellings
     }
 
-    fn list_text(&self) -> String {
-        fitted(printed(self.list), self.list, Slot::Base)
+    /// The ways to write the instance's element.
+    fn spellings(&self) -> Vec<String> {
+        own_elements(self.list).into_iter().map(|element| element.text).collect()
     }
 
     /// A set serves where every element is a string.
@@ -209,7 +210,7 @@ impl<'p> Question<'p> {
 
     /// Names fit any list of their length. A list of another length makes the engine fail, and destroys nothing.
     fn named(&self, node: Node<'p>, keys: &[Name]) -> Result<Reading<'p>, Stop> {
-        let spellings = counted::elements(&self.list_text());
+        let spellings = self.spellings();
         let stored_elements = StoredElements::of(node, self.subject.symbol, &spellings);
         for state in &node.root().states {
             for found in stored_elements.read(state).into_values() {
@@ -237,7 +238,7 @@ impl<'p> Question<'p> {
     fn unfixed(&self, node: Node<'p>, keying: &Keying) -> Result<Vec<Reading<'p>>, Stop> {
         let spellings = match keying {
             Keying::Attribute(name) => self.spellings_of(name),
-            _ => counted::elements(&self.list_text()).to_vec(),
+            _ => self.spellings(),
         };
         let stored_elements = StoredElements::of(node, self.subject.symbol, &spellings);
         let original = self.original.top(node.root_id).find(&node.path()).unwrap_or(node);
@@ -343,7 +344,7 @@ impl<'p> Question<'p> {
     fn contradiction(&self, known: &[Name]) -> Stop {
         let blocker = self
             .subject
-            .blocker(&format!("has the elements {}, and --keys says otherwise", super::keying::literal_list(known)))
+            .blocker(&format!("has the elements {}, and --keys says otherwise", Expression::strings(known)))
             .why("An object would get the key of another.")
             .next("Leave out --keys, or give names that are not among the elements.");
         blocker.into()

@@ -2,19 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use super::keying::{Keying, Repeat};
+use super::keying::{Keying, Repeat, at};
 use super::{Subject, write};
 use crate::addr::{InstanceKey, Name};
 use crate::config::{Written, history};
 use crate::edit::Edit;
 use crate::model::{FolderId, Referent, Role, Symbol, Use, references};
 use crate::rewrite::draft::{Draft, StepId};
-use crate::rewrite::expression::{printed, standalone};
+use crate::rewrite::expression::{Expression, printed};
 use crate::source::Span;
 use crate::syntax::{self, Expr, Step};
 
 /// Marks a place in text. No expression has it.
-const HOLE: char = '\0';
+const HOLE: &str = "\0";
 
 /// What read one of the blocks in `keys` reads that instance of `to`.
 pub fn of_single(draft: &mut Draft<'_>, step: StepId, folder: FolderId, keys: &BTreeMap<&Symbol, &str>, to: &Symbol) {
@@ -63,7 +63,7 @@ impl Indexed<'_> {
             return vec![(index.span, self.selector(found, index, position))];
         }
         // The position stays where it is, since it has edits of its own.
-        let key = self.repeat.keying.key_of(&format!("{}[{HOLE}]", self.repeat.ordered()));
+        let key = self.repeat.keying.key_of(at(self.repeat.ordered(), Expression::name(HOLE))).text;
         let (before, after) = key.split_once(HOLE).unwrap_or_default();
         vec![
             (Span::new(index.span.start(), position.span.start()), format!("[{before}")),
@@ -73,8 +73,7 @@ impl Indexed<'_> {
 
     /// In a block that was converted earlier, `index(LIST, each.value)` is the position of that block's own key.
     fn own_key(&self, found: &Use<'_>, position: &Expr) -> Option<String> {
-        let index = syntax::parse_expression(&self.repeat.index())?;
-        if printed(&index) != printed(position) {
+        if printed(&self.repeat.index().tree) != printed(position) {
             return None;
         }
         let is_element = self.repeat.keying == Keying::Elements && found.role != Role::Trigger;
@@ -88,8 +87,12 @@ impl Indexed<'_> {
         if let Some(selector) = self.own_key(found, position) {
             return selector;
         }
-        let element = format!("{}[{}]", self.repeat.ordered(), text(found, position));
-        format!("[{}]", self.repeat.keying.key_of(&element))
+        self.selector_of(at(self.repeat.ordered(), written(found, position)))
+    }
+
+    /// What picks the instance of `element`.
+    fn selector_of(&self, element: Expression) -> String {
+        format!("[{}]", self.repeat.keying.key_of(element))
     }
 
     fn written_key(&self, index: &Step) -> Option<&Name> {
@@ -116,10 +119,10 @@ impl Indexed<'_> {
             return vec![(start, "values(".into()), (Span::at(found.span.end()), ")".into())];
         }
         let used: Vec<&str> = found.expr.references().iter().map(|reference| reference.root).collect();
-        let walk = self.repeat.walk(&used);
-        let key = format!("[{}]", self.repeat.keying.key_of(&walk.element));
-        let opening = (start, format!("[{} : ", walk.head));
-        let closing = format!("{}]", walk.filter);
+        let (in_order, element) = self.repeat.in_old_order(&used);
+        let key = self.selector_of(element);
+        let opening = (start, format!("[{}", in_order.opening()));
+        let closing = format!("{}]", in_order.closing());
         if each.is_empty() {
             return vec![opening, (splat, key + &closing)];
         }
@@ -138,8 +141,8 @@ impl Indexed<'_> {
         if reads_again(found, position) {
             return None;
         }
-        let element = format!("element({}, {})", self.repeat.ordered(), text(found, position));
-        let selector = self.own_key(found, position).unwrap_or(format!("[{}]", self.repeat.keying.key_of(&element)));
+        let element = Expression::call("element", vec![self.repeat.ordered(), written(found, position)]);
+        let selector = self.own_key(found, position).unwrap_or_else(|| self.selector_of(element));
         Some(vec![
             (Span::new(call.span.start(), found.span.start()), String::new()),
             (splat, selector),
@@ -155,8 +158,8 @@ fn reads_again(found: &Use<'_>, position: &Expr) -> bool {
     referents.any(|(referent, _)| referent == subject)
 }
 
-fn text(found: &Use<'_>, expr: &Expr) -> String {
-    standalone(Written { file: found.file, expr })
+fn written(found: &Use<'_>, expr: &Expr) -> Expression {
+    Expression::of(Written { file: found.file, expr })
 }
 
 /// The call of `function` whose first argument is this reference.

@@ -4,7 +4,7 @@ use crate::config::{ConfigFile, Declared, Format};
 use crate::edit::Edit;
 use crate::rewrite::draft::hcl::{self, Position};
 use crate::rewrite::draft::{Draft, StepId};
-use crate::rewrite::expression::escaped_for;
+use crate::rewrite::expression::{escaped_for, value_for};
 use crate::source::Span;
 
 /// It goes first in a resource, and after the `source` and `version` of a call.
@@ -33,8 +33,5 @@ pub fn piece(file: &ConfigFile, span: Span, text: &str) -> Edit {
 
 /// Replaces a whole value.
 pub fn value(file: &ConfigFile, span: Span, text: &str) -> Edit {
-    match file.format {
-        Format::Hcl => Edit::replace(span, text),
-        Format::Json => Edit::replace(span, hcl::json_value(text)),
-    }
+    Edit::replace(span, value_for(file.format, text))
 }

@@ -261,7 +261,7 @@ pub(super) fn root_local(node: Node<'_>, value: &Expression, name: Option<&str>)
     let is_constant = expr.references().is_empty();
     let mut others = root.local_names().map(|name| name.as_str());
     let found = name.filter(has_value).or_else(|| if is_constant { None } else { others.find(has_value) });
-    Expression::read(&format!("local.{}", found?))
+    Some(Expression::reference("local", found?))
 }
 
 /// The text that is written out in a value, and so could be a secret.

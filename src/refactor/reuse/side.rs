@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::config::{ConfigFile, Format, Written};
-use crate::rewrite::expression::{Expression, printed};
+use crate::rewrite::expression::Expression;
 use crate::source::Span;
 use crate::syntax::{Expr, ExprKind, Step};
 
@@ -46,7 +46,7 @@ impl<'e> Side<'e> {
                     members.iter().map(|it| (it.key.as_str().unwrap_or_default(), value(&it.value))).collect(),
                 )
             }
-            (None, _) => Expression::read(&printed(self.expr)).unwrap_or_else(Expression::null),
+            (None, _) => Expression::of_tree(self.expr),
         }
     }
 

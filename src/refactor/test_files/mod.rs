@@ -27,7 +27,7 @@ pub fn plan(draft: &mut Draft<'_>, before: &Project, migration: Migration) {
     if before.folders.iter().all(|folder| folder.tests.is_empty()) {
         return;
     }
-    let changed = before.folder_ids().filter(|id| !Arc::ptr_eq(&before.folders[id.0], &after.folders[id.0]));
+    let changed = before.folder_ids().filter(|&folder| after.is_edited_since(before, folder));
     let changed: FxHashMap<&Path, FolderId> = changed.map(|id| (before.folder(id).module.dir.as_path(), id)).collect();
     for home in &after.folders {
         for file in &home.tests {

@@ -1,7 +1,7 @@
 //! References between what moves and what stays. Each becomes an output of one root, which the other reads through a
 //! `terraform_remote_state`, or under Terragrunt through a variable. A read that would lead a root to its own state becomes a plain reference again.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::dependencies::Dependencies;
@@ -9,7 +9,7 @@ use super::remote_state;
 use super::route::{Route, label, run_dir, shown};
 use super::terragrunt::{self, Read};
 use crate::addr::{Mode, Name, ResourceAddr};
-use crate::config::{ConfigFile, Format, Written};
+use crate::config::{Format, Type, Written};
 use crate::diagnostic::{Code, Diagnostic, count};
 use crate::edit::{self, Edit};
 use crate::eval::concrete::Value;
@@ -17,12 +17,11 @@ use crate::eval::readers;
 use crate::eval::{Evaluator, Place, Secrecy};
 use crate::model::{Node, Role, RootId, Symbol, Use, references};
 use crate::refactor::carry::{Crossing, MovedBlocks};
-use crate::rewrite::draft::{Draft, StepId, hcl};
+use crate::rewrite::draft::{Draft, Entries, StepId};
 use crate::rewrite::expression::{self, Slot};
 use crate::rewrite::names::Taken;
 use crate::rewrite::{Job, Shortcut, Shortcuts, Stop};
 use crate::source::{Location, Span};
-use crate::syntax::{self, Block};
 
 pub struct Bridges<'p> {
     route: Route<'p>,
@@ -238,13 +237,13 @@ impl<'p> Bridge<'p> {
             self.dropped.push(found.location());
             return Vec::new();
         }
-        let original = Crossing::of(found, source.module(), &found.symbol, shortcuts).text();
-        let value = syntax::parse_expression(&original).and_then(|it| evaluator.value(&Place::top(source), &it).ok());
+        let original = Crossing::of(found, source.module(), &found.symbol, shortcuts).expression();
+        let value = evaluator.value(&Place::top(source), &original.tree).ok();
         let secrecy = value.and_then(|value| evaluator.secrecy(source, value).ok()).unwrap_or(Secrecy::None);
         let crossing = Crossing::of(found, source.module(), symbol, shortcuts);
-        let output = self.output_for(&crossing, secrecy);
         self.has_values = true;
         if self.is_between_units() {
+            let output = self.output_for(crossing.text(), &crossing.names, secrecy);
             let variable = self.variables.entry(output.clone()).or_insert_with(|| Read {
                 variable: self.taken_in_reader.claim(&Symbol::Variable("".into()), &[output.to_string()]).name().into(),
                 output,
@@ -255,13 +254,13 @@ impl<'p> Bridge<'p> {
             });
             return crossing.edits(found, &format!("var.{}", variable.variable));
         }
-        let mut read = format!("{}.outputs.{output}", self.data);
-        // A state has no output whose value is null.
-        if value.is_some_and(|value| evaluator.may_be_null(source, value)) {
-            let typed = value.and_then(|value| Value::Null(evaluator.exact_type(value)?).to_hcl());
-            let typed = typed.filter(|_| !shortcuts.allow(Shortcut::OmitTypes(crossing.text())));
-            read = format!("try({read}, {})", typed.as_deref().unwrap_or("null"));
-        }
+        let mut read = match value.filter(|&value| evaluator.may_be_null(source, value)) {
+            None => self.read(crossing.text(), &crossing.names, secrecy),
+            Some(_) if shortcuts.allow(Shortcut::OmitTypes(crossing.text())) => {
+                format!("try({}, null)", self.read(crossing.text(), &crossing.names, secrecy))
+            }
+            Some(value) => self.read_with_type(&crossing, evaluator.exact_type(value), secrecy),
+        };
         if secrecy == Secrecy::Whole {
             read = format!("sensitive({read})");
         }
@@ -272,14 +271,28 @@ impl<'p> Bridge<'p> {
         !self.reader.root().units.is_empty()
     }
 
-    fn output_for(&mut self, crossing: &Crossing, secrecy: Secrecy) -> Name {
-        if let Some(known) = self.outputs.get(&crossing.text()) {
+    /// A state has no output whose value is null, so the reader must supply a null of the same type. Where that type is
+    /// not known, the value crosses inside an object, which keeps it as it is.
+    fn read_with_type(&mut self, crossing: &Crossing, kind: Option<Type>, secrecy: Secrecy) -> String {
+        match kind.and_then(|kind| Value::Null(kind).to_hcl()) {
+            Some(null) => format!("try({}, {null})", self.read(crossing.text(), &crossing.names, secrecy)),
+            None => self.read(format!("{{ value = {} }}", crossing.text()), &crossing.names, secrecy) + ".value",
+        }
+    }
+
+    fn read(&mut self, value: String, names: &[String], secrecy: Secrecy) -> String {
+        let output = self.output_for(value, names, secrecy);
+        format!("{}.outputs.{output}", self.data)
+    }
+
+    fn output_for(&mut self, value: String, names: &[String], secrecy: Secrecy) -> Name {
+        if let Some(known) = self.outputs.get(&value) {
             return known.clone();
         }
-        let name = Name::from(self.taken.claim(&Symbol::Output("".into()), &crossing.names).name());
+        let name = Name::from(self.taken.claim(&Symbol::Output("".into()), names).name());
         let mark = if secrecy == Secrecy::None { "" } else { "\nsensitive = true" };
-        self.new_outputs.push(format!("output \"{name}\" {{\nvalue = {}{mark}\n}}", crossing.text()));
-        self.outputs.insert(crossing.text(), name.clone());
+        self.new_outputs.push(format!("output \"{name}\" {{\nvalue = {value}{mark}\n}}"));
+        self.outputs.insert(value, name.clone());
         name
     }
 
@@ -351,24 +364,12 @@ fn mirrors<'p>(reader: Node<'p>, read: Node<'p>) -> impl Iterator<Item = Symbol>
 /// Takes these entries out of their `depends_on`, which goes with its last one.
 fn drop_entries<'p>(moving: &mut MovedBlocks<'p>, entries: &[Use<'p>]) {
     for of_block in entries.chunk_by(|a, b| std::ptr::eq(a.block, b.block)) {
-        let spans: BTreeSet<Span> = of_block.iter().map(|found| found.span).collect();
-        for edit in without_entries(of_block[0].file, of_block[0].block, &spans) {
-            moving.edit(of_block[0].file, edit);
+        let Use { file, block, .. } = of_block[0];
+        let Some(list) = block.body.attribute("depends_on") else { continue };
+        let goes = |entry: Span| of_block.iter().any(|found| entry.contains(found.span));
+        let all = list.value.children().into_iter().map(|(entry, _)| (entry.span, goes(entry.span)));
+        for edit in Entries::new(all).held_by(file.with_comments(list.span())).edits(&file.source) {
+            moving.edit(file, edit);
         }
     }
-}
-
-fn without_entries(file: &ConfigFile, block: &Block, dropped: &BTreeSet<Span>) -> Vec<Edit> {
-    let Some(argument) = block.body.attribute("depends_on") else { return Vec::new() };
-    let entries: Vec<Span> = argument.value.children().into_iter().map(|(entry, _)| entry.span).collect();
-    let goes = |entry: &Span| dropped.iter().any(|span| entry.contains(*span));
-    if file.format == Format::Json {
-        let kept: Vec<&str> = entries.iter().filter(|entry| !goes(entry)).map(|entry| &file.source[*entry]).collect();
-        return vec![Edit::replace(argument.value.span, format!("[{}]", kept.join(", ")))];
-    }
-    if entries.iter().all(goes) {
-        return vec![hcl::remove_item(&file.source, syntax::with_comments(&file.source, argument.span()))];
-    }
-    let runs = entries.chunk_by(|a, b| goes(a) == goes(b)).filter(|run| goes(&run[0]));
-    runs.map(|run| hcl::remove_item(&file.source, run[0].to(run[run.len() - 1]))).collect()
 }

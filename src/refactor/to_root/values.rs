@@ -9,13 +9,13 @@ use super::dependencies::Dependencies;
 use super::route::Route;
 use super::terragrunt;
 use crate::addr::Name;
-use crate::config::{Format, InputKind, Inputs, Variable};
+use crate::config::{Format, Inputs, Variable};
 use crate::diagnostic::{Code, Diagnostic, list};
 use crate::edit::{self, Edit};
 use crate::model::{Given, Node, Symbol, relative};
 use crate::refactor::mv::rename::respell;
-use crate::rewrite::draft::hcl::{self, Style};
-use crate::rewrite::{FileEdit, Job, Stop, expression};
+use crate::rewrite::draft::hcl::Style;
+use crate::rewrite::{FileEdit, Job, Stop, expression, inputs};
 use crate::source::Span;
 use crate::syntax::{self, Attribute, json_edit};
 
@@ -171,7 +171,11 @@ fn without_what_leaves(route: Route<'_>, dependencies: &Dependencies) -> Vec<Fil
     let is_gone = |name: &Name| dependencies.leaving.contains(&Symbol::Variable(name.clone()));
     let mut by_file: BTreeMap<&PathBuf, (&Inputs, Vec<Edit>)> = BTreeMap::new();
     for inputs in route.source.root().all_inputs().filter(|inputs| is_own(route.source, inputs)) {
-        by_file.entry(&inputs.path).or_insert((inputs, Vec::new())).1.extend(removals(inputs, &is_gone));
+        by_file
+            .entry(&inputs.path)
+            .or_insert((inputs, Vec::new()))
+            .1
+            .extend(inputs::removals(inputs, |value| is_gone(&value.name)));
     }
     let mut files = Vec::new();
     for (inputs, edits) in by_file.into_values().filter(|(_, edits)| !edits.is_empty()) {
@@ -183,16 +187,6 @@ fn without_what_leaves(route: Route<'_>, dependencies: &Dependencies) -> Vec<Fil
         files.push(FileEdit::realigned(&Arc::clone(&inputs.source), vec![whole]));
     }
     files
-}
-
-fn removals(inputs: &Inputs, is_gone: &dyn Fn(&Name) -> bool) -> Vec<Edit> {
-    let source = &inputs.source;
-    let runs = inputs.values.chunk_by(|a, b| is_gone(&a.name) == is_gone(&b.name)).filter(|run| is_gone(&run[0].name));
-    if Format::of(&source.path) == Format::Json && inputs.kind != InputKind::Terragrunt {
-        return json_edit::change(&source.text, &runs.flatten().map(Attribute::span).collect::<Vec<_>>(), &[]);
-    }
-    let span = |run: &[Attribute]| syntax::with_comments(source, run[0].span()).to(run[run.len() - 1].span());
-    runs.map(|run| hcl::remove_item(source, span(run))).collect()
 }
 
 /// A variable that no auto-loaded file sets can get its value from the environment or the command line.

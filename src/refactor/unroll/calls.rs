@@ -5,12 +5,12 @@ use crate::addr::InstanceKey as Key;
 use crate::config::{Format, Written};
 use crate::edit::{self, Edit};
 use crate::rewrite::Draft;
-use crate::rewrite::draft::StepId;
-use crate::rewrite::draft::hcl::{self, Style};
+use crate::rewrite::draft::hcl::Style;
+use crate::rewrite::draft::{Entries, StepId};
 use crate::rewrite::expression::{self, Expression, literal_member, standalone, substitute};
 use crate::rewrite::names;
 use crate::source::Span;
-use crate::syntax::{Reference, json_edit, quote};
+use crate::syntax::{Reference, quote};
 
 impl<'p> Unrolling<'p> {
     pub(super) fn write_calls(&self, draft: &mut Draft<'p>, step: StepId) {
@@ -20,21 +20,20 @@ impl<'p> Unrolling<'p> {
         let mut calls = Vec::new();
         for (key, name) in &self.names {
             let mut rule = |reference: Reference<'_>| match (reference.root, reference.name(0)?) {
-                ("count", "index") | ("each", "key") => Some((Expression::read(&key.literal())?, 1)),
+                ("count", "index") | ("each", "key") => Some((Expression::of_key(key), 1)),
                 ("each", "value") => self.element(key, reference, &mut needs_local),
                 _ => None,
             };
-            let (gone, kept): (Vec<_>, Vec<_>) = block.body.attributes.iter().partition(|it| is_repetition(&it.name));
-            let gone: Vec<Span> = gone.iter().map(|attribute| attribute.span()).collect();
-            let mut edits: Vec<Edit> =
-                kept.iter().flat_map(|it| substitute::edits(block.written(&it.value), &[], &mut rule)).collect();
+            let arguments = &block.body.attributes;
+            let mut edits = Entries::new(arguments.iter().map(|it| (it.span(), is_repetition(&it.name)))).edits(source);
+            for kept in arguments.iter().filter(|it| !is_repetition(&it.name)) {
+                edits.extend(substitute::edits(block.written(&kept.value), &[], &mut rule));
+            }
             let within = if file.format == Format::Json {
-                edits.extend(json_edit::change(&source.text, &gone, &[]));
                 block.braces
             } else {
                 let header = Span::new(block.span.start(), block.braces.start());
                 edits.push(Edit::replace(header, format!("module {} ", quote(name))));
-                edits.extend(gone.iter().map(|span| hcl::remove_item(source, *span)));
                 block.span
             };
             // Edits that overlap leave nothing, and the proof then misses the call.
@@ -56,7 +55,7 @@ impl<'p> Unrolling<'p> {
     fn element(&self, key: &Key, reference: Reference<'_>, needs_local: &mut bool) -> Option<(Expression, usize)> {
         let member = |object: Written<'p>, name: &str| Some(object.with(literal_member(object.expr, name)?));
         let (Key::Name(name), false) = (key, self.instances.is_set) else {
-            return Some((Expression::read(&key.literal())?, 1));
+            return Some((Expression::of_key(key), 1));
         };
         let unwrapped = |value: Written<'_>| Expression::of(value.with(value.expr.unwrapped()));
         let index = expression::Key::index(Expression::string(name));
@@ -71,7 +70,7 @@ impl<'p> Unrolling<'p> {
             return Some((unwrapped(self.collection).select(&index), 1));
         }
         *needs_local = true;
-        Some((Expression::read(&format!("local.{}", self.local()))?.select(&index), 1))
+        Some((Expression::reference("local", &self.local()).select(&index), 1))
     }
 
     /// A free name for the collection, so that it is not written again in every call.

@@ -5,27 +5,27 @@ use std::collections::BTreeSet;
 use super::{Unrolling, cannot_unroll};
 use crate::addr::InstanceKey as Key;
 use crate::addr::Name;
-use crate::config::{Format, Module, Written};
+use crate::config::{Module, Written};
 use crate::diagnostic::Diagnostic;
 use crate::edit::Edit;
 use crate::rewrite::Draft;
 use crate::rewrite::draft::StepId;
-use crate::rewrite::expression::{Expression, substitute};
-use crate::syntax::{self, ExprKind, Reference, Step, member_name};
+use crate::rewrite::expression::{self, Expression, quoted_for, substitute};
+use crate::syntax::{self, ExprKind, Reference, Step};
 
 type Refused = Box<Diagnostic>;
 
 impl<'p> Unrolling<'p> {
     pub(super) fn redirect(&self, draft: &mut Draft<'p>, step: StepId) -> Result<(), Refused> {
-        let whole = Expression::read(&self.whole());
+        let whole = self.whole();
         let mut rule = |reference: Reference<'_>| {
             if !reference.is("module", &self.call.name) {
                 return None;
             }
             match self.instance(reference.steps.get(1)) {
-                Some(name) if reference.steps.len() > 2 => Some((Expression::read(&format!("module.{name}"))?, 2)),
-                Some(name) => Some((Expression::read(&self.outputs(name))?, 2)),
-                None => Some((whole.clone()?, 1)),
+                Some(name) if reference.steps.len() > 2 => Some((Expression::reference("module", name), 2)),
+                Some(name) => Some((self.outputs(name), 2)),
+                None => Some((whole.clone(), 1)),
             }
         };
         for file in self.node.module().files().filter(|file| file.mentions(&self.call.name)) {
@@ -70,30 +70,30 @@ impl<'p> Unrolling<'p> {
     }
 
     /// The value of the repeated call: a tuple under `count`, and an object under `for_each`.
-    fn whole(&self) -> String {
-        let items = self.names.iter().map(|(key, name)| match key {
-            Key::Index(_) | Key::Unknown(_) => self.outputs(name),
-            Key::Name(text) => format!("{} = {}", member_name(text), self.outputs(name)),
-        });
-        let items = items.collect::<Vec<_>>().join(", ");
-        if self.call.block.value("for_each").is_some() { format!("{{ {items} }}") } else { format!("[{items}]") }
+    fn whole(&self) -> Expression {
+        if self.call.block.value("for_each").is_none() {
+            return Expression::tuple(self.names.iter().map(|(_, name)| self.outputs(name)).collect());
+        }
+        let members = self.names.iter().filter_map(|(key, name)| Some((key.as_name()?, self.outputs(name))));
+        Expression::short_object(members.collect())
     }
 
     /// The value of one instance. Where the lift will add outputs, it lists today's, so that it stays the same.
-    fn outputs(&self, name: &str) -> String {
+    fn outputs(&self, name: &str) -> Expression {
         let (project, child) = (self.node.project, self.node.call(&self.call.name).and_then(|(_, child)| child));
         let will_export = |child: &crate::model::Node<'_>| {
             project.below([child.folder_id()]).into_iter().any(|folder| reads_objects(&project.folder(folder).module))
         };
-        let Some(child) = child.filter(will_export) else { return format!("module.{name}") };
-        let members = child.module().outputs.keys().map(|it| format!("{} = module.{name}.{it}", member_name(it)));
-        format!("{{ {} }}", members.collect::<Vec<_>>().join(", "))
+        let call = Expression::reference("module", name);
+        let Some(child) = child.filter(will_export) else { return call };
+        let member = |output: &'p Name| (output.as_str(), call.clone().select(&expression::Key::named(output)));
+        Expression::short_object(child.module().outputs.keys().map(member).collect())
     }
 
     /// To depend on one instance is to depend on the whole call.
     fn dependencies(&self, list: Written<'_>) -> Vec<Edit> {
-        let quote = if list.file.format == Format::Json { "\"" } else { "" };
-        let all: Vec<String> = self.names.iter().map(|(_, name)| format!("{quote}module.{name}{quote}")).collect();
+        let entry = |(_, name): &(Key, Name)| quoted_for(list.file.format, &format!("module.{name}"));
+        let all: Vec<String> = self.names.iter().map(entry).collect();
         let names_it = |item: &syntax::Expr| item.references().iter().any(|it| it.is("module", &self.call.name));
         let items = list.expr.children().into_iter().map(|(item, _)| item);
         let items =
@@ -117,11 +117,9 @@ impl<'p> Unrolling<'p> {
                 blocker.next("Apply the block and delete it, or give it a literal key; then plan again."),
             ));
         };
-        let base = syntax::Expr { span: value.expr.span, kind: ExprKind::Variable(format!("module.{name}").into()) };
-        let kind = ExprKind::Traversal(Box::new(base), reference.steps[2..].to_vec());
-        let text = syntax::print(&syntax::Expr { span: value.expr.span, kind }, &mut |_| None);
-        let is_json = value.file.format == Format::Json;
-        Ok(Some(Edit::replace(value.expr.span, if is_json { serde_json::Value::from(text).to_string() } else { text })))
+        let rest: Vec<_> = reference.steps[2..].iter().map(expression::Key::of_step).collect();
+        let address = Expression::reference("module", name).followed_by(&rest);
+        Ok(Some(Edit::replace(value.expr.span, quoted_for(value.file.format, &address.text))))
     }
 }
 

@@ -7,7 +7,7 @@ use crate::config::{Declared, Format, Merged};
 use crate::edit::Edit;
 use crate::model::Node;
 use crate::refactor::mv::rename::respell;
-use crate::rewrite::draft::{Draft, StepId, hcl};
+use crate::rewrite::draft::{Draft, Entries, StepId, hcl};
 use crate::rewrite::expression::{Expression, Inference};
 use crate::source::{Location, Span};
 use crate::syntax::{self, Attribute, Body, Expr, ExprKind};
@@ -162,13 +162,6 @@ fn edit_ignored(draft: &mut Draft<'_>, step: StepId, part: &Declared, change: &C
             }
         }
     }
-    // Neighbours go as one, since they share a comma.
-    let entries = ignored_entries(&part.body);
-    for run in entries.chunk_by(|a, b| dropped.contains(&a.span) == dropped.contains(&b.span)) {
-        match (dropped.contains(&run[0].span), part.file.format) {
-            (false, _) => {}
-            (true, Format::Hcl) => draft.remove_item(step, &part.file, run[0].span.to(run[run.len() - 1].span)),
-            (true, Format::Json) => run.iter().for_each(|entry| draft.remove_item(step, &part.file, entry.span)),
-        }
-    }
+    let entries = ignored_entries(&part.body).into_iter().map(|entry| (entry.span, dropped.contains(&entry.span)));
+    draft.remove_entries(step, &part.file, &Entries::new(entries));
 }

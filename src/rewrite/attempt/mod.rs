@@ -201,10 +201,7 @@ impl<'g> Attempt<'g> {
     }
 
     pub fn roots_edited_since(&self, before: &Project) -> BTreeSet<RootId> {
-        let is_edited = |node: Node<'_>| {
-            let id = node.folder_id().0;
-            before.folders.get(id).is_none_or(|old| !Arc::ptr_eq(old, &self.project.folders[id]))
-        };
+        let is_edited = |node: Node<'_>| self.project.is_edited_since(before, node.folder_id());
         self.project.selected().filter(|top| top.all().any(is_edited)).map(|top| top.root_id).collect()
     }
 

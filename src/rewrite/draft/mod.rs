@@ -4,6 +4,7 @@
 //! and written once, so no two edits overlap. The first step to want such a place shows its diff.
 
 mod arguments;
+mod entries;
 mod file;
 pub mod hcl;
 pub mod heading;
@@ -18,6 +19,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+pub use self::entries::Entries;
 use self::file::FileDraft;
 use super::gate::{Gate, Refusal};
 use super::step::{FileEdit, Step};

@@ -7,9 +7,9 @@ use crate::syntax::{self, Expr, ExprKind, Step, StepKind};
 /// An attribute or an index.
 #[derive(Clone)]
 pub struct Key {
-    step: Step,
+    pub(super) step: Step,
     /// With its dot or its brackets.
-    text: String,
+    pub(super) text: String,
 }
 
 impl Key {
@@ -25,6 +25,27 @@ impl Key {
         // A step that ends where its key does is the older `.0`.
         let span = Span::at(key.tree.span.end() + 1);
         Self { text: format!("[{key}]"), step: Step { span, kind: StepKind::Index(key.tree) } }
+    }
+
+    pub fn splat() -> Self {
+        Self { step: Step { span: Span::default(), kind: StepKind::FullSplat }, text: "[*]".to_owned() }
+    }
+
+    /// `step` in today's spelling: `[0]` for `.0`, and `[*]` for `.*`.
+    pub fn of_step(step: &Step) -> Self {
+        match &step.kind {
+            StepKind::Attribute(name) => Self::named(name),
+            StepKind::Index(key) => Self::index(Expression::of_tree(key)),
+            StepKind::AttributeSplat | StepKind::FullSplat => Self::splat(),
+        }
+    }
+
+    pub fn is_splat(&self) -> bool {
+        self.step.is_splat()
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
     }
 
     /// A step that has no reference in it, with its own text.
@@ -49,7 +70,7 @@ impl Expression {
     pub fn select(self, key: &Key) -> Self {
         match key.part_of(&self.tree) {
             Some(part) => self.part(part).on_one_line(),
-            None => self.followed_by(key.step.clone(), &key.text),
+            None => self.followed_by(std::slice::from_ref(key)),
         }
     }
 }

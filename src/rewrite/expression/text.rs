@@ -54,6 +54,14 @@ pub fn quoted_for(format: Format, address: &str) -> String {
     }
 }
 
+/// The whole value of an argument as a file of this format holds it. In JSON that is a template in a string.
+pub fn value_for(format: Format, value: &str) -> String {
+    match format {
+        Format::Hcl => value.to_owned(),
+        Format::Json => crate::rewrite::draft::hcl::json_value(value),
+    }
+}
+
 pub fn marked_sensitive(value: &str) -> String {
     // A heredoc ends with its line.
     if value.starts_with("<<") { format!("sensitive({value}\n)") } else { format!("sensitive({value})") }

@@ -3,10 +3,13 @@
 use std::fmt;
 use std::rc::Rc;
 
+use super::selection::Key;
 use super::text::{Slot, marked_sensitive, needs_parentheses, printed, standalone};
+use crate::addr::{InstanceKey, Name};
 use crate::config::Written;
 use crate::edit::{self, Edit};
 use crate::eval::concrete::{self, Value};
+use crate::model::Symbol;
 use crate::source::Span;
 use crate::syntax::{self, Call, Expr, ExprKind, Member, Step};
 
@@ -24,12 +27,17 @@ impl Expression {
         Self { tree, text, source: None }
     }
 
-    fn built(kind: ExprKind, text: String) -> Self {
+    pub(super) fn built(kind: ExprKind, text: String) -> Self {
         Self::new(Expr { span: Span::default(), kind }, text)
     }
 
     pub fn of(written: Written<'_>) -> Self {
         Self::new(written.expr.clone(), standalone(written))
+    }
+
+    /// For a tree that is in no file.
+    pub fn of_tree(tree: &Expr) -> Self {
+        Self::new(tree.clone(), printed(tree))
     }
 
     /// With its very text, which may be a heredoc. That can be only the whole value of an argument.
@@ -94,6 +102,35 @@ impl Expression {
         Self::built(ExprKind::String(value.into()), syntax::quote(value))
     }
 
+    /// A bare name, such as one that a `for` binds.
+    pub fn name(name: &str) -> Self {
+        Self::built(ExprKind::Variable(name.into()), name.to_owned())
+    }
+
+    /// As in `each.key` or `local.zones`.
+    pub fn reference(root: &str, attribute: &str) -> Self {
+        Self::name(root).select(&Key::named(attribute))
+    }
+
+    pub fn of_symbol(symbol: &Symbol) -> Self {
+        let address = symbol.to_string();
+        let mut words = address.split('.');
+        let root = Self::name(words.next().unwrap_or_default());
+        words.fold(root, |reference, word| reference.select(&Key::named(word)))
+    }
+
+    /// What `each.key` or `count.index` is for the instance that has `key`.
+    pub fn of_key(key: &InstanceKey) -> Self {
+        match key.as_name() {
+            Some(name) => Self::string(name),
+            None => Self::built(ExprKind::Number(key.literal().into()), key.literal()),
+        }
+    }
+
+    pub fn strings(values: &[Name]) -> Self {
+        Self::tuple(values.iter().map(|value| Self::string(value)).collect())
+    }
+
     pub fn call(function: &str, arguments: Vec<Self>) -> Self {
         let text = match &arguments[..] {
             [only] if function == "sensitive" => marked_sensitive(&only.text),
@@ -120,6 +157,18 @@ impl Expression {
         Self::built(ExprKind::Object(trees), text)
     }
 
+    /// With all its members on one line.
+    pub fn short_object(members: Vec<(&str, Self)>) -> Self {
+        let texts: Vec<String> =
+            members.iter().map(|(name, it)| format!("{} = {it}", syntax::member_name(name))).collect();
+        Self::new(Self::object(members).tree, format!("{{ {} }}", texts.join(", ")))
+    }
+
+    pub fn negated(self) -> Self {
+        let operand = self.fitted(Slot::Operand);
+        Self::built(ExprKind::Unary("!", Box::new(operand.tree)), format!("!{}", operand.text))
+    }
+
     pub fn binary(left: Self, operator: &'static str, right: Self) -> Self {
         let [left, right] = [left, right].map(|operand| operand.fitted(Slot::Operand));
         let text = format!("{left} {operator} {right}");
@@ -134,10 +183,14 @@ impl Expression {
         Self::built(ExprKind::Conditional(Box::new([condition.tree, then.tree, otherwise.tree])), text)
     }
 
-    /// With `step` after it, which is written as `text`.
-    pub(super) fn followed_by(self, step: Step, text: &str) -> Self {
+    /// With `keys` after it. A splat among them reaches over those that follow.
+    pub fn followed_by(self, keys: &[Key]) -> Self {
+        if keys.is_empty() {
+            return self;
+        }
         let base = self.fitted(Slot::Base);
-        Self::new(with_steps(base.tree, vec![step]), base.text + text)
+        let text = keys.iter().fold(base.text, |text, key| text + &key.text);
+        Self::new(with_steps(base.tree, keys.iter().map(|key| key.step.clone()).collect()), text)
     }
 
     /// In parentheses if it would bind differently in `slot`.

@@ -9,7 +9,7 @@ use crate::config::{Call, Declared, Passed};
 use crate::edit::Edit;
 use crate::eval::upgrade::Regionality;
 use crate::model::{Binding, FolderId, Node, Project, Symbol};
-use crate::rewrite::draft::{Draft, StepId, hcl};
+use crate::rewrite::draft::{Draft, Entries, StepId, hcl};
 use crate::rewrite::expression;
 use crate::rewrite::names::Taken;
 use crate::syntax::{Expr, quote};
@@ -166,7 +166,7 @@ impl Plan {
                 let Some(member) = entry.entry.value.member("configuration_aliases") else { continue };
                 let items: Vec<&Expr> = member.value.children().into_iter().map(|(item, _)| item).collect();
                 let gone = items.iter().zip(&entry.aliases).map(|(item, name)| (item.span, is_removed(name)));
-                remove_entries(draft, step, &entry.block, member.span(), gone.collect());
+                draft.remove_entries(step, &entry.block.file, &Entries::new(gone).held_by(member.span()));
             }
             for (call, child) in node.calls() {
                 self.edit_map(draft, step, node, call, child);
@@ -201,7 +201,7 @@ impl Plan {
                 );
             }
         }
-        remove_entries(draft, step, block, map.span(), entries);
+        draft.remove_entries(step, &block.file, &Entries::new(entries).held_by(map.span()));
     }
 }
 
@@ -219,21 +219,5 @@ fn set_region(block: &Declared, line: &str, loses_provider: bool) -> Vec<Edit> {
     match leading.last().filter(|_| source[block.braces].contains('\n')) {
         Some(last) => vec![hcl::add_after_item(source, last.span(), &format!("\n{line}"))],
         None => hcl::add_items(source, block.braces, hcl::Position::First, &format!("{line}\n")),
-    }
-}
-
-/// Takes the marked entries out of a list or a map. `whole` goes with its last one.
-fn remove_entries(
-    draft: &mut Draft<'_>,
-    step: StepId,
-    block: &Declared,
-    whole: crate::source::Span,
-    entries: Vec<(crate::source::Span, bool)>,
-) {
-    if entries.iter().all(|(_, goes)| *goes) {
-        return draft.remove_item(step, &block.file, whole);
-    }
-    for run in entries.chunk_by(|a, b| a.1 == b.1).filter(|run| run[0].1) {
-        draft.remove_item(step, &block.file, run[0].0.to(run[run.len() - 1].0));
     }
 }

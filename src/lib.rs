@@ -24,6 +24,7 @@ mod edit;
 mod engine;
 mod eval;
 mod load;
+mod migration_file;
 mod model;
 mod plan;
 mod platform;

@@ -13,7 +13,7 @@ pub mod config;
 pub mod diagnostic;
 #[path = "../../src/edit.rs"]
 pub mod edit;
-#[path = "../../src/refactor/migration_file/mod.rs"]
+#[path = "../../src/migration_file/mod.rs"]
 pub mod migration_file;
 #[path = "../../src/model/mod.rs"]
 pub mod model;

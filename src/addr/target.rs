@@ -139,6 +139,12 @@ impl Target {
         self.release >= (0, 15)
     }
 
+    /// Before 1.7 the engine looks for an `import` block's object first, and follows `moved` blocks afterwards. So it
+    /// imports an object again that is about to be moved to the block's address.
+    pub(crate) fn imports_before_moving(self) -> bool {
+        self.release < (1, 7)
+    }
+
     /// With `destroy = false`.
     pub(crate) fn has_removed_blocks(self) -> bool {
         self.release >= if self.flavor == Flavor::OpenTofu { (1, 10) } else { (1, 7) }

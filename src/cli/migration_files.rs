@@ -10,7 +10,7 @@ use crate::apply::migration_files::Run;
 use crate::apply::{self, Failure};
 use crate::diagnostic::{count, shell_word};
 use crate::load::migration_files::{self, Job, is_migration_file};
-use crate::refactor::migration_file::Outcome::Idle;
+use crate::migration_file::Outcome::Idle;
 use crate::{load, report};
 
 const NOT_REHEARSED: &str = "Not rehearsed: a migration file has no old files to deploy, and this one skips the engine's \

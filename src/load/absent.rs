@@ -29,7 +29,7 @@ impl<'a> AbsentStates<'a> {
                 runs.flat_map(|run| run.body.blocks_of("module")).filter_map(|it| it.body.value("source")?.as_str());
             run_by_tests.extend(sources.map(|source| folder.module.dir.join(source).clean()));
         }
-        let asks_git = options.acts_on_modules() || options.removal.is_some() || options.split_root || options.unroll;
+        let asks_git = options.minds_unseen_states();
         Self { tree, home: paths.home(), is_denied: options.no_other_states, asks_git, run_by_tests }
     }
 

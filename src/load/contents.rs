@@ -6,14 +6,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use ignore::WalkBuilder;
 
-use crate::model::Paths;
-use crate::refactor::mv_folder::Item;
+use crate::model::{MovedItem, Paths};
 
 /// What `init` and Terragrunt download. Each moves as one.
 const CACHES: [&str; 3] = [".terraform", ".terragrunt-cache", ".terragrunt-stack"];
 
 /// Every file, link, cache and empty folder below `from`, which is to become `to`.
-pub fn read(paths: &Paths, from: &Path, to: &Path) -> Result<Vec<Item>> {
+pub fn read(paths: &Paths, from: &Path, to: &Path) -> Result<Vec<MovedItem>> {
     let (old, new) = (paths.show(from), paths.show(to));
     ensure!(to.symlink_metadata().is_err(), "{new} exists already; give the folder's whole new name");
     ensure!(!to.starts_with(from), "{old} cannot move into itself");
@@ -28,7 +27,7 @@ pub fn read(paths: &Paths, from: &Path, to: &Path) -> Result<Vec<Item>> {
         let has_items =
             link.is_none() && !is_cache(&path) && fs::read_dir(&path).is_ok_and(|mut inside| inside.next().is_some());
         if !has_items {
-            items.push(Item { is_ignored_inside: !visible.contains(&path), link, path });
+            items.push(MovedItem { is_ignored_inside: !visible.contains(&path), link, path });
         }
     }
     Ok(items)

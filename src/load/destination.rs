@@ -8,9 +8,9 @@ use path_clean::PathClean;
 
 use crate::backend;
 use crate::eval::readers;
+use crate::migration_file::FOLDER;
 use crate::model::{Node, Paths, Project, Root, Storage, Unread};
 use crate::plan::Options;
-use crate::refactor::migration_file::FOLDER;
 use crate::refactor::operation::Refactoring;
 use crate::state::Route;
 

@@ -15,7 +15,7 @@ use crate::addr::{Name, ProviderAddr};
 use crate::config::FileName;
 use crate::eval::{Evaluator, Input};
 use crate::model::{Binding, Forgotten, History, Node, Past, Project, Root, RootId, relative};
-use crate::refactor::rebind;
+use crate::refactor::options::{LostProviders, lost_providers};
 use crate::syntax;
 
 /// Fills in `Root::history`. Git runs only if a configuration is gone.
@@ -23,8 +23,7 @@ pub(super) fn recall(project: &mut Project) {
     let archive = OnceCell::new();
     let mut histories = Vec::new();
     for top in project.selected() {
-        let named = rebind::gone(top);
-        let missing = rebind::missing_blocks(top, &named);
+        let LostProviders { named, missing } = lost_providers(top);
         let wanted: BTreeSet<&ProviderAddr> = named.into_iter().chain(&missing).collect();
         if wanted.is_empty() {
             continue;

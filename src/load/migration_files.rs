@@ -12,9 +12,9 @@ use super::store::{Store, read_text};
 use super::{backend_configs, states};
 use crate::backend::{self, Connection};
 use crate::engine::Engine;
+use crate::migration_file::{Fault, Parsed, Settings, Side, Task};
 use crate::model::Paths;
 use crate::plan::Options;
-use crate::refactor::migration_file::{Fault, Parsed, Settings, Side, Task};
 use crate::source::Source;
 use crate::state::{Origin, Route, State};
 

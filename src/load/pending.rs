@@ -12,7 +12,7 @@ use super::store::read_text;
 use crate::addr::{Address, Relocation};
 use crate::diagnostic::{Code, Diagnostic, list, shell_word};
 use crate::model::{Node, Project};
-use crate::refactor::migration_file::{Action, Candidates, FOLDER, Parsed, Side, Wildcard, pending_moves};
+use crate::migration_file::{Action, Candidates, FOLDER, Parsed, Side, Wildcard, pending_moves};
 use crate::rewrite::moves::holds_objects;
 use crate::source::Source;
 use crate::state::{Editor, Origin, State};

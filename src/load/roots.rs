@@ -11,9 +11,8 @@ use super::store::Store;
 use crate::addr::Name;
 use crate::config::{Backend, Ignores, Inputs};
 use crate::diagnostic::Code;
-use crate::model::{Folder, FolderId, IsIgnored, Paths, Root, Settings, relative};
+use crate::model::{Folder, FolderId, IsIgnored, Paths, Root, STANDALONE, Settings, relative};
 use crate::plan::Options;
-use crate::refactor::split_root::STANDALONE;
 use crate::source::{Source, Span};
 
 /// A root is a folder that nothing calls, or one that shows that it is deployed by itself.

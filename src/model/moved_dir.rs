@@ -18,6 +18,16 @@ pub struct MovedDir {
     pub to: PathBuf,
 }
 
+/// A file, a link, or a folder that moves as one.
+#[derive(Clone, Debug)]
+pub struct MovedItem {
+    pub path: PathBuf,
+    /// What a link says.
+    pub link: Option<PathBuf>,
+    /// A `.gitignore` that moves along covers it.
+    pub is_ignored_inside: bool,
+}
+
 impl MovedDir {
     /// Where what is at `path` will be.
     pub fn apply(&self, path: &Path) -> PathBuf {

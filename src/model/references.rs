@@ -486,6 +486,18 @@ fn role(block: &str, argument: &str) -> Option<Role> {
     }
 }
 
+/// `found`, and the references in each local of `module` that these lead to.
+pub fn through_locals<'m>(module: &'m Module, mut found: Vec<Reference<'m>>) -> Vec<Reference<'m>> {
+    let mut seen = std::collections::BTreeSet::new();
+    let mut next = 0;
+    while let Some(&reference) = found.get(next) {
+        next += 1;
+        let local = reference.name(0).filter(|name| reference.root == "local" && seen.insert(*name));
+        found.extend(local.and_then(|name| module.local(name)).iter().flat_map(|local| local.expr.references()));
+    }
+    found
+}
+
 /// What defines the local, the variable or the output that `reference` reads, and the module where that is written.
 pub fn definition<'p>(node: Node<'p>, reference: Reference<'_>) -> Option<(Node<'p>, Written<'p>)> {
     let (Referent::Symbol(symbol), rest) = Referent::of(reference.root, reference.steps)? else { return None };

@@ -28,6 +28,9 @@ pub enum Storage {
     Pulled,
 }
 
+/// The folder, inside a module's own, of a thin root that deploys it.
+pub const STANDALONE: &str = "standalone";
+
 #[derive(Clone, Debug)]
 pub struct Root {
     pub folder: FolderId,
@@ -37,6 +40,8 @@ pub struct Root {
     pub evidence: Option<String>,
     /// It is being created by this plan, so it has no default providers to keep as they are.
     pub is_new: bool,
+    /// It stands for the unseen callers of a published module, and never reaches the disk.
+    pub is_made_up: bool,
     pub target: Target,
     /// Where the target came from, as in "terraform.tfstate".
     pub target_origin: String,
@@ -84,6 +89,7 @@ impl Root {
             is_selected,
             evidence,
             is_new: false,
+            is_made_up: false,
             target: Target::OLDEST,
             target_origin: String::new(),
             current: None,

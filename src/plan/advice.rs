@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::upgrade;
+use super::engines;
 use crate::addr::{Constraint, Target};
 use crate::config::{Module, Provider};
 use crate::diagnostic::{Code, Diagnostic, count, list};
@@ -12,11 +12,11 @@ use crate::rewrite::Step;
 /// What a plan is for, which decides the advice that goes with it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Audience {
-    Lift,
-    /// The lift of a module that its author is about to publish.
-    Release,
+    Migrations,
+    /// The author of a module, who is about to publish it.
+    Publisher,
     Refactoring,
-    Removal,
+    Staged,
 }
 
 pub(super) fn advise(
@@ -28,18 +28,18 @@ pub(super) fn advise(
 ) -> Vec<Diagnostic> {
     let used: Vec<Node<'_>> = after.folder_ids().filter_map(|folder| after.first_use(folder)).collect();
     let edited = || used.iter().copied().filter(|node| changed.contains(&node.root_id));
-    if audience == Audience::Removal {
+    if audience == Audience::Staged {
         return edited().filter_map(hidden_files).collect();
     }
     let of_roots = after.selected().flat_map(|top| &top.root().diagnostics);
     let mut advice: Vec<Diagnostic> = of_roots.filter(|diagnostic| !diagnostic.is_blocker()).cloned().collect();
-    advice.extend(upgrade::newer_targets(after));
+    advice.extend(engines::newer_targets(after));
     advice.extend(used.iter().copied().filter_map(legacy_syntax));
     advice.extend(unread_callers(before, after));
     if audience == Audience::Refactoring {
         return advice;
     }
-    let excluding: Vec<Diagnostic> = after.selected().filter_map(upgrade::excluded_target).collect();
+    let excluding: Vec<Diagnostic> = after.selected().filter_map(engines::excluded_target).collect();
     // One that excludes the target is named once, with the higher version to ask for.
     let named: Vec<_> = excluding.iter().flat_map(|it| it.location().into_iter().chain(&it.also)).cloned().collect();
     advice.extend(excluding);
@@ -49,7 +49,7 @@ pub(super) fn advise(
         advice.extend(hidden_files(node));
     }
     advice.extend(not_downloaded(&used));
-    advice.extend(published_module(before, after).filter(|_| audience != Audience::Release));
+    advice.extend(published_module(before, after).filter(|_| audience != Audience::Publisher));
     let to_rebind = roots_to_rebind(after, changed, steps);
     if changed.is_empty() || !to_rebind.is_empty() {
         advice.extend(remote_backends(after, &to_rebind));

@@ -51,7 +51,7 @@ pub fn plan(base: &Project, project: &Project, request: Request<'_>) -> Plan {
     }
     let roots =
         versions.roots().filter(|&root| versions.is_reported(root) && !versions.is_module_alone(root)).collect();
-    let plan = attempt.into_plan(Vec::new(), Audience::Lift);
+    let plan = attempt.into_plan(Vec::new(), Audience::Migrations);
     diagnostics.extend(plan.refused.iter().map(|(_, blocker)| blocker.clone()));
     found_in.resize(diagnostics.len(), BTreeSet::new());
     let checked = Checked { base: request.base, roots, mendable, found_in };

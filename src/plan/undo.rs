@@ -7,8 +7,8 @@ use std::sync::Arc;
 use crate::addr::{Address, Mode, Relocation};
 use crate::config::{ConfigFile, Entry, Format, Module};
 use crate::diagnostic::{list, shell_word};
+use crate::migration_file::FOLDER;
 use crate::model::{FolderId, Moves, Node, Project};
-use crate::refactor::migration_file::FOLDER;
 use crate::source::Source;
 use crate::state::State;
 

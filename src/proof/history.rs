@@ -5,7 +5,7 @@ use super::finding::{Aspect, Verdict};
 use crate::addr::{Address, Mode, ModuleInstance};
 use crate::config::Declared;
 use crate::config::history::{Import, Removed};
-use crate::eval::Place;
+use crate::eval::{Place, objects_of};
 use crate::model::Node;
 
 impl<'p> Comparison<'p> {
@@ -36,6 +36,9 @@ impl<'p> Comparison<'p> {
             let to = import.to.inside(&old.instance);
             if !self.claim.removes(old.node.root_id, &to) && !self.is_still_imported(old, &to, import) {
                 self.lost(old.node, &import.block, format!("{to} would no longer be imported"));
+            } else if self.is_imported_again(&to) {
+                let summary = format!("{} would import {to} again, once it has moved", self.after.target());
+                self.differs(Aspect::History, old.node, Some(import.block.location()), summary);
             }
         }
     }
@@ -100,6 +103,19 @@ impl<'p> Comparison<'p> {
             }
         }
         false
+    }
+
+    /// Whether a new `moved` block takes an object that a state may have to the address of an `import` block.
+    fn is_imported_again(&self, to: &Address) -> bool {
+        if !self.after.target().imports_before_moving() || self.is_across() {
+            return false;
+        }
+        let destination = self.routes.destination(to);
+        let may_have_it =
+            || !self.before.root().has_read_every_state() || !objects_of(self.before, &to.without_keys()).is_empty();
+        destination != self.routes.claimed.route(to).0
+            && self.after.module().history.imports_to(&destination).next().is_some()
+            && may_have_it()
     }
 
     fn imported(&mut self, place: &Place<'p>, import: &Import) -> Vec<Option<crate::eval::TermId>> {

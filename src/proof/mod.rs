@@ -59,7 +59,7 @@ pub fn prove(before: &Project, after: &Project, roots: &BTreeSet<RootId>, claim:
         roots.iter().copied().filter(|&root| has_overrides(before, root) || has_overrides(after, root)).collect();
     let plain = compare(plain_before.as_ref().unwrap_or(before), plain_after.as_ref().unwrap_or(after), &roots, &claim);
     let known: BTreeSet<String> = proof.findings.iter().map(|finding| finding.summary.clone()).collect();
-    let is_news = |finding: &Finding| finding.stops_the_step() && !known.contains(&finding.summary);
+    let is_news = |it: &Finding| it.stops_the_step() && it.aspect != Aspect::State && !known.contains(&it.summary);
     proof.findings.extend(plain.findings.into_iter().filter(is_news));
     proof
 }

@@ -4,15 +4,19 @@
 //! becomes the upgrade note. Nothing of it reaches the disk.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use anyhow::{Context, Result, bail};
+
+use super::modernize::Outcome;
 use super::split_root::{SOURCE, call_name, called_from, caller_of};
 use crate::addr::{Name, ProviderRef, ProviderSource};
 use crate::config::{Declared, Format, Provider};
 use crate::diagnostic::{Code, Diagnostic, list};
 use crate::model::references::definition;
 use crate::model::{FolderId, Node, Project, Root, RootId, Storage};
+use crate::rewrite::Migration;
 use crate::rewrite::draft::hcl;
 use crate::source::Source;
 use crate::syntax::{self, quote};
@@ -24,16 +28,25 @@ pub const UNSEEN: &str = "as_the_caller_has_it";
 
 /// The made-up root.
 pub struct Caller {
-    pub root: RootId,
-    pub module: FolderId,
+    root: RootId,
+    module: FolderId,
     /// Its only file.
-    pub file: PathBuf,
+    file: PathBuf,
     call: Name,
 }
 
 /// The root that the named folder was taken for.
-pub fn published(project: &Project) -> Option<Node<'_>> {
-    project.selected().find(|top| top.module().dir == project.paths.dir)
+pub fn published(project: &Project) -> Result<Node<'_>> {
+    let dir = project.paths.show(&project.paths.dir);
+    let top = project.selected().find(|top| top.module().dir == project.paths.dir).with_context(|| {
+        format!("--as-module takes the module's own folder, and {dir} has no configuration to migrate")
+    })?;
+    if top.root().states.iter().any(|state| !state.resources.is_empty()) {
+        bail!(
+            "{dir} has a state with resources, so it is a root and needs its providers; leave out --as-module, or move that deployment to a root that calls it"
+        );
+    }
+    Ok(top)
 }
 
 /// The project in which `top` is no root, but called by one.
@@ -43,7 +56,8 @@ pub fn with_caller(top: Node<'_>) -> (Project, Caller) {
     let mut folders = project.folders.clone();
     let mut roots = project.roots.clone();
     let root = called_from(top.root(), FolderId(folders.len()), &call);
-    roots[top.root_id.0] = Arc::new(Root { storage: Storage::Local, states: Vec::new(), unread: Vec::new(), ..root });
+    roots[top.root_id.0] =
+        Arc::new(Root { is_made_up: true, storage: Storage::Local, states: Vec::new(), unread: Vec::new(), ..root });
     folders.push(Arc::new(caller_of(top, CALLER)));
     let file = top.module().dir.join(CALLER).join("main.tf");
     let files = [(file.clone(), Some(Source::new(&file, caller_text(top, &call))))].into();
@@ -103,8 +117,33 @@ impl Caller {
         project.top(self.root).all().filter(|&node| reads_own_path(node)).map(Node::folder_id)
     }
 
+    /// Takes this root out of a plan, and adds the note that tells real callers what it gained.
+    pub fn remove_from(&self, before: &Project, Outcome { after, steps, changes, diagnostics }: Outcome<'_>) {
+        let is_made_up = |path: &Path| self.file.parent().is_some_and(|dir| path.starts_with(dir));
+        for step in steps.iter_mut().filter(|step| step.root == self.root) {
+            step.files.retain(|file| !is_made_up(&file.path));
+            step.location.take_if(|location| is_made_up(&location.source.path));
+            if matches!(step.migration, Migration::LiftProvider | Migration::DeclareAlias) {
+                step.migration = Migration::AsModule;
+            }
+        }
+        steps.retain(|step| !step.is_empty());
+        changes.files.retain(|file| !is_made_up(&file.path));
+        changes.inputs.retain(|source| !is_made_up(&source.path));
+        changes.folders.retain(|(dir, _)| !is_made_up(dir));
+        diagnostics.retain(|it| it.is_blocker() || it.location().is_none_or(|at| !is_made_up(&at.source.path)));
+        for message in diagnostics.iter_mut() {
+            message.labels.retain(|(at, _)| !is_made_up(&at.source.path));
+        }
+        diagnostics.extend(self.note(before, after));
+
+        let mut roots = after.roots.clone();
+        roots[self.root.0] = Arc::new(Root { storage: Storage::Local, ..before.top(self.root).root().clone() });
+        *after = Arc::new(after.with_layout(after.folders.clone(), roots));
+    }
+
     /// What each caller must add. `None` if the module's interface stays as it was.
-    pub fn note(&self, before: &Project, after: &Project) -> Option<Diagnostic> {
+    fn note(&self, before: &Project, after: &Project) -> Option<Diagnostic> {
         let top = after.top(self.root);
         let (call, child) = top.call(&self.call)?;
         let is_new = |provider: &&Provider| provider.block.value(UNSEEN).is_none();

@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 
 use super::style::{BOLD, DIM, printable};
+use crate::migration_file::{Outcome, Parsed};
 use crate::model::Paths;
-use crate::refactor::migration_file::{Outcome, Parsed};
 use crate::state::State;
 
 pub fn render_migration_file(

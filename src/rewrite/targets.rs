@@ -2,16 +2,58 @@
 //! a job's moves.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use super::expression::{escaped_for, printed, quoted_for};
 use super::job::{Job, Stop};
 use crate::addr::{Address, InstanceKey, ModuleInstance, ModulePath, Relocation, Relocations};
 use crate::config::history;
 use crate::edit::Edit;
-use crate::model::{FolderId, Project, Role, Use, references};
+use crate::eval::validation;
+use crate::model::{FolderId, Node, Project, Role, Use, references};
 
 pub fn follow(job: &mut Job<'_>) -> Result<(), Stop> {
+    if !job.in_state {
+        remove_finished_imports(job)?;
+    }
     follow_moves(job, &job.moves.clone())
+}
+
+/// Where the engine would import an object again after its move, the `import` block goes if every state has the object.
+fn remove_finished_imports(job: &mut Job<'_>) -> Result<(), Stop> {
+    let (before, project) = (Arc::clone(&job.attempt.original), job.project());
+    let has_imports = |top: &Node<'_>| top.target().imports_before_moving() && !top.module().history.imports.is_empty();
+    let mut finished = Vec::new();
+    for top in project.selected().filter(has_imports) {
+        let moved: Vec<Address> = (job.moves.iter())
+            .flat_map(|(folder, it)| project.instances(*folder).map(|node| (node, &it.from)))
+            .filter(|(node, _)| node.root_id == top.root_id)
+            .map(|(node, from)| from.inside(&node.instance()).without_keys())
+            .collect();
+        for import in &top.module().history.imports {
+            let block = import.to.without_keys();
+            if moved.iter().any(|from| from.contains(&block))
+                && validation::is_deployed(before.top(top.root_id), &block)
+            {
+                job.add_detail(format!(
+                    "the import of {} goes: it is done, and {} would repeat it",
+                    import.to,
+                    top.target()
+                ));
+                finished.push(&import.block);
+            }
+        }
+    }
+    if finished.is_empty() {
+        return Ok(());
+    }
+    job.claim.trusts_states = true;
+    job.edit(|draft, step| {
+        for block in finished {
+            draft.remove_block(step, &block.file, block.span);
+        }
+        Ok(())
+    })
 }
 
 pub fn follow_moves(job: &mut Job<'_>, moves: &[(FolderId, Relocation)]) -> Result<(), Stop> {

@@ -11,6 +11,7 @@ const ROWS: &[&[&str]] = &[
     &["config", "state"],
     &["model"],
     &["eval"],
+    &["migration_file"],
     &["proof"],
     &["rewrite"],
     &["refactor"],
@@ -113,6 +114,18 @@ fn only_the_catalogue_names_a_providers_types_and_settings() {
         if module != "catalogue" && !NOT_ABOUT_PROVIDERS.contains(&name.as_str()) {
             wrong.extend(literal.find_iter(&code).map(|found| format!("src/{name} has {}", found.as_str())));
         }
+    }
+    assert_eq!(wrong, [""; 0]);
+}
+
+/// `plan/` and `load/` take what is to be done from `Options` and the `Operation` trait.
+#[test]
+fn planning_and_loading_name_no_operation() {
+    let mut wrong = Vec::new();
+    for (name, _, code) in sources().into_iter().filter(|(_, module, _)| module == "plan" || module == "load") {
+        let used = code.split("crate::refactor::").skip(1).filter_map(|rest| rest.split([':', ';']).next());
+        let named = used.filter(|used| !["operation", "options", "lookup"].contains(used));
+        wrong.extend(named.map(|used| format!("src/{name} uses refactor::{used}")));
     }
     assert_eq!(wrong, [""; 0]);
 }

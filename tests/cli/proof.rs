@@ -241,3 +241,46 @@ fn an_action_stays_in_the_module_of_its_trigger() {
     );
     repo.run("extract terraform_data.a --into module.m --to 1.15").exits(3);
 }
+
+const STATE_WITH_A: &str = r#"-- terraform.tfstate --
+{"version": 4, "terraform_version": "1.5.7", "serial": 1, "lineage": "x", "outputs": {}, "resources": [
+{"mode": "managed", "type": "terraform_data", "name": "a", "provider": "provider[\"terraform.io/builtin/terraform\"]",
+"instances": [{"schema_version": 0, "attributes": {"id": "x", "input": null, "output": null, "triggers_replace": null}}]}]}"#;
+
+#[test]
+fn an_engine_before_1_7_does_not_import_a_moved_object_again() {
+    let files = |backend: &str, state: &str| {
+        Repo::new(&format!(
+            "-- main.tf --\n{backend}\nresource \"terraform_data\" \"a\" {{}}\n\
+             import {{\nto = terraform_data.a\nid = \"x\"\n}}\n{state}"
+        ))
+    };
+    let rename = |repo: &Repo, flags: &str| repo.run(&format!("mv terraform_data.a terraform_data.b {flags}"));
+    let done = files("", STATE_WITH_A);
+    rename(&done, "").exits(0);
+    done.lacks("main.tf", "import {");
+
+    let unread = files("terraform {\nbackend \"s3\" {}\n}", "");
+    rename(&unread, "--to 1.6").exits(3).says("would import terraform_data.a again");
+    rename(&unread, "--to 1.7").exits(0);
+    unread.has("main.tf", "to = terraform_data.b");
+}
+
+#[test]
+fn an_override_file_does_not_stop_a_move_in_the_state() {
+    let repo = Repo::new(&format!(
+        "-- main.tf --\nvariable \"v\" {{}}\nresource \"terraform_data\" \"a\" {{}}\n\
+         -- override.tf --\nvariable \"v\" {{ default = 1 }}\n{STATE_WITH_A}"
+    ));
+    repo.run("mv terraform_data.a terraform_data.b --in-state").exits(0);
+    repo.has("terraform.tfstate", "\"name\": \"b\"");
+}
+
+#[test]
+fn blocks_that_wait_for_another_share_one_module() {
+    let root =
+        "resource \"terraform_data\" \"a\" {}\nresource \"terraform_data\" \"b\" { depends_on = [terraform_data.a] }";
+    let repo = Repo::new(&format!("-- dev/main.tf --\n{root}\n-- prod/main.tf --\n{root}"));
+    repo.run("extract -C dev -C prod terraform_data.b --into module.m --source ../shared").exits(0);
+    repo.has("prod/main.tf", "a = terraform_data.a");
+}

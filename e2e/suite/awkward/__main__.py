@@ -9,8 +9,10 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
+from ..stand_in import stand_ins
 from .judge import Judge, Trial
 from .scenario import Scenario, generate
+from .values import PROVIDER_SAMPLE
 
 ENGINES = ["terraform-1.15", "tofu-1.11", "terraform-1.5"]
 # How many scenarios one run of the engine takes. Its time grows faster than their number.
@@ -75,6 +77,11 @@ def main() -> int:
     parser.add_argument("--shrink", type=int, default=3, metavar="N", help="shrinks the first N kinds of wrong result")
     parser.add_argument("--refusals", action="store_true", help="prints what was refused too")
     options = parser.parse_args()
+    with stand_ins(PROVIDER_SAMPLE) as providers:
+        return try_commands(options, providers)
+
+
+def try_commands(options: argparse.Namespace, providers: dict[str, str]) -> int:
     verdicts: Counter[str] = Counter()
     kinds: Counter[str] = Counter()
     shrunk = batch = 0
@@ -85,7 +92,7 @@ def main() -> int:
         generated = [generate(rng, engine) for _ in range(BATCH)]
         groups = [[Trial(scenario, command) for command in commands] for scenario, commands in generated if commands]
         with tempfile.TemporaryDirectory(prefix="tfmigrate-awkward-") as scratch:
-            judge = Judge(options.binary.resolve(), engine, Path(scratch))
+            judge = Judge(options.binary.resolve(), engine, Path(scratch), providers)
             judge.judge(groups)
             for trial in (trial for group in groups for trial in group if trial.verdict != "invalid"):
                 verdicts[trial.verdict] += 1

@@ -15,6 +15,8 @@ from .scenario import TWIN, Command, Scenario
 
 PREFIX = re.compile(r"t\d+_")
 SETTINGS = re.compile(r"^terraform \{.*?^\}", re.M | re.S)
+# Those that a scenario sets. The providers compute the others.
+ARGUMENTS = ["input", "triggers", "image_id", "disable_api_stop", "vpc_security_group_ids", "tags", "network_interfaces"]
 STATE = "terraform.tfstate"
 # What a plan has for one scenario: the text of an error, or else one entry for each object, output and check.
 Outcome = str | list[dict[str, Any]]
@@ -62,9 +64,9 @@ class Trial:
 
 
 class Judge:
-    def __init__(self, tool: Path, engine: str, scratch: Path) -> None:
+    def __init__(self, tool: Path, engine: str, scratch: Path, providers: dict[str, str]) -> None:
         self.tool, self.engine, self.scratch = tool, engine, scratch
-        self.env = {"HOME": str(scratch), "TF_CLI_CONFIG_FILE": str(LAB / "cli.tfrc"), "TF_CLI_ARGS": "-no-color"}
+        self.env = {"HOME": str(scratch), "CHECKPOINT_DISABLE": "1", "TF_CLI_ARGS": "-no-color", **providers}
         self.env |= {"TF_INPUT": "0", "TFMIGRATE_REHEARSE": "never", "NO_COLOR": "1", "PATH": "/usr/bin:/bin"}
         # The engine spends much of a short run collecting garbage.
         self.env["GOGC"] = "400"
@@ -163,6 +165,8 @@ class Judge:
     def flip(self, trials: list[Trial], before: dict[str, Outcome]) -> None:
         # A `for_each` needs its keys before the first apply, and the command warns of that.
         trials = [it for it in trials if not isinstance(before[it.roots[0].prefix], str) and not it.has_late_keys]
+        # With no state, an `import` block that is gone makes a difference. The command knew that it had done its work.
+        trials = [it for it in trials if "import {" not in it.scenario.files["main.tf"]]
         after = self.plan([trial.roots[0] for trial in trials], is_flipped=True)
         for trial in trials:
             if reason := difference(trial.kept(before[trial.roots[0].prefix]), after[trial.roots[0].prefix]):
@@ -269,7 +273,7 @@ def difference(before: Outcome, after: Outcome) -> str:
 def is_known(entry: dict[str, Any]) -> bool:
     unknown = entry.get("after_unknown")
     if isinstance(unknown, dict) and "output" not in entry:
-        unknown = [unknown.get(argument) for argument in ("input", "triggers")]
+        unknown = [unknown.get(argument) for argument in ARGUMENTS]
     return "true" not in json.dumps(unknown) and entry.get("check") != "unknown"
 
 

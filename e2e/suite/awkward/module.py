@@ -140,6 +140,8 @@ class Module:
         pick = self.rng.random()
         if self.chance(0.04):
             self.remote_state(value)
+        elif pick < 0.1:
+            self.typed(shape, value)
         elif pick < 0.3:
             triggers = "{\n    v = " + self.fill(scalar, 0, value) + "\n  }"
             if shape == "mapping" and self.chance(0.6):
@@ -161,6 +163,18 @@ class Module:
             self.resource(nested("lifecycle", condition(kind, value, self.fill(scalar, 0, value))))
         else:
             self.switched(self.fill(anything, 0, value))
+
+    def typed(self, shape: str, value: str) -> None:
+        """A resource whose schema converts its arguments, now and then with a provider configuration of its own."""
+        lines = [self.fill(line, 0, value) for line in self.rng.choice(SHAPES[shape].arguments)]
+        if self.caller is None and self.chance(0.3):
+            lines.insert(0, f"provider = {self.provider()}")
+        self.resource(lines, "aws_launch_template")
+
+    def provider(self) -> str:
+        alias = self.name("alias")
+        self.add('provider "aws"', f'alias = "{alias}"', f'profile = "{alias}"')
+        return f"aws.{alias}"
 
     def scoped_data(self) -> list[str]:
         """Now and then, a data source for a `check` block."""
@@ -265,7 +279,9 @@ class Module:
             child.call("n")
         name = self.name("call")
         order = [f"depends_on = [{next(iter(self.resources))}]"] if self.resources and self.chance(0.1) else []
-        self.add(f'module "{name}"', f'source = "./{name}"', *child.arguments, *order, *(meta or []))
+        is_passed = self.caller is None and "aws_launch_template" in child.text() and self.chance(0.5)
+        providers = [f"providers = {{ aws = {self.provider()}, null = null }}"] if is_passed else []
+        self.add(f'module "{name}"', f'source = "./{name}"', *child.arguments, *order, *providers, *(meta or []))
         self.calls.append(f"module.{name}")
         for output in child.outputs:
             value = f"module.{name}{key}.{output}"

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from .block import nested
+
 
 @dataclass(frozen=True)
 class Shape:
@@ -16,6 +18,14 @@ class Shape:
     others: list[str]
     # What a `count` and a `for_each` can make of it, each with an expression that reads the instance.
     repetitions: list[tuple[str, str]]
+    # The lines with which an `aws_launch_template` can read it.
+    arguments: list[list[str]]
+
+
+def dynamic(collection: str, *content: str) -> list[str]:
+    return nested(
+        'dynamic "network_interfaces"', [f"for_each = {collection}", "iterator = it", *nested("content", [*content])]
+    )
 
 
 ITEM = (
@@ -114,6 +124,12 @@ SHAPES = {
             ('count = $ == "" ? 0 : 1', "substr($, 0, 1)"),
             ("for_each = toset(compact([$]))", "each.key"),
         ],
+        arguments=[
+            ["image_id = $"],
+            ["vpc_security_group_ids = [$]"],
+            ["tags = { v = $ }"],
+            dynamic("$[*]", "description = it.value"),
+        ],
     ),
     "number": Shape(
         literals=["0", "1", "2", '"2"', '"01"'],
@@ -128,6 +144,11 @@ SHAPES = {
             "{ n = $ }",
         ],
         repetitions=[("count = $", "count.index")],
+        arguments=[
+            ["image_id = $"],
+            nested("network_interfaces", ["device_index = $"]),
+            dynamic("range($)", "device_index = it.value"),
+        ],
     ),
     "bool": Shape(
         literals=["true", "false", '"true"', '"false"'],
@@ -145,6 +166,7 @@ SHAPES = {
         ],
         others=["$ ? $strings : []", "$ ? $mapping : {}", "$ ? $strings : $strings", "$ ? $item : null", "[$]"],
         repetitions=[("count = $ ? 1 : 0", "$string"), ('for_each = $ ? { k = "v" } : {}', "each.value")],
+        arguments=[["disable_api_stop = $"], ["image_id = $"], dynamic("$ ? [1] : []", "description = $string")],
     ),
     "strings": Shape(
         literals=['["b", "a"]', '["a"]', "[]", '["b", 1, true]', "[2, 10]", "[3, false]", '["c", "a", "b"]'],
@@ -207,6 +229,11 @@ SHAPES = {
             ("for_each = toset($)", "each.value"),
             ("for_each = { for s in $ : s => s }", "each.value"),
         ],
+        arguments=[
+            ["vpc_security_group_ids = $"],
+            ["vpc_security_group_ids = $bool ? $ : null"],
+            dynamic("$", 'description = "${it.key}-${it.value}"'),
+        ],
     ),
     "mapping": Shape(
         literals=[
@@ -245,6 +272,11 @@ SHAPES = {
             "$bool ? $ : {}",
         ],
         repetitions=[("for_each = $", "each.value"), ("for_each = $bool ? $ : {}", "each.key")],
+        arguments=[
+            ["tags = $"],
+            ["tags = merge($, $mapping)"],
+            dynamic("$", "description = it.key", "subnet_id = it.value"),
+        ],
     ),
     "item": Shape(
         literals=['{ name = "a" }', '{ name = 5, port = "81" }', '{ name = "b", port = null, extra = 1 }'],
@@ -261,6 +293,11 @@ SHAPES = {
         ],
         others=["$", "$.note", "$[*].name", "merge($, { more = 1 })", "keys($)"],
         repetitions=[("count = $ == null ? 0 : 1", "$.name")],
+        arguments=[
+            ["image_id = $.name"],
+            ["vpc_security_group_ids = $.tags"],
+            dynamic("$[*]", "device_index = try(it.value.port, 0)"),
+        ],
     ),
     "items": Shape(
         literals=[
@@ -279,6 +316,7 @@ SHAPES = {
             ("for_each = { for it in $ : it.name => it }", "each.value"),
             ("for_each = { for it in $ : it.name => merge(it, { k = 1 }) }", "each.value.port"),
         ],
+        arguments=[dynamic("$", "description = it.value.name", "device_index = try(it.value.port, null)")],
     ),
     "named": Shape(
         literals=['{ x = { name = "a" }, y = { name = "b", port = 2 } }', "{}", '{ x = { name = "a" } }'],
@@ -287,8 +325,17 @@ SHAPES = {
         scalars=["length($)", "jsonencode($)", 'try($.x.port, "none")', 'try($["x"].name, "none")'],
         others=["$", "values($)[*].name", "{ for k, it in $ : k => it.name }"],
         repetitions=[("for_each = $", "each.value.name"), ("for_each = $", "each.value")],
+        arguments=[dynamic("$", "description = it.key", "subnet_id = it.value.name")],
     ),
 }
+
+# What the stand-in providers must serve.
+PROVIDER_SAMPLE = """
+resource "null_resource" "a" {}
+resource "aws_launch_template" "a" {
+  network_interfaces {}
+}
+"""
 
 DATA_FILES = {
     "@note.txt": "a note\n",

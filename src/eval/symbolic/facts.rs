@@ -1,7 +1,7 @@
 //! What is known of a term without its value: its type, and whether it is null, sensitive or a set.
 
 use super::Evaluator;
-use super::term::{CHOOSE, COUNT, EPHEMERAL, FOR_EACH, JOIN, SELECT, SPLAT, Term, TermId, Terms};
+use super::term::{CHOOSE, COUNT, EPHEMERAL, FOR_EACH, JOIN, OR_DEFAULT, SELECT, SPLAT, Term, TermId, Terms};
 use crate::addr::Mode;
 use crate::config::{Field, Type, functions};
 use crate::eval::concrete;
@@ -177,6 +177,9 @@ impl Terms {
             Term::Sensitive(inner) => self.type_of(*inner).clone(),
             Term::Apply(name, arguments) => match (name.as_str(), &arguments[..]) {
                 (EPHEMERAL, [inner]) => self.type_of(*inner).clone(),
+                (OR_DEFAULT, [value, default]) if self.have_one_exact_type(*value, *default) => {
+                    self.type_of(*value).clone()
+                }
                 (SELECT, [base, key]) => self.type_of(*base).select(self.as_text(*key)),
                 (CHOOSE, [_, a, b]) if self.type_of(*a) == self.type_of(*b) => self.type_of(*a).clone(),
                 (CHOOSE, [_, a, b]) if self.is_converted_constant(*b, self.type_of(*a)) => self.type_of(*a).clone(),
@@ -187,6 +190,11 @@ impl Terms {
             },
             _ => Type::Any,
         }
+    }
+
+    fn have_one_exact_type(&self, value: TermId, constant: TermId) -> bool {
+        let kind = self.type_of(value);
+        (kind.is_exact() && kind == self.type_of(constant)) || self.is_converted_constant(constant, kind)
     }
 
     /// Whether `id` is what a variable of the exact type `kind` could hold, with the defaults of `optional()` in it.

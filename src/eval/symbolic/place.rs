@@ -6,6 +6,7 @@ use super::term::{COUNT, EACH_VALUE, ENABLED, FOR_EACH, Keys, Term, TermId};
 use super::{Evaluated, Evaluator, Marks, Scope, TooDeep};
 use crate::addr::{Address, InstanceKey, ModuleInstance, ResourceAddr};
 use crate::config::{Call, Merged, Repetition, Type};
+use crate::eval::concrete;
 use crate::model::Node;
 
 /// With more instances than this, a block is compared through one that stands for all.
@@ -124,8 +125,7 @@ impl Evaluator<'_> {
     fn keys(&mut self, repetition: Repetition, collection: TermId) -> Option<Vec<InstanceKey>> {
         if repetition == Repetition::Count {
             let count = self.terms.convert(&Type::Number, self.terms.short_circuited(collection));
-            let count = self.terms.as_index(count).filter(|count| *count <= MAX_INSTANCES)?;
-            return Some((0..count as u64).map(InstanceKey::Index).collect());
+            return Some(concrete::Instances::of_count(&self.terms.value(count)?)?.keys);
         }
         let entries = self.terms.entries(collection).filter(|entries| entries.len() <= MAX_INSTANCES)?;
         entries.into_iter().map(|(key, _)| Some(InstanceKey::string(self.terms.as_text(key)?))).collect()

@@ -3,7 +3,7 @@
 use super::facts::Fact;
 use super::laws::Law;
 use super::reader::Reader;
-use super::term::{CHOOSE, JOIN, SELECT, Term, TermId, Terms};
+use super::term::{CHOOSE, JOIN, OR_DEFAULT, SELECT, Term, TermId, Terms};
 use crate::config::Type;
 
 /// Past this a nested template stays nested, or text that doubles at each step would fill the memory.
@@ -137,7 +137,7 @@ impl Terms {
         if (!is_whole && !self.lends_no_mark(value))
             || (may_be_late_tuple && !kind.is_primitive() && !self.ignores_marks)
         {
-            return self.apply("{default}", vec![value, default]);
+            return self.apply(OR_DEFAULT, vec![value, default]);
         }
         let is_set = self.null_test("!=", value);
         let own = self.type_of(value);

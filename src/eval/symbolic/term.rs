@@ -56,6 +56,8 @@ pub const COUNT: &str = "{Count}";
 pub const FOR_EACH: &str = "{ForEach}";
 /// The one instance of a block with OpenTofu's `enabled`, or else null.
 pub const ENABLED: &str = "{enabled}";
+/// A value, or else a default if it is null, where no conditional would give the same marks.
+pub const OR_DEFAULT: &str = "{default}";
 /// What a value loses on its way through a state.
 pub const UNMARKED: &str = "{unmarked}";
 pub const ABSENT_IF_NULL: &str = "{absent if null}";

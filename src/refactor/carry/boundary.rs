@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::crossing::Crossing;
 use super::legacy;
 use crate::addr::{Mode, Target};
-use crate::config::{Call, Format, Merged, Written};
+use crate::config::{Call, Merged, Written};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::model::{Node, Referent, Symbol};
 use crate::rewrite::draft::hcl;
@@ -171,7 +171,7 @@ impl<'p, 's> Boundary<'p, 's> {
             if let Some(kind) = original.value("type")
                 && is_typed()
             {
-                lines.push(format!("type = {}", type_text(kind)));
+                lines.push(format!("type = {}", expression::type_as_hcl(kind)));
             }
         } else {
             lines.extend(self.simple_type(crossing).map(|kind| format!("type = {kind}")));
@@ -273,12 +273,4 @@ fn marks(crossing: &Crossing, owner: Node<'_>) -> Vec<String> {
         marks.push("ephemeral");
     }
     marks.into_iter().map(|mark| format!("{mark} = true")).collect()
-}
-
-/// JSON has a type as a string that holds its HCL.
-fn type_text(written: Written<'_>) -> String {
-    match (written.file.format, written.expr.as_str()) {
-        (Format::Json, Some(text)) => text.to_owned(),
-        _ => expression::as_hcl(written),
-    }
 }

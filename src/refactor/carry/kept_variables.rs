@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::addr::Name;
-use crate::config::{Format, Module, Variable};
+use crate::config::Variable;
 use crate::edit::Edit;
 use crate::eval::concrete::{self, Modules};
 use crate::eval::validation;
@@ -13,7 +13,6 @@ use crate::refactor::lookup;
 use crate::refactor::mv::rename::Names;
 use crate::rewrite::names::Taken;
 use crate::rewrite::{Job, Stop, expression};
-use crate::syntax::Expr;
 
 /// `locals` have taken the place of `child`'s variables, each with the name of its own. `names` are the blocks that
 /// came from there. Returns the locals that have become variables.
@@ -32,10 +31,10 @@ pub fn keep(
         let mut uses = child.project.instances(child.folder_id()).filter(|it| is_same_call(*it, child));
         block.is_none_or(|block| uses.all(|it| validation::is_deployed(it.top(), &block.inside(&it.instance()))))
     };
-    let mut read = BTreeSet::new();
-    for doubt in validation::doubts(node, &is_deployed).iter() {
-        locals_behind(node.module(), doubt.value.expr, &mut read);
-    }
+    let doubts = validation::doubts(node, &is_deployed);
+    let read =
+        references::through_locals(node.module(), doubts.iter().flat_map(|it| it.value.expr.references()).collect());
+    let read: BTreeSet<&str> = read.iter().filter(|it| it.root == "local").filter_map(|it| it.name(0)).collect();
     let mut taken = Taken::of(node.module());
     let mut kept = BTreeMap::new();
     for (local, original) in locals.iter().filter(|(local, _)| read.contains(local.as_str())) {
@@ -56,18 +55,6 @@ fn is_same_call(one: Node<'_>, other: Node<'_>) -> bool {
     call(one) == call(other)
 }
 
-/// Adds the locals that `expr` reads, and those that they read.
-fn locals_behind<'m>(module: &'m Module, expr: &'m Expr, found: &mut BTreeSet<&'m str>) {
-    for reference in expr.references().into_iter().filter(|reference| reference.root == "local") {
-        if let Some(name) = reference.name(0)
-            && let Some(local) = module.local(name)
-            && found.insert(name)
-        {
-            locals_behind(module, local.expr, found);
-        }
-    }
-}
-
 /// The lines of a variable like `original`, with the value of `local` for its default. `None` if that is no constant.
 fn declaration(node: Node<'_>, local: &str, child: Node<'_>, original: &str) -> Option<String> {
     let value = Modules::validating().value(node, node.module().local(local)?.expr);
@@ -76,8 +63,9 @@ fn declaration(node: Node<'_>, local: &str, child: Node<'_>, original: &str) -> 
     let converted = concrete::convert(&value, &Variable(block).kind()).ok()?.to_literal();
     let default = value.to_literal().filter(|default| Some(default) == converted.as_ref())?;
     let line = |name: &str| {
-        let value = block.value(name).filter(|value| value.file.format == Format::Hcl)?;
-        Some(format!("{name} = {}\n", expression::as_hcl(value)))
+        let value = block.value(name)?;
+        let text = if name == "type" { expression::type_as_hcl(value) } else { expression::as_hcl(value) };
+        Some(format!("{name} = {text}\n"))
     };
     let above: String = ["description", "type"].into_iter().filter_map(line).collect();
     Some(format!("{above}default = {default}\n{}", line("sensitive").unwrap_or_default()))

@@ -313,13 +313,7 @@ impl<'p> MovedBlocks<'p> {
 
     /// An expression as HCL, with the edits inside it.
     pub fn expression(&self, written: Written<'_>) -> String {
-        let text = self.text(written.file, written.expr.span);
-        if written.file.format == Format::Hcl {
-            return text;
-        }
-        let document = syntax::parse_json(&format!("{{\"locals\": {{\"value\": {text}}}}}")).unwrap_or_default();
-        let value = document.body.blocks.first().and_then(|locals| locals.body.value("value"));
-        value.map_or(text, expression::printed)
+        expression::value_as_hcl(written.file.format, self.text(written.file, written.expr.span))
     }
 
     /// The headings whose blocks all move, by the block that is to carry each: its place and its text.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::differences::{self, Table};
-use super::{Subject, readers, write};
+use super::{Subject, readers};
 use crate::addr::Name;
 use crate::config::{Declared, Format};
 use crate::diagnostic::{Code, Diagnostic, count};
@@ -47,7 +47,7 @@ pub fn merge(job: &mut Job<'_>, copies: &[Subject<'_>], merged: &Symbol, given: 
     })?;
     job.edit(|draft, step| {
         let block = Subject::find(draft.project, folder, merged)?.block.base();
-        write::add_for_each(draft, step, block, &collection(copies, &keys, &table));
+        draft.add_for_each(step, block, &collection(copies, &keys, &table));
         Ok(())
     })?;
     for (copy, key) in copies.iter().zip(&keys) {

@@ -4,7 +4,7 @@ use super::cases::Cases;
 use super::keying::{self, Guard, Keying, Repeat, own_elements};
 use super::keys::{self, Question};
 use super::readers::Indexed;
-use super::{Subject, counted_list, write};
+use super::{Subject, counted_list};
 use crate::addr::{InstanceKey, Mode, Name};
 use crate::config::{Declared, Module, Type, Written};
 use crate::diagnostic::{Code, Diagnostic};
@@ -12,7 +12,7 @@ use crate::edit::Edit;
 use crate::eval::concrete;
 use crate::model::{Node, Project, Referent, Symbol, references};
 use crate::refactor::mv::rename::respell;
-use crate::rewrite::expression::{Expression, Inference, Slot, printed};
+use crate::rewrite::expression::{Expression, Inference, Slot, printed, replace_piece, replace_value};
 use crate::rewrite::{Job, Stop};
 use crate::source::Span;
 use crate::syntax::{Expr, ExprKind, Step};
@@ -137,10 +137,10 @@ fn own_edits(block: &Declared, repeat: &Repeat) -> Vec<Edit> {
     block.arguments(&mut Vec::new(), &mut |name, value, _| {
         Replacer { repeat, is_trigger: name == "replace_triggered_by", pieces: &mut pieces }.visit(value);
     });
-    let mut edits: Vec<Edit> = pieces.iter().map(|(span, text)| write::piece(&block.file, *span, text)).collect();
+    let mut edits: Vec<Edit> = pieces.iter().map(|(span, text)| replace_piece(&block.file, *span, text)).collect();
     if let Some(count) = block.body.attribute("count") {
         edits.push(respell(&block.file.source, count.name_span, "count", "for_each"));
-        edits.push(write::value(&block.file, count.value.span, &repeat.collection().text));
+        edits.push(replace_value(&block.file, count.value.span, &repeat.collection().text));
     }
     edits
 }

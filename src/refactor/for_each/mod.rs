@@ -13,7 +13,6 @@ mod readers;
 mod respelled_keys;
 mod single;
 mod stored_elements;
-mod write;
 
 use std::collections::BTreeSet;
 

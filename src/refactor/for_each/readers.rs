@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use super::Subject;
 use super::keying::{Keying, Repeat, at};
-use super::{Subject, write};
 use crate::addr::{InstanceKey, Name};
 use crate::config::{Written, history};
 use crate::edit::Edit;
 use crate::model::{FolderId, Referent, Role, Symbol, Use, references};
 use crate::rewrite::draft::{Draft, StepId};
-use crate::rewrite::expression::{Expression, printed};
+use crate::rewrite::expression::{Expression, printed, replace_piece};
 use crate::source::Span;
 use crate::syntax::{self, Expr, Step};
 
@@ -29,7 +29,7 @@ pub fn of_single(draft: &mut Draft<'_>, step: StepId, folder: FolderId, keys: &B
             _ if is_whole_dependency && (*to == found.symbol || found.expr.as_str().is_some()) => to.to_string(),
             _ => format!("{to}{}", InstanceKey::string(key)),
         };
-        draft.edit(step, found.file, [write::piece(found.file, found.span, &text)]);
+        draft.edit(step, found.file, [replace_piece(found.file, found.span, &text)]);
     }
 }
 
@@ -51,7 +51,7 @@ impl Indexed<'_> {
                 (_, Some(first)) if !first.is_splat() => self.one(&found, first),
                 _ => self.all(&found),
             };
-            let edits: Vec<Edit> = pieces.iter().map(|(span, text)| write::piece(found.file, *span, text)).collect();
+            let edits: Vec<Edit> = pieces.iter().map(|(span, text)| replace_piece(found.file, *span, text)).collect();
             draft.edit(step, found.file, edits);
         }
     }

@@ -1,7 +1,8 @@
 //! One plain block becomes a `for_each` with one key.
 
-use super::{Subject, readers, write};
+use super::{Subject, readers};
 use crate::config::Declared;
+use crate::rewrite::expression::replace_value;
 use crate::rewrite::{Job, Stop};
 use crate::source::Span;
 use crate::syntax::{self, Expr, ExprKind};
@@ -16,7 +17,7 @@ pub fn convert(job: &mut Job<'_>, subject: Subject<'_>, key: &str) -> Result<(),
     job.moves.push((node.folder_id(), subject.relocation(None, symbol, key)));
     job.edit(|draft, step| {
         for part in block.parts() {
-            let edits = literals(part, key).into_iter().map(|span| write::value(&part.file, span, "each.key"));
+            let edits = literals(part, key).into_iter().map(|span| replace_value(&part.file, span, "each.key"));
             draft.edit(step, &part.file, edits);
         }
         readers::of_single(draft, step, node.folder_id(), &[(symbol, key)].into(), symbol);
@@ -24,7 +25,7 @@ pub fn convert(job: &mut Job<'_>, subject: Subject<'_>, key: &str) -> Result<(),
     })?;
     job.edit(|draft, step| {
         let edited = Subject::find(draft.project, node.folder_id(), symbol)?;
-        write::add_for_each(draft, step, edited.block.base(), &format!("toset([{quoted}])"));
+        draft.add_for_each(step, edited.block.base(), &format!("toset([{quoted}])"));
         Ok(())
     })
 }

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::export::Exports;
-use super::notes;
 use super::ordinary::{Ordinary, Translations};
 use super::route::{Route, Routes, Way};
 use super::to_root::RootBlocks;
+use super::{RepeatedCall, notes};
 use crate::addr::ProviderRef;
 use crate::config::Call;
 use crate::diagnostic::{count, list};
@@ -22,6 +22,7 @@ pub(super) struct Emitter<'a, 'p> {
     pub routes: &'a Routes<'p>,
     pub exports: Exports,
     pub blocks: RootBlocks<'p>,
+    pub repeated_calls: Vec<RepeatedCall>,
     /// The modules that were written, each with its lifting step.
     written: BTreeMap<FolderId, StepId>,
 }
@@ -31,16 +32,17 @@ pub(super) fn write<'p>(
     plain: Option<&Project>,
     routes: &Routes<'p>,
     cautious: &BTreeSet<FolderId>,
-) {
+) -> Vec<RepeatedCall> {
     let project = draft.project;
     let (exports, blocks, written) = Default::default();
     let ordinary = Ordinary { plain, cautious };
     let ahead = ordinary.translate_ahead(project, routes);
-    let mut emitter = Emitter { draft, ordinary, ahead, routes, exports, blocks, written };
+    let mut emitter = Emitter { draft, ordinary, ahead, routes, exports, blocks, repeated_calls: Vec::new(), written };
     project.selected().for_each(|top| emitter.root(top));
     super::unused_variables::warn(emitter.draft, routes, &emitter.exports);
     emitter.blocks.write(emitter.draft);
     emitter.exports.write(emitter.draft, &emitter.written);
+    emitter.repeated_calls
 }
 
 impl<'a, 'p> Emitter<'a, 'p> {

@@ -1,13 +1,15 @@
 //! Outputs that carry a value from a module up to the root's provider block.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::translate::ignored_text;
 use crate::config::{Call, Format, Module, Variable, Written};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::model::{FolderId, Node, references};
+use crate::model::references::{self, through_locals};
+use crate::model::{FolderId, Node};
 use crate::rewrite::Draft;
 use crate::rewrite::draft::{StepId, hcl};
+use crate::rewrite::expression::{Expression, Key};
 use crate::rewrite::names;
 use crate::source::Location;
 use crate::syntax::{self, Expr, Reference, Step};
@@ -15,7 +17,7 @@ use crate::syntax::{self, Expr, Reference, Step};
 pub(super) struct Export {
     pub folder: FolderId,
     pub name: String,
-    pub value: String,
+    pub value: Expression,
     pub is_sensitive: bool,
     pub is_ephemeral: bool,
 }
@@ -25,6 +27,8 @@ pub(super) struct Exports {
     pub outputs: Vec<Export>,
     /// Each module that the block being translated reads an output of.
     pub read: Vec<crate::addr::ModulePath>,
+    /// The repeated call that a setting could not be taken through, with its folder.
+    pub stopped_at: Option<(FolderId, crate::addr::Name)>,
 }
 
 impl Exports {
@@ -38,31 +42,29 @@ impl Exports {
         self.read.truncate(read);
     }
 
-    /// Exports `value`, the text of `written`, from `node` and through each module above. Returns the root's name for it.
+    /// Exports `value`, which stands for `written`, from `node` and through each module above. Returns the root's name for it.
     pub fn export(
         &mut self,
         node: Node<'_>,
         written: Written<'_>,
-        mut value: String,
+        mut value: Expression,
         setting: &str,
         is_sensitive: bool,
-    ) -> Result<String, Box<Diagnostic>> {
+    ) -> Result<Expression, Box<Diagnostic>> {
         if (node.project.is_ignored)(&written.file.source.path) {
             return Err(ignored_text(written.location()));
         }
-        let is_ephemeral = reaches(node.module(), written.expr, &|reference| is_ephemeral(node, reference));
+        let is_ephemeral =
+            through_locals(node.module(), written.expr.references()).iter().any(|it| is_ephemeral(node, it));
         self.read.push(node.path());
         // Only a `dynamic` block's collection is not sensitive, and that may not be null either.
-        let absent = if is_sensitive { "null" } else { "[]" };
-        let mut wishes = match crate::syntax::parse_expression(&value) {
-            Some(parsed) => names::for_expression(&parsed, setting),
-            None => vec![setting.to_owned()],
-        };
+        let absent = if is_sensitive { Expression::null() } else { Expression::tuple(Vec::new()) };
+        let mut wishes = names::for_expression(&value.tree, setting);
         for (child, (parent, call)) in node.lineage().filter_map(|child| Some((child, child.caller()?))) {
             if call.repetition().is_some() && !call.is_optional() {
-                return Err(per_instance(parent, call, written.location()));
+                return Err(self.per_instance(parent, call, written.location()));
             }
-            let name = if let Some(name) = existing_output(child.module(), &value, is_sensitive) {
+            let name = if let Some(name) = existing_output(child.module(), &value.tree, is_sensitive) {
                 name.to_owned()
             } else if let Some(location) = whole_module_reference(parent, call) {
                 return Err(changes_whole_module(call, location, written));
@@ -70,15 +72,21 @@ impl Exports {
                 let name = self.free_name(child, &wishes);
                 self.add(Export { folder: child.folder_id(), name, value, is_sensitive, is_ephemeral })
             };
-            value = match call.repetition() {
-                Some(count) if count.text() == "1" => format!("module.{}[0].{name}", call.name),
-                Some(_) => format!("try(module.{}[0].{name}, {absent})", call.name),
-                None if call.block.enabled().is_some() => format!("try(module.{}.{name}, {absent})", call.name),
-                None => format!("module.{}.{name}", call.name),
-            };
+            let mut keys = Vec::from_iter(call.repetition().map(|_| Key::index(Expression::number(0))));
+            keys.push(Key::named(&name));
+            value = Expression::reference("module", &call.name).followed_by(&keys);
+            if call.repetition().map_or(call.block.enabled().is_some(), |count| count.text() != "1") {
+                value = Expression::call("try", vec![value, absent.clone()]);
+            }
             wishes = vec![name.clone(), names::joined(&[&call.name, &name])];
         }
         Ok(value)
+    }
+
+    /// The blocker for a `setting` that differs between the instances of `call`.
+    pub fn per_instance(&mut self, parent: Node<'_>, call: &Call, setting: Location) -> Box<Diagnostic> {
+        self.stopped_at = Some((parent.folder_id(), call.name.clone()));
+        per_instance(parent, call, setting)
     }
 
     /// `steps` has the step that lifts out of each module.
@@ -87,7 +95,7 @@ impl Exports {
             let flags = [("sensitive", export.is_sensitive), ("ephemeral", export.is_ephemeral)];
             let flags: String =
                 flags.iter().filter(|(_, is_set)| *is_set).map(|(flag, _)| format!("{flag} = true\n")).collect();
-            let value = hcl::argument(&syntax::spaced(&export.value), draft.project.target_of(export.folder));
+            let value = hcl::argument(&syntax::spaced(&export.value.text), draft.project.target_of(export.folder));
             let description = "description = \"For the provider configuration in the root module.\"";
             let block = format!("output {} {{\n{description}\nvalue = {value}\n{flags}}}", syntax::quote(&export.name));
             match draft.own_file(export.folder, Format::Hcl, |entry| {
@@ -102,7 +110,9 @@ impl Exports {
     /// Returns its name, or that of an earlier export of the same value.
     fn add(&mut self, export: Export) -> String {
         let is_same = |other: &&Export| {
-            other.folder == export.folder && other.value == export.value && other.is_sensitive == export.is_sensitive
+            other.folder == export.folder
+                && other.value.text == export.value.text
+                && other.is_sensitive == export.is_sensitive
         };
         if let Some(same) = self.outputs.iter().find(is_same) {
             return same.name.clone();
@@ -139,9 +149,9 @@ fn is_ephemeral(node: Node<'_>, reference: &Reference<'_>) -> bool {
 }
 
 /// An output with this very value that waits for nothing else, which could be a resource of the provider itself.
-pub(super) fn existing_output<'m>(module: &'m Module, value: &str, may_be_sensitive: bool) -> Option<&'m str> {
+pub(super) fn existing_output<'m>(module: &'m Module, value: &Expr, may_be_sensitive: bool) -> Option<&'m str> {
     let print = |expr: &Expr| syntax::print(expr.unwrapped(), &mut |_| None);
-    let wanted = print(&syntax::parse_expression(value)?);
+    let wanted = print(value);
     let plain = module.outputs.iter().filter(|(_, output)| {
         let waits = output.value("depends_on").is_some() || output.blocks().next().is_some();
         output.parts().len() == 1
@@ -153,22 +163,6 @@ pub(super) fn existing_output<'m>(module: &'m Module, value: &str, may_be_sensit
         .into_iter()
         .find(|(_, output)| output.value("value").is_some_and(|value| print(value.expr) == wanted))
         .map(|(name, _)| name.as_str())
-}
-
-/// Whether `expr`, or a local that it reads, has a reference that `is_wanted` picks.
-fn reaches(module: &Module, expr: &Expr, is_wanted: &dyn Fn(&Reference<'_>) -> bool) -> bool {
-    let mut seen = BTreeSet::new();
-    let mut waiting = vec![expr];
-    while let Some(expr) = waiting.pop() {
-        for reference in expr.references() {
-            if is_wanted(&reference) {
-                return true;
-            }
-            let local = reference.name(0).filter(|name| reference.root == "local" && seen.insert(*name));
-            waiting.extend(local.and_then(|name| module.local(name)).map(|local| local.expr));
-        }
-    }
-    false
 }
 
 /// A place where `parent` uses all of the call's outputs as one value, which a new output would change.
@@ -200,11 +194,12 @@ pub(super) fn can_repeat_provider(parent: Node<'_>, call: &Call) -> bool {
     // OpenTofu evaluates a provider's `for_each` before anything is planned.
     let is_late =
         |reference: &Reference<'_>| !matches!(reference.root, "var" | "local" | "path" | "terraform" | "tofu");
-    let is_static = |collection: Written<'_>| !reaches(parent.module(), collection.expr, &is_late);
+    let is_static =
+        |collection: Written<'_>| !through_locals(parent.module(), collection.expr.references()).iter().any(is_late);
     parent.is_root() && parent.target().has_provider_for_each() && call.block.value("for_each").is_some_and(is_static)
 }
 
-pub(super) fn per_instance(parent: Node<'_>, call: &Call, setting: Location) -> Box<Diagnostic> {
+fn per_instance(parent: Node<'_>, call: &Call, setting: Location) -> Box<Diagnostic> {
     let why = match parent.target().has_provider_for_each() {
         true => {
             "OpenTofu repeats a provider only in the root, over keys and settings that come from variables and locals."

@@ -1,11 +1,11 @@
 //! Decides which parts of an expression are exported, when it cannot be written in the root's terms.
 
-use super::export::{existing_output, per_instance};
+use super::export::existing_output;
 use super::translate::{Replacements, Scope, Stuck, Translator};
 use crate::config::Written;
 use crate::diagnostic::Diagnostic;
 use crate::model::Node;
-use crate::rewrite::expression::{Expression, Site, standalone};
+use crate::rewrite::expression::{Expression, Key, Site};
 use crate::syntax::{self, ExprKind, Member, Reference};
 
 type Exported<T> = Result<T, Box<Diagnostic>>;
@@ -65,7 +65,7 @@ impl Translator<'_> {
         // 0.11 takes a computed list only inside brackets.
         let keeps_brackets = matches!(expr.kind, ExprKind::Tuple(_)) && !scope.node.target().has_expressions();
         if !keeps_brackets && !scope.binds_in(expr) {
-            return Ok(vec![site.replace(self.export(scope, written, &standalone(written))?)]);
+            return Ok(vec![site.replace(self.export(scope, written, Expression::of(written))?)]);
         }
         if let Some((root, steps)) = expr.as_reference() {
             return self.export_parts_of_reference(scope, site, Reference { expr, root, steps });
@@ -88,7 +88,9 @@ impl Translator<'_> {
         let mut rest = reference.steps;
         if !scope.bound.contains(&reference.root) {
             let free = rest.iter().take_while(|step| step.key().is_none_or(|key| !scope.binds_in(key))).count();
-            let output = self.export(scope, site.written, &site.written.file.source[reference.prefix(free)])?;
+            let keys: Vec<Key> =
+                rest[..free].iter().map(|it| Key::written(it, &site.written.file.source[it.span])).collect();
+            let output = self.export(scope, site.written, Expression::name(reference.root).followed_by(&keys))?;
             replacements.push(site.replace_start(reference, free, output));
             rest = &rest[free..];
         }
@@ -98,20 +100,17 @@ impl Translator<'_> {
         Ok(replacements)
     }
 
-    fn export(&mut self, scope: &Scope<'_>, written: Written<'_>, text: &str) -> Exported<Expression> {
+    fn export(&mut self, scope: &Scope<'_>, written: Written<'_>, value: Expression) -> Exported<Expression> {
         let reads_instance =
             written.expr.references().iter().any(|reference| matches!(reference.root, "each" | "count"));
         if let (Some(call), true) = (scope.call, reads_instance) {
-            return Err(per_instance(scope.node, call, written.location()));
+            return Err(self.exports.per_instance(scope.node, call, written.location()));
         }
-        let name = text.strip_prefix("var.").or_else(|| text.strip_prefix("local."));
-        let is_name = name.is_some_and(syntax::is_identifier);
+        let is_name = matches!(value.tree.as_reference(), Some(("var" | "local", [_])));
         // Inside a `dynamic` block it was evaluated only when there was something to iterate over.
         let is_guarded = !scope.bound.is_empty() && !is_name;
-        let text = if is_guarded { format!("try({text}, null)") } else { text.to_owned() };
-        let read = self.exports.export(scope.node, written, text, &self.setting, !self.is_collection)?;
-        // Were it no expression, the proof would refuse the null.
-        Ok(Expression::read(&read).unwrap_or_else(Expression::null))
+        let value = if is_guarded { Expression::call("try", vec![value, Expression::null()]) } else { value };
+        self.exports.export(scope.node, written, value, &self.setting, !self.is_collection)
     }
 
     /// The root's text for a reference that the module has an output for, so that `base64decode(module.m.ca)` needs no
@@ -121,14 +120,13 @@ impl Translator<'_> {
         scope: &Scope<'_>,
         reference: Written<'_>,
     ) -> Result<Expression, Stuck> {
-        let text = standalone(reference);
         // While an optional call is off its outputs are null, which a function around them would refuse.
         let is_always_there =
             scope.node.lineage().filter_map(Node::caller).all(|(_, call)| call.repetition().is_none());
-        let has_output = existing_output(scope.node.module(), &text, !self.is_collection).is_some();
+        let has_output = existing_output(scope.node.module(), reference.expr, !self.is_collection).is_some();
         if !is_always_there || !has_output || !scope.bound.is_empty() || self.keeps_marks {
             return Err(Stuck::Here);
         }
-        self.export(scope, reference, &text).map_err(Stuck::Refused)
+        self.export(scope, reference, Expression::of(reference)).map_err(Stuck::Refused)
     }
 }

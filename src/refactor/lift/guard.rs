@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::translate::{Scope, Translator};
 use crate::model::Node;
+use crate::model::references::through_locals;
 use crate::rewrite::expression::Usage;
 use crate::syntax::{Expr, ExprKind, Reference, Step};
 
@@ -33,14 +34,8 @@ impl Translator<'_> {
             .collect();
         self.exports.rewind(mark);
 
-        let (mut tested, mut waiting) = (BTreeSet::new(), conditions.iter().collect::<Vec<_>>());
-        while let Some(expr) = waiting.pop() {
-            for path in expr.references().iter().map(path).filter(|path| tested.insert(path.clone())) {
-                if let ["local", name, ..] = path[..] {
-                    waiting.extend(owner.top().module().local(name).map(|local| local.expr));
-                }
-            }
-        }
+        let read = through_locals(owner.top().module(), conditions.iter().flat_map(Expr::references).collect());
+        let tested: BTreeSet<Vec<&str>> = read.iter().map(path).collect();
         value.references().iter().any(|reference| {
             let is_instance = |step: &Step| step.key().is_some_and(|key| matches!(key.kind, ExprKind::Number(_)));
             reference.steps.iter().any(is_instance) || tested.iter().any(|tested| path(reference).starts_with(tested))

@@ -26,19 +26,30 @@ use std::collections::BTreeSet;
 pub use from_history::revive;
 pub use subjects::own_blocks;
 
+use crate::addr::Name;
 use crate::model::FolderId;
 use crate::rewrite::Draft;
 
+/// A call whose instances would each need provider settings of their own.
+pub struct RepeatedCall {
+    pub folder: FolderId,
+    pub name: Name,
+    /// The module whose block could therefore not be lifted.
+    pub subject: FolderId,
+}
+
+/// Returns the repeated calls that stopped a lift.
+///
 /// The modules in `cautious` export every setting that is not a literal, since rewriting them was not proved right.
-pub fn plan(draft: &mut Draft<'_>, cautious: &BTreeSet<FolderId>) {
+pub fn plan(draft: &mut Draft<'_>, cautious: &BTreeSet<FolderId>) -> Vec<RepeatedCall> {
     let subjects = subjects::find(draft);
     if subjects.is_empty() {
-        return;
+        return Vec::new();
     }
     let plain = draft.project.without_overrides();
     let routes = route::Routes::decide(draft, plain.as_ref(), &subjects);
     if draft.has_refusals() {
-        return;
+        return Vec::new();
     }
-    emit::write(draft, plain.as_ref(), &routes, cautious);
+    emit::write(draft, plain.as_ref(), &routes, cautious)
 }

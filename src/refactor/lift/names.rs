@@ -1,7 +1,7 @@
 //! What a module's names stand for in the root. Only the part of a value that is read is taken, however many variables
 //! and locals it came through.
 
-use super::export::{can_repeat_provider, per_instance};
+use super::export::can_repeat_provider;
 use super::translate::{Scope, Stuck, Translator};
 use crate::config::{Call, Field, Type, Variable, Written};
 use crate::model::{Node, relative};
@@ -38,7 +38,7 @@ impl Translator<'_> {
                 Ok(None)
             }
             ("each" | "count", _, Some(call)) => {
-                Err(Stuck::Refused(per_instance(node, call, written.file.at(reference.expr.span))))
+                Err(Stuck::Refused(self.exports.per_instance(node, call, written.file.at(reference.expr.span))))
             }
             _ if node.is_root() => Ok(None),
             ("terraform" | "tofu", ..) | ("path", Some("root" | "cwd"), _) => Ok(None),

@@ -28,6 +28,9 @@ pub(super) fn overridden(draft: &mut Draft<'_>, caller: Node<'_>, call: &Call, r
 /// The root's new block reads outputs of the modules at `paths`.
 pub(super) fn exported(draft: &mut Draft<'_>, top: Node<'_>, paths: &[ModulePath], provider: &Provider) {
     for path in paths {
+        if top.find(path).is_some_and(|node| is_being_published(draft, node.folder_id())) {
+            continue;
+        }
         let command =
             top.project.paths.again_in(&top.module().dir, &format!("apply --remove {}", shell_word(&path.to_string())));
         let note = Diagnostic::new(
@@ -52,7 +55,7 @@ pub(super) fn repeated(draft: &mut Draft<'_>, call: &Call, value: &ProviderRef) 
 }
 
 pub(super) fn interface(draft: &mut Draft<'_>, folder: FolderId, needs: &[Need<'_>]) {
-    let Some(first) = needs.first() else { return };
+    let Some(first) = needs.first().filter(|_| !is_being_published(draft, folder)) else { return };
     let entries: Vec<String> = needs.iter().map(|need| format!("{} = {}.NAME", need.slot, need.slot.name)).collect();
     let summary = format!(
         "the interface of {} changed: it now takes its providers from its caller",
@@ -63,4 +66,9 @@ pub(super) fn interface(draft: &mut Draft<'_>, folder: FolderId, needs: &[Need<'
         entries.join(", ")
     ));
     draft.report(note);
+}
+
+/// The upgrade note of `--as-module` says all that its callers need to know.
+fn is_being_published(draft: &Draft<'_>, folder: FolderId) -> bool {
+    draft.project.instances(folder).any(|node| node.root().is_made_up)
 }

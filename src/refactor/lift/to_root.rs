@@ -7,7 +7,7 @@ use super::emit::Emitter;
 use super::ordinary::Translated;
 use super::route::{Route, Way};
 use super::translate::Translator;
-use super::{comments, notes};
+use super::{RepeatedCall, comments, notes};
 use crate::addr::ProviderRef;
 use crate::config::{Call, ConfigFile, Entry, Format, Provider};
 use crate::diagnostic::{Code, Diagnostic};
@@ -38,10 +38,15 @@ impl<'p> Emitter<'_, 'p> {
         let Some(owner) = route.need.owner(top, call) else { return false };
         let (folder, provider) = (top.folder_id(), route.need.provider);
         self.exports.read.clear();
+        self.exports.stopped_at = None;
         let (text, is_per_instance) = match self.translate(step, owner, route) {
             Ok(translated) => translated,
             Err(blocker) => {
-                self.draft.refuse(route.need.subject, *blocker);
+                let subject = route.need.subject;
+                if let Some((folder, name)) = self.exports.stopped_at.take() {
+                    self.repeated_calls.push(RepeatedCall { folder, name, subject });
+                }
+                self.draft.refuse(subject, *blocker);
                 return false;
             }
         };

@@ -62,7 +62,7 @@ fn dead_variables(
         }
     }
     for export in exports.outputs.iter().filter(|export| export.folder == folder) {
-        kept.extend(syntax::parse_expression(&export.value).iter().flat_map(named_values));
+        kept.extend(named_values(&export.value.tree));
     }
     &variables_behind(project, folder, lost) - &variables_behind(project, folder, kept)
 }

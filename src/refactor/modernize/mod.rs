@@ -6,10 +6,14 @@ mod take_over;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::{declare, lift, rebind, remote_state, sources, test_files, unquote, versions};
-use crate::model::FolderId;
+use anyhow::Result;
+
+use super::{as_module, declare, lift, rebind, remote_state, sources, test_files, unquote, versions};
+use crate::diagnostic::Diagnostic;
+use crate::model::{FolderId, Project};
 use crate::proof::{Claim, Orphans};
-use crate::rewrite::{Attempt, Migration, Stopped};
+use crate::rewrite::change::ChangeSet;
+use crate::rewrite::{Attempt, Migration, Step, Stopped};
 
 /// Each field is the flag of its name.
 pub struct Choices<'a> {
@@ -17,6 +21,7 @@ pub struct Choices<'a> {
     pub skip: &'a [Migration],
     pub split_root: bool,
     pub unroll: bool,
+    pub as_module: bool,
     pub rebind: &'a [rebind::Choice],
 }
 
@@ -24,15 +29,55 @@ impl Choices<'_> {
     pub fn wants(&self, migration: Migration) -> bool {
         (self.only.is_empty() || self.only.contains(&migration)) && !self.skip.contains(&migration)
     }
+}
 
-    /// Whether each choice names something that `project` has.
-    pub fn check(&self, project: &crate::model::Project) -> anyhow::Result<()> {
-        rebind::check_choices(project, self.rebind)
+/// The migrations, ready to run on one project.
+pub struct Migrations<'a> {
+    /// The one to plan for. Under `--as-module` it has a made-up root that calls the module.
+    pub project: Arc<Project>,
+    choices: Choices<'a>,
+    caller: Option<as_module::Caller>,
+}
+
+/// The parts of a finished plan that a made-up root can show in.
+pub struct Outcome<'a> {
+    pub after: &'a mut Arc<Project>,
+    pub steps: &'a mut Vec<Step>,
+    pub changes: &'a mut ChangeSet,
+    pub diagnostics: &'a mut Vec<Diagnostic>,
+}
+
+impl<'a> Migrations<'a> {
+    /// Fails if a choice names something that `project` lacks.
+    pub fn new(project: &Arc<Project>, choices: Choices<'a>) -> Result<Self> {
+        rebind::check_choices(project, choices.rebind)?;
+        if !choices.as_module {
+            return Ok(Self { project: Arc::clone(project), choices, caller: None });
+        }
+        let (called, caller) = as_module::with_caller(as_module::published(project)?);
+        Ok(Self { project: Arc::new(called), choices, caller: Some(caller) })
+    }
+
+    pub fn has_made_up_root(&self) -> bool {
+        self.caller.is_some()
+    }
+
+    /// `cautious` holds the modules whose first rewrite failed the proof.
+    pub fn run(&self, attempt: &mut Attempt<'_>, cautious: &BTreeSet<FolderId>) -> Result<(), Stopped> {
+        let mut cautious = cautious.clone();
+        cautious.extend(self.caller.iter().flat_map(|caller| caller.self_locating(&self.project)));
+        run(attempt, &self.choices, &cautious)
+    }
+
+    /// Takes the made-up root out of a plan. `before` is the project as it was read.
+    pub fn remove_made_up_root(&self, before: &Project, outcome: Outcome<'_>) {
+        if let Some(caller) = &self.caller {
+            caller.remove_from(before, outcome);
+        }
     }
 }
 
-/// `cautious` holds the modules whose first rewrite failed the proof.
-pub fn run(attempt: &mut Attempt<'_>, choices: &Choices<'_>, cautious: &BTreeSet<FolderId>) -> Result<(), Stopped> {
+fn run(attempt: &mut Attempt<'_>, choices: &Choices<'_>, cautious: &BTreeSet<FolderId>) -> Result<(), Stopped> {
     let read = Arc::clone(&attempt.project);
     take_over::begin(attempt, &read)?;
     let original = Arc::clone(&attempt.project);
@@ -52,7 +97,7 @@ pub fn run(attempt: &mut Attempt<'_>, choices: &Choices<'_>, cautious: &BTreeSet
     restructure::unroll(attempt, choices, cautious)?;
     let baseline = Arc::clone(&attempt.project);
     if choices.wants(Migration::LiftProvider) {
-        attempt.run(|draft| lift::plan(draft, cautious))?;
+        attempt.run(|draft| _ = lift::plan(draft, cautious))?;
     }
     if choices.wants(Migration::DeclareAlias) {
         attempt.run(declare::plan)?;

@@ -10,26 +10,16 @@ use path_clean::PathClean;
 
 use super::operation::{Operation, Reach};
 use crate::diagnostic::{Code, Diagnostic, list};
-use crate::model::{FolderId, MovedDir, Node, Project};
+use crate::model::{FolderId, MovedDir, MovedItem, Node, Project};
 use crate::rewrite::change::Move;
 use crate::rewrite::{Job, Migration, Stop};
 
 #[derive(Clone, Debug)]
 pub struct Request {
     pub moved: MovedDir,
-    pub items: Vec<Item>,
+    pub items: Vec<MovedItem>,
     /// The links that lead into the folder from outside.
     pub links: Vec<PathBuf>,
-}
-
-/// A file, a link, or a folder that moves as one.
-#[derive(Clone, Debug)]
-pub struct Item {
-    pub path: PathBuf,
-    /// What a link says.
-    pub link: Option<PathBuf>,
-    /// A `.gitignore` that moves along covers it.
-    pub is_ignored_inside: bool,
 }
 
 impl Operation for Request {
@@ -86,7 +76,7 @@ impl Operation for Request {
 }
 
 impl Request {
-    fn move_of(&self, project: &Project, item: &Item) -> Move {
+    fn move_of(&self, project: &Project, item: &MovedItem) -> Move {
         let mut states = project.tops().flat_map(|top| &top.root().states);
         let is_state =
             item.path.extension().is_some_and(|it| it == "tfstate") || states.any(|it| it.origin.path() == item.path);
@@ -101,7 +91,7 @@ impl Request {
     }
 
     fn broken_links(&self, project: &Project) -> Vec<Diagnostic> {
-        let breaks = |item: &&Item| {
+        let breaks = |item: &&MovedItem| {
             let (Some(target), Some(dir)) = (&item.link, item.path.parent()) else { return false };
             self.moved.apply(&dir.join(target).clean()) != self.moved.apply(dir).join(target).clean()
         };

@@ -9,15 +9,14 @@ mod progress;
 mod providers;
 mod scope;
 mod sites;
+mod stages;
 mod survey;
 
 use std::sync::Arc;
 
 pub use action::{Action, Verb};
-pub use guards::{protected, unseen_states};
-pub use progress::Progress;
 pub use scope::Scope;
-pub use survey::Survey;
+pub use stages::{Removal, Stages, stages};
 
 use crate::addr::ModulePath;
 pub use crate::eval::concrete::PublicAttributes;

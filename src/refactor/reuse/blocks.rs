@@ -158,6 +158,21 @@ impl Solver<'_, '_> {
             }
         }
         self.nested_blocks(their_block, our_block);
+        if !self.is_patient {
+            self.dependencies(their_block, our_block);
+        }
+    }
+
+    /// A variable that only a `depends_on` of the module reads gets the caller's entry at the same position.
+    fn dependencies(&mut self, theirs: Located<'_>, ours: Located<'_>) {
+        let Some((theirs, ours)) = theirs.value("depends_on").zip(ours.value("depends_on")) else { return };
+        for ((their_entry, _), (our_entry, _)) in theirs.expr.children().into_iter().zip(ours.expr.children()) {
+            if let Some(("var", [name])) = their_entry.unwrapped().as_reference()
+                && name.name().is_some_and(|name| self.value_at(&[name.into()]).is_none())
+            {
+                self.unify(theirs.with(their_entry), ours.with(our_entry));
+            }
+        }
     }
 
     fn start(&mut self, block: &Symbol) {

@@ -15,13 +15,12 @@ use super::lift;
 use crate::addr::{Address, ModuleInstance, ModulePath, Name};
 use crate::config::Module;
 use crate::diagnostic::{Code, Diagnostic, list, shell_word};
-use crate::model::{Callee, Folder, FolderId, Node, Project, Root, RootId, Storage};
+use crate::model::{Callee, Folder, FolderId, Node, Project, Root, RootId, STANDALONE, Storage};
 use crate::proof::{Case, Claim};
 use crate::rewrite::names;
 use crate::rewrite::{Draft, Migration, Step};
 use crate::syntax;
 
-pub const STANDALONE: &str = "standalone";
 /// How the thin root calls the folder above it.
 pub const SOURCE: &str = "../";
 

@@ -64,7 +64,7 @@ pub fn output_read<'p>(found: &Use<'_>, reader: Node<'_>, read: Node<'p>) -> Opt
 fn substituted(found: &Use<'_>, span: Span, value: Written<'_>, text: String) -> Edit {
     let is_whole = found.block.body.attributes.iter().any(|argument| argument.value.span == span);
     let text = expression::fitted(text, value.expr, if is_whole { Slot::Whole } else { Slot::Base });
-    Edit::replace(span, expression::escaped_for(found.file.format, &text))
+    expression::replace_piece(found.file, span, &text)
 }
 
 impl<'p> Bridges<'p> {

@@ -14,7 +14,7 @@ use crate::diagnostic::{Code, Diagnostic, count, shell_word};
 use crate::eval::concrete::{self, Instances};
 use crate::model::{FolderId, Node, Project, Symbol};
 use crate::proof::Claim;
-use crate::rewrite::names::first_free;
+use crate::rewrite::names::Taken;
 use crate::rewrite::{Draft, Gate, Migration, Step};
 
 /// More calls than anyone would want to read.
@@ -43,17 +43,9 @@ struct Unrolling<'p> {
 
 /// Only the lift knows whether settings depend on the instance, so it is tried, and its edits are thrown away.
 pub fn find(project: &Project, gate: &Gate, cautious: &BTreeSet<FolderId>) -> Vec<Repeated> {
-    let mut trial = Draft::new(project, gate);
-    lift::plan(&mut trial, cautious);
     let mut found: BTreeMap<(FolderId, Name), BTreeSet<FolderId>> = BTreeMap::new();
-    for (subject, blocker) in trial.finish().refusals.iter().filter(|(_, blocker)| blocker.code == Code::PerInstance) {
-        let is_named = |call: &Call| {
-            call.repetition().is_some_and(|it| blocker.labels.iter().any(|(location, _)| *location == it.location()))
-        };
-        let callers = project.instances(*subject).flat_map(Node::lineage).filter_map(Node::caller);
-        for (parent, call) in callers.filter(|(_, call)| is_named(call)) {
-            found.entry((parent.folder_id(), call.name.clone())).or_default().insert(*subject);
-        }
+    for call in lift::plan(&mut Draft::new(project, gate), cautious) {
+        found.entry((call.folder, call.name)).or_default().insert(call.subject);
     }
     let repeated =
         |((folder, call), subjects)| Repeated { folder, call, subjects: Vec::from_iter(subjects), is_named: true };
@@ -88,7 +80,7 @@ pub fn groups(project: &Project, all: Vec<Repeated>) -> Vec<Vec<Repeated>> {
 /// `None` if it refuses, or has nothing to do. The calls are of one folder.
 pub fn plan(draft: &mut Draft<'_>, group: &[Repeated]) -> Option<Claim> {
     let node = draft.project.first_use(group.first()?.folder)?;
-    let mut taken = taken_names(node);
+    let mut taken = Taken::with_history(node.module());
     let mut claim: Option<Claim> = None;
     for repeated in group {
         let Some((call, _)) = node.call(&repeated.call) else { continue };
@@ -115,12 +107,7 @@ fn cannot_unroll(call: &Call, reason: &str) -> Diagnostic {
 }
 
 impl<'p> Unrolling<'p> {
-    fn of(
-        node: Node<'p>,
-        call: &'p Call,
-        collection: Written<'p>,
-        taken: &mut BTreeSet<Name>,
-    ) -> Result<Self, Box<Diagnostic>> {
+    fn of(node: Node<'p>, call: &'p Call, collection: Written<'p>, taken: &mut Taken) -> Result<Self, Box<Diagnostic>> {
         let refuse = |reason: &str, why: &str, next: &str| {
             Err(Box::new(cannot_unroll(call, reason).at(collection.location()).why(why).next(next)))
         };
@@ -229,22 +216,14 @@ impl<'p> Unrolling<'p> {
     }
 }
 
-/// The calls that the module has, and those that a `moved` block says it had.
-fn taken_names(node: Node<'_>) -> BTreeSet<Name> {
-    let module = node.module();
-    let mut taken: BTreeSet<Name> = module.calls.iter().map(|call| call.name.clone()).collect();
-    taken.extend(module.history.addresses().filter_map(|address| Some(address.module.0.first()?.0.clone())));
-    taken
-}
-
 /// After the call and the key.
-fn names(call: &Call, keys: &[Key], taken: &mut BTreeSet<Name>) -> Names {
+fn names(call: &Call, keys: &[Key], taken: &mut Taken) -> Names {
     let name = |key: &Key| {
         let text = match key {
             Key::Index(_) | Key::Unknown(_) => key.literal(),
             Key::Name(name) => name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect(),
         };
-        (key.clone(), first_free(&[format!("{}_{text}", call.name)], |name| taken.insert(name.into())).into())
+        (key.clone(), taken.claim(&Symbol::Call("".into()), &[format!("{}_{text}", call.name)]).name().into())
     };
     keys.iter().map(name).collect()
 }

@@ -1,13 +1,12 @@
 //! Makes everything that named the repeated call name the new ones, with the same value.
 
-use std::collections::BTreeSet;
-
 use super::{Unrolling, cannot_unroll};
 use crate::addr::InstanceKey as Key;
 use crate::addr::Name;
 use crate::config::{Module, Written};
 use crate::diagnostic::Diagnostic;
 use crate::edit::Edit;
+use crate::model::references::through_locals;
 use crate::rewrite::Draft;
 use crate::rewrite::draft::StepId;
 use crate::rewrite::expression::{self, Expression, quoted_for, substitute};
@@ -126,17 +125,6 @@ impl<'p> Unrolling<'p> {
 /// Whether a provider block reads more than variables, by itself or through locals.
 fn reads_objects(module: &Module) -> bool {
     let blocks = module.providers.iter().flat_map(|provider| provider.block.parts());
-    let mut waiting: Vec<Reference<'_>> = blocks.flat_map(|block| block.references()).map(|(_, it)| it).collect();
-    let mut seen = BTreeSet::new();
-    while let Some(reference) = waiting.pop() {
-        match (reference.root, reference.name(0)) {
-            ("var" | "path" | "terraform" | "tofu", _) => {}
-            ("local", Some(name)) => {
-                let local = module.local(name).filter(|_| seen.insert(name));
-                waiting.extend(local.into_iter().flat_map(|local| local.expr.references()));
-            }
-            _ => return true,
-        }
-    }
-    false
+    let read = through_locals(module, blocks.flat_map(|block| block.references()).map(|(_, it)| it).collect());
+    read.iter().any(|reference| !matches!(reference.root, "var" | "local" | "path" | "terraform" | "tofu"))
 }

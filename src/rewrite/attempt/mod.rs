@@ -33,6 +33,8 @@ pub struct Attempt<'g> {
     pub checked: usize,
     pub unchecked: usize,
     pub doubted: BTreeSet<crate::rewrite::Doubted>,
+    /// The modules that were stopped because their rewrite failed the proof. Another rewrite may pass it.
+    pub unproved: BTreeSet<FolderId>,
     pub diagnostics: Vec<Diagnostic>,
     pub secrets: Vec<String>,
     pub files: BTreeMap<PathBuf, FileChange>,
@@ -51,6 +53,7 @@ impl<'g> Attempt<'g> {
             checked: 0,
             unchecked: 0,
             doubted: BTreeSet::new(),
+            unproved: BTreeSet::new(),
             diagnostics,
             secrets,
             files,
@@ -91,9 +94,10 @@ impl<'g> Attempt<'g> {
     fn make(&mut self, by_file: &EditsByFile<'_>) -> Result<(), Stopped> {
         let mut texts = BTreeMap::new();
         let mut stopped = Stopped::new();
-        let mut refuse = |path: &Path, blocker: Diagnostic| {
+        let mut unproved = Stopped::new();
+        let refusals = |path: &Path, blocker: Diagnostic| -> Stopped {
             let subjects = by_file.get(path.as_os_str()).into_iter().flatten().flat_map(|(step, _)| &step.subjects);
-            stopped.extend(subjects.map(|&subject| (subject, blocker.clone())));
+            subjects.map(|&subject| (subject, blocker.clone())).collect()
         };
         let edited: FxHashSet<&OsStr> = by_file.keys().copied().collect();
         let known = files(&self.project, &edited);
@@ -103,7 +107,7 @@ impl<'g> Attempt<'g> {
             let edits = || parts.iter().flat_map(|(_, file)| &file.edits);
             let first = edits().next().map_or(Span::default(), |edit| edit.span);
             if let Some(blocker) = known.get(path.as_os_str()).and_then(|(_, file)| self.forbids(file, first)) {
-                refuse(path, blocker);
+                stopped.extend(refusals(path, blocker));
             }
             match edit::apply(base.as_ref().map_or("", |base| &base.text), edits()) {
                 Ok(text) => {
@@ -115,7 +119,7 @@ impl<'g> Attempt<'g> {
                     let is_gone = is_emptied && !is_named && !known.get(path.as_os_str()).is_some_and(must_stay);
                     texts.insert(path.to_owned(), (!is_gone).then(|| Source::new(path, text)));
                 }
-                Err(overlap) => refuse(path, proof::failure(overlap.to_string()).in_file(path)),
+                Err(overlap) => unproved.extend(refusals(path, proof::failure(overlap.to_string()).in_file(path))),
             }
         }
         let project = self.project.with_files(&texts);
@@ -125,10 +129,12 @@ impl<'g> Attempt<'g> {
             for (location, message) in &project.folder(folder).module.errors {
                 let blocker = proof::failure(format!("the edited text would not load: {message}")).at(location.clone());
                 for file in project.folder(folder).module.files() {
-                    refuse(&file.source.path, blocker.clone());
+                    unproved.extend(refusals(&file.source.path, blocker.clone()));
                 }
             }
         }
+        self.unproved.extend(unproved.iter().map(|(subject, _)| *subject));
+        stopped.append(&mut unproved);
         if !stopped.is_empty() {
             return Err(stopped);
         }

@@ -58,25 +58,32 @@ impl Attempt<'_> {
         self.judge(&proof::prove(before, &self.project, &roots, &claim).findings)
     }
 
-    fn judge(&self, findings: &[Finding]) -> Result<(), Stopped> {
+    fn judge(&mut self, findings: &[Finding]) -> Result<(), Stopped> {
         let stopping: Vec<&Finding> = findings.iter().filter(|finding| finding.stops_the_step()).collect();
         if stopping.is_empty() {
             return Ok(());
         }
         let subjects: BTreeSet<FolderId> = self.steps.iter().flat_map(|step| step.subjects.iter().copied()).collect();
-        let mut stopped = Stopped::new();
+        let mut blamed: Vec<(FolderId, &Finding)> = Vec::new();
         for of_one_root in stopping.chunk_by(|a, b| a.root == b.root) {
-            let already = stopped.len();
+            let already = blamed.len();
             for finding in of_one_root {
                 if let Some(culprit) = finding.culprit.filter(|culprit| subjects.contains(culprit)) {
-                    stopped.push((culprit, blocker(finding, &self.project)));
+                    blamed.push((culprit, finding));
                 }
             }
-            if stopped.len() == already {
-                let blocker = blocker(of_one_root[0], &self.project);
+            if blamed.len() == already {
                 let suspects = self.suspects(of_one_root[0].root, &subjects);
-                stopped.extend(suspects.into_iter().map(|subject| (subject, blocker.clone())));
+                blamed.extend(suspects.into_iter().map(|subject| (subject, of_one_root[0])));
             }
+        }
+        let mut stopped = Stopped::new();
+        for (subject, finding) in blamed {
+            let blocker = lasting_obstacle(finding).unwrap_or_else(|| {
+                self.unproved.insert(subject);
+                failure(finding.summary.clone())
+            });
+            stopped.push((subject, placed(blocker, finding, &self.project)));
         }
         Err(stopped)
     }
@@ -89,7 +96,8 @@ impl Attempt<'_> {
     }
 }
 
-fn blocker(finding: &Finding, project: &Project) -> Diagnostic {
+/// The blocker for a finding that any other rewrite would get too.
+fn lasting_obstacle(finding: &Finding) -> Option<Diagnostic> {
     let summary = finding.summary.clone();
     let blocker = match (&finding.aspect, finding.verdict) {
         (Aspect::Unknown, _) => Diagnostic::new(Code::NotUnderstood, summary)
@@ -103,9 +111,9 @@ fn blocker(finding: &Finding, project: &Project) -> Diagnostic {
         (Aspect::State | Aspect::History, Verdict::Unchecked) => Diagnostic::new(Code::UnreadState, summary)
             .why("That is safe only if every state of the root has been read.")
             .next("Add --remote, to read every workspace through the engine."),
-        _ => failure(summary),
+        _ => return None,
     };
-    placed(blocker, finding, project)
+    Some(blocker)
 }
 
 fn placed(mut diagnostic: Diagnostic, finding: &Finding, project: &Project) -> Diagnostic {

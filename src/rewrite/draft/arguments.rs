@@ -30,6 +30,29 @@ impl Draft<'_> {
         self.edit(step, &block.file, edits);
     }
 
+    /// It goes first in a resource, and after the `source` and `version` of a call.
+    pub fn add_for_each(&mut self, step: StepId, block: &Declared, collection: &str) {
+        let file = &block.file;
+        if file.format == Format::Json {
+            return self.set_json(step, file, block.braces, &["for_each"], hcl::json_value(collection));
+        }
+        let argument = format!("for_each = {collection}");
+        let is_source = |name: &str| block.kind == "module" && matches!(name, "source" | "version");
+        let leading = block.body.attributes.iter().take_while(|it| is_source(&it.name)).last();
+        let Some(last) = leading.filter(|_| file.source[block.braces].contains('\n')) else {
+            return self.edit(
+                step,
+                file,
+                hcl::add_items(&file.source, block.braces, Position::First, &(argument + "\n")),
+            );
+        };
+        let next_line =
+            file.source.text[file.source.line_end(last.value.span.end())..].lines().next().unwrap_or_default();
+        let above = if collection.contains('\n') { "\n" } else { "" };
+        let below = if matches!(next_line.trim(), "" | "}") { "" } else { "\n" };
+        self.edit(step, file, [hcl::add_after_item(&file.source, last.span(), &format!("{above}{argument}{below}"))]);
+    }
+
     pub fn set_provider(&mut self, step: StepId, target: Target, block: &Declared, reference: &ProviderRef) {
         let value = address(target, block, &reference.to_string());
         let implied = Mode::of_keyword(&block.kind).and(block.label(0).split('_').next());

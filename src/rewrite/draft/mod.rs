@@ -153,11 +153,7 @@ impl<'p> Draft<'p> {
 
     /// Removes an argument with the comments above it.
     pub fn remove_commented(&mut self, step: StepId, file: &Arc<ConfigFile>, item: Span) {
-        let start = match file.format {
-            Format::Hcl => crate::syntax::with_comments(&file.source, item).start(),
-            Format::Json => item.start(),
-        };
-        self.remove_item(step, file, Span::new(start, item.end()));
+        self.remove_item(step, file, Span::new(file.with_comments(item).start(), item.end()));
     }
 
     /// Removes these locals of `folder`, and each `locals` block that has no others.

@@ -22,6 +22,9 @@ pub use loops::Loop;
 pub use selection::{Key, literal_member};
 pub use simplify::{chosen_result, folded};
 pub use substitute::{Replacement, Site};
-pub use text::{Slot, as_hcl, escaped_for, fitted, marked_sensitive, printed, quoted_for, standalone, value_for};
+pub use text::{
+    Slot, as_hcl, escaped_for, fitted, marked_sensitive, printed, quoted_for, replace_piece, replace_value, standalone,
+    type_as_hcl, value_as_hcl,
+};
 pub use tree::Expression;
 pub use usage::Usage;

@@ -1,6 +1,9 @@
 //! An expression's text, fit for the place that it goes to.
 
-use crate::config::{Format, Written};
+use crate::config::{ConfigFile, Format, Written};
+use crate::edit::Edit;
+use crate::rewrite::draft::hcl;
+use crate::source::Span;
 use crate::syntax::{self, Expr, ExprKind, Step};
 
 /// The place that replacement text goes into.
@@ -37,6 +40,24 @@ pub fn as_hcl(written: Written<'_>) -> String {
     if written.file.format == Format::Json { printed(written.expr) } else { written.text().to_owned() }
 }
 
+/// JSON has a type constraint as a string that holds its HCL.
+pub fn type_as_hcl(written: Written<'_>) -> String {
+    match (written.file.format, written.expr.as_str()) {
+        (Format::Json, Some(text)) => text.to_owned(),
+        _ => as_hcl(written),
+    }
+}
+
+/// The value of an argument as HCL, where `text` is that value in a file of this format.
+pub fn value_as_hcl(format: Format, text: String) -> String {
+    if format == Format::Hcl {
+        return text;
+    }
+    let document = syntax::parse_json(&format!("{{\"locals\": {{\"value\": {text}}}}}")).unwrap_or_default();
+    let value = document.body.blocks.first().and_then(|locals| locals.body.value("value"));
+    value.map_or(text, printed)
+}
+
 /// A piece of an expression as a file of this format holds it. In JSON that is inside a string.
 pub fn escaped_for(format: Format, piece: &str) -> String {
     let quoted = quoted_for(format, piece);
@@ -54,12 +75,17 @@ pub fn quoted_for(format: Format, address: &str) -> String {
     }
 }
 
-/// The whole value of an argument as a file of this format holds it. In JSON that is a template in a string.
-pub fn value_for(format: Format, value: &str) -> String {
-    match format {
-        Format::Hcl => value.to_owned(),
-        Format::Json => crate::rewrite::draft::hcl::json_value(value),
+/// Puts `value` in the place of a whole value, which in JSON is a template in a string.
+pub fn replace_value(file: &ConfigFile, span: Span, value: &str) -> Edit {
+    match file.format {
+        Format::Hcl => Edit::replace(span, value),
+        Format::Json => Edit::replace(span, hcl::json_value(value)),
     }
+}
+
+/// Puts `piece` in the place of a part of an expression, which in JSON is inside a string.
+pub fn replace_piece(file: &ConfigFile, span: Span, piece: &str) -> Edit {
+    Edit::replace(span, escaped_for(file.format, piece))
 }
 
 pub fn marked_sensitive(value: &str) -> String {

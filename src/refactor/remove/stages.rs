@@ -1,18 +1,32 @@
-//! The plan for `--remove`: every stage ahead is a step, and only the edits that are due are changes.
+//! The stages of a removal. Each one that is ahead is a step, and only the edits that are due are made.
 
 use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::Plan;
-use super::advice::Audience;
+use super::guards::{protected, unseen_states};
+use super::progress::Progress;
+use super::scope::Scope;
+use super::survey::Survey;
+use super::{Action, Request, Verb};
 use crate::diagnostic::Diagnostic;
 use crate::model::Project;
 use crate::proof::{Claim, Orphans};
-use crate::refactor::remove::{self, Action, Progress, Request, Scope, Survey, Verb};
-use crate::rewrite::Gate;
 use crate::rewrite::attempt::{Attempt, Stopped, failure};
 use crate::rewrite::change::StateChange;
+use crate::rewrite::{Gate, Step};
+
+pub struct Stages<'g> {
+    /// The edits that are due.
+    pub attempt: Attempt<'g>,
+    pub claim: Claim,
+    pub blockers: Vec<Diagnostic>,
+    /// The engine's part, and the edits that wait for it.
+    pub ahead: Vec<Step>,
+    /// The states that must be as they were read when the edits are written.
+    pub guarded: Vec<StateChange>,
+    pub removal: Removal,
+}
 
 /// Where a removal stands once its plan's changes are made.
 #[derive(Default)]
@@ -25,10 +39,14 @@ pub struct Removal {
     pub wants_schemas: bool,
 }
 
-pub(super) fn plan(project: &Arc<Project>, request: &Request) -> Result<Plan> {
-    let gate = Gate::new(project);
-    let refuse = |blockers, wants_schemas| {
-        finish(Attempt::new(project, &gate), blockers, Removal { wants_schemas, ..Removal::default() })
+pub fn stages<'g>(project: &Arc<Project>, gate: &'g Gate, request: &Request) -> Result<Stages<'g>> {
+    let refuse = |blockers, wants_schemas| Stages {
+        attempt: Attempt::new(project, gate),
+        claim: Claim::default(),
+        blockers,
+        ahead: Vec::new(),
+        guarded: Vec::new(),
+        removal: Removal { wants_schemas, ..Removal::default() },
     };
     if request.modules.is_empty() {
         return Ok(refuse(gate.problems.clone(), false));
@@ -39,30 +57,29 @@ pub(super) fn plan(project: &Arc<Project>, request: &Request) -> Result<Plan> {
         Err(_) if Scope::is_past(project, &request.modules) => return Ok(refuse(Vec::new(), false)),
         found => found?,
     };
-    let mut blockers = scope.objections(&gate);
+    let mut blockers = scope.objections(gate);
     if !blockers.is_empty() {
         return Ok(refuse(blockers, false));
     }
     let (survey, progress) = (Survey::of(&scope, request), Progress::of(&scope, request));
     blockers.extend(survey.blockers.iter().cloned().chain(progress.blockers));
     if progress.actions.iter().any(|action| action.verb == Verb::Destroy) {
-        blockers.extend(survey.indirect.iter().cloned().chain(remove::protected(&scope)));
+        blockers.extend(survey.indirect.iter().cloned().chain(protected(&scope)));
     }
     if !blockers.is_empty() {
         return Ok(refuse(blockers, survey.wants_schemas));
     }
-    Ok(stages(Attempt::new(project, &gate), &gate, &scope, &survey, progress.actions, request)
+    Ok(detach_and_delete(Attempt::new(project, gate), &scope, &survey, progress.actions, request)
         .unwrap_or_else(|blockers| refuse(blockers, false)))
 }
 
-fn stages<'g>(
+fn detach_and_delete<'g>(
     mut attempt: Attempt<'g>,
-    gate: &'g Gate,
     scope: &Scope<'_>,
     survey: &Survey,
     actions: Vec<Action>,
     request: &Request,
-) -> Result<Plan, Vec<Diagnostic>> {
+) -> Result<Stages<'g>, Vec<Diagnostic>> {
     let blockers = |stopped: Stopped| stopped.into_iter().map(|(_, blocker)| blocker).collect::<Vec<_>>();
     let claim = survey.claim(scope, request);
     attempt.run(|draft| survey.detach(scope, draft)).map_err(blockers)?;
@@ -74,9 +91,9 @@ fn stages<'g>(
     if !survey.blockers.is_empty() || !survey.is_detached() {
         return Err(vec![failure(format!("something would still refer to {}", scope.names()))]);
     }
-    let unseen = remove::unseen_states(&scope, request);
+    let unseen = unseen_states(&scope, request);
     let is_due = actions.is_empty() && unseen.is_empty();
-    let mut later = Attempt::new(&detached, gate);
+    let mut later = Attempt::new(&detached, attempt.gate);
     let last = if is_due { &mut attempt } else { &mut later };
     last.run(|draft| survey.delete(&scope, draft)).map_err(blockers)?;
     // Until the engine has done its part, the states still have what needs the modules' providers.
@@ -85,23 +102,16 @@ fn stages<'g>(
 
     let mut ahead: Vec<_> = actions.iter().map(|action| action.step(&detached, request)).collect();
     ahead.append(&mut later.steps);
-    let mut plan = finish(attempt, unseen, Removal { actions, ahead: ahead.len(), wants_schemas: false });
-    plan.claim = claim;
-    plan.steps.append(&mut ahead);
-    if is_due && scope.tops().iter().all(|top| top.root().states.is_empty()) {
-        let note = "No state was found, so there is nothing to destroy. If it is elsewhere, name it with --state.";
-        plan.steps.last_mut().into_iter().for_each(|step| step.details.push(note.to_owned()));
-    }
+    let mut guarded = Vec::new();
     if is_due {
         // An apply that lands between the reading and the writing could put objects back.
         let states = scope.tops().into_iter().flat_map(|top| &top.root().states);
-        plan.changes.states.extend(states.map(|state| StateChange::rebound(state, Vec::new())));
+        guarded.extend(states.map(|state| StateChange::rebound(state, Vec::new())));
+        if let Some(last) = attempt.steps.iter_mut().max_by_key(|step| step.root).filter(|_| guarded.is_empty()) {
+            let note = "No state was found, so there is nothing to destroy. If it is elsewhere, name it with --state.";
+            last.details.push(note.to_owned());
+        }
     }
-    Ok(plan)
-}
-
-fn finish(mut attempt: Attempt<'_>, mut messages: Vec<Diagnostic>, removal: Removal) -> Plan {
-    messages.append(&mut attempt.diagnostics);
-    messages.retain(Diagnostic::is_blocker);
-    Plan { removal: Some(removal), ..attempt.into_plan(messages, Audience::Removal) }
+    let removal = Removal { actions, ahead: ahead.len(), wants_schemas: false };
+    Ok(Stages { attempt, claim, blockers: unseen, ahead, guarded, removal })
 }

@@ -1,11 +1,50 @@
-//! What a user can choose.
+//! What a user can choose, and which operations that asks for. `plan/` and `load/` learn of them only here.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use crate::addr::Target;
-use crate::model::Flag;
-use crate::refactor::modernize::Choices;
-use crate::rewrite::Migration;
+use anyhow::Result;
+
+use super::modernize::Choices;
+pub use super::modernize::{Migrations, Outcome};
+use super::operation::Refactoring;
+pub use super::remove::{Removal, Stages};
+use super::{rebind, remove, take_over};
+use crate::addr::{ProviderAddr, Target};
+use crate::model::{Flag, Node, Project};
+use crate::rewrite::{Gate, Migration};
+
+/// The three ways in which a change is planned.
+pub enum Command<'o> {
+    /// It is made whole or not at all.
+    Refactoring(&'o Refactoring),
+    /// The engine has to run between its edits.
+    Staged(Staged<'o>),
+    /// Each unit is made or left out by itself.
+    Migrations(Migrations<'o>),
+}
+
+pub struct Staged<'o>(&'o remove::Request);
+
+impl Staged<'_> {
+    pub fn stages<'g>(&self, project: &Arc<Project>, gate: &'g Gate) -> Result<Stages<'g>> {
+        remove::stages(project, gate, self.0)
+    }
+}
+
+/// The provider configurations that a root's files no longer have. A migration can bring them back from git's history.
+pub struct LostProviders<'p> {
+    /// A state names them.
+    pub named: BTreeSet<&'p ProviderAddr>,
+    /// A module expects them, and no call passes them.
+    pub missing: Vec<ProviderAddr>,
+}
+
+pub fn lost_providers(top: Node<'_>) -> LostProviders<'_> {
+    let named = rebind::gone(top);
+    LostProviders { missing: rebind::missing_blocks(top, &named), named }
+}
 
 /// How to load a project and what to plan for it. Each field is the command-line flag of its name.
 #[derive(Clone, Debug, Default)]
@@ -38,20 +77,28 @@ pub struct Options {
     /// Do not plan these migrations.
     pub skip: Vec<Migration>,
     /// `--remove`, and the flags that go with it.
-    pub(crate) removal: Option<crate::refactor::remove::Request>,
+    pub(crate) removal: Option<remove::Request>,
     /// The command that reshapes a module, in place of the migrations.
-    pub(crate) refactoring: Option<crate::refactor::operation::Refactoring>,
+    pub(crate) refactoring: Option<Refactoring>,
     /// Under `undo`: the folders whose files come back.
     pub(crate) undone_folders: Vec<PathBuf>,
     /// The downloaded modules to take another release of.
-    pub(crate) bump: Vec<crate::refactor::take_over::Bump>,
+    pub(crate) bump: Vec<take_over::Bump>,
     /// The downloaded modules to copy into the repository.
     pub(crate) vendor: Vec<crate::addr::ModulePath>,
     /// The configurations that stranded objects get.
-    pub(crate) rebind: Vec<crate::refactor::rebind::Choice>,
+    pub(crate) rebind: Vec<rebind::Choice>,
 }
 
 impl Options {
+    pub(crate) fn command(&self, project: &Arc<Project>) -> Result<Command<'_>> {
+        Ok(match (&self.refactoring, &self.removal) {
+            (Some(refactoring), _) => Command::Refactoring(refactoring),
+            (None, Some(request)) => Command::Staged(Staged(request)),
+            (None, None) => Command::Migrations(Migrations::new(project, self.choices())?),
+        })
+    }
+
     /// The flags that decide what is read, for a printed command.
     pub(crate) fn reading_flags(&self) -> Vec<Flag> {
         let mut valued: Vec<(&'static str, String)> = Vec::new();
@@ -74,12 +121,17 @@ impl Options {
         self.refactoring.is_some() || !self.undone_folders.is_empty()
     }
 
+    /// Whether the plan can differ by whether a root that has no state here has ever been committed.
+    pub(crate) fn minds_unseen_states(&self) -> bool {
+        self.acts_on_modules() || self.removal.is_some() || self.split_root || self.unroll
+    }
+
     pub(crate) fn wants(&self, migration: Migration) -> bool {
         self.choices().wants(migration)
     }
 
-    pub(super) fn choices(&self) -> Choices<'_> {
-        let Self { only, skip, split_root, unroll, rebind, .. } = self;
-        Choices { only, skip, split_root: *split_root, unroll: *unroll, rebind }
+    fn choices(&self) -> Choices<'_> {
+        let Self { only, skip, split_root, unroll, as_module, rebind, .. } = self;
+        Choices { only, skip, split_root: *split_root, unroll: *unroll, as_module: *as_module, rebind }
     }
 }

@@ -13,5 +13,5 @@ pub mod validation;
 
 pub use symbolic::{
     Arguments, Awaited, Evaluator, Fact, Guards, Input, Joint, Known, Past, Paths, Place, Secrecy, Settings, TermId,
-    TooDeep, Working, download_path, objects_of,
+    TooDeep, Working, download_path,
 };

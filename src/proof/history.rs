@@ -5,7 +5,7 @@ use super::finding::{Aspect, Verdict};
 use crate::addr::{Address, Mode, ModuleInstance};
 use crate::config::Declared;
 use crate::config::history::{Import, Removed};
-use crate::eval::{Place, objects_of};
+use crate::eval::Place;
 use crate::model::Node;
 
 impl<'p> Comparison<'p> {
@@ -112,7 +112,7 @@ impl<'p> Comparison<'p> {
         }
         let destination = self.routes.destination(to);
         let may_have_it =
-            || !self.before.root().has_read_every_state() || !objects_of(self.before, &to.without_keys()).is_empty();
+            || !self.before.root().has_read_every_state() || !self.before.objects_of(&to.without_keys()).is_empty();
         destination != self.routes.claimed.route(to).0
             && self.after.module().history.imports_to(&destination).next().is_some()
             && may_have_it()

@@ -286,6 +286,11 @@ fn dangling(node: Node<'_>, found: &Use<'_>) -> Option<String> {
     }
     let Symbol::Call(name) = &found.symbol else { return None };
     let (call, child) = node.call(name)?;
+    // Some engines know the instances of a call only by their outputs.
+    let picks_instance = found.role == Role::Value && found.rest.first().is_some_and(|step| step.key().is_some());
+    if picks_instance && call.repetition().is_some() && child?.module().outputs.is_empty() {
+        return Some(format!("an instance of module.{name} is read, and the module has no outputs"));
+    }
     let output = found.output(call)?.name()?;
     (!child?.module().outputs.contains_key(output)).then(|| format!("module.{name} has no output {output}"))
 }

@@ -284,3 +284,13 @@ fn blocks_that_wait_for_another_share_one_module() {
     repo.run("extract -C dev -C prod terraform_data.b --into module.m --source ../shared").exits(0);
     repo.has("prod/main.tf", "a = terraform_data.a");
 }
+
+#[test]
+fn a_call_that_is_read_whole_gets_a_key_only_if_it_has_an_output() {
+    let reader = "resource \"terraform_data\" \"b\" { input = module.m }";
+    calling(reader, "", "resource \"terraform_data\" \"a\" {}")
+        .run("for-each module.m --key x")
+        .exits(3)
+        .says("no outputs");
+    calling(reader, "", "output \"o\" { value = 1 }").run("for-each module.m --key x").exits(0);
+}

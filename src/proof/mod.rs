@@ -52,14 +52,14 @@ pub fn prove(before: &Project, after: &Project, roots: &BTreeSet<RootId>, claim:
     if plain_before.is_none() && plain_after.is_none() {
         return proof;
     }
-    // The states were written with the override files in place.
-    let claim = Claim { states: Vec::new(), orphans: Orphans::Later, ..claim.clone() };
+    // The states were bound to their providers with the override files in place.
+    let claim = Claim { orphans: Orphans::Later, ..claim.clone() };
     let has_overrides = |project: &Project, root| project.top(root).all().any(|node| node.module().has_overrides());
     let roots =
         roots.iter().copied().filter(|&root| has_overrides(before, root) || has_overrides(after, root)).collect();
     let plain = compare(plain_before.as_ref().unwrap_or(before), plain_after.as_ref().unwrap_or(after), &roots, &claim);
     let known: BTreeSet<String> = proof.findings.iter().map(|finding| finding.summary.clone()).collect();
-    let is_news = |it: &Finding| it.stops_the_step() && it.aspect != Aspect::State && !known.contains(&it.summary);
+    let is_news = |it: &Finding| it.stops_the_step() && !known.contains(&it.summary);
     proof.findings.extend(plain.findings.into_iter().filter(is_news));
     proof
 }

@@ -16,7 +16,15 @@ from .scenario import TWIN, Command, Scenario
 PREFIX = re.compile(r"t\d+_")
 SETTINGS = re.compile(r"^terraform \{.*?^\}", re.M | re.S)
 # Those that a scenario sets. The providers compute the others.
-ARGUMENTS = ["input", "triggers", "image_id", "disable_api_stop", "vpc_security_group_ids", "tags", "network_interfaces"]
+ARGUMENTS = [
+    "input",
+    "triggers",
+    "image_id",
+    "disable_api_stop",
+    "vpc_security_group_ids",
+    "tags",
+    "network_interfaces",
+]
 STATE = "terraform.tfstate"
 # What a plan has for one scenario: the text of an error, or else one entry for each object, output and check.
 Outcome = str | list[dict[str, Any]]

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::OnceLock;
 
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -10,11 +11,11 @@ use super::diff::{Basis, Diff};
 use super::findings::{self, unreadable::Soundness};
 use super::state::{Deployed, has_orphans};
 use super::versions::{Versions, are_same_inputs};
-use super::{Block, Review, pairing};
+use super::{Block, Review, pairing, repeated};
 use crate::addr::{Address, Name};
 use crate::eval::concrete::{self, Members, Value};
-use crate::eval::expansion::{self, Expansion};
-use crate::model::{Deployment, Given, Known, Node, RootId, relative};
+use crate::eval::expansion::{self, Blocks, Expansion, Object, Selection};
+use crate::model::{Deployment, Given, Known, Moves, Node, RootId, relative};
 
 /// With more names than this, the workspace stays unknown.
 const MAX_WORKSPACES: usize = 64;
@@ -121,6 +122,9 @@ struct Run<'a, 'p> {
     compared: Compared<'a, 'p>,
     old: &'a Deployment<'p>,
     new: &'a Deployment<'p>,
+    moves: &'a Moves<'p>,
+    /// Those that the change can affect.
+    blocks: Blocks,
 }
 
 /// What one comparison has found, and what it calls for next.
@@ -142,11 +146,20 @@ impl<'p> Compared<'_, 'p> {
         let is_edited = self.versions.has_other_files(self.root) || has_orphans(after);
         let mut seen = BTreeSet::new();
         let mut runs = Vec::new();
+        let moves = OnceLock::new();
         for (old, new) in &pairs.both {
             let is_new = matches!(new.state, Known::Read(_)) || seen.insert((new.name(), new.workspace.clone()));
             let has_other_inputs = !are_same_inputs(old.inputs().into_iter(), new.inputs().into_iter());
-            if is_new && may_have_objects(new) && (is_edited || has_other_inputs) {
-                runs.push(Run { compared: self, old, new });
+            if !is_new || !may_have_objects(new) || !(is_edited || has_other_inputs) {
+                continue;
+            }
+            // A state can differ from the base anywhere.
+            let blocks = match has_other_inputs || matches!(new.state, Known::Read(_)) {
+                true => Blocks::All,
+                false => self.versions.affected.of(old.top, new.top).blocks,
+            };
+            if !blocks.is_empty() {
+                runs.push(Run { compared: self, old, new, moves: moves.get_or_init(|| Moves::of(after)), blocks });
             }
         }
         runs.into_par_iter().map(|run| run.review()).reduce(Review::default, Review::with)
@@ -197,24 +210,28 @@ impl<'p> Run<'_, 'p> {
         };
         let old = expand(self.old, versions.files.map(|files| files.before));
         let new = expand(self.new, versions.files.map(|files| files.after));
-        let mut diff = Diff::new(self.compared, &old, &new, basis, self.name(workspace.as_deref()));
+        let empty_diff = || Diff::new(self.compared, &old, &new, basis, self.name(workspace.as_deref()), self.moves);
+        let mut diff = empty_diff();
         let mut outcome = Outcome::default();
-        let assumed = old.objects();
-        let deployed = match self.new.state {
-            Known::Read(state) => {
-                let mut all = Deployed::in_state(state, &old, &diff.moves);
-                if basis == Basis::Inputs {
-                    let unexplained = all.extract_if(.., |it| it.is_unexplained(&old, &new, &diff.moves));
-                    outcome.unexplained = unexplained.map(|it| it.address).collect();
-                } else {
-                    all.retain(|it| others.contains(&it.address));
-                }
-                all
+        let mut assumed;
+        if let Known::Read(state) = self.new.state {
+            let mut deployed = Deployed::in_state(state, &old, self.moves);
+            if basis == Basis::Inputs {
+                let unexplained = deployed.extract_if(.., |it| it.is_unexplained(&old, &new, self.moves));
+                outcome.unexplained = unexplained.map(|it| it.address).collect();
+            } else {
+                deployed.retain(|it| others.contains(&it.address));
             }
-            _ => assumed.iter().cloned().map(Deployed::assumed).collect(),
-        };
-        diff.apply_moves(&assumed, deployed);
-        pairing::pair(&mut diff);
+            assumed = old.objects(&diff.selection);
+            diff.apply_moves(&assumed, deployed);
+            pairing::pair(&mut diff);
+        } else {
+            assumed = self.assume_a_state(&mut diff, repeated::find(self.compared, &old, &new, &self.blocks));
+            if !diff.originals.is_empty() && repeated::needs_every_call(&diff) {
+                diff = empty_diff();
+                assumed = self.assume_a_state(&mut diff, repeated::Repeated::default());
+            }
+        }
         outcome.review.findings = findings::of_deployment(&mut diff);
         let guessed = workspace.filter(|_| self.new.workspace.is_none());
         outcome.review.losses.extend(diff.losses_to_fix(guessed, others));
@@ -230,6 +247,16 @@ impl<'p> Run<'_, 'p> {
         let now = new.likely_workspaces();
         outcome.workspaces.retain(|name| now.is_empty() || now.contains(name));
         outcome
+    }
+
+    /// Moves and pairs the objects that the base declares, and gives those.
+    fn assume_a_state(&self, diff: &mut Diff<'_, 'p>, repeated: repeated::Repeated) -> Vec<Object<'p>> {
+        diff.selection = Selection { blocks: self.blocks.clone(), left_out: repeated.left_out };
+        diff.originals = repeated.originals;
+        let assumed = diff.old.objects(&diff.selection);
+        diff.apply_moves(&assumed, assumed.iter().cloned().map(Deployed::assumed).collect());
+        pairing::pair(diff);
+        assumed
     }
 
     /// As messages name it. That is empty for the only deployment of the current folder.

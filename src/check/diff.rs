@@ -9,11 +9,11 @@ use super::Block;
 use super::deployments::Compared;
 use super::moved_from::moved_in_state;
 use super::state::Deployed;
-use crate::addr::{Address, InstanceKey};
+use crate::addr::{Address, InstanceKey, ModuleInstance};
 use crate::config::{Ignores, Merged};
 use crate::diagnostic::Code;
 use crate::eval::concrete::Value;
-use crate::eval::expansion::{ANY_INDEX, Comparison, Expansion, Found, Object, Sameness};
+use crate::eval::expansion::{ANY_INDEX, Blocks, Comparison, Expansion, Found, Object, Sameness, Selection};
 use crate::model::{Moves, Node, Statement};
 use crate::source::Location;
 
@@ -79,7 +79,11 @@ pub struct Diff<'a, 'p> {
     pub new: &'a Expansion<'p>,
     pub basis: Basis,
     pub deployment: String,
-    pub moves: Moves<'p>,
+    pub moves: &'a Moves<'p>,
+    /// The blocks whose objects are compared. The change leaves all others as they are.
+    pub selection: Selection,
+    /// The instances of calls that stand for others with the same inputs.
+    pub originals: FxHashSet<ModuleInstance>,
     pub kept: Vec<Kept<'p>>,
     pub losses: Vec<Loss<'p>>,
     /// The losses that a `removed` block accounts for.
@@ -107,6 +111,7 @@ impl<'a, 'p> Diff<'a, 'p> {
         new: &'a Expansion<'p>,
         basis: Basis,
         deployment: String,
+        moves: &'a Moves<'p>,
     ) -> Self {
         let Compared { versions, root, .. } = compared;
         let is_left_to_callers = basis != Basis::NoDefaults
@@ -120,7 +125,9 @@ impl<'a, 'p> Diff<'a, 'p> {
             new,
             basis,
             deployment,
-            moves: Moves::of(new.top),
+            moves,
+            selection: Selection::default(),
+            originals: FxHashSet::default(),
             kept: Vec::new(),
             losses: Vec::new(),
             removed: Vec::new(),
@@ -137,7 +144,7 @@ impl<'a, 'p> Diff<'a, 'p> {
 
     /// `assumed` is what the base declares. Without a state, that is also what is `deployed`.
     pub fn apply_moves(&mut self, assumed: &[Object<'p>], deployed: Vec<Deployed<'p>>) {
-        let collisions = collisions(&deployed, &self.moves);
+        let collisions = collisions(&deployed, self.moves);
         if deployed.first().is_some_and(Deployed::is_in_a_state) {
             let landings = assumed.iter().map(|it| (self.moves.follow(&it.address), it.address.clone()));
             self.origins = landings.collect();
@@ -163,7 +170,8 @@ impl<'a, 'p> Diff<'a, 'p> {
             let sharers = if address.has_unknown_key() { &blocks } else { &open };
             held.contains(address) || sharers.contains(&address.without_keys()) || self.is_in_unread_call(address)
         };
-        let created = self.new.objects().into_iter().filter(|object| !may_be_held(&object.address)).collect();
+        let mut created = self.new.objects(&self.selection);
+        created.retain(|object| !may_be_held(&object.address));
         self.created = created;
     }
 
@@ -219,6 +227,13 @@ impl<'a, 'p> Diff<'a, 'p> {
             from != from.without_keys() && from.without_keys().contains(&block)
         });
         moves_a_key || !self.new.find(&self.moves.follow(&first)).is_absent()
+    }
+
+    /// Whether a call has the same instances in both versions, and objects in them that are not listed.
+    pub fn is_partly_listed(&self, call: &Address) -> bool {
+        let mut names = call.module.0.iter().map(|(name, _)| name);
+        let inside = names.try_fold(&self.selection.blocks, |blocks, name| blocks.of_call(name));
+        call.resource.is_none() && matches!(inside, Some(Blocks::Only(_)))
     }
 
     pub fn is_in_unread_call(&self, address: &Address) -> bool {

@@ -78,8 +78,13 @@ impl<'p> Diff<'_, 'p> {
         }
         let olds = self.kept.iter().map(|it| &it.deployed).chain(self.losses.iter().map(|it| &it.deployed));
         let mut occupied = with_enclosing(olds.map(|deployed| &deployed.address));
-        occupied.extend(occupied.clone().into_iter().map(|instance| instance.with_last_key(None)));
         let news = self.kept.iter().map(|kept| &kept.new).chain(&self.created);
+        let mut declared = with_enclosing(news.map(|object| &object.address));
+        let unchanged: Vec<Address> =
+            occupied.union(&declared).filter(|it| self.is_partly_listed(it)).cloned().collect();
+        declared.extend(unchanged.iter().cloned());
+        occupied.extend(unchanged);
+        occupied.extend(occupied.clone().into_iter().map(|instance| instance.with_last_key(None)));
         Some(Losses {
             before: self.old.top,
             after: self.new.top,
@@ -89,7 +94,7 @@ impl<'p> Diff<'_, 'p> {
             lost,
             created: self.created.iter().map(|it| it.address.clone()).collect(),
             occupied,
-            declared: with_enclosing(news.map(|object| &object.address)),
+            declared,
         })
     }
 }

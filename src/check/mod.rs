@@ -1,15 +1,18 @@
 //! `check`: a plan between two commits.
 //!
 //! For each deployment that the change reaches (`versions`, `deployments`), `diff` expands both commits into objects and
-//! applies the `moved` blocks. `pairing` finds where each lost object went, each file of `findings` looks for one kind
+//! applies the `moved` blocks. It passes over what the change cannot affect (`affected`, `repeated`).
+//! `pairing` finds where each lost object went, each file of `findings` looks for one kind
 //! of harm, and `fix` says the sure pairs in few blocks.
 
+mod affected;
 mod deployments;
 mod diff;
 mod findings;
 mod fix;
 mod moved_from;
 mod pairing;
+mod repeated;
 mod roots;
 mod stakes;
 mod state;

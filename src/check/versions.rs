@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 
+use super::affected::AffectedModules;
 use super::deployments::may_have_objects;
 use super::moved_from::{self, Taken};
 use super::roots::{Matched, UnitPair};
@@ -49,6 +50,7 @@ pub struct Versions<'f> {
     reach: Vec<Reach>,
     /// For each folder of `after`.
     edited: Vec<bool>,
+    pub(super) affected: Arc<AffectedModules<'f>>,
     /// The roots of the base that no root is now.
     pub(super) deleted: Vec<Node<'f>>,
     /// Each Terragrunt unit of the base.
@@ -105,6 +107,7 @@ impl<'f> Versions<'f> {
         Self {
             before: Arc::new(base.with_layout(base.folders.clone(), olds)),
             unmended: Arc::clone(&after),
+            affected: Arc::new(AffectedModules::new(&after, files)),
             after,
             files,
             reach: reaches,
@@ -117,7 +120,7 @@ impl<'f> Versions<'f> {
 
     /// The same comparison, once blocks have been added to the working tree.
     pub fn with_after(&self, after: &Arc<Project>) -> Self {
-        Self { after: Arc::clone(after), ..self.clone() }
+        Self { after: Arc::clone(after), affected: Arc::new(AffectedModules::new(after, self.files)), ..self.clone() }
     }
 
     /// Each root that is compared or new.
@@ -207,13 +210,11 @@ fn edited_folders(base: &Project, project: &Project) -> Vec<bool> {
 }
 
 fn are_same(olds: &[Entry], news: &[Entry]) -> bool {
-    let is_same = |(old, new): (&Entry, &Entry)| {
-        old.name == new.name && (Arc::ptr_eq(&old.file, &new.file) || old.file.source.text == new.file.source.text)
-    };
+    let is_same = |(old, new): (&Entry, &Entry)| old.name == new.name && old.has_the_text_of(new);
     olds.len() == news.len() && olds.iter().zip(news).all(is_same)
 }
 
-fn reads_files(folder: &Folder) -> bool {
+pub(super) fn reads_files(folder: &Folder) -> bool {
     let calls = ["file(", "fileset(", "fileexists(", "filemd5(", "filesha", "filebase64"];
     folder.module.files().any(|file| file.mentions("file") && calls.iter().any(|call| file.mentions(call)))
 }

@@ -9,7 +9,7 @@ use super::args::{OutputArgs, PlanArgs, PlanFormat, ProjectArgs};
 use super::variables::Variables;
 use super::{Exit, Outcome, migrate, output};
 use crate::check::DataFiles;
-use crate::diagnostic::list;
+use crate::diagnostic::{Code, Diagnostic, Severity, list};
 use crate::model::Paths;
 use crate::plan::{Plan, check};
 use crate::report::Tense;
@@ -113,10 +113,14 @@ fn compare(
     if !load::has_configuration(&base.project) {
         load::require_configuration(&project)?;
     }
+    let mut notes = base.notes.clone();
+    if apply::interrupted(project.paths.home())? {
+        notes.push(interrupted(&project.paths));
+    }
     let request = check::Request {
         base: base.name.clone(),
         files: DataFiles { before: &base.files, after: &files, have_changed: &|| base.has_other_data() },
-        notes: base.notes.clone(),
+        notes,
         fixes,
         is_strict: strict || project.settings.check.strict,
     };
@@ -124,4 +128,12 @@ fn compare(
     common.rehearsal.rehearse_check(&mut plan, &base.project, strict || project.settings.check.strict)?;
     std::mem::forget((project, base));
     Ok(plan)
+}
+
+fn interrupted(paths: &Paths) -> Diagnostic {
+    let message = Diagnostic::new(Code::NotCompared, "an earlier run of tfmigrate was interrupted")
+        .in_file(paths.home())
+        .why("Some files or states may be half-written, and were compared as they are.")
+        .next(format!("Run {} to restore them, and then this again.", paths.command("undo")));
+    Diagnostic { severity: Severity::Warning, ..message }
 }

@@ -30,6 +30,10 @@ impl Entry {
         FileName::parse(&self.name).is_some_and(FileName::is_override)
     }
 
+    pub fn has_the_text_of(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.file, &other.file) || self.file.source.text == other.file.source.text
+    }
+
     pub fn is_tofu(&self) -> bool {
         FileName::parse(&self.name).is_some_and(|name| name.is_tofu)
     }

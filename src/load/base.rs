@@ -88,6 +88,7 @@ pub fn read(project: &Project, options: &Options, revision: &str) -> Result<Base
     let name = format!("{revision} ({})", commit.short_id());
     let notes = repository.unread_submodules(&commit).iter().filter_map(|dir| unread_submodule(project, dir)).collect();
     let id = commit.short_id();
+    commit.read_ahead();
     let base = super::load_commit(paths.clone(), options, commit.clone())?;
     if repository.lacks_objects() {
         bail!(

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::fmt::Write as _;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::path::{Component, Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
@@ -15,7 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::store::Kind;
 use crate::addr::Name;
-use crate::config::{ConfigFile, Format};
+use crate::config::{ConfigFile, FileName, Format};
 use crate::source::{self, Source};
 
 /// How many changes to configuration files are looked at.
@@ -277,15 +276,20 @@ impl Repository {
         }
         let mut reader = self.reader.lock().ok()?;
         reader.child.stdin.as_mut()?.write_all(format!("{name}\n").as_bytes()).ok()?;
-        let mut header = String::new();
-        reader.answers.read_line(&mut header).ok()?;
-        // `ID KIND SIZE`, or `NAME missing` with no content.
-        let (start, size) = header.trim_end().rsplit_once(' ')?;
-        let mut bytes = vec![0; size.parse::<usize>().ok()? + 1];
-        reader.answers.read_exact(&mut bytes).ok()?;
-        bytes.pop();
-        let (id, _kind) = start.split_once(' ')?;
-        Some(Object { id: id.to_owned(), bytes })
+        next_answer(&mut reader.answers)
+    }
+
+    /// Asks for all of `items` at once, which spares git a wait for each question. `read` gets them as they arrive.
+    fn read_all<T: Send>(&self, items: &[(PathBuf, Item)], read: impl Fn(&Path, Object) -> T + Sync) -> Vec<T> {
+        let Ok(mut reader) = self.reader.lock() else { return Vec::new() };
+        let Reader { child, answers } = &mut *reader;
+        let Some(input) = child.stdin.as_mut().filter(|_| !items.is_empty()) else { return Vec::new() };
+        let questions: String = items.iter().flat_map(|(_, item)| [&item.id, "\n"]).collect();
+        std::thread::scope(|scope| {
+            scope.spawn(|| input.write_all(questions.as_bytes()));
+            let objects = items.iter().filter_map(|(path, _)| Some((path, next_answer(answers)?)));
+            objects.par_bridge().map(|(path, object)| read(path, object)).collect()
+        })
     }
 
     fn tree(&self, item: &Item) -> Option<Arc<Tree>> {
@@ -299,6 +303,18 @@ impl Repository {
         self.trees.lock().ok()?.insert(item.id.clone(), Arc::clone(&tree));
         Some(tree)
     }
+}
+
+fn next_answer(answers: &mut BufReader<ChildStdout>) -> Option<Object> {
+    let mut header = String::new();
+    answers.read_line(&mut header).ok()?;
+    // `ID KIND SIZE`, or `NAME missing` with no content.
+    let (start, size) = header.trim_end().rsplit_once(' ')?;
+    let mut bytes = vec![0; size.parse::<usize>().ok()? + 1];
+    answers.read_exact(&mut bytes).ok()?;
+    bytes.pop();
+    let (id, _kind) = start.split_once(' ')?;
+    Some(Object { id: id.to_owned(), bytes })
 }
 
 impl Drop for Reader {
@@ -324,9 +340,8 @@ fn parse_tree(object: &Object) -> Tree {
             _ => continue,
         };
         let mut id = String::with_capacity(object.id.len());
-        for byte in hash {
-            let _ = write!(id, "{byte:02x}");
-        }
+        let digits = hash.iter().flat_map(|byte| [byte >> 4, byte & 15]);
+        id.extend(digits.filter_map(|digit| char::from_digit(digit.into(), 16)));
         if entry.starts_with("160000") {
             id += OF_SUBMODULE;
         }
@@ -339,6 +354,39 @@ impl Commit {
     /// As messages show it.
     pub fn short_id(&self) -> String {
         self.id.chars().take(10).collect()
+    }
+
+    /// Reads every folder, and parses each configuration file that is not known yet. That is much quicker than to ask
+    /// for them one by one.
+    pub(super) fn read_ahead(&self) -> Option<()> {
+        let repository = &self.repository;
+        let mut folders = vec![(repository.top.clone(), self.top.clone())];
+        let mut files = Vec::new();
+        while !folders.is_empty() {
+            let trees = repository.read_all(&folders, |dir, object| (dir.to_owned(), parse_tree(&object), object.id));
+            folders.clear();
+            let (parsed, mut known) = (repository.parsed.lock().ok()?, repository.trees.lock().ok()?);
+            for (dir, tree, id) in trees {
+                for (name, item) in &tree {
+                    if item.kind == Kind::Folder {
+                        folders.push((dir.join(name), item.clone()));
+                    } else if item.kind == Kind::File && FileName::parse(name).is_some() {
+                        let file = (dir.join(name), item.id.clone());
+                        files.extend((!parsed.contains_key(&file)).then(|| (file.0, item.clone())));
+                    }
+                }
+                known.insert(id, Arc::new(tree));
+            }
+            folders.retain(|(dir, _)| !repository.left_out.contains(dir));
+        }
+        let parse = |path: &Path, Object { id, bytes }| {
+            // It may be encrypted. `Self::text` has git decrypt it.
+            let text = Some(bytes).filter(|bytes| !bytes.contains(&0)).map(source::decode)?;
+            Some(((path.to_owned(), id), Arc::new(ConfigFile::parse(Source::new(path, text), Format::of(path)))))
+        };
+        let files = repository.read_all(&files, parse);
+        repository.parsed.lock().ok()?.extend(files.into_iter().flatten());
+        Some(())
     }
 
     pub(super) fn list(&self, dir: &Path) -> Option<Vec<(Name, Kind)>> {

@@ -132,7 +132,7 @@ pub fn of_objects<'p>(diff: &Diff<'_, 'p>, explained: &mut FxHashSet<Address>) -
     if diff.moves.statements().is_empty() {
         return Vec::new();
     }
-    let added = added(diff.old.top, &diff.moves);
+    let added = added(diff.old.top, diff.moves);
     let added: FxHashSet<*const Relocation> = added.iter().map(|it| std::ptr::from_ref(it.relocation)).collect();
     let mut findings = still_declared(diff, &added);
     // The engine stops at a move whose `from` is still declared, so what would follow from it is of no interest.

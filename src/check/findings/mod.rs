@@ -41,6 +41,8 @@ pub struct Finding {
     /// The `moved` block that it is about, as that is written.
     pub(super) relocation: Option<Relocation>,
     pub(super) defaults: Defaults,
+    /// Whether it also holds in calls that were left out, since they have the same inputs.
+    pub(super) is_repeated: bool,
 }
 
 /// What the defaults of the root's variables have to do with a finding.
@@ -53,8 +55,17 @@ pub enum Defaults {
 
 impl Finding {
     pub fn new(root: impl Into<Option<RootId>>, message: Diagnostic) -> Self {
-        let (objects, deployment, block, relocation) = Default::default();
-        Self { root: root.into(), message, objects, deployment, block, relocation, defaults: Defaults::Nothing }
+        let (objects, deployment, block, relocation, is_repeated) = Default::default();
+        Self {
+            root: root.into(),
+            message,
+            objects,
+            deployment,
+            block,
+            relocation,
+            defaults: Defaults::Nothing,
+            is_repeated,
+        }
     }
 
     fn of(self, object: Address) -> Self {
@@ -68,6 +79,8 @@ impl<'p> Diff<'_, 'p> {
         Finding {
             deployment: (!self.compared.versions.is_module_alone(root)).then(|| self.deployment.clone()),
             block: Some(deployed.old.without_keys()),
+            is_repeated: !self.originals.is_empty()
+                && deployed.old.enclosing().any(|around| self.originals.contains(&around.module)),
             defaults: if self.basis == Basis::NoDefaults { Defaults::TheySwitchItOff } else { Defaults::Nothing },
             ..Finding::new(root, message)
         }
@@ -168,6 +181,9 @@ fn merge(versions: &Versions<'_>, mut alike: Vec<Finding>) -> (Diagnostic, BTree
         }
         _ => "",
     };
-    message.why = sentences([message.why.as_str(), &holds_in, of_defaults]);
+    let is_repeated = alike.iter().any(|it| it.is_repeated);
+    let of_repeats =
+        if is_repeated { "It is also so in further calls of the module, which have the same inputs." } else { "" };
+    message.why = sentences([message.why.as_str(), &holds_in, of_repeats, of_defaults]);
     (message, alike.iter().filter_map(|it| it.root).filter(|&root| versions.is_reported(root)).collect())
 }

@@ -18,6 +18,7 @@ pub(super) struct Scope<'e, 'p> {
     pub instance: Option<&'e Instance>,
     /// The names that `for` and `dynamic` bind. The last of a name is in effect.
     pub bound: Vec<(Name, Value)>,
+    pub is_in_a_template_file: bool,
 }
 
 /// The names that a loop gives to the key and to the element.
@@ -25,7 +26,7 @@ type LoopNames<'a> = (Option<&'a Name>, &'a Name);
 
 impl<'e, 'p> Scope<'e, 'p> {
     pub fn of_module(expansion: &'e Expansion<'p>, module: &'e Rc<Module<'p>>) -> Self {
-        Self { expansion, module, instance: None, bound: Vec::new() }
+        Self { expansion, module, instance: None, bound: Vec::new(), is_in_a_template_file: false }
     }
 
     pub fn of_object(expansion: &'e Expansion<'p>, object: &'e Object<'p>) -> Self {
@@ -145,6 +146,12 @@ impl<'e, 'p> Scope<'e, 'p> {
         let name = call.name.strip_prefix("core::").unwrap_or(&call.name);
         if name == "try" && !call.expands {
             return self.first_that_works(&call.arguments);
+        }
+        if let ("index" | "contains", [list, wanted], false) = (name, &call.arguments[..], call.expands)
+            && let Some(list) = self.searched_list(list)
+        {
+            let wanted = self.value(wanted);
+            return list.search(name, &wanted).unwrap_or_else(|| functions::call(name, &[list.value.clone(), wanted]));
         }
         let mut arguments = self.all(&call.arguments);
         if call.expands {

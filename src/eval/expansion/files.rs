@@ -55,7 +55,7 @@ impl Scope<'_, '_> {
         let (Some(template), Some(members)) = (template, variables.as_members()) else {
             return Value::result_of("templatefile", [Value::string(text), variables.clone()]);
         };
-        let mut scope = Scope::of_module(self.expansion, self.module);
+        let mut scope = Scope { is_in_a_template_file: true, ..Scope::of_module(self.expansion, self.module) };
         scope.bound = members.iter().map(|(name, value)| (name.clone(), value.clone())).collect();
         let value = scope.value(&template);
         match value.as_str() {

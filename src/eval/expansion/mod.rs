@@ -11,6 +11,8 @@ mod functions;
 mod instances;
 mod names;
 mod operators;
+mod search;
+mod selection;
 mod text;
 mod types;
 
@@ -24,11 +26,14 @@ pub use self::compare::{Comparison, Sameness};
 pub use self::instances::{ANY_INDEX, ANY_NAME, repetition_of};
 use self::instances::{Instance, Instances};
 pub use self::operators::conjuncts;
+use self::search::SearchedList;
+pub use self::selection::{Blocks, NamedBlocks, Selection};
 pub use self::text::{Piece, pieces};
 use super::concrete::{Members, Value};
 use crate::addr::{Address, InstanceKey, Mode, ModuleInstance, Name};
 use crate::config::{Call, Merged, Repetition};
 use crate::model::{Files, Node};
+use crate::syntax::Expr;
 
 /// The name of the input that stands for a workspace that is not known.
 pub const WORKSPACE: &str = "terraform.workspace";
@@ -71,6 +76,7 @@ struct Module<'p> {
     caller: Option<Object<'p>>,
     named: RefCell<FxHashMap<(&'static str, Name), Value>>,
     instances: RefCell<FxHashMap<*const Merged, Rc<Instances>>>,
+    searched: RefCell<FxHashMap<*const Expr, Option<Rc<SearchedList>>>>,
     /// Positions in [`Expansion::modules`].
     children: RefCell<FxHashMap<(Name, Option<InstanceKey>), usize>>,
 }
@@ -138,8 +144,8 @@ impl<'p> Object<'p> {
 impl<'p> Module<'p> {
     fn new(node: Node<'p>, caller: Option<Object<'p>>) -> Rc<Self> {
         let instance = caller.as_ref().map(|call| call.address.module.clone()).unwrap_or_default();
-        let (named, instances, children) = Default::default();
-        Rc::new(Self { node, instance, caller, named, instances, children })
+        let (named, instances, searched, children) = Default::default();
+        Rc::new(Self { node, instance, caller, named, instances, searched, children })
     }
 
     /// `block` has no key, and is written in this module.
@@ -203,22 +209,28 @@ impl<'p> Expansion<'p> {
         Rc::clone(&self.modules.borrow()[0])
     }
 
-    /// Each instance of a managed resource, and of a call whose module was not read.
-    pub fn objects(&self) -> Vec<Object<'p>> {
+    /// Each selected instance of a managed resource, and of a call whose module was not read.
+    pub fn objects(&self, selection: &Selection) -> Vec<Object<'p>> {
         let mut found = Vec::new();
-        let mut waiting = vec![self.root()];
-        while let Some(module) = waiting.pop() {
+        let mut waiting = vec![(self.root(), &selection.blocks)];
+        while let Some((module, blocks)) = waiting.pop() {
             let config = module.node.module();
             let managed = config.resources().map(|(_, it)| &it.addr).filter(|addr| addr.mode == Mode::Managed);
-            let resources = managed.map(|addr| Address::of_resource(ModuleInstance::default(), addr.clone(), None));
-            for block in resources.chain(config.calls.iter().map(|call| call_named(&call.name))) {
+            let resources = managed
+                .filter(|addr| blocks.has_resource(&addr.name))
+                .map(|addr| (Address::of_resource(ModuleInstance::default(), addr.clone(), None), blocks));
+            let calls = config.calls.iter().filter_map(|it| Some((call_named(&it.name), blocks.of_call(&it.name)?)));
+            for (block, inside) in resources.chain(calls) {
                 let objects = self.objects_of(&module, &block);
                 if objects.is_empty() {
                     self.has_empty_block.set(true);
                 }
                 for object in objects.into_iter().take_while(|_| self.spend(1)) {
+                    if object.call.is_some() && selection.left_out.contains(&object.address.module) {
+                        continue;
+                    }
                     match self.called_by(&object) {
-                        Some(child) => waiting.push(child),
+                        Some(child) => waiting.push((child, inside)),
                         None => found.push(object),
                     }
                 }
@@ -228,6 +240,15 @@ impl<'p> Expansion<'p> {
         // An override file names a resource once more.
         found.dedup_by(|a, b| a.address == b.address);
         found
+    }
+
+    /// The instances of the call `name` in the module at `parent`.
+    pub fn instances_of_call(&self, parent: &ModuleInstance, name: &str) -> Vec<Object<'p>> {
+        let module = match self.find(&Address::of_module(parent.clone())) {
+            _ if parent.0.is_empty() => Some(self.root()),
+            found => found.declared().and_then(|call| self.called_by(&call)),
+        };
+        module.map_or_else(Vec::new, |module| self.objects_of(&module, &call_named(name)))
     }
 
     fn objects_of(&self, module: &Rc<Module<'p>>, block: &Address) -> Vec<Object<'p>> {

@@ -26,7 +26,7 @@ pub struct Remedy {
     pub roots: BTreeSet<RootId>,
     /// The old address of one object that it saves.
     pub saves: Address,
-    /// A default switches off all that it moves.
+    /// A default switches off all that it saves.
     pub is_for_unset_variables: bool,
 }
 
@@ -337,12 +337,18 @@ impl<'p> Planner<'_, 'p> {
         for ((deployment, loss), destination) in destinations {
             self.positions[deployment][loss] = destination;
         }
+        let saves_one = |it: &&Use| {
+            let loss = &self.deployments[it.deployment].lost[it.loss];
+            loss.is_reported && loss.sure.is_some()
+        };
+        let mut bases = uses.iter().filter(saves_one).map(|it| self.deployments[it.deployment].basis);
+        let is_for_unset_variables = bases.all(|basis| basis == Basis::NoDefaults);
         self.remedies.push(Remedy {
             statement,
             root: self.deployments[deployment].after.root_id,
             home,
             roots: uses.iter().map(|it| self.deployments[it.deployment].after.root_id).collect(),
-            is_for_unset_variables: uses.iter().all(|it| self.deployments[it.deployment].basis == Basis::NoDefaults),
+            is_for_unset_variables,
             saves: self.deployments[deployment].lost[loss].old.clone(),
         });
     }

@@ -6,6 +6,7 @@
 //! of harm, and `fix` says the sure pairs in few blocks.
 
 mod affected;
+mod conditions;
 mod deployments;
 mod diff;
 mod findings;

@@ -1,7 +1,7 @@
 //! The comments which say that objects have followed their block in the states, though no `moved` block says so.
 //!
 //! ```text
-//! # tfmigrate:moved-from . aws_vpc.old         from another address of the same module
+//! # tfmigrate:moved-from . aws_vpc.old         from another address of the same module, or out of the state
 //! # tfmigrate:moved-from ../app module.db      from another root
 //! # tfmigrate:moved-from rule aws-s3-object    from the type that this rule of `upgrade` replaces
 //! ```

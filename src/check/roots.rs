@@ -36,7 +36,7 @@ impl<'p> Matched<'p> {
         let mut arrived = Vec::new();
         for top in project.tops() {
             match by_dir.remove(&*top.module().dir) {
-                Some(old) if has_moved_out(old, top) => {
+                Some(old) if has_moved_out(old, top) || is_abandoned(old, top) => {
                     matched.deleted.push(old);
                     arrived.push(top);
                 }
@@ -121,6 +121,14 @@ fn remote_state(top: Node<'_>) -> Option<StateLocation> {
 fn has_moved_out(old: Node<'_>, new: Node<'_>) -> bool {
     let state = remote_state(old);
     state.is_some() && state != remote_state(new) && new.project.tops().any(|other| remote_state(other) == state)
+}
+
+/// Whether the root was deleted, but for some file with no backend, provider or object, such as its outputs.
+fn is_abandoned(old: Node<'_>, new: Node<'_>) -> bool {
+    let left = new.module();
+    let has_nothing = left.backend().is_none() && left.providers.is_empty() && left.calls.is_empty();
+    let is_whole = left.errors.is_empty() && new.root().units.is_empty() && new.root().states.is_empty();
+    has_nothing && is_whole && left.resources().next().is_none() && remote_state(old).is_some()
 }
 
 /// What tells whether a root is one whose folder has been renamed.

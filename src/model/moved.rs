@@ -106,8 +106,13 @@ struct Route {
 
 impl<'p> Moves<'p> {
     pub fn of(top: Node<'p>) -> Self {
+        Self::in_modules(top, top.all())
+    }
+
+    /// Those of some of the tree's modules.
+    pub fn in_modules(top: Node<'p>, nodes: impl IntoIterator<Item = Node<'p>>) -> Self {
         let mut moves = Self::none(top);
-        for node in top.all() {
+        for node in nodes {
             for moved in &node.module().history.moved {
                 moves.add(node, &moved.relocation, Some(&moved.block));
             }

@@ -241,6 +241,9 @@ fn take_out_of_states(job: &mut Job<'_>, before: &Project, gone: &[(FolderId, Ad
     let roots = gone.iter().flat_map(|(folder, _)| before.instances(*folder)).map(|node| node.root_id).collect();
     in_state::require_every_state(before, &roots)?;
     job.claim.trusts_states = true;
+    if in_state::has_a_remote_state(before, &roots) {
+        leave_comments(job, gone)?;
+    }
     for top in roots.into_iter().map(|root| before.top(root)) {
         let pending = Moves::of(top);
         for state in &top.root().states {
@@ -266,6 +269,22 @@ fn take_out_of_states(job: &mut Job<'_>, before: &Project, gone: &[(FolderId, Ad
         }
     }
     Ok(())
+}
+
+/// `check` most often has no access to a backend. Only a comment then shows it that the objects are not destroyed.
+fn leave_comments(job: &mut Job<'_>, gone: &[(FolderId, Address)]) -> Result<(), Stop> {
+    let mut by_folder: BTreeMap<FolderId, String> = BTreeMap::new();
+    for (folder, address) in gone.iter().filter(|(_, address)| moves::holds_objects(address)) {
+        let heading =
+            || "# These were taken out of the state, and keep running. Delete this note once it is merged.".into();
+        *by_folder.entry(*folder).or_insert_with(heading) += &format!("\n{} . {address}", in_state::MOVED_FROM);
+    }
+    job.edit(|draft, step| {
+        for (folder, comments) in by_folder {
+            moves::append_removed(draft, step, folder, &[comments]);
+        }
+        Ok(())
+    })
 }
 
 fn stays_until_applied(gone: &[(FolderId, Address)]) -> Option<Diagnostic> {

@@ -28,7 +28,7 @@ pub fn write(job: &mut Job<'_>, before: &Project) -> Result<(), Stop> {
     require_every_state(before, &roots)?;
     job.claim.trusts_states = true;
     job.claim.moves.extend(job.moves.clone());
-    if roots.iter().any(|&root| before.top(root).root().storage == Storage::Pulled) {
+    if has_a_remote_state(before, &roots) {
         note_origins(job)?;
     }
     let after = job.project();
@@ -55,6 +55,10 @@ pub fn write(job: &mut Job<'_>, before: &Project) -> Result<(), Stop> {
         }
     }
     Ok(())
+}
+
+pub fn has_a_remote_state(project: &Project, roots: &BTreeSet<RootId>) -> bool {
+    roots.iter().any(|&root| project.top(root).root().storage == Storage::Pulled)
 }
 
 /// `check` most often has no access to a backend. Only a comment then shows that the objects have gone along.

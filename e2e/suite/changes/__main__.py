@@ -1,7 +1,7 @@
 """Has an engine deploy the first commit of each pair and plan the second, and holds `check` to that plan.
 
-The objects are `terraform_data`, listed under `holds_data`, so every loss is one that `check` must report. To save
-time, the engine runs a batch of roots as the modules of one. `check` sees them as roots, each with its own state.
+The providers are the rehearsal's stand-ins, which replace an object where the catalogue says so. To save time, the
+engine runs a batch of roots as the modules of one. `check` sees them as roots, each with its own state.
 """
 
 from __future__ import annotations
@@ -15,19 +15,37 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter, defaultdict
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from suite.changes.kinds import BY_NAME, SAMPLE
 from suite.changes.root import Writer, pair
+from suite.stand_in import stand_ins
 
 LAB = Path(os.environ.get("TFMIGRATE_LAB", Path.home() / ".cache/tfmigrate-lab"))
 ENGINES = {"terraform-1.15": "1.15", "tofu-1.11": "tofu-1.11"}
 BATCH = 25
 ENVIRONMENT = {"PATH": os.environ["PATH"], "CHECKPOINT_DISABLE": "1", "TFMIGRATE_REHEARSE": "never"}
+SWITCHED_OFF = "A default switches"
+KEY = r"(?:\[[^]]*\])?"
+RESOURCE = rf"(?:module\.\w+{KEY}\.)?\b(?!module\.)\w+\.\w+{KEY}"
 
-# For each root, the objects that the engine would destroy: by their old address, whether it creates them again.
-Plan = dict[str, dict[str, bool]]
-Messages = dict[str, list[dict[str, Any]]]
+Message = dict[str, Any]
+Messages = dict[str, list[Message]]
+
+
+@dataclass
+class Outcome:
+    """What the engine plans for one root."""
+
+    is_rejected: bool = False
+    destroyed: set[str] = field(default_factory=set)
+    created: set[str] = field(default_factory=set)
+    replaced: dict[str, str] = field(default_factory=dict)  # By the old address, the new one.
+
+    def lost(self) -> dict[str, str]:
+        return {address: address for address in self.destroyed} | self.replaced
 
 
 def run(cwd: Path, *command: str | Path) -> subprocess.CompletedProcess[str]:
@@ -76,9 +94,9 @@ class Batch:
         assert done.returncode == 0, done.stderr
         self.lay(1)
 
-    def plan(self) -> tuple[Plan, set[str]]:
-        """Also gives the roots that the engine rejects."""
-        rejected: set[str] = set()
+    def plan(self, left_out: set[str]) -> dict[str, Outcome]:
+        """The roots in `left_out` count as rejected."""
+        rejected = set(left_out)
         while True:
             self.call({root: new for root, (_, new) in self.pairs.items() if root not in rejected})
             done = self.run_engine("plan", "-refresh=false", "-json")
@@ -89,14 +107,17 @@ class Batch:
             named = set(re.findall(r"repo/(r\d+)/", errors)) - rejected
             assert named, errors
             rejected |= named
-        plan: Plan = defaultdict(dict)
+        plan = {root: Outcome(root in rejected) for root in self.pairs}
         for change in (line["change"] for line in lines if line["type"] == "planned_change"):
-            if change["action"] in ("delete", "replace"):
-                root, address = split(change.get("previous_resource", change["resource"])["addr"])
-                plan[root][address] = change["action"] == "replace"
-                if change["action"] == "replace":
-                    self.renamed[root, address] = split(change["resource"]["addr"])[1]
-        return plan, rejected
+            root, new = split(change["resource"]["addr"])
+            _, old = split(change.get("previous_resource", change["resource"])["addr"])
+            if change["action"] == "delete":
+                plan[root].destroyed.add(old)
+            elif change["action"] == "create":
+                plan[root].created.add(new)
+            elif change["action"] == "replace":
+                plan[root].replaced[old] = new
+        return plan
 
     def give_states(self, are_given: bool) -> None:
         whole = json.loads((self.outer / "terraform.tfstate").read_text())
@@ -121,71 +142,80 @@ class Batch:
         return messages, report["steps"]
 
     def judge(self, totals: Counter[str]) -> list[str]:
-        self.renamed: dict[tuple[str, str], str] = {}
         self.deploy()
-        plan, rejected = self.plan()
-        faults = []
+        plan = self.plan(set())
+        rejected = {root for root, outcome in plan.items() if outcome.is_rejected}
+        found = []
         for has_state in (True, False):
             self.give_states(has_state)
             unfixed, _ = self.check()
-            for root in self.pairs:
-                fault = self.fault(root, plan[root], root in rejected, unfixed[root], has_state)
-                faults += [(root, f"{'with' if has_state else 'without'} a state, {fault}")] if fault else []
+            when = "with a state" if has_state else "without a state"
+            found += [(root, when, fault(plan[root], unfixed[root], has_state)) for root in self.pairs]
         _, steps = self.check("--fix")
-        fixed, now_rejected = self.plan()
+        fixed = self.plan(rejected)
         messages, _ = self.check()
         for root in {step["root"].split("/")[0] for step in steps} - rejected:
-            saved = [
-                it for it, is_replaced in plan[root].items() if not is_replaced and fixed[root].get(it) is not False
-            ]
-            fault = self.fault(root, fixed[root], False, messages[root], False)
-            is_off = any(may_be_right_elsewhere(message, False) for message in unfixed[root])
-            if root in now_rejected or not (saved or is_off) or fixed[root].keys() - plan[root].keys():
-                fault = "the engine rejects the blocks, or they save nothing or do harm"
-            faults += [(root, f"after --fix, {fault}")] if fault else []
+            of_blocks = fault_of_blocks(plan[root], fixed[root], unfixed[root])
+            found.append((root, "after --fix", of_blocks or fault(fixed[root], messages[root], False)))
+        faults = [(root, f"{when}, {what}") for root, when, what in found if what]
         totals.update(
             pairs=len(self.pairs),
             rejected=len(rejected),
-            harmful=sum(bool(plan[root]) for root in self.pairs.keys() - rejected),
+            harmful=sum(bool(plan[root].lost()) for root in self.pairs.keys() - rejected),
             blocks=sum(len(step["details"]) for step in steps),
             wrong=len({root for root, _ in faults}),
         )
-        return [f"{self.repo / root} ({self.engine}, {self.seeds[root]}): {fault}" for root, fault in faults]
-
-    def fault(
-        self, root: str, lost: dict[str, bool], is_rejected: bool, messages: list[dict[str, Any]], has_state: bool
-    ) -> str | None:
-        errors = [message for message in messages if message["severity"] == "error"]
-        if is_rejected:
-            return None if any(error["id"] == "bad-move" for error in errors) else "a rejected block is no bad-move"
-        text = " ".join(f"{error['summary']} {error['why']}" for error in errors)
-        lacks_a_move = any(error["id"] in ("missing-move", "bad-move") for error in errors)
-        for address, is_replaced in lost.items():
-            # What reads an object that lacks its move is replaced only until that is written.
-            if not (is_replaced and lacks_a_move) and not is_named(self.renamed.get((root, address), address), text):
-                return f"{address} is destroyed, and no error names it"
-        for error in errors:
-            if not lost and not may_be_right_elsewhere(error, has_state):
-                return f"nothing is destroyed, and yet: {error['summary']}"
-            for subject in re.findall(r"\S*terraform_data\.\w+(?:\[[^]]*\])?", error["summary"].split(" would be ")[0]):
-                names = [*lost, *(self.renamed.get((root, it)) for it in lost)]
-                is_about_one = error["id"] in ("destroys", "replaces") and " " not in subject and "wood" not in subject
-                if is_about_one and subject not in names and not may_be_right_elsewhere(error, has_state):
-                    return f"{subject} is kept, and yet: {error['summary']}"
-        return None
+        return [f"{self.repo / root} ({self.engine}, {self.seeds[root]}): {what}" for root, what in faults]
 
 
-def may_be_right_elsewhere(error: dict[str, Any], has_state: bool) -> bool:
+def fault(outcome: Outcome, messages: list[Message], has_state: bool) -> str | None:
+    errors = [message for message in messages if message["severity"] == "error"]
+    if outcome.is_rejected:
+        return None if any(error["id"] == "bad-move" for error in errors) else "a rejected block is no bad-move"
+    findings = [message for message in messages if message["severity"] != "note"]
+    lacks_a_move = any(error["id"] in ("missing-move", "bad-move") for error in errors)
+    for old, new in outcome.lost().items():
+        stake = BY_NAME[names_in(old)[-1].split(".")[0]].stake
+        # What reads an object that lacks its move is replaced only until that is written.
+        if old in outcome.replaced and (lacks_a_move or stake == "other"):
+            continue
+        if not any(is_named(it, errors if stake == "data" else findings) for it in (old, new)):
+            return f"{old} is destroyed, and no finding of its rank names it"
+    # With a move missing, a replacement is named by the address that the object is to have.
+    lost = {*outcome.lost(), *outcome.lost().values(), *(outcome.created if lacks_a_move else ())}
+    for finding in (it for it in findings if not may_be_right_elsewhere(it, has_state)):
+        if finding["severity"] == "error" and not outcome.lost():
+            return f"nothing is destroyed, and yet: {finding['summary']}"
+        subjects, is_sure, _ = finding["summary"].partition(" would be ")
+        for subject in re.findall(RESOURCE, subjects):
+            if is_sure and finding["id"] in ("destroys", "replaces") and subject not in lost:
+                return f"{subject} is kept, and yet: {finding['summary']}"
+    return None
+
+
+def fault_of_blocks(before: Outcome, after: Outcome, unfixed: list[Message]) -> str | None:
+    if after.is_rejected:
+        return "the engine rejects the blocks"
+    if after.lost().keys() - before.lost().keys():
+        return "the blocks do harm"
+    is_for_other_inputs = any(it["id"] == "missing-move" and SWITCHED_OFF in it["why"] for it in unfixed)
+    return None if before.destroyed - after.destroyed or is_for_other_inputs else "the blocks save nothing"
+
+
+def may_be_right_elsewhere(finding: Message, has_state: bool) -> bool:
     """A block that leads astray is bad even with no loss, and what a default switches off may exist."""
-    return error["id"] == "bad-move" or (not has_state and "A default switches" in error["why"])
+    return finding["id"] == "bad-move" or (not has_state and SWITCHED_OFF in finding["why"])
 
 
-def is_named(address: str, text: str) -> bool:
+def names_in(address: str) -> list[str]:
+    return re.findall(r"\w+\.\w+", address)
+
+
+def is_named(address: str, findings: list[Message]) -> bool:
     """By its own name, or by that of its call."""
-    names = re.findall(r"(?:module|terraform_data)\.\w+", address)
-    return any(
-        re.search(re.escape(name) + (r"\b" if name == names[-1] else r"(\[[^]]*\])?[ ,]"), text) for name in names
-    )
+    text = " ".join(f"{finding['summary']} {finding['why']}" for finding in findings)
+    *calls, own = map(re.escape, names_in(address))
+    return any(re.search(pattern, text) for pattern in [rf"{own}\b", *(rf"{call}{KEY}[ ,]" for call in calls)])
 
 
 def main() -> int:
@@ -193,17 +223,21 @@ def main() -> int:
     parser.add_argument("tfmigrate", type=Path)
     parser.add_argument("pairs", type=int)
     parser.add_argument("--seed", default="0")
+    parser.add_argument("--first", type=int, default=0, help="the number of the first pair")
     arguments = parser.parse_args()
     totals: Counter[str] = Counter()
-    for start in range(0, arguments.pairs, BATCH):
-        engine = list(ENGINES)[start // BATCH % len(ENGINES)]
-        seeds = [f"{arguments.seed}/{number}" for number in range(start, min(start + BATCH, arguments.pairs))]
-        scratch = Path(tempfile.mkdtemp(prefix="changes-"))
-        faults = Batch(arguments.tfmigrate.resolve(), engine, scratch, seeds).judge(totals)
-        for fault in faults:
-            print(fault, flush=True)
-        if not faults:
-            shutil.rmtree(scratch)
+    end = arguments.first + arguments.pairs
+    with stand_ins(SAMPLE) as reattach:
+        ENVIRONMENT.update(reattach)
+        for start in range(arguments.first, end, BATCH):
+            engine = list(ENGINES)[start // BATCH % len(ENGINES)]
+            seeds = [f"{arguments.seed}/{number}" for number in range(start, min(start + BATCH, end))]
+            scratch = Path(tempfile.mkdtemp(prefix="changes-"))
+            faults = Batch(arguments.tfmigrate.resolve(), engine, scratch, seeds).judge(totals)
+            for line in faults:
+                print(line, flush=True)
+            if not faults:
+                shutil.rmtree(scratch)
     print(", ".join(f"{number} {name}" for name, number in totals.items()))
     return 1 if totals["wrong"] else 0
 

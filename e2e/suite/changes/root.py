@@ -7,6 +7,8 @@ import json
 from dataclasses import dataclass, field
 from random import Random
 
+from suite.changes.kinds import BUILT_IN, KINDS, Kind
+
 SHAPES = ["once", "once", "count", "for_each", "switch"]
 SOURCES = ["literal", "local", "default", "tfvars", "file"]
 ITEMS = ["ash", "birch", "cedar", "dog wood", "elm"]
@@ -27,6 +29,7 @@ class Block:
     note: int = 0
     ignores_changes: bool = False
     reads: str | None = None
+    kind: Kind = BUILT_IN
 
     def instances(self) -> dict[str, str]:
         """By the item that an instance stands for, its key with brackets."""
@@ -50,7 +53,7 @@ class Root:
             calls = {item: f"module.{self.call.name}{key}." for item, key in self.call.instances().items()}
             for outer, prefix in (calls if block.is_in_module else {self.call.items[0]: ""}).items():
                 for item, key in block.instances().items():
-                    found[block.role, outer, item] = f"{prefix}terraform_data.{block.name}{key}"
+                    found[block.role, outer, item] = f"{prefix}{block.kind.name}.{block.name}{key}"
         return found
 
 
@@ -99,13 +102,15 @@ class Writer:
     def resource(self, block: Block) -> None:
         repetition, item = self.repetition(block)
         site = "var.site" if block.is_in_module else json.dumps(self.root.call.items[0])
-        parts = [site, json.dumps(block.role), item, self.value(block, "version", block.version)]
+        parts = [site, json.dumps(block.role), item]
+        version = self.value(block, "version", block.version)
         for other in self.root.blocks:
             if other.role == block.reads and other.shape == "once" and other.is_in_module == block.is_in_module:
-                parts.append(f"terraform_data.{other.name}.id")
-        text = f'resource "terraform_data" "{block.name}" {{\n{repetition}  input = "note {block.note}"\n'
-        text += f'  triggers_replace = join("-", [{", ".join(parts)}])\n'
-        text += "  lifecycle {\n    ignore_changes = [triggers_replace]\n  }\n" * block.ignores_changes
+                parts.append(f"{other.kind.name}.{other.name}.id")
+        body = block.kind.body.replace("; ", "\n  ").replace("NOTE", str(block.note + 1)).replace("VERSION", version)
+        body = body.replace("NAME", f'join("-", [{", ".join(parts)}])')
+        text = f'resource "{block.kind.name}" "{block.name}" {{\n{repetition}  {body}\n'
+        text += f"  lifecycle {{\n    ignore_changes = [{block.kind.ignorable}]\n  }}\n" * block.ignores_changes
         self.files["m/main.tf" if block.is_in_module else "main.tf"] += text + "}\n"
 
     def write(self) -> Writer:
@@ -181,7 +186,7 @@ def moves(random: Random, old: Root, new: Root) -> list[tuple[str, str]]:
         wholes = dict.fromkeys((without_last_key(was), without_last_key(now)) for was, now in right)
         return [(was, now) for was, now in wholes if was != now]
     if way == "misspelt":
-        right[0] = (right[0][0], right[0][1].replace("terraform_data.", "terraform_data.x"))
+        right[0] = (right[0][0], ".x".join(right[0][1].rsplit(".", 1)))
     if way == "crossed" and len(right) > 1:
         right[:2] = [(right[0][0], right[1][1]), (right[1][0], right[0][1])]
     return right[1:] if way == "short" else right
@@ -190,6 +195,11 @@ def moves(random: Random, old: Root, new: Root) -> list[tuple[str, str]]:
 def pair(seed: str) -> tuple[Writer, Writer]:
     random = Random(seed)
     old = some_root(random)
+    # With few types in one root, its objects can be taken for each other.
+    of_kinds = Random(f"{seed}/kinds")
+    kinds = of_kinds.sample(KINDS, of_kinds.randint(1, 3))
+    for block in old.blocks:
+        block.kind = of_kinds.choice(kinds)
     new = copy.deepcopy(old)
     for _ in range(random.randint(1, 3)):
         edit(random, new)

@@ -1,6 +1,6 @@
 //! `bad-move`: a `moved` or `removed` block that the engine rejects, or a move that would end in a destroy.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -21,13 +21,15 @@ const DESTROYED: &str = "The engine makes such a move with no warning, and then 
 /// What is wrong with the blocks whatever the inputs are, and was not in the base.
 pub fn written(versions: &Versions<'_>, root: RootId) -> Vec<Finding> {
     let after = versions.after.top(root);
-    let mut faults = rejected(after);
+    let moves = Moves::in_modules(after, distinct_modules(versions.in_base(root), after));
+    let mut faults = rejected(after, &moves);
     if let Some(before) = versions.in_base(root).filter(|_| !faults.is_empty()) {
-        let known: BTreeSet<String> = rejected(before).into_iter().map(|(message, _)| message.summary).collect();
+        let known: BTreeSet<String> =
+            rejected(before, &Moves::of(before)).into_iter().map(|(message, _)| message.summary).collect();
         faults.retain(|(message, _)| !known.contains(&message.summary));
     }
     if let Some(before) = versions.in_base(root) {
-        faults.extend(dangling(before, after));
+        faults.extend(dangling(before, after, &moves));
     }
     let mut ignores = Ignores::default();
     let is_covered = |at: &Location| {
@@ -35,6 +37,27 @@ pub fn written(versions: &Versions<'_>, root: RootId) -> Vec<Finding> {
     };
     faults.retain(|(message, _)| message.location().is_some_and(is_covered) && !ignores.accepts(message));
     faults.into_iter().map(|(message, relocation)| Finding { relocation, ..Finding::new(root, message) }).collect()
+}
+
+/// The modules whose blocks are to be judged. A module's blocks are as right in one call as in another, unless a block of
+/// a module above it comes into play.
+fn distinct_modules<'p>(before: Option<Node<'p>>, after: Node<'p>) -> Vec<Node<'p>> {
+    let mut found = Vec::new();
+    let mut seen = FxHashSet::default();
+    // Below one folder, each call can have downloaded other modules.
+    let mut waiting = VecDeque::from([(before, after, !after.root().downloaded.is_empty())]);
+    while let Some((old, new, is_singled_out)) = waiting.pop_front() {
+        if !is_singled_out && !seen.insert((old.map(Node::folder_id), new.folder_id())) {
+            continue;
+        }
+        found.push(new);
+        let has_history = new.module().history.addresses().next().is_some();
+        for (call, child) in new.calls() {
+            let was = old.and_then(|old| old.call(&call.name)?.1);
+            waiting.extend(child.map(|child| (was, child, is_singled_out || has_history)));
+        }
+    }
+    found
 }
 
 type Fault = (Diagnostic, Option<Relocation>);
@@ -52,8 +75,7 @@ fn refused_move(statement: &Statement<'_>, reason: &str) -> Fault {
     (message, Some(statement.relocation.clone()))
 }
 
-fn rejected(top: Node<'_>) -> Vec<Fault> {
-    let moves = Moves::of(top);
+fn rejected<'p>(top: Node<'p>, moves: &Moves<'p>) -> Vec<Fault> {
     let mut faults: Vec<Fault> = moves.contradictions().iter().map(|(it, reason)| refused_move(it, reason)).collect();
     for statement in moves.statements() {
         let from = &statement.relocation.from;
@@ -89,23 +111,29 @@ fn is_declared(node: Node<'_>, block: &Address) -> bool {
 
 /// The blocks that the base does not have.
 fn added<'p>(before: Node<'p>, moves: &Moves<'p>) -> Vec<Statement<'p>> {
-    let old = Moves::of(before);
-    let written: BTreeSet<_> = old.statements().iter().map(|it| (&it.node.module().dir, it.relocation)).collect();
-    let absolute: BTreeSet<_> = old.statements().iter().map(Statement::absolute).collect();
+    let folders: BTreeSet<_> = before.all().map(Node::folder_id).collect();
+    let modules = folders.into_iter().map(|folder| &before.project.folder(folder).module);
+    let written: FxHashSet<_> =
+        modules.flat_map(|it| it.history.moved.iter().map(|moved| (it.dir.as_os_str(), &moved.relocation))).collect();
     let is_added = |it: &&Statement<'p>| {
-        let is_known = written.contains(&(&it.node.module().dir, it.relocation)) || absolute.contains(&it.absolute());
+        let is_known = written.contains(&(it.node.module().dir.as_os_str(), it.relocation));
         !is_known && !it.node.is_downloaded() && holds_objects(&it.relocation.to)
     };
-    moves.statements().iter().filter(is_added).copied().collect()
+    let mut added: Vec<_> = moves.statements().iter().filter(is_added).copied().collect();
+    // A block can have gone to another module, and say the same from there.
+    if !added.is_empty() && !written.is_empty() {
+        let absolute: BTreeSet<_> = Moves::of(before).statements().iter().map(Statement::absolute).collect();
+        added.retain(|it| !absolute.contains(&it.absolute()));
+    }
+    added
 }
 
 /// The new blocks whose targets no inputs could declare. A state that was not read may have an object for them.
-fn dangling<'p>(before: Node<'p>, after: Node<'p>) -> Vec<Fault> {
-    let moves = Moves::of(after);
+fn dangling<'p>(before: Node<'p>, after: Node<'p>, moves: &Moves<'p>) -> Vec<Fault> {
     let sources: FxHashSet<Address> = moves.statements().iter().map(|it| it.absolute().from.without_keys()).collect();
     let around_sources: FxHashSet<Address> = sources.iter().flat_map(Address::enclosing).collect();
     let mut faults = Vec::new();
-    for statement in added(before, &moves).iter().filter(|it| before.find(&it.node.path()).is_some()) {
+    for statement in added(before, moves).iter().filter(|it| before.find(&it.node.path()).is_some()) {
         let end = moves.route(&statement.absolute().to).0;
         let block = end.without_keys();
         if after.removal_of(&end).is_some() {

@@ -4,7 +4,7 @@ pub mod bad_move;
 mod destroys;
 mod missing_move;
 pub mod new_module_provider;
-pub mod not_compared;
+mod not_compared;
 pub mod provider_changed;
 mod replacement;
 mod replaces;

@@ -1,10 +1,11 @@
 //! `not-compared`: the change touches something that the files do not decide.
 
+use super::super::conditions::is_implied;
 use super::super::diff::{Basis, Diff, Gap, Kept};
 use super::{Finding, with_place};
 use crate::diagnostic::{Code, Diagnostic, Severity};
-use crate::eval::concrete::{Operator, Value};
-use crate::eval::expansion::{Comparison, Object, Sameness, conjuncts};
+use crate::eval::concrete::Value;
+use crate::eval::expansion::{Comparison, Object, Sameness};
 
 pub fn find<'p>(diff: &Diff<'_, 'p>, comparison: &Comparison<'_>) -> Vec<Finding> {
     // With the defaults left open, nearly every edit of a condition would be one.
@@ -73,41 +74,6 @@ fn undecided<'a, 'p>(comparison: &Comparison<'_>, kept: &'a Kept<'p>) -> Option<
     let is_open =
         |it: &&Object<'p>| !it.own_conditions().iter().all(|condition| is_implied(comparison, condition, &old));
     kept.new.lineage().filter(is_open).last()
-}
-
-/// Whether a condition of the working tree holds wherever all of `old` did.
-pub fn is_implied(comparison: &Comparison<'_>, new: &Value, old: &[&Value]) -> bool {
-    let holds = |part: &Value| conjuncts(part).iter().all(|it| is_implied(comparison, it, old));
-    let is_wider = |was: &&Value| match (was.as_call(), new.as_call()) {
-        _ if comparison.values(was, new) == Sameness::Same => true,
-        (Some(("keys", [were])), Some(("keys", [are]))) => has_all(comparison, are, were),
-        (Some(("||", either)), _) => either.iter().all(|it| is_implied(comparison, new, &conjuncts(it))),
-        _ => false,
-    };
-    old.iter().any(is_wider) || matches!(new.as_call(), Some(("||", either)) if either.iter().any(holds))
-}
-
-/// Whether the keys `new` have each of the keys `old`.
-fn has_all(comparison: &Comparison<'_>, new: &Value, old: &Value) -> bool {
-    fn parts(keys: &Value) -> Vec<&Value> {
-        match (keys.as_call(), keys.as_sequence()) {
-            (Some(("concat" | "setunion", lists)), _) => lists.iter().flat_map(parts).collect(),
-            (_, Some(elements)) => elements.iter().collect(),
-            _ => vec![keys],
-        }
-    }
-    let has_choices = |was: &Value, is: &Value| match (was.as_operation(), is.as_operation()) {
-        (Some((Operator::Select, [were, key])), Some((Operator::Select, [are, same]))) if key == same => {
-            let mut choices = were.as_members().into_iter().flatten();
-            were.as_members().is_some()
-                && choices.all(|(name, was)| are.member(name).is_some_and(|is| has_all(comparison, is, was)))
-        }
-        _ => false,
-    };
-    let are = parts(new);
-    let is_there =
-        |was: &Value| are.iter().any(|is| comparison.values(was, is) == Sameness::Same || has_choices(was, is));
-    parts(old).into_iter().all(is_there)
 }
 
 fn of_unread_module<'p>(diff: &Diff<'_, 'p>, comparison: &Comparison<'_>, kept: &Kept<'p>) -> Option<Diagnostic> {

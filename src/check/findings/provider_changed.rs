@@ -35,6 +35,8 @@ struct Change {
 struct Configuration<'p> {
     binding: Binding<'p>,
     settings: Members,
+    /// Whether the object's own arguments say where it is.
+    is_overridden: bool,
 }
 
 impl<'p> Configuration<'p> {
@@ -46,7 +48,7 @@ impl<'p> Configuration<'p> {
             settings
                 .extend(OVERRIDABLE.iter().filter_map(|name| Some(((*name).into(), arguments.get(*name)?.clone()))));
         }
-        Some(Self { binding, settings })
+        Some(Self { binding, settings, is_overridden: sets_location(object) })
     }
 }
 
@@ -160,6 +162,10 @@ fn compare<'p>(
         match comparison.values(&old, &new) {
             Sameness::Same => {}
             _ if old.is_null() != new.is_null() && OFTEN_IMPLIED.contains(&name.as_str()) => {}
+            // Most often the resource only spells out what the environment gave it.
+            Sameness::Differs if was.is_overridden != is.is_overridden && (old.is_null() || new.is_null()) => {
+                change.doubted.insert(name);
+            }
             Sameness::Differs if old.is_null() => {
                 change.moved.push(format!("its own {noun} in place of the environment's"))
             }

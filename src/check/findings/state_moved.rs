@@ -8,7 +8,7 @@ use super::super::versions::Versions;
 use super::{Finding, unless_accepted};
 use crate::addr::Mode;
 use crate::diagnostic::{Code, Diagnostic, Severity};
-use crate::model::{Deployment, Known, Match, Node, RootId, StateLocation};
+use crate::model::{Deployment, Known, Match, Node, Paths, RootId, StateLocation};
 use crate::source::Location;
 use crate::state::Origin;
 
@@ -28,7 +28,7 @@ pub fn of_root(versions: &Versions<'_>, root: RootId, pairs: &Pairs<'_>) -> Vec<
         };
         if !is_known_to_be_there(new) {
             let at = after.module().backend().or(old.top.module().backend()).map(|backend| backend.location());
-            let message = moved(&paths.name(&after.module().dir), &location(old), &location(new), at);
+            let message = moved(paths, &paths.name(&after.module().dir), &location(old), &location(new), at);
             messages.extend(message.map(|message| message.in_file(&after.module().dir)));
         }
     }
@@ -73,7 +73,7 @@ pub fn of_units_and_deleted_roots(versions: &Versions<'_>) -> Vec<Finding> {
             continue;
         };
         let name = if old.dir == new.dir { name } else { format!("{name}, now {},", paths.show(&new.dir)) };
-        let message = moved(&name, &old.location, &new.location, Some(new.at.clone())).or_else(|| {
+        let message = moved(paths, &name, &old.location, &new.location, Some(new.at.clone())).or_else(|| {
             (old.dir != new.dir && old.location.matches(&new.location) == Match::Possible)
                 .then(|| unsure(&name).at(new.at.clone()))
         });
@@ -101,12 +101,22 @@ fn was_deployed(top: Node<'_>) -> bool {
     root.is_selected && root.units.is_empty() && has_objects(top) && (module.backend().is_some() || has_local_state)
 }
 
-fn moved(name: &str, old: &StateLocation, new: &StateLocation, at: Option<Location>) -> Option<Diagnostic> {
+fn moved(
+    paths: &Paths,
+    name: &str,
+    old: &StateLocation,
+    new: &StateLocation,
+    at: Option<Location>,
+) -> Option<Diagnostic> {
+    let show = |location: &StateLocation| match location.get("path").filter(|_| location.is_local()) {
+        Some(path) => format!("local:{}", paths.show(Path::new(path))),
+        None => location.to_string(),
+    };
     let summary = match old.matches(new) {
         _ if old == new => return None,
-        Match::No => format!("the state of {name} moves from {old} to {new}"),
+        Match::No => format!("the state of {name} moves from {} to {}", show(old), show(new)),
         Match::Sure if old.has_other_workspaces_than(new) => {
-            format!("the states of the workspaces of {name} move within {new}")
+            format!("the states of the workspaces of {name} move within {}", show(new))
         }
         Match::Possible if old.key().is_some() && new.key().is_none() => return Some(unsure(name).maybe_at(at)),
         _ => return None,

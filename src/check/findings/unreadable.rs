@@ -14,6 +14,8 @@ struct Flaw {
     at: Location,
     /// For a module that is not there, its call.
     call: Option<ModulePath>,
+    /// Nothing of its file was read, so any edit to that is hidden.
+    hides_its_file: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,7 +33,9 @@ pub fn assess(before: Option<Node<'_>>, after: Node<'_>) -> (Soundness, Vec<Diag
     let news = flaws(after);
     let is_in = |flaw: &Flaw, others: &[Flaw]| {
         others.iter().any(|other| {
-            other.summary == flaw.summary && (flaw.code != Code::Syntax || other.at.source.text == flaw.at.source.text)
+            let (file, other_file) = (&flaw.at.source, &other.at.source);
+            let is_same_file = file.text == other_file.text || (!flaw.hides_its_file && file.path == other_file.path);
+            other.summary == flaw.summary && (flaw.code != Code::Syntax || is_same_file)
         })
     };
     let mut soundness = Soundness::Whole;
@@ -84,6 +88,7 @@ fn flaws(top: Node<'_>) -> Vec<Flaw> {
             summary: problem.summary.clone(),
             at: at.clone(),
             call: None,
+            hides_its_file: false,
         }));
     }
     let mut seen = BTreeSet::new();
@@ -94,6 +99,8 @@ fn flaws(top: Node<'_>) -> Vec<Flaw> {
             summary: message.clone(),
             at: at.clone(),
             call: None,
+            hides_its_file:
+                node.module().files().any(|file| file.error.is_some() && file.source.path == at.source.path),
         }));
         for (call, child) in node.calls() {
             let is_empty =
@@ -105,7 +112,13 @@ fn flaws(top: Node<'_>) -> Vec<Flaw> {
                     call.source().unwrap_or_default()
                 );
                 let path = node.path().child(&call.name);
-                found.push(Flaw { code: Code::MissingModule, summary, at: call.block.location(), call: Some(path) });
+                found.push(Flaw {
+                    code: Code::MissingModule,
+                    summary,
+                    at: call.block.location(),
+                    call: Some(path),
+                    hides_its_file: false,
+                });
             }
         }
     }

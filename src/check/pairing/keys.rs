@@ -1,7 +1,7 @@
 //! The keys that the lost objects suggest for a new block whose keys the files leave open.
 
+use super::super::conditions::is_implied;
 use super::super::diff::{Diff, Loss, keys, keys_mut};
-use super::super::findings::not_compared::is_implied;
 use crate::addr::{Address, InstanceKey};
 use crate::catalogue::identity::{Role, role};
 use crate::eval::concrete::{Operator, Value};

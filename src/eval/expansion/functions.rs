@@ -1,10 +1,10 @@
 //! Function calls whose arguments may have symbols in them.
 
-use super::operators::{conditional, failure, is_failure, is_named, select};
+use super::operators::{conditional, failure, is_failure, is_named, not, or, select};
 use super::{text, types};
 use crate::config::Type;
 use crate::eval::concrete::yaml::{self, Scalars};
-use crate::eval::concrete::{self, NoValue, Operator, Value};
+use crate::eval::concrete::{self, Members, NoValue, Operator, Value};
 
 pub(super) fn call(name: &str, arguments: &[Value]) -> Value {
     if arguments.iter().any(is_failure) {
@@ -12,6 +12,12 @@ pub(super) fn call(name: &str, arguments: &[Value]) -> Value {
     }
     if let ("sensitive" | "nonsensitive", [value]) = (name, arguments) {
         return value.clone();
+    }
+    if let ("toset", [value]) = (name, arguments)
+        && let Some((Operator::Filtered, [entries])) = value.as_operation()
+        && let Some(set) = entries.as_sequence().and_then(filtered_set)
+    {
+        return set;
     }
     match concrete::call(name, arguments) {
         Ok(value) if is_named(&value) => value,
@@ -26,13 +32,11 @@ fn in_part(name: &str, arguments: &[Value]) -> Option<Value> {
         ("tostring" | "tonumber" | "tobool" | "tomap", [value]) => value.clone(),
         ("tolist", [value]) => value.as_sequence().map_or_else(|| value.clone(), |all| Value::tuple(all.to_vec())),
         ("toset", [value]) if !value.is_unknown() => types::convert(value, &Type::Set(Box::new(Type::Any))),
-        ("toset" | "length", [value]) => match value.as_operation()? {
+        ("length", [value]) => match value.as_operation()? {
             (Operator::Conditional, [condition, then, otherwise]) if !then.is_unknown() || !otherwise.is_unknown() => {
                 let [then, otherwise] = [then, otherwise].map(|it| call(name, std::slice::from_ref(it)));
                 conditional(condition, &then, &otherwise)
             }
-            (Operator::Filtered, [entries]) if name == "toset" => filtered_set(entries.as_sequence()?)?,
-            (Operator::Call(inner), _) if inner == "toset" && name == "toset" => value.clone(),
             _ => return None,
         },
         ("format", [pattern, values @ ..]) => text::format(pattern.as_str()?, values)?,
@@ -45,13 +49,14 @@ fn in_part(name: &str, arguments: &[Value]) -> Option<Value> {
             let members = map.as_members()?;
             members.get(&key.text().ok()?).unwrap_or(default).clone()
         }
+        ("compact", [list]) => compact(list.as_sequence()?)?,
         ("coalesce", _) => coalesce(arguments)?,
         ("concat", _) => Value::tuple(arguments.iter().map(Value::as_sequence).collect::<Option<Vec<_>>>()?.concat()),
         ("merge", _) if !arguments.iter().any(Value::is_unknown) => {
             let members = arguments.iter().filter_map(Value::as_members).flatten();
             Value::object(members.map(|(name, member)| (name, member.clone())))
         }
-        ("flatten", [list]) => Value::tuple(flatten(list.as_sequence()?)?),
+        ("flatten", [list]) => flatten(list.as_sequence()?),
         ("distinct", [list]) => {
             Value::tuple(types::convert(list, &Type::Set(Box::new(Type::Any))).as_sequence()?.to_vec())
         }
@@ -89,23 +94,45 @@ fn coalesce(arguments: &[Value]) -> Option<Value> {
     })
 }
 
-/// `None` if an element could be a list of any length.
-fn flatten(elements: &[Value]) -> Option<Vec<Value>> {
+/// `compact(["a", var.b ? "b" : null])` has `"b"` on that condition. `None` if an element is unknown in another way.
+fn compact(elements: &[Value]) -> Option<Value> {
+    let is_dropped = |value: &Value| value.is_null() || value.as_str() == Some("");
+    let mut entries = Vec::new();
+    for element in elements.iter().filter(|element| !is_dropped(element)) {
+        let (condition, value) = match element.as_operation() {
+            Some((Operator::Conditional, [condition, kept, other])) if is_dropped(other) => (condition.clone(), kept),
+            Some((Operator::Conditional, [condition, other, kept])) if is_dropped(other) => (not(condition), kept),
+            _ => (Value::Bool(true), element),
+        };
+        value.as_str().filter(|text| !text.is_empty())?;
+        entries.push(Value::tuple([condition, value.clone()]));
+    }
+    Some(Value::operation(Operator::Filtered, [Value::tuple(entries)]))
+}
+
+/// Where an element could be a list of any length, the result is unknown, and is made of the elements found so far.
+fn flatten(elements: &[Value]) -> Value {
     let mut flat = Vec::new();
-    for element in elements {
+    let mut waiting: Vec<&Value> = elements.iter().rev().collect();
+    while let Some(element) = waiting.pop() {
         match element.as_sequence() {
-            Some(inner) => flat.extend(flatten(inner)?),
-            None if element.is_unknown() && element.as_object().is_none() && !element.kind().is_primitive() => {
-                return None;
-            }
+            Some(inner) => waiting.extend(inner.iter().rev()),
             None => flat.push(element.clone()),
         }
     }
-    Some(flat)
+    let may_be_a_list = |it: &Value| it.is_unknown() && it.as_object().is_none() && !it.kind().is_primitive();
+    if flat.iter().any(may_be_a_list) { Value::result_of("flatten", [Value::tuple(flat)]) } else { Value::tuple(flat) }
 }
 
 /// A set of known strings, each with its own condition.
 fn filtered_set(entries: &[Value]) -> Option<Value> {
-    let by_name = entries.iter().map(|entry| Some((entry.as_sequence()?.get(1)?.text().ok()?, entry.clone())));
-    Some(Value::operation(Operator::Filtered, [Value::object(by_name.collect::<Option<Vec<_>>>()?)]))
+    let mut by_name = Members::new();
+    for entry in entries {
+        let [condition, value] = entry.as_sequence()? else { return None };
+        let name = value.text().ok()?;
+        let earlier = by_name.get(&name).and_then(|entry| entry.children().next());
+        let condition = earlier.map_or_else(|| condition.clone(), |earlier| or(earlier, condition));
+        by_name.insert(name, Value::tuple([condition, value.clone()]));
+    }
+    Some(Value::operation(Operator::Filtered, [Value::object(by_name)]))
 }

@@ -118,6 +118,10 @@ impl Instances {
                     }
                 }
             }
+            // The strings among its elements are keys, whatever the unknown ones hold.
+            (Some((Operator::Call(name), [elements])), ..) if name == "flatten" && !elements.is_unknown() => {
+                self.add_for_each(elements, condition);
+            }
             (_, Some(members), _) => {
                 for (name, value) in members {
                     self.add_name(name, value, condition.clone());

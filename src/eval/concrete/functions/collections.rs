@@ -135,7 +135,9 @@ fn flatten_into(list: &Value, flat: &mut Vec<Value>, marks: &mut Marks) -> Outco
             Value::Tuple(_) | Value::List(..) | Value::Set(..) => flatten_into(element, flat, marks)?,
             // It could be a list of any length.
             Value::Unknown(kind) if !kind.is_primitive() => return Err(NoValue::Unknown),
-            Value::Null(Type::Any | Type::Tuple(_) | Type::List(_) | Type::Set(_)) => return Err(NoValue::Unknown),
+            Value::Symbol(_) | Value::Null(Type::Any | Type::Tuple(_) | Type::List(_) | Type::Set(_)) => {
+                return Err(NoValue::Unknown);
+            }
             _ => flat.push(element.clone()),
         }
     }

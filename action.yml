@@ -41,11 +41,23 @@ runs:
         GH_TOKEN: ${{ inputs.token }}
         ACTION_REPOSITORY: ${{ github.action_repository }}
         ACTION_REF: ${{ github.action_ref }}
-    - if: steps.release.outputs.binary == ''
-      uses: actions/cache@v4
+    - id: cache
+      if: steps.release.outputs.binary == ''
+      uses: actions/cache/restore@v4
       with:
         path: ${{ runner.temp }}/tfmigrate-build
         key: tfmigrate-${{ runner.os }}-${{ runner.arch }}-${{ steps.release.outputs.source }}
+    - id: build
+      shell: bash
+      run: '"$GITHUB_ACTION_PATH/ci/github-build"'
+      env:
+        BINARY: ${{ steps.release.outputs.binary }}
+    # At the end of the job it would be saved only if check finds nothing.
+    - if: steps.release.outputs.binary == '' && steps.cache.outputs.cache-hit != 'true'
+      uses: actions/cache/save@v4
+      with:
+        path: ${{ runner.temp }}/tfmigrate-build
+        key: ${{ steps.cache.outputs.cache-primary-key }}
     - id: check
       shell: bash
       run: '"$GITHUB_ACTION_PATH/ci/github"'
@@ -56,7 +68,7 @@ runs:
         INPUT_EXCLUDE: ${{ inputs.exclude }}
         INPUT_COMMENT: ${{ inputs.comment }}
         GH_TOKEN: ${{ inputs.token }}
-        BINARY: ${{ steps.release.outputs.binary }}
+        BINARY: ${{ steps.build.outputs.binary }}
         EVENT_BASE: ${{ github.event.merge_group.base_sha || github.event.before }}
         DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}
         PULL_NUMBER: ${{ github.event.pull_request.number }}

@@ -15,7 +15,7 @@ use super::{Block, Review, pairing, repeated};
 use crate::addr::{Address, Name};
 use crate::eval::concrete::{self, Members, Value};
 use crate::eval::expansion::{self, Blocks, Expansion, Object, Selection};
-use crate::model::{Deployment, Given, Known, Moves, Node, RootId, relative};
+use crate::model::{Deployment, Given, Known, Moves, RootId, relative};
 
 /// With more names than this, the workspace stays unknown.
 const MAX_WORKSPACES: usize = 64;
@@ -96,15 +96,8 @@ pub fn may_have_objects(deployment: &Deployment<'_>) -> bool {
     match deployment.state {
         Known::Read(_) => true,
         Known::None => false,
-        Known::Unread | Known::Possible => deployment.unit.is_some() || !is_an_example(deployment.top),
+        Known::Unread | Known::Possible => deployment.unit.is_some() || !deployment.top.is_an_example(),
     }
-}
-
-pub fn is_an_example(top: Node<'_>) -> bool {
-    let module = top.module();
-    let mut names = module.dir.strip_prefix(top.project.paths.home()).unwrap_or(Path::new("")).iter();
-    let has_such_a_name = names.any(|name| ["example", "examples", "fixture", "fixtures"].iter().any(|it| name == *it));
-    has_such_a_name && module.backend().is_none()
 }
 
 /// One root, in both versions.

@@ -22,6 +22,7 @@ pub fn providers(args: &ProvidersArgs) -> Outcome {
     let render = |out: &mut dyn std::io::Write| report::render_providers(&project, args.format, out);
     if args.format == Picture::Tree { output::styled(render) } else { output::raw(render) }?;
     // What could not be read is missing from the picture.
-    output::aside(|out| report::render_problems(&Gate::new(&project).problems, &project, out));
+    let gate = Gate::new(&project);
+    output::aside(|out| report::render_problems(&[gate.problems, gate.warnings].concat(), &project, out));
     Ok(Exit::Fine)
 }

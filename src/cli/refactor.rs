@@ -14,7 +14,7 @@ use crate::model::MovedDir;
 use crate::model::locator::Locator;
 use crate::refactor::operation::{NamedFolder, Operation, Refactoring};
 use crate::refactor::{
-    extract, for_each, forget, inline, mv, mv_folder, prune, prune_unused, to_file, to_root, upgrade,
+    extract, for_each, forget, inline, mv, mv_folder, prune, prune_folder, prune_unused, to_file, to_root, upgrade,
 };
 
 /// The flags that all of them take.
@@ -96,7 +96,7 @@ pub struct ForEachArgs {
     /// The key of each index of a count, or of each copy, in order
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     keys: Vec<String>,
-    /// Merge the blocks into this one
+    /// Merge the blocks into this one. It is new, or has a for_each whose keys are written out
     #[arg(long = "as", value_name = "ADDR")]
     merged: Option<Locator>,
     #[command(flatten)]
@@ -115,14 +115,18 @@ pub struct ForgetArgs {
 #[derive(Args)]
 pub struct PruneArgs {
     /// Take your word that every deployment has been applied at this commit or date, or later. Needs no state
-    #[arg(long, value_name = "REV", conflicts_with = "unused")]
+    #[arg(long, value_name = "REV", group = "what")]
     applied: Option<String>,
     /// Delete dead code instead: the locals, variables, outputs and provider aliases that nothing uses
-    #[arg(long)]
+    #[arg(long, group = "what")]
     unused: bool,
-    /// With --unused: only these, and what they leave unused
+    /// With --unused: only these, and what they leave unused. It can also be a data source, provider.NAME for an entry of
+    /// required_providers, or ./FOLDER for a module that nothing calls
     #[arg(value_name = "ADDR", requires = "unused")]
     names: Vec<String>,
+    /// Also prune modules that may be published, with --applied or --unused. That can break their callers elsewhere
+    #[arg(long, requires = "what")]
+    published: bool,
     #[command(flatten)]
     common: RefactorArgs,
 }
@@ -158,12 +162,35 @@ pub fn for_each(args: ForEachArgs) -> Outcome {
 }
 
 pub fn prune(args: PruneArgs) -> Outcome {
-    if args.unused {
-        return run(args.common, prune_unused::Request { names: args.names });
+    let covers_published = args.published;
+    match &args.names[..] {
+        [dir] if is_folder(dir) => return prune_folder(args.common, dir),
+        names if names.iter().any(|name| is_folder(name)) => return Err(anyhow!("name a folder by itself").into()),
+        _ if args.unused => return run(args.common, prune_unused::Request { names: args.names, covers_published }),
+        _ => {}
     }
     let paths = load::locate(&load::named_folders(&args.common.chdir)?[0].dir)?;
     let applied = args.applied.map(|revision| load::applied::read(&paths, &revision)).transpose()?;
-    run(args.common, prune::Request { applied: applied.map(|(project, name)| prune::Applied { name, project }) })
+    let applied = applied.map(|(project, name)| prune::Applied { name, project });
+    run(args.common, prune::Request { applied, covers_published })
+}
+
+fn prune_folder(args: RefactorArgs, dir: &str) -> Outcome {
+    let base = only_folder(&args)?;
+    let dir = load::locate(&base.join(dir))?.dir;
+    let paths = load::locate(project_dir(above_both(dir.parent().unwrap_or(&dir), &base), None)?.as_path())?;
+    let ((files, others), links) =
+        (load::contents::text_files(&paths, &dir)?, load::contents::links_into(&paths, &dir));
+    let folders = vec![NamedFolder { dir: dir.clone(), is_optional: false }];
+    run_in(paths.dir, folders, args, prune_folder::Request { dir, files, others, links })
+}
+
+/// What the paths of a command that acts on a folder start from.
+fn only_folder(args: &RefactorArgs) -> anyhow::Result<PathBuf> {
+    match &load::named_folders(&args.chdir)?[..] {
+        [base] => Ok(base.dir.clone()),
+        _ => Err(anyhow!("a folder moves or goes by itself, so give -C only once")),
+    }
 }
 
 pub fn forget(args: ForgetArgs) -> Outcome {
@@ -203,12 +230,10 @@ fn is_folder(word: &str) -> bool {
 }
 
 fn mv_folder(args: RefactorArgs, from: &str, to: &str) -> Outcome {
-    let [base] = &load::named_folders(&args.chdir)?[..] else {
-        return Err(anyhow!("a folder moves by itself, so give -C only once").into());
-    };
-    let old = load::locate(&base.dir.join(from))?.dir;
-    let new = load::destination::resolve(&load::locate(&base.dir)?, Path::new(to))?;
-    let paths = load::locate(project_dir(above_both(above_both(&old, &new), &base.dir), None)?.as_path())?;
+    let base = only_folder(&args)?;
+    let old = load::locate(&base.join(from))?.dir;
+    let new = load::destination::resolve(&load::locate(&base)?, Path::new(to))?;
+    let paths = load::locate(project_dir(above_both(above_both(&old, &new), &base), None)?.as_path())?;
     let (items, links) = (load::contents::read(&paths, &old, &new)?, load::contents::links_into(&paths, &old));
     let folders = vec![NamedFolder { dir: old.clone(), is_optional: false }];
     run_in(paths.dir, folders, args, mv_folder::Request { moved: MovedDir { from: old, to: new }, items, links })

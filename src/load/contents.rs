@@ -1,12 +1,15 @@
-//! Lists what is in a folder that is to move.
+//! Lists what is in a folder that is to move or to go.
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use ignore::WalkBuilder;
 
+use super::store::Store;
 use crate::model::{MovedItem, Paths};
+use crate::source::Source;
 
 /// What `init` and Terragrunt download. Each moves as one.
 const CACHES: [&str; 3] = [".terraform", ".terragrunt-cache", ".terragrunt-stack"];
@@ -17,12 +20,35 @@ pub fn read(paths: &Paths, from: &Path, to: &Path) -> Result<Vec<MovedItem>> {
     ensure!(to.symlink_metadata().is_err(), "{new} exists already; give the folder's whole new name");
     ensure!(!to.starts_with(from), "{old} cannot move into itself");
     ensure!(to.starts_with(paths.home()) && from != paths.home(), "{old} can only move within the repository");
+    items(paths, from)
+}
+
+/// The text files below `dir` that git does not ignore, and all else that is there.
+pub fn text_files(paths: &Paths, dir: &Path) -> Result<(Vec<Arc<Source>>, Vec<PathBuf>)> {
+    ensure!(dir.starts_with(paths.home()) && dir != paths.home(), "only a folder within the repository can go");
+    let is_ignored = super::discover::ignored_by_git(paths);
+    let (mut files, mut others) = (Vec::new(), Vec::new());
+    for MovedItem { path, link, .. } in items(paths, dir)? {
+        let is_ordinary = link.is_none() && path.is_file() && !is_ignored(&path);
+        match is_ordinary.then(|| Store::Disk.source(path.clone())) {
+            Some(Ok(file)) if !file.text.contains('\0') => files.push(file),
+            _ => others.push(path),
+        }
+    }
+    Ok((files, others))
+}
+
+fn items(paths: &Paths, from: &Path) -> Result<Vec<MovedItem>> {
+    let old = paths.show(from);
     let visible: Vec<PathBuf> = walk(from).git_ignore(true).build().flatten().map(|entry| entry.into_path()).collect();
     let visible: rustc_hash::FxHashSet<PathBuf> = visible.into_iter().collect();
     let mut items = Vec::new();
     for entry in walk(from).build().skip(1) {
         let path = entry.with_context(|| format!("cannot read {old}"))?.into_path();
-        ensure!(!path.ends_with(".git"), "{old} holds a git repository or a submodule; move it with `git mv`");
+        ensure!(
+            !path.ends_with(".git"),
+            "{old} holds a git repository or a submodule, which is for git to move or delete"
+        );
         let link = fs::read_link(&path).ok();
         let has_items =
             link.is_none() && !is_cache(&path) && fs::read_dir(&path).is_ok_and(|mut inside| inside.next().is_some());

@@ -168,6 +168,15 @@ impl<'p> Node<'p> {
         self.index == 0
     }
 
+    /// Whether its folder is in `examples/` or `fixtures/`, and has no backend.
+    pub fn is_an_example(self) -> bool {
+        let module = self.module();
+        let mut names = module.dir.strip_prefix(self.project.paths.home()).into_iter().flatten();
+        let has_such_a_name =
+            names.any(|name| ["example", "examples", "fixture", "fixtures"].iter().any(|it| name == *it));
+        has_such_a_name && module.backend().is_none()
+    }
+
     pub fn is_downloaded(self) -> bool {
         self.slot().is_downloaded
     }

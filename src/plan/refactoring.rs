@@ -114,7 +114,7 @@ impl Planner<'_> {
             let blockers = stopping.into_iter().take(MAX_FINDINGS).map(|finding| blocker(self.project, finding));
             return Err(Stop::Blocked(blockers.collect()));
         }
-        messages.extend(self.gate.problems.iter().cloned());
+        messages.extend(self.gate.problems.iter().chain(&self.gate.warnings).cloned());
         messages.extend(needs_init(&moves));
         messages.extend(passed_over(self.project, &self.selection));
         attempt.accept(self.project, proof);

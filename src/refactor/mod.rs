@@ -15,6 +15,8 @@ pub mod mv_folder;
 pub mod operation;
 pub mod options;
 pub mod prune;
+pub mod prune_folder;
+mod prune_requirements;
 pub mod prune_unused;
 pub mod rebind;
 pub mod remote_state;

@@ -21,6 +21,8 @@ const MAX_NAMED: usize = 3;
 #[derive(Clone, Debug)]
 pub struct Request {
     pub applied: Option<Applied>,
+    /// The user's word on `applied` holds for the callers in other repositories too.
+    pub covers_published: bool,
 }
 
 /// The user's word that every deployment has been applied at this commit or later.
@@ -100,6 +102,9 @@ impl Operation for Request {
             job.messages.extend(blocks.chunks(together).map(|blocks| stay(blocks, reason.clone())));
         }
         job.messages.extend(blocks_elsewhere(&project, folders));
+        let published = done.iter().filter(|it| may_be_published(&project, it)).map(|it| it.folder).collect();
+        let harm = "The engine destroys the objects of a caller that has not yet applied these blocks.";
+        job.messages.extend(breaks_callers(&project, &published, harm));
         job.claim.trusts_states = true;
         if self.applied.is_some() {
             job.claim.absorbed.extend(done.iter().map(|it| (it.block.file.source.path.clone(), it.block.span)));
@@ -139,13 +144,13 @@ impl Request {
         if !draft.gate.is_open(candidate.folder) || candidate.block.file.generator.is_some() {
             return Some(("Its file is generated, or a root that uses it is left out or cannot be read.".into(), ""));
         }
-        if users
-            .iter()
-            .any(|node| node.root().states.is_empty() && sweep::may_be_published(project, node.top().folder_id()))
-            || sweep::may_be_published(project, candidate.folder)
-        {
+        if !self.covers_published && may_be_published(project, candidate) {
             let why = "Nothing shows that the module is deployed only from here, so it may be published.";
-            return Some((why.into(), "If it is a root, run this where its states are, or name one with --state."));
+            return Some((
+                why.into(),
+                "If it is a root, run this where its states are, or name one with --state. If all who use it have \
+                 applied the block, say so with --applied REV --published.",
+            ));
         }
         let mut unread = users.iter().filter(|node| !node.root().has_read_every_state());
         let Some(applied) = &self.applied else {
@@ -191,6 +196,23 @@ impl Applied {
         old.map_or(!had_call, |old| old.module().dir == *dir)
             && candidate.block.body.value("for_each").is_none_or(has_same_keys)
     }
+}
+
+fn may_be_published(project: &Project, candidate: &Candidate<'_>) -> bool {
+    let is_published =
+        |node: &Node<'_>| node.root().states.is_empty() && sweep::may_be_published(project, node.top().folder_id());
+    users(project, candidate).iter().any(is_published) || sweep::may_be_published(project, candidate.folder)
+}
+
+/// The warning for the modules that only `--published` has let change.
+pub(super) fn breaks_callers(project: &Project, folders: &BTreeSet<FolderId>, harm: &str) -> Option<Diagnostic> {
+    let names = list(folders.iter().map(|&folder| project.paths.name(&project.folder(folder).module.dir)));
+    let warning =
+        Diagnostic::new(Code::UnseenUsers, format!("this can break callers of {names} in other repositories"))
+            .in_file(&project.folder(*folders.first()?).module.dir)
+            .why(harm)
+            .next("If there are any, release it as a breaking change.");
+    Some(warning)
 }
 
 /// Whether no blank line parts `block` from one that stays. The comments above it are then about that one.

@@ -1,16 +1,21 @@
 //! `prune --unused`: deletes the locals, variables, outputs and provider aliases that nothing uses, until none is left.
 
 use super::operation::{Operation, Reach};
-use super::{lookup, mv};
+use super::{lookup, mv, prune, prune_requirements};
 use crate::addr::{Mode, ProviderRef};
 use crate::diagnostic::{Code, Diagnostic, count, list};
 use crate::model::{Declarations, FolderId, Node, Project, Symbol};
 use crate::rewrite::{Draft, Job, Migration, Shortcut, Stop, sweep};
 
+const MAY_BE_PUBLISHED: &str = "The module shows no sign of being deployed, so it may be published, and its callers may \
+                                set that. --published deletes it all the same.";
+
 #[derive(Clone, Debug)]
 pub struct Request {
     /// As they were typed. With none, it is about everything at or below the folder.
     pub names: Vec<String>,
+    /// The variables of a module that may be published go too.
+    pub covers_published: bool,
 }
 
 impl Operation for Request {
@@ -31,21 +36,35 @@ impl Operation for Request {
     }
 
     fn run_in_all(&self, job: &mut Job<'_>, folders: &[FolderId]) -> Result<(), Stop> {
+        let names = prune_requirements::remove_named(job, folders, &self.names)?;
+        if names.is_empty() && !self.names.is_empty() {
+            return Ok(());
+        }
+        Self { names, ..*self }.remove_declarations(job, folders)
+    }
+}
+
+impl Request {
+    fn remove_declarations(&self, job: &mut Job<'_>, folders: &[FolderId]) -> Result<(), Stop> {
         let project = job.project();
         let subjects = self.subjects(&project, folders)?;
         let shortcuts = job.shortcuts;
         let (unused, idle_data) = job.edit(|draft, _| {
-            let (mut unused, idle_data) = find(draft, &subjects, !self.names.is_empty());
+            let (mut unused, idle_data) = find(draft, &subjects, self);
             // The proof can find that one of them still orders two resources.
             unused.retain(|(_, symbol)| shortcuts.allow(Shortcut::Drop(symbol.clone())));
             Ok((project.unused(&unused, &Declarations::new()), idle_data))
         })?;
         job.messages.extend(data_that_stays(&project, &idle_data));
         if self.names.is_empty() {
-            job.messages.extend(interfaces_that_stay(&project, &subjects));
+            job.messages.extend(interfaces_that_stay(&project, &(&subjects - &unused)));
+            job.messages.extend(prune_requirements::note(&project, folders));
         } else {
             job.messages.extend(subjects.difference(&unused).map(|subject| stays(&project, subject)));
         }
+        let published = unused.iter().filter(|it| is_published_variable(&project, it)).map(|(folder, _)| *folder);
+        let harm = "The engine rejects a call that sets a variable which is not declared.";
+        job.messages.extend(prune::breaks_callers(&project, &published.collect(), harm));
         for (folder, symbol) in &unused {
             if let Symbol::Provider(reference) = symbol {
                 job.claim.dropped_providers.insert((*folder, reference.clone()));
@@ -62,9 +81,7 @@ impl Operation for Request {
             Ok(())
         })
     }
-}
 
-impl Request {
     fn subjects(&self, project: &Project, folders: &[FolderId]) -> Result<Declarations, Stop> {
         let mut subjects = Declarations::new();
         for &folder in folders {
@@ -88,7 +105,7 @@ impl Request {
 }
 
 /// What can go of `subjects` and of what they read. Also the data sources that nothing would read then.
-fn find(draft: &Draft<'_>, subjects: &Declarations, are_named: bool) -> (Declarations, Declarations) {
+fn find(draft: &Draft<'_>, subjects: &Declarations, request: &Request) -> (Declarations, Declarations) {
     let project = draft.project;
     let may_go = |folder: FolderId, symbol: &Symbol| match symbol {
         Symbol::Provider(reference) => {
@@ -97,11 +114,12 @@ fn find(draft: &Draft<'_>, subjects: &Declarations, are_named: bool) -> (Declara
                 && sweep::can_remove(draft, folder, symbol)
         }
         _ if is_data(symbol) => {
-            are_named
+            !request.names.is_empty()
                 && subjects.contains(&(folder, symbol.clone()))
                 && draft.gate.is_open(folder)
                 && sweep::can_remove(draft, folder, symbol)
         }
+        _ if request.covers_published => sweep::is_private_or_an_input(draft, folder, symbol),
         _ => sweep::is_private(draft, folder, symbol),
     };
     let start = subjects.iter().filter(|(folder, symbol)| may_go(*folder, symbol)).cloned().collect();
@@ -112,6 +130,10 @@ fn find(draft: &Draft<'_>, subjects: &Declarations, are_named: bool) -> (Declara
     data.retain(|(folder, symbol)| is_data(symbol) && sweep::can_remove(draft, *folder, symbol));
     let idle_data = project.unused(&(&data - &unused), &unused);
     (unused, idle_data)
+}
+
+fn is_published_variable(project: &Project, (folder, symbol): &(FolderId, Symbol)) -> bool {
+    matches!(symbol, Symbol::Variable(_)) && sweep::may_be_published(project, *folder)
 }
 
 fn is_data(symbol: &Symbol) -> bool {
@@ -153,6 +175,7 @@ fn stays(project: &Project, subject: &(FolderId, Symbol)) -> Diagnostic {
     let why = match symbol {
         _ if project.is_read(*folder, symbol) => "Something that stays reads it.",
         Symbol::Provider(_) => "A block or a state uses it, or a state that was not read may.",
+        _ if is_published_variable(project, subject) => MAY_BE_PUBLISHED,
         _ => "It may be used from outside this repository, or is not written once in an ordinary file.",
     };
     let note = Diagnostic::new(Code::Kept, format!("{} stays", describe(project, subject)));
@@ -170,13 +193,8 @@ fn data_that_stays(project: &Project, data: &Declarations) -> Option<Diagnostic>
 }
 
 fn interfaces_that_stay(project: &Project, subjects: &Declarations) -> Option<Diagnostic> {
-    let is_kept = |(folder, symbol): &&(FolderId, Symbol)| {
-        matches!(symbol, Symbol::Variable(_))
-            && !project.is_read(*folder, symbol)
-            && sweep::may_be_published(project, *folder)
-    };
+    let is_kept = |it: &&(FolderId, Symbol)| is_published_variable(project, it) && !project.is_read(it.0, &it.1);
     let names: Vec<String> = subjects.iter().filter(is_kept).map(|variable| describe(project, variable)).collect();
-    let note = Diagnostic::new(Code::Kept, format!("nothing reads {}", list(&names)))
-        .why("The module shows no sign of being deployed, so it may be published, and its callers may set that.");
+    let note = Diagnostic::new(Code::Kept, format!("nothing reads {}", list(&names))).why(MAY_BE_PUBLISHED);
     (!names.is_empty()).then_some(note)
 }

@@ -42,7 +42,7 @@ pub(super) fn render(plan: &Plan, out: &mut dyn Write) -> io::Result<()> {
     let unread: Vec<String> =
         gaps().filter(|(_, gap)| **gap != Unread::Others).map(|(top, gap)| describe(top, gap)).collect();
     // A `moved` block works in every state, read or not.
-    if plan.is_refactoring && !plan.steps.is_empty() && unread.len() > 2 {
+    if plan.is_refactoring && unread.len() > 2 {
         sentences.push(format!("Not read: {}.", count(unread.len(), "state")));
     } else if !unread.is_empty() {
         sentences.push(format!("Not read: {}.", list(unread)));

@@ -18,6 +18,8 @@ pub struct Gate {
     /// What keeps selected roots from being read whole. Each is reported whether or not there is work to do, but only
     /// as a warning where there is no sign of any.
     pub problems: Vec<Diagnostic>,
+    /// The faults that hold nothing back.
+    pub warnings: Vec<Diagnostic>,
     /// For each folder that something unread could touch, the reasons that are not blockers in `problems`.
     held: BTreeMap<FolderId, Vec<Diagnostic>>,
     /// For each folder, the roots that reach it and are not selected.
@@ -51,7 +53,16 @@ impl Gate {
     /// Where the run is about this root alone, its faults are the answer.
     fn add_problems(&mut self, top: Node<'_>, is_alone: bool) {
         let mut problems = problems(top);
-        let faults = faults(top);
+        let mut faults = faults(top);
+        let root = top.root();
+        // An example that lacks a module cannot be deployed, so no object hangs on what that module would do.
+        if !is_alone && top.is_an_example() && root.states.is_empty() && root.units.is_empty() {
+            for fault in faults.extract_if(.., |fault| fault.code == Code::MissingModule) {
+                let fault =
+                    fault.why("It is in an example, which no engine can load as it is. That holds nothing back.");
+                self.warnings.push(Diagnostic { severity: Severity::Warning, ..fault.next("Correct the source.") });
+            }
+        }
         if problems.is_empty() && faults.is_empty() {
             return;
         }

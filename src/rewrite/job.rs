@@ -5,14 +5,16 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::attempt::{Attempt, Stopped};
+use super::change::FileChange;
 use super::draft::{Draft, StepId};
 use super::shortcut::Shortcuts;
-use super::step::{Migration, Step};
+use super::step::{FileEdit, Migration, Step};
 use crate::addr::Relocation;
 use crate::diagnostic::Diagnostic;
+use crate::edit::Edit;
 use crate::model::{FolderId, Node, Project};
 use crate::proof::Claim;
-use crate::source::{Location, Span};
+use crate::source::{Location, Source, Span};
 
 /// Why a refactoring does not go ahead.
 pub enum Stop {
@@ -122,6 +124,18 @@ impl<'a> Job<'a> {
     /// Adds a line to what the present step says, from its next pass on.
     pub fn add_detail(&mut self, detail: String) {
         self.step.details.push(detail);
+    }
+
+    /// Deletes files that nothing else in the project uses, as the present step. The project goes on having them.
+    pub fn delete_unused_files(&mut self, files: &[Arc<Source>]) {
+        let mut step = self.step.clone();
+        for file in files {
+            let (path, before) = (file.path.clone(), Some(Arc::clone(file)));
+            let edits = vec![Edit::replace(Span::new(0, file.text.len()), "")];
+            step.files.push(FileEdit { path: path.clone(), base: before.clone(), edits });
+            self.attempt.files.insert(path.clone(), FileChange { path, before, after: None });
+        }
+        self.attempt.steps.push(step);
     }
 
     /// Makes the edits that `pass` drafts, unless it refuses.

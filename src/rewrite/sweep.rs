@@ -46,6 +46,12 @@ pub fn can_remove(draft: &Draft<'_>, folder: FolderId, symbol: &Symbol) -> bool 
 /// Whether it is a local, a variable or an output that could go if nothing here read it. A root's outputs and a
 /// published module's interface have readers elsewhere.
 pub fn is_private(draft: &Draft<'_>, folder: FolderId, symbol: &Symbol) -> bool {
+    let is_published = matches!(symbol, Symbol::Variable(_)) && may_be_published(draft.project, folder);
+    !is_published && is_private_or_an_input(draft, folder, symbol)
+}
+
+/// The same, where a published module's variables can go too.
+pub fn is_private_or_an_input(draft: &Draft<'_>, folder: FolderId, symbol: &Symbol) -> bool {
     let project = draft.project;
     let is_editable = |folder: FolderId| project.first_use(folder).is_some() && draft.gate.is_open(folder);
     let is_private = match symbol {
@@ -54,7 +60,7 @@ pub fn is_private(draft: &Draft<'_>, folder: FolderId, symbol: &Symbol) -> bool 
             let is_generated = |part: &Declared| part.file.generator.is_some() && part.body.value(name).is_some();
             let can_follow =
                 |(parent, call): (FolderId, &Call)| is_editable(parent) && !call.block.parts().iter().any(is_generated);
-            !may_be_published(project, folder) && project.callers(folder).into_iter().all(can_follow)
+            project.callers(folder).into_iter().all(can_follow)
         }
         // One with a precondition may be there to fail.
         Symbol::Output(_) => {

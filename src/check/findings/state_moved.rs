@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use super::super::deployments::{Pairs, is_an_example};
+use super::super::deployments::Pairs;
 use super::super::versions::Versions;
 use super::{Finding, unless_accepted};
 use crate::addr::Mode;
@@ -97,7 +97,7 @@ pub fn of_units_and_deleted_roots(versions: &Versions<'_>) -> Vec<Finding> {
 fn was_deployed(top: Node<'_>) -> bool {
     let (root, module) = (top.root(), top.module());
     let has_local_state =
-        !is_an_example(top) && (root.evidence.is_some() || module.providers.iter().any(|it| it.is_configured()));
+        !top.is_an_example() && (root.evidence.is_some() || module.providers.iter().any(|it| it.is_configured()));
     root.is_selected && root.units.is_empty() && has_objects(top) && (module.backend().is_some() || has_local_state)
 }
 

@@ -140,6 +140,11 @@ pub fn down<'p>(
     let mut mapped: BTreeMap<ProviderRef, ProviderRef> = BTreeMap::new();
     let mut entries = Vec::new();
     let mut inherited = Vec::new();
+    // A new module that needs one configuration of a provider has that as its default, so that any caller can use it.
+    let is_new_and_flat =
+        inner.files().next().is_none() && !moving.names.iter().any(|(it, _)| matches!(it, Symbol::Call(_)));
+    let is_only_configuration =
+        |old: &ProviderRef| is_new_and_flat && needs.references().iter().all(|it| *it == old || it.name != old.name);
     for old in needs.references() {
         let name = local_name(outer, &old.name, inner);
         require(draft, step, (outer, &old.name), (child.folder_id(), &name));
@@ -156,6 +161,9 @@ pub fn down<'p>(
             } else {
                 inherited.push((default.clone(), old))
             }
+            default
+        } else if is_only_configuration(old) && call.passes(&default).is_none() {
+            entries.push((default.clone(), old));
             default
         } else {
             let is_free = |slot: &ProviderRef| {

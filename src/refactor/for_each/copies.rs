@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::differences::{self, Table};
-use super::{Subject, readers};
+use super::{Subject, join, readers};
 use crate::addr::Name;
-use crate::config::{Declared, Format};
+use crate::config::{Declared, Format, Merged};
 use crate::diagnostic::{Code, Diagnostic, count};
 use crate::model::{Role, Symbol, references};
 use crate::refactor::mv::rename::respell;
@@ -30,6 +30,9 @@ pub fn merge(job: &mut Job<'_>, copies: &[Subject<'_>], merged: &Symbol, given: 
         check(copy, &symbols, merged)?;
     }
     let first = copies[0];
+    if let Some(block) = with_for_each(first, merged) {
+        return join::join(job, copies, Subject { symbol: merged, block, ..first }, &keys);
+    }
     let folder = first.node.folder_id();
     let details = copies.iter().map(|copy| copy.symbol.to_string()).collect();
     let title = format!("Merge {} into {merged}, with a for_each", count(copies.len(), "block"));
@@ -60,12 +63,17 @@ pub fn merge(job: &mut Job<'_>, copies: &[Subject<'_>], merged: &Symbol, given: 
     })
 }
 
+/// The block of `merged`, if it is beside `copy` and has a `for_each`.
+fn with_for_each<'p>(copy: Subject<'p>, merged: &Symbol) -> Option<&'p Merged> {
+    merged.block_in(copy.node.module()).filter(|block| block.value("for_each").is_some())
+}
+
 fn check(copy: Subject<'_>, all: &BTreeSet<&Symbol>, merged: &Symbol) -> Result<(), Stop> {
     let Subject { node, symbol, block } = copy;
     if symbol.named(merged.name()) != *merged {
         return Err(Stop::Usage(format!("{symbol} cannot become {merged}: they are of different types")));
     }
-    if merged.is_declared_in(node.module()) && !all.contains(merged) {
+    if merged.is_declared_in(node.module()) && !all.contains(merged) && with_for_each(copy, merged).is_none() {
         let blocker = Diagnostic::new(Code::NameTaken, format!("{merged} exists already"))
             .maybe_at(merged.location_in(node.module()))
             .why("Two things cannot have one name, so nothing was merged.")

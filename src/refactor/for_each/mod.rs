@@ -6,6 +6,7 @@ mod counted;
 mod counted_list;
 mod differences;
 mod inputs;
+mod join;
 mod key_template;
 mod keying;
 mod keys;

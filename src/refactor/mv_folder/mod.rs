@@ -4,7 +4,7 @@ mod paths;
 mod terragrunt;
 mod way;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use path_clean::PathClean;
 
@@ -13,6 +13,7 @@ use crate::diagnostic::{Code, Diagnostic, list};
 use crate::model::{FolderId, MovedDir, MovedItem, Node, Project};
 use crate::rewrite::change::Move;
 use crate::rewrite::{Job, Migration, Stop};
+use crate::source::Location;
 
 #[derive(Clone, Debug)]
 pub struct Request {
@@ -28,8 +29,7 @@ impl Operation for Request {
     }
 
     fn reach(&self) -> Reach {
-        let name = self.moved.from.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        Reach { is_recursive: true, mentioning: Some(name), ..Reach::default() }
+        reach(&self.moved.from)
     }
 
     fn run_in_all(&self, job: &mut Job<'_>, _: &[FolderId]) -> Result<(), Stop> {
@@ -73,6 +73,28 @@ impl Operation for Request {
             Ok(())
         })
     }
+}
+
+/// The modules in `dir`, and those that may have a path into it.
+pub fn reach(dir: &Path) -> Reach {
+    let name = dir.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    Reach { is_recursive: true, mentioning: Some(name), ..Reach::default() }
+}
+
+/// Where a file outside `dir` names something in it. Those are the paths that a move of `dir` would have to edit.
+pub fn paths_into(project: &Project, dir: &Path) -> Vec<Location> {
+    let moved = MovedDir { from: dir.to_owned(), to: dir.with_file_name(".moved") };
+    let mut found = Vec::new();
+    for folder in project.folder_ids() {
+        found.extend(paths::edits(project, folder, &moved).into_iter().map(|(file, edit)| file.at(edit.span)));
+    }
+    let mut unfollowed = Vec::new();
+    for file in terragrunt::edits(project, &moved, &mut unfollowed) {
+        found.extend(file.base.iter().flat_map(|source| file.edits.iter().map(|edit| source.at(edit.span))));
+    }
+    found.extend(unfollowed.iter().filter_map(Diagnostic::location).cloned());
+    found.retain(|at| !at.source.path.starts_with(dir));
+    found
 }
 
 impl Request {

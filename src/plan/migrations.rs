@@ -47,7 +47,8 @@ fn settle(migrations: &Migrations<'_>) -> Result<Plan> {
         let (refusals, unproved) = match migrations.run(&mut attempt, &cautious) {
             Ok(()) => {
                 let reasons = blockers.iter().map(|(_, blocker)| blocker);
-                let plan = attempt.into_plan(gate.problems.iter().chain(&gate.warnings).chain(reasons).cloned().collect(), audience);
+                let plan = attempt
+                    .into_plan(gate.problems.iter().chain(&gate.warnings).chain(reasons).cloned().collect(), audience);
                 if plan.refused.is_empty() {
                     return Ok(Plan { refused: blockers, ..plan });
                 }

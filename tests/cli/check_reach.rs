@@ -35,6 +35,17 @@ fn an_object_that_was_not_edited_is_still_in_the_way_of_a_move() {
     finds(&edited(&base, &(kept + &moved("aws_sqs_queue.old", "aws_sqs_queue.first"))), &["bad-move"]);
 }
 
+#[test]
+fn a_move_to_a_type_that_no_provider_converts_to_is_bad() {
+    let retyped = |old: &str, new: &str| {
+        let change = resource(new, "a", "") + &moved(&format!("{old}.a"), &format!("{new}.a"));
+        edited(&resource(old, "a", ""), &change)
+    };
+    finds(&retyped("aws_s3_bucket", "aws_sqs_queue"), &["bad-move"]);
+    finds(&retyped("null_resource", "terraform_data"), &[]);
+    finds(&retyped("aws_security_group_rule", "aws_vpc_security_group_ingress_rule"), &[]);
+}
+
 /// Each module calls the next twice, so that `2 ** depth` calls reach the last.
 fn diamond(depth: usize, last: &str) -> String {
     let mut files = format!("-- main.tf --\n{}", call("top", "source = \"./m0\""));

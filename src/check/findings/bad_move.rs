@@ -4,10 +4,11 @@ use std::collections::{BTreeSet, VecDeque};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::super::diff::{Basis, Diff, Loss, Successor};
+use super::super::diff::{Basis, Diff, Kept, Loss, Successor};
 use super::super::versions::Versions;
 use super::Finding;
 use crate::addr::{Address, Relocation};
+use crate::catalogue::identity::family;
 use crate::config::Ignores;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::eval::expansion::{Expansion, Found, Given};
@@ -169,6 +170,7 @@ pub fn of_objects<'p>(diff: &Diff<'_, 'p>, explained: &mut FxHashSet<Address>) -
             explained.insert(kept.deployed.old.clone());
         }
     }
+    findings.extend(diff.kept.iter().filter_map(|kept| retyped(diff, kept)));
     for loss in &diff.losses {
         let fault = match &loss.blocked {
             Some((statement, other)) => Some((*statement, blocked(statement, loss, other))),
@@ -208,6 +210,25 @@ fn still_declared<'p>(diff: &Diff<'_, 'p>, added: &FxHashSet<*const Relocation>)
         }
     }
     findings
+}
+
+/// A move to another type works only where the provider of that type has a conversion, as for a type that it has renamed.
+fn retyped<'p>(diff: &Diff<'_, 'p>, kept: &Kept<'p>) -> Option<Finding> {
+    let (old, new) = (kept.deployed.address.resource.as_ref()?, kept.new.address.resource.as_ref()?);
+    if family(&old.kind) == family(&new.kind) {
+        return None;
+    }
+    let is_shared = |word: &str| new.kind.split('_').any(|other| other == word);
+    let may_convert = old.implied_provider() == new.implied_provider() && old.kind.split('_').skip(1).any(is_shared);
+    if may_convert || kept.new.node().known_type(new).newest().is_none() || !diff.reports(&kept.deployed) {
+        return None;
+    }
+    let statement = diff.moves.route(&kept.deployed.address).1.pop().filter(|it| it.unsupported().is_none())?;
+    let reason = format!("the provider cannot turn {} into an object of the type {}", kept.deployed.address, new.kind);
+    let (message, relocation) = refused_move(&statement, &reason);
+    let is_accepted = message.location().is_some_and(|at| diff.accepts_at(Code::BadMove, at));
+    let message = message.next("Correct `to`. To change an object's type, use a removed block and an import block.");
+    (!is_accepted).then(|| Finding { relocation, ..diff.finding(&kept.deployed, message) })
 }
 
 fn blocked(statement: &Statement<'_>, loss: &Loss<'_>, other: &Address) -> Diagnostic {

@@ -155,7 +155,7 @@ fn read_schemas(plugin: &mut Plugin<'_>) -> Result<Types> {
     let mut types = Types::new();
     for (keyword, schemas) in kinds {
         for (name, Schema { version, block }) in schemas {
-            let schema = protocol::schema::read(&block.unwrap_or_else(Block::default), protocol)?;
+            let schema = plugin::read_schema(&block.unwrap_or_else(Block::default), protocol)?;
             types.insert((name, keyword.to_owned()), Type { schema_version: version, schema: Arc::new(schema) });
         }
     }

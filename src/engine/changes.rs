@@ -9,7 +9,7 @@ use crate::addr::{Address, Mode, Relocation};
 use crate::diagnostic::list;
 use crate::state::State;
 
-/// What is needed of `show -json`. Outputs are not compared: a migration adds some.
+/// What is needed of `show -json`.
 #[derive(Default, Deserialize)]
 pub struct Changes {
     #[serde(default)]
@@ -163,6 +163,12 @@ impl Changes {
     pub fn keeps_everything(&self) -> bool {
         self.resource_changes.iter().all(|resource| resource.does("no-op"))
             && self.output_changes.values().all(|output| output.actions == ["no-op"] || output.actions == ["create"])
+    }
+
+    /// The objects that exist once it is applied.
+    pub fn declared(&self) -> BTreeSet<Address> {
+        let staying = self.resource_changes.iter().filter(|it| !it.does("delete") && !it.does("forget"));
+        staying.filter_map(|resource| resource.address.parse().ok()).collect()
     }
 
     pub fn pending(&self) -> Vec<String> {

@@ -1,11 +1,15 @@
 use std::fs::{File, Metadata, OpenOptions, Permissions};
 use std::io;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::process::CommandExt;
 use std::path::Path;
+use std::process::{Child, Command};
 
 use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, fcntl};
 use nix::libc;
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
 
 /// Takes the lock that the engine takes on a state, until `file` is closed. False if someone else holds it.
 ///
@@ -86,6 +90,15 @@ pub fn link(target: &Path, at: &Path, _is_folder: bool) -> io::Result<()> {
 /// In bytes, if `ulimit -v` sets one.
 pub fn address_space_limit() -> Option<u64> {
     rlimit::Resource::AS.get_soft().ok().filter(|limit| *limit != rlimit::INFINITY)
+}
+
+/// Starts a program so that [`kill_group`] also ends what it starts. Ctrl-C at the terminal does not reach it.
+pub fn spawn_group(command: &mut Command) -> io::Result<Child> {
+    command.process_group(0).spawn()
+}
+
+pub fn kill_group(leader: &mut Child) {
+    _ = killpg(Pid::from_raw(leader.id().cast_signed()), Signal::SIGKILL);
 }
 
 pub type Listener = tokio::net::UnixListener;

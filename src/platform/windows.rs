@@ -1,6 +1,7 @@
 use std::fs::{File, Metadata, OpenOptions, TryLockError};
 use std::io;
 use std::path::Path;
+use std::process::{Child, Command};
 
 /// Takes the lock that the engine takes on a state, until `file` is closed. False if someone else holds it.
 ///
@@ -59,6 +60,14 @@ pub fn link(target: &Path, at: &Path, is_folder: bool) -> io::Result<()> {
 
 pub fn address_space_limit() -> Option<u64> {
     None
+}
+
+pub fn spawn_group(command: &mut Command) -> io::Result<Child> {
+    command.spawn()
+}
+
+pub fn kill_group(leader: &mut Child) {
+    _ = leader.kill();
 }
 
 pub type Listener = tokio::net::TcpListener;

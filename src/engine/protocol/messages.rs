@@ -1,8 +1,13 @@
-//! The messages, with only the fields that are used. A reader skips the others.
+//! The messages that both sides use, with only the fields that are used. A reader skips the others.
 
 use std::collections::BTreeMap;
 
 use prost::Message;
+
+use crate::catalogue::Nesting;
+
+/// By the protocol's number for each, less one.
+pub const NESTINGS: [Nesting; 5] = [Nesting::Single, Nesting::List, Nesting::Set, Nesting::Map, Nesting::Group];
 
 #[derive(Clone, PartialEq, Message)]
 pub struct Empty {}
@@ -25,16 +30,6 @@ pub struct Diagnostic {
     pub detail: String,
     #[prost(message, optional, tag = "4")]
     pub attribute: Option<AttributePath>,
-}
-
-impl Diagnostic {
-    pub const ERROR: i32 = 1;
-}
-
-#[derive(Clone, PartialEq, Message)]
-pub struct Diagnostics {
-    #[prost(message, repeated, tag = "1")]
-    pub diagnostics: Vec<Diagnostic>,
 }
 
 #[derive(Clone, PartialEq, Eq, Message)]
@@ -80,7 +75,7 @@ pub struct Schema {
 
 #[derive(Clone, PartialEq, Message)]
 pub struct Block {
-    /// Each is an [`Attribute`], followed by the fields of [`AttributeV5`] or [`AttributeV6`].
+    /// Each is an [`Attribute`], followed by the fields of its version of the protocol, such as [`AttributeV6`].
     #[prost(bytes = "vec", repeated, tag = "2")]
     pub attributes: Vec<Vec<u8>>,
     #[prost(message, repeated, tag = "3")]
@@ -106,12 +101,6 @@ pub struct Attribute {
     pub sensitive: bool,
     #[prost(bool, tag = "9")]
     pub deprecated: bool,
-}
-
-#[derive(Clone, PartialEq, Message)]
-pub struct AttributeV5 {
-    #[prost(bool, tag = "10")]
-    pub write_only: bool,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -190,83 +179,6 @@ pub struct PlanResponse {
     pub legacy_type_system: bool,
 }
 
-/// The answer to a request to upgrade a state, to read an object or a data source, or to apply a change.
-#[derive(Clone, PartialEq, Message)]
-pub struct StateResponse {
-    #[prost(message, optional, tag = "1")]
-    pub state: Option<DynamicValue>,
-}
-
-#[derive(Clone, PartialEq, Message)]
-pub struct UpgradeRequest {
-    #[prost(message, optional, tag = "3")]
-    pub stored: Option<StoredState>,
-}
-
-#[derive(Clone, PartialEq, Message)]
-pub struct StoredState {
-    #[prost(bytes = "vec", tag = "1")]
-    pub json: Vec<u8>,
-}
-
-#[derive(Clone, PartialEq, Message)]
-pub struct ReadRequest {
-    #[prost(message, optional, tag = "2")]
-    pub state: Option<DynamicValue>,
-}
-
-#[derive(Clone, PartialEq, Message)]
-pub struct ApplyRequest {
-    #[prost(string, tag = "1")]
-    pub type_name: String,
-    #[prost(message, optional, tag = "3")]
-    pub planned: Option<DynamicValue>,
-    #[prost(bytes = "vec", tag = "5")]
-    pub private: Vec<u8>,
-}
-
-#[derive(Clone, PartialEq, Message)]
-pub struct ApplyResponse {
-    #[prost(message, optional, tag = "1")]
-    pub state: Option<DynamicValue>,
-    #[prost(bytes = "vec", tag = "2")]
-    pub private: Vec<u8>,
-    #[prost(bool, tag = "4")]
-    pub legacy_type_system: bool,
-}
-
-#[derive(Clone, PartialEq, Message)]
-pub struct ImportRequest {
-    #[prost(string, tag = "1")]
-    pub type_name: String,
-}
-
-#[derive(Clone, PartialEq, Message)]
-pub struct ImportResponse {
-    #[prost(message, repeated, tag = "1")]
-    pub imported: Vec<Imported>,
-}
-
-#[derive(Clone, PartialEq, Message)]
-pub struct Imported {
-    #[prost(string, tag = "1")]
-    pub type_name: String,
-    #[prost(message, optional, tag = "2")]
-    pub state: Option<DynamicValue>,
-}
-
-#[derive(Clone, PartialEq, Message)]
-pub struct OpenEphemeralResponse {
-    #[prost(message, optional, tag = "3")]
-    pub result: Option<DynamicValue>,
-}
-
-#[derive(Clone, PartialEq, Message)]
-pub struct Functions {
-    #[prost(btree_map = "string, message", tag = "1")]
-    pub functions: BTreeMap<String, Function>,
-}
-
 #[derive(Clone, PartialEq, Message)]
 pub struct Function {
     #[prost(message, optional, tag = "2")]
@@ -291,18 +203,4 @@ pub struct FunctionResult {
     /// As JSON.
     #[prost(bytes = "vec", tag = "1")]
     pub value_type: Vec<u8>,
-}
-
-#[derive(Clone, PartialEq, Message)]
-pub struct CallRequest {
-    #[prost(string, tag = "1")]
-    pub name: String,
-    #[prost(message, repeated, tag = "2")]
-    pub arguments: Vec<DynamicValue>,
-}
-
-#[derive(Clone, PartialEq, Message)]
-pub struct CallResponse {
-    #[prost(message, optional, tag = "1")]
-    pub result: Option<DynamicValue>,
 }

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use rmpv::Value as Packed;
 use serde_json::Value as Json;
 
-use super::messages::{AttributePath, DynamicValue};
+use super::messages::DynamicValue;
 use crate::catalogue::{Field, Nested, Nesting, Schema, Shape, ValueType};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -104,21 +104,6 @@ impl Value {
             Self::List(items) => items,
             _ => &[],
         }
-    }
-
-    /// What a path leads to, or null.
-    pub fn at(&self, path: &AttributePath) -> &Self {
-        let mut value = self;
-        for step in &path.steps {
-            value = match (value, step.name.as_ref().or(step.key.as_ref()), step.index) {
-                (Self::Unknown, _, _) => break,
-                (_, Some(name), _) => value.member(name),
-                (_, None, Some(index)) => value.items().get(index as usize).unwrap_or(&Self::Null),
-                // The protocol cannot name an element of a set.
-                (_, None, None) => break,
-            };
-        }
-        value
     }
 
     /// A string, number or bool as a configuration would convert it to text.

@@ -83,8 +83,8 @@ impl<'a> Attempt<'a> {
         }
         let layout = Layout::new(&scratch, self, &both, &reads)?;
         let cloud = Arc::new(Cloud::new(reads, self.is_lenient, renames));
-        let server =
-            Server::start(&scratch.own("plugins"), schemas, &cloud).context("the stand-ins cannot be served")?;
+        let server = Server::start(&scratch.own("plugins"), schemas, &cloud)
+            .context("the stand-ins cannot have a socket in the temporary folder")?;
         let reattach = server.reattach(&both);
         let seen = Stage { attempt: self, layout, folders, cloud, server, reattach }.run();
         // Whatever went wrong, Ctrl-C is the cause to report.
@@ -177,7 +177,7 @@ impl Stage<'_> {
             reattach: &self.reattach,
             deadline: self.attempt.deadline,
             dir,
-            shown: top.project.show_folder(top.folder_id()).into(),
+            top,
             data_dir,
             workspace: &self.attempt.subject.roots[index].workspace,
             variables: &version.variables[index],

@@ -3,18 +3,29 @@
 use std::collections::BTreeMap;
 use std::env;
 use std::ffi::OsString;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
 
 use super::made_up::FOR_INPUTS;
 use super::stand_in::Cloud;
 use super::subjects::{Root, Subject};
 use crate::addr::Name;
+use crate::config::secrets::Scanner;
 use crate::config::{Module, Variable};
 use crate::eval::concrete;
+use crate::model::Node;
 use crate::model::deployments::{Deployment, Given};
 use crate::plan::Plan;
 
 /// Text that is shorter than this turns up in messages by chance.
 const SHORTEST_HIDDEN: usize = 6;
+
+const HIDDEN: &str = "(hidden)";
+
+/// As the engine quotes a value, or the name of a function's parameter.
+static QUOTED: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#""((?:[^"\\]|\\.)*)"( parameter)?"#).expect("the pattern is valid"));
 
 #[derive(Clone, Default, PartialEq)]
 pub struct Variables(BTreeMap<Name, Input>);
@@ -115,9 +126,28 @@ impl Variables {
         })
     }
 
-    /// The engine's message, without any text of an input. Any of them can be a secret.
-    pub fn hidden_in(&self, message: &str) -> String {
+    /// The engine's message about the root `top`, without any text of an input. Any of them can be a secret, and so can
+    /// a value that is made from one. So a quoted value is shown only if the configuration has each of its words.
+    pub fn hidden_in(&self, message: &str, top: Node<'_>) -> String {
+        let is_in_files = |word: &str| top.all().flat_map(|node| node.module().files()).any(|file| file.mentions(word));
+        let message = self.without_texts(message, top.module());
+        let shown = QUOTED.replace_all(&message, |quoted: &Captures<'_>| {
+            let names_a_parameter = quoted.get(2).is_some();
+            let mut words = quoted[1].split(|character: char| !character.is_alphanumeric());
+            match names_a_parameter || quoted[1] == *HIDDEN || words.all(is_in_files) {
+                true => quoted[0].to_owned(),
+                false => format!("\"{HIDDEN}\""),
+            }
+        });
+        shown.into_owned()
+    }
+
+    fn without_texts(&self, message: &str, root: &Module) -> String {
         let mut texts = Vec::new();
+        for name in root.variables.keys().filter(|name| Scanner::default().is_secret_name(name)) {
+            let default = root.variable(name).and_then(Variable::default);
+            texts.extend(default.and_then(|it| it.expr.as_str()).map(str::to_owned));
+        }
         for input in self.0.values() {
             match input {
                 Input::InFile(json) | Input::Other(json) => {
@@ -131,7 +161,7 @@ impl Variables {
         }
         texts.retain(|text| text.len() >= SHORTEST_HIDDEN);
         texts.sort_by_key(|text| std::cmp::Reverse(text.len()));
-        texts.iter().fold(message.to_owned(), |message, text| message.replace(text, "(an input)"))
+        texts.iter().fold(message.to_owned(), |message, text| message.replace(text, HIDDEN))
     }
 }
 

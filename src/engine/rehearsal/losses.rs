@@ -3,11 +3,14 @@
 use anyhow::{Result, anyhow, ensure};
 
 use super::attempt::Seen;
+use super::states;
 use super::subjects::Root;
 use crate::addr::{Address, InstanceKey, Target};
 use crate::check::{self, Worth};
 use crate::config::{Ignores, Merged};
 use crate::diagnostic::{Code, Diagnostic, Severity};
+use crate::engine::changes::Changes;
+use crate::model::deployments::Known;
 use crate::plan::Plan;
 use crate::source::Location;
 
@@ -27,8 +30,8 @@ pub fn findings(plan: &Plan, root: &Root<'_>, engine: Target, seen: &Seen) -> Re
         let least = if is_deleted { Worth::Harmless } else { Worth::Other };
         let is_meant = top.removal_of(&address).is_some() || check::accepts(top, &mut ignores, code, &address);
         // The files alone show every block that is gone.
-        let Some(declared) = super::states::block_of(top, &address) else { continue };
-        if worth <= least || is_meant || has_a_finding(plan, declared) {
+        let Some(declared) = states::block_of(top, &address) else { continue };
+        if worth <= least || is_meant || has_a_finding(plan, declared) || has_followed(root, after, &address) {
             continue;
         }
         let block = address.below(root.depth()).without_keys();
@@ -48,6 +51,16 @@ pub fn findings(plan: &Plan, root: &Root<'_>, engine: Target, seen: &Seen) -> Re
     }
     findings.dedup_by(|a, b| a.summary == b.summary);
     Ok(findings)
+}
+
+/// Whether the real state was read, and its objects of this block are all where the new files want them. They have then
+/// been moved in the state.
+fn has_followed(root: &Root<'_>, after: &Changes, object: &Address) -> bool {
+    let Known::Read(real) = root.after.state else { return false };
+    let block = object.without_keys();
+    let real_objects: Vec<Address> = real.addresses().into_iter().filter(|it| it.without_keys() == block).collect();
+    let declared = after.declared();
+    !real_objects.is_empty() && !real_objects.contains(object) && real_objects.iter().all(|it| declared.contains(it))
 }
 
 fn keys(address: &Address) -> Vec<&InstanceKey> {

@@ -18,6 +18,8 @@ use super::stand_in::schemas::REMOTE_STATE;
 use crate::addr::{Name, ProviderSource};
 use crate::engine::changes::Changes;
 use crate::engine::{Engine, Scratch};
+use crate::model::Node;
+use crate::platform;
 use crate::state::{Origin, State};
 
 /// What a program needs to start, and what version managers choose the engine by. Each is the start of a name.
@@ -89,8 +91,7 @@ pub struct Run<'a> {
     pub deadline: Option<Instant>,
     /// The root, in the copy.
     pub dir: PathBuf,
-    /// The root, as messages name it.
-    pub shown: PathBuf,
+    pub top: Node<'a>,
     pub data_dir: PathBuf,
     pub workspace: &'a Name,
     pub variables: &'a Variables,
@@ -200,15 +201,15 @@ impl Run<'_> {
             .stdin(Stdio::null())
             .stdout(File::create(&output)?)
             .stderr(File::create(&errors)?);
-        let mut child = command.spawn().context("the engine cannot be run")?;
+        let mut child = platform::spawn_group(&mut command).context("the engine cannot be run")?;
         let status = loop {
             if let Some(status) = child.wait_timeout(CHECK_INTERVAL)? {
                 break status;
             }
             let is_late = self.deadline.is_some_and(|deadline| Instant::now() > deadline);
             if is_late || self.scratch.check().is_err() {
-                // It holds no lock and no real state, so it needs no time to stop.
-                _ = child.kill();
+                // It holds no lock and no real state, so it needs no time to stop. A version manager runs it as a child.
+                platform::kill_group(&mut child);
                 child.wait()?;
                 bail!(OutOfTime);
             }
@@ -232,15 +233,20 @@ impl Run<'_> {
         error.summary = self.in_users_terms(&error.summary);
         error.detail = self.in_users_terms(error.detail.split("\n\n").next().unwrap_or_default());
         if let Some(range) = &mut error.range {
-            range.filename = path_clean::clean(self.shown.join(&range.filename)).display().to_string();
+            range.filename = path_clean::clean(Path::new(&self.shown()).join(&range.filename)).display().to_string();
         }
         Some(error)
     }
 
+    /// The root, as messages name it.
+    fn shown(&self) -> String {
+        self.top.project.show_folder(self.top.folder_id())
+    }
+
     /// On one line.
     fn in_users_terms(&self, text: &str) -> String {
-        let text = text.replace(&*self.dir.to_string_lossy(), &self.shown.to_string_lossy());
-        self.variables.hidden_in(&text).split_whitespace().collect::<Vec<_>>().join(" ")
+        let text = text.replace(&*self.dir.to_string_lossy(), &self.shown());
+        self.variables.hidden_in(&text, self.top).split_whitespace().collect::<Vec<_>>().join(" ")
     }
 }
 

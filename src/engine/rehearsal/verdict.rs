@@ -64,5 +64,5 @@ fn objection(plan: &Plan, root: &Root<'_>, seen: &Seen) -> Option<Objection> {
     if changes.is_empty() {
         return None;
     }
-    Some(Objection { words: seen.variables.hidden_in(&format!("plans to {}", list(changes))), objects })
+    Some(Objection { words: seen.variables.hidden_in(&format!("plans to {}", list(changes)), root.new_top()), objects })
 }

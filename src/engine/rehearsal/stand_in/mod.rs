@@ -1,5 +1,6 @@
 //! Providers that stand in for the real ones, served by this process on private sockets.
 
+mod messages;
 mod provider;
 mod renames;
 pub mod schemas;

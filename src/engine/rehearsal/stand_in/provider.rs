@@ -12,11 +12,11 @@ use path_clean::PathClean;
 use serde_json::Value as Json;
 
 use super::Cloud;
+use super::messages::*;
 use super::schemas::{PROVIDER_SETTINGS, READS_ROOT, REMOTE_STATE, Schemas};
 use crate::addr::{Mode, Name};
 use crate::catalogue::{Effect, Field, KnownType, Nested, Nesting, Operand, Schema, SettingRole, Shape, ValueType};
 use crate::engine::protocol::messages::{self, *};
-use crate::engine::protocol::schema;
 use crate::engine::protocol::value::{self, Value};
 use crate::engine::rehearsal::made_up;
 
@@ -37,7 +37,7 @@ impl StandIn {
     }
 
     pub fn schemas(&self, _: Empty) -> Result<ProviderSchema> {
-        let written = |it: &Schema| messages::Schema { version: 0, block: Some(schema::write(it)) };
+        let written = |it: &Schema| messages::Schema { version: 0, block: Some(block_of(it)) };
         let of_mode = |mode: Mode| {
             let types = self.schemas.types.iter().filter(|(key, _)| key.0 == mode);
             types.map(|(key, (it, _))| (key.1.to_string(), written(it))).collect()

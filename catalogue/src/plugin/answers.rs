@@ -1,22 +1,59 @@
-//! Schemas, as the protocol carries them.
+//! Reads what a real provider answers: its schemas, its errors, and the paths in its plans.
 
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use prost::Message;
 
-use super::Protocol;
-use super::messages::{Attribute, AttributeV5, AttributeV6, Block, NestedAttributes, NestedBlock};
 use crate::catalogue::{Field, Flags, Nested, Nesting, Schema, Shape, Trials, ValueType};
+use crate::protocol::messages::{Attribute, AttributePath, AttributeV6, Block, Diagnostic, NESTINGS};
+use crate::protocol::value::Value;
 
-/// By the protocol's number for each, less one.
-const NESTINGS: [Nesting; 5] = [Nesting::Single, Nesting::List, Nesting::Set, Nesting::Map, Nesting::Group];
+/// The two versions differ in the names of their methods, and in one field of an attribute.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Protocol {
+    V5,
+    V6,
+}
+
+#[derive(Clone, PartialEq, Message)]
+struct AttributeV5 {
+    #[prost(bool, tag = "10")]
+    write_only: bool,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct Diagnostics {
+    #[prost(message, repeated, tag = "1")]
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Diagnostic {
+    pub const ERROR: i32 = 1;
+}
+
+impl Value {
+    /// What a path leads to, or null.
+    pub fn at(&self, path: &AttributePath) -> &Self {
+        let mut value = self;
+        for step in &path.steps {
+            value = match (value, step.name.as_ref().or(step.key.as_ref()), step.index) {
+                (Self::Unknown, _, _) => break,
+                (_, Some(name), _) => value.member(name),
+                (_, None, Some(index)) => value.items().get(index as usize).unwrap_or(&Self::Null),
+                // The protocol cannot name an element of a set.
+                (_, None, None) => break,
+            };
+        }
+        value
+    }
+}
 
 fn nesting(number: i32) -> Result<Nesting> {
     NESTINGS.get(usize::try_from(number - 1)?).copied().context("an unknown way to nest blocks")
 }
 
-pub fn read(block: &Block, protocol: Protocol) -> Result<Schema> {
+pub fn read_schema(block: &Block, protocol: Protocol) -> Result<Schema> {
     let mut schema = read_attributes(&block.attributes, protocol)?;
     for nested in &block.blocks {
         let inner = nested.block.as_ref().context("a nested block has no schema")?;
@@ -26,7 +63,7 @@ pub fn read(block: &Block, protocol: Protocol) -> Result<Schema> {
                 nesting: nesting(nested.nesting)?,
                 min_items: nested.min_items,
                 max_items: nested.max_items,
-                schema: Arc::new(read(inner, protocol)?),
+                schema: Arc::new(read_schema(inner, protocol)?),
             }),
             flags: Flags { required, optional: !required, deprecated: inner.deprecated, ..Flags::default() },
             trials: Trials::default(),
@@ -58,36 +95,4 @@ fn read_attributes(attributes: &[Vec<u8>], protocol: Protocol) -> Result<Schema>
         schema.fields.insert(name, Field { shape, flags, trials: Trials::default() });
     }
     Ok(schema)
-}
-
-/// In protocol 6.
-pub fn write(schema: &Schema) -> Block {
-    let number =
-        |nested: &Nested| NESTINGS.iter().zip(1..).find(|(it, _)| **it == nested.nesting).map_or(0, |(_, it)| it);
-    let mut block = Block::default();
-    for (name, field) in &schema.fields {
-        let Flags { required, optional, computed, sensitive, deprecated, write_only } = field.flags;
-        let (value_type, nested) = match &field.shape {
-            Shape::Value(value_type) => (value_type.to_json().to_string().into_bytes(), None),
-            Shape::Attributes(nested) => {
-                let attributes = write(&nested.schema).attributes;
-                (Vec::new(), Some(NestedAttributes { attributes, nesting: number(nested) }))
-            }
-            Shape::Blocks(nested) => {
-                let Nested { min_items, max_items, .. } = *nested;
-                let inner = Some(write(&nested.schema));
-                block.blocks.push(NestedBlock {
-                    name: name.clone(),
-                    block: inner,
-                    nesting: number(nested),
-                    min_items,
-                    max_items,
-                });
-                continue;
-            }
-        };
-        let common = Attribute { name: name.clone(), value_type, required, optional, computed, sensitive, deprecated };
-        block.attributes.push([common.encode_to_vec(), AttributeV6 { nested, write_only }.encode_to_vec()].concat());
-    }
-    block
 }

@@ -1,5 +1,7 @@
 //! A real provider program, started and configured against the stub.
 
+mod answers;
+
 use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
@@ -10,7 +12,8 @@ use prost::Message;
 use tonic::client::Grpc;
 use tonic::transport::{Channel, Endpoint};
 
-use crate::protocol::Protocol;
+pub use self::answers::read_schema;
+use self::answers::{Diagnostics, Protocol};
 use crate::protocol::messages::*;
 use crate::protocol::value::Value;
 use crate::stub::Stub;

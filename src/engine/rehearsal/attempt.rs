@@ -167,7 +167,14 @@ impl Stage<'_> {
     fn enter<'s>(&'s self, version: &'s Version<'_>, index: usize) -> Result<Run<'s>> {
         let (scratch, top) = (self.layout.scratch, version.tops[index]);
         let data_dir = scratch.own(&format!("data-{index}"));
-        self.layout.write(top, version.tops.get(index ^ 1).copied(), &data_dir)?;
+        let other = version.tops.get(index ^ 1).copied();
+        self.layout.write(top, other, &data_dir)?;
+        let mut variables = version.variables[index].clone();
+        if let Some(other) = other
+            && let Some(outputs) = self.cloud.published(&layout::root_name(other))
+        {
+            variables.read_dependency(top, other, &outputs);
+        }
         let dir = scratch.path(&top.module().dir);
         self.cloud.set_working_folder(dir.clone());
         Ok(Run {
@@ -180,7 +187,7 @@ impl Stage<'_> {
             top,
             data_dir,
             workspace: &self.attempt.subject.roots[index].workspace,
-            variables: &version.variables[index],
+            variables,
         })
     }
 }

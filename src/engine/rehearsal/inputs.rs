@@ -8,14 +8,14 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 use super::made_up::FOR_INPUTS;
-use super::stand_in::Cloud;
+use super::stand_in::{Cloud, Outputs};
 use super::subjects::{Root, Subject};
 use crate::addr::Name;
 use crate::config::secrets::Scanner;
 use crate::config::{Module, Variable};
 use crate::eval::concrete;
 use crate::model::Node;
-use crate::model::deployments::{Deployment, Given};
+use crate::model::deployments::{Deployment, Given, dependencies};
 use crate::plan::Plan;
 
 /// Text that is shorter than this turns up in messages by chance.
@@ -60,6 +60,17 @@ impl Variables {
             news.push(new);
         }
         (olds, news)
+    }
+
+    /// Sets each variable of `top` that its Terragrunt unit takes from a `dependency` on the root `other`.
+    pub fn read_dependency(&mut self, top: Node<'_>, other: Node<'_>, outputs: &Outputs) {
+        for name in top.module().variables.keys() {
+            let Some((output, may_be_null)) = dependencies::output_given(top, name, other) else { continue };
+            let value = outputs.get(output).map(|output| output["value"].to_string());
+            if let Some(json) = value.or(may_be_null.then(|| "null".to_owned())) {
+                self.0.insert(name.clone(), Input::Other(json));
+            }
+        }
     }
 
     /// A made-up caller sets every variable.

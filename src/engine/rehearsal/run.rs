@@ -94,7 +94,7 @@ pub struct Run<'a> {
     pub top: Node<'a>,
     pub data_dir: PathBuf,
     pub workspace: &'a Name,
-    pub variables: &'a Variables,
+    pub variables: Variables,
 }
 
 impl Run<'_> {

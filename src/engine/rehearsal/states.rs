@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use serde_json::Value as Json;
 
 use super::claimed;
+use super::stand_in::Outputs;
 use super::subjects::{Root, Subject};
 use crate::addr::{Address, Mode, ModuleInstance, ModulePath, Relocation, ResourceAddr};
 use crate::config::Merged;
@@ -129,8 +130,7 @@ pub fn block_of<'p>(top: Node<'p>, object: &Address) -> Option<&'p Merged> {
     top.find(&object.module.path())?.module().resource(object.resource.as_ref()?)
 }
 
-/// The root outputs, each with its `value` and its `type`.
-pub fn outputs(state: &State) -> serde_json::Map<String, Json> {
+pub fn outputs(state: &State) -> Outputs {
     let json: Json = serde_json::from_slice(state.bytes()).unwrap_or_default();
     json["outputs"].as_object().cloned().unwrap_or_default()
 }

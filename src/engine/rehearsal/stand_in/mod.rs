@@ -19,6 +19,9 @@ use super::made_up::{FOR_INPUTS, Reads};
 use crate::catalogue::ValueType;
 use crate::engine::protocol::value::{self, Value};
 
+/// A root's outputs by name, each with its `value` and its `type`.
+pub type Outputs = serde_json::Map<String, Json>;
+
 /// What all the stand-ins of one rehearsal share.
 #[derive(Default)]
 pub struct Cloud {
@@ -29,7 +32,7 @@ pub struct Cloud {
     /// How many objects have been made.
     objects: AtomicU64,
     /// The outputs of the roots that have been planned, by the name under which remote states read them.
-    outputs: Mutex<BTreeMap<String, Value>>,
+    outputs: Mutex<BTreeMap<String, Outputs>>,
     /// Where the engine runs now.
     working_folder: Mutex<PathBuf>,
 }
@@ -51,19 +54,22 @@ impl Cloud {
         locked(&self.working_folder).clone()
     }
 
-    /// Has the remote states that read `root` give these outputs, each of which has a `value` and a `type`.
-    pub fn publish(&self, root: String, outputs: serde_json::Map<String, Json>) {
-        let stored = outputs.into_iter().filter_map(|(name, output)| {
-            let value_type = ValueType::from_json(&output["type"])?;
-            Some((name, value::written_value(&value_type, &output["value"]), value_type))
-        });
-        locked(&self.outputs).insert(root, object(stored));
+    /// Has whatever reads the outputs of `root` get these.
+    pub fn publish(&self, root: String, outputs: Outputs) {
+        locked(&self.outputs).insert(root, outputs);
+    }
+
+    pub fn published(&self, root: &str) -> Option<Outputs> {
+        locked(&self.outputs).get(root).cloned()
     }
 
     /// Those of a root of this rehearsal, or else every output that the files read from any remote state.
     fn outputs_of(&self, root: Option<&str>) -> Value {
-        if let Some(outputs) = root.and_then(|root| locked(&self.outputs).get(root).cloned()) {
-            return outputs;
+        if let Some(outputs) = root.and_then(|root| self.published(root)) {
+            return object(outputs.into_iter().filter_map(|(name, output)| {
+                let value_type = ValueType::from_json(&output["type"])?;
+                Some((name, value::written_value(&value_type, &output["value"]), value_type))
+            }));
         }
         object(self.reads.members("outputs").map(|name| {
             let renamed = self.renames.outputs.iter().find(|(_, new)| new == name);

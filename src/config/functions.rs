@@ -32,6 +32,9 @@ const OTHERS: &[&str] = &[
     "zipmap",
 ];
 
+/// Each call of these gives another value.
+pub const RANDOM: [&str; 2] = ["uuid", "bcrypt"];
+
 pub fn is_built_in(function: &str) -> bool {
     let function = function.strip_prefix("core::").unwrap_or(function);
     OF_STRINGS.contains(&function) || OTHERS.contains(&function)

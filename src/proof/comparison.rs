@@ -99,6 +99,7 @@ impl<'p> Comparison<'p> {
         let compared = self.assume().and_then(|()| self.objects()).and_then(|()| self.interface());
         let compared = compared.and_then(|()| self.evaluation());
         self.note_limit(compared);
+        self.random_values();
         self.unknowns();
         self.loading();
         self.order();

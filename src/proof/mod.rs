@@ -18,6 +18,7 @@ mod loading;
 mod objects;
 mod order;
 mod providers;
+mod random_values;
 mod rules;
 mod secret_keys;
 mod states;

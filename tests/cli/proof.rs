@@ -294,3 +294,26 @@ fn a_call_that_is_read_whole_gets_a_key_only_if_it_has_an_output() {
         .says("no outputs");
     calling(reader, "", "output \"o\" { value = 1 }").run("for-each module.m --key x").exits(0);
 }
+
+#[test]
+fn blocks_that_share_a_random_value_go_on_sharing_it() {
+    let readers = |value| {
+        format!(
+            "resource \"terraform_data\" \"a\" {{ input = {value} }}\nresource \"terraform_data\" \"b\" {{ input = {value} }}"
+        )
+    };
+    let repo = inlined("", "id = uuid()", &format!("variable \"id\" {{}}\n{}", readers("var.id")));
+    assert_eq!(repo.read("main.tf").matches("uuid()").count(), 1);
+
+    let repo = Repo::new(&format!("-- app/main.tf --\nlocals {{ id = uuid() }}\n{}", readers("local.id")));
+    repo.run("mv -C app terraform_data.a --to-root ../data").exits(3).says("uuid() would be copied");
+    let repo = Repo::new(&format!("-- app/main.tf --\n{}", readers("uuid()")));
+    repo.run("mv -C app terraform_data.a --to-root ../data").exits(0);
+}
+
+#[test]
+fn an_output_with_a_type_still_converts_its_value() {
+    let root = "variable \"x\" {}\nresource \"terraform_data\" \"r\" { input = module.m.o }";
+    let module = "variable \"v\" {}\noutput \"o\" {\ntype = string\nvalue = var.v\n}";
+    inlined(root, "v = var.x", module).has("main.tf", "input = tostring(var.x)");
+}

@@ -1,7 +1,7 @@
 //! A variable does things to its argument: it puts its default in place of a null, converts and marks. Where the
 //! variable goes, an expression does them.
 
-use crate::config::Call;
+use crate::config::{Call, Type, Variable};
 use crate::eval::Evaluator;
 use crate::model::Node;
 use crate::rewrite::expression::{Conversion, Expression, Inference, Usage};
@@ -34,6 +34,17 @@ pub fn received(child: Node<'_>, name: &str, given: Expression, shortcuts: &Shor
     let as_given = shortcuts.allow(Shortcut::OmitConversion(name.clone()));
     let plain = plain.filter(|plain| plain.text != exact.text && shortcuts.allow(Shortcut::OmitTypes(name)));
     if as_given { given } else { plain.unwrap_or(exact) }
+}
+
+/// What the output `name` of `child` gives, when `value` is written for it. From Terraform 1.15 on it can have a type.
+pub fn handed_out(child: Node<'_>, name: &str, value: String) -> String {
+    let converted = || {
+        let kind = Variable(child.module().outputs.get(name)?).kind();
+        let given = Expression::read(&value).filter(|_| kind != Type::Any)?;
+        let (parent, _) = child.caller()?;
+        Conversion::new(kind, None).applied(given, &[], Usage::Exact, &Inference::new(parent))
+    };
+    converted().map_or_else(|| value.clone(), |converted| converted.text)
 }
 
 fn changes_nothing(parent: Node<'_>, call: &Call, child: Node<'_>, name: &str) -> bool {

@@ -81,6 +81,8 @@ fn is_short(expr: &Expr) -> bool {
         ExprKind::Template(parts) => {
             matches!(&parts[..], [Part::Interpolation(_, base), Part::Text(_)] if is_path(base))
         }
+        // `uuid()` and `timestamp()` would give each reader a value of its own.
+        ExprKind::Call(_) => false,
         _ => expr.as_reference().is_some() || expr.children().is_empty(),
     }
 }

@@ -351,6 +351,7 @@ impl<'p, 's> MoveOut<'p, 's> {
             Origin::Symbol(Symbol::Variable(variable)) => return self.argument_line(name, variable),
             Origin::Symbol(output) => {
                 let value = child.module().output(output.name()).map(|value| self.moving.expression(value));
+                let value = value.map(|value| conversion::handed_out(child, output.name(), value));
                 let value = value.unwrap_or_else(|| format!("module.{}.{}", call.name, output.name()));
                 let is_sensitive = output.block_in(child.module()).is_some_and(|it| it.flag("sensitive") == Some(true));
                 let is_marked = is_sensitive && !self.shortcuts.allow(Shortcut::OmitSensitive(output.clone()));

@@ -193,7 +193,7 @@ impl SavedPlan {
                 continue;
             }
             let module = module_address.as_ref().and_then(|module| module.parse::<ModuleInstance>().ok());
-            let is_inside = module.is_some_and(|module| modules.iter().any(|doomed| doomed.contains(&module.path())));
+            let is_inside = module.is_some_and(|module| modules.iter().any(|removed| removed.contains(&module.path())));
             let side = if is_inside { &mut inside } else { &mut outside };
             side.push(format!("{actions} {address}"));
         }

@@ -15,7 +15,7 @@ use crate::syntax::is_identifier;
 const MAX_PLACE_BYTES: usize = 24;
 
 /// A configuration that a call needs.
-pub(super) struct Applicant<'a> {
+pub(super) struct AliasRequest<'a> {
     pub call: &'a Call,
     /// The name of the folder that the call reaches.
     pub folder: String,
@@ -29,36 +29,36 @@ pub(super) struct Applicant<'a> {
 pub(super) type Aliases = FxHashMap<(Name, ProviderRef), Vec<String>>;
 
 /// `existing` has the [`places`] of the folder's own configurations, by their provider.
-pub(super) fn choose(applicants: &[Applicant<'_>], existing: &FxHashSet<(Name, String)>) -> Aliases {
+pub(super) fn choose(requests: &[AliasRequest<'_>], existing: &FxHashSet<(Name, String)>) -> Aliases {
     let mut calls: FxHashMap<&Fingerprint, FxHashSet<&Name>> = FxHashMap::default();
-    for applicant in applicants {
-        calls.entry(&applicant.fingerprint).or_default().insert(&applicant.call.name);
+    for request in requests {
+        calls.entry(&request.fingerprint).or_default().insert(&request.call.name);
     }
-    let candidates = |applicant: &Applicant<'_>| {
-        let is_shared = calls[&applicant.fingerprint].len() > 1;
-        applicant.candidates(if is_shared { &applicant.folder } else { &applicant.call.name })
+    let candidates = |request: &AliasRequest<'_>| {
+        let is_shared = calls[&request.fingerprint].len() > 1;
+        request.candidates(if is_shared { &request.folder } else { &request.call.name })
     };
     let mut bearers: FxHashMap<(Name, String), FxHashSet<&Fingerprint>> = FxHashMap::default();
-    for applicant in applicants {
-        for alias in candidates(applicant) {
-            bearers.entry((applicant.need.slot.name.clone(), alias)).or_default().insert(&applicant.fingerprint);
+    for request in requests {
+        for alias in candidates(request) {
+            bearers.entry((request.need.slot.name.clone(), alias)).or_default().insert(&request.fingerprint);
         }
     }
     let mut aliases = Aliases::default();
-    for applicant in applicants {
-        let mut names = candidates(applicant);
+    for request in requests {
+        let mut names = candidates(request);
         let last = names.pop();
         names.retain(|alias| {
-            let key = (applicant.need.slot.name.clone(), alias.clone());
+            let key = (request.need.slot.name.clone(), alias.clone());
             bearers[&key].len() == 1 && !existing.contains(&key)
         });
         names.extend(last);
-        aliases.insert((applicant.call.name.clone(), applicant.need.slot.clone()), names);
+        aliases.insert((request.call.name.clone(), request.need.slot.clone()), names);
     }
     aliases
 }
 
-impl Applicant<'_> {
+impl AliasRequest<'_> {
     /// `user` is the call's name, or the module's if several calls share the configuration.
     fn candidates(&self, user: &str) -> Vec<String> {
         let slot = self.need.slot.alias.as_deref();

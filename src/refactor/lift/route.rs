@@ -9,7 +9,7 @@ use std::path::Path;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::alias::{self, Aliases, Applicant};
+use super::alias::{self, AliasRequest, Aliases};
 use super::subjects::Subjects;
 use crate::addr::{ModulePath, Name, ProviderRef};
 use crate::config::{Call, Provider};
@@ -280,7 +280,7 @@ impl<'a, 'p> Router<'a, 'p> {
         if wanted.is_empty() {
             return Aliases::default();
         }
-        let mut applicants = Vec::new();
+        let mut requests = Vec::new();
         for (call, callee, need) in &wanted {
             let callers = callers_of(project, folder, call);
             let places: Vec<Node<'p>> = callers.iter().flat_map(|&caller| project.instances(caller)).collect();
@@ -290,7 +290,7 @@ impl<'a, 'p> Router<'a, 'p> {
             let folder =
                 project.folder(*callee).module.dir.file_name().unwrap_or_default().to_string_lossy().into_owned();
             let places = alias::places(&self.memory.evaluator, &fingerprint);
-            applicants.push(Applicant { call, folder, need, fingerprint, places });
+            requests.push(AliasRequest { call, folder, need, fingerprint, places });
         }
         let mut existing = FxHashSet::default();
         for place in project.instances(folder) {
@@ -302,7 +302,7 @@ impl<'a, 'p> Router<'a, 'p> {
                 existing.extend(places.into_iter().map(|place| (reference.name.clone(), place)));
             }
         }
-        alias::choose(&applicants, &existing)
+        alias::choose(&requests, &existing)
     }
 
     fn fingerprint(

@@ -14,7 +14,7 @@ use crate::state::{Place, Resource, State};
 pub(super) type Places = BTreeMap<Place, String>;
 
 /// One state of a root.
-pub(super) struct Witness<'p> {
+pub(super) struct RootState<'p> {
     pub top: Node<'p>,
     pub state: &'p State,
     defaults: Defaults,
@@ -24,7 +24,7 @@ pub(super) struct Witness<'p> {
 }
 
 /// What one resource's identifiers say about a configuration.
-pub(super) enum Testimony {
+pub(super) enum Agreement {
     /// They name an owner, and every place that they name is the configuration's.
     Confirms(BTreeSet<Place>),
     Contradicts(Conflict),
@@ -45,7 +45,7 @@ pub(super) enum Placement {
     Own,
 }
 
-impl<'p> Witness<'p> {
+impl<'p> RootState<'p> {
     pub fn new(top: Node<'p>, state: &'p State) -> Self {
         Self { top, state, defaults: Defaults::Unknown, variables: OnceCell::new(), accounts: OnceCell::new() }
     }
@@ -93,9 +93,9 @@ impl<'p> Witness<'p> {
         accounts
     }
 
-    pub fn testify(&self, resource: &Resource, placement: Placement, places: &Places) -> Testimony {
+    pub fn agreement(&self, resource: &Resource, placement: Placement, places: &Places) -> Agreement {
         if places.is_empty() {
-            return Testimony::Open;
+            return Agreement::Open;
         }
         let mut confirmed = BTreeSet::new();
         let mut is_open = false;
@@ -108,11 +108,11 @@ impl<'p> Witness<'p> {
                 Some(value) if value.eq_ignore_ascii_case(&evidence.value) => _ = confirmed.insert(evidence.place),
                 Some(value) => {
                     let conflict = Conflict { place: evidence.place, found: evidence.value, configured: value.clone() };
-                    return Testimony::Contradicts(conflict);
+                    return Agreement::Contradicts(conflict);
                 }
             }
         }
         let names_an_owner = confirmed.iter().any(|place| *place != Place::Region);
-        if names_an_owner && !is_open { Testimony::Confirms(confirmed) } else { Testimony::Open }
+        if names_an_owner && !is_open { Agreement::Confirms(confirmed) } else { Agreement::Open }
     }
 }

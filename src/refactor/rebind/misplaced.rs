@@ -19,7 +19,7 @@ const SHOWN: usize = 20;
 
 /// A declared resource that no state has an object for.
 #[derive(Clone)]
-struct Vacancy<'p> {
+struct UnappliedResource<'p> {
     address: String,
     at: Location,
     /// An identifying argument that it sets to a literal, and that literal.
@@ -27,13 +27,13 @@ struct Vacancy<'p> {
 }
 
 #[derive(Default)]
-pub(super) struct Vacancies<'p> {
-    by_name: BTreeMap<&'p ResourceAddr, Vec<Vacancy<'p>>>,
+pub(super) struct UnappliedResources<'p> {
+    by_name: BTreeMap<&'p ResourceAddr, Vec<UnappliedResource<'p>>>,
     /// By resource type, argument and value.
-    by_identity: BTreeMap<(&'p str, &'static str, String), Vec<Vacancy<'p>>>,
+    by_identity: BTreeMap<(&'p str, &'static str, String), Vec<UnappliedResource<'p>>>,
 }
 
-impl<'p> Vacancies<'p> {
+impl<'p> UnappliedResources<'p> {
     pub fn of(top: Node<'p>) -> Self {
         let mut locator = Locator::new(top);
         let mut occupied = BTreeSet::new();
@@ -43,32 +43,32 @@ impl<'p> Vacancies<'p> {
             }
         }
         let mut ignores = Ignores::default();
-        let mut vacancies = Self::default();
+        let mut unapplied = Self::default();
         for node in top.all() {
             for (file, block) in node.module().resources() {
                 let at = file.at(block.header);
-                let is_vacant = block.addr.mode == Mode::Managed && !occupied.contains(&(node.id(), &block.addr));
-                if is_vacant && !ignores.accepts_at(&at, Code::MovedObjects) {
-                    vacancies.add(node, &block.addr, at);
+                let is_unapplied = block.addr.mode == Mode::Managed && !occupied.contains(&(node.id(), &block.addr));
+                if is_unapplied && !ignores.accepts_at(&at, Code::MovedObjects) {
+                    unapplied.add(node, &block.addr, at);
                 }
             }
         }
-        vacancies
+        unapplied
     }
 
     fn add(&mut self, node: Node<'p>, addr: &'p ResourceAddr, at: Location) {
         let block = node.module().resource(addr);
         let identity = IDENTIFYING.iter().find_map(|&argument| Some((argument, block?.string(argument)?)));
-        let vacancy = Vacancy { address: node.path().qualify(addr), at, identity };
+        let declared = UnappliedResource { address: node.path().qualify(addr), at, identity };
         if let Some((argument, value)) = identity {
             let key = (addr.kind.as_str(), argument, value.to_owned());
-            self.by_identity.entry(key).or_default().push(vacancy.clone());
+            self.by_identity.entry(key).or_default().push(declared.clone());
         }
-        self.by_name.entry(addr).or_default().push(vacancy);
+        self.by_name.entry(addr).or_default().push(declared);
     }
 
     /// The blocks that name this very object, or else those of its type and name that name no other.
-    fn matching<'a>(&'a self, state: &State, resource: &'a Resource) -> Vec<&'a Vacancy<'a>> {
+    fn matching<'a>(&'a self, state: &State, resource: &'a Resource) -> Vec<&'a UnappliedResource<'a>> {
         let instances = state.instances(resource);
         let recorded = |argument: &str| -> Option<String> {
             serde_json::from_str(state.attribute(instances.first()?, argument)?.get()).ok()
@@ -79,7 +79,8 @@ impl<'p> Vacancies<'p> {
                 return found.iter().collect();
             }
         }
-        let may_be_it = |vacancy: &&Vacancy<'_>| vacancy.identity.is_none_or(|(it, _)| recorded(it).is_none());
+        let may_be_it =
+            |declared: &&UnappliedResource<'_>| declared.identity.is_none_or(|(it, _)| recorded(it).is_none());
         self.by_name.get(&resource.addr).into_iter().flatten().filter(may_be_it).collect()
     }
 
@@ -94,10 +95,10 @@ impl<'p> Vacancies<'p> {
                 continue;
             }
             let matching = self.matching(state, resource);
-            if let Some(vacancy) = matching.iter().find(|vacancy| taken.insert(vacancy.address.clone())) {
-                moves.insert(from, (vacancy.address.clone(), &vacancy.at));
+            if let Some(declared) = matching.iter().find(|declared| taken.insert(declared.address.clone())) {
+                moves.insert(from, (declared.address.clone(), &declared.at));
             }
-            rivals.extend(matching.iter().map(|vacancy| vacancy.address.clone()));
+            rivals.extend(matching.iter().map(|declared| declared.address.clone()));
         }
         let rivals = match list(rivals.difference(&taken)) {
             names if names.is_empty() => names,

@@ -7,11 +7,11 @@ mod evidence;
 mod locate;
 mod misplaced;
 mod recover;
+mod same_settings;
 mod settings;
 mod stranded;
-mod twins;
 mod unpassed;
-mod vouch;
+mod verify;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -21,11 +21,11 @@ pub use self::recover::recover;
 pub use self::stranded::{gone, stranded};
 pub use self::unpassed::{missing_blocks, reconnect};
 
-use self::evidence::Witness;
+use self::evidence::RootState;
 use self::locate::{Located, Locator};
-use self::misplaced::Vacancies;
-use self::twins::Twins;
-use self::vouch::Case;
+use self::misplaced::UnappliedResources;
+use self::same_settings::SameSettings;
+use self::verify::Case;
 use crate::addr::{Mode, ProviderAddr, ProviderType};
 use crate::diagnostic::count;
 use crate::model::{Binding, Project};
@@ -61,9 +61,9 @@ struct Rebinder<'p, 'a> {
     now: Locator<'p>,
     then: Locator<'a>,
     choices: &'a [Choice],
-    twins: Twins<'p>,
+    same_settings: SameSettings<'p>,
     /// For each configuration that is gone, the one that its orphans get.
-    rescues: BTreeMap<&'p ProviderAddr, Option<(Binding<'p>, Reason<'p>)>>,
+    replacements: BTreeMap<&'p ProviderAddr, Option<(Binding<'p>, Reason<'p>)>>,
 }
 
 /// `before` is the project before any provider was lifted.
@@ -76,8 +76,8 @@ pub fn plan(draft: &mut Draft<'_>, before: &Project, choices: &[Choice]) {
             now: Locator::new(top),
             then: Locator::new(before.top(top.root_id)),
             choices,
-            twins: Twins::new(top),
-            rescues: BTreeMap::new(),
+            same_settings: SameSettings::new(top),
+            replacements: BTreeMap::new(),
         };
         if !top.root().history.is_empty() {
             rebinder.report_stranded(draft);
@@ -95,15 +95,17 @@ fn is_same_block(a: &ProviderAddr, b: &ProviderAddr) -> bool {
 impl<'p> Rebinder<'p, '_> {
     fn report_stranded(&mut self, draft: &mut Draft<'p>) {
         let top = self.now.top;
-        let mut vacancies = None;
+        let mut unapplied = None;
         for (addr, objects) in stranded(top) {
             if choice::chosen(self.choices, top, addr).is_some() {
                 continue;
             }
-            if let Some(warning) = vacancies.get_or_insert_with(|| Vacancies::of(top)).warning(top, addr, &objects) {
-                self.rescues.insert(addr, None);
+            if let Some(warning) =
+                unapplied.get_or_insert_with(|| UnappliedResources::of(top)).warning(top, addr, &objects)
+            {
+                self.replacements.insert(addr, None);
                 draft.report(warning);
-            } else if self.rescue(addr).is_none() {
+            } else if self.replacement(addr).is_none() {
                 let failure = recover::recovered(top, addr, &objects, &Default::default()).err();
                 let failure =
                     failure.unwrap_or_else(|| "Git has the block, but this plan leaves lift-provider out.".into());
@@ -112,15 +114,15 @@ impl<'p> Rebinder<'p, '_> {
         }
     }
 
-    fn rescue(&mut self, from: &'p ProviderAddr) -> Option<(Binding<'p>, Reason<'p>)> {
-        if !self.rescues.contains_key(from) {
-            let rescue = match choice::chosen(self.choices, self.then.top, from).and_then(|it| it.reference()) {
+    fn replacement(&mut self, from: &'p ProviderAddr) -> Option<(Binding<'p>, Reason<'p>)> {
+        if !self.replacements.contains_key(from) {
+            let replacement = match choice::chosen(self.choices, self.then.top, from).and_then(|it| it.reference()) {
                 Some(reference) => Some((self.now.top.resolve(&reference), Reason::Chosen)),
-                None => self.twins.of(from).map(|(binding, past)| (binding, Reason::Recalled(&past.commit))),
+                None => self.same_settings.of(from).map(|(binding, past)| (binding, Reason::Recalled(&past.commit))),
             };
-            self.rescues.insert(from, rescue);
+            self.replacements.insert(from, replacement);
         }
-        self.rescues.get(from)?.clone()
+        self.replacements.get(from)?.clone()
     }
 
     /// The configuration that `resource` gets in place of `from`.
@@ -132,11 +134,11 @@ impl<'p> Rebinder<'p, '_> {
             let is_chosen = chosen.is_some() && chosen.as_ref() == located.addr.as_deref();
             return (located, if is_chosen { Reason::Chosen } else { Reason::Declared });
         }
-        let mut rescue = if located.binding.is_some() { self.rescue(from) } else { None };
-        if rescue.is_none() && located.addr.is_none() && resource.addr.mode == Mode::Data {
-            rescue = stranded::any_configuration(top, from).map(|binding| (binding, Reason::Declared));
+        let mut replacement = if located.binding.is_some() { self.replacement(from) } else { None };
+        if replacement.is_none() && located.addr.is_none() && resource.addr.mode == Mode::Data {
+            replacement = stranded::any_configuration(top, from).map(|binding| (binding, Reason::Declared));
         }
-        match rescue {
+        match replacement {
             Some((binding, reason)) => {
                 (Located { block: None, addr: binding.addr().map(Arc::new), binding: Some(binding) }, reason)
             }
@@ -172,18 +174,18 @@ impl<'p> Rebinder<'p, '_> {
     fn rebind(&mut self, draft: &mut Draft<'p>, state: &'p Arc<State>) {
         let top = self.now.top;
         let groups = self.groups(state);
-        // While a unit is blocked, its state changes only for what was lifted out of another module or rescued.
+        // While a unit is blocked, its state changes only for what was lifted out of another module or was stranded.
         let can_wait = |(from, to, reason): &(&ProviderAddr, Arc<ProviderAddr>, Reason<'_>)| {
             is_same_block(from, to) || (from.module.is_root() && *reason == Reason::Declared)
         };
         if groups.keys().all(can_wait) && draft.gate.is_stalled(draft.project, top.folder_id()) {
             return;
         }
-        let witness = Witness::new(top, state);
+        let root_state = RootState::new(top, state);
         let mut details = Vec::new();
         let mut rebinds = Vec::new();
         for ((from, to, _), group) in &groups {
-            let case = Case { witness: &witness, before: self.then.top, from, to, group };
+            let case = Case { root_state: &root_state, before: self.then.top, from, to, group };
             let Some(remark) = case.decide(draft) else { continue };
             let shown = if from.short() == to.short() { (**to).clone() } else { to.short() };
             details.push(format!("{} -> {shown}{remark}", from.short()));

@@ -8,11 +8,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashMap;
 
 use super::choice::{Choice, chosen};
-use super::evidence::{Placement, Testimony};
-use super::misplaced::Vacancies;
-use super::stranded::{Objects, by_witness, source_of, stranded};
-use super::twins::Twins;
-use super::vouch::{is_same, place_of};
+use super::evidence::{Agreement, Placement};
+use super::misplaced::UnappliedResources;
+use super::same_settings::SameSettings;
+use super::stranded::{Objects, by_state, source_of, stranded};
+use super::verify::{is_same, place_of};
 use crate::addr::{Mode, Name, ProviderAddr, ProviderRef};
 use crate::config::Format;
 use crate::config::secrets::Scanner;
@@ -55,9 +55,10 @@ pub fn recover(draft: &mut Draft<'_>, choices: &[Choice]) {
             continue;
         }
         let mut restorer = Restorer::new(top);
-        let mut vacancies = None;
+        let mut unapplied = None;
         for (addr, objects) in stranded(top) {
-            let has_moved = vacancies.get_or_insert_with(|| Vacancies::of(top)).warning(top, addr, &objects).is_some();
+            let has_moved =
+                unapplied.get_or_insert_with(|| UnappliedResources::of(top)).warning(top, addr, &objects).is_some();
             if !has_moved && chosen(choices, top, addr).is_none() {
                 // Where this fails, the rebind reports the objects with the reason.
                 let _ = restorer.restore(draft, addr, &objects, top.folder_id());
@@ -69,13 +70,13 @@ pub fn recover(draft: &mut Draft<'_>, choices: &[Choice]) {
 /// Adds old blocks to one root, each once.
 pub(super) struct Restorer<'p> {
     top: Node<'p>,
-    twins: Twins<'p>,
+    same_settings: SameSettings<'p>,
     added: FxHashMap<Settings, ProviderRef>,
 }
 
 impl<'p> Restorer<'p> {
     pub fn new(top: Node<'p>) -> Self {
-        Self { top, twins: Twins::new(top), added: FxHashMap::default() }
+        Self { top, same_settings: SameSettings::new(top), added: FxHashMap::default() }
     }
 
     /// The root's configuration with the settings that `addr` had. If there is none, a step for `subject` adds it.
@@ -86,10 +87,10 @@ impl<'p> Restorer<'p> {
         objects: &Objects<'_>,
         subject: FolderId,
     ) -> Result<ProviderRef, Failure> {
-        if let Some(reference) = self.twins.of(addr).and_then(|(binding, _)| binding.reference()) {
+        if let Some(reference) = self.same_settings.of(addr).and_then(|(binding, _)| binding.reference()) {
             return Ok(reference);
         }
-        let old = self.twins.old_settings(addr);
+        let old = self.same_settings.old_settings(addr);
         if let Some(reference) = old.as_ref().and_then(|(settings, _)| self.added.get(settings)) {
             return Ok(reference.clone());
         }
@@ -143,10 +144,10 @@ pub(super) fn recovered(
     if let Some(lost) = &past.lost {
         return Err(but(&format!("it read {lost}")));
     }
-    for (witness, objects) in by_witness(top, objects) {
-        let places = witness.values(&old).places();
+    for (root_state, objects) in by_state(top, objects) {
+        let places = root_state.values(&old).places();
         for (_, resource) in objects {
-            if let Testimony::Contradicts(conflict) = witness.testify(resource, Placement::ByProvider, &places) {
+            if let Agreement::Contradicts(conflict) = root_state.agreement(resource, Placement::ByProvider, &places) {
                 return Err(but(&format!("it is for {} {}", conflict.place, conflict.configured)));
             }
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::evidence::{Placement, Testimony, Witness};
+use super::evidence::{Agreement, Placement, RootState};
 use super::locate::{Locator, qualified_source};
 use super::recover::Failure;
 use crate::addr::{Mode, ProviderAddr, ProviderRef, ProviderSource};
@@ -119,30 +119,30 @@ pub(super) fn blocker(top: Node<'_>, addr: &ProviderAddr, objects: &Objects<'_>,
     Diagnostic::new(Code::Stranded, summary).in_file(&top.module().dir).why(why).next(next)
 }
 
-/// The objects of each state, with that state as their witness.
-pub(super) fn by_witness<'a>(top: Node<'a>, objects: &Objects<'a>) -> Vec<(Witness<'a>, Objects<'a>)> {
+/// The objects of each state, with what that state shows about them.
+pub(super) fn by_state<'a>(top: Node<'a>, objects: &Objects<'a>) -> Vec<(RootState<'a>, Objects<'a>)> {
     let by_state = objects.chunk_by(|a, b| std::ptr::eq(a.0, b.0));
-    by_state.map(|objects| (Witness::new(top, objects[0].0), objects.to_vec())).collect()
+    by_state.map(|objects| (RootState::new(top, objects[0].0), objects.to_vec())).collect()
 }
 
 /// Each candidate with where it leads, and those that some object confirms and none contradicts.
 fn weigh_candidates(top: Node<'_>, addr: &ProviderAddr, objects: &Objects<'_>) -> (Vec<String>, Vec<ProviderRef>) {
-    let witnesses = by_witness(top, objects);
+    let root_states = by_state(top, objects);
     let mut described = Vec::new();
     let mut supported = Vec::new();
     for reference in candidates(top, addr) {
         let binding = top.resolve(&reference);
         let mut known = BTreeSet::new();
-        let mut testimonies = Vec::new();
-        for (witness, objects) in &witnesses {
-            let places = witness.places(&binding);
-            testimonies.extend(objects.iter().map(|(_, it)| witness.testify(it, Placement::ByProvider, &places)));
+        let mut agreements = Vec::new();
+        for (root_state, objects) in &root_states {
+            let places = root_state.places(&binding);
+            agreements.extend(objects.iter().map(|(_, it)| root_state.agreement(it, Placement::ByProvider, &places)));
             known.extend(places);
         }
         let known = list(known.iter().map(|(place, value)| format!("{place} {value}")));
         described.push(if known.is_empty() { reference.to_string() } else { format!("{reference} ({known})") });
-        if testimonies.iter().any(|it| matches!(it, Testimony::Confirms(_)))
-            && !testimonies.iter().any(|it| matches!(it, Testimony::Contradicts(_)))
+        if agreements.iter().any(|it| matches!(it, Agreement::Confirms(_)))
+            && !agreements.iter().any(|it| matches!(it, Agreement::Contradicts(_)))
         {
             supported.push(reference);
         }

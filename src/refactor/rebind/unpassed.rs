@@ -10,7 +10,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::recover::{self, Restorer};
-use super::vouch::is_same;
+use super::verify::is_same;
 use crate::addr::{Name, ProviderAddr, ProviderRef, ProviderType};
 use crate::config::Call;
 use crate::diagnostic::{Code, Diagnostic};

@@ -2,7 +2,7 @@
 
 mod action;
 mod cut;
-mod fates;
+mod deletions;
 mod freeze;
 mod guards;
 mod progress;

@@ -192,5 +192,5 @@ fn stuck(scope: &Scope<'_>, top: Node<'_>, dependents: &[String]) -> Diagnostic 
              `terraform apply` destroys only the module's own objects.",
             scope.project.paths.command("apply")
         ));
-    blocker.maybe_at(scope.calls.first().map(|doomed| doomed.call.block.location()))
+    blocker.maybe_at(scope.calls.first().map(|removed| removed.call.block.location()))
 }

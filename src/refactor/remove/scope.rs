@@ -12,7 +12,7 @@ use crate::rewrite::Gate;
 
 /// A call that goes, at one place in one root's tree.
 #[derive(Clone)]
-pub struct Doomed<'p> {
+pub struct RemovedCall<'p> {
     pub parent: Node<'p>,
     pub call: &'p Call,
     pub path: ModulePath,
@@ -21,7 +21,7 @@ pub struct Doomed<'p> {
 pub struct Scope<'p> {
     pub project: &'p Project,
     /// None is inside another.
-    pub calls: Vec<Doomed<'p>>,
+    pub calls: Vec<RemovedCall<'p>>,
     /// The folders from each root down to the calls, with a use of each. Only these can refer to the modules.
     pub(super) folders: BTreeMap<FolderId, Node<'p>>,
 }
@@ -32,19 +32,19 @@ impl<'p> Scope<'p> {
         let mut calls = Vec::new();
         for path in modules.iter().collect::<BTreeSet<_>>() {
             let found: Vec<_> = project.selected().filter_map(|top| locate(top, path)).collect();
-            let blocks: BTreeSet<_> = found.iter().map(|doomed| &doomed.call.block.base().file.source.path).collect();
+            let blocks: BTreeSet<_> = found.iter().map(|removed| &removed.call.block.base().file.source.path).collect();
             match blocks.len() {
                 0 => bail!(not_found(project, path)),
                 1 => calls.extend(found),
                 _ => bail!(
                     "{} each have their own {path}; give the folder of one root",
-                    list(found.iter().map(|doomed| project.show_folder(doomed.parent.top().folder_id())))
+                    list(found.iter().map(|removed| project.show_folder(removed.parent.top().folder_id())))
                 ),
             }
         }
         let all = Self { project, calls: calls.clone(), folders: BTreeMap::new() };
-        calls.retain(|doomed| !all.covers(doomed.parent.root_id, &doomed.parent.path()));
-        let above = calls.iter().flat_map(|doomed| doomed.parent.lineage());
+        calls.retain(|removed| !all.covers(removed.parent.root_id, &removed.parent.path()));
+        let above = calls.iter().flat_map(|removed| removed.parent.lineage());
         let folders = above.map(|node| (node.folder_id(), node)).collect();
         Ok(Self { project, calls, folders })
     }
@@ -61,32 +61,32 @@ impl<'p> Scope<'p> {
     }
 
     pub fn tops(&self) -> Vec<Node<'p>> {
-        let roots: BTreeSet<RootId> = self.calls.iter().map(|doomed| doomed.parent.root_id).collect();
+        let roots: BTreeSet<RootId> = self.calls.iter().map(|removed| removed.parent.root_id).collect();
         roots.into_iter().map(|root| self.project.top(root)).collect()
     }
 
     pub fn paths(&self, root: RootId) -> impl Iterator<Item = &ModulePath> {
-        self.calls.iter().filter(move |doomed| doomed.parent.root_id == root).map(|doomed| &doomed.path)
+        self.calls.iter().filter(move |removed| removed.parent.root_id == root).map(|removed| &removed.path)
     }
 
     /// Whether the module at `path` goes, by itself or with one above it.
     pub fn covers(&self, root: RootId, path: &ModulePath) -> bool {
-        self.paths(root).any(|doomed| doomed.contains(path))
+        self.paths(root).any(|removed| removed.contains(path))
     }
 
     pub(super) fn loses_call(&self, folder: FolderId, name: &str) -> bool {
-        self.calls.iter().any(|doomed| doomed.parent.folder_id() == folder && doomed.call.name == name)
+        self.calls.iter().any(|removed| removed.parent.folder_id() == folder && removed.call.name == name)
     }
 
     /// The addresses, for a sentence.
     pub fn names(&self) -> String {
-        list(self.calls.iter().map(|doomed| &doomed.path).collect::<BTreeSet<_>>())
+        list(self.calls.iter().map(|removed| &removed.path).collect::<BTreeSet<_>>())
     }
 
     /// Why the calls cannot be deleted, whatever refers to them.
     pub fn objections(&self, gate: &Gate) -> Vec<Diagnostic> {
         let mut blockers: Vec<_> =
-            self.calls.iter().filter_map(|doomed| downloaded(doomed).or_else(|| self.shared(doomed))).collect();
+            self.calls.iter().filter_map(|removed| downloaded(removed).or_else(|| self.shared(removed))).collect();
         if blockers.is_empty()
             && let Some(first) = self.calls.first()
         {
@@ -99,31 +99,31 @@ impl<'p> Scope<'p> {
     }
 
     /// One block is the call for every use of its folder, and of each folder that links its file.
-    fn shared(&self, doomed: &Doomed<'_>) -> Option<Diagnostic> {
+    fn shared(&self, removed: &RemovedCall<'_>) -> Option<Diagnostic> {
         let project = self.project;
-        let linked = doomed.call.block.parts().iter().flat_map(|part| project.sharers(&part.file.source));
-        let folders: BTreeSet<FolderId> = linked.copied().chain([doomed.parent.folder_id()]).collect();
+        let linked = removed.call.block.parts().iter().flat_map(|part| project.sharers(&part.file.source));
+        let folders: BTreeSet<FolderId> = linked.copied().chain([removed.parent.folder_id()]).collect();
         let uses = folders.into_iter().flat_map(|folder| project.instances(folder));
         let others: Vec<_> = uses
-            .map(|node| (node, node.path().child(&doomed.call.name)))
+            .map(|node| (node, node.path().child(&removed.call.name)))
             .filter(|(node, path)| !self.covers(node.root_id, path))
             .collect();
         if others.is_empty() {
             return None;
         }
-        let name = |(node, path): &(Node<'_>, ModulePath)| match node.root_id == doomed.parent.root_id {
+        let name = |(node, path): &(Node<'_>, ModulePath)| match node.root_id == removed.parent.root_id {
             true => path.to_string(),
             false => format!("{path} in {}", project.show_folder(node.top().folder_id())),
         };
         let paths: BTreeSet<_> =
-            self.calls.iter().map(|doomed| &doomed.path).chain(others.iter().map(|(_, path)| path)).collect();
+            self.calls.iter().map(|removed| &removed.path).chain(others.iter().map(|(_, path)| path)).collect();
         let flags: String = paths.iter().map(|path| format!(" --remove {path}")).collect();
         let holds_all =
             |dir: &&std::path::Path| others.iter().all(|(node, _)| node.top().module().dir.starts_with(dir));
         let dir = project.paths.dir.ancestors().find(holds_all)?;
-        let summary = format!("deleting {} would also remove {}", doomed.path, list(others.iter().map(name)));
+        let summary = format!("deleting {} would also remove {}", removed.path, list(others.iter().map(name)));
         let blocker = Diagnostic::new(Code::SharedCall, summary)
-            .at(doomed.call.block.location())
+            .at(removed.call.block.location())
             .why("This one block makes all of those calls, and their objects would be left without a configuration.")
             .next(format!(
                 "To remove them all, run {}. To remove only this one, first give its parent a source of its own.",
@@ -133,15 +133,15 @@ impl<'p> Scope<'p> {
     }
 }
 
-fn locate<'p>(top: Node<'p>, path: &ModulePath) -> Option<Doomed<'p>> {
+fn locate<'p>(top: Node<'p>, path: &ModulePath) -> Option<RemovedCall<'p>> {
     let (name, above) = path.0.split_last()?;
     let parent = top.find(&ModulePath(above.to_vec()))?;
-    Some(Doomed { parent, call: parent.call(name)?.0, path: path.clone() })
+    Some(RemovedCall { parent, call: parent.call(name)?.0, path: path.clone() })
 }
 
-fn downloaded(doomed: &Doomed<'_>) -> Option<Diagnostic> {
-    let outermost = doomed.parent.lineage().filter(|node| node.is_downloaded()).last()?;
-    let summary = format!("{} is called by {}, which is downloaded", doomed.path, outermost.path());
+fn downloaded(removed: &RemovedCall<'_>) -> Option<Diagnostic> {
+    let outermost = removed.parent.lineage().filter(|node| node.is_downloaded()).last()?;
+    let summary = format!("{} is called by {}, which is downloaded", removed.path, outermost.path());
     let blocker = Diagnostic::new(Code::Downloaded, summary)
         .at(outermost.caller()?.1.block.location())
         .why("The next `init` would bring the call back.")

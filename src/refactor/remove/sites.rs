@@ -26,7 +26,7 @@ pub(super) type Symbol = (FolderId, Item);
 #[derive(Clone, PartialEq, Eq)]
 pub(super) enum Read {
     /// One of the modules.
-    Doomed,
+    RemovedCall,
     /// A local, or an output of a module above one of them.
     Symbol(Symbol),
     /// All of a module above one of them.
@@ -91,7 +91,7 @@ pub(super) fn owner(scope: &Scope<'_>, node: Node<'_>, block: &Block, argument: 
 pub(super) fn read(scope: &Scope<'_>, node: Node<'_>, symbol: &model::Symbol, rest: &[Step]) -> Option<Read> {
     match symbol {
         model::Symbol::Local(name) => Some(Read::Symbol((node.folder_id(), Item::Local(name.clone())))),
-        model::Symbol::Call(name) if scope.loses_call(node.folder_id(), name) => Some(Read::Doomed),
+        model::Symbol::Call(name) if scope.loses_call(node.folder_id(), name) => Some(Read::RemovedCall),
         model::Symbol::Call(name) => {
             let (call, child) = node.call(name)?;
             let folder = Some(child?.folder_id()).filter(|folder| scope.folders.contains_key(folder))?;

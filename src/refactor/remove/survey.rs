@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::cut::{self, Cut};
-use super::fates::Fates;
+use super::deletions::Deletions;
 use super::providers::Usage;
 use super::scope::Scope;
 use super::sites::{self, Item, Parsed, Read, Site, Symbol};
@@ -42,10 +42,10 @@ impl Survey {
         let parsed = sites::parse(scope);
         let usage = Usage::of(scope);
         let sites = sites::find(scope, &parsed);
-        let mut fates = Fates { exports: survey.exports(scope, request), ..Fates::default() };
-        fates.settle(scope, &usage, &sites);
+        let mut deletions = Deletions { exports: survey.exports(scope, request), ..Deletions::default() };
+        deletions.settle(scope, &usage, &sites);
 
-        for site in sites.iter().filter(|site| fates.reaches(&site.read) && !fates.goes(&site.owner)) {
+        for site in sites.iter().filter(|site| deletions.reaches(&site.read) && !deletions.goes(&site.owner)) {
             if let Some(output) = output_of_whole_module(scope, site) {
                 survey.released.insert((site.owner.0, output.clone()));
             } else {
@@ -53,19 +53,19 @@ impl Survey {
             }
         }
         for file in &parsed {
-            survey.cut(scope, &fates, file);
+            survey.cut(scope, &deletions, file);
         }
-        for (folder, item) in &fates.last {
+        for (folder, item) in &deletions.last {
             let providers = &scope.folders[folder].module().providers;
             for provider in providers.iter().filter(|it| *item == Item::Provider(it.reference.clone())) {
                 let label = format!("provider {}, which nothing else uses", provider.reference);
                 survey.deleted.extend(Cut::parts(*folder, provider.block.parts(), &label));
             }
         }
-        for symbol @ (folder, item) in &fates.exports {
+        for symbol @ (folder, item) in &deletions.exports {
             let Item::Output(name) = item else { continue };
             survey.released.insert((*folder, name.clone()));
-            let cuts = if fates.last.contains(symbol) { &mut survey.deleted } else { &mut survey.detached };
+            let cuts = if deletions.last.contains(symbol) { &mut survey.deleted } else { &mut survey.detached };
             let parts = scope.folders[folder].module().outputs[name].parts();
             cuts.extend(Cut::parts(*folder, parts, &format!("output \"{name}\"")));
         }
@@ -76,11 +76,11 @@ impl Survey {
 
     /// The outputs to drop. One that another root reads has to stay, so it is frozen or blocks.
     fn exports(&mut self, scope: &Scope<'_>, request: &Request) -> BTreeSet<Symbol> {
-        let mut fates = Fates::default();
+        let mut deletions = Deletions::default();
         let folders = scope.project.bottom_up().into_iter();
         for (folder, node) in folders.filter_map(|folder| Some((folder, *scope.folders.get(&folder)?))) {
             for (name, output) in &node.module().outputs {
-                if !output.value("value").is_some_and(|value| fates.is_export(scope, node, value.expr)) {
+                if !output.value("value").is_some_and(|value| deletions.is_export(scope, node, value.expr)) {
                     continue;
                 }
                 match scope.project.root_at(folder).and_then(|top| readers::of(top, name)) {
@@ -100,10 +100,10 @@ impl Survey {
                     ),
                     None => {}
                 }
-                fates.exports.insert((folder, Item::Output(name.clone())));
+                deletions.exports.insert((folder, Item::Output(name.clone())));
             }
         }
-        fates.exports
+        deletions.exports
     }
 
     fn freeze(&mut self, scope: &Scope<'_>, request: &Request, site: &Site<'_>) {
@@ -124,24 +124,24 @@ impl Survey {
         self.blockers.push(blocker.at(at));
     }
 
-    fn cut(&mut self, scope: &Scope<'_>, fates: &Fates, Parsed { node, file, document }: &Parsed<'_>) {
+    fn cut(&mut self, scope: &Scope<'_>, deletions: &Deletions, Parsed { node, file, document }: &Parsed<'_>) {
         let folder = node.folder_id();
         for block in &document.body.blocks {
             let owner = (folder, sites::owner(scope, *node, block, ""));
             if sites::leads_inside(scope, *node, block) {
                 self.deleted.push(Cut::block(folder, file, block.span, format!("the {} block into it", block.kind)));
-            } else if block.kind == "module" && fates.goes(&owner) {
+            } else if block.kind == "module" && deletions.goes(&owner) {
                 self.deleted.push(Cut::block(folder, file, block.span, format!("module \"{}\"", block.label(0))));
             } else if block.kind == "locals" {
                 let all = &block.body.attributes;
                 let going: Vec<_> =
-                    all.iter().filter(|it| fates.goes(&(folder, Item::Local(it.name.clone())))).collect();
+                    all.iter().filter(|it| deletions.goes(&(folder, Item::Local(it.name.clone())))).collect();
                 let cut = if going.len() == all.len() { Cut::block } else { Cut::item };
                 let span = |local: &syntax::Attribute| if going.len() == all.len() { block.span } else { local.span() };
                 self.deleted.extend(going.iter().map(|it| cut(folder, file, span(it), format!("local.{}", it.name))));
-            } else if !fates.goes(&owner) {
+            } else if !deletions.goes(&owner) {
                 for list in sites::depends_on(block) {
-                    self.dependencies(scope, fates, *node, file, block, list);
+                    self.dependencies(scope, deletions, *node, file, block, list);
                 }
             }
         }
@@ -150,7 +150,7 @@ impl Survey {
     fn dependencies(
         &mut self,
         scope: &Scope<'_>,
-        fates: &Fates,
+        deletions: &Deletions,
         node: Node<'_>,
         file: &Arc<ConfigFile>,
         block: &syntax::Block,
@@ -175,7 +175,7 @@ impl Survey {
                     .why("That is a dependency on every object inside, so a targeted destroy would take this too.")
                     .next("Take this entry out until the removal is done."),
                 ),
-                Some(read) if !matches!(read, Read::Whole(_)) && fates.reaches(&read) => going.push(entry.span),
+                Some(read) if !matches!(read, Read::Whole(_)) && deletions.reaches(&read) => going.push(entry.span),
                 _ => {}
             }
         }
@@ -198,7 +198,7 @@ impl Survey {
 
     pub fn claim(&self, scope: &Scope<'_>, request: &Request) -> Claim {
         Claim {
-            removed: scope.calls.iter().map(|doomed| (doomed.parent.root_id, doomed.path.clone())).collect(),
+            removed: scope.calls.iter().map(|removed| (removed.parent.root_id, removed.path.clone())).collect(),
             released: self.released.clone(),
             frozen: (!self.frozen.is_empty()).then(|| Arc::clone(&request.public)),
             ..Claim::default()

@@ -10,17 +10,17 @@ use crate::syntax::{self, Expr, ExprKind};
 
 /// What becomes of the items that can be deleted.
 #[derive(Default)]
-pub(super) struct Fates {
+pub(super) struct Deletions {
     /// Outputs that only re-export the modules.
     pub exports: BTreeSet<Symbol>,
     /// What stays until the calls go, and goes with them.
     pub last: BTreeSet<Symbol>,
 }
 
-impl Fates {
+impl Deletions {
     pub fn reaches(&self, read: &Read) -> bool {
         match read {
-            Read::Doomed => true,
+            Read::RemovedCall => true,
             Read::Symbol(symbol) => self.exports.contains(symbol),
             Read::Whole(folder) => self.exports.iter().any(|(other, _)| other == folder),
         }
@@ -87,17 +87,19 @@ impl Fates {
                 }
             }
         }
-        let feeds_only_last = |fates: &Self, site: &Site<'_>| {
+        let feeds_only_last = |deletions: &Self, site: &Site<'_>| {
             let Read::Symbol(symbol) = &site.read else { return None };
-            let is_next = fates.last.contains(&site.owner) && !fates.last.contains(symbol);
+            let is_next = deletions.last.contains(&site.owner) && !deletions.last.contains(symbol);
             let goes = is_next
                 && match &symbol.1 {
                     Item::Local(name) => {
                         (derived.contains(symbol) || matches!(site.owner.1, Item::Provider(_) | Item::Local(_)))
                             && scope.folders[&symbol.0].module().local(name).is_some_and(|it| is_ours(scope, it.file))
-                            && sites.iter().all(|other| other.read != site.read || fates.last.contains(&other.owner))
+                            && sites
+                                .iter()
+                                .all(|other| other.read != site.read || deletions.last.contains(&other.owner))
                     }
-                    _ => fates.exports.contains(symbol),
+                    _ => deletions.exports.contains(symbol),
                 };
             goes.then(|| symbol.clone())
         };

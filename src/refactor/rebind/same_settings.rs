@@ -7,13 +7,13 @@ use crate::addr::{ProviderAddr, ProviderSource};
 use crate::eval::{Evaluator, Settings};
 use crate::model::{Binding, Node, Past};
 
-pub(super) struct Twins<'p> {
+pub(super) struct SameSettings<'p> {
     top: Node<'p>,
     evaluator: Evaluator<'p>,
     by_source: FxHashMap<ProviderSource, FxHashMap<Settings, Binding<'p>>>,
 }
 
-impl<'p> Twins<'p> {
+impl<'p> SameSettings<'p> {
     pub fn new(top: Node<'p>) -> Self {
         Self { top, evaluator: Evaluator::default(), by_source: FxHashMap::default() }
     }

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use super::evidence::{Conflict, Placement, Testimony, Witness};
+use super::evidence::{Agreement, Conflict, Placement, RootState};
 use super::{Group, Reason};
 use crate::addr::{Mode, ProviderAddr};
 use crate::catalogue::settings::REGION;
@@ -17,7 +17,7 @@ use crate::rewrite::{Doubted, Draft};
 use crate::state::{Place, Resource};
 
 pub(super) struct Case<'a, 'p> {
-    pub witness: &'a Witness<'p>,
+    pub root_state: &'a RootState<'p>,
     /// The root before this plan's edits.
     pub before: Node<'a>,
     pub from: &'a ProviderAddr,
@@ -32,14 +32,14 @@ impl Case<'_, '_> {
         if self.objects().next().is_none() {
             return Some(String::new());
         }
-        let places = self.witness.places(new);
+        let places = self.root_state.places(new);
         let mut confirmed = BTreeSet::new();
         let mut open = Vec::new();
         for (resource, placement) in self.objects() {
-            match self.witness.testify(resource, placement, &places) {
-                Testimony::Contradicts(conflict) => return self.refuse(draft, self.contradiction(resource, conflict)),
-                Testimony::Confirms(mut places) => confirmed.append(&mut places),
-                Testimony::Open => open.push(resource),
+            match self.root_state.agreement(resource, placement, &places) {
+                Agreement::Contradicts(conflict) => return self.refuse(draft, self.contradiction(resource, conflict)),
+                Agreement::Confirms(mut places) => confirmed.append(&mut places),
+                Agreement::Open => open.push(resource),
             }
         }
         if let Reason::Recalled(commit) = self.group.reason {
@@ -52,7 +52,7 @@ impl Case<'_, '_> {
             if past.lost.is_none() && is_same(&old, new) {
                 return Some(format!(" (the same settings as in commit {})", past.commit));
             }
-            let mut changed = self.witness.values(&old).differences(&self.witness.values(new));
+            let mut changed = self.root_state.values(&old).differences(&self.root_state.values(new));
             changed.retain(|setting| setting != REGION || !confirmed.contains(&Place::Region));
             if !changed.is_empty() && self.group.reason != Reason::Chosen {
                 return self.refuse(draft, self.changed_settings(past, &old, changed));
@@ -71,10 +71,10 @@ impl Case<'_, '_> {
 
     /// A default confirms nothing. But where nothing else is known, it is what the engine's next run is likely to use.
     fn contradiction_by_default(&self, new: &Binding<'_>) -> Option<Diagnostic> {
-        let witness = self.witness.assuming_defaults();
-        let places = witness.values(new).places();
+        let root_state = self.root_state.assuming_defaults();
+        let places = root_state.values(new).places();
         for (resource, placement) in self.objects() {
-            if let Testimony::Contradicts(conflict) = witness.testify(resource, placement, &places) {
+            if let Agreement::Contradicts(conflict) = root_state.agreement(resource, placement, &places) {
                 let mut blocker = self.contradiction(resource, conflict);
                 blocker.next +=
                     " That value is a variable's default: if you set it elsewhere, add --var or --var-file.";
@@ -102,7 +102,7 @@ impl Case<'_, '_> {
     }
 
     fn recalled(&self) -> Option<(&Past, Binding<'_>)> {
-        let past = self.witness.top.root().history.get(self.from)?.as_ref().ok()?;
+        let past = self.root_state.top.root().history.get(self.from)?.as_ref().ok()?;
         Some((past, past.block(self.from)?))
     }
 
@@ -121,7 +121,7 @@ impl Case<'_, '_> {
         let doubted: BTreeSet<_> = resources.iter().map(|resource| std::ptr::from_ref(*resource)).collect();
         for (resource, located) in &self.group.uncompared {
             if doubted.contains(&std::ptr::from_ref(*resource)) {
-                let root = self.witness.top.root_id;
+                let root = self.root_state.top.root_id;
                 draft.doubt(Doubted { root, address: name(resource), is_declared: !located.is_orphan() });
             }
         }
@@ -130,12 +130,12 @@ impl Case<'_, '_> {
     fn placed(&self, message: Diagnostic) -> Diagnostic {
         match &self.group.binding {
             Some(Binding::Block { provider, .. }) => message.label(provider.block.location(), "the new configuration"),
-            _ => message.in_file(&self.witness.top.module().dir),
+            _ => message.in_file(&self.root_state.top.module().dir),
         }
     }
 
     fn file(&self) -> String {
-        self.witness.top.project.paths.show_state(self.witness.state)
+        self.root_state.top.project.paths.show_state(self.root_state.state)
     }
 
     fn contradiction(&self, resource: &Resource, Conflict { place, found, configured }: Conflict) -> Diagnostic {
@@ -163,7 +163,7 @@ impl Case<'_, '_> {
     }
 
     fn changed_settings(&self, past: &Past, old: &Binding<'_>, settings: Vec<String>) -> Diagnostic {
-        let top = self.witness.top;
+        let top = self.root_state.top;
         let paths = &top.project.paths;
         let place = place_of(old);
         let new = self.group.binding.as_ref().and_then(Binding::reference).map(|it| it.to_string()).unwrap_or_default();
@@ -186,7 +186,7 @@ impl Case<'_, '_> {
     fn unchecked(&self, resources: &[&Resource]) -> Diagnostic {
         let names: BTreeSet<String> = resources.iter().map(|resource| name(resource)).collect();
         let summary = format!("the move of {} to {} is unchecked", count(names.len(), "resource"), self.to.short());
-        let top = self.witness.top;
+        let top = self.root_state.top;
         let broken = top.root().inputs.iter().filter(|file| file.kind == InputKind::AutoLoaded && !file.is_complete);
         let broken: String =
             broken.map(|file| format!(" {} does not parse.", top.project.paths.show(&file.source.path))).collect();

@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::comparison::Comparison;
 use super::finding::Aspect;
 use super::graph::{Edge, Graph, Reason, Vertex};
-use crate::addr::Address;
+use crate::addr::{Address, Mode};
 use crate::model::{Node, Symbol};
 
 /// How many of a block's edges are each tried alone, before all are searched together.
@@ -36,6 +36,13 @@ impl<'p> Comparison<'p> {
         {
             let (node, name) = new.describe(&vertex);
             self.differs(Aspect::Loading, node, None, format!("{name} would depend on itself"));
+        }
+        if !self.examined.1.is_empty()
+            && let Some(data) = awaited_by_a_resource(&mut new, self.after)
+            && awaited_by_a_resource(&mut old, self.before).is_none()
+        {
+            let summary = format!("a resource would wait for {data}, which a check reads only after every resource");
+            self.differs(Aspect::Loading, self.after, None, summary);
         }
         let mentions_it = |node: Node<'_>| node.module().files().any(|file| file.mentions("depends_on"));
         if !self.examined.0.is_empty() && self.before.all().any(mentions_it) {
@@ -134,6 +141,32 @@ fn cycle<'p>(graph: &mut Graph<'p>, top: Node<'p>, examined: &[Node<'p>]) -> Opt
         }
     }
     graph.cycle(starts)
+}
+
+/// A data source of a `check` that a resource waits for, as it does for all of a call. In an apply, that is a cycle.
+fn awaited_by_a_resource<'p>(graph: &mut Graph<'p>, top: Node<'p>) -> Option<String> {
+    let mut scoped = FxHashSet::default();
+    for node in top.all() {
+        let checks = node.module().files().flat_map(|file| &file.blocks).filter(|block| block.kind == "check");
+        let data = checks.flat_map(|check| check.body.blocks_of("data"));
+        scoped.extend(data.filter_map(|data| Some(graph.vertex(node, Symbol::declared_by(data, "")?))));
+    }
+    if scoped.is_empty() {
+        return None;
+    }
+    let mut waiting = Vec::new();
+    for node in top.all() {
+        let managed = node.module().resources().filter(|(_, resource)| resource.addr.mode == Mode::Managed);
+        waiting.extend(managed.map(|(_, resource)| graph.vertex(node, Symbol::Resource(resource.addr.clone()))));
+    }
+    let mut seen = FxHashSet::default();
+    while let Some(vertex) = waiting.pop() {
+        if scoped.contains(&vertex) {
+            return Some(graph.describe(&vertex).1);
+        }
+        waiting.extend(graph.edges(&vertex).iter().map(|(next, _)| next.clone()).filter(|it| seen.insert(it.clone())));
+    }
+    None
 }
 
 fn vertex<'p>(graph: &mut Graph<'p>, top: Node<'p>, block: &Address) -> Option<(Node<'p>, Vertex)> {

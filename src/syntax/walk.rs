@@ -24,8 +24,10 @@ impl<'a> Reference<'a> {
 
     /// The root name and its first `steps` steps.
     pub fn prefix(&self, steps: usize) -> Span {
+        // In JSON, the span of a reference that is a whole string takes in the quotes. That of its first word does not.
+        let start = if let ExprKind::Traversal(base, _) = &self.expr.kind { base.span } else { self.expr.span };
         match self.steps[..steps.min(self.steps.len())].last() {
-            Some(step) => self.expr.span.to(step.span),
+            Some(step) => start.to(step.span),
             None => Span::new(self.expr.span.start(), self.expr.span.start() + self.root.len()),
         }
     }

@@ -273,7 +273,7 @@ fn an_override_file_does_not_stop_a_move_in_the_state() {
          -- override.tf --\nvariable \"v\" {{ default = 1 }}\n{STATE_WITH_A}"
     ));
     repo.run("mv terraform_data.a terraform_data.b --in-state").exits(0);
-    repo.has("terraform.tfstate", "\"name\": \"b\"");
+    repo.has("terraform.tfstate", "\"name\":\"b\"");
 }
 
 #[test]
@@ -316,4 +316,40 @@ fn an_output_with_a_type_still_converts_its_value() {
     let root = "variable \"x\" {}\nresource \"terraform_data\" \"r\" { input = module.m.o }";
     let module = "variable \"v\" {}\noutput \"o\" {\ntype = string\nvalue = var.v\n}";
     inlined(root, "v = var.x", module).has("main.tf", "input = tostring(var.x)");
+}
+
+#[test]
+fn no_resource_comes_to_wait_for_the_data_source_of_a_check() {
+    let resources = "resource \"terraform_data\" \"a\" {}\n\
+                     resource \"terraform_data\" \"b\" { input = terraform_data.a.id }";
+    let check = "check \"up\" {\ndata \"http\" \"site\" {}\n\
+                 assert {\ncondition = data.http.site.id != \"\"\nerror_message = \"Down.\"\n}\n}";
+    let command = "mv module.m.terraform_data.b terraform_data.b";
+    calling("", "count = 2", resources).run(command).exits(0);
+    calling("", "count = 2", &format!("{resources}\n{check}")).run(command).exits(3).says("module.m.data.http.site");
+    calling("", "", &format!("{resources}\n{check}")).run(command).exits(0);
+}
+
+#[test]
+fn a_depends_on_in_json_keeps_its_quotes() {
+    let waiting = || {
+        Repo::new(
+            "-- main.tf --\nmodule \"m\" { source = \"./m\" }\n-- m/main.tf --\nresource \"terraform_data\" \"a\" {}\n\
+             -- more.tf.json --\n{\"resource\": {\"terraform_data\": {\"b\": {\"depends_on\": [\"module.m\"]}}}}\n",
+        )
+    };
+    for (command, entry) in [("inline module.m", "terraform_data.a"), ("for-each module.m --key x", "module.m")] {
+        let repo = waiting();
+        repo.run(command).exits(0);
+        repo.has("more.tf.json", &format!("[\"{entry}\"]"));
+    }
+}
+
+#[test]
+fn an_output_of_a_call_with_enabled_can_be_renamed() {
+    let root =
+        "variable \"on\" { type = bool }\nresource \"terraform_data\" \"r\" { input = var.on ? module.m.a : null }";
+    let repo = calling(root, "lifecycle {\nenabled = var.on\n}", "output \"a\" { value = 1 }");
+    repo.run("mv -C m output.a output.b").exits(0);
+    repo.has("main.tf", "module.m.b");
 }

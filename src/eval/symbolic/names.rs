@@ -11,6 +11,8 @@ use crate::model::references::output_step;
 use crate::model::{Node, Referent, Symbol, relative};
 use crate::syntax::{self, Expr, Step};
 
+const ANY_OUTPUT: &str = "{output}";
+
 impl Evaluator<'_> {
     pub(super) fn reference<'e>(&mut self, scope: &Scope<'_, 'e>, root: &'e str, steps: &'e [Step]) -> Evaluated {
         if let Some(position) = scope.bound.iter().rposition(|(name, _)| *name == root) {
@@ -281,6 +283,16 @@ impl Evaluator<'_> {
         if scope.marks == Marks::Ignored && call.block.enabled().is_some() {
             let value = self.outputs(&place.child(call, child, None), output, scope.marks)?;
             return self.steps(scope, value, rest);
+        }
+        // The name of the one output that is read is no part of the value.
+        if let Some(output) = output.filter(|_| call.block.enabled().is_some() && !rest[0].is_splat()) {
+            let instance = self.gather(place, &call.block, |this, key| {
+                let value = this.output(&place.child(call, child, key), output, scope.marks)?;
+                Ok(this.terms.object(vec![(ANY_OUTPUT.into(), value)]))
+            })?;
+            let name = self.terms.text(ANY_OUTPUT);
+            let value = self.select(scope, instance, name)?;
+            return self.steps(scope, value, &rest[1..]);
         }
         let value = self.gather(place, &call.block, |this, key| {
             this.outputs(&place.child(call, child, key), output, scope.marks)

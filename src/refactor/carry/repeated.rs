@@ -20,7 +20,7 @@ use crate::refactor::lookup;
 use crate::refactor::mv::rename::Names;
 use crate::rewrite::draft::hcl::{self, Position};
 use crate::rewrite::draft::{Draft, StepId};
-use crate::rewrite::expression::{Expression, Site, as_hcl, printed};
+use crate::rewrite::expression::{Expression, Site, as_hcl, printed, quoted_for};
 use crate::rewrite::{Job, Shortcut, Shortcuts, Stop, names, sweep};
 use crate::source::{Location, Span};
 use crate::syntax::{Expr, Step};
@@ -148,7 +148,7 @@ impl<'p, 's> RepeatedCall<'p, 's> {
                 }
                 // An entry of `depends_on` takes no computed key.
                 (None, true) if found.role == Role::Dependency => {
-                    vec![Edit::replace(found.expr.span, format!("module.{}", call.name))]
+                    vec![replace_entry(&found, &format!("module.{}", call.name))]
                 }
                 (None, true) if matches!(found.symbol, Symbol::Variable(_)) => {
                     Vec::from_iter(self.argument_for(&found))
@@ -249,7 +249,7 @@ impl<'p, 's> RepeatedCall<'p, 's> {
             let edits = match (names.get(&found.symbol), moving.carries(found)) {
                 (None, false) => continue,
                 (Some(new), true) if found.role == Role::Dependency => {
-                    vec![Edit::replace(found.expr.span, new.to_string())]
+                    vec![replace_entry(found, &new.to_string())]
                 }
                 (Some(new), true) => {
                     vec![Edit::replace(found.span.to(self.own_instance(found)?.span), new.to_string())]
@@ -320,7 +320,7 @@ impl<'p, 's> RepeatedCall<'p, 's> {
     ) -> Result<Vec<Edit>, Stop> {
         let call = format!("module.{}", self.sides.call.name);
         if found.role == Role::Dependency {
-            return Ok(vec![Edit::replace(found.expr.span, call)]);
+            return Ok(vec![replace_entry(found, &call)]);
         }
         let Some(attribute) = found.rest.get(1..2).filter(|steps| steps[0].name().is_some()) else {
             let next = format!("Have it read one attribute, as in `{}[KEY].id`.", found.symbol);
@@ -344,4 +344,9 @@ fn substituted(found: &Use<'_>, steps: usize, value: Expression) -> Option<Edit>
 
 fn reads_instance(expr: &Expr) -> bool {
     expr.references().iter().any(|reference| matches!(reference.root, "count" | "each"))
+}
+
+/// Puts `address` in the place of an entry of `depends_on`.
+fn replace_entry(found: &Use<'_>, address: &str) -> Edit {
+    Edit::replace(found.expr.span, quoted_for(found.file.format, address))
 }

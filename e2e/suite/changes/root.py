@@ -171,6 +171,10 @@ def without_last_key(address: str) -> str:
     return address[: address.rindex("[")] if address.endswith("]") else address
 
 
+def type_of(address: str) -> str:
+    return address.split(".")[-2]
+
+
 def moves(random: Random, old: Root, new: Root) -> list[tuple[str, str]]:
     """The right blocks, none, or the right ones with a mistake."""
     were, are = old.objects(), new.objects()
@@ -187,7 +191,8 @@ def moves(random: Random, old: Root, new: Root) -> list[tuple[str, str]]:
         return [(was, now) for was, now in wholes if was != now]
     if way == "misspelt":
         right[0] = (right[0][0], ".x".join(right[0][1].rsplit(".", 1)))
-    if way == "crossed" and len(right) > 1:
+    # Whether an object can move to another type is for a real provider to say.
+    if way == "crossed" and len(right) > 1 and type_of(right[0][0]) == type_of(right[1][0]):
         right[:2] = [(right[0][0], right[1][1]), (right[1][0], right[0][1])]
     return right[1:] if way == "short" else right
 

@@ -236,9 +236,7 @@ impl<'p> Run<'_, 'p> {
         if versions.has_modules_alone() && !versions.is_module_alone(self.compared.root) {
             outcome.review.deployed = super::diff::blocks_of(&assumed);
         }
-        outcome.workspaces = old.likely_workspaces();
-        let now = new.likely_workspaces();
-        outcome.workspaces.retain(|name| now.is_empty() || now.contains(name));
+        outcome.workspaces = old.workspace_names().likely(&new.workspace_names());
         outcome
     }
 

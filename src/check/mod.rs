@@ -27,7 +27,7 @@ use rayon::prelude::*;
 use self::deployments::Compared;
 pub use self::diff::accepts;
 pub use self::findings::{Finding, mendable, merged};
-use self::findings::{bad_move, new_module_provider, state_moved, unreadable};
+use self::findings::{bad_move, new_module_provider, not_compared, state_moved, unreadable};
 use self::fix::Losses;
 pub use self::fix::{Remedy, Statement, write};
 pub use self::stakes::Worth;
@@ -58,6 +58,7 @@ pub fn review<'p>(versions: &'p Versions<'p>) -> Review<'p> {
     // What a caller has an instance of is judged there, with that caller's inputs and moved blocks.
     let of_modules = review_all(modules, &review.deployed);
     review.findings.extend(state_moved::of_units_and_deleted_roots(versions));
+    review.findings.extend(not_compared::of_foreign_units(versions));
     review.with(of_modules)
 }
 

@@ -56,8 +56,15 @@ impl<'p> Matched<'p> {
         let news: Vec<Outline> = arrived.iter().map(|&top| Outline::of(top)).collect();
         let mut ranked = Vec::new();
         for &old in &self.deleted {
-            let was = Outline::of(old);
-            ranked.extend(news.iter().zip(arrived).filter_map(|(is, new)| Some((was.likeness(is)?, old, new.root_id))));
+            let (was, is_in_place) =
+                (Outline::of(old), arrived.first().is_some_and(|new| has_folder(new.project, old)));
+            for (is, &new) in news.iter().zip(arrived) {
+                // A call that changes its source leaves one module uncalled, and another no longer so.
+                let are_both_in_place = is_in_place && has_folder(old.project, new);
+                if was.state.is_some() || !are_both_in_place {
+                    ranked.extend(was.likeness(is).map(|likeness| (likeness, old, new.root_id)));
+                }
+            }
         }
         ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
         let mut taken = BTreeSet::new();
@@ -84,6 +91,12 @@ impl<'p> Matched<'p> {
         }
         pairs
     }
+}
+
+/// Whether `project` has configuration where the other version has `top`.
+fn has_folder(project: &Project, top: Node<'_>) -> bool {
+    let dir = top.module().dir.as_os_str();
+    project.folders.iter().any(|folder| folder.module.dir.as_os_str() == dir && !folder.module.entries.is_empty())
 }
 
 /// By folder, else by where the state is, else by what the unit's own file says.

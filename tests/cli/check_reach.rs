@@ -127,6 +127,49 @@ fn a_flattened_list_that_is_not_known_has_any_length() {
 }
 
 #[test]
+fn a_workspace_that_only_one_version_names_may_exist() {
+    let counted =
+        |condition: &str| queue("q", &format!("count = {condition} ? 1 : 0").replace("WS", "terraform.workspace"));
+    let loses = |old: &str, new: &str, name: &str| {
+        edited(&counted(old), &counted(new)).run("check").exits(3).says(&format!("workspace {name}"));
+    };
+    loses(r#"WS == "prod""#, r#"WS == "production""#, "prod");
+    loses(r#"WS != "dev""#, r#"WS != "dev" && "test" != WS"#, "test");
+    loses(r#"contains(["a", "b"], WS)"#, r#"contains(["a"], WS)"#, "b");
+    loses("lookup({ a = true }, WS, true)", "lookup({ a = true }, WS, false)", "default");
+    finds(&edited(&counted("{ a = true, b = true }[WS]"), &counted("{ a = true, c = false }[WS]")), &[]);
+}
+
+#[test]
+fn another_attribute_of_a_variable_or_another_parameter_may_be_another_name() {
+    let named = |name: &str, path: &str| {
+        let parameter = format!("data \"aws_ssm_parameter\" \"p\" {{\n  name = \"{path}\"\n}}\n");
+        format!("variable \"v\" {{}}\n{parameter}{}", queue("q", &format!("name = {name}")))
+    };
+    edited(&named("var.v.a", "p"), &named("var.v.b", "p")).run("check --strict").exits(3).says("may be replaced");
+    let read = "data.aws_ssm_parameter.p.value";
+    edited(&named(read, "/a"), &named(read, "/b")).run("check --strict").exits(3).says("may be replaced");
+}
+
+#[test]
+fn a_call_that_changes_its_source_renames_no_root() {
+    let root = |source: &str| format!("-- main.tf --\n{}", call("m", &format!("source = \"./{source}\"")));
+    let module = |name: &str| format!("-- {name}/main.tf --\n{}", queue("q", &format!("name = \"{name}\"")));
+    finds(&changed(&(root("a") + &module("a") + &module("b")), &root("b")), &["replaces"]);
+}
+
+#[test]
+fn a_unit_whose_module_is_elsewhere_is_not_compared() {
+    let unit = |version: &str, name: &str| {
+        let source = format!("terraform {{\n  source = \"git::https://example.com/m.git?ref={version}\"\n}}\n");
+        format!("-- m/main.tf --\nlocals {{}}\n-- u/terragrunt.hcl --\n{source}inputs = {{ name = \"{name}\" }}\n")
+    };
+    finds(&changed(&unit("v1", "a"), &unit("v2", "a")), &["not-compared"]);
+    finds(&changed(&unit("v1", "a"), &unit("v1", "b")), &["not-compared"]);
+    finds(&changed(&unit("v1", "a"), &(unit("v1", "a") + "# A comment.\n")), &[]);
+}
+
+#[test]
 fn a_folder_of_templates_that_repeat_a_block_can_be_edited() {
     let provider = |region: &str| format!("provider \"aws\" {{\n  region = \"{region}\"\n}}\n");
     let base = format!("-- cloud.tf --\n{}-- local.tf --\n{}", provider("a"), provider("b"));

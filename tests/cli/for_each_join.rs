@@ -20,6 +20,7 @@ resource "aws_sqs_queue" "all" {
   tags          = { team = each.value.team }
 }
 
+# For the batch.
 resource "aws_sqs_queue" "jobs" {
   name          = "app-jobs"
   delay_seconds = 60
@@ -37,7 +38,10 @@ const JOIN: &str = "for-each aws_sqs_queue.jobs --as aws_sqs_queue.all";
 fn a_block_becomes_an_entry_of_the_map() {
     let repo = Repo::new(QUEUES);
     repo.run(JOIN).exits(0);
-    repo.has("main.tf", "    }\n    jobs = {\n      delay = 60\n      team  = \"data\"\n    }\n  }\n");
+    repo.has(
+        "main.tf",
+        "    }\n    # For the batch.\n    jobs = {\n      delay = 60\n      team  = \"data\"\n    }\n  }\n",
+    );
     repo.has("main.tf", "value = aws_sqs_queue.all[\"jobs\"].id").lacks("main.tf", "\"aws_sqs_queue\" \"jobs\"");
     repo.has("moved.tf", "to   = aws_sqs_queue.all[\"jobs\"]");
 }
@@ -46,10 +50,10 @@ fn a_block_becomes_an_entry_of_the_map() {
 fn a_block_becomes_an_element_of_the_set() {
     let user = |name: &str, body: &str| format!("resource \"aws_iam_user\" \"{name}\" {{\n{body}\n}}\n");
     let all = user("all", "  for_each = toset([\"ann\"])\n  name     = each.value");
-    let repo = Repo::new(&format!("-- main.tf --\n{all}\n{}", user("bob", "  name = \"bob\"")));
+    let repo = Repo::new(&format!("-- main.tf --\n{all}\n# Bob is away.\n{}", user("bob", "  name = \"bob\"")));
     repo.run("for-each aws_iam_user.bob --as aws_iam_user.all --keys ann").exits(1).says("has the key \"ann\" already");
     repo.run("for-each aws_iam_user.bob --as aws_iam_user.all").exits(0);
-    assert_eq!(repo.read("main.tf"), all.replace("\"ann\"", "\"ann\", \"bob\""));
+    assert_eq!(repo.read("main.tf"), format!("# Bob is away.\n{}", all.replace("\"ann\"", "\"ann\", \"bob\"")));
 }
 
 #[test]

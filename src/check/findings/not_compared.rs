@@ -2,10 +2,13 @@
 
 use super::super::conditions::is_implied;
 use super::super::diff::{Basis, Diff, Gap, Kept};
-use super::{Finding, with_place};
+use super::super::versions::Versions;
+use super::{Finding, unless_accepted, with_place};
+use crate::config::Inputs;
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::eval::concrete::Value;
 use crate::eval::expansion::{Comparison, Object, Sameness};
+use crate::model::TerragruntUnit;
 
 pub fn find<'p>(diff: &Diff<'_, 'p>, comparison: &Comparison<'_>) -> Vec<Finding> {
     // With the defaults left open, nearly every edit of a condition would be one.
@@ -55,6 +58,26 @@ pub fn find<'p>(diff: &Diff<'_, 'p>, comparison: &Comparison<'_>) -> Vec<Finding
         findings.push(Finding::new(diff.compared.root, message.in_file(&diff.new.top.module().dir)));
     }
     findings
+}
+
+/// A note for each Terragrunt unit whose module is not in the repository, and whose source or inputs have changed.
+pub fn of_foreign_units(versions: &Versions<'_>) -> Vec<Finding> {
+    let paths = &versions.after.paths;
+    let mut messages = Vec::new();
+    for pair in &versions.units {
+        let ((None, old), Some((None, new))) = (pair.old, pair.new) else { continue };
+        let source = |unit: &TerragruntUnit| unit.at.source[unit.at.span].to_owned();
+        let has_same_inputs = || {
+            let [were, are] = [old, new].map(|unit| unit.inputs().flat_map(Inputs::entries));
+            were.eq(are)
+        };
+        if new.dir.starts_with(&paths.dir) && (source(old) != source(new) || !has_same_inputs()) {
+            let summary = format!("the unit {} was not compared", paths.show(&new.dir));
+            let message = Diagnostic::new(Code::NotCompared, summary).at(new.at.clone());
+            messages.push(message.why("It has a new source or new inputs, and its module is not in this repository."));
+        }
+    }
+    unless_accepted(None, messages)
 }
 
 fn keys() -> Diagnostic {

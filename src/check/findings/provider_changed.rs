@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashMap;
 
 use super::super::diff::{Basis, Diff, Kept};
-use super::replacement::is_respelled;
+use super::spelling::is_respelled;
 use super::{Finding, with_place};
 use crate::addr::ProviderRef;
 use crate::catalogue::SettingRole;

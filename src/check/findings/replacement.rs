@@ -6,6 +6,7 @@ use std::cell::RefCell;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::super::diff::{Basis, Diff, may_be_one};
+use super::spelling::{is_respelled, reads_a_one_sided_variable};
 use crate::addr::{Address, Name};
 use crate::catalogue::settings::OVERRIDABLE;
 use crate::catalogue::{self, Effect, KnownType, Nesting, Operand, ValueType};
@@ -214,8 +215,8 @@ impl<'a, 'p> Replacements<'a, 'p> {
     fn certainty(&self, sameness: Sameness, old: &Value, new: &Value) -> Certainty {
         // Nobody sets a variable yet that the change adds, so its default holds after all.
         let rests_on_a_new_variable = || {
-            let [were, are] = [old, new].map(|value| spelling(self.diff, value, true));
-            self.diff.basis == Basis::NoDefaults && (were.1 || are.1)
+            self.diff.basis == Basis::NoDefaults
+                && [old, new].iter().any(|it| reads_a_one_sided_variable(self.diff, it))
         };
         match sameness {
             Sameness::Same => Certainty::No,
@@ -246,36 +247,6 @@ fn without(value: &Value, path: &[Name]) -> Value {
         (_, Some(elements), Err(_)) => Value::tuple(elements.iter().map(|element| without(element, path))),
         _ => value.clone(),
     }
-}
-
-/// Whether two unknown values have the same text and read the same variables, in the same order.
-pub fn is_respelled(diff: &Diff<'_, '_>, old: &Value, new: &Value) -> bool {
-    !old.is_known() && !new.is_known() && spelling(diff, old, false).0 == spelling(diff, new, false).0
-}
-
-/// The text and the variables in a value, and whether it reads a variable that only one version has.
-fn spelling(diff: &Diff<'_, '_>, value: &Value, looks_everywhere: bool) -> (String, bool) {
-    let is_in_both = |name: &str| [diff.old, diff.new].iter().all(|it| it.top.module().variable(name).is_some());
-    let mut text = String::new();
-    let mut has_one_sided_variable = false;
-    let mut seen = FxHashSet::default();
-    let mut waiting = vec![value];
-    while let Some(value) = waiting.pop() {
-        match value.form() {
-            _ if matches!(value, Value::Symbol(symbol) if !seen.insert(symbol.digest)) => {}
-            Some(Form::Input(name)) => match name.strip_prefix("var.") {
-                Some(variable) if is_in_both(variable.split(['.', '[']).next().unwrap_or_default()) => text += name,
-                variable => has_one_sided_variable |= variable.is_some(),
-            },
-            Some(Form::Operation(Operator::Data(_), _)) if !looks_everywhere => {}
-            Some(Form::Operation(Operator::Select, operands)) if operands[1].is_known() => waiting.push(&operands[0]),
-            _ => {
-                text += &value.text().unwrap_or_default();
-                waiting.extend(value.parts());
-            }
-        }
-    }
-    (text, has_one_sided_variable)
 }
 
 impl Replacement {

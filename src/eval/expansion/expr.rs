@@ -75,10 +75,9 @@ impl<'e, 'p> Scope<'e, 'p> {
 
     fn binary(&mut self, operator: &str, [left, right]: &[Expr; 2]) -> Value {
         let (left, right) = (self.value(left), self.value(right));
-        if let ("==" | "!=", Some(name)) = (operator, right.as_str())
-            && is_the_workspace(&left)
-        {
-            self.expansion.workspaces.borrow_mut()[1].extend(["default", name].map(Name::from));
+        if matches!(operator, "==" | "!=") && (is_the_workspace(&left) || is_the_workspace(&right)) {
+            let names = [&left, &right].into_iter().filter_map(Value::as_str);
+            self.expansion.workspaces.borrow_mut().compared.extend(names.map(Name::from));
         }
         operators::binary(operator, &left, &right)
     }
@@ -119,7 +118,7 @@ impl<'e, 'p> Scope<'e, 'p> {
     }
 
     pub(super) fn select(&self, collection: &Value, key: &Value) -> Value {
-        self.note_workspaces(collection, key);
+        self.note_workspaces(collection, key, false);
         self.expansion.select(collection, key)
     }
 
@@ -136,9 +135,11 @@ impl<'e, 'p> Scope<'e, 'p> {
         }
     }
 
-    fn note_workspaces(&self, map: &Value, key: &Value) {
+    fn note_workspaces(&self, map: &Value, key: &Value, has_fallback: bool) {
         if let Some(members) = map.as_members().filter(|_| is_the_workspace(key)) {
-            self.expansion.workspaces.borrow_mut()[0].extend(members.keys().cloned());
+            let mut names = self.expansion.workspaces.borrow_mut();
+            names.keys.extend(members.keys().cloned());
+            names.has_fallback |= has_fallback;
         }
     }
 
@@ -151,6 +152,10 @@ impl<'e, 'p> Scope<'e, 'p> {
             && let Some(list) = self.searched_list(list)
         {
             let wanted = self.value(wanted);
+            if is_the_workspace(&wanted) {
+                let names = list.value.children().filter_map(Value::as_str);
+                self.expansion.workspaces.borrow_mut().compared.extend(names.map(Name::from));
+            }
             return list.search(name, &wanted).unwrap_or_else(|| functions::call(name, &[list.value.clone(), wanted]));
         }
         let mut arguments = self.all(&call.arguments);
@@ -165,7 +170,7 @@ impl<'e, 'p> Scope<'e, 'p> {
             ("can", [value]) if has_failed(value) => return Value::Bool(false),
             ("can", [value]) if !may_fail(value) => return Value::Bool(true),
             ("lookup", [map, key, ..]) if map.as_object().is_some() => return self.select(map, key),
-            ("lookup", [map, key, ..]) => self.note_workspaces(map, key),
+            ("lookup", [map, key, default @ ..]) => self.note_workspaces(map, key, !default.is_empty()),
             _ => {}
         }
         let result = self.read_files(name, &arguments).unwrap_or_else(|| functions::call(name, &arguments));

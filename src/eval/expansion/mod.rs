@@ -15,9 +15,9 @@ mod search;
 mod selection;
 mod text;
 mod types;
+mod workspaces;
 
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
@@ -29,6 +29,7 @@ pub use self::operators::conjuncts;
 use self::search::SearchedList;
 pub use self::selection::{Blocks, NamedBlocks, Selection};
 pub use self::text::{Piece, pieces};
+pub use self::workspaces::WorkspaceNames;
 use super::concrete::{Members, Value};
 use crate::addr::{Address, InstanceKey, Mode, ModuleInstance, Name};
 use crate::config::{Call, Merged, Repetition};
@@ -64,8 +65,7 @@ pub struct Expansion<'p> {
     is_incomplete: Cell<bool>,
     has_used_a_default: Cell<bool>,
     has_empty_block: Cell<bool>,
-    /// The keys of the maps that an unknown workspace is looked up in, and the names that it is compared with.
-    workspaces: RefCell<[BTreeSet<Name>; 2]>,
+    workspaces: RefCell<WorkspaceNames>,
 }
 
 /// One instance of a module.
@@ -199,10 +199,9 @@ impl<'p> Expansion<'p> {
         self.has_empty_block.get()
     }
 
-    /// The names that an unknown workspace has been looked up among, or else compared with, so far.
-    pub fn likely_workspaces(&self) -> BTreeSet<Name> {
-        let [keys, compared] = self.workspaces.borrow().clone();
-        if keys.is_empty() { compared } else { keys }
+    /// The names that an unknown workspace has been looked up among, or compared with, so far.
+    pub fn workspace_names(&self) -> WorkspaceNames {
+        self.workspaces.borrow().clone()
     }
 
     fn root(&self) -> Rc<Module<'p>> {

@@ -126,7 +126,7 @@ fn lost_comments(copies: &[Subject<'_>], table: &Table, row: usize) -> String {
 }
 
 /// Those above the block and those inside it.
-fn comments(block: &Declared) -> Vec<String> {
+pub(super) fn comments(block: &Declared) -> Vec<String> {
     let source = &block.file.source;
     let text = &source[syntax::with_comments(source, block.span)];
     let comments = syntax::tokens(text).filter(|token| token.kind == TokenKind::Comment);

@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Subject, readers};
+use super::{Subject, copies, readers};
 use crate::addr::Name;
 use crate::config::{Format, Module, Written};
 use crate::diagnostic::count;
@@ -27,10 +27,14 @@ pub fn join(job: &mut Job<'_>, blocks: &[Subject<'_>], target: Subject<'_>, keys
         return Err(blocker.into());
     };
     let (source, span) = (&collection.file.source, collection.expr.span);
+    let has_room_for_comments = matches!(collection.expr.kind, ExprKind::Object(_)) && source[span].contains('\n');
     let (taken, edits) = match &collection.expr.kind {
         ExprKind::Object(members) => {
             let entry = |(block, key): (&Subject<'_>, &Name)| {
-                format!("{} = {}", syntax::member_name(key), value_for(*block, target))
+                let value = value_for(*block, target);
+                let mut comments = copies::comments(block.block.base());
+                comments.retain(|comment| has_room_for_comments && !value.contains(comment.trim_end()));
+                format!("{}{} = {value}", comments.concat(), syntax::member_name(key))
             };
             let entries: Vec<String> = blocks.iter().zip(keys).map(entry).collect();
             let edits = hcl::add_members(source, span, members.last().map(|last| last.span()), &entries);
@@ -56,6 +60,12 @@ pub fn join(job: &mut Job<'_>, blocks: &[Subject<'_>], target: Subject<'_>, keys
     job.begin(title, details, Some(target.block.location()));
     job.edit(|draft, step| {
         draft.edit(step, collection.file, edits);
+        if !has_room_for_comments {
+            let comments = blocks.iter().flat_map(|block| copies::comments(block.block.base()));
+            let comments: Vec<String> = comments.map(|comment| comment.trim_end().to_owned()).collect();
+            let kept = target.block.base();
+            draft.edit(step, &kept.file, hcl::add_comments(&kept.file.source, kept.span, &comments));
+        }
         for block in blocks.iter().map(|block| block.block.base()) {
             draft.remove_block(step, &block.file, block.span);
         }

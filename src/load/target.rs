@@ -191,7 +191,7 @@ fn newest_admitted(top: Node<'_>, floor: Option<Target>) -> Found {
         (Some(first), _) if first != newest => (first, "required_version".into()),
         _ => match oldest_admitted_after(newest, &constraint) {
             Some(later) if admitted().next().is_none() => (later, "required_version".into()),
-            _ => (newest, "the default, as nothing pins a version".into()),
+            _ => (newest, "the default".into()),
         },
     }
 }

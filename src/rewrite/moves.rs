@@ -92,7 +92,7 @@ fn follow_in_old_blocks(job: &mut Job<'_>) -> Result<(), Stop> {
 /// The engine finds a module, even a local one, through a list that `init` writes.
 pub fn run_init(call: &ModulePath) -> Diagnostic {
     Diagnostic::new(Code::RunInit, format!("{call} is a new call to the engine"))
-        .why("It lists the calls that it has installed by their names.")
+        .why("The engine loads a module only for the calls that `init` has seen, even a local one.")
         .next("Run `init` before the next plan.")
 }
 

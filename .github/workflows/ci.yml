@@ -20,7 +20,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        check: [lint, test, platforms, fuzz, e2e, catalogue, differential]
+        check: [lint, test, platforms, oldest, fuzz, e2e, catalogue, differential]
     steps:
       - uses: actions/checkout@v5
       - uses: mamba-org/setup-micromamba@v2

@@ -39,17 +39,9 @@ jobs:
         if: matrix.target != 'x86_64-apple-darwin'
         run: '"target/$TARGET/release/tfmigrate" plan examples/quickstart'
       - name: Pack
-        run: |
-          name=tfmigrate-$GITHUB_REF_NAME-$TARGET
-          mkdir dist "$name"
-          cp README.md LICENSE "$name"
-          if [[ $RUNNER_OS == Windows ]]; then
-            cp "target/$TARGET/release/tfmigrate.exe" "$name"
-            7z a "dist/$name.zip" "$name"
-          else
-            cp "target/$TARGET/release/tfmigrate" "$name"
-            tar -czf "dist/$name.tar.gz" "$name"
-          fi
+        run: ci/pack "target/$TARGET/release/tfmigrate$SUFFIX" "$TARGET"
+        env:
+          SUFFIX: ${{ runner.os == 'Windows' && '.exe' || '' }}
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.target }}

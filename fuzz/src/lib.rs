@@ -32,7 +32,14 @@ pub mod apply {
     mod disk;
     mod failure;
     pub mod journal;
+    mod lock_list;
     pub mod record;
+}
+
+#[path = "../../src/backend"]
+pub mod backend {
+    mod lock;
+    pub use lock::StateLock;
 }
 
 #[path = "../../src/eval"]

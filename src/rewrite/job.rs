@@ -150,7 +150,15 @@ impl<'a> Job<'a> {
         let edited = before.folder_ids().filter(|&folder| after.is_edited_since(&before, folder));
         let objections =
             |folder| gate.objections(&before, folder, &before.folder(folder).module.files().next()?.at(Span::at(0)));
-        Stop::if_any(edited.filter_map(objections).flatten().collect())?;
+        let mut blockers = Vec::new();
+        for folder in edited {
+            blockers.extend(objections(folder).into_iter().flatten());
+            // A test that cannot be read may name what has changed.
+            for test in &before.folder(folder).tests {
+                blockers.extend(test.error.iter().map(|it| Diagnostic::unreadable(test.at(it.span), &it.message)));
+            }
+        }
+        Stop::if_any(blockers)?;
         Ok(value)
     }
 }

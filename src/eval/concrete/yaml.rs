@@ -28,6 +28,7 @@ pub enum Scalars {
 }
 
 pub fn decode(text: &str, scalars: Scalars) -> Option<Value> {
+    let text = text.trim_start_matches('\u{feff}');
     if text.contains('*') && expanded_size(text)? > text.len() + MAX_GROWTH {
         return None;
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::index::KeptIndex;
 use crate::addr::Name;
 use crate::config::{Call, ConfigFile, Entry, Module};
 use crate::diagnostic::Diagnostic;
@@ -40,6 +41,7 @@ pub struct Folder {
     pub queries: Vec<Arc<ConfigFile>>,
     /// Folders that it may call in ways that could not be read, each with the reason.
     pub suspects: Vec<(FolderId, Diagnostic)>,
+    pub index: KeptIndex,
 }
 
 impl Folder {
@@ -85,6 +87,7 @@ impl Folder {
             tests: self.tests.clone(),
             queries: self.queries.clone(),
             suspects: self.suspects.clone(),
+            index: KeptIndex::default(),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The reference index, which is built once for each folder of a project: who reads this, and what is now unused.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 use std::sync::OnceLock;
 
 use super::folder::{Callee, FolderId};
@@ -33,6 +34,23 @@ pub struct Index {
     /// By the call and the output. A reader under `None` takes all its outputs.
     output_readers: BTreeMap<(Name, Option<Name>), BTreeSet<Reader>>,
     reads: BTreeMap<Symbol, BTreeSet<Symbol>>,
+}
+
+/// A folder's index, which holds in every version of a project that has this very folder. A copy is made in order to be
+/// changed, so it starts with none.
+#[derive(Default)]
+pub struct KeptIndex(OnceLock<Index>);
+
+impl Clone for KeptIndex {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
+}
+
+impl fmt::Debug for KeptIndex {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("KeptIndex")
+    }
 }
 
 /// What a project works out on first use.
@@ -123,6 +141,10 @@ pub fn reachable<T: Ord + Clone>(start: impl IntoIterator<Item = T>, next: impl 
 
 impl Project {
     pub fn index(&self, folder: FolderId) -> &Index {
+        // A test in another folder can read this one's names, and can change while this one does not.
+        if self.tested().is_empty() {
+            return self.folder(folder).index.0.get_or_init(|| Index::of(self, folder));
+        }
         let all = self.indexes.by_folder.get_or_init(|| self.folders.iter().map(|_| OnceLock::new()).collect());
         all[folder.0].get_or_init(|| Index::of(self, folder))
     }
@@ -134,7 +156,7 @@ impl Project {
 
     /// Whether anything reads it. For an output, that can be a caller.
     pub fn is_read(&self, folder: FolderId, symbol: &Symbol) -> bool {
-        !self.readers(folder, symbol).is_empty()
+        self.readers(folder, symbol).next().is_some()
     }
 
     /// Those of `candidates` that nothing needs once `gone` is gone. One that only other unused ones read is unused too.
@@ -154,7 +176,10 @@ impl Project {
                     Some(owner) if candidates.contains(&owner) => {
                         needed_by.entry(owner).or_default().push(candidate.clone())
                     }
-                    _ => needed.push(candidate.clone()),
+                    _ => {
+                        needed.push(candidate.clone());
+                        break;
+                    }
                 }
             }
         }
@@ -194,15 +219,17 @@ impl Project {
         taken.map(|output| (callee, Symbol::Output(output.clone()))).collect()
     }
 
-    fn readers(&self, folder: FolderId, symbol: &Symbol) -> Vec<(FolderId, &Reader)> {
+    /// A reader in a caller comes once for each use of that caller.
+    fn readers<'a>(&'a self, folder: FolderId, symbol: &'a Symbol) -> impl Iterator<Item = (FolderId, &'a Reader)> {
         let own = self.index(folder).readers.get(symbol).into_iter().flatten();
-        let mut readers: Vec<_> = own.map(|reader| (folder, reader)).collect();
-        if let Symbol::Output(output) = symbol {
-            for (parent, call) in self.callers(folder) {
-                readers.extend(self.output_readers(parent, &call.name, output).map(|reader| (parent, reader)));
-            }
-        }
-        readers
+        let output = if let Symbol::Output(output) = symbol { Some(output) } else { None };
+        let in_callers = output.into_iter().flat_map(move |output| {
+            self.instances(folder).filter_map(Node::caller).flat_map(move |(parent, call)| {
+                let parent = parent.folder_id();
+                self.output_readers(parent, &call.name, output).map(move |reader| (parent, reader))
+            })
+        });
+        own.map(move |reader| (folder, reader)).chain(in_callers)
     }
 
     fn output_readers(&self, folder: FolderId, call: &Name, output: &Name) -> impl Iterator<Item = &Reader> + use<'_> {

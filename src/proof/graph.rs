@@ -1,5 +1,6 @@
 //! What waits for what in one version of a root, as the engine orders it. Only the part that is asked for is read.
 
+use std::collections::{BTreeSet, VecDeque};
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -23,21 +24,14 @@ enum Step {
     Start(Name),
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Reason {
     Value,
     DependsOn,
     Provider,
 }
 
-impl Vertex {
-    pub fn is_start_of_call(&self) -> bool {
-        matches!(self.step, Step::Start(_))
-    }
-}
-
-pub(super) type Edge = (Vertex, Reason);
-type Edges = Vec<Edge>;
+type Edges = Vec<(Vertex, Reason)>;
 
 #[derive(Default)]
 pub(super) struct Graph<'p> {
@@ -65,6 +59,66 @@ impl<'p> Graph<'p> {
         let variables = module.variables.keys().cloned().map(Symbol::Variable);
         let all = resources.chain(calls).chain(outputs).chain(locals).chain(variables);
         all.map(|symbol| self.vertex(node, symbol)).collect()
+    }
+
+    /// The start of each of a module's calls, and the variables that their arguments set.
+    pub fn vertices_of_calls(&mut self, node: Node<'p>) -> Vec<Vertex> {
+        let mut found = Vec::new();
+        for (call, child) in node.calls() {
+            found.push(self.at(node, Step::Start(call.name.clone())));
+            if let Some(child) = child {
+                found.extend(
+                    child.module().variables.keys().map(|name| self.vertex(child, Symbol::Variable(name.clone()))),
+                );
+            }
+        }
+        found
+    }
+
+    pub fn node_of(&self, vertex: &Vertex) -> Node<'p> {
+        self.nodes[&vertex.node]
+    }
+
+    /// The name of the call that `vertex` is the start or the end of.
+    pub fn call_of(vertex: &Vertex) -> Option<&Name> {
+        match &vertex.step {
+            Step::Start(name) | Step::Symbol(Symbol::Call(name)) => Some(name),
+            Step::Symbol(_) => None,
+        }
+    }
+
+    /// The same step as `like` in `node`, if that declares it. For a call, `call` is its name there.
+    pub fn twin(&mut self, like: &Vertex, node: Node<'p>, call: Option<&Name>) -> Option<Vertex> {
+        let step = match (&like.step, call) {
+            (Step::Start(_), Some(call)) => Step::Start(call.clone()),
+            (Step::Symbol(Symbol::Call(_)), Some(call)) => Step::Symbol(Symbol::Call(call.clone())),
+            (Step::Symbol(symbol), None) if symbol.is_declared_in(node.module()) => like.step.clone(),
+            _ => return None,
+        };
+        Some(self.at(node, step))
+    }
+
+    /// The position of the first of `wanted` of which `start` waits for no vertex. The search looks nearby first, and
+    /// ends once it has found one of each.
+    pub fn first_unreached(&mut self, start: &Vertex, wanted: &[Vec<Vertex>]) -> Option<usize> {
+        let mut unreached: BTreeSet<usize> = (0..wanted.len()).collect();
+        let mut positions: FxHashMap<&Vertex, Vec<usize>> = FxHashMap::default();
+        for (position, vertices) in wanted.iter().enumerate() {
+            for vertex in vertices {
+                positions.entry(vertex).or_default().push(position);
+            }
+        }
+        let mut seen = FxHashSet::default();
+        let mut waiting = VecDeque::from([start.clone()]);
+        while let Some(vertex) = waiting.pop_front().filter(|_| !unreached.is_empty()) {
+            for (next, _) in self.edges(&vertex).iter().filter(|(next, _)| seen.insert(next.clone())) {
+                for position in positions.get(next).into_iter().flatten() {
+                    unreached.remove(position);
+                }
+                waiting.push_back(next.clone());
+            }
+        }
+        unreached.first().copied()
     }
 
     /// The block of a vertex that stands for objects: a resource, or a call whose module was not read.

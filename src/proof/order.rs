@@ -1,31 +1,14 @@
 //! The result has no new cycle, and whatever `depends_on` put in order stays in order.
 
-use std::collections::{BTreeSet, VecDeque};
-use std::rc::Rc;
+use std::collections::BTreeSet;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::comparison::Comparison;
 use super::finding::Aspect;
-use super::graph::{Edge, Graph, Reason, Vertex};
+use super::graph::{Graph, Reason, Vertex};
 use crate::addr::{Address, Mode};
 use crate::model::{Node, Symbol};
-
-/// How many of a block's edges are each tried alone, before all are searched together.
-const MOST_TRIES: usize = 8;
-
-/// A block of the older version that is waited for, and the blocks that it has become. One of those will do.
-type Awaited = (Address, BTreeSet<Address>);
-
-/// Thousands of blocks can wait for one module of thousands, so each answer is kept.
-struct Waits<'p> {
-    old: Graph<'p>,
-    new: Graph<'p>,
-    /// What each edge of the older graph makes a block wait for.
-    awaited: FxHashMap<Edge, Rc<Vec<Awaited>>>,
-    /// Whether a vertex of the newer graph leads to all of that.
-    replaced: FxHashMap<(Edge, Vertex), bool>,
-}
 
 impl<'p> Comparison<'p> {
     pub(super) fn order(&mut self) {
@@ -45,12 +28,75 @@ impl<'p> Comparison<'p> {
             self.differs(Aspect::Loading, self.after, None, summary);
         }
         let mentions_it = |node: Node<'_>| node.module().files().any(|file| file.mentions("depends_on"));
-        if !self.examined.0.is_empty() && self.before.all().any(mentions_it) {
-            let mut waits = Waits { old, new, awaited: FxHashMap::default(), replaced: FxHashMap::default() };
-            for block in self.ordered_blocks() {
-                self.dependencies(&block, &mut waits);
+        if self.examined.0.is_empty()
+            || !self.before.all().any(mentions_it)
+            || self.keeps_every_edge(&mut old, &mut new)
+        {
+            return;
+        }
+        for block in self.ordered_blocks() {
+            self.dependencies(&block, &mut old, &mut new);
+        }
+    }
+
+    /// Whether everything in the examined modules still waits for all that it directly did. The other modules are as
+    /// they were, so then no order is lost, and the long search from each block is not needed.
+    fn keeps_every_edge(&self, old: &mut Graph<'p>, new: &mut Graph<'p>) -> bool {
+        for &node in &self.examined.0 {
+            for vertex in [old.vertices(node), old.vertices_of_calls(node)].concat() {
+                let starts = self.counterparts(&vertex, old, new);
+                if starts.is_empty() {
+                    continue;
+                }
+                let awaited = self.nearest_counterparts(&vertex, old, new);
+                if starts.iter().any(|start| new.first_unreached(start, &awaited).is_some()) {
+                    return false;
+                }
             }
         }
+        true
+    }
+
+    /// What each thing that `start` waits for has become. For a value that is gone, what that waited for counts.
+    fn nearest_counterparts(&self, start: &Vertex, old: &mut Graph<'p>, new: &mut Graph<'p>) -> Vec<Vec<Vertex>> {
+        let mut found = Vec::new();
+        let mut seen = FxHashSet::default();
+        let mut waiting = vec![start.clone()];
+        while let Some(vertex) = waiting.pop() {
+            for (next, reason) in old.edges(&vertex).iter() {
+                if *reason == Reason::Provider || !seen.insert(next.clone()) {
+                    continue;
+                }
+                let counterparts = self.counterparts(next, old, new);
+                if !counterparts.is_empty() {
+                    found.push(counterparts);
+                } else if old.block(next).is_none() {
+                    waiting.push(next.clone());
+                }
+            }
+        }
+        found
+    }
+
+    /// What a vertex of the older version has become. The instances of one block can have gone to several.
+    fn counterparts(&self, vertex: &Vertex, old: &Graph<'p>, new: &mut Graph<'p>) -> Vec<Vertex> {
+        if let Some(block) = old.block(vertex) {
+            return self.successor_vertices(&block, new);
+        }
+        let (module, call) = (old.node_of(vertex).instance(), Graph::call_of(vertex));
+        let module = call.map(|call| module.child(call, None)).unwrap_or(module);
+        let mut path = self.routes.destination(&Address::of_module(module)).module.path();
+        let call = call.and_then(|_| path.0.pop());
+        let node = self.after.find(&path).filter(|node| call.as_ref().is_none_or(|call| node.call(call).is_some()));
+        Vec::from_iter(node.and_then(|node| new.twin(vertex, node, call.as_ref())))
+    }
+
+    /// None for a block that is gone.
+    fn successor_vertices(&self, block: &Address, new: &mut Graph<'p>) -> Vec<Vertex> {
+        if self.claim.removes(self.before.root_id, block) {
+            return Vec::new();
+        }
+        self.successors_of(block).iter().filter_map(|it| Some(vertex(new, self.after, it)?.1)).collect()
     }
 
     /// The blocks that were examined, and one resource of each module that was not. That one stands for its module,
@@ -68,48 +114,22 @@ impl<'p> Comparison<'p> {
         blocks
     }
 
-    fn dependencies(&mut self, block: &Address, waits: &mut Waits<'p>) {
-        let Some((node, start)) = vertex(&mut waits.old, self.before, block) else { return };
-        let mut old_edges = Vec::new();
-        for edge in waits.old.edges(&start).iter().filter(|(_, reason)| *reason != Reason::Provider) {
-            let awaited = self.awaited(edge, waits);
-            if !awaited.is_empty() {
-                old_edges.push((edge.clone(), awaited));
-            }
-        }
-        if old_edges.is_empty() {
-            return;
-        }
-        for successor in self.successors_of(block) {
-            let Some((_, start)) = vertex(&mut waits.new, self.after, &successor) else { continue };
-            let new_edges = waits.new.edges(&start);
-            let mut in_doubt: Vec<&Awaited> = Vec::new();
-            for (edge, awaited) in &old_edges {
-                if !waits.is_replaced(edge, awaited, &new_edges) {
-                    in_doubt.extend(awaited.iter());
-                }
-            }
-            let starts = new_edges.iter().map(|(vertex, _)| vertex.clone()).collect();
-            if let Some(lost) = first_unreached(&mut waits.new, starts, &in_doubt) {
-                self.differs(Aspect::Order, node, None, format!("{block} would no longer wait for {lost}"));
-            }
-        }
-    }
-
-    /// Blocks that are gone from the newer version are left out.
-    fn awaited(&self, edge: &Edge, waits: &mut Waits<'p>) -> Rc<Vec<Awaited>> {
-        if let Some(known) = waits.awaited.get(edge) {
-            return Rc::clone(known);
-        }
+    fn dependencies(&mut self, block: &Address, old: &mut Graph<'p>, new: &mut Graph<'p>) {
+        let Some((node, start)) = vertex(old, self.before, block) else { return };
         let mut awaited = Vec::new();
-        for other in explicitly_awaited(&mut waits.old, edge) {
-            let successors = self.successors_of(&other);
-            let is_declared = successors.iter().any(|it| self.after.declaring(it).is_some());
-            if is_declared && !self.claim.removes(self.before.root_id, &other) {
-                awaited.push((other, successors));
+        let mut successors = Vec::new();
+        for other in explicitly_awaited(old, start) {
+            let vertices = self.successor_vertices(&other, new);
+            if !vertices.is_empty() {
+                awaited.push(other);
+                successors.push(vertices);
             }
         }
-        Rc::clone(waits.awaited.entry(edge.clone()).or_insert(Rc::new(awaited)))
+        for start in self.successor_vertices(block, new) {
+            if let Some(lost) = new.first_unreached(&start, &successors) {
+                self.differs(Aspect::Order, node, None, format!("{block} would no longer wait for {}", awaited[lost]));
+            }
+        }
     }
 
     fn successors_of(&self, block: &Address) -> BTreeSet<Address> {
@@ -178,59 +198,23 @@ fn vertex<'p>(graph: &mut Graph<'p>, top: Node<'p>, block: &Address) -> Option<(
     Some((node, graph.vertex(node, symbol)))
 }
 
-impl Waits<'_> {
-    /// Whether one of `new_edges` alone waits for all that `old` did. Only the kinds that many blocks share are tried.
-    fn is_replaced(&mut self, old: &Edge, awaited: &[Awaited], new_edges: &[Edge]) -> bool {
-        if awaited.len() == 1 {
-            return false;
-        }
-        let shared = new_edges.iter().filter(|(vertex, reason)| *reason == old.1 || vertex.is_start_of_call());
-        for (vertex, _) in shared.take(MOST_TRIES) {
-            let is_enough = || first_unreached(&mut self.new, vec![vertex.clone()], &Vec::from_iter(awaited)).is_none();
-            if *self.replaced.entry((old.clone(), vertex.clone())).or_insert_with(is_enough) {
-                return true;
-            }
-        }
-        false
-    }
-}
-
-/// The nearest blocks that `edge` leads to by way of a `depends_on`.
-fn explicitly_awaited(graph: &mut Graph<'_>, edge: &Edge) -> BTreeSet<Address> {
+/// The nearest blocks that `start` waits for by way of a `depends_on`.
+fn explicitly_awaited(graph: &mut Graph<'_>, start: Vertex) -> BTreeSet<Address> {
     let mut found = BTreeSet::new();
     let mut seen = FxHashSet::default();
-    let mut waiting = vec![(edge.0.clone(), edge.1 == Reason::DependsOn)];
-    while let Some((vertex, is_explicit)) = waiting.pop() {
-        match graph.block(&vertex) {
-            Some(block) if is_explicit => _ = found.insert(block),
-            None if seen.insert((vertex.clone(), is_explicit)) => {
-                for (next, reason) in graph.edges(&vertex).iter().filter(|(_, reason)| *reason != Reason::Provider) {
-                    waiting.push((next.clone(), is_explicit || *reason == Reason::DependsOn));
-                }
+    let mut waiting = vec![(start, false)];
+    while let Some((vertex, was_explicit)) = waiting.pop() {
+        for (next, reason) in graph.edges(&vertex).iter().filter(|(_, reason)| *reason != Reason::Provider) {
+            let is_explicit = was_explicit || *reason == Reason::DependsOn;
+            if !seen.insert((next.clone(), is_explicit)) {
+                continue;
             }
-            _ => {}
+            match graph.block(next) {
+                Some(block) if is_explicit => _ = found.insert(block),
+                Some(_) => {}
+                None => waiting.push((next.clone(), is_explicit)),
+            }
         }
     }
     found
-}
-
-/// The first of `awaited` that none of `starts` is or waits for. The search looks nearby first, and ends once it has all.
-fn first_unreached<'a>(graph: &mut Graph<'_>, starts: Vec<Vertex>, awaited: &[&'a Awaited]) -> Option<&'a Address> {
-    let mut unreached: BTreeSet<&Address> = awaited.iter().map(|(old, _)| old).collect();
-    let mut predecessors: FxHashMap<&Address, Vec<&Address>> = FxHashMap::default();
-    for (old, successors) in awaited {
-        for successor in successors {
-            predecessors.entry(successor).or_default().push(old);
-        }
-    }
-    let mut seen: FxHashSet<Vertex> = starts.iter().cloned().collect();
-    let mut waiting = VecDeque::from(starts);
-    while let Some(vertex) = waiting.pop_front().filter(|_| !unreached.is_empty()) {
-        for old in graph.block(&vertex).and_then(|block| predecessors.get(&block)).into_iter().flatten() {
-            unreached.remove(old);
-        }
-        let next = graph.edges(&vertex);
-        waiting.extend(next.iter().map(|(next, _)| next.clone()).filter(|next| seen.insert(next.clone())));
-    }
-    unreached.first().copied()
 }

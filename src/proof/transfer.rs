@@ -55,6 +55,7 @@ impl Transfer {
             source: after.top(self.source),
             destination: after.top(self.destination),
             blocks: self.arriving().map(|it| (it.from.clone(), it.to.clone())).collect(),
+            origins: self.arriving().map(|it| (it.to.clone(), it.from.clone())).collect(),
             variables: self.variables.iter().map(|(old, new)| (new.clone(), old.clone())).collect(),
         })
     }

@@ -14,6 +14,11 @@ use crate::syntax::{self, Attribute};
 
 pub(super) fn remove(draft: &mut Draft<'_>, step: StepId, gone: &Declarations) {
     let project = draft.project;
+    let is_input =
+        |(folder, symbol): &(_, Symbol)| matches!(symbol, Symbol::Variable(_)) && project.root_at(*folder).is_some();
+    if !gone.iter().any(is_input) {
+        return;
+    }
     let mut values: BTreeMap<&Path, (Vec<&Inputs>, BTreeMap<Span, Symbol>)> = BTreeMap::new();
     for top in project.selected() {
         let is_gone = |variable: &Symbol| gone.contains(&(top.folder_id(), variable.clone()));

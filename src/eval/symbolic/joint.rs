@@ -27,6 +27,8 @@ pub struct Joint<'p> {
     pub destination: Node<'p>,
     /// The blocks that move or are copied, each with its address in the destination.
     pub blocks: BTreeMap<Address, Address>,
+    /// The same the other way round.
+    pub origins: BTreeMap<Address, Address>,
     /// The destination's variables that stand for one of the source.
     pub variables: BTreeMap<Name, Name>,
 }
@@ -59,8 +61,8 @@ impl<'p> Joint<'p> {
     pub(super) fn origin(&self, name: &Address) -> (Node<'p>, Address) {
         let (top, address) = self.find(name);
         let block = address.outermost();
-        let moved = self.blocks.iter().find(|(_, to)| self.is_destination(top) && **to == block);
-        match moved.and_then(|(from, to)| Relocation { from: to.clone(), to: from.clone() }.apply(&address)) {
+        let moved = self.origins.get_key_value(&block).filter(|_| self.is_destination(top));
+        match moved.and_then(|(to, from)| Relocation { from: to.clone(), to: from.clone() }.apply(&address)) {
             Some(former) => (self.before.top(self.source.root_id), former),
             None => (self.before.top(top.root_id), address),
         }

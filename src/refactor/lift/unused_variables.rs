@@ -7,6 +7,7 @@ use super::route::Routes;
 use crate::addr::Name;
 use crate::config::Provider;
 use crate::diagnostic::{Code, Diagnostic, list};
+use crate::model::index::reachable;
 use crate::model::{Callee, FolderId, Node, Project, Symbol, Use, references};
 use crate::rewrite::Draft;
 use crate::syntax;
@@ -56,7 +57,8 @@ fn dead_variables(
     let readers = module.files().filter(|file| file.mentions("var") || file.mentions("local"));
     for read in readers.flat_map(references::in_file) {
         match read.block.kind.as_str() {
-            "locals" | "variable" => {}
+            "locals" => {}
+            "variable" if read.owner().as_ref() == Some(&read.symbol) => {}
             _ if is_lost(&read) => lost.push(read.symbol),
             _ => kept.push(read.symbol),
         }
@@ -78,9 +80,13 @@ fn named_values(expr: &syntax::Expr) -> Vec<Symbol> {
 
 /// The variables among `read`, and those that its locals read.
 fn variables_behind(project: &Project, folder: FolderId, read: Vec<Symbol>) -> BTreeSet<Name> {
-    let is_value = |symbol: &Symbol| matches!(symbol, Symbol::Local(_) | Symbol::Variable(_));
-    let behind = project.index(folder).behind(read.into_iter().filter(is_value), is_value);
-    let is_declared = |symbol: &Symbol| symbol.is_declared_in(&project.folder(folder).module);
+    let module = &project.folder(folder).module;
+    // The reference index would parse every resource, which a lift otherwise never does.
+    let behind = reachable(read, |symbol| match symbol {
+        Symbol::Local(name) => module.local(name).map(|value| named_values(value.expr)).unwrap_or_default(),
+        _ => Vec::new(),
+    });
+    let is_declared = |symbol: &Symbol| symbol.is_declared_in(module);
     behind.iter().filter(|it| matches!(it, Symbol::Variable(_)) && is_declared(it)).map(|it| it.name().into()).collect()
 }
 

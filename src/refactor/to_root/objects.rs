@@ -281,8 +281,7 @@ fn provider_there(
         first.clone_from(&to.module.0.first()?.0);
         return Some(there);
     }
-    let mut names = provider_names(&dependencies.names).into_iter();
-    let (_, new) = names.find(|(old, _)| {
+    let (_, new) = provider_names(&dependencies.names).into_iter().find(|(old, _)| {
         old.alias == provider.alias && route.source.source_of(&old.name).kind == provider.provider.kind()
     })?;
     there.alias = new.alias;

@@ -128,6 +128,8 @@ fn is_value_of(block: &Block, name: &str, expr: &Expr) -> bool {
 
 fn is_path_argument(block: &Block, expr: &Expr) -> bool {
     let is_it = |name: &str| PATH_WORDS.contains(&name.rsplit('_').next().unwrap_or(name));
-    block.body.attributes.iter().any(|argument| is_it(&argument.name) && std::ptr::eq(&argument.value, expr))
-        || block.body.blocks.iter().any(|nested| is_path_argument(nested, expr))
+    let arguments = &block.body.attributes;
+    let around = arguments.get(arguments.partition_point(|argument| argument.value.span.end() < expr.span.end()));
+    around.is_some_and(|argument| is_it(&argument.name) && std::ptr::eq(&argument.value, expr))
+        || block.body.blocks.iter().any(|nested| nested.span.contains(expr.span) && is_path_argument(nested, expr))
 }

@@ -76,7 +76,9 @@ pub fn provider_names(names: &Names) -> BTreeMap<ProviderRef, ProviderRef> {
         (Symbol::Provider(old), Symbol::Provider(new)) => Some((old.clone(), new.clone())),
         _ => None,
     };
-    names.iter().filter_map(of_provider).collect()
+    // Symbols sort by their kind, so the others need not be looked at.
+    let first = Symbol::Provider(ProviderRef::default_of(""));
+    names.range(first..).map_while(of_provider).collect()
 }
 
 /// `check` may have no access to the states, and then only this comment shows that the objects have gone along.

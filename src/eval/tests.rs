@@ -10,7 +10,10 @@ pub fn lab() -> PathBuf {
 
 /// `TFMIGRATE_ENGINE`, or else the newest Terraform, in `folder`.
 pub fn engine(folder: &Path) -> assert_cmd::Command {
-    let program = env::var("TFMIGRATE_ENGINE").unwrap_or_else(|_| "terraform-1.15".into());
+    engine_named(&env::var("TFMIGRATE_ENGINE").unwrap_or_else(|_| "terraform-1.15".into()), folder)
+}
+
+pub fn engine_named(program: &str, folder: &Path) -> assert_cmd::Command {
     let mut command = assert_cmd::Command::new(lab().join("bin").join(program));
     command.current_dir(folder).env_clear().env("CHECKPOINT_DISABLE", "1").env("HOME", folder);
     command

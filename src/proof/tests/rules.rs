@@ -6,7 +6,7 @@
 
 use std::fs;
 
-use crate::eval::tests::engine;
+use crate::eval::tests::engine_named;
 use crate::load;
 use crate::plan::Options;
 use crate::proof::first_call;
@@ -144,12 +144,17 @@ fn each_rule_finds_its_own_fault_and_no_other() {
 #[test]
 #[ignore = "needs the lab"]
 fn the_engine_refuses_what_each_rule_does() {
-    let is_valid = |breach| {
+    let is_valid = |program, breach| {
         let folder = root(breach);
-        ["init", "validate"].iter().all(|step| engine(folder.path()).arg(step).output().unwrap().status.success())
+        let passes = |step| engine_named(program, folder.path()).arg(step).output().unwrap().status.success();
+        passes("init") && passes("validate")
     };
-    assert!(is_valid(Breach::default()));
+    for program in ["terraform-1.15", "tofu-1.11"] {
+        assert!(is_valid(program, Breach::default()));
+    }
     for (rule, breach) in breaches() {
-        assert!(!is_valid(breach), "the engine accepts that {}", rule.fault);
+        // Terraform 1.15 says nothing about an import in a module.
+        let program = if breach.in_module.starts_with("import") { "tofu-1.11" } else { "terraform-1.15" };
+        assert!(!is_valid(program, breach), "{program} accepts that {}", rule.fault);
     }
 }

@@ -170,6 +170,14 @@ fn a_unit_whose_module_is_elsewhere_is_not_compared() {
 }
 
 #[test]
+fn keys_from_a_file_that_cannot_be_decoded_are_not_compared_once_it_changes() {
+    let keyed = queue("q", "for_each = { for it in jsondecode(file(\"q.json\")).queues : it => it }");
+    let base = format!("-- main.tf --\n{keyed}-- q.json --\n{{ a, b\n");
+    finds(&changed(&base, "-- q.json --\n{ a\n"), &["not-compared"]);
+    finds(&changed(&base, "-- other.json --\n{}\n"), &[]);
+}
+
+#[test]
 fn a_folder_of_templates_that_repeat_a_block_can_be_edited() {
     let provider = |region: &str| format!("provider \"aws\" {{\n  region = \"{region}\"\n}}\n");
     let base = format!("-- cloud.tf --\n{}-- local.tf --\n{}", provider("a"), provider("b"));

@@ -41,7 +41,7 @@ pub struct Parts {
 }
 
 impl Parts {
-    pub fn of(value: &Value) -> Self {
+    fn of(value: &Value) -> Self {
         let mut parts = Self::default();
         let mut seen = FxHashSet::default();
         let mut waiting = vec![value];

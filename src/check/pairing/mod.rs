@@ -93,7 +93,8 @@ fn find_successors<'p>(diff: &Diff<'_, 'p>, losses: &mut [Loss<'p>]) {
             index.entry((family(&new.kind).into(), clue)).or_default().push(position);
         }
     }
-    let readers = [diff.old, diff.new].map(|version| readers::readers(version, &diff.selection));
+    let readers = [(diff.old, &olds), (diff.new, &news)]
+        .map(|(version, objects)| readers::readers(version, &diff.selection, objects));
     let (paired, taken, paired_blocks, traffic) = Default::default();
     let mut pairing = Pairing { diff, olds, news, index, readers, paired, taken, paired_blocks, traffic };
     pairing.run(losses);

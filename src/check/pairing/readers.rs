@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::description::Parts;
+use super::description::Description;
 use crate::addr::{Address, Name};
 use crate::eval::concrete::Value;
 use crate::eval::expansion::{Expansion, Selection};
@@ -10,14 +10,18 @@ use crate::eval::expansion::{Expansion, Selection};
 /// A block and one of its arguments. A root's output has the root's empty address, and its own name.
 pub type Reader = (Address, Name);
 
-/// For each block, without keys, what reads it, sorted.
-pub fn readers(expansion: &Expansion<'_>, selection: &Selection) -> FxHashMap<Address, Vec<Reader>> {
+/// For the block of each of `objects`, without keys, what reads it, sorted.
+pub fn readers(
+    expansion: &Expansion<'_>,
+    selection: &Selection,
+    objects: &[Description<'_>],
+) -> FxHashMap<Address, Vec<Reader>> {
+    let wanted = objects.iter().map(|object| object.address.without_keys()).collect();
+    let mut search = Search { wanted, known: FxHashMap::default() };
     let mut found: FxHashMap<Address, Vec<Reader>> = FxHashMap::default();
     let mut note = |reader: &Address, name: &Name, value: &Value| {
-        if value.reads_objects() {
-            for object in Parts::of(value).objects {
-                found.entry(object.without_keys()).or_default().push((reader.clone(), name.clone()));
-            }
+        for block in search.blocks_in(value) {
+            found.entry(block).or_default().push((reader.clone(), name.clone()));
         }
     };
     let mut seen = FxHashSet::default();
@@ -37,4 +41,42 @@ pub fn readers(expansion: &Expansion<'_>, selection: &Selection) -> FxHashMap<Ad
         readers.dedup();
     }
     found
+}
+
+/// Many arguments share one large value, so each symbol is gone through once.
+struct Search {
+    wanted: FxHashSet<Address>,
+    /// By a symbol's digest.
+    known: FxHashMap<u64, Vec<Address>>,
+}
+
+impl Search {
+    /// Those of the wanted blocks that `value` reads.
+    fn blocks_in(&mut self, value: &Value) -> Vec<Address> {
+        let mut blocks = Vec::new();
+        self.add(value, &mut blocks);
+        blocks.sort();
+        blocks.dedup();
+        blocks
+    }
+
+    fn add(&mut self, value: &Value, blocks: &mut Vec<Address>) {
+        let Value::Symbol(symbol) = value else {
+            for child in value.children() {
+                self.add(child, blocks);
+            }
+            return;
+        };
+        if !symbol.reads_objects {
+            return;
+        }
+        if !self.known.contains_key(&symbol.digest) {
+            let own = match value.as_object() {
+                Some(address) => self.wanted.get(&address.without_keys()).into_iter().cloned().collect(),
+                None => self.blocks_in(&Value::tuple(value.parts().cloned())),
+            };
+            self.known.insert(symbol.digest, own);
+        }
+        blocks.extend_from_slice(&self.known[&symbol.digest]);
+    }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::instances::Instance;
-use super::operators::{self, any_element, any_key, conditional, failure, is_failure};
+use super::operators::{self, any_element, any_key, conditional, failure, failure_on, is_failure};
 use super::{Expansion, Module, Object, WORKSPACE, functions, text};
 use crate::addr::Name;
 use crate::eval::concrete::{self, Form, Operator, Value};
@@ -230,7 +230,7 @@ impl<'e, 'p> Scope<'e, 'p> {
 
     fn for_over(&mut self, each: &For, collection: &Value) -> Value {
         if is_failure(collection) || collection.is_null() {
-            return failure();
+            return failure_on(std::slice::from_ref(collection));
         }
         if let Some((Operator::Conditional, [condition, then, otherwise])) = collection.as_operation()
             && (!then.is_unknown() || !otherwise.is_unknown())

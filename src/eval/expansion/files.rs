@@ -6,7 +6,7 @@ use globset::GlobBuilder;
 use path_clean::PathClean;
 
 use super::expr::Scope;
-use super::operators::failure;
+use super::operators::is_failure;
 use crate::config::Type;
 use crate::eval::concrete::Value;
 use crate::syntax;
@@ -60,7 +60,7 @@ impl Scope<'_, '_> {
         let value = scope.value(&template);
         match value.as_str() {
             Some(rendered) if !is_ended => Value::string(rendered.strip_suffix('\n').unwrap_or(rendered)),
-            _ if value == failure() => Value::result_of("templatefile", [Value::string(text), variables.clone()]),
+            _ if is_failure(&value) => Value::result_of("templatefile", [Value::string(text), variables.clone()]),
             _ => value,
         }
     }

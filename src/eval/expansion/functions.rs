@@ -1,6 +1,6 @@
 //! Function calls whose arguments may have symbols in them.
 
-use super::operators::{conditional, failure, is_failure, is_named, not, or, select};
+use super::operators::{conditional, failure_on, is_failure, is_named, not, or, select};
 use super::{text, types};
 use crate::config::Type;
 use crate::eval::concrete::yaml::{self, Scalars};
@@ -8,7 +8,7 @@ use crate::eval::concrete::{self, Members, NoValue, Operator, Value};
 
 pub(super) fn call(name: &str, arguments: &[Value]) -> Value {
     if arguments.iter().any(is_failure) {
-        return failure();
+        return failure_on(arguments);
     }
     if let ("sensitive" | "nonsensitive", [value]) = (name, arguments) {
         return value.clone();
@@ -21,7 +21,7 @@ pub(super) fn call(name: &str, arguments: &[Value]) -> Value {
     }
     match concrete::call(name, arguments) {
         Ok(value) if is_named(&value) => value,
-        Err(NoValue::Error) => failure(),
+        Err(NoValue::Error) => failure_on(arguments),
         _ => in_part(name, arguments).unwrap_or_else(|| Value::result_of(name, arguments)),
     }
 }

@@ -1,15 +1,24 @@
 //! Operators, conditionals and selection, on values that may be symbols.
 
 use crate::catalogue::attributes::is_an_id;
-use crate::eval::concrete::{self, Form, NoValue, Operator, Value};
+use crate::eval::concrete::{self, NoValue, Operator, Value};
 
 /// What an expression gives where every engine fails on it.
 pub(super) fn failure() -> Value {
-    Value::input("error")
+    failure_on(&[])
+}
+
+/// The same, of a function or of what has such a failure in it. The fault may be this evaluator's own, so a failure on
+/// other operands is not taken for the same value.
+pub(super) fn failure_on(operands: &[Value]) -> Value {
+    match operands.iter().find(|operand| is_failure(operand)) {
+        Some(failure) => failure.clone(),
+        None => Value::result_of("error", operands),
+    }
 }
 
 pub(super) fn is_failure(value: &Value) -> bool {
-    matches!(value.form(), Some(Form::Input(name)) if name == "error")
+    matches!(value.as_call(), Some(("error", _)))
 }
 
 /// Whether the concrete evaluator has left no part of it as an unknown that says nothing.
@@ -88,7 +97,7 @@ pub(super) fn binary(operator: &str, left: &Value, right: &Value) -> Value {
     match operator {
         "&&" => return and(left, right),
         "||" => return or(left, right),
-        _ if is_failure(left) || is_failure(right) => return failure(),
+        _ if is_failure(left) || is_failure(right) => return failure_on(&[left.clone(), right.clone()]),
         "!=" => return not(&binary("==", left, right)),
         "==" if is_never(left, right) || is_never(right, left) => return Value::Bool(false),
         "==" if *right == Value::Bool(true) && left.is_unknown() => return left.clone(),
@@ -118,7 +127,7 @@ pub(super) fn conditional(condition: &Value, then: &Value, otherwise: &Value) ->
         (Ok(true), _) => then.clone(),
         (Ok(false), _) => otherwise.clone(),
         _ if then == otherwise => then.clone(),
-        _ if is_failure(condition) => failure(),
+        _ if is_failure(condition) => condition.clone(),
         (_, Some(("!", [opposite]))) => conditional(opposite, otherwise, then),
         _ if *then == Value::Bool(true) && *otherwise == Value::Bool(false) => condition.clone(),
         _ => Value::operation(Operator::Conditional, [condition.clone(), then.clone(), otherwise.clone()]),
@@ -138,7 +147,7 @@ const MAX_CHOICES: usize = 6;
 
 fn select_within(collection: &Value, key: &Value, room: usize) -> Value {
     if is_failure(collection) || is_failure(key) {
-        return failure();
+        return failure_on(&[collection.clone(), key.clone()]);
     }
     let symbol = || Value::operation(Operator::Select, [collection.clone(), key.clone()]);
     if key.is_unknown() || room == 0 {

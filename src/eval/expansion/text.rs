@@ -40,7 +40,8 @@ pub(super) fn joined(values: &[Value]) -> Value {
         for part in own {
             match part.text() {
                 Ok(text) => known += &text,
-                Err(_) if is_failure(part) || !part.is_unknown() => return failure(),
+                Err(_) if is_failure(part) => return part.clone(),
+                Err(_) if !part.is_unknown() => return failure(),
                 Err(_) => {
                     if !known.is_empty() {
                         found.push(Value::string(std::mem::take(&mut known)));

@@ -1,13 +1,14 @@
 //! The blocks that a change can affect, by their text alone. Only their objects are compared.
 //!
-//! A block is affected if it was edited, or if it has the name of an affected block among its words. That finds every
-//! reference, and some words that are none. Each module is looked at once, however many calls it has.
+//! A block is affected if it was edited, or if it has two words in a row that name an affected block, as `var` and
+//! `size` do. That finds every reference with no parsing, and a few that are none.
+//! Each module is looked at once, however many calls it has.
 
 use std::sync::{Arc, OnceLock};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::versions::{DataFiles, reads_files};
+use super::versions::{DataFiles, calls_a_file_function, reads_files};
 use crate::addr::{Address, Name};
 use crate::config::{ConfigFile, Entry, Format, Module};
 use crate::eval::expansion::{Blocks, NamedBlocks};
@@ -66,7 +67,7 @@ impl<'f> AffectedModules<'f> {
                 _ => Affected { blocks: Blocks::All, has_affected_output: true },
             };
             if inside.has_affected_output {
-                with_affected_outputs.push(call.name.as_str());
+                with_affected_outputs.push(("module", call.name.as_str()));
             }
             if !inside.blocks.is_empty() {
                 calls.insert(call.name.clone(), inside.blocks);
@@ -110,23 +111,48 @@ impl<'f> AffectedModules<'f> {
 struct Part<'m> {
     /// `resource` stands for data sources too.
     kind: &'m str,
+    /// What a reference has before its name: `var`, `local`, `module` or a type. Empty if nothing can refer to it.
+    prefix: &'m str,
     name: &'m str,
     text: &'m str,
+}
+
+/// The prefix and the name of a part.
+type Mention<'m> = (&'m str, &'m str);
+
+/// `2-var.size` has the word `2-var`, so only what follows the last `-` of a prefix counts.
+fn mention<'m>(prefix: &'m str, name: &'m str) -> Mention<'m> {
+    (prefix.rsplit('-').next().unwrap_or(prefix), name)
 }
 
 impl<'m> Part<'m> {
     fn all_of(file: &'m ConfigFile) -> Vec<Self> {
         let mut parts = Vec::new();
         for resource in &file.resources {
-            parts.push(Self { kind: "resource", name: &resource.addr.name, text: &file.source[resource.span] });
+            parts.push(Self {
+                kind: "resource",
+                prefix: &resource.addr.kind,
+                name: &resource.addr.name,
+                text: &file.source[resource.span],
+            });
         }
         for block in &file.blocks {
             if block.kind != "locals" {
-                parts.push(Self { kind: &block.kind, name: block.label(0), text: &file.source[block.span] });
+                let prefix = match block.kind.as_str() {
+                    "variable" => "var",
+                    "module" => "module",
+                    _ => "",
+                };
+                parts.push(Self { kind: &block.kind, prefix, name: block.label(0), text: &file.source[block.span] });
                 continue;
             }
             for local in &block.body.attributes {
-                parts.push(Self { kind: "locals", name: &local.name, text: &file.source[local.span()] });
+                parts.push(Self {
+                    kind: "locals",
+                    prefix: "local",
+                    name: &local.name,
+                    text: &file.source[local.span()],
+                });
             }
         }
         parts
@@ -135,18 +161,35 @@ impl<'m> Part<'m> {
     /// The block in which an address starts.
     fn named_by(address: &'m Address) -> Option<Self> {
         match address.module.0.first() {
-            Some((name, _)) => Some(Self { kind: "module", name, text: "" }),
-            None => Some(Self { kind: "resource", name: &address.resource.as_ref()?.name, text: "" }),
+            Some((name, _)) => Some(Self { kind: "module", prefix: "module", name, text: "" }),
+            None => address.resource.as_ref().map(|it| Self {
+                kind: "resource",
+                prefix: &it.kind,
+                name: &it.name,
+                text: "",
+            }),
         }
+    }
+
+    fn identity(&self) -> [&'m str; 3] {
+        [self.kind, self.prefix, self.name]
     }
 
     fn is_history(&self) -> bool {
         matches!(self.kind, "moved" | "removed" | "import")
     }
 
-    fn words(&self) -> impl Iterator<Item = &'m str> + use<'m> {
+    fn mention(&self) -> Option<Mention<'m>> {
+        (!self.prefix.is_empty()).then(|| mention(self.prefix, self.name))
+    }
+
+    /// Those in its strings too, and none in its comments.
+    fn words(&self) -> Vec<&'m str> {
         let is_in_a_name = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-' || !c.is_ascii();
-        self.text.split(move |c| !is_in_a_name(c)).filter(|word| !word.is_empty())
+        let text = self.text;
+        let code = syntax::tokens(text).filter(|token| token.kind != TokenKind::Comment);
+        let words = code.flat_map(|token| text[token.span.range()].split(|c| !is_in_a_name(c)));
+        words.filter(|word| !word.is_empty()).collect()
     }
 
     /// Whether the two differ at most in comments and spacing.
@@ -165,14 +208,14 @@ impl<'m> Part<'m> {
 /// What was added, deleted or edited. `None` where the text does not show that.
 fn edited<'m>(old: &'m Module, new: &'m Module) -> Option<Vec<Part<'m>>> {
     let (were, are) = (parts_of_edited_files(old, new)?, parts_of_edited_files(new, old)?);
-    let is_same = |was: &Part<'_>, is: &Part<'_>| was.kind == is.kind && was.name == is.name && was.says_the_same(is);
+    let is_same = |was: &Part<'_>, is: &Part<'_>| was.identity() == is.identity() && was.says_the_same(is);
     let mut edited = Vec::new();
     // Most edits leave the order of the blocks as it is.
     let in_place = were.iter().zip(&are).take_while(|(was, is)| is_same(was, is)).count();
-    let mut by_name: FxHashMap<(&str, &str), [Vec<Part<'m>>; 2]> = FxHashMap::default();
+    let mut by_name: FxHashMap<[&str; 3], [Vec<Part<'m>>; 2]> = FxHashMap::default();
     for (version, parts) in [were, are].iter().enumerate() {
         for part in &parts[in_place..] {
-            by_name.entry((part.kind, part.name)).or_default()[version].push(*part);
+            by_name.entry(part.identity()).or_default()[version].push(*part);
         }
     }
     for [were, are] in by_name.into_values() {
@@ -203,36 +246,32 @@ fn parts_of_edited_files<'m>(module: &'m Module, other: &Module) -> Option<Vec<P
 }
 
 /// Adds each part that reads an affected one, or an output of one of `calls`, or a file if those have changed.
-fn add_readers<'m>(module: &'m Module, affected: &mut Vec<Part<'m>>, calls: Vec<&'m str>, has_other_data: bool) {
+fn add_readers<'m>(module: &'m Module, affected: &mut Vec<Part<'m>>, calls: Vec<Mention<'m>>, has_other_data: bool) {
     /// Stands for each function that reads files.
-    const FILES: &str = "file(";
+    const FILES: Mention<'_> = ("", "file");
     let parts: Vec<Part<'m>> = module.files().flat_map(|file| Part::all_of(file)).collect();
-    let can_be_read = |part: &&Part<'m>| matches!(part.kind, "resource" | "module" | "variable" | "locals");
-    let mut waiting: Vec<&str> = affected.iter().filter(can_be_read).map(|part| part.name).chain(calls).collect();
+    let mut waiting: Vec<Mention<'m>> = affected.iter().filter_map(Part::mention).chain(calls).collect();
     waiting.extend(has_other_data.then_some(FILES));
-    let names = parts.iter().filter(can_be_read).map(|part| part.name).chain(waiting.iter().copied());
-    let mut readers: FxHashMap<&str, Vec<usize>> = names.map(|name| (name, Vec::new())).collect();
+    let known = parts.iter().filter_map(Part::mention).chain(waiting.iter().copied());
+    let mut readers: FxHashMap<Mention<'m>, Vec<usize>> = known.map(|it| (it, Vec::new())).collect();
     for (position, part) in parts.iter().enumerate().filter(|(_, part)| !part.is_history()) {
-        // A block's own name is in its first line.
-        let mut own_name = Some(part.name);
-        for word in part.words() {
-            if own_name.take_if(|name| *name == word).is_some() {
-                continue;
-            }
-            if let Some(readers) = readers.get_mut(word) {
+        let words = part.words();
+        // `module "app"` does not read `module.app`.
+        for pair in words.windows(2).skip(usize::from(part.kind == "module")) {
+            if let Some(readers) = readers.get_mut(&mention(pair[0], pair[1])) {
                 readers.push(position);
             }
-            if has_other_data && word.contains("file") {
-                readers.entry(FILES).or_default().push(position);
-            }
+        }
+        if has_other_data && calls_a_file_function(part.text) {
+            readers.entry(FILES).or_default().push(position);
         }
     }
     let mut is_added = vec![false; parts.len()];
-    while let Some(name) = waiting.pop() {
-        for position in readers.remove(name).unwrap_or_default() {
+    while let Some(mention) = waiting.pop() {
+        for position in readers.remove(&mention).unwrap_or_default() {
             if !std::mem::replace(&mut is_added[position], true) {
                 affected.push(parts[position]);
-                waiting.extend(Some(&parts[position]).filter(can_be_read).map(|part| part.name));
+                waiting.extend(parts[position].mention());
             }
         }
     }

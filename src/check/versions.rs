@@ -215,8 +215,14 @@ fn are_same(olds: &[Entry], news: &[Entry]) -> bool {
 }
 
 pub(super) fn reads_files(folder: &Folder) -> bool {
-    let calls = ["file(", "fileset(", "fileexists(", "filemd5(", "filesha", "filebase64"];
-    folder.module.files().any(|file| file.mentions("file") && calls.iter().any(|call| file.mentions(call)))
+    folder.module.files().any(|file| file.mentions("file") && calls_a_file_function(&file.source.text))
+}
+
+/// As `file(`, `templatefile (` and `filesha256(` do.
+pub(super) fn calls_a_file_function(text: &str) -> bool {
+    let is_called =
+        |rest: &str| rest.trim_start_matches(|c: char| c.is_ascii_alphanumeric()).trim_start().starts_with('(');
+    text.split("file").skip(1).any(is_called)
 }
 
 fn readers_of_changed_files(project: &Project, files: Option<DataFiles<'_>>) -> BTreeSet<FolderId> {

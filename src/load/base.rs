@@ -38,7 +38,14 @@ impl Base {
             let name = path.rsplit('/').next().unwrap_or_default();
             FileName::parse(name).is_none() && !Inputs::is_auto_loaded(name)
         };
-        *self.has_other_data.get_or_init(|| repository.changed_since(commit).is_none_or(|it| it.iter().any(is_data)))
+        // Git also lists a file that was only touched or copied. In a hook, the disk does not show what is staged.
+        let differs = |path: &String| {
+            let path = self.project.paths.home().join(path);
+            let is_on_disk = |text: String| Store::Disk.text(&path).is_ok_and(|now| now == text);
+            index_of_hook(&self.project.paths).is_some() || !commit.text(&path).is_some_and(is_on_disk)
+        };
+        let has_any = |changed: Vec<String>| changed.iter().any(|path| is_data(path) && differs(path));
+        *self.has_other_data.get_or_init(|| repository.changed_since(commit).is_none_or(has_any))
     }
 }
 

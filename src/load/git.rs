@@ -405,6 +405,9 @@ impl Commit {
 
     pub(super) fn text(&self, path: &Path) -> Option<String> {
         let (path, item) = self.find(path).filter(|(_, item)| item.kind == Kind::File)?;
+        if path.ancestors().any(|it| self.repository.left_out.contains(it)) {
+            return None;
+        }
         let stored = self.repository.content(&item)?.bytes;
         let is_binary = stored.contains(&0);
         let filtered = if is_binary { self.repository.filtered(&path, &item) } else { None };

@@ -21,6 +21,23 @@ fn an_edit_is_followed_through_blocks_and_modules_that_are_as_they_were() {
 }
 
 #[test]
+fn a_reference_is_followed_however_it_is_spaced() {
+    for reference in ["2-local.n", "-local.n", "(local\n# Why.\n.n)", "local . /* Why. */ n", "\"a-${local.n}\""] {
+        let with =
+            |number: u8| format!("locals {{\n  n = {number}\n}}\n{}", queue("q", &format!("name = {reference}")));
+        finds(&edited(&with(1), &with(2)), &["replaces"]);
+    }
+}
+
+#[test]
+fn a_file_that_a_sparse_checkout_leaves_out_has_not_gone() {
+    let with = |delay: u8| queue("q", &format!("count = fileexists(\"on.txt\") ? 1 : 0; delay_seconds = {delay}"));
+    let repo = changed(&format!("-- on.txt --\n1\n-- main.tf --\n{}", with(1)), &format!("-- main.tf --\n{}", with(2)));
+    repo.git("sparse-checkout set --no-cone *.tf");
+    finds(&repo, &[]);
+}
+
+#[test]
 fn a_comment_or_another_file_is_no_edit_and_a_space_in_a_string_is_one() {
     let base = queue("jobs", "name = \"a b\"");
     finds(&edited(&base, &queue("jobs", "# Jobs.; name   = \"a b\" # Ours.")), &[]);

@@ -60,7 +60,7 @@ enum Command {
     Show,
     /// Count the arguments that have an answer
     Coverage {
-        /// Also list the top-level arguments that have none
+        /// Also list those that have none: the top-level ones, and all of each type that holds data
         #[arg(long)]
         open: bool,
     },
@@ -122,12 +122,8 @@ fn probe_release(release: &Release, choice: &Choice, earlier: &Types) -> Result<
     plugin.configure(probe::config::written(provider, &settings))?;
     let seeds = probe::seeds::read()?;
     for (key, known) in types.iter_mut().filter(|(key, _)| key.1 == "resource") {
-        let is_listed = Stake::of(&key.0).0 != Stake::Other;
-        if !is_listed && !release.probes_every_type {
-            continue;
-        }
         if choice.types.as_ref().is_none_or(|pattern| pattern.is_match(&key.0)) {
-            let is_deep = release.is_newest || is_listed;
+            let is_deep = release.is_newest || Stake::of(&key.0).0 != Stake::Other;
             let subject = probe::Subject {
                 is_deep,
                 name: &key.0,
@@ -164,22 +160,33 @@ fn read_schemas(plugin: &mut Plugin<'_>) -> Result<Types> {
 
 fn print_coverage(release: &Release, types: &Types, lists_open: bool) {
     let resources: Vec<_> = types.iter().filter(|(key, _)| key.1 == "resource").collect();
-    let mut arguments = 0;
-    let mut open = 0;
+    let mut top_level = Vec::new();
+    let mut with_data = Vec::new();
     for ((type_name, _), known) in &resources {
-        for (name, field) in probe::arguments(&known.schema, true) {
-            arguments += 1;
-            if !field.is_answered() {
-                open += 1;
-                if lists_open {
-                    println!("{release}: {type_name}.{name}");
+        let holds_data = Stake::of(type_name).0 == Stake::Data;
+        let mut waiting = vec![(type_name.clone(), &*known.schema, true)];
+        while let Some((above, schema, is_top)) = waiting.pop() {
+            for (name, field) in probe::arguments(schema, is_top) {
+                let path = format!("{above}.{name}");
+                if lists_open && !field.is_answered() {
+                    println!("{release}: {path}");
+                }
+                if is_top {
+                    top_level.push(field.is_answered());
+                }
+                if holds_data {
+                    with_data.push(field.is_answered());
+                    waiting.extend(field.nested().map(|nested| (path, &*nested.schema, false)));
                 }
             }
         }
     }
-    let share = 100.0 * f64::from(arguments - open) / f64::from(arguments.max(1));
-    println!(
-        "{release}: {} types, {arguments} top-level arguments, {open} open, {share:.1}% answered",
-        resources.len()
-    );
+    println!("{release}: {} types", resources.len());
+    for (what, answers) in [("top-level arguments", top_level), ("arguments of types that hold data", with_data)] {
+        let open = answers.iter().filter(|is_answered| !**is_answered).count();
+        if !answers.is_empty() {
+            let share = 100.0 * (answers.len() - open) as f64 / answers.len() as f64;
+            println!("  {} {what}, {open} open, {share:.1}% answered", answers.len());
+        }
+    }
 }

@@ -12,8 +12,6 @@ use serde::Deserialize;
 struct Listed {
     versions: Vec<String>,
     #[serde(default)]
-    listed_types_only: Vec<String>,
-    #[serde(default)]
     schemas_only: Vec<String>,
     #[serde(default)]
     config: serde_json::Map<String, serde_json::Value>,
@@ -25,7 +23,6 @@ pub struct Release {
     pub version: String,
     pub major: u32,
     pub is_probed: bool,
-    pub probes_every_type: bool,
     pub is_newest: bool,
     /// The provider's settings. A version takes those that it has.
     pub config: serde_json::Value,
@@ -46,13 +43,12 @@ pub fn chosen(words: &[String]) -> Result<Vec<Release>> {
     let list: BTreeMap<String, Listed> = toml::from_str(include_str!("../providers.toml"))?;
     let mut releases = Vec::new();
     for (name, listed) in list {
-        for version in listed.schemas_only.iter().chain(&listed.listed_types_only).chain(&listed.versions) {
+        for version in listed.schemas_only.iter().chain(&listed.versions) {
             releases.push(Release {
                 name: name.clone(),
                 version: version.clone(),
                 major: major(version)?,
                 is_probed: !listed.schemas_only.contains(version),
-                probes_every_type: listed.versions.contains(version),
                 is_newest: listed.versions.last() == Some(version),
                 config: listed.config.clone().into(),
             });

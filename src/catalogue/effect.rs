@@ -178,6 +178,7 @@ impl Change<'_> {
             {
                 probed
             }
+            (Some(Exception::InPlace), ..) => Some(Effect::Update),
             (Some(Exception::Perhaps(_)), ..) if probed != Some(Effect::NoChange) => Some(Effect::PerhapsReplace),
             (Some(Exception::Sibling { name, values, effect }), ..) => match sibling(name) {
                 Operand::Text(value) if values.contains(&value.as_str()) => Some(*effect),

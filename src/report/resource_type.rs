@@ -7,7 +7,7 @@ use super::style::{BOLD, PLACE};
 use crate::addr::Mode;
 use crate::catalogue::{Effect, Exception, Field, KnownProvider, KnownType, Schema, Stake, Trials, TypeInRelease};
 
-/// How many of the nested arguments that have no answer are named. A few types have tens of thousands.
+/// How many of the nested arguments that have no answer are named, unless the type holds data. A few types have tens of thousands.
 const MOST_OPEN: usize = 40;
 
 pub struct ResourceType {
@@ -66,8 +66,9 @@ impl ResourceType {
         }
         render_table(&lists.replacing, out)?;
         let (top, nested): (Vec<_>, Vec<_>) = lists.open.iter().cloned().partition(|path| !path.contains('.'));
-        let more = (nested.len() > MOST_OPEN).then(|| format!("and {} more", nested.len() - MOST_OPEN));
-        let open: Vec<String> = top.into_iter().chain(nested.into_iter().take(MOST_OPEN)).chain(more).collect();
+        let shown = if Stake::of(newest.name()).0 == Stake::Data { nested.len() } else { MOST_OPEN };
+        let more = (nested.len() > shown).then(|| format!("and {} more", nested.len() - shown));
+        let open: Vec<String> = top.into_iter().chain(nested.into_iter().take(shown)).chain(more).collect();
         render_list("Not known, so these may replace it too", &open, out)?;
         writeln!(
             out,
@@ -124,9 +125,10 @@ impl Lists {
             if !field.is_argument() || (above.is_empty() && field.is_the_sdks(name)) {
                 continue;
             }
-            match when(field, Exception::of(type_name, &path)) {
+            let exception = Exception::of(type_name, &path);
+            match when(field, exception) {
                 Some(when) => _ = self.replacing.insert(shown, when),
-                None if field.is_answered() => self.in_place += 1,
+                None if field.is_answered() || matches!(exception, Some(Exception::InPlace)) => self.in_place += 1,
                 None => self.open.push(shown),
             }
             if let Some(nested) = field.nested() {

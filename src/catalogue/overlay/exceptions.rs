@@ -5,6 +5,8 @@ use crate::catalogue::trials::Effect;
 pub enum Exception {
     /// A change has this effect while the top-level argument `name` has one of these values. Otherwise it is an update.
     Sibling { name: &'static str, values: &'static [&'static str], effect: Effect },
+    /// No change replaces the object, though the provider ignored or refused the samples.
+    InPlace,
     /// Any change may replace, for this reason.
     Perhaps(&'static str),
     /// The two values decide, as the words say.
@@ -19,7 +21,7 @@ const fn sibling(name: &'static str, values: &'static [&'static str], effect: Ef
     Exception::Sibling { name, values, effect }
 }
 
-/// The types, the arguments, and what holds for them.
+/// The types, the arguments as dotted paths, and what holds for them.
 #[rustfmt::skip]
 const EXCEPTIONS: &[(&[&str], &[&str], Exception)] = &[
     // The argument exists to ask for this.
@@ -44,6 +46,8 @@ const EXCEPTIONS: &[(&[&str], &[&str], Exception)] = &[
     // The trials have the id that goes with `storage_account_id`. An object that names its account has another.
     (&["azurerm_storage_container", "azurerm_storage_queue", "azurerm_storage_share"], &["storage_account_name"],
         Exception::Values("to another account", |_, _| Effect::Replace)),
+    // These only describe the keys. It is `hash_key`, `range_key` and the local indexes that replace a table.
+    (&["aws_dynamodb_table"], &["attribute", "attribute.name", "attribute.type", "global_secondary_index.range_key"], Exception::InPlace),
     // A DNS name means the same with its final dot.
     (&["aws_route53_zone", "aws_route53_record"], &["name"], Exception::Spelling(without_final_dot)),
     // The API's documented defaults.
@@ -59,11 +63,11 @@ const AZURE_LOCATION: Exception = Exception::Spelling(|name| name.replace(' ', "
 
 impl Exception {
     pub fn of(type_name: &str, path: &[&str]) -> Option<&'static Self> {
-        let [argument] = path else { return None };
-        if type_name.starts_with("azurerm_") && *argument == "location" {
+        if type_name.starts_with("azurerm_") && path == ["location"] {
             return Some(&AZURE_LOCATION);
         }
-        let found = EXCEPTIONS.iter().find(|(types, names, _)| types.contains(&type_name) && names.contains(argument));
+        let is_it = |name: &&str| name.split('.').eq(path.iter().copied());
+        let found = EXCEPTIONS.iter().find(|(types, names, _)| types.contains(&type_name) && names.iter().any(is_it));
         found.map(|(_, _, exception)| exception)
     }
 }

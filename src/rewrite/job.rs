@@ -121,6 +121,11 @@ impl<'a> Job<'a> {
         self.step = Step { title, details, location, number: Some(self.attempt.steps.len()), ..self.step.clone() };
     }
 
+    /// The step that has just begun, as the one at `position` among several that the next pass makes at once.
+    pub fn step_at(&self, position: usize) -> Step {
+        Step { number: Some(self.attempt.steps.len() + position), ..self.step.clone() }
+    }
+
     /// Adds a line to what the present step says, from its next pass on.
     pub fn add_detail(&mut self, detail: String) {
         self.step.details.push(detail);

@@ -36,8 +36,9 @@ pub fn record(job: &mut Job<'_>, before: &Project) -> Result<(), Stop> {
             job.claim.moves.push((folder, relocation));
         }
     }
+    let project = job.project();
+    let mut ledgers = Vec::new();
     for (folder, relocations) in by_folder {
-        let project = job.project();
         let Some(node) = project.first_use(folder) else { continue };
         job.enter(node);
         let mut ledger = Ledger::of(node);
@@ -48,12 +49,20 @@ pub fn record(job: &mut Job<'_>, before: &Project) -> Result<(), Stop> {
         job.claim.moves.extend(ledger.unwritten.iter().map(|relocation| (folder, relocation.clone())));
         let (title, details) = ledger.describe(relocations.len());
         job.begin(title, details, None);
-        job.edit(|draft, step| {
-            ledger.write(draft, step);
-            Ok(())
-        })?;
+        ledgers.push((job.step_at(ledgers.len()), ledger));
     }
-    Ok(())
+    if ledgers.is_empty() {
+        return Ok(());
+    }
+    // One pass serves all folders, since each pass lays the whole project out anew.
+    job.edit(|draft, first| {
+        for (position, (step, ledger)) in ledgers.into_iter().enumerate() {
+            let id = if position == 0 { first } else { draft.step(step.clone()) };
+            *draft.step_mut(id) = step;
+            ledger.write(draft, id);
+        }
+        Ok(())
+    })
 }
 
 /// For moves that go into the states, which then need no old block any more. One that leads to what moves follows it,
@@ -134,7 +143,7 @@ pub fn append_removed(draft: &mut Draft<'_>, step: StepId, folder: FolderId, blo
 /// One folder's blocks, as they are to be.
 struct Ledger<'p> {
     node: Node<'p>,
-    routes: Moves<'p>,
+    routes: OnceCell<Moves<'p>>,
     /// Each block that is there, with what it is to say. `None` deletes it.
     old: Vec<(&'p Moved, Option<Relocation>)>,
     /// Without keys: every `from` that an old block has had, and the modules around it.
@@ -152,9 +161,8 @@ struct Ledger<'p> {
 impl<'p> Ledger<'p> {
     fn of(node: Node<'p>) -> Self {
         let old = node.module().history.moved.iter().map(|moved| (moved, Some(moved.relocation.clone()))).collect();
-        let routes = Moves::of(node.top());
         let starts = node.module().history.moved.iter().flat_map(|moved| around(&moved.relocation.from)).collect();
-        let (mentions, occupied, new, unwritten) = Default::default();
+        let (routes, mentions, occupied, new, unwritten) = Default::default();
         let mut ledger = Self { node, routes, old, starts, mentions, occupied, new, unwritten, trusts_states: false };
         for position in 0..ledger.old.len() {
             ledger.note_ends(position);
@@ -190,7 +198,8 @@ impl<'p> Ledger<'p> {
             return Ok(());
         };
         let module = self.node.instance();
-        if self.routes.landing(&relocation.to.inside(&module)) == relocation.from.inside(&module) {
+        let routes = self.routes.get_or_init(|| Moves::of(self.node.top()));
+        if routes.landing(&relocation.to.inside(&module)) == relocation.from.inside(&module) {
             self.move_back(position, &departure, relocation);
             return Ok(());
         }

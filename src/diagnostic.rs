@@ -124,6 +124,7 @@ codes! {
         LegacySyntax = "legacy-syntax",
         Deprecated = "deprecated",
         ProviderUpdates = "provider-updates",
+        NotInCatalogue = "not-in-catalogue",
     }
     Note {
         NotCompared = "not-compared",

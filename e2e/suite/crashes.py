@@ -15,16 +15,16 @@ def serials(tree: Tree) -> dict[str, int]:
 
 
 class Crashes:
-    """The crashes of one command, `apply` or `undo`, from the repository as it is now."""
+    """The crashes of one command, from the repository as it is now. It is `change`, or the `undo` of that."""
 
-    def __init__(self, box: Sandbox, fault: str, command: str) -> None:
-        self.box, self.fault, self.command = box, fault, command
+    def __init__(self, box: Sandbox, fault: str, command: str, change: str) -> None:
+        self.box, self.fault, self.command, self.change = box, fault, command, change
         self.restore = box.checkpoint()
         self.start = box.tree()
         self.writes = [call for call in syscalls.record(box, command) if call.is_write]
         self.goal = box.tree()
         require(differences(self.start, self.goal), f"{command} changed nothing")
-        self.migrated = self.goal if command == "apply" else self.start
+        self.migrated = self.goal if command == change else self.start
 
     def survive_all(self) -> None:
         hits = 0
@@ -55,7 +55,7 @@ class Crashes:
         code = box.call(box.tool, "plan")
         require(code in (0, 1, 3), f"plan then exited {code}")
         require(box.tree() == crashed, "plan then wrote something")
-        self.recover("apply")
+        self.recover(self.change)
         restore_crashed()
         self.recover("undo")
         return struck
@@ -63,12 +63,12 @@ class Crashes:
     def recover(self, command: str) -> None:
         code = self.box.call(self.box.tool, command)
         # There may be nothing left to undo.
-        require(code in ((0,) if command == "apply" else (0, 1)), f"the next {command} exited {code}")
+        require(code in ((0,) if command == self.change else (0, 1)), f"the next {command} exited {code}")
         tree = self.box.tree()
         to_start, to_goal = (differences(without_serials(tree), without_serials(t)) for t in (self.start, self.goal))
         require(not to_start or not to_goal, f"after the next {command}, {to_start} changed and {to_goal} are not done")
-        require(command != "apply" or self.is_at(self.migrated), "the next apply exited 0 with its work not done")
         stale = [str(path) for path in self.box.top.rglob(".*.lock.info")]
         require(not stale or self.fault != "kill", f"after the next {command}, {stale} stay")
+        require(command == "undo" or self.is_at(self.migrated), f"the next {command} exited 0 with its work not done")
         now = serials(tree)
         require(all(now[name] >= serial for name, serial in serials(self.start).items()), "a serial fell")

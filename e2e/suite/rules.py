@@ -21,18 +21,23 @@ from .sandbox import LAB, MOCK, Sandbox
 PROJECT = Path(__file__).parents[2]
 EXAMPLES = PROJECT / "migrations/upgrade/rules"
 
-# By the provider and the major version that an example's constraint names. The last is for an example with none.
+# An example gets the first version that its constraint admits, and the last if it has none.
 VERSIONS = {
-    "aws": {4: "4.67.0", 5: "5.31.0", 6: "6.46.0"},
-    "azurerm": {3: "3.62.1", 4: "4.74.0"},
-    "helm": {2: "2.17.0", 3: "3.1.2"},
-    "kubernetes": {2: "2.38.0", 3: "3.1.0"},
-    "null": {3: "3.2.4"},
-    "template": {2: "2.2.0"},
+    "aws": ["4.67.0", "5.31.0", "5.100.0", "6.46.0"],
+    "azurerm": ["3.62.1", "4.74.0"],
+    "helm": ["2.17.0", "3.1.2"],
+    "kubernetes": ["2.38.0", "3.1.0"],
+    "null": ["3.2.4"],
+    "template": ["2.2.0"],
 }
 
+ON_A_CLUSTER = ("helm", "kubernetes")
+
 # aws 4 reads no endpoint from the environment, and aws 5.31 only some.
-SERVICES = ["cloudwatchlogs", "ec2", "elbv2", "events", "iam", "rds", "s3", "sts"]
+SERVICES = [
+    *("autoscaling", "batch", "cloudformation", "cloudwatchlogs", "configservice", "ec2", "elasticache", "elbv2"),
+    *("events", "firehose", "iam", "rds", "s3", "sts"),
+]
 
 
 @dataclass(frozen=True)
@@ -40,27 +45,34 @@ class Rule:
     name: str
     provider: str
     is_deployed: bool
+    # It warns that the next plan is not empty.
+    has_a_warning: bool
 
     def version(self, side: str) -> str:
-        found = re.search(r'version *= "\D*(\d+)', (EXAMPLES / self.name / side / "main.tf").read_text())
+        found = re.search(r'version *= "\D*([\d.]+)', (EXAMPLES / self.name / side / "main.tf").read_text())
         versions = VERSIONS[self.provider]
-        return versions[int(found[1]) if found else max(versions)]
+        return next(it for it in versions if numbers(it) >= numbers(found[1])) if found else versions[-1]
 
     def packages(self) -> set[str]:
         providers = {f"terraform-provider-{self.provider}={self.version(side)}" for side in ("before", "after")}
-        return providers | (set(servers.KUBERNETES_PACKAGES) if self.provider == "kubernetes" else set())
+        return providers | (set(servers.KUBERNETES_PACKAGES) if self.provider in ON_A_CLUSTER else set())
+
+
+def numbers(version: str) -> list[int]:
+    return [int(number) for number in version.split(".")]
 
 
 def all_rules() -> Iterator[Rule]:
     for file in sorted((PROJECT / "src/catalogue/rules").glob("*.toml")):
         for rule in tomllib.loads(file.read_text())["rule"]:
-            yield Rule(rule["id"], file.stem, rule["tested"] == "deployed")
+            yield Rule(rule["id"], file.stem, rule["tested"] == "deployed", "warning" in rule)
 
 
 class Trial(Sandbox):
     def environment(self) -> dict[str, str]:
         cluster = {"KUBE_HOST": servers.KUBERNETES, "KUBE_TOKEN": servers.KUBERNETES_TOKEN, "KUBE_INSECURE": "true"}
-        return super().environment() | cluster | {"TFMIGRATE_REHEARSE": "never"}
+        # aws 6 reads a bucket's tags from a host whose name starts with the account.
+        return super().environment() | cluster | {"HTTP_PROXY": MOCK, "TFMIGRATE_REHEARSE": "never"}
 
     def install(self, provider: str, version: str) -> None:
         """Has `init` find this version alone."""
@@ -78,7 +90,7 @@ class Trial(Sandbox):
     def aimed_at_the_mock(self) -> Iterator[None]:
         text = (self.top / "main.tf").read_text()
         override = self.top / "mock_override.tf"
-        if 'provider "aws"' in text:
+        if 'provider "aws"' in text and "endpoints {" not in text:
             endpoints = "".join(f'{service} = "{MOCK}"\n' for service in SERVICES)
             style = "" if "path_style" in text else "s3_use_path_style = true\n"
             aliases = ["", *re.findall(r'alias *= ".*"\n', text)]
@@ -90,14 +102,24 @@ class Trial(Sandbox):
         finally:
             override.unlink(missing_ok=True)
 
-    def require_no_change(self) -> None:
+    def require_only(self, *actions: str) -> None:
         self.must(self.engine_path, "plan", "-out=../plan")
         planned = self.output
         self.must(self.engine_path, "show", "-json", "../plan")
         plan = json.loads(self.output)
         changes = [it["change"] for it in plan.get("resource_changes", [])] + [*plan.get("output_changes", {}).values()]
         self.output = planned
-        require(changes and all(it["actions"] == ["no-op"] for it in changes), "the new provider plans a change")
+        require(changes and all({*it["actions"]} <= {*actions} for it in changes), "the new provider plans a change")
+
+    def require_one_apply(self) -> None:
+        """The apply must destroy nothing, leave the output `values` as it is, and leave nothing more to do."""
+        self.must(self.engine_path, "output", "values")
+        values = self.output
+        self.require_only("no-op", "update", "create")
+        self.must(self.engine_path, "apply", "../plan")
+        self.must(self.engine_path, "output", "values")
+        require(self.output == values, f"the values were {values}")
+        self.require_only("no-op")
 
 
 def file_size(path: Path) -> int:
@@ -119,8 +141,10 @@ def check(rule: Rule, trial: Trial, keeps_states: bool) -> None:
     trial.must(trial.engine_path, "fmt", "-check", "-recursive")
     trial.install(rule.provider, rule.version("after"))
     with trial.aimed_at_the_mock():
-        if rule.is_deployed:
-            trial.require_no_change()
+        if rule.has_a_warning:
+            trial.require_one_apply()
+        elif rule.is_deployed:
+            trial.require_only("no-op")
         else:
             trial.must(trial.engine_path, "validate")
 
@@ -156,8 +180,8 @@ def main() -> int:
         return 0
     with ExitStack() as stack, ThreadPoolExecutor(2) as pool:
         logs = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        for provider, server in (("aws", servers.moto), ("kubernetes", servers.kubernetes)):
-            if any(rule.provider == provider and rule.is_deployed for rule in rules):
+        for providers, server in ((("aws",), servers.moto), (ON_A_CLUSTER, servers.kubernetes)):
+            if any(rule.provider in providers and rule.is_deployed for rule in rules):
                 stack.enter_context(server(logs))
         results = list(pool.map(lambda rule: passes(rule, str(args.tfmigrate.absolute()), args.keep_states), rules))
     print(f"{sum(results)} passed, {results.count(False)} failed")

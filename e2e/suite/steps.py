@@ -191,8 +191,8 @@ class Steps:
     def do_finish(self, codes: str) -> None:
         self.expect(codes, self.box.finish(self.started()))
 
-    def do_survives(self, fault: str, command: str) -> None:
-        Crashes(self.box, fault, command).survive_all()
+    def do_survives(self, fault: str, command: str, undone: str = "apply") -> None:
+        Crashes(self.box, fault, command, undone if command == "undo" else command).survive_all()
 
     def do_resumes(self, fault: str, *args: str) -> None:
         interruptions.resume_after_each(self.box, fault, args)

@@ -3,6 +3,7 @@
 //! The tables hold schemas, and what real providers planned for sample changes; `catalogue/` at the top of the
 //! repository makes them. The overlay is written. An answer of `None` means "not known", and is never to be taken as safe.
 
+pub mod breaks;
 mod effect;
 mod known_type;
 mod overlay;

@@ -16,7 +16,7 @@ use rayon::prelude::*;
 use super::versions::Versions;
 use crate::addr::{Address, ResourceAddr};
 use crate::catalogue::rules::Rule;
-use crate::config::Module;
+use crate::config::{ConfigFile, Format, Module, Resource};
 use crate::model::{Node, Project};
 use crate::rewrite::in_state::MOVED_FROM;
 use crate::syntax;
@@ -66,19 +66,16 @@ fn added<'p, 'o>(module: &'p Module, old: impl FnOnce() -> Option<&'o Module>) -
 /// Each is a folder, relative to the module's, and an address in it.
 fn origins(module: &Module) -> Vec<(&str, Address)> {
     let mut found = Vec::new();
-    let mut names_a_rule = false;
     for file in module.files().filter(|file| file.mentions(MOVED_FROM)) {
         for words in comments(&file.source.text) {
             // An instance's key can have a space in it, and so can the path of another root.
             match words.strip_prefix(". ").map(|address| (".", address)).or(words.rsplit_once(' ')) {
-                Some(("rule", _)) => names_a_rule = true,
+                Some(("rule", _)) | None => {}
                 Some((dir, address)) => found.extend(address.trim().parse().ok().map(|address| (dir, address))),
-                None => {}
             }
         }
-    }
-    if names_a_rule {
-        found.extend(retyped(module).map(|old| (".", Address::of_resource(Default::default(), old, None))));
+        let old_addresses = file.resources.iter().filter_map(|resource| retyped(file, resource));
+        found.extend(old_addresses.map(|old| (".", Address::of_resource(Default::default(), old, None))));
     }
     found
 }
@@ -88,14 +85,19 @@ fn comments(text: &str) -> impl Iterator<Item = &str> {
     text.lines().filter_map(|line| Some(line.strip_prefix(MOVED_FROM)?.trim()))
 }
 
-/// The old address of each resource whose comment names a rule.
-fn retyped(module: &Module) -> impl Iterator<Item = ResourceAddr> {
-    module.resources().filter_map(|(file, resource)| {
-        let start = syntax::with_comments(&file.source, resource.span).start();
-        let above = &file.source.text[start..resource.span.start()];
-        let rules = comments(above).filter_map(|words| Rule::find(words.strip_prefix("rule ")?));
-        let mut changes = rules.flat_map(|rule| &rule.resources);
-        let (kind, _) = changes.find(|(_, change)| change.becomes.as_deref() == Some(&resource.addr.kind))?;
-        Some(ResourceAddr { kind: kind.as_str().into(), ..resource.addr.clone() })
-    })
+/// The old address of a resource whose comment names a rule. In JSON the comment is inside the block.
+fn retyped(file: &ConfigFile, resource: &Resource) -> Option<ResourceAddr> {
+    let text = match file.format {
+        Format::Hcl => {
+            &file.source.text[syntax::with_comments(&file.source, resource.span).start()..resource.span.start()]
+        }
+        Format::Json => &file.source[resource.span],
+    };
+    let ids = text
+        .split(MOVED_FROM)
+        .skip(1)
+        .filter_map(|rest| rest.strip_prefix(" rule ")?.split(['"', '\r', '\n', ' ']).next());
+    let mut changes = ids.filter_map(Rule::find).flat_map(|rule| &rule.resources);
+    let (kind, _) = changes.find(|(_, change)| change.becomes.as_deref() == Some(&resource.addr.kind))?;
+    Some(ResourceAddr { kind: kind.as_str().into(), ..resource.addr.clone() })
 }

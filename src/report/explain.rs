@@ -147,6 +147,10 @@ fn facts_of(rule: &Rule) -> Vec<String> {
     facts.extend(rule.optional.then(|| "It is optional: it runs only when `--rule` names it.".to_owned()));
     facts.extend(rule.warning.clone());
     facts.push(match rule.tested {
+        Tested::Deployed if rule.warning.is_some() => {
+            "Its example is deployed with the real provider. After the upgrade, one apply destroys nothing and leaves no change to plan."
+                .into()
+        }
         Tested::Deployed => {
             "Its example is deployed with the real provider, and no change is planned after the upgrade.".into()
         }

@@ -36,6 +36,7 @@ mod newest_engines;
 mod promises;
 mod proof;
 mod protection;
+mod provider_leftovers;
 mod provider_upgrades;
 mod prune_applied;
 mod prune_named;

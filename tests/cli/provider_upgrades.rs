@@ -14,11 +14,11 @@ fn example(id: &str) -> Repo {
     repo
 }
 
-fn requiring(provider: &str, constraint: &str) -> String {
+pub fn requiring(provider: &str, constraint: &str) -> String {
     format!("terraform {{\n  required_providers {{\n    {provider} = {{ version = \"{constraint}\" }}\n  }}\n}}\n")
 }
 
-fn on_aws(constraint: &str, archive: &str) -> Repo {
+pub fn on_aws(constraint: &str, archive: &str) -> Repo {
     Repo::new(&format!("-- versions.tf --\n{}\n{archive}", requiring("aws", constraint)))
 }
 
@@ -53,6 +53,45 @@ fn a_type_changes_in_the_state_and_check_then_finds_nothing() {
     repo.run("check --base HEAD").exits(0);
     repo.write("main.tf", repo.read("main.tf").replace("# tfmigrate:moved-from rule aws-s3-object\n", ""));
     repo.run("check --base HEAD --strict").exits(3);
+}
+
+#[test]
+fn a_type_changes_in_a_json_file_beside_blocks_that_keep_theirs() {
+    let repo = example("aws-s3-object");
+    let main = repo.read("main.tf");
+    let start = main.find("resource \"aws_s3_bucket_object\" \"index\"").unwrap();
+    let end = start + main[start..].find("\n}\n").unwrap() + 3;
+    repo.write("main.tf", [&main[..start], &main[end..]].concat());
+    let json = r#"{
+  "resource": {
+    "aws_s3_bucket_object": {
+      "index": { "//": "The home page", "bucket": "site", "key": "index.html" },
+      "copy": { "bucket": "site", "key": "${aws_s3_bucket_object.index.key}.bak" },
+      "hashed": { "bucket": "site", "key": "hashed" }
+    },
+    "aws_s3_object": { "robots": { "bucket": "site", "key": "${sha1(jsonencode(aws_s3_bucket_object.hashed))}" } }
+  }
+}"#;
+    repo.write("pages.tf.json", json);
+    repo.write(".gitignore", "*.tfstate\n");
+    repo.commit();
+    repo.run("upgrade").exits(3).says("cannot change aws_s3_bucket_object.hashed").says("1 blocker needs");
+    let json: serde_json::Value = serde_json::from_str(&repo.read("pages.tf.json")).unwrap();
+    let [old, new] = ["aws_s3_bucket_object", "aws_s3_object"].map(|kind| json["resource"][kind].as_object().unwrap());
+    assert_eq!((old.len(), new.len()), (1, 3));
+    assert_eq!(new["copy"]["key"], "${aws_s3_object.index.key}.bak");
+    repo.has("pages.tf.json", "The home page").lacks("terraform.tfstate", "aws_s3_bucket_object");
+    fs::remove_file(repo.path("terraform.tfstate")).unwrap();
+    repo.run("check --base HEAD --strict").exits(0);
+}
+
+#[test]
+fn a_dropped_argument_leaves_its_comments() {
+    let code = "resource \"aws_vpc\" \"a\" {\n  # Networking\n  enable_classiclink = false\n  \
+                enable_classiclink_dns_support = false # See the audit.\n  cidr_block = \"10.0.0.0/16\"\n}\n";
+    let repo = on_aws("~> 4.0", &format!("-- main.tf --\n{code}"));
+    repo.run("upgrade --provider aws=5").exits(0);
+    repo.has("main.tf", "{\n  # Networking\n  # See the audit.\n  cidr_block = ");
 }
 
 #[test]
@@ -226,7 +265,7 @@ fn whatever_the_new_schema_refuses_is_listed() {
             "resource \"aws_elasticache_replication_group\" \"a\" {\n  replication_group_id = \"a\"\n}",
             "description of aws_elasticache_replication_group is required",
         ),
-        ("provider \"aws\" {\n  endpoints {\n    opsworks = \"a\"\n  }\n}", "endpoints.opsworks of the aws provider"),
+        ("provider \"aws\" {\n  endpoints {\n    iotevents = \"a\"\n  }\n}", "endpoints.iotevents of the aws provider"),
         ("module \"a\" {\n  source = \"acme/a/aws\"\n}", "module.a was not read"),
         ("resource \"aws_eip\" \"a\" {\n  vpc = true\n  domain = \"vpc\"\n}", "it sets domain too"),
     ] {
@@ -264,6 +303,11 @@ fn a_template_that_a_function_would_render_otherwise_stays() {
     let secret = "variable \"s\" {\n  sensitive = true\n}\n";
     for (code, reason) in [
         (data("template = \"$${a}\""), "not the text of one file"),
+        (data("template = file(\"a\")\nvars = { \"a.b\" = 1 }"), "no variable called \"a.b\""),
+        (
+            data("template = file(\"a\")\nvars = merge(local.a, {})") + "locals {\n  a = { \"1st\" = 1 }\n}",
+            "no variable called \"1st\"",
+        ),
         (data("template = file(\"a\")\ndepends_on = []"), "no such argument"),
         (data("template = file(\"a\")\nvars = { a = var.s }") + secret, "sensitive"),
         (
@@ -311,6 +355,15 @@ resource "terraform_data" "a" {
     repo.run("upgrade").exits(0);
     repo.has("main.tf", "host_rendered = { for key, value in var.hosts : key => templatefile(\"host.tpl\"");
     repo.has("main.tf", "first = local.host_rendered[\"a\"] }").has("main.tf", "input = local.all\n");
+}
+
+#[test]
+fn null_resources_of_several_modules_each_get_a_moved_block() {
+    let call = |name: &str| format!("module \"{name}\" {{\n  source = \"./{name}\"\n}}\n");
+    let module = |name: &str| format!("-- {name}/main.tf --\nresource \"null_resource\" \"{name}\" {{}}\n");
+    let repo = Repo::new(&format!("-- main.tf --\n{}{}{}{}", call("a"), call("b"), module("a"), module("b")));
+    repo.run("upgrade --rule null-resource").exits(0).says("2. Record 1 move").says("3. Record 1 move");
+    repo.has("a/moved.tf", "terraform_data.a").has("b/moved.tf", "terraform_data.b");
 }
 
 #[test]

@@ -1,9 +1,11 @@
 //! Renames an argument, rewrites its value, or drops it. Entries of `ignore_changes` follow.
 
+use std::sync::Arc;
+
 use super::rule::{Obstacle, Subject};
 use super::values::{self, Texts};
 use crate::catalogue::rules::{Argument, Change};
-use crate::config::{Declared, Format, Merged};
+use crate::config::{ConfigFile, Declared, Format, Merged};
 use crate::edit::Edit;
 use crate::model::Node;
 use crate::refactor::mv::rename::respell;
@@ -38,7 +40,7 @@ pub fn ignored_entries(body: &Body) -> Vec<&Expr> {
 }
 
 /// The names in an entry of `ignore_changes`, each with the text up to it. Older files quote the whole entry.
-pub fn names_of_entry(entry: &Expr) -> Vec<(String, Span)> {
+fn names_of_entry(entry: &Expr) -> Vec<(String, Span)> {
     let parsed = entry.as_str().and_then(syntax::parse_expression);
     let Some((root, steps)) = parsed.as_ref().unwrap_or(entry).as_reference() else { return Vec::new() };
     let start = entry.span.start();
@@ -101,20 +103,37 @@ pub fn edit(draft: &mut Draft<'_>, step: StepId, node: Node<'_>, subjects: &[Sub
     for subject in subjects {
         let Some(block) = subject.block_in(node) else { continue };
         for part in block.parts() {
-            let mut dropped = std::collections::BTreeSet::new();
+            let mut dropped = Vec::new();
             for argument in &subject.change.arguments {
-                for (body, attribute) in written(part, argument) {
+                for (_, attribute) in written(part, argument) {
                     match edits(part, attribute, argument, &facts, block.parts().len() > 1) {
                         Some(edits) => draft.edit(step, &part.file, edits),
-                        None if std::ptr::eq(body, &part.body) => _ = dropped.insert(&attribute.name),
-                        None => draft.remove_item(step, &part.file, attribute.span()),
+                        None => dropped.push(attribute.span()),
                     }
                 }
             }
-            if !dropped.is_empty() {
-                draft.remove_arguments(step, &part.file, part, &dropped);
-            }
+            drop_arguments(draft, step, &part.file, dropped);
             edit_ignored(draft, step, part, subject.change);
+        }
+    }
+}
+
+/// Their comments stay, since nothing shows that a comment is about that one argument alone.
+fn drop_arguments(draft: &mut Draft<'_>, step: StepId, file: &Arc<ConfigFile>, mut spans: Vec<Span>) {
+    if file.format == Format::Json {
+        return spans.into_iter().for_each(|span| draft.remove_item(step, file, span));
+    }
+    let source = &file.source;
+    spans.sort();
+    // Neighbours go as one, so that no blank line is left over between them.
+    for run in spans.chunk_by(|a, b| source.text[a.end()..b.start()].trim().is_empty()) {
+        let span = run[0].to(run[run.len() - 1]);
+        let comment = source.text[span.end()..syntax::comment_after(source, span.end())].trim_start();
+        if comment.is_empty() {
+            draft.remove_item(step, file, span);
+        } else {
+            let end = syntax::comment_after(source, span.end()) - comment.len();
+            draft.edit(step, file, [Edit::delete(Span::new(span.start(), end))]);
         }
     }
 }

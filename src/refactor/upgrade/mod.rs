@@ -17,6 +17,7 @@ mod states;
 mod template;
 mod values;
 
+use self::reads::Rewritten;
 pub use self::scope::Raise;
 use self::scope::Scope;
 use self::states::StateEdits;
@@ -54,15 +55,16 @@ impl Operation for Request {
         job.claim.provider_upgrade = Some(Default::default());
         constraints::raise(job, &scope)?;
         let mut states = StateEdits::default();
+        let mut rewritten = Rewritten::default();
         for rule in Rule::all() {
             match &rule.region {
                 Some(argument) if self.runs(rule) => region::run(job, &scope, (rule, argument), &mut states)?,
                 Some(_) => {}
-                None => rule::run(job, &scope, rule, &mut states)?,
+                None => rule::run(job, &scope, rule, &mut states, &mut rewritten)?,
             }
         }
         states.write(job, &before)?;
-        let left = leftovers::find(&job.project(), &scope);
+        let left = leftovers::find(&job.project(), &scope, &rewritten);
         job.messages.extend(left);
         Ok(())
     }

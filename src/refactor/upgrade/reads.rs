@@ -1,15 +1,16 @@
 //! The references that read an attribute of a resource, and their edits.
 
-use std::collections::BTreeMap;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::indirect;
+use super::indirect::Flows;
 use super::rule::{Obstacle, Subject};
 use crate::config::{ConfigFile, Merged, Repetition};
 use crate::edit::Edit;
 use crate::eval::upgrade::changed_read;
 use crate::model::references::{self, selecting_position};
-use crate::model::{Node, Role, Symbol, Use};
+use crate::model::{FolderId, Node, Role, Symbol, Use};
 use crate::refactor::mv::rename::respell;
 use crate::rewrite::draft::{Draft, StepId};
 use crate::source::Location;
@@ -43,6 +44,12 @@ impl<'p> Read<'p> {
         })
     }
 
+    /// The attribute's name, if nothing is selected from it.
+    fn whole_attribute(&self) -> Option<&'p str> {
+        let [only] = self.steps else { return None };
+        only.name()
+    }
+
     /// In the block's own provisioners and conditions.
     pub fn of_self(block: &'p Merged) -> Vec<Self> {
         let mut found = Vec::new();
@@ -65,6 +72,7 @@ impl<'p> Read<'p> {
 pub struct Reads<'p> {
     node: Node<'p>,
     uses: BTreeMap<Symbol, Vec<Use<'p>>>,
+    flows: RefCell<Flows<'p>>,
 }
 
 impl<'p> Reads<'p> {
@@ -79,7 +87,7 @@ impl<'p> Reads<'p> {
                 of_symbol.push(found);
             }
         }
-        Self { node, uses }
+        Self { node, uses, flows: RefCell::default() }
     }
 
     pub fn uses_of(&self, subject: &Subject) -> &[Use<'p>] {
@@ -96,7 +104,8 @@ impl<'p> Reads<'p> {
         changed.map(|read| read.file.at(read.expr.span)).collect()
     }
 
-    pub fn obstacle(&self, node: Node<'_>, subject: &Subject) -> Option<Obstacle> {
+    pub fn obstacle(&self, subject: &Subject) -> Option<Obstacle> {
+        let node = self.node;
         for read in self.all(subject) {
             let at = read.file.at(read.expr.span);
             match changed_read(subject.change, read.steps) {
@@ -113,12 +122,34 @@ impl<'p> Reads<'p> {
         subject.change.becomes.as_ref()?;
         let Symbol::Resource(addr) = &subject.symbol else { return None };
         let old_type = node.known_type(addr).provider().in_any_version().known_type(addr.mode, &addr.kind);
-        if let Some(at) = indirect::taken_whole(node, self.uses_of(subject), old_type).into_iter().next() {
+        let (carriers, mut flows) = (Flows::whole(node, self.uses_of(subject)), self.flows.borrow_mut());
+        if let Some(at) = flows.taken_whole(node, &carriers, old_type).into_iter().next() {
             return Some((at, "this may take all its attributes, and the new type has others".into()));
         }
-        let names: Vec<&str> = subject.change.renamed_attributes().map(|(from, _)| from).collect();
-        let at = indirect::reads(node, self.uses_of(subject), &names).into_iter().next()?;
+        let names = subject.change.renamed_attributes().map(|(from, _)| from.to_owned()).collect();
+        let at = flows.reads(node, &carriers, &names).into_iter().next()?;
         Some((at, "this may read it through another value".into()))
+    }
+}
+
+/// The attributes that were a list of one object, and whose reads as a whole all come from a rule's dropping `[0]`.
+/// Any other read of the whole still expects the list.
+#[derive(Default)]
+pub struct Rewritten(BTreeSet<(FolderId, Symbol, &'static str)>);
+
+impl Rewritten {
+    /// Before the edits are made.
+    pub fn record(&mut self, reads: &Reads<'_>, subject: &Subject) {
+        for attribute in subject.change.attributes.iter().filter(|it| it.single) {
+            if !reads.all(subject).iter().any(|read| read.whole_attribute() == Some(&attribute.from)) {
+                let name = attribute.to.as_ref().unwrap_or(&attribute.from);
+                self.0.insert((reads.node.folder_id(), subject.symbol.clone(), name));
+            }
+        }
+    }
+
+    pub fn has(&self, folder: FolderId, symbol: &Symbol, read: &Read<'_>) -> bool {
+        read.whole_attribute().is_some_and(|name| self.0.contains(&(folder, symbol.clone(), name)))
     }
 }
 

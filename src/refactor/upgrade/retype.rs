@@ -1,19 +1,20 @@
 //! Gives a resource or a data source another type. Its objects follow by a `moved` block, or in the states.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::reads::Reads;
 use super::rule::{Obstacle, Subject, Work};
 use super::states::StateEdits;
 use crate::addr::{Address, Mode, Relocation, ResourceAddr};
 use crate::catalogue::rules::Rule;
-use crate::config::{ConfigFile, Format};
-use crate::edit::Edit;
+use crate::config::{ConfigFile, Declared, Format};
+use crate::edit::{self, Edit};
 use crate::model::{FolderId, Moves, Node, Project, Role, RootId, Symbol};
 use crate::rewrite::draft::{Draft, StepId, hcl};
 use crate::rewrite::in_state::MOVED_FROM;
 use crate::rewrite::{Job, Stop, targets};
 use crate::source::Span;
+use crate::syntax::json_edit;
 
 /// Its old address and its new one.
 fn ends(subject: &Subject) -> Option<(&ResourceAddr, ResourceAddr)> {
@@ -25,20 +26,23 @@ pub fn needs_states(subject: &Subject) -> bool {
     !subject.change.moved && ends(subject).is_some_and(|(old, _)| old.mode == Mode::Managed)
 }
 
-pub fn obstacle(node: Node<'_>, subject: &Subject) -> Option<Obstacle> {
+/// The blocks that a module's `moved` blocks lead away from, each with such a `moved` block.
+pub type Departures<'p> = BTreeMap<Address, &'p Declared>;
+
+pub fn departures(node: Node<'_>) -> Departures<'_> {
+    node.module().history.moved.iter().map(|it| (it.relocation.from.without_keys(), &it.block)).collect()
+}
+
+pub fn obstacle(node: Node<'_>, subject: &Subject, departures: &Departures<'_>) -> Option<Obstacle> {
     let ((old, new), block) = ends(subject).zip(subject.block_in(node))?;
     if let Some(taken) = node.module().resource(&new) {
         return Some((taken.location(), format!("{new} is there already")));
     }
     let new_address = Address::of_resource(Default::default(), new.clone(), None);
-    let history = &node.module().history;
-    let mut departures = history.moved.iter().filter(|it| it.relocation.from.without_keys() == new_address);
-    let past = departures.next().map(|it| &it.block).or(history.removal_of(&new_address).map(|it| &it.block));
+    let removal = || node.module().history.removal_of(&new_address).map(|it| &it.block);
+    let past = departures.get(&new_address).copied().or_else(removal);
     if let Some(past) = past {
         return Some((past.location(), format!("this block is about an earlier {new}")));
-    }
-    if let Some(part) = block.parts().iter().find(|part| part.file.format == Format::Json) {
-        return Some((part.location(), "it is written in JSON".into()));
     }
     let is_moved_with_values =
         subject.change.moved && subject.change.arguments.iter().any(|it| block.value(&it.from).is_some());
@@ -73,6 +77,14 @@ pub fn run(job: &mut Job<'_>, rule: &Rule, work: &Work, states: &mut StateEdits)
         retyped.edit_moved_blocks(draft, step);
         Ok(())
     })?;
+    job.edit(|draft, step| {
+        for (folder, subjects) in work {
+            if let Some(node) = draft.project.first_use(*folder) {
+                subjects.iter().for_each(|subject| move_json_blocks(draft, step, node, subject, rule));
+            }
+        }
+        Ok(())
+    })?;
     retyped.edit_states(states);
     targets::follow_moves(job, &in_states)?;
     job.claim.trusts_states |= !in_states.is_empty();
@@ -87,11 +99,11 @@ fn edit_module(draft: &mut Draft<'_>, step: StepId, node: Node<'_>, subjects: &[
     let reads = Reads::of(node, subjects);
     for subject in subjects {
         let Some(((old, new), block)) = ends(subject).zip(subject.block_in(node)) else { continue };
-        for part in block.parts() {
+        for part in block.parts().iter().filter(|part| part.file.format == Format::Hcl) {
             draft.edit(step, &part.file, respelled(&part.file, part.header(), old, &new));
         }
-        if needs_states(subject) {
-            let base = block.base();
+        let base = block.base();
+        if needs_states(subject) && base.file.format == Format::Hcl {
             draft.edit(step, &base.file, hcl::add_comments(&base.file.source, base.span, &[mark(rule)]));
         }
         // An address in a `moved` block is history, and one in an `import` follows the moves.
@@ -99,6 +111,25 @@ fn edit_module(draft: &mut Draft<'_>, step: StepId, node: Node<'_>, subjects: &[
             draft.edit(step, found.file, respelled(found.file, found.span, old, &new));
         }
     }
+}
+
+/// In JSON, blocks share the key that names their type. So each moves to its new type's key, once its text is edited.
+fn move_json_blocks(draft: &mut Draft<'_>, step: StepId, node: Node<'_>, subject: &Subject, rule: &Rule) {
+    let Some(((_, new), block)) = ends(subject).zip(subject.block_in(node)) else { return };
+    for part in block.parts().iter().filter(|part| part.file.format == Format::Json) {
+        let mut body = part.file.source[part.braces].to_owned();
+        if needs_states(subject) && !part.is_override {
+            body = with_comment(&body, &mark(rule));
+        }
+        draft.remove_item(step, &part.file, part.span);
+        draft.set_json(step, &part.file, Span::default(), &[&part.kind, &new.kind, &new.name], body);
+    }
+}
+
+/// A second comment makes an array with the first.
+fn with_comment(body: &str, comment: &str) -> String {
+    let member = (Span::default(), vec!["//".to_owned()], serde_json::json!(comment).to_string());
+    edit::apply(body, &json_edit::change(body, &[], &[member])).unwrap_or_else(|_| body.to_owned())
 }
 
 /// It tells a later `check` that the block's objects have followed, though no `moved` block says so.
@@ -122,7 +153,7 @@ fn respelled(file: &ConfigFile, span: Span, old: &ResourceAddr, new: &ResourceAd
 /// The blocks whose objects change their type in the states. Those that `moved` blocks lead there do so too.
 struct Retyped<'p> {
     project: &'p Project,
-    blocks: std::collections::BTreeMap<(FolderId, &'p ResourceAddr), &'p ResourceAddr>,
+    blocks: BTreeMap<(FolderId, &'p ResourceAddr), &'p ResourceAddr>,
     roots: BTreeSet<RootId>,
 }
 

@@ -1,13 +1,14 @@
 //! Runs one rule: finds the blocks that it is about, sets aside those that it cannot change, and edits the rest.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
-use super::reads::Reads;
+use super::reads::{Reads, Rewritten};
 use super::scope::{Scope, Unsuited};
 use super::states::StateEdits;
 use super::{arguments, blocks, constraints, reads, retype, states, template};
 use crate::catalogue::rules::{Change, Rule};
-use crate::config::Merged;
+use crate::config::{ConfigFile, Merged};
 use crate::diagnostic::{Code, Diagnostic, first_lines};
 use crate::model::{FolderId, Node, Project, Symbol};
 use crate::rewrite::draft::{Draft, StepId};
@@ -34,14 +35,20 @@ pub type Work = Vec<(FolderId, Vec<Subject>)>;
 
 type Pass = fn(&mut Draft<'_>, StepId, Node<'_>, &[Subject]);
 
-pub fn run(job: &mut Job<'_>, scope: &Scope<'_>, rule: &'static Rule, states: &mut StateEdits) -> Result<(), Stop> {
+pub fn run(
+    job: &mut Job<'_>,
+    scope: &Scope<'_>,
+    rule: &'static Rule,
+    states: &mut StateEdits,
+    rewritten: &mut Rewritten,
+) -> Result<(), Stop> {
     if !scope.request.runs(rule) && !scope.request.needs(rule) {
         return Ok(());
     }
     let project = job.project();
     let mut work = Work::new();
     for node in scope.folders.iter().filter_map(|&folder| project.first_use(folder)) {
-        let subjects = choose(job, scope, rule, node);
+        let subjects = choose(job, scope, rule, node, rewritten);
         if !subjects.is_empty() {
             work.push((node.folder_id(), subjects));
         }
@@ -76,13 +83,20 @@ pub fn run(job: &mut Job<'_>, scope: &Scope<'_>, rule: &'static Rule, states: &m
 }
 
 /// The blocks of one module that the rule will change. The others that it is about get a message.
-fn choose(job: &mut Job<'_>, scope: &Scope<'_>, rule: &'static Rule, node: Node<'_>) -> Vec<Subject> {
+fn choose(
+    job: &mut Job<'_>,
+    scope: &Scope<'_>,
+    rule: &'static Rule,
+    node: Node<'_>,
+    rewritten: &mut Rewritten,
+) -> Vec<Subject> {
     let candidates = candidates(rule, node);
     if candidates.is_empty() || !node.module().errors.is_empty() {
         return Vec::new();
     }
     let reads = Reads::of(node, &candidates);
     let unsuited = scope.unsuited(rule, node.folder_id());
+    let obstacles = Obstacles::new(node, &reads);
     let mut chosen = Vec::new();
     for subject in candidates {
         let places = places(node, &subject, &reads);
@@ -97,21 +111,26 @@ fn choose(job: &mut Job<'_>, scope: &Scope<'_>, rule: &'static Rule, node: Node<
             None if node.is_downloaded() && !scope.request.needs(rule) => continue,
             None if node.is_downloaded() => Some((first.clone(), "its module is downloaded".to_owned())),
             None if !scope.request.runs(rule) => Some((first.clone(), "--skip names the rule".to_owned())),
-            None => obstacle(node, &subject, &reads, &places),
+            None => obstacles.first(&subject, &places),
         };
         match obstacle {
             Some((at, reason)) => job.messages.push(left_alone(rule, &subject.symbol, at, &reason)),
-            None => chosen.push(subject),
+            None => {
+                rewritten.record(&reads, &subject);
+                chosen.push(subject);
+            }
         }
     }
     if !chosen.iter().any(retype::needs_states) {
         return chosen;
     }
-    // Such a change is right only if it reaches every state.
-    let blockers = Vec::from_iter(scope.users(node.folder_id()).into_iter().filter_map(|top| states::unfit(top, rule)));
+    // Such a change is right only if it reaches every state of every module that has the block, also by a link.
+    let waiting = chosen.iter().filter(|subject| retype::needs_states(subject));
+    let also: Vec<Location> = waiting.filter_map(|subject| subject.symbol.location_in(node.module())).collect();
+    let folders = also.iter().flat_map(|at| node.project.sharers(&at.source)).copied().chain([node.folder_id()]);
+    let users = scope.roots_of(BTreeSet::from_iter(folders).into_iter());
+    let blockers = Vec::from_iter(users.into_iter().filter_map(|top| states::unfit(top, rule)));
     if !blockers.is_empty() {
-        let waiting = chosen.iter().filter(|subject| retype::needs_states(subject));
-        let also: Vec<Location> = waiting.filter_map(|subject| subject.symbol.location_in(node.module())).collect();
         job.messages.extend(blockers.into_iter().map(|blocker| Diagnostic { also: also.clone(), ..blocker }));
         chosen.retain(|subject| !retype::needs_states(subject));
     }
@@ -149,21 +168,39 @@ fn places(node: Node<'_>, subject: &Subject, reads: &Reads<'_>) -> Vec<Location>
     [arguments::places(block, subject.change), blocks::places(block, subject.change), reads.places(subject)].concat()
 }
 
-fn obstacle(node: Node<'_>, subject: &Subject, reads: &Reads<'_>, places: &[Location]) -> Option<Obstacle> {
-    let block = subject.block_in(node)?;
-    let uses = reads.uses_of(subject).iter().map(|found| found.location());
-    let is_whole = subject.change.becomes.is_some() || subject.change.template.is_some();
-    for at in places.iter().cloned().chain(uses.filter(|_| is_whole)) {
-        let file = node.module().files().find(|file| std::sync::Arc::ptr_eq(&file.source, &at.source));
-        if let Some(generator) = file.and_then(|file| file.generator) {
-            return Some((at, format!("{generator} writes this")));
-        }
+/// Finds what keeps a rule from the blocks of one module.
+struct Obstacles<'r, 'p> {
+    node: Node<'p>,
+    reads: &'r Reads<'p>,
+    /// The files that a program writes.
+    generated: BTreeMap<&'p Path, &'p ConfigFile>,
+    departures: retype::Departures<'p>,
+}
+
+impl<'r, 'p> Obstacles<'r, 'p> {
+    fn new(node: Node<'p>, reads: &'r Reads<'p>) -> Self {
+        let generated = node.module().files().filter(|file| file.generator.is_some());
+        let generated = generated.map(|file| (&*file.source.path, &**file)).collect();
+        Self { node, reads, generated, departures: retype::departures(node) }
     }
-    arguments::obstacle(block, subject.change)
-        .or_else(|| blocks::obstacle(block, subject.change))
-        .or_else(|| reads.obstacle(node, subject))
-        .or_else(|| retype::obstacle(node, subject))
-        .or_else(|| template::obstacle(node, subject, reads))
+
+    fn first(&self, subject: &Subject, places: &[Location]) -> Option<Obstacle> {
+        let block = subject.block_in(self.node)?;
+        let mut edited = places.to_vec();
+        if subject.change.becomes.is_some() || subject.change.template.is_some() {
+            edited.extend(self.reads.uses_of(subject).iter().map(|found| found.location()));
+        }
+        for at in edited {
+            if let Some(generator) = self.generated.get(&*at.source.path).and_then(|file| file.generator) {
+                return Some((at, format!("{generator} writes this")));
+            }
+        }
+        arguments::obstacle(block, subject.change)
+            .or_else(|| blocks::obstacle(block, subject.change))
+            .or_else(|| self.reads.obstacle(subject))
+            .or_else(|| retype::obstacle(self.node, subject, &self.departures))
+            .or_else(|| template::obstacle(self.node, subject, self.reads))
+    }
 }
 
 pub fn left_alone(rule: &Rule, what: impl std::fmt::Display, at: Location, reason: &str) -> Diagnostic {

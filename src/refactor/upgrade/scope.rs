@@ -82,7 +82,11 @@ impl<'a> Scope<'a> {
 
     /// The roots that an edit to `folder` reaches.
     pub fn users(&self, folder: FolderId) -> Vec<Node<'a>> {
-        let folders = sharers(self.before, folder).into_iter().chain([folder]);
+        self.roots_of(sharers(self.before, folder).into_iter().chain([folder]))
+    }
+
+    /// The roots that use any of `folders`.
+    pub fn roots_of(&self, folders: impl Iterator<Item = FolderId>) -> Vec<Node<'a>> {
         let roots: BTreeSet<RootId> = folders.flat_map(|it| self.before.instances(it)).map(|it| it.root_id).collect();
         roots.into_iter().map(|root| self.before.top(root)).collect()
     }

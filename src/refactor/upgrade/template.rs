@@ -10,7 +10,7 @@ use crate::model::{Node, Role, Symbol};
 use crate::rewrite::draft::{Draft, StepId, hcl};
 use crate::rewrite::expression::{self, Inference, Slot};
 use crate::rewrite::names::{Taken, first_free};
-use crate::syntax::Expr;
+use crate::syntax::{self, Expr, ExprKind};
 
 pub fn obstacle(node: Node<'_>, subject: &Subject, reads: &Reads<'_>) -> Option<Obstacle> {
     let (template, block) = subject.change.template.as_ref().zip(subject.block_in(node))?;
@@ -29,6 +29,11 @@ pub fn obstacle(node: Node<'_>, subject: &Subject, reads: &Reads<'_>) -> Option<
     if path(block, template).is_none() {
         return Some((block.location(), "its template is not the text of one file".into()));
     }
+    if let Some(variables) = block.value(&template.variables)
+        && let Some(key) = odd_key(node, variables.expr)
+    {
+        return Some((variables.location(), format!("templatefile takes no variable called {}", syntax::quote(key))));
+    }
     for found in reads.uses_of(subject) {
         let read = Read::of(found, block).filter(|read| read.steps[0].name() == Some(&template.result));
         let has_steps_in_splat = read.as_ref().is_some_and(|read| read.steps.len() > 1 && !read.is_plain_value);
@@ -38,6 +43,14 @@ pub fn obstacle(node: Node<'_>, subject: &Subject, reads: &Reads<'_>) -> Option<
     }
     values::may_be_sensitive(node, &subject.symbol, block).then(|| {
         (block.location(), "a variable of it may be sensitive, which the function would pass on to its result".into())
+    })
+}
+
+/// The provider ignores a variable that no template can name, and the function refuses it.
+fn odd_key<'e, 'p: 'e>(node: Node<'p>, variables: &'e Expr) -> Option<&'e str> {
+    values::parts_behind(node, variables).into_iter().find_map(|part| {
+        let ExprKind::Object(members) = &part.kind else { return None };
+        members.iter().filter_map(|member| member.key.as_str()).find(|key| !syntax::is_identifier(key))
     })
 }
 

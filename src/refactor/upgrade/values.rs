@@ -1,5 +1,6 @@
 //! The text of the values that rules write.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::catalogue::rules::OLD_VALUE;
@@ -7,10 +8,13 @@ use crate::config::{ConfigFile, Format, Merged, Type, Written};
 use crate::edit::{self, Edit};
 use crate::eval::upgrade::strings_template;
 use crate::eval::{Evaluator, Secrecy};
-use crate::model::{Node, Symbol};
+use crate::model::{Node, Symbol, references};
 use crate::rewrite::expression::{self, Expression, Inference, Slot, Usage};
 use crate::source::Span;
 use crate::syntax::{self, Expr, ExprKind};
+
+/// Functions whose result is one of their arguments, or is made of their elements.
+const HANDS_ON: &[&str] = &["coalesce", "compact", "concat", "merge", "tolist", "tomap", "toset", "tostring", "try"];
 
 /// Expressions of one file, some of whose references get other names.
 #[derive(Clone, Copy)]
@@ -106,6 +110,35 @@ pub fn renames<'e>(
     name: &str,
 ) -> Vec<Edit> {
     references.filter(|it| it.is(root, first)).map(|it| Edit::replace(it.prefix(1), name)).collect()
+}
+
+/// The expressions that may be the value or an element of it: the branches of a conditional, the elements of a tuple, the
+/// arguments of a call such as `merge`, and what a local or a variable stands for with any caller.
+pub fn parts_behind<'e, 'p: 'e>(node: Node<'p>, value: &'e Expr) -> Vec<&'e Expr> {
+    let mut found = Vec::new();
+    let mut seen = BTreeSet::new();
+    let mut waiting = vec![(node, value)];
+    while let Some((node, expr)) = waiting.pop() {
+        let expr = expr.unwrapped();
+        if !seen.insert(std::ptr::from_ref(expr)) {
+            continue;
+        }
+        match &expr.kind {
+            ExprKind::Conditional(parts) => waiting.extend(parts[1..].iter().map(|part| (node, part))),
+            ExprKind::Tuple(parts) => waiting.extend(parts.iter().map(|part| (node, part))),
+            ExprKind::Call(call) if HANDS_ON.contains(&call.name.as_str()) => {
+                waiting.extend(call.arguments.iter().map(|part| (node, part)));
+            }
+            _ if expr.as_reference().is_some_and(|(_, steps)| steps.len() == 1) => {
+                let Some(&reference) = expr.references().first() else { continue };
+                for instance in node.project.instances(node.folder_id()) {
+                    waiting.extend(references::definition(instance, reference).map(|(node, it)| (node, it.expr)));
+                }
+            }
+            _ => found.push(expr),
+        }
+    }
+    found
 }
 
 /// Whether any argument of the resource may be, for some caller.

@@ -1,6 +1,7 @@
 //! The edits for the aliases that go: first each resource gets its region, and then the aliases are taken out.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use super::aliases::Alias;
 use crate::addr::ProviderRef;
@@ -16,6 +17,11 @@ use crate::syntax::{Expr, quote};
 
 /// A provider configuration by one module's name for it.
 type Slot = (FolderId, ProviderRef);
+
+fn slots_of(folder: FolderId) -> Range<Slot> {
+    let first = |folder| (folder, ProviderRef::default_of(""));
+    first(folder)..first(FolderId(folder.0 + 1))
+}
 
 pub struct Plan {
     argument: &'static RegionArgument,
@@ -41,15 +47,18 @@ impl Plan {
                     .map(|(node, name)| (node.folder_id(), name.clone())),
             );
         }
+        let by_root: BTreeMap<_, _> =
+            going.iter().map(|it| ((it.top.root_id, it.provider.reference.clone()), it)).collect();
         let becomes_default = |binding: Binding<'_>| {
             let is_default =
                 binding.node().is_some_and(Node::is_root) && binding.reference().is_some_and(|it| it.is_default());
-            is_default || going.iter().any(|alias| alias.is(&binding))
+            let key = binding.node().map(|node| node.root_id).zip(binding.reference());
+            is_default || key.and_then(|key| by_root.get(&key)).is_some_and(|alias| alias.is(&binding))
         };
         // A module needs a variable if one that it calls does, so the innermost come first.
         for node in project.bottom_up().into_iter().filter_map(|folder| project.first_use(folder)) {
             let mut taken = None;
-            for slot @ (folder, name) in reached.iter().filter(|(folder, _)| *folder == node.folder_id()) {
+            for slot @ (folder, name) in reached.range(slots_of(node.folder_id())) {
                 let names = [name.clone(), ProviderRef::default_of(name.name.clone())];
                 let is_idle = |instance: Node<'_>| names.iter().all(|name| becomes_default(instance.resolve(name)));
                 if !name.is_default() && project.instances(*folder).all(is_idle) {
@@ -92,7 +101,7 @@ impl Plan {
     fn variables_of(&self, node: Node<'_>, call: &Call, child: Option<Node<'_>>) -> Vec<(ProviderRef, &str)> {
         let Some(child) = child else { return Vec::new() };
         let mut found = Vec::new();
-        for ((_, name), variable) in self.regions.iter().filter(|((folder, _), _)| *folder == child.folder_id()) {
+        for ((_, name), variable) in self.regions.range(slots_of(child.folder_id())) {
             let inherited = || {
                 let source = child.source_of(&name.name);
                 name.is_default()
@@ -108,7 +117,7 @@ impl Plan {
         let project = draft.project;
         for node in self.folders().filter_map(|folder| project.first_use(folder)) {
             let folder = node.folder_id();
-            for ((_, name), region) in self.regions.iter().filter(|((own, _), _)| *own == folder) {
+            for ((_, name), region) in self.regions.range(slots_of(folder)) {
                 let line = format!("{} = {region}", self.argument.name);
                 for block in self.lacking(node, name) {
                     draft.edit(

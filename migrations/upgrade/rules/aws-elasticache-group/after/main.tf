@@ -16,7 +16,7 @@ resource "aws_elasticache_replication_group" "sessions" {
 }
 
 data "aws_elasticache_replication_group" "shared" {
-  replication_group_id = "shared"
+  replication_group_id = aws_elasticache_replication_group.sessions.id
 }
 
 output "shared_clusters" {

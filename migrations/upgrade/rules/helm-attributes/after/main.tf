@@ -17,7 +17,7 @@ provider "helm" {
 
 variable "settings" {
   type    = map(string)
-  default = {}
+  default = { class = "public" }
 }
 
 resource "helm_release" "ingress" {
@@ -45,4 +45,8 @@ resource "helm_release" "ingress" {
 
 output "revision" {
   value = helm_release.ingress.metadata.revision
+}
+
+output "values" {
+  value = helm_release.ingress.metadata.values
 }

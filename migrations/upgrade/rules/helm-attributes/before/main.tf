@@ -17,7 +17,7 @@ provider "helm" {
 
 variable "settings" {
   type    = map(string)
-  default = {}
+  default = { class = "public" }
 }
 
 resource "helm_release" "ingress" {
@@ -47,4 +47,8 @@ resource "helm_release" "ingress" {
 
 output "revision" {
   value = helm_release.ingress.metadata[0].revision
+}
+
+output "values" {
+  value = helm_release.ingress.metadata[0].values
 }

@@ -1,0 +1,17 @@
+terraform {
+  required_providers {
+    aws = { source = "hashicorp/aws", version = "~> 5.0" }
+  }
+}
+
+provider "aws" {
+  region = "eu-west-1"
+}
+
+resource "aws_redshift_cluster" "reports" {
+  cluster_identifier      = "reports"
+  node_type               = "ra3.large"
+  encrypted               = true
+  publicly_accessible     = false
+  cluster_revision_number = "1"
+}

@@ -13,7 +13,8 @@ use crate::config::{Call, ConfigFile, ProviderUse, Repetition, Variable};
 use crate::eval::validation::{self, Doubt};
 use crate::eval::{Place, TooDeep};
 use crate::model::{FolderId, Node, Role, Statement, Symbol, Use, faults, references, test_providers};
-use crate::source::Location;
+use crate::source::{Location, Span};
+use crate::syntax::Block;
 
 /// What the engine would refuse in one folder, each with a place if it has one.
 type Faults = BTreeMap<String, Option<Location>>;
@@ -275,7 +276,9 @@ fn dangling(node: Node<'_>, found: &Use<'_>) -> Option<String> {
         return None;
     }
     if !found.symbol.is_declared_in(node.module()) {
-        return Some(format!("{} is not declared", found.symbol));
+        // There the engine lets it pass until the block has an element, so it is a lesser fault than elsewhere.
+        let place = if is_in_dynamic_block(found.block, found.span) { ", and a dynamic block reads it" } else { "" };
+        return Some(format!("{} is not declared{place}", found.symbol));
     }
     if found.role == Role::Target && found.symbol.address().is_some() {
         let address = crate::config::history::address(found.expr)?;
@@ -293,6 +296,11 @@ fn dangling(node: Node<'_>, found: &Use<'_>) -> Option<String> {
     }
     let output = found.output(call)?.name()?;
     (!child?.module().outputs.contains_key(output)).then(|| format!("module.{name} has no output {output}"))
+}
+
+fn is_in_dynamic_block(block: &Block, span: Span) -> bool {
+    let mut around = block.body.blocks.iter().filter(|nested| nested.span.contains(span));
+    around.any(|nested| nested.kind == "dynamic" || is_in_dynamic_block(nested, span))
 }
 
 /// Where the call of `child` does not fit its variables.

@@ -3,11 +3,14 @@
 //! has the engines confirm each.
 
 use crate::addr::{Flavor, Mode, Target};
-use crate::config::{Call, Type, functions, history};
+use crate::config::{Call, Module, Type, functions, history};
 use crate::eval::concrete::{self, NoValue};
 use crate::model::{Node, Referent, Symbol};
 use crate::source::Span;
-use crate::syntax::{self, Block, Expr, ExprKind, Reference, Step};
+use crate::syntax::{self, Block, Expr, ExprKind, Reference, Step, StepKind};
+
+/// How many locals and variables a reference is followed through.
+const MAX_DEPTH: usize = 64;
 
 pub(super) struct Rule {
     /// What is wrong, as it follows "Terraform would refuse the result:".
@@ -39,6 +42,7 @@ pub(super) const RULES: &[Rule] = &[
     Rule { fault: "an action is read outside an action_trigger", find: action_as_value },
     Rule { fault: "two import blocks have one target", find: second_import },
     Rule { fault: "a module has two required_providers blocks, or two backends", find: second_settings },
+    Rule { fault: "a reference selects what the type of a variable does not have", find: impossible_selection },
 ];
 
 pub(super) fn is_resource(block: &Block) -> bool {
@@ -152,7 +156,6 @@ fn late_source(node: Node<'_>, block: &Block) -> Option<Span> {
 
 /// Terraform wants `const` on each variable on the way, and OpenTofu takes any whose own value is known.
 fn is_known_at_init(node: Node<'_>, value: &Expr, depth: usize) -> bool {
-    const MAX_DEPTH: usize = 64;
     value.references().iter().all(|reference| match (reference.root, reference.name(0)) {
         _ if depth > MAX_DEPTH => false,
         ("path" | "terraform" | "tofu", _) => true,
@@ -226,6 +229,54 @@ fn unfit_default(node: Node<'_>, block: &Block) -> Option<Span> {
     let is_checked = kind != Type::Any && node.target().has_expressions();
     (is_checked && concrete::convert(&concrete::constant(default), &kind) == Err(NoValue::Error))
         .then_some(default.span)
+}
+
+/// The engine finds this by the types alone, even in a block that has no instance.
+fn impossible_selection(node: Node<'_>, block: &Block) -> Option<Span> {
+    let mut found = None;
+    block.arguments(&mut Vec::new(), &mut |_, value, bound| {
+        let mut waiting = vec![value];
+        while let Some(expr) = waiting.pop() {
+            let is_own = expr.as_reference().is_some_and(|(root, steps)| steps.len() > 1 && !bound.contains(&root));
+            if is_own && declared_type(node.module(), expr, 0).is_none() {
+                found.get_or_insert(expr.span);
+            }
+            let always_evaluated = match &expr.kind {
+                ExprKind::Call(call) if matches!(call.name.as_str(), "try" | "can") => 0,
+                ExprKind::Conditional(_) | ExprKind::Binary(..) => 1,
+                _ => usize::MAX,
+            };
+            let children = expr.children().into_iter().take(always_evaluated);
+            waiting.extend(children.filter(|(_, bound)| bound.is_empty()).map(|(child, _)| child));
+        }
+    });
+    found.filter(|_| node.target().has_expressions())
+}
+
+/// The type that the variables of `module` give to a reference. `None` if one of its steps cannot be taken.
+fn declared_type(module: &Module, expr: &Expr, depth: usize) -> Option<Type> {
+    let expr = expr.as_call("sensitive").and_then(<[Expr]>::first).unwrap_or(expr).unwrapped();
+    let (mut kind, steps) = match expr.as_reference().and_then(|(root, steps)| Referent::of(root, steps)) {
+        Some((Referent::Symbol(Symbol::Variable(name)), steps)) => {
+            (module.variable(&name).map_or(Type::Any, |variable| variable.kind()), steps)
+        }
+        Some((Referent::Symbol(Symbol::Local(name)), steps)) if depth < MAX_DEPTH => {
+            let kind = module.local(&name).and_then(|local| declared_type(module, local.expr, depth + 1));
+            (kind.unwrap_or(Type::Any), steps)
+        }
+        _ => return Some(Type::Any),
+    };
+    for step in steps {
+        kind = match (&kind, &step.kind) {
+            _ if step.is_splat() => return Some(Type::Any),
+            (Type::String | Type::Number | Type::Bool | Type::Set(_), _) | (Type::List(_), StepKind::Attribute(_)) => {
+                return None;
+            }
+            (Type::Object(_), _) if step.name().is_some_and(|name| kind.field(name).is_none()) => return None,
+            _ => kind.select(step.name()),
+        };
+    }
+    Some(kind)
 }
 
 /// The first call in `block` of a function that `is_wrong` picks by its name.

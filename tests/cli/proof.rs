@@ -353,3 +353,34 @@ fn an_output_of_a_call_with_enabled_can_be_renamed() {
     repo.run("mv -C m output.a output.b").exits(0);
     repo.has("main.tf", "module.m.b");
 }
+
+#[test]
+fn a_fault_that_the_engine_lets_pass_is_not_moved_to_where_it_fails() {
+    let dynamic = "dynamic \"rule\" {\nfor_each = []\ncontent { mode = var.undeclared }\n}";
+    let repo = Repo::new(&format!("-- main.tf --\nresource \"acme_queue\" \"a\" {{\n{dynamic}\n}}\n"));
+    repo.run("extract acme_queue.a --into module.m").exits(3).says("var.undeclared is not declared");
+    repo.run("mv acme_queue.a acme_queue.b").exits(0);
+
+    let root = "variable \"names\" { type = set(string) }";
+    let module = |input| {
+        format!("variable \"v\" {{}}\nresource \"terraform_data\" \"a\" {{\ncount = length(var.v)\ninput = {input}\n}}")
+    };
+    calling(root, "v = var.names", &module("var.v[count.index]")).run("inline module.m").exits(3).says("selects what");
+    inlined(root, "v = var.names", &module("try(var.v[count.index], null)"));
+}
+
+#[test]
+fn a_module_whose_default_has_no_one_type_is_not_called() {
+    let extract = |default: &str| {
+        let files = format!(
+            "-- main.tf --\nvariable \"x\" {{ type = list(any) }}\nresource \"terraform_data\" \"a\" {{ input = var.x }}\n\
+             -- m/main.tf --\nvariable \"v\" {{\ntype = list(any)\ndefault = {default}\n}}\n\
+             resource \"terraform_data\" \"a\" {{ input = var.v }}\n"
+        );
+        Repo::new(&files)
+    };
+    let command = "extract terraform_data.a --into module.m --source ./m";
+    extract("[3, false]").run(command).exits(3).says("a default does not fit");
+    extract("[\"a\", []]").run(command).exits(3).says("a default does not fit");
+    extract("[3, false, \"a\"]").run(command).exits(0);
+}

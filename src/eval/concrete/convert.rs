@@ -118,8 +118,15 @@ fn collection<'v>(
             let unified = converted.iter().map(|element| convert_part(element, &common)).collect::<Outcome<_>>()?;
             Ok((common, unified))
         }
+        None if have_no_common_type(&converted) => Err(NoValue::Error),
         None => Ok((Type::UNKNOWN, converted.iter().map(in_any_company).collect())),
     }
+}
+
+/// A number goes with a bool only beside a string, and none of the three goes with a collection.
+fn have_no_common_type(values: &[Value]) -> bool {
+    let kinds: Vec<Type> = values.iter().map(Value::kind).collect();
+    kinds.iter().all(|kind| kind.is_known() && *kind != Type::Any) && kinds.iter().any(Type::is_primitive)
 }
 
 fn object(members: &Members, fields: &[Field]) -> Outcome {

@@ -44,7 +44,7 @@ module "m" {
 "#;
 
 /// In the order of the rules. A `;` is a line break.
-const BROKEN: [&str; 22] = [
+const BROKEN: [&str; 23] = [
     r#"output "o" {; value = 1; precondition {; condition = 1 > 0; error_message = "x"; }; }"#,
     r#"variable "w" {; validation {; condition = var.v != ""; error_message = "x"; }; }"#,
     r#"resource "terraform_data" "b" {; count = 1; for_each = {}; }"#,
@@ -68,6 +68,7 @@ const BROKEN: [&str; 22] = [
     r#"output "o" { value = action.a_b.c }"#,
     r#"import {; to = terraform_data.a[0]; id = "x"; }; import {; to = terraform_data.a[0]; id = "y"; }"#,
     r#"terraform {; required_providers {}; required_providers {}; }"#,
+    r#"variable "w" { type = set(string) }; resource "terraform_data" "b" {; count = 0; input = var.w[0]; }"#,
 ];
 
 /// For the rules of `first_call`, in their order. These go into the module `m`, and after a `|` into its override file.

@@ -177,6 +177,11 @@ impl<'p> Node<'p> {
         has_such_a_name && module.backend().is_none()
     }
 
+    /// Whether it is a root that has no files, and no object in a state that was read.
+    pub fn has_nothing_yet(self) -> bool {
+        self.is_root() && self.module().entries.is_empty() && self.root().resources().next().is_none()
+    }
+
     pub fn is_downloaded(self) -> bool {
         self.slot().is_downloaded
     }

@@ -116,7 +116,8 @@ impl<'p> Comparison<'p> {
         let (was, is) = (old.node.module(), new.node.module());
         let declared = was.providers.iter().map(|provider| &provider.reference);
         let gained = is.providers.iter().map(|provider| &provider.reference);
-        let gained = gained.filter(|it| it.is_default() && was.provider(it).is_none() && !old.node.root().is_new);
+        let is_new = old.node.root().is_new || old.node.has_nothing_yet();
+        let gained = gained.filter(|it| it.is_default() && was.provider(it).is_none() && !is_new);
         for reference in declared.chain(gained).filter(|reference| !was.used.contains(reference)) {
             let renamed = self.claim.providers.new_name(old.node.folder_id(), reference);
             // In a removal, such a block is there for the modules that go.

@@ -1,8 +1,11 @@
 //! `prune --unused`: deletes the locals, variables, outputs and provider aliases that nothing uses, until none is left.
 
+use std::collections::BTreeSet;
+
 use super::operation::{Operation, Reach};
 use super::{lookup, mv, prune, prune_requirements};
 use crate::addr::{Mode, ProviderRef};
+use crate::config::Declared;
 use crate::diagnostic::{Code, Diagnostic, count, list};
 use crate::model::{Declarations, FolderId, Node, Project, Symbol};
 use crate::rewrite::{Draft, Job, Migration, Shortcut, Stop, sweep};
@@ -49,18 +52,20 @@ impl Request {
         let project = job.project();
         let subjects = self.subjects(&project, folders)?;
         let shortcuts = job.shortcuts;
-        let (unused, idle_data) = job.edit(|draft, _| {
+        let (mut unused, idle_data) = job.edit(|draft, _| {
             let (mut unused, idle_data) = find(draft, &subjects, self);
             // The proof can find that one of them still orders two resources.
             unused.retain(|(_, symbol)| shortcuts.allow(Shortcut::Drop(symbol.clone())));
             Ok((project.unused(&unused, &Declarations::new()), idle_data))
         })?;
+        let linked = job.edit(|draft, _| Ok(self.linked_variables(draft, &subjects)))?;
+        unused.extend(linked.iter().cloned());
         job.messages.extend(data_that_stays(&project, &idle_data));
         if self.names.is_empty() {
-            job.messages.extend(interfaces_that_stay(&project, &(&subjects - &unused)));
+            job.messages.extend(interfaces_that_stay(&project, &subjects).filter(|_| !self.covers_published));
             job.messages.extend(prune_requirements::note(&project, folders));
         } else {
-            job.messages.extend(subjects.difference(&unused).map(|subject| stays(&project, subject)));
+            job.messages.extend(subjects.difference(&unused).map(|subject| stays(&project, subject, self)));
         }
         let published = unused.iter().filter(|it| is_published_variable(&project, it)).map(|(folder, _)| *folder);
         let harm = "The engine rejects a call that sets a variable which is not declared.";
@@ -78,8 +83,40 @@ impl Request {
         job.begin(format!("Delete {} that nothing uses", count(unused.len(), "declaration")), details, first);
         job.edit(|draft, step| {
             sweep::remove_all(draft, step, &unused);
+            let mut seen = BTreeSet::new();
+            for block in linked.iter().filter_map(|variable| sole_block(&project, variable)) {
+                if seen.insert((&block.file.source.path, block.span)) {
+                    draft.remove_block(step, &block.file, block.span);
+                }
+            }
             Ok(())
         })
+    }
+
+    /// The variables among `subjects` whose file is linked into other folders, and that none of those uses. Each is
+    /// listed for all of its folders.
+    fn linked_variables(&self, draft: &Draft<'_>, subjects: &Declarations) -> Declarations {
+        let project = draft.project;
+        let is_unused = |variable: &(FolderId, Symbol)| {
+            let (folder, symbol) = variable;
+            let is_given = project.callers(*folder).iter().any(|(_, call)| call.input(symbol.name()).is_some());
+            let can_change = project.first_use(*folder).is_some() && draft.gate.is_open(*folder);
+            let may_break_callers = is_published_variable(project, variable) && !self.covers_published;
+            can_change && !may_break_callers && !is_given && !project.is_read(*folder, symbol)
+        };
+        let mut found = Declarations::new();
+        for subject in subjects.iter().filter(|(_, symbol)| matches!(symbol, Symbol::Variable(_))) {
+            let Some(block) = sole_block(project, subject).filter(|it| project.is_shared(&it.file.source, subject.0))
+            else {
+                continue;
+            };
+            let all: Vec<_> = project.sharers(&block.file.source).iter().map(|&it| (it, subject.1.clone())).collect();
+            if block.file.generator.is_none() && all.iter().all(|it| sole_block(project, it).is_some() && is_unused(it))
+            {
+                found.extend(all);
+            }
+        }
+        found
     }
 
     fn subjects(&self, project: &Project, folders: &[FolderId]) -> Result<Declarations, Stop> {
@@ -132,6 +169,14 @@ fn find(draft: &Draft<'_>, subjects: &Declarations, request: &Request) -> (Decla
     (unused, idle_data)
 }
 
+/// `None` if it has an override.
+fn sole_block<'p>(project: &'p Project, (folder, symbol): &(FolderId, Symbol)) -> Option<&'p Declared> {
+    match symbol.block_in(&project.folder(*folder).module)?.parts() {
+        [block] => Some(block),
+        _ => None,
+    }
+}
+
 fn is_published_variable(project: &Project, (folder, symbol): &(FolderId, Symbol)) -> bool {
     matches!(symbol, Symbol::Variable(_)) && sweep::may_be_published(project, *folder)
 }
@@ -170,12 +215,12 @@ fn describe(project: &Project, (folder, symbol): &(FolderId, Symbol)) -> String 
     }
 }
 
-fn stays(project: &Project, subject: &(FolderId, Symbol)) -> Diagnostic {
+fn stays(project: &Project, subject: &(FolderId, Symbol), request: &Request) -> Diagnostic {
     let (folder, symbol) = subject;
     let why = match symbol {
         _ if project.is_read(*folder, symbol) => "Something that stays reads it.",
         Symbol::Provider(_) => "A block or a state uses it, or a state that was not read may.",
-        _ if is_published_variable(project, subject) => MAY_BE_PUBLISHED,
+        _ if is_published_variable(project, subject) && !request.covers_published => MAY_BE_PUBLISHED,
         _ => "It may be used from outside this repository, or is not written once in an ordinary file.",
     };
     let note = Diagnostic::new(Code::Kept, format!("{} stays", describe(project, subject)));

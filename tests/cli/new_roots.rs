@@ -150,3 +150,16 @@ fn a_module_that_other_units_deploy_too_blocks() {
     repo.write("live/app2/terragrunt.hcl", repo.read("live/app/terragrunt.hcl"));
     repo.run("mv -C live/app terraform_data.db --to-root ../data").exits(3).says("live/app2");
 }
+
+#[test]
+fn a_new_root_with_a_backend_keeps_the_default_provider_as_its_default() {
+    let repo = Repo::new(
+        "-- app/main.tf --\nterraform {\n  backend \"s3\" {\n    bucket = \"b\"\n    key    = \"app.tfstate\"\n  }\n}\n\n\
+         provider \"aws\" {\n  region = \"eu-west-1\"\n}\n\nresource \"aws_sqs_queue\" \"a\" {}\n\nresource \"aws_sqs_queue\" \"b\" {}\n",
+    );
+    repo.commit();
+    repo.run("mv -C app aws_sqs_queue.a --to-root ../data").exits(0);
+    let moved: String =
+        repo.files().into_iter().filter(|(name, _)| name.starts_with("data/")).map(|(_, text)| text).collect();
+    assert!(moved.contains("eu-west-1") && !moved.contains("alias"), "{moved}");
+}

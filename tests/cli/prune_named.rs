@@ -85,3 +85,20 @@ fn an_example_that_lacks_a_module_holds_no_rename_back() {
     with_example.has("examples/a/main.tf", "new = 1").has("live/main.tf", "new = 2");
     repo("stages").run("mv -C m var.old var.new").exits(3);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_variable_in_a_linked_file_goes_where_no_folder_reads_it() {
+    let output = |name: &str| format!("{BACKEND}output \"o\" {{\n  value = var.{name}\n}}\n");
+    let kept = "variable \"a\" {}\n\nvariable \"b\" {}\n";
+    let repo = Repo::new(&format!(
+        "-- a/variables.tf --\n{kept}\nvariable \"old\" {{}}\n-- a/main.tf --\n{}-- b/main.tf --\n{}\
+         -- b/terraform.tfvars --\nb   = 1\nold = 2\n",
+        output("a"),
+        output("b"),
+    ));
+    std::os::unix::fs::symlink("../a/variables.tf", repo.path("b/variables.tf")).unwrap();
+    repo.run("prune --unused").exits(0);
+    assert_eq!(repo.read("a/variables.tf"), kept);
+    repo.lacks("b/terraform.tfvars", "old");
+}

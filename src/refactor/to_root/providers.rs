@@ -123,7 +123,7 @@ pub fn new_name(route: Route<'_>, reference: &ProviderRef, taken: &mut Taken) ->
     let default = ProviderRef::default_of(local_name(here, &reference.name, there));
     let is_used = Symbol::all_in(there).iter().any(|symbol| used_by(route.destination, symbol).contains(&default))
         || route.destination.all().any(|node| node.calls().any(|(_, child)| child.is_none()))
-        || has_objects(route.destination, &default, &Names::new());
+        || (!route.destination.has_nothing_yet() && has_objects(route.destination, &default, &Names::new()));
     let kind = Symbol::Provider(default);
     if reference.is_default() && !is_used && !taken.has(&kind) {
         taken.reserve(kind.clone());

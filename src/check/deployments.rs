@@ -33,16 +33,23 @@ pub fn matched<'p>(versions: &'p Versions<'p>, root: RootId) -> Pairs<'p> {
     let news = after.deployments();
     let moved = versions.units.iter().filter_map(|pair| Some((&*pair.new?.1.dir, &*pair.old.1.dir)));
     let former: FxHashMap<&Path, &Path> = moved.filter(|(now, before)| now != before).collect();
-    let is_same = |old: &Deployment<'p>, new: &Deployment<'p>| {
+    let mut by_inputs: FxHashMap<_, Vec<usize>> = FxHashMap::default();
+    for (position, old) in olds.iter().enumerate() {
+        by_inputs.entry((old.unit.map(|unit| &*unit.dir), var_files(old))).or_default().push(position);
+    }
+    // The deployments of the base that have the same unit and the same files of values.
+    let alike = |new: &Deployment<'p>| {
         let dir = new.unit.map(|unit| former.get(&*unit.dir).copied().unwrap_or(&unit.dir));
-        old.unit.map(|unit| unit.dir.as_os_str()) == dir.map(Path::as_os_str) && var_files(old) == var_files(new)
+        by_inputs.get(&(dir, var_files(new))).cloned().unwrap_or_default()
     };
+    let is_same =
+        |old: &Deployment<'p>, new: &Deployment<'p>| alike(new).iter().any(|&it| std::ptr::eq(&olds[it], old));
     let backend = |it: &Deployment<'p>| it.backend_config.map(|config| &config.values);
     let mut both = Vec::new();
     let mut arrived = Vec::new();
     let mut is_taken = vec![false; olds.len()];
     for new in news.iter().filter(|new| is_run(new, &news)) {
-        let alike: Vec<usize> = (0..olds.len()).filter(|&it| is_same(&olds[it], new)).collect();
+        let alike = alike(new);
         let is_its_state = |it: &&usize| backend(&olds[**it]) == backend(new) && olds[**it].workspace == new.workspace;
         match alike.iter().find(is_its_state).or(alike.first()) {
             Some(&old) => both.push((olds[old].clone(), new.clone())),

@@ -171,7 +171,7 @@ pub fn prune(args: PruneArgs) -> Outcome {
     }
     let paths = load::locate(&load::named_folders(&args.common.chdir)?[0].dir)?;
     let applied = args.applied.map(|revision| load::applied::read(&paths, &revision)).transpose()?;
-    let applied = applied.map(|(project, name)| prune::Applied { name, project });
+    let applied = applied.map(|(project, name)| prune::Applied::new(name, project));
     run(args.common, prune::Request { applied, covers_published })
 }
 

@@ -3,7 +3,7 @@
 //! The file names each object as the configuration did, and lists these moves in comments, which the other tool skips.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Action;
 use crate::addr::{Address, ModuleInstance, Relocation};
@@ -20,10 +20,19 @@ pub(super) fn comments(moves: &[Relocation]) -> String {
 /// The moves of `top`'s tree that can bring an object into one of `blocks`, or take one out, at any remove.
 pub fn around(top: Node<'_>, blocks: &[Address]) -> Vec<Relocation> {
     let moves = Moves::of(top);
+    // Two addresses overlap only if they start with the same block of the root.
+    let mut by_block: BTreeMap<Address, Vec<&Statement<'_>>> = BTreeMap::new();
+    for statement in moves.statements() {
+        let Relocation { from, to } = statement.absolute();
+        for block in BTreeSet::from([from.outermost(), to.outermost()]) {
+            by_block.entry(block).or_default().push(statement);
+        }
+    }
     let mut found = BTreeSet::new();
     let mut waiting = blocks.to_vec();
     while let Some(address) = waiting.pop() {
-        for relocation in moves.statements().iter().filter_map(|statement| as_it_meets(statement, &address)) {
+        let statements = by_block.get(&address.outermost()).into_iter().flatten();
+        for relocation in statements.filter_map(|statement| as_it_meets(statement, &address)) {
             if found.insert(relocation.clone()) {
                 waiting.push(relocation.from);
             }

@@ -30,8 +30,13 @@ pub struct Request {
 pub struct Applied {
     /// As in `v1.4 (1a2b3c4d5e)`.
     pub name: String,
-    pub project: Arc<Project>,
+    project: Arc<Project>,
+    /// Each block of the three kinds that the commit has.
+    blocks: BTreeSet<Content>,
 }
+
+/// A block's folder, its name and what it says.
+type Content = (FolderId, String, BTreeSet<(String, String)>);
 
 impl fmt::Debug for Applied {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -172,20 +177,24 @@ impl Request {
 }
 
 impl Applied {
+    pub fn new(name: String, project: Arc<Project>) -> Self {
+        let all = project.folder_ids().flat_map(|folder| candidates(&project, folder));
+        let blocks = all.map(|it| (it.folder, it.name, arguments(it.block))).collect();
+        Self { name, project, blocks }
+    }
+
     /// Whether the root of `node` had the block, unchanged, as soon as it had the module at all.
     fn had(&self, node: Node<'_>, candidate: &Candidate<'_>) -> bool {
         let (then, dir) = (&*self.project, &node.module().dir);
-        let Some(folder) = then.folder_ids().find(|&id| then.folder(id).module.dir == *dir) else { return false };
-        let is_same =
-            |old: &Candidate<'_>| old.name == candidate.name && arguments(old.block) == arguments(candidate.block);
-        if !candidates(then, folder).iter().any(is_same) {
+        let Some(folder) = then.folder_at(dir) else { return false };
+        if !self.blocks.contains(&(folder, candidate.name.clone(), arguments(candidate.block))) {
             return false;
         }
         // A unit that deploys a release is applied at that release, whatever the commit.
         if !node.root().other_units.is_empty() {
             return false;
         }
-        let old_top = then.tops().find(|top| top.module().dir == node.top().module().dir);
+        let old_top = then.folder_at(&node.top().module().dir).and_then(|folder| then.root_at(folder));
         let old = old_top.and_then(|top| top.find(&node.path()));
         let had_call =
             old_top.is_some_and(|top| top.declaring(&crate::addr::Address::of_module(node.instance())).is_some());
@@ -233,9 +242,9 @@ fn leads_into_another(block: &Declared, going: &BTreeSet<Position>) -> bool {
 }
 
 /// What a block says, whatever its layout.
-fn arguments(block: &Declared) -> BTreeSet<(&str, String)> {
+fn arguments(block: &Declared) -> BTreeSet<(String, String)> {
     let mut all = BTreeSet::new();
-    block.arguments(&mut Vec::new(), &mut |name, value, _| _ = all.insert((name, printed(value))));
+    block.arguments(&mut Vec::new(), &mut |name, value, _| _ = all.insert((name.to_owned(), printed(value))));
     all
 }
 

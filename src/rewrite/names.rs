@@ -1,6 +1,6 @@
 //! The one giver of names: what a new variable, output, local, alias, call or file is called.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::addr::ResourceAddr;
 use crate::catalogue::identity::noun;
@@ -15,18 +15,34 @@ const VAGUE: [&str; 5] = ["data", "value", "result", "output", "outputs"];
 const GENERIC: [&str; 7] = ["main", "this", "default", "current", "available", "selected", "all"];
 
 /// The first of `wishes` that is free, or else the last of them with a number.
-pub fn first_free(wishes: &[String], mut is_free: impl FnMut(&str) -> bool) -> String {
+pub fn first_free(wishes: &[String], is_free: impl FnMut(&str) -> bool) -> String {
+    let mut next = FIRST_NUMBER;
+    first_free_from(&mut next, wishes, is_free)
+}
+
+/// The name without a number counts as the first.
+const FIRST_NUMBER: usize = 2;
+
+/// `next` is the number to try first, and is left at the one after the last that was tried.
+fn first_free_from(next: &mut usize, wishes: &[String], mut is_free: impl FnMut(&str) -> bool) -> String {
     let last = wishes.last().map_or("value", String::as_str);
-    let numbered = (2..).map(|number| format!("{last}_{number}"));
+    let numbered = std::iter::repeat_with(|| {
+        *next += 1;
+        format!("{last}_{}", *next - 1)
+    });
     wishes.iter().cloned().chain(numbered).find(|name| is_free(name)).unwrap_or_default()
 }
 
 /// The names that a module has, or has been promised.
-pub struct Taken(BTreeSet<Symbol>);
+pub struct Taken {
+    names: BTreeSet<Symbol>,
+    /// For each wish that has needed a number, the next one to try.
+    numbers: BTreeMap<Symbol, usize>,
+}
 
 impl Taken {
     pub fn of(module: &Module) -> Self {
-        Self(Symbol::all_in(module).into_iter().collect())
+        Self { names: Symbol::all_in(module).into_iter().collect(), numbers: BTreeMap::new() }
     }
 
     /// Also the names that its `moved`, `removed` and `import` blocks have.
@@ -34,24 +50,26 @@ impl Taken {
         let mut taken = Self::of(module);
         for address in module.history.addresses().map(crate::addr::Address::outermost) {
             let call = address.module.0.first().map(|(name, _)| Symbol::Call(name.clone()));
-            taken.0.extend(call.or(address.resource.map(Symbol::Resource)));
+            taken.names.extend(call.or(address.resource.map(Symbol::Resource)));
         }
         taken
     }
 
     pub fn reserve(&mut self, symbol: Symbol) {
-        self.0.insert(symbol);
+        self.names.insert(symbol);
     }
 
     pub fn has(&self, symbol: &Symbol) -> bool {
-        self.0.contains(symbol)
+        self.names.contains(symbol)
     }
 
     /// `kind` under the first of `wishes` that is free, or else under the last with a number.
     pub fn claim(&mut self, kind: &Symbol, wishes: &[String]) -> Symbol {
         let is_allowed = |name: &str| !matches!(kind, Symbol::Variable(_)) || Call::can_be_variable(name);
-        let symbol = kind.named(&first_free(wishes, |name| is_allowed(name) && !self.has(&kind.named(name))));
-        self.0.insert(symbol.clone());
+        let is_free = |name: &str| is_allowed(name) && !self.names.contains(&kind.named(name));
+        let next = self.numbers.entry(kind.named(wishes.last().map_or("", String::as_str))).or_insert(FIRST_NUMBER);
+        let symbol = kind.named(&first_free_from(next, wishes, is_free));
+        self.names.insert(symbol.clone());
         symbol
     }
 }

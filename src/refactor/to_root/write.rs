@@ -122,7 +122,8 @@ fn remove_moved_blocks(draft: &mut Draft<'_>, step: StepId, route: Route<'_>, ch
 /// The source's `moved` blocks that lead to what is `chosen`.
 pub fn moved_blocks<'p>(route: Route<'p>, chosen: &Names) -> Vec<&'p Moved> {
     let moves = Moves::of(route.source);
-    let leaves = |to| chosen.keys().any(|block| block.address() == Some(moves.landing(to).outermost()));
+    let blocks: BTreeSet<_> = chosen.keys().filter_map(Symbol::address).collect();
+    let leaves = |to| blocks.contains(&moves.landing(to).outermost());
     route.source.module().history.moved.iter().filter(|moved| leaves(&moved.relocation.to)).collect()
 }
 

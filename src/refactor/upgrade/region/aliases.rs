@@ -1,9 +1,9 @@
 //! Which aliases can go, and where each is used.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::RegionRule;
-use crate::addr::ProviderRef;
+use crate::addr::{ProviderRef, ProviderSource};
 use crate::config::{ConfigFile, Format, Provider, Written};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::eval::upgrade::Regionality;
@@ -38,13 +38,13 @@ pub fn candidates<'p>(top: Node<'p>, (rule, region): RegionRule, notes: &mut Vec
     let is_ours = |it: &&Provider| {
         !it.reference.is_default() && top.known_provider(&it.reference.name).name() == Some(rule.provider)
     };
+    let mut uses = uses(top);
     let mut found = Vec::new();
     for provider in top.module().providers.iter().filter(is_ours) {
         match compare_with_default(top, provider, (rule, region)) {
             Ok((written, known_region)) => {
-                let mut alias = Alias { top, provider, region: written, known_region, uses: Vec::new() };
-                alias.uses = uses(&alias);
-                found.push(alias);
+                let uses = uses.remove(&provider.reference).unwrap_or_default();
+                found.push(Alias { top, provider, region: written, known_region, uses });
             }
             Err(reason) => {
                 let note = Diagnostic::new(Code::Kept, format!("{} stays, since {reason}", provider.reference))
@@ -102,14 +102,21 @@ fn may_be_unset(top: Node<'_>, region: Written<'_>) -> bool {
     is_empty || (value.as_reference().is_some() && value.references().into_iter().take(1).any(is_null))
 }
 
-fn uses<'p>(alias: &Alias<'p>) -> Vec<(Node<'p>, ProviderRef)> {
-    let source = alias.top.source_of(&alias.provider.reference.name);
-    let mut found = Vec::new();
-    for node in alias.top.all() {
-        let default = ProviderRef::default_of(node.module().name_of(&source).unwrap_or_else(|| source.kind.clone()));
+/// For each provider block of the root, each module that gets it, with its name there.
+fn uses(top: Node<'_>) -> BTreeMap<ProviderRef, Vec<(Node<'_>, ProviderRef)>> {
+    let sources: BTreeSet<_> = top.module().providers.iter().map(|it| top.source_of(&it.reference.name)).collect();
+    let mut found: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for node in top.all() {
+        let name_of = |source: &ProviderSource| node.module().name_of(source).unwrap_or_else(|| source.kind.clone());
+        let defaults: Vec<_> = sources.iter().map(|source| ProviderRef::default_of(name_of(source))).collect();
         let given = node.caller().into_iter().flat_map(|(_, call)| &call.passed).map(|passed| &passed.child.reference);
-        let names: BTreeSet<&ProviderRef> = node.module().mentioned().chain(given).chain([&default]).collect();
-        found.extend(names.into_iter().filter(|name| alias.is(&node.resolve(name))).map(|name| (node, name.clone())));
+        for name in node.module().mentioned().chain(given).chain(&defaults).collect::<BTreeSet<_>>() {
+            if let Binding::Block { node: owner, provider, .. } = node.resolve(name)
+                && owner.is_root()
+            {
+                found.entry(provider.reference.clone()).or_default().push((node, name.clone()));
+            }
+        }
     }
     found
 }

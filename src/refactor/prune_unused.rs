@@ -1,13 +1,14 @@
 //! `prune --unused`: deletes the locals, variables, outputs and provider aliases that nothing uses, until none is left.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::operation::{Operation, Reach};
 use super::{lookup, mv, prune, prune_requirements};
-use crate::addr::{Mode, ProviderRef};
+use crate::addr::{Mode, Name, ProviderRef};
 use crate::config::Declared;
 use crate::diagnostic::{Code, Diagnostic, count, list};
 use crate::model::{Declarations, FolderId, Node, Project, Symbol};
+use crate::rewrite::draft::StepId;
 use crate::rewrite::{Draft, Job, Migration, Shortcut, Stop, sweep};
 
 const MAY_BE_PUBLISHED: &str = "The module shows no sign of being deployed, so it may be published, and its callers may \
@@ -83,12 +84,7 @@ impl Request {
         job.begin(format!("Delete {} that nothing uses", count(unused.len(), "declaration")), details, first);
         job.edit(|draft, step| {
             sweep::remove_all(draft, step, &unused);
-            let mut seen = BTreeSet::new();
-            for block in linked.iter().filter_map(|variable| sole_block(&project, variable)) {
-                if seen.insert((&block.file.source.path, block.span)) {
-                    draft.remove_block(step, &block.file, block.span);
-                }
-            }
+            remove_linked(draft, step, &linked);
             Ok(())
         })
     }
@@ -99,10 +95,9 @@ impl Request {
         let project = draft.project;
         let is_unused = |variable: &(FolderId, Symbol)| {
             let (folder, symbol) = variable;
-            let is_given = project.callers(*folder).iter().any(|(_, call)| call.input(symbol.name()).is_some());
-            let can_change = project.first_use(*folder).is_some() && draft.gate.is_open(*folder);
+            let can_change = sweep::can_lose_variable(draft, *folder, symbol.name());
             let may_break_callers = is_published_variable(project, variable) && !self.covers_published;
-            can_change && !may_break_callers && !is_given && !project.is_read(*folder, symbol)
+            can_change && !may_break_callers && !project.is_read(*folder, symbol)
         };
         let mut found = Declarations::new();
         for subject in subjects.iter().filter(|(_, symbol)| matches!(symbol, Symbol::Variable(_))) {
@@ -167,6 +162,27 @@ fn find(draft: &Draft<'_>, subjects: &Declarations, request: &Request) -> (Decla
     data.retain(|(folder, symbol)| is_data(symbol) && sweep::can_remove(draft, *folder, symbol));
     let idle_data = project.unused(&(&data - &unused), &unused);
     (unused, idle_data)
+}
+
+/// Each block goes once, and its arguments from the calls of every folder that has it.
+fn remove_linked(draft: &mut Draft<'_>, step: StepId, variables: &Declarations) {
+    let project = draft.project;
+    let mut seen = BTreeSet::new();
+    let mut by_folder: BTreeMap<FolderId, BTreeSet<&Name>> = BTreeMap::new();
+    for variable in variables {
+        let (Some(block), (folder, Symbol::Variable(name))) = (sole_block(project, variable), variable) else {
+            continue;
+        };
+        by_folder.entry(*folder).or_default().insert(name);
+        if seen.insert((&block.file.source.path, block.span)) {
+            draft.remove_block(step, &block.file, block.span);
+        }
+    }
+    for (folder, names) in by_folder {
+        for (file, call) in project.calls_of(folder) {
+            draft.remove_arguments(step, file, call, &names);
+        }
+    }
 }
 
 /// `None` if it has an override.

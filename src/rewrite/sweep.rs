@@ -53,15 +53,9 @@ pub fn is_private(draft: &Draft<'_>, folder: FolderId, symbol: &Symbol) -> bool 
 /// The same, where a published module's variables can go too.
 pub fn is_private_or_an_input(draft: &Draft<'_>, folder: FolderId, symbol: &Symbol) -> bool {
     let project = draft.project;
-    let is_editable = |folder: FolderId| project.first_use(folder).is_some() && draft.gate.is_open(folder);
     let is_private = match symbol {
         Symbol::Local(_) => true,
-        Symbol::Variable(name) => {
-            let is_generated = |part: &Declared| part.file.generator.is_some() && part.body.value(name).is_some();
-            let can_follow =
-                |(parent, call): (FolderId, &Call)| is_editable(parent) && !call.block.parts().iter().any(is_generated);
-            project.callers(folder).into_iter().all(can_follow)
-        }
+        Symbol::Variable(name) => can_lose_variable(draft, folder, name),
         // One with a precondition may be there to fail.
         Symbol::Output(_) => {
             let has_conditions =
@@ -70,7 +64,19 @@ pub fn is_private_or_an_input(draft: &Draft<'_>, folder: FolderId, symbol: &Symb
         }
         _ => false,
     };
-    is_private && is_editable(folder) && can_remove(draft, folder, symbol)
+    is_private && is_editable(draft, folder) && can_remove(draft, folder, symbol)
+}
+
+/// Whether the module can be edited, and so can each call that sets the variable.
+pub fn can_lose_variable(draft: &Draft<'_>, folder: FolderId, name: &str) -> bool {
+    let is_generated = |part: &Declared| part.file.generator.is_some() && part.body.value(name).is_some();
+    let can_follow =
+        |(parent, call): (FolderId, &Call)| is_editable(draft, parent) && !call.block.parts().iter().any(is_generated);
+    is_editable(draft, folder) && draft.project.callers(folder).into_iter().all(can_follow)
+}
+
+fn is_editable(draft: &Draft<'_>, folder: FolderId) -> bool {
+    draft.project.first_use(folder).is_some() && draft.gate.is_open(folder)
 }
 
 /// Whether only examples and tests use it here, and it shows no sign of being deployed.

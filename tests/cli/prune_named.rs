@@ -93,12 +93,13 @@ fn a_variable_in_a_linked_file_goes_where_no_folder_reads_it() {
     let kept = "variable \"a\" {}\n\nvariable \"b\" {}\n";
     let repo = Repo::new(&format!(
         "-- a/variables.tf --\n{kept}\nvariable \"old\" {{}}\n-- a/main.tf --\n{}-- b/main.tf --\n{}\
-         -- b/terraform.tfvars --\nb   = 1\nold = 2\n",
-        output("a"),
+         -- b/terraform.tfvars --\nb   = 1\nold = 2\n-- c/main.tf --\n{}",
+        output("a").replace(BACKEND, ""),
         output("b"),
+        call("a", "source = \"../a\"; a = 1; b = 2; old = 3") + "output \"o\" {\n  value = module.a.o\n}\n",
     ));
     std::os::unix::fs::symlink("../a/variables.tf", repo.path("b/variables.tf")).unwrap();
     repo.run("prune --unused").exits(0);
     assert_eq!(repo.read("a/variables.tf"), kept);
-    repo.lacks("b/terraform.tfvars", "old");
+    repo.lacks("b/terraform.tfvars", "old").lacks("c/main.tf", "old");
 }

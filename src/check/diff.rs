@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Block;
 use super::deployments::Compared;
-use super::moved_from::moved_in_state;
+use super::moved_from::{has_left, moved_in_state};
 use super::state::Deployed;
 use crate::addr::{Address, InstanceKey, ModuleInstance};
 use crate::config::{Ignores, Merged};
@@ -265,14 +265,9 @@ impl<'a, 'p> Diff<'a, 'p> {
     }
 
     fn is_migrated(&self, old: &Address) -> bool {
-        let is_commented = |(depth, from): &(usize, Address)| {
-            old.module.0.len() >= *depth
-                && from.below(*depth).contains(&old.below(*depth))
-                && from.without_keys().contains(&old.without_keys())
-        };
         let commented = || moved_in_state(self.compared.versions, self.old.top, self.new.top);
         self.new.top.root().migrated.iter().any(|from| from.contains(old))
-            || self.moved_in_state.get_or_init(commented).iter().any(is_commented)
+            || has_left(self.moved_in_state.get_or_init(commented), old)
     }
 
     pub fn is_imported(&self, address: &Address) -> bool {

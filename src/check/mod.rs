@@ -30,6 +30,7 @@ pub use self::findings::{Finding, mendable, merged};
 use self::findings::{bad_move, new_module_provider, not_compared, state_moved, unreadable};
 use self::fix::Losses;
 pub use self::fix::{Remedy, Statement, write};
+pub use self::moved_from::{has_left, moved_within_root};
 pub use self::stakes::Worth;
 pub use self::state::has_orphans;
 pub use self::versions::{DataFiles, Versions};

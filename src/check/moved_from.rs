@@ -26,6 +26,14 @@ pub type Taken = BTreeMap<PathBuf, Vec<Address>>;
 
 /// What has left its address in the root's states, each with the depth of the module that it is relative to.
 pub fn moved_in_state(versions: &Versions<'_>, before: Node<'_>, after: Node<'_>) -> Vec<(usize, Address)> {
+    let mut found = moved_within_root(before, after);
+    let taken = versions.taken_by_other_roots().get(&after.module().dir).into_iter().flatten();
+    found.extend(taken.filter(|address| after.declaring(address).is_none()).map(|address| (0, address.clone())));
+    found
+}
+
+/// The part of [`moved_in_state`] that has stayed in the root.
+pub fn moved_within_root(before: Node<'_>, after: Node<'_>) -> Vec<(usize, Address)> {
     let mut found = Vec::new();
     for node in after.all() {
         let old = || before.find(&node.path()).map(Node::module);
@@ -33,9 +41,16 @@ pub fn moved_in_state(versions: &Versions<'_>, before: Node<'_>, after: Node<'_>
             found.push((node.lineage().count() - 1, address.inside(&node.instance())));
         }
     }
-    let taken = versions.taken_by_other_roots().get(&after.module().dir).into_iter().flatten();
-    found.extend(taken.filter(|address| after.declaring(address).is_none()).map(|address| (0, address.clone())));
     found
+}
+
+/// Whether `object` is at or inside one of the addresses that [`moved_in_state`] gives.
+pub fn has_left(moved: &[(usize, Address)], object: &Address) -> bool {
+    moved.iter().any(|(depth, from)| {
+        object.module.0.len() >= *depth
+            && from.below(*depth).contains(&object.below(*depth))
+            && from.without_keys().contains(&object.without_keys())
+    })
 }
 
 pub fn taken_by_other_roots(before: &Project, after: &Project) -> Taken {

@@ -20,6 +20,7 @@ pub fn findings(plan: &Plan, root: &Root<'_>, engine: Target, seen: &Seen) -> Re
     let after = after.map_err(|error| anyhow!("{engine} cannot plan the new files on stand-ins: {error}"))?;
     let top = root.new_top();
     let mut ignores = Ignores::default();
+    let moved_in_state = check::moved_within_root(root.old_top(), top);
     let mut findings = Vec::new();
     for pending in seen.before.added_in(after).into_iter().filter(|pending| pending.destroys) {
         let Ok(address) = pending.address.parse::<Address>() else { continue };
@@ -31,7 +32,8 @@ pub fn findings(plan: &Plan, root: &Root<'_>, engine: Target, seen: &Seen) -> Re
         let is_meant = top.removal_of(&address).is_some() || check::accepts(top, &mut ignores, code, &address);
         // The files alone show every block that is gone.
         let Some(declared) = states::block_of(top, &address) else { continue };
-        if worth <= least || is_meant || has_a_finding(plan, declared) || has_followed(root, after, &address) {
+        let is_moved = check::has_left(&moved_in_state, &address) || has_followed(root, after, &address);
+        if worth <= least || is_meant || is_moved || has_a_finding(plan, declared) {
             continue;
         }
         let block = address.below(root.depth()).without_keys();

@@ -177,7 +177,9 @@ class Judge:
         trials = [it for it in trials if "import {" not in it.scenario.files["main.tf"]]
         after = self.plan([trial.roots[0] for trial in trials], is_flipped=True)
         for trial in trials:
-            if reason := difference(trial.kept(before[trial.roots[0].prefix]), after[trial.roots[0].prefix]):
+            reason = difference(trial.kept(before[trial.roots[0].prefix]), after[trial.roots[0].prefix])
+            # `for-each` goes by the elements that are deployed, and takes an untyped list of strings to stay one.
+            if reason and not ("for-each" in trial.command and "a set containing type" in reason):
                 trial.reason = f"with other inputs: {reason}"
 
     def refactor(self, root: Root, trial: Trial) -> Trial:

@@ -13,9 +13,10 @@ use super::state::{Deployed, has_orphans};
 use super::versions::{Versions, are_same_inputs};
 use super::{Block, Review, pairing, repeated};
 use crate::addr::{Address, Name};
+use crate::config::Inputs;
 use crate::eval::concrete::{self, Members, Value};
 use crate::eval::expansion::{self, Blocks, Expansion, Object, Selection};
-use crate::model::{Deployment, Given, Known, Moves, RootId, relative};
+use crate::model::{Deployment, Given, Known, Moves, Node, RootId, relative};
 
 /// With more names than this, the workspace stays unknown.
 const MAX_WORKSPACES: usize = 64;
@@ -72,7 +73,10 @@ pub fn matched<'p>(versions: &'p Versions<'p>, root: RootId) -> Pairs<'p> {
         match (arrived.iter().position(is_renamed), news.iter().find(|new| is_same(old, new))) {
             (Some(position), _) => both.push((old.clone(), arrived.remove(position).clone())),
             (None, Some(new)) => both.push((old.clone(), new.clone())),
-            (None, None) if old.unit.is_none() && !old.var_files.is_empty() => gone.push(old.clone()),
+            (None, None) if old.unit.is_none() && !old.var_files.is_empty() => match with_same_files(old, after) {
+                Some(new) => both.push((old.clone(), new)),
+                None => gone.push(old.clone()),
+            },
             (None, None) => {}
         }
     }
@@ -84,6 +88,12 @@ pub fn matched<'p>(versions: &'p Versions<'p>, root: RootId) -> Pairs<'p> {
         both.retain(|(_, new)| matches!(new.state, Known::Read(_)));
     }
     Pairs { both, gone }
+}
+
+/// A file that no longer sets any variable suggests no deployment, but a pipeline goes on passing it.
+fn with_same_files<'p>(old: &Deployment<'p>, after: Node<'p>) -> Option<Deployment<'p>> {
+    let now = |file: &&Inputs| after.root().inputs.iter().find(|it| it.path == file.path).map(|it| &**it);
+    Some(Deployment { top: after, var_files: old.var_files.iter().map(now).collect::<Option<_>>()?, ..old.clone() })
 }
 
 fn var_files(deployment: &Deployment<'_>) -> Vec<String> {
@@ -293,10 +303,11 @@ fn variables(deployment: &Deployment<'_>, basis: Basis) -> Members {
             (_, Basis::State) | (Given::Unknown(_), _) | (Given::Nothing, Basis::NoDefaults) => Value::UNKNOWN,
             (Given::Nothing, _) => continue,
             (Given::Value(file, written), _) => match concrete::constant(written) {
-                // What Terragrunt takes from a dependency is known only by how it is written.
+                // What Terragrunt takes from a dependency is known only by how it is written, and by its origin.
                 Value::Unknown(_) => {
                     let text = file.source.text.get(written.span.range()).unwrap_or_default();
-                    Value::result_of("input", [Value::string(text.split_whitespace().collect::<String>())])
+                    let text = Value::string(text.split_whitespace().collect::<String>());
+                    Value::result_of("input", [text, Value::string(crate::syntax::print(written, &mut |_| None))])
                 }
                 value => value,
             },

@@ -40,6 +40,7 @@ impl<'p> Matched<'p> {
                     matched.deleted.push(old);
                     arrived.push(top);
                 }
+                Some(old) if has_lost_its_units(old, top) => {}
                 Some(old) => _ = matched.roots.insert(top.root_id, old),
                 None => arrived.push(top),
             }
@@ -134,6 +135,12 @@ fn remote_state(top: Node<'_>) -> Option<StateLocation> {
 fn has_moved_out(old: Node<'_>, new: Node<'_>) -> bool {
     let state = remote_state(old);
     state.is_some() && state != remote_state(new) && new.project.tops().any(|other| remote_state(other) == state)
+}
+
+/// Whether only units deployed the folder, and none does any more. Each of those is compared by itself.
+fn has_lost_its_units(old: Node<'_>, new: Node<'_>) -> bool {
+    let is_deployed = new.module().backend().is_some() || !new.root().states.is_empty() || !new.root().units.is_empty();
+    !old.root().units.is_empty() && !is_deployed
 }
 
 /// Whether the root was deleted, but for some file with no backend, provider or object, such as its outputs.

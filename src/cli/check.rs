@@ -110,7 +110,10 @@ fn compare(
     let options = common.options();
     let (project, files) = load::base::read_change(paths, &options, index)?;
     let base = load::base::read(&project, &options, base)?;
-    if !load::has_configuration(&base.project) {
+    // A unit with a remote source has no configuration here, and still has a state that can move.
+    let has_units =
+        |it: &crate::model::Project| it.foreign_units.iter().any(|unit| unit.dir.starts_with(&it.paths.dir));
+    if !load::has_configuration(&base.project) && !has_units(&base.project) && !has_units(&project) {
         load::require_configuration(&project)?;
     }
     let mut notes = base.notes.clone();

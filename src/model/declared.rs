@@ -9,8 +9,12 @@ impl<'p> Node<'p> {
     /// Every `import` block of this node's tree, with its `to` as the root sees it. From Terraform 1.16 on, a module can
     /// have them too. Such a block acts in every instance of its module, so those calls have no keys here.
     pub fn imports(self) -> impl Iterator<Item = (&'p Import, Address)> {
-        self.all()
-            .flat_map(|node| node.module().history.imports.iter().map(move |it| (it, it.to.inside(&node.instance()))))
+        self.all().flat_map(Self::own_imports)
+    }
+
+    /// Those of this one module.
+    pub fn own_imports(self) -> impl Iterator<Item = (&'p Import, Address)> {
+        self.module().history.imports.iter().map(move |it| (it, it.to.inside(&self.instance())))
     }
 
     /// The node, at or below this one, that declares the block at `address`.

@@ -70,24 +70,29 @@ impl Operation for Request {
         let mut gone: Vec<(FolderId, Address)> =
             subjects.iter().filter_map(|(folder, it)| Some((*folder, it.address()?))).collect();
         gone.extend(unused.iter().filter_map(|(folder, symbol)| Some((*folder, symbol.address()?))));
+        for (folder, address) in &gone {
+            job.claim
+                .forgotten
+                .extend(project.instances(*folder).map(|node| (node.root_id, node.path(), address.clone())));
+        }
+        let claim = job.claim.clone();
         job.edit(|draft, step| {
             sweep::remove_all(draft, step, &(&blocks | &unused));
-            let gone: BTreeSet<_> = gone.iter().cloned().collect();
-            for folder in gone.iter().map(|(folder, _)| *folder).collect::<BTreeSet<_>>() {
-                for import in &draft.project.folder(folder).module.history.imports {
-                    if import.to.containers().any(|address| gone.contains(&(folder, address))) {
-                        draft.remove_block(step, &import.block.file, import.block.span);
+            let roots: BTreeSet<_> = claim.forgotten.iter().map(|(root, ..)| *root).collect();
+            let mut seen = BTreeSet::new();
+            for top in roots.into_iter().map(|root| draft.project.top(root)) {
+                // An import inside a call that is forgotten stays, with the rest of that module.
+                let edited = top.all().filter(|node| !claim.removes_module(top.root_id, &node.path()));
+                for (import, to) in edited.flat_map(Node::own_imports) {
+                    let block = &import.block;
+                    if claim.forgets(top.root_id, &to) && seen.insert((&block.file.source.path, block.span)) {
+                        draft.remove_block(step, &block.file, block.span);
                     }
                 }
             }
             Ok(())
         })?;
 
-        for (folder, address) in &gone {
-            job.claim
-                .forgotten
-                .extend(project.instances(*folder).map(|node| (node.root_id, node.path(), address.clone())));
-        }
         if edits_states {
             return take_out_of_states(job, &project, &gone);
         }

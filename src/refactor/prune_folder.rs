@@ -65,7 +65,9 @@ impl Request {
                 .why("Only a module that nothing calls, reads or deploys is deleted.")
         };
         let mut blockers = Vec::new();
-        for at in mv_folder::paths_into(project, &self.dir) {
+        let files: Vec<PathBuf> = self.files.iter().map(|file| file.path.clone()).collect();
+        let filesets = mv_folder::filesets::matching(project, &self.dir, &files);
+        for at in mv_folder::paths_into(project, &self.dir).into_iter().chain(filesets) {
             blockers.push(in_use("is still used").at(at).next("Take this out first, then run this again."));
         }
         for link in &self.links {

@@ -15,12 +15,14 @@ pub fn with_comments(source: &Source, span: Span) -> Span {
 /// The comments that [`with_comments`] adds to `span`.
 pub fn comments_of(source: &Source, span: Span) -> Vec<String> {
     let whole = with_comments(source, span);
-    let mut comments = Vec::new();
-    for text in [&source.text[whole.start()..span.start()], &source.text[span.end()..whole.end()]] {
-        let found = tokens(text).filter(|token| token.kind == TokenKind::Comment);
-        comments.extend(found.map(|token| text[token.span.range()].replace("\r\n", "\n")));
-    }
-    comments
+    let around = [Span::new(whole.start(), span.start()), Span::new(span.end(), whole.end())];
+    around.into_iter().flat_map(|part| comments_in(source, part)).collect()
+}
+
+pub fn comments_in(source: &Source, span: Span) -> Vec<String> {
+    let text = &source[span];
+    let found = tokens(text).filter(|token| token.kind == TokenKind::Comment);
+    found.map(|token| text[token.span.range()].replace("\r\n", "\n")).collect()
 }
 
 /// Where `comments` go on after their last ruled line. A single rule with a title below it is a banner as a whole.

@@ -17,7 +17,7 @@ mod walk;
 pub use ast::*;
 
 pub use attributes::Attributes;
-pub use comments::{comment_after, comments_above, comments_of, is_ruled, with_comments};
+pub use comments::{comment_after, comments_above, comments_in, comments_of, is_ruled, with_comments};
 pub use json::{json_edit, parse_json, parse_json_values};
 pub use lexer::{Token, TokenKind};
 pub use limits::{MAX_EXPRESSION_DEPTH, MAX_FILE_BYTES, MAX_NESTING, check_size};

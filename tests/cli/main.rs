@@ -23,6 +23,7 @@ mod forget;
 mod formats;
 mod imports;
 mod in_state;
+mod indirect_reads;
 mod inline;
 mod layout;
 mod lifting;

@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::super::diff::{Basis, Diff, may_be_one};
 use super::spelling::{is_respelled, reads_a_one_sided_variable};
 use crate::addr::{Address, Name};
+use crate::catalogue::attributes::is_unique;
 use crate::catalogue::settings::OVERRIDABLE;
 use crate::catalogue::{self, Effect, KnownType, Nesting, Operand, ValueType};
 use crate::eval::concrete::{Form, Members, Operator, Value};
@@ -145,17 +146,33 @@ impl<'a, 'p> Replacements<'a, 'p> {
         if !self.diff.origins.contains_key(address) {
             return Certainty::No;
         }
-        self.is_updated(address, Some(name)).max(self.awaits(&self.diff.new.attribute(address, name)).0)
+        let own = self.is_updated(address, Some(name)).max(self.awaits(&self.diff.new.attribute(address, name)).0);
+        if self.is_computed_afresh(address, name) {
+            return own.max(self.is_updated(address, None).min(Certainty::Perhaps));
+        }
+        own
+    }
+
+    /// Whether the provider may give the attribute another value in any update, as it does a version's number.
+    fn is_computed_afresh(&self, address: &Address, name: &str) -> bool {
+        let (Some(addr), Some(new)) = (&address.resource, self.diff.new.find(address).declared()) else { return false };
+        let is_argument =
+            new.node().known_type(addr).agreed(&[name], |field| field.flags.optional || field.flags.required);
+        let is_followed = is_unique(name) || catalogue::argument_behind(&addr.kind, name).is_some();
+        !is_followed && is_argument != Some(true) && new.block.value(name).is_none()
     }
 
     /// Whether an argument changes, or any.
     fn is_updated(&self, address: &Address, only: Option<&str>) -> Certainty {
         let Some((old, new)) = self.versions_of(address) else { return Certainty::No };
         let [were, are] = self.arguments(&old, &new);
+        let known = address.resource.as_ref().map(|addr| new.node().known_type(addr));
         let names = were.keys().chain(are.keys()).filter(|name| only.is_none_or(|only| only == *name));
         let of = |name: &Name| {
             let [was, is] = [&were, &are].map(|it| it.get(name).unwrap_or(&Value::NULL));
-            self.certainty(self.comparison.values(was, is), was, is).max(self.awaits(is).0)
+            let own = self.certainty(self.comparison.values(was, is), was, is).max(self.awaits(is).0);
+            let keeps_types = known.is_some_and(|it| it.value_type(&[name]) == Some(ValueType::Dynamic));
+            if keeps_types && has_another_type(was, is) { own.max(Certainty::Perhaps) } else { own }
         };
         names.map(of).max().unwrap_or_default()
     }
@@ -226,6 +243,11 @@ impl<'a, 'p> Replacements<'a, 'p> {
             Sameness::Unknown => Certainty::Perhaps,
         }
     }
+}
+
+/// `1` and `"1"`, or a tuple and a list, are two values to an argument that takes any type.
+fn has_another_type(old: &Value, new: &Value) -> bool {
+    old.is_known() && new.is_known() && !old.is_null() && !new.is_null() && old.kind() != new.kind()
 }
 
 fn doubted((certainty, cause): Awaited) -> Awaited {

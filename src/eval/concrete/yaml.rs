@@ -21,7 +21,7 @@ const MERGE: &str = "<<";
 /// Versions of YAML disagree on numbers, dates and flags.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Scalars {
-    /// Only plain text is known.
+    /// Only what all versions read alike is known.
     Sure,
     /// Each is read as YAML 1.2 has it. That is enough to tell whether two documents say the same.
     Likely,
@@ -32,10 +32,24 @@ pub fn decode(text: &str, scalars: Scalars) -> Option<Value> {
     if text.contains('*') && expanded_size(text)? > text.len() + MAX_GROWTH {
         return None;
     }
+    let reader = Reader { scalars, has_leading_zeros: has_leading_zeros(text) };
     match &YamlLoader::load_from_str(text).ok()?[..] {
-        [document] => Some(value(document, scalars)),
+        [document] => Some(value(document, reader)),
         _ => None,
     }
+}
+
+#[derive(Clone, Copy)]
+struct Reader {
+    scalars: Scalars,
+    /// `010` is ten or eight, by the version. The parser does not say how an integer was written.
+    has_leading_zeros: bool,
+}
+
+fn has_leading_zeros(text: &str) -> bool {
+    let words = text.split(|c: char| c.is_whitespace() || "[]{},".contains(c));
+    let mut numbers = words.map(|word| word.trim_start_matches(['-', '+']));
+    numbers.any(|word| word.len() > 1 && word.starts_with('0') && word.chars().all(|c| c.is_ascii_alphanumeric()))
 }
 
 /// About how many bytes the document has with each alias written out.
@@ -64,11 +78,13 @@ fn expanded_size(text: &str) -> Option<usize> {
     }
 }
 
-fn value(node: &Yaml, scalars: Scalars) -> Value {
+fn value(node: &Yaml, reader: Reader) -> Value {
     match node {
-        Yaml::Array(items) => Value::tuple(items.iter().map(|item| value(item, scalars))),
-        Yaml::Hash(mapping) => members(mapping, scalars).map_or(Value::UNKNOWN, Value::object),
-        _ if scalars == Scalars::Likely => scalar(node),
+        Yaml::Array(items) => Value::tuple(items.iter().map(|item| value(item, reader))),
+        Yaml::Hash(mapping) => members(mapping, reader).map_or(Value::UNKNOWN, Value::object),
+        Yaml::Boolean(_) | Yaml::Null => scalar(node),
+        Yaml::Integer(_) if !reader.has_leading_zeros => scalar(node),
+        _ if reader.scalars == Scalars::Likely => scalar(node),
         _ => text(node).map_or(Value::UNKNOWN, Value::string),
     }
 }
@@ -85,14 +101,14 @@ fn scalar(node: &Yaml) -> Value {
 }
 
 /// Readers agree on a merge only where it comes first, and names one mapping.
-fn members(mapping: &Hash, scalars: Scalars) -> Option<BTreeMap<Name, Value>> {
+fn members(mapping: &Hash, reader: Reader) -> Option<BTreeMap<Name, Value>> {
     let mut found = BTreeMap::new();
     for (key, member) in mapping {
-        let name = value(key, scalars).text().ok()?;
+        let name = value(key, reader).text().ok()?;
         match name.as_str() {
-            MERGE if found.is_empty() => found = members(member.as_hash()?, scalars)?,
+            MERGE if found.is_empty() => found = members(member.as_hash()?, reader)?,
             MERGE => return None,
-            _ => _ = found.insert(name, value(member, scalars)),
+            _ => _ = found.insert(name, value(member, reader)),
         }
     }
     Some(found)

@@ -66,9 +66,21 @@ fn in_part(name: &str, arguments: &[Value]) -> Option<Value> {
             (left.len() * right.len() < MAX_PRODUCT).then_some(())?;
             Value::tuple(left.iter().flat_map(|a| right.iter().map(|b| Value::tuple([a.clone(), b.clone()]))))
         }
+        ("csvdecode", [document]) => rows(document.as_str()?)?,
         ("yamldecode", [document]) => yaml::decode(document.as_str()?, Scalars::Likely).filter(is_named)?,
         _ => return None,
     })
+}
+
+/// The engine takes a byte-order mark for part of the first column's name, and the library does not.
+fn rows(document: &str) -> Option<Value> {
+    let mut reader = csv::Reader::from_reader(document.as_bytes());
+    let names = reader.headers().ok().filter(|_| !document.starts_with('\u{feff}'))?.clone();
+    let mut rows = Vec::new();
+    for record in reader.records() {
+        rows.push(Value::object(names.iter().zip(record.ok()?.iter().map(Value::string))));
+    }
+    Some(Value::tuple(rows))
 }
 
 const MAX_PRODUCT: usize = 100_000;

@@ -1,6 +1,6 @@
 //! What a unit gives to the variables of its root: its `inputs`, and its `extra_arguments`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -30,7 +30,8 @@ pub(super) fn evaluate(scopes: &[Scope<'_>], is_deep: bool) -> Vec<(Arc<Terragru
                 if is_deep && position > 0 {
                     value = without_collections(&value, is_computed);
                 }
-                evaluated.insert(source[expr.span].to_owned(), literal(&value, expr.span));
+                let origin = if value.is_known() { String::new() } else { origin(scope, scopes, expr, is_computed) };
+                evaluated.insert(source[expr.span].to_owned(), literal(&value, expr.span, &origin));
             }
         }
         merged.push((Arc::clone(&scope.file), Arc::new(evaluated)));
@@ -48,20 +49,50 @@ fn without_collections(value: &Value, is_whole_map: bool) -> Value {
     }
 }
 
-/// What is not known becomes a name that no module has.
-fn literal(value: &Value, span: Span) -> Expr {
+/// A digest of what an unknown value is made from, so that two commits can tell whether it may differ: the files that
+/// it reads, its locals, and the units of its dependencies. The locals of a whole map hold many other values, and are
+/// left out.
+fn origin(scope: &Scope<'_>, merged: &[Scope<'_>], expr: &Expr, is_whole_map: bool) -> String {
+    let mut parts: Vec<String> = Vec::new();
+    let mut seen = BTreeSet::new();
+    let mut waiting = vec![expr];
+    while let Some(expr) = waiting.pop() {
+        let name = expr.as_reference().and_then(|(root, steps)| Some((root, steps.first()?.name()?)));
+        match name {
+            Some(("dependency", label)) => {
+                let named = merged.iter().flat_map(Scope::dependencies).rfind(|it| it.label == label);
+                parts.extend(named.and_then(|it| Some(it.dir?.file_name()?.to_string_lossy().into_owned())));
+            }
+            Some(("local", name)) if !is_whole_map => match scope.value(expr).to_hcl() {
+                Some(value) => parts.push(value),
+                None if seen.insert(name) => {
+                    waiting.extend(scope.file.body.blocks_of("locals").find_map(|block| block.body.value(name)));
+                }
+                None => {}
+            },
+            _ if expr.as_call("file").is_some() => parts.extend(scope.value(expr).to_hcl()),
+            _ => waiting.extend(expr.children().into_iter().map(|(child, _)| child)),
+        }
+    }
+    blake3::hash(parts.join("\0").as_bytes()).to_hex()[..16].to_owned()
+}
+
+/// What is not known becomes a name that no module has, which ends in its `origin`.
+fn literal(value: &Value, span: Span, origin: &str) -> Expr {
     let member = |(name, value): (&crate::addr::Name, &Value)| Member {
         key: Expr { span, kind: ExprKind::String(name.clone()) },
-        value: literal(value, span),
+        value: literal(value, span, origin),
     };
     let kind = match (value.unmarked(), value.as_sequence(), value.as_members()) {
         (Value::Null(_), ..) => ExprKind::Null,
         (Value::Bool(flag), ..) => ExprKind::Bool(*flag),
         (Value::Number(number), ..) => ExprKind::Number(number.to_string().into()),
         (Value::String(text), ..) => ExprKind::String(text.clone()),
-        (_, Some(elements), _) => ExprKind::Tuple(elements.iter().map(|element| literal(element, span)).collect()),
+        (_, Some(elements), _) => {
+            ExprKind::Tuple(elements.iter().map(|element| literal(element, span, origin)).collect())
+        }
         (.., Some(members)) => ExprKind::Object(members.iter().map(member).collect()),
-        _ => ExprKind::Variable("terragrunt".into()),
+        _ => ExprKind::Variable(format!("terragrunt_{origin}").into()),
     };
     Expr { span, kind }
 }
@@ -137,7 +168,7 @@ impl Arguments<'_> {
     fn variable(&mut self, name: &str, kind: InputKind) {
         let mut inputs = Inputs::new(Arc::clone(&self.scope.file.source), kind);
         inputs.is_complete = !name.contains(HOLE);
-        inputs.computed.push((name.into(), literal(&Value::UNKNOWN, self.span)));
+        inputs.computed.push((name.into(), literal(&Value::UNKNOWN, self.span, "")));
         self.found.push(Arc::new(inputs));
     }
 

@@ -1,5 +1,6 @@
 //! `mv ./OLD ./NEW`: moves the folder of a module or a root, and has every path into it and out of it follow.
 
+pub mod filesets;
 mod paths;
 mod terragrunt;
 mod way;
@@ -40,6 +41,7 @@ impl Operation for Request {
         let (project, moved) = (job.project(), &self.moved);
         let mut blockers = self.broken_links(&project);
         blockers.extend(project.selected().flat_map(|top| paths::obstacles(top, moved)));
+        blockers.extend(self.changed_filesets(&project));
         job.begin(
             format!("Move {} to {}", project.paths.show(&moved.from), project.paths.show(&moved.to)),
             Vec::new(),
@@ -110,6 +112,18 @@ impl Request {
             keeps_meaning: item.link.is_some(),
             stays_ignored: item.is_ignored_inside,
         }
+    }
+
+    fn changed_filesets(&self, project: &Project) -> Vec<Diagnostic> {
+        let places: Vec<PathBuf> =
+            self.items.iter().flat_map(|it| [it.path.clone(), self.moved.apply(&it.path)]).collect();
+        let blocker = |at| {
+            Diagnostic::new(Code::CannotMove, "this would match other files once the folder has moved")
+                .at(at)
+                .why("The names that it gives can be the keys or the arguments of objects.")
+                .next("Move the folder by hand, and run `tfmigrate check --fix` to write the moved blocks.")
+        };
+        filesets::matching(project, &self.moved.from, &places).into_iter().map(blocker).collect()
     }
 
     fn broken_links(&self, project: &Project) -> Vec<Diagnostic> {

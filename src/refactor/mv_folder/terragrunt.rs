@@ -271,7 +271,27 @@ impl Reader<'_> {
                 );
             }
         }
+        for file in merged() {
+            file.body.walk(&mut |expr| {
+                let Some(arguments) = expr.as_call("find_in_parent_folders") else { return };
+                let name = arguments.first().map_or(Some("terragrunt.hcl"), Expr::as_str);
+                if blockers.is_empty() && name.is_some_and(|name| !self.finds_the_same(name)) {
+                    let why = "From the new folder, `find_in_parent_folders` would find another file.";
+                    blockers.push(changes(why).at(file.source.at(expr.span)));
+                }
+            });
+        }
         blockers
+    }
+
+    /// Whether the nearest file of this name above the unit is the same one after the move.
+    fn finds_the_same(&self, name: &str) -> bool {
+        let (checkout, moved) = (&self.project.checkout, self.moved);
+        let back = MovedDir { from: moved.to.clone(), to: moved.from.clone() };
+        let above = |dir: &Path| -> Vec<PathBuf> { dir.ancestors().skip(1).map(|it| it.join(name)).collect() };
+        let before = above(&self.unit.dir).into_iter().find(|path| checkout.has(path));
+        let mut former_places = above(&moved.apply(&self.unit.dir)).into_iter().map(|path| back.apply(&path));
+        before == former_places.find(|path| checkout.has(path))
     }
 
     /// Whether `body` has the unit's folder in a value, itself or through a local of any of the unit's files.

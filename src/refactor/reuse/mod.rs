@@ -224,11 +224,14 @@ fn unread_locals(moving: &MovedBlocks<'_>) -> BTreeSet<Symbol> {
     project.unused(&(&locals - &gone), &gone).into_iter().map(|(_, symbol)| symbol).collect()
 }
 
-/// The comments above the blocks go above the call, unless the module has them too.
+/// The comments above and inside the blocks go above the call, unless the module has them too.
 fn keep_comments(draft: &mut Draft<'_>, step: StepId, solver: &Solver<'_, '_>) {
     let blocks = solver.pairs.keys().filter_map(|ours| Some(ours.block_in(solver.caller())?.base()));
-    let mut comments: Vec<String> =
-        blocks.flat_map(|block| syntax::comments_of(&block.file.source, block.span)).collect();
+    let mut comments: Vec<String> = blocks
+        .flat_map(|block| {
+            syntax::comments_in(&block.file.source, syntax::with_comments(&block.file.source, block.span))
+        })
+        .collect();
     comments.retain(|comment| !solver.module().files().any(|file| file.mentions(comment.trim_end())));
     let call = solver.subject.call.block.base();
     if call.file.format == Format::Hcl {

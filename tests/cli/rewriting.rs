@@ -191,12 +191,16 @@ module "m" {
   source = "./m"
 }
 -- m/main.tf --
+data "vault_roles" "all" {}
+resource "vault_role" "this" {
+  count = 2
+}
 provider "aws" {
   dynamic "assume_role" {
-    for_each = data.aws_iam_roles.all.names
+    for_each = data.vault_roles.all.names
     iterator = role
     content {
-      role_arn = "${aws_iam_role.this[role.key].arn}/${role.value}"
+      role_arn = "${vault_role.this[role.key].arn}/${role.value}"
     }
   }
 }
@@ -205,7 +209,7 @@ provider "aws" {
     repo.migrate("--to 1.15");
     repo.has("main.tf", "for_each = module.m.roles_names")
         .has("main.tf", r#"role_arn = "${module.m.role[role.key].arn}/${role.value}""#)
-        .has("m/outputs.tf", "value = data.aws_iam_roles.all.names }");
+        .has("m/outputs.tf", "value = data.vault_roles.all.names }");
 }
 
 #[test]

@@ -224,6 +224,17 @@ fn prune_deletes_only_the_imports_and_removals_that_are_done() {
     repo.run("prune --dry-run --detailed-exitcode").exits(0).says("removed terraform_data.orders stays");
 }
 
+#[test]
+fn a_variable_with_no_type_may_get_numbers_which_make_no_set_of_keys() {
+    let repo = Repo::new(&USERS.replace("  type    = list(string)\n", ""));
+    repo.run("for-each aws_iam_user.member --keys b,a").exits(0);
+    repo.has("main.tf", "for_each = { for name in var.names : tostring(name) => name }");
+}
+
+fn of_strings(main: &str) -> String {
+    main.replace("{ default = null }", "{\n  type    = list(string)\n  default = null\n}")
+}
+
 fn guarded(count: &str, element: &str) -> String {
     format!(
         r#"
@@ -239,7 +250,7 @@ output "ids" {{ value = a_b.c[*].id }}"#
 
 #[test]
 fn a_list_that_the_guard_protects_is_not_read_while_the_block_is_off() {
-    let main = guarded("var.users != null ? length(var.users) : 0", "var.users[count.index]");
+    let main = of_strings(&guarded("var.users != null ? length(var.users) : 0", "var.users[count.index]"));
     let repo = Repo::new(&format!("-- main.tf --{main}"));
     repo.run("for-each a_b.c --keys x,y").exits(0);
     repo.has("main.tf", "[for user in(var.users != null ? var.users : []) : a_b.c[user].id]");
@@ -264,7 +275,7 @@ fn a_caller_that_leaves_a_list_of_objects_null_gets_no_instances() {
 
 #[test]
 fn a_condition_that_switches_the_block_off_is_a_guard_too() {
-    let main = guarded("var.on ? 0 : length(var.users)", "var.users[count.index]");
+    let main = of_strings(&guarded("var.on ? 0 : length(var.users)", "var.users[count.index]"));
     let repo = Repo::new(&format!("-- main.tf --{main}"));
     repo.run("for-each a_b.c --keys x,y").exits(0);
     repo.has("main.tf", "for_each = toset(!var.on ? var.users : [])");

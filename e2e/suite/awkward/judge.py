@@ -175,8 +175,6 @@ class Judge:
         trials = [it for it in trials if not isinstance(before[it.roots[0].prefix], str) and not it.has_late_keys]
         # With no state, an `import` block that is gone makes a difference. The command knew that it had done its work.
         trials = [it for it in trials if "import {" not in it.scenario.files["main.tf"]]
-        # `for-each` goes by the elements that are deployed, and takes an untyped list of strings to stay one.
-        trials = [it for it in trials if "for-each" not in it.command or not lists_more_than_strings(it.scenario)]
         after = self.plan([trial.roots[0] for trial in trials], is_flipped=True)
         for trial in trials:
             if reason := difference(trial.kept(before[trial.roots[0].prefix]), after[trial.roots[0].prefix]):
@@ -220,11 +218,6 @@ class Judge:
         done = self.run(root.path, self.tool, *command)
         (root.path / STATE).write_bytes(state)
         return done
-
-
-def lists_more_than_strings(scenario: Scenario) -> bool:
-    """Whether one of the other inputs is a list with a number or a bool in it."""
-    return any(re.match(r'\[("\w*", )*(\d|true|false)', value) for value in scenario.flipped.values())
 
 
 def without_settings(file: Path) -> str:

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::counted::MAX_DEPTH;
 use super::keying::{Keying, at, own_elements};
 use super::stored_elements::{self, StoredElements};
 use super::{Subject, first_repeated, inputs, respelled_keys};
@@ -9,11 +10,11 @@ use crate::addr::{ModuleInstance, Name};
 use crate::config::Type;
 use crate::diagnostic::count;
 use crate::eval::concrete::{self, Defaults, Marks, Members, Modules, Value};
-use crate::model::{Known, Node, Project, Unread};
+use crate::model::{Known, Node, Project, Unread, references};
 use crate::rewrite::Stop;
 use crate::rewrite::expression::{Expression, Key, printed};
 use crate::state::State;
-use crate::syntax::{self, Expr, ExprKind, Step};
+use crate::syntax::{self, Expr, ExprKind, Reference, Step};
 
 /// The attributes that most likely name an element, the likeliest first.
 const NAMING: [&str; 3] = ["name", "key", "id"];
@@ -73,6 +74,22 @@ fn in_state<'s>(node: Node<'_>, state: &'s State) -> Modules<'s> {
         return Modules::default();
     }
     Modules::default().in_workspace(&state.workspace)
+}
+
+/// Whether a deployment can give `list` elements of any type, through a variable that does not say which it takes.
+fn takes_any_input(node: Node<'_>, list: &Expr, depth: usize) -> bool {
+    let is_open = |reference: Reference<'_>| {
+        let name = reference.steps.first().and_then(Step::name).filter(|_| reference.root == "var");
+        let variable = name.and_then(|name| node.module().variable(name));
+        if variable.is_some_and(|variable| variable.kind().is_exact()) {
+            return false;
+        }
+        if variable.is_some() && node.is_root() {
+            return true;
+        }
+        references::definition(node, reference).is_some_and(|(node, it)| takes_any_input(node, it.expr, depth + 1))
+    };
+    depth >= MAX_DEPTH || list.references().into_iter().any(is_open)
 }
 
 pub fn wrong_number(subject: Subject<'_>, instances: usize, keys: usize) -> Stop {
@@ -174,7 +191,7 @@ impl<'p> Question<'p> {
             let is_string = |element: &Value| element.kind() == Type::String;
             list.kind() == Type::List(Box::new(Type::String))
                 || list.as_sequence().is_some_and(|elements| elements.iter().all(is_string))
-                || reading.keys.iter().all(is_surely_text)
+                || (reading.keys.iter().all(is_surely_text) && !takes_any_input(reading.node, self.list, 0))
         };
         if keying == Keying::Texts && readings.iter().all(has_strings) { Keying::Elements } else { keying }
     }

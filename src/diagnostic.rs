@@ -25,8 +25,25 @@ impl Severity {
     }
 }
 
+/// What messages of several kinds have in common. Code asks for a trait, and never for a kind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Trait {
+    /// Where there are many, one can stand for all, since none needs a decision of its own.
+    Routine,
+    /// Its advice is text to copy, so it is shown last and whole.
+    ForCopying,
+    /// The engine will fail until a person has acted on it.
+    StopsTheEngine,
+    /// The line that it shows may not parse, so secrets must be looked for by the line.
+    ShowsBrokenText,
+    /// An object would be destroyed or replaced.
+    Loss,
+    /// It is about a root's state, whatever has changed in the files.
+    OfState,
+}
+
 macro_rules! codes {
-    ($($severity:ident { $($variant:ident = $id:literal,)* })*) => {
+    ($($severity:ident { $($variant:ident = $id:literal $(: $trait:ident)?,)* })*) => {
         /// The kinds of message. Each has a section in `docs/messages.md`, which `explain` prints.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub enum Code { $($($variant,)*)* }
@@ -41,28 +58,32 @@ macro_rules! codes {
             pub fn severity(self) -> Severity {
                 match self { $($(Self::$variant => Severity::$severity,)*)* }
             }
+
+            pub fn has(self, wanted: Trait) -> bool {
+                match self { $($(Self::$variant => [$(Trait::$trait)?].contains(&wanted),)*)* }
+            }
         }
     };
 }
 
 codes! {
     Error {
-        MissingMove = "missing-move",
-        BadMove = "bad-move",
-        Replaces = "replaces",
-        StateMoved = "state-moved",
-        ProviderChanged = "provider-changed",
+        MissingMove = "missing-move": Loss,
+        BadMove = "bad-move": Loss,
+        Replaces = "replaces": Loss,
+        StateMoved = "state-moved": Loss,
+        ProviderChanged = "provider-changed": Loss,
         StrandedByChange = "stranded",
         NewModuleProvider = "new-module-provider",
     }
     Blocker {
-        Syntax = "syntax-error",
+        Syntax = "syntax-error": ShowsBrokenText,
         MissingModule = "missing-module",
         ModuleCycle = "module-cycle",
         UnknownSource = "unknown-module-source",
         NotUnderstood = "not-understood",
         Limit = "limit",
-        UnreadableState = "unreadable-state",
+        UnreadableState = "unreadable-state": OfState,
         UpgradeStop = "upgrade-stop",
         OutsideCaller = "outside-caller",
         Downloaded = "downloaded-module",
@@ -103,15 +124,15 @@ codes! {
         NotInSchema = "not-in-schema",
     }
     Warning {
-        Destroys = "destroys",
+        Destroys = "destroys": Loss,
         DeadArgument = "dead-argument",
         Overridden = "overridden-provider",
-        RequiredVersion = "required-version",
-        NewerTarget = "newer-target",
-        OlderState = "older-state",
+        RequiredVersion = "required-version": Routine,
+        NewerTarget = "newer-target": Routine,
+        OlderState = "older-state": StopsTheEngine,
         Published = "published-module",
         UnreadCaller = "unread-caller",
-        MovedObjects = "moved-objects",
+        MovedObjects = "moved-objects": StopsTheEngine,
         Unchecked = "unchecked-rebind",
         Unvouched = "unchecked",
         TestProviders = "test-providers",
@@ -119,15 +140,15 @@ codes! {
         LostChecks = "lost-checks",
         UnseenUsers = "unseen-users",
         LateKeys = "late-keys",
-        PendingMigration = "pending-migration",
+        PendingMigration = "pending-migration": OfState,
         DroppedOrder = "dropped-order",
-        LegacySyntax = "legacy-syntax",
+        LegacySyntax = "legacy-syntax": Routine,
         Deprecated = "deprecated",
         ProviderUpdates = "provider-updates",
         NotInCatalogue = "not-in-catalogue",
     }
     Note {
-        NotCompared = "not-compared",
+        NotCompared = "not-compared": ShowsBrokenText,
         NeedsRemove = "needs-remove",
         InterfaceChanged = "interface-changed",
         NewRoot = "new-root",
@@ -135,7 +156,7 @@ codes! {
         Kept = "kept",
         PassedOver = "passed-over",
         ApplyOrder = "apply-order",
-        UpgradeNote = "upgrade-note",
+        UpgradeNote = "upgrade-note": ForCopying,
         RetireKey = "retire-key",
         LaterRule = "later-rule",
         NotDownloaded = "not-downloaded",
@@ -223,6 +244,10 @@ impl Diagnostic {
 
     pub fn next(self, next: impl Into<String>) -> Self {
         Self { next: next.into(), ..self }
+    }
+
+    pub fn has(&self, wanted: Trait) -> bool {
+        self.code.has(wanted)
     }
 
     pub fn is_blocker(&self) -> bool {

@@ -77,7 +77,7 @@ pub struct PushEntry {
     /// The instances that it loses and gains.
     pub gone: Vec<String>,
     pub came: Vec<String>,
-    /// A copy of the state as it was. That of an encrypted one is hollow.
+    /// A copy of the state as it was. That of an encrypted one is redacted.
     pub kept: PathBuf,
     pub turn: usize,
 }

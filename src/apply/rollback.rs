@@ -91,14 +91,14 @@ pub fn roll_back(record: &Record, locks: &mut Locks, connections: &Connections) 
     let mut moves = Vec::new();
     let mut states = Vec::new();
     for file in &record.files {
-        match survey_file(file)? {
+        match inspect_file(file)? {
             Found::Untouched => {}
             Found::Ours(()) => files.push(file),
             Found::Foreign => foreign.push(file.path.as_path()),
         }
     }
     for moved in &record.moves {
-        match survey_move(moved, locks)? {
+        match inspect_move(moved, locks)? {
             Found::Untouched => {}
             Found::Ours(()) => moves.push(moved),
             Found::Foreign => foreign.push(&moved.to),
@@ -106,7 +106,7 @@ pub fn roll_back(record: &Record, locks: &mut Locks, connections: &Connections) 
     }
     for state in &record.states {
         let path = moves.iter().find(|moved| moved.from == state.path).map_or(&state.path, |moved| &moved.to);
-        match survey_state(state, path, locks)? {
+        match inspect_state(state, path, locks)? {
             Found::Untouched => states.push(None),
             Found::Ours(before) => states.push(Some((path, before))),
             Found::Foreign => foreign.push(path),
@@ -117,7 +117,7 @@ pub fn roll_back(record: &Record, locks: &mut Locks, connections: &Connections) 
         return Err(Failure::NeedsPerson(format!("something else has written {foreign} since.")));
     }
 
-    let pushes = survey_pushes(record, locks, connections)?;
+    let pushes = inspect_pushes(record, locks, connections)?;
 
     // The disk may be full, so states go first, and then all that frees space. A backup goes once its state is synced.
     // A push needs the files whole.
@@ -175,7 +175,7 @@ fn restore_state(life: Life, path: &Path, before: &[u8], locks: &mut Locks) -> R
 type Replacement = (State, Vec<u8>);
 
 /// For each push that has landed, what takes it back.
-fn survey_pushes(
+fn inspect_pushes(
     record: &Record,
     locks: &Locks,
     connections: &Connections,
@@ -207,7 +207,7 @@ fn survey_pushes(
     Ok(pulled.into_iter().zip(restored).map(|(state, bytes)| Some((state, bytes?))).collect())
 }
 
-fn survey_file(file: &FileEntry) -> Result<Found<()>> {
+fn inspect_file(file: &FileEntry) -> Result<Found<()>> {
     let [before, after] = [&file.before, &file.after].map(|text| text.as_deref().map(encode));
     Ok(match disk::read(&file.path)? {
         found if found.as_deref() == before.as_deref() => Found::Untouched,
@@ -217,7 +217,7 @@ fn survey_file(file: &FileEntry) -> Result<Found<()>> {
     })
 }
 
-fn survey_move(moved: &MoveEntry, locks: &Locks) -> Result<Found<()>> {
+fn inspect_move(moved: &MoveEntry, locks: &Locks) -> Result<Found<()>> {
     Ok(match (disk::exists(&moved.from), disk::exists(&moved.to), &moved.fingerprint) {
         (true, false, _) => Found::Untouched,
         (false, true, None) => Found::Ours(()),
@@ -230,7 +230,7 @@ fn survey_move(moved: &MoveEntry, locks: &Locks) -> Result<Found<()>> {
 }
 
 /// A state that is ours comes with the bytes to put back.
-fn survey_state(entry: &StateEntry, path: &Path, locks: &Locks) -> Result<Found<Vec<u8>>> {
+fn inspect_state(entry: &StateEntry, path: &Path, locks: &Locks) -> Result<Found<Vec<u8>>> {
     let found = match (locks.read(path)?, entry.life) {
         (Some(found), _) => found,
         (None, Life::Kept) => return Ok(Found::Foreign),

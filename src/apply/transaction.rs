@@ -99,7 +99,7 @@ impl Transaction {
             }
         }
         for (entry, (state, _)) in record.pushes.iter().zip(&*pushes) {
-            let copy = if entry.backend.encrypted { state.hollow() } else { state.bytes().to_vec() };
+            let copy = if entry.backend.encrypted { state.redacted() } else { state.bytes().to_vec() };
             backup::write(&entry.kept, &copy)?;
         }
         syncs.run()?;

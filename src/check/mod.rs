@@ -26,7 +26,7 @@ use rayon::prelude::*;
 
 use self::deployments::Compared;
 pub use self::diff::accepts;
-pub use self::findings::{Finding, mendable, merged};
+pub use self::findings::{Cause, Finding, mendable, merged};
 use self::findings::{bad_move, new_module_provider, not_compared, state_moved, unreadable};
 use self::fix::Losses;
 pub use self::fix::{Remedy, Statement, write};
@@ -35,7 +35,7 @@ pub use self::stakes::Worth;
 pub use self::state::has_orphans;
 pub use self::versions::{DataFiles, Versions};
 use crate::addr::Address;
-use crate::diagnostic::Code;
+use crate::diagnostic::Trait;
 use crate::model::RootId;
 
 /// A resource or a call, by the folder of its module and its address there.
@@ -66,8 +66,7 @@ pub fn review<'p>(versions: &'p Versions<'p>) -> Review<'p> {
 fn review_root<'p>(versions: &'p Versions<'p>, root: RootId, judged: &BTreeSet<Block>) -> Review<'p> {
     let (before, after) = (versions.in_base(root), versions.after.top(root));
     let (soundness, mut messages) = unreadable::assess(before, after);
-    let is_worth_repeating = |code| matches!(code, Code::UnreadableState | Code::PendingMigration);
-    messages.extend(after.root().diagnostics.iter().filter(|it| is_worth_repeating(it.code)).cloned());
+    messages.extend(after.root().diagnostics.iter().filter(|it| it.has(Trait::OfState)).cloned());
     let mut review = Review::default();
     if soundness != unreadable::Soundness::Broken {
         let pairs = deployments::matched(versions, root);
@@ -102,7 +101,7 @@ impl<'p> Review<'p> {
     pub fn faulty<'r>(&self, mended: &Review<'_>, remedies: &'r [Remedy]) -> Vec<&'r Remedy> {
         let known: BTreeSet<_> = self.findings.iter().map(|it| (it.root, &it.message.summary)).collect();
         let mut faulty = Vec::new();
-        for finding in mended.findings.iter().filter(|it| it.message.code == Code::BadMove) {
+        for finding in mended.findings.iter().filter(|it| it.relocation.is_some()) {
             if !known.contains(&(finding.root, &finding.message.summary)) {
                 let shares_an_end = |remedy: &Remedy| {
                     let own = &remedy.statement.1;

@@ -13,7 +13,7 @@ use super::roots::{Matched, UnitPair};
 use super::state::has_orphans;
 use crate::addr::Address;
 use crate::config::{Entry, Inputs};
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::Trait;
 use crate::model::{Files, Folder, FolderId, Node, Project, Root, RootId};
 
 /// How much of what is found in a root is reported.
@@ -68,7 +68,7 @@ impl<'f> Versions<'f> {
                 .get(&top.root_id)
                 .is_none_or(|old| !has_same_inputs(*old, *top) || !has_same_folders(*old, *top))
                 || top.all().any(|node| edited[node.folder_id().0])
-                || top.root().diagnostics.iter().any(is_reason_to_look)
+                || needs_a_look(top.root())
                 || (top.root().is_selected && has_orphans(*top))
         };
         let readers = readers_of_changed_files(project, files);
@@ -247,8 +247,8 @@ fn reach(top: Node<'_>) -> Reach {
 }
 
 /// A state that the user asked for and that cannot be read, or a migration that is due.
-fn is_reason_to_look(message: &Diagnostic) -> bool {
-    message.code == Code::PendingMigration || (message.code == Code::UnreadableState && message.is_blocker())
+fn needs_a_look(root: &Root) -> bool {
+    root.has_pending_migration || root.diagnostics.iter().any(|it| it.has(Trait::OfState) && it.is_blocker())
 }
 
 /// A link can lead a call to another folder while no file changes.

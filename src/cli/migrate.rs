@@ -6,7 +6,7 @@ use super::args::{ApplyArgs, OutputArgs, PlanArgs};
 use super::variables::Variables;
 use super::{Exit, Outcome, output};
 use crate::apply::{self, Failure, TooManyStates};
-use crate::diagnostic::{Code, count};
+use crate::diagnostic::count;
 use crate::load;
 use crate::model::Paths;
 use crate::plan::Plan;
@@ -29,9 +29,8 @@ pub fn plan(args: &PlanArgs) -> Outcome {
     args.rehearsal.rehearse(&mut plan, false)?;
     show(&plan, args.output, Tense::Planned(&args.flags()))?;
     super::engine_checks::verify(&plan, args)?;
-    let is_refused = plan.blockers().any(|blocker| matches!(blocker.code, Code::Rehearsal | Code::NotRehearsed));
     let exit = match args.output.detailed_exitcode {
-        _ if is_refused => Exit::NeedsPerson,
+        _ if plan.is_refused_by_the_rehearsal() => Exit::NeedsPerson,
         true if is_interrupted || plan.blockers().next().is_some() => Exit::NeedsPerson,
         true if !plan.steps.is_empty() => Exit::Pending,
         _ => Exit::Fine,

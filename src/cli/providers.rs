@@ -6,7 +6,7 @@ use super::args::ProjectArgs;
 use super::{Exit, Outcome, output};
 use crate::load;
 use crate::report::{self, Picture};
-use crate::rewrite::Gate;
+use crate::rewrite::Restrictions;
 
 #[derive(Args)]
 pub struct ProvidersArgs {
@@ -22,7 +22,9 @@ pub fn providers(args: &ProvidersArgs) -> Outcome {
     let render = |out: &mut dyn std::io::Write| report::render_providers(&project, args.format, out);
     if args.format == Picture::Tree { output::styled(render) } else { output::raw(render) }?;
     // What could not be read is missing from the picture.
-    let gate = Gate::new(&project);
-    output::aside(|out| report::render_problems(&[gate.problems, gate.warnings].concat(), &project, out));
+    let restrictions = Restrictions::new(&project);
+    output::aside(|out| {
+        report::render_problems(&[restrictions.problems, restrictions.warnings].concat(), &project, out)
+    });
     Ok(Exit::Fine)
 }

@@ -170,8 +170,8 @@ pub fn prune(args: PruneArgs) -> Outcome {
         _ => {}
     }
     let paths = load::locate(&load::named_folders(&args.common.chdir)?[0].dir)?;
-    let applied = args.applied.map(|revision| load::applied::read(&paths, &revision)).transpose()?;
-    let applied = applied.map(|(project, name)| prune::Applied::new(name, project));
+    let applied = args.applied.map(|revision| load::applied::find(&paths, &revision)).transpose()?;
+    let applied = applied.map(|it| prune::Applied { name: it.name.clone(), read: Arc::new(move |now| it.read(now)) });
     run(args.common, prune::Request { applied, covers_published })
 }
 

@@ -8,7 +8,7 @@ use clap::{Args, ValueEnum};
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::engine::rehearsal;
 use crate::model::Project;
-use crate::plan::Plan;
+use crate::plan::{Plan, Rehearsed};
 
 const VARIABLE: &str = "TFMIGRATE_REHEARSE";
 
@@ -77,6 +77,6 @@ fn require_all(plan: &mut Plan, base: Option<&Project>) -> Result<()> {
                 .next("Remove the cause, or run this again with --rehearse auto to let the proof decide here.");
         messages.push(blocker);
     }
-    plan.add_rehearsal(rehearsed, messages);
+    plan.add_rehearsal(Rehearsed { is_required: true, ..rehearsed }, messages);
     Ok(())
 }

@@ -86,6 +86,8 @@ pub struct Module {
     call_positions: FxHashMap<Name, usize>,
     /// Each resource with its overrides. Made on first use.
     resource_blocks: OnceLock<FxHashMap<ResourceAddr, Merged>>,
+    /// The resources that ask for each configuration. Made on first use.
+    users: OnceLock<FxHashMap<ProviderRef, Vec<ResourceAddr>>>,
     pub history: History,
     pub variables: BTreeMap<Name, Merged>,
     pub outputs: BTreeMap<Name, Merged>,
@@ -122,6 +124,18 @@ impl Module {
         resources.dedup_by(|a, b| a.provider.is_none() && b.provider.is_none() && a.addr.kind == b.addr.kind);
         module.used = resources.into_iter().map(Resource::uses).collect();
         module
+    }
+
+    /// The resources and data sources that ask for the configuration `reference`, in the order of the files.
+    pub fn users_of(&self, reference: &ProviderRef) -> impl Iterator<Item = (&ResourceAddr, &Merged)> + use<'_> {
+        let users = self.users.get_or_init(|| {
+            let mut users: FxHashMap<ProviderRef, Vec<ResourceAddr>> = FxHashMap::default();
+            for (_, resource) in self.resources() {
+                users.entry(resource.uses()).or_default().push(resource.addr.clone());
+            }
+            users
+        });
+        users.get(reference).into_iter().flatten().filter_map(|addr| Some((addr, self.resource(addr)?)))
     }
 
     fn add(&mut self, block: Declared) -> Result<(), SyntaxError> {

@@ -5,12 +5,29 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use regex::Regex;
 
-use super::git::Repository;
+use super::git::{Commit, Repository};
 use crate::model::{Paths, Project};
 use crate::plan::Options;
 
-/// `revision` is a commit in any form that git takes, or a date. Gives the whole repository there, and a name for it.
-pub fn read(paths: &Paths, revision: &str) -> Result<(Arc<Project>, String)> {
+pub struct AppliedCommit {
+    /// As in `v1.4 (1a2b3c4d5e)`.
+    pub name: String,
+    paths: Paths,
+    repository: Arc<Repository>,
+    commit: Commit,
+}
+
+impl AppliedCommit {
+    /// The whole repository there. The files that `present` has unchanged are not read again.
+    pub fn read(&self, present: &Project) -> Result<Project> {
+        self.repository.remember(present.folders.iter().flat_map(|folder| folder.module.files()).collect());
+        self.commit.read_ahead();
+        super::load_commit(self.paths.clone(), &Options::default(), self.commit.clone())
+    }
+}
+
+/// `revision` is a commit in any form that git takes, or a date.
+pub fn find(paths: &Paths, revision: &str) -> Result<AppliedCommit> {
     let top = paths.git.as_ref().context("--applied names a commit, and this is no git repository")?;
     let repository = Repository::open(top)?;
     // Git takes any words for a date, and most of them for now. For a day it takes the present time of day.
@@ -23,6 +40,5 @@ pub fn read(paths: &Paths, revision: &str) -> Result<(Arc<Project>, String)> {
         format!("--applied {revision} is neither a commit of this clone nor a date, as in 2026-01-31, that it has one before")
     })?;
     let name = format!("{revision} ({})", commit.short_id());
-    let project = super::load_commit(Paths { dir: top.clone(), ..paths.clone() }, &Options::default(), commit)?;
-    Ok((Arc::new(project), name))
+    Ok(AppliedCommit { name, paths: Paths { dir: top.clone(), ..paths.clone() }, repository, commit })
 }

@@ -40,7 +40,7 @@ use self::folders::Folders;
 use self::git::Commit;
 pub use self::history::had_call;
 use self::store::Store;
-use crate::diagnostic::{Code, Diagnostic, Severity};
+use crate::diagnostic::{Diagnostic, Severity, Trait};
 use crate::model::{Folder, Paths, Project, Root, Settings, TerragruntUnit};
 use crate::plan::Options;
 
@@ -83,7 +83,7 @@ fn load_with_states(paths: Paths, options: &Options, store: &Store) -> Result<Pr
 
 /// `check` needs no state. One that it only came across, such as a pointer of Git LFS in a pipeline, stops nothing.
 fn excuse_unreadable_states(project: &mut Project) {
-    let is_about_a_state = |message: &Diagnostic| message.code == Code::UnreadableState;
+    let is_about_a_state = |message: &Diagnostic| message.has(Trait::OfState) && message.is_blocker();
     for root in project.roots.iter_mut().filter(|root| root.diagnostics.iter().any(is_about_a_state)) {
         for message in Arc::make_mut(root).diagnostics.iter_mut().filter(|message| is_about_a_state(message)) {
             message.severity = Severity::Warning;

@@ -58,7 +58,9 @@ pub(super) fn warn(project: &mut Project) {
         Arc::make_mut(&mut project.roots[root.0]).migrated.push(address);
     }
     for (root, warning) in warnings {
-        Arc::make_mut(&mut project.roots[root.0]).diagnostics.push(warning);
+        let root = Arc::make_mut(&mut project.roots[root.0]);
+        root.diagnostics.push(warning);
+        root.has_pending_migration = true;
     }
 }
 

@@ -80,6 +80,8 @@ pub struct Root {
     pub migrated: Vec<Address>,
     /// What reading it turned up. A blocker here stops every change to its tree.
     pub diagnostics: Vec<Diagnostic>,
+    /// A migration file has yet to be run on one of its states. `diagnostics` has the warning.
+    pub has_pending_migration: bool,
 }
 
 impl Root {
@@ -113,6 +115,7 @@ impl Root {
             history: History::new(),
             migrated: Vec::new(),
             diagnostics: Vec::new(),
+            has_pending_migration: false,
         }
     }
 

@@ -6,11 +6,11 @@ use rayon::prelude::*;
 
 use super::advice::Audience;
 use super::{Options, Plan};
-use crate::check::{self, DataFiles, Finding, Remedy, Versions};
-use crate::diagnostic::{Code, Diagnostic, Severity};
+use crate::check::{self, Cause, DataFiles, Finding, Remedy, Versions};
+use crate::diagnostic::{Diagnostic, Severity};
 use crate::model::{Project, RootId};
 use crate::rewrite::Attempt;
-use crate::rewrite::Gate;
+use crate::rewrite::Restrictions;
 
 pub struct Request<'f> {
     /// The base, as the summary names it.
@@ -35,11 +35,11 @@ pub struct Checked {
 
 pub fn plan(base: &Project, project: &Project, request: Request<'_>) -> Plan {
     let versions = Versions::new(base, project, Some(request.files));
-    let gate = Gate::default();
-    let Mended { mut attempt, remedies, mut findings } = mend(&versions, &gate);
+    let restrictions = Restrictions::default();
+    let Mended { mut attempt, remedies, mut findings } = mend(&versions, &restrictions);
     let mut mendable = 0;
     if !request.fixes {
-        attempt = Attempt::new(&versions.after, &gate);
+        attempt = Attempt::new(&versions.after, &restrictions);
         mendable = remedies.len();
         findings.extend(remedies.iter().flat_map(|it| check::mendable(&versions, it, "this again with --fix")));
     }
@@ -64,12 +64,12 @@ pub(super) fn unmoved(project: &Project, options: &Options) -> Vec<Diagnostic> {
         return Vec::new();
     }
     let versions = Versions::new(project, project, None);
-    let gate = Gate::default();
-    let Mended { remedies, mut findings, .. } = mend(&versions, &gate);
+    let restrictions = Restrictions::default();
+    let Mended { remedies, mut findings, .. } = mend(&versions, &restrictions);
     let flags: String = options.reading_flags().iter().map(ToString::to_string).collect();
     let command = project.paths.command(&format!("check --fix{flags}"));
     findings.extend(remedies.iter().flat_map(|remedy| check::mendable(&versions, remedy, &command)));
-    findings.retain(|finding| finding.message.code == Code::MissingMove);
+    findings.retain(|finding| finding.cause == Cause::NewAddress);
     let warning = |(message, _)| Diagnostic { severity: Severity::Warning, ..message };
     check::merged(&versions, findings).into_iter().map(warning).collect()
 }
@@ -82,13 +82,13 @@ struct Mended<'g> {
     findings: Vec<Finding>,
 }
 
-fn mend<'g>(versions: &Versions<'_>, gate: &'g Gate) -> Mended<'g> {
+fn mend<'g>(versions: &Versions<'_>, restrictions: &'g Restrictions) -> Mended<'g> {
     let review = check::review(versions);
     let mut barred = BTreeSet::new();
     // Each round bars at least one more block, and there are only so many to try.
     loop {
         let remedies = review.remedies(versions, &barred);
-        let mut attempt = Attempt::new(&versions.after, gate);
+        let mut attempt = Attempt::new(&versions.after, restrictions);
         if remedies.is_empty() {
             return Mended { attempt, remedies, findings: review.findings };
         }

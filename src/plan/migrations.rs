@@ -12,7 +12,7 @@ use super::advice::Audience;
 use super::{Options, Plan, check};
 use crate::model::Project;
 use crate::refactor::options::{Migrations, Outcome};
-use crate::rewrite::{Attempt, Gate, Refusal};
+use crate::rewrite::{Attempt, Refusal, Restrictions};
 
 pub(super) fn plan(project: &Arc<Project>, migrations: &Migrations<'_>, options: &Options) -> Result<Plan> {
     let (plan, unmoved) = rayon::join(|| settle(migrations), || check::unmoved(project, options));
@@ -39,16 +39,18 @@ pub(super) fn plan(project: &Arc<Project>, migrations: &Migrations<'_>, options:
 fn settle(migrations: &Migrations<'_>) -> Result<Plan> {
     let project = &migrations.project;
     let audience = if migrations.has_made_up_root() { Audience::Publisher } else { Audience::Migrations };
-    let mut gate = Gate::new(project);
+    let mut restrictions = Restrictions::new(project);
     let mut cautious = BTreeSet::new();
     let mut blockers: Vec<Refusal> = Vec::new();
     loop {
-        let mut attempt = Attempt::new(project, &gate);
+        let mut attempt = Attempt::new(project, &restrictions);
         let (refusals, unproved) = match migrations.run(&mut attempt, &cautious) {
             Ok(()) => {
                 let reasons = blockers.iter().map(|(_, blocker)| blocker);
-                let plan = attempt
-                    .into_plan(gate.problems.iter().chain(&gate.warnings).chain(reasons).cloned().collect(), audience);
+                let plan = attempt.into_plan(
+                    restrictions.problems.iter().chain(&restrictions.warnings).chain(reasons).cloned().collect(),
+                    audience,
+                );
                 if plan.refused.is_empty() {
                     return Ok(Plan { refused: blockers, ..plan });
                 }
@@ -58,7 +60,7 @@ fn settle(migrations: &Migrations<'_>) -> Result<Plan> {
         };
         let mut is_new = !unproved.is_empty();
         for (subject, blocker) in refusals.iter().filter(|(subject, _)| !unproved.contains(subject)) {
-            is_new |= gate.refuse(*subject);
+            is_new |= restrictions.refuse(*subject);
             blockers.push((*subject, blocker.clone()));
         }
         cautious.extend(unproved);

@@ -13,7 +13,7 @@ use crate::model::{FolderId, Project, Root};
 use crate::proof::{Aspect, Finding, Transfer, Verdict};
 use crate::refactor::lookup;
 use crate::refactor::operation::{Refactoring, Selection};
-use crate::rewrite::{Attempt, Gate, Job, Shortcut, Shortcuts, Step, Stop, moves, targets, test_providers};
+use crate::rewrite::{Attempt, Job, Restrictions, Shortcut, Shortcuts, Step, Stop, moves, targets, test_providers};
 
 /// Past this many findings, more would only bury the first.
 const MAX_FINDINGS: usize = 10;
@@ -21,28 +21,28 @@ const MAX_FINDINGS: usize = 10;
 const MAX_SHORTCUTS_TRIED: usize = 40;
 
 pub(super) fn plan(project: &Arc<Project>, refactoring: &Refactoring) -> Result<Plan> {
-    let gate = Gate::new(project);
+    let restrictions = Restrictions::new(project);
     // What covers a whole tree passes over the parts that cannot be read.
     let reach = refactoring.operation.reach();
-    if !gate.problems.is_empty() && (!reach.is_recursive || reach.mentioning.is_some()) {
+    if !restrictions.problems.is_empty() && (!reach.is_recursive || reach.mentioning.is_some()) {
         // A lift can go on in other roots. A refactoring is one unit, so each of these stops it.
         let blockers =
-            gate.problems.iter().map(|problem| Diagnostic { severity: Severity::Blocker, ..problem.clone() });
-        return Ok(finish(Attempt::new(project, &gate), blockers.collect()));
+            restrictions.problems.iter().map(|problem| Diagnostic { severity: Severity::Blocker, ..problem.clone() });
+        return Ok(finish(Attempt::new(project, &restrictions), blockers.collect()));
     }
     let planned = refactoring
         .select(project)
-        .and_then(|selection| Planner { project, gate: &gate, refactoring, selection }.plainest());
+        .and_then(|selection| Planner { project, restrictions: &restrictions, refactoring, selection }.plainest());
     match planned {
         Ok(plan) => Ok(plan),
-        Err(Stop::Blocked(blockers)) => Ok(finish(Attempt::new(project, &gate), blockers)),
+        Err(Stop::Blocked(blockers)) => Ok(finish(Attempt::new(project, &restrictions), blockers)),
         Err(Stop::Usage(message)) => bail!(message),
     }
 }
 
 struct Planner<'a> {
     project: &'a Arc<Project>,
-    gate: &'a Gate,
+    restrictions: &'a Restrictions,
     refactoring: &'a Refactoring,
     selection: Selection,
 }
@@ -95,7 +95,7 @@ impl Planner<'_> {
     fn attempt(&self, shortcuts: &Shortcuts) -> Result<Plan, Stop> {
         let Refactoring { operation, in_state, .. } = self.refactoring;
         let start = lookup::start(self.project, self.selection.folders[0])?;
-        let mut job = Job::new(Attempt::new(self.project, self.gate), shortcuts, operation.migration(), start);
+        let mut job = Job::new(Attempt::new(self.project, self.restrictions), shortcuts, operation.migration(), start);
         job.in_state = *in_state;
         operation.run_in_all(&mut job, &self.selection.folders)?;
         targets::follow(&mut job)?;
@@ -114,7 +114,7 @@ impl Planner<'_> {
             let blockers = stopping.into_iter().take(MAX_FINDINGS).map(|finding| blocker(self.project, finding));
             return Err(Stop::Blocked(blockers.collect()));
         }
-        messages.extend(self.gate.problems.iter().chain(&self.gate.warnings).cloned());
+        messages.extend(self.restrictions.problems.iter().chain(&self.restrictions.warnings).cloned());
         messages.extend(needs_init(&moves));
         messages.extend(passed_over(self.project, &self.selection));
         attempt.accept(self.project, proof);

@@ -9,11 +9,11 @@ use super::advice::Audience;
 use crate::diagnostic::Diagnostic;
 use crate::model::Project;
 use crate::refactor::options::{Staged, Stages};
-use crate::rewrite::Gate;
+use crate::rewrite::Restrictions;
 
 pub(super) fn plan(project: &Arc<Project>, staged: &Staged<'_>) -> Result<Plan> {
-    let gate = Gate::new(project);
-    let Stages { mut attempt, claim, mut blockers, ahead, guarded, removal } = staged.stages(project, &gate)?;
+    let restrictions = Restrictions::new(project);
+    let Stages { mut attempt, claim, mut blockers, ahead, guarded, removal } = staged.stages(project, &restrictions)?;
     blockers.append(&mut attempt.diagnostics);
     blockers.retain(Diagnostic::is_blocker);
     let mut plan = attempt.into_plan(blockers, Audience::Staged);

@@ -5,11 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::claim::{Case, Claim};
 use super::evaluation::Visited;
 use super::finding::{Aspect, Finding, Proof, Verdict};
+use super::providers::ProviderBlock;
 use super::untouched::Untouched;
 use crate::addr::{Address, ModuleInstance, ResourceAddr};
 use crate::eval::concrete::{self, PublicAttributes, Value};
@@ -38,6 +39,8 @@ pub(super) struct Comparison<'p> {
     pub successors: BTreeMap<Address, BTreeSet<Address>>,
     /// The older version's uses of each folder, once they are asked for.
     pub old_uses: OnceCell<FxHashMap<&'p Path, Vec<Node<'p>>>>,
+    /// The old and the new provider blocks that were found to have the same settings.
+    pub same_providers: FxHashSet<(ProviderBlock, ProviderBlock)>,
     /// The old resource blocks that have a finding.
     doubted: BTreeMap<Address, Verdict>,
     findings: Vec<Finding>,
@@ -90,6 +93,7 @@ impl<'p> Comparison<'p> {
             visited: Default::default(),
             successors: BTreeMap::new(),
             old_uses: OnceCell::new(),
+            same_providers: FxHashSet::default(),
             doubted: BTreeMap::new(),
             findings: Vec::new(),
         }

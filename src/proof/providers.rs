@@ -1,14 +1,18 @@
 //! Each resource keeps its provider settings.
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use super::comparison::Comparison;
 use super::finding::{Aspect, Verdict};
 use super::objects::Instance;
-use crate::addr::{Address, ProviderRef, ProviderSource, ProviderType};
+use crate::addr::{Address, ModuleInstance, ProviderRef, ProviderSource, ProviderType};
 use crate::config::{Call, Resource};
 use crate::eval::{Place, Settings, TooDeep};
 use crate::model::{Binding, Node};
+
+/// A provider block, with the instance of its module.
+pub(super) type ProviderBlock = (Rc<ModuleInstance>, ProviderRef);
 
 /// A configuration, as one instance of a module gets it.
 pub(super) struct Bound<'a, 'p> {
@@ -19,6 +23,12 @@ pub(super) struct Bound<'a, 'p> {
 impl<'a, 'p> Bound<'a, 'p> {
     fn by_name(place: &'a Place<'p>, reference: &ProviderRef) -> Self {
         Self { place, binding: place.node.resolve(reference) }
+    }
+
+    /// `None` unless one block in one instance of its module decides the settings.
+    fn block(&self) -> Option<ProviderBlock> {
+        let Binding::Block { node, provider, key: None } = &self.binding else { return None };
+        Some((self.place.above(*node).instance, provider.reference.clone()))
     }
 }
 
@@ -33,8 +43,8 @@ impl<'p> Comparison<'p> {
             else {
                 continue;
             };
-            for (_, resource) in module.resources().filter(|(_, resource)| resource.uses() == *reference) {
-                self.doubt(&old.resource(&resource.addr, None), verdict);
+            for (addr, _) in module.users_of(reference) {
+                self.doubt(&old.resource(addr, None), verdict);
             }
         }
         self.provider_blocks(old, new)?;
@@ -142,12 +152,19 @@ impl<'p> Comparison<'p> {
         if self.is_gaining_sources {
             old.binding = old.place.node.resolve_by_name(reference);
         }
+        let pair = old.block().zip(new.block());
+        if pair.as_ref().is_some_and(|pair| self.same_providers.contains(pair)) {
+            return Ok(None);
+        }
         let name = old.place.node.path().qualify(reference);
         let at =
             if let Binding::Block { provider, .. } = &old.binding { Some(provider.block.location()) } else { None };
         let culprit = old.binding.node().unwrap_or(old.place.node);
         let (verdict, aspect, summary) = match self.are_same(&old, &new) {
-            Ok(Some(true)) => return Ok(None),
+            Ok(Some(true)) => {
+                self.same_providers.extend(pair);
+                return Ok(None);
+            }
             Ok(Some(false)) => {
                 let aspect = Aspect::Provider { old: from, new: to, reference: reference.clone() };
                 (Verdict::Differs, aspect, format!("the settings of {name} would change"))

@@ -10,7 +10,7 @@ use crate::model::locator::Locator;
 use crate::model::{Declarations, FolderId, Moves, Node, Project, Role, Symbol, Use, references};
 use crate::rewrite::change::StateChange;
 use crate::rewrite::names::{Taken, joined};
-use crate::rewrite::{Draft, Job, Migration, Stop, in_state, moves, sweep};
+use crate::rewrite::{Draft, Job, Migration, Stop, in_state, moves, unused};
 use crate::state::Editor;
 
 #[derive(Clone, Debug)]
@@ -77,7 +77,7 @@ impl Operation for Request {
         }
         let claim = job.claim.clone();
         job.edit(|draft, step| {
-            sweep::remove_all(draft, step, &(&blocks | &unused));
+            unused::remove_all(draft, step, &(&blocks | &unused));
             let roots: BTreeSet<_> = claim.forgotten.iter().map(|(root, ..)| *root).collect();
             let mut seen = BTreeSet::new();
             for top in roots.into_iter().map(|root| draft.project.top(root)) {
@@ -140,9 +140,11 @@ fn what_they_read(draft: &Draft<'_>, subjects: &BTreeSet<Subject>) -> Declaratio
     let called = project.below(subjects.iter().filter_map(|subject| Some(called_by(project, subject)?.folder_id())));
     let may_go = |folder: FolderId, symbol: &Symbol| match symbol {
         Symbol::Resource(addr) => {
-            addr.mode != Mode::Managed && draft.gate.is_open(folder) && sweep::can_remove(draft, folder, symbol)
+            addr.mode != Mode::Managed
+                && draft.restrictions.is_open(folder)
+                && unused::can_remove(draft, folder, symbol)
         }
-        _ => !called.contains(&folder) && sweep::is_private(draft, folder, symbol),
+        _ => !called.contains(&folder) && unused::is_private(draft, folder, symbol),
     };
     &project.behind(start.clone(), may_go) - &start
 }
@@ -179,7 +181,7 @@ fn readers(project: &Project, subjects: &BTreeSet<Subject>, going: &Declarations
 fn obstacles(draft: &Draft<'_>, subject: &Subject, edits_states: bool) -> Vec<Diagnostic> {
     let (project, (folder, locator)) = (draft.project, subject);
     let mut blockers = Vec::new();
-    if locator.key.is_none() && !sweep::can_remove(draft, *folder, &locator.symbol) {
+    if locator.key.is_none() && !unused::can_remove(draft, *folder, &locator.symbol) {
         let blocker = Diagnostic::new(Code::CannotMove, format!("the block of {locator} cannot be deleted"))
             .maybe_at(locator.symbol.location_in(&project.folder(*folder).module))
             .why("It has an override, or its file is generated, linked into other folders or ignored by git.")

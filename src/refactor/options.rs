@@ -13,7 +13,7 @@ pub use super::remove::{Removal, Stages};
 use super::{rebind, remove, take_over};
 use crate::addr::{ProviderAddr, Target};
 use crate::model::{Flag, Node, Project};
-use crate::rewrite::{Gate, Migration};
+use crate::rewrite::{Migration, Restrictions};
 
 /// The three ways in which a change is planned.
 pub enum Command<'o> {
@@ -28,8 +28,8 @@ pub enum Command<'o> {
 pub struct Staged<'o>(&'o remove::Request);
 
 impl Staged<'_> {
-    pub fn stages<'g>(&self, project: &Arc<Project>, gate: &'g Gate) -> Result<Stages<'g>> {
-        remove::stages(project, gate, self.0)
+    pub fn stages<'g>(&self, project: &Arc<Project>, restrictions: &'g Restrictions) -> Result<Stages<'g>> {
+        remove::stages(project, restrictions, self.0)
     }
 }
 

@@ -12,7 +12,7 @@ use crate::diagnostic::{Code, Diagnostic, count, list};
 use crate::eval::concrete;
 use crate::model::{FolderId, Moves, Node, Project, RootId};
 use crate::rewrite::expression::printed;
-use crate::rewrite::{Draft, Job, Migration, Position, Shortcut, Stop, sweep};
+use crate::rewrite::{Draft, Job, Migration, Position, Shortcut, Stop, unused};
 use crate::state::State;
 
 /// More blocks than this that stay for one reason share a note.
@@ -30,8 +30,16 @@ pub struct Request {
 pub struct Applied {
     /// As in `v1.4 (1a2b3c4d5e)`.
     pub name: String,
-    project: Arc<Project>,
-    /// Each block of the three kinds that the commit has.
+    pub read: Arc<ReadCommit>,
+}
+
+/// It gets the working tree, whose files need not be parsed again.
+type ReadCommit = dyn Fn(&Project) -> anyhow::Result<Project> + Send + Sync;
+
+/// The repository at that commit.
+struct AppliedFiles {
+    project: Project,
+    /// Each block of the three kinds that it has.
     blocks: BTreeSet<Content>,
 }
 
@@ -75,6 +83,8 @@ impl Operation for Request {
             &project,
             all.iter().flat_map(|it| users(&project, it)).map(|node| node.root_id).collect(),
         );
+        let applied = self.applied.as_ref().filter(|_| !all.is_empty());
+        let then = applied.map(|applied| AppliedFiles::read(applied, &project)).transpose()?;
         let shortcuts = job.shortcuts;
         let mut kept: BTreeMap<(FolderId, Reason), Vec<&Candidate<'_>>> = BTreeMap::new();
         let mut done = Vec::new();
@@ -86,7 +96,7 @@ impl Operation for Request {
                         format!("{state} has not absorbed the change."),
                         "Apply there with the engine, then run this again.",
                     )),
-                    None => self.doubt(draft, candidate),
+                    None => self.doubt(draft, candidate, then.as_ref()),
                 };
                 // Which keys an import computes, and whether another block needs this one, is for the proof to say.
                 let unproved = || {
@@ -137,16 +147,19 @@ impl Operation for Request {
         })?;
         let importing: BTreeSet<FolderId> =
             done.iter().filter(|it| it.block.kind == "import").map(|it| it.folder).collect();
-        sweep::sweep(job, importing.into_iter().flat_map(|folder| sweep::read_locals(&project, folder)).collect())
+        unused::remove_among(
+            job,
+            importing.into_iter().flat_map(|folder| unused::read_locals(&project, folder)).collect(),
+        )
     }
 }
 
 impl Request {
     /// Why a deployment may still need a block that no state here does.
-    fn doubt(&self, draft: &Draft<'_>, candidate: &Candidate<'_>) -> Option<Reason> {
+    fn doubt(&self, draft: &Draft<'_>, candidate: &Candidate<'_>, then: Option<&AppliedFiles>) -> Option<Reason> {
         let project = draft.project;
         let users = users(project, candidate);
-        if !draft.gate.is_open(candidate.folder) || candidate.block.file.generator.is_some() {
+        if !draft.restrictions.is_open(candidate.folder) || candidate.block.file.generator.is_some() {
             return Some(("Its file is generated, or a root that uses it is left out or cannot be read.".into(), ""));
         }
         if !self.covers_published && may_be_published(project, candidate) {
@@ -158,7 +171,7 @@ impl Request {
             ));
         }
         let mut unread = users.iter().filter(|node| !node.root().has_read_every_state());
-        let Some(applied) = &self.applied else {
+        let Some((applied, then)) = self.applied.as_ref().zip(then) else {
             if let Some(node) = unread.next() {
                 let root = project.paths.name(&node.top().module().dir);
                 let why =
@@ -171,21 +184,22 @@ impl Request {
         };
         let why = format!("A deployment that was applied at {} need not have had it.", applied.name);
         unread
-            .any(|node| !applied.had(*node, candidate))
+            .any(|node| !then.had(*node, candidate))
             .then_some((why, "Run this again with a later commit, once that is applied everywhere."))
     }
 }
 
-impl Applied {
-    pub fn new(name: String, project: Arc<Project>) -> Self {
+impl AppliedFiles {
+    fn read(applied: &Applied, present: &Project) -> Result<Self, Stop> {
+        let project = (applied.read)(present).map_err(|error| Stop::Usage(format!("{error:#}")))?;
         let all = project.folder_ids().flat_map(|folder| candidates(&project, folder));
         let blocks = all.map(|it| (it.folder, it.name, arguments(it.block))).collect();
-        Self { name, project, blocks }
+        Ok(Self { project, blocks })
     }
 
     /// Whether the root of `node` had the block, unchanged, as soon as it had the module at all.
     fn had(&self, node: Node<'_>, candidate: &Candidate<'_>) -> bool {
-        let (then, dir) = (&*self.project, &node.module().dir);
+        let (then, dir) = (&self.project, &node.module().dir);
         let Some(folder) = then.folder_at(dir) else { return false };
         if !self.blocks.contains(&(folder, candidate.name.clone(), arguments(candidate.block))) {
             return false;
@@ -209,8 +223,8 @@ impl Applied {
 
 fn may_be_published(project: &Project, candidate: &Candidate<'_>) -> bool {
     let is_published =
-        |node: &Node<'_>| node.root().states.is_empty() && sweep::may_be_published(project, node.top().folder_id());
-    users(project, candidate).iter().any(is_published) || sweep::may_be_published(project, candidate.folder)
+        |node: &Node<'_>| node.root().states.is_empty() && unused::may_be_published(project, node.top().folder_id());
+    users(project, candidate).iter().any(is_published) || unused::may_be_published(project, candidate.folder)
 }
 
 /// The warning for the modules that only `--published` has let change.

@@ -82,7 +82,7 @@ impl Request {
                 blockers.push(in_use(&format!("is deployed ({evidence})")).in_file(&module.dir).next(next));
             }
             let Some(at) = module.files().next().map(|file| file.at(Span::default())) else { continue };
-            blockers.extend(job.attempt.gate.objections(project, folder, &at).unwrap_or_default());
+            blockers.extend(job.attempt.restrictions.objections(project, folder, &at).unwrap_or_default());
         }
         blockers
     }

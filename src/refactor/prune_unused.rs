@@ -9,7 +9,7 @@ use crate::config::Declared;
 use crate::diagnostic::{Code, Diagnostic, count, list};
 use crate::model::{Declarations, FolderId, Node, Project, Symbol};
 use crate::rewrite::draft::StepId;
-use crate::rewrite::{Draft, Job, Migration, Shortcut, Stop, sweep};
+use crate::rewrite::{Draft, Job, Migration, Shortcut, Stop, unused};
 
 const MAY_BE_PUBLISHED: &str = "The module shows no sign of being deployed, so it may be published, and its callers may \
                                 set that. --published deletes it all the same.";
@@ -83,7 +83,7 @@ impl Request {
         let first = unused.first().and_then(|(folder, symbol)| symbol.location_in(&project.folder(*folder).module));
         job.begin(format!("Delete {} that nothing uses", count(unused.len(), "declaration")), details, first);
         job.edit(|draft, step| {
-            sweep::remove_all(draft, step, &unused);
+            unused::remove_all(draft, step, &unused);
             remove_linked(draft, step, &linked);
             Ok(())
         })
@@ -95,7 +95,7 @@ impl Request {
         let project = draft.project;
         let is_unused = |variable: &(FolderId, Symbol)| {
             let (folder, symbol) = variable;
-            let can_change = sweep::can_lose_variable(draft, *folder, symbol.name());
+            let can_change = unused::can_lose_variable(draft, *folder, symbol.name());
             let may_break_callers = is_published_variable(project, variable) && !self.covers_published;
             can_change && !may_break_callers && !project.is_read(*folder, symbol)
         };
@@ -142,24 +142,24 @@ fn find(draft: &Draft<'_>, subjects: &Declarations, request: &Request) -> (Decla
     let may_go = |folder: FolderId, symbol: &Symbol| match symbol {
         Symbol::Provider(reference) => {
             project.root_at(folder).is_some_and(|top| is_unused_alias(top, reference))
-                && draft.gate.is_open(folder)
-                && sweep::can_remove(draft, folder, symbol)
+                && draft.restrictions.is_open(folder)
+                && unused::can_remove(draft, folder, symbol)
         }
         _ if is_data(symbol) => {
             !request.names.is_empty()
                 && subjects.contains(&(folder, symbol.clone()))
-                && draft.gate.is_open(folder)
-                && sweep::can_remove(draft, folder, symbol)
+                && draft.restrictions.is_open(folder)
+                && unused::can_remove(draft, folder, symbol)
         }
-        _ if request.covers_published => sweep::is_private_or_an_input(draft, folder, symbol),
-        _ => sweep::is_private(draft, folder, symbol),
+        _ if request.covers_published => unused::is_private_or_an_input(draft, folder, symbol),
+        _ => unused::is_private(draft, folder, symbol),
     };
     let start = subjects.iter().filter(|(folder, symbol)| may_go(*folder, symbol)).cloned().collect();
     let unused = project.unused(&project.behind(start, may_go), &Declarations::new());
 
     let mut data = project.behind(unused.clone(), |_, symbol| is_data(symbol));
     data.extend(subjects.iter().cloned());
-    data.retain(|(folder, symbol)| is_data(symbol) && sweep::can_remove(draft, *folder, symbol));
+    data.retain(|(folder, symbol)| is_data(symbol) && unused::can_remove(draft, *folder, symbol));
     let idle_data = project.unused(&(&data - &unused), &unused);
     (unused, idle_data)
 }
@@ -194,7 +194,7 @@ fn sole_block<'p>(project: &'p Project, (folder, symbol): &(FolderId, Symbol)) -
 }
 
 fn is_published_variable(project: &Project, (folder, symbol): &(FolderId, Symbol)) -> bool {
-    matches!(symbol, Symbol::Variable(_)) && sweep::may_be_published(project, *folder)
+    matches!(symbol, Symbol::Variable(_)) && unused::may_be_published(project, *folder)
 }
 
 fn is_data(symbol: &Symbol) -> bool {
@@ -219,7 +219,7 @@ fn is_unused_alias(top: Node<'_>, reference: &ProviderRef) -> bool {
     let mut bindings = top.root().resources().flat_map(|(_, resource)| &resource.bindings);
     top.root().has_read_every_state()
         && !top.project.is_called(top.folder_id())
-        && !sweep::may_be_published(top.project, top.folder_id())
+        && !unused::may_be_published(top.project, top.folder_id())
         && !users.any(is_named)
         && !bindings.any(|it| it.provider.module.is_root() && it.provider.alias.as_ref() == Some(alias))
 }

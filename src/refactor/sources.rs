@@ -18,7 +18,7 @@ pub fn plan(draft: &mut Draft<'_>) {
         declare_forgotten(draft, top, &mut declared);
     }
     for top in project.selected().filter(|top| top.root().is_gaining_sources()) {
-        if draft.gate.is_held(top.folder_id()) {
+        if draft.restrictions.is_held(top.folder_id()) {
             continue;
         }
         let mut blockers = Vec::new();
@@ -33,7 +33,9 @@ pub fn plan(draft: &mut Draft<'_>) {
         }
         // A lift would write the implied source into the files, and so would a rebind into the state.
         let unit: BTreeSet<FolderId> = top.all().filter(|node| !node.is_downloaded()).map(Node::folder_id).collect();
-        if let Some(first) = blockers.first().filter(|_| unit.iter().any(|folder| !draft.gate.is_refused(*folder))) {
+        if let Some(first) =
+            blockers.first().filter(|_| unit.iter().any(|folder| !draft.restrictions.is_refused(*folder)))
+        {
             for folder in unit {
                 draft.refuse(folder, first.clone());
             }
@@ -49,7 +51,8 @@ fn declare_forgotten(draft: &mut Draft<'_>, top: Node<'_>, declared: &mut BTreeM
     let mut sources = BTreeMap::new();
     for (node, name) in unsourced(top) {
         let is_recorded = || bindings(top).any(|addr| addr.provider.kind() == name.as_str());
-        if (node.is_root() && !is_recorded()) || node.is_downloaded() || draft.gate.is_refused(node.folder_id()) {
+        if (node.is_root() && !is_recorded()) || node.is_downloaded() || draft.restrictions.is_refused(node.folder_id())
+        {
             continue;
         }
         let known = sources.entry(name.clone()).or_insert_with(|| match top.root().lacks_implied_source(&name) {

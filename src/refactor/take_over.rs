@@ -9,12 +9,11 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use crate::addr::{ModuleInstance, ModulePath};
-use crate::config::{Call, ConfigFile, Entry, Format};
+use crate::config::{Call, ConfigFile, Entry};
 use crate::diagnostic::{Code, Diagnostic, count, shell_word};
 use crate::edit::Edit;
 use crate::model::take_over::{Package, Release, TakeOver, Way};
 use crate::model::{Callee, Folder, FolderId, IsIgnored, Node, Project, relative};
-use crate::rewrite::draft::hcl::{self, Position};
 use crate::rewrite::{Draft, FileEdit, Migration, Step};
 use crate::source::Source;
 use crate::syntax::quote;
@@ -232,17 +231,7 @@ pub fn bump<'p>(draft: &mut Draft<'p>, module: Node<'p>, release: &Release, subj
     step.details.push("Only provider settings are checked. The release may change anything else.".into());
     let step = draft.step(step);
     let (name, value) = &release.argument;
-    let base = call.block.base();
-    match call.block.value(name) {
-        Some(old) => draft.edit(step, old.file, [Edit::replace(old.expr.span, quote(value))]),
-        None if base.file.format == Format::Json => {
-            draft.set_json(step, &base.file, base.braces, &[name], quote(value))
-        }
-        None => {
-            let line = format!("{name} = {}", quote(value));
-            draft.edit(step, &base.file, hcl::add_items(&base.file.source, base.braces, Position::Last, &line));
-        }
-    }
+    draft.set_string(step, &call.block, name, value);
     for (part, argument) in call.block.attributes() {
         if Call::is_input(&argument.name) && module.module().variable(&argument.name).is_none() {
             draft.remove_item(step, &part.file, argument.span());

@@ -7,7 +7,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 
 use super::mask::Mask;
 use super::style::{BOLD, DIM, printable, printable_lines};
-use crate::diagnostic::{Code, Diagnostic, Severity, list};
+use crate::diagnostic::{Code, Diagnostic, Severity, Trait, list};
 use crate::model::Paths;
 use crate::source::{Span, stray_byte};
 
@@ -16,13 +16,10 @@ const UNFOLDED: usize = 3;
 
 /// Notes, then warnings, then blockers: what needs a person comes last, where it is seen.
 pub(super) fn render_all(all: &[Diagnostic], paths: &Paths, mask: &Mask, out: &mut dyn Write) -> io::Result<()> {
-    let is_routine = |code: Code| {
-        code.severity() == Severity::Note
-            || matches!(code, Code::RequiredVersion | Code::NewerTarget | Code::LegacySyntax)
-    };
+    let is_routine = |message: &&Diagnostic| message.severity == Severity::Note || message.has(Trait::Routine);
     for level in all.chunk_by(|a, b| a.severity == b.severity).rev() {
         let mut routine: BTreeMap<Code, Vec<&Diagnostic>> = BTreeMap::new();
-        for message in level.iter().filter(|message| is_routine(message.code)) {
+        for message in level.iter().filter(is_routine) {
             routine.entry(message.code).or_default().push(message);
         }
         routine.retain(|_, kind| kind.len() > UNFOLDED);
@@ -57,7 +54,7 @@ pub(super) fn render(diagnostic: &Diagnostic, paths: &Paths, mask: &Mask) -> Str
         Severity::Error => Level::ERROR,
         Severity::Blocker => Level::ERROR.with_name("blocked"),
         Severity::Warning => Level::WARNING,
-        Severity::Note if diagnostic.code == Code::UpgradeNote => {
+        Severity::Note if diagnostic.has(Trait::ForCopying) => {
             return format!(
                 "{BOLD}Upgrade note:{BOLD:#} {summary}.\n\n{}\n\n{}\n",
                 safe(&diagnostic.why),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use super::style::printable;
-use crate::diagnostic::{Code, count, list};
+use crate::diagnostic::{count, list};
 use crate::plan::Plan;
 
 /// With more reasons than this, the rest are only counted.
@@ -12,17 +12,16 @@ const MOST_REASONS: usize = 3;
 
 pub(super) fn render(plan: &Plan, out: &mut dyn Write) -> io::Result<()> {
     let Some(rehearsed) = &plan.rehearsal else { return Ok(()) };
-    let has = |code| plan.diagnostics.iter().any(|message| message.code == code);
     if rehearsed.deployments > 0 {
         let (deployments, engines) = (count(rehearsed.deployments, "deployment"), list(&rehearsed.engines));
         let result = match rehearsed.has_claimed_changes {
-            _ if plan.check.is_some() || has(Code::Rehearsal) => "",
+            _ if plan.check.is_some() || rehearsed.has_objections => "",
             true => ": it plans no change but those that are meant",
             false => ": it plans no change",
         };
         writeln!(out, "Rehearsed {deployments} with {engines} on stand-in providers{result}.")?;
     }
-    if has(Code::NotRehearsed) {
+    if rehearsed.lacks_a_required_one() {
         return writeln!(out, "Not rehearsed: {}, named above.", count(rehearsed.left_out.len(), "deployment"));
     }
     let mut by_reason: BTreeMap<&str, Vec<&str>> = BTreeMap::new();

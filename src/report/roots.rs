@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::model::{FolderId, Node, Project, RootId};
 use crate::plan::Plan;
-use crate::rewrite::Gate;
+use crate::rewrite::Restrictions;
 use crate::source::Span;
 
 pub(super) struct Outcome<'p> {
@@ -108,7 +108,7 @@ impl<'p> Matcher<'p> {
             }
         }
         let by_dir = project.folder_ids().map(|id| (project.folder(id).module.dir.as_path(), id)).collect();
-        let holding = Gate::new(project).problems.iter().map(|problem| problem.code).collect();
+        let holding = Restrictions::new(project).problems.iter().map(|problem| problem.code).collect();
         Self { project, by_dir, subjects, faulty, holding }
     }
 

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use super::Tense;
 use super::roots::{self, Outcome};
 use super::style::{ADDED, BOLD, DIM, REMOVED, printable};
-use crate::diagnostic::{Code, count, list};
+use crate::diagnostic::{Code, Trait, count, list};
 use crate::plan::Plan;
 use crate::rewrite::Migration;
 
@@ -86,7 +86,7 @@ fn upgraded(plan: &Plan, out: &mut dyn Write) -> io::Result<()> {
 }
 
 fn why_idle(plan: &Plan) -> &'static str {
-    if plan.diagnostics.iter().any(|message| matches!(message.code, Code::OlderState | Code::MovedObjects)) {
+    if plan.diagnostics.iter().any(|message| message.has(Trait::StopsTheEngine)) {
         "No step can be made yet, and the engine will fail here. Follow the warning above."
     } else if super::states::has_unread(&plan.before) {
         "Nothing to do in what was read."

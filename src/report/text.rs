@@ -8,6 +8,7 @@ use similar::ChangeTag;
 use super::mask::Mask;
 use super::style::{ADDED, BOLD, DIM, PLACE, REMOVED, printable};
 use super::{Tense, message, patch, summary};
+use crate::diagnostic::Trait;
 use crate::model::Node;
 use crate::plan::Plan;
 use crate::rewrite::Step;
@@ -55,7 +56,7 @@ pub fn render_briefly(plan: &Plan, tense: Tense<'_>, out: &mut dyn Write) -> io:
 
 fn conclude(plan: &Plan, tense: Tense<'_>, mask: &Mask, out: &mut dyn Write) -> io::Result<()> {
     // An upgrade note is sorted last and shown last, so that it can be copied whole.
-    let has_note = plan.diagnostics.last().is_some_and(|last| last.code == crate::diagnostic::Code::UpgradeNote);
+    let has_note = plan.diagnostics.last().is_some_and(|last| last.has(Trait::ForCopying));
     let (messages, notes) = plan.diagnostics.split_at(plan.diagnostics.len() - usize::from(has_note));
     message::render_all(messages, &plan.before.paths, mask, out)?;
     summary::render(plan, tense, out)?;

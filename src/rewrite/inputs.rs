@@ -1,17 +1,21 @@
-//! Takes the values of a root's deleted variables out of its `.tfvars` files and its Terragrunt inputs.
+//! Edits the values in a root's `.tfvars` files and Terragrunt inputs, in HCL and in JSON.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::FileEdit;
+use super::draft::hcl::Style;
 use super::draft::{Draft, Entries, StepId};
+use super::expression::{self, respell};
+use crate::addr::Name;
 use crate::config::{Format, Inputs};
 use crate::diagnostic::{Code, Diagnostic, list};
 use crate::edit::{self, Edit};
 use crate::model::{Declarations, Node, Symbol};
 use crate::source::Span;
-use crate::syntax::{self, Attribute};
+use crate::syntax::{self, Attribute, json_edit};
 
+/// Takes out the values of the root variables among `gone`.
 pub(super) fn remove(draft: &mut Draft<'_>, step: StepId, gone: &Declarations) {
     let project = draft.project;
     let is_input =
@@ -84,4 +88,72 @@ fn unseen_users(top: Node<'_>, variables: &[Symbol]) -> Diagnostic {
         .in_file(&top.module().dir)
         .why("The engine rejects a `-var` flag for a variable that is not declared.")
         .next("Take any such flag out of scripts and pipelines.")
+}
+
+/// A value that goes to another file.
+pub struct Addition<'a> {
+    pub inputs: &'a Inputs,
+    pub value: &'a Attribute,
+    /// In the destination.
+    pub name: &'a Name,
+}
+
+/// The file at `path` with `additions`, of which there is at least one. `existing` is that file, if it is there.
+pub fn with_added(existing: Option<&Inputs>, path: PathBuf, mut additions: Vec<Addition<'_>>) -> FileEdit {
+    additions.sort_by_key(|addition| addition.value.name_span);
+    let old = existing.map_or("", |inputs| inputs.source.text.as_str());
+    let new = match Format::of(&path) {
+        Format::Json => json_with(if old.is_empty() { "{\n}\n" } else { old }, &additions),
+        Format::Hcl => hcl_with(old, Style::of(&existing.unwrap_or(additions[0].inputs).source), &additions),
+    };
+    match existing {
+        Some(inputs) => FileEdit::realigned(&inputs.source, vec![Edit::replace(Span::new(0, old.len()), new)]),
+        None if Format::of(&path) == Format::Hcl => {
+            FileEdit { path, base: None, edits: vec![Edit::insert(0, syntax::tidy(&new, "  "))] }
+        }
+        None => FileEdit { path, base: None, edits: vec![Edit::insert(0, new)] },
+    }
+}
+
+fn json_with(text: &str, additions: &[Addition<'_>]) -> String {
+    let member = |it: &Addition<'_>| {
+        (Span::default(), vec![it.name.to_string()], it.inputs.source[it.value.value.span].to_owned())
+    };
+    let edits = json_edit::change(text, &[], &additions.iter().map(member).collect::<Vec<_>>());
+    edit::apply(text, &edits).unwrap_or_else(|_| text.to_owned())
+}
+
+fn hcl_with(text: &str, style: Style, additions: &[Addition<'_>]) -> String {
+    let mut text = text.to_owned();
+    for addition in additions {
+        let gap = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
+        let added = format!("{gap}{}\n", addition.line());
+        text += &added.replace("\r\n", "\n").replace('\n', style.newline);
+    }
+    text
+}
+
+impl Addition<'_> {
+    /// In HCL, under its new name and with its comments.
+    pub fn line(&self) -> String {
+        let (source, value) = (&self.inputs.source, self.value);
+        if Format::of(&source.path) == Format::Json {
+            return format!("{} = {}", self.name, expression::printed(&value.value));
+        }
+        let renamed = respell(source, value.name_span, &value.name, self.name);
+        edit::splice(&source.text, syntax::with_comments(source, value.span()), [&renamed]).unwrap_or_default()
+    }
+}
+
+/// The same value under the new name, above the one that others still need.
+pub fn copy(inputs: &Inputs, value: &Attribute, name: &str) -> Edit {
+    let source = &inputs.source;
+    let renamed = respell(source, value.name_span, &value.name, name);
+    let text = edit::splice(&source.text, value.span(), [&renamed]).unwrap_or_default();
+    let start = value.span().start();
+    let margin = &source.text[source.line_start(start)..start];
+    let newline = Style::of(source).newline;
+    let comma = if Format::of(&source.path) == Format::Json { "," } else { "" };
+    let gap = if margin.trim().is_empty() { format!("{comma}{newline}{margin}") } else { ", ".to_owned() };
+    Edit::insert(start, format!("{text}{gap}"))
 }

@@ -107,7 +107,7 @@ impl<'a> Job<'a> {
     pub fn try_out(&self, trial: impl FnOnce(&mut Job<'_>) -> Result<(), Stop>) -> Result<Arc<Project>, Stop> {
         let project = self.project();
         let mut job = Job::new(
-            Attempt::new(&project, self.attempt.gate),
+            Attempt::new(&project, self.attempt.restrictions),
             self.shortcuts,
             self.step.migration,
             project.top(self.step.root),
@@ -145,16 +145,17 @@ impl<'a> Job<'a> {
 
     /// Makes the edits that `pass` drafts, unless it refuses.
     pub fn edit<T>(&mut self, pass: impl FnOnce(&mut Draft<'_>, StepId) -> Result<T, Stop>) -> Result<T, Stop> {
-        let (before, gate) = (self.project(), self.attempt.gate);
-        let mut draft = Draft::new(&before, gate);
+        let (before, restrictions) = (self.project(), self.attempt.restrictions);
+        let mut draft = Draft::new(&before, restrictions);
         let step = draft.step(self.step.clone());
         let value = pass(&mut draft, step)?;
         let blockers = |stopped: Stopped| Stop::Blocked(stopped.into_iter().map(|(_, blocker)| blocker).collect());
         self.attempt.take(draft).map_err(blockers)?;
         let after = &self.attempt.project;
         let edited = before.folder_ids().filter(|&folder| after.is_edited_since(&before, folder));
-        let objections =
-            |folder| gate.objections(&before, folder, &before.folder(folder).module.files().next()?.at(Span::at(0)));
+        let objections = |folder| {
+            restrictions.objections(&before, folder, &before.folder(folder).module.files().next()?.at(Span::at(0)))
+        };
         let mut blockers = Vec::new();
         for folder in edited {
             blockers.extend(objections(folder).into_iter().flatten());

@@ -37,29 +37,29 @@ pub fn record(job: &mut Job<'_>, before: &Project) -> Result<(), Stop> {
         }
     }
     let project = job.project();
-    let mut ledgers = Vec::new();
+    let mut drafts = Vec::new();
     for (folder, relocations) in by_folder {
         let Some(node) = project.first_use(folder) else { continue };
         job.enter(node);
-        let mut ledger = Ledger::of(node);
+        let mut blocks = MovedDraft::of(node);
         for relocation in &relocations {
-            ledger.add(relocation)?;
+            blocks.add(relocation)?;
         }
-        job.claim.trusts_states |= ledger.trusts_states;
-        job.claim.moves.extend(ledger.unwritten.iter().map(|relocation| (folder, relocation.clone())));
-        let (title, details) = ledger.describe(relocations.len());
+        job.claim.trusts_states |= blocks.trusts_states;
+        job.claim.moves.extend(blocks.unwritten.iter().map(|relocation| (folder, relocation.clone())));
+        let (title, details) = blocks.describe(relocations.len());
         job.begin(title, details, None);
-        ledgers.push((job.step_at(ledgers.len()), ledger));
+        drafts.push((job.step_at(drafts.len()), blocks));
     }
-    if ledgers.is_empty() {
+    if drafts.is_empty() {
         return Ok(());
     }
     // One pass serves all folders, since each pass lays the whole project out anew.
     job.edit(|draft, first| {
-        for (position, (step, ledger)) in ledgers.into_iter().enumerate() {
+        for (position, (step, blocks)) in drafts.into_iter().enumerate() {
             let id = if position == 0 { first } else { draft.step(step.clone()) };
             *draft.step_mut(id) = step;
-            ledger.write(draft, id);
+            blocks.write(draft, id);
         }
         Ok(())
     })
@@ -75,22 +75,22 @@ fn follow_in_old_blocks(job: &mut Job<'_>) -> Result<(), Stop> {
     }
     for (folder, moves) in by_folder {
         let Some(node) = project.first_use(folder).filter(|it| !it.module().history.moved.is_empty()) else { continue };
-        let mut ledger = Ledger::of(node);
+        let mut blocks = MovedDraft::of(node);
         let destinations: FxHashSet<&Address> = moves.iter().map(|it| &it.to).collect();
         let around_destinations: FxHashSet<Address> = moves.iter().flat_map(|it| it.to.containers()).collect();
         let by_start = Relocations::new(&moves);
-        for (moved, now) in &mut ledger.old {
+        for (moved, now) in &mut blocks.old {
             let Relocation { from, to } = &moved.relocation;
             let is_declared_again =
                 around_destinations.contains(from) || from.containers().any(|it| destinations.contains(&it));
             let followed = by_start.apply(to).filter(|it| it.last_key().is_some() == to.last_key().is_some());
             *now = (!is_declared_again).then(|| Relocation { from: from.clone(), to: followed.unwrap_or(to.clone()) });
         }
-        let changed = ledger.changed().count();
+        let changed = blocks.changed().count();
         if changed > 0 {
-            job.begin(format!("Update {}", count(changed, "moved block")), ledger.describe(0).1, None);
+            job.begin(format!("Update {}", count(changed, "moved block")), blocks.describe(0).1, None);
             job.edit(|draft, step| {
-                ledger.write(draft, step);
+                blocks.write(draft, step);
                 Ok(())
             })?;
         }
@@ -141,7 +141,7 @@ pub fn append_removed(draft: &mut Draft<'_>, step: StepId, folder: FolderId, blo
 }
 
 /// One folder's blocks, as they are to be.
-struct Ledger<'p> {
+struct MovedDraft<'p> {
     node: Node<'p>,
     routes: OnceCell<Moves<'p>>,
     /// Each block that is there, with what it is to say. `None` deletes it.
@@ -158,16 +158,16 @@ struct Ledger<'p> {
     trusts_states: bool,
 }
 
-impl<'p> Ledger<'p> {
+impl<'p> MovedDraft<'p> {
     fn of(node: Node<'p>) -> Self {
         let old = node.module().history.moved.iter().map(|moved| (moved, Some(moved.relocation.clone()))).collect();
         let starts = node.module().history.moved.iter().flat_map(|moved| around(&moved.relocation.from)).collect();
         let (routes, mentions, occupied, new, unwritten) = Default::default();
-        let mut ledger = Self { node, routes, old, starts, mentions, occupied, new, unwritten, trusts_states: false };
-        for position in 0..ledger.old.len() {
-            ledger.note_ends(position);
+        let mut blocks = Self { node, routes, old, starts, mentions, occupied, new, unwritten, trusts_states: false };
+        for position in 0..blocks.old.len() {
+            blocks.note_ends(position);
         }
-        ledger
+        blocks
     }
 
     fn note_ends(&mut self, position: usize) {

@@ -5,13 +5,13 @@
 
 mod editor;
 mod evidence;
-mod hollow;
 mod instance;
 mod json;
 mod origin;
 mod parse;
 mod parts;
 mod patch;
+mod redacted;
 mod resource_text;
 mod rewrite;
 #[cfg(test)]

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::super::diff::{Diff, Loss, Successor};
 use super::super::stakes::Worth;
-use super::{Finding, sentences, with_place};
+use super::{Cause, Finding, sentences, with_place};
 use crate::addr::{Address, InstanceKey};
 use crate::diagnostic::{Code, Diagnostic, Severity, count, list};
 
@@ -58,7 +58,7 @@ fn finding<'p>(diff: &Diff<'_, 'p>, gone: Address, mut losses: Vec<(Worth, &Loss
         let name = gone.below(gone.enclosing().count() - 1);
         message = message.caused_by(name.to_string());
     }
-    diff.finding(&worst.deployed, message).of(gone)
+    diff.finding(&worst.deployed, message).of(gone).because_of(Cause::Values)
 }
 
 fn advice(diff: &Diff<'_, '_>, gone: &Address, is_declared: bool) -> String {

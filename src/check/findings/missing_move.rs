@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 use super::super::diff::{Diff, Loss};
 use super::super::fix::Remedy;
 use super::super::versions::Versions;
-use super::{Defaults, Finding, with_place};
+use super::{Cause, Defaults, Finding, with_place};
 use crate::addr::Address;
 use crate::diagnostic::{Code, Diagnostic, list, shell_word};
 use crate::model::Node;
@@ -39,7 +39,7 @@ pub fn mendable(versions: &Versions<'_>, remedy: &Remedy, command: &str) -> Vec<
         let is_elsewhere = !versions.is_module_alone(root) && top.module().dir != top.project.paths.cwd;
         let deployment = is_elsewhere.then(|| top.project.show_folder(top.folder_id()));
         let defaults = if remedy.is_for_unset_variables { Defaults::TheySwitchItOff } else { Defaults::Nothing };
-        Finding { deployment, defaults, ..Finding::new(root, message.clone()) }
+        Finding { deployment, defaults, cause: Cause::NewAddress, ..Finding::new(root, message.clone()) }
     };
     remedy.roots.iter().map(in_root).collect()
 }
@@ -69,7 +69,7 @@ fn unsure<'p>(diff: &Diff<'_, 'p>, losses: &[&Loss<'p>]) -> Finding {
         "{advice} If the object is meant to go, put `# tfmigrate:ignore missing-move` above the new block."
     ));
     let message = with_place(with_place(message, diff.new.top, &candidates[0], ""), diff.old.top, old, "in the base");
-    diff.finding(&loss.deployed, message)
+    diff.finding(&loss.deployed, message).because_of(Cause::NewAddress)
 }
 
 fn how_to_move(top: Node<'_>, from: &Address, candidates: &[Address]) -> String {

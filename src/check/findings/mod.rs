@@ -27,7 +27,7 @@ use super::state::Deployed;
 use super::versions::Versions;
 use crate::addr::{Address, Relocation};
 use crate::config::Ignores;
-use crate::diagnostic::{Code, Diagnostic, list};
+use crate::diagnostic::{Diagnostic, list};
 use crate::model::{Node, RootId};
 
 /// One message, for one deployment. [`merged`] makes one of those that have one cause.
@@ -41,9 +41,20 @@ pub struct Finding {
     pub(super) block: Option<Address>,
     /// The `moved` block that it is about, as that is written.
     pub(super) relocation: Option<Relocation>,
+    pub cause: Cause,
     pub(super) defaults: Defaults,
     /// Whether it also holds in calls that were left out, since they have the same inputs.
     pub(super) is_repeated: bool,
+}
+
+/// What in the change brings a finding about, where that matters.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Cause {
+    /// An object seems to have another address.
+    NewAddress,
+    /// The values that a deployment gives to a count or to arguments.
+    Values,
+    Other,
 }
 
 /// What the defaults of the root's variables have to do with a finding.
@@ -64,9 +75,14 @@ impl Finding {
             deployment,
             block,
             relocation,
+            cause: Cause::Other,
             defaults: Defaults::Nothing,
             is_repeated,
         }
+    }
+
+    fn because_of(self, cause: Cause) -> Self {
+        Self { cause, ..self }
     }
 
     fn of(self, object: Address) -> Self {
@@ -115,10 +131,7 @@ pub fn of_deployment(diff: &mut Diff<'_, '_>) -> Vec<Finding> {
 /// Marks the findings that do not hold where the defaults are not known.
 pub fn note_defaults(findings: &mut [Finding], without_defaults: &[Finding]) {
     let general: FxHashSet<_> = without_defaults.iter().map(|it| (it.message.code, &it.block)).collect();
-    for finding in findings
-        .iter_mut()
-        .filter(|it| matches!(it.message.code, Code::Destroys | Code::Replaces | Code::ProviderChanged))
-    {
+    for finding in findings.iter_mut().filter(|it| it.cause == Cause::Values) {
         if !general.contains(&(finding.message.code, &finding.block)) {
             finding.defaults = Defaults::ItRestsOnThem;
         }

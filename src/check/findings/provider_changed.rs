@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::super::diff::{Basis, Diff, Kept};
 use super::spelling::is_respelled;
-use super::{Finding, with_place};
+use super::{Cause, Finding, with_place};
 use crate::addr::ProviderRef;
 use crate::catalogue::SettingRole;
 use crate::catalogue::settings::{self, LOCATING, OFTEN_IMPLIED, OVERRIDABLE, SHOWN, names_a_role};
@@ -297,7 +297,7 @@ fn finding<'p>(
     if block_of(was) != block_of(is) {
         message.labels.extend(block_of(was).map(|at| (at, "in the base".to_owned())));
     }
-    Some(diff.finding(&kept.deployed, message).of(kept.deployed.old.clone()))
+    Some(diff.finding(&kept.deployed, message).of(kept.deployed.old.clone()).because_of(Cause::Values))
 }
 
 pub fn name_of(binding: &Binding<'_>) -> String {

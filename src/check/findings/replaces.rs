@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::super::diff::{Basis, Diff, Kept};
 use super::super::stakes::Worth;
 use super::replacement::{Certainty, Replacement, Replacements};
-use super::{Finding, sentences};
+use super::{Cause, Finding, sentences};
 use crate::addr::{Address, Name};
 use crate::diagnostic::{Code, Diagnostic, Severity, list};
 use crate::eval::expansion::Object;
@@ -34,7 +34,7 @@ pub fn find<'p>(
         };
         if !diff.accepts(Code::Replaces, &kept.new.address) {
             let message = Diagnostic { severity, ..message(kept, &replacement, worth) };
-            findings.push(diff.finding(&kept.deployed, message).of(kept.new.address.clone()));
+            findings.push(diff.finding(&kept.deployed, message).of(kept.new.address.clone()).because_of(Cause::Values));
         }
     }
     findings

@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::super::diff::{Diff, keys, keys_mut};
 use super::super::state::Deployed;
 use super::replacement::Replacements;
-use super::{Finding, with_place};
+use super::{Cause, Finding, with_place};
 use crate::addr::{Address, InstanceKey, Name};
 use crate::diagnostic::{Code, Diagnostic, list};
 use crate::eval::concrete::Value;
@@ -64,7 +64,10 @@ pub fn find<'p>(
         }
         explained.extend(row.kept.iter().map(|(old, _)| *old).chain(row.lost.iter().copied()).map(|it| it.old.clone()));
         let counted = address.enclosing().find(|it| it.enclosing().count() == position + 1).unwrap_or_default();
-        findings.push(diff.finding(first, message(diff, &counted.with_last_key(None), &shifts, &row.lost)));
+        findings.push(
+            diff.finding(first, message(diff, &counted.with_last_key(None), &shifts, &row.lost))
+                .because_of(Cause::NewAddress),
+        );
     }
     findings
 }

@@ -4,7 +4,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::super::diff::{Diff, Kept};
-use super::{Finding, provider_changed, with_place};
+use super::{Cause, Finding, provider_changed, with_place};
 use crate::addr::{Address, Name};
 use crate::catalogue::identity::{self, Role};
 use crate::diagnostic::{Code, Diagnostic, Severity};
@@ -89,5 +89,6 @@ fn finding<'p>(diff: &Diff<'_, 'p>, kept: &Kept<'p>, heir: &Address) -> Option<F
     );
     let message =
         Diagnostic { severity: Severity::Warning, ..with_place(message.caused_by("swapped"), diff.new.top, heir, "") };
-    (!diff.accepts(Code::MissingMove, heir)).then(|| diff.finding(&kept.deployed, message))
+    (!diff.accepts(Code::MissingMove, heir))
+        .then(|| diff.finding(&kept.deployed, message).because_of(Cause::NewAddress))
 }

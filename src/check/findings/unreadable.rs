@@ -12,10 +12,18 @@ struct Flaw {
     code: Code,
     summary: String,
     at: Location,
-    /// For a module that is not there, its call.
-    call: Option<ModulePath>,
+    kind: Kind,
     /// Nothing of its file was read, so any edit to that is hidden.
     hides_its_file: bool,
+}
+
+#[derive(PartialEq, Eq)]
+enum Kind {
+    BrokenFile,
+    /// With the path of its call.
+    MissingModule(ModulePath),
+    /// The calls form a cycle, or pass a limit.
+    EndlessTree,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,12 +43,12 @@ pub fn assess(before: Option<Node<'_>>, after: Node<'_>) -> (Soundness, Vec<Diag
         others.iter().any(|other| {
             let (file, other_file) = (&flaw.at.source, &other.at.source);
             let is_same_file = file.text == other_file.text || (!flaw.hides_its_file && file.path == other_file.path);
-            other.summary == flaw.summary && (flaw.code != Code::Syntax || is_same_file)
+            other.summary == flaw.summary && (flaw.kind != Kind::BrokenFile || is_same_file)
         })
     };
     let mut soundness = Soundness::Whole;
     let mut messages = Vec::new();
-    for flaw in olds.iter().filter(|flaw| !is_in(flaw, &news) && flaw.code == Code::Syntax) {
+    for flaw in olds.iter().filter(|flaw| !is_in(flaw, &news) && flaw.kind == Kind::BrokenFile) {
         soundness = Soundness::FlawedBase;
         let message = Diagnostic::new(
             Code::NotCompared,
@@ -62,8 +70,8 @@ pub fn assess(before: Option<Node<'_>>, after: Node<'_>) -> (Soundness, Vec<Diag
             let message = Diagnostic::new(flaw.code, &flaw.summary).why("The roots that use it were not compared.");
             Diagnostic { severity: Severity::Error, ..message }
         };
-        let next = match flaw.code {
-            Code::MissingModule => "Correct the source. For a submodule, run `git submodule update --init`.",
+        let next = match flaw.kind {
+            Kind::MissingModule(_) => "Correct the source. For a submodule, run `git submodule update --init`.",
             _ => "Correct the file.",
         };
         messages.push(message.at(flaw.at.clone()).next(next));
@@ -73,7 +81,8 @@ pub fn assess(before: Option<Node<'_>>, after: Node<'_>) -> (Soundness, Vec<Diag
 
 /// A new call of a module that is not there loses no object. Most often it is in a submodule that is not checked out.
 fn hides_something(flaw: &Flaw, before: Node<'_>) -> bool {
-    flaw.call.as_ref().is_none_or(|call| before.find(call).is_some_and(|old| !old.module().entries.is_empty()))
+    let Kind::MissingModule(call) = &flaw.kind else { return true };
+    before.find(call).is_some_and(|old| !old.module().entries.is_empty())
 }
 
 fn show(top: Node<'_>, flaw: &Flaw) -> String {
@@ -87,7 +96,7 @@ fn flaws(top: Node<'_>) -> Vec<Flaw> {
             code: problem.code,
             summary: problem.summary.clone(),
             at: at.clone(),
-            call: None,
+            kind: Kind::EndlessTree,
             hides_its_file: false,
         }));
     }
@@ -98,7 +107,7 @@ fn flaws(top: Node<'_>) -> Vec<Flaw> {
             code: Code::Syntax,
             summary: message.clone(),
             at: at.clone(),
-            call: None,
+            kind: Kind::BrokenFile,
             hides_its_file:
                 node.module().files().any(|file| file.error.is_some() && file.source.path == at.source.path),
         }));
@@ -116,7 +125,7 @@ fn flaws(top: Node<'_>) -> Vec<Flaw> {
                     code: Code::MissingModule,
                     summary,
                     at: call.block.location(),
-                    call: Some(path),
+                    kind: Kind::MissingModule(path),
                     hides_its_file: false,
                 });
             }

@@ -71,7 +71,7 @@ fn keys(address: &Address) -> Vec<&InstanceKey> {
 
 /// Whether the comparison of the files has already found something at this block.
 fn has_a_finding(plan: &Plan, block: &Merged) -> bool {
-    let findings = plan.diagnostics.iter().filter(|found| found.code != Code::NotCompared);
+    let findings = plan.diagnostics.iter().filter(|found| found.code.severity() != Severity::Note);
     findings.flat_map(|found| &found.labels).any(|(at, _)| is_in(block, at))
 }
 

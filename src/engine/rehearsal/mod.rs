@@ -68,6 +68,7 @@ pub fn rehearse(plan: &Plan, base: Option<&Project>, has_time_limit: bool) -> Re
                     rehearsed.deployments += subject.roots.len();
                     rehearsed.engines.insert(verdict.engine);
                     rehearsed.has_claimed_changes |= verdict.has_claimed_changes;
+                    rehearsed.has_objections |= plan.check.is_none() && !verdict.objections.is_empty();
                     objections.extend(verdict.objections);
                 }
                 Err(reason) => {

@@ -16,7 +16,7 @@ use crate::refactor::lookup;
 use crate::refactor::mv::rename::Names;
 use crate::rewrite::draft::{Draft, StepId};
 use crate::rewrite::names::Taken;
-use crate::rewrite::{Job, Shortcut, Shortcuts, Stop, expression, sweep};
+use crate::rewrite::{Job, Shortcut, Shortcuts, Stop, expression, unused};
 
 /// Where what moves goes.
 pub struct Arrival<'a> {
@@ -38,7 +38,7 @@ pub fn into_module(job: &mut Job<'_>, arrival: &Arrival<'_>, names: Names) -> Re
     })?;
     adjustments.make(job)?;
     inline_locals::inline_locals(job, child, locals)?;
-    sweep::sweep(job, sweep::read_around(&before, arrival.parent, child))
+    unused::remove_among(job, unused::read_around(&before, arrival.parent, child))
 }
 
 struct MoveIn<'p, 's> {
@@ -139,7 +139,7 @@ impl<'p, 's> MoveIn<'p, 's> {
         for argument in self.absorbed.iter().filter_map(|variable| call.input(variable.name())) {
             self.moving.forget(argument.file, argument.expr.span);
         }
-        sweep::remove(draft, step, child.folder_id(), self.absorbed.iter());
+        unused::remove(draft, step, child.folder_id(), self.absorbed.iter());
         texts.write_to_namesakes(draft, step, child.folder_id());
         texts.write_json(draft, step, child.folder_id());
         boundary.write(draft, step)?;

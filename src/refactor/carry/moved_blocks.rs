@@ -9,8 +9,9 @@ use crate::config::{ConfigFile, Declared, FileName, Format, Module, Written, fun
 use crate::diagnostic::{Code, Diagnostic};
 use crate::edit::{self, Edit};
 use crate::model::{Callee, Declarations, FolderId, Node, Role, Symbol, Use, references, relative};
-use crate::refactor::mv::rename::{Names, respell};
+use crate::refactor::mv::rename::Names;
 use crate::rewrite::draft::{Draft, StepId, heading};
+use crate::rewrite::expression::respell;
 use crate::rewrite::{Stop, expression};
 use crate::source::Span;
 use crate::syntax::{self, Block, Reference};

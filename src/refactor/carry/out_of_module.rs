@@ -13,10 +13,11 @@ use crate::config::{Format, Module, Written};
 use crate::edit::Edit;
 use crate::model::{FolderId, Role, Symbol, Use, references, relative};
 use crate::refactor::lookup;
-use crate::refactor::mv::rename::{Names, respell};
+use crate::refactor::mv::rename::Names;
 use crate::rewrite::draft::{Draft, StepId, hcl};
+use crate::rewrite::expression::respell;
 use crate::rewrite::names::{Taken, first_free, joined};
-use crate::rewrite::{Job, Shortcut, Shortcuts, Stop, expression, sweep};
+use crate::rewrite::{Job, Shortcut, Shortcuts, Stop, expression, unused};
 use crate::syntax;
 
 /// Where what moves comes from.
@@ -60,12 +61,12 @@ pub fn out_of_module(job: &mut Job<'_>, departure: &Departure<'_>, names: Names)
         locals.remove(&kept);
     }
     let mut candidates = match departure.replaces_call {
-        true => sweep::read_locals(&before, departure.parent),
-        false => sweep::read_around(&before, departure.parent, child.folder_id()),
+        true => unused::read_locals(&before, departure.parent),
+        false => unused::read_around(&before, departure.parent, child.folder_id()),
     };
     candidates.extend(locals.iter().chain(&carried).map(|name| (departure.parent, Symbol::Local(name.clone()))));
     // A local that nothing needs must not count as a reader of another.
-    sweep::sweep(job, candidates)?;
+    unused::remove_among(job, candidates)?;
     inline_locals::inline_locals(job, departure.parent, locals)?;
     Ok(left_out.into_keys().collect())
 }
@@ -217,7 +218,7 @@ impl<'p, 's> MoveOut<'p, 's> {
             for output in self.absorbed.iter().filter_map(|output| output.block_in(child.module())) {
                 self.moving.forget(&output.base().file, output.base().span);
             }
-            sweep::remove(draft, step, child.folder_id(), self.absorbed.iter());
+            unused::remove(draft, step, child.folder_id(), self.absorbed.iter());
             self.moving.leave(draft, step);
             boundary.write(draft, step)?;
         }

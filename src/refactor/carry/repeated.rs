@@ -21,7 +21,7 @@ use crate::refactor::mv::rename::Names;
 use crate::rewrite::draft::hcl::{self, Position};
 use crate::rewrite::draft::{Draft, StepId};
 use crate::rewrite::expression::{Expression, Site, as_hcl, printed, quoted_for};
-use crate::rewrite::{Job, Shortcut, Shortcuts, Stop, names, sweep};
+use crate::rewrite::{Job, Shortcut, Shortcuts, Stop, names, unused};
 use crate::source::{Location, Span};
 use crate::syntax::{Expr, Step};
 
@@ -50,7 +50,7 @@ pub fn carry(
         }
     })?;
     adjustments.make(job)?;
-    sweep::sweep(job, sweep::read_around(&before, parent, repeated.sides.child.folder_id()))?;
+    unused::remove_among(job, unused::read_around(&before, parent, repeated.sides.child.folder_id()))?;
     Ok(keys)
 }
 
@@ -166,7 +166,7 @@ impl<'p, 's> RepeatedCall<'p, 's> {
         }
         moving.address_to(&parent.module().dir);
         moving.texts().write_to_namesakes(draft, step, parent.folder_id());
-        sweep::remove(draft, step, child.folder_id(), gone.iter());
+        unused::remove(draft, step, child.folder_id(), gone.iter());
         moving.leave(draft, step);
         boundary.write(draft, step)?;
         outside.leave(draft, step);

@@ -177,7 +177,7 @@ pub fn define_passed_names(draft: &mut Draft<'_>, changed: &BTreeSet<RootId>) {
         let undefined = undefined_names(node);
         let Some(first) = undefined.first() else { continue };
         let at = first_mention(node.module(), first);
-        let may_change = !uses_proxies(draft, folder) && draft.gate.objections(project, folder, &at).is_none();
+        let may_change = !uses_proxies(draft, folder) && draft.restrictions.objections(project, folder, &at).is_none();
         if !may_change || !draft.admits_unhurried(folder, &at) {
             continue;
         }

@@ -8,8 +8,8 @@ use crate::addr::Name;
 use crate::config::{Declared, Format, Merged};
 use crate::diagnostic::{Code, Diagnostic, count};
 use crate::model::{Role, Symbol, references};
-use crate::refactor::mv::rename::respell;
 use crate::rewrite::expression::Expression;
+use crate::rewrite::expression::respell;
 use crate::rewrite::{Job, Stop};
 use crate::syntax::{self, TokenKind};
 

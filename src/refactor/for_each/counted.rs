@@ -11,7 +11,7 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::edit::Edit;
 use crate::eval::concrete;
 use crate::model::{Node, Project, Referent, Symbol, references};
-use crate::refactor::mv::rename::respell;
+use crate::rewrite::expression::respell;
 use crate::rewrite::expression::{Expression, Inference, Slot, printed, replace_piece, replace_value};
 use crate::rewrite::{Job, Stop};
 use crate::source::Span;

@@ -25,7 +25,7 @@ use crate::config::Merged;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::model::locator::Locator;
 use crate::model::{FolderId, Node, Project, Symbol};
-use crate::rewrite::{Job, Migration, Stop, sweep};
+use crate::rewrite::{Job, Migration, Stop, unused};
 
 #[derive(Clone, Debug)]
 pub struct Request {
@@ -115,7 +115,7 @@ fn run(job: &mut Job<'_>, request: &Request) -> Result<(), Stop> {
         }
     }
     cases.claim(job);
-    sweep::sweep(job, sweep::read_locals(&project, folder))
+    unused::remove_among(job, unused::read_locals(&project, folder))
 }
 
 /// At least one block. All are in one module.

@@ -4,13 +4,13 @@ use super::translate::{Scope, Translator, ignored_text};
 use crate::addr::ProviderRef;
 use crate::config::{Declared, Format, Provider};
 use crate::diagnostic::Diagnostic;
-use crate::edit::{self, Edit};
+use crate::edit::Edit;
 use crate::eval::schema::Schema;
 use crate::model::Node;
-use crate::rewrite::draft::hcl::{self, Position};
-use crate::rewrite::expression::{Expression, Replacement, Site, Usage, standalone, substitute};
+use crate::rewrite::draft::hcl::{self};
+use crate::rewrite::expression::{Adaptation, Expression, Replacement, Site, Usage, spliced, standalone, substitute};
 use crate::source::Span;
-use crate::syntax::{self, Attribute, Block, Expr, ExprKind, json_edit, quote};
+use crate::syntax::{self, Attribute, Block, Expr, ExprKind, quote};
 
 type Refused = Box<Diagnostic>;
 
@@ -118,7 +118,7 @@ impl Translator<'_> {
         keeps_version: bool,
     ) -> Result<String, Refused> {
         let part = provider.block.base();
-        let (source, body) = (&part.file.source, &part.body);
+        let body = &part.body;
         let empty = body
             .blocks
             .iter()
@@ -135,22 +135,8 @@ impl Translator<'_> {
             (None, Some(alias)) => added.push(("alias", quote(alias))),
             (_, None) => {}
         }
-        if part.file.format == Format::Json {
-            added.extend(for_each.map(|collection| ("for_each", hcl::json_value(&collection))));
-            let added: Vec<_> =
-                added.into_iter().map(|(key, value)| (part.braces, vec![key.to_owned()], value)).collect();
-            edits.extend(json_edit::change(&source.text, version.as_slice(), &added));
-            return Ok(spliced(part, part.braces, &edits));
-        }
         added.extend(for_each.map(|collection| ("for_each", collection)));
-        edits.push(Edit::replace(
-            Span::new(part.span.start(), part.braces.start()),
-            format!("provider {} ", quote(&name.name)),
-        ));
-        edits.extend(version.map(|version| hcl::remove_item(source, syntax::with_comments(source, version))));
-        let text = spliced(part, syntax::with_comments(source, part.span), &edits);
-        let text = without(text, &body.blocks.iter().map(|block| empty.contains(&block.span)).collect::<Vec<_>>());
-        Ok(with_first(text, &added.iter().map(|(key, value)| format!("{key} = {value}")).collect::<Vec<_>>()))
+        Ok(Adaptation { label: &name.name, edits, added, removed: version, removed_blocks: empty }.of(part))
     }
 
     /// Each setting in effect, translated, by its name. A type of nested block counts as one setting.
@@ -172,37 +158,6 @@ impl Translator<'_> {
         }
         Ok(items)
     }
-}
-
-/// Edits that overlap leave the text as it was, and the proof then refuses it.
-fn spliced(part: &Declared, within: Span, edits: &[Edit]) -> String {
-    edit::splice(&part.file.source.text, within, edits).unwrap_or_else(|_| part.file.source[within].to_owned())
-}
-
-/// The block `text` without the nested blocks at the positions that `goes` marks.
-fn without(mut text: String, goes: &[bool]) -> String {
-    for position in (0..goes.len()).rev().filter(|&position| goes[position]) {
-        let document = syntax::parse_hcl(&text).ok();
-        let span = document.and_then(|document| Some(document.body.blocks.first()?.body.blocks.get(position)?.span));
-        let source = crate::source::Source::new("", text.clone());
-        let edits: Vec<Edit> =
-            span.map(|span| hcl::remove_item(&source, syntax::with_comments(&source, span))).into_iter().collect();
-        text = edit::apply(&text, &edits).unwrap_or(text);
-    }
-    text
-}
-
-/// The block `text` with `lines` as its first arguments.
-fn with_first(text: String, lines: &[String]) -> String {
-    let braces = syntax::parse_hcl(&text).ok().and_then(|document| Some(document.body.blocks.first()?.braces));
-    let Some(braces) = braces.filter(|_| !lines.is_empty()) else { return text };
-    let source = crate::source::Source::new("", text);
-    let first =
-        source.text[source.line_end(braces.start()).min(braces.end())..].lines().next().unwrap_or_default().trim();
-    let is_set_apart = (first.ends_with('{') && !first.contains('=')) || first.starts_with(['#', '/']);
-    let lines = lines.join("\n") + if is_set_apart { "\n" } else { "" };
-    edit::apply(&source.text, &hcl::add_items(&source, braces, Position::First, &lines))
-        .unwrap_or_else(|_| source.text.clone())
 }
 
 /// The strings of a JSON value. Its objects may be nested blocks, so they cannot be replaced whole.

@@ -29,7 +29,7 @@ pub(super) fn unroll(
 ) -> Result<(), Stopped> {
     let mut has_more = choices.unroll && choices.wants(Migration::LiftProvider);
     while std::mem::take(&mut has_more) {
-        let repeated = unroll::find(&attempt.project, attempt.gate, cautious);
+        let repeated = unroll::find(&attempt.project, attempt.restrictions, cautious);
         for group in unroll::groups(&attempt.project, repeated) {
             let before = Arc::clone(&attempt.project);
             let mut claim = None;

@@ -16,8 +16,8 @@ fn requests<'p>(original: &'p Project, attempt: &Attempt<'_>) -> Vec<(Node<'p>, 
     for top in original.selected() {
         for request in &top.root().take_overs {
             let Some(module) = top.find(&request.call) else { continue };
-            let is_held = module.lineage().any(|node| attempt.gate.is_held(node.folder_id()));
-            if !is_held && !attempt.gate.is_stalled(original, module.folder_id()) {
+            let is_held = module.lineage().any(|node| attempt.restrictions.is_held(node.folder_id()));
+            if !is_held && !attempt.restrictions.is_stalled(original, module.folder_id()) {
                 requests.push((module, request));
             }
         }

@@ -4,13 +4,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::rename::{Edits, Names, respell};
+use super::rename::{Edits, Names};
 use crate::addr::ProviderAddr;
 use crate::config::{ConfigFile, Provider, ProviderUse};
 use crate::diagnostic::{Code, Diagnostic, count};
 use crate::model::Renamed;
 use crate::model::{FolderId, Node, Project, Symbol};
 use crate::rewrite::change::StateChange;
+use crate::rewrite::expression::respell;
 use crate::rewrite::{Job, Stop};
 use crate::source::Span;
 use crate::state::{Slot, State};

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use super::rename::{Edits, Names, respell};
+use super::rename::{Edits, Names};
 use crate::addr::Name;
 use crate::diagnostic::{Code, Diagnostic, list};
 use crate::edit::Edit;
@@ -13,6 +13,7 @@ use crate::eval::readers;
 use crate::model::Renamed;
 use crate::model::deployments::dependencies;
 use crate::model::{FolderId, Match, Node, Project, Role, Symbol, Use, references};
+use crate::rewrite::expression::respell;
 use crate::rewrite::{FileEdit, Job, Stop};
 use crate::source::{Location, Source, Span};
 use crate::syntax::{Expr, ExprKind};

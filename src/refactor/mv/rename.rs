@@ -8,8 +8,8 @@ use crate::addr::Relocation;
 use crate::config::ConfigFile;
 use crate::edit::Edit;
 use crate::model::{FolderId, Project, Role, Symbol, references};
+use crate::rewrite::expression::respell;
 use crate::rewrite::{Job, Stop};
-use crate::source::{Source, Span};
 
 /// From the old to the new. All are of one kind.
 pub type Names = BTreeMap<Symbol, Symbol>;
@@ -93,13 +93,4 @@ fn edits<'p>(project: &'p Project, folder: FolderId, names: &Names) -> Edits<'p>
         }
     }
     edits
-}
-
-/// Changes the name that `span` ends in, and leaves its dots, quotes and brackets.
-pub fn respell(source: &Source, span: Span, old: &str, new: &str) -> Edit {
-    match source[span].rfind(old) {
-        Some(offset) => Edit::replace(Span::new(span.start() + offset, span.start() + offset + old.len()), new),
-        // It is written with escapes. The proof finds the name that is left behind.
-        None => Edit::insert(span.end(), ""),
-    }
 }

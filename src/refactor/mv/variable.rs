@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use super::rename::{Edits, Names, respell};
-use crate::config::{Format, InputKind, Inputs};
+use super::rename::{Edits, Names};
+use crate::config::{InputKind, Inputs};
 use crate::diagnostic::{Code, Diagnostic, list};
-use crate::edit::{self, Edit};
+use crate::edit::Edit;
 use crate::model::Renamed;
 use crate::model::{Deployment, FolderId, Given, Node, Project, Symbol};
-use crate::rewrite::draft::hcl;
+use crate::rewrite::expression::respell;
 use crate::rewrite::{FileEdit, Job, Stop};
 use crate::source::Source;
 use crate::syntax::Attribute;
@@ -160,23 +160,10 @@ fn edits(inputs: &Inputs, names: &Names, others: &Readers<'_>) -> Result<Vec<Edi
             return Err(taken.at(inputs.source.at(value.name_span)).into());
         }
         if others.needs_every_name || declares(&others.roots, old) || declares(&others.perhaps, old) {
-            edits.push(copy(inputs, value, new.name()));
+            edits.push(crate::rewrite::inputs::copy(inputs, value, new.name()));
         } else {
             edits.push(respell(&inputs.source, value.name_span, old.name(), new.name()));
         }
     }
     Ok(edits)
-}
-
-/// The same value under the new name, above the one that others still need.
-fn copy(inputs: &Inputs, value: &Attribute, name: &str) -> Edit {
-    let source = &inputs.source;
-    let renamed = respell(source, value.name_span, &value.name, name);
-    let text = edit::splice(&source.text, value.span(), [&renamed]).unwrap_or_default();
-    let start = value.span().start();
-    let margin = &source.text[source.line_start(start)..start];
-    let newline = hcl::Style::of(source).newline;
-    let comma = if Format::of(&source.path) == Format::Json { "," } else { "" };
-    let gap = if margin.trim().is_empty() { format!("{comma}{newline}{margin}") } else { ", ".to_owned() };
-    Edit::insert(start, format!("{text}{gap}"))
 }

@@ -1,9 +1,9 @@
 //! `mv ./OLD ./NEW`: moves the folder of a module or a root, and has every path into it and out of it follow.
 
 pub mod filesets;
+mod path_prefix;
 mod paths;
 mod terragrunt;
-mod way;
 
 use std::path::{Path, PathBuf};
 
@@ -57,7 +57,7 @@ impl Operation for Request {
                     project.folder(folder).module.dir.starts_with(&moved.from) && project.first_use(folder).is_some();
                 blockers.extend(
                     at.filter(|_| is_moved)
-                        .and_then(|at| draft.gate.objections(&project, folder, &at))
+                        .and_then(|at| draft.restrictions.objections(&project, folder, &at))
                         .unwrap_or_default(),
                 );
                 for (file, edit) in paths::edits(&project, folder, moved) {

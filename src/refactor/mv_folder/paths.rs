@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::way::Way;
+use super::path_prefix::PathPrefix;
 use crate::config::{ConfigFile, functions};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::edit::Edit;
@@ -43,8 +43,10 @@ impl Finder<'_> {
         // A test's `run` has its `module` inside.
         for call in [block].into_iter().chain(&block.body.blocks).filter(|it| it.kind == "module") {
             if let Some(source) = call.body.value("source").filter(|source| self.seen.insert(source.span)) {
-                let way = self.start_of(source).filter(|way| way.text.starts_with("./") || way.text.starts_with("../"));
-                self.edits.extend(way.and_then(|way| way.following(self.dir, self.moved)));
+                let prefix = self
+                    .start_of(source)
+                    .filter(|prefix| prefix.text.starts_with("./") || prefix.text.starts_with("../"));
+                self.edits.extend(prefix.and_then(|prefix| prefix.following(self.dir, self.moved)));
             }
         }
         for path in state_paths(block) {
@@ -71,9 +73,12 @@ impl Finder<'_> {
             for (offset, _) in
                 text.match_indices("../").filter(|(at, _)| text[..*at].ends_with([' ', '"', '\'', '=', '\n']))
             {
-                self.way_from_root(Way::at(&self.file.source, expr.span.start() + offset, true));
+                self.way_from_root(PathPrefix::at(&self.file.source, expr.span.start() + offset, true));
             }
-        } else if self.start_of(expr).is_some_and(|way| way.text.starts_with("./") || way.text.starts_with("../")) {
+        } else if self
+            .start_of(expr)
+            .is_some_and(|prefix| prefix.text.starts_with("./") || prefix.text.starts_with("../"))
+        {
             self.path_from_root(expr);
         }
     }
@@ -86,29 +91,30 @@ impl Finder<'_> {
         if !self.file.source.text[span.end()..].starts_with('/') {
             return;
         }
-        let way = Way::at(&self.file.source, span.end() + 1, is_command);
+        let prefix = PathPrefix::at(&self.file.source, span.end() + 1, is_command);
         match name.name() {
-            Some("module") => self.edits.extend(way.following(self.dir, self.moved)),
-            _ => self.way_from_root(way),
+            Some("module") => self.edits.extend(prefix.following(self.dir, self.moved)),
+            _ => self.way_from_root(prefix),
         }
     }
 
-    fn start_of(&self, expr: &Expr) -> Option<Way<'_>> {
+    fn start_of(&self, expr: &Expr) -> Option<PathPrefix<'_>> {
         let is_string = matches!(expr.kind, ExprKind::String(_) | ExprKind::Template(_))
             && self.file.source[expr.span].starts_with('"');
-        is_string.then(|| Way::at(&self.file.source, expr.span.start() + 1, false))
+        is_string.then(|| PathPrefix::at(&self.file.source, expr.span.start() + 1, false))
     }
 
     fn path_from_root(&mut self, path: &Expr) {
         let file = self.file;
-        if self.start_of(path).is_some_and(|way| !way.text.starts_with(['/', '~'])) && self.seen.insert(path.span) {
-            self.way_from_root(Way::at(&file.source, path.span.start() + 1, false));
+        if self.start_of(path).is_some_and(|prefix| !prefix.text.starts_with(['/', '~'])) && self.seen.insert(path.span)
+        {
+            self.way_from_root(PathPrefix::at(&file.source, path.span.start() + 1, false));
         }
     }
 
     /// Where the roots that use the file disagree, the proof refuses it.
-    fn way_from_root(&mut self, way: Way<'_>) {
-        let mut edits = self.roots.iter().map(|root| way.following(root, self.moved));
+    fn way_from_root(&mut self, prefix: PathPrefix<'_>) {
+        let mut edits = self.roots.iter().map(|root| prefix.following(root, self.moved));
         let first = edits.next().flatten();
         if edits.all(|edit| edit == first) {
             self.edits.extend(first);
@@ -153,7 +159,9 @@ pub fn obstacles(top: Node<'_>, moved: &MovedDir) -> Vec<Diagnostic> {
             value.value.walk(&mut |expr| {
                 let is_path = expr.as_str().is_some_and(|text| text.starts_with("./") || text.starts_with("../"));
                 is_left_behind |= is_path
-                    && Way::at(&file.source, expr.span.start() + 1, false).following(&module.dir, moved).is_some();
+                    && PathPrefix::at(&file.source, expr.span.start() + 1, false)
+                        .following(&module.dir, moved)
+                        .is_some();
             });
             if is_left_behind {
                 let blocker = Diagnostic::new(

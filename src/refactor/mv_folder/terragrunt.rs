@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use path_clean::PathClean;
 
+use super::path_prefix::PathPrefix;
 use super::paths::state_follows_folder;
-use super::way::Way;
 use crate::config::TerragruntFile;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::edit::Edit;
@@ -141,21 +141,22 @@ impl Reader<'_> {
             }
             _ => return None,
         };
-        let way = Way::at(source, start, false);
-        let is_whole = source.text[start + way.text.len()..].starts_with('"');
+        let prefix = PathPrefix::at(source, start, false);
+        let is_whole = source.text[start + prefix.text.len()..].starts_with('"');
         if !is_whole
-            && self.moved.from.starts_with(base.join(way.text.trim_start_matches('/')).clean())
+            && self.moved.from.starts_with(base.join(prefix.text.trim_start_matches('/')).clean())
             && self.may_concern("", is_source)
         {
             return None;
         }
-        Some(if is_source { self.source_edit(way, &base) } else { way.following(&base, self.moved) })
+        Some(if is_source { self.source_edit(prefix, &base) } else { prefix.following(&base, self.moved) })
     }
 
     /// Terragrunt copies all that is before the `//`, so that has to hold the module still.
-    fn source_edit(&self, way: Way<'_>, base: &Path) -> Option<Edit> {
-        let Some((outer, inner)) = way.text.split_once("//").or_else(|| Some(("", way.text.strip_prefix('/')?))) else {
-            return way.following(base, self.moved);
+    fn source_edit(&self, prefix: PathPrefix<'_>, base: &Path) -> Option<Edit> {
+        let Some((outer, inner)) = prefix.text.split_once("//").or_else(|| Some(("", prefix.text.strip_prefix('/')?)))
+        else {
+            return prefix.following(base, self.moved);
         };
         let new_base = self.moved.apply(base);
         let module = self.moved.apply(&base.join(outer).join(inner).clean());
@@ -169,7 +170,7 @@ impl Reader<'_> {
             _ if outer.starts_with('.') => format!("{}//", local_source(copied, &new_base).trim_end_matches('/')),
             _ => format!("{}//", relative(copied, &new_base)),
         };
-        Some(way.replaced(&format!("{start}{}", relative(&module, copied))))
+        Some(prefix.replaced(&format!("{start}{}", relative(&module, copied))))
     }
 
     /// The folder that an interpolation at the start of a path stands for.

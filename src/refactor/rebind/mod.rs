@@ -69,7 +69,7 @@ struct Rebinder<'p, 'a> {
 /// `before` is the project before any provider was lifted.
 pub fn plan(draft: &mut Draft<'_>, before: &Project, choices: &[Choice]) {
     for top in draft.project.selected().filter(|top| !top.root().states.is_empty()) {
-        if draft.gate.is_held(top.folder_id()) || draft.gate.is_refused(top.folder_id()) {
+        if draft.restrictions.is_held(top.folder_id()) || draft.restrictions.is_refused(top.folder_id()) {
             continue;
         }
         let mut rebinder = Rebinder {
@@ -178,7 +178,7 @@ impl<'p> Rebinder<'p, '_> {
         let can_wait = |(from, to, reason): &(&ProviderAddr, Arc<ProviderAddr>, Reason<'_>)| {
             is_same_block(from, to) || (from.module.is_root() && *reason == Reason::Declared)
         };
-        if groups.keys().all(can_wait) && draft.gate.is_stalled(draft.project, top.folder_id()) {
+        if groups.keys().all(can_wait) && draft.restrictions.is_stalled(draft.project, top.folder_id()) {
             return;
         }
         let root_state = RootState::new(top, state);

@@ -20,10 +20,11 @@ use crate::eval::Settings;
 use crate::model::{Binding, FolderId, Node};
 use crate::refactor::lift;
 use crate::rewrite::draft::StepId;
+use crate::rewrite::expression::as_file;
 use crate::rewrite::names;
 use crate::rewrite::{Draft, Migration, Step};
 use crate::source::Source;
-use crate::syntax::{self, Reference, quote};
+use crate::syntax::{self, Reference};
 
 /// A block for the root, proved to have the old settings.
 pub(super) struct Recovered {
@@ -51,7 +52,7 @@ impl<T: Into<String>> From<T> for Failure {
 
 pub fn recover(draft: &mut Draft<'_>, choices: &[Choice]) {
     for top in draft.project.selected().filter(|top| !top.root().history.is_empty()) {
-        if draft.gate.is_held(top.folder_id()) || draft.gate.is_refused(top.folder_id()) {
+        if draft.restrictions.is_held(top.folder_id()) || draft.restrictions.is_refused(top.folder_id()) {
             continue;
         }
         let mut restorer = Restorer::new(top);
@@ -196,13 +197,8 @@ fn new_name(top: Node<'_>, addr: &ProviderAddr, name: Option<Name>, taken: &BTre
 
 /// Tries the block in today's root.
 fn prove(top: Node<'_>, old: &Binding<'_>, block: &Recovered) -> Result<(), String> {
-    let (file, text) = match block.format {
-        Format::Hcl => ("tfmigrate trial.tf", format!("{}\n", block.text)),
-        Format::Json => {
-            ("tfmigrate trial.tf.json", format!("{{\"provider\": {{{}: {}}}}}", quote(&block.name.name), block.text))
-        }
-    };
-    let path = top.module().dir.join(file);
+    let (text, extension) = as_file(block.format, "provider", &block.name.name, &block.text);
+    let path = top.module().dir.join(format!("tfmigrate trial.{extension}"));
     let trial = top.project.with_files(&BTreeMap::from([(path.clone(), Some(Source::new(path, text)))]));
     let top = trial.top(top.root_id);
     let provider = top.module().provider(&block.name).ok_or("it cannot be written in the root's terms")?;

@@ -112,7 +112,7 @@ pub fn missing_blocks(top: Node<'_>, named: &BTreeSet<&ProviderAddr>) -> Vec<Pro
 pub fn reconnect(draft: &mut Draft<'_>) {
     let project = draft.project;
     for top in project.selected().filter(|top| !top.root().history.is_empty()) {
-        if draft.gate.is_held(top.folder_id()) || project.is_called(top.folder_id()) {
+        if draft.restrictions.is_held(top.folder_id()) || project.is_called(top.folder_id()) {
             continue;
         }
         let mut by_entry: BTreeMap<(&Name, &ProviderRef), Vec<Gap<'_>>> = BTreeMap::new();

@@ -111,7 +111,7 @@ impl Case<'_, '_> {
         // Passing the alias would let the engine plan, and so forget the objects.
         let gaps = super::unpassed::gaps(self.before);
         match gaps.iter().find(|gap| gap.is_near(self.from)).map(|gap| gap.node.folder_id()) {
-            Some(folder) if !draft.gate.is_refused(folder) => draft.refuse(folder, self.placed(blocker)),
+            Some(folder) if !draft.restrictions.is_refused(folder) => draft.refuse(folder, self.placed(blocker)),
             _ => draft.report(self.placed(blocker)),
         }
         None

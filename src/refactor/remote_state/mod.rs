@@ -31,7 +31,7 @@ pub fn plan(draft: &mut Draft<'_>) {
     for (node, (sources, blockers), forms) in work {
         let folder = node.folder_id();
         for blocker in blockers {
-            if !draft.gate.is_refused(folder) {
+            if !draft.restrictions.is_refused(folder) {
                 draft.refuse(folder, blocker);
             }
         }

@@ -7,10 +7,10 @@ mod freeze;
 mod guards;
 mod progress;
 mod providers;
+mod referrers;
 mod scope;
 mod sites;
 mod stages;
-mod survey;
 
 use std::sync::Arc;
 

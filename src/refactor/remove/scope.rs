@@ -8,7 +8,7 @@ use crate::addr::ModulePath;
 use crate::config::Call;
 use crate::diagnostic::{Code, Diagnostic, list};
 use crate::model::{FolderId, Node, Project, RootId};
-use crate::rewrite::Gate;
+use crate::rewrite::Restrictions;
 
 /// A call that goes, at one place in one root's tree.
 #[derive(Clone)]
@@ -84,15 +84,16 @@ impl<'p> Scope<'p> {
     }
 
     /// Why the calls cannot be deleted, whatever refers to them.
-    pub fn objections(&self, gate: &Gate) -> Vec<Diagnostic> {
+    pub fn objections(&self, restrictions: &Restrictions) -> Vec<Diagnostic> {
         let mut blockers: Vec<_> =
             self.calls.iter().filter_map(|removed| downloaded(removed).or_else(|| self.shared(removed))).collect();
         if blockers.is_empty()
             && let Some(first) = self.calls.first()
         {
             let at = first.call.block.location();
-            for reasons in self.folders.keys().filter_map(|&folder| gate.objections(self.project, folder, &at)) {
-                blockers.extend(if reasons.is_empty() { gate.problems.clone() } else { reasons });
+            for reasons in self.folders.keys().filter_map(|&folder| restrictions.objections(self.project, folder, &at))
+            {
+                blockers.extend(if reasons.is_empty() { restrictions.problems.clone() } else { reasons });
             }
         }
         blockers

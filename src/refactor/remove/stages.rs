@@ -6,15 +6,15 @@ use anyhow::Result;
 
 use super::guards::{protected, unseen_states};
 use super::progress::Progress;
+use super::referrers::Referrers;
 use super::scope::Scope;
-use super::survey::Survey;
 use super::{Action, Request, Verb};
 use crate::diagnostic::Diagnostic;
 use crate::model::Project;
 use crate::proof::{Claim, Orphans};
 use crate::rewrite::attempt::{Attempt, Stopped, failure};
 use crate::rewrite::change::StateChange;
-use crate::rewrite::{Gate, Step};
+use crate::rewrite::{Restrictions, Step};
 
 pub struct Stages<'g> {
     /// The edits that are due.
@@ -39,9 +39,9 @@ pub struct Removal {
     pub wants_schemas: bool,
 }
 
-pub fn stages<'g>(project: &Arc<Project>, gate: &'g Gate, request: &Request) -> Result<Stages<'g>> {
+pub fn stages<'g>(project: &Arc<Project>, restrictions: &'g Restrictions, request: &Request) -> Result<Stages<'g>> {
     let refuse = |blockers, wants_schemas| Stages {
-        attempt: Attempt::new(project, gate),
+        attempt: Attempt::new(project, restrictions),
         claim: Claim::default(),
         blockers,
         ahead: Vec::new(),
@@ -49,56 +49,56 @@ pub fn stages<'g>(project: &Arc<Project>, gate: &'g Gate, request: &Request) -> 
         removal: Removal { wants_schemas, ..Removal::default() },
     };
     if request.modules.is_empty() {
-        return Ok(refuse(gate.problems.clone(), false));
+        return Ok(refuse(restrictions.problems.clone(), false));
     }
     let scope = match Scope::find(project, &request.modules) {
         // The call may be in the file that could not be read.
-        Err(_) if !gate.problems.is_empty() => return Ok(refuse(gate.problems.clone(), false)),
+        Err(_) if !restrictions.problems.is_empty() => return Ok(refuse(restrictions.problems.clone(), false)),
         Err(_) if Scope::is_past(project, &request.modules) => return Ok(refuse(Vec::new(), false)),
         found => found?,
     };
-    let mut blockers = scope.objections(gate);
+    let mut blockers = scope.objections(restrictions);
     if !blockers.is_empty() {
         return Ok(refuse(blockers, false));
     }
-    let (survey, progress) = (Survey::of(&scope, request), Progress::of(&scope, request));
-    blockers.extend(survey.blockers.iter().cloned().chain(progress.blockers));
+    let (referrers, progress) = (Referrers::of(&scope, request), Progress::of(&scope, request));
+    blockers.extend(referrers.blockers.iter().cloned().chain(progress.blockers));
     if progress.actions.iter().any(|action| action.verb == Verb::Destroy) {
-        blockers.extend(survey.indirect.iter().cloned().chain(protected(&scope)));
+        blockers.extend(referrers.indirect.iter().cloned().chain(protected(&scope)));
     }
     if !blockers.is_empty() {
-        return Ok(refuse(blockers, survey.wants_schemas));
+        return Ok(refuse(blockers, referrers.wants_schemas));
     }
-    Ok(detach_and_delete(Attempt::new(project, gate), &scope, &survey, progress.actions, request)
+    Ok(detach_and_delete(Attempt::new(project, restrictions), &scope, &referrers, progress.actions, request)
         .unwrap_or_else(|blockers| refuse(blockers, false)))
 }
 
 fn detach_and_delete<'g>(
     mut attempt: Attempt<'g>,
     scope: &Scope<'_>,
-    survey: &Survey,
+    referrers: &Referrers,
     actions: Vec<Action>,
     request: &Request,
 ) -> Result<Stages<'g>, Vec<Diagnostic>> {
     let blockers = |stopped: Stopped| stopped.into_iter().map(|(_, blocker)| blocker).collect::<Vec<_>>();
-    let claim = survey.claim(scope, request);
-    attempt.run(|draft| survey.detach(scope, draft)).map_err(blockers)?;
+    let claim = referrers.claim(scope, request);
+    attempt.run(|draft| referrers.detach(scope, draft)).map_err(blockers)?;
     attempt.prove_stage(scope.project, claim.clone()).map_err(blockers)?;
 
     let detached = Arc::clone(&attempt.project);
     let scope = Scope::find(&detached, &request.modules).map_err(|error| vec![failure(error.to_string())])?;
-    let survey = Survey::of(&scope, request);
-    if !survey.blockers.is_empty() || !survey.is_detached() {
+    let referrers = Referrers::of(&scope, request);
+    if !referrers.blockers.is_empty() || !referrers.is_detached() {
         return Err(vec![failure(format!("something would still refer to {}", scope.names()))]);
     }
     let unseen = unseen_states(&scope, request);
     let is_due = actions.is_empty() && unseen.is_empty();
-    let mut later = Attempt::new(&detached, attempt.gate);
+    let mut later = Attempt::new(&detached, attempt.restrictions);
     let last = if is_due { &mut attempt } else { &mut later };
-    last.run(|draft| survey.delete(&scope, draft)).map_err(blockers)?;
+    last.run(|draft| referrers.delete(&scope, draft)).map_err(blockers)?;
     // Until the engine has done its part, the states still have what needs the modules' providers.
     let orphans = if is_due { Orphans::Kept } else { Orphans::Later };
-    last.prove(&detached, &Claim { orphans, frozen: None, ..survey.claim(&scope, request) }).map_err(blockers)?;
+    last.prove(&detached, &Claim { orphans, frozen: None, ..referrers.claim(&scope, request) }).map_err(blockers)?;
 
     let mut ahead: Vec<_> = actions.iter().map(|action| action.step(&detached, request)).collect();
     ahead.append(&mut later.steps);

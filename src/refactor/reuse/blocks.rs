@@ -1,6 +1,6 @@
 //! Pairs the caller's blocks with the module's, whatever their names, and reads each pair argument by argument.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::difference::Difference;
@@ -80,14 +80,17 @@ impl Solver<'_, '_> {
             };
             let rivals =
                 self.subject.blocks.iter().filter(|it| !self.pairs.contains_key(it) && self.can_pair(it, all[0]));
-            let pairs: Vec<(&Symbol, &Symbol)> = match all.iter().find(|it| **it == ours) {
-                Some(namesake) if self.cost(ours, namesake).0 == 0 => vec![(ours, namesake)],
-                _ => rivals.flat_map(|rival| all.iter().map(move |it| (rival, *it))).collect(),
-            };
-            let Some((ours, best)) = pairs.into_iter().min_by_key(|(ours, theirs)| self.cost(ours, theirs)) else {
-                return;
-            };
-            self.pairs.insert(ours.clone(), best.clone());
+            if all.contains(&ours) && self.cost(ours, ours).0 == 0 {
+                self.pairs.insert(ours.clone(), ours.clone());
+                continue;
+            }
+            let pairs = rivals.flat_map(|rival| all.iter().map(move |it| (rival, *it)));
+            let costs: Vec<_> = pairs.map(|(ours, theirs)| (self.cost(ours, theirs), ours, theirs)).collect();
+            let Some(&(_, ours, best)) = costs.iter().min_by_key(|(cost, ..)| *cost) else { return };
+            let fitting: Vec<_> = costs.iter().filter(|(cost, ..)| cost.0 == 0).map(|&(_, a, b)| (a, b)).collect();
+            for (ours, theirs) in without_rivals(&fitting).into_iter().chain([(ours, best)]) {
+                self.pairs.insert(ours.clone(), theirs.clone());
+            }
         }
     }
 
@@ -311,6 +314,17 @@ impl Solver<'_, '_> {
             );
         }
     }
+}
+
+/// Those of the pairs that fit in which neither block fits any other. No later choice can give them a better partner.
+fn without_rivals<'s>(fitting: &[(&'s Symbol, &'s Symbol)]) -> Vec<(&'s Symbol, &'s Symbol)> {
+    let mut fits_of_ours: BTreeMap<&Symbol, usize> = BTreeMap::new();
+    let mut fits_of_theirs: BTreeMap<&Symbol, usize> = BTreeMap::new();
+    for (ours, theirs) in fitting {
+        *fits_of_ours.entry(ours).or_default() += 1;
+        *fits_of_theirs.entry(theirs).or_default() += 1;
+    }
+    fitting.iter().copied().filter(|(ours, theirs)| fits_of_ours[ours] == 1 && fits_of_theirs[theirs] == 1).collect()
 }
 
 /// The arguments of either block, each once.

@@ -23,7 +23,7 @@ use crate::config::Format;
 use crate::diagnostic::Diagnostic;
 use crate::model::{Declarations, FolderId, Project, Role, Symbol};
 use crate::rewrite::draft::{Draft, StepId, hcl};
-use crate::rewrite::{Job, Shortcut, Shortcuts, Stop, sweep};
+use crate::rewrite::{Job, Shortcut, Shortcuts, Stop, unused};
 use crate::syntax;
 
 /// A new variable can uncover another difference, and a block gains one argument in a round.
@@ -78,11 +78,11 @@ impl Reuse<'_> {
         let real = solver.differences.iter().map(|it| &**it).filter(|it| !it.is_only_in_writing(parent, child));
         job.explanations.extend(difference::blockers(&solver, real));
         job.moves.extend(moves(&solver).into_iter().map(|relocation| (self.parent, relocation)));
-        let mut candidates = sweep::read_locals(&before, self.parent);
+        let mut candidates = unused::read_locals(&before, self.parent);
         if !self.earlier.is_empty() {
-            candidates.extend(sweep::read_around(&before, self.parent, child.folder_id()));
+            candidates.extend(unused::read_around(&before, self.parent, child.folder_id()));
         }
-        sweep::sweep(job, candidates)
+        unused::remove_among(job, candidates)
     }
 
     fn subject<'p>(&self, project: &'p Project) -> Result<Subject<'p>, Stop> {

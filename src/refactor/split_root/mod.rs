@@ -38,7 +38,7 @@ pub struct Split {
 
 /// The project with an empty folder for each root that is also called.
 ///
-/// Which of them are used depends on the gate, and their ids must not, since the gate remembers refusals by id.
+/// Which of them are used depends on the restrictions, and their ids must not, since those remember refusals by id.
 pub fn reserve(project: &Project) -> Option<(Project, Vec<Split>)> {
     let mut folders = project.folders.clone();
     let mut splits = Vec::new();
@@ -75,19 +75,21 @@ pub(super) fn call_name(module: &Module) -> Name {
 /// Writes the thin roots that some lift is waiting for, and keeps only those in `splits`.
 pub fn plan(draft: &mut Draft<'_>, splits: &mut Vec<Split>) {
     let project = draft.project;
-    let gate = draft.gate;
+    let restrictions = draft.restrictions;
     splits.retain_mut(|split| {
         let top = project.top(split.root);
         let can_lift = |&folder: &FolderId| {
             let first = lift::own_blocks(project, folder).first().map(|provider| provider.block.location());
-            !gate.is_refused(folder) && first.is_some_and(|at| gate.objections(project, folder, &at).is_none())
+            !restrictions.is_refused(folder)
+                && first.is_some_and(|at| restrictions.objections(project, folder, &at).is_none())
         };
         split.subjects = project.below([split.folder]).into_iter().filter(can_lift).collect();
         if split.subjects.is_empty() {
             return false;
         }
-        let is_waiting =
-            gate.is_refused(split.folder) || gate.is_refused(split.standalone) || gate.is_held(split.folder);
+        let is_waiting = restrictions.is_refused(split.folder)
+            || restrictions.is_refused(split.standalone)
+            || restrictions.is_held(split.folder);
         let found = if is_waiting { vec![blockers::waiting(top)] } else { write(draft, top, split) };
         for blocker in &found {
             for &subject in &split.subjects {

@@ -12,6 +12,7 @@ use crate::edit::Edit;
 use crate::model::Node;
 use crate::rewrite::draft::StepId;
 use crate::rewrite::draft::hcl::{self, Style};
+use crate::rewrite::expression::as_hcl;
 use crate::rewrite::expression::{copied, printed};
 use crate::rewrite::{Draft, FileEdit};
 use crate::source::Span;
@@ -106,9 +107,7 @@ impl<'p> Writer<'_, 'p> {
                 continue;
             }
             for block in taken {
-                let is_native = file.format == Format::Hcl;
-                let span = if is_native { syntax::with_comments(&file.source, block.span) } else { block.span };
-                self.draft.remove_item(self.step, file, span);
+                self.draft.remove_item(self.step, file, file.with_comments(block.span));
             }
         }
     }
@@ -178,16 +177,9 @@ impl<'p> Writer<'_, 'p> {
         let outputs = in_order(&self.top.module().outputs);
         for (name, output) in outputs.into_iter().filter(|(_, output)| output.flag("ephemeral") != Some(true)) {
             let base = output.base();
-            let comments = match base.file.format {
-                Format::Hcl => {
-                    Span::new(syntax::with_comments(&base.file.source, base.span).start(), base.span.start())
-                }
-                Format::Json => Span::default(),
-            };
-            let description = base.body.value("description").map(|text| match base.file.format {
-                Format::Hcl => format!("description = {}\n", &base.file.source[text.span]),
-                Format::Json => format!("description = {}\n", print(text)),
-            });
+            let comments = Span::new(base.file.with_comments(base.span).start(), base.span.start());
+            let description =
+                base.body.value("description").map(|text| format!("description = {}\n", as_hcl(base.written(text))));
             let value = hcl::argument(&format!("module.{}.{name}", self.call), self.top.target());
             let sensitive = if output.flag("sensitive") == Some(true) { "sensitive = true\n" } else { "" };
             let (comments, description) = (&base.file.source[comments], description.unwrap_or_default());

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::route::{Route, label};
-use super::{bridge, providers, values};
+use super::{cross_reads, providers, values};
 use crate::addr::{Mode, Name};
 use crate::config::{Module, functions};
 use crate::model::index::reachable;
@@ -86,7 +86,7 @@ fn reads(route: Route<'_>, moving: &MovedBlocks<'_>) -> Reads {
     let first = moving.names.keys().next();
     for found in moving.uses.iter().filter(|found| found.role != Role::Target) {
         // The destination has its own outputs' values at hand.
-        if bridge::output_read(found, route.source, route.destination).is_some() {
+        if cross_reads::output_read(found, route.source, route.destination).is_some() {
             continue;
         }
         let owner = match found.owner() {

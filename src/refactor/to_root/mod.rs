@@ -1,10 +1,10 @@
 //! `mv --to-root`: moves blocks to another root, and their objects to its states.
 //!
 //! The `dependencies` are what the blocks need. Variables take their `values` along, and `paths` still lead to the same files.
-//! A reference between what moves and what stays goes over a `bridge`. Last, the `objects` follow their blocks.
+//! A reference between what moves and what stays becomes one of the `cross_reads`. Last, the `objects` follow their blocks.
 
 mod backend;
-mod bridge;
+mod cross_reads;
 mod dependencies;
 mod objects;
 mod paths;
@@ -76,7 +76,7 @@ fn run(job: &mut Job<'_>, request: &Request) -> Result<(), Stop> {
 
     let backend = backend::for_destination(route)?;
     providers::check_generated(route, &dependencies)?;
-    let bridges = write::write(job, route, &dependencies)?;
+    let cross_reads = write::write(job, route, &dependencies)?;
     if let Some(block) = &backend {
         job.edit(|draft, step| {
             backend::write(draft, step, route, block);
@@ -84,13 +84,13 @@ fn run(job: &mut Job<'_>, request: &Request) -> Result<(), Stop> {
         })?;
     }
     values::carry(job, route, &dependencies)?;
-    bridges.build(job)?;
+    cross_reads.build(job)?;
 
     let relocation = |(old, new): (&Symbol, &Symbol)| Some(Relocation { from: old.address()?, to: new.address()? });
     let (leaving, copied): (Vec<_>, Vec<_>) =
         dependencies.names.iter().partition(|(old, _)| dependencies.leaving.contains(old));
     let moved: Vec<Relocation> = leaving.into_iter().filter_map(relocation).collect();
-    let states = objects::hand_over(job, route, &dependencies, &moved, request.file_number, bridges.reader())?;
+    let states = objects::hand_over(job, route, &dependencies, &moved, request.file_number, cross_reads.reader())?;
     job.claim.transfer = Some(Transfer {
         source: route.source.root_id,
         destination: route.destination.root_id,

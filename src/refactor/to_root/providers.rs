@@ -7,16 +7,14 @@ use super::route::{Route, label};
 use crate::addr::{Mode, ProviderRef};
 use crate::catalogue::evidence::Place;
 use crate::catalogue::settings::place_in;
-use crate::config::{Bearing, Declared, Format, Unknown};
+use crate::config::{Bearing, Declared, Unknown};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::edit::Edit;
 use crate::model::{Moves, Node, Symbol};
 use crate::refactor::carry::{MovedBlocks, local_name};
-use crate::refactor::mv::rename::{Names, respell};
+use crate::refactor::mv::rename::Names;
 use crate::rewrite::Stop;
-use crate::rewrite::draft::hcl::{self, Position};
+use crate::rewrite::expression::respell;
 use crate::rewrite::names::{Taken, joined};
-use crate::syntax::quote;
 
 /// The configurations of the root `top` that one of its resources or calls uses.
 pub fn used_by(top: Node<'_>, symbol: &Symbol) -> BTreeSet<ProviderRef> {
@@ -150,16 +148,8 @@ pub fn rename<'p>(moving: &mut MovedBlocks<'p>, old: &ProviderRef, new: &Provide
     if old.alias == new.alias {
         return;
     }
-    let Some(alias) = new.alias.as_deref().map(quote) else { return };
-    let edits = match (block.body.value("alias"), block.file.format) {
-        (Some(written), _) => vec![Edit::replace(written.span, alias)],
-        (None, Format::Hcl) => hcl::add_items(source, block.braces, Position::First, &format!("alias = {alias}")),
-        (None, Format::Json) => {
-            let comma = if block.body.attributes.is_empty() && block.body.blocks.is_empty() { "" } else { ", " };
-            vec![Edit::insert(block.braces.start() + 1, format!("\"alias\": {alias}{comma}"))]
-        }
-    };
-    for edit in edits {
+    let Some(alias) = &new.alias else { return };
+    for edit in crate::rewrite::draft::set_alias(block, alias) {
         moving.edit(&block.file, edit);
     }
 }

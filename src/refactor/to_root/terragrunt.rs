@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::route::Route;
-use super::values::{Addition, cannot_follow};
+use super::values::cannot_follow;
 use crate::addr::Name;
 use crate::config::{InputKind, Inputs, TerragruntFile, Type};
 use crate::diagnostic::{Code, Diagnostic};
@@ -13,6 +13,7 @@ use crate::edit::Edit;
 use crate::model::deployments::comparable;
 use crate::model::{Node, Project, RootId, TerragruntUnit, relative};
 use crate::rewrite::draft::hcl::{self, Style};
+use crate::rewrite::inputs::Addition;
 use crate::rewrite::names::first_free;
 use crate::rewrite::{FileEdit, Job, Stop, expression};
 use crate::source::Location;

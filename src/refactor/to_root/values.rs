@@ -9,15 +9,13 @@ use super::dependencies::Dependencies;
 use super::route::Route;
 use super::terragrunt;
 use crate::addr::Name;
-use crate::config::{Format, Inputs, Variable};
+use crate::config::{Inputs, Variable};
 use crate::diagnostic::{Code, Diagnostic, list};
 use crate::edit::{self, Edit};
 use crate::model::{Given, Node, Symbol, relative};
-use crate::refactor::mv::rename::respell;
-use crate::rewrite::draft::hcl::Style;
+use crate::rewrite::inputs::Addition;
 use crate::rewrite::{FileEdit, Job, Stop, expression, inputs};
 use crate::source::Span;
-use crate::syntax::{self, Attribute, json_edit};
 
 /// Whether both roots declare the variable alike, and it has the same values in both. Two that nothing here sets, and
 /// that have no default, may get any two values.
@@ -79,13 +77,6 @@ pub fn carry(job: &mut Job<'_>, route: Route<'_>, dependencies: &Dependencies) -
     terragrunt::add_inputs(job, route, &to_unit)
 }
 
-pub struct Addition<'a> {
-    pub inputs: &'a Inputs,
-    pub value: &'a Attribute,
-    /// In the destination.
-    pub name: &'a Name,
-}
-
 pub fn cannot_follow(inputs: &Inputs, name: &str) -> Stop {
     let blocker = match inputs.is_whole_file() {
         true => Diagnostic::new(Code::CannotMove, format!("a file that could not be read may set var.{name}"))
@@ -104,7 +95,7 @@ fn is_own(top: Node<'_>, inputs: &Inputs) -> bool {
     inputs.path == inputs.source.path && homes.any(|home| inputs.path.starts_with(home))
 }
 
-fn with_added(top: Node<'_>, path: PathBuf, mut additions: Vec<Addition<'_>>) -> Result<FileEdit, Stop> {
+fn with_added(top: Node<'_>, path: PathBuf, additions: Vec<Addition<'_>>) -> Result<FileEdit, Stop> {
     let project = top.project;
     let existing = top.root().all_inputs().find(|inputs| inputs.path == path);
     let is_linked = top.folder().links.iter().any(|name| path.starts_with(top.module().dir.join(name.as_str())));
@@ -122,49 +113,7 @@ fn with_added(top: Node<'_>, path: PathBuf, mut additions: Vec<Addition<'_>>) ->
             .next(format!("{remedy}, then run this again."))
             .into());
     }
-    additions.sort_by_key(|addition| addition.value.name_span);
-    let old = existing.map_or("", |inputs| inputs.source.text.as_str());
-    let new = match Format::of(&path) {
-        Format::Json => json_with(if old.is_empty() { "{\n}\n" } else { old }, &additions),
-        Format::Hcl => hcl_with(old, Style::of(&existing.unwrap_or(additions[0].inputs).source), &additions),
-    };
-    Ok(match existing {
-        Some(inputs) => FileEdit::realigned(&inputs.source, vec![Edit::replace(Span::new(0, old.len()), new)]),
-        None if Format::of(&path) == Format::Hcl => {
-            FileEdit { path, base: None, edits: vec![Edit::insert(0, syntax::tidy(&new, "  "))] }
-        }
-        None => FileEdit { path, base: None, edits: vec![Edit::insert(0, new)] },
-    })
-}
-
-fn json_with(text: &str, additions: &[Addition<'_>]) -> String {
-    let member = |it: &Addition<'_>| {
-        (Span::default(), vec![it.name.to_string()], it.inputs.source[it.value.value.span].to_owned())
-    };
-    let edits = json_edit::change(text, &[], &additions.iter().map(member).collect::<Vec<_>>());
-    edit::apply(text, &edits).unwrap_or_else(|_| text.to_owned())
-}
-
-fn hcl_with(text: &str, style: Style, additions: &[Addition<'_>]) -> String {
-    let mut text = text.to_owned();
-    for addition in additions {
-        let gap = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
-        let added = format!("{gap}{}\n", addition.line());
-        text += &added.replace("\r\n", "\n").replace('\n', style.newline);
-    }
-    text
-}
-
-impl Addition<'_> {
-    /// In HCL, under its new name and with its comments.
-    pub fn line(&self) -> String {
-        let (source, value) = (&self.inputs.source, self.value);
-        if Format::of(&source.path) == Format::Json {
-            return format!("{} = {}", self.name, expression::printed(&value.value));
-        }
-        let renamed = respell(source, value.name_span, &value.name, self.name);
-        edit::splice(&source.text, syntax::with_comments(source, value.span()), [&renamed]).unwrap_or_default()
-    }
+    Ok(inputs::with_added(existing, path, additions))
 }
 
 fn without_what_leaves(route: Route<'_>, dependencies: &Dependencies) -> Vec<FileEdit> {

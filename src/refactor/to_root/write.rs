@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::bridge::Bridges;
+use super::cross_reads::CrossReads;
 use super::dependencies::Dependencies;
 use super::route::Route;
 use super::{objects, paths, providers};
@@ -22,7 +22,7 @@ use crate::rewrite::{FileEdit, Job, Stop, expression};
 use crate::source::Span;
 use crate::syntax::{self, quote};
 
-pub fn write<'p>(job: &mut Job<'_>, route: Route<'p>, dependencies: &Dependencies) -> Result<Bridges<'p>, Stop> {
+pub fn write<'p>(job: &mut Job<'_>, route: Route<'p>, dependencies: &Dependencies) -> Result<CrossReads<'p>, Stop> {
     let mut leaving = dependencies.names.clone();
     leaving.retain(|old, _| dependencies.leaving.contains(old));
     let mut gone = MovedBlocks::new(route.source, leaving).with_imports();
@@ -30,8 +30,8 @@ pub fn write<'p>(job: &mut Job<'_>, route: Route<'p>, dependencies: &Dependencie
     gone.check_movable()?;
     arriving.check_copyable()?;
 
-    let mut bridges = Bridges::new(route, dependencies);
-    bridges.redirect(dependencies, &mut arriving, &mut gone, job.shortcuts)?;
+    let mut cross_reads = CrossReads::new(route, dependencies);
+    cross_reads.redirect(dependencies, &mut arriving, &mut gone, job.shortcuts)?;
     paths::follow(&mut arriving, route, job.shortcuts)?;
     objects::check_workspace_name(route, &arriving)?;
     let mapped = provider_names(&dependencies.names);
@@ -51,7 +51,7 @@ pub fn write<'p>(job: &mut Job<'_>, route: Route<'p>, dependencies: &Dependencie
         carry::to_root(draft, step, &arriving, (destination, &mapped), &mut adjustments)?;
         remove_moved_blocks(draft, step, route, &dependencies.chosen);
         gone.leave(draft, step);
-        bridges.read_directly(draft, step, dependencies);
+        cross_reads.read_directly(draft, step, dependencies);
         Ok(())
     })?;
     for kind in [Kind::Provider, Kind::Variable, Kind::Other] {
@@ -68,7 +68,7 @@ pub fn write<'p>(job: &mut Job<'_>, route: Route<'p>, dependencies: &Dependencie
             Ok(())
         })?;
     }
-    Ok(bridges)
+    Ok(cross_reads)
 }
 
 pub fn provider_names(names: &Names) -> BTreeMap<ProviderRef, ProviderRef> {

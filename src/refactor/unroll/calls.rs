@@ -3,19 +3,16 @@
 use super::Unrolling;
 use crate::addr::InstanceKey as Key;
 use crate::config::{Format, Written};
-use crate::edit::{self, Edit};
 use crate::rewrite::Draft;
-use crate::rewrite::draft::hcl::Style;
 use crate::rewrite::draft::{Entries, StepId};
 use crate::rewrite::expression::{self, Expression, literal_member, standalone, substitute};
 use crate::rewrite::names;
-use crate::source::Span;
-use crate::syntax::{Reference, quote};
+use crate::syntax::Reference;
 
 impl<'p> Unrolling<'p> {
     pub(super) fn write_calls(&self, draft: &mut Draft<'p>, step: StepId) {
         let (block, mut needs_local) = (self.call.block.base(), false);
-        let (file, source) = (&block.file, &block.file.source);
+        let source = &block.file.source;
         let is_repetition = |name: &str| matches!(name, "count" | "for_each");
         let mut calls = Vec::new();
         for (key, name) in &self.names {
@@ -29,26 +26,10 @@ impl<'p> Unrolling<'p> {
             for kept in arguments.iter().filter(|it| !is_repetition(&it.name)) {
                 edits.extend(substitute::edits(block.written(&kept.value), &[], &mut rule));
             }
-            let within = if file.format == Format::Json {
-                block.braces
-            } else {
-                let header = Span::new(block.span.start(), block.braces.start());
-                edits.push(Edit::replace(header, format!("module {} ", quote(name))));
-                block.span
-            };
-            // Edits that overlap leave nothing, and the proof then misses the call.
-            calls.push(edit::splice(&source.text, within, &edits).unwrap_or_default());
+            calls.push((name.as_str(), edits));
         }
-        if file.format == Format::Json {
-            draft.remove_block(step, file, block.span);
-            let named = self.names.iter().zip(calls);
-            return named
-                .for_each(|((_, name), text)| draft.set_json(step, file, Span::default(), &["module", name], text));
-        }
-        if needs_local {
-            calls.insert(0, format!("locals {{\n{} = {}\n}}", self.local(), standalone(self.collection)));
-        }
-        draft.edit(step, file, [Edit::replace(block.span, Style::of(source).blocks(&calls.join("\n\n")))]);
+        let local = needs_local.then(|| format!("locals {{\n{} = {}\n}}", self.local(), standalone(self.collection)));
+        draft.replace_by_copies(step, block, calls, local);
     }
 
     /// `each.value`, and as many of the steps after it as select from objects that are written out.

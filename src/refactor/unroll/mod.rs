@@ -15,7 +15,7 @@ use crate::eval::concrete::{self, Instances};
 use crate::model::{FolderId, Node, Project, Symbol};
 use crate::proof::Claim;
 use crate::rewrite::names::Taken;
-use crate::rewrite::{Draft, Gate, Migration, Step};
+use crate::rewrite::{Draft, Migration, Restrictions, Step};
 
 /// More calls than anyone would want to read.
 const MAX_INSTANCES: usize = 500;
@@ -42,9 +42,9 @@ struct Unrolling<'p> {
 }
 
 /// Only the lift knows whether settings depend on the instance, so it is tried, and its edits are thrown away.
-pub fn find(project: &Project, gate: &Gate, cautious: &BTreeSet<FolderId>) -> Vec<Repeated> {
+pub fn find(project: &Project, restrictions: &Restrictions, cautious: &BTreeSet<FolderId>) -> Vec<Repeated> {
     let mut found: BTreeMap<(FolderId, Name), BTreeSet<FolderId>> = BTreeMap::new();
-    for call in lift::plan(&mut Draft::new(project, gate), cautious) {
+    for call in lift::plan(&mut Draft::new(project, restrictions), cautious) {
         found.entry((call.folder, call.name)).or_default().insert(call.subject);
     }
     let repeated =

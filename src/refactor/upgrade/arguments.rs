@@ -1,16 +1,14 @@
 //! Renames an argument, rewrites its value, or drops it. Entries of `ignore_changes` follow.
 
-use std::sync::Arc;
-
 use super::rule::{Obstacle, Subject};
-use super::values::{self, Texts};
+use super::values::Texts;
 use crate::catalogue::rules::{Argument, Change};
-use crate::config::{ConfigFile, Declared, Format, Merged};
+use crate::config::{Declared, Format, Merged};
 use crate::edit::Edit;
 use crate::model::Node;
-use crate::refactor::mv::rename::respell;
 use crate::rewrite::draft::{Draft, Entries, StepId, hcl};
-use crate::rewrite::expression::{Expression, Inference};
+use crate::rewrite::expression::respell;
+use crate::rewrite::expression::{Expression, Inference, replace_value};
 use crate::source::{Location, Span};
 use crate::syntax::{self, Attribute, Body, Expr, ExprKind};
 
@@ -112,28 +110,8 @@ pub fn edit(draft: &mut Draft<'_>, step: StepId, node: Node<'_>, subjects: &[Sub
                     }
                 }
             }
-            drop_arguments(draft, step, &part.file, dropped);
+            draft.remove_uncommented(step, &part.file, dropped);
             edit_ignored(draft, step, part, subject.change);
-        }
-    }
-}
-
-/// Their comments stay, since nothing shows that a comment is about that one argument alone.
-fn drop_arguments(draft: &mut Draft<'_>, step: StepId, file: &Arc<ConfigFile>, mut spans: Vec<Span>) {
-    if file.format == Format::Json {
-        return spans.into_iter().for_each(|span| draft.remove_item(step, file, span));
-    }
-    let source = &file.source;
-    spans.sort();
-    // Neighbours go as one, so that no blank line is left over between them.
-    for run in spans.chunk_by(|a, b| source.text[a.end()..b.start()].trim().is_empty()) {
-        let span = run[0].to(run[run.len() - 1]);
-        let comment = source.text[span.end()..syntax::comment_after(source, span.end())].trim_start();
-        if comment.is_empty() {
-            draft.remove_item(step, file, span);
-        } else {
-            let end = syntax::comment_after(source, span.end()) - comment.len();
-            draft.edit(step, file, [Edit::delete(Span::new(span.start(), end))]);
         }
     }
 }
@@ -168,7 +146,7 @@ fn edits(
         let text = hcl::nested(&part.file.source, attribute.name_span.start(), &text);
         return Some(vec![Edit::replace(attribute.span(), text)]);
     }
-    (value != "null" || is_merged).then(|| vec![rename, values::replacing(part.written(&attribute.value), value)])
+    (value != "null" || is_merged).then(|| vec![rename, replace_value(&part.file, attribute.value.span, &value)])
 }
 
 fn edit_ignored(draft: &mut Draft<'_>, step: StepId, part: &Declared, change: &Change) {

@@ -11,8 +11,8 @@ use crate::edit::Edit;
 use crate::eval::upgrade::changed_read;
 use crate::model::references::{self, selecting_position};
 use crate::model::{FolderId, Node, Role, Symbol, Use};
-use crate::refactor::mv::rename::respell;
 use crate::rewrite::draft::{Draft, StepId};
+use crate::rewrite::expression::respell;
 use crate::source::Location;
 use crate::syntax::{Expr, Step};
 

@@ -8,13 +8,12 @@ use super::states::StateEdits;
 use crate::addr::{Address, Mode, Relocation, ResourceAddr};
 use crate::catalogue::rules::Rule;
 use crate::config::{ConfigFile, Declared, Format};
-use crate::edit::{self, Edit};
+use crate::edit::Edit;
 use crate::model::{FolderId, Moves, Node, Project, Role, RootId, Symbol};
 use crate::rewrite::draft::{Draft, StepId, hcl};
 use crate::rewrite::in_state::MOVED_FROM;
 use crate::rewrite::{Job, Stop, targets};
 use crate::source::Span;
-use crate::syntax::json_edit;
 
 /// Its old address and its new one.
 fn ends(subject: &Subject) -> Option<(&ResourceAddr, ResourceAddr)> {
@@ -113,23 +112,13 @@ fn edit_module(draft: &mut Draft<'_>, step: StepId, node: Node<'_>, subjects: &[
     }
 }
 
-/// In JSON, blocks share the key that names their type. So each moves to its new type's key, once its text is edited.
+/// A block in JSON gets its new type only once its text is edited.
 fn move_json_blocks(draft: &mut Draft<'_>, step: StepId, node: Node<'_>, subject: &Subject, rule: &Rule) {
     let Some(((_, new), block)) = ends(subject).zip(subject.block_in(node)) else { return };
     for part in block.parts().iter().filter(|part| part.file.format == Format::Json) {
-        let mut body = part.file.source[part.braces].to_owned();
-        if needs_states(subject) && !part.is_override {
-            body = with_comment(&body, &mark(rule));
-        }
-        draft.remove_item(step, &part.file, part.span);
-        draft.set_json(step, &part.file, Span::default(), &[&part.kind, &new.kind, &new.name], body);
+        let comment = (needs_states(subject) && !part.is_override).then(|| mark(rule));
+        draft.move_json_block(step, part, [&new.kind, &new.name], comment.as_deref());
     }
-}
-
-/// A second comment makes an array with the first.
-fn with_comment(body: &str, comment: &str) -> String {
-    let member = (Span::default(), vec!["//".to_owned()], serde_json::json!(comment).to_string());
-    edit::apply(body, &json_edit::change(body, &[], &[member])).unwrap_or_else(|_| body.to_owned())
 }
 
 /// It tells a later `check` that the block's objects have followed, though no `moved` block says so.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::catalogue::rules::OLD_VALUE;
-use crate::config::{ConfigFile, Format, Merged, Type, Written};
+use crate::config::{ConfigFile, Format, Merged, Type};
 use crate::edit::{self, Edit};
 use crate::eval::upgrade::strings_template;
 use crate::eval::{Evaluator, Secrecy};
@@ -95,12 +95,6 @@ impl Texts<'_> {
         let converted = |part: &Expr| edits.iter().find(|edit| edit.span == part.span).map(|edit| edit.text.clone());
         syntax::print(object, &mut |part| converted(part))
     }
-}
-
-/// `text` in the place of an argument's value.
-pub fn replacing(old: Written<'_>, text: String) -> Edit {
-    let is_json = old.file.format == Format::Json;
-    Edit::replace(old.expr.span, if is_json { crate::rewrite::draft::hcl::json_value(&text) } else { text })
 }
 
 /// Edits that put `name` in the place of each `root.first` in `exprs`.

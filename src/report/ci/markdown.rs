@@ -5,7 +5,7 @@
 use std::io::{self, Write};
 
 use super::{Finding, Findings};
-use crate::diagnostic::{Code, Severity, count};
+use crate::diagnostic::{Severity, Trait, count};
 use crate::plan::Plan;
 use crate::report::Tense;
 use crate::report::explain::Topic;
@@ -36,10 +36,9 @@ pub fn render(plan: &Plan, tense: Tense<'_>, out: &mut dyn Write) -> io::Result<
 
 /// What `check` finds would be destroyed or replaced, for a reviewer to see first.
 fn table_of_losses(findings: &[Finding]) -> String {
-    const LOSSES: [Code; 6] =
-        [Code::Destroys, Code::Replaces, Code::MissingMove, Code::BadMove, Code::ProviderChanged, Code::StateMoved];
-    let is_a_loss =
-        |it: &&Finding| it.severity != Severity::Note && LOSSES.iter().any(|code| it.topic == Topic::Message(*code));
+    let is_a_loss = |it: &&Finding| {
+        it.severity != Severity::Note && matches!(it.topic, Topic::Message(code) if code.has(Trait::Loss))
+    };
     let mut table = String::new();
     for finding in findings.iter().filter(is_a_loss) {
         // A bar ends a cell even inside code.

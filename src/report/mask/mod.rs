@@ -12,7 +12,7 @@ use aho_corasick::AhoCorasick;
 use rayon::prelude::*;
 
 use crate::config::secrets::{self, Scanner};
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::{Diagnostic, Trait};
 use crate::model::Project;
 use crate::plan::Plan;
 use crate::source::{Location, Source};
@@ -29,7 +29,7 @@ impl Mask {
         let stages = if plan.removal.is_some() { &plan.steps[..] } else { &[] };
         let staged = stages.iter().flat_map(|step| &step.files);
         let edited = edited.chain(staged.filter_map(|file| file.base.as_ref()));
-        let notes = plan.diagnostics.iter().filter(|note| note.code == Code::UpgradeNote);
+        let notes = plan.diagnostics.iter().filter(|note| note.has(Trait::ForCopying));
         let notes: Vec<_> = notes.map(|note| Source::new("", note.next.as_str())).collect();
         Self::of(&plan.before, &plan.diagnostics, edited.chain(&notes), &plan.secrets)
     }
@@ -51,7 +51,7 @@ impl Mask {
         let shown: Vec<_> = shown.chain(quoted(messages)).filter(|source| seen.insert(Arc::as_ptr(source))).collect();
         let mut pieces: BTreeSet<String> =
             shown.par_iter().with_max_len(16).flat_map_iter(|source| scanner.secrets_in(&source.text)).collect();
-        for message in messages.iter().filter(|message| matches!(message.code, Code::Syntax | Code::NotCompared)) {
+        for message in messages.iter().filter(|message| message.has(Trait::ShowsBrokenText)) {
             let Some(Location { source, span }) = message.location() else { continue };
             let line = &source.text[source.line_start(span.start())..source.line_end(span.start())];
             pieces.extend(scanner.secrets_on_broken_line(line));

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
-use super::survey::{Kind, Survey};
+use super::wiring::{Kind, Wiring};
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -38,16 +38,16 @@ struct Resource {
     provider: Option<String>,
 }
 
-pub(super) fn render(surveys: &[Survey<'_>], out: &mut dyn Write) -> io::Result<()> {
-    let report = Report { format_version: FORMAT_VERSION, roots: surveys.iter().map(root).collect() };
+pub(super) fn render(wirings: &[Wiring<'_>], out: &mut dyn Write) -> io::Result<()> {
+    let report = Report { format_version: FORMAT_VERSION, roots: wirings.iter().map(root).collect() };
     serde_json::to_writer_pretty(&mut *out, &report)?;
     writeln!(out)
 }
 
-fn root<'a>(survey: &'a Survey<'_>) -> Root<'a> {
-    let top = survey.top;
+fn root<'a>(wiring: &'a Wiring<'_>) -> Root<'a> {
+    let top = wiring.top;
     let paths = &top.project.paths;
-    let configurations = survey.configurations.iter().map(|(addr, configuration)| Configuration {
+    let configurations = wiring.configurations.iter().map(|(addr, configuration)| Configuration {
         address: addr.to_string(),
         kind: configuration.kind,
         file: configuration.location.as_ref().map(|location| paths.in_repository(&location.source.path)),
@@ -58,10 +58,10 @@ fn root<'a>(survey: &'a Survey<'_>) -> Root<'a> {
         let path = node.path();
         node.module().resources().map(move |(_, resource)| Resource {
             address: path.qualify(&resource.addr),
-            provider: survey.provider_of(node, &resource.uses()).map(ToString::to_string),
+            provider: wiring.provider_of(node, &resource.uses()).map(ToString::to_string),
         })
     });
-    let stranded = survey.configurations.iter().flat_map(|(addr, configuration)| {
+    let stranded = wiring.configurations.iter().flat_map(|(addr, configuration)| {
         let resource = |address: &String| Resource { address: address.clone(), provider: Some(addr.to_string()) };
         configuration.stranded.iter().map(resource)
     });

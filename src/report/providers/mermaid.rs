@@ -3,24 +3,24 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use super::survey::{Kind, Survey};
+use super::wiring::{Kind, Wiring};
 use crate::diagnostic::count;
 
-pub(super) fn render(surveys: &[Survey<'_>], out: &mut dyn Write) -> io::Result<()> {
+pub(super) fn render(wirings: &[Wiring<'_>], out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "flowchart LR")?;
-    for (number, survey) in surveys.iter().enumerate() {
-        root(survey, &format!("r{number}"), out)?;
+    for (number, wiring) in wirings.iter().enumerate() {
+        root(wiring, &format!("r{number}"), out)?;
     }
     writeln!(out, "  classDef inModule fill:#fde68a,stroke:#b45309,color:#000")?;
     writeln!(out, "  classDef broken fill:#fecaca,stroke:#b91c1c,color:#000")
 }
 
 /// Ids are numbers after `id`, so that no user's name is ever syntax.
-fn root(survey: &Survey<'_>, id: &str, out: &mut dyn Write) -> io::Result<()> {
-    let top = survey.top;
+fn root(wiring: &Wiring<'_>, id: &str, out: &mut dyn Write) -> io::Result<()> {
+    let top = wiring.top;
     writeln!(out, "  subgraph {id}[\"{}\"]", escape(&top.project.paths.in_repository(&top.module().dir)))?;
     let mut numbers = BTreeMap::new();
-    for (number, (addr, configuration)) in survey.configurations.iter().enumerate() {
+    for (number, (addr, configuration)) in wiring.configurations.iter().enumerate() {
         numbers.insert(addr, number);
         let lines = [configuration.name.clone()].into_iter().chain(configuration.show_places());
         let lines: Vec<String> = lines.chain(configuration.mark().map(Into::into)).map(|line| escape(&line)).collect();
@@ -46,7 +46,7 @@ fn root(survey: &Survey<'_>, id: &str, out: &mut dyn Write) -> io::Result<()> {
         for (position, (call, _)) in node.calls().filter(|(_, child)| child.is_none()).enumerate() {
             writeln!(out, "    {module} --> {module}u{position}[\"module.{}<br>not read\"]", escape(&call.name))?;
         }
-        for (position, (reference, used)) in survey.uses(node).enumerate() {
+        for (position, (reference, used)) in wiring.uses(node).enumerate() {
             let end = match used.addr.as_ref().and_then(|addr| numbers.get(addr)) {
                 Some(number) => format!("{id}p{number}"),
                 None => format!("{module}x{position}([\"missing\"]):::broken"),

@@ -2,14 +2,14 @@
 
 mod json;
 mod mermaid;
-mod survey;
 mod tree;
+mod wiring;
 
 use std::io::{self, Write};
 
 use rayon::prelude::*;
 
-use self::survey::Survey;
+use self::wiring::Wiring;
 use crate::model::Project;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -25,10 +25,10 @@ pub enum Picture {
 }
 
 pub fn render(project: &Project, picture: Picture, out: &mut dyn Write) -> io::Result<()> {
-    let surveys: Vec<Survey<'_>> = project.selected().collect::<Vec<_>>().into_par_iter().map(Survey::of).collect();
+    let wirings: Vec<Wiring<'_>> = project.selected().collect::<Vec<_>>().into_par_iter().map(Wiring::of).collect();
     match picture {
-        Picture::Tree => tree::render(&surveys, out),
-        Picture::Json => json::render(&surveys, out),
-        Picture::Mermaid => mermaid::render(&surveys, out),
+        Picture::Tree => tree::render(&wirings, out),
+        Picture::Json => json::render(&wirings, out),
+        Picture::Mermaid => mermaid::render(&wirings, out),
     }
 }

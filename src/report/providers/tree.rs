@@ -2,40 +2,40 @@
 
 use std::io::{self, Write};
 
-use super::survey::{Configuration, Kind, Survey, Use};
+use super::wiring::{Configuration, Kind, Use, Wiring};
 use crate::addr::ProviderRef;
 use crate::diagnostic::{count, list};
 use crate::model::Node;
 use crate::report::style::{BOLD, DIM, PLACE, REMOVED, WARNED, printable};
 use crate::report::text::heading;
 
-pub(super) fn render(surveys: &[Survey<'_>], out: &mut dyn Write) -> io::Result<()> {
-    for survey in surveys {
-        writeln!(out, "{}", heading(survey.top))?;
-        module(survey, survey.top, "", out)?;
+pub(super) fn render(wirings: &[Wiring<'_>], out: &mut dyn Write) -> io::Result<()> {
+    for wiring in wirings {
+        writeln!(out, "{}", heading(wiring.top))?;
+        module(wiring, wiring.top, "", out)?;
         writeln!(out)?;
     }
-    let total = |kind| surveys.iter().map(|survey| survey.of_kind(kind).count()).sum::<usize>();
-    let all = count(surveys.iter().map(|survey| survey.configurations.len()).sum(), "configuration");
+    let total = |kind| wirings.iter().map(|wiring| wiring.of_kind(kind).count()).sum::<usize>();
+    let all = count(wirings.iter().map(|wiring| wiring.configurations.len()).sum(), "configuration");
     let inside = total(Kind::InModule);
     let stranded = total(Kind::Stranded);
-    writeln!(out, "{}, {all}: {inside} in modules, {stranded} stranded.", count(surveys.len(), "root"))?;
-    let is_unread = |survey: &&Survey<'_>| survey.top.root().lacks_a_state() && survey.top.root().states.is_empty();
-    match surveys.iter().filter(is_unread).count() {
+    writeln!(out, "{}, {all}: {inside} in modules, {stranded} stranded.", count(wirings.len(), "root"))?;
+    let is_unread = |wiring: &&Wiring<'_>| wiring.top.root().lacks_a_state() && wiring.top.root().states.is_empty();
+    match wirings.iter().filter(is_unread).count() {
         0 => {}
         unread => writeln!(out, "The state of {} was not read; objects may be stranded there.", count(unread, "root"))?,
     }
-    match surveys.first() {
-        Some(survey) if inside + stranded > 0 => {
-            writeln!(out, "Run {} to see the fix.", printable(&survey.top.project.paths.command("plan")))
+    match wirings.first() {
+        Some(wiring) if inside + stranded > 0 => {
+            writeln!(out, "Run {} to see the fix.", printable(&wiring.top.project.paths.command("plan")))
         }
         _ => Ok(()),
     }
 }
 
-fn module(survey: &Survey<'_>, node: Node<'_>, indent: &str, out: &mut dyn Write) -> io::Result<()> {
+fn module(wiring: &Wiring<'_>, node: Node<'_>, indent: &str, out: &mut dyn Write) -> io::Result<()> {
     let mut branches: Vec<(String, Option<Node<'_>>)> = Vec::new();
-    branches.extend(survey.uses(node).map(|(reference, used)| (usage(survey, node, reference, used), None)));
+    branches.extend(wiring.uses(node).map(|(reference, used)| (usage(wiring, node, reference, used), None)));
     for (call, child) in node.calls() {
         let place = child.map_or_else(|| "not read".into(), |child| node.project.show_folder(child.folder_id()));
         branches.push((
@@ -44,7 +44,7 @@ fn module(survey: &Survey<'_>, node: Node<'_>, indent: &str, out: &mut dyn Write
         ));
     }
     if node.is_root() {
-        for gone in survey.of_kind(Kind::Stranded) {
+        for gone in wiring.of_kind(Kind::Stranded) {
             let name = printable(&gone.name);
             let resources = list(&gone.stranded);
             branches.push((format!("{name} {REMOVED}[stranded]{REMOVED:#} needed by {}", printable(&resources)), None));
@@ -55,15 +55,15 @@ fn module(survey: &Survey<'_>, node: Node<'_>, indent: &str, out: &mut dyn Write
             if position + 1 == branches.len() { ("└── ", "    ") } else { ("├── ", "│   ") };
         writeln!(out, "{indent}{branch}{line}")?;
         if let Some(child) = child {
-            module(survey, *child, &format!("{indent}{below}"), out)?;
+            module(wiring, *child, &format!("{indent}{below}"), out)?;
         }
     }
     Ok(())
 }
 
-fn usage(survey: &Survey<'_>, node: Node<'_>, reference: &ProviderRef, used: &Use) -> String {
+fn usage(wiring: &Wiring<'_>, node: Node<'_>, reference: &ProviderRef, used: &Use) -> String {
     let mut line = printable(&reference.to_string()).into_owned();
-    match used.addr.as_ref().and_then(|addr| Some((addr, survey.configurations.get(addr)?))) {
+    match used.addr.as_ref().and_then(|addr| Some((addr, wiring.configurations.get(addr)?))) {
         None => line += &format!(" {REMOVED}[missing]{REMOVED:#}"),
         Some((addr, configuration)) if addr.module == node.path() => line += &describe(node, configuration),
         Some((addr, configuration)) => {

@@ -15,7 +15,7 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::edit;
 use crate::model::{FolderId, Node, Project, RootId};
 use crate::rewrite::change::FileChange;
-use crate::rewrite::{Draft, FileEdit, Gate, Refusal, Step};
+use crate::rewrite::{Draft, FileEdit, Refusal, Restrictions, Step};
 use crate::source::{Source, Span};
 
 /// The modules to leave out of the next attempt.
@@ -26,7 +26,7 @@ type EditsByFile<'a> = BTreeMap<&'a OsStr, Vec<(&'a Step, &'a FileEdit)>>;
 
 pub struct Attempt<'g> {
     pub original: Arc<Project>,
-    pub gate: &'g Gate,
+    pub restrictions: &'g Restrictions,
     /// With every edit so far.
     pub project: Arc<Project>,
     pub steps: Vec<Step>,
@@ -43,11 +43,11 @@ pub struct Attempt<'g> {
 }
 
 impl<'g> Attempt<'g> {
-    pub fn new(project: &Arc<Project>, gate: &'g Gate) -> Self {
+    pub fn new(project: &Arc<Project>, restrictions: &'g Restrictions) -> Self {
         let (steps, diagnostics, secrets, files) = Default::default();
         Self {
             original: Arc::clone(project),
-            gate,
+            restrictions,
             project: Arc::clone(project),
             steps,
             checked: 0,
@@ -63,7 +63,7 @@ impl<'g> Attempt<'g> {
 
     pub fn run(&mut self, migration: impl FnOnce(&mut Draft<'_>)) -> Result<(), Stopped> {
         let project = Arc::clone(&self.project);
-        let mut draft = Draft::new(&project, self.gate);
+        let mut draft = Draft::new(&project, self.restrictions);
         migration(&mut draft);
         self.take(draft)
     }
@@ -189,7 +189,7 @@ impl<'g> Attempt<'g> {
         let (sharer, reasons) = project
             .sharers(&file.source)
             .iter()
-            .find_map(|&sharer| Some((sharer, self.gate.objections(project, sharer, &at)?)))?;
+            .find_map(|&sharer| Some((sharer, self.restrictions.objections(project, sharer, &at)?)))?;
         let blocker = Diagnostic::new(
             Code::Linked,
             format!("{name} is linked into {}, which cannot change now", project.show_folder(sharer)),

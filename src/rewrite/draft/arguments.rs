@@ -1,12 +1,15 @@
-//! Arguments and meta-arguments that a block gains, in HCL and in JSON.
+//! Arguments and meta-arguments that a block gains or loses, in HCL and in JSON.
+
+use std::sync::Arc;
 
 use super::hcl::{self, Position};
 use super::{Draft, StepId};
 use crate::addr::{Mode, ProviderRef, Target};
-use crate::config::{Call, Declared, Format};
+use crate::config::{Call, ConfigFile, Declared, Format, Merged};
 use crate::edit::Edit;
 use crate::rewrite::expression;
-use crate::syntax::ExprKind;
+use crate::source::Span;
+use crate::syntax::{self, ExprKind, quote};
 
 impl Draft<'_> {
     /// Gives `call` more arguments, after its last one, and so above a `providers` or a `depends_on` that ends it.
@@ -28,6 +31,39 @@ impl Draft<'_> {
             None => hcl::add_items(source, block.braces, Position::Last, &format!("\n{lines}")),
         };
         self.edit(step, &block.file, edits);
+    }
+
+    /// Removes arguments. Their comments stay, since nothing shows that a comment is about one argument alone.
+    pub fn remove_uncommented(&mut self, step: StepId, file: &Arc<ConfigFile>, mut spans: Vec<Span>) {
+        if file.format == Format::Json {
+            return spans.into_iter().for_each(|span| self.remove_item(step, file, span));
+        }
+        let source = &file.source;
+        spans.sort();
+        // Neighbours go as one, so that no blank line is left over between them.
+        for run in spans.chunk_by(|a, b| source.text[a.end()..b.start()].trim().is_empty()) {
+            let span = run[0].to(run[run.len() - 1]);
+            let comment = source.text[span.end()..syntax::comment_after(source, span.end())].trim_start();
+            if comment.is_empty() {
+                self.remove_item(step, file, span);
+            } else {
+                let end = syntax::comment_after(source, span.end()) - comment.len();
+                self.edit(step, file, [Edit::delete(Span::new(span.start(), end))]);
+            }
+        }
+    }
+
+    /// Gives the argument `name` a string as its value. A new one goes last.
+    pub fn set_string(&mut self, step: StepId, block: &Merged, name: &str, value: &str) {
+        let (base, value) = (block.base(), quote(value));
+        match block.value(name) {
+            Some(old) => self.edit(step, old.file, [Edit::replace(old.expr.span, value)]),
+            None if base.file.format == Format::Json => self.set_json(step, &base.file, base.braces, &[name], value),
+            None => {
+                let line = format!("{name} = {value}");
+                self.edit(step, &base.file, hcl::add_items(&base.file.source, base.braces, Position::Last, &line));
+            }
+        }
     }
 
     /// It goes first in a resource, and after the `source` and `version` of a call.
@@ -98,6 +134,21 @@ impl Draft<'_> {
             (None, Format::Json) => {
                 self.set_json(step, file, block.braces, &["depends_on"], format!("[{}]", entries.join(", ")))
             }
+        }
+    }
+}
+
+/// The edits that give a `provider` block this alias, for one that no draft edits.
+pub fn set_alias(block: &Declared, alias: &str) -> Vec<Edit> {
+    let alias = quote(alias);
+    match (block.body.value("alias"), block.file.format) {
+        (Some(written), _) => vec![Edit::replace(written.span, alias)],
+        (None, Format::Hcl) => {
+            hcl::add_items(&block.file.source, block.braces, Position::First, &format!("alias = {alias}"))
+        }
+        (None, Format::Json) => {
+            let comma = if block.body.attributes.is_empty() && block.body.blocks.is_empty() { "" } else { ", " };
+            vec![Edit::insert(block.braces.start() + 1, format!("\"alias\": {alias}{comma}"))]
         }
     }
 }

@@ -90,6 +90,12 @@ fn padding(source: &Source, brackets: Span) -> (Span, Span, bool) {
     (Span::new(inside.start(), first), Span::new(last, inside.end()), text.trim().is_empty())
 }
 
+/// Gives a block that has one label another.
+pub fn relabel(block: &syntax::Block, label: &str) -> Edit {
+    let header = Span::new(block.span.start(), block.braces.start());
+    Edit::replace(header, format!("{} {} ", block.kind, syntax::quote(label)))
+}
+
 /// Where in a body new items go.
 #[derive(Clone, Copy)]
 pub enum Position {

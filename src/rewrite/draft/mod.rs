@@ -19,9 +19,10 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+pub use self::arguments::set_alias;
 pub use self::entries::Entries;
 use self::file::FileDraft;
-use super::gate::{Gate, Refusal};
+use super::restrictions::{Refusal, Restrictions};
 use super::step::{FileEdit, Step};
 use crate::addr::Name;
 use crate::config::{ConfigFile, Format};
@@ -57,7 +58,7 @@ pub struct Drafted {
 
 pub struct Draft<'p> {
     pub project: &'p Project,
-    pub gate: &'p Gate,
+    pub restrictions: &'p Restrictions,
     out: Drafted,
     /// By the bytes of the path, which compare many times as fast as its components.
     files: BTreeMap<OsString, FileDraft>,
@@ -66,10 +67,10 @@ pub struct Draft<'p> {
 }
 
 impl<'p> Draft<'p> {
-    pub fn new(project: &'p Project, gate: &'p Gate) -> Self {
+    pub fn new(project: &'p Project, restrictions: &'p Restrictions) -> Self {
         Self {
             project,
-            gate,
+            restrictions,
             out: Drafted::default(),
             files: BTreeMap::new(),
             passing: BTreeMap::new(),
@@ -79,10 +80,10 @@ impl<'p> Draft<'p> {
 
     /// Whether `folder` may take the change that `at` calls for. If not, it is refused.
     pub fn admits(&mut self, folder: FolderId, at: &Location) -> bool {
-        if self.gate.is_refused(folder) {
+        if self.restrictions.is_refused(folder) {
             return false;
         }
-        let Some(objections) = self.gate.objections(self.project, folder, at) else { return true };
+        let Some(objections) = self.restrictions.objections(self.project, folder, at) else { return true };
         for blocker in objections {
             self.refuse(folder, blocker);
         }
@@ -91,7 +92,7 @@ impl<'p> Draft<'p> {
 
     /// [`Self::admits`], for changes that can wait until the folder's blockers are gone.
     pub fn admits_unhurried(&mut self, folder: FolderId, at: &Location) -> bool {
-        !self.gate.is_stalled(self.project, folder) && self.admits(folder, at)
+        !self.restrictions.is_stalled(self.project, folder) && self.admits(folder, at)
     }
 
     pub fn report(&mut self, diagnostic: Diagnostic) {

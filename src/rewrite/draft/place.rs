@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use super::hcl::{self, Style};
 use super::{Draft, StepId};
-use crate::config::{ConfigFile, Entry, Format};
-use crate::edit::Edit;
+use crate::config::{ConfigFile, Declared, Entry, Format};
+use crate::edit::{self, Edit};
 use crate::model::FolderId;
 use crate::rewrite::names;
 use crate::source::Span;
-use crate::syntax;
+use crate::syntax::{self, json_edit};
 
 impl<'p> Draft<'p> {
     /// Whether new text may go into a file: it is always read, it is the user's, and only `folder` has it.
@@ -67,6 +67,44 @@ impl<'p> Draft<'p> {
         let block = syntax::with_comments(&file.source, block);
         self.edit(removes, file, [Edit::delete(block)]);
         self.insert_blocks(adds, file, block.end(), text.to_owned());
+    }
+
+    /// Puts copies of a block with one label in its place, each with its label and its edits. In HCL, `above` goes first.
+    /// Edits that overlap leave nothing of a copy, and the proof then misses it.
+    pub fn replace_by_copies(
+        &mut self,
+        step: StepId,
+        block: &Declared,
+        copies: Vec<(&str, Vec<Edit>)>,
+        above: Option<String>,
+    ) {
+        let (file, source) = (&block.file, &block.file.source);
+        if file.format == Format::Json {
+            self.remove_block(step, file, block.span);
+            for (label, edits) in copies {
+                let body = edit::splice(&source.text, block.braces, &edits).unwrap_or_default();
+                self.set_json(step, file, Span::default(), &[&block.kind, label], body);
+            }
+            return;
+        }
+        let mut texts = Vec::from_iter(above);
+        for (label, mut edits) in copies {
+            edits.push(hcl::relabel(block, label));
+            texts.push(edit::splice(&source.text, block.span, &edits).unwrap_or_default());
+        }
+        self.edit(step, file, [Edit::replace(block.span, Style::of(source).blocks(&texts.join("\n\n")))]);
+    }
+
+    /// In JSON, blocks share the key that names their type, so a block that gets other labels moves to another key.
+    pub fn move_json_block(&mut self, step: StepId, block: &Declared, labels: [&str; 2], comment: Option<&str>) {
+        let mut body = block.file.source[block.braces].to_owned();
+        if let Some(comment) = comment {
+            // A second comment makes an array with the first.
+            let member = (Span::default(), vec!["//".to_owned()], serde_json::json!(comment).to_string());
+            body = edit::apply(&body, &json_edit::change(&body, &[], &[member])).unwrap_or(body);
+        }
+        self.remove_item(step, &block.file, block.span);
+        self.set_json(step, &block.file, Span::default(), &[&block.kind, labels[0], labels[1]], body);
     }
 
     /// After the file's last block that stays.

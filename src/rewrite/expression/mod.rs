@@ -15,7 +15,7 @@ mod text;
 mod tree;
 mod usage;
 
-pub use block::copied;
+pub use block::{Adaptation, as_file, copied, spliced};
 pub use conversion::Conversion;
 pub use inference::Inference;
 pub use loops::Loop;
@@ -23,8 +23,8 @@ pub use selection::{Key, literal_member};
 pub use simplify::{chosen_result, folded};
 pub use substitute::{Replacement, Site};
 pub use text::{
-    Slot, as_hcl, escaped_for, fitted, marked_sensitive, printed, quoted_for, replace_piece, replace_value, standalone,
-    type_as_hcl, value_as_hcl,
+    Slot, as_hcl, escaped_for, fitted, marked_sensitive, printed, quoted_for, replace_piece, replace_value, respell,
+    standalone, type_as_hcl, value_as_hcl,
 };
 pub use tree::Expression;
 pub use usage::Usage;

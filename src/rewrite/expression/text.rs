@@ -3,7 +3,7 @@
 use crate::config::{ConfigFile, Format, Written};
 use crate::edit::Edit;
 use crate::rewrite::draft::hcl;
-use crate::source::Span;
+use crate::source::{Source, Span};
 use crate::syntax::{self, Expr, ExprKind, Step};
 
 /// The place that replacement text goes into.
@@ -86,6 +86,15 @@ pub fn replace_value(file: &ConfigFile, span: Span, value: &str) -> Edit {
 /// Puts `piece` in the place of a part of an expression, which in JSON is inside a string.
 pub fn replace_piece(file: &ConfigFile, span: Span, piece: &str) -> Edit {
     Edit::replace(span, escaped_for(file.format, piece))
+}
+
+/// Changes the name that `span` ends in, and leaves its dots, quotes and brackets.
+pub fn respell(source: &Source, span: Span, old: &str, new: &str) -> Edit {
+    match source[span].rfind(old) {
+        Some(offset) => Edit::replace(Span::new(span.start() + offset, span.start() + offset + old.len()), new),
+        // It is written with escapes. The proof finds the name that is left behind.
+        None => Edit::insert(span.end(), ""),
+    }
 }
 
 pub fn marked_sensitive(value: &str) -> String {

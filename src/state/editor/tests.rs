@@ -173,16 +173,16 @@ fn any_choice_of_resources_can_be_forgotten() {
 }
 
 #[test]
-fn a_hollow_state_has_no_value_and_is_filled_from_wherever_the_objects_went() {
+fn a_redacted_state_has_no_value_and_is_filled_from_wherever_the_objects_went() {
     let before = state("a", MODERN);
-    let hollow = String::from_utf8(before.hollow()).unwrap();
-    assert!(!hollow.contains("5879519669321670129") && !hollow.contains(&before.lineage));
+    let redacted = String::from_utf8(before.redacted()).unwrap();
+    assert!(!redacted.contains("5879519669321670129") && !redacted.contains(&before.lineage));
     let mut from = Editor::new(&before);
     let mut to = Editor::new(&state("b", ""));
     from.transfer(&mut to, &relocation("module.app", "module.app")).unwrap();
     let (from, to) = (state("a", &result(from)), state("b", &result(to)));
-    assert_eq!(state("", &hollow).filled(&from, &[]), None);
-    assert_eq!(state("", &hollow).filled(&from, &[&to]).unwrap(), before.bytes());
+    assert_eq!(state("", &redacted).filled(&from, &[]), None);
+    assert_eq!(state("", &redacted).filled(&from, &[&to]).unwrap(), before.bytes());
 }
 
 #[test]

@@ -159,9 +159,7 @@ fn in_module(node: Node<'_>, name: &ProviderRef, (_, region): RegionRule) -> Opt
     if let Some((call, _)) = calls.iter().find(|(_, child)| child.is_none()) {
         return Some((call.block.location(), "it reaches this module, which was not read".into()));
     }
-    let resources = module.resources().map(|(_, it)| &it.addr).filter_map(|addr| Some((addr, module.resource(addr)?)));
-    let resources: Vec<_> =
-        resources.filter(|(_, block)| block.summary().is_some_and(|it| it.uses() == *name)).collect();
+    let resources: Vec<_> = module.users_of(name).collect();
     let own = module.provider(name).map(|provider| &provider.block);
     let blocks = resources.iter().map(|(_, block)| *block).chain(calls.iter().map(|(call, _)| &call.block)).chain(own);
     if let Some(block) = blocks.into_iter().find(|block| block.parts().len() > 1 || !is_plain(&block.base().file)) {

@@ -90,10 +90,9 @@ impl Plan {
 
     /// The blocks that use `name`, take a region, and set none.
     fn lacking<'p>(&self, node: Node<'p>, name: &ProviderRef) -> Vec<&'p Declared> {
-        let users = node.module().resources().filter(|(_, resource)| resource.uses() == *name);
-        let regional =
-            users.filter(|(_, it)| Regionality::of(self.argument, node, &it.addr) == Regionality::TakesRegion);
-        let blocks = regional.filter_map(|(_, resource)| node.module().resource(&resource.addr));
+        let users = node.module().users_of(name);
+        let regional = users.filter(|(addr, _)| Regionality::of(self.argument, node, addr) == Regionality::TakesRegion);
+        let blocks = regional.map(|(_, block)| block);
         blocks.filter(|block| block.value(&self.argument.name).is_none()).map(|block| block.base()).collect()
     }
 

@@ -23,9 +23,11 @@ pub fn run(
     let project = job.project();
     let mut going: Vec<Alias<'_>> = Vec::new();
     for top in scope.roots().map(|top| project.top(top.root_id)) {
+        // The states name types and blocks as they were before any rule.
+        let before = scope.before.top(top.root_id);
+        let users = objects::users(before);
         for alias in aliases::candidates(top, (rule, region), &mut job.messages) {
-            // The states name types and blocks as they were before any rule.
-            let objects = || objects::find(scope.before.top(top.root_id), &alias, (rule, region));
+            let objects = || objects::find(before, &users, &alias, (rule, region));
             match aliases::obstacle(scope, &alias, (rule, region)).map_or_else(objects, |it| Err(Box::new(it))) {
                 Ok(objects) => {
                     objects.record(states);

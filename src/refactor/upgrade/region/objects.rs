@@ -1,13 +1,13 @@
 //! The objects of an alias that goes. Each gets the default configuration, and its region where the state lacks that.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::RegionRule;
 use super::aliases::Alias;
-use crate::addr::{Address, Mode, ProviderAddr};
+use crate::addr::{Address, Mode, ProviderAddr, ProviderRef};
 use crate::diagnostic::Diagnostic;
 use crate::eval::upgrade::Regionality;
-use crate::model::{Moves, Node, RootId};
+use crate::model::{Binding, Moves, Node, RootId};
 use crate::refactor::upgrade::rule::left_alone;
 use crate::refactor::upgrade::states::StateEdits;
 use crate::state::Place;
@@ -37,10 +37,63 @@ impl Objects {
     }
 }
 
-pub fn find(top: Node<'_>, alias: &Alias<'_>, (rule, region): RegionRule) -> Result<Objects, Box<Diagnostic>> {
+/// What one state has of each of its root's provider blocks.
+pub struct Users<'p> {
+    state: &'p State,
+    /// How the state names the block.
+    names: BTreeMap<ProviderRef, BTreeSet<ProviderAddr>>,
+    resources: BTreeMap<ProviderRef, Vec<&'p Resource>>,
+}
+
+/// For each state of the root.
+pub fn users(top: Node<'_>) -> Vec<Users<'_>> {
     let routes = Moves::of(top);
+    top.root().states.iter().map(|state| Users::of(top, state, &routes)).collect()
+}
+
+impl<'p> Users<'p> {
+    fn of(top: Node<'p>, state: &'p State, routes: &Moves<'p>) -> Self {
+        let mut users = Self { state, names: BTreeMap::new(), resources: BTreeMap::new() };
+        for resource in &state.resources {
+            let mut blocks = BTreeSet::new();
+            for binding in &resource.bindings {
+                let Some(block) = top.block_at(&binding.provider).and_then(block_of_root) else { continue };
+                users.names.entry(block.clone()).or_default().insert((*binding.provider).clone());
+                blocks.insert(block);
+            }
+            if resource.addr.mode != Mode::Managed {
+                continue;
+            }
+            let landing = state.addresses_of(resource).first().map(|object| routes.follow(object));
+            if let Some(binding) = landing.and_then(|landing| declared_binding(top, &landing)) {
+                blocks = BTreeSet::from_iter(block_of_root(binding));
+            }
+            for block in blocks {
+                users.resources.entry(block).or_default().push(resource);
+            }
+        }
+        users
+    }
+}
+
+fn declared_binding<'p>(top: Node<'p>, object: &Address) -> Option<Binding<'p>> {
+    let node = top.find(&object.module.path())?;
+    Some(node.resolve(&node.module().resource(object.resource.as_ref()?)?.summary()?.uses()))
+}
+
+fn block_of_root(binding: Binding<'_>) -> Option<ProviderRef> {
+    let Binding::Block { node, provider, .. } = binding else { return None };
+    node.is_root().then(|| provider.reference.clone())
+}
+
+pub fn find(
+    top: Node<'_>,
+    users: &[Users<'_>],
+    alias: &Alias<'_>,
+    (rule, region): RegionRule,
+) -> Result<Objects, Box<Diagnostic>> {
     let mut states = Vec::new();
-    for state in &top.root().states {
+    for Users { state, names, resources } in users {
         let stop = |reason: String| {
             let reason = format!("in {}, {reason}", top.project.paths.show_state(state));
             let blocker = left_alone(rule, &alias.provider.reference, alias.provider.block.location(), &reason);
@@ -49,21 +102,9 @@ pub fn find(top: Node<'_>, alias: &Alias<'_>, (rule, region): RegionRule) -> Res
                 rule.provider
             )))
         };
-        let bindings = state.resources.iter().flat_map(|resource| &resource.bindings).map(|it| &*it.provider);
-        let names: BTreeSet<&ProviderAddr> = bindings.collect();
-        let names: BTreeSet<ProviderAddr> =
-            names.into_iter().filter(|it| top.block_at(it).is_some_and(|it| alias.is(&it))).cloned().collect();
-        let is_ours = |resource: &&Resource| {
-            let declared =
-                state.addresses_of(resource).first().map(|object| routes.follow(object)).and_then(|landing| {
-                    let node = top.find(&landing.module.path())?;
-                    Some(node.resolve(&node.module().resource(landing.resource.as_ref()?)?.summary()?.uses()))
-                });
-            let is_bound = resource.bindings.iter().any(|binding| names.contains(&binding.provider));
-            resource.addr.mode == Mode::Managed && declared.map_or(is_bound, |binding| alias.is(&binding))
-        };
-        let ours: Vec<&Resource> = state.resources.iter().filter(is_ours).collect();
-        let value = alias.known_region.clone().or_else(|| shown_region(state, &ours));
+        let names = names.get(&alias.provider.reference).cloned().unwrap_or_default();
+        let ours = resources.get(&alias.provider.reference).map_or(&[][..], Vec::as_slice);
+        let value = alias.known_region.clone().or_else(|| shown_region(state, ours));
         let mut lacking = Vec::new();
         for resource in ours {
             let address = Address::of_resource((*resource.module).clone(), resource.addr.clone(), None);

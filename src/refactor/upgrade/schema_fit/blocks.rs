@@ -138,7 +138,10 @@ impl Fitting<'_> {
         let schema = match &field.shape {
             Shape::Blocks(nested) => Arc::clone(&nested.schema),
             Shape::Value(_) if !field.is_argument() => return self.report(name, Fault::ReadOnly, at),
-            Shape::Value(kind) if let Some(schema) = as_blocks(kind) => Arc::new(schema),
+            Shape::Value(kind) => match as_blocks(kind) {
+                Some(schema) => Arc::new(schema),
+                None => return self.report(name, Fault::IsArgument, at),
+            },
             _ => return self.report(name, Fault::IsArgument, at),
         };
         let body = &block.content().body;

@@ -10,12 +10,12 @@ use crate::source::{Source, Span};
 
 /// The literal text at the start of a path: `../certs/` in `"../certs/${var.name}.pem"`.
 #[derive(Clone, Copy)]
-pub struct Way<'s> {
+pub struct PathPrefix<'s> {
     pub text: &'s str,
     start: usize,
 }
 
-impl<'s> Way<'s> {
+impl<'s> PathPrefix<'s> {
     /// Before an interpolation, only whole names count.
     pub fn at(source: &'s Source, start: usize, ends_at_space: bool) -> Self {
         let rest = &source.text[start..];

@@ -22,7 +22,7 @@ pub fn read_around(project: &Project, parent: FolderId, child: FolderId) -> Decl
 }
 
 /// Removes those of `candidates` that nothing needs any more.
-pub fn sweep(job: &mut Job<'_>, mut candidates: Declarations) -> Result<(), Stop> {
+pub fn remove_among(job: &mut Job<'_>, mut candidates: Declarations) -> Result<(), Stop> {
     job.edit(|draft, step| {
         candidates.retain(|(folder, symbol)| can_remove(draft, *folder, symbol));
         remove_all(draft, step, &draft.project.unused(&candidates, &Declarations::new()));
@@ -76,7 +76,7 @@ pub fn can_lose_variable(draft: &Draft<'_>, folder: FolderId, name: &str) -> boo
 }
 
 fn is_editable(draft: &Draft<'_>, folder: FolderId) -> bool {
-    draft.project.first_use(folder).is_some() && draft.gate.is_open(folder)
+    draft.project.first_use(folder).is_some() && draft.restrictions.is_open(folder)
 }
 
 /// Whether only examples and tests use it here, and it shows no sign of being deployed.

@@ -73,13 +73,13 @@ pub(super) struct Use {
     pub resources: usize,
 }
 
-pub(super) struct Survey<'p> {
+pub(super) struct Wiring<'p> {
     pub top: Node<'p>,
     pub configurations: BTreeMap<ProviderAddr, Configuration>,
     uses: FxHashMap<(usize, usize), BTreeMap<ProviderRef, Use>>,
 }
 
-impl<'p> Survey<'p> {
+impl<'p> Wiring<'p> {
     pub fn of(top: Node<'p>) -> Self {
         let mut configurations = BTreeMap::new();
         let mut uses = FxHashMap::default();

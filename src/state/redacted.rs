@@ -62,11 +62,11 @@ impl State {
 
     /// The state with a hash in place of each value. This can be kept on the disk for one that is stored encrypted.
     /// The lineage, which is itself left out, makes the hashes of no use for guessing.
-    pub fn hollow(&self) -> Vec<u8> {
+    pub fn redacted(&self) -> Vec<u8> {
         self.with_values(|value| Some(self.placeholder(value).into_bytes())).unwrap_or_default()
     }
 
-    /// Fills this hollow state from `donors`. `current` is the state that it was made from, as that is now. `None` if
+    /// Fills this redacted state from `donors`. `current` is the state that it was made from, as that is now. `None` if
     /// a value is in none of them.
     pub fn filled(&self, current: &State, donors: &[&State]) -> Option<Vec<u8>> {
         let mut values = FxHashMap::default();

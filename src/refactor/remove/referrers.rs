@@ -23,7 +23,7 @@ use crate::source::Span;
 use crate::syntax;
 
 #[derive(Default)]
-pub struct Survey {
+pub struct Referrers {
     pub blockers: Vec<Diagnostic>,
     /// Dependencies on a module above. They are in the way only of a targeted destroy.
     pub indirect: Vec<Diagnostic>,
@@ -36,42 +36,42 @@ pub struct Survey {
     deleted: Vec<Cut>,
 }
 
-impl Survey {
+impl Referrers {
     pub fn of(scope: &Scope<'_>, request: &Request) -> Self {
-        let mut survey = Self::default();
+        let mut referrers = Self::default();
         let parsed = sites::parse(scope);
         let usage = Usage::of(scope);
         let sites = sites::find(scope, &parsed);
-        let mut deletions = Deletions { exports: survey.exports(scope, request), ..Deletions::default() };
+        let mut deletions = Deletions { exports: referrers.exports(scope, request), ..Deletions::default() };
         deletions.settle(scope, &usage, &sites);
 
         for site in sites.iter().filter(|site| deletions.reaches(&site.read) && !deletions.goes(&site.owner)) {
             if let Some(output) = output_of_whole_module(scope, site) {
-                survey.released.insert((site.owner.0, output.clone()));
+                referrers.released.insert((site.owner.0, output.clone()));
             } else {
-                survey.freeze(scope, request, site);
+                referrers.freeze(scope, request, site);
             }
         }
         for file in &parsed {
-            survey.cut(scope, &deletions, file);
+            referrers.cut(scope, &deletions, file);
         }
         for (folder, item) in &deletions.last {
             let providers = &scope.folders[folder].module().providers;
             for provider in providers.iter().filter(|it| *item == Item::Provider(it.reference.clone())) {
                 let label = format!("provider {}, which nothing else uses", provider.reference);
-                survey.deleted.extend(Cut::parts(*folder, provider.block.parts(), &label));
+                referrers.deleted.extend(Cut::parts(*folder, provider.block.parts(), &label));
             }
         }
         for symbol @ (folder, item) in &deletions.exports {
             let Item::Output(name) = item else { continue };
-            survey.released.insert((*folder, name.clone()));
-            let cuts = if deletions.last.contains(symbol) { &mut survey.deleted } else { &mut survey.detached };
+            referrers.released.insert((*folder, name.clone()));
+            let cuts = if deletions.last.contains(symbol) { &mut referrers.deleted } else { &mut referrers.detached };
             let parts = scope.folders[folder].module().outputs[name].parts();
             cuts.extend(Cut::parts(*folder, parts, &format!("output \"{name}\"")));
         }
-        survey.deleted.extend(usage.conduit_cuts());
-        survey.check_links(scope);
-        survey
+        referrers.deleted.extend(usage.conduit_cuts());
+        referrers.check_links(scope);
+        referrers
     }
 
     /// The outputs to drop. One that another root reads has to stay, so it is frozen or blocks.

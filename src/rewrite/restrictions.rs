@@ -14,7 +14,7 @@ use crate::source::Location;
 pub type Refusal = (FolderId, Diagnostic);
 
 #[derive(Default)]
-pub struct Gate {
+pub struct Restrictions {
     /// What keeps selected roots from being read whole. Each is reported whether or not there is work to do, but only
     /// as a warning where there is no sign of any.
     pub problems: Vec<Diagnostic>,
@@ -27,42 +27,43 @@ pub struct Gate {
     refused: BTreeSet<FolderId>,
 }
 
-impl Gate {
+impl Restrictions {
     pub fn new(project: &Project) -> Self {
-        let mut gate = Self::default();
+        let mut restrictions = Self::default();
         let is_alone = project.selected().count() == 1;
         for top in project.tops() {
             if top.root().is_selected {
-                gate.add_problems(top, is_alone);
+                restrictions.add_problems(top, is_alone);
                 continue;
             }
             for folder in project.below([top.folder_id()]) {
-                gate.outside.entry(folder).or_default().push(top.folder_id());
+                restrictions.outside.entry(folder).or_default().push(top.folder_id());
             }
         }
         for (suspect, reason) in project.folders.iter().flat_map(|folder| &folder.suspects) {
             if reason.is_blocker() {
                 for folder in project.below([*suspect]) {
-                    gate.held.entry(folder).or_default().push(reason.clone());
+                    restrictions.held.entry(folder).or_default().push(reason.clone());
                 }
             }
         }
-        gate
+        restrictions
     }
 
     /// Where the run is about this root alone, its faults are the answer.
     fn add_problems(&mut self, top: Node<'_>, is_alone: bool) {
         let mut problems = problems(top);
-        let mut faults = faults(top);
+        let (mut faults, mut missing) = faults(top);
         let root = top.root();
         // An example that lacks a module cannot be deployed, so no object hangs on what that module would do.
         if !is_alone && top.is_an_example() && root.states.is_empty() && root.units.is_empty() {
-            for fault in faults.extract_if(.., |fault| fault.code == Code::MissingModule) {
+            for fault in missing.drain(..) {
                 let fault =
                     fault.why("It is in an example, which no engine can load as it is. That holds nothing back.");
                 self.warnings.push(Diagnostic { severity: Severity::Warning, ..fault.next("Correct the source.") });
             }
         }
+        faults.append(&mut missing);
         if problems.is_empty() && faults.is_empty() {
             return;
         }
@@ -156,8 +157,9 @@ fn problems(top: Node<'_>) -> Vec<Diagnostic> {
 }
 
 /// Files that do not parse, and modules that are not there.
-fn faults(top: Node<'_>) -> Vec<Diagnostic> {
+fn faults(top: Node<'_>) -> (Vec<Diagnostic>, Vec<Diagnostic>) {
     let mut faults = Vec::new();
+    let mut missing = Vec::new();
     let mut seen = BTreeSet::new();
     for node in top.all().filter(|node| !node.is_downloaded() && seen.insert(node.folder_id())) {
         for (location, message) in &node.module().errors {
@@ -167,11 +169,11 @@ fn faults(top: Node<'_>) -> Vec<Diagnostic> {
         }
         for call in &node.module().calls {
             if let Callee::Missing(path) = node.folder().callee(call) {
-                faults.push(missing_module(top.project, call, path));
+                missing.push(missing_module(top.project, call, path));
             }
         }
     }
-    faults
+    (faults, missing)
 }
 
 fn missing_module(project: &Project, call: &Call, path: &Path) -> Diagnostic {

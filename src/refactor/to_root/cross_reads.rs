@@ -23,15 +23,15 @@ use crate::rewrite::names::Taken;
 use crate::rewrite::{Job, Shortcut, Shortcuts, Stop};
 use crate::source::{Location, Span};
 
-pub struct Bridges<'p> {
+pub struct CrossReads<'p> {
     route: Route<'p>,
     /// The source reads the destination.
-    forward: Bridge<'p>,
+    forward: OneWayReads<'p>,
     /// The destination reads the source.
-    back: Bridge<'p>,
+    back: OneWayReads<'p>,
 }
 
-struct Bridge<'p> {
+struct OneWayReads<'p> {
     reader: Node<'p>,
     writer: Node<'p>,
     /// The reader's `terraform_remote_state`, which may be there already.
@@ -67,10 +67,10 @@ fn substituted(found: &Use<'_>, span: Span, value: Written<'_>, text: String) ->
     expression::replace_piece(found.file, span, &text)
 }
 
-impl<'p> Bridges<'p> {
+impl<'p> CrossReads<'p> {
     pub fn new(route: Route<'p>, dependencies: &Dependencies) -> Self {
-        let forward = Bridge::new(route.source, route.destination, &[]);
-        let back = Bridge::new(route.destination, route.source, &Vec::from_iter(dependencies.names.values()));
+        let forward = OneWayReads::new(route.source, route.destination, &[]);
+        let back = OneWayReads::new(route.destination, route.source, &Vec::from_iter(dependencies.names.values()));
         Self { route, forward, back }
     }
 
@@ -149,14 +149,14 @@ impl<'p> Bridges<'p> {
         let mut blocker =
             Diagnostic::new(Code::CannotMove, format!("{source} and {destination} would each read the other"));
         let mut causes = Vec::new();
-        for bridge in [&self.back, &self.forward] {
-            match &bridge.first {
+        for reads in [&self.back, &self.forward] {
+            match &reads.first {
                 Some((cause, at)) => {
                     blocker = blocker.label(at.clone(), cause.clone());
                     causes.push(cause.clone());
                 }
                 None => {
-                    causes.push(format!("{} reads the state of {} already", shown(bridge.reader), shown(bridge.writer)))
+                    causes.push(format!("{} reads the state of {} already", shown(reads.reader), shown(reads.writer)))
                 }
             }
         }
@@ -169,13 +169,13 @@ impl<'p> Bridges<'p> {
 
     /// The root that has to wait for the other.
     pub fn reader(&self) -> Option<RootId> {
-        [&self.forward, &self.back].into_iter().find(|bridge| bridge.has_values).map(|bridge| bridge.reader.root_id)
+        [&self.forward, &self.back].into_iter().find(|reads| reads.has_values).map(|reads| reads.reader.root_id)
     }
 
     pub fn build(&self, job: &mut Job<'_>) -> Result<(), Stop> {
         job.edit(|draft, step| {
-            for bridge in [&self.forward, &self.back] {
-                bridge.remove_unread(draft, step);
+            for reads in [&self.forward, &self.back] {
+                reads.remove_unread(draft, step);
             }
             Ok(())
         })?;
@@ -191,7 +191,7 @@ impl<'p> Bridges<'p> {
     }
 }
 
-impl<'p> Bridge<'p> {
+impl<'p> OneWayReads<'p> {
     /// `arriving` are the names that the reader is about to get.
     fn new(reader: Node<'p>, writer: Node<'p>, arriving: &[&Symbol]) -> Self {
         let mut taken = Taken::of(reader.module());

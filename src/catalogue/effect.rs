@@ -66,6 +66,13 @@ fn field_at<'s>(schema: &'s Schema, path: &[&str]) -> Option<(&'s Field, bool)> 
     }
 }
 
+impl Field {
+    /// Whether an object has this nested block also where the files do not. So the provider ignores its removal.
+    pub fn is_filled_in(&self) -> bool {
+        self.nested().is_some() && !self.flags.computed && self.trials.unset == Some(Effect::NoChange)
+    }
+}
+
 /// For a change that may turn out to be none.
 fn doubted(effect: Effect) -> Effect {
     effect.either(Effect::NoChange)
@@ -104,6 +111,9 @@ impl Change<'_> {
         }
         let set = trials.set?;
         // The object has a value already, which the cloud or the provider's configuration chose. This may be it.
+        if self.field.is_filled_in() {
+            return Some(doubted(set));
+        }
         if self.field.flags.computed || trials.inherits.is_some() {
             return Some(doubted(set.max(trials.change?)));
         }

@@ -179,7 +179,8 @@ fn occasions(field: &Field) -> Vec<String> {
     }
     if trials.default.is_none() && trials.inherits.is_none() {
         let set = if field.flags.computed { "set to another value than it has" } else { "set" };
-        add(trials.set, if is_blocks { "added" } else { set });
+        let added = if field.is_filled_in() { "added with other values than the object has" } else { "added" };
+        add(trials.set, if is_blocks { added } else { set });
         add(trials.unset, if is_blocks { "removed" } else { "unset" });
     }
     if occasions.is_empty() {

@@ -133,3 +133,17 @@ fn the_catalogue_says_which_changes_replace() {
     assert_eq!(severities(&edited(&with("delay_seconds = 1"), &with("delay_seconds = 2"))), ["note replaces"]);
     assert_eq!(severities(&edited(&with("name = \"a\""), &with("name = \"b\""))), ["warning replaces"]);
 }
+
+#[test]
+fn a_block_that_the_cloud_fills_in_can_be_written_out() {
+    let ecr = ("aws_ecr_repository", "name = \"a\"");
+    let search = ("aws_opensearch_domain", "domain_name = \"a\"");
+    for ((kind, name), block, expected) in [
+        (ecr, "encryption_configuration {; encryption_type = \"AES256\"; }", ""),
+        (ecr, "encryption_configuration {; encryption_type = \"KMS\"; }", "error replaces"),
+        (search, "encrypt_at_rest {; enabled = false; }", "warning replaces"),
+    ] {
+        let repo = edited(&resource(kind, "a", name), &resource(kind, "a", &format!("{name}; {block}")));
+        assert_eq!(severities(&repo).join(", "), expected, "{block}");
+    }
+}

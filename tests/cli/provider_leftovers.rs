@@ -118,3 +118,20 @@ fn arguments_conflict_only_where_the_files_give_both_a_value() {
     upgraded("aws", 6, &database("null")).exits(0);
     upgraded("aws", 6, &database("\"nightly\"")).exits(3).says("cannot be set together");
 }
+
+#[test]
+fn a_flag_needs_another_argument_only_while_it_is_true() {
+    let table = |flag: &str| {
+        format!("resource \"aws_dynamodb_table\" \"a\" {{\n  name = \"a\"\n  stream_enabled = {flag}\n}}\n")
+    };
+    upgraded("aws", 6, &table("true")).exits(3).says("can be set only together with stream_view_type");
+    upgraded("aws", 6, &table("false")).exits(0);
+}
+
+#[test]
+fn a_text_that_must_now_be_an_arn_is_listed() {
+    let connection =
+        |arn: &str| format!("data \"aws_codestarconnections_connection\" \"a\" {{\n  arn = \"{arn}\"\n}}\n");
+    upgraded("aws", 4, &connection("junk")).exits(3).says("cannot be \"junk\"");
+    upgraded("aws", 4, &connection("arn:aws:codestar-connections:eu-west-1:123456789012:connection/a")).exits(0);
+}

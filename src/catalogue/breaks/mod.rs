@@ -23,8 +23,12 @@ static FILES: [(&str, &str, OnceLock<File>); 3] = [
 pub struct Breaks {
     /// The values that an argument no longer takes.
     pub refused: BTreeMap<String, Vec<String>>,
+    /// What the text of an argument must now start with.
+    pub starts: BTreeMap<String, String>,
     /// The arguments beside it that must be set with it.
     pub needs: BTreeMap<String, Vec<String>>,
+    /// Those that must be set while it is true.
+    pub needs_if_true: BTreeMap<String, Vec<String>>,
     /// The arguments beside it that cannot be set with it.
     pub conflicts: BTreeMap<String, Vec<String>>,
     /// Lists of arguments in one block. One argument of each list must be set.
@@ -63,8 +67,9 @@ mod tests {
                         kind.strip_prefix("data.").map_or((Mode::Managed, &**kind), |it| (Mode::Data, it));
                     let mut paths =
                         Vec::from_iter(breaks.refused.keys().chain(breaks.one_of.iter().flatten()).cloned());
-                    paths.extend(breaks.reads.keys().chain(breaks.defaults.keys()).cloned());
-                    for (path, others) in breaks.needs.iter().chain(&breaks.conflicts) {
+                    paths
+                        .extend(breaks.reads.keys().chain(breaks.defaults.keys()).chain(breaks.starts.keys()).cloned());
+                    for (path, others) in breaks.needs.iter().chain(&breaks.needs_if_true).chain(&breaks.conflicts) {
                         let above = &path[..path.rfind('.').map_or(0, |dot| dot + 1)];
                         paths.extend(others.iter().map(|other| format!("{above}{other}")).chain([path.clone()]));
                     }

@@ -48,6 +48,8 @@ const EXCEPTIONS: &[(&[&str], &[&str], Exception)] = &[
         Exception::Values("to another account", |_, _| Effect::Replace)),
     // These only describe the keys. It is `hash_key`, `range_key` and the local indexes that replace a table.
     (&["aws_dynamodb_table"], &["attribute", "attribute.name", "attribute.type", "global_secondary_index.range_key"], Exception::InPlace),
+    // Every repository has this block. It is its arguments that replace one.
+    (&["aws_ecr_repository"], &["encryption_configuration"], Exception::InPlace),
     // A DNS name means the same with its final dot.
     (&["aws_route53_zone", "aws_route53_record"], &["name"], Exception::Spelling(without_final_dot)),
     // The API's documented defaults.

@@ -120,8 +120,16 @@ impl Fitting<'_> {
             return Some(Fault::Type);
         }
         for (_, breaks) in &self.schemas.breaks {
-            let refused = breaks.refused.get(&self.path_to(&attribute.name).join("."));
-            if let Some(value) = refused.and_then(|refused| values.one_of(&attribute.value, refused)) {
+            let path = self.path_to(&attribute.name).join(".");
+            let (refused, start) = (breaks.refused.get(&path), breaks.starts.get(&path));
+            if refused.is_none() && start.is_none() {
+                continue;
+            }
+            let is_refused = |text: &str| {
+                refused.is_some_and(|refused| refused.iter().any(|it| it == text))
+                    || start.is_some_and(|start| !text.is_empty() && !text.starts_with(start))
+            };
+            if let Some(value) = values.find(&attribute.value, is_refused) {
                 return Some(Fault::Refused(value));
             }
         }
@@ -167,7 +175,12 @@ impl Fitting<'_> {
                     self.report(first, Fault::NoneOf(others), header.clone());
                 }
             }
-            for (path, others) in &breaks.needs {
+            let may_hold = |(path, _): &(&'static String, _)| {
+                let is_it = |attribute: &Attribute| self.own_name(path) == Some(&attribute.name);
+                items.attributes.iter().any(|(_, it)| is_it(it) && values.may_hold(&it.value))
+            };
+            let switched_on: Vec<_> = breaks.needs_if_true.iter().filter(may_hold).collect();
+            for (path, others) in breaks.needs.iter().chain(switched_on) {
                 let Some((name, at)) = self.own_name(path).and_then(|it| Some((it, items.place_in_use(it, values)?)))
                 else {
                     continue;

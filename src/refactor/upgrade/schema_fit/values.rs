@@ -51,10 +51,15 @@ impl<'p> Values<'p> {
         parts_behind(self.node, value).iter().any(|part| part.kind != ExprKind::Null)
     }
 
-    /// One of `texts` that the value, or an element of it, may be.
-    pub fn one_of(&self, value: &Expr, texts: &[String]) -> Option<String> {
+    /// Whether it may be true, for some caller.
+    pub fn may_hold(&self, value: &Expr) -> bool {
+        parts_behind(self.node, value).iter().any(|part| !matches!(part.kind, ExprKind::Null | ExprKind::Bool(false)))
+    }
+
+    /// A text that the value, or an element of it, may be, and that `is_wanted` picks.
+    pub fn find(&self, value: &Expr, is_wanted: impl Fn(&str) -> bool) -> Option<String> {
         parts_behind(self.node, value).into_iter().find_map(|part| match &part.kind {
-            ExprKind::String(text) | ExprKind::Number(text) => texts.iter().find(|it| *it == text).cloned(),
+            ExprKind::String(text) | ExprKind::Number(text) if is_wanted(text) => Some(text.to_string()),
             _ => None,
         })
     }

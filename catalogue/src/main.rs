@@ -8,26 +8,13 @@ mod releases;
 mod store;
 mod stub;
 
-/// The part of tfmigrate that reads tables. Some of it is used only by the rest of tfmigrate.
-#[allow(dead_code)]
-#[path = "../../src/catalogue"]
-mod catalogue {
-    mod schema;
-    #[path = "overlay/stakes.rs"]
-    pub mod stakes;
-    pub mod table;
-    mod trials;
-
-    pub use schema::*;
-    pub use trials::*;
-}
-
 use std::io::{Write, stdout};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Parser, Subcommand};
+use tfmigrate_catalogue::catalogue;
 
 use catalogue::stakes::Stake;
 use catalogue::table::PROVIDER;

@@ -10,6 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::diff::{Basis, Diff};
 use super::findings::{self, unreadable::Soundness};
 use super::state::{Deployed, has_orphans};
+use super::upstream::{Upstream, Version};
 use super::versions::{Versions, are_same_inputs};
 use super::{Block, Review, pairing, repeated};
 use crate::addr::{Address, Name};
@@ -17,6 +18,7 @@ use crate::config::Inputs;
 use crate::eval::concrete::{self, Members, Value};
 use crate::eval::expansion::{self, Blocks, Expansion, Object, Selection};
 use crate::model::{Deployment, Given, Known, Moves, Node, RootId, relative};
+use crate::syntax::{self, Expr};
 
 /// With more names than this, the workspace stays unknown.
 const MAX_WORKSPACES: usize = 64;
@@ -154,12 +156,14 @@ impl<'p> Compared<'_, 'p> {
     pub fn review(self, pairs: &Pairs<'p>) -> Review<'p> {
         let after = self.versions.after.top(self.root);
         let is_edited = self.versions.has_other_files(self.root) || has_orphans(after);
+        let reads_changed_outputs = self.versions.upstream.reaches(after);
         let mut seen = BTreeSet::new();
         let mut runs = Vec::new();
         let moves = OnceLock::new();
         for (old, new) in &pairs.both {
             let is_new = matches!(new.state, Known::Read(_)) || seen.insert((new.name(), new.workspace.clone()));
-            let has_other_inputs = !are_same_inputs(old.inputs().into_iter(), new.inputs().into_iter());
+            let has_other_inputs =
+                reads_changed_outputs || !are_same_inputs(old.inputs().into_iter(), new.inputs().into_iter());
             if !is_new || !may_have_objects(new) || !(is_edited || has_other_inputs) {
                 continue;
             }
@@ -209,17 +213,18 @@ impl<'p> Run<'_, 'p> {
     /// `others` is what the comparison with the inputs has left: see [`Basis`].
     fn compare(&self, basis: Basis, workspace: Option<Name>, others: &FxHashSet<Address>) -> Outcome<'p> {
         let versions = self.compared.versions;
-        let expand = |deployment: &Deployment<'p>, files| {
+        let expand = |deployment: &Deployment<'p>, files, version| {
             let given = expansion::Given {
-                variables: variables(deployment, basis),
+                variables: variables(deployment, basis, &versions.upstream, version),
+                remote_outputs: versions.upstream.remote_outputs(deployment.top, version),
                 workspace: workspace.clone(),
                 files,
                 may_lack_folders: basis != Basis::Inputs,
             };
             Expansion::new(deployment.top, given)
         };
-        let old = expand(self.old, versions.files.map(|files| files.before));
-        let new = expand(self.new, versions.files.map(|files| files.after));
+        let old = expand(self.old, versions.files.map(|files| files.before), Version::Base);
+        let new = expand(self.new, versions.files.map(|files| files.after), Version::Change);
         let empty_diff = || Diff::new(self.compared, &old, &new, basis, self.name(workspace.as_deref()), self.moves);
         let mut diff = empty_diff();
         let mut outcome = Outcome::default();
@@ -296,18 +301,18 @@ impl<'p> Outcome<'p> {
     }
 }
 
-fn variables(deployment: &Deployment<'_>, basis: Basis) -> Members {
+fn variables(deployment: &Deployment<'_>, basis: Basis, upstream: &Upstream, version: Version) -> Members {
     let mut values = Members::new();
     for (name, given) in deployment.variables() {
         let value = match (given, basis) {
             (_, Basis::State) | (Given::Unknown(_), _) | (Given::Nothing, Basis::NoDefaults) => Value::UNKNOWN,
             (Given::Nothing, _) => continue,
             (Given::Value(file, written), _) => match concrete::constant(written) {
-                // What Terragrunt takes from a dependency is known only by how it is written, and by its origin.
                 Value::Unknown(_) => {
-                    let text = file.source.text.get(written.span.range()).unwrap_or_default();
-                    let text = Value::string(text.split_whitespace().collect::<String>());
-                    Value::result_of("input", [text, Value::string(crate::syntax::print(written, &mut |_| None))])
+                    let input = file.attribute(name).map_or(written, |attribute| &attribute.value);
+                    let changed = deployment.unit.and_then(|unit| upstream.value_of(unit, input, version));
+                    let read = deployment.unit.map(|unit| upstream.values_in(unit, input, version));
+                    changed.unwrap_or_else(|| as_written(file, written, read.unwrap_or_default()))
                 }
                 value => value,
             },
@@ -315,4 +320,13 @@ fn variables(deployment: &Deployment<'_>, basis: Basis) -> Members {
         values.insert(name.clone(), value);
     }
     values
+}
+
+/// What Terragrunt takes from a dependency is known only by how it is written, by its origin, and by the outputs that it
+/// reads and that change.
+fn as_written(file: &Inputs, written: &Expr, mut parts: Vec<Value>) -> Value {
+    let text = file.source.text.get(written.span.range()).unwrap_or_default();
+    parts.push(Value::string(text.split_whitespace().collect::<String>()));
+    parts.push(Value::string(syntax::print(written, &mut |_| None)));
+    Value::result_of("input", parts)
 }

@@ -1,7 +1,8 @@
 //! `check`: a plan between two commits.
 //!
 //! For each deployment that the change reaches (`versions`, `deployments`), `diff` expands both commits into objects and
-//! applies the `moved` blocks. It passes over what the change cannot affect (`affected`, `repeated`).
+//! applies the `moved` blocks. It passes over what the change cannot affect (`affected`, `repeated`), and follows
+//! changed outputs into the roots that read them (`upstream`).
 //! `pairing` finds where each lost object went, each file of `findings` looks for one kind
 //! of harm, and `fix` says the sure pairs in few blocks.
 
@@ -17,6 +18,7 @@ mod repeated;
 mod roots;
 mod stakes;
 mod state;
+mod upstream;
 mod versions;
 
 use std::collections::BTreeSet;

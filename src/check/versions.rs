@@ -11,6 +11,7 @@ use super::deployments::may_have_objects;
 use super::moved_from::{self, Taken};
 use super::roots::{Matched, UnitPair};
 use super::state::has_orphans;
+use super::upstream::Upstream;
 use crate::addr::Address;
 use crate::config::{Entry, Inputs};
 use crate::diagnostic::Trait;
@@ -51,6 +52,7 @@ pub struct Versions<'f> {
     /// For each folder of `after`.
     edited: Vec<bool>,
     pub(super) affected: Arc<AffectedModules<'f>>,
+    pub(super) upstream: Arc<Upstream>,
     /// The roots of the base that no root is now.
     pub(super) deleted: Vec<Node<'f>>,
     /// Each Terragrunt unit of the base.
@@ -73,8 +75,16 @@ impl<'f> Versions<'f> {
         };
         let readers = readers_of_changed_files(project, files);
         let reads_them = |top: &Node<'_>| !readers.is_empty() && top.all().any(|it| readers.contains(&it.folder_id()));
-        let mut touched: Vec<_> =
-            project.tops().filter(|top| is_touched(top) || reads_them(top)).map(|top| (top, reach(top))).collect();
+        let mut touched: Vec<Node<'_>> = project.tops().filter(|top| is_touched(top) || reads_them(top)).collect();
+        let affected = Arc::new(AffectedModules::new(project, files));
+        let compared = touched.iter().filter_map(|&top| Some((*matched.roots.get(&top.root_id)?, top)));
+        let writers =
+            compared.filter(|&(old, new)| !has_same_inputs(old, new) || affected.of(old, new).has_affected_output);
+        let upstream = Upstream::new(project, files, writers);
+        touched.extend(project.tops().filter(|&top| upstream.reaches(top)));
+        touched.sort_by_key(|top| top.root_id);
+        touched.dedup_by_key(|top| top.root_id);
+        let mut touched: Vec<_> = touched.into_iter().map(|top| (top, reach(top))).collect();
         let concerned = touched.iter().filter(|(_, reach)| *reach != Reach::Nothing).flat_map(|(top, _)| top.all());
         let concerned: BTreeSet<FolderId> = concerned.map(Node::folder_id).filter(|id| edited[id.0]).collect();
         touched
@@ -107,7 +117,8 @@ impl<'f> Versions<'f> {
         Self {
             before: Arc::new(base.with_layout(base.folders.clone(), olds)),
             unmended: Arc::clone(&after),
-            affected: Arc::new(AffectedModules::new(&after, files)),
+            affected,
+            upstream: Arc::new(upstream),
             after,
             files,
             reach: reaches,

@@ -179,8 +179,13 @@ fn is_sure(top: Node<'_>, locations: &[StateLocation]) -> bool {
 
 /// Whether the data source `addr` of `reader` names a state of the root `top`.
 pub fn surely_reads(reader: Node<'_>, addr: &ResourceAddr, top: Node<'_>) -> bool {
-    let Some(block) = reader.module().resource(addr).map(|merged| merged.base()) else { return false };
-    is_sure(top, &locations_read(reader.project, reader.folder_id(), block))
+    surely_read(reader, addr, &[top]).is_some()
+}
+
+/// The position among `tops` of the root whose state the data source `addr` of `reader` names.
+pub fn surely_read(reader: Node<'_>, addr: &ResourceAddr, tops: &[Node<'_>]) -> Option<usize> {
+    let locations = locations_read(reader.project, reader.folder_id(), reader.module().resource(addr)?.base());
+    tops.iter().position(|&top| is_sure(top, &locations))
 }
 
 /// Where the root's files say that its state is.

@@ -147,3 +147,48 @@ fn a_block_that_the_cloud_fills_in_can_be_written_out() {
         assert_eq!(severities(&repo).join(", "), expected, "{block}");
     }
 }
+
+#[test]
+fn a_changed_output_is_followed_through_a_remote_state() {
+    let writer = |value: &str| {
+        let keys = resource("aws_kms_key", "a", "") + &resource("aws_kms_key", "b", "");
+        format!("-- base/main.tf --\n{keys}output \"name\" {{ value = {value} }}\noutput \"same\" {{ value = 1 }}\n")
+    };
+    let reader = |output: &str| {
+        let source = "data \"terraform_remote_state\" \"base\" {\n  backend = \"local\"\n  \
+                      config = { path = \"../base/terraform.tfstate\" }\n}\n";
+        format!("-- app/main.tf --\n{source}{}", ledger(&format!("data.terraform_remote_state.base.outputs.{output}")))
+    };
+    for (old, new, output, expected) in [
+        ("\"a\"", "\"b\"", "name", "error replaces"),
+        ("\"a\"", "\"b\"", "same", ""),
+        ("\"a\"", "lower(\"A\")", "name", ""),
+        ("aws_kms_key.a.arn", "aws_kms_key.b.arn", "name", "warning replaces"),
+    ] {
+        let repo = changed(&(writer(old) + &reader(output)), &writer(new));
+        assert_eq!(severities(&repo).join(", "), expected, "{old} -> {new}");
+    }
+}
+
+#[test]
+fn a_changed_output_is_followed_through_a_terragrunt_dependency() {
+    let unit = |name: &str, module: &str, rest: &str| {
+        format!("-- {name}/terragrunt.hcl --\nterraform {{ source = \"../modules/{module}\" }}\n{rest}\n")
+    };
+    let modules = format!(
+        "-- modules/names/main.tf --\nvariable \"env\" {{}}\noutput \"prefix\" {{ value = \"acme-${{var.env}}\" }}\n\
+         -- modules/app/main.tf --\nvariable \"name\" {{}}\n{}",
+        ledger("var.name")
+    );
+    let names = |name: &str, env: &str| unit(name, "names", &format!("inputs = {{ env = \"{env}\" }}"));
+    for (input, edited_unit, expected) in [
+        ("dependency.names.outputs.prefix", "names", "error replaces"),
+        ("\"${dependency.names.outputs.prefix}-db\"", "names", "warning replaces"),
+        ("dependency.names.outputs.prefix", "others", ""),
+    ] {
+        let reads = format!("dependency \"names\" {{ config_path = \"../names\" }}\ninputs = {{ name = {input} }}");
+        let base = modules.clone() + &names("names", "a") + &names("others", "a") + &unit("app", "app", &reads);
+        let repo = changed(&base, &names(edited_unit, "b"));
+        assert_eq!(severities(&repo).join(", "), expected, "{input} {edited_unit}");
+    }
+}

@@ -18,6 +18,7 @@ mod types;
 mod workspaces;
 
 use std::cell::{Cell, RefCell};
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
@@ -31,7 +32,7 @@ pub use self::selection::{Blocks, NamedBlocks, Selection};
 pub use self::text::{Piece, pieces};
 pub use self::workspaces::WorkspaceNames;
 use super::concrete::{Members, Value};
-use crate::addr::{Address, InstanceKey, Mode, ModuleInstance, Name};
+use crate::addr::{Address, InstanceKey, Mode, ModuleInstance, Name, ResourceAddr};
 use crate::config::{Call, Merged, Repetition};
 use crate::model::{Files, Node};
 use crate::syntax::Expr;
@@ -48,6 +49,8 @@ const MAX_DEPTH: usize = 2_000;
 pub struct Given<'p> {
     /// For the root's variables. One that is not here has its default, if it has one.
     pub variables: Members,
+    /// Some of the outputs that a `terraform_remote_state` gives, by the folder of its module and its address there.
+    pub remote_outputs: FxHashMap<(PathBuf, ResourceAddr), Members>,
     pub workspace: Option<Name>,
     pub files: Option<&'p dyn Files>,
     /// Whether a folder that is not there may be made before the engine runs. Otherwise `fileset` finds nothing in it.
@@ -60,6 +63,8 @@ pub struct Expansion<'p> {
     /// The root's is the first.
     modules: RefCell<Vec<Rc<Module<'p>>>>,
     arguments: RefCell<FxHashMap<Address, Rc<Members>>>,
+    /// [`Given::remote_outputs`], by the value of the data source's `outputs`.
+    remote_outputs: RefCell<FxHashMap<Value, Members>>,
     work: Cell<usize>,
     depth: Cell<usize>,
     is_incomplete: Cell<bool>,
@@ -175,6 +180,7 @@ impl<'p> Expansion<'p> {
             given,
             modules: RefCell::new(vec![Module::new(top, None)]),
             arguments: RefCell::default(),
+            remote_outputs: RefCell::default(),
             work: Cell::new(0),
             depth: Cell::new(0),
             is_incomplete: Cell::new(false),

@@ -126,10 +126,21 @@ impl<'p> Expansion<'p> {
         self.remembered(module, "resource", &name, || {
             self.of_instances(module, &block, |object| match mode {
                 Mode::Managed => Value::symbol(Form::Object(object.address.clone())),
-                // What is read does not hang on the name of the block that reads it.
-                _ => Value::operation(Operator::Data(kind.clone()), [self.what_is_read(object)]),
+                _ => self.data_source(object, &kind),
             })
         })
+    }
+
+    /// What is read does not hang on the name of the block that reads it.
+    fn data_source(&self, object: &Object<'p>, kind: &Name) -> Value {
+        let value = Value::operation(Operator::Data(kind.clone()), [self.what_is_read(object)]);
+        if let Some(addr) = object.address.resource.as_ref().filter(|addr| addr.is_remote_state())
+            && let Some(known) = self.given.remote_outputs.get(&(object.node().module().dir.clone(), addr.clone()))
+        {
+            let outputs = operators::select(&value, &Value::string("outputs"));
+            self.remote_outputs.borrow_mut().insert(outputs, known.clone());
+        }
+        value
     }
 
     /// What a reference to a whole block gives. An instance that may exist is taken to.
@@ -176,6 +187,11 @@ impl<'p> Expansion<'p> {
             && let Some(value) = self.configured(address, name)
         {
             return value;
+        }
+        if let (Value::Symbol(_), Some(name)) = (collection, key.as_str())
+            && let Some(value) = self.remote_outputs.borrow().get(collection).and_then(|known| known.get(name))
+        {
+            return value.clone();
         }
         operators::select(collection, key)
     }

@@ -15,6 +15,26 @@ pub fn is_implied(comparison: &Comparison<'_>, new: &Value, old: &[&Value]) -> b
     old.iter().any(is_wider) || matches!(new.as_call(), Some(("||", either)) if either.iter().any(holds))
 }
 
+/// Whether a `for` over the same unknown collection now makes other keys of it, or has gained an `if`.
+pub fn is_keyed_anew(comparison: &Comparison<'_>, new: &[&Value], old: &[&Value]) -> bool {
+    fn loop_of<'v>(condition: &&'v Value) -> Option<&'v [Value]> {
+        let ("keys", [keys]) = condition.as_call()? else { return None };
+        let (Operator::For, parts) = keys.as_operation()? else { return None };
+        Some(parts)
+    }
+    let is_same = |was: &Value, is: &Value| comparison.values(was, is) == Sameness::Same;
+    let always = Value::Bool(true);
+    new.iter().filter_map(loop_of).any(|is| {
+        old.iter().filter_map(loop_of).any(|was| match (was, is) {
+            ([source, condition, _, key], [new_source, new_condition, _, new_key]) => {
+                is_same(source, new_source)
+                    && (!is_same(key, new_key) || (*condition == always && *new_condition != always))
+            }
+            _ => false,
+        })
+    })
+}
+
 /// Whether the keys `new` have each of the keys `old`.
 fn has_all(comparison: &Comparison<'_>, new: &Value, old: &Value) -> bool {
     let are = parts(new);

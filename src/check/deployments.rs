@@ -15,7 +15,7 @@ use super::versions::{Versions, are_same_inputs};
 use super::{Block, Review, pairing, repeated};
 use crate::addr::{Address, Name};
 use crate::config::Inputs;
-use crate::eval::concrete::{self, Members, Value};
+use crate::eval::concrete::{self, Members, Operator, Value};
 use crate::eval::expansion::{self, Blocks, Expansion, Object, Selection};
 use crate::model::{Deployment, Given, Known, Moves, Node, RootId, relative};
 use crate::syntax::{self, Expr};
@@ -82,9 +82,16 @@ pub fn matched<'p>(versions: &'p Versions<'p>, root: RootId) -> Pairs<'p> {
             (None, None) => {}
         }
     }
-    // Its state shows what a new deployment had.
-    for new in arrived.into_iter().filter(|new| matches!(new.state, Known::Read(_))) {
-        both.push((Deployment { top: versions.older(root), ..new.clone() }, new.clone()));
+    for new in arrived {
+        if matches!(new.state, Known::Read(_)) {
+            // Its state shows what a new deployment had.
+            both.push((Deployment { top: versions.older(root), ..new.clone() }, new.clone()));
+        } else if new.unit.is_none() && !new.var_files.is_empty() {
+            let old = with_same_files(new, versions.older(root));
+            let could_run =
+                |old: &Deployment<'p>| !Deployment { var_files: Vec::new(), ..old.clone() }.lacks_a_required_variable();
+            both.extend(old.filter(could_run).map(|old| (old, new.clone())));
+        }
     }
     if versions.in_base(root).is_none() {
         both.retain(|(_, new)| matches!(new.state, Known::Read(_)));
@@ -92,10 +99,14 @@ pub fn matched<'p>(versions: &'p Versions<'p>, root: RootId) -> Pairs<'p> {
     Pairs { both, gone }
 }
 
-/// A file that no longer sets any variable suggests no deployment, but a pipeline goes on passing it.
-fn with_same_files<'p>(old: &Deployment<'p>, after: Node<'p>) -> Option<Deployment<'p>> {
-    let now = |file: &&Inputs| after.root().inputs.iter().find(|it| it.path == file.path).map(|it| &**it);
-    Some(Deployment { top: after, var_files: old.var_files.iter().map(now).collect::<Option<_>>()?, ..old.clone() })
+/// The deployment in the other version, `top`. A file that sets no variable there suggests none, but a pipeline passes it.
+fn with_same_files<'p>(deployment: &Deployment<'p>, top: Node<'p>) -> Option<Deployment<'p>> {
+    let there = |file: &&Inputs| top.root().inputs.iter().find(|it| it.path == file.path).map(|it| &**it);
+    Some(Deployment {
+        top,
+        var_files: deployment.var_files.iter().map(there).collect::<Option<_>>()?,
+        ..deployment.clone()
+    })
 }
 
 fn var_files(deployment: &Deployment<'_>) -> Vec<String> {
@@ -305,7 +316,8 @@ fn variables(deployment: &Deployment<'_>, basis: Basis, upstream: &Upstream, ver
     let mut values = Members::new();
     for (name, given) in deployment.variables() {
         let value = match (given, basis) {
-            (_, Basis::State) | (Given::Unknown(_), _) | (Given::Nothing, Basis::NoDefaults) => Value::UNKNOWN,
+            (_, Basis::State) | (Given::Nothing, Basis::NoDefaults) => Value::UNKNOWN,
+            (Given::Unknown(_), _) => perhaps_overridden(deployment, name),
             (Given::Nothing, _) => continue,
             (Given::Value(file, written), _) => match concrete::constant(written) {
                 Value::Unknown(_) => {
@@ -329,4 +341,12 @@ fn as_written(file: &Inputs, written: &Expr, mut parts: Vec<Value>) -> Value {
     parts.push(Value::string(text.split_whitespace().collect::<String>()));
     parts.push(Value::string(syntax::print(written, &mut |_| None)));
     Value::result_of("input", parts)
+}
+
+/// A file that does not show what it sets may leave the variable as an earlier one has it.
+fn perhaps_overridden(deployment: &Deployment<'_>, name: &str) -> Value {
+    let written = deployment.inputs().into_iter().rev().find_map(|file| file.value(name)).map(concrete::constant);
+    let Some(written) = written.filter(Value::is_known) else { return Value::UNKNOWN };
+    let [is_overridden, other] = ["overridden", "var"].map(|root| Value::input(format!("{root}.{name}")));
+    Value::operation(Operator::Conditional, [is_overridden, other, written])
 }

@@ -29,7 +29,9 @@ use rayon::prelude::*;
 use self::deployments::Compared;
 pub use self::diff::accepts;
 pub use self::findings::{Cause, Finding, mendable, merged};
-use self::findings::{bad_move, new_module_provider, not_compared, state_moved, unreadable};
+use self::findings::{
+    bad_move, new_module_provider, not_compared, shared_state, state_moved, unit_provider, unreadable,
+};
 use self::fix::Losses;
 pub use self::fix::{Remedy, Statement, write};
 pub use self::moved_from::{has_left, moved_within_root};
@@ -61,6 +63,9 @@ pub fn review<'p>(versions: &'p Versions<'p>) -> Review<'p> {
     // What a caller has an instance of is judged there, with that caller's inputs and moved blocks.
     let of_modules = review_all(modules, &review.deployed);
     review.findings.extend(state_moved::of_units_and_deleted_roots(versions));
+    review.findings.extend(state_moved::of_backend_files(versions));
+    review.findings.extend(shared_state::find(versions));
+    review.findings.extend(unit_provider::find(versions));
     review.findings.extend(not_compared::of_foreign_units(versions));
     review.with(of_modules)
 }

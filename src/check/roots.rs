@@ -125,7 +125,7 @@ fn units<'p>(base: &'p Project, project: &'p Project) -> Vec<UnitPair<'p>> {
 }
 
 /// Where a root's backend says that its state is, if that is not in its folder.
-fn remote_state(top: Node<'_>) -> Option<StateLocation> {
+pub fn remote_state(top: Node<'_>) -> Option<StateLocation> {
     let location = StateLocation::of_root(Some(top.module().backend()?), None, &[]);
     (!location.is_local() && location.key().is_some()).then_some(location)
 }

@@ -144,6 +144,11 @@ impl<'f> Versions<'f> {
         (root.0 < self.before.roots.len()).then(|| self.before.top(root))
     }
 
+    /// Whether the base has no root that this one is.
+    pub fn is_new(&self, root: RootId) -> bool {
+        (self.before.roots.len()..self.reach.len()).contains(&root.0)
+    }
+
     /// What the root is compared with. One that was never committed has only its states to show what it was.
     pub fn older(&self, root: RootId) -> Node<'_> {
         self.in_base(root).unwrap_or_else(|| self.unmended.top(root))

@@ -6,7 +6,7 @@ use super::declared::Declared;
 use super::provider::ProviderUse;
 use crate::addr::{Address, InstanceKey, Mode, ModuleInstance, Name, ProviderRef, Relocation, ResourceAddr};
 use crate::source::Location;
-use crate::syntax::{Expr, ExprKind, StepKind};
+use crate::syntax::{Block, Expr, ExprKind, StepKind};
 
 #[derive(Clone, Debug)]
 pub struct Moved {
@@ -50,6 +50,9 @@ impl History {
     }
 
     fn read(&mut self, block: Declared) -> Result<(), &'static str> {
+        if block.kind != "import" && ["count", "for_each"].iter().any(|name| block.body.value(name).is_some()) {
+            return Err("it takes no count or for_each");
+        }
         match block.kind.as_str() {
             "moved" => {
                 let relocation = Relocation { from: fixed_end(&block, "from")?, to: fixed_end(&block, "to")? };
@@ -68,6 +71,14 @@ impl History {
                 let from = end(&block, "from")?;
                 if from != from.without_keys() {
                     return Err("it names an instance, and only a whole block can be removed");
+                }
+                if from.resource.as_ref().is_some_and(|addr| addr.mode == Mode::Data) {
+                    return Err("it names a data source, which has no object");
+                }
+                let reads_something =
+                    |it: &Block| it.body.value("destroy").is_some_and(|it| !it.references().is_empty());
+                if block.body.blocks_of("lifecycle").any(reads_something) {
+                    return Err("its destroy is not a constant");
                 }
                 self.removed_positions.entry(from.clone()).or_insert(self.removed.len());
                 self.removed.push(Removed { block, from });

@@ -46,7 +46,10 @@ impl<'a> Detector<'a> {
                 .map(|floor| floor.on(target.flavor()))
                 .filter(|floor| *floor > target && origin != "required_version")
             {
-                Some(floor) => (floor, format!("its syntax, which is newer than {origin}")),
+                Some(floor) => {
+                    root.pinned = self.of_version_files(top).map(|(pinned, _)| pinned).filter(|_| flagged.is_none());
+                    (floor, format!("its syntax, which is newer than {origin}"))
+                }
                 None => (target, origin),
             }
         };

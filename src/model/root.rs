@@ -79,6 +79,8 @@ pub struct Root {
     /// What its files no longer declare, and that a migration file moves.
     pub migrated: Vec<Address>,
     /// What reading it turned up. A blocker here stops every change to its tree.
+    /// The engine that a version file names, where the syntax needs the newer one that is the target.
+    pub pinned: Option<Target>,
     pub diagnostics: Vec<Diagnostic>,
     /// A migration file has yet to be run on one of its states. `diagnostics` has the warning.
     pub has_pending_migration: bool,
@@ -114,6 +116,7 @@ impl Root {
             downloaded: BTreeMap::new(),
             history: History::new(),
             migrated: Vec::new(),
+            pinned: None,
             diagnostics: Vec::new(),
             has_pending_migration: false,
         }

@@ -7,6 +7,7 @@ mod catalogue;
 mod check;
 mod check_base;
 mod check_deployments;
+mod check_hidden_values;
 mod check_reach;
 mod check_replaces;
 mod clutter;

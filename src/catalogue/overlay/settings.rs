@@ -55,9 +55,18 @@ fn naming(place: Place) -> &'static [&'static [&'static str]] {
 /// The place that a provider block names. `text_of` gives the value of the setting at a path, if that is known.
 pub fn place_in(place: Place, text_of: impl Fn(&[&str]) -> Option<String>) -> Option<String> {
     naming(place).iter().find_map(|path| match text_of(path)? {
-        arn if names_a_role(path) => Some(arn.split(':').nth(4)?.to_owned()),
+        arn if names_a_role(path) => account_in(&arn).map(str::to_owned),
         text => Some(text),
     })
+}
+
+pub fn account_in(arn: &str) -> Option<&str> {
+    arn.split(':').nth(4)
+}
+
+/// Whether the text of a provider block has it act as a role.
+pub fn assumes_a_role(text: &str) -> bool {
+    text.contains("assume_role")
 }
 
 /// Whether the setting is the ARN of a role, of which only the account locates objects.

@@ -9,7 +9,7 @@ use super::super::versions::Versions;
 use super::Finding;
 use crate::addr::{Address, Relocation};
 use crate::catalogue::identity::family;
-use crate::config::Ignores;
+use crate::config::{Declared, Ignores};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::eval::expansion::{Expansion, Found, Given};
 use crate::model::{Moves, Node, RootId, Statement};
@@ -97,12 +97,33 @@ fn rejected<'p>(top: Node<'p>, moves: &Moves<'p>) -> Vec<Fault> {
         for (at, reason) in &history.malformed {
             faults.push((refusal(node, "this block", reason, Some(at.clone())), None));
         }
+        faults.extend(too_new(node));
         for removed in history.removed.iter().filter(|removed| is_declared(node, &removed.from)) {
             let reason = format!("{} is still declared", removed.from);
             faults.push((refusal(node, "a removed block", &reason, Some(removed.block.location())), None));
         }
     }
     faults
+}
+
+/// The blocks that came after the root's engine. That is the one that a version file names, whatever the syntax needs.
+fn too_new(node: Node<'_>) -> Vec<Fault> {
+    let (history, engine) = (&node.module().history, node.root().pinned.unwrap_or(node.target()));
+    let mut blocks = Vec::new();
+    if !engine.has_removed_blocks() {
+        blocks.extend(history.removed.iter().map(|removed| &removed.block));
+    }
+    if !engine.has_moved_blocks() && node.target().has_moved_blocks() {
+        blocks.extend(history.moved.iter().map(|moved| &moved.block));
+    }
+    let fault = |block: &Declared| {
+        let message = Diagnostic::new(Code::BadMove, format!("{engine} has no {} blocks", block.kind))
+            .at(block.location())
+            .why(REJECTED)
+            .next("Use a newer engine, or make the change in the state.");
+        (message, None)
+    };
+    blocks.into_iter().map(fault).collect()
 }
 
 /// A module that was not read may declare anything, and is not known to.

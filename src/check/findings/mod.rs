@@ -8,11 +8,13 @@ pub mod not_compared;
 pub mod provider_changed;
 mod replacement;
 mod replaces;
+pub mod shared_state;
 mod shifted;
 mod spelling;
 pub mod state_moved;
 mod stranded;
 mod swapped;
+pub mod unit_provider;
 pub mod unreadable;
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -1,6 +1,6 @@
 //! `not-compared`: the change touches something that the files do not decide.
 
-use super::super::conditions::is_implied;
+use super::super::conditions::{is_implied, is_keyed_anew};
 use super::super::diff::{Basis, Diff, Gap, Kept};
 use super::super::versions::Versions;
 use super::{Finding, unless_accepted, with_place};
@@ -12,17 +12,20 @@ use crate::model::TerragruntUnit;
 
 pub fn find<'p>(diff: &Diff<'_, 'p>, comparison: &Comparison<'_>) -> Vec<Finding> {
     // With the defaults left open, nearly every edit of a condition would be one.
-    if diff.basis == Basis::NoDefaults {
-        return Vec::new();
-    }
+    let has_defaults = diff.basis != Basis::NoDefaults;
     let mut found = Vec::new();
     for kept in diff.kept.iter().filter(|kept| diff.reports(&kept.deployed)) {
-        if let Some(block) = undecided(comparison, kept) {
+        let Some(old) = &kept.deployed.object else { continue };
+        let block = undecided(comparison, kept);
+        if let Some(block) =
+            block.filter(|block| has_defaults || is_keyed_anew(comparison, &block.own_conditions(), &old.conditions()))
+        {
             found.push((&kept.deployed, block.address.clone(), keys()));
         }
-        found.extend(of_unread_module(diff, comparison, kept).map(|it| (&kept.deployed, kept.new.address.clone(), it)));
+        let of_module = has_defaults.then(|| of_unread_module(diff, comparison, kept)).flatten();
+        found.extend(of_module.map(|it| (&kept.deployed, kept.new.address.clone(), it)));
     }
-    for (deployed, gap) in diff.gaps.iter().filter(|(deployed, _)| diff.reports(deployed)) {
+    for (deployed, gap) in diff.gaps.iter().filter(|(deployed, _)| has_defaults && diff.reports(deployed)) {
         let message = match gap {
             Gap::Keys => keys(),
             Gap::Module => {
@@ -50,8 +53,8 @@ pub fn find<'p>(diff: &Diff<'_, 'p>, comparison: &Comparison<'_>) -> Vec<Finding
             findings.push(diff.finding(deployed, message).of(address.without_keys()));
         }
     }
-    if (diff.old.is_incomplete() || diff.new.is_incomplete()) && diff.compared.versions.is_reported(diff.compared.root)
-    {
+    let is_incomplete = has_defaults && (diff.old.is_incomplete() || diff.new.is_incomplete());
+    if is_incomplete && diff.compared.versions.is_reported(diff.compared.root) {
         let message = Diagnostic::new(Code::Limit, "some values are too large or too deeply nested to be compared")
             .why("The root was not compared in full.")
             .next("Shorten the chain of locals, or leave this root out with --exclude.");
@@ -112,6 +115,11 @@ fn of_unread_module<'p>(diff: &Diff<'_, 'p>, comparison: &Comparison<'_>, kept: 
     };
     let written =
         |call: &'p crate::config::Call| ["source", "version"].map(|name| call.block.value(name).map(|it| it.text()));
+    if was.source().zip(is.source()).is_some_and(|(was, is)| are_two_modules(was, is)) {
+        let message = unread_module("It calls another module, which is not downloaded. That may have none of its objects.")
+            .next("Run `init`, or see what the engine plans. If nothing is lost, put `# tfmigrate:ignore not-compared` above the block.");
+        return Some(Diagnostic { severity: Severity::Warning, ..message });
+    }
     if written(was) != written(is) {
         return Some(unread_module("Its module has another source or version, and is not here in both."));
     }
@@ -120,4 +128,15 @@ fn of_unread_module<'p>(diff: &Diff<'_, 'p>, comparison: &Comparison<'_>, kept: 
     is_edited.then(|| {
         unread_module("It has new inputs, and its module is not downloaded. After `init` it would be compared.")
     })
+}
+
+/// By their names, since one module is often fetched from another place: `acme/vpc/aws`, or `terraform-aws-vpc.git`.
+fn are_two_modules(one: &str, other: &str) -> bool {
+    let [one, other] = [one, other].map(|source| source.split('?').next().unwrap_or_default().to_lowercase());
+    let name = |source: &str| {
+        let is_in_a_registry = !source.contains([':', '.']) && source.matches('/').count() == 2;
+        let name = source.rsplit('/').filter(|it| !it.is_empty()).nth(usize::from(is_in_a_registry));
+        name.unwrap_or_default().split('.').next().unwrap_or_default().to_owned()
+    };
+    !one.contains(&name(&other)) && !other.contains(&name(&one))
 }

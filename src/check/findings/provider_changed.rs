@@ -19,7 +19,8 @@ use crate::eval::expansion::{Comparison, Expansion, Object, Piece, Sameness, pie
 use crate::model::{Binding, Node};
 use crate::source::Location;
 
-const WHY: &str = "The engine would look for each object there, forget it while it keeps running, and create another.";
+pub(super) const WHY: &str =
+    "The engine would look for each object there, forget it while it keeps running, and create another.";
 
 /// What is found of the configurations that one object has in the two versions.
 #[derive(Clone, Default)]

@@ -116,6 +116,17 @@ impl<'a, 'p> Replacements<'a, 'p> {
             }
         }
         let ignored = new.ignored_changes();
+        let was_ignored = old.ignored_changes();
+        if was_ignored != ignored {
+            // The object need not have the value that the base ignored. A state shows the one that it has.
+            let deployed =
+                self.diff.kept.iter().filter(|kept| kept.deployed.is_in_a_state() && kept.new.address == new.address);
+            for (name, text) in deployed.flat_map(|kept| kept.deployed.recorded()) {
+                if both[0].contains_key(&name) && was_ignored.iter().any(|path| path.iter().all(|it| *it == name)) {
+                    both[0].insert(name, Value::string(text));
+                }
+            }
+        }
         both.map(|members| {
             let kept = ignored.iter().fold(Value::Object(members.into()), |value, path| without(&value, path));
             kept.as_members().cloned().unwrap_or_default()
@@ -322,7 +333,11 @@ impl Walk<'_, '_> {
         }
         let own = replacements.certainty(sameness, old, new);
         let cause = cause.filter(|_| awaited >= own && awaited != Certainty::No);
-        self.change(&operand(old), &operand(new), own.max(awaited).min(limit), cause);
+        // What the cloud chose cannot be the value of an object that does not exist yet.
+        let is_computed = || self.known.agreed(&path, |field| field.flags.computed) == Some(true);
+        let was =
+            if old.is_null() && awaited == Certainty::Sure && is_computed() { Operand::Other } else { operand(old) };
+        self.change(&was, &operand(new), own.max(awaited).min(limit), cause);
     }
 
     fn blocks(&mut self, were: &Blocks, are: &Blocks, nesting: Nesting, mut limit: Certainty) {

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::super::diff::Diff;
+use crate::addr::Address;
 use crate::eval::concrete::{Form, Operator, Value};
 
 /// Whether the two have the same text and read the same variables, in the same order. One may take from a data source or a
@@ -12,7 +13,10 @@ pub fn is_respelled(diff: &Diff<'_, '_>, old: &Value, new: &Value) -> bool {
         return false;
     }
     let [was, is] = [old, new].map(|value| Spelling::of(diff, value));
-    was.text == is.text && !was.reads_other_data_than(&is)
+    was.text == is.text
+        && !was.reads_other_data_than(&is)
+        && !was.selects_other_than(&is)
+        && !was.reads_another_call(diff, &is)
 }
 
 /// Whether the value reads a variable of the root that only one version has.
@@ -28,6 +32,10 @@ struct Spelling<'v> {
     has_one_sided_variable: bool,
     /// The data sources that it reads. Their arguments are no part of `text`.
     data: Vec<&'v Value>,
+    /// What it takes from a value that is no block, as `.name` from a remote state's `outputs`. That is no part of `text`.
+    selections: Vec<(&'v Value, &'v Value)>,
+    /// The calls that it reads, whose modules were not read.
+    calls: Vec<&'v Address>,
 }
 
 impl<'v> Spelling<'v> {
@@ -45,8 +53,12 @@ impl<'v> Spelling<'v> {
                 Some(Form::Operation(Operator::Select, operands))
                     if operands[1].is_known() && !is_in_both(diff, &operands[0]) =>
                 {
+                    if operands[0].as_operation().is_some_and(|(operator, _)| !matches!(operator, Operator::Data(_))) {
+                        spelling.selections.push((&operands[0], &operands[1]));
+                    }
                     waiting.push(&operands[0]);
                 }
+                Some(Form::Object(address)) if address.resource.is_none() => spelling.calls.push(address),
                 _ => {
                     spelling.text += &value.text().unwrap_or_default();
                     waiting.extend(value.parts());
@@ -54,6 +66,20 @@ impl<'v> Spelling<'v> {
             }
         }
         spelling
+    }
+
+    /// Whether it takes something from a value, and `new` takes something else from that value instead.
+    fn selects_other_than(&self, new: &Self) -> bool {
+        let added: Vec<_> = new.selections.iter().filter(|it| !self.selections.contains(it)).collect();
+        let mut gone = self.selections.iter().filter(|it| !new.selections.contains(it));
+        gone.any(|(source, _)| added.iter().any(|(other, _)| other == source))
+    }
+
+    /// Whether `new` reads another call in place of one that is still there.
+    fn reads_another_call(&self, diff: &Diff<'_, '_>, new: &Self) -> bool {
+        let now: Vec<Address> = self.calls.iter().map(|call| diff.destination(call)).collect();
+        now.iter().any(|call| !new.calls.contains(&call) && !diff.new.find(call).is_absent())
+            && new.calls.iter().any(|call| !now.contains(call))
     }
 
     /// Whether a data source is gone, and one of its type with other known arguments has come.

@@ -6,11 +6,15 @@ use std::path::Path;
 use super::super::deployments::Pairs;
 use super::super::versions::Versions;
 use super::{Finding, unless_accepted};
-use crate::addr::Mode;
+use crate::addr::{Mode, Name};
+use crate::config::{InputKind, Inputs};
 use crate::diagnostic::{Code, Diagnostic, Severity};
+use crate::eval::concrete::{self, Defaults, Modules};
+use crate::model::deployments::{Setting, UNKNOWN_PART};
 use crate::model::{Deployment, Known, Match, Node, Paths, RootId, StateLocation};
-use crate::source::Location;
+use crate::source::{Location, Source};
 use crate::state::Origin;
+use crate::syntax::{Expr, ExprKind, Part};
 
 /// For the deployments that are no Terragrunt units.
 pub fn of_root(versions: &Versions<'_>, root: RootId, pairs: &Pairs<'_>) -> Vec<Diagnostic> {
@@ -24,7 +28,9 @@ pub fn of_root(versions: &Versions<'_>, root: RootId, pairs: &Pairs<'_>) -> Vec<
         // A state in the root's own folder goes along with that.
         let location = |it: &Deployment<'_>| {
             let given = it.backend_config.map_or(&[][..], |config| &config.settings);
-            StateLocation::of_root(it.top.module().backend(), Some(&after.module().dir), given)
+            StateLocation::evaluated(it.top.module().backend(), Some(&after.module().dir), given, |expr| {
+                setting(it, expr)
+            })
         };
         if !is_known_to_be_there(new) {
             let at = after.module().backend().or(old.top.module().backend()).map(|backend| backend.location());
@@ -37,6 +43,58 @@ pub fn of_root(versions: &Versions<'_>, root: RootId, pairs: &Pairs<'_>) -> Vec<
         messages.extend(gone(versions, "the deployment with", path).map(|message| message.in_file(path)));
     }
     messages
+}
+
+fn setting(deployment: &Deployment<'_>, expr: &Expr) -> Setting {
+    if let Some(text) = expr.as_str() {
+        return Setting::Known(text.into());
+    }
+    let variables = concrete::variables(deployment, Defaults::Assumed);
+    let text_of =
+        |expr: &Expr| Modules::default().with_inputs(&variables).value(deployment.top, expr).stripped().0.text().ok();
+    let piece = |part: &Part| match part {
+        Part::Text(text) => Name::from(text.as_str()),
+        Part::Interpolation(_, expr) => text_of(expr).unwrap_or(UNKNOWN_PART.into()),
+        Part::If { .. } | Part::For { .. } => UNKNOWN_PART.into(),
+    };
+    match (text_of(expr), &expr.kind) {
+        (Some(text), _) => Setting::Known(text),
+        (None, ExprKind::Template(parts)) => Setting::InPart(parts.iter().map(piece).collect()),
+        (None, _) => Setting::Unknown,
+    }
+}
+
+/// For the files that complete a partial backend and are not named `*.tfbackend`, such as `env/prod/backend.hcl`.
+pub fn of_backend_files(versions: &Versions<'_>) -> Vec<Finding> {
+    /// How many folders below its root such a file is looked for.
+    const DEPTH: usize = 2;
+    let is_partial = |top: &Node<'_>| top.module().backend().is_some_and(StateLocation::is_partial);
+    let mut tops = versions.after.selected().filter(is_partial).peekable();
+    let Some(files) = versions.files.filter(|files| tops.peek().is_some() && (files.have_changed)()) else {
+        return Vec::new();
+    };
+    let paths = &versions.after.paths;
+    let mut messages = Vec::new();
+    for top in tops.filter(|top| top.root().units.is_empty() && top.root().declared.is_empty() && has_objects(*top)) {
+        let dir = &top.module().dir;
+        for name in files.after.below(dir, DEPTH).into_iter().filter(|name| may_complete_a_backend(name)) {
+            let path = dir.join(&name);
+            let (Some(was), Some(is)) = (files.before.text(&path), files.after.text(&path)) else { continue };
+            let [was, is] = [was, is].map(|text| Inputs::of_var_file(Source::new(&path, text), InputKind::OnRequest));
+            let [old, new] = [&was, &is].map(|file| {
+                let given = file.entries().filter_map(|(name, value)| Some((name.into(), value.as_str()?.into())));
+                StateLocation::of_root(top.module().backend(), Some(dir), &given.collect::<Vec<_>>())
+            });
+            let at = is.values.iter().next().map(|first| is.source.at(first.name_span));
+            messages.extend(moved(paths, &format!("{} with {name}", paths.name(dir)), &old, &new, at));
+        }
+    }
+    unless_accepted(None, messages)
+}
+
+fn may_complete_a_backend(path: &str) -> bool {
+    let has_ending = [".hcl", ".conf", ".config", ".cfg", ".tfvars"].iter().any(|ending| path.ends_with(ending));
+    has_ending && path.contains("backend") && !path.starts_with('.')
 }
 
 /// Whether the state was read where the working tree has it, and holds objects: it has been migrated already.
@@ -52,7 +110,7 @@ fn is_known_to_be_there(deployment: &Deployment<'_>) -> bool {
         }
 }
 
-fn has_objects(top: Node<'_>) -> bool {
+pub(super) fn has_objects(top: Node<'_>) -> bool {
     !top.module().calls.is_empty() || top.module().resources().any(|(_, resource)| resource.addr.mode == Mode::Managed)
 }
 
@@ -119,7 +177,7 @@ fn moved(
             format!("the states of the workspaces of {name} move within {}", show(new))
         }
         Match::Possible if old.key().is_some() && new.key().is_none() => return Some(unsure(name).maybe_at(at)),
-        _ => return None,
+        _ => format!("the state of {name} moves to another {}", old.edited_setting(new)?),
     };
     let message = Diagnostic::new(Code::StateMoved, summary)
         .maybe_at(at)

@@ -1,7 +1,7 @@
 //! The values that a deployment gives to its root's variables.
 
-use super::{Members, Value, constant};
-use crate::model::deployments::Setting;
+use super::{HOLE, Members, Value, constant};
+use crate::model::deployments::{Setting, UNKNOWN_PART};
 use crate::model::{Deployment, Given};
 
 /// Whether a variable that nothing here sets is taken to have its default. The environment can set it too.
@@ -42,5 +42,8 @@ pub fn backend_setting(config: &Value, name: &str) -> Setting {
             _ => return Setting::Unset,
         }
     }
-    value.text().map_or(Setting::Unknown, Setting::Known)
+    match value.unmarked() {
+        Value::Sketch(text) => Setting::InPart(text.replace(HOLE, UNKNOWN_PART).into()),
+        _ => value.text().map_or(Setting::Unknown, Setting::Known),
+    }
 }

@@ -169,6 +169,11 @@ impl<'e, 'p> Scope<'e, 'p> {
         match (name, &arguments[..]) {
             ("can", [value]) if has_failed(value) => return Value::Bool(false),
             ("can", [value]) if !may_fail(value) => return Value::Bool(true),
+            ("abspath", [path]) => {
+                if let Some(absolute) = path.as_str().and_then(|path| self.expansion.absolute(path)) {
+                    return absolute;
+                }
+            }
             ("lookup", [map, key, ..]) if map.as_object().is_some() => return self.select(map, key),
             ("lookup", [map, key, default @ ..]) => self.note_workspaces(map, key, !default.is_empty()),
             _ => {}

@@ -4,15 +4,19 @@ use std::path::PathBuf;
 
 use globset::GlobBuilder;
 use path_clean::PathClean;
+use regex::Regex;
 
 use super::expr::Scope;
 use super::operators::is_failure;
+use super::text;
 use crate::config::Type;
-use crate::eval::concrete::Value;
+use crate::eval::concrete::{Operator, Value};
 use crate::syntax;
 
 /// How many folders down `**` looks.
 const MAX_DEPTH: usize = 32;
+/// With more files that a path could name, it stays unknown.
+const MAX_CHOICES: usize = 256;
 
 impl Scope<'_, '_> {
     /// `None` for another function, and where the path or the files are not known.
@@ -21,6 +25,9 @@ impl Scope<'_, '_> {
             return None;
         }
         let files = self.expansion.given.files?;
+        if let Some((Operator::Text, pieces)) = arguments.first()?.as_operation() {
+            return self.read_one_of(function, pieces, arguments);
+        }
         let path = self.path(arguments.first()?.as_str()?)?;
         match (function, arguments) {
             ("fileset", [_, pattern]) => {
@@ -40,6 +47,27 @@ impl Scope<'_, '_> {
             ("templatefile", [_, variables]) => Some(self.template_file(&files.text(&path)?, variables)),
             _ => Some(Value::result_of(function, [Value::string(files.text(&path)?)])),
         }
+    }
+
+    /// `file("cfg/${var.env}.yaml")` is the one of those files that the unknown pieces choose.
+    fn read_one_of(&self, function: &str, pieces: &[Value], arguments: &[Value]) -> Option<Value> {
+        let start = pieces.first()?.as_str().filter(|_| !matches!(function, "fileset" | "fileexists"))?;
+        let dir = &start[..start.rfind('/').map_or(0, |slash| slash + 1)];
+        let of_piece = |piece: &Value| piece.as_str().map_or("([^/]+)".to_owned(), regex::escape);
+        let pattern = pieces.iter().map(of_piece).collect::<String>();
+        let depth = pieces[1..].iter().filter_map(Value::as_str).map(|text| text.matches('/').count()).sum();
+        let names = self.expansion.given.files?.below(&self.path(dir)?, depth);
+        let pattern = Regex::new(&format!("^{pattern}$")).ok().filter(|_| !names.is_empty())?;
+        let mut choices = Vec::new();
+        for path in names.into_iter().map(|name| format!("{dir}{name}")) {
+            let Some(found) = pattern.captures(&path) else { continue };
+            let key: Vec<&str> = found.iter().skip(1).flatten().map(|piece| piece.as_str()).collect();
+            let arguments = [&[Value::string(&path)], &arguments[1..]].concat();
+            choices.push((key.join("/"), self.read_files(function, &arguments)?));
+            (choices.len() <= MAX_CHOICES).then_some(())?;
+        }
+        let unknown: Vec<Value> = pieces.iter().filter(|piece| piece.is_unknown()).cloned().collect();
+        (!choices.is_empty()).then(|| self.select(&Value::object(choices), &text::join(&Value::string("/"), &unknown)))
     }
 
     /// The engine runs in the root. Nothing outside the repository is part of a commit.

@@ -1,6 +1,6 @@
 //! Function calls whose arguments may have symbols in them.
 
-use super::operators::{conditional, failure_on, is_failure, is_named, not, or, select};
+use super::operators::{conditional, failure_on, is_failure, is_named, not, of_each_choice, or, select};
 use super::{text, types};
 use crate::config::Type;
 use crate::eval::concrete::yaml::{self, Scalars};
@@ -28,7 +28,15 @@ pub(super) fn call(name: &str, arguments: &[Value]) -> Value {
 
 /// What is known of a result all the same.
 fn in_part(name: &str, arguments: &[Value]) -> Option<Value> {
+    if matches!(name, "yamldecode" | "jsondecode" | "lookup")
+        && let [first, rest @ ..] = arguments
+        && !rest.first().is_some_and(Value::is_unknown)
+        && let Some(result) = of_each_choice(first, |choice| call(name, &[std::slice::from_ref(choice), rest].concat()))
+    {
+        return Some(result);
+    }
     Some(match (name, arguments) {
+        ("basename", [path]) => Value::string(text::parts(path).last()?.as_str()?.rsplit_once('/')?.1),
         ("tostring" | "tonumber" | "tobool" | "tomap", [value]) => value.clone(),
         ("tolist", [value]) => value.as_sequence().map_or_else(|| value.clone(), |all| Value::tuple(all.to_vec())),
         ("toset", [value]) if !value.is_unknown() => types::convert(value, &Type::Set(Box::new(Type::Any))),

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::expr::Scope;
 use super::operators::{self, failure, is_named};
-use super::{Expansion, Module, Object, WORKSPACE, call_named, types};
+use super::{Expansion, Module, Object, WORKSPACE, call_named, text, types};
 use crate::addr::{Address, InstanceKey, Mode, ModuleInstance, Name, ResourceAddr};
 use crate::config::{Repetition, Variable};
 use crate::eval::concrete::{Form, Operator, Value};
@@ -26,6 +26,7 @@ impl<'p> Scope<'_, 'p> {
             }
             ("path", "module", _) => Value::string(relative(&module.node.module().dir, &expansion.top.module().dir)),
             ("path", "root", _) => Value::string("."),
+            ("path", "cwd", _) => expansion.absolute(".").unwrap_or_else(|| Value::input("path.cwd")),
             ("path" | "terraform" | "tofu" | "self" | "each" | "count", ..) => Value::input(format!("{root}.{name}")),
             ("module", ..) => return self.call_outputs(name, &steps[1..]),
             ("data" | "ephemeral", ..) => {
@@ -84,6 +85,15 @@ impl<'p> Expansion<'p> {
         let value = self.bounded(work_out());
         module.named.borrow_mut().insert(key, value.clone());
         value
+    }
+
+    /// What `abspath` gives. Where the repository is checked out is not known, nor where Terragrunt runs the engine.
+    pub(super) fn absolute(&self, path: &str) -> Option<Value> {
+        let path = path_clean::clean(self.top.module().dir.join(path));
+        let home = self.top.project.paths.home();
+        let is_known = self.top.root().units.is_empty() && path.starts_with(home) && path != home;
+        is_known
+            .then(|| text::joined(&[Value::input("repository"), Value::string(format!("/{}", relative(&path, home)))]))
     }
 
     fn local(&self, module: &Rc<Module<'p>>, name: &str) -> Value {

@@ -180,6 +180,12 @@ fn select_within(collection: &Value, key: &Value, room: usize) -> Value {
     selected.unwrap_or_else(symbol)
 }
 
+/// For one of several known choices, as in `local.sizes[var.env]`: the same choice among what `apply` makes of them.
+pub(super) fn of_each_choice(value: &Value, apply: impl Fn(&Value) -> Value) -> Option<Value> {
+    let (Operator::Select, [choices, key]) = value.as_operation()? else { return None };
+    Some(choose(&Value::object(choices.as_members()?.iter().map(|(name, choice)| (name, apply(choice)))), key))
+}
+
 /// Where all the choices are one, the key does not matter.
 fn choose(choices: &Value, key: &Value) -> Value {
     match choices.children().next() {
@@ -197,7 +203,13 @@ fn merged_member(maps: &[Value], name: &str) -> Value {
                 sources.push(Value::object([(name, member.clone())]));
                 break;
             }
-            None if map.is_unknown() => sources.push(map.clone()),
+            None if map.is_unknown() => {
+                let only_that = |choice: &Value| match choice.as_members() {
+                    Some(members) => Value::object(members.get(name).map(|member| (name, member.clone()))),
+                    None => choice.clone(),
+                };
+                sources.push(of_each_choice(map, only_that).unwrap_or_else(|| map.clone()));
+            }
             None => {}
         }
     }

@@ -121,6 +121,7 @@ impl Unit {
             unit.find_code(&scopes);
         }
         unit.find_generated(&scopes);
+        unit.find_providers(&scopes);
         unit.find_state(&scopes);
         unit.find_inputs(&scopes, is_deep);
         unit.model.dependencies = scopes.iter().flat_map(Scope::dependencies).collect();
@@ -261,6 +262,13 @@ impl Unit {
         for (at, arguments) in all.into_values() {
             self.generate(at, &arguments, arguments.member("contents"));
         }
+    }
+
+    fn find_providers(&mut self, scopes: &[Scope<'_>]) {
+        let with_providers = self.generated.iter().filter(|file| file.is_sure && file.text.contains("provider"));
+        self.model.generated_providers = with_providers.map(|file| file.text.clone()).collect();
+        let role = scopes.iter().rev().find_map(|scope| Some(scope.value(scope.file.body.value("iam_role")?)));
+        self.model.iam_role = role.map(|role| role.sketch());
     }
 
     fn find_state(&mut self, scopes: &[Scope<'_>]) {

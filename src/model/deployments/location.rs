@@ -52,11 +52,15 @@ fn locating_settings(backend: &str) -> Option<&'static [(&'static str, Role)]> {
     })
 }
 
+pub const UNKNOWN_PART: &str = "…";
+
 /// One setting, as far as the files show it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Setting {
     Unset,
     Known(Name),
+    /// With [`UNKNOWN_PART`] for each part that is not known.
+    InPart(Name),
     Unknown,
 }
 
@@ -96,6 +100,8 @@ pub struct StateLocation {
     backend: Option<Name>,
     /// `None` is a value that is not known.
     settings: Vec<(&'static str, Role, Option<Name>)>,
+    /// Those of which some text is known.
+    known_in_part: Vec<(&'static str, Name)>,
 }
 
 impl StateLocation {
@@ -103,9 +109,14 @@ impl StateLocation {
     pub fn new(backend: &str, dir: Option<&Path>, setting: impl Fn(&str) -> Setting) -> Self {
         let backend = if backend == "cloud" { "remote" } else { backend };
         let mut settings = Vec::new();
+        let mut known_in_part = Vec::new();
         for &(name, role) in locating_settings(backend).unwrap_or_default() {
             let value = match (setting(name), role) {
                 (Setting::Known(value), _) => Some(value),
+                (Setting::InPart(text), _) => {
+                    known_in_part.push((name, text));
+                    None
+                }
                 (Setting::Unset, Role::StoreOr(default) | Role::StateOr(default) | Role::WorkspacesOr(default)) => {
                     Some(default.into())
                 }
@@ -118,17 +129,39 @@ impl StateLocation {
             };
             settings.push((name, role, value));
         }
-        Self { backend: Some(backend.into()), settings }
+        Self { backend: Some(backend.into()), settings, known_in_part }
     }
 
     /// Of a root in `dir`. `given` has what `-backend-config` sets.
     pub fn of_root(backend: Option<Backend<'_>>, dir: Option<&Path>, given: &[(Name, Name)]) -> Self {
+        Self::evaluated(backend, dir, given, |expr| Setting::of(Some(expr), |it| it.as_str().map(Name::from)))
+    }
+
+    /// The same, where `evaluate` works out a setting. OpenTofu lets one read variables and locals.
+    pub fn evaluated(
+        backend: Option<Backend<'_>>,
+        dir: Option<&Path>,
+        given: &[(Name, Name)],
+        evaluate: impl Fn(&Expr) -> Setting,
+    ) -> Self {
         Self::new(backend.map_or("local", Backend::kind), dir, |name| {
             if let Some((_, value)) = given.iter().rfind(|(own, _)| own == name) {
                 return Setting::Known(value.clone());
             }
-            Setting::of(backend.and_then(|backend| backend.value(name)), |expr| expr.as_str().map(Name::from))
+            backend.and_then(|backend| backend.value(name)).map_or(Setting::Unset, &evaluate)
         })
+    }
+
+    /// A setting that has other text around as many unknown parts. It names another place if those are as they were.
+    pub fn edited_setting(&self, other: &Self) -> Option<&'static str> {
+        let unknown_parts = |text: &str| text.matches(UNKNOWN_PART).count();
+        let is_edited = |(name, own): &&(&str, Name)| {
+            let mut others = other.known_in_part.iter().filter(|(other, _)| other == name);
+            others.any(|(_, text)| {
+                without_user(name, text) != without_user(name, own) && unknown_parts(text) == unknown_parts(own)
+            })
+        };
+        self.known_in_part.iter().find(is_edited).map(|(name, _)| *name)
     }
 
     pub fn backend(&self) -> Option<&str> {
@@ -205,13 +238,13 @@ impl StateLocation {
         // A `cloud` block with tags has any number of workspaces, and does not name them.
         let has_keys = self.key().is_some() && other.key().is_some();
         let mut result = if has_keys { Match::Sure } else { Match::Possible };
-        for ((_, role, own), (.., others)) in self.settings.iter().zip(&other.settings) {
+        for ((name, role, own), (.., others)) in self.settings.iter().zip(&other.settings) {
             let of_setting = match (role, own.as_ref().zip(others.as_ref())) {
                 (Role::WorkspacesOr(_), _) => Match::Sure,
                 (Role::Store | Role::StoreOr(_), None) => Match::SameKey,
                 (Role::State | Role::StateOr(_), _) if !has_keys => Match::Possible,
                 (_, None) => Match::Possible,
-                (_, Some((own, others))) if own == others => Match::Sure,
+                (_, Some((own, others))) if without_user(name, own) == without_user(name, others) => Match::Sure,
                 (_, Some(_)) => Match::No,
             };
             result = result.min(of_setting);
@@ -263,6 +296,15 @@ impl StateLocation {
             _ => false,
         }
     }
+}
+
+/// Who signs in says nothing of where a state is.
+fn without_user<'v>(setting: &str, value: &'v str) -> Vec<&'v str> {
+    if !matches!(setting, "conn_str" | "address") {
+        return vec![value];
+    }
+    let place = value.rsplit('@').next().filter(|_| value.contains("://")).unwrap_or(value);
+    place.split([' ', '&', '?']).filter(|part| !part.starts_with("password=")).collect()
 }
 
 fn with_word_replaced(text: &str, old: &str, new: &str) -> String {
@@ -323,6 +365,14 @@ mod tests {
         assert_eq!(at("cloud", &hcp), at("remote", &[hcp[0], hcp[1], ("hostname", "app.terraform.io")]));
         assert_eq!(at("local", &[]), at("local", &[("path", "../app/./terraform.tfstate")]));
         assert_eq!(at("gcs", &[("bucket", "b"), ("prefix", "a/")]), at("gcs", &[("bucket", "b"), ("prefix", "a")]));
+    }
+
+    #[test]
+    fn a_password_is_no_part_of_a_place() {
+        let matches = |one, other| at("pg", &[("conn_str", one)]).matches(&at("pg", &[("conn_str", other)]));
+        assert_eq!(matches("postgres://u:a@h/db", "postgres://u:b@h/db"), Match::Sure);
+        assert_eq!(matches("host=h password=a", "host=h password=b"), Match::Sure);
+        assert_eq!(matches("postgres://u:a@h/db", "postgres://u:a@h/other"), Match::No);
     }
 
     #[test]

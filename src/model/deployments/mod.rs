@@ -10,7 +10,7 @@ use std::ffi::OsStr;
 use std::path::Path;
 use std::sync::Arc;
 
-pub use self::location::{Match, Setting, StateLocation};
+pub use self::location::{Match, Setting, StateLocation, UNKNOWN_PART};
 pub use self::unit::{Dependency, TerragruntUnit};
 pub use self::unread::Unread;
 pub use self::values::comparable;

@@ -34,6 +34,10 @@ pub struct TerragruntUnit {
     /// What else sets its variables: `extra_arguments`, and the `.tfvars` files in its folder.
     pub other_inputs: Vec<Arc<Inputs>>,
     pub dependencies: Vec<Dependency>,
+    /// The text of each file that it generates with a provider in it, with holes for what is not known.
+    pub generated_providers: Vec<String>,
+    /// With holes, too.
+    pub iam_role: Option<Name>,
     /// Its settings that tfmigrate does not understand.
     pub unknowns: Vec<Unknown>,
 }
@@ -61,6 +65,8 @@ impl TerragruntUnit {
             inputs: Vec::new(),
             other_inputs: Vec::new(),
             dependencies: Vec::new(),
+            generated_providers: Vec::new(),
+            iam_role: None,
             unknowns: Vec::new(),
         }
     }

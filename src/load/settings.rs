@@ -9,13 +9,11 @@ use super::store::Store;
 use crate::config::{FileName, Format};
 use crate::model::{DeclaredDeployment, Paths, Settings, relative};
 
-const FILE: &str = "tfmigrate.toml";
-
 pub(super) fn read(store: &Store, paths: &Paths) -> Result<Settings> {
     // With no repository, the file says where the top is.
     let mut above = paths.home().ancestors().take(if paths.git.is_some() { 1 } else { usize::MAX });
-    let Some(top) = above.find(|dir| store.has(&dir.join(FILE))) else { return Ok(Settings::default()) };
-    let settings = parse(store, top).with_context(|| format!("cannot use {}", paths.show(&top.join(FILE))));
+    let Some(top) = above.find(|dir| store.has(&dir.join(Settings::FILE))) else { return Ok(Settings::default()) };
+    let settings = parse(store, top).with_context(|| format!("cannot use {}", paths.show(&top.join(Settings::FILE))));
     match store {
         Store::Disk => settings,
         // A commit cannot be corrected any more.
@@ -24,7 +22,7 @@ pub(super) fn read(store: &Store, paths: &Paths) -> Result<Settings> {
 }
 
 fn parse(store: &Store, top: &Path) -> Result<Settings> {
-    let mut settings: Settings = toml::from_str(&store.text(&top.join(FILE))?)?;
+    let mut settings: Settings = toml::from_str(&store.text(&top.join(Settings::FILE))?)?;
     if let Some(name) = &settings.moved_file {
         let is_ordinary = FileName::parse(name).is_some_and(|it| it.format == Format::Hcl && !it.is_override());
         ensure!(

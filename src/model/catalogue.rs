@@ -53,6 +53,13 @@ impl<'p> Node<'p> {
         edit::apply(&file.text, &edits).ok().filter(|_| !edits.is_empty())
     }
 
+    /// The providers for which `init` would fail: no version meets all constraints, or the locked one does not.
+    pub fn unmet_providers(self) -> Vec<&'p ProviderSource> {
+        let ProviderVersions { locked, required, .. } = self.provider_versions();
+        let is_met = |source, all: &Constraint| all.admits(locked.get(source).copied().unwrap_or_else(|| all.lowest()));
+        required.iter().filter(|(source, all)| !is_met(*source, all)).map(|(source, _)| source).collect()
+    }
+
     fn provider_versions(self) -> &'p ProviderVersions {
         self.tree().provider_versions.get_or_init(|| ProviderVersions::of(self.top()))
     }
@@ -65,6 +72,7 @@ fn with_table<'a, T>(by_source: &'a BTreeMap<ProviderSource, T>, name: &'a str) 
 #[derive(Clone, Debug)]
 pub(super) struct ProviderVersions {
     locked: BTreeMap<ProviderSource, Version>,
+    required: BTreeMap<ProviderSource, Constraint>,
     in_use: BTreeMap<ProviderSource, Constraint>,
     known: BTreeMap<ProviderSource, KnownProvider>,
 }
@@ -72,7 +80,8 @@ pub(super) struct ProviderVersions {
 impl ProviderVersions {
     fn of(top: Node<'_>) -> Self {
         let locked = locked(top);
-        let mut in_use = constraints(top);
+        let required = constraints(top);
+        let mut in_use = required.clone();
         for (source, &version) in &locked {
             // `init -upgrade` has to replace a locked version that the constraints exclude.
             if in_use.get(source).is_none_or(|constraint| constraint.admits(version)) {
@@ -80,7 +89,7 @@ impl ProviderVersions {
             }
         }
         let known = in_use.iter().map(|(source, it)| (source.clone(), KnownProvider::find(source, it))).collect();
-        Self { locked, in_use, known }
+        Self { locked, required, in_use, known }
     }
 }
 

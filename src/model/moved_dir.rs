@@ -33,6 +33,11 @@ impl MovedDir {
     pub fn apply(&self, path: &Path) -> PathBuf {
         path.strip_prefix(&self.from).map_or_else(|_| path.to_owned(), |inside| self.to.join(inside).clean())
     }
+
+    /// Whether `path`, which starts in `dir`, would no longer lead to the same thing.
+    pub fn misleads(&self, dir: &Path, path: &Path) -> bool {
+        self.apply(&dir.join(path).clean()) != self.apply(dir).join(path).clean()
+    }
 }
 
 impl Project {

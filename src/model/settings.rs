@@ -81,3 +81,7 @@ fn one_or_more<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<
         Strings::More(values) => values,
     })
 }
+
+impl Settings {
+    pub const FILE: &str = "tfmigrate.toml";
+}

@@ -39,7 +39,7 @@ pub fn judge(now: &Project, restored: &Restored, is_restored: &dyn Fn(&State) ->
     for top in now.selected() {
         let root = RootUndo::new(top, undone.top(top.root_id));
         let mut states = top.root().states.iter().filter(|state| !is_restored(state));
-        if let Some(refusal) = states.find_map(|state| root.harm_to(state)) {
+        if let Some(refusal) = states.find_map(|state| root.harm_to(state)).or_else(|| root.call_of_nothing()) {
             judgement.refusal = Some(refusal);
             return judgement;
         }
@@ -127,6 +127,20 @@ impl<'p> RootUndo<'p> {
         Some(format!(
             "{name} has forgotten {from}, so after this undo the engine would create it again. Nothing was written.\n\
              To go back, restore the block from version control, with an `import` block for each object."
+        ))
+    }
+
+    /// A call that was written since, of a module that the undo deletes.
+    fn call_of_nothing(&self) -> Option<String> {
+        let project = self.now.project;
+        let is_deleted = |node: &Node<'_>| {
+            node.module().entries.is_empty() && !project.folder(node.folder_id()).module.entries.is_empty()
+        };
+        let node = self.undone.all().filter(|node| !node.is_root()).find(is_deleted)?;
+        Some(format!(
+            "{} calls {}, which this undo would delete. Nothing was written.\nRemove that call first.",
+            project.paths.show(&node.caller()?.1.block.base().file.source.path),
+            project.show_folder(node.folder_id())
         ))
     }
 

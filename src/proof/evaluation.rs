@@ -219,13 +219,15 @@ impl<'p> Comparison<'p> {
         let module = place.node.module();
         let mut values: Vec<(TermId, Guards)> = Vec::new();
         for instance in self.declared_in(place, guards)? {
-            // That notes the conditionals in its `dynamic` blocks too.
+            let key = instance.address.last_key();
+            let mut written = self.evaluator.written_values(place, instance.block, key)?;
             if let Some(addr) = &instance.address.resource {
-                self.evaluator.arguments(place, addr, instance.block, instance.address.last_key())?;
+                // That notes the conditionals in its `dynamic` blocks too.
+                self.evaluator.arguments(place, addr, instance.block, key)?;
+                written.extend(self.evaluator.conversions(place, addr, instance.block, key)?);
             }
             let enabled = self.evaluator.enabled(place, instance.block)?;
             let guards: Guards = instance.conditions.iter().copied().chain(enabled).collect();
-            let written = self.evaluator.written_values(place, instance.block, instance.address.last_key())?;
             values.extend(written.into_iter().map(|value| (value, guards.clone())));
         }
         let symbols = Symbol::all_in(module);

@@ -57,10 +57,24 @@ impl<'p> Comparison<'p> {
                 }
             }
         }
+        self.suits_the_engine(node);
         let mut ignores = Ignores::default();
         for unknown in unknowns(node).into_iter().filter(|it| !ignores.accepts_at(&it.at, Code::NotUnderstood)) {
             let summary = format!("tfmigrate does not understand {}", unknown.what);
             self.report(Verdict::Unchecked, Aspect::Unknown, node, Some(unknown.at), summary);
+        }
+    }
+
+    fn suits_the_engine(&mut self, node: Node<'p>) {
+        let target = node.target();
+        for (written, _) in node.module().required_versions().filter(|(_, it)| !it.admits_release(target)) {
+            let summary = format!("{target} would refuse the result: the module requires another version");
+            self.differs(Aspect::Loading, node, Some(written.location()), summary);
+        }
+        if let Some(entry) = node.module().entries.iter().find(|it| it.is_tofu() && target.flavor() != Flavor::OpenTofu)
+        {
+            let summary = format!("{target} would not read {}", entry.name);
+            self.differs(Aspect::Loading, node, Some(entry.file.at(Span::default())), summary);
         }
     }
 }

@@ -56,6 +56,21 @@ impl<'p> Comparison<'p> {
         }
         if !self.examined.1.is_empty() {
             self.rejected_moves();
+            self.provider_versions();
+        }
+    }
+
+    /// An upgrade leaves the lock file to `init -upgrade`, and says so.
+    fn provider_versions(&mut self) {
+        if self.claim.is_upgrade {
+            return;
+        }
+        for source in self.after.unmet_providers() {
+            if !self.before.unmet_providers().contains(&source) {
+                let summary =
+                    format!("`init` would find no version of {source} that each module and the lock file admit");
+                self.differs(Aspect::Loading, self.after, None, summary);
+            }
         }
     }
 

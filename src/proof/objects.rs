@@ -178,8 +178,10 @@ impl<'p> Comparison<'p> {
         self.examined.1.push(new.node);
         self.visited.1.push(Visited { place: new.clone(), guards: conditions.into() });
         for instance in self.declared_in(new, conditions)? {
-            if !landed.instances.contains(&instance.address) && !self.claim.removes(new.node.root_id, &instance.address)
-            {
+            let is_expected = landed.instances.contains(&instance.address)
+                || self.claim.removes(new.node.root_id, &instance.address)
+                || (self.is_first_call(new.node) && is_harmless_read(&instance));
+            if !is_expected {
                 let summary = format!("{} would be created", instance.address);
                 self.differs(Aspect::Created(instance.address), new.node, Some(instance.block.location()), summary);
             }
@@ -284,4 +286,14 @@ impl<'p> Comparison<'p> {
             Some(InstanceKey::Unknown(_)) => true,
         })
     }
+}
+
+/// A data source that no plan shows, and that works wherever its provider does.
+fn is_harmless_read(instance: &Instance<'_>) -> bool {
+    let Some(addr) = instance.address.resource.as_ref().filter(|it| it.mode == crate::addr::Mode::Data) else {
+        return false;
+    };
+    let is_plain =
+        instance.block.attributes().all(|(_, it)| it.name == "count") && instance.block.blocks().next().is_none();
+    is_plain && crate::catalogue::attributes::describes_its_provider(&addr.kind)
 }

@@ -75,7 +75,15 @@ fn own_inputs(top: Node<'_>) -> Vec<&Inputs> {
 /// The edits that take the values which `goes` picks out of `file`, with their comments.
 pub fn removals(file: &Inputs, goes: impl Fn(&Attribute) -> bool) -> Vec<Edit> {
     let source = &file.source;
+    // A comment at the top, above several values with no line between them, is about the file.
+    let is_under_header = |value: Span| {
+        let next = file.values.get(1).filter(|_| file.values[0].span() == value);
+        let is_at_top =
+            source.text[..syntax::with_comments(source, value).start()].trim_start_matches('\u{feff}').is_empty();
+        is_at_top && next.is_some_and(|next| source.text[value.end()..next.span().start()].matches('\n').count() == 1)
+    };
     let with_comments = |value: Span| match Format::of(&source.path) {
+        Format::Hcl if is_under_header(value) => value,
         Format::Hcl => Span::new(syntax::with_comments(source, value).start(), value.end()),
         Format::Json => value,
     };

@@ -183,6 +183,7 @@ impl<'p> MovedDraft<'p> {
 
     fn add(&mut self, relocation: &Relocation) -> Result<(), Stop> {
         self.check_removed(&relocation.to)?;
+        let relocation = &Relocation { from: relocation.from.clone(), to: self.first_name(&relocation.to) };
         if !self.starts.contains(&relocation.to.without_keys()) {
             self.new.push(relocation.clone());
             return Ok(());
@@ -204,6 +205,19 @@ impl<'p> MovedDraft<'p> {
             return Ok(());
         }
         self.reuse_name(position, &departure, relocation)
+    }
+
+    /// Only one block may lead to an address. So a move into a module ends where that module's own moves to `to` start.
+    fn first_name(&self, to: &Address) -> Address {
+        let child = to.module.0.iter().try_fold(self.node, |node, (name, _)| node.call(name)?.1);
+        let Some(child) = child.filter(|_| !to.module.0.is_empty() && to.resource.is_some()) else { return to.clone() };
+        let blocks = &child.module().history.moved;
+        let mut name = to.below(to.module.0.len());
+        for _ in 0..blocks.len() {
+            let Some(earlier) = blocks.iter().find(|it| it.relocation.to == name) else { break };
+            name = earlier.relocation.from.clone();
+        }
+        name.inside(&to.module)
     }
 
     /// With `a -> b` in the files, `b` moves to `a`.

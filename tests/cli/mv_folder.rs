@@ -86,7 +86,7 @@ fn a_path_that_cannot_follow_blocks() {
     let repo = Repo::new(LIVE);
     let computed = repo.read("live/app/main.tf").replace("../network/", "../${local.other}/");
     repo.write("live/app/main.tf", computed + "locals {\n  other = \"network\"\n}\n");
-    refuses(&repo, "mv ./live/network ./live/core", "terraform_remote_state.network");
+    refuses(&repo, "mv ./live/network ./live/core", "may lead into the folder");
 }
 
 #[test]
@@ -124,4 +124,97 @@ fn a_unit_follows_its_module_and_does_not_leave_its_state_behind() {
     refuses(&repo, "mv ./live/net ./live/network", "depends on its folder");
     repo.run("mv ./modules/net ./modules/vpc").exits(0);
     repo.has("live/net/terragrunt.hcl", r#""../../modules//vpc""#);
+}
+
+const LOCAL_ROOT: &str = r#"
+-- live/a/main.tf --
+terraform {
+  backend "local" {}
+}
+resource "terraform_data" "a" {}
+"#;
+
+#[test]
+fn a_state_path_in_a_backend_file_blocks_only_if_it_would_lead_elsewhere() {
+    let repo = Repo::new(LOCAL_ROOT);
+    repo.write("live/a/prod.tfbackend", "path = \"../../states/a.tfstate\"\n");
+    refuses(&repo, "mv ./live/a ./live/x/a", "depends on its folder");
+    repo.run("mv ./live/a ./live/b").exits(0);
+}
+
+#[test]
+fn a_path_made_of_values_blocks_if_it_may_lead_into_the_folder() {
+    for (read, is_blocked) in [
+        (
+            r#"data "terraform_remote_state" "s" {
+  for_each = toset(["a"])
+  backend  = "local"
+  config   = { path = "../${each.key}/terraform.tfstate" }
+}"#,
+            true,
+        ),
+        (r#"locals { text = file("${path.module}/../${var.name}/main.tf") }"#, true),
+        (r#"locals { text = file("../${var.deep}") }"#, true),
+        (r#"locals { text = file("../${var.name}/notes.txt") }"#, false),
+    ] {
+        let repo = Repo::new(LOCAL_ROOT);
+        let variables = "variable \"name\" {}\nvariable \"deep\" { default = \"a/main.tf\" }";
+        repo.write("live/b/main.tf", format!("{variables}\n# Reads ../a\n{read}\n"));
+        repo.run("mv ./live/a ./live/x/a").exits(if is_blocked { 3 } else { 0 });
+    }
+}
+
+#[test]
+fn a_way_out_of_a_root_that_is_written_in_another_file_blocks() {
+    for (read, text) in [
+        (r#"templatefile("${path.module}/other", {})"#, r#"${file("../s.txt")}"#),
+        (r#"file(yamldecode(file("${path.module}/other")).policy)"#, "policy: ../s.txt"),
+    ] {
+        let repo = Repo::new(LOCAL_ROOT);
+        repo.write("live/a/read.tf", format!("locals {{\n  text = {read}\n}}\n"));
+        repo.write("live/a/other", text);
+        refuses(&repo, "mv ./live/a ./live/x/a", "cannot follow");
+        repo.run("mv ./live/a ./live/b").exits(0);
+    }
+}
+
+#[test]
+fn the_settings_file_follows() {
+    let repo = Repo::new(LOCAL_ROOT);
+    let settings = |dir: &str, up: &str| {
+        format!(
+            "\u{feff}exclude = ['{dir}/old/*']\r\n[[deployment]]\r\nroot = \"{dir}\"\r\n\
+             var_files = [\"a.tfvars\", \"{dir}/b.tfvars\", \"{up}/all.tfvars\"]\r\n"
+        )
+    };
+    for name in ["live/a/a.tfvars", "live/a/b.tfvars", "live/all.tfvars"] {
+        repo.write(name, "");
+    }
+    repo.write("tfmigrate.toml", settings("live/a", ".."));
+    repo.run("mv ./live/a ./live/x/a").exits(0);
+    assert_eq!(repo.read("tfmigrate.toml"), settings("live/x/a", "../.."));
+    repo.run("undo").exits(0);
+    assert_eq!(repo.read("tfmigrate.toml"), settings("live/a", ".."));
+}
+
+#[test]
+fn paths_in_the_arguments_of_a_unit_follow() {
+    let unit = |argument: &str| {
+        let repo = Repo::new("-- m/main.tf --\nresource \"terraform_data\" \"a\" {}\n");
+        let arguments = format!("extra_arguments \"v\" {{\n    arguments = [\"-var-file={argument}\"]\n  }}");
+        repo.write("live/a/terragrunt.hcl", format!("terraform {{\n  source = \"../../m\"\n  {arguments}\n}}\n"));
+        repo
+    };
+    let repo = unit("${get_terragrunt_dir()}/../c.tfvars");
+    repo.run("mv ./live/a ./live/x/a").exits(0);
+    repo.has("live/x/a/terragrunt.hcl", "${get_terragrunt_dir()}/../../c.tfvars");
+    refuses(&unit("../c.tfvars"), "mv ./live/a ./live/x/a", "cannot follow");
+}
+
+#[test]
+fn undo_leaves_no_newer_state_behind() {
+    let repo = Repo::new(LOCAL_ROOT);
+    repo.run("mv ./live/a ./live/b").exits(0);
+    repo.write("live/b/terraform.tfstate", "{}");
+    refuses(&repo, "undo", "live/b/terraform.tfstate is new");
 }

@@ -460,3 +460,15 @@ fn a_comment_that_the_base_has_excuses_no_later_loss() {
     repo.write("main.tf", retyped);
     repo.run("check --base HEAD").says("aws_s3_bucket_object.a").says("destroy");
 }
+
+#[test]
+fn a_mock_that_would_go_stale_keeps_its_rule_from_running() {
+    let repo = example("aws-region-name");
+    let mock = |values: &str| {
+        format!("mock_provider \"aws\" {{\n  mock_data \"aws_region\" {{\n    defaults = {{ {values} }}\n  }}\n}}\n")
+    };
+    repo.write("a.tftest.hcl", mock("name = \"x\""));
+    repo.run("upgrade --provider aws=6 --dry-run").says("by their old names");
+    repo.write("a.tftest.hcl", mock("name = \"x\", region = \"x\""));
+    repo.run("upgrade --provider aws=6").exits(0);
+}

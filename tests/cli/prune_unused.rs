@@ -116,3 +116,14 @@ fn a_data_source_goes_only_when_it_is_named() {
     repo.run("prune --unused data.a_b.idle data.a_b.read").exits(0).says("data.a_b.read stays");
     repo.lacks("main.tf", "idle").lacks("main.tf", "locals").has("main.tf", "\"read\"");
 }
+
+#[test]
+fn the_heading_of_a_tfvars_file_stays() {
+    let code =
+        "terraform {\n  backend \"s3\" {}\n}\nvariable \"a\" {}\nvariable \"b\" {}\noutput \"b\" { value = var.b }";
+    for (gap, left) in [("", "# Production\nb = 2\n"), ("\n", "b = 2\n")] {
+        let repo = Repo::new(&format!("-- main.tf --\n{code}\n-- prod.tfvars --\n# Production\na = 1\n{gap}b = 2\n"));
+        repo.run("prune --unused").exits(0);
+        assert_eq!(repo.read("prod.tfvars"), left);
+    }
+}

@@ -355,3 +355,100 @@ fn a_block_that_leaves_a_repeated_call_waits_for_the_call() {
     repo.run("mv module.node.a_log.this a_log.node").exits(0);
     repo.has("log.tf", "depends_on = [module.node]");
 }
+
+/// A root with a queue, and a module `m` that has one too.
+fn queue_and_module(root: &str, module: &str) -> Repo {
+    Repo::new(&format!("-- main.tf --\n{root}\n-- m/main.tf --\n{module}\n"))
+}
+
+const ONTO: &str = "extract aws_sqs_queue.a --into module.m --source ./m";
+const QUEUE: &str = "resource \"aws_sqs_queue\" \"a\" {}\n";
+
+fn requiring(version: &str) -> String {
+    format!("terraform {{\n  required_providers {{\n    aws = {{ version = \"{version}\" }}\n  }}\n}}\n{QUEUE}")
+}
+
+#[test]
+fn a_typed_variable_takes_what_the_provider_converted_to_that_type() {
+    let module = |kind: &str, argument: &str| {
+        format!("variable \"v\" {{ type = {kind} }}\nresource \"aws_sqs_queue\" \"this\" {{\n  {argument}\n}}")
+    };
+    for (ours, kind, theirs, code) in [
+        ("name = var.env", "string", "name = var.v", 0),
+        ("name = \"jobs-${var.env}\"", "string", "name = \"jobs-${var.v}\"", 0),
+        ("tags = { Env = var.env }", "map(string)", "tags = var.v", 0),
+        ("tags = { Env = var.env }", "string", "tags = { Env = var.v }", 0),
+        ("delay_seconds = var.env", "number", "delay_seconds = var.v", 0),
+        ("name = var.env", "number", "name = var.v", 3),
+    ] {
+        let root = format!("variable \"env\" {{}}\nresource \"aws_sqs_queue\" \"a\" {{\n  {ours}\n}}");
+        queue_and_module(&root, &module(kind, theirs)).run(ONTO).exits(code);
+    }
+}
+
+#[test]
+fn a_module_that_the_root_could_not_load_is_refused() {
+    queue_and_module(&requiring("~> 6.0"), &requiring("~> 5.0")).run(ONTO).exits(3).says("no version of hashicorp/aws");
+
+    let locked = queue_and_module(&requiring("~> 6.0"), &requiring(">= 6.5"));
+    locked
+        .write(".terraform.lock.hcl", "provider \"registry.terraform.io/hashicorp/aws\" {\n  version = \"6.1.0\"\n}\n");
+    locked.run(ONTO).exits(3).says("no version of hashicorp/aws");
+    queue_and_module(&requiring("~> 6.0"), &requiring(">= 6.5")).run(ONTO).exits(0);
+
+    let older = format!("terraform {{\n  required_version = \"~> 1.5.0\"\n}}\n{QUEUE}");
+    queue_and_module(QUEUE, &older).run(ONTO).exits(3).says("requires another version");
+
+    Repo::new(&format!("-- main.tf --\n{QUEUE}-- m/main.tofu --\n{QUEUE}")).run(ONTO).exits(3).says("would not read");
+}
+
+#[test]
+fn a_shared_module_pins_a_provider_only_as_all_its_callers_do() {
+    for (other, is_pinned) in [("6.1.0", true), ("6.2.0", false)] {
+        let repo = Repo::new(&format!("-- a/main.tf --\n{}-- b/main.tf --\n{}", requiring("6.1.0"), requiring(other)));
+        repo.run("extract aws_sqs_queue.a --into module.m --source ../m -C a -C b").exits(0);
+        assert_eq!(repo.read("m/versions.tf").contains("6.1.0"), is_pinned);
+    }
+}
+
+#[test]
+fn a_move_into_a_module_joins_that_modules_own_moves_at_their_start() {
+    let moved = "moved {\n  from = aws_sqs_queue.old\n  to   = aws_sqs_queue.a\n}";
+    let repo = queue_and_module(QUEUE, &format!("{QUEUE}{moved}"));
+    repo.run(ONTO).exits(0);
+    repo.has("moved.tf", "to   = module.m.aws_sqs_queue.old");
+}
+
+#[test]
+fn a_module_may_ask_who_its_provider_is_and_read_nothing_else() {
+    queue_and_module(QUEUE, &format!("{QUEUE}data \"aws_partition\" \"this\" {{}}")).run(ONTO).exits(0);
+    queue_and_module(QUEUE, &format!("{QUEUE}data \"aws_vpc\" \"this\" {{}}")).run(ONTO).exits(3);
+}
+
+#[test]
+fn undo_keeps_a_module_that_has_gained_a_caller() {
+    let repo = Repo::new(&format!("-- main.tf --\n{QUEUE}"));
+    repo.run("extract aws_sqs_queue.a --into module.m").exits(0);
+    repo.write("z.tf", "module \"z\" {\n  source = \"./modules/m\"\n}\n");
+    repo.run("undo").exits(3).says("z.tf calls modules/m");
+}
+
+#[test]
+fn a_modules_conditions_and_case_functions_are_worked_out_for_literals() {
+    let module = |condition: &str| {
+        format!(
+            "variable \"v\" {{\n  validation {{\n    condition     = {condition}\n    error_message = \"No.\"\n  }}\n}}\n\
+             resource \"aws_sqs_queue\" \"this\" {{\n  name = lower(var.v)\n}}"
+        )
+    };
+    for (name, condition, code) in [
+        ("10.0.0.0/16", "can(cidrhost(var.v, 0))", 0),
+        ("10.0.0.0/16", "cidrsubnet(var.v, 8, 2) == \"10.0.2.0/24\"", 0),
+        ("jobs", "can(cidrhost(var.v, 0))", 3),
+        ("jobs", "var.v == \"\"", 3),
+        ("Jobs", "var.v != \"\"", 3),
+    ] {
+        let root = format!("resource \"aws_sqs_queue\" \"a\" {{\n  name = \"{name}\"\n}}");
+        queue_and_module(&root, &module(condition)).run(ONTO).exits(code);
+    }
+}

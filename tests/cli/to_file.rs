@@ -75,3 +75,15 @@ fn a_files_name_stands_for_all_its_blocks() {
     assert_eq!(repo.read("new.tf"), text);
     assert!(!repo.path("old.tf").exists() && repo.path("backend.tf").exists());
 }
+
+#[test]
+fn a_folders_only_file_goes_once_it_has_another() {
+    for (command, new) in [("mv terraform_data.a --to-file x.tf", "x.tf"), ("forget terraform_data.a", "removed.tf")] {
+        let repo = Repo::new("-- main.tf --\nresource \"terraform_data\" \"a\" {}\n");
+        let before = repo.files();
+        repo.run(command).exits(0);
+        assert_eq!(repo.files().into_keys().collect::<Vec<_>>(), [new]);
+        repo.run("undo").exits(0);
+        assert_eq!(repo.files(), before);
+    }
+}

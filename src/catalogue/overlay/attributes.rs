@@ -1,4 +1,4 @@
-//! What the name of an attribute says of its value, in any provider.
+//! What the name of an attribute or of a data source says of its value, in any provider.
 
 /// Whether the provider chooses its value, which is a string and never null.
 pub fn is_an_id(attribute: &str) -> bool {
@@ -20,4 +20,17 @@ pub fn is_likely_a_string(attribute: &str) -> bool {
     const ENDINGS: [&str; 12] =
         ["id", "arn", "name", "ip", "address", "block", "pem", "rendered", "result", "hex", "link", "json"];
     attribute.rsplit('_').next().is_some_and(|ending| ENDINGS.contains(&ending))
+}
+
+/// Whether a data source of this type only tells what its provider is configured with. Reading it cannot fail by itself.
+pub fn describes_its_provider(data_type: &str) -> bool {
+    matches!(
+        data_type,
+        "aws_caller_identity"
+            | "aws_partition"
+            | "aws_region"
+            | "aws_default_tags"
+            | "google_client_config"
+            | "azurerm_client_config"
+    )
 }

@@ -74,6 +74,38 @@ impl Evaluator<'_> {
         self.all(&scope, attributes.into_iter().map(|attribute| &attribute.value))
     }
 
+    /// The conversions that the engine makes of one instance's arguments, to hand them to the provider.
+    pub fn conversions(
+        &mut self,
+        place: &Place<'_>,
+        addr: &ResourceAddr,
+        block: &Merged,
+        key: Option<&InstanceKey>,
+    ) -> Result<Vec<TermId>, TooDeep> {
+        let scope = self.scope_of(place, block, key, Marks::Kept)?;
+        let (mut attributes, blocks) = items(block, None);
+        attributes.retain(|it| !matches!(it.name.as_str(), "count" | "for_each" | "provider" | "depends_on"));
+        let mut waiting = vec![(self.schema_of(place.node, addr), attributes, blocks)];
+        let mut found = Vec::new();
+        while let Some((schema, attributes, blocks)) = waiting.pop() {
+            for attribute in attributes {
+                let value = self.expr(&scope, &attribute.value)?;
+                self.terms.implied_conversions(&schema.type_of(&attribute.name), value, &mut found);
+            }
+            for nested in blocks {
+                if !matches!(nested.kind.as_str(), "dynamic" | "lifecycle" | "provisioner" | "connection") {
+                    let body = &nested.body;
+                    waiting.push((
+                        schema.nested(&nested.kind),
+                        Vec::from_iter(&body.attributes),
+                        Vec::from_iter(&body.blocks),
+                    ));
+                }
+            }
+        }
+        Ok(found)
+    }
+
     /// The condition and the message of a `validation`, a `precondition` or an `assert`.
     pub fn condition(&mut self, place: &Place<'_>, block: &Block) -> Evaluated {
         let schema = Schema::of_condition();

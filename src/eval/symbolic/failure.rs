@@ -139,6 +139,29 @@ impl Terms {
         self.operands(id, FAILURE).is_some()
     }
 
+    /// Adds the conversions that work if that of `value` to `kind` does.
+    pub(super) fn implied_conversions(&mut self, kind: &Type, value: TermId, found: &mut Vec<TermId>) {
+        let element = kind.element().filter(|element| element.is_primitive());
+        let kinds = match (kind, element) {
+            (Type::List(_) | Type::Set(_), Some(it)) => {
+                vec![Type::List(it.clone().into()), Type::Set(it.clone().into())]
+            }
+            (Type::Map(_), Some(_)) => vec![kind.clone()],
+            _ if kind.is_primitive() => vec![kind.clone(), Type::String],
+            _ => return,
+        };
+        found.extend(kinds.iter().map(|kind| self.convert(kind, value)));
+        let parts = match (&self[value], element) {
+            (Term::Tuple(_) | Term::Object(_), Some(_)) => self[value].children(),
+            // A template makes a string of each part.
+            (Term::Apply(name, parts), None) if name == JOIN && parts.len() > 1 => parts.to_vec(),
+            _ => Vec::new(),
+        };
+        for part in parts {
+            self.implied_conversions(element.unwrap_or(&Type::String), part, found);
+        }
+    }
+
     /// Whether `collection[key]` surely fails.
     pub(super) fn lacks(&self, collection: TermId, key: TermId) -> bool {
         if self.is_failure(collection) || self.is_failure(key) || self.is_null(collection) || self.is_empty(collection)

@@ -126,6 +126,20 @@ fn require(draft: &mut Draft<'_>, step: StepId, (from, name): (&Module, &str), (
     }
 }
 
+/// Whether each root that is acted on, and that may come to share a module with `node`, asks for the same versions.
+fn is_pinned_alike(node: Node<'_>, name: &str) -> bool {
+    let source = node.module().source_of(name);
+    let pin = |module: &Module| {
+        let entry = module.requirement(&module.name_of(&source)?)?;
+        Some(entry.version()?.as_str()?.replace(' ', ""))
+    };
+    let has_it_already = |top: &Node<'_>| node.project.instances_in(top.root_id, node.folder_id()).next().is_some();
+    node.project
+        .selected()
+        .filter(|top| top.folder_id() != node.folder_id())
+        .all(|top| has_it_already(&top) || pin(top.module()) == pin(node.module()))
+}
+
 pub fn down<'p>(
     draft: &mut Draft<'p>,
     step: StepId,
@@ -147,7 +161,11 @@ pub fn down<'p>(
         |old: &ProviderRef| is_new_and_flat && needs.references().iter().all(|it| *it == old || it.name != old.name);
     for old in needs.references() {
         let name = local_name(outer, &old.name, inner);
+        let is_new = inner.requirement(&name).is_none();
         require(draft, step, (outer, &old.name), (child.folder_id(), &name));
+        if is_new && !is_pinned_alike(parent, &old.name) {
+            draft.require_any_version(child.folder_id(), &name);
+        }
         let is_its_own = |slot: &ProviderRef| inner.provider(slot).is_some_and(|provider| child.owns(provider));
         let mut passed = call.passed.iter().filter(|it| it.parent.reference == *old && it.parent.key.is_none());
         let default = ProviderRef::default_of(name.clone());

@@ -1,13 +1,13 @@
 //! `mv ./OLD ./NEW`: moves the folder of a module or a root, and has every path into it and out of it follow.
 
+mod computed;
 pub mod filesets;
 mod path_prefix;
 mod paths;
+mod settings;
 mod terragrunt;
 
 use std::path::{Path, PathBuf};
-
-use path_clean::PathClean;
 
 use super::operation::{Operation, Reach};
 use crate::diagnostic::{Code, Diagnostic, list};
@@ -42,6 +42,7 @@ impl Operation for Request {
         let mut blockers = self.broken_links(&project);
         blockers.extend(project.selected().flat_map(|top| paths::obstacles(top, moved)));
         blockers.extend(self.changed_filesets(&project));
+        blockers.extend(computed::obstacles(&project, moved, &self.items));
         job.begin(
             format!("Move {} to {}", project.paths.show(&moved.from), project.paths.show(&moved.to)),
             Vec::new(),
@@ -65,6 +66,7 @@ impl Operation for Request {
                 }
             }
             draft.step_mut(step).files.extend(terragrunt::edits(&project, moved, &mut blockers));
+            draft.step_mut(step).files.extend(settings::edit(&project, moved));
             Stop::if_any(blockers)
         })?;
         job.set_layout(job.project().with_moved_dir(moved));
@@ -129,7 +131,7 @@ impl Request {
     fn broken_links(&self, project: &Project) -> Vec<Diagnostic> {
         let breaks = |item: &&MovedItem| {
             let (Some(target), Some(dir)) = (&item.link, item.path.parent()) else { return false };
-            self.moved.apply(&dir.join(target).clean()) != self.moved.apply(dir).join(target).clean()
+            self.moved.misleads(dir, target)
         };
         let links = self.items.iter().filter(breaks).map(|item| &item.path).chain(&self.links);
         let blocker = |link: &PathBuf| {
@@ -145,9 +147,15 @@ impl Request {
 
 fn notes(project: &Project, moved: &MovedDir) -> Vec<Diagnostic> {
     let new = project.paths.show(&moved.to);
+    let has_new_path = |top: Node<'_>| {
+        let path = top.module().backend().filter(|it| it.kind() == "local").and_then(|it| it.setting("path"));
+        path.is_some_and(|path| moved.misleads(&top.module().dir, Path::new(path)))
+    };
+    // The state is where it was, and a plain `init` would offer to copy it.
+    let command = if project.selected().any(has_new_path) { "init -reconfigure" } else { "init" };
     let init = Diagnostic::new(Code::RunInit, format!("the files are now in {new}"))
         .why("The engine keeps a list of where each module is.")
-        .next("Run `init` before the next plan, in each root that uses them.");
+        .next(format!("Run `{command}` before the next plan, in each root that uses them."));
     let is_moved = |top: &Node<'_>| top.module().dir.starts_with(&moved.from) && top.root().evidence.is_some();
     let roots: Vec<Node<'_>> = project.selected().filter(is_moved).collect();
     let Some(first) = roots.first() else { return vec![init] };

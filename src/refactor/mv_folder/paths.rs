@@ -12,6 +12,9 @@ use crate::model::{FolderId, MovedDir, Node, Project, Symbol, references};
 use crate::source::Span;
 use crate::syntax::{Block, Expr, ExprKind, Part};
 
+/// The settings of the local backend that are paths.
+const STATE_PATHS: [&str; 2] = ["path", "workspace_dir"];
+
 pub fn edits<'p>(project: &'p Project, folder: FolderId, moved: &MovedDir) -> Vec<(&'p Arc<ConfigFile>, Edit)> {
     let home = project.folder(folder);
     let roots: BTreeSet<&Path> = project.instances(folder).map(|node| node.top().module().dir.as_path()).collect();
@@ -123,8 +126,7 @@ impl Finder<'_> {
 }
 
 /// The settings of a local backend, or of a `terraform_remote_state` that reads one.
-fn state_paths(block: &Block) -> Vec<&Expr> {
-    const NAMES: [&str; 2] = ["path", "workspace_dir"];
+pub fn state_paths(block: &Block) -> Vec<&Expr> {
     let is_reader = block.label(0) == "terraform_remote_state"
         && block.body.value("backend").and_then(Expr::as_str) == Some("local");
     let holders = block
@@ -133,9 +135,9 @@ fn state_paths(block: &Block) -> Vec<&Expr> {
         .iter()
         .filter(|it| (it.kind == "backend" && it.label(0) == "local") || (is_reader && it.kind == "config"));
     let mut paths: Vec<&Expr> =
-        holders.flat_map(|holder| NAMES.map(|name| holder.body.value(name))).flatten().collect();
+        holders.flat_map(|holder| STATE_PATHS.map(|name| holder.body.value(name))).flatten().collect();
     if let Some(config) = block.body.value("config").filter(|_| is_reader) {
-        paths.extend(NAMES.iter().filter_map(|name| Some(&config.member(name)?.value)));
+        paths.extend(STATE_PATHS.iter().filter_map(|name| Some(&config.member(name)?.value)));
     }
     paths
 }
@@ -150,6 +152,13 @@ pub fn obstacles(top: Node<'_>, moved: &MovedDir) -> Vec<Diagnostic> {
         let mut used: Vec<_> = backend.block.references().into_iter().map(|(_, reference)| reference).collect();
         used.extend(locals.iter().filter_map(|it| module.local(it.name())).flat_map(|value| value.expr.references()));
         if used.iter().any(|reference| reference.root == "path") {
+            blockers.push(state_follows_folder(&top.project.paths.name(&module.dir)).at(backend.location()));
+        }
+    }
+    if let Some(backend) = module.backend().filter(|it| it.kind() == "local") {
+        let given = top.root().backend_configs.iter().flat_map(|it| &it.settings).chain(&top.root().initialized);
+        let mut paths = given.filter(|(name, _)| STATE_PATHS.contains(&name.as_str()));
+        if paths.any(|(_, path)| moved.misleads(&module.dir, Path::new(path.as_str()))) {
             blockers.push(state_follows_folder(&top.project.paths.name(&module.dir)).at(backend.location()));
         }
     }

@@ -38,6 +38,15 @@ pub fn edits(project: &Project, moved: &MovedDir, blockers: &mut Vec<Diagnostic>
         let reader = Reader { project, unit, moved };
         blockers.extend(reader.obstacles());
         for file in unit.files() {
+            for argument in program_arguments(&file.body) {
+                if reader.has_bare_way_up(&file.source[argument.span]) {
+                    blockers.push(cannot_follow(&file.source, argument.span, "It starts wherever the program runs."));
+                }
+                for (span, edit) in reader.edits_in_argument(file, argument) {
+                    let known = wanted.entry((&file.source.path, span)).or_insert((&file.source, BTreeSet::new()));
+                    known.1.insert(edit.map(|edit| (edit.span, edit.text)));
+                }
+            }
             for (path, is_source) in paths_in(&file.body) {
                 match reader.edit(file, path, is_source) {
                     Some(edit) => {
@@ -109,6 +118,22 @@ fn paths_in(body: &Body) -> Vec<(&Expr, bool)> {
     paths
 }
 
+/// The strings that Terragrunt hands to the engine or to a hook.
+fn program_arguments(body: &Body) -> Vec<&Expr> {
+    let mut strings = Vec::new();
+    let blocks = body.blocks_of("terraform").flat_map(|block| &block.body.blocks);
+    for attribute in blocks.flat_map(|block| &block.body.attributes) {
+        if matches!(attribute.name.as_str(), "arguments" | "execute" | "working_dir" | "env_vars") {
+            attribute.value.walk(&mut |expr| {
+                if matches!(expr.kind, ExprKind::String(_) | ExprKind::Template(_)) {
+                    strings.push(expr);
+                }
+            });
+        }
+    }
+    strings
+}
+
 struct Reader<'a> {
     project: &'a Project,
     unit: &'a TerragruntUnit,
@@ -150,6 +175,25 @@ impl Reader<'_> {
             return None;
         }
         Some(if is_source { self.source_edit(prefix, &base) } else { prefix.following(&base, self.moved) })
+    }
+
+    /// For each path in `"-var-file=${get_terragrunt_dir()}/../a.tfvars"`, where it starts and how it changes.
+    fn edits_in_argument(&self, file: &TerragruntFile, argument: &Expr) -> Vec<(Span, Option<Edit>)> {
+        let ExprKind::Template(parts) = &argument.kind else { return Vec::new() };
+        let mut edits = Vec::new();
+        for part in parts {
+            if let Part::Interpolation(span, base) = part
+                && let Some(base) = self.base(file, base).filter(|_| file.source.text[span.end()..].starts_with('/'))
+            {
+                edits.push((*span, PathPrefix::at(&file.source, span.end() + 1, true).following(&base, self.moved)));
+            }
+        }
+        edits
+    }
+
+    fn has_bare_way_up(&self, argument: &str) -> bool {
+        let has_another_parent = self.is_moved() && self.moved.from.parent() != self.moved.to.parent();
+        has_another_parent && ["\"../", "=../", " ../"].iter().any(|start| argument.contains(start))
     }
 
     /// Terragrunt copies all that is before the `//`, so that has to hold the module still.

@@ -5,8 +5,9 @@ use super::solver::{Solver, keys, symbol_of};
 use crate::model::Symbol;
 use crate::syntax::{Expr, ExprKind, Member, Step, StepKind};
 
-/// What the caller gives to these comes out as it is, if it has the right type already.
-const PASS_THROUGH: [&str; 8] = ["toset", "tolist", "tomap", "tostring", "tonumber", "compact", "distinct", "sort"];
+/// What the caller gives to these comes out as it is, if it has the right form already.
+const PASS_THROUGH: [&str; 11] =
+    ["lower", "upper", "trimspace", "toset", "tolist", "tomap", "tostring", "tonumber", "compact", "distinct", "sort"];
 
 pub fn applies_to(theirs: &Expr, ours: &Expr) -> bool {
     match &theirs.kind {

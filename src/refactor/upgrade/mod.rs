@@ -7,6 +7,7 @@ mod blocks;
 mod constraints;
 mod indirect;
 mod leftovers;
+mod mocks;
 mod reads;
 mod region;
 mod retype;

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::indirect::Flows;
+use super::mocks::Mocks;
 use super::rule::{Obstacle, Subject};
 use crate::config::{ConfigFile, Merged, Repetition};
 use crate::edit::Edit;
@@ -73,6 +74,7 @@ pub struct Reads<'p> {
     node: Node<'p>,
     uses: BTreeMap<Symbol, Vec<Use<'p>>>,
     flows: RefCell<Flows<'p>>,
+    mocks: Mocks<'p>,
 }
 
 impl<'p> Reads<'p> {
@@ -87,7 +89,7 @@ impl<'p> Reads<'p> {
                 of_symbol.push(found);
             }
         }
-        Self { node, uses, flows: RefCell::default() }
+        Self { node, uses, flows: RefCell::default(), mocks: Mocks::around(node) }
     }
 
     pub fn uses_of(&self, subject: &Subject) -> &[Use<'p>] {
@@ -106,6 +108,9 @@ impl<'p> Reads<'p> {
 
     pub fn obstacle(&self, subject: &Subject) -> Option<Obstacle> {
         let node = self.node;
+        if let Some(at) = self.mocks.outdated_by(subject) {
+            return Some((at, "this test gives it values by their old names".into()));
+        }
         for read in self.all(subject) {
             let at = read.file.at(read.expr.span);
             match changed_read(subject.change, read.steps) {

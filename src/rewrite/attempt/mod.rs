@@ -10,7 +10,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::proof::failure;
-use crate::config::{ConfigFile, Inputs};
+use crate::config::{ConfigFile, FileName, Inputs};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::edit;
 use crate::model::{FolderId, Node, Project, RootId};
@@ -111,7 +111,7 @@ impl<'g> Attempt<'g> {
             }
             match edit::apply(base.as_ref().map_or("", |base| &base.text), edits()) {
                 Ok(text) => {
-                    let is_emptied = base.is_some() && text.trim_start_matches('\u{feff}').trim().is_empty();
+                    let is_emptied = base.is_some() && is_blank(&text);
                     let must_stay = |&(folder, file): &(FolderId, &ConfigFile)| self.must_stay(folder, file);
                     // A pipeline that names the file with `-var-file` would fail without it.
                     let name = path.file_name().unwrap_or_default().to_string_lossy();
@@ -121,6 +121,10 @@ impl<'g> Attempt<'g> {
                 }
                 Err(overlap) => unproved.extend(refusals(path, proof::failure(overlap.to_string()).in_file(path))),
             }
+        }
+        let created = by_file.iter().filter(|(_, parts)| parts[0].1.base.is_none()).map(|(path, _)| Path::new(path));
+        for path in created.filter_map(|path| self.emptied_beside(path, &texts)).collect::<Vec<_>>() {
+            texts.insert(path, None);
         }
         let project = self.project.with_files(&texts);
         let edited =
@@ -139,7 +143,7 @@ impl<'g> Attempt<'g> {
             return Err(stopped);
         }
         for (path, after) in texts {
-            let before = by_file[path.as_os_str()][0].1.base.clone();
+            let before = by_file.get(path.as_os_str()).and_then(|parts| parts[0].1.base.clone());
             self.files.entry(path.clone()).or_insert(FileChange { path, before, after: None }).after = after;
         }
         self.project = Arc::new(project);
@@ -149,6 +153,17 @@ impl<'g> Attempt<'g> {
     /// An emptied file goes, unless a link would dangle or its folder would stop being a module.
     fn must_stay(&self, folder: FolderId, file: &ConfigFile) -> bool {
         !self.project.sharers(&file.source).is_empty() || self.project.folder(folder).module.entries.len() == 1
+    }
+
+    /// The file that was emptied, and stayed only because its folder had no other than the `new` one.
+    fn emptied_beside(&self, new: &Path, texts: &BTreeMap<PathBuf, Option<Arc<Source>>>) -> Option<PathBuf> {
+        FileName::parse(new.file_name()?.to_str()?)?;
+        let [only] = &self.project.folder(self.project.folder_at(new.parent()?)?).module.entries[..] else {
+            return None;
+        };
+        let source = &only.file.source;
+        let edited = texts.get(&source.path).or_else(|| Some(&self.files.get(&source.path)?.after))?.as_ref()?;
+        (is_blank(&edited.text) && self.project.sharers(source).is_empty()).then(|| source.path.clone())
     }
 
     /// Throws away the edits in `dirs`, and the messages about them.
@@ -224,4 +239,10 @@ fn files<'p>(project: &'p Project, paths: &FxHashSet<&OsStr>) -> FxHashMap<&'p O
         on_disk.map(move |file| (file.source.path.as_os_str(), (id, &**file)))
     });
     all.filter(|(path, _)| paths.contains(path)).collect()
+}
+
+/// It has only white space, or is an empty object in JSON.
+fn is_blank(text: &str) -> bool {
+    let text = text.trim_start_matches('\u{feff}').trim();
+    text.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')).unwrap_or(text).trim().is_empty()
 }

@@ -36,6 +36,13 @@ impl Draft<'_> {
             .or_default()
     }
 
+    /// Takes back the versions that were wanted for an entry.
+    pub fn require_any_version(&mut self, folder: FolderId, name: &str) {
+        if let Some(wanted) = self.requirements.get_mut(&folder).and_then(|it| it.1.get_mut(name)) {
+            wanted.versions.clear();
+        }
+    }
+
     /// Whether `folder`'s `required_providers` can change without changing another folder's or a generated file.
     pub fn can_require(&self, folder: FolderId) -> bool {
         let settings = &self.project.folder(folder).module.settings;

@@ -4,6 +4,7 @@
 
 mod collections;
 mod format;
+mod networks;
 mod numbers;
 mod patterns;
 mod sequences;
@@ -19,7 +20,7 @@ const MAX_SIZE: usize = 1 << 20;
 type Family = fn(&str, &[Value]) -> Outcome;
 
 /// These look at values, and give the result every mark that is anywhere in an argument.
-const READING: [Family; 5] = [text::call, patterns::call, format::call, numbers::call, sequences::call];
+const READING: [Family; 6] = [text::call, networks::call, patterns::call, format::call, numbers::call, sequences::call];
 
 /// A call of a built-in function, other than `try` and `can`, which need expressions.
 pub fn call(name: &str, arguments: &[Value]) -> Outcome {

@@ -27,6 +27,7 @@ const TEXTS: &[&str] = &[
     r#""%{ if §F }${§T}%{ else }n%{ endif }""#, r#""%{ for k, v in §L }${k}=${v};%{ endfor }""#,
     r#""%{ for k, v in §M } ${k} %{~ endfor }""#, "tostring(§A)", "tostring(§N)", "lower(§T)", "upper(§T)", "title(§T)",
     "trimspace(§T)", "chomp(§T)", "trim(§T, §T)", "trimprefix(§T, §T)", "trimsuffix(§T, §T)", "strrev(§T)",
+    r#"cidrhost("10.1.2.3/${8 * §N}", §N)"#, r#"cidrsubnet("10.1.2.3/${§N}", §N, §N)"#, r#"cidrnetmask("10.0.0.0/${§N}")"#,
     "substr(§T, §N, §N)", "substr(§T, -1, 1)", "join(§T, §L)", "join(§T, §L, §L)", "basename(§T)", "dirname(§T)",
     "base64encode(§T)", "base64decode(base64encode(§T))", "replace(§T, §T, §T)", r#"replace(§T, "/[a-c]+/", §T)"#,
     r#"replace(§T, "/(\\w)-?(\\d*)/", "$2$1")"#, r#"replace(§T, "/b*/", "-")"#, r#"regex("[a-z]+", §T)"#,

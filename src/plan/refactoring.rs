@@ -9,7 +9,7 @@ use super::Plan;
 use super::advice::Audience;
 use crate::addr::{Address, Relocation};
 use crate::diagnostic::{Code, Diagnostic, Severity, count, list};
-use crate::model::{FolderId, Project, Root};
+use crate::model::{FolderId, Project, Root, RootId};
 use crate::proof::{Aspect, Finding, Transfer, Verdict};
 use crate::refactor::lookup;
 use crate::refactor::operation::{Refactoring, Selection};
@@ -47,35 +47,72 @@ struct Planner<'a> {
     selection: Selection,
 }
 
+struct Refusal {
+    stop: Stop,
+    /// One that objects, where the proof covered several.
+    root: Option<RootId>,
+}
+
+impl From<Stop> for Refusal {
+    fn from(stop: Stop) -> Self {
+        Self { stop, root: None }
+    }
+}
+
 impl Planner<'_> {
     /// The plan with as many shortcuts as the proof allows.
     fn plainest(&self) -> Result<Plan, Stop> {
         let all = Shortcuts::default();
-        let first = self.attempt(&all);
-        let asked = all.into_asked();
-        let Err(stop) = &first else { return first };
-        if asked.is_empty() {
-            return first;
-        }
-        let mut allowed = BTreeSet::new();
-        let mut best = match self.attempt(&Shortcuts::only(BTreeSet::new())) {
-            Ok(plan) => plan,
-            Err(refusal) => return self.without_the_culprits(&asked, stop.blockers()).ok_or(refusal),
+        let mut refusal = match self.attempt(&all, None) {
+            Ok(plan) => return Ok(plan),
+            Err(refusal) => refusal,
         };
-        let mut failed = vec![&asked[..]];
+        let (asked, blockers) = (all.into_asked(), refusal.stop.blockers());
+        if asked.is_empty() {
+            return Err(refusal.stop);
+        }
+        // The search for the shortcuts to give up asks only one root that objects. All roots then judge what it found.
+        let mut allowed = asked.clone();
+        while !allowed.is_empty() {
+            let (fewer, plan) = match self.accepted_by(refusal.root, &allowed) {
+                Ok(found) => found,
+                Err(_) if refusal.root.is_some() => (BTreeSet::new(), None),
+                Err(stop) => return self.without_the_culprits(&asked, blockers).ok_or(stop),
+            };
+            match plan.map_or_else(|| self.attempt(&Shortcuts::only(fewer.clone()), None), Ok) {
+                Ok(plan) => return Ok(plan),
+                Err(next) => refusal = next,
+            }
+            allowed = if fewer.len() < allowed.len() { fewer.into_iter().collect() } else { Vec::new() };
+        }
+        self.without_the_culprits(&asked, blockers).ok_or(refusal.stop)
+    }
+
+    /// As many as `root` accepts of `shortcuts`, which it refuses together. With no root, all are asked, and so the plan
+    /// is proved.
+    fn accepted_by(
+        &self,
+        root: Option<RootId>,
+        shortcuts: &[Shortcut],
+    ) -> Result<(BTreeSet<Shortcut>, Option<Plan>), Stop> {
+        let mut allowed = BTreeSet::new();
+        let mut best = self.attempt(&Shortcuts::only(BTreeSet::new()), root).map_err(|refusal| refusal.stop)?;
+        let mut failed = vec![shortcuts];
         while let Some(group) = failed.pop() {
             if group.len() == 1 {
                 continue;
             }
+            let mut is_culprit_ahead = false;
             for half in group.chunks(group.len().div_ceil(2)) {
                 let more: BTreeSet<Shortcut> = allowed.iter().chain(half).cloned().collect();
-                match self.attempt(&Shortcuts::only(more.clone())) {
-                    Ok(plan) => (best, allowed) = (plan, more),
-                    Err(_) => failed.push(half),
+                let is_worth_a_try = !is_culprit_ahead || half.len() == 1;
+                match is_worth_a_try.then(|| self.attempt(&Shortcuts::only(more.clone()), root)) {
+                    Some(Ok(plan)) => (best, allowed, is_culprit_ahead) = (plan, more, true),
+                    _ => failed.push(half),
                 }
             }
         }
-        Ok(best)
+        Ok((allowed, root.is_none().then_some(best)))
     }
 
     /// For where the long way cannot be proved either. Gives up each shortcut without which fewer `blockers` are left.
@@ -83,16 +120,17 @@ impl Planner<'_> {
         let mut allowed: BTreeSet<Shortcut> = asked.iter().cloned().collect();
         for shortcut in asked.iter().take(MAX_SHORTCUTS_TRIED) {
             allowed.remove(shortcut);
-            match self.attempt(&Shortcuts::only(allowed.clone())) {
+            match self.attempt(&Shortcuts::only(allowed.clone()), None) {
                 Ok(plan) => return Some(plan),
-                Err(stop) if (1..blockers).contains(&stop.blockers()) => blockers = stop.blockers(),
+                Err(Refusal { stop, .. }) if (1..blockers).contains(&stop.blockers()) => blockers = stop.blockers(),
                 Err(_) => _ = allowed.insert(shortcut.clone()),
             }
         }
         None
     }
 
-    fn attempt(&self, shortcuts: &Shortcuts) -> Result<Plan, Stop> {
+    /// With `only`, no other root is compared, and the plan must not be carried out.
+    fn attempt(&self, shortcuts: &Shortcuts, only: Option<RootId>) -> Result<Plan, Refusal> {
         let Refactoring { operation, in_state, .. } = self.refactoring;
         let start = lookup::start(self.project, self.selection.folders[0])?;
         let mut job = Job::new(Attempt::new(self.project, self.restrictions), shortcuts, operation.migration(), start);
@@ -107,12 +145,15 @@ impl Planner<'_> {
         if let Some(transfer) = &claim.transfer {
             attempt.project = with_downloads_transferred(&attempt.project, transfer);
         }
-        let proof = attempt.compare(self.project, &claim);
+        let mut roots = attempt.changed_roots();
+        roots.retain(|&root| only.is_none_or(|only| root == only));
+        let proof = attempt.compare(self.project, &roots, &claim);
         let stopping: Vec<&Finding> = proof.findings.iter().filter(|finding| finding.stops_the_step()).collect();
-        if !stopping.is_empty() {
-            Stop::if_any(explanations)?;
+        if let Some(first) = stopping.first() {
+            let root = (roots.len() > 1 && claim.transfer.is_none()).then_some(first.root);
             let blockers = stopping.into_iter().take(MAX_FINDINGS).map(|finding| blocker(self.project, finding));
-            return Err(Stop::Blocked(blockers.collect()));
+            let blockers = if explanations.is_empty() { blockers.collect() } else { explanations };
+            return Err(Refusal { stop: Stop::Blocked(blockers), root });
         }
         messages.extend(self.restrictions.problems.iter().chain(&self.restrictions.warnings).cloned());
         messages.extend(needs_init(&moves));

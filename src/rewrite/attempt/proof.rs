@@ -17,13 +17,13 @@ pub fn failure(summary: String) -> Diagnostic {
 impl Attempt<'_> {
     /// Proves every edit since `before` in every root that the plan changes, and counts their resources.
     pub fn prove(&mut self, before: &Project, claim: &Claim) -> Result<(), Stopped> {
-        let proof = self.compare(before, claim);
+        let proof = self.compare(before, &self.changed_roots(), claim);
         self.judge(&proof.findings)?;
         self.accept(before, proof);
         Ok(())
     }
 
-    pub fn compare(&self, before: &Project, claim: &Claim) -> Proof {
+    pub fn compare(&self, before: &Project, roots: &BTreeSet<RootId>, claim: &Claim) -> Proof {
         let mut claim = claim.clone();
         for change in self.steps.iter().filter_map(|step| step.state.as_ref()) {
             let edit = StateEdit {
@@ -33,7 +33,7 @@ impl Attempt<'_> {
             };
             claim.states.push(edit);
         }
-        proof::prove(before, &self.project, &self.changed_roots(), &claim)
+        proof::prove(before, &self.project, roots, &claim)
     }
 
     /// Counts what a proof that stops nothing has compared, and warns of the rest.

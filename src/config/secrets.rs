@@ -64,7 +64,13 @@ static MARKS: LazyLock<AhoCorasick> =
     LazyLock::new(|| finder(SECRET_MARKS.iter().flat_map(|mark| [mark.to_string(), mark.replace('=', " = ")])));
 
 fn finder(words: impl Iterator<Item = String>) -> AhoCorasick {
-    AhoCorasick::builder().ascii_case_insensitive(true).build(words).expect("a few short words meet no limit")
+    // Most runs search little text, so the kind that is quickest to build wins.
+    let kind = Some(aho_corasick::AhoCorasickKind::ContiguousNFA);
+    AhoCorasick::builder()
+        .kind(kind)
+        .ascii_case_insensitive(true)
+        .build(words)
+        .expect("a few short words meet no limit")
 }
 
 #[derive(Default)]

@@ -142,7 +142,8 @@ fn read_file(path: &Path) -> io::Result<(String, Option<u32>)> {
     if metadata.len() >= limit {
         return Err(io::Error::other(format!("it is larger than the limit of {} MiB", limit >> 20)));
     }
-    let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
-    file.take(limit).read_to_end(&mut bytes)?;
+    // Knowing the length saves the second read that would only find the end.
+    let mut bytes = Vec::with_capacity(metadata.len() as usize);
+    file.take(metadata.len()).read_to_end(&mut bytes)?;
     Ok((source::decode(bytes), platform::mode(&metadata)))
 }

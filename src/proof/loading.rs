@@ -60,9 +60,9 @@ impl<'p> Comparison<'p> {
         }
     }
 
-    /// An upgrade leaves the lock file to `init -upgrade`, and says so.
+    /// A provider's upgrade leaves the lock file to `init -upgrade`, and says so.
     fn provider_versions(&mut self) {
-        if self.claim.is_upgrade {
+        if self.claim.provider_upgrade.is_some() {
             return;
         }
         for source in self.after.unmet_providers() {

@@ -472,3 +472,16 @@ fn a_mock_that_would_go_stale_keeps_its_rule_from_running() {
     repo.write("a.tftest.hcl", mock("name = \"x\", region = \"x\""));
     repo.run("upgrade --provider aws=6").exits(0);
 }
+
+#[test]
+fn a_lock_file_of_the_old_version_is_left_to_init() {
+    let repo = on_aws(
+        "~> 5.0",
+        "-- main.tf --\ndata \"aws_region\" \"a\" {}\noutput \"a\" { value = data.aws_region.a.name }\n",
+    );
+    let lock = "provider \"registry.terraform.io/hashicorp/aws\" {\n  version = \"5.31.0\"\n}\n";
+    repo.write(".terraform.lock.hcl", lock);
+    repo.run("upgrade --provider aws=6").exits(0).says("init -upgrade");
+    repo.has("main.tf", "data.aws_region.a.region");
+    assert_eq!(repo.read(".terraform.lock.hcl"), lock);
+}

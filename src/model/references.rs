@@ -247,15 +247,15 @@ pub fn selecting_position(is_repeated: bool, steps: &[Step]) -> Option<usize> {
     steps.get(position)?.name().map(|_| position)
 }
 
-/// For a use that takes all instances of `call`: the outputs that are then selected from them, each with its step.
+/// For a use that takes all instances of a repeated block: the steps that then name an output or an attribute of one.
 /// That is `id` in `[for app in module.app : app.id]` and in `values(module.app)[*].id`.
-pub fn selected_later<'m>(found: &Use<'m>, call: &Call) -> Vec<(&'m str, Span)> {
+pub fn selected_later<'m>(found: &Use<'m>) -> Vec<&'m Step> {
     let is_all = |expr: &Expr| {
         let inner = expr.as_call("values").and_then(<[Expr]>::first).unwrap_or(expr);
         std::ptr::eq(inner.unwrapped(), found.expr)
     };
     let mut steps: Vec<&Step> = Vec::new();
-    if call.repetition().is_none() || !found.rest.is_empty() {
+    if !found.rest.is_empty() {
         return Vec::new();
     }
     if found.block.body.value("for_each").is_some_and(is_all) {
@@ -270,7 +270,8 @@ pub fn selected_later<'m>(found: &Use<'m>, call: &Call) -> Vec<(&'m str, Span)> 
         }
         _ => {}
     });
-    steps.into_iter().filter_map(|step| Some((step.name()?, step.span))).collect()
+    steps.retain(|step| step.name().is_some());
+    steps
 }
 
 /// What a file declares, each with the text that ends in its name. Provider configurations are left out.

@@ -332,6 +332,42 @@ fn a_block_enters_and_leaves_a_repeated_call_one_instance_for_one() {
 }
 
 #[test]
+fn readers_of_all_instances_follow_a_block_into_a_repeated_call() {
+    let repo = Repo::new(FLEET);
+    let values = "length(a_disk.data), { for key, disk in a_disk.data : key => disk.id }, values(a_disk.data)[*].id";
+    repo.write("all.tf", format!("output \"all\" {{\n  value = [{values}]\n}}\n"));
+    repo.run("mv a_disk.data module.node.a_disk.data").exits(0);
+    repo.has("all.tf", "length(module.node), { for key, disk in module.node : key => disk.data_disk_id }")
+        .has("all.tf", "values(module.node)[*].data_disk_id");
+
+    let repo = Repo::new(FLEET);
+    repo.write("all.tf", "output \"all\" {\n  value = [for disk in a_disk.data : [disk.id, disk]]\n}\n");
+    repo.run("mv a_disk.data module.node.a_disk.data").exits(3);
+}
+
+#[test]
+fn a_block_that_repeats_over_the_call_enters_it() {
+    let repo = Repo::new(FLEET);
+    repo.write("log.tf", "resource \"a_log\" \"this\" {\n  for_each = module.node\n  node     = each.value.id\n}\n");
+    repo.run("mv a_log.this module.node.a_log.this").exits(0);
+    repo.has("node/log.tf", "node = a_node.this.id");
+}
+
+#[test]
+fn a_block_enters_a_call_that_the_same_switch_turns_on() {
+    let root = |switch: &str| {
+        let call = "module \"m\" {\n  source = \"./m\"\n  count  = var.on ? 1 : 0\n}\n";
+        format!("variable \"on\" {{}}\n{call}resource \"a_log\" \"a\" {{\n  count = {switch}\n}}\n")
+    };
+    let repo = queue_and_module(&root("var.on ? 1 : 0"), QUEUE);
+    repo.run("mv a_log.a module.m.a_log.a").exits(0);
+    repo.has("moved.tf", "from = a_log.a[0]\n  to   = module.m[0].a_log.a");
+    repo.run("mv module.m.a_log.a a_log.b").exits(0);
+    queue_and_module(&root("var.on ? 0 : 1"), QUEUE).run("mv a_log.a module.m.a_log.a").exits(3);
+    queue_and_module(&root("1"), QUEUE).run("mv a_log.a module.m.a_log.a").exits(3);
+}
+
+#[test]
 fn other_instances_than_the_calls_block() {
     let command = "mv a_disk.data module.node.a_disk.data";
     let more = FLEET.replace(

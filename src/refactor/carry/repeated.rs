@@ -15,7 +15,7 @@ use crate::config::{Call, Format, Merged, Written};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::edit::Edit;
 use crate::eval::concrete;
-use crate::model::{FolderId, Project, Role, Symbol, Use};
+use crate::model::{FolderId, Project, Role, Symbol, Use, references};
 use crate::refactor::lookup;
 use crate::refactor::mv::rename::Names;
 use crate::rewrite::draft::hcl::{self, Position};
@@ -82,6 +82,8 @@ impl<'p, 's> RepeatedCall<'p, 's> {
         let mut all = parent.project.instances(parent.folder_id()).map(|node| concrete::instances(node, &call.name));
         match all.next().flatten() {
             Some(first) if all.all(|other| other.is_some_and(|other| other.keys == first.keys)) => Ok(first.keys),
+            // A move of an instance that does not exist does nothing.
+            _ if call.is_optional() => Ok(vec![InstanceKey::Index(0)]),
             _ => Err(self.refusal(
                 self.repetition.location(),
                 "the files do not fix its keys",
@@ -233,6 +235,10 @@ impl<'p, 's> RepeatedCall<'p, 's> {
             };
             moving.edit(&base.file, hcl::remove_item(&base.file.source, own.span()));
             done.push((&base.file.source.path, own.span()));
+            for edit in self.outputs_for_elements(block) {
+                done.push((&base.file.source.path, edit.span));
+                moving.edit(&base.file, edit);
+            }
         }
         providers::down(draft, step, &moving, self.sides, &mut adjustments)?;
         let mut boundary = Boundary::new(parent, call, child, &BTreeSet::new(), self.shortcuts);
@@ -322,17 +328,48 @@ impl<'p, 's> RepeatedCall<'p, 's> {
         if found.role == Role::Dependency {
             return Ok(vec![replace_entry(found, &call)]);
         }
-        let Some(attribute) = found.rest.get(1..2).filter(|steps| steps[0].name().is_some()) else {
+        let attributes = match found.rest.get(1).filter(|step| step.name().is_some()) {
+            Some(attribute) => vec![attribute],
+            None => references::selected_later(found),
+        };
+        if attributes.is_empty() && !reads_only_keys(found) {
             let next = format!("Have it read one attribute, as in `{}[KEY].id`.", found.symbol);
             return Err(self.refusal(
                 found.location(),
                 &format!("this reads whole instances of {}", found.symbol),
                 &next,
             ));
-        };
-        let output = boundary.output_for(&Crossing::of_steps(found, new, attribute));
-        Ok(vec![Edit::replace(found.span, call), Edit::replace(attribute[0].span, format!(".{}", output.name()))])
+        }
+        let mut edits = vec![Edit::replace(found.span, call)];
+        for attribute in attributes {
+            let output = boundary.output_for(&Crossing::of_steps(found, new, std::slice::from_ref(attribute)));
+            edits.push(Edit::replace(attribute.span, format!(".{}", output.name())));
+        }
+        Ok(edits)
     }
+
+    /// In a block with `for_each = module.app`, the output's own value in place of each `each.value.id`.
+    fn outputs_for_elements(&self, block: &'p Merged) -> Vec<Edit> {
+        let Sides { call, child, .. } = self.sides;
+        let mut edits = Vec::new();
+        for all in references::in_argument(block.base(), "for_each") {
+            if all.symbol != Symbol::Call(call.name.clone()) || Site::of_use(&all).parent.is_some() {
+                continue;
+            }
+            for (_, element) in all.block.references().into_iter().filter(|(_, it)| it.is("each", "value")) {
+                let value = element.steps.get(1).and_then(Step::name).and_then(|name| child.module().output(name));
+                let found = Use { expr: element.expr, rest: element.steps, ..all.clone() };
+                edits.extend(value.and_then(|value| substituted(&found, 2, Expression::of(value))));
+            }
+        }
+        edits
+    }
+}
+
+/// As `length(a.b)` does.
+fn reads_only_keys(found: &Use<'_>) -> bool {
+    let around = Site::of_use(found).parent.filter(|_| found.rest.is_empty());
+    around.is_some_and(|around| around.as_call("length").or(around.as_call("keys")).is_some())
 }
 
 /// Puts `value` in place of the symbol of `found` and `steps` more steps.

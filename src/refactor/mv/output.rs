@@ -16,6 +16,7 @@ use crate::model::{FolderId, Match, Node, Project, Role, Symbol, Use, references
 use crate::rewrite::expression::respell;
 use crate::rewrite::{FileEdit, Job, Stop};
 use crate::source::{Location, Source, Span};
+use crate::syntax::Step;
 use crate::syntax::{Expr, ExprKind};
 
 pub fn readers<'p>(
@@ -50,8 +51,9 @@ fn callers<'p>(project: &'p Project, folder: FolderId, names: &Names, edits: &mu
             let selected = match (found.role, found.output(call)) {
                 (Role::Past, _) => Vec::new(),
                 (Role::Target, _) => mocked(found),
-                (_, Some(step)) => Vec::from_iter(step.name().map(|name| (name, step.span))),
-                (_, None) => references::selected_later(found, call),
+                (_, Some(step)) => named(vec![step]),
+                (_, None) if call.repetition().is_some() => named(references::selected_later(found)),
+                (_, None) => Vec::new(),
             };
             for (old, span) in selected {
                 if let Some(new) = names.get(&Symbol::Output(old.into())) {
@@ -130,4 +132,8 @@ fn unseen_users(top: Node<'_>, names: &Names, has_readers: bool) -> Diagnostic {
         .maybe_at(names.keys().next().and_then(|old| old.location_in(top.module())))
         .why("The state has the old name until the next apply, and only the new one after it.")
         .next(next)
+}
+
+fn named(steps: Vec<&Step>) -> Vec<(&str, Span)> {
+    steps.into_iter().filter_map(|step| Some((step.name()?, step.span))).collect()
 }

@@ -116,6 +116,7 @@ codes! {
         NameTaken = "name-taken",
         CannotMove = "cannot-move",
         RelativePath = "relative-path",
+        ReadAsData = "read-as-data",
         CannotRepeat = "cannot-repeat",
         StillRead = "still-read",
         ModuleDiffers = "module-differs",

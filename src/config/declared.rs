@@ -87,6 +87,13 @@ impl Merged {
         Self(vec![base])
     }
 
+    /// The blocks of a file that nothing overrides, such as a test. Resources and data sources are left out.
+    pub fn each_in(file: &Arc<ConfigFile>) -> impl Iterator<Item = Self> {
+        let declared =
+            |index| Declared { file: Arc::clone(file), is_override: false, position: Position::Block(index) };
+        (0..file.blocks.len()).map(declared).map(Self::new)
+    }
+
     pub(super) fn push(&mut self, part: Declared) {
         self.0.push(part);
     }

@@ -70,6 +70,8 @@ pub struct ConfigFile {
     pub generator: Option<&'static str>,
     /// Whether an ephemeral value could start here.
     pub may_be_ephemeral: bool,
+    /// Whether it could read Terraform files as data: it names one, or takes the files of a folder.
+    pub may_read_code: bool,
     document: OnceLock<Document>,
 }
 
@@ -107,6 +109,7 @@ impl ConfigFile {
         Self {
             generator: generator(&source.text, format),
             may_be_ephemeral: may_be_ephemeral(&source.text),
+            may_read_code: may_read_code(&source.text),
             source,
             format,
             error: None,
@@ -122,6 +125,7 @@ impl ConfigFile {
     pub fn broken(source: Arc<Source>, format: Format, error: SyntaxError) -> Self {
         Self {
             may_be_ephemeral: may_be_ephemeral(&source.text),
+            may_read_code: false,
             source,
             format,
             error: Some(error),
@@ -174,6 +178,11 @@ impl ConfigFile {
 
 fn may_be_ephemeral(text: &str) -> bool {
     static WORDS: LazyLock<[Finder<'_>; 2]> = LazyLock::new(|| ["ephemeral", "applying"].map(Finder::new));
+    WORDS.iter().any(|word| word.find(text.as_bytes()).is_some())
+}
+
+fn may_read_code(text: &str) -> bool {
+    static WORDS: LazyLock<[Finder<'_>; 3]> = LazyLock::new(|| ["fileset", "source_dir", ".tf\""].map(Finder::new));
     WORDS.iter().any(|word| word.find(text.as_bytes()).is_some())
 }
 

@@ -164,7 +164,10 @@ impl Engine {
         // Engines colour their output wherever it goes.
         if anstream::AutoStream::choice(&std::io::stdout()) == anstream::ColorChoice::Never {
             let mut flags = env::var_os("TF_CLI_ARGS").unwrap_or_default();
-            flags.push(" -no-color");
+            // Terraform 0.12 refuses a flag that is given twice.
+            if !flags.to_string_lossy().contains("-no-color") {
+                flags.push(" -no-color");
+            }
             command.env("TF_CLI_ARGS", flags).env("TG_NO_COLOR", "true");
         }
         let status = command.args(args).status().with_context(|| format!("cannot run `{}`", describe(&command)))?;

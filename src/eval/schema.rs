@@ -87,4 +87,9 @@ impl Schema {
             .is_sensitive(&self.path_to(name))
             .filter(|&is_marked| is_marked || !known.provider().is_newer_than_tables())
     }
+
+    /// Whether some version of the provider that may be in use marks an attribute of the resource.
+    pub fn has_sensitive_attributes(&self) -> bool {
+        self.known.is_some_and(|known| known.releases().next().is_some() && known.is_sensitive(&[]) != Some(false))
+    }
 }

@@ -129,8 +129,11 @@ impl<'p> Validator<'p> {
             Symbol::Resource(addr) if may_be_off => Some(Schema::of_resource(self.node, addr)),
             _ => None,
         };
-        for (part, argument) in block.attributes().filter(|_| may_be_off) {
-            let is_meta = matches!(argument.name.as_str(), "count" | "for_each" | "depends_on" | "provider");
+        // These hold addresses, and no values.
+        let is_value =
+            |argument: &Attribute| !matches!(argument.name.as_str(), "depends_on" | "provider" | "providers");
+        for (part, argument) in block.attributes().filter(|(_, argument)| may_be_off && is_value(argument)) {
+            let is_meta = matches!(argument.name.as_str(), "count" | "for_each");
             self.argument(symbol, argument, part.written(&argument.value), schema.as_ref().filter(|_| !is_meta));
         }
         if let Symbol::Call(name) = symbol

@@ -27,6 +27,9 @@ pub fn faults(node: Node<'_>) -> BTreeSet<(ProviderRef, &'static str)> {
     for reference in module.passed_on().filter(|reference| reference.is_default() && !node.is_root()) {
         check(reference, module.provider(reference).is_none() && !passed(reference), "is passed on but only inherited");
     }
+    for reference in module.passed_on().filter(|_| node.is_root() && !target.has_configuration_aliases()) {
+        check(reference, reference.is_default() && module.provider(reference).is_none(), "is passed and has no block");
+    }
     for reference in module.requirements.iter().flat_map(|requirement| &requirement.aliases) {
         check(reference, !passed(reference) && module.provider(reference).is_none(), "is expected and not passed");
         check(

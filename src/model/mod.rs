@@ -6,6 +6,7 @@ mod declared;
 pub mod deployments;
 mod edited;
 mod fault;
+pub mod file_reads;
 mod folder;
 mod history;
 pub mod index;

@@ -169,6 +169,11 @@ impl Project {
         self.instances(folder).find(|node| node.root().is_selected && !node.is_downloaded())
     }
 
+    /// The same, or else the first use of it as a download.
+    pub fn any_use(&self, folder: FolderId) -> Option<Node<'_>> {
+        self.first_use(folder).or_else(|| self.instances(folder).find(|node| node.root().is_selected))
+    }
+
     pub fn root_at(&self, folder: FolderId) -> Option<Node<'_>> {
         self.own_roots[folder.0].map(|root| self.top(root))
     }

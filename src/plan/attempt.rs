@@ -1,19 +1,21 @@
 //! Makes a plan of an attempt that nothing has stopped.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
 use super::Plan;
 use super::advice::{self, Audience};
-use crate::diagnostic::Diagnostic;
-use crate::model::{FolderId, Node, RootId};
+use crate::config::Ignores;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::model::{FolderId, Node, Project, RootId, file_reads};
 use crate::rewrite::change::ChangeSet;
 use crate::rewrite::{Attempt, Stopped, protection};
 
 impl Attempt<'_> {
-    /// If text would lose its protection, this drops every change, and gives the modules whose steps write it.
+    /// If text would lose its protection, or is read as data, this drops every change, and gives the modules whose steps write it.
     fn protect(
         &mut self,
         changed: &BTreeSet<RootId>,
@@ -27,18 +29,20 @@ impl Attempt<'_> {
         let verdict = protection::protect(&self.original, &roots, changes);
         let shown = || self.steps.iter().flat_map(|step| &step.details).chain(messages.iter().map(|it| &it.summary));
         self.secrets.extend(verdict.hidden.into_iter().filter(|secret| protection::must_hide(secret, shown())));
-        if verdict.leaks.is_empty() {
+        let mut refused = verdict.leaks;
+        refused.extend(read_as_data(&self.original, changes));
+        if refused.is_empty() {
             return Stopped::new();
         }
         let mut stopped = Stopped::new();
-        for (path, blocker) in &verdict.leaks {
+        for (path, blocker) in &refused {
             let writers = self.steps.iter().filter(|step| {
                 step.files.iter().any(|file| file.path == *path) || step.moves.iter().any(|moved| moved.to == *path)
             });
             stopped.extend(writers.flat_map(|step| &step.subjects).map(|&subject| (subject, blocker.clone())));
         }
         messages.retain(Diagnostic::is_blocker);
-        messages.extend(verdict.leaks.into_iter().map(|(_, blocker)| blocker));
+        messages.extend(refused.into_iter().map(|(_, blocker)| blocker));
         *changes = ChangeSet::default();
         self.steps.clear();
         self.project = Arc::clone(&self.original);
@@ -95,4 +99,28 @@ impl Attempt<'_> {
             is_refactoring: false,
         }
     }
+}
+
+/// A blocker for each place that reads a file which `changes` would write, with that file.
+fn read_as_data(project: &Project, changes: &ChangeSet) -> Vec<(PathBuf, Diagnostic)> {
+    let added_or_deleted = changes.files.iter().filter(|file| file.before.is_none() || file.after.is_none());
+    let written = file_reads::ChangedFiles {
+        all: changes.files.iter().map(|file| file.path.clone()).collect(),
+        added_or_deleted: added_or_deleted.map(|file| file.path.clone()).collect(),
+    };
+    let mut ignores = Ignores::default();
+    let mut blockers = Vec::new();
+    for (at, path) in file_reads::readers_of(project, &written) {
+        if !ignores.accepts_at(&at, Code::ReadAsData) {
+            let summary = format!("this reads {} as data, and that file would be written", project.paths.show(path));
+            let blocker = Diagnostic::new(Code::ReadAsData, summary)
+                .at(at)
+                .why("Its value would change, and so would each object that depends on it.")
+                .next(
+                    "Leave Terraform's own files out of it, or put `# tfmigrate:ignore read-as-data` above the block.",
+                );
+            blockers.push((path.clone(), blocker));
+        }
+    }
+    blockers
 }

@@ -186,10 +186,14 @@ fn with_downloads_moved(before: &Project, after: &Arc<Project>, moves: &[(Folder
     if is_changed { Arc::new(after.with_layout(after.folders.clone(), roots)) } else { Arc::clone(after) }
 }
 
-/// A call that has gone to another root gets the same files there.
+/// A call that has gone to another root gets the same files there, and a root with no lock file gets the source's.
 fn with_downloads_transferred(project: &Project, transfer: &Transfer) -> Arc<Project> {
     let mut roots = project.roots.clone();
-    for (path, folder) in &project.roots[transfer.source.0].downloaded {
+    let source = &project.roots[transfer.source.0];
+    if roots[transfer.destination.0].lock_file.is_none() {
+        Arc::make_mut(&mut roots[transfer.destination.0]).lock_file.clone_from(&source.lock_file);
+    }
+    for (path, folder) in &source.downloaded {
         let address = Address::of_module(path.instance());
         if let Some(moved) = transfer.moved.iter().find_map(|block| block.apply(&address)) {
             Arc::make_mut(&mut roots[transfer.destination.0]).downloaded.insert(moved.module.path(), *folder);

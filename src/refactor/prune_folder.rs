@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::mv_folder;
 use super::operation::{Operation, Reach};
 use crate::diagnostic::{Code, Diagnostic, count, list};
-use crate::model::{FolderId, Node, Project};
+use crate::model::{FolderId, Node, Project, file_reads};
 use crate::rewrite::{Job, Migration, Stop};
 use crate::source::{Source, Span};
 
@@ -66,7 +66,7 @@ impl Request {
         };
         let mut blockers = Vec::new();
         let files: Vec<PathBuf> = self.files.iter().map(|file| file.path.clone()).collect();
-        let filesets = mv_folder::filesets::matching(project, &self.dir, &files);
+        let filesets = file_reads::filesets_into(project, &self.dir, &files);
         for at in mv_folder::paths_into(project, &self.dir).into_iter().chain(filesets) {
             blockers.push(in_use("is still used").at(at).next("Take this out first, then run this again."));
         }

@@ -70,6 +70,13 @@ impl State {
         self.attributes(instance).raw(name)
     }
 
+    /// Whether a top-level attribute, sensitive or not, is null or absent.
+    pub fn is_null(&self, instance: &Instance, name: &str) -> bool {
+        let Some(stored) = self.attributes(instance).raw(name).and_then(read::<Value>) else { return true };
+        // An attribute of no fixed type is stored with its type, as in `{"value": null, "type": "string"}`.
+        stored.is_null() || (stored.get("type").is_some() && stored.get("value").is_some_and(Value::is_null))
+    }
+
     pub fn attribute_names(&self, instance: &Instance) -> Vec<String> {
         self.attributes(instance).0.into_iter().map(|(name, _)| name.into_owned()).collect()
     }

@@ -52,3 +52,9 @@ pub fn parse_expression(text: &str) -> Option<Expr> {
     let mut body = parse_hcl(&format!("{EXPRESSION_PREFIX}{text}\n")).ok()?.body;
     body.attributes.pop().filter(|_| body.attributes.is_empty()).map(|attribute| attribute.value)
 }
+
+/// Reads the text of a template file. The result ends in a line break, whether or not the text does.
+pub fn parse_template(text: &str) -> Option<Expr> {
+    let body = text.strip_suffix('\n').unwrap_or(text);
+    parse_expression(&format!("<<END_OF_TEMPLATE\n{body}\nEND_OF_TEMPLATE"))
+}

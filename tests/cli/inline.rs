@@ -255,3 +255,36 @@ fn a_default_in_place_of_a_sensitive_null_does_not_become_sensitive() {
         repo.run("inline module.m").exits(3).says("input of module.m.terraform_data.a would change");
     }
 }
+
+#[test]
+fn a_data_source_does_not_come_to_wait_for_the_resource_whose_argument_it_reads() {
+    let inlined = |attribute: &str| {
+        let repo = Repo::new(&format!(
+            "-- main.tf --\nresource \"a_b\" \"u\" {{\n  name = \"k\"\n}}\n\
+             module \"m\" {{\n  source = \"./m\"\n  n      = a_b.u.{attribute}\n}}\n\
+             -- m/main.tf --\nvariable \"n\" {{}}\ndata \"a_c\" \"d\" {{\n  name = var.n\n}}"
+        ));
+        repo.run("inline module.m").exits(0);
+        repo
+    };
+    inlined("name").has("main.tf", "n = a_b.u.name").has("main.tf", "name = local.m_n");
+    inlined("id").has("main.tf", "name = a_b.u.id");
+}
+
+#[test]
+fn a_loop_that_gains_a_default_stays_a_loop() {
+    let module = "variable \"rules\" {\n  type = map(object({ port = number, cidr = optional(string, \"x\") }))\n}\n\
+                  resource \"terraform_data\" \"a\" {\n  for_each = var.rules\n  input    = each.value.cidr\n}";
+    let repo = inlined("rules = { for n in [\"a\", var.name] : n => { port = 80 } }", module);
+    assert_eq!(repo.read("main.tf").matches("for n in").count(), 1);
+    let repo =
+        inlined("rules = { for n in local.names : n => { port = 80 } }\n}\nlocals {\nnames = [\"a\", \"b\"]", module);
+    assert_eq!(repo.read("main.tf").matches("for n in").count(), 1);
+}
+
+#[test]
+fn a_counted_block_gets_an_alias_of_the_null_provider() {
+    let module = "resource \"null_resource\" \"a\" {\n  count = 2\n}";
+    let repo = inlined("providers = { null = null.own }\n}\nprovider \"null\" {\nalias = \"own\"", module);
+    repo.has("main.tf", "provider = null.own");
+}

@@ -25,7 +25,7 @@ fn a_conversion_goes_only_where_the_schema_makes_it() {
 #[test]
 fn a_set_that_is_indexed_becomes_a_list() {
     let module = "variable \"v\" { type = list(string) }\nresource \"aws_sqs_queue\" \"a\" { name = var.v[0] }";
-    inlined("", "v = fileset(path.root, \"*\")", module).has("main.tf", "tolist(fileset(path.root, \"*\"))");
+    inlined("", "v = fileset(path.root, \"*.txt\")", module).has("main.tf", "tolist(fileset(path.root, \"*.txt\"))");
     inlined("variable \"x\" { type = list(number) }", "v = var.x", module).has("main.tf", "name = var.x[0]");
 }
 
@@ -383,4 +383,42 @@ fn a_module_whose_default_has_no_one_type_is_not_called() {
     extract("[3, false]").run(command).exits(3).says("a default does not fit");
     extract("[\"a\", []]").run(command).exits(3).says("a default does not fit");
     extract("[3, false, \"a\"]").run(command).exits(0);
+}
+
+#[test]
+fn no_file_is_written_that_the_configuration_reads_as_data() {
+    let rename = |reader: &str| {
+        let repo = Repo::new(&format!("-- main.tf --\nresource \"a_b\" \"old\" {{}}\n-- hash.tf --\n{reader}"));
+        repo.run("mv a_b.old a_b.new")
+    };
+    let hash = |value: &str| format!("resource \"a_b\" \"hash\" {{\n  input = {value}\n}}");
+    let archive = |more: &str| format!("data \"archive_file\" \"a\" {{\n  source_dir = path.module\n{more}\n}}");
+    for reader in [
+        hash("fileset(path.module, \"**\")"),
+        hash("[for name in fileset(path.module, \"ma*\") : filesha1(name)]"),
+        hash("filesha1(\"main.tf\")"),
+        archive(""),
+    ] {
+        rename(&reader).exits(3).says("read-as-data");
+        rename(&format!("# tfmigrate:ignore read-as-data\n{reader}")).exits(0);
+    }
+    for reader in [
+        hash("fileset(path.module, \"src/**\")"),
+        hash("fileset(path.module, \"ma*\")"),
+        hash("file(\"other.tf\")"),
+        archive("excludes = [\"*.tf\"]"),
+    ] {
+        rename(&reader).exits(0);
+    }
+}
+
+#[test]
+fn before_0_15_a_root_gets_a_block_for_the_default_that_it_passes() {
+    let repo = Repo::new(
+        "-- main.tf --\nprovider \"null\" {\n  alias = \"own\"\n}\n\
+         resource \"null_resource\" \"b\" {\n  provider = null.own\n}\nresource \"null_resource\" \"c\" {}",
+    );
+    repo.run("extract null_resource.b --into module.part --to 0.13 --no-other-states").exits(0);
+    repo.run("mv null_resource.c module.part.null_resource.c --to 0.13 --no-other-states").exits(0);
+    repo.has("main.tf", "null.default = null").has("main.tf", "provider \"null\" {\n}");
 }

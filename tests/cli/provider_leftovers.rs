@@ -135,3 +135,43 @@ fn a_text_that_must_now_be_an_arn_is_listed() {
     upgraded("aws", 4, &connection("junk")).exits(3).says("cannot be \"junk\"");
     upgraded("aws", 4, &connection("arn:aws:codestar-connections:eu-west-1:123456789012:connection/a")).exits(0);
 }
+
+#[test]
+fn a_downloaded_module_is_listed_and_not_edited() {
+    let upgrade = |module: &str| {
+        let repo = on_aws("~> 5.0", "-- main.tf --\nmodule \"net\" {\n  source = \"git::https://example.com/net\"\n}");
+        let record = r#"{"Key": "net", "Source": "git::https://example.com/net", "Dir": ".terraform/modules/net"}"#;
+        repo.write(".terraform/modules/modules.json", format!("{{\"Modules\": [{record}]}}"));
+        repo.write(".terraform/modules/net/main.tf", module);
+        let run = repo.run("upgrade --provider aws=6");
+        assert_eq!(repo.read(".terraform/modules/net/main.tf"), module);
+        run
+    };
+    upgrade("resource \"aws_eip\" \"a\" { domain = \"vpc\" }\n").exits(0);
+    upgrade("resource \"aws_eip\" \"a\" { vpc = true }\n").exits(3).says("Take a release of the module");
+    upgrade("resource \"aws_opsworks_stack\" \"a\" {}\n").exits(3).says("Take a release of the module");
+    upgrade(&requiring("aws", "< 6.0")).exits(3).says("does not admit aws 6");
+}
+
+#[test]
+fn an_attribute_that_a_type_asks_for_or_a_computed_key_may_name_is_listed() {
+    let passed = |kind: &str| {
+        let call = "resource \"aws_eip\" \"a\" {}\nmodule \"m\" {\n  source = \"./m\"\n  eip = aws_eip.a\n}";
+        on_aws(
+            "~> 5.0",
+            &format!("-- main.tf --\n{call}\n-- m/main.tf --\nvariable \"eip\" {{ type = object({kind}) }}"),
+        )
+        .run("upgrade --provider aws=6")
+    };
+    passed("{ id = string }").exits(0);
+    passed("{ id = string, vpc = bool }").exits(3).says("may read an attribute of aws_eip");
+    let computed = r#"resource "aws_eip" "a" {}; output "a" { value = [for k in ["id", "vpc"] : aws_eip.a[k]] }"#;
+    upgraded("aws", 6, computed).exits(3).says("may read an attribute of aws_eip");
+}
+
+#[test]
+fn a_provider_block_of_a_test_is_listed() {
+    let test = "-- main.tf --\nresource \"aws_vpc\" \"a\" {}\n\
+                -- a.tftest.hcl --\nprovider \"aws\" {\n  endpoints {\n    opsworks = \"http://localhost\"\n  }\n}";
+    on_aws("~> 5.0", test).run("upgrade --provider aws=6").exits(3).says("a.tftest.hcl:3");
+}

@@ -485,3 +485,43 @@ fn a_lock_file_of_the_old_version_is_left_to_init() {
     repo.has("main.tf", "data.aws_region.a.region");
     assert_eq!(repo.read(".terraform.lock.hcl"), lock);
 }
+
+#[test]
+fn a_template_is_read_before_a_function_takes_it_over() {
+    let upgrade = |template: &str| {
+        let repo =
+            Repo::new("-- main.tf --\ndata \"template_file\" \"a\" {\n  template = file(\"${path.module}/a.tpl\")\n}");
+        repo.write("a.tpl", template);
+        repo.run("upgrade")
+    };
+    for template in ["${n}", "${upper(n)}", "${length(n)}\n", "list(${n})"] {
+        upgrade(template).exits(0);
+    }
+    upgrade("${length(n)}").exits(3).says("may not be a string");
+    upgrade("${join(\",\", list(n))}\n").exits(3).says("calls list()");
+}
+
+#[test]
+fn a_template_gets_no_variables_for_a_null() {
+    let data = "data \"template_file\" \"a\" {\n  template = file(\"a\")\n  vars = var.v\n}";
+    let repo = Repo::new(&format!("-- main.tf --\nvariable \"v\" {{ type = map(string) }}\n{data}"));
+    repo.run("upgrade").exits(0);
+    repo.has("main.tf", "var.v == null ? {} :");
+}
+
+#[test]
+fn a_region_that_is_looked_up_by_name_gets_no_second_one() {
+    let repo = example("aws-region");
+    let alias = repo.read("main.tf").lines().find(|line| line.contains("provider = aws.")).unwrap().to_owned();
+    repo.write("lookup.tf", format!("data \"aws_region\" \"a\" {{\n{alias}\n  name = \"us-west-2\"\n}}\n"));
+    repo.run(REGION).exits(3).says("lookup.tf:1");
+    repo.lacks("lookup.tf", "region =");
+}
+
+#[test]
+fn blocks_that_become_a_list_are_indented_in_a_file_that_is_not_formatted() {
+    let release = "resource \"helm_release\" \"a\" {\n  name = \"a\"\n  chart   = \"a\"\n  set {\n    name  = \"a\"\n    value = \"b\"\n  }\n}";
+    let repo = Repo::new(&format!("-- main.tf --\n{release}\n-- versions.tf --\n{}", requiring("helm", "~> 2.0")));
+    repo.run("upgrade --provider helm=3").exits(0);
+    repo.has("main.tf", "  set = [\n    {\n      name  = \"a\"\n      value = \"b\"\n    },\n  ]\n");
+}

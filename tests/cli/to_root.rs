@@ -276,3 +276,45 @@ fn objects_move_in_every_workspace_unless_only_the_destination_has_it() {
     repo.has("data/terraform.tfstate", "module.moved").has(&eu("data"), "module.moved");
     repo.lacks("app/terraform.tfstate", "module.app").lacks(&eu("app"), "module.app");
 }
+
+#[test]
+fn a_value_that_its_readers_hide_is_hidden_in_the_new_output_too() {
+    let root =
+        |reader: &str| format!("-- app/main.tf --\nresource \"random_id\" \"t\" {{\n  byte_length = 8\n}}\n{reader}");
+    for reader in [
+        "output \"token\" {\n  value     = random_id.t.hex\n  sensitive = true\n}",
+        "locals {\n  token = random_id.t.hex\n}\nresource \"terraform_data\" \"a\" { input = sensitive(local.token) }",
+        "resource \"aws_ssm_parameter\" \"a\" { value = random_id.t.hex }",
+    ] {
+        moved(&root(reader), "random_id.t").0.has("data/outputs.tf", "sensitive = true");
+    }
+    moved(&root("output \"id\" { value = random_id.t.hex }"), "random_id.t").0.lacks("data/outputs.tf", "sensitive");
+    let copy = "-- app/main.tf --\nresource \"terraform_data\" \"a\" { input = sensitive(\"x\") }\n\
+                resource \"terraform_data\" \"b\" { input = terraform_data.a.output }";
+    moved(copy, "terraform_data.a").0.has("data/outputs.tf", "sensitive = true");
+}
+
+#[test]
+fn only_what_is_read_of_a_repeated_secret_crosses_and_it_stays_sensitive() {
+    let root = |repetition: &str, reader: &str| {
+        format!(
+            "-- app/main.tf --\nvariable \"on\" {{}}\nresource \"random_password\" \"p\" {{\n{repetition}\nlength = 8\n}}\n\
+             resource \"terraform_data\" \"a\" {{\n{reader}\n}}"
+        )
+    };
+    let switched = root("count = var.on ? 1 : 0", "input = try(random_password.p[0].id, \"\")");
+    moved(&switched, "random_password.p").0.has("data/outputs.tf", "random_password.p[*].id");
+    let keys = "for_each = toset([\"a\", \"b\"])";
+    let (repo, _) =
+        moved(&root(keys, &format!("{keys}\ninput = random_password.p[each.key].result")), "random_password.p");
+    repo.has("data/outputs.tf", "sensitive = true").has("app/main.tf", "= sensitive(data.terraform_remote_state");
+    refused(&root("count = 2", "input = random_password.p"), "random_password.p", "would change");
+}
+
+#[test]
+fn a_new_root_is_proved_with_the_provider_version_that_its_lock_file_pins() {
+    let archive = "-- app/main.tf --\nprovider \"aws\" {\n  region = \"eu-west-1\"\n  skip_metadata_api_check = true\n}\n\
+                   resource \"aws_sqs_queue\" \"a\" {}\n\
+                   -- app/.terraform.lock.hcl --\nprovider \"registry.terraform.io/hashicorp/aws\" {\n  version = \"5.31.0\"\n}";
+    moved(archive, "aws_sqs_queue.a").0.has("data/.terraform.lock.hcl", "5.31.0");
+}

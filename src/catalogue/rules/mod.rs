@@ -159,6 +159,8 @@ pub struct RegionArgument {
     pub bound: Vec<String>,
     /// The same, where that is in a nested block of this kind.
     pub bound_by_block: BTreeMap<String, String>,
+    /// For a type, the other arguments that choose a region. A block that has one cannot take this argument too.
+    pub chosen_by: BTreeMap<String, Vec<String>>,
     /// Types where the argument of this name means something else.
     pub other_meaning: Vec<String>,
     /// How the regions start that are apart from the usual ones. The argument cannot lead from one set to another.

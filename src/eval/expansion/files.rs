@@ -77,9 +77,7 @@ impl Scope<'_, '_> {
     }
 
     fn template_file(&self, text: &str, variables: &Value) -> Value {
-        // A heredoc ends in a line break, which the file may lack.
-        let (body, is_ended) = text.strip_suffix('\n').map_or((text, false), |body| (body, true));
-        let template = syntax::parse_expression(&format!("<<END_OF_TEMPLATE\n{body}\nEND_OF_TEMPLATE"));
+        let (template, is_ended) = (syntax::parse_template(text), text.ends_with('\n'));
         let (Some(template), Some(members)) = (template, variables.as_members()) else {
             return Value::result_of("templatefile", [Value::string(text), variables.clone()]);
         };

@@ -118,8 +118,23 @@ impl<'p> Evaluator<'p> {
             let member = self.without_marks(other, member)?;
             return self.steps(scope, member, &rest[1..]).map(Some);
         }
+        if !rest.is_empty() && !self.may_be_null(other, value) && self.has_plain_keys(scope, rest)? {
+            let part = self.steps(scope, value, rest)?;
+            return self.without_marks(other, part).map(Some);
+        }
         let stored = self.as_stored(other, value)?;
         self.steps(scope, stored, rest).map(Some)
+    }
+
+    /// A sensitive key marks what it selects.
+    fn has_plain_keys<'e>(&mut self, scope: &Scope<'_, 'e>, steps: &'e [Step]) -> Result<bool, TooDeep> {
+        for key in steps.iter().filter_map(Step::key) {
+            let key = self.expr(scope, key)?;
+            if self.secrecy(scope.place.node.top(), key)? != super::Secrecy::None {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// The output of the other root that Terragrunt gives to a new variable, if the variable takes it as it is.

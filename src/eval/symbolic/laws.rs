@@ -55,6 +55,7 @@ laws! {
     /// element that another `for` has written as an object is that object.
     ElementOfLoop,
     /// `{ x = a, y = b }[["x", "y"][n]]` is `[a, b][n]`, and `[a, b][n].id` is `[a.id, b.id][n]` if both have an `id`.
+    /// Likewise `(a.b[*].id)[n]` is `a.b[n].id`.
     ComputedIndex,
     /// A conversion to a map keeps the keys, and one to a list or a map keeps the length.
     SameKeys,

@@ -1,7 +1,7 @@
 //! One element of a known list, at a position that is not known. `a.b[["x", "y"][n]].id` is the same as
 //! `[a.b["x"].id, a.b["y"].id][n]`, and both get the second form.
 
-use super::term::{SELECT, Term, TermId, Terms};
+use super::term::{COUNT, SELECT, SPLAT, Term, TermId, Terms};
 use crate::addr::Name;
 use crate::config::Type;
 
@@ -40,6 +40,16 @@ impl Terms {
         }
         let object = self.object(members);
         Some(self.select(object, name))
+    }
+
+    /// `a.b[*].id[n]` as `a.b[n].id`, for the instances of a `count`.
+    pub(super) fn select_in_splat(&mut self, base: TermId, key: TermId) -> Option<TermId> {
+        let [all, each] = *self.operands(base, SPLAT)? else { return None };
+        let [element, name] = *self.operands(each, SELECT)? else { return None };
+        let is_of_instances = matches!(self[*self.operands(all, COUNT)?.last()?], Term::Instance(_));
+        self.as_text(name).filter(|_| is_of_instances && self.size(element) == 1)?;
+        let instance = self.select(all, key);
+        Some(self.select(instance, name))
     }
 
     fn surely_has(&self, item: TermId, key: TermId) -> bool {

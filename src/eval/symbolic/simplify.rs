@@ -231,7 +231,8 @@ impl Terms {
         if let Some(member) = self.member(base, key) {
             return self.by(Law::WrittenMember, member);
         }
-        match self.select_in_pick(base, key).or_else(|| self.select_in_members(base, key)) {
+        let picked = self.select_in_pick(base, key).or_else(|| self.select_in_members(base, key));
+        match picked.or_else(|| self.select_in_splat(base, key)) {
             Some(picked) => self.by(Law::ComputedIndex, picked),
             None => self.apply(SELECT, vec![base, key]),
         }

@@ -66,7 +66,7 @@ impl<'p> Evaluator<'p> {
         let Term::Apply(loss, inner) = self.terms[first].clone() else { return None };
         match (function, loss.as_str(), arguments) {
             ("try", ABSENT_IF_NULL, &[_, null]) if self.terms.is_null(null) => {
-                let own = self.terms.type_of(inner[0]);
+                let own = self.terms.type_of(self.terms.operands(inner[0], UNMARKED).map_or(inner[0], |it| it[0]));
                 let has_its_type = own.is_exact() && own.without_optionals() == *self.terms.type_of(null);
                 Some(if has_its_type { inner[0] } else { self.terms.apply(UNTYPED_IF_NULL, vec![inner[0]]) })
             }
@@ -200,6 +200,9 @@ impl<'p> Evaluator<'p> {
             return Ok(most);
         }
         let schema = Place::at(home, &address.module).map(|place| Schema::of_resource(place.node, addr));
+        if name.is_none() && schema.as_ref().is_some_and(Schema::has_sensitive_attributes) {
+            return Ok(Secrecy::Part);
+        }
         match schema.zip(name).and_then(|(schema, name)| Some((schema.is_sensitive(name)?, schema.type_of(name)))) {
             Some((false, _)) => return Ok(Secrecy::None),
             Some((true, kind)) => return Ok(if kind.has_objects() { Secrecy::Unknown } else { Secrecy::Whole }),
@@ -243,9 +246,7 @@ impl<'p> Evaluator<'p> {
             return false;
         }
         if let Some((object, name)) = self.attribute_in(value) {
-            let is_null = |(state, instance): &(&State, &Instance)| {
-                state.attribute(instance, &name).is_none_or(|recorded| is_stored_null(recorded.get()))
-            };
+            let is_null = |(state, instance): &(&State, &Instance)| state.is_null(instance, &name);
             let (top, block) = self.recorded_as(top, &object);
             let recorded = top.objects_of(&block);
             // A provider gives a value to what it computes.
@@ -261,12 +262,6 @@ impl<'p> Evaluator<'p> {
             _ => true,
         }
     }
-}
-
-/// An attribute of no fixed type is stored with its type, as in `{"value": null, "type": "string"}`.
-fn is_stored_null(json: &str) -> bool {
-    let Ok(stored) = serde_json::from_str::<serde_json::Value>(json) else { return true };
-    stored.is_null() || (stored.get("type").is_some() && stored.get("value").is_some_and(|value| value.is_null()))
 }
 
 /// Where the schema is not known. A recent Terraform marks in the state what the schema marks, and otherwise the name tells.

@@ -39,7 +39,7 @@ fn change_argument(body: &mut Body, path: &[&str], argument: &Argument) {
     let Some(to) = argument.to.as_deref() else { return };
     let span = old.span();
     let value = match &argument.value {
-        _ if argument.strings => as_strings(old.value),
+        _ if argument.strings => as_strings(old.value, "null"),
         Some(template) => filled(template, &old.value),
         None => old.value,
     };
@@ -101,21 +101,21 @@ fn names_in(reference: &mut Expr) -> Vec<&mut Name> {
 }
 
 /// What makes strings of the members of `value`, where that is not written out as an object.
-pub fn strings_template(value: &Expr) -> &'static str {
+/// `for_null` is what a null gives.
+pub fn strings_template(value: &Expr, for_null: &str) -> String {
     let is_never_null = match &value.unwrapped().kind {
         ExprKind::For(_) => true,
         ExprKind::Call(call) => matches!(call.name.as_str(), "merge" | "zipmap"),
         _ => false,
     };
-    if is_never_null {
-        "{ for k, v in value : k => tostring(v) }"
-    } else {
-        "value == null ? null : { for k, v in value : k => tostring(v) }"
-    }
+    let strings = "{ for k, v in value : k => tostring(v) }";
+    if is_never_null { strings.to_owned() } else { format!("value == null ? {for_null} : {strings}") }
 }
 
-fn as_strings(value: Expr) -> Expr {
-    let ExprKind::Object(members) = &value.unwrapped().kind else { return filled(strings_template(&value), &value) };
+fn as_strings(value: Expr, for_null: &str) -> Expr {
+    let ExprKind::Object(members) = &value.unwrapped().kind else {
+        return filled(&strings_template(&value, for_null), &value);
+    };
     let converted = |it: &Member| Member { key: it.key.clone(), value: call("tostring", vec![it.value.clone()]) };
     built(ExprKind::Object(members.iter().map(converted).collect()))
 }
@@ -196,7 +196,7 @@ fn rebind(tree: &mut Expr, root: &str, first: &str, name: &str) {
 /// The results of all instances of a data source that renders a file: a string, or a list or a map of them.
 pub fn template_value(block: &Merged, template: &Template) -> Option<Expr> {
     let [path] = block.value(&template.text)?.expr.unwrapped().as_call("file")? else { return None };
-    let variables = block.value(&template.variables).map(|written| as_strings(written.expr.clone()));
+    let variables = block.value(&template.variables).map(|written| as_strings(written.expr.clone(), "{}"));
     let rendered = call("templatefile", vec![path.clone(), variables.unwrap_or(built(ExprKind::Object(Vec::new())))]);
     Some(match (block.value("count"), block.value("for_each")) {
         (Some(count), _) => {

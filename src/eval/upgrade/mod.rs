@@ -57,6 +57,10 @@ impl Regionality {
         let has_block = |kind: &String| {
             node.module().resource(addr).is_some_and(|it| it.blocks().any(|(_, nested)| nested.yields() == kind))
         };
+        let mut choosing = region.chosen_by.get(addr.kind.as_str()).into_iter().flatten();
+        if choosing.any(|name| node.module().resource(addr).is_some_and(|block| block.value(name).is_some())) {
+            return Self::Bound;
+        }
         let is_listed = region.other_meaning.iter().chain(&region.bound).any(|kind| *kind == addr.kind);
         match known.agreed(&[&region.name], |field| field.flags.optional) {
             _ if is_listed || region.bound_by_block.get(addr.kind.as_str()).is_some_and(has_block) => Self::Bound,

@@ -1,9 +1,10 @@
 //! Changes to meta-arguments, made once the blocks are where they will stay.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::addr::ProviderRef;
-use crate::model::{FolderId, Symbol};
+use crate::model::{FolderId, Project, Symbol};
+use crate::refactor::declare;
 use crate::rewrite::{Job, Stop};
 
 #[derive(Default)]
@@ -26,6 +27,15 @@ impl Adjustments {
         }
     }
 
+    /// Before 0.15 a root can pass only a configuration that it has a block for.
+    fn passed_without_a_block(&self, project: &Project) -> BTreeSet<(FolderId, &ProviderRef)> {
+        let lacks_one = |(folder, value): &(FolderId, &ProviderRef)| {
+            let top = project.root_at(*folder).filter(|top| !top.target().has_configuration_aliases());
+            value.is_default() && top.is_some_and(|top| top.module().provider(value).is_none())
+        };
+        self.passed.iter().map(|(folder, _, _, value)| (*folder, value)).filter(lacks_one).collect()
+    }
+
     pub fn make(self, job: &mut Job<'_>) -> Result<(), Stop> {
         job.edit(|draft, step| {
             let project = draft.project;
@@ -38,6 +48,9 @@ impl Adjustments {
                 if let Some(call) = project.folder(*folder).module.call(symbol.name()) {
                     draft.pass(step, *folder, call, slot, &value.to_string());
                 }
+            }
+            for (folder, default) in self.passed_without_a_block(project) {
+                declare::add_proxy(draft, step, folder, &declare::proxy_block(default, &[]));
             }
             Ok(())
         })?;

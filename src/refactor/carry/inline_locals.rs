@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::addr::Name;
+use crate::addr::{Mode, Name};
 use crate::config::{Format, Module, Written};
 use crate::edit::Edit;
 use crate::model::{FolderId, Referent, Role, Symbol, Use, references};
@@ -96,6 +96,9 @@ fn substitution(module: &Module, value: Written<'_>, found: &Use<'_>) -> Option<
     if found.role == Role::Dependency {
         return dependency(module, value, found);
     }
+    if found.block.kind == "data" && reads_an_argument(module, value.expr) {
+        return None;
+    }
     let site = Site::of_use(found);
     let (root, steps) = found.expr.as_reference()?;
     let is_whole = site.parent.is_none() && found.rest.is_empty();
@@ -107,6 +110,18 @@ fn substitution(module: &Module, value: Written<'_>, found: &Use<'_>) -> Option<
     };
     let reference = Reference { expr: found.expr, root, steps };
     (!needs_its_name).then(|| site.replace_start(reference, 1, Expression::verbatim(value)).edit)
+}
+
+/// Whether `value` reads what a resource's block sets, which the engine knows before the resource exists. A data source
+/// that names the resource itself is read only after that has been applied.
+fn reads_an_argument(module: &Module, value: &Expr) -> bool {
+    value.references().iter().any(|reference| match Referent::of(reference.root, reference.steps) {
+        Some((Referent::Symbol(Symbol::Resource(addr)), rest)) if addr.mode == Mode::Managed => {
+            let attribute = rest.iter().find_map(Step::name);
+            module.resource(&addr).zip(attribute).is_some_and(|(block, name)| block.value(name).is_some())
+        }
+        _ => false,
+    })
 }
 
 /// `true ? a : b` and `[][0]` would say less than the name does, and the engine refuses a condition of constants.

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use globset::GlobBuilder;
 use path_clean::PathClean;
 
-use super::filesets::{MAX_DEPTH, place_of};
 use super::paths::state_paths;
 use crate::config::{ConfigFile, functions};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::eval::concrete::{self, Defaults, Modules};
+use crate::model::file_reads::place_of;
 use crate::model::{MovedDir, MovedItem, Node, Project};
 use crate::syntax::{Expr, ExprKind, Part};
 
@@ -74,7 +74,7 @@ fn may_enter(node: Node<'_>, path: &Expr, moved: &MovedDir, files: &[PathBuf]) -
     let ExprKind::Template(parts) = &path.unwrapped().kind else { return false };
     let root = &node.top().module().dir;
     let (start, rest) = match &parts[..] {
-        [Part::Interpolation(_, start), rest @ ..] => (place_of(node, start, MAX_DEPTH), rest),
+        [Part::Interpolation(_, start), rest @ ..] => (place_of(node, start), rest),
         all => (Some(root.clone()), all),
     };
     let piece = |part: &Part| if let Part::Text(text) = part { globset::escape(text) } else { "*".to_owned() };
@@ -100,13 +100,13 @@ fn may_leave(node: Node<'_>, read: &Read<'_>, all: &[Read<'_>], moved: &MovedDir
     if !node.top().module().dir.starts_with(&moved.from) || moved.from.parent() == moved.to.parent() {
         return false;
     }
-    let text = |read: &Read<'_>| node.project.checkout.text(&place_of(node, read.path, MAX_DEPTH)?);
+    let text = |read: &Read<'_>| node.project.checkout.text(&place_of(node, read.path)?);
     let reads_above = |text: String| text.lines().any(|line| line.contains("file") && line.contains("(\"../"));
     let starts_with_text = matches!(&read.path.kind, ExprKind::Template(parts) if match parts.first() {
-        Some(Part::Interpolation(_, start)) => place_of(node, start, MAX_DEPTH).is_some(),
+        Some(Part::Interpolation(_, start)) => place_of(node, start).is_some(),
         _ => true,
     });
-    if starts_with_text || place_of(node, read.path, MAX_DEPTH).is_some() {
+    if starts_with_text || place_of(node, read.path).is_some() {
         return read.is_template && text(read).is_some_and(reads_above);
     }
     all.iter().filter_map(text).any(|text| text.contains("../"))

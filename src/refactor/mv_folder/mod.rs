@@ -1,7 +1,6 @@
 //! `mv ./OLD ./NEW`: moves the folder of a module or a root, and has every path into it and out of it follow.
 
 mod computed;
-pub mod filesets;
 mod path_prefix;
 mod paths;
 mod settings;
@@ -11,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use super::operation::{Operation, Reach};
 use crate::diagnostic::{Code, Diagnostic, list};
-use crate::model::{FolderId, MovedDir, MovedItem, Node, Project};
+use crate::model::{FolderId, MovedDir, MovedItem, Node, Project, file_reads};
 use crate::rewrite::change::Move;
 use crate::rewrite::{Job, Migration, Stop};
 use crate::source::Location;
@@ -125,7 +124,7 @@ impl Request {
                 .why("The names that it gives can be the keys or the arguments of objects.")
                 .next("Move the folder by hand, and run `tfmigrate check --fix` to write the moved blocks.")
         };
-        filesets::matching(project, &self.moved.from, &places).into_iter().map(blocker).collect()
+        file_reads::filesets_into(project, &self.moved.from, &places).into_iter().map(blocker).collect()
     }
 
     fn broken_links(&self, project: &Project) -> Vec<Diagnostic> {

@@ -1,12 +1,13 @@
 //! References between what moves and what stays. Each becomes an output of one root, which the other reads through a
 //! `terraform_remote_state`, or under Terragrunt through a variable. A read that would lead a root to its own state becomes a plain reference again.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::dependencies::Dependencies;
 use super::remote_state;
 use super::route::{Route, label, run_dir, shown};
+use super::secrets::Secrets;
 use super::terragrunt::{self, Read};
 use crate::addr::{Mode, Name, ResourceAddr};
 use crate::config::{Format, Type, Written};
@@ -39,7 +40,10 @@ struct OneWayReads<'p> {
     taken: Taken,
     /// The writer's outputs, by their values.
     outputs: BTreeMap<String, Name>,
-    new_outputs: Vec<String>,
+    /// Each with its value.
+    new_outputs: Vec<(Name, String)>,
+    /// The outputs whose values are secrets, or were shown nowhere.
+    hidden: BTreeSet<Name>,
     /// The names in the reader, with those that are about to arrive.
     taken_in_reader: Taken,
     /// Under Terragrunt, the reader's new variables, by the output that each gets.
@@ -84,13 +88,14 @@ impl<'p> CrossReads<'p> {
     ) -> Result<(), Stop> {
         let Route { source, destination } = self.route;
         let mut evaluator = Evaluator::default();
+        let secrets = Secrets::of(source);
         let mut waits_there = Vec::new();
         let mut waits_here = Vec::new();
         for found in references::in_module(source.module()).into_iter().filter(|found| found.role != Role::Past) {
             if let Some(new) = dependencies.chosen.get(&found.symbol)
                 && !gone.carries(&found)
             {
-                for edit in self.forward.cross(&found, new, source, &mut evaluator, shortcuts) {
+                for edit in self.forward.cross(&found, new, &secrets, &mut evaluator, shortcuts) {
                     gone.edit(found.file, edit);
                 }
                 if found.role == Role::Dependency {
@@ -107,7 +112,7 @@ impl<'p> CrossReads<'p> {
                     arriving.redirect(&found, new);
                 }
             } else if found.symbol.is_declared_in(source.module()) {
-                for edit in self.back.cross(&found, &found.symbol, source, &mut evaluator, shortcuts) {
+                for edit in self.back.cross(&found, &found.symbol, &secrets, &mut evaluator, shortcuts) {
                     arriving.edit(found.file, edit);
                 }
                 if found.role == Role::Dependency {
@@ -213,6 +218,7 @@ impl<'p> OneWayReads<'p> {
             taken: Taken::of(module),
             outputs,
             new_outputs: Vec::new(),
+            hidden: BTreeSet::new(),
             taken_in_reader: taken,
             variables: BTreeMap::new(),
             has_values: false,
@@ -221,12 +227,12 @@ impl<'p> OneWayReads<'p> {
         }
     }
 
-    /// `symbol` is what the writer calls that which `found` names. `found` is written in `source`.
+    /// `symbol` is what the writer calls that which `found` names. `found` is written in the root of `secrets`.
     fn cross(
         &mut self,
         found: &Use<'_>,
         symbol: &Symbol,
-        source: Node<'_>,
+        secrets: &Secrets<'_>,
         evaluator: &mut Evaluator<'_>,
         shortcuts: &Shortcuts,
     ) -> Vec<Edit> {
@@ -237,13 +243,15 @@ impl<'p> OneWayReads<'p> {
             self.dropped.push(found.location());
             return Vec::new();
         }
+        let source = secrets.top;
         let original = Crossing::of(found, source.module(), &found.symbol, shortcuts).expression();
         let value = evaluator.value(&Place::top(source), &original.tree).ok();
-        let secrecy = value.and_then(|value| evaluator.secrecy(source, value).ok()).unwrap_or(Secrecy::None);
+        let secrecy = secrets.secrecy(evaluator, &original.tree);
+        let is_hidden = secrecy != Secrecy::None || secrets.is_kept_from_view(evaluator, found);
         let crossing = Crossing::of(found, source.module(), symbol, shortcuts);
         self.has_values = true;
         if self.is_between_units() {
-            let output = self.output_for(crossing.text(), &crossing.names, secrecy);
+            let output = self.output_for(crossing.text(), &crossing.names, is_hidden);
             let variable = self.variables.entry(output.clone()).or_insert_with(|| Read {
                 variable: self.taken_in_reader.claim(&Symbol::Variable("".into()), &[output.to_string()]).name().into(),
                 output,
@@ -254,17 +262,20 @@ impl<'p> OneWayReads<'p> {
             });
             return crossing.edits(found, &format!("var.{}", variable.variable));
         }
-        let mut read = match value.filter(|&value| evaluator.may_be_null(source, value)) {
-            None => self.read(crossing.text(), &crossing.names, secrecy),
+        let read = match value.filter(|&value| evaluator.may_be_null(source, value)) {
+            None => self.read(crossing.text(), &crossing.names, is_hidden),
             Some(_) if shortcuts.allow(Shortcut::OmitTypes(crossing.text())) => {
-                format!("try({}, null)", self.read(crossing.text(), &crossing.names, secrecy))
+                format!("try({}, null)", self.read(crossing.text(), &crossing.names, is_hidden))
             }
-            Some(value) => self.read_with_type(&crossing, evaluator.exact_type(value), secrecy),
+            Some(value) => self.read_with_type(&crossing, evaluator.exact_type(value), is_hidden),
         };
-        if secrecy == Secrecy::Whole {
-            read = format!("sensitive({read})");
+        match secrecy {
+            Secrecy::None => crossing.edits(found, &read),
+            Secrecy::Whole => crossing.edits(found, &format!("sensitive({read})")),
+            Secrecy::Part | Secrecy::Unknown => {
+                secrets.marking_the_part(evaluator, found, crossing.edits(found, &read))
+            }
         }
-        crossing.edits(found, &read)
     }
 
     fn is_between_units(&self) -> bool {
@@ -273,27 +284,31 @@ impl<'p> OneWayReads<'p> {
 
     /// A state has no output whose value is null, so the reader must supply a null of the same type. Where that type is
     /// not known, the value crosses inside an object, which keeps it as it is.
-    fn read_with_type(&mut self, crossing: &Crossing, kind: Option<Type>, secrecy: Secrecy) -> String {
+    fn read_with_type(&mut self, crossing: &Crossing, kind: Option<Type>, is_hidden: bool) -> String {
         match kind.and_then(|kind| Value::Null(kind).to_hcl()) {
-            Some(null) => format!("try({}, {null})", self.read(crossing.text(), &crossing.names, secrecy)),
-            None => self.read(format!("{{ value = {} }}", crossing.text()), &crossing.names, secrecy) + ".value",
+            Some(null) => format!("try({}, {null})", self.read(crossing.text(), &crossing.names, is_hidden)),
+            None => self.read(format!("{{ value = {} }}", crossing.text()), &crossing.names, is_hidden) + ".value",
         }
     }
 
-    fn read(&mut self, value: String, names: &[String], secrecy: Secrecy) -> String {
-        let output = self.output_for(value, names, secrecy);
+    fn read(&mut self, value: String, names: &[String], is_hidden: bool) -> String {
+        let output = self.output_for(value, names, is_hidden);
         format!("{}.outputs.{output}", self.data)
     }
 
-    fn output_for(&mut self, value: String, names: &[String], secrecy: Secrecy) -> Name {
-        if let Some(known) = self.outputs.get(&value) {
-            return known.clone();
-        }
-        let name = Name::from(self.taken.claim(&Symbol::Output("".into()), names).name());
-        let mark = if secrecy == Secrecy::None { "" } else { "\nsensitive = true" };
-        self.new_outputs.push(format!("output \"{name}\" {{\nvalue = {value}{mark}\n}}"));
-        self.outputs.insert(value, name.clone());
-        name
+    fn output_for(&mut self, value: String, names: &[String], is_hidden: bool) -> Name {
+        let name = self.outputs.entry(value.clone()).or_insert_with(|| {
+            let name = Name::from(self.taken.claim(&Symbol::Output("".into()), names).name());
+            self.new_outputs.push((name.clone(), value));
+            name
+        });
+        self.hidden.extend(is_hidden.then(|| name.clone()));
+        name.clone()
+    }
+
+    fn output_block(&self, (name, value): &(Name, String)) -> String {
+        let mark = if self.hidden.contains(name) { "\nsensitive = true" } else { "" };
+        format!("output \"{name}\" {{\nvalue = {value}{mark}\n}}")
     }
 
     /// Removes the data sources that the move has left with no reader.
@@ -332,7 +347,8 @@ impl<'p> OneWayReads<'p> {
         job.begin(format!("Have {reader} read {writer} through {way}"), Vec::new(), Some(at.clone()));
         job.edit(|draft, step| {
             if !self.new_outputs.is_empty() {
-                draft.append_with_kind(step, self.writer.folder_id(), "output", &self.new_outputs.join("\n\n"));
+                let blocks = Vec::from_iter(self.new_outputs.iter().map(|output| self.output_block(output)));
+                draft.append_with_kind(step, self.writer.folder_id(), "output", &blocks.join("\n\n"));
             }
             // A new root has got its backend since it was read.
             let [reader, writer] = [self.reader, self.writer].map(|top| draft.project.top(top.root_id));

@@ -12,6 +12,7 @@ mod providers;
 mod remote_state;
 mod route;
 mod scripts;
+mod secrets;
 mod terragrunt;
 mod values;
 mod write;

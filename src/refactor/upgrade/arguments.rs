@@ -128,7 +128,7 @@ fn edits(
     let texts = Texts { file: &part.file, renames: &[] };
     let rename = respell(&part.file.source, attribute.name_span, &attribute.name, to);
     let value = match &argument.value {
-        _ if argument.strings => texts.as_strings(&attribute.value, facts),
+        _ if argument.strings => texts.as_strings(&attribute.value, "null", facts),
         Some(template) => texts.filled(template, &attribute.value, facts),
         None => return Some(vec![rename]),
     };

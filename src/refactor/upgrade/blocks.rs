@@ -70,10 +70,8 @@ fn edits(texts: Texts<'_>, body: &Body, outer: &str, changes: &[BlocksAsValue]) 
         let blocks: Vec<&Block> = body.blocks.iter().filter(|block| block.yields() == kind).collect();
         let Some(first) = blocks.first() else { continue };
         let value = value(texts, &blocks, change, changes);
-        let newline = hcl::Style::of(source).newline;
-        let text =
-            format!("{} = {value}", change.to.as_deref().unwrap_or(kind)).replace("\r\n", "\n").replace('\n', newline);
-        edits.push(Edit::replace(first.span, text));
+        let text = hcl::Style::of(source).blocks(&format!("{} = {value}", change.to.as_deref().unwrap_or(kind)));
+        edits.push(Edit::replace(first.span, hcl::nested(source, first.span.start(), &text.replace("\r\n", "\n"))));
         // Each later block goes with its comments, and with the space after the item before it.
         for block in &blocks[1..] {
             let previous = items[items.partition_point(|item| item.start() < block.span.start()) - 1];

@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use super::reads::Read;
 use crate::catalogue::KnownType;
-use crate::config::Call;
+use crate::config::{Call, Type};
 use crate::model::{FolderId, Node, Project, Referent, Role, Symbol, Use, references};
 use crate::source::{Location, Span};
 use crate::syntax::{Block, Expr, ExprKind, Step};
@@ -90,7 +90,7 @@ impl<'p> Flows<'p> {
         let mut seen = BTreeSet::new();
         let mut waiting = vec![first];
         while let Some(holder) = waiting.pop() {
-            let Some(user) = project.first_use(holder.0).filter(|_| seen.insert(holder.clone())) else { continue };
+            let Some(user) = project.any_use(holder.0).filter(|_| seen.insert(holder.clone())) else { continue };
             for carrier in self.carriers_of(user, &holder) {
                 waiting.extend(self.visit(user, &carrier, question, &mut found));
             }
@@ -122,8 +122,13 @@ impl<'p> Flows<'p> {
         found: &mut Vec<Location>,
     ) -> Vec<Holder> {
         let arguments = self.arguments_reached(carrier);
-        for (_, value) in &arguments {
+        for (argument, value) in &arguments {
             match question {
+                Question::Reads(names)
+                    if has_computed_name(node, carrier) || is_asked_for(node, carrier, argument, names) =>
+                {
+                    found.push(carrier.location());
+                }
                 Question::Reads(names) => {
                     found.extend(suspects(node, carrier, value, names).into_iter().map(|span| carrier.file.at(span)));
                 }
@@ -201,6 +206,28 @@ fn handed_to(node: Node<'_>, carrier: &Use<'_>, arguments: &[(&str, &Expr)]) -> 
         _ => {}
     }
     found
+}
+
+/// As in `aws_instance.web[local.field]`, for a block that has one instance.
+fn has_computed_name(node: Node<'_>, carrier: &Use<'_>) -> bool {
+    let block = carrier.symbol.block_in(node.module()).filter(|_| matches!(carrier.symbol, Symbol::Resource(_)));
+    let step = block.and_then(|block| carrier.rest.get(usize::from(block.repetition().is_some())));
+    step.is_some_and(|step| step.key().is_some_and(|key| !key.references().is_empty()))
+}
+
+/// Whether the use is in an argument of a call, and the type of that variable has one of `names`.
+fn is_asked_for(node: Node<'_>, carrier: &Use<'_>, argument: &str, names: &BTreeSet<String>) -> bool {
+    fn has_one(kind: &Type, names: &BTreeSet<String>) -> bool {
+        match kind {
+            Type::Object(fields) => {
+                fields.iter().any(|it| names.contains(it.name.as_str()) || has_one(&it.kind, names))
+            }
+            _ => kind.element().is_some_and(|element| has_one(element, names)),
+        }
+    }
+    let Some(Symbol::Call(call)) = carrier.owner() else { return false };
+    let variable = node.call(&call).and_then(|(_, child)| child?.module().variable(argument));
+    variable.is_some_and(|variable| has_one(&variable.kind(), names))
 }
 
 /// The steps and the `lookup` calls in `value` that select one of `names` from something other than a known block.

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use super::constraints;
 use super::indirect::{Flows, uses_of};
 use super::reads::{Read, Rewritten};
+use super::rule::TAKE_A_RELEASE;
 use super::schema_fit::{self, Fault, Misfit, Schemas, Values};
 use super::scope::{Raise, Scope, Unsuited};
 use crate::addr::{Constraint, Mode, ResourceAddr};
@@ -19,7 +20,7 @@ use crate::source::Location;
 use crate::syntax::ExprKind;
 
 pub fn find(project: &Project, scope: &Scope<'_>, rewritten: &Rewritten) -> Vec<Diagnostic> {
-    let nodes: Vec<Node<'_>> = scope.folders.iter().filter_map(|&folder| project.first_use(folder)).collect();
+    let nodes: Vec<Node<'_>> = scope.folders.iter().filter_map(|&folder| project.any_use(folder)).collect();
     nodes.into_par_iter().flat_map_iter(|node| Module::new(node, scope, rewritten).leftovers()).collect()
 }
 
@@ -65,22 +66,39 @@ impl<'a, 'p> Module<'a, 'p> {
             }
         }
         for provider in module.providers.iter().filter(|provider| provider.is_configured()) {
-            let known = self.node.known_provider(&provider.reference.name);
-            if let Some(new) = self.table_of(known).settings().newest() {
-                let schemas = self.schemas("", new, known.in_any_version().settings());
-                let misfits = schema_fit::of_block(&provider.block, &schemas, &self.values);
-                self.report(known, &format!("the {} provider", provider.reference.name), misfits);
-            }
+            self.provider(&provider.reference.name, &provider.block);
         }
         for (raise, _) in self.raises.clone() {
             self.constraints(raise);
         }
+        self.test_providers();
         self.unread_calls();
+        if self.node.is_downloaded() {
+            self.found = self.found.into_iter().map(|found| found.next(TAKE_A_RELEASE)).collect();
+        }
         // Several resources can go into the value that one place reads.
         let mut seen = BTreeSet::new();
         let key = |it: &Diagnostic| (it.summary.clone(), it.location().map(|at| (at.source.path.clone(), at.span)));
         self.found.retain(|found| seen.insert(key(found)));
         self.found
+    }
+
+    fn provider(&mut self, name: &str, block: &Merged) {
+        let known = self.node.known_provider(name);
+        if let Some(new) = self.table_of(known).settings().newest() {
+            let schemas = self.schemas("", new, known.in_any_version().settings());
+            let misfits = schema_fit::of_block(block, &schemas, &self.values);
+            self.report(known, &format!("the {name} provider"), misfits);
+        }
+    }
+
+    /// No rule edits the provider blocks of test files.
+    fn test_providers(&mut self) {
+        let node = self.node;
+        let tests = node.folder().tests.iter().filter(|_| !node.is_downloaded());
+        for block in tests.flat_map(Merged::each_in).filter(|block| block.base().kind == "provider") {
+            self.provider(block.base().label(0), &block);
+        }
     }
 
     fn raise_of(&self, provider: KnownProvider) -> Option<&'a Raise> {
@@ -228,8 +246,7 @@ impl<'a, 'p> Module<'a, 'p> {
                 )
                 .at(written.location())
                 .why("It is in a module that is downloaded, or in a file that is generated, so it was not edited.");
-                self.found
-                    .push(blocker.next("Take a release of the module that admits the version, or edit the generator."));
+                self.found.push(blocker.next("Edit what generates it."));
             }
         }
     }

@@ -31,6 +31,9 @@ impl Subject {
 /// What keeps a rule from one block: where it is, and the words that follow "since".
 pub type Obstacle = (Location, String);
 
+/// What to do about a place in a downloaded module.
+pub const TAKE_A_RELEASE: &str = "Take a release of the module that suits the new version, and run `init` again.";
+
 pub type Work = Vec<(FolderId, Vec<Subject>)>;
 
 type Pass = fn(&mut Draft<'_>, StepId, Node<'_>, &[Subject]);
@@ -47,7 +50,7 @@ pub fn run(
     }
     let project = job.project();
     let mut work = Work::new();
-    for node in scope.folders.iter().filter_map(|&folder| project.first_use(folder)) {
+    for node in scope.folders.iter().filter_map(|&folder| project.any_use(folder)) {
         let subjects = choose(job, scope, rule, node, rewritten);
         if !subjects.is_empty() {
             work.push((node.folder_id(), subjects));
@@ -109,7 +112,11 @@ fn choose(
             }
             // Another's module is for a person only where the new version needs the change.
             None if node.is_downloaded() && !scope.request.needs(rule) => continue,
-            None if node.is_downloaded() => Some((first.clone(), "its module is downloaded".to_owned())),
+            None if node.is_downloaded() => {
+                let blocker = left_alone(rule, &subject.symbol, first.clone(), "its module is downloaded");
+                job.messages.push(blocker.next(TAKE_A_RELEASE));
+                continue;
+            }
             None if !scope.request.runs(rule) => Some((first.clone(), "--skip names the rule".to_owned())),
             None => obstacles.first(&subject, &places),
         };
@@ -240,7 +247,7 @@ fn too_early(
         ),
         Unsuited::MaybeLate(top) if is_asked_for => (
             format!(
-                "the meaning of this changed in {} {}, and {} may be on either side",
+                "the meaning of this changed in {} {}, and {} may have the new one already",
                 rule.provider,
                 rule.needed_by?,
                 root(top)

@@ -1,16 +1,18 @@
 //! Replaces a data source that renders a file by a local that calls `templatefile`.
 
+use std::collections::BTreeSet;
+
 use super::reads::{Read, Reads};
 use super::rule::{Obstacle, Subject};
 use super::values::{self, Texts};
 use crate::catalogue::rules::Template;
-use crate::config::{Format, Merged, Repetition};
+use crate::config::{Format, Merged, Repetition, Type, functions};
 use crate::edit::Edit;
-use crate::model::{Node, Role, Symbol};
+use crate::model::{Node, Role, Symbol, file_reads};
 use crate::rewrite::draft::{Draft, StepId, hcl};
 use crate::rewrite::expression::{self, Inference, Slot};
 use crate::rewrite::names::{Taken, first_free};
-use crate::syntax::{self, Expr, ExprKind};
+use crate::syntax::{self, Expr, ExprKind, Part};
 
 pub fn obstacle(node: Node<'_>, subject: &Subject, reads: &Reads<'_>) -> Option<Obstacle> {
     let (template, block) = subject.change.template.as_ref().zip(subject.block_in(node))?;
@@ -26,8 +28,13 @@ pub fn obstacle(node: Node<'_>, subject: &Subject, reads: &Reads<'_>) -> Option<
     if let Some(span) = other.or(base.body.blocks.first().map(|nested| nested.header())) {
         return Some((base.file.at(span), "a local can have no such argument or block".into()));
     }
-    if path(block, template).is_none() {
+    let Some(path) = path(block, template) else {
         return Some((block.location(), "its template is not the text of one file".into()));
+    };
+    let files = node.project.instances(node.folder_id()).filter_map(|instance| file_reads::place_of(instance, path));
+    let mut texts = BTreeSet::from_iter(files).into_iter().filter_map(|file| node.project.checkout.text(&file));
+    if let Some(reason) = texts.find_map(|text| rendered_otherwise(&text)) {
+        return Some((base.file.at(path.span), reason));
     }
     if let Some(variables) = block.value(&template.variables)
         && let Some(key) = odd_key(node, variables.expr)
@@ -44,6 +51,27 @@ pub fn obstacle(node: Node<'_>, subject: &Subject, reads: &Reads<'_>) -> Option<
     values::may_be_sensitive(node, &subject.symbol, block).then(|| {
         (block.location(), "a variable of it may be sensitive, which the function would pass on to its result".into())
     })
+}
+
+/// Why `templatefile` may not give what the provider gave for this template.
+fn rendered_otherwise(text: &str) -> Option<String> {
+    let Some(template) = syntax::parse_template(text) else { return Some("its template does not parse".into()) };
+    let mut lost = None;
+    template.walk(&mut |expr| {
+        if let ExprKind::Call(call) = &expr.kind
+            && matches!(call.name.as_str(), "list" | "map" | "templatefile")
+        {
+            lost = Some(format!("its template calls {}(), which the engine has no longer or not there", call.name));
+        }
+    });
+    // The function gives the value of a lone interpolation as it is, and the provider gave its text.
+    let is_text = |value: &Expr| match &value.unwrapped().kind {
+        ExprKind::Call(call) => functions::result_type(&call.name) == Type::String,
+        other => matches!(other, ExprKind::Variable(_) | ExprKind::String(_) | ExprKind::Template(_)),
+    };
+    let is_lone = matches!(&template.kind, ExprKind::Template(parts) if !text.ends_with('\n')
+        && matches!(&parts[..], [Part::Interpolation(_, value), Part::Text(end)] if end == "\n" && !is_text(value)));
+    lost.or(is_lone.then(|| "its template is one interpolation, whose value may not be a string".into()))
 }
 
 /// The provider ignores a variable that no template can name, and the function refuses it.
@@ -123,7 +151,8 @@ fn value(block: &Merged, template: &Template, facts: &Inference<'_>) -> Option<S
     renames.extend(values::renames(all(), ("each", "key"), &key));
     renames.extend(values::renames(all(), ("each", "value"), &element));
     let texts = Texts { file: &base.file, renames: &renames };
-    let variables = block.value(&template.variables).map_or("{}".to_owned(), |it| texts.as_strings(it.expr, facts));
+    let variables =
+        block.value(&template.variables).map_or("{}".to_owned(), |it| texts.as_strings(it.expr, "{}", facts));
     let call = format!("templatefile({}, {variables})", texts.of(path(block, template)?));
     Some(match (block.value("count"), block.value("for_each")) {
         (Some(count), _) => format!("[for {index} in range({}) : {call}]", texts.of(count.expr.unwrapped())),

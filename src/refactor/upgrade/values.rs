@@ -74,10 +74,12 @@ impl Texts<'_> {
         }
     }
 
-    /// An object with a string for each member of `value`.
-    pub fn as_strings(self, value: &Expr, facts: &Inference<'_>) -> String {
+    /// An object with a string for each member of `value`, or `for_null` if that is null.
+    pub fn as_strings(self, value: &Expr, for_null: &str, facts: &Inference<'_>) -> String {
         let object = value.unwrapped();
-        let ExprKind::Object(members) = &object.kind else { return self.filled(strings_template(value), value, facts) };
+        let ExprKind::Object(members) = &object.kind else {
+            return self.filled(&strings_template(value, for_null), value, facts);
+        };
         let mut edits = Vec::new();
         for member in members.iter().filter(|member| facts.of(&member.value).kind != Type::String) {
             let text = match &member.value.unwrapped().kind {

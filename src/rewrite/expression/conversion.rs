@@ -133,6 +133,11 @@ impl Converter<'_, '_> {
                 }
                 Some(self.collection(kind, Expression::object(converted)))
             }
+            (Type::List(element) | Type::Map(element), ExprKind::For(each))
+                if element.is_exact_object() && !each.groups && each.value.has_plain_keys() =>
+            {
+                Some(given.with_part(&each.value, self.converted(given.part(&each.value), element)?))
+            }
             // A local's elements can be converted one by one too.
             (Type::List(element) | Type::Set(element), _)
                 if !element.is_primitive() && matches!(known.kind, Type::Tuple(_)) =>
@@ -149,11 +154,6 @@ impl Converter<'_, '_> {
                     converted.push((name.as_str(), self.converted(given.clone().select(&Key::named(name)), element)?));
                 }
                 Some(self.collection(kind, Expression::object(converted)))
-            }
-            (Type::List(element) | Type::Map(element), ExprKind::For(each))
-                if element.is_exact_object() && !each.groups && each.value.has_plain_keys() =>
-            {
-                Some(given.with_part(&each.value, self.converted(given.part(&each.value), element)?))
             }
             (Type::Object(fields), _) => self.object(&given, &known.kind, fields),
             _ if self.usage == Usage::Elements => Some(given),

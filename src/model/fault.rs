@@ -7,6 +7,14 @@ use super::tree::Node;
 use crate::addr::ProviderRef;
 use crate::config::Call;
 
+impl Node<'_> {
+    /// Whether it can pass on only a configuration that it has a block for. So it is in a root before 0.15, and in every
+    /// module on 0.11.
+    pub fn passes_only_blocks(self) -> bool {
+        !self.target().has_expressions() || (self.is_root() && !self.target().has_configuration_aliases())
+    }
+}
+
 /// Each configuration that is wrong in this module, with what is wrong with it.
 pub fn faults(node: Node<'_>) -> BTreeSet<(ProviderRef, &'static str)> {
     let (module, target) = (node.module(), node.target());
@@ -27,7 +35,7 @@ pub fn faults(node: Node<'_>) -> BTreeSet<(ProviderRef, &'static str)> {
     for reference in module.passed_on().filter(|reference| reference.is_default() && !node.is_root()) {
         check(reference, module.provider(reference).is_none() && !passed(reference), "is passed on but only inherited");
     }
-    for reference in module.passed_on().filter(|_| node.is_root() && !target.has_configuration_aliases()) {
+    for reference in module.passed_on().filter(|_| node.passes_only_blocks()) {
         check(reference, reference.is_default() && module.provider(reference).is_none(), "is passed and has no block");
     }
     for reference in module.requirements.iter().flat_map(|requirement| &requirement.aliases) {

@@ -236,7 +236,10 @@ impl<'p> Comparison<'p> {
     fn is_orphan(&self, state: &State, resource: &Resource, edit: Option<&StateEdit>) -> bool {
         let mut landings =
             self.addresses(state, resource, edit).into_iter().map(|it| self.routes.new.follow(&written(&it, edit)));
-        resource.addr.mode == Mode::Managed && landings.any(|landing| self.after.declaring(&landing).is_none())
+        // Terraform 0.12 keeps an entry for a block that has no objects.
+        resource.addr.mode == Mode::Managed
+            && landings.any(|landing| self.after.declaring(&landing).is_none())
+            && !state.keys(resource).is_empty()
     }
 
     /// What is wrong with naming `to` in place of `from`, and the module that had the configuration.

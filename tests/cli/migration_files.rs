@@ -107,6 +107,16 @@ fn a_swap_runs_once() {
 }
 
 #[test]
+fn a_move_that_was_taken_back_runs_again_whatever_else_has_changed() {
+    let repo = repo();
+    repo.write("m.hcl", within(&["mv null_resource.reader null_resource.t"]));
+    repo.write("back.hcl", within(&["mv null_resource.t null_resource.reader", "rm module.app.null_resource.last"]));
+    for file in ["m.hcl", "back.hcl", "m.hcl"] {
+        repo.run(&format!("apply {file}")).exits(0).says("Changed 1 state");
+    }
+}
+
+#[test]
 fn a_swap_in_three_runs_is_not_repeated_either() {
     let repo = repo();
     let (a, b, spare) = ("null_resource.reader", "module.app.null_resource.last", "null_resource.t");

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::addr::ProviderRef;
-use crate::model::{FolderId, Project, Symbol};
+use crate::model::{FolderId, Node, Project, Symbol};
 use crate::refactor::declare;
 use crate::rewrite::{Job, Stop};
 
@@ -13,6 +13,8 @@ pub struct Adjustments {
     pub providers: Vec<(FolderId, Symbol, ProviderRef)>,
     /// For a call: an entry of its `providers` map.
     pub passed: Vec<(FolderId, Symbol, ProviderRef, ProviderRef)>,
+    /// The module that the blocks have come to.
+    pub arrival: Option<FolderId>,
     /// More entries for a block's `depends_on`.
     waits: BTreeMap<(FolderId, Symbol), Vec<String>>,
 }
@@ -27,13 +29,16 @@ impl Adjustments {
         }
     }
 
-    /// Before 0.15 a root can pass only a configuration that it has a block for.
-    fn passed_without_a_block(&self, project: &Project) -> BTreeSet<(FolderId, &ProviderRef)> {
-        let lacks_one = |(folder, value): &(FolderId, &ProviderRef)| {
-            let top = project.root_at(*folder).filter(|top| !top.target().has_configuration_aliases());
-            value.is_default() && top.is_some_and(|top| top.module().provider(value).is_none())
-        };
-        self.passed.iter().map(|(folder, _, _, value)| (*folder, value)).filter(lacks_one).collect()
+    /// The defaults that an old engine can pass only once they have a block.
+    fn passed_without_a_block<'p>(&self, project: &'p Project) -> BTreeSet<(FolderId, &'p ProviderRef)> {
+        let mut found = BTreeSet::new();
+        let callers: BTreeSet<FolderId> = self.passed.iter().map(|(folder, ..)| *folder).chain(self.arrival).collect();
+        for folder in callers.into_iter().filter(|&it| project.instances(it).any(Node::passes_only_blocks)) {
+            let module = &project.folder(folder).module;
+            let defaults = module.passed_on().filter(|it| it.is_default() && module.provider(it).is_none());
+            found.extend(defaults.map(|default| (folder, default)));
+        }
+        found
     }
 
     pub fn make(self, job: &mut Job<'_>) -> Result<(), Stop> {
@@ -49,12 +54,12 @@ impl Adjustments {
                     draft.pass(step, *folder, call, slot, &value.to_string());
                 }
             }
-            for (folder, default) in self.passed_without_a_block(project) {
-                declare::add_proxy(draft, step, folder, &declare::proxy_block(default, &[]));
-            }
             Ok(())
         })?;
         job.edit(|draft, step| {
+            for (folder, default) in self.passed_without_a_block(draft.project) {
+                declare::add_proxy(draft, step, folder, &declare::proxy_block(default, &[]));
+            }
             for ((folder, symbol), entries) in &self.waits {
                 if let Some(block) = symbol.block_in(&draft.project.folder(*folder).module) {
                     draft.add_dependencies(step, draft.project.target_of(*folder), block.base(), entries);

@@ -61,6 +61,7 @@ impl Needs {
     }
 
     fn adjust(&self, folder: FolderId, mapped: &BTreeMap<ProviderRef, ProviderRef>, adjustments: &mut Adjustments) {
+        adjustments.arrival = Some(folder);
         let changed = |old: &ProviderRef| mapped.get(old).filter(|new| *new != old).cloned();
         for (symbol, old) in &self.resources {
             adjustments.providers.extend(changed(old).map(|new| (folder, symbol.clone(), new)));

@@ -488,3 +488,14 @@ fn a_modules_conditions_and_case_functions_are_worked_out_for_literals() {
         queue_and_module(&root, &module(condition)).run(ONTO).exits(code);
     }
 }
+
+#[test]
+fn very_many_blocks_are_paired_by_their_literals() {
+    let queue =
+        |label: String, number: usize| format!("resource \"aws_sqs_queue\" \"{label}\" {{ name = \"q{number}\" }}\n");
+    let ours = String::from_iter((0..120).map(|number| queue(format!("old{number}"), number)));
+    let theirs = String::from_iter((0..120).map(|number| queue(format!("this{number}"), 119 - number)));
+    let repo = queue_and_module(&ours, &theirs);
+    repo.run("extract aws_sqs_queue.* --into module.m --source ./m").exits(0);
+    repo.has("moved.tf", "from = aws_sqs_queue.old0\n  to   = module.m.aws_sqs_queue.this119");
+}

@@ -12,6 +12,9 @@ use crate::model::Symbol;
 use crate::rewrite::expression::Expression;
 use crate::syntax::{Block, ExprKind};
 
+/// With more blocks to pair than this, it takes too long to try each with each.
+const MAX_SEARCHED: usize = 100;
+
 /// A block with its file.
 #[derive(Clone, Copy)]
 pub struct Located<'b> {
@@ -66,6 +69,9 @@ impl Solver<'_, '_> {
         let mut theirs = Symbol::all_in(self.module());
         theirs.retain(|symbol| symbol.address().is_some());
         self.pair_namesakes();
+        if self.subject.blocks.iter().filter(|ours| !self.pairs.contains_key(ours)).count() > MAX_SEARCHED {
+            return self.pair_in_order(&theirs);
+        }
         loop {
             self.read_pairs(true);
             let paired: BTreeSet<&Symbol> = self.pairs.values().collect();

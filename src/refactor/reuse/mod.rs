@@ -6,6 +6,7 @@
 mod blocks;
 mod difference;
 mod generalize;
+mod in_order;
 mod inverse;
 mod side;
 mod solver;

@@ -4,15 +4,13 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
-use serde::Deserialize;
-use serde_json::Value;
 
 use super::failure::{Failure, shown};
 use super::journal::Journal;
 use super::{backup, record_engine_run};
-use crate::addr::{Flavor, ModuleInstance, ModulePath, Target};
+use crate::addr::{Flavor, Target};
 use crate::diagnostic::{count, list};
-use crate::engine::{self, DeferInterrupts, Engine};
+use crate::engine::{self, Changes, DeferInterrupts, Engine};
 use crate::model::Node;
 use crate::platform;
 use crate::refactor::remove::{Action, Verb};
@@ -119,8 +117,8 @@ impl Stage<'_> {
 
         let mut show = self.engine.plumbing(self.dir(), None);
         show.args(["show", "-json"]).args(self.variables_for("show"));
-        let saved = SavedPlan::parse(&engine::run(show.arg(&file), &[])?)?;
-        let (inside, outside) = saved.changes(&self.action.modules);
+        let saved = saved_plan(&engine::run(show.arg(&file), &[])?)?;
+        let (inside, outside) = saved.inside_and_outside(&self.action.modules);
         let modules = list(&self.action.modules);
         if !outside.is_empty() {
             let advice = match self.action.verb {
@@ -146,59 +144,11 @@ impl Stage<'_> {
     }
 }
 
-/// What `show -json` prints, as far as it says what would change.
-#[derive(Deserialize)]
-struct SavedPlan {
-    format_version: String,
-    #[serde(default)]
-    resource_changes: Vec<ResourceChange>,
-}
-
-#[derive(Deserialize)]
-struct ResourceChange {
-    address: String,
-    module_address: Option<String>,
-    mode: String,
-    change: Change,
-}
-
-#[derive(Deserialize)]
-struct Change {
-    actions: Vec<String>,
-    #[serde(default)]
-    before: Value,
-    #[serde(default)]
-    after: Value,
-    importing: Option<Value>,
-}
-
-impl SavedPlan {
-    fn parse(output: &[u8]) -> anyhow::Result<Self> {
-        // Wrappers print lines of their own, and the parser's message could quote a secret.
-        let mut lines = output.split(|byte| *byte == b'\n');
-        let plan = lines.find_map(|line| serde_json::from_slice::<Self>(line).ok());
-        let plan = plan.or_else(|| serde_json::from_slice(output).ok());
-        let plan = plan.filter(|plan| matches!(plan.format_version.split('.').next(), Some("0" | "1")));
-        plan.ok_or_else(|| anyhow!("`show -json` printed no plan that tfmigrate can check, so nothing was applied"))
-    }
-
-    /// The changes to real objects: those inside `modules`, and the others.
-    fn changes(&self, modules: &[ModulePath]) -> (Vec<String>, Vec<String>) {
-        let mut inside = Vec::new();
-        let mut outside = Vec::new();
-        for ResourceChange { address, module_address, mode, change } in &self.resource_changes {
-            let actions = if change.importing.is_some() { "import".to_owned() } else { change.actions.join(" and ") };
-            // Freezing can leave an update that changes only which values are marked as sensitive.
-            if mode == "data" || actions == "no-op" || (actions == "update" && change.before == change.after) {
-                continue;
-            }
-            let module = module_address.as_ref().and_then(|module| module.parse::<ModuleInstance>().ok());
-            let is_inside = module.is_some_and(|module| modules.iter().any(|removed| removed.contains(&module.path())));
-            let side = if is_inside { &mut inside } else { &mut outside };
-            side.push(format!("{actions} {address}"));
-        }
-        (inside, outside)
-    }
+/// Wrappers print lines of their own around the plan.
+fn saved_plan(output: &[u8]) -> anyhow::Result<Changes> {
+    let mut texts = output.split(|byte| *byte == b'\n').chain([output]);
+    let plan = texts.find_map(|text| Changes::read(text).ok().filter(Changes::has_a_known_format));
+    plan.ok_or_else(|| anyhow!("`show -json` printed no plan that tfmigrate can check, so nothing was applied"))
 }
 
 #[cfg(test)]
@@ -220,7 +170,8 @@ mod tests {
             change("module.same", "no-op"),
         ];
         let output = format!("a banner\n{}\n", json!({"format_version": "1.2", "resource_changes": changes}));
-        let (inside, outside) = SavedPlan::parse(output.as_bytes()).unwrap().changes(&["module.old".parse().unwrap()]);
+        let (inside, outside) =
+            saved_plan(output.as_bytes()).unwrap().inside_and_outside(&["module.old".parse().unwrap()]);
         assert_eq!(inside, ["delete module.old[\"x\"].module.inner.a.b"]);
         assert_eq!(outside, ["delete module.older.a.b", "update module.other.a.b"]);
     }
@@ -230,7 +181,7 @@ mod tests {
         for output in
             ["", "{}", r#"{"format_version": "2.0"}"#, r#"{"format_version": "1.0", "resource_changes": [1]}"#]
         {
-            assert!(SavedPlan::parse(output.as_bytes()).is_err(), "{output}");
+            assert!(saved_plan(output.as_bytes()).is_err(), "{output}");
         }
     }
 }

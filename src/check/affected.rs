@@ -8,8 +8,9 @@ use std::sync::{Arc, OnceLock};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::versions::{DataFiles, calls_a_file_function, reads_files};
+use super::versions::{DataFiles, reads_files};
 use crate::addr::{Address, Name};
+use crate::config::functions;
 use crate::config::{ConfigFile, Entry, Format, Module};
 use crate::eval::expansion::{Blocks, NamedBlocks};
 use crate::model::{Node, Project};
@@ -262,7 +263,7 @@ fn add_readers<'m>(module: &'m Module, affected: &mut Vec<Part<'m>>, calls: Vec<
                 readers.push(position);
             }
         }
-        if has_other_data && calls_a_file_function(part.text) {
+        if has_other_data && functions::may_read_files(part.text) {
             readers.entry(FILES).or_default().push(position);
         }
     }

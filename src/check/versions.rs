@@ -13,6 +13,7 @@ use super::roots::{Matched, UnitPair};
 use super::state::has_orphans;
 use super::upstream::Upstream;
 use crate::addr::Address;
+use crate::config::functions;
 use crate::config::{Entry, Inputs};
 use crate::diagnostic::Trait;
 use crate::model::{Files, Folder, FolderId, Node, Project, Root, RootId};
@@ -231,14 +232,7 @@ fn are_same(olds: &[Entry], news: &[Entry]) -> bool {
 }
 
 pub(super) fn reads_files(folder: &Folder) -> bool {
-    folder.module.files().any(|file| file.mentions("file") && calls_a_file_function(&file.source.text))
-}
-
-/// As `file(`, `templatefile (` and `filesha256(` do.
-pub(super) fn calls_a_file_function(text: &str) -> bool {
-    let is_called =
-        |rest: &str| rest.trim_start_matches(|c: char| c.is_ascii_alphanumeric()).trim_start().starts_with('(');
-    text.split("file").skip(1).any(is_called)
+    folder.module.files().any(|file| file.mentions("file") && functions::may_read_files(&file.source.text))
 }
 
 fn readers_of_changed_files(project: &Project, files: Option<DataFiles<'_>>) -> BTreeSet<FolderId> {

@@ -7,6 +7,13 @@ pub fn reads_path(function: &str) -> bool {
     function.starts_with("file") || matches!(function, "templatefile" | "abspath")
 }
 
+/// Whether `text`, which is code or a template, may call such a function.
+pub fn may_read_files(text: &str) -> bool {
+    let is_in_name = |character: char| character.is_alphanumeric() || character == '_';
+    let before_parentheses = text.split('(').rev().skip(1);
+    before_parentheses.filter_map(|before| before.trim_end().rsplit(|it| !is_in_name(it)).next()).any(reads_path)
+}
+
 /// Every parameter is a string, and so is the result.
 #[rustfmt::skip]
 const OF_STRINGS: [&str; 37] = [

@@ -5,13 +5,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::addr::{Address, Mode, Relocation};
+use crate::addr::{Address, Mode, ModuleInstance, ModulePath, Relocation};
 use crate::diagnostic::list;
 use crate::state::State;
 
 /// What is needed of `show -json`.
 #[derive(Default, Deserialize)]
 pub struct Changes {
+    #[serde(default)]
+    format_version: String,
     #[serde(default)]
     planned_values: Values,
     #[serde(default)]
@@ -49,6 +51,7 @@ struct Change {
     after: Value,
     #[serde(default)]
     after_unknown: Value,
+    importing: Option<Value>,
 }
 
 /// Two changes are the same if they do the same, and end with the same values.
@@ -122,6 +125,31 @@ impl Changes {
                 resource.recorded().parse().ok().map(|it: Address| it.to_string()).or(resource.previous_address.take());
         }
         Ok(changes)
+    }
+
+    pub fn has_a_known_format(&self) -> bool {
+        matches!(self.format_version.split('.').next(), Some("0" | "1"))
+    }
+
+    /// The changes to real objects, in words: those inside `modules`, and the others.
+    pub fn inside_and_outside(&self, modules: &[ModulePath]) -> (Vec<String>, Vec<String>) {
+        let mut inside = Vec::new();
+        let mut outside = Vec::new();
+        for resource in &self.resource_changes {
+            let change = &resource.change;
+            // Freezing can leave an update that changes only which values are marked as sensitive.
+            let is_idle = resource.does("no-op") || (resource.does("update") && change.before == change.after);
+            let action = match change.importing {
+                Some(_) => "import".to_owned(),
+                None if is_idle => continue,
+                None => resource.action(),
+            };
+            let module = resource.module_address.parse::<ModuleInstance>().ok();
+            let is_inside = module.is_some_and(|module| modules.iter().any(|removed| removed.contains(&module.path())));
+            let side = if is_inside { &mut inside } else { &mut outside };
+            side.push(format!("{action} {}", resource.address));
+        }
+        (inside, outside)
     }
 
     /// Takes the addresses back to those that the state had before `moved` was written into it.

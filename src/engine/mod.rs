@@ -22,6 +22,7 @@ use std::process::{Command, ExitStatus, Stdio};
 
 use anyhow::{Context, anyhow, bail};
 
+pub use self::changes::Changes;
 pub use installation::Installation;
 pub use interrupt::DeferInterrupts;
 pub use own_modules::with_own_modules;

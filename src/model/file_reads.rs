@@ -68,7 +68,7 @@ fn read_by_call<'f>(node: Node<'_>, expr: &Expr, written: &'f ChangedFiles) -> O
 }
 
 /// The path, if `expr` calls a function that reads one file.
-fn path_read_by(expr: &Expr) -> Option<&Expr> {
+pub fn path_read_by(expr: &Expr) -> Option<&Expr> {
     let ExprKind::Call(call) = &expr.kind else { return None };
     let reads_one = functions::reads_path(&call.name) && !matches!(call.name.as_str(), "abspath" | "fileset");
     call.arguments.first().filter(|_| reads_one)

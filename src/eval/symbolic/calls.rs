@@ -100,14 +100,7 @@ impl Evaluator<'_> {
             "templatestring" => literal.map(str::to_owned),
             _ => return false,
         };
-        let Some(template) = template else { return true };
-        let is_in_name = |character: char| character.is_alphanumeric() || character == '_';
-        let mut called = template
-            .split('(')
-            .rev()
-            .skip(1)
-            .filter_map(|before| before.trim_end().rsplit(|it| !is_in_name(it)).next());
-        called.any(functions::reads_path)
+        template.is_none_or(|template| functions::may_read_files(&template))
     }
 
     /// The type that a function converts to, and what it converts. `list` and `map` are the forms before 0.15.

@@ -9,7 +9,7 @@ use super::paths::state_paths;
 use crate::config::{ConfigFile, functions};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::eval::concrete::{self, Defaults, Modules};
-use crate::model::file_reads::place_of;
+use crate::model::file_reads::{self, place_of};
 use crate::model::{MovedDir, MovedItem, Node, Project};
 use crate::syntax::{Expr, ExprKind, Part};
 
@@ -55,16 +55,8 @@ fn reads_in(file: &ConfigFile) -> Vec<Read<'_>> {
     let body = &file.document().body;
     reads.extend(body.blocks.iter().flat_map(state_paths).map(|path| Read { file, path, is_template: false }));
     body.walk(&mut |expr| {
-        if let ExprKind::Call(call) = &expr.kind
-            && functions::reads_path(&call.name)
-            && call.name.contains("file")
-        {
-            reads.extend(call.arguments.first().map(|path| Read {
-                file,
-                path,
-                is_template: call.name == "templatefile",
-            }));
-        }
+        let path = file_reads::path_read_by(expr).or_else(|| expr.as_call("fileset")?.first());
+        reads.extend(path.map(|path| Read { file, path, is_template: expr.as_call("templatefile").is_some() }));
     });
     reads
 }
@@ -101,7 +93,8 @@ fn may_leave(node: Node<'_>, read: &Read<'_>, all: &[Read<'_>], moved: &MovedDir
         return false;
     }
     let text = |read: &Read<'_>| node.project.checkout.text(&place_of(node, read.path)?);
-    let reads_above = |text: String| text.lines().any(|line| line.contains("file") && line.contains("(\"../"));
+    let reads_above =
+        |text: String| text.lines().any(|line| functions::may_read_files(line) && line.contains("(\"../"));
     let starts_with_text = matches!(&read.path.kind, ExprKind::Template(parts) if match parts.first() {
         Some(Part::Interpolation(_, start)) => place_of(node, start).is_some(),
         _ => true,

@@ -63,7 +63,7 @@ pub enum Command {
     /// Say what a change since a commit would destroy or misplace, and write the moved blocks that it lacks
     #[command(after_help = EXIT_CODES, help_template = with_examples(&["check --base main --fix"]))]
     Check(super::check::CheckArgs),
-    /// Reverse the last apply, byte for byte
+    /// Reverse the last command that wrote, byte for byte
     Undo(super::undo::UndoArgs),
     /// Validate modules by themselves with the real engine, in a scratch copy
     Validate {

@@ -69,7 +69,7 @@ pub struct ExtractArgs {
     /// The new call
     #[arg(long, value_name = "module.NAME")]
     into: Locator,
-    /// The new module's folder, from that of its caller [default: ./modules/NAME]
+    /// The module's folder, new or existing, from that of its caller [default: ./modules/NAME]
     #[arg(long, value_name = "PATH")]
     source: Option<PathBuf>,
     #[command(flatten)]

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use globset::GlobBuilder;
 use path_clean::PathClean;
 
-use super::{Node, Project, references, relative};
+use super::{FolderId, Node, Project, references, relative};
 use crate::config::functions;
 use crate::source::Location;
 use crate::syntax::{Block, Expr, ExprKind, Part};
@@ -37,20 +37,26 @@ pub struct ChangedFiles {
     pub added_or_deleted: Vec<PathBuf>,
 }
 
-/// Each place whose value depends on a file that is `written`, with that file.
-pub fn readers_of<'f>(project: &Project, written: &'f ChangedFiles) -> Vec<(Location, &'f PathBuf)> {
+/// A place whose value depends on a file that is written.
+pub struct Reader<'f> {
+    pub folder: FolderId,
+    pub at: Location,
+    pub file: &'f PathBuf,
+}
+
+pub fn readers_of<'f>(project: &Project, written: &'f ChangedFiles) -> Vec<Reader<'f>> {
     let mut found = Vec::new();
     for folder in project.folder_ids() {
         let nodes = || project.instances(folder);
-        for file in project.folder(folder).module.files().filter(|file| file.may_read_code) {
-            let body = &file.document().body;
+        for code in project.folder(folder).module.files().filter(|code| code.may_read_code) {
+            let body = &code.document().body;
             body.walk(&mut |expr| {
                 let read = nodes().find_map(|node| read_by_call(node, expr, written));
-                found.extend(read.map(|it| (file.at(expr.span), it)));
+                found.extend(read.map(|file| Reader { folder, at: code.at(expr.span), file }));
             });
             for block in &body.blocks {
                 let packed = nodes().find_map(|node| packed_by(node, block, &written.all));
-                found.extend(packed.map(|it| (file.at(block.header()), it)));
+                found.extend(packed.map(|file| Reader { folder, at: code.at(block.header()), file }));
             }
         }
     }

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::Plan;
 use super::advice::{self, Audience};
 use crate::config::Ignores;
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::model::{FolderId, Node, Project, RootId, file_reads};
 use crate::rewrite::change::ChangeSet;
 use crate::rewrite::{Attempt, Stopped, protection};
@@ -30,7 +30,9 @@ impl Attempt<'_> {
         let shown = || self.steps.iter().flat_map(|step| &step.details).chain(messages.iter().map(|it| &it.summary));
         self.secrets.extend(verdict.hidden.into_iter().filter(|secret| protection::must_hide(secret, shown())));
         let mut refused = verdict.leaks;
-        refused.extend(read_as_data(&self.original, changes));
+        for (path, message) in read_as_data(&self.original, changed, changes) {
+            if message.is_blocker() { refused.push((path, message)) } else { messages.push(message) }
+        }
         if refused.is_empty() {
             return Stopped::new();
         }
@@ -101,26 +103,29 @@ impl Attempt<'_> {
     }
 }
 
-/// A blocker for each place that reads a file which `changes` would write, with that file.
-fn read_as_data(project: &Project, changes: &ChangeSet) -> Vec<(PathBuf, Diagnostic)> {
+/// A message for each place that reads a file which `changes` would write, with that file. It blocks in the roots that
+/// are `changed`. Another root may be there to publish the code, and then every edit reaches it.
+fn read_as_data(project: &Project, changed: &BTreeSet<RootId>, changes: &ChangeSet) -> Vec<(PathBuf, Diagnostic)> {
     let added_or_deleted = changes.files.iter().filter(|file| file.before.is_none() || file.after.is_none());
     let written = file_reads::ChangedFiles {
         all: changes.files.iter().map(|file| file.path.clone()).collect(),
         added_or_deleted: added_or_deleted.map(|file| file.path.clone()).collect(),
     };
     let mut ignores = Ignores::default();
-    let mut blockers = Vec::new();
-    for (at, path) in file_reads::readers_of(project, &written) {
-        if !ignores.accepts_at(&at, Code::ReadAsData) {
-            let summary = format!("this reads {} as data, and that file would be written", project.paths.show(path));
-            let blocker = Diagnostic::new(Code::ReadAsData, summary)
-                .at(at)
-                .why("Its value would change, and so would each object that depends on it.")
-                .next(
-                    "Leave Terraform's own files out of it, or put `# tfmigrate:ignore read-as-data` above the block.",
-                );
-            blockers.push((path.clone(), blocker));
+    let mut messages = Vec::new();
+    for file_reads::Reader { folder, at, file } in file_reads::readers_of(project, &written) {
+        if ignores.accepts_at(&at, Code::ReadAsData) {
+            continue;
         }
+        let summary = format!("this reads {} as data, and the change writes that file", project.paths.show(file));
+        let mut message = Diagnostic::new(Code::ReadAsData, summary)
+            .at(at)
+            .why("Its value changes with the file, and so does each object that depends on it.")
+            .next("Leave Terraform's own files out of it, or put `# tfmigrate:ignore read-as-data` above the block.");
+        if !project.instances(folder).any(|node| changed.contains(&node.root_id)) {
+            message.severity = Severity::Warning;
+        }
+        messages.push((file.clone(), message));
     }
-    blockers
+    messages
 }

@@ -67,7 +67,7 @@ fn describe(top: Node<'_>, gap: &Unread) -> String {
     let root = paths.name(&top.module().dir);
     match gap {
         Unread::Backend(kind) => format!("the {kind} state of {root}"),
-        Unread::Absent(path) => format!("{}, which is not here", paths.show(path)),
+        Unread::Absent(path) => format!("{} (not here)", paths.show(path)),
         Unread::Unit(dir) | Unread::OtherSource(dir) => format!("the state of the Terragrunt unit {}", paths.show(dir)),
         Unread::ComputedPath => format!("the state of {root}, whose path is computed"),
         Unread::Failed(path) => format!("the state at {}", paths.show(path)),

@@ -27,9 +27,7 @@ fn with_a_move(dir: &str) -> String {
 #[test]
 fn a_committed_root_with_no_state_file_may_have_one_elsewhere() {
     let repo = committed(&with_a_move("app"));
-    repo.run("mv -C app terraform_data.new terraform_data.old")
-        .exits(0)
-        .says("app/terraform.tfstate, which is not here");
+    repo.run("mv -C app terraform_data.new terraform_data.old").exits(0).says("app/terraform.tfstate (not here)");
     repo.has("app/main.tf", "from = terraform_data.new to = terraform_data.old");
     repo.git("checkout .");
     repo.run("mv -C app terraform_data.new terraform_data.x --in-state").exits(3).says("--no-other-states");

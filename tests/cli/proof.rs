@@ -410,6 +410,10 @@ fn no_file_is_written_that_the_configuration_reads_as_data() {
     ] {
         rename(&reader).exits(0);
     }
+    let publisher = hash("fileset(path.module, \"../app/*.tf\")");
+    let repo =
+        Repo::new(&format!("-- app/main.tf --\nresource \"a_b\" \"old\" {{}}\n-- publish/main.tf --\n{publisher}"));
+    repo.run("mv -C app a_b.old a_b.new").exits(0).says("warning[read-as-data]");
 }
 
 #[test]

@@ -362,7 +362,7 @@ fn must_be_run(route: Route<'_>, file: &str) -> Diagnostic {
         next += " Any other workspace needs a copy of the file, with `from_workspace` and `to_workspace`.";
     }
     let unread = [route.source, route.destination].into_iter().find(|top| !top.root().has_read_every_state());
-    next += &unread.map(|top| format!(" To move them at once: {}", top.root().how_to_read())).unwrap_or_default();
+    next += &unread.map(|top| format!(" Or move them at once. {}", top.root().how_to_read())).unwrap_or_default();
     Diagnostic::new(Code::PendingMigration, format!("the objects stay in {} until {file} is run", route.source_name()))
         .why("A state was not read. Until the objects follow, the engine would destroy them in one root and create them in the other.")
         .next(next)

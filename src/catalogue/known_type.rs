@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use super::provider::{KnownProvider, Release};
 use super::schema::{Field, Schema, ValueType};
 use super::table::Entry;
+use crate::addr::Mode;
 
 pub struct TypeInRelease {
     pub release: Release,
@@ -75,6 +76,21 @@ impl KnownType {
     /// Whether the provider marks it, what it is in, or any part of it as sensitive.
     pub fn is_sensitive(self, path: &[&str]) -> Option<bool> {
         the_same(self.releases().filter_map(|it| is_sensitive_at(it.schema(), path)))
+    }
+
+    /// Whether an object of the type `kind` is the same one whatever region its provider has. `sets` says whether its
+    /// block has an argument.
+    pub fn is_global(self, kind: &str, sets: impl Fn(&str) -> bool) -> bool {
+        let known = self.provider().in_any_version().known_type(Mode::Managed, kind);
+        let has = |name: &str| known.releases().any(|it| it.schema().fields.contains_key(name));
+        if self.provider().name() == Some("google") {
+            return self.newest().is_some() && !has("region") && !has("zone") && has("location") && sets("location");
+        }
+        let rules = super::rules::Rule::all().iter().filter(|rule| Some(rule.provider) == self.provider().name());
+        rules.filter_map(|rule| rule.region.as_ref()).any(|region| {
+            let is_bound = region.bound.iter().any(|it| it == kind) || region.bound_by_block.contains_key(kind);
+            region.is_global(kind) && !is_bound && !has(&region.name)
+        })
     }
 }
 

@@ -66,13 +66,7 @@ pub fn matched<'p>(versions: &'p Versions<'p>, root: RootId) -> Pairs<'p> {
     let left: Vec<&Deployment<'p>> = left.map(|(old, _)| old).collect();
     let mut gone = Vec::new();
     for &old in &left {
-        let text = |it: &Deployment<'p>| it.var_files.iter().map(|file| &file.source.text).collect::<Vec<_>>();
-        let is_renamed = |new: &&Deployment<'p>| {
-            let is_the_only_one =
-                left.len() == 1 && arrived.len() == 1 && (old.name().is_empty() || new.name().is_empty());
-            is_the_only_one || (old.unit.is_none() && !old.var_files.is_empty() && text(old) == text(new))
-        };
-        match (arrived.iter().position(is_renamed), news.iter().find(|new| is_same(old, new))) {
+        match (with_other_files(old, &left, &arrived), news.iter().find(|new| is_same(old, new))) {
             (Some(position), _) => both.push((old.clone(), arrived.remove(position).clone())),
             (None, Some(new)) => both.push((old.clone(), new.clone())),
             (None, None) if old.unit.is_none() && !old.var_files.is_empty() => match with_same_files(old, after) {
@@ -97,6 +91,36 @@ pub fn matched<'p>(versions: &'p Versions<'p>, root: RootId) -> Pairs<'p> {
         both.retain(|(_, new)| matches!(new.state, Known::Read(_)));
     }
     Pairs { both, gone }
+}
+
+/// Which of the deployments that have `arrived` is `old`, with other files of values. `left` are those that are gone.
+fn with_other_files(old: &Deployment<'_>, left: &[&Deployment<'_>], arrived: &[&Deployment<'_>]) -> Option<usize> {
+    if let ([_], [new]) = (left, arrived)
+        && (old.name().is_empty() || new.name().is_empty())
+    {
+        return Some(0);
+    }
+    if old.unit.is_some() || old.var_files.is_empty() {
+        return None;
+    }
+    let has_its_state = |other: &Deployment<'_>| {
+        let is_named = other.backend_config.is_some() || !other.top.root().declared.is_empty();
+        is_named && other.workspace == old.workspace && other.location() == old.location()
+    };
+    let has_its_text = |other: &Deployment<'_>| {
+        other.var_files.iter().map(|it| &it.source.text).eq(old.var_files.iter().map(|it| &it.source.text))
+    };
+    let has_its_name = |other: &Deployment<'_>| environment(other) == environment(old);
+    let only = |is_it: &dyn Fn(&Deployment<'_>) -> bool| {
+        let mut found = (0..arrived.len()).filter(|&position| is_it(arrived[position]));
+        found.next().filter(|_| found.next().is_none() && left.iter().filter(|it| is_it(it)).count() == 1)
+    };
+    only(&has_its_state).or_else(|| arrived.iter().position(|new| has_its_text(new))).or_else(|| only(&has_its_name))
+}
+
+/// `prod` for `envs/prod.tfvars.json`.
+fn environment<'p>(deployment: &Deployment<'p>) -> Option<&'p str> {
+    deployment.var_files.last()?.path.file_name()?.to_str()?.split('.').next()
 }
 
 /// The deployment in the other version, `top`. A file that sets no variable there suggests none, but a pipeline passes it.

@@ -66,7 +66,7 @@ pub fn review<'p>(versions: &'p Versions<'p>) -> Review<'p> {
     review.findings.extend(state_moved::of_backend_files(versions));
     review.findings.extend(shared_state::find(versions));
     review.findings.extend(unit_provider::find(versions));
-    review.findings.extend(not_compared::of_foreign_units(versions));
+    review.findings.extend(not_compared::of_units(versions));
     review.with(of_modules)
 }
 

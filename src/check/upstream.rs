@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::versions::DataFiles;
 use crate::addr::{Address, Name, ResourceAddr};
 use crate::eval::concrete::{self, Defaults, Members, Value};
-use crate::eval::expansion::{Comparison, Expansion, Given, Sameness};
+use crate::eval::expansion::{Comparison, Expansion, Given, Sameness, failure};
 use crate::eval::readers;
 use crate::model::deployments::dependencies::label_and_output;
 use crate::model::{Deployment, Moves, Node, Project, TerragruntUnit};
@@ -26,6 +26,8 @@ enum Changed {
     /// The files give both. They are kept as HCL, which threads can share.
     Known([String; 2]),
     Unknown,
+    /// The change deletes it, or gives it another name.
+    Gone,
 }
 
 type Outputs = BTreeMap<Name, Changed>;
@@ -39,16 +41,17 @@ pub struct Upstream {
 }
 
 impl Changed {
-    fn value(&self, version: Version) -> Value {
+    /// `None` if it is whatever a reader has always got.
+    fn value(&self, version: Version) -> Option<Value> {
         let position = version as usize;
-        let known = match self {
-            Self::Known(texts) => syntax::parse_expression(&texts[position]),
-            Self::Unknown => None,
+        let known = match (self, version) {
+            (Self::Known(texts), _) => syntax::parse_expression(&texts[position]),
+            (Self::Unknown, _) => None,
+            (Self::Gone, Version::Base) => return None,
+            (Self::Gone, Version::Change) => return Some(failure()),
         };
-        known.map_or_else(
-            || Value::result_of("output", [Value::string(position.to_string())]),
-            |it| concrete::constant(&it),
-        )
+        let unknown = || Value::result_of("output", [Value::string(position.to_string())]);
+        Some(known.map_or_else(unknown, |it| concrete::constant(&it)))
     }
 }
 
@@ -106,7 +109,7 @@ impl Upstream {
         let mut found = FxHashMap::default();
         for dir in top.all().filter(|_| !self.of_remote_states.is_empty()).map(|node| &node.module().dir) {
             for (addr, outputs) in self.of_remote_states.get(dir).into_iter().flatten() {
-                let values = outputs.iter().map(|(name, changed)| (name.clone(), changed.value(version)));
+                let values = outputs.iter().filter_map(|(name, changed)| Some((name.clone(), changed.value(version)?)));
                 found.insert((dir.clone(), addr.clone()), values.collect());
             }
         }
@@ -118,7 +121,7 @@ impl Upstream {
         let (label, step) = label_and_output(expr.unwrapped())?;
         let (_, steps) = expr.unwrapped().as_reference()?;
         let output = step.filter(|step| steps.last().is_some_and(|last| last.span == step.span))?.name()?;
-        Some(self.of_dependency(unit, label)?.get(output)?.value(version))
+        self.of_dependency(unit, label)?.get(output)?.value(version)
     }
 
     /// The values of those that `expr` reads anywhere.
@@ -128,7 +131,7 @@ impl Upstream {
             let Some((label, step)) = label_and_output(part) else { return };
             for (name, changed) in self.of_dependency(unit, label).into_iter().flatten() {
                 if step.is_none_or(|step| step.name() == Some(name)) {
-                    values.push(changed.value(version));
+                    values.extend(changed.value(version));
                 }
             }
         });
@@ -178,7 +181,9 @@ fn changed_outputs<'p>(was: &Deployment<'p>, is: &Deployment<'p>, files: Option<
     });
     let mut outputs = Outputs::new();
     for (name, old) in olds {
-        if let Some(new) = news.get(name).filter(|new| comparison.values(&old, new) == Sameness::Differs) {
+        if !news.contains_key(name) {
+            outputs.insert(name.clone(), Changed::Gone);
+        } else if let Some(new) = news.get(name).filter(|new| comparison.values(&old, new) == Sameness::Differs) {
             let texts = old.to_hcl().zip(new.to_hcl());
             outputs.insert(name.clone(), texts.map_or(Changed::Unknown, |texts| Changed::Known(texts.into())));
         }

@@ -69,7 +69,7 @@ impl Files for StoredFiles {
 }
 
 /// A link to a folder is not followed, since it can lead back up.
-fn list(store: &Store, dir: &Path, prefix: &str, depth: usize, found: &mut BTreeSet<String>) {
+pub(super) fn list(store: &Store, dir: &Path, prefix: &str, depth: usize, found: &mut BTreeSet<String>) {
     for (name, kind) in store.list(dir.to_owned()).names() {
         let path = dir.join(&name);
         match kind {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use globset::GlobBuilder;
+use globset::{GlobBuilder, GlobMatcher};
 use path_clean::PathClean;
 
 use super::{FolderId, Node, Project, references, relative};
@@ -117,10 +117,25 @@ fn pattern_of(node: Node<'_>, pattern: &Expr) -> Option<String> {
     }
 }
 
+/// What `fileset` gives. `below` lists the files down to so many folders deep.
+pub fn fileset(pattern: &str, below: impl FnOnce(usize) -> Vec<String>) -> Option<Vec<String>> {
+    /// How many folders down `**` looks.
+    const DEEPEST: usize = 32;
+    let pattern = pattern.trim_start_matches("./");
+    let glob = glob(pattern)?;
+    let mut names = below(if pattern.contains("**") { DEEPEST } else { pattern.matches('/').count() });
+    names.retain(|name| glob.is_match(name));
+    (!pattern.contains("..")).then_some(names)
+}
+
+fn glob(pattern: &str) -> Option<GlobMatcher> {
+    GlobBuilder::new(pattern).literal_separator(true).build().ok().map(|glob| glob.compile_matcher())
+}
+
 /// A pattern that is not understood matches everything.
 fn first_match<'f>(start: &Path, pattern: &str, files: &'f [PathBuf]) -> Option<&'f PathBuf> {
     let pattern = pattern.trim_start_matches("./");
-    let glob = GlobBuilder::new(pattern).literal_separator(true).build().ok().map(|glob| glob.compile_matcher());
+    let glob = glob(pattern);
     let mut in_reach = files.iter().filter(|file| file.starts_with(start) || pattern.starts_with(".."));
     in_reach.find(|file| glob.as_ref().is_none_or(|glob| glob.is_match(relative(file, start))))
 }

@@ -87,8 +87,9 @@ pub struct Moves<'p> {
     sources: Sources,
     /// The same by their `to`.
     destinations: Sources,
-    /// The blocks that some statement names. The engine implies no move for these.
-    named: FxHashSet<Address>,
+    /// The blocks that some statement names, each with the instances of its module that it is named in. The engine
+    /// implies no move there.
+    named: FxHashMap<Address, FxHashSet<ModuleInstance>>,
     /// The calls that some statement reaches into. OpenTofu implies no move for these either.
     entered: FxHashSet<Address>,
     /// Where each statement's `to` ends up, unless a statement on the way would act twice. With these, the addresses
@@ -137,7 +138,7 @@ impl<'p> Moves<'p> {
             statements: Vec::new(),
             sources: Sources::default(),
             destinations: Sources::default(),
-            named: FxHashSet::default(),
+            named: FxHashMap::default(),
             entered: FxHashSet::default(),
             landings: OnceLock::new(),
         }
@@ -151,7 +152,9 @@ impl<'p> Moves<'p> {
         for end in [&from, &to].into_iter().filter(|_| node.target().implies_module_moves()) {
             self.entered.extend(end.without_keys().enclosing().skip(1));
         }
-        self.named.extend([from.without_keys(), to.without_keys()]);
+        for end in [from, to] {
+            self.named.entry(end.without_keys()).or_default().insert(end.module);
+        }
         self.statements.push(statement);
     }
 
@@ -240,7 +243,7 @@ impl<'p> Moves<'p> {
 
     /// Whether any statement names the block at `address`, or a module around it.
     pub fn concerns(&self, address: &Address) -> bool {
-        !self.named.is_empty() && address.enclosing().any(|around| self.named.contains(&around.without_keys()))
+        !self.named.is_empty() && address.enclosing().any(|around| self.named.contains_key(&around.without_keys()))
     }
 
     /// A block that gains `count` takes its object to `[0]`, and one that loses it takes `[0]` back. That happens only
@@ -269,8 +272,19 @@ impl<'p> Moves<'p> {
             (Repetition::Once, Some(InstanceKey::Index(0))) => None,
             _ => return key.clone(),
         };
-        let block = block.without_keys();
-        if self.named.contains(&block) || self.entered.contains(&block) { key.clone() } else { implied }
+        if self.is_named(block) || self.entered.contains(&block.without_keys()) { key.clone() } else { implied }
+    }
+
+    /// A statement about `module.a[1].b.c` does not name `module.a[0].b.c`.
+    fn is_named(&self, block: &Address) -> bool {
+        let Some(modules) = self.named.get(&block.without_keys()) else { return false };
+        let may_be_it = |module: &ModuleInstance| {
+            let mut keys = module.0.iter().zip(&block.module.0).map(|(named, own)| (&named.1, &own.1));
+            keys.all(|(named, own)| {
+                named.is_none() || named == own || matches!(own, None | Some(InstanceKey::Unknown(_)))
+            })
+        };
+        block.resource.is_none() || modules.contains(&block.module) || modules.iter().any(may_be_it)
     }
 
     /// The statements that the engine rejects whatever is declared, each with the reason.

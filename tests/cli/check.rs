@@ -487,3 +487,11 @@ fn a_block_that_opentofu_now_switches_off_is_destroyed() {
     repo.write("main.tf", repo.read("main.tf") + &queue("new", "lifecycle {; enabled = false; }"));
     finds(&repo, &[]);
 }
+
+#[test]
+fn a_move_in_one_instance_of_a_module_leaves_the_implied_move_of_another() {
+    let root = call("site", "source = \"./m\"; count = 2");
+    let base = format!("-- main.tf --\n{root}-- m/main.tf --\n{}", queue("q", "count = 1"));
+    let written = moved("module.site[1].aws_sqs_queue.q[0]", "module.site[1].aws_sqs_queue.q");
+    finds(&changed(&base, &format!("-- moved.tf --\n{written}-- m/main.tf --\n{}", queue("q", ""))), &[]);
+}

@@ -243,3 +243,84 @@ fn fix_does_not_move_a_call_that_a_block_already_moves_an_object_out_of() {
     repo.run("check --fix");
     repo.lacks("moved.tf", "= module.site[0]\n");
 }
+
+/// A root whose bucket has the name that `var.n` gives.
+fn named_bucket() -> String {
+    format!("variable \"n\" {{}}\n{}", bucket("b", "bucket = var.n"))
+}
+
+#[test]
+fn a_declared_deployment_is_the_same_one_with_other_files_and_not_with_another_workspace() {
+    let entry = |lines: &str| format!("-- tfmigrate.toml --\n[[deployment]]\nroot = \".\"\n{lines}\n");
+    let base = |lines: &str| {
+        format!(
+            "-- main.tf --\n{}-- a.tfvars --\nn = \"a\"\n-- b.tfvars --\nn = \"b\"\n{}",
+            named_bucket(),
+            entry(lines)
+        )
+    };
+    let files = "var_files = [\"a.tfvars\"]";
+    changed(&base(files), &entry("var_files = [\"a.tfvars\", \"b.tfvars\"]")).run("check").exits(3).says("[replaces]");
+    finds(&changed(&base(files), &entry("var_files = [\"b.tfvars\", \"a.tfvars\"]")), &[]);
+    let repo =
+        changed(&base(&format!("{files}\nworkspace = \"prod\"")), &entry(&format!("{files}\nworkspace = \"live\"")));
+    repo.run("check").exits(3).says("moves from the workspace prod to live");
+}
+
+#[test]
+fn a_file_of_values_that_moves_and_changes_is_the_same_deployment() {
+    let base = format!(
+        "-- main.tf --\n{}-- envs/dev.tfvars --\nn = \"d\"\n-- envs/prod.tfvars --\nn = \"p\"\n",
+        named_bucket()
+    );
+    let converted = |name: &str| {
+        let repo = changed(&base, &format!("-- envs/prod.tfvars.json --\n{{\"n\": \"{name}\"}}"));
+        fs::remove_file(repo.path("envs/prod.tfvars")).unwrap();
+        repo
+    };
+    finds(&converted("p"), &[]);
+    converted("x").run("check").exits(3).says("[replaces]").hides("is gone");
+}
+
+fn unit(source: &str, inputs: &str) -> String {
+    let state = "remote_state {\nbackend = \"s3\"\nconfig = { bucket = \"b\", key = \"u\" }\n}";
+    format!("-- u/terragrunt.hcl --\nterraform {{\nsource = \"{source}\"\n}}\n{state}\ninputs = {inputs}\n")
+}
+
+#[test]
+fn a_file_that_a_unit_reads_is_never_passed_over() {
+    for (inputs, finding) in [
+        ("merge([for f in [\"../c.yaml\"] : yamldecode(file(f)) if fileexists(f)]...)", "[replaces]"),
+        ("merge([for f in fileset(\"..\", \"*.yaml\") : yamldecode(file(\"../${f}\"))]...)", "[replaces]"),
+        ("yamldecode(file(\"../${get_env(\"E\", \"c\")}.yaml\"))", "[not-compared]"),
+        ("{ name = templatefile(\"../c.yaml\", { a = get_aws_account_id() }) }", "[replaces]"),
+        ("{ name = yamldecode(file(\"../${get_env(\"E\", \"c\")}.yaml\")).name }", "[replaces]"),
+    ] {
+        let text = if inputs.starts_with('{') { "${a}" } else { "" };
+        let base = format!(
+            "{}-- m/main.tf --\n{}-- c.yaml --\nname: one{text}\n",
+            unit("../m", inputs),
+            named_bucket().replace("\"n\"", "\"name\"").replace("var.n", "var.name")
+        );
+        changed(&base, &format!("-- c.yaml --\nname: two{text}\n")).run("check --strict").exits(3).says(finding);
+        finds(&changed(&base, "-- README.md --\nWords."), &[]);
+    }
+}
+
+#[test]
+fn another_module_that_is_not_here_is_a_warning_and_another_release_a_note() {
+    let base = |source: &str| format!("{}-- store/main.tf --\n{}", unit(source, "{ n = \"a\" }"), named_bucket());
+    let registry = |name: &str, version: u8| format!("tfr:///acme/{name}/aws?version={version}.0.0");
+    for (old, new, exit) in [
+        ("../store".to_owned(), "git::https://example.com/x.git//vpc?ref=v1".to_owned(), 3),
+        ("../store".to_owned(), "git::https://example.com/x.git//store?ref=v1".to_owned(), 0),
+        (registry("rds", 1), registry("s3-bucket", 1), 3),
+        (registry("rds", 1), registry("rds", 2), 0),
+    ] {
+        changed(&base(&old), &unit(&new, "{ n = \"a\" }")).run("check --strict").exits(exit);
+    }
+    let root = |source: &str| format!("-- main.tf --\n{}", call("a", &format!("source = \"{source}\"; n = \"a\"")));
+    let base = format!("{}-- store/main.tf --\n{}", root("./store"), named_bucket());
+    changed(&base, &root("acme/vpc/aws")).run("check --strict").exits(3).says("another module");
+    changed(&base, &root("acme/store/aws")).run("check --strict").exits(0);
+}

@@ -192,3 +192,56 @@ fn a_changed_output_is_followed_through_a_terragrunt_dependency() {
         assert_eq!(severities(&repo).join(", "), expected, "{input} {edited_unit}");
     }
 }
+
+#[test]
+fn a_data_source_that_waits_for_a_change_may_replace_what_reads_it() {
+    let root = |value: u8, waits: &str| {
+        let upstream = resource("terraform_data", "n", &format!("input = {value}"));
+        format!("-- main.tf --\n{upstream}module \"m\" {{\nsource = \"./m\"\n{waits}\n}}\n")
+    };
+    let module = "-- m/main.tf --\ndata \"aws_caller_identity\" \"me\" {}\n\
+                  locals {\nname = \"x-${data.aws_caller_identity.me.account_id}\"\n}\n";
+    let found = |bucket: &str, waits: &str| {
+        let bucket = resource("aws_s3_bucket", "b", bucket);
+        severities(&changed(&format!("{}{module}{bucket}", root(1, waits)), &root(2, waits)))
+    };
+    assert_eq!(found("bucket = local.name", "depends_on = [terraform_data.n]"), ["warning replaces"]);
+    assert_eq!(found("bucket = local.name", ""), [""; 0]);
+    assert_eq!(found("bucket = \"b\"; tags = { a = local.name }", "depends_on = [terraform_data.n]"), [""; 0]);
+}
+
+#[test]
+fn another_type_may_replace_where_an_argument_takes_any() {
+    assert_eq!(severities(&edited(&ledger("1"), &ledger("\"1\""))), ["warning replaces"]);
+    assert_eq!(severities(&edited(&ledger("[\"a\"]"), &ledger("toset([\"a\"])"))), ["warning replaces"]);
+}
+
+#[test]
+fn an_output_that_goes_is_followed_into_the_root_that_falls_back() {
+    let state = "data \"terraform_remote_state\" \"a\" {\nbackend = \"local\"\nconfig = { path = \"../a/terraform.tfstate\" }\n}";
+    let reader = |output: &str| {
+        let name = format!("bucket = try(data.terraform_remote_state.a.outputs.{output}, \"fallback\")");
+        format!("-- b/main.tf --\n{state}\n{}", resource("aws_s3_bucket", "b", &name))
+    };
+    let writer = |output: &str| format!("-- a/main.tf --\noutput \"{output}\" {{ value = \"name\" }}\n");
+    assert_eq!(severities(&changed(&(writer("o") + &reader("o")), &writer("p"))), ["warning replaces"]);
+    changed(&(writer("o") + &reader("o")), &(writer("p") + &reader("p"))).run("check").exits(0);
+}
+
+#[test]
+fn a_region_moves_no_global_object_and_other_accounts_move_all() {
+    let found = |provider: &str, [old, new]: [&str; 2], object: String| {
+        let with = |settings: &str| format!("provider \"{provider}\" {{\n{settings}\n}}\n{object}");
+        severities(&edited(&with(old), &with(new))).join(", ")
+    };
+    let regions = ["region = \"us-east-1\"", "region = \"us-west-1\""];
+    assert_eq!(found("aws", regions, resource("aws_iam_role", "a", "")), "");
+    assert_eq!(found("google", regions, resource("google_storage_bucket", "a", "location = \"US\"")), "");
+    let moved = "error provider-changed";
+    assert_eq!(found("aws", regions, resource("aws_iam_role", "a", "") + &resource("aws_vpc", "b", "")), moved);
+    assert_eq!(found("aws", regions, resource("aws_route53_resolver_rule", "a", "")), moved);
+    assert_eq!(found("google", regions, resource("google_compute_subnetwork", "a", "")), moved);
+    let accounts = |new| ["allowed_account_ids = [\"1\"]", new];
+    assert_eq!(found("aws", accounts("allowed_account_ids = [\"2\"]"), resource("aws_iam_role", "a", "")), moved);
+    assert_eq!(found("aws", accounts("allowed_account_ids = [\"1\", \"2\"]"), resource("aws_iam_role", "a", "")), "");
+}

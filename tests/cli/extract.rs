@@ -106,3 +106,18 @@ output "all" { value = a_b.c.all }
     repo.run("extract module.m --into module.outer").exits(0);
     repo.has("modules/outer/outputs.tf", "module.m[*].all");
 }
+
+#[test]
+fn an_old_engine_is_not_made_to_apply_defaults_twice() {
+    let kind = "list(object({ tags = optional(list(string), []) }))";
+    let extracted = |engine: &str| {
+        let repo = Repo::new(&format!(
+            "-- main.tf --\nresource \"terraform_data\" \"a\" {{}}\nmodule \"m\" {{\n  source = \"./m\"\n  v = terraform_data.a.output\n}}\n\
+             -- m/main.tf --\nvariable \"v\" {{ type = {kind} }}\nresource \"terraform_data\" \"b\" {{ input = var.v }}"
+        ));
+        repo.run(&format!("extract -C m terraform_data.b --into module.part --to {engine}")).exits(0);
+        repo
+    };
+    extracted("1.15").has("m/modules/part/variables.tf", kind);
+    extracted("1.5").has("m/modules/part/variables.tf", "list(object({ tags = list(string) }))");
+}

@@ -78,6 +78,12 @@ pub fn names_a_role(path: &[&str]) -> bool {
 pub const OFTEN_IMPLIED: &[&str] =
     &["subscription_id", "tenant_id", "zone", "config_path", "kubernetes.config_path", "profile"];
 
+/// The settings that make no difference to a global object.
+pub const REGIONAL: [&str; 2] = ["region", "zone"];
+
+/// The provider refuses every account that this setting does not list.
+pub const ALLOWED_ACCOUNTS: &str = "allowed_account_ids";
+
 /// A resource that has an argument of one of these names takes no notice of its provider's setting.
 pub const OVERRIDABLE: [&str; 3] = ["region", "project", "zone"];
 

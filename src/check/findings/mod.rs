@@ -1,6 +1,7 @@
 //! One file for each kind of finding.
 
 pub mod bad_move;
+mod deferred_reads;
 mod destroys;
 mod missing_move;
 pub mod new_module_provider;

@@ -2,13 +2,18 @@
 
 use super::super::conditions::{is_implied, is_keyed_anew};
 use super::super::diff::{Basis, Diff, Gap, Kept};
+use super::super::roots::Unit;
 use super::super::versions::Versions;
+use super::state_moved::has_objects;
 use super::{Finding, unless_accepted, with_place};
-use crate::config::Inputs;
+use crate::config::{Call, Inputs};
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::eval::concrete::Value;
 use crate::eval::expansion::{Comparison, Object, Sameness};
 use crate::model::TerragruntUnit;
+
+const ASK_THE_ENGINE: &str =
+    "See what the engine plans. If nothing is lost, put `# tfmigrate:ignore not-compared` above the block.";
 
 pub fn find<'p>(diff: &Diff<'_, 'p>, comparison: &Comparison<'_>) -> Vec<Finding> {
     // With the defaults left open, nearly every edit of a condition would be one.
@@ -63,30 +68,46 @@ pub fn find<'p>(diff: &Diff<'_, 'p>, comparison: &Comparison<'_>) -> Vec<Finding
     findings
 }
 
-/// A note for each Terragrunt unit whose module is not in the repository, and whose source or inputs have changed.
-pub fn of_foreign_units(versions: &Versions<'_>) -> Vec<Finding> {
+/// For the Terragrunt units whose module is not in the repository in both versions, or whose settings are not all known.
+pub fn of_units(versions: &Versions<'_>) -> Vec<Finding> {
     let paths = &versions.after.paths;
     let mut messages = Vec::new();
     for pair in &versions.units {
-        let ((None, old), Some((None, new))) = (pair.old, pair.new) else { continue };
-        let source = |unit: &TerragruntUnit| unit.at.source[unit.at.span].to_owned();
-        let has_same_inputs = || {
-            let [were, are] = [old, new].map(|unit| unit.inputs().flat_map(Inputs::entries));
-            were.eq(are)
-        };
-        if new.dir.starts_with(&paths.dir) && (source(old) != source(new) || !has_same_inputs()) {
-            let summary = format!("the unit {} was not compared", paths.show(&new.dir));
-            let message = Diagnostic::new(Code::NotCompared, summary).at(new.at.clone());
-            messages.push(message.why("It has a new source or new inputs, and its module is not in this repository."));
+        let Some(new) = pair.new.filter(|(_, unit)| unit.dir.starts_with(&paths.dir)) else { continue };
+        if let Some((severity, why)) = gap_in_unit(pair.old, new) {
+            let summary = format!("the unit {} was not compared", paths.show(&new.1.dir));
+            let message = Diagnostic::new(Code::NotCompared, summary).at(new.1.at.clone()).why(why);
+            let message = if severity == Severity::Warning { message.next(ASK_THE_ENGINE) } else { message };
+            messages.push(Diagnostic { severity, ..message });
         }
     }
     unless_accepted(None, messages)
 }
 
+fn gap_in_unit((old_top, old): Unit<'_>, (new_top, new): Unit<'_>) -> Option<(Severity, &'static str)> {
+    let [was, is] = [old, new].map(|unit| &unit.at.source[unit.at.span]);
+    let has_other_data = old.data_files != new.data_files;
+    if old_top.is_some() && new_top.is_some() {
+        let is_known = |unit: &TerragruntUnit| {
+            unit.inputs().all(|it| it.is_complete) && (unit.location.is_local() || unit.location.key().is_some())
+        };
+        let why = "A file that it reads has changed, and its inputs or the key of its state cannot be worked out.";
+        return (has_other_data && !(is_known(old) && is_known(new))).then_some((Severity::Warning, why));
+    }
+    if old_top.is_none_or(has_objects) && are_two_modules(was, is) {
+        let why = "It deploys another module, and not both are in this repository. That may have none of its objects.";
+        return Some((Severity::Warning, why));
+    }
+    let [were, are] = [old, new].map(|unit| unit.inputs().flat_map(Inputs::entries));
+    let is_edited = was != is || !were.eq(are) || (has_other_data && new.inputs().any(|it| !it.is_complete));
+    is_edited
+        .then_some((Severity::Note, "It has a new source or new inputs, and its module is not in this repository."))
+}
+
 fn keys() -> Diagnostic {
     let message = Diagnostic::new(Code::NotCompared, "may lose instances")
         .why("What decides its keys has changed, and no file gives the value of that.")
-        .next("See what the engine plans. If nothing is lost, put `# tfmigrate:ignore not-compared` above the block.");
+        .next(ASK_THE_ENGINE);
     Diagnostic { severity: Severity::Warning, ..message }
 }
 
@@ -104,6 +125,13 @@ fn undecided<'a, 'p>(comparison: &Comparison<'_>, kept: &'a Kept<'p>) -> Option<
 
 fn of_unread_module<'p>(diff: &Diff<'_, 'p>, comparison: &Comparison<'_>, kept: &Kept<'p>) -> Option<Diagnostic> {
     let old = kept.deployed.object.as_ref()?;
+    let former_call = old.lineage().find(|it| it.address == kept.new.address).and_then(|it| it.call).or(old.call);
+    let sources = former_call.and_then(Call::source).zip(kept.new.call.and_then(Call::source));
+    if sources.is_some_and(|(was, is)| are_two_modules(was, is)) {
+        let message = unread_module("It calls another module, which is not downloaded. That may have none of its objects.")
+            .next("Run `init`, or see what the engine plans. If nothing is lost, put `# tfmigrate:ignore not-compared` above the block.");
+        return Some(Diagnostic { severity: Severity::Warning, ..message });
+    }
     let (was, is) = match (old.call, kept.new.call) {
         (None, None) => return None,
         (Some(was), Some(is)) => (was, is),
@@ -113,13 +141,7 @@ fn of_unread_module<'p>(diff: &Diff<'_, 'p>, comparison: &Comparison<'_>, kept: 
             ));
         }
     };
-    let written =
-        |call: &'p crate::config::Call| ["source", "version"].map(|name| call.block.value(name).map(|it| it.text()));
-    if was.source().zip(is.source()).is_some_and(|(was, is)| are_two_modules(was, is)) {
-        let message = unread_module("It calls another module, which is not downloaded. That may have none of its objects.")
-            .next("Run `init`, or see what the engine plans. If nothing is lost, put `# tfmigrate:ignore not-compared` above the block.");
-        return Some(Diagnostic { severity: Severity::Warning, ..message });
-    }
+    let written = |call: &'p Call| ["source", "version"].map(|name| call.block.value(name).map(|it| it.text()));
     if written(was) != written(is) {
         return Some(unread_module("Its module has another source or version, and is not here in both."));
     }
@@ -132,7 +154,12 @@ fn of_unread_module<'p>(diff: &Diff<'_, 'p>, comparison: &Comparison<'_>, kept: 
 
 /// By their names, since one module is often fetched from another place: `acme/vpc/aws`, or `terraform-aws-vpc.git`.
 fn are_two_modules(one: &str, other: &str) -> bool {
-    let [one, other] = [one, other].map(|source| source.split('?').next().unwrap_or_default().to_lowercase());
+    let [one, other] = [one, other].map(|source| {
+        let source = source.split('?').next().unwrap_or_default().trim_matches('"');
+        // Terragrunt writes a registry's address as `tfr://HOST/acme/vpc/aws`.
+        let in_registry = source.strip_prefix("tfr://").and_then(|rest| rest.split_once('/'));
+        in_registry.map_or(source, |(_, address)| address).to_lowercase()
+    });
     let name = |source: &str| {
         let is_in_a_registry = !source.contains([':', '.']) && source.matches('/').count() == 2;
         let name = source.rsplit('/').filter(|it| !it.is_empty()).nth(usize::from(is_in_a_registry));

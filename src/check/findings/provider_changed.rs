@@ -38,6 +38,8 @@ struct Configuration<'p> {
     settings: Members,
     /// Whether the object's own arguments say where it is.
     is_overridden: bool,
+    /// Whether the object is the same one from every region.
+    is_global: bool,
 }
 
 impl<'p> Configuration<'p> {
@@ -49,8 +51,13 @@ impl<'p> Configuration<'p> {
             settings
                 .extend(OVERRIDABLE.iter().filter_map(|name| Some(((*name).into(), arguments.get(*name)?.clone()))));
         }
-        Some(Self { binding, settings, is_overridden: sets_location(object) })
+        Some(Self { binding, settings, is_overridden: sets_location(object), is_global: is_global(object) })
     }
+}
+
+fn is_global(object: &Object<'_>) -> bool {
+    let Some(addr) = &object.address.resource else { return false };
+    object.node().known_type(addr).is_global(&addr.kind, |argument| object.block.value(argument).is_some())
 }
 
 fn sets_location(object: &Object<'_>) -> bool {
@@ -131,7 +138,9 @@ pub fn find<'p>(diff: &Diff<'_, 'p>, comparison: &Comparison<'_>) -> Vec<Finding
             if sets_location(old) && sets_location(&kept.new) && !has_other_provider(diff, comparison, old, &kept.new) {
                 change = Change::default();
             }
-            is_unchanged.extend(id.map(|id| (id, change.moved.is_empty() && change.doubted.is_empty())));
+            is_unchanged.extend(
+                id.filter(|_| !is.is_global).map(|id| (id, change.moved.is_empty() && change.doubted.is_empty())),
+            );
             findings.extend(finding(diff, kept, &was.binding, &is.binding, &change));
         }
     }
@@ -162,6 +171,7 @@ fn compare<'p>(
         let noun = if names_a_role(path) { "account" } else { &name };
         match comparison.values(&old, &new) {
             Sameness::Same => {}
+            _ if was.is_global && is.is_global && settings::REGIONAL.contains(&name.as_str()) => {}
             _ if old.is_null() != new.is_null() && OFTEN_IMPLIED.contains(&name.as_str()) => {}
             // Most often the resource only spells out what the environment gave it.
             Sameness::Differs if was.is_overridden != is.is_overridden && (old.is_null() || new.is_null()) => {
@@ -181,6 +191,9 @@ fn compare<'p>(
             Sameness::Unknown => _ = change.doubted.insert(name),
         }
     }
+    if admit_no_account_in_common(&was.settings, &is.settings) {
+        change.moved.push("other allowed accounts".to_owned());
+    }
     if !change.is_one_configuration {
         for name in was.settings.keys().chain(is.settings.keys()) {
             let [old, new] = [was, is]
@@ -191,6 +204,14 @@ fn compare<'p>(
         }
     }
     change
+}
+
+fn admit_no_account_in_common(one: &Members, other: &Members) -> bool {
+    let accounts = |settings: &Members| -> Option<BTreeSet<_>> {
+        let listed = settings.get(settings::ALLOWED_ACCOUNTS)?.as_sequence().filter(|it| !it.is_empty())?;
+        listed.iter().map(|account| account.text().ok()).collect()
+    };
+    accounts(one).zip(accounts(other)).is_some_and(|(one, other)| one.is_disjoint(&other))
 }
 
 fn is_for_signing_in(name: &str, value: &Value) -> bool {

@@ -1,11 +1,12 @@
 //! Whether the engine would replace an object that keeps its address: for an argument of its own, or in turn, because it
 //! reads what a new or replaced object will only have once it exists.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::super::diff::{Basis, Diff, may_be_one};
+use super::deferred_reads;
 use super::spelling::{is_respelled, reads_a_one_sided_variable};
 use crate::addr::{Address, Name};
 use crate::catalogue::attributes::is_unique;
@@ -50,6 +51,9 @@ pub struct Replacements<'a, 'p> {
     open: FxHashMap<Address, &'a Address>,
     known: RefCell<FxHashMap<Address, Replacement>>,
     awaited: RefCell<FxHashMap<u64, Awaited>>,
+    changing: RefCell<FxHashMap<Address, bool>>,
+    /// The objects of the working tree that are compared.
+    by_outermost_block: OnceCell<FxHashMap<Address, Vec<Address>>>,
 }
 
 impl<'a, 'p> Replacements<'a, 'p> {
@@ -57,7 +61,8 @@ impl<'a, 'p> Replacements<'a, 'p> {
         let candidates = diff.losses.iter().chain(&diff.migrated).flat_map(|it| it.successor.candidates()).collect();
         let open =
             diff.origins.keys().filter(|new| new.has_unknown_key()).map(|new| (new.without_keys(), new)).collect();
-        Self { diff, comparison, candidates, open, known: RefCell::default(), awaited: RefCell::default() }
+        let (known, awaited, changing, by_outermost_block) = Default::default();
+        Self { diff, comparison, candidates, open, known, awaited, changing, by_outermost_block }
     }
 
     pub fn is_surely_kept(&self, new: &Object<'p>) -> bool {
@@ -92,6 +97,7 @@ impl<'a, 'p> Replacements<'a, 'p> {
             in_any_version: known.provider().in_any_version().known_type(addr.mode, &addr.kind),
             siblings: &are,
             is_precious: self.diff.worth_of(old).is_precious(),
+            deferred: deferred_reads::arguments(new, |block| self.has_a_change(block)),
             path: Vec::new(),
             found: Replacement::default(),
         };
@@ -151,6 +157,25 @@ impl<'a, 'p> Replacements<'a, 'p> {
             }
         }
         worst
+    }
+
+    /// Whether the engine would create or update an object of a resource or a call. `block` has no keys.
+    fn has_a_change(&self, block: &Address) -> bool {
+        if let Some(&known) = self.changing.borrow().get(block) {
+            return known;
+        }
+        let objects = self.by_outermost_block.get_or_init(|| {
+            let mut objects: FxHashMap<Address, Vec<Address>> = FxHashMap::default();
+            for new in self.diff.kept.iter().map(|kept| &kept.new).chain(&self.diff.created) {
+                objects.entry(new.address.outermost()).or_default().push(new.address.clone());
+            }
+            objects
+        });
+        let mut inside =
+            objects.get(&block.outermost()).into_iter().flatten().filter(|it| block.contains(&it.without_keys()));
+        let has_one = inside.any(|it| self.is_replaced(it).max(self.is_updated(it, None)) == Certainty::Sure);
+        self.changing.borrow_mut().insert(block.clone(), has_one);
+        has_one
     }
 
     fn attribute_changes(&self, address: &Address, name: &str) -> Certainty {
@@ -300,6 +325,8 @@ struct Walk<'a, 'p> {
     in_any_version: KnownType,
     siblings: &'a Members,
     is_precious: bool,
+    /// See [`deferred_reads::arguments`].
+    deferred: FxHashMap<Name, Address>,
     path: Vec<Name>,
     found: Replacement,
 }
@@ -317,11 +344,17 @@ impl Walk<'_, '_> {
     fn argument(&mut self, old: &Value, new: &Value, limit: Certainty) {
         let replacements = self.replacements;
         let mut sameness = replacements.comparison.values(old, new);
-        let (awaited, cause) = replacements.awaits(new);
+        let path: Vec<&str> = self.path.iter().map(Name::as_str).collect();
+        if sameness == Sameness::Same
+            && has_another_type(old, new)
+            && self.known.value_type(&path) == Some(ValueType::Dynamic)
+        {
+            return self.change(&Operand::Other, &Operand::Other, limit.min(Certainty::Perhaps), None);
+        }
+        let (awaited, cause) = replacements.awaits(new).max(self.deferred(new));
         if sameness == Sameness::Same && awaited == Certainty::No {
             return;
         }
-        let path: Vec<&str> = self.path.iter().map(Name::as_str).collect();
         if let Some(nesting) = self.known.agreed(&path, |field| field.nested().map(|it| it.nesting)).flatten()
             && let (Some(were), Some(are)) = (Blocks::of(old), Blocks::of(new))
             && nesting != Nesting::Map
@@ -338,6 +371,12 @@ impl Walk<'_, '_> {
         let was =
             if old.is_null() && awaited == Certainty::Sure && is_computed() { Operand::Other } else { operand(old) };
         self.change(&was, &operand(new), own.max(awaited).min(limit), cause);
+    }
+
+    /// For the value of the present argument, if the engine puts off reading a data source that it is made of.
+    fn deferred(&self, value: &Value) -> Awaited {
+        let cause = self.deferred.get(&self.path[0]).filter(|_| !value.is_known());
+        cause.map_or(Awaited::default(), |cause| (Certainty::Perhaps, Some(cause.clone())))
     }
 
     fn blocks(&mut self, were: &Blocks, are: &Blocks, nesting: Nesting, mut limit: Certainty) {

@@ -34,7 +34,9 @@ pub fn of_root(versions: &Versions<'_>, root: RootId, pairs: &Pairs<'_>) -> Vec<
         };
         if !is_known_to_be_there(new) {
             let at = after.module().backend().or(old.top.module().backend()).map(|backend| backend.location());
-            let message = moved(paths, &paths.name(&after.module().dir), &location(old), &location(new), at);
+            let name = paths.name(&after.module().dir);
+            let message = moved(paths, &name, &location(old), &location(new), at.clone());
+            let message = message.or_else(|| Some(state_moved(other_workspace(&name, old, new)?, at)));
             messages.extend(message.map(|message| message.in_file(&after.module().dir)));
         }
     }
@@ -43,6 +45,14 @@ pub fn of_root(versions: &Versions<'_>, root: RootId, pairs: &Pairs<'_>) -> Vec<
         messages.extend(gone(versions, "the deployment with", path).map(|message| message.in_file(path)));
     }
     messages
+}
+
+/// In words, if `tfmigrate.toml` has given the deployment another workspace, and no other has the one that it had.
+fn other_workspace(name: &str, old: &Deployment<'_>, new: &Deployment<'_>) -> Option<String> {
+    let (was, is) = old.workspace.as_ref().zip(new.workspace.as_ref()).filter(|(was, is)| was != is)?;
+    let declares = |top: Node<'_>, name: &Name| top.root().declared.iter().any(|it| it.workspace() == *name);
+    let has_moved = declares(old.top, was) && !declares(new.top, was) && !declares(old.top, is);
+    has_moved.then(|| format!("the state of {name} moves from the workspace {was} to {is}"))
 }
 
 fn setting(deployment: &Deployment<'_>, expr: &Expr) -> Setting {
@@ -172,6 +182,8 @@ fn moved(
     };
     let summary = match old.matches(new) {
         _ if old == new => return None,
+        // What differs may hold a password.
+        Match::No if show(old) == show(new) => format!("the state of {name} moves to another {} store", show(new)),
         Match::No => format!("the state of {name} moves from {} to {}", show(old), show(new)),
         Match::Sure if old.has_other_workspaces_than(new) => {
             format!("the states of the workspaces of {name} move within {}", show(new))
@@ -179,11 +191,14 @@ fn moved(
         Match::Possible if old.key().is_some() && new.key().is_none() => return Some(unsure(name).maybe_at(at)),
         _ => format!("the state of {name} moves to another {}", old.edited_setting(new)?),
     };
-    let message = Diagnostic::new(Code::StateMoved, summary)
+    Some(state_moved(summary, at))
+}
+
+fn state_moved(summary: String, at: Option<Location>) -> Diagnostic {
+    Diagnostic::new(Code::StateMoved, summary)
         .maybe_at(at)
         .why("A fresh checkout would find no state there, and the engine would create every object again.")
-        .next("Keep the old place. Or move the state with `init -migrate-state`, and put `# tfmigrate:ignore state-moved` above this block.");
-    Some(message)
+        .next("Keep the old place. Or move the state with `init -migrate-state`, and put `# tfmigrate:ignore state-moved` above this block.")
 }
 
 fn unsure(name: &str) -> Diagnostic {

@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use globset::GlobBuilder;
 use path_clean::PathClean;
 use regex::Regex;
 
@@ -11,10 +10,9 @@ use super::operators::is_failure;
 use super::text;
 use crate::config::Type;
 use crate::eval::concrete::{Operator, Value};
+use crate::model::file_reads;
 use crate::syntax;
 
-/// How many folders down `**` looks.
-const MAX_DEPTH: usize = 32;
 /// With more files that a path could name, it stays unknown.
 const MAX_CHOICES: usize = 256;
 
@@ -31,16 +29,17 @@ impl Scope<'_, '_> {
         let path = self.path(arguments.first()?.as_str()?)?;
         match (function, arguments) {
             ("fileset", [_, pattern]) => {
-                let pattern = pattern.as_str()?.trim_start_matches("./");
-                let depth = if pattern.contains("**") { MAX_DEPTH } else { pattern.matches('/').count() };
-                let glob = GlobBuilder::new(pattern).literal_separator(true).build().ok()?.compile_matcher();
-                let names = files.below(&path, depth);
-                if names.is_empty() {
+                let mut is_empty = false;
+                let names = file_reads::fileset(pattern.as_str()?, |depth| {
+                    let all = files.below(&path, depth);
+                    is_empty = all.is_empty();
+                    all
+                });
+                if is_empty {
                     self.expansion.has_used_a_default.set(true);
                     (!self.expansion.given.may_lack_folders).then_some(())?;
                 }
-                let names = names.into_iter().filter(|name| glob.is_match(name));
-                (!pattern.contains("..")).then(|| Value::set(Type::String, names.map(Value::string)))
+                Some(Value::set(Type::String, names?.into_iter().map(Value::string)))
             }
             ("fileexists", _) => Some(Value::Bool(files.text(&path).is_some())),
             ("file", _) => files.text(&path).map(Value::string),

@@ -26,7 +26,7 @@ use rustc_hash::FxHashMap;
 pub use self::compare::{Comparison, Sameness};
 pub use self::instances::{ANY_INDEX, ANY_NAME, repetition_of};
 use self::instances::{Instance, Instances};
-pub use self::operators::conjuncts;
+pub use self::operators::{conjuncts, failure};
 use self::search::SearchedList;
 pub use self::selection::{Blocks, NamedBlocks, Selection};
 pub use self::text::{Piece, pieces};

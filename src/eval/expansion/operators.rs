@@ -4,7 +4,7 @@ use crate::catalogue::attributes::is_an_id;
 use crate::eval::concrete::{self, NoValue, Operator, Value};
 
 /// What an expression gives where every engine fails on it.
-pub(super) fn failure() -> Value {
+pub fn failure() -> Value {
     failure_on(&[])
 }
 

@@ -19,7 +19,8 @@ impl Terms {
         if let (Some(Type::Any), Some(element)) = (kind.element(), own_element) {
             return self.convert(&kind.of_element(element.clone()), value);
         }
-        if self.type_of(value) == kind {
+        let own = self.type_of(value);
+        if own == kind || (kind.has_objects() && own.is_exact() && own.without_optionals() == *kind) {
             return self.by(Law::ConversionToOwnType, value);
         }
         if let Some(folded) = self.fold_conversion(kind, value) {

@@ -50,6 +50,8 @@ pub(super) struct Run<'a> {
     open: RefCell<Vec<PathBuf>>,
     /// The files that were read and not merged, and their dependencies.
     pub consulted: RefCell<(Vec<Arc<TerragruntFile>>, Vec<Dependency>)>,
+    /// For [`crate::model::TerragruntUnit::data_files`].
+    pub data_files: RefCell<std::collections::BTreeSet<[u8; 32]>>,
 }
 
 impl<'a> Run<'a> {
@@ -61,6 +63,7 @@ impl<'a> Run<'a> {
             budget: Budget::default(),
             open: RefCell::default(),
             consulted: RefCell::default(),
+            data_files: RefCell::default(),
         }
     }
 

@@ -1,13 +1,16 @@
 //! Terragrunt's own functions, and those of Terraform that read files.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use path_clean::PathClean;
 
 use super::evaluate::Scope;
+use crate::config::Type;
 use crate::eval::concrete::yaml::Scalars;
 use crate::eval::concrete::{self, HOLE, NoValue, Outcome, Value};
-use crate::model::relative;
+use crate::load::data_files;
+use crate::model::{file_reads, relative};
 use crate::syntax;
 
 impl Scope<'_> {
@@ -43,9 +46,16 @@ impl Scope<'_> {
                 let path = self.dir.join(first?).clean();
                 if self.exists(&path) { self.other_file(&path)? } else { default()? }
             }
-            "file" => Value::string(
-                self.run.files.store.text(&self.beside_file(first?)?).ok()?.trim_start_matches('\u{feff}'),
-            ),
+            "file" if first.is_none() => {
+                self.possible_texts(arguments.first()?);
+                return None;
+            }
+            "file" => Value::string(self.data_file(&self.beside_file(first?)?)?),
+            "fileexists" => Value::Bool(self.exists(&self.beside_file(first?)?)),
+            "fileset" => {
+                let names = self.fileset(&self.beside_file(first?)?, arguments.get(1)?.as_str()?)?;
+                Value::set(Type::String, names.into_iter().map(Value::string))
+            }
             "templatefile" => self.template_file(&self.beside_file(first?)?, arguments.get(1)?)?,
             "yamldecode" => concrete::yaml::decode(first?, Scalars::Sure)?,
             "abspath" => path_value(&self.beside_file(first?)?),
@@ -76,10 +86,34 @@ impl Scope<'_> {
         self.run.reading(path, || scope.exposed())
     }
 
+    /// The unit remembers it, since what is made of the text may not be known.
+    fn data_file(&self, path: &Path) -> Option<String> {
+        let text = self.run.files.store.text(path).ok()?.trim_start_matches('\u{feff}').to_owned();
+        self.run.data_files.borrow_mut().insert(*blake3::hash(text.replace("\r\n", "\n").as_bytes()).as_bytes());
+        Some(text)
+    }
+
+    /// Reads each file that `path` can name. Only its last part may have holes, and not be all holes.
+    pub(super) fn possible_texts(&self, path: &Value) -> Option<Vec<String>> {
+        let sketch = path.sketch();
+        let (dir, name) = sketch.rsplit_once('/').unwrap_or((".", &sketch));
+        let dir = self.beside_file(dir)?;
+        let pattern = Vec::from_iter(name.split(HOLE).map(globset::escape)).join("*");
+        let names = self.fileset(&dir, &pattern).filter(|_| pattern != "*")?;
+        Some(names.into_iter().filter_map(|name| self.data_file(&dir.join(name))).collect())
+    }
+
+    fn fileset(&self, dir: &Path, pattern: &str) -> Option<Vec<String>> {
+        file_reads::fileset(pattern, |depth| {
+            let mut names = BTreeSet::new();
+            data_files::list(&self.run.files.store, dir, "", depth, &mut names);
+            names.into_iter().collect()
+        })
+    }
+
     fn template_file(&self, path: &Path, variables: &Value) -> Option<Value> {
-        let text = self.run.files.store.text(path).ok()?;
-        let heredoc = format!("<<END_OF_TEMPLATE\n{}\nEND_OF_TEMPLATE", text.trim_start_matches('\u{feff}'));
-        let template = syntax::parse_expression(&heredoc)?;
+        let text = self.data_file(path)?;
+        let template = syntax::parse_expression(&format!("<<END_OF_TEMPLATE\n{text}\nEND_OF_TEMPLATE"))?;
         let mut scope = Scope::new(self.run, self.file.clone(), &self.dir);
         scope.names = variables.as_members().cloned().unwrap_or_default();
         self.run.reading(path, || scope.value(&template))

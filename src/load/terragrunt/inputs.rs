@@ -70,8 +70,12 @@ fn origin(scope: &Scope<'_>, merged: &[Scope<'_>], expr: &Expr, is_whole_map: bo
                 }
                 None => {}
             },
-            _ if expr.as_call("file").is_some() => parts.extend(scope.value(expr).to_hcl()),
-            _ => waiting.extend(expr.children().into_iter().map(|(child, _)| child)),
+            _ => {
+                let read = expr.as_call("file").or(expr.as_call("templatefile")).and_then(<[Expr]>::first);
+                parts.extend(read.and_then(|path| scope.possible_texts(&scope.value(path))).into_iter().flatten());
+                let children = expr.children().into_iter().map(|(child, _)| child);
+                waiting.extend(children.skip(usize::from(read.is_some())));
+            }
         }
     }
     blake3::hash(parts.join("\0").as_bytes()).to_hex()[..16].to_owned()

@@ -127,6 +127,7 @@ impl Unit {
         unit.model.dependencies = scopes.iter().flat_map(Scope::dependencies).collect();
         let (consulted, mut dependencies) = run.consulted.take();
         unit.model.consulted.extend(consulted);
+        unit.model.data_files = run.data_files.take().into_iter().collect();
         unit.model.dependencies.append(&mut dependencies);
         unit
     }

@@ -29,6 +29,8 @@ pub struct TerragruntUnit {
     pub merged: Vec<(Arc<TerragruntFile>, Arc<Evaluated>)>,
     /// The files that it reads and does not merge.
     pub consulted: Vec<Arc<TerragruntFile>>,
+    /// The sorted hashes of the texts that its `file` and `templatefile` calls read, or may read.
+    pub data_files: Vec<[u8; 32]>,
     /// What the `inputs` of `merged` set.
     inputs: Vec<Inputs>,
     /// What else sets its variables: `extra_arguments`, and the `.tfvars` files in its folder.
@@ -62,6 +64,7 @@ impl TerragruntUnit {
             is_encrypted: false,
             merged: Vec::new(),
             consulted: Vec::new(),
+            data_files: Vec::new(),
             inputs: Vec::new(),
             other_inputs: Vec::new(),
             dependencies: Vec::new(),

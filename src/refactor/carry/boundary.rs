@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::crossing::Crossing;
 use super::legacy;
 use crate::addr::{Mode, Target};
-use crate::config::{Call, Merged, Written};
+use crate::config::{Call, Merged, Type, Written};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::model::{Node, Referent, Symbol};
 use crate::rewrite::draft::hcl;
@@ -171,7 +171,14 @@ impl<'p, 's> Boundary<'p, 's> {
             if let Some(kind) = original.value("type")
                 && is_typed()
             {
-                lines.push(format!("type = {}", expression::type_as_hcl(kind)));
+                // Before 1.9 the engine can fail to apply defaults a second time, to a value that is not known yet.
+                let may_fail = !self.parent.is_root() && self.parent.target() < Target::terraform(1, 9);
+                let own = Type::read(kind.expr);
+                let kind = match own.without_optionals() {
+                    plain if may_fail && own.is_known() && plain != own => plain.to_string(),
+                    _ => expression::type_as_hcl(kind),
+                };
+                lines.push(format!("type = {kind}"));
             }
         } else {
             lines.extend(self.simple_type(crossing).map(|kind| format!("type = {kind}")));

@@ -108,7 +108,7 @@ output "all" { value = a_b.c.all }
 }
 
 #[test]
-fn an_old_engine_is_not_made_to_apply_defaults_twice() {
+fn an_old_engine_is_not_made_to_convert_optional_attributes_twice() {
     let kind = "list(object({ tags = optional(list(string), []) }))";
     let extracted = |engine: &str| {
         let repo = Repo::new(&format!(
@@ -119,5 +119,5 @@ fn an_old_engine_is_not_made_to_apply_defaults_twice() {
         repo
     };
     extracted("1.15").has("m/modules/part/variables.tf", kind);
-    extracted("1.5").has("m/modules/part/variables.tf", "list(object({ tags = list(string) }))");
+    extracted("1.5").has("m/modules/part/variables.tf", "variable \"v\" {}");
 }

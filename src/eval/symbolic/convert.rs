@@ -19,8 +19,7 @@ impl Terms {
         if let (Some(Type::Any), Some(element)) = (kind.element(), own_element) {
             return self.convert(&kind.of_element(element.clone()), value);
         }
-        let own = self.type_of(value);
-        if own == kind || (kind.has_objects() && own.is_exact() && own.without_optionals() == *kind) {
+        if self.type_of(value) == kind {
             return self.by(Law::ConversionToOwnType, value);
         }
         if let Some(folded) = self.fold_conversion(kind, value) {

@@ -169,16 +169,10 @@ impl<'p, 's> Boundary<'p, 's> {
         if let Some(original) = passed_on(crossing, self.parent) {
             lines.extend(original.value("description").map(|it| format!("description = {}", expression::as_hcl(it))));
             if let Some(kind) = original.value("type")
+                && self.can_convert_again(&Type::read(kind.expr))
                 && is_typed()
             {
-                // Before 1.9 the engine can fail to apply defaults a second time, to a value that is not known yet.
-                let may_fail = !self.parent.is_root() && self.parent.target() < Target::terraform(1, 9);
-                let own = Type::read(kind.expr);
-                let kind = match own.without_optionals() {
-                    plain if may_fail && own.is_known() && plain != own => plain.to_string(),
-                    _ => expression::type_as_hcl(kind),
-                };
-                lines.push(format!("type = {kind}"));
+                lines.push(format!("type = {}", expression::type_as_hcl(kind)));
             }
         } else {
             lines.extend(self.simple_type(crossing).map(|kind| format!("type = {kind}")));
@@ -188,6 +182,12 @@ impl<'p, 's> Boundary<'p, 's> {
             lines.push("ephemeral = true".to_owned());
         }
         lines
+    }
+
+    /// Before 1.9, a variable with `optional()` gives the wrong type to an argument that is not known yet. Another
+    /// variable with a type then refuses that. The variables of a root are always known.
+    fn can_convert_again(&self, kind: &Type) -> bool {
+        self.parent.is_root() || self.parent.target() >= Target::terraform(1, 9) || kind.without_optionals() == *kind
     }
 
     fn legacy_lines(&mut self, crossing: &Crossing) -> Vec<String> {

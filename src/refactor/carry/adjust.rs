@@ -22,11 +22,8 @@ pub struct Adjustments {
 impl Adjustments {
     pub fn wait(&mut self, folder: FolderId, block: Symbol, entries: &[String]) {
         let known = self.waits.entry((folder, block)).or_default();
-        for entry in entries {
-            if !known.contains(entry) {
-                known.push(entry.clone());
-            }
-        }
+        let mut seen: BTreeSet<String> = known.iter().cloned().collect();
+        known.extend(entries.iter().filter(|&entry| seen.insert(entry.clone())).cloned());
     }
 
     /// The defaults that an old engine can pass only once they have a block.

@@ -15,15 +15,13 @@ pub struct Adjustments {
     pub passed: Vec<(FolderId, Symbol, ProviderRef, ProviderRef)>,
     /// The module that the blocks have come to.
     pub arrival: Option<FolderId>,
-    /// More entries for a block's `depends_on`.
+    /// More entries for a block's `depends_on`. Some may be there twice.
     waits: BTreeMap<(FolderId, Symbol), Vec<String>>,
 }
 
 impl Adjustments {
     pub fn wait(&mut self, folder: FolderId, block: Symbol, entries: &[String]) {
-        let known = self.waits.entry((folder, block)).or_default();
-        let mut seen: BTreeSet<String> = known.iter().cloned().collect();
-        known.extend(entries.iter().filter(|&entry| seen.insert(entry.clone())).cloned());
+        self.waits.entry((folder, block)).or_default().extend_from_slice(entries);
     }
 
     /// The defaults that an old engine can pass only once they have a block.
@@ -59,7 +57,9 @@ impl Adjustments {
             }
             for ((folder, symbol), entries) in &self.waits {
                 if let Some(block) = symbol.block_in(&draft.project.folder(*folder).module) {
-                    draft.add_dependencies(step, draft.project.target_of(*folder), block.base(), entries);
+                    let mut seen = BTreeSet::new();
+                    let entries = Vec::from_iter(entries.iter().filter(|&entry| seen.insert(entry)).cloned());
+                    draft.add_dependencies(step, draft.project.target_of(*folder), block.base(), &entries);
                 }
             }
             Ok(())

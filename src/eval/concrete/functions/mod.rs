@@ -42,6 +42,10 @@ fn known(name: &str, arguments: &[Value]) -> Outcome {
     if name == "setproduct" && marks != Marks::NONE {
         return Err(NoValue::Unknown);
     }
+    // The conversion of an argument can drop the marks of a null in it.
+    if marks != Marks::NONE && arguments.iter().flat_map(Value::children).any(has_a_marked_null) {
+        return Err(NoValue::Unknown);
+    }
     let stripped = stripped.as_sequence().unwrap_or_default();
     for family in READING {
         match family(name, stripped) {
@@ -50,6 +54,10 @@ fn known(name: &str, arguments: &[Value]) -> Outcome {
         }
     }
     Err(NoValue::Unknown)
+}
+
+fn has_a_marked_null(value: &Value) -> bool {
+    (value.is_null() && value.marks() != Marks::NONE) || value.children().any(has_a_marked_null)
 }
 
 fn marks(name: &str, arguments: &[Value]) -> Outcome {

@@ -105,3 +105,10 @@ fn a_value_that_doubles_at_each_step_is_unknown() {
     let doubled = (0..25).fold("[1]".to_owned(), |inner, _| format!("[for x in {inner} : [x, x, x, x]]"));
     check(&[(&doubled, "unknown")]);
 }
+
+#[test]
+fn the_marks_of_a_null_in_an_argument_are_not_known_to_last() {
+    let value = |text: &str| constant(&parse_expression(text).unwrap());
+    assert!(value(r#"setintersection([one(sensitive(range(0)))], ["a"])"#).is_unknown());
+    assert!(value(r#"setintersection([sensitive("a")], ["a"])"#).marks().sensitive);
+}

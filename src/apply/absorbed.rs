@@ -37,10 +37,11 @@ pub fn check(home: &Path, reversal: &Record, options: &Options) -> Result<Vec<St
     let paths = Paths { flags: options.reading_flags(), ..load::locate(home)? };
     let mut project = load::load_even_if_empty(paths, &options)?;
     // The last command left these as it wanted them, and the undo checks by itself that they still are.
-    for root in &mut project.roots {
-        let has_pushed = |dir: &Path| reversal.pushes.iter().any(|push| push.backend.dir == dir);
-        if has_pushed(&project.folders[root.folder.0].module.dir) && root.states.is_empty() {
-            std::sync::Arc::make_mut(root).is_selected = false;
+    for id in project.root_ids() {
+        let top = project.top(id);
+        let has_pushed = reversal.pushes.iter().any(|push| push.backend.dir == top.module().dir);
+        if has_pushed && top.root().states.is_empty() {
+            project.root_mut(id).is_selected = false;
         }
     }
     let is_restored = |state: &State| match &state.origin {

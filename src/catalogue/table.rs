@@ -23,6 +23,7 @@ pub const PROVIDER: &str = "provider";
 /// After a release in the first line: only its schemas were read.
 pub const SCHEMAS_ONLY: &str = ":schemas";
 pub const IN_PLACE: &str = "-";
+const SEPARATOR: &str = "\n= ";
 
 pub const NESTINGS: [(&str, Nesting); 5] = [
     ("single", Nesting::Single),
@@ -42,6 +43,8 @@ struct Chunk<'a> {
     first_name: &'a str,
     frame: &'a [u8],
     text: OnceLock<String>,
+    /// Where each entry starts in `text`.
+    starts: OnceLock<Vec<usize>>,
 }
 
 /// One type in one major version, not yet parsed.
@@ -67,14 +70,15 @@ impl<'a> Table<'a> {
         for line in lines {
             let (first_name, size) = line.split_once(' ')?;
             let frame = frames.split_off(..size.parse().ok()?)?;
-            chunks.push(Chunk { first_name, frame, text: OnceLock::new() });
+            chunks.push(Chunk { first_name, frame, text: OnceLock::new(), starts: OnceLock::new() });
         }
         Some(Self { releases, chunks })
     }
 
     /// A table of one release, whose entries are written out.
     pub fn written(version: &'a str, entries: &str) -> Self {
-        let chunk = Chunk { first_name: "", frame: &[], text: OnceLock::from(entries.to_owned()) };
+        let chunk =
+            Chunk { first_name: "", frame: &[], text: OnceLock::from(entries.to_owned()), starts: OnceLock::new() };
         Self { releases: vec![(version, true)], chunks: vec![chunk] }
     }
 
@@ -82,18 +86,25 @@ impl<'a> Table<'a> {
     pub fn entries_of(&self, name: &str) -> Vec<Entry<'_>> {
         let after = self.chunks.partition_point(|chunk| chunk.first_name <= name);
         let Some(chunk) = self.chunks[..after].last() else { return Vec::new() };
-        chunk.entries().filter(|entry| entry.name == name).collect()
+        let candidates = chunk.entries().filter(|text| text.starts_with(name));
+        candidates.filter_map(Entry::read).filter(|entry| entry.name == name).collect()
     }
 
     pub fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
-        self.chunks.iter().flat_map(Chunk::entries)
+        self.chunks.iter().flat_map(Chunk::entries).filter_map(Entry::read)
     }
 }
 
 impl Chunk<'_> {
-    fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
+    /// The text of each entry.
+    fn entries(&self) -> impl Iterator<Item = &str> {
         let text = self.text.get_or_init(|| decompress(self.frame).unwrap_or_default());
-        text.split("\n= ").filter_map(Entry::read)
+        let starts = self.starts.get_or_init(|| {
+            let separators = memchr::memmem::find_iter(text.as_bytes(), SEPARATOR);
+            [0].into_iter().chain(separators.map(|offset| offset + SEPARATOR.len())).collect()
+        });
+        let ends = starts[1..].iter().map(|start| start - SEPARATOR.len()).chain([text.len()]);
+        starts.iter().zip(ends).map(|(&start, end)| &text[start..end])
     }
 }
 

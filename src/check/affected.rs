@@ -137,7 +137,7 @@ impl<'m> Part<'m> {
                 text: &file.source[resource.span],
             });
         }
-        for block in &file.blocks {
+        for block in file.blocks() {
             if block.kind != "locals" {
                 let prefix = match block.kind.as_str() {
                     "variable" => "var",

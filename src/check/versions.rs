@@ -13,7 +13,6 @@ use super::roots::{Matched, UnitPair};
 use super::state::has_orphans;
 use super::upstream::Upstream;
 use crate::addr::Address;
-use crate::config::functions;
 use crate::config::{Entry, Inputs};
 use crate::diagnostic::Trait;
 use crate::model::{Files, Folder, FolderId, Node, Project, Root, RootId};
@@ -114,9 +113,9 @@ impl<'f> Versions<'f> {
         let listed: BTreeSet<RootId> = touched.iter().map(|(top, _)| top.root_id).collect();
         let others = project.tops().filter(|top| !listed.contains(&top.root_id));
         news.extend(others.map(|top| Arc::clone(&project.roots[top.root_id.0])));
-        let after = Arc::new(project.with_layout(project.folders.clone(), news));
+        let after = Arc::new(project.with_layout(project.folders.clone(), news.into_iter().collect()));
         Self {
-            before: Arc::new(base.with_layout(base.folders.clone(), olds)),
+            before: Arc::new(base.with_layout(base.folders.clone(), olds.into_iter().collect())),
             unmended: Arc::clone(&after),
             affected,
             upstream: Arc::new(upstream),
@@ -232,7 +231,7 @@ fn are_same(olds: &[Entry], news: &[Entry]) -> bool {
 }
 
 pub(super) fn reads_files(folder: &Folder) -> bool {
-    folder.module.files().any(|file| file.mentions("file") && functions::may_read_files(&file.source.text))
+    folder.module.files().any(|file| file.may_read_files)
 }
 
 fn readers_of_changed_files(project: &Project, files: Option<DataFiles<'_>>) -> BTreeSet<FolderId> {

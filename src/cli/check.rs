@@ -108,8 +108,10 @@ fn compare(
     strict: bool,
 ) -> Result<Plan> {
     let options = common.options();
-    let (project, files) = load::base::read_change(paths, &options, index)?;
-    let base = load::base::read(&project, &options, base)?;
+    let (change, revision) =
+        rayon::join(|| load::base::read_change(paths.clone(), &options, index), || load::base::find(&paths, base));
+    let (project, files) = change?;
+    let base = load::base::read(&project, &options, base, revision?)?;
     // A unit with a remote source has no configuration here, and still has a state that can move.
     let has_units =
         |it: &crate::model::Project| it.foreign_units.iter().any(|unit| unit.dir.starts_with(&it.paths.dir));

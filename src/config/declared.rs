@@ -28,7 +28,7 @@ impl Deref for Declared {
 
     fn deref(&self) -> &Block {
         match self.position {
-            Position::Block(index) => &self.file.blocks[index],
+            Position::Block(index) => &self.file.blocks()[index],
             Position::Resource(index) => self.file.block_of(&self.file.resources[index]),
         }
     }
@@ -91,7 +91,7 @@ impl Merged {
     pub fn each_in(file: &Arc<ConfigFile>) -> impl Iterator<Item = Self> {
         let declared =
             |index| Declared { file: Arc::clone(file), is_override: false, position: Position::Block(index) };
-        (0..file.blocks.len()).map(declared).map(Self::new)
+        (0..file.blocks().len()).map(declared).map(Self::new)
     }
 
     pub(super) fn push(&mut self, part: Declared) {

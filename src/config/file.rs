@@ -6,6 +6,7 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use memchr::memmem::Finder;
 
 use super::era::Era;
+use super::functions;
 use super::resource::Resource;
 use super::vocabulary::{self, Unknown};
 use crate::addr::Mode;
@@ -58,8 +59,6 @@ pub struct ConfigFile {
     pub format: Format,
     /// Set when the file could not be read. It then declares nothing.
     pub error: Option<SyntaxError>,
-    /// Every top-level block but resources and data sources.
-    pub blocks: Vec<Block>,
     pub resources: Vec<Resource>,
     /// The span of every top-level block, in order.
     pub outline: Vec<Span>,
@@ -70,8 +69,9 @@ pub struct ConfigFile {
     pub generator: Option<&'static str>,
     /// Whether an ephemeral value could start here.
     pub may_be_ephemeral: bool,
-    /// Whether it could read Terraform files as data: it names one, or takes the files of a folder.
-    pub may_read_code: bool,
+    /// Whether it could call a function that reads files.
+    pub may_read_files: bool,
+    without_resources: Document,
     document: OnceLock<Document>,
 }
 
@@ -80,7 +80,7 @@ impl ConfigFile {
         if let Err(error) = syntax::check_size(&source.text) {
             return Self::broken(Source::new(&source.path, ""), format, error);
         }
-        let document = match format.parse(&source.text) {
+        let mut document = match format.parse(&source.text) {
             Ok(document) => document,
             Err(error) => return Self::broken(source, format, error),
         };
@@ -90,30 +90,27 @@ impl ConfigFile {
         let era = Era::of(&document, &source.text, format);
         let unknowns = vocabulary::unknowns(&source, &document.body);
         let outline = document.body.blocks.iter().map(|block| block.span).collect();
-        let mut blocks = Vec::new();
-        let mut resources = Vec::with_capacity(document.body.blocks.len());
-        for block in document.body.blocks {
+        let mut resources = Vec::new();
+        for block in &document.body.blocks {
             let nested = if block.kind == "check" { block.body.blocks_of("data").collect() } else { Vec::new() };
-            for candidate in nested.into_iter().chain([&block]) {
+            for candidate in nested.into_iter().chain([block]) {
                 match Resource::read(candidate) {
                     Ok(resource) => resources.extend(resource),
                     Err(error) => return Self::broken(source, format, error),
                 }
             }
-            if Mode::of_keyword(&block.kind).is_none() {
-                blocks.push(block);
-            }
         }
         resources.shrink_to_fit();
-        blocks.shrink_to_fit();
+        document.body.blocks.retain(|block| Mode::of_keyword(&block.kind).is_none());
+        document.body.blocks.shrink_to_fit();
         Self {
             generator: generator(&source.text, format),
             may_be_ephemeral: may_be_ephemeral(&source.text),
-            may_read_code: may_read_code(&source.text),
+            may_read_files: functions::may_read_files(&source.text),
             source,
             format,
             error: None,
-            blocks,
+            without_resources: document,
             resources,
             outline,
             era,
@@ -125,11 +122,11 @@ impl ConfigFile {
     pub fn broken(source: Arc<Source>, format: Format, error: SyntaxError) -> Self {
         Self {
             may_be_ephemeral: may_be_ephemeral(&source.text),
-            may_read_code: false,
+            may_read_files: false,
             source,
             format,
             error: Some(error),
-            blocks: Vec::new(),
+            without_resources: Document::default(),
             resources: Vec::new(),
             outline: Vec::new(),
             era: Era::default(),
@@ -139,8 +136,21 @@ impl ConfigFile {
         }
     }
 
+    /// Every top-level block but resources and data sources.
+    pub fn blocks(&self) -> &[Block] {
+        &self.without_resources.body.blocks
+    }
+
+    /// For a file that is not on disk, whose blocks another may take the place of.
+    pub fn blocks_mut(&mut self) -> &mut Vec<Block> {
+        &mut self.without_resources.body.blocks
+    }
+
     /// The whole tree, for the jobs that look inside resources. It is parsed on first use, and is empty for a broken file.
     pub fn document(&self) -> &Document {
+        if self.blocks().len() == self.outline.len() && self.is_on_disk() {
+            return &self.without_resources;
+        }
         self.document.get_or_init(|| self.format.parse(&self.source.text).unwrap_or_default())
     }
 
@@ -178,11 +188,6 @@ impl ConfigFile {
 
 fn may_be_ephemeral(text: &str) -> bool {
     static WORDS: LazyLock<[Finder<'_>; 2]> = LazyLock::new(|| ["ephemeral", "applying"].map(Finder::new));
-    WORDS.iter().any(|word| word.find(text.as_bytes()).is_some())
-}
-
-fn may_read_code(text: &str) -> bool {
-    static WORDS: LazyLock<[Finder<'_>; 3]> = LazyLock::new(|| ["fileset", "source_dir", ".tf\""].map(Finder::new));
     WORDS.iter().any(|word| word.find(text.as_bytes()).is_some())
 }
 

@@ -1,5 +1,9 @@
 //! Facts about the engines' built-in functions. Of a function that is not named here, nothing is known.
 
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+
 use super::types::Type;
 
 /// The first argument is the path of a file or a folder, so `./a` and `a` are the same to it.
@@ -9,9 +13,14 @@ pub fn reads_path(function: &str) -> bool {
 
 /// Whether `text`, which is code or a template, may call such a function.
 pub fn may_read_files(text: &str) -> bool {
+    static WORDS: LazyLock<[Finder<'_>; 2]> = LazyLock::new(|| ["file", "abspath"].map(Finder::new));
     let is_in_name = |character: char| character.is_alphanumeric() || character == '_';
-    let before_parentheses = text.split('(').rev().skip(1);
-    before_parentheses.filter_map(|before| before.trim_end().rsplit(|it| !is_in_name(it)).next()).any(reads_path)
+    let is_in_such_a_call = |offset: usize| {
+        let start = text[..offset].trim_end_matches(is_in_name).len();
+        let after = text[offset..].trim_start_matches(is_in_name);
+        reads_path(&text[start..text.len() - after.len()]) && after.trim_start().starts_with('(')
+    };
+    WORDS.iter().any(|word| word.find_iter(text.as_bytes()).any(is_in_such_a_call))
 }
 
 /// Every parameter is a string, and so is the result.

@@ -109,7 +109,7 @@ impl Module {
         let mut module = Self { dir, ..Self::default() };
         for entry in &entries {
             let is_override = entry.is_override();
-            let blocks = (0..entry.file.blocks.len()).map(|index| Declared {
+            let blocks = (0..entry.file.blocks().len()).map(|index| Declared {
                 file: Arc::clone(&entry.file),
                 is_override,
                 position: Position::Block(index),
@@ -231,7 +231,7 @@ impl Module {
     /// The top-level blocks of one type, as they are written.
     pub fn blocks_of<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = (&'a Arc<ConfigFile>, &'a Block)> {
         self.files().flat_map(move |file| {
-            file.blocks.iter().filter(move |block| block.kind == kind).map(move |block| (file, block))
+            file.blocks().iter().filter(move |block| block.kind == kind).map(move |block| (file, block))
         })
     }
 

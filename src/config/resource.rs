@@ -42,6 +42,8 @@ pub struct Resource {
     pub provider: Option<Box<ProviderUse>>,
     /// It names its own region or project, so its identifier says nothing about its provider's.
     pub sets_location: bool,
+    /// It has a `source_dir`, as an archive does.
+    pub packs_a_folder: bool,
 }
 
 impl Resource {
@@ -60,6 +62,7 @@ impl Resource {
             repetition: Repetition::of_block(block),
             provider: block.body.value("provider").map(ProviderUse::read).transpose()?.map(Box::new),
             sets_location: block.body.attributes.iter().any(|attribute| settings::places_the_object(&attribute.name)),
+            packs_a_folder: block.body.value("source_dir").is_some(),
         }))
     }
 

@@ -24,7 +24,7 @@ impl<'a> AbsentStates<'a> {
     pub fn new(tree: &'a WorkingTree, folders: &[Folder], paths: &'a Paths, options: &Options) -> Self {
         let mut run_by_tests = BTreeSet::new();
         for folder in folders {
-            let runs = folder.tests.iter().flat_map(|file| &file.blocks).filter(|block| block.kind == "run");
+            let runs = folder.tests.iter().flat_map(|file| file.blocks()).filter(|block| block.kind == "run");
             let sources =
                 runs.flat_map(|run| run.body.blocks_of("module")).filter_map(|it| it.body.value("source")?.as_str());
             run_by_tests.extend(sources.map(|source| folder.module.dir.join(source).clean()));

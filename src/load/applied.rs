@@ -1,7 +1,5 @@
 //! Reads the commit that `--applied` names.
 
-use std::sync::Arc;
-
 use anyhow::{Context, Result};
 use regex::Regex;
 
@@ -13,16 +11,14 @@ pub struct AppliedCommit {
     /// As in `v1.4 (1a2b3c4d5e)`.
     pub name: String,
     paths: Paths,
-    repository: Arc<Repository>,
     commit: Commit,
 }
 
 impl AppliedCommit {
     /// The whole repository there. The files that `present` has unchanged are not read again.
     pub fn read(&self, present: &Project) -> Result<Project> {
-        self.repository.remember(present.folders.iter().flat_map(|folder| folder.module.files()).collect());
-        self.commit.read_ahead();
-        super::load_commit(self.paths.clone(), &Options::default(), self.commit.clone())
+        let files = self.commit.configuration_files();
+        super::load_commit(self.paths.clone(), &Options::default(), &self.commit, files, present)
     }
 }
 
@@ -40,5 +36,5 @@ pub fn find(paths: &Paths, revision: &str) -> Result<AppliedCommit> {
         format!("--applied {revision} is neither a commit of this clone nor a date, as in 2026-01-31, that it has one before")
     })?;
     let name = format!("{revision} ({})", commit.short_id());
-    Ok(AppliedCommit { name, paths: Paths { dir: top.clone(), ..paths.clone() }, repository, commit })
+    Ok(AppliedCommit { name, paths: Paths { dir: top.clone(), ..paths.clone() }, commit })
 }

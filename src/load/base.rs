@@ -7,11 +7,11 @@ use anyhow::{Context, Result, bail};
 use path_clean::PathClean;
 
 use super::data_files::StoredFiles;
-use super::git::{Commit, Repository};
+use super::git::{Commit, CommittedFiles, Repository};
 use super::store::Store;
 use crate::config::{Call, Entry, FileName, Inputs};
 use crate::diagnostic::{Code, Diagnostic, shell_word};
-use crate::model::{Folder, Paths, Project};
+use crate::model::{Folder, Paths, Project, Shared};
 use crate::plan::Options;
 
 pub struct Base {
@@ -21,6 +21,8 @@ pub struct Base {
     pub notes: Vec<Diagnostic>,
     pub files: StoredFiles,
     commit: Option<(Arc<Repository>, Commit)>,
+    /// The files that git lists as changed since, if it can tell.
+    changed: OnceLock<Option<Vec<String>>>,
     has_other_data: OnceLock<bool>,
 }
 
@@ -28,7 +30,15 @@ impl Base {
     /// With no commit to compare with.
     fn without_commit(project: Project, name: &str) -> Self {
         let files = StoredFiles::new(Store::Disk, &project);
-        Self { project, name: name.into(), notes: Vec::new(), files, commit: None, has_other_data: OnceLock::new() }
+        Self {
+            project,
+            name: name.into(),
+            notes: Vec::new(),
+            files,
+            commit: None,
+            changed: OnceLock::new(),
+            has_other_data: OnceLock::new(),
+        }
     }
 
     /// Whether any file that is no configuration may have changed since.
@@ -44,8 +54,9 @@ impl Base {
             let is_on_disk = |text: String| Store::Disk.text(&path).is_ok_and(|now| now == text);
             index_of_hook(&self.project.paths).is_some() || !commit.text(&path).is_some_and(is_on_disk)
         };
-        let has_any = |changed: Vec<String>| changed.iter().any(|path| is_data(path) && differs(path));
-        *self.has_other_data.get_or_init(|| repository.changed_since(commit).is_none_or(has_any))
+        let has_any = |changed: &Vec<String>| changed.iter().any(|path| is_data(path) && differs(path));
+        let changed = self.changed.get_or_init(|| repository.changed_since(commit));
+        *self.has_other_data.get_or_init(|| changed.as_ref().is_none_or(has_any))
     }
 }
 
@@ -72,31 +83,49 @@ pub fn read_change(paths: Paths, options: &Options, index: Option<&Path>) -> Res
     Ok((project, files))
 }
 
-/// `project` is the working tree. The files that it has unchanged are not read again.
-pub fn read(project: &Project, options: &Options, revision: &str) -> Result<Base> {
-    let paths = &project.paths;
-    let Some(top) = &paths.git else {
-        if revision == "HEAD" && project.selected().any(|top| !top.root().states.is_empty()) {
-            let project = project.with_layout(project.folders.clone(), project.roots.clone());
-            return Ok(Base::without_commit(project, "the state alone, as there is no git repository"));
-        }
-        bail!(
-            "{} is not in a git repository, and check compares with a commit; run `git init` and commit the deployed files",
-            paths.dir.display()
-        );
-    };
+/// The commit to compare with, before any of its files is read.
+pub enum Revision {
+    NoRepository,
+    NoCommit,
+    Found { repository: Arc<Repository>, commit: Commit, files: CommittedFiles },
+}
+
+/// This waits for git, and needs nothing of the working tree, so the two can be read at once.
+pub fn find(paths: &Paths, revision: &str) -> Result<Revision> {
+    let Some(top) = &paths.git else { return Ok(Revision::NoRepository) };
     let repository = Repository::open(top).with_context(|| {
         format!("git cannot read the repository at {} (`git status` must work there)", top.display())
     })?;
-    let Some(commit) = choose(&repository, revision)? else {
-        return Ok(Base::without_commit(project.with_layout(Vec::new(), Vec::new()), "an empty repository"));
+    let Some(commit) = choose(&repository, revision)? else { return Ok(Revision::NoCommit) };
+    Ok(Revision::Found { files: commit.configuration_files(), repository, commit })
+}
+
+/// `project` is the working tree. The files that it has unchanged are not read again.
+pub fn read(project: &Project, options: &Options, revision: &str, found: Revision) -> Result<Base> {
+    let paths = &project.paths;
+    let (repository, commit, files) = match found {
+        Revision::Found { repository, commit, files } => (repository, commit, files),
+        Revision::NoCommit => {
+            let empty = project.with_layout(Shared::default(), Shared::default());
+            return Ok(Base::without_commit(empty, "an empty repository"));
+        }
+        Revision::NoRepository if revision == "HEAD" && project.selected().any(|top| !top.root().states.is_empty()) => {
+            return Ok(Base::without_commit(project.clone(), "the state alone, as there is no git repository"));
+        }
+        Revision::NoRepository => bail!(
+            "{} is not in a git repository, and check compares with a commit; run `git init` and commit the deployed files",
+            paths.dir.display()
+        ),
     };
-    repository.remember(project.folders.iter().flat_map(|folder| folder.module.files()).collect());
     let name = format!("{revision} ({})", commit.short_id());
     let notes = repository.unread_submodules(&commit).iter().filter_map(|dir| unread_submodule(project, dir)).collect();
     let id = commit.short_id();
-    commit.read_ahead();
-    let base = super::load_commit(paths.clone(), options, commit.clone())?;
+    let reads_files = project.folders.iter().flat_map(|folder| folder.module.files()).any(|file| file.may_read_files);
+    let (base, changed) = rayon::join(
+        || super::load_commit(paths.clone(), options, &commit, files, project),
+        || reads_files.then(|| repository.changed_since(&commit)),
+    );
+    let base = base?;
     if repository.lacks_objects() {
         bail!(
             "some files of {name} are not in this clone, and check fetches nothing. In a partial clone, \
@@ -109,6 +138,7 @@ pub fn read(project: &Project, options: &Options, revision: &str) -> Result<Base
         notes,
         files: StoredFiles::new(Store::Commit(commit.clone()), project),
         commit: Some((repository, commit)),
+        changed: changed.map(OnceLock::from).unwrap_or_default(),
         has_other_data: OnceLock::new(),
     })
 }
@@ -174,14 +204,14 @@ fn with_ignored_files(base: Project, project: &Project) -> Project {
         project.folders.iter().map(|folder| (&folder.module.dir, folder)).collect();
     let mut folders = base.folders.clone();
     let mut has_any = false;
-    for folder in &mut folders {
+    for (id, folder) in base.folders.iter().enumerate() {
         let Some(now) = by_dir.get(&folder.module.dir) else { continue };
         let is_ignored =
             |entry: &&Entry| !folder.has(&entry.name) && (project.is_ignored)(&now.module.dir.join(&entry.name));
         let ignored: Vec<Entry> = now.module.entries.iter().filter(is_ignored).cloned().collect();
         if !ignored.is_empty() {
             has_any = true;
-            *folder = Arc::new(Folder::with_entries(folder, [folder.module.entries.clone(), ignored].concat()));
+            folders[id] = Arc::new(Folder::with_entries(folder, [folder.module.entries.clone(), ignored].concat()));
         }
     }
     if has_any { base.with_layout(folders, base.roots.clone()) } else { base }

@@ -35,6 +35,11 @@ impl WorkingTree {
         self.top.as_deref().filter(|top| top.join(".git/HEAD").exists() || top.join(".git").is_file())
     }
 
+    /// Starts git now, for a caller that has other work to do meanwhile.
+    pub(super) fn find_head(&self) {
+        self.head();
+    }
+
     fn head(&self) -> &Head {
         self.head.get_or_init(|| match self.repository().map(Repository::open) {
             Some(Ok(repository)) => repository.commit("HEAD").map_or(Head::None, Head::Commit),

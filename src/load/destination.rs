@@ -46,7 +46,7 @@ pub(super) fn add_if_new(project: Project, refactoring: &Refactoring, options: &
     let mut root = Root { target, target_origin, ..Root::new(folder, true, None) };
     add_state(&mut root, source, &dir, options)?;
     let mut roots = extended.roots.clone();
-    roots.push(Arc::new(root));
+    roots.push_back_mut(Arc::new(root));
     Ok(extended.with_layout(extended.folders.clone(), roots))
 }
 

@@ -45,8 +45,8 @@ pub(super) fn ignored_by_git(paths: &Paths) -> IsIgnored {
         let Some((path, mut matcher)) = path.strip_prefix(&home).ok().zip(matcher.lock().ok()) else { return false };
         matcher.as_mut().is_some_and(|matcher| matcher.matched(path, is_dir).is_ignore())
     };
-    match paths.dir != paths.home() && matches(&paths.dir, true) {
-        true => Arc::new(|_| false),
-        false => Arc::new(move |path| matches(path, false)),
+    if paths.dir != paths.home() && matches(&paths.dir, true) {
+        return Arc::new(|_| false);
     }
+    Arc::new(move |path| matches(path, false))
 }

@@ -151,7 +151,7 @@ impl Folders {
     /// Each local source that any of the folder's files names.
     fn leads(&self, folder: &Folder) -> BTreeMap<Name, Lead> {
         let mut leads = BTreeMap::new();
-        for block in folder.module.entries.iter().chain(&folder.hidden).flat_map(|entry| &entry.file.blocks) {
+        for block in folder.module.entries.iter().chain(&folder.hidden).flat_map(|entry| entry.file.blocks()) {
             if block.kind != "module" || self.followed.as_ref().is_some_and(|names| !names.contains(block.label(0))) {
                 continue;
             }
@@ -241,7 +241,7 @@ impl Folders {
 
     /// The files that a `mock_provider` takes its overrides from. Its `source` starts at the module.
     fn mocks(&self, module: &Path, tests: &[Arc<ConfigFile>]) -> Vec<Arc<ConfigFile>> {
-        let providers = tests.iter().flat_map(|file| &file.blocks).filter(|block| block.kind == "mock_provider");
+        let providers = tests.iter().flat_map(|file| file.blocks()).filter(|block| block.kind == "mock_provider");
         let sources = providers.filter_map(|block| block.body.value("source")?.as_str());
         let mut files = Vec::new();
         for dir in sources.map(|source| path_clean::clean(module.join(source))).collect::<BTreeSet<_>>() {

@@ -52,6 +52,9 @@ pub struct Commit {
     top: Item,
 }
 
+/// The configuration files of a commit, not yet read.
+pub struct CommittedFiles(Vec<(PathBuf, Item)>);
+
 type Tree = BTreeMap<Name, Item>;
 
 #[derive(Clone)]
@@ -230,13 +233,17 @@ impl Repository {
 
     /// The files of the working tree, or of the index, that may not be as `base` has them. `None` if git cannot tell.
     pub fn changed_since(&self, base: &Commit) -> Option<Vec<String>> {
-        let edited = lines(command(&self.top).args(["diff-index", "--name-only", &base.id, "--"]))?;
-        let added = lines(command(&self.top).args(["ls-files", "--others", "--exclude-standard"]))?;
-        Some([edited, added].concat())
+        let list = |arguments: &[&str]| Some(lines(command(&self.top).args(arguments))?.join("\n"));
+        let (edited, added) = std::thread::scope(|scope| {
+            let edited = scope.spawn(|| list(&["diff-index", "--name-only", "-z", &base.id, "--"]));
+            let added = list(&["ls-files", "--others", "--exclude-standard", "-z"]);
+            edited.join().ok().flatten().zip(added)
+        })?;
+        Some(edited.split_terminator('\0').chain(added.split_terminator('\0')).map(str::to_owned).collect())
     }
 
     /// Has commits use these files wherever they hold the same bytes, which saves reading and parsing them.
-    pub fn remember(&self, files: Vec<&Arc<ConfigFile>>) {
+    fn remember(&self, files: Vec<&Arc<ConfigFile>>) {
         let identify = |file: &Arc<ConfigFile>| {
             let bytes = file.source.bytes();
             let mut blob = sha1_smol::Sha1::from(format!("blob {}\0", bytes.len()));
@@ -356,29 +363,37 @@ impl Commit {
         self.id.chars().take(10).collect()
     }
 
-    /// Reads every folder, and parses each configuration file that is not known yet. That is much quicker than to ask
-    /// for them one by one.
-    pub(super) fn read_ahead(&self) -> Option<()> {
+    /// Reads every folder. That is much quicker than to ask for them one by one.
+    pub(super) fn configuration_files(&self) -> CommittedFiles {
         let repository = &self.repository;
         let mut folders = vec![(repository.top.clone(), self.top.clone())];
         let mut files = Vec::new();
         while !folders.is_empty() {
             let trees = repository.read_all(&folders, |dir, object| (dir.to_owned(), parse_tree(&object), object.id));
             folders.clear();
-            let (parsed, mut known) = (repository.parsed.lock().ok()?, repository.trees.lock().ok()?);
+            let Ok(mut known) = repository.trees.lock() else { break };
             for (dir, tree, id) in trees {
                 for (name, item) in &tree {
                     if item.kind == Kind::Folder {
                         folders.push((dir.join(name), item.clone()));
                     } else if item.kind == Kind::File && FileName::parse(name).is_some() {
-                        let file = (dir.join(name), item.id.clone());
-                        files.extend((!parsed.contains_key(&file)).then(|| (file.0, item.clone())));
+                        files.push((dir.join(name), item.clone()));
                     }
                 }
                 known.insert(id, Arc::new(tree));
             }
             folders.retain(|(dir, _)| !repository.left_out.contains(dir));
         }
+        CommittedFiles(files)
+    }
+
+    /// Parses all of `files` at once, but for those that have the same bytes among `present`.
+    pub(super) fn read_ahead(&self, files: CommittedFiles, present: Vec<&Arc<ConfigFile>>) -> Option<()> {
+        let (repository, CommittedFiles(mut files)) = (&self.repository, files);
+        repository.remember(present);
+        let parsed = repository.parsed.lock().ok()?;
+        files.retain(|(path, item)| !parsed.contains_key(&(path.clone(), item.id.clone())));
+        drop(parsed);
         let parse = |path: &Path, Object { id, bytes }| {
             // It may be encrypted. `Self::text` has git decrypt it.
             let text = Some(bytes).filter(|bytes| !bytes.contains(&0)).map(source::decode)?;

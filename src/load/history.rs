@@ -14,7 +14,7 @@ use super::{downloaded, inputs, target};
 use crate::addr::{Name, ProviderAddr};
 use crate::config::FileName;
 use crate::eval::{Evaluator, Input};
-use crate::model::{Binding, Forgotten, History, Node, Past, Project, Root, RootId, relative};
+use crate::model::{Binding, Forgotten, History, Node, Past, Project, Root, RootId, Shared, relative};
 use crate::refactor::options::{LostProviders, lost_providers};
 use crate::syntax;
 
@@ -35,7 +35,7 @@ pub(super) fn recall(project: &mut Project) {
         histories.push((top.root_id, history));
     }
     for (root, history) in histories {
-        Arc::make_mut(&mut project.roots[root.0]).history = history;
+        project.root_mut(root).history = history;
     }
 }
 
@@ -183,7 +183,7 @@ fn version(top: Node<'_>, store: &Store, dir: &Path, followed: Option<BTreeSet<N
     folders.store = Store::Disk;
     downloaded::read_modules(&mut root, &mut folders, &top.module().dir);
     let folders = folders.all.into_iter().map(|folder| Arc::new(target::as_read_by(root.target, folder))).collect();
-    Some(Project::new(top.project.paths.clone(), folders, vec![Arc::new(root)], Arc::new(|_| false)))
+    Some(Project::new(top.project.paths.clone(), folders, Shared::from_iter([Arc::new(root)]), Arc::new(|_| false)))
 }
 
 /// The same text can mean something else today: a file that it reads, or a root variable, may have changed.

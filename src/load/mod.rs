@@ -37,7 +37,7 @@ use rayon::prelude::*;
 pub use self::checkout::WorkingTree;
 pub use self::focus::named_folders;
 use self::folders::Folders;
-use self::git::Commit;
+use self::git::{Commit, CommittedFiles};
 pub use self::history::had_call;
 use self::store::Store;
 use crate::diagnostic::{Diagnostic, Severity, Trait};
@@ -84,8 +84,11 @@ fn load_with_states(paths: Paths, options: &Options, store: &Store) -> Result<Pr
 /// `check` needs no state. One that it only came across, such as a pointer of Git LFS in a pipeline, stops nothing.
 fn excuse_unreadable_states(project: &mut Project) {
     let is_about_a_state = |message: &Diagnostic| message.has(Trait::OfState) && message.is_blocker();
-    for root in project.roots.iter_mut().filter(|root| root.diagnostics.iter().any(is_about_a_state)) {
-        for message in Arc::make_mut(root).diagnostics.iter_mut().filter(|message| is_about_a_state(message)) {
+    for id in project.root_ids() {
+        if !project.roots[id.0].diagnostics.iter().any(is_about_a_state) {
+            continue;
+        }
+        for message in project.root_mut(id).diagnostics.iter_mut().filter(|message| is_about_a_state(message)) {
             message.severity = Severity::Warning;
             message.why = "The root was compared by its files alone.".into();
         }
@@ -115,8 +118,17 @@ pub fn load_files(paths: Paths, options: &Options) -> Result<Project> {
 
 /// The project as it is in `commit`, under the paths of the working tree. It has no states, and may have no roots. Its
 /// downloaded modules are those on disk, where they are the releases that it asks for.
-fn load_commit(paths: Paths, options: &Options, commit: Commit) -> Result<Project> {
-    let store = Store::Commit(commit);
+///
+/// The files that `present` has unchanged are not read again.
+fn load_commit(
+    paths: Paths,
+    options: &Options,
+    commit: &Commit,
+    files: CommittedFiles,
+    present: &Project,
+) -> Result<Project> {
+    commit.read_ahead(files, present.folders.iter().flat_map(|folder| folder.module.files()).collect());
+    let store = Store::Commit(commit.clone());
     let files = read_files(&paths, options, store.clone())?;
     assemble(paths, files, options, &store)
 }
@@ -138,7 +150,8 @@ fn read_files(paths: &Paths, options: &Options, store: Store) -> Result<Files> {
     if options.acts_on_modules() {
         folders.absent_submodules = tree.absent_submodules();
     }
-    folders.read_below(paths.home(), &is_ignored);
+    let asks_git = options.minds_unseen_states() && matches!(folders.store, Store::Disk);
+    rayon::join(|| folders.read_below(paths.home(), &is_ignored), || asks_git.then(|| tree.find_head()));
     let mut units = terragrunt::Units::read(&mut folders, paths);
     if paths.git.is_none() {
         // With no repository to bound the search, other callers are looked for beside the modules that are called.
@@ -188,13 +201,14 @@ fn assemble(paths: Paths, files: Files, options: &Options, store: &Store) -> Res
     let Files { folders, mut roots, foreign_units, settings, tree } = files;
     let shared = |roots: Vec<Root>| roots.into_iter().map(Arc::new).collect();
     let mut folders: Vec<_> = folders.into_iter().map(Arc::new).collect();
-    let draft = Project::new(paths, folders.clone(), shared(roots.clone()), Arc::clone(&tree.is_ignored));
+    let draft =
+        Project::new(paths, folders.iter().cloned().collect(), shared(roots.clone()), Arc::clone(&tree.is_ignored));
     let detector = target::Detector::new(&draft.paths, options, store);
     let tops: Vec<_> = draft.tops().collect();
     roots.par_iter_mut().zip(tops).try_for_each(|(root, top)| detector.detect(top, root))?;
     target::choose_files(&draft, &mut roots, &mut folders);
     target::choose_maps(&draft, &mut roots, &mut folders);
-    let mut project = Project::new(draft.paths, folders, shared(roots), draft.is_ignored);
+    let mut project = Project::new(draft.paths, folders.into_iter().collect(), shared(roots), draft.is_ignored);
     project.foreign_units = foreign_units.into();
     project.settings = Arc::new(settings);
     project.checkout = Arc::new(tree);

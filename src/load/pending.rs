@@ -55,10 +55,10 @@ pub(super) fn warn(project: &mut Project) {
         }
     }
     for (root, address) in migrated {
-        Arc::make_mut(&mut project.roots[root.0]).migrated.push(address);
+        project.root_mut(root).migrated.push(address);
     }
     for (root, warning) in warnings {
-        let root = Arc::make_mut(&mut project.roots[root.0]);
+        let root = project.root_mut(root);
         root.diagnostics.push(warning);
         root.has_pending_migration = true;
     }

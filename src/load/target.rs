@@ -213,8 +213,9 @@ pub(super) fn choose_files(project: &Project, roots: &mut [Root], folders: &mut 
         let Some(tofu_file) = folder.module.entries.iter().find(|entry| entry.is_tofu()) else { continue };
         let reads_them: BTreeSet<bool> =
             project.instances(id).map(|node| roots[node.root_id.0].target.reads_tofu_files()).collect();
-        let wires =
-            |entry: &Entry| entry.file.blocks.iter().any(|block| matches!(block.kind.as_str(), "provider" | "module"));
+        let wires = |entry: &Entry| {
+            entry.file.blocks().iter().any(|block| matches!(block.kind.as_str(), "provider" | "module"))
+        };
         if reads_them.len() > 1
             && folder.module.entries.iter().filter(|it| it.is_tofu()).chain(&folder.hidden).any(wires)
         {

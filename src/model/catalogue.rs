@@ -61,7 +61,7 @@ impl<'p> Node<'p> {
     }
 
     fn provider_versions(self) -> &'p ProviderVersions {
-        self.tree().provider_versions.get_or_init(|| ProviderVersions::of(self.top()))
+        self.tree.provider_versions.get_or_init(|| ProviderVersions::of(self.top()))
     }
 }
 

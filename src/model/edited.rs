@@ -12,7 +12,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::deployments::TerragruntUnit;
 use super::folder::{Callee, Folder, FolderId};
 use super::project::Project;
-use super::root::Root;
+use super::root::{Root, RootId};
+use super::tree::Node;
 use crate::addr::Name;
 use crate::config::{ConfigFile, Entry, FileName, Format, InputKind, Inputs, ModuleSource};
 use crate::source::Source;
@@ -21,16 +22,13 @@ use crate::source::Source;
 type Texts = BTreeMap<PathBuf, Option<Arc<Source>>>;
 type Parsed<'a> = FxHashMap<&'a OsStr, Option<Arc<ConfigFile>>>;
 
-pub(super) fn folders(project: &Project, files: &Texts) -> Vec<Arc<Folder>> {
+/// Those that change, in order.
+pub(super) fn folders(project: &Project, files: &Texts) -> Vec<(FolderId, Arc<Folder>)> {
     let parse = |source: &Arc<Source>| Arc::new(ConfigFile::parse(Arc::clone(source), Format::of(&source.path)));
     let parsed: Parsed<'_> =
         files.par_iter().map(|(path, source)| (path.as_os_str(), source.as_ref().map(parse))).collect();
 
-    let mut owners: BTreeSet<FolderId> = files.keys().flat_map(|path| project.possible_owners(path)).collect();
-    let has_other_files =
-        |folder: &Folder| !(folder.tests.is_empty() && folder.hidden.is_empty() && folder.queries.is_empty());
-    owners.extend(project.folder_ids().filter(|&id| has_other_files(project.folder(id))));
-
+    let owners: BTreeSet<FolderId> = files.keys().flat_map(|path| project.possible_owners(path)).collect();
     let mut in_dir: FxHashMap<FolderId, Vec<&Path>> = FxHashMap::default();
     for path in files.keys().filter(|path| FileName::parse(name_of(path)).is_some()) {
         if let Some(id) = path.parent().and_then(|dir| project.folder_at(dir)) {
@@ -53,49 +51,43 @@ pub(super) fn folders(project: &Project, files: &Texts) -> Vec<Arc<Folder>> {
         find_new_callees(&mut edited, project);
         Some((id, Arc::new(edited)))
     };
-    let edited: Vec<_> = Vec::from_iter(owners).into_par_iter().with_max_len(32).filter_map(edit).collect();
-    let mut folders = project.folders.clone();
-    for (id, folder) in edited {
-        folders[id.0] = folder;
-    }
-    folders
+    Vec::from_iter(owners).into_par_iter().with_max_len(32).filter_map(edit).collect()
 }
 
-/// Each root with the new text of its inputs, and with the `.tfvars` files that are new in or below its folder.
-pub(super) fn roots(project: &Project, files: &Texts) -> Vec<Arc<Root>> {
-    let mut roots = project.roots.clone();
-    if files.keys().all(|path| FileName::parse(name_of(path)).is_some()) {
-        return roots;
-    }
-    let dir_of = |root: &Root| project.folder(root.folder).module.dir.as_path();
-    let mut by_dir: FxHashMap<&Path, Vec<&Arc<Source>>> = roots.iter().map(|root| (dir_of(root), Vec::new())).collect();
-    for source in files.values().flatten().filter(|source| Inputs::is_var_file(name_of(&source.path))) {
-        if let Some(owner) = source.path.ancestors().find(|dir| by_dir.contains_key(dir)) {
-            by_dir.entry(owner).or_default().push(source);
+/// The roots that change: each with the new text of its inputs, and the `.tfvars` files that are new in or below its folder.
+pub(super) fn roots(project: &Project, files: &Texts) -> Vec<(RootId, Root)> {
+    let mut by_root: BTreeMap<RootId, Vec<&Arc<Source>>> = BTreeMap::new();
+    for (path, source) in files.iter().filter(|(path, _)| FileName::parse(name_of(path)).is_none()) {
+        for &root in project.roots_reading(path) {
+            by_root.entry(root).or_default();
+        }
+        let Some(source) = source.as_ref().filter(|_| Inputs::is_var_file(name_of(path))) else { continue };
+        let mut folders = path.ancestors().filter_map(|dir| project.folder_at(dir));
+        let owner = folders.find(|&folder| project.root_at(folder).is_some());
+        for top in owner.into_iter().flat_map(|folder| project.instances(folder)).filter(|node| node.is_root()) {
+            by_root.entry(top.root_id).or_default().push(source);
         }
     }
-    for root in &mut roots {
-        let dir = dir_of(root);
-        let is_edited = |inputs: &Inputs| files.contains_key(&inputs.source.path);
-        let mut units = root.units.iter().chain(&root.other_units);
-        if by_dir[dir].is_empty() && !root.all_inputs().any(is_edited) && !units.any(|it| is_unit_edited(it, files)) {
-            continue;
-        }
-        let root = Arc::make_mut(root);
-        update_var_files(&mut root.inputs, files);
-        update_var_files(&mut root.given, files);
-        for unit in root.units.iter_mut().chain(&mut root.other_units) {
-            update_unit(unit, files);
-        }
-        let known: FxHashSet<PathBuf> = root.all_inputs().map(|inputs| inputs.source.path.clone()).collect();
-        for &source in by_dir[dir].iter().filter(|source| !known.contains(&source.path)) {
-            let is_auto_loaded = source.path.parent() == Some(dir) && Inputs::is_auto_loaded(name_of(&source.path));
-            let kind = if is_auto_loaded { InputKind::AutoLoaded } else { InputKind::OnRequest };
-            root.inputs.push(Arc::new(Inputs::of_var_file(Arc::clone(source), kind)));
-        }
-        root.inputs.sort_by(|a, b| (a.precedence(), &a.path).cmp(&(b.precedence(), &b.path)));
+    by_root.into_iter().map(|(id, var_files)| (id, edited_root(project.top(id), files, &var_files))).collect()
+}
+
+/// `var_files` are those of `files` that lie in or below its folder.
+fn edited_root(top: Node<'_>, files: &Texts, var_files: &[&Arc<Source>]) -> Root {
+    let mut root = top.root().clone();
+    update_var_files(&mut root.inputs, files);
+    update_var_files(&mut root.given, files);
+    for unit in root.units.iter_mut().chain(&mut root.other_units) {
+        update_unit(unit, files);
     }
-    roots
+    let known: FxHashSet<PathBuf> = root.all_inputs().map(|inputs| inputs.source.path.clone()).collect();
+    for &source in var_files.iter().filter(|source| !known.contains(&source.path)) {
+        let is_beside = source.path.parent() == Some(&top.module().dir);
+        let is_auto_loaded = is_beside && Inputs::is_auto_loaded(name_of(&source.path));
+        let kind = if is_auto_loaded { InputKind::AutoLoaded } else { InputKind::OnRequest };
+        root.inputs.push(Arc::new(Inputs::of_var_file(Arc::clone(source), kind)));
+    }
+    root.inputs.sort_by(|a, b| (a.precedence(), &a.path).cmp(&(b.precedence(), &b.path)));
+    root
 }
 
 pub(super) fn foreign_units(project: &Project, files: &Texts) -> Arc<[TerragruntUnit]> {

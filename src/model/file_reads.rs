@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobMatcher};
 use path_clean::PathClean;
+use rayon::prelude::*;
 
 use super::{FolderId, Node, Project, references, relative};
 use crate::config::functions;
@@ -20,9 +21,11 @@ pub fn filesets_into(project: &Project, dir: &Path, files: &[PathBuf]) -> Vec<Lo
         for file in project.folder(folder).module.files().filter(|file| file.mentions("fileset")) {
             file.document().body.walk(&mut |expr| {
                 let Some([start, pattern]) = expr.as_call("fileset") else { return };
-                let mut starts = project.instances(folder).filter_map(|node| place_of(node, start));
-                let pattern = pattern.as_str().unwrap_or("**");
-                if starts.any(|start| !start.starts_with(dir) && first_match(&start, pattern, files).is_some()) {
+                let leads_in = |node| {
+                    let start = place_of(node, start).filter(|start| !start.starts_with(dir));
+                    start.is_some_and(|start| first_match(&start, pattern.as_str().unwrap_or("**"), files).is_some())
+                };
+                if project.instances(folder).any(leads_in) {
                     found.push(file.at(expr.span));
                 }
             });
@@ -45,19 +48,27 @@ pub struct Reader<'f> {
 }
 
 pub fn readers_of<'f>(project: &Project, written: &'f ChangedFiles) -> Vec<Reader<'f>> {
+    if written.all.is_empty() {
+        return Vec::new();
+    }
+    project.par_folder_ids().flat_map_iter(|folder| readers_in(project, folder, written)).collect()
+}
+
+fn readers_in<'f>(project: &Project, folder: FolderId, written: &'f ChangedFiles) -> Vec<Reader<'f>> {
+    let nodes = || project.instances(folder);
     let mut found = Vec::new();
-    for folder in project.folder_ids() {
-        let nodes = || project.instances(folder);
-        for code in project.folder(folder).module.files().filter(|code| code.may_read_code) {
-            let body = &code.document().body;
-            body.walk(&mut |expr| {
-                let read = nodes().find_map(|node| read_by_call(node, expr, written));
-                found.extend(read.map(|file| Reader { folder, at: code.at(expr.span), file }));
+    for code in project.folder(folder).module.files() {
+        if code.may_read_files {
+            code.document().body.walk(&mut |expr| {
+                if expr.as_call("fileset").is_some() || path_read_by(expr).is_some() {
+                    let read = nodes().find_map(|node| read_by_call(node, expr, written));
+                    found.extend(read.map(|file| Reader { folder, at: code.at(expr.span), file }));
+                }
             });
-            for block in &body.blocks {
-                let packed = nodes().find_map(|node| packed_by(node, block, &written.all));
-                found.extend(packed.map(|file| Reader { folder, at: code.at(block.header()), file }));
-            }
+        }
+        for resource in code.resources.iter().filter(|resource| resource.packs_a_folder) {
+            let packed = nodes().find_map(|node| packed_by(node, code.block_of(resource), &written.all));
+            found.extend(packed.map(|file| Reader { folder, at: code.at(resource.header), file }));
         }
     }
     found
@@ -65,7 +76,7 @@ pub fn readers_of<'f>(project: &Project, written: &'f ChangedFiles) -> Vec<Reade
 
 fn read_by_call<'f>(node: Node<'_>, expr: &Expr, written: &'f ChangedFiles) -> Option<&'f PathBuf> {
     if let Some([start, pattern]) = expr.as_call("fileset") {
-        let (start, pattern) = (place_of(node, start)?, pattern_of(node, pattern)?);
+        let (start, pattern) = (place_of(node, start)?, pattern_of(node, pattern, MAX_DEPTH));
         let edited = || first_match(&start, &pattern, &written.all).filter(|_| reads_a_computed_path(node));
         return first_match(&start, &pattern, &written.added_or_deleted).or_else(edited);
     }
@@ -84,7 +95,7 @@ pub fn path_read_by(expr: &Expr) -> Option<&Expr> {
 fn reads_a_computed_path(node: Node<'_>) -> bool {
     node.all().any(|node| {
         let mut has_one = false;
-        for file in node.module().files().filter(|file| file.mentions("file")) {
+        for file in node.module().files().filter(|file| file.may_read_files) {
             let is_computed = |path| place_of(node, path).is_none();
             file.document().body.walk(&mut |expr| has_one |= path_read_by(expr).is_some_and(is_computed));
         }
@@ -94,7 +105,7 @@ fn reads_a_computed_path(node: Node<'_>) -> bool {
 
 /// An archive has all of its `source_dir` but its `excludes`.
 fn packed_by<'f>(node: Node<'_>, block: &Block, files: &'f [PathBuf]) -> Option<&'f PathBuf> {
-    let dir = place_of(node, block.body.value("source_dir").filter(|_| block.kind != "module")?)?;
+    let dir = place_of(node, block.body.value("source_dir")?)?;
     let excludes = block.body.value("excludes").map(Expr::children).unwrap_or_default();
     let is_excluded = |file: &PathBuf| {
         let mut patterns = excludes.iter().filter_map(|(pattern, _)| pattern.as_str());
@@ -103,16 +114,19 @@ fn packed_by<'f>(node: Node<'_>, block: &Block, files: &'f [PathBuf]) -> Option<
     files.iter().find(|file| file.starts_with(&dir) && !is_excluded(file))
 }
 
-/// With `*` for each part that is not written out. `None` where no part is.
-fn pattern_of(node: Node<'_>, pattern: &Expr) -> Option<String> {
+/// With `*` for each part that is not written out. Where no part is, it can match any file.
+fn pattern_of(node: Node<'_>, pattern: &Expr, depth: usize) -> String {
     let pattern = pattern.unwrapped();
     let piece = |part: &Part| if let Part::Text(text) = part { text.to_string() } else { "*".to_owned() };
     match &pattern.kind {
-        ExprKind::String(text) => Some(text.to_string()),
-        ExprKind::Template(parts) => Some(parts.iter().map(piece).collect()),
+        ExprKind::String(text) => text.to_string(),
+        ExprKind::Template(parts) => parts.iter().map(piece).collect(),
         _ => {
-            let reference = pattern.as_reference().and(pattern.references().into_iter().next())?;
-            references::definition(node, reference)?.1.expr.as_str().map(str::to_owned)
+            let reference = pattern.as_reference().and(pattern.references().into_iter().next());
+            match reference.and_then(|reference| references::definition(node, reference)) {
+                Some((owner, value)) if depth > 0 => pattern_of(owner, value.expr, depth - 1),
+                _ => "**".to_owned(),
+            }
         }
     }
 }
@@ -128,7 +142,8 @@ pub fn fileset(pattern: &str, below: impl FnOnce(usize) -> Vec<String>) -> Optio
     (!pattern.contains("..")).then_some(names)
 }
 
-fn glob(pattern: &str) -> Option<GlobMatcher> {
+/// As `fileset` has it, where `*` does not match a `/`.
+pub fn glob(pattern: &str) -> Option<GlobMatcher> {
     GlobBuilder::new(pattern).literal_separator(true).build().ok().map(|glob| glob.compile_matcher())
 }
 

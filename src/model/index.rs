@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::OnceLock;
 
+use rayon::prelude::*;
+
 use super::folder::{Callee, FolderId};
 use super::project::Project;
 use super::references::{self, Role, Symbol, Use};
@@ -53,11 +55,14 @@ impl fmt::Debug for KeptIndex {
     }
 }
 
-/// What a project works out on first use.
+/// The indexes that hold for one version of a project only. A copy starts with none, as that of a [`KeptIndex`] does.
 #[derive(Default)]
-pub(super) struct Indexes {
-    by_folder: OnceLock<Vec<OnceLock<Index>>>,
-    tested: OnceLock<Vec<FolderId>>,
+pub(super) struct Indexes(OnceLock<Vec<OnceLock<Box<Index>>>>);
+
+impl Clone for Indexes {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
 }
 
 impl Index {
@@ -142,16 +147,16 @@ pub fn reachable<T: Ord + Clone>(start: impl IntoIterator<Item = T>, next: impl 
 impl Project {
     pub fn index(&self, folder: FolderId) -> &Index {
         // A test in another folder can read this one's names, and can change while this one does not.
-        if self.tested().is_empty() {
+        if self.testers(folder).iter().all(|&tester| tester == folder) {
             return self.folder(folder).index.0.get_or_init(|| Index::of(self, folder));
         }
-        let all = self.indexes.by_folder.get_or_init(|| self.folders.iter().map(|_| OnceLock::new()).collect());
-        all[folder.0].get_or_init(|| Index::of(self, folder))
+        let all = self.indexes.0.get_or_init(|| self.folders.iter().map(|_| OnceLock::new()).collect());
+        all[folder.0].get_or_init(|| Box::new(Index::of(self, folder)))
     }
 
-    /// The folders that have test files.
-    pub fn tested(&self) -> &[FolderId] {
-        self.indexes.tested.get_or_init(|| self.folder_ids().filter(|&id| !self.folder(id).tests.is_empty()).collect())
+    /// Builds the indexes of these folders at once, for a caller that is about to ask for each.
+    pub fn index_all(&self, folders: impl IntoIterator<Item = FolderId>) {
+        BTreeSet::from_iter(folders).into_par_iter().for_each(|folder| _ = self.index(folder));
     }
 
     /// Whether anything reads it. For an output, that can be a caller.
@@ -188,7 +193,7 @@ impl Project {
 
     /// `start` and all that it reads at any remove, also through calls. Only what `is_followed` picks is taken.
     pub fn behind(&self, start: Declarations, is_followed: impl Fn(FolderId, &Symbol) -> bool) -> Declarations {
-        reachable(start, |(folder, symbol)| {
+        reachable(start.iter().cloned(), |(folder, symbol)| {
             let mut next: Vec<_> = self.index(*folder).reads(symbol).map(|read| (*folder, read.clone())).collect();
             next.extend(next.clone().iter().flat_map(|(_, read)| self.outputs_read(*folder, symbol, read)));
             if let Symbol::Variable(name) = symbol {
@@ -200,7 +205,7 @@ impl Project {
                     }
                 }
             }
-            next.retain(|(folder, symbol)| is_followed(*folder, symbol));
+            next.retain(|item| !start.contains(item) && is_followed(item.0, &item.1));
             next
         })
     }

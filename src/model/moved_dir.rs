@@ -66,8 +66,8 @@ impl Project {
             folders[id.0] = Arc::new(folder);
         }
         let mut roots = self.roots.clone();
-        for root in roots.iter_mut().filter(|root| !root.units.is_empty()) {
-            for unit in &mut Arc::make_mut(root).units {
+        for top in self.tops().filter(|top| !top.root().units.is_empty()) {
+            for unit in &mut Arc::make_mut(&mut roots[top.root_id.0]).units {
                 unit.copied = unit.copied.as_deref().map(|dir| moved.apply(dir));
             }
         }

@@ -44,7 +44,7 @@ impl ObjectIndex {
 impl<'p> Node<'p> {
     /// The objects that `block` of this root has in the states that were read. Those of another type are left out.
     pub fn objects_of(self, block: &Address) -> Vec<(&'p State, &'p Instance)> {
-        let index = self.tree().objects.get_or_init(|| ObjectIndex::of(self.top()));
+        let index = self.tree.objects.get_or_init(|| ObjectIndex::of(self.top()));
         let Some(objects) = index.0.get(block) else { return Vec::new() };
         let read = objects.read.get_or_init(|| objects.read_from(&self.root().states));
         read.iter().map(|(state, instance)| (&*self.root().states[*state], instance)).collect()

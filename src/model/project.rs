@@ -2,13 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
+use rpds::VectorSync;
+use rustc_hash::FxHashMap;
 
 use super::checkout::{Checkout, NoCheckout};
 use super::deployments::TerragruntUnit;
+use super::edited;
 use super::folder::{Folder, FolderId};
+use super::instances::Instances;
 use super::locations::Locations;
 use super::paths::Paths;
 use super::root::{Root, RootId};
@@ -23,86 +27,70 @@ use crate::syntax::Block;
 /// Answers whether git ignores a file, which need not exist.
 pub type IsIgnored = Arc<dyn Fn(&Path) -> bool + Send + Sync>;
 
+/// A list whose copies share their elements, so that a version of a project costs only as much as what differs.
+pub type Shared<T> = VectorSync<Arc<T>>;
+
+#[derive(Clone)]
 pub struct Project {
     pub paths: Paths,
-    pub folders: Vec<Arc<Folder>>,
-    pub roots: Vec<Arc<Root>>,
+    pub folders: Shared<Folder>,
+    pub roots: Shared<Root>,
     pub is_ignored: IsIgnored,
     pub checkout: Arc<dyn Checkout>,
     pub settings: Arc<Settings>,
     /// The Terragrunt units that deploy no root of this project. They can still read the outputs of one.
     pub foreign_units: Arc<[TerragruntUnit]>,
-    pub(super) trees: Vec<Arc<Tree>>,
-    pub(super) indexes: super::index::Indexes,
-    /// The nodes of all trees, in order of their folders and then of their roots.
-    instances: Vec<(RootId, usize)>,
-    /// For each folder, where its nodes start among `instances`. One more marks the end.
-    instance_starts: Vec<usize>,
-    /// For each folder, the oldest target among its users.
-    targets: Vec<Option<Target>>,
-    /// For each folder, the first root that it is.
-    own_roots: Vec<Option<RootId>>,
+    /// For each root.
+    trees: Shared<Tree>,
+    /// The roots whose trees have left out a folder, and so do not show all that they depend on.
+    partial: Vec<RootId>,
+    /// For each folder.
+    instances: Shared<Instances>,
     locations: Arc<Locations>,
+    /// For each file of inputs or of a Terragrunt unit, the roots that have it. Made on first use.
+    readers: Arc<OnceLock<FxHashMap<PathBuf, Vec<RootId>>>>,
+    pub(super) indexes: super::index::Indexes,
+    /// The folders that [`Self::with_files`] changed to make this version.
+    last_edited: Vec<FolderId>,
 }
 
 impl Project {
-    pub fn new(paths: Paths, folders: Vec<Arc<Folder>>, roots: Vec<Arc<Root>>, is_ignored: IsIgnored) -> Self {
-        let trees = roots.par_iter().with_min_len(64).map(|root| Arc::new(Tree::expand(&folders, root))).collect();
-        let locations = Arc::new(Locations::of(&folders));
-        Self::of_trees(paths, folders, roots, is_ignored, trees, locations)
-    }
-
-    fn of_trees(
-        paths: Paths,
-        folders: Vec<Arc<Folder>>,
-        roots: Vec<Arc<Root>>,
-        is_ignored: IsIgnored,
-        trees: Vec<Arc<Tree>>,
-        locations: Arc<Locations>,
-    ) -> Self {
-        let mut instance_starts = vec![0; folders.len() + 1];
-        let mut targets: Vec<Option<Target>> = vec![None; folders.len()];
-        let mut own_roots = vec![None; folders.len()];
-        for (id, (root, tree)) in roots.iter().zip(&trees).enumerate() {
-            own_roots[root.folder.0].get_or_insert(RootId(id));
-            for folder in tree.folders() {
-                instance_starts[folder.0 + 1] += 1;
-                targets[folder.0] = Some(targets[folder.0].map_or(root.target, |other| other.min(root.target)));
-            }
-        }
-        for folder in 0..folders.len() {
-            instance_starts[folder + 1] += instance_starts[folder];
-        }
-        let mut instances = vec![(RootId(0), 0); instance_starts[folders.len()]];
-        let mut free = instance_starts.clone();
-        for (id, tree) in trees.iter().enumerate() {
-            for (index, folder) in tree.folders().enumerate() {
-                instances[free[folder.0]] = (RootId(id), index);
-                free[folder.0] += 1;
-            }
-        }
-        let (settings, foreign_units) = Default::default();
-        let checkout = Arc::new(NoCheckout);
-        Self {
+    pub fn new(paths: Paths, folders: Shared<Folder>, roots: Shared<Root>, is_ignored: IsIgnored) -> Self {
+        let empty = Self {
             paths,
-            folders,
-            roots,
+            folders: Shared::default(),
+            roots: Shared::default(),
             is_ignored,
-            trees,
+            checkout: Arc::new(NoCheckout),
+            settings: Arc::default(),
+            foreign_units: Arc::default(),
+            trees: Shared::default(),
+            partial: Vec::new(),
+            instances: Shared::default(),
+            locations: Arc::default(),
+            readers: Arc::default(),
             indexes: Default::default(),
-            checkout,
-            settings,
-            foreign_units,
-            instances,
-            instance_starts,
-            targets,
-            own_roots,
-            locations,
-        }
+            last_edited: Vec::new(),
+        };
+        empty.with_layout(folders, roots)
     }
 
     pub fn folder(&self, id: FolderId) -> &Folder {
         &self.folders[id.0]
+    }
+
+    /// No tree depends on what the callers change, which is what is known of the root's states.
+    pub fn root_mut(&mut self, id: RootId) -> &mut Root {
+        Arc::make_mut(&mut self.roots[id.0])
+    }
+
+    pub fn root_ids(&self) -> impl Iterator<Item = RootId> + use<> {
+        (0..self.roots.len()).map(RootId)
+    }
+
+    /// As [`Self::folder_ids`], to be worked on at once.
+    pub fn par_folder_ids(&self) -> impl IndexedParallelIterator<Item = FolderId> + use<> {
+        (0..self.folders.len()).into_par_iter().map(FolderId)
     }
 
     pub fn folder_ids(&self) -> impl Iterator<Item = FolderId> + use<> {
@@ -115,11 +103,15 @@ impl Project {
 
     /// The node of a root's own module.
     pub fn top(&self, root_id: RootId) -> Node<'_> {
-        Node { project: self, root_id, index: 0 }
+        self.node(root_id, 0)
+    }
+
+    fn node(&self, root_id: RootId, index: usize) -> Node<'_> {
+        Node { project: self, root_id, tree: &self.trees[root_id.0], index }
     }
 
     pub fn tops(&self) -> impl Iterator<Item = Node<'_>> {
-        (0..self.roots.len()).map(|root| self.top(RootId(root)))
+        self.root_ids().map(|root| self.top(root))
     }
 
     pub fn selected(&self) -> impl Iterator<Item = Node<'_>> {
@@ -133,18 +125,13 @@ impl Project {
 
     /// Every place where a folder is used, as a root or through a call.
     pub fn instances(&self, folder: FolderId) -> impl Iterator<Item = Node<'_>> + Clone {
-        self.instances_of(folder).iter().map(|&(root_id, index)| Node { project: self, root_id, index })
+        self.instances[folder.0].nodes.iter().map(|&(root, index)| self.node(root, index))
     }
 
     /// Every place where one root uses a folder.
     pub fn instances_in(&self, root: RootId, folder: FolderId) -> impl Iterator<Item = Node<'_>> {
-        let all = self.instances_of(folder);
-        let own = all[all.partition_point(|(other, _)| *other < root)..].iter().take_while(move |it| it.0 == root);
-        own.map(|&(root_id, index)| Node { project: self, root_id, index })
-    }
-
-    fn instances_of(&self, folder: FolderId) -> &[(RootId, usize)] {
-        &self.instances[self.instance_starts[folder.0]..self.instance_starts[folder.0 + 1]]
+        let all = &self.instances[folder.0];
+        all.nodes[all.of_root(root)].iter().map(|&(root, index)| self.node(root, index))
     }
 
     /// `dir` is absolute and clean.
@@ -152,9 +139,28 @@ impl Project {
         self.locations.folder_at(&self.folders, dir)
     }
 
-    /// The folders whose modules may have the file at `path`: the one that it is in, and those that link to it.
+    /// The roots that take inputs from the file at `path`, or that a Terragrunt unit with that file deploys.
+    pub fn roots_reading(&self, path: &Path) -> &[RootId] {
+        let readers = self.readers.get_or_init(|| {
+            let mut readers: FxHashMap<PathBuf, Vec<RootId>> = FxHashMap::default();
+            for (id, root) in self.roots.iter().enumerate() {
+                for path in root.files().collect::<BTreeSet<_>>() {
+                    readers.entry(path.to_owned()).or_default().push(RootId(id));
+                }
+            }
+            readers
+        });
+        readers.get(path).map_or(&[], Vec::as_slice)
+    }
+
+    /// The folders whose test files may run the module in `folder`.
+    pub fn testers(&self, folder: FolderId) -> &[FolderId] {
+        self.locations.testers(&self.folder(folder).module.dir)
+    }
+
+    /// The folders that may have the file at `path`: the one that it is in, those that link to it, and those that it tests.
     pub fn possible_owners(&self, path: &Path) -> Vec<FolderId> {
-        let mut owners = self.locations.sharers(path).to_vec();
+        let mut owners = [self.locations.sharers(path), self.locations.companion_owners(path)].concat();
         owners.extend(path.parent().and_then(|dir| self.folder_at(dir)));
         owners
     }
@@ -162,6 +168,11 @@ impl Project {
     /// Whether `folder` is new, or has another text than in the older version `before`.
     pub fn is_edited_since(&self, before: &Self, folder: FolderId) -> bool {
         before.folders.get(folder.0).is_none_or(|old| !Arc::ptr_eq(old, &self.folders[folder.0]))
+    }
+
+    /// The folders whose text differs from that of the version which this one was made from by editing files.
+    pub fn last_edited(&self) -> &[FolderId] {
+        &self.last_edited
     }
 
     /// The first use of a folder that the user's own selected roots make.
@@ -175,7 +186,7 @@ impl Project {
     }
 
     pub fn root_at(&self, folder: FolderId) -> Option<Node<'_>> {
-        self.own_roots[folder.0].map(|root| self.top(root))
+        self.instances[folder.0].own_root.map(|root| self.top(root))
     }
 
     /// The root that the engine runs when it is started in `dir`, itself or through Terragrunt.
@@ -203,7 +214,7 @@ impl Project {
         for (parent, names) in calls {
             for file in self.folder(parent).all_files() {
                 let blocks =
-                    file.blocks.iter().filter(|block| block.kind == "module" && names.contains(block.label(0)));
+                    file.blocks().iter().filter(|block| block.kind == "module" && names.contains(block.label(0)));
                 found.extend(blocks.map(|block| (file, block)));
             }
         }
@@ -212,7 +223,7 @@ impl Project {
 
     /// A shared module is written for its oldest caller.
     pub fn target_of(&self, folder: FolderId) -> Target {
-        self.targets[folder.0].unwrap_or(Target::OLDEST)
+        self.instances[folder.0].oldest_target.unwrap_or(Target::OLDEST)
     }
 
     /// The folders that have a file through links, its own among them. Empty for an ordinary file.
@@ -245,42 +256,43 @@ impl Project {
         folders.into_iter().map(|(_, folder)| folder).collect()
     }
 
-    /// The same place on disk, with other folders and roots.
-    pub fn with_layout(&self, folders: Vec<Arc<Folder>>, roots: Vec<Arc<Root>>) -> Self {
-        let locations = Arc::new(Locations::of(&folders));
-        self.next_version(folders, roots, locations)
-    }
-
-    /// A root keeps its tree, and what is worked out there, while neither it nor any of its folders changes.
-    fn next_version(&self, folders: Vec<Arc<Folder>>, roots: Vec<Arc<Root>>, locations: Arc<Locations>) -> Self {
-        let is_same =
-            |folder: FolderId| folders.get(folder.0).is_some_and(|it| Arc::ptr_eq(it, &self.folders[folder.0]));
+    /// The same place on disk, with other folders and roots. A root keeps its tree, and what is worked out there, while
+    /// neither it nor any of its folders changes.
+    pub fn with_layout(&self, folders: Shared<Folder>, roots: Shared<Root>) -> Self {
         let tree = |(id, root): (usize, &Arc<Root>)| match self.roots.get(id).zip(self.trees.get(id)) {
-            Some((old, tree)) if Arc::ptr_eq(old, root) && tree.is_whole && tree.folders().all(is_same) => {
-                Arc::clone(tree)
-            }
+            Some((old, tree)) if Arc::ptr_eq(old, root) && tree.is_made_of(&folders) => Arc::clone(tree),
             _ => Arc::new(Tree::expand(&folders, root)),
         };
-        let trees = roots.iter().enumerate().map(tree).collect();
+        let trees: Vec<_> = Vec::from_iter(&roots).into_par_iter().enumerate().with_min_len(64).map(tree).collect();
+        let mut instances = vec![Instances::default(); folders.len()];
+        for (id, (root, tree)) in roots.iter().zip(&trees).enumerate() {
+            for (index, folder) in tree.folders().enumerate() {
+                instances[folder.0].add(RootId(id), index, root.target);
+            }
+        }
         Self {
-            checkout: Arc::clone(&self.checkout),
-            settings: Arc::clone(&self.settings),
-            foreign_units: Arc::clone(&self.foreign_units),
-            ..Self::of_trees(self.paths.clone(), folders, roots, Arc::clone(&self.is_ignored), trees, locations)
+            partial: (0..trees.len()).filter(|&id| !trees[id].is_whole).map(RootId).collect(),
+            trees: trees.into_iter().collect(),
+            instances: instances.into_iter().map(Arc::new).collect(),
+            locations: Arc::new(Locations::of(&folders)),
+            readers: Arc::default(),
+            last_edited: Vec::new(),
+            folders,
+            roots,
+            ..self.clone()
         }
     }
 
     /// The project with one more folder, which has no files yet.
     pub fn with_folder(&self, dir: &Path) -> (Self, FolderId) {
-        if let Some(known) = self.folder_ids().find(|&id| self.folder(id).module.dir == dir) {
-            return (self.with_folders(self.folders.clone()), known);
+        if let Some(known) = self.folder_at(dir) {
+            return (self.clone(), known);
         }
-        let mut folders = self.folders.clone();
-        folders.push(Arc::new(Folder { module: Module::new(dir.to_owned(), Vec::new()), ..Folder::default() }));
-        (self.with_folders(folders), FolderId(self.folders.len()))
+        let folder = Folder { module: Module::new(dir.to_owned(), Vec::new()), ..Folder::default() };
+        (self.with_folders(self.folders.push_back(Arc::new(folder))), FolderId(self.folders.len()))
     }
 
-    fn with_folders(&self, folders: Vec<Arc<Folder>>) -> Self {
+    fn with_folders(&self, folders: Shared<Folder>) -> Self {
         self.with_layout(folders, self.roots.clone())
     }
 
@@ -301,14 +313,52 @@ impl Project {
 
     /// The project with these files parsed afresh, created or (for `None`) deleted.
     pub fn with_files(&self, files: &BTreeMap<PathBuf, Option<Arc<Source>>>) -> Self {
-        let (folders, roots) = (super::edited::folders(self, files), super::edited::roots(self, files));
-        let deletes_a_link =
-            files.iter().any(|(path, text)| text.is_none() && !self.locations.sharers(path).is_empty());
-        let edited = if deletes_a_link {
-            self.with_layout(folders, roots)
-        } else {
-            self.next_version(folders, roots, Arc::clone(&self.locations))
-        };
-        Self { foreign_units: super::edited::foreign_units(self, files), ..edited }
+        let folders = edited::folders(self, files);
+        let mut next = Self { foreign_units: edited::foreign_units(self, files), ..self.clone() };
+        let mut keeps_locations = !files.iter().any(|(path, text)| text.is_none() && self.locations.is_linked(path));
+        let mut stale: BTreeSet<RootId> = self.partial.iter().copied().collect();
+        for (id, folder) in &folders {
+            keeps_locations &= Locations::stay_the_same(self.folder(*id), folder);
+            stale.extend(self.instances[id.0].nodes.iter().map(|(root, _)| *root));
+            next.folders[id.0] = Arc::clone(folder);
+        }
+        for (id, root) in edited::roots(self, files) {
+            stale.insert(id);
+            if !root.files().eq(self.roots[id.0].files()) {
+                next.readers = Arc::default();
+            }
+            next.roots[id.0] = Arc::new(root);
+        }
+        if !keeps_locations {
+            next.locations = Arc::new(Locations::of(&next.folders));
+        }
+        next.expand_again(stale.into_iter().collect());
+        next.last_edited = folders.into_iter().map(|(id, _)| id).collect();
+        next
+    }
+
+    /// `stale` has every root that is `partial`.
+    fn expand_again(&mut self, stale: Vec<RootId>) {
+        let expand = |root: &RootId| Tree::expand(&self.folders, &self.roots[root.0]);
+        let trees: Vec<Tree> = stale.par_iter().with_min_len(64).map(expand).collect();
+        self.partial.clear();
+        for (root, tree) in stale.into_iter().zip(trees) {
+            self.partial.extend((!tree.is_whole).then_some(root));
+            let old = std::mem::replace(&mut self.trees[root.0], Arc::new(tree));
+            if !old.folders().eq(self.trees[root.0].folders()) {
+                self.move_instances(root, &old);
+            }
+        }
+    }
+
+    /// Lists the nodes of the present tree of `root` in place of those of `old`.
+    fn move_instances(&mut self, root: RootId, old: &Tree) {
+        let mut by_folder: BTreeMap<FolderId, Vec<usize>> = old.folders().map(|folder| (folder, Vec::new())).collect();
+        for (index, folder) in self.trees[root.0].folders().enumerate() {
+            by_folder.entry(folder).or_default().push(index);
+        }
+        for (folder, indexes) in by_folder {
+            Arc::make_mut(&mut self.instances[folder.0]).replace(root, &indexes, |root| self.roots[root.0].target);
+        }
     }
 }

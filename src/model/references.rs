@@ -4,6 +4,7 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use path_clean::PathClean;
@@ -335,8 +336,8 @@ pub fn to<'p>(project: &'p Project, folder: FolderId, symbol: &Symbol) -> Vec<Us
 pub fn in_tests(project: &Project, folder: FolderId) -> Vec<Use<'_>> {
     let dir = &project.folder(folder).module.dir;
     let mut found = Vec::new();
-    for home in project.tested().iter().map(|&id| project.folder(id)) {
-        let is_about = |block: &Block| is_run_of(&home.module.dir, block, dir);
+    for home in project.testers(folder).iter().map(|&id| project.folder(id)) {
+        let is_about = |block: &Block| module_run_by(&home.module.dir, block) == *dir;
         for file in &home.tests {
             found.extend(in_test_file(file, &is_about));
         }
@@ -344,16 +345,16 @@ pub fn in_tests(project: &Project, folder: FolderId) -> Vec<Use<'_>> {
     found
 }
 
-/// Whether `block`, in a test file of the folder `home`, is about the module in `dir`.
-pub(super) fn is_run_of(home: &std::path::Path, block: &Block, dir: &std::path::Path) -> bool {
+/// The folder of the module that `block`, in a test file of the folder `home`, is about.
+pub(super) fn module_run_by(home: &Path, block: &Block) -> PathBuf {
     let source = block.body.blocks_of("module").find_map(|module| module.body.value("source")?.as_str());
-    source.map_or(home == dir, |source| home.join(source).clean() == dir)
+    source.map_or_else(|| home.to_owned(), |source| home.join(source).clean())
 }
 
 fn in_test_file<'m>(file: &'m Arc<ConfigFile>, is_about: &dyn Fn(&Block) -> bool) -> Vec<Use<'m>> {
     let mut found = Vec::new();
-    let runs: Vec<&Block> = file.blocks.iter().filter(|block| block.kind == "run" && is_about(block)).collect();
-    for block in &file.blocks {
+    let runs: Vec<&Block> = file.blocks().iter().filter(|block| block.kind == "run" && is_about(block)).collect();
+    for block in file.blocks() {
         let mut finder = Finder { file, block, is_test: true, found: Vec::new() };
         // The file's own variables and overrides reach every run.
         if is_about(block) || (block.kind != "run" && !runs.is_empty()) {

@@ -1,6 +1,7 @@
 //! A folder that is deployed by itself.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
 
 use super::deployments::{BackendConfig, TerragruntUnit, Unread};
@@ -165,6 +166,13 @@ impl Root {
     pub fn all_inputs(&self) -> impl Iterator<Item = &Inputs> {
         let of_units = self.units.iter().chain(&self.other_units).flat_map(TerragruntUnit::inputs);
         self.inputs.iter().map(|file| &**file).chain(of_units)
+    }
+
+    /// Where its inputs are from, and the files of its units.
+    pub(super) fn files(&self) -> impl Iterator<Item = &Path> {
+        let of_units = self.units.iter().chain(&self.other_units).flat_map(TerragruntUnit::files);
+        let inputs = self.all_inputs().map(|inputs| &inputs.source);
+        inputs.chain(of_units.map(|file| &file.source)).map(|source| source.path.as_path())
     }
 
     /// The Terragrunt unit that keeps `state`.

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use super::references::is_run_of;
+use super::references::module_run_by;
 use super::tree::Node;
 use crate::addr::Name;
 use crate::config::{Module, Provider};
@@ -30,11 +30,11 @@ fn names_provider(module: &Module, name: &Name) -> bool {
 /// The default configurations in the test files that run `node`'s module.
 fn replaced(node: Node<'_>) -> BTreeSet<Name> {
     let mut names = BTreeSet::new();
-    for home in node.project.tested().iter().map(|&id| node.project.folder(id)) {
+    for home in node.project.testers(node.folder_id()).iter().map(|&id| node.project.folder(id)) {
         for file in &home.tests {
-            let mut runs = file.blocks.iter().filter(|block| block.kind == "run");
-            if runs.any(|run| is_run_of(&home.module.dir, run, &node.module().dir)) {
-                let blocks = file.blocks.iter().filter(|it| matches!(it.kind.as_str(), "provider" | "mock_provider"));
+            let mut runs = file.blocks().iter().filter(|block| block.kind == "run");
+            if runs.any(|run| module_run_by(&home.module.dir, run) == node.module().dir) {
+                let blocks = file.blocks().iter().filter(|it| matches!(it.kind.as_str(), "provider" | "mock_provider"));
                 let references = blocks.filter_map(|block| Provider::reference_of(block).ok());
                 names.extend(references.filter(|it| it.is_default()).map(|it| it.name));
             }

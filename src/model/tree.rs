@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use super::folder::{Callee, Folder, FolderId};
-use super::project::Project;
+use super::project::{Project, Shared};
 use super::root::{Root, RootId};
 use crate::addr::{ModuleInstance, ModulePath, Target};
 use crate::config::{Call, Module};
@@ -14,7 +14,8 @@ const MAX_NODES: usize = 50_000;
 
 #[derive(Debug)]
 struct Slot {
-    folder: FolderId,
+    id: FolderId,
+    folder: Arc<Folder>,
     /// The parent's slot, and the position of the call among its calls.
     caller: Option<(usize, usize)>,
     /// By the position of the call. `None` where the module could not be read.
@@ -36,17 +37,23 @@ pub(super) struct Tree {
 }
 
 impl Tree {
-    pub fn expand(folders: &[Arc<Folder>], root: &Root) -> Self {
-        let top = Slot { folder: root.folder, caller: None, children: Vec::new(), is_downloaded: false };
-        let mut tree = Self { slots: vec![top], is_whole: true, ..Self::default() };
+    pub fn expand(folders: &Shared<Folder>, root: &Root) -> Self {
+        let new_slot = |id: FolderId, caller, is_downloaded| Slot {
+            id,
+            folder: Arc::clone(&folders[id.0]),
+            caller,
+            children: Vec::new(),
+            is_downloaded,
+        };
+        let mut tree = Self { slots: vec![new_slot(root.folder, None, false)], is_whole: true, ..Self::default() };
         let mut next = 0;
         while let Some(slot) = tree.slots.get(next) {
-            let (folder, is_downloaded) = (&folders[slot.folder.0], slot.is_downloaded);
+            let (folder, is_downloaded) = (&folders[slot.id.0], slot.is_downloaded);
             for (position, call) in folder.module.calls.iter().enumerate() {
                 let callee = match folder.callee(call) {
                     Callee::Local(callee) => Some((*callee, is_downloaded)),
                     Callee::Remote if !root.downloaded.is_empty() => {
-                        root.downloaded.get(&tree.path(folders, next).child(&call.name)).map(|callee| (*callee, true))
+                        root.downloaded.get(&tree.path(next).child(&call.name)).map(|callee| (*callee, true))
                     }
                     Callee::Remote | Callee::Missing(_) => None,
                 };
@@ -63,12 +70,7 @@ impl Tree {
                     return tree;
                 }
                 let child = callee.map(|(folder, is_downloaded)| {
-                    tree.slots.push(Slot {
-                        folder,
-                        caller: Some((next, position)),
-                        children: Vec::new(),
-                        is_downloaded,
-                    });
+                    tree.slots.push(new_slot(folder, Some((next, position)), is_downloaded));
                     tree.slots.len() as u32 - 1
                 });
                 tree.slots[next].children.push(child);
@@ -84,7 +86,7 @@ impl Tree {
                 .why("That is far more than real configurations have, so the tree was not read any further.")
                 .next("Split this root, or leave it out with --exclude.")
         };
-        let problem = if self.lineage(slot).any(|above| self.slots[above].folder == callee) {
+        let problem = if self.lineage(slot).any(|above| self.slots[above].id == callee) {
             Diagnostic::new(Code::ModuleCycle, format!("module.{} calls a module that it is already inside", call.name))
                 .why("The calls never end, so no engine can load this root.")
                 .next("Correct this source, or remove one call of the cycle.")
@@ -103,17 +105,22 @@ impl Tree {
         std::iter::successors(Some(slot), |&slot| self.slots[slot].caller.map(|(parent, _)| parent))
     }
 
-    fn path(&self, folders: &[Arc<Folder>], slot: usize) -> ModulePath {
+    fn path(&self, slot: usize) -> ModulePath {
         let callers = self.lineage(slot).filter_map(|slot| self.slots[slot].caller);
-        let mut calls: Vec<_> = callers
-            .map(|(parent, call)| folders[self.slots[parent].folder.0].module.calls[call].name.clone())
-            .collect();
+        let mut calls: Vec<_> =
+            callers.map(|(parent, call)| self.slots[parent].folder.module.calls[call].name.clone()).collect();
         calls.reverse();
         ModulePath(calls)
     }
 
     pub fn folders(&self) -> impl Iterator<Item = FolderId> {
-        self.slots.iter().map(|slot| slot.folder)
+        self.slots.iter().map(|slot| slot.id)
+    }
+
+    /// Whether expanding its root again among `folders` would give the same.
+    pub fn is_made_of(&self, folders: &Shared<Folder>) -> bool {
+        let is_there = |slot: &Slot| folders.get(slot.id.0).is_some_and(|folder| Arc::ptr_eq(folder, &slot.folder));
+        self.is_whole && self.slots.iter().all(is_there)
     }
 }
 
@@ -122,22 +129,27 @@ impl Tree {
 pub struct Node<'p> {
     pub project: &'p Project,
     pub root_id: RootId,
+    pub(super) tree: &'p Tree,
     pub(super) index: usize,
 }
 
+/// Tells nodes apart, also across versions of a project.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct NodeId {
+    /// Where the version is in memory.
+    project: usize,
+    root: RootId,
+    /// Its position in the tree.
+    pub index: usize,
+}
+
 impl<'p> Node<'p> {
-    pub(super) fn tree(self) -> &'p Tree {
-        &self.project.trees[self.root_id.0]
-    }
-
     fn slot(self) -> &'p Slot {
-        &self.tree().slots[self.index]
+        &self.tree.slots[self.index]
     }
 
-    /// Tells nodes apart, also across versions of a project.
-    pub fn id(self) -> (usize, usize) {
-        // Versions can share a tree, but each has its own list of trees.
-        (std::ptr::from_ref(&self.project.trees[self.root_id.0]) as usize, self.index)
+    pub fn id(self) -> NodeId {
+        NodeId { project: std::ptr::from_ref(self.project).addr(), root: self.root_id, index: self.index }
     }
 
     pub fn root(self) -> &'p Root {
@@ -153,11 +165,11 @@ impl<'p> Node<'p> {
     }
 
     pub fn folder_id(self) -> FolderId {
-        self.slot().folder
+        self.slot().id
     }
 
     pub fn folder(self) -> &'p Folder {
-        self.project.folder(self.folder_id())
+        &self.slot().folder
     }
 
     pub fn module(self) -> &'p Module {
@@ -195,7 +207,7 @@ impl<'p> Node<'p> {
 
     /// This node and every one above it.
     pub fn lineage(self) -> impl Iterator<Item = Self> {
-        self.tree().lineage(self.index).map(move |index| Self { index, ..self })
+        self.tree.lineage(self.index).map(move |index| Self { index, ..self })
     }
 
     /// Each call, with its module if that could be read.
@@ -219,7 +231,7 @@ impl<'p> Node<'p> {
     }
 
     pub fn path(self) -> ModulePath {
-        self.tree().path(&self.project.folders, self.index)
+        self.tree.path(self.index)
     }
 
     /// The node at `path` below this one.
@@ -237,6 +249,6 @@ impl<'p> Node<'p> {
 
     /// Every node of this node's tree, parents first.
     pub fn all(self) -> impl Iterator<Item = Self> {
-        (0..self.tree().slots.len()).map(move |index| Self { index, ..self })
+        (0..self.tree.slots.len()).map(move |index| Self { index, ..self })
     }
 }

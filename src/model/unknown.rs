@@ -18,7 +18,7 @@ pub fn unknowns(node: Node<'_>) -> Vec<Unknown> {
 fn query_providers(top: Node<'_>) -> Vec<Unknown> {
     let mut found = Vec::new();
     for file in &top.folder().queries {
-        for block in file.blocks.iter().filter(|block| block.kind == "provider") {
+        for block in file.blocks().iter().filter(|block| block.kind == "provider") {
             let alias = block.body.value("alias").and_then(|alias| alias.as_str());
             let reference = ProviderRef { name: block.label(0).into(), alias: alias.map(Into::into) };
             let what = format!("the provider {reference} in a query file");

@@ -167,7 +167,7 @@ fn required_version(before: &Project, after: &Project, folder: FolderId) -> Opti
 
 fn hidden_files(node: Node<'_>) -> Option<Diagnostic> {
     let mut blocks =
-        node.folder().hidden.iter().flat_map(|entry| entry.file.blocks.iter().map(move |block| (entry, block)));
+        node.folder().hidden.iter().flat_map(|entry| entry.file.blocks().iter().map(move |block| (entry, block)));
     let (entry, block) = blocks.find(|(_, block)| matches!(block.kind.as_str(), "provider" | "module"))?;
     let warning = Diagnostic::new(
         Code::HiddenFile,

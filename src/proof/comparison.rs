@@ -8,8 +8,10 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::claim::{Case, Claim};
+use super::effect::Disturbed;
 use super::evaluation::Visited;
 use super::finding::{Aspect, Finding, Proof, Verdict};
+use super::objects::Caller;
 use super::providers::ProviderBlock;
 use super::untouched::Untouched;
 use crate::addr::{Address, ModuleInstance, ResourceAddr};
@@ -35,6 +37,9 @@ pub(super) struct Comparison<'p> {
     pub examined: (Vec<Node<'p>>, Vec<Node<'p>>),
     /// Each instance of those.
     pub visited: (Vec<Visited<'p>>, Vec<Visited<'p>>),
+    /// The instances above those that are not compared block by block themselves.
+    pub callers: Vec<Caller<'p>>,
+    pub disturbed: Disturbed,
     /// For each old block that was examined, the new blocks that its objects land on.
     pub successors: BTreeMap<Address, BTreeSet<Address>>,
     /// The older version's uses of each folder, once they are asked for.
@@ -78,7 +83,10 @@ impl<'p> Comparison<'p> {
             (false, None) => Paths::Written,
         };
         let may_have_objects = !before.root().has_read_every_state() || before.root().resources().next().is_some();
+        let removed = claim.removed.iter().filter(|(root, _)| *root == before.root_id);
         Self {
+            disturbed: Disturbed::new(&routes, removed.map(|(_, path)| Address::of_module(path.instance()))),
+            callers: Vec::new(),
             before,
             after,
             claim,
@@ -138,6 +146,11 @@ impl<'p> Comparison<'p> {
             }
         }
         Ok(())
+    }
+
+    /// False where the step changes at most how providers are configured and passed.
+    pub fn has_changes(&self) -> bool {
+        !self.examined.0.is_empty() || !self.callers.is_empty()
     }
 
     /// Whether the root has become a thin one, which calls the folder that it was.

@@ -3,8 +3,11 @@
 
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashSet;
+
 use super::comparison::Comparison;
 use super::finding::{Aspect, Verdict};
+use crate::addr::ModuleInstance;
 use crate::config::Merged;
 use crate::eval::concrete::{self, Defaults, Modules};
 use crate::eval::{Fact, Guards, Place, TermId, TooDeep, Working};
@@ -148,19 +151,23 @@ impl<'p> Comparison<'p> {
 
     fn nothing_fails(&mut self, old: &[Visited<'p>], new: &[Visited<'p>]) -> Result<(), TooDeep> {
         let mut working = Working::default();
-        for named in self.named_values(old)? {
-            self.evaluator.note_working(&mut working, named.value, &named.guards);
-        }
+        self.note_named_values(&mut working, old)?;
         let mut doubtful = self.named_values(new)?;
-        doubtful.retain(|named| self.evaluator.fails(&working, named.value, &named.guards) != Fact::No);
-        if doubtful.is_empty() && self.evaluator.doubtful_conditional().is_none() {
-            return Ok(());
+        // Most steps need no more than that. What else the older version evaluates takes longer, the callers' most of all.
+        let callers: Vec<Visited<'p>> = self.callers.iter().map(|caller| caller.old.clone()).collect();
+        for (position, modules) in [old, &callers].into_iter().enumerate() {
+            doubtful.retain(|named| self.evaluator.fails(&working, named.value, &named.guards) != Fact::No);
+            if doubtful.is_empty() && self.evaluator.doubtful_conditional().is_none() {
+                return Ok(());
+            }
+            if position > 0 {
+                self.note_named_values(&mut working, modules)?;
+            }
+            for visited in modules {
+                self.note_arguments(&mut working, visited)?;
+            }
+            self.evaluator.note_plainer_forms(&mut working);
         }
-        // Most steps need no more than that, and this takes longer.
-        for visited in old {
-            self.note_arguments(&mut working, visited)?;
-        }
-        self.evaluator.note_plainer_forms(&mut working);
         for named in doubtful {
             self.report_unless_working(&working, named);
         }
@@ -172,8 +179,16 @@ impl<'p> Comparison<'p> {
         Ok(())
     }
 
-    /// The locals and outputs of each module, and the variables of those that it calls.
+    fn note_named_values(&mut self, working: &mut Working, modules: &[Visited<'p>]) -> Result<(), TooDeep> {
+        for named in self.named_values(modules)? {
+            self.evaluator.note_working(working, named.value, &named.guards);
+        }
+        Ok(())
+    }
+
+    /// The variables, locals and outputs of each module, and the variables of those that it calls.
     fn named_values(&mut self, modules: &[Visited<'p>]) -> Result<Vec<Named<'p>>, TooDeep> {
+        let listed: FxHashSet<&ModuleInstance> = modules.iter().map(|visited| &*visited.place.instance).collect();
         let mut found = Vec::new();
         for Visited { place, guards } in modules {
             let node = place.node;
@@ -187,8 +202,11 @@ impl<'p> Comparison<'p> {
                 found.push(Named { node, symbol: Symbol::Output(name.clone()), value, guards: guards.clone() });
             }
             // `interface` compares the variables of the newer root.
-            let is_older_root = node.is_root() && !self.is_in_newer(node);
-            for name in module.variables.keys().filter(|_| is_older_root) {
+            let is_left_to_this = match node.caller() {
+                None => !self.is_in_newer(node),
+                Some((parent, _)) => !self.is_across() && !listed.contains(&*place.above(parent).instance),
+            };
+            for name in module.variables.keys().filter(|_| is_left_to_this) {
                 let value = self.evaluator.variable_value(place, name)?;
                 found.push(Named { node, symbol: Symbol::Variable(name.clone()), value, guards: guards.clone() });
             }

@@ -7,12 +7,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::addr::{Address, Name, ProviderRef};
 use crate::config::{Call, Declared};
-use crate::model::{Binding, Node, Role, Symbol, Use, references};
+use crate::model::{Binding, Node, NodeId, Role, Symbol, Use, references};
 
 /// A step of the engine's, in all instances of one module.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Vertex {
-    node: (usize, usize),
+    node: NodeId,
     step: Step,
 }
 
@@ -35,7 +35,7 @@ type Edges = Vec<(Vertex, Reason)>;
 
 #[derive(Default)]
 pub(super) struct Graph<'p> {
-    nodes: FxHashMap<(usize, usize), Node<'p>>,
+    nodes: FxHashMap<NodeId, Node<'p>>,
     edges: FxHashMap<Vertex, Rc<Edges>>,
 }
 
@@ -61,16 +61,12 @@ impl<'p> Graph<'p> {
         all.map(|symbol| self.vertex(node, symbol)).collect()
     }
 
-    /// The start of each of a module's calls, and the variables that their arguments set.
-    pub fn vertices_of_calls(&mut self, node: Node<'p>) -> Vec<Vertex> {
-        let mut found = Vec::new();
-        for (call, child) in node.calls() {
-            found.push(self.at(node, Step::Start(call.name.clone())));
-            if let Some(child) = child {
-                found.extend(
-                    child.module().variables.keys().map(|name| self.vertex(child, Symbol::Variable(name.clone()))),
-                );
-            }
+    /// The start of a call, and the variables that its arguments set.
+    pub fn inputs_of_call(&mut self, node: Node<'p>, call: &Name) -> Vec<Vertex> {
+        let mut found = vec![self.at(node, Step::Start(call.clone()))];
+        if let Some((_, Some(child))) = node.call(call) {
+            found
+                .extend(child.module().variables.keys().map(|name| self.vertex(child, Symbol::Variable(name.clone()))));
         }
         found
     }

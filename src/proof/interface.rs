@@ -15,7 +15,7 @@ impl Comparison<'_> {
         if self.is_across() {
             return self.arrivals();
         }
-        if !self.examined.0.is_empty() {
+        if self.examined.0.iter().any(|node| node.is_root()) {
             self.outputs()?;
             self.variables()?;
         }

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::comparison::Comparison;
 use super::finding::Aspect;
 use super::rules::RULES;
+use super::untouched::Edits;
 use crate::addr::{Address, Mode, ModulePath, Name, ResourceAddr, Target};
 use crate::config::{Call, ConfigFile, ProviderUse, Repetition, Variable};
 use crate::eval::validation::{self, Doubt};
@@ -50,13 +51,25 @@ impl<'p> Comparison<'p> {
                 self.test_providers(node);
                 self.validation(node);
                 self.secret_keys(node, self.formerly(node).first().copied());
+            } else if self.has_changes() && self.has_other_values(node) {
+                // That is a caller, or a module with no instance, which the engine loads all the same.
+                self.folder_faults(node, Extent::Whole);
+                self.test_providers(node);
             } else if self.is_edited(node) {
                 self.folder_faults(node, Extent::Wiring);
             }
         }
-        if !self.examined.1.is_empty() {
+        if self.has_changes() {
             self.rejected_moves();
             self.provider_versions();
+        }
+    }
+
+    /// Whether more than providers has changed in or below `node`.
+    fn has_other_values(&self, node: Node<'p>) -> bool {
+        match self.formerly(node).first() {
+            Some(&old) => self.untouched.tree(old, node) != Edits::None,
+            None => self.is_edited(node),
         }
     }
 
@@ -65,8 +78,9 @@ impl<'p> Comparison<'p> {
         if self.claim.provider_upgrade.is_some() {
             return;
         }
+        let known = self.before.unmet_providers();
         for source in self.after.unmet_providers() {
-            if !self.before.unmet_providers().contains(&source) {
+            if !known.contains(&source) {
                 let summary =
                     format!("`init` would find no version of {source} that each module and the lock file admit");
                 self.differs(Aspect::Loading, self.after, None, summary);
@@ -132,7 +146,7 @@ impl<'p> Comparison<'p> {
         let mut uses = Vec::new();
         for file in module.files().filter(|file| file.is_on_disk()) {
             faults.extend(newer_syntax(node, file));
-            let blocks = if extent == Extent::Whole { &file.document().body.blocks } else { &file.blocks };
+            let blocks = if extent == Extent::Whole { &file.document().body.blocks } else { file.blocks() };
             for block in
                 blocks.iter().filter(|it| extent == Extent::Whole || matches!(it.kind.as_str(), "provider" | "output"))
             {

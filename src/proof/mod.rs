@@ -8,6 +8,7 @@
 mod claim;
 mod comparison;
 mod deployments;
+mod effect;
 mod evaluation;
 mod finding;
 mod first_call;

@@ -1,16 +1,15 @@
 //! Pairs each instance that the older version declares with the one that its object becomes.
 
-use std::collections::BTreeSet;
-
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::comparison::Comparison;
+use super::effect::Effect;
 use super::evaluation::Visited;
 use super::finding::{Aspect, Verdict};
-use crate::addr::{Address, InstanceKey, ModuleInstance};
+use crate::addr::{Address, InstanceKey, ModuleInstance, Name};
 use crate::config::{Call, Merged};
-use crate::eval::{Place, TermId, TooDeep, download_path};
-use crate::model::{Node, Statement};
+use crate::eval::{Place, TermId, TooDeep};
+use crate::model::Node;
 
 /// One declared instance of a resource, or of a call whose module was not read.
 #[derive(Clone)]
@@ -25,20 +24,29 @@ pub(super) struct Instance<'p> {
     pub conditions: Vec<TermId>,
 }
 
+/// Instances of modules, each with its conditions.
+type Children<'p> = Vec<(Place<'p>, Vec<TermId>)>;
+
 /// What the walk over the old tree has accounted for in the new one.
 #[derive(Default)]
-struct Landed {
+struct Landed<'p> {
     instances: FxHashSet<Address>,
-    /// Modules that are wholly as they were.
-    modules: FxHashSet<ModuleInstance>,
-    /// The modules, without keys, that a new move reaches into.
-    disturbed: BTreeSet<Address>,
+    /// The modules whose own objects are as they were, each with the calls below which some are not.
+    modules: FxHashMap<ModuleInstance, Vec<&'p Name>>,
+}
+
+/// A module that has the values it had, above one that has changed.
+pub(super) struct Caller<'p> {
+    pub old: Visited<'p>,
+    pub new: Node<'p>,
+    /// The calls that lead to a change.
+    pub calls: Vec<&'p Name>,
 }
 
 impl<'p> Comparison<'p> {
     pub(super) fn objects(&mut self) -> Result<(), TooDeep> {
-        let mut landed = Landed { disturbed: self.disturbed(), ..Landed::default() };
-        self.old_module(&Place::top(self.before), &[], &mut landed)?;
+        let mut landed = Landed::default();
+        self.old_module(&Place::top(self.before), &[], false, &mut landed)?;
         self.new_module(&Place::top(self.after), &[], &landed)?;
         for nodes in [&mut self.examined.0, &mut self.examined.1] {
             nodes.sort_by_key(|node| node.id());
@@ -47,33 +55,61 @@ impl<'p> Comparison<'p> {
         Ok(())
     }
 
-    fn disturbed(&self) -> BTreeSet<Address> {
-        let old: BTreeSet<_> = self.routes.old.statements().iter().map(Statement::absolute).collect();
-        let new: BTreeSet<_> = self.routes.new.statements().iter().map(Statement::absolute).collect();
-        let claimed: Vec<_> = self.routes.claimed.statements().iter().map(Statement::absolute).collect();
-        let changed = old.symmetric_difference(&new).chain(&claimed);
-        let mut ends: Vec<Address> = changed.flat_map(|it| [it.from.without_keys(), it.to.without_keys()]).collect();
-        let removed = self.claim.removed.iter().filter(|(root, _)| *root == self.before.root_id);
-        ends.extend(removed.map(|(_, path)| Address::of_module(path.instance())));
-        ends.iter().flat_map(|end| end.enclosing().skip(1).chain([Address::default()])).collect()
+    fn old_module(
+        &mut self,
+        old: &Place<'p>,
+        conditions: &[TermId],
+        has_same_arguments: bool,
+        landed: &mut Landed<'p>,
+    ) -> Result<(), TooDeep> {
+        let Some((new, new_conditions)) = self.successor(old)? else {
+            return self.examine(old, None, conditions, landed);
+        };
+        self.computed_source(old.node, new.node);
+        let effect =
+            if new_conditions == conditions { self.effect(old, &new, has_same_arguments)? } else { Effect::Any };
+        match effect {
+            Effect::None => {
+                landed.modules.insert((*new.instance).clone(), Vec::new());
+                self.providers_below(old, &new, &[])
+            }
+            Effect::Below(calls) => {
+                landed.modules.insert((*new.instance).clone(), calls.clone());
+                let old = Visited { place: old.clone(), guards: conditions.into() };
+                self.caller(old, &new, calls, landed)
+            }
+            Effect::Any => self.examine(old, Some(&new), conditions, landed),
+        }
     }
 
-    fn old_module(&mut self, old: &Place<'p>, conditions: &[TermId], landed: &mut Landed) -> Result<(), TooDeep> {
-        let successor = self.successor(old)?;
-        if let Some((new, _)) = &successor {
-            self.computed_source(old.node, new.node);
+    fn caller(
+        &mut self,
+        old: Visited<'p>,
+        new: &Place<'p>,
+        calls: Vec<&'p Name>,
+        landed: &mut Landed<'p>,
+    ) -> Result<(), TooDeep> {
+        self.history(&old.place);
+        self.providers_below(&old.place, new, &calls)?;
+        for (child, conditions) in self.instances_of_calls(&old.place, &calls, &old.guards)? {
+            self.old_module(&child, &conditions, true, landed)?;
         }
-        if let Some((new, new_conditions)) = &successor
-            && new_conditions == conditions
-            && self.is_as_it_was(old, new, landed)?
-        {
-            landed.modules.insert((*new.instance).clone());
-            return self.providers_below(old, new);
-        }
+        self.callers.push(Caller { old, new: new.node, calls });
+        Ok(())
+    }
+
+    /// Compares block by block.
+    fn examine(
+        &mut self,
+        old: &Place<'p>,
+        new: Option<&Place<'p>>,
+        conditions: &[TermId],
+        landed: &mut Landed<'p>,
+    ) -> Result<(), TooDeep> {
         self.examined.0.push(old.node);
         self.visited.0.push(Visited { place: old.clone(), guards: conditions.into() });
         self.history(old);
-        if let Some((new, _)) = &successor {
+        if let Some(new) = new {
             self.provider_blocks(old, new)?;
         }
         for instance in self.declared_in(old, conditions)? {
@@ -84,7 +120,7 @@ impl<'p> Comparison<'p> {
         }
         for (child, conditions) in self.children(old, conditions)? {
             if !self.claim.removes_module(old.node.root_id, &child.instance.path()) {
-                self.old_module(&child, &conditions, landed)?;
+                self.old_module(&child, &conditions, false, landed)?;
             }
         }
         Ok(())
@@ -108,28 +144,7 @@ impl<'p> Comparison<'p> {
         self.module_at(&instance)
     }
 
-    fn is_as_it_was(&mut self, old: &Place<'p>, new: &Place<'p>, landed: &Landed) -> Result<bool, TooDeep> {
-        let is_disturbed = |place: &Place<'_>| landed.disturbed.contains(&Address::of_module(place.node.instance()));
-        let changes_meaning = (self.claim.is_upgrade && self.before.root().is_leaving_0_11())
-            || self.has_moved()
-            || self.is_across()
-            || self.region_argument().is_some()
-            || self.claim.moved_dir.is_some()
-            || download_path(old.node) != download_path(new.node)
-            || self.claim.transfer.is_some() && old.node.is_root()
-            || !self.claim.variables.is_empty() && old.node.is_root();
-        if changes_meaning || is_disturbed(old) || is_disturbed(new) || !self.untouched.tree(old.node, new.node) {
-            return Ok(false);
-        }
-        for name in old.node.module().variables.keys().filter(|_| !old.node.is_root()) {
-            if self.evaluator.variable_value(old, name)? != self.evaluator.variable_value(new, name)? {
-                return Ok(false);
-            }
-        }
-        Ok(true)
-    }
-
-    fn land(&mut self, old: &Instance<'p>, landed: &mut Landed) -> Result<(), TooDeep> {
+    fn land(&mut self, old: &Instance<'p>, landed: &mut Landed<'p>) -> Result<(), TooDeep> {
         let address = self.routes.destination(&old.address);
         self.successors.entry(old.address.without_keys()).or_default().insert(address.without_keys());
         let (from, at) = (old.address.clone(), Some(old.block.location()));
@@ -171,8 +186,11 @@ impl<'p> Comparison<'p> {
     }
 
     /// Reports what the new tree declares and no object becomes.
-    fn new_module(&mut self, new: &Place<'p>, conditions: &[TermId], landed: &Landed) -> Result<(), TooDeep> {
-        if landed.modules.contains(&new.instance) {
+    fn new_module(&mut self, new: &Place<'p>, conditions: &[TermId], landed: &Landed<'p>) -> Result<(), TooDeep> {
+        if let Some(calls) = landed.modules.get(&new.instance) {
+            for (child, conditions) in self.instances_of_calls(new, calls, conditions)? {
+                self.new_module(&child, &conditions, landed)?;
+            }
             return Ok(());
         }
         self.examined.1.push(new.node);
@@ -223,14 +241,22 @@ impl<'p> Comparison<'p> {
         Ok(found)
     }
 
-    pub(super) fn children(
+    /// Each instance of each module that `place` calls.
+    pub(super) fn children(&mut self, place: &Place<'p>, above: &[TermId]) -> Result<Children<'p>, TooDeep> {
+        let calls: Vec<&Name> = place.node.module().calls.iter().map(|call| &call.name).collect();
+        self.instances_of_calls(place, &calls, above)
+    }
+
+    /// The same for some of its calls.
+    pub(super) fn instances_of_calls(
         &mut self,
         place: &Place<'p>,
+        calls: &[&Name],
         above: &[TermId],
-    ) -> Result<Vec<(Place<'p>, Vec<TermId>)>, TooDeep> {
+    ) -> Result<Children<'p>, TooDeep> {
         let mut found = Vec::new();
-        for (call, child) in place.node.calls() {
-            let Some(child) = child else { continue };
+        for name in calls {
+            let Some((call, Some(child))) = place.node.call(name) else { continue };
             let instances = self.evaluator.instances(place, &call.block)?;
             let switch = instances.decided_by.or(self.evaluator.enabled(place, &call.block)?);
             for key in instances.keys.iter().cloned() {

@@ -7,20 +7,22 @@ use rustc_hash::FxHashSet;
 use super::comparison::Comparison;
 use super::finding::Aspect;
 use super::graph::{Graph, Reason, Vertex};
-use crate::addr::{Address, Mode};
+use super::objects::Caller;
+use crate::addr::{Address, Mode, Name};
+use crate::config::Resource;
 use crate::model::{Node, Symbol};
 
 impl<'p> Comparison<'p> {
     pub(super) fn order(&mut self) {
         let mut old = Graph::default();
         let mut new = Graph::default();
-        if let Some(vertex) = cycle(&mut new, self.after, &self.examined.1)
-            && cycle(&mut old, self.before, &self.examined.0).is_none()
+        if let Some(vertex) = cycle(&mut new, self.after, &self.examined.1, &self.changed_calls(|it| it.new))
+            && cycle(&mut old, self.before, &self.examined.0, &self.changed_calls(|it| it.old.place.node)).is_none()
         {
             let (node, name) = new.describe(&vertex);
             self.differs(Aspect::Loading, node, None, format!("{name} would depend on itself"));
         }
-        if !self.examined.1.is_empty()
+        if self.has_changes()
             && let Some(data) = awaited_by_a_resource(&mut new, self.after)
             && awaited_by_a_resource(&mut old, self.before).is_none()
         {
@@ -28,10 +30,7 @@ impl<'p> Comparison<'p> {
             self.differs(Aspect::Loading, self.after, None, summary);
         }
         let mentions_it = |node: Node<'_>| node.module().files().any(|file| file.mentions("depends_on"));
-        if self.examined.0.is_empty()
-            || !self.before.all().any(mentions_it)
-            || self.keeps_every_edge(&mut old, &mut new)
-        {
+        if !self.has_changes() || !self.before.all().any(mentions_it) || self.keeps_every_edge(&mut old, &mut new) {
             return;
         }
         for block in self.ordered_blocks() {
@@ -42,19 +41,39 @@ impl<'p> Comparison<'p> {
     /// Whether everything in the examined modules still waits for all that it directly did. The other modules are as
     /// they were, so then no order is lost, and the long search from each block is not needed.
     fn keeps_every_edge(&self, old: &mut Graph<'p>, new: &mut Graph<'p>) -> bool {
+        let mut vertices = Vec::new();
         for &node in &self.examined.0 {
-            for vertex in [old.vertices(node), old.vertices_of_calls(node)].concat() {
-                let starts = self.counterparts(&vertex, old, new);
-                if starts.is_empty() {
-                    continue;
-                }
-                let awaited = self.nearest_counterparts(&vertex, old, new);
-                if starts.iter().any(|start| new.first_unreached(start, &awaited).is_some()) {
-                    return false;
-                }
+            vertices.extend(old.vertices(node));
+            for call in &node.module().calls {
+                vertices.extend(old.inputs_of_call(node, &call.name));
+            }
+        }
+        for (node, call) in self.changed_calls(|caller| caller.old.place.node) {
+            vertices.push(old.vertex(node, Symbol::Call(call.clone())));
+            vertices.extend(old.inputs_of_call(node, call));
+        }
+        for vertex in vertices {
+            let starts = self.counterparts(&vertex, old, new);
+            if starts.is_empty() {
+                continue;
+            }
+            let awaited = self.nearest_counterparts(&vertex, old, new);
+            if starts.iter().any(|start| new.first_unreached(start, &awaited).is_some()) {
+                return false;
             }
         }
         true
+    }
+
+    /// Each call, once, by which a module that was not examined leads to a change. `version` picks the old or the new.
+    fn changed_calls(&self, version: impl Fn(&Caller<'p>) -> Node<'p>) -> Vec<(Node<'p>, &'p Name)> {
+        let mut calls = Vec::new();
+        for caller in &self.callers {
+            calls.extend(caller.calls.iter().map(|&call| (version(caller), call)));
+        }
+        calls.sort_by_key(|(node, call)| (node.id(), *call));
+        calls.dedup_by_key(|(node, call)| (node.id(), *call));
+        calls
     }
 
     /// What each thing that `start` waits for has become. For a value that is gone, what that waited for counts.
@@ -99,18 +118,25 @@ impl<'p> Comparison<'p> {
         self.successors_of(block).iter().filter_map(|it| Some(vertex(new, self.after, it)?.1)).collect()
     }
 
-    /// The blocks that were examined, and one resource of each module that was not. That one stands for its module,
-    /// which waits as a whole for the `depends_on` of its call.
-    fn ordered_blocks(&self) -> Vec<Address> {
-        let mut blocks: Vec<Address> = self.successors.keys().cloned().collect();
-        for child in self.examined.0.iter().flat_map(|node| node.calls()).filter_map(|(_, child)| child) {
-            if let Some((_, resource)) = child.module().resources().next() {
-                let block = Address::of_resource(child.instance(), resource.addr.clone(), None);
-                if !self.successors.contains_key(&block) && !self.claim.removes(child.root_id, &block) {
-                    blocks.push(block);
-                }
-            }
+    /// The blocks of the modules that were examined and of their callers, and one resource of each other module that
+    /// these call. That one stands for its module, which waits as a whole for the `depends_on` of its call.
+    fn ordered_blocks(&self) -> BTreeSet<Address> {
+        let block =
+            |node: Node<'_>, resource: &Resource| Address::of_resource(node.instance(), resource.addr.clone(), None);
+        let callers = || self.callers.iter().map(|caller| caller.old.place.node);
+        let mut blocks = BTreeSet::new();
+        for node in callers() {
+            blocks.extend(node.module().resources().map(|(_, resource)| block(node, resource)));
+            let unread = node.calls().filter(|(_, child)| child.is_none());
+            blocks.extend(unread.map(|(call, _)| Address::of_module(node.instance().child(&call.name, None))));
         }
+        for child in
+            self.examined.0.iter().copied().chain(callers()).flat_map(Node::calls).filter_map(|(_, child)| child)
+        {
+            blocks.extend(child.module().resources().next().map(|(_, resource)| block(child, resource)));
+        }
+        blocks.retain(|block| !self.claim.removes(self.before.root_id, block));
+        blocks.extend(self.successors.keys().cloned());
         blocks
     }
 
@@ -140,9 +166,17 @@ impl<'p> Comparison<'p> {
     }
 }
 
-/// A new cycle passes through a provider, or through a module that was examined.
-fn cycle<'p>(graph: &mut Graph<'p>, top: Node<'p>, examined: &[Node<'p>]) -> Option<Vertex> {
+/// A new cycle passes through a provider, through a module that was examined, or into one of `calls`.
+fn cycle<'p>(
+    graph: &mut Graph<'p>,
+    top: Node<'p>,
+    examined: &[Node<'p>],
+    calls: &[(Node<'p>, &Name)],
+) -> Option<Vertex> {
     let mut starts = Vec::new();
+    for &(node, call) in calls {
+        starts.extend(graph.inputs_of_call(node, call));
+    }
     for node in top.all() {
         for provider in &node.module().providers {
             starts.push(graph.vertex(node, Symbol::Provider(provider.reference.clone())));
@@ -154,10 +188,8 @@ fn cycle<'p>(graph: &mut Graph<'p>, top: Node<'p>, examined: &[Node<'p>]) -> Opt
         let values =
             module.local_names().cloned().map(Symbol::Local).chain(module.outputs.keys().cloned().map(Symbol::Output));
         starts.extend(resources.chain(values).map(|symbol| graph.vertex(node, symbol)));
-        for child in node.calls().filter_map(|(_, child)| child) {
-            starts.extend(
-                child.module().variables.keys().map(|name| graph.vertex(child, Symbol::Variable(name.clone()))),
-            );
+        for call in &module.calls {
+            starts.extend(graph.inputs_of_call(node, &call.name));
         }
     }
     graph.cycle(starts)
@@ -167,7 +199,7 @@ fn cycle<'p>(graph: &mut Graph<'p>, top: Node<'p>, examined: &[Node<'p>]) -> Opt
 fn awaited_by_a_resource<'p>(graph: &mut Graph<'p>, top: Node<'p>) -> Option<String> {
     let mut scoped = FxHashSet::default();
     for node in top.all() {
-        let checks = node.module().files().flat_map(|file| &file.blocks).filter(|block| block.kind == "check");
+        let checks = node.module().files().flat_map(|file| file.blocks()).filter(|block| block.kind == "check");
         let data = checks.flat_map(|check| check.body.blocks_of("data"));
         scoped.extend(data.filter_map(|data| Some(graph.vertex(node, Symbol::declared_by(data, "")?))));
     }

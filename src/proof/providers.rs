@@ -3,10 +3,12 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use rustc_hash::FxHashSet;
+
 use super::comparison::Comparison;
 use super::finding::{Aspect, Verdict};
 use super::objects::Instance;
-use crate::addr::{Address, ModuleInstance, ProviderRef, ProviderSource, ProviderType};
+use crate::addr::{Address, ModuleInstance, Name, ProviderRef, ProviderSource, ProviderType};
 use crate::config::{Call, Resource};
 use crate::eval::{Place, Settings, TooDeep};
 use crate::model::{Binding, Node};
@@ -33,8 +35,13 @@ impl<'a, 'p> Bound<'a, 'p> {
 }
 
 impl<'p> Comparison<'p> {
-    /// For modules whose resources are the same text in both versions.
-    pub(super) fn providers_below(&mut self, old: &Place<'p>, new: &Place<'p>) -> Result<(), TooDeep> {
+    /// For modules whose resources are the same text in both versions. It does not enter the calls that are `left_out`.
+    pub(super) fn providers_below(
+        &mut self,
+        old: &Place<'p>,
+        new: &Place<'p>,
+        left_out: &[&Name],
+    ) -> Result<(), TooDeep> {
         let module = old.node.module();
         for reference in &module.used {
             let ends = [old, new].map(|place| Address::of_module((*place.instance).clone()));
@@ -48,12 +55,13 @@ impl<'p> Comparison<'p> {
             }
         }
         self.provider_blocks(old, new)?;
-        for (call, child) in old.node.calls() {
+        let left_out: FxHashSet<&Name> = left_out.iter().copied().collect();
+        for (call, child) in old.node.calls().filter(|(call, _)| !left_out.contains(&call.name)) {
             match (child, new.node.call(&call.name)) {
                 (Some(was), Some((now, Some(is)))) => {
                     let was = self.evaluator.any_child(old, call, was);
                     let is = self.evaluator.any_child(new, now, is);
-                    self.providers_below(&was, &is)?;
+                    self.providers_below(&was, &is, &[])?;
                 }
                 (_, Some((now, _))) => self.unread_call((old, call), (new, now))?,
                 (_, None) => {}

@@ -30,7 +30,7 @@ impl<'p> Comparison<'p> {
                 continue;
             }
             let edit = self.claim.states.iter().find(|edit| Arc::ptr_eq(&edit.state, state));
-            if !self.examined.0.is_empty() {
+            if self.has_changes() {
                 self.landings(state, edit);
                 self.pending_imports(state);
             }

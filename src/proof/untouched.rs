@@ -1,81 +1,126 @@
 //! Tells from the text alone that a module means what it did, so that most of a large tree need not be evaluated.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
-use crate::config::{ConfigFile, Declared, Merged, Module};
+use crate::addr::Name;
+use crate::config::{Call, ConfigFile, Declared, Merged, Module};
 use crate::model::{FolderId, Node, Project, Symbol, references};
+
+/// How the text of a module's values has changed. Providers are left out.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Edits {
+    /// At most, it has new outputs.
+    None,
+    /// Some variables, locals or outputs are gone, or the arguments of variables that are. The rest is as it was.
+    Deletions,
+    Other,
+}
 
 pub(super) struct Untouched<'p> {
     before: &'p Project,
     after: &'p Project,
-    /// For each folder: whether it has the same values in both versions.
-    known: Vec<OnceLock<bool>>,
+    /// For each folder.
+    known: Vec<OnceLock<Edits>>,
 }
 
 impl<'p> Untouched<'p> {
     pub fn new(before: &'p Project, after: &'p Project) -> Self {
-        Self { before, after, known: before.folders.iter().map(|_| OnceLock::new()).collect() }
+        Self { before, after, known: vec![OnceLock::new(); before.folders.len()] }
     }
 
-    /// Whether, given the same variables, everything in and below `old` has the value that it has in `new`.
-    /// Providers are left out, and so are outputs that are new and that nothing can see.
-    pub fn tree(&self, old: Node<'_>, new: Node<'_>) -> bool {
-        if !self.module(old, new) {
-            return false;
+    /// The most that has changed in or below `old`. Short of [`Edits::Other`], and given the same variables, all that
+    /// `new` has gets the value that it had, or else names something that is gone.
+    pub fn tree(&self, old: Node<'_>, new: Node<'_>) -> Edits {
+        let mut edits = self.module(old, new);
+        for (call, child) in old.calls() {
+            if edits == Edits::Other {
+                break;
+            }
+            edits = edits.max(match (child, new.call(&call.name)) {
+                (None, Some((_, None))) => Edits::None,
+                (Some(was), Some((_, Some(is)))) if !shows_other_outputs(was, is) => self.tree(was, is),
+                _ => Edits::Other,
+            });
         }
-        old.calls().all(|(call, child)| match (child, new.call(&call.name)) {
-            (None, Some((_, None))) => true,
-            (Some(was), Some((_, Some(is)))) => self.tree(was, is) && !shows_new_outputs(new, &call.name, was, is),
-            _ => false,
-        })
+        edits
     }
 
-    /// The same for one module, given the same variables and the same outputs of its calls.
-    pub fn module(&self, old: Node<'_>, new: Node<'_>) -> bool {
-        if old.folder_id() == new.folder_id() {
-            return self.folder(old.folder_id());
-        }
-        has_same_values(old.module(), new.module())
+    /// The same for one module, given the same outputs of its calls too.
+    pub fn module(&self, old: Node<'_>, new: Node<'_>) -> Edits {
+        let edits = match old.folder_id() == new.folder_id() {
+            true => self.folder(old.folder_id()),
+            false => edits(old.module(), new.module()),
+        };
+        if edits == Edits::Deletions && drops_a_value(old, new) { Edits::Other } else { edits }
     }
 
-    fn folder(&self, id: FolderId) -> bool {
+    fn folder(&self, id: FolderId) -> Edits {
         *self.known[id.0].get_or_init(|| {
             let (old, new) = (&self.before.folders[id.0], &self.after.folders[id.0]);
-            Arc::ptr_eq(old, new) || has_same_values(&old.module, &new.module)
+            if Arc::ptr_eq(old, new) { Edits::None } else { edits(&old.module, &new.module) }
         })
     }
 }
 
-fn shows_new_outputs(parent: Node<'_>, name: &str, was: Node<'_>, is: Node<'_>) -> bool {
-    if was.module().outputs.len() == is.module().outputs.len() {
+/// Whether a module has gained or lost an output, and its caller reads it as a whole.
+pub(super) fn shows_other_outputs(was: Node<'_>, is: Node<'_>) -> bool {
+    let Some((parent, call)) = is.caller() else { return false };
+    if std::ptr::eq(was.module(), is.module())
+        || was.module().outputs.keys().eq(is.module().outputs.keys())
+        || !parent.project.index(parent.folder_id()).reads_all_outputs(&call.name)
+    {
         return false;
     }
-    let Some(call) = parent.module().call(name) else { return true };
-    if !parent.project.index(parent.folder_id()).reads_all_outputs(name) {
-        return false;
-    }
-    let uses = references::to(parent.project, parent.folder_id(), &Symbol::Call(name.into()));
+    let uses = references::to(parent.project, parent.folder_id(), &Symbol::Call(call.name.clone()));
     uses.iter().any(|found| found.role == references::Role::Value && found.output(call).is_none())
 }
 
-fn has_same_values(old: &Module, new: &Module) -> bool {
-    let same_blocks = |(name, block): (_, &Merged), all: &std::collections::BTreeMap<_, Merged>| {
+/// Whether a call has lost anything but the argument of a variable that its module has lost.
+fn drops_a_value(old: Node<'_>, new: Node<'_>) -> bool {
+    old.module().calls.iter().any(|call| {
+        let Some((now, child)) = new.call(&call.name) else { return true };
+        let is_needed =
+            |name: &str| !Call::is_input(name) || child.is_none_or(|child| child.module().variables.contains_key(name));
+        let mut names = call.block.attributes().map(|(_, argument)| argument.name.as_str());
+        call.block.blocks().count() != now.block.blocks().count()
+            || names.any(|name| name != "providers" && now.block.value(name).is_none() && is_needed(name))
+    })
+}
+
+fn edits(old: &Module, new: &Module) -> Edits {
+    let is_as_it_was = |(name, block): (&Name, &Merged), all: &BTreeMap<Name, Merged>| {
         all.get(name).is_some_and(|other| texts(block.parts()).eq(texts(other.parts())))
     };
-    let same_local =
-        |name: &crate::addr::Name| old.local(name).map(|it| it.text()) == new.local(name).map(|it| it.text());
-    let same_call = |call: &crate::config::Call| {
-        new.call(&call.name).is_some_and(|other| arguments(&call.block).eq(arguments(&other.block)))
+    let is_old_local = |name: &Name| old.local(name).map(|it| it.text()) == new.local(name).map(|it| it.text());
+    let has_old_arguments = |call: &Call| {
+        let Some(was) = old.call(&call.name) else { return false };
+        let mut were = arguments(&was.block);
+        arguments(&call.block).all(|argument| were.any(|other| other == argument))
     };
-    old.dir == new.dir
-        && old.variables.len() == new.variables.len()
+    let is_rest_the_same = old.dir == new.dir
         && old.calls.len() == new.calls.len()
-        && old.variables.iter().all(|variable| same_blocks(variable, &new.variables))
-        && old.outputs.iter().all(|output| same_blocks(output, &new.outputs))
-        && old.local_names().chain(new.local_names()).all(same_local)
-        && old.calls.iter().all(same_call)
+        && new.variables.iter().all(|variable| is_as_it_was(variable, &old.variables))
+        && new.local_names().all(is_old_local)
+        && new.calls.iter().all(has_old_arguments)
         && other_blocks(old).eq(other_blocks(new))
-        && has_same_resources(old, new)
+        && has_same_resources(old, new);
+    if !is_rest_the_same {
+        return Edits::Other;
+    }
+    if size(old) == size(new) && old.outputs.iter().all(|output| is_as_it_was(output, &new.outputs)) {
+        Edits::None
+    } else if new.outputs.iter().all(|output| is_as_it_was(output, &old.outputs)) {
+        Edits::Deletions
+    } else {
+        Edits::Other
+    }
+}
+
+/// How many variables, locals and arguments of calls it has.
+fn size(module: &Module) -> usize {
+    let arguments: usize = module.calls.iter().map(|call| arguments(&call.block).count()).sum();
+    module.variables.len() + module.local_names().count() + arguments
 }
 
 fn texts(parts: &[Declared]) -> impl Iterator<Item = &str> {
@@ -94,7 +139,7 @@ fn other_blocks(module: &Module) -> impl Iterator<Item = &str> {
     module.files().flat_map(|file| {
         let is_other =
             |kind: &str| !matches!(kind, "variable" | "output" | "locals" | "module" | "provider" | "terraform");
-        file.blocks.iter().filter(move |block| is_other(&block.kind)).map(|block| &file.source[block.span])
+        file.blocks().iter().filter(move |block| is_other(&block.kind)).map(|block| &file.source[block.span])
     })
 }
 

@@ -58,7 +58,7 @@ pub fn with_caller(top: Node<'_>) -> (Project, Caller) {
     let root = called_from(top.root(), FolderId(folders.len()), &call);
     roots[top.root_id.0] =
         Arc::new(Root { is_made_up: true, storage: Storage::Local, states: Vec::new(), unread: Vec::new(), ..root });
-    folders.push(Arc::new(caller_of(top, CALLER)));
+    folders.push_back_mut(Arc::new(caller_of(top, CALLER)));
     let file = top.module().dir.join(CALLER).join("main.tf");
     let files = [(file.clone(), Some(Source::new(&file, caller_text(top, &call))))].into();
     let caller = Caller { root: top.root_id, module: top.folder_id(), file, call };

@@ -87,7 +87,7 @@ fn run(job: &mut Job<'_>, locator: &Locator) -> Result<(), Stop> {
 fn check(call: &Call, child: Node<'_>) -> Result<(), Stop> {
     let blocker = |summary: String, at| Diagnostic::new(Code::CannotMove, summary).at(at);
     let module = child.module();
-    let mut blocks = module.files().flat_map(|file| file.blocks.iter().map(move |block| (file, block)));
+    let mut blocks = module.files().flat_map(|file| file.blocks().iter().map(move |block| (file, block)));
     let refusal = if let Some(repetition) = call.repetition() {
         let word = if call.block.value("count").is_some() { "count" } else { "for_each" };
         blocker(format!("module.{} has {word}", call.name), repetition.location())

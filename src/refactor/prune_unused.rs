@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rayon::prelude::*;
+
 use super::operation::{Operation, Reach};
 use super::{lookup, mv, prune, prune_requirements};
 use crate::addr::{Mode, Name, ProviderRef};
@@ -154,7 +156,8 @@ fn find(draft: &Draft<'_>, subjects: &Declarations, request: &Request) -> (Decla
         _ if request.covers_published => unused::is_private_or_an_input(draft, folder, symbol),
         _ => unused::is_private(draft, folder, symbol),
     };
-    let start = subjects.iter().filter(|(folder, symbol)| may_go(*folder, symbol)).cloned().collect();
+    project.index_all(subjects.iter().map(|(folder, _)| *folder));
+    let start = subjects.par_iter().filter(|(folder, symbol)| may_go(*folder, symbol)).cloned().collect();
     let unused = project.unused(&project.behind(start, may_go), &Declarations::new());
 
     let mut data = project.behind(unused.clone(), |_, symbol| is_data(symbol));

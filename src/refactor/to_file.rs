@@ -103,7 +103,7 @@ fn chosen<'p>(node: Node<'p>, patterns: &[String]) -> Result<Vec<Leaving<'p>>, S
             for entry in module.entries.iter().filter(|entry| !entry.is_override()) {
                 let found = entry
                     .file
-                    .blocks
+                    .blocks()
                     .iter()
                     .filter(|it| it.kind == kind && label.is_none_or(|label| it.label(0) == label));
                 blocks.extend(found.map(|block| (&entry.file, block, None)));
@@ -146,7 +146,7 @@ impl Leaving<'_> {
         let (file, source) = (self.file, &self.file.source);
         let mut texts = Vec::new();
         let mut lines = Vec::new();
-        for block in file.blocks.iter().filter(|block| block.kind == "locals") {
+        for block in file.blocks().iter().filter(|block| block.kind == "locals") {
             let own = block.body.attributes.iter().filter(|local| self.locals.contains(&local.name));
             lines.extend(own.map(|local| &source[syntax::with_comments(source, local.span())]));
             draft.remove_arguments(step, file, block, &self.locals);

@@ -12,7 +12,7 @@ use crate::source::Span;
 
 pub fn plan(draft: &mut Draft<'_>) {
     let project = draft.project;
-    let all: Vec<_> = project.folders.par_iter().map(|folder| edits(&folder.module)).collect();
+    let all: Vec<_> = project.par_folder_ids().map(|folder| edits(&project.folder(folder).module)).collect();
     for (folder, mut edits) in project.folder_ids().zip(all).filter(|(_, edits)| !edits.is_empty()) {
         let Some(node) = project.first_use(folder).filter(|_| project.target_of(folder).has_expressions()) else {
             continue;

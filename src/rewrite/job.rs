@@ -152,12 +152,12 @@ impl<'a> Job<'a> {
         let blockers = |stopped: Stopped| Stop::Blocked(stopped.into_iter().map(|(_, blocker)| blocker).collect());
         self.attempt.take(draft).map_err(blockers)?;
         let after = &self.attempt.project;
-        let edited = before.folder_ids().filter(|&folder| after.is_edited_since(&before, folder));
+        let edited = if Arc::ptr_eq(after, &before) { &[] } else { after.last_edited() };
         let objections = |folder| {
             restrictions.objections(&before, folder, &before.folder(folder).module.files().next()?.at(Span::at(0)))
         };
         let mut blockers = Vec::new();
-        for folder in edited {
+        for &folder in edited {
             blockers.extend(objections(folder).into_iter().flatten());
             // A test that cannot be read may name what has changed.
             for test in &before.folder(folder).tests {

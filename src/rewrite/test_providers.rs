@@ -5,7 +5,7 @@ use crate::model::{Project, test_providers};
 
 /// Gives each module an entry in `required_providers` for each such provider. `before` is the project as it was read.
 pub fn keep(job: &mut Job<'_>, before: &Project) -> Result<(), Stop> {
-    if before.tested().is_empty() {
+    if before.folders.iter().all(|folder| folder.tests.is_empty()) {
         return Ok(());
     }
     job.edit(|draft, step| {

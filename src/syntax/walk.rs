@@ -35,20 +35,20 @@ impl<'a> Reference<'a> {
 
 type Child<'a> = (&'a Expr, Vec<&'a str>);
 
-fn template_children<'a>(parts: &'a [Part], bound: &[&'a str], children: &mut Vec<Child<'a>>) {
+fn visit_parts<'a>(parts: &'a [Part], bound: &[&'a str], visit: &mut impl FnMut(&'a Expr, &[&'a str])) {
     for part in parts {
         match part {
             Part::Text(_) => {}
-            Part::Interpolation(_, expr) => children.push((expr, bound.to_vec())),
+            Part::Interpolation(_, expr) => visit(expr, bound),
             Part::If { condition, then, otherwise } => {
-                children.push((condition, bound.to_vec()));
-                template_children(then, bound, children);
-                template_children(otherwise, bound, children);
+                visit(condition, bound);
+                visit_parts(then, bound, visit);
+                visit_parts(otherwise, bound, visit);
             }
             Part::For { key_name, value_name, collection, body } => {
-                children.push((collection, bound.to_vec()));
+                visit(collection, bound);
                 let names = key_name.iter().chain([value_name]).map(|name| name.as_str());
-                template_children(body, &bound.iter().copied().chain(names).collect::<Vec<_>>(), children);
+                visit_parts(body, &bound.iter().copied().chain(names).collect::<Vec<_>>(), visit);
             }
         }
     }
@@ -57,31 +57,35 @@ fn template_children<'a>(parts: &'a [Part], bound: &[&'a str], children: &mut Ve
 impl Expr {
     /// The expressions directly inside this one, each with the names that this one binds for it.
     pub fn children(&self) -> Vec<Child<'_>> {
-        fn free<'a>(exprs: impl IntoIterator<Item = &'a Expr>) -> Vec<Child<'a>> {
-            exprs.into_iter().map(|expr| (expr, Vec::new())).collect()
-        }
+        let mut children = Vec::new();
+        self.visit_children(&mut |child, names| children.push((child, names.to_vec())));
+        children
+    }
+
+    fn visit_children<'a>(&'a self, visit: &mut impl FnMut(&'a Expr, &[&'a str])) {
+        let mut free = |child: &'a Expr| visit(child, &[]);
         match &self.kind {
-            ExprKind::Null | ExprKind::Bool(_) | ExprKind::Number(_) | ExprKind::String(_) | ExprKind::Variable(_) => {
-                Vec::new()
+            ExprKind::Null | ExprKind::Bool(_) | ExprKind::Number(_) | ExprKind::String(_) | ExprKind::Variable(_) => {}
+            ExprKind::Template(parts) => visit_parts(parts, &[], visit),
+            ExprKind::Tuple(items) => items.iter().for_each(free),
+            ExprKind::Object(members) => members.iter().flat_map(|member| [&member.key, &member.value]).for_each(free),
+            ExprKind::Traversal(base, steps) => {
+                free(base);
+                steps.iter().filter_map(Step::key).for_each(free);
             }
-            ExprKind::Template(parts) => {
-                let mut children = Vec::new();
-                template_children(parts, &[], &mut children);
-                children
-            }
-            ExprKind::Tuple(items) => free(items),
-            ExprKind::Object(members) => free(members.iter().flat_map(|member| [&member.key, &member.value])),
-            ExprKind::Traversal(base, steps) => free([&**base].into_iter().chain(steps.iter().filter_map(Step::key))),
-            ExprKind::Call(call) => free(&call.arguments),
-            ExprKind::Parens(inner) | ExprKind::Unary(_, inner) => free([&**inner]),
-            ExprKind::Binary(_, operands) => free(operands.iter()),
-            ExprKind::Conditional(operands) => free(operands.iter()),
+            ExprKind::Call(call) => call.arguments.iter().for_each(free),
+            ExprKind::Parens(inner) | ExprKind::Unary(_, inner) => free(inner),
+            ExprKind::Binary(_, operands) => operands.iter().for_each(free),
+            ExprKind::Conditional(operands) => operands.iter().for_each(free),
             ExprKind::For(each) => {
-                let names: Vec<&str> =
-                    each.key_name.iter().chain([&each.value_name]).map(|name| name.as_str()).collect();
-                let inner =
-                    each.key.iter().chain([&each.value]).chain(&each.condition).map(|expr| (expr, names.clone()));
-                [(&each.collection, Vec::new())].into_iter().chain(inner).collect()
+                free(&each.collection);
+                let names: &[&str] = match &each.key_name {
+                    Some(key_name) => &[key_name, &each.value_name],
+                    None => &[&each.value_name],
+                };
+                for inner in each.key.iter().chain([&each.value]).chain(&each.condition) {
+                    visit(inner, names);
+                }
             }
         }
     }
@@ -116,7 +120,7 @@ impl Expr {
     /// Calls `visit` on this expression and on every one inside it.
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Expr)) {
         visit(self);
-        self.children().into_iter().for_each(|(child, _)| child.walk(visit));
+        self.visit_children(&mut |child, _| child.walk(visit));
     }
 
     pub fn references(&self) -> Vec<Reference<'_>> {
@@ -132,12 +136,12 @@ impl Expr {
             }
             return steps.iter().filter_map(Step::key).for_each(|key| key.collect_references(bound, found));
         }
-        for (child, names) in self.children() {
+        self.visit_children(&mut |child, names| {
             let outer = bound.len();
             bound.extend(names);
             child.collect_references(bound, found);
             bound.truncate(outer);
-        }
+        });
     }
 }
 

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::addr::{InstanceKey, Mode, ModuleInstance, Name, ResourceAddr};
 use crate::config::{Call, Merged, Type, Variable};
-use crate::model::{Node, relative};
+use crate::model::{Node, NodeId, relative};
 use crate::syntax::Expr;
 
 /// Evaluates expressions in a module tree, and remembers its named values. By default only the files count.
@@ -31,7 +31,7 @@ pub struct Modules<'a> {
 /// A local, a variable, an output or a call's `for_each`, in one instance of a module.
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Named {
-    node: (usize, usize),
+    node: NodeId,
     instance: ModuleInstance,
     kind: &'static str,
     name: Name,

@@ -47,7 +47,7 @@ use self::term::{Term, Terms};
 pub use self::through_state::Secrecy;
 use crate::addr::{InstanceKey, ModuleInstance, Name};
 use crate::config::{Merged, Type};
-use crate::model::{Node, Symbol};
+use crate::model::{Node, NodeId, Symbol};
 use crate::syntax::Expr;
 
 /// A value refers to itself, or is defined through more steps than any real one.
@@ -128,7 +128,7 @@ enum Definition {
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Named {
-    node: (usize, usize),
+    node: NodeId,
     instance: Rc<ModuleInstance>,
     marks: Marks,
     paths: Paths,
@@ -147,7 +147,7 @@ pub struct Evaluator<'p> {
     depth: usize,
     minds_order: bool,
     /// The module whose variables may have any value, as a root's do.
-    open_module: Option<(usize, usize)>,
+    open_module: Option<NodeId>,
     awaited: Awaited,
     paths: Paths,
     past: Option<Rc<Past<'p>>>,

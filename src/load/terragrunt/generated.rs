@@ -40,7 +40,7 @@ pub(super) fn merge(folder: &Folder, units: &[&Unit], usage: Usage) -> Result<Fo
     let mut files = Vec::new();
     for ((name, _), (mut file, _)) in variants {
         if usage == Usage::AlsoCalled {
-            file.blocks.retain(|block| block.kind == "terraform");
+            file.blocks_mut().retain(|block| block.kind == "terraform");
             file.resources.clear();
         }
         retain_requirements(&mut file, |entry| shared.contains(&requirement(entry)));
@@ -74,7 +74,7 @@ fn variants<'u>(folder: &Folder, units: &[&'u Unit], unknowns: &mut usize) -> Re
 fn shared_requirements(variants: &Variants<'_>, units: usize) -> BTreeSet<(Name, Option<String>)> {
     let mut required: BTreeMap<_, BTreeSet<usize>> = BTreeMap::new();
     for (file, having) in variants.values() {
-        let blocks = file.blocks.iter().flat_map(|block| block.body.blocks_of("required_providers"));
+        let blocks = file.blocks().iter().flat_map(|block| block.body.blocks_of("required_providers"));
         for entry in blocks.flat_map(|block| &block.body.attributes) {
             required.entry(requirement(entry)).or_default().extend(having);
         }
@@ -110,7 +110,7 @@ fn parse(generated: &Generated, unknowns: &mut usize) -> Result<ConfigFile, Faul
     retain_requirements(&mut file, |entry| {
         entry.value.member("source").is_none_or(|source| source.value.as_str().is_some())
     });
-    if file.blocks.iter().any(|block| block.kind == "module") {
+    if file.blocks().iter().any(|block| block.kind == "module") {
         return Err((at.clone(), "it generates a module call".into()));
     }
     let entry = Entry { name: generated.name.clone(), file: Arc::new(file) };
@@ -127,7 +127,7 @@ fn is_sound(entry: &Entry) -> bool {
         |block: &Block| block.body.value("alias").is_none_or(|alias| alias.unwrapped().as_str().is_some());
     let errors = Module::new(Default::default(), vec![entry.clone()]).errors;
     entry.file.error.is_none()
-        && entry.file.blocks.iter().filter(|block| block.kind == "provider").all(has_plain_alias)
+        && entry.file.blocks().iter().filter(|block| block.kind == "provider").all(has_plain_alias)
         && errors.iter().all(|(_, error)| error.contains("repeats"))
 }
 
@@ -141,7 +141,7 @@ fn overwrite(own: &mut Entry, variants: &Variants<'_>, units: usize) {
     file.generator = Some(GENERATOR);
     let having: BTreeSet<_> = over.into_iter().flatten().collect();
     if having.len() == units {
-        file.blocks.clear();
+        file.blocks_mut().clear();
         file.resources.clear();
     }
     retain_requirements(&mut file, |_| false);
@@ -154,7 +154,7 @@ fn requirement(entry: &syntax::Attribute) -> (Name, Option<String>) {
 
 /// The block stays, even if empty: a root can have only one.
 fn retain_requirements(file: &mut ConfigFile, is_kept: impl Fn(&syntax::Attribute) -> bool) {
-    let nested = file.blocks.iter_mut().flat_map(|block| &mut block.body.blocks);
+    let nested = file.blocks_mut().iter_mut().flat_map(|block| &mut block.body.blocks);
     for block in nested.filter(|block| block.kind == "required_providers") {
         block.body.attributes.retain(&is_kept);
     }
@@ -170,7 +170,7 @@ fn reconcile(own: &[Entry], files: &mut [(Name, ConfigFile)], unknowns: &mut usi
     let mut locals: BTreeMap<_, BTreeSet<String>> = BTreeMap::new();
     for (name, file) in files.iter() {
         let text = |span: Span| file.source[span].to_owned();
-        for block in &file.blocks {
+        for block in file.blocks() {
             match block.kind.as_str() {
                 "provider" => _ = providers.entry(key(name, block)).or_default().insert(text(block.span)),
                 "locals" => {
@@ -182,12 +182,12 @@ fn reconcile(own: &[Entry], files: &mut [(Name, ConfigFile)], unknowns: &mut usi
             }
         }
     }
-    let blocks = own.iter().flat_map(|entry| entry.file.blocks.iter().map(move |block| (&entry.name, block)));
+    let blocks = own.iter().flat_map(|entry| entry.file.blocks().iter().map(move |block| (&entry.name, block)));
     let mut seen: BTreeSet<_> =
         blocks.filter(|(_, block)| block.kind == "provider").map(|(name, block)| key(name, block)).collect();
     for (name, file) in files {
-        file.blocks.retain(|block| block.kind != "provider" || seen.insert(key(name, block)));
-        for block in &mut file.blocks {
+        file.blocks_mut().retain(|block| block.kind != "provider" || seen.insert(key(name, block)));
+        for block in file.blocks_mut() {
             if block.kind == "provider" && providers.get(&key(name, block)).is_some_and(|ways| ways.len() > 1) {
                 forget(&mut block.body, &|setting| setting != "alias", unknowns);
             } else if block.kind == "locals" {

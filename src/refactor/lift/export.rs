@@ -99,7 +99,7 @@ impl Exports {
             let description = "description = \"For the provider configuration in the root module.\"";
             let block = format!("output {} {{\n{description}\nvalue = {value}\n{flags}}}", syntax::quote(&export.name));
             match draft.own_file(export.folder, Format::Hcl, |entry| {
-                entry.file.blocks.iter().any(|block| block.kind == "output")
+                entry.file.blocks().iter().any(|block| block.kind == "output")
             }) {
                 Some(file) => draft.append(step, file, &block),
                 None => draft.append_to(step, export.folder, "outputs", &block),

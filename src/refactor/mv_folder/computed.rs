@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use globset::GlobBuilder;
 use path_clean::PathClean;
 
 use super::paths::state_paths;
@@ -49,7 +48,7 @@ struct Read<'p> {
 
 fn reads_in(file: &ConfigFile) -> Vec<Read<'_>> {
     let mut reads = Vec::new();
-    if !file.mentions("file") && !file.mentions("terraform_remote_state") {
+    if !file.may_read_files && !file.mentions("terraform_remote_state") {
         return reads;
     }
     let body = &file.document().body;
@@ -77,14 +76,13 @@ fn may_enter(node: Node<'_>, path: &Expr, moved: &MovedDir, files: &[PathBuf]) -
         return false;
     }
     let whole = Path::new(&globset::escape(&start.to_string_lossy())).join(pattern.trim_start_matches('/')).clean();
-    let glob =
-        GlobBuilder::new(&whole.to_string_lossy()).literal_separator(true).build().map(|it| it.compile_matcher());
+    let glob = file_reads::glob(&whole.to_string_lossy());
     let is_inside = |deployment| {
         let inputs = concrete::variables(deployment, Defaults::Assumed);
         let value = Modules::default().with_inputs(&inputs).value(node, path);
         value.unmarked().text().is_ok_and(|text| root.join(text.as_str()).clean().starts_with(&moved.from))
     };
-    glob.map_or(true, |glob| files.iter().any(|file| glob.is_match(file))) || node.deployments().iter().any(is_inside)
+    glob.is_none_or(|glob| files.iter().any(|file| glob.is_match(file))) || node.deployments().iter().any(is_inside)
 }
 
 /// Whether the root gets another parent, and `read` may get a path out of it from the text of a file.

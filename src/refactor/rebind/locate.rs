@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::addr::{Address, ModuleInstance, ProviderAddr, ProviderRef, ProviderSource, ProviderType, ResourceAddr};
 use crate::config::{self, ConfigFile};
-use crate::model::{Binding, Moves, Node};
+use crate::model::{Binding, Moves, Node, NodeId};
 use crate::state::{Resource, State};
 
 type Declaration<'p> = (&'p Arc<ConfigFile>, &'p config::Resource);
@@ -32,7 +32,7 @@ pub(super) struct Locator<'p> {
     pub top: Node<'p>,
     moves: Moves<'p>,
     last: Option<(Arc<ModuleInstance>, Option<Node<'p>>)>,
-    resolved: FxHashMap<((usize, usize), ProviderRef), Resolved<'p>>,
+    resolved: FxHashMap<(NodeId, ProviderRef), Resolved<'p>>,
 }
 
 impl<'p> Locator<'p> {

@@ -44,7 +44,7 @@ pub fn reserve(project: &Project) -> Option<(Project, Vec<Split>)> {
     let mut splits = Vec::new();
     for top in project.selected().filter(|top| project.is_called(top.folder_id())) {
         let standalone = FolderId(folders.len());
-        folders.push(Arc::new(caller_of(top, STANDALONE)));
+        folders.push_back_mut(Arc::new(caller_of(top, STANDALONE)));
         splits.push(Split {
             root: top.root_id,
             folder: top.folder_id(),

@@ -6,8 +6,8 @@ use super::blockers::cannot_split;
 use super::history;
 use crate::config::functions;
 use crate::diagnostic::Diagnostic;
-use crate::model::Node;
 use crate::model::references::definition;
+use crate::model::{Node, NodeId};
 use crate::refactor::to_root::is_relative;
 use crate::source::Span;
 use crate::syntax::{Block, Expr, ExprKind, Part, Reference};
@@ -146,7 +146,7 @@ fn respelled(node: Node<'_>, block: &Block) -> Option<Span> {
     own.or_else(|| block.body.blocks.iter().filter(is_stored).find_map(|nested| respelled(node, nested)))
 }
 
-fn holds_path(node: Node<'_>, expr: &Expr, seen: &mut BTreeSet<((usize, usize), String)>) -> bool {
+fn holds_path(node: Node<'_>, expr: &Expr, seen: &mut BTreeSet<(NodeId, String)>) -> bool {
     if let Some((root, steps)) = expr.as_reference() {
         let reference = Reference { expr, root, steps };
         let names: Vec<&str> = [root].into_iter().chain(steps.iter().filter_map(|step| step.name())).collect();

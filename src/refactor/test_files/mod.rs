@@ -32,7 +32,7 @@ pub fn plan(draft: &mut Draft<'_>, before: &Project, migration: Migration) {
     for home in &after.folders {
         for file in &home.tests {
             let mut needs = Needs::default();
-            for run in file.blocks.iter().filter(|block| block.kind == "run") {
+            for run in file.blocks().iter().filter(|block| block.kind == "run") {
                 let source = run.body.blocks_of("module").find_map(|module| module.body.value("source")?.as_str());
                 if let Some(&tested) = changed.get(home.module.dir.join(source.unwrap_or(".")).clean().as_path()) {
                     needs.add(file, run, tested, &before.folder(tested).module, &after.folder(tested).module);
@@ -93,7 +93,7 @@ impl<'p> Needs<'p> {
         let step = Step::new(migration, node.root_id, title).at(file.at(self.runs[0].header()));
         let step = draft.step(Step { subjects: self.tested, ..step });
         if !blocks.is_empty() {
-            let first_run = file.blocks.iter().find(|block| block.kind == "run").unwrap_or(self.runs[0]);
+            let first_run = file.blocks().iter().find(|block| block.kind == "run").unwrap_or(self.runs[0]);
             match stand_ins(file).last() {
                 Some((_, last)) => draft.add_after(step, file, last.span, &blocks.join("\n\n")),
                 None => draft.add_before(step, file, first_run.span, &blocks.join("\n\n")),

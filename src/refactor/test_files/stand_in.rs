@@ -22,7 +22,7 @@ pub(super) struct Gap<'p> {
 
 /// The file's `provider` and `mock_provider` blocks.
 pub(super) fn stand_ins(file: &ConfigFile) -> impl Iterator<Item = (ProviderRef, &Block)> {
-    let blocks = file.blocks.iter().filter(|block| matches!(block.kind.as_str(), "provider" | "mock_provider"));
+    let blocks = file.blocks().iter().filter(|block| matches!(block.kind.as_str(), "provider" | "mock_provider"));
     blocks.filter_map(|block| Some((Provider::reference_of(block).ok()?, block)))
 }
 
@@ -105,7 +105,7 @@ impl Gap<'_> {
     /// Only a value that the test itself gives. A default could be overridden by whoever runs the test.
     fn variable(&self, file: &ConfigFile, name: &str) -> Option<String> {
         let variable = self.module.variable(name)?;
-        let of_file = file.blocks.iter().filter(|block| block.kind == "variables");
+        let of_file = file.blocks().iter().filter(|block| block.kind == "variables");
         let given = self.run.body.blocks_of("variables").chain(of_file).find_map(|block| block.body.value(name))?;
         let value = concrete::convert(&concrete::constant(given), &variable.kind()).ok()?;
         if value.is_null() && variable.fallback().is_some() {

@@ -44,7 +44,7 @@ impl Mask {
         shown: impl Iterator<Item = &'a Arc<Source>>,
         values: &[String],
     ) -> Self {
-        let variables = project.folders.par_iter().flat_map_iter(|folder| &folder.module.variables);
+        let variables = project.par_folder_ids().flat_map_iter(|folder| &project.folder(folder).module.variables);
         let sensitive = variables.filter(|(_, block)| block.flag("sensitive") == Some(true));
         let scanner = Scanner { sensitive: sensitive.map(|(name, _)| name.as_str()).collect() };
         let mut seen = BTreeSet::new();

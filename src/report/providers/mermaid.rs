@@ -36,11 +36,11 @@ fn root(wiring: &Wiring<'_>, id: &str, out: &mut dyn Write) -> io::Result<()> {
         }
     }
     for node in top.all() {
-        let module = format!("{id}m{}", node.id().1);
+        let module = format!("{id}m{}", node.id().index);
         match node.caller() {
             None => writeln!(out, "    {module}[\"root\"]")?,
             Some((parent, call)) => {
-                writeln!(out, "    {id}m{} --> {module}[\"module.{}\"]", parent.id().1, escape(&call.name))?
+                writeln!(out, "    {id}m{} --> {module}[\"module.{}\"]", parent.id().index, escape(&call.name))?
             }
         }
         for (position, (call, _)) in node.calls().filter(|(_, child)| child.is_none()).enumerate() {

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use crate::addr::{ProviderAddr, ProviderRef};
 use crate::catalogue::settings::SHOWN;
 use crate::eval::Evaluator;
-use crate::model::{Binding, Node};
+use crate::model::{Binding, Node, NodeId};
 use crate::refactor::rebind;
 use crate::source::Location;
 
@@ -76,7 +76,7 @@ pub(super) struct Use {
 pub(super) struct Wiring<'p> {
     pub top: Node<'p>,
     pub configurations: BTreeMap<ProviderAddr, Configuration>,
-    uses: FxHashMap<(usize, usize), BTreeMap<ProviderRef, Use>>,
+    uses: FxHashMap<NodeId, BTreeMap<ProviderRef, Use>>,
 }
 
 impl<'p> Wiring<'p> {

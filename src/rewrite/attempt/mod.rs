@@ -127,8 +127,7 @@ impl<'g> Attempt<'g> {
             texts.insert(path, None);
         }
         let project = self.project.with_files(&texts);
-        let edited =
-            project.folder_ids().filter(|id| !Arc::ptr_eq(&project.folders[id.0], &self.project.folders[id.0]));
+        let edited = project.last_edited().iter().copied();
         for folder in edited.filter(|&folder| self.project.folder(folder).module.errors.is_empty()) {
             for (location, message) in &project.folder(folder).module.errors {
                 let blocker = proof::failure(format!("the edited text would not load: {message}")).at(location.clone());

@@ -159,7 +159,7 @@ impl<'p> Draft<'p> {
     /// The file that has most of `folder`'s blocks of one kind. Among equals, or with none, it is `STEM.tf`.
     pub fn keeper_of(&self, folder: FolderId, kind: &str, stem: &str) -> Option<&'p Arc<ConfigFile>> {
         let rank = |entry: &Entry| {
-            let blocks = entry.file.blocks.iter().filter(|block| block.kind == kind).count();
+            let blocks = entry.file.blocks().iter().filter(|block| block.kind == kind).count();
             (blocks, crate::config::FileName::parse(&entry.name).is_some_and(|name| name.stem == stem))
         };
         let mut entries: Vec<&'p Entry> = self.project.folder(folder).module.entries.iter().collect();
@@ -174,7 +174,7 @@ impl<'p> Draft<'p> {
         let Some(file) = self.keeper_of(folder, kind, &stem) else { return self.append_to(step, folder, &stem, text) };
         let removed = &self.file(file).removed;
         let stays = |span: Span| removed.iter().all(|(_, gone)| *gone != span);
-        match file.blocks.iter().rfind(|block| block.kind == kind && stays(block.span)) {
+        match file.blocks().iter().rfind(|block| block.kind == kind && stays(block.span)) {
             Some(last) => self.add_after(step, file, last.span, text),
             None => self.append(step, file, text),
         }

@@ -1,10 +1,13 @@
 //! Blocks with the file that they are in, and the way override files merge into them.
 
 use std::ops::Deref;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+
+use smallvec::{SmallVec, smallvec};
 
 use super::file::{ConfigFile, Format};
 use super::resource::Resource;
+use super::types::Type;
 use crate::source::Location;
 use crate::syntax::{Attribute, Block, Expr, ExprKind};
 
@@ -80,11 +83,15 @@ impl<'a> Written<'a> {
 
 /// A block and the blocks that override it, in the order that they apply. Never empty.
 #[derive(Clone, Debug)]
-pub struct Merged(Vec<Declared>);
+pub struct Merged {
+    parts: SmallVec<[Declared; 1]>,
+    /// Made on first use.
+    declared_type: OnceLock<Box<Type>>,
+}
 
 impl Merged {
     pub(super) fn new(base: Declared) -> Self {
-        Self(vec![base])
+        Self { parts: smallvec![base], declared_type: OnceLock::new() }
     }
 
     /// The blocks of a file that nothing overrides, such as a test. Resources and data sources are left out.
@@ -95,16 +102,16 @@ impl Merged {
     }
 
     pub(super) fn push(&mut self, part: Declared) {
-        self.0.push(part);
+        self.parts.push(part);
     }
 
     pub fn base(&self) -> &Declared {
-        &self.0[0]
+        &self.parts[0]
     }
 
     /// For a resource: what is known of each part without parsing its file.
     pub fn summaries(&self) -> impl DoubleEndedIterator<Item = &Resource> {
-        self.0.iter().filter_map(Declared::summary)
+        self.parts.iter().filter_map(Declared::summary)
     }
 
     /// For a resource: the last part that has a `provider`, else its own block.
@@ -113,7 +120,7 @@ impl Merged {
     }
 
     pub fn parts(&self) -> &[Declared] {
-        &self.0
+        &self.parts
     }
 
     pub fn location(&self) -> Location {
@@ -121,7 +128,12 @@ impl Merged {
     }
 
     pub fn value(&self, name: &str) -> Option<Written<'_>> {
-        self.0.iter().rev().find_map(|part| Some(part.written(part.body.value(name)?)))
+        self.parts.iter().rev().find_map(|part| Some(part.written(part.body.value(name)?)))
+    }
+
+    /// The `type` of a variable or an output.
+    pub(super) fn declared_type(&self) -> &Type {
+        self.declared_type.get_or_init(|| Box::new(self.value("type").map_or(Type::Any, |kind| Type::read(kind.expr))))
     }
 
     pub fn string(&self, name: &str) -> Option<&str> {
@@ -139,7 +151,7 @@ impl Merged {
 
     /// OpenTofu's `enabled`, which is in the `lifecycle` block.
     pub fn enabled(&self) -> Option<Written<'_>> {
-        let mut parts = self.0.iter().rev();
+        let mut parts = self.parts.iter().rev();
         parts.find_map(|part| {
             Some(part.written(part.body.blocks_of("lifecycle").find_map(|it| it.body.value("enabled"))?))
         })
@@ -159,10 +171,11 @@ impl Merged {
 
     /// The arguments in effect: an override replaces the one of its name.
     pub fn attributes(&self) -> impl Iterator<Item = (&Declared, &Attribute)> {
-        let all = self.0.iter().flat_map(|part| part.body.attributes.iter().map(move |attribute| (part, attribute)));
+        let all =
+            self.parts.iter().flat_map(|part| part.body.attributes.iter().map(move |attribute| (part, attribute)));
         // Only 0.11 and JSON can repeat a name within one block.
         let file = &self.base().file;
-        let has_no_repeats = self.0.len() == 1 && file.format == Format::Hcl && file.era.legacy_syntax.is_none();
+        let has_no_repeats = self.parts.len() == 1 && file.format == Format::Hcl && file.era.legacy_syntax.is_none();
         all.filter(move |(_, attribute)| {
             has_no_repeats || self.value(&attribute.name).is_some_and(|it| std::ptr::eq(it.expr, &attribute.value))
         })
@@ -170,9 +183,9 @@ impl Merged {
 
     /// The nested blocks in effect: an override replaces all of its type.
     pub fn blocks(&self) -> impl Iterator<Item = (&Declared, &Block)> {
-        self.0.iter().enumerate().flat_map(move |(index, part)| {
+        self.parts.iter().enumerate().flat_map(move |(index, part)| {
             let is_replaced = move |block: &Block| {
-                self.0[index + 1..]
+                self.parts[index + 1..]
                     .iter()
                     .flat_map(|later| &later.body.blocks)
                     .any(|later| later.yields() == block.yields())

@@ -22,17 +22,13 @@ pub struct Era {
 }
 
 impl Era {
-    pub(super) fn of(document: &Document, text: &str, format: Format) -> Self {
+    /// `may_call` is what [`may_call_legacy_function`] says of the text.
+    pub(super) fn of(document: &Document, format: Format, may_call: bool) -> Self {
         let mut era = Self { legacy_syntax: document.legacy_syntax, ..Self::default() };
         era.floor = document.body.blocks.iter().filter_map(floor).max();
         if era.floor.is_none() && format == Format::Hcl && !era.is_legacy_body(&document.body) {
             era.floor = Some(Target::terraform(0, 12));
         }
-        static CALLS: LazyLock<[Finder<'_>; 2]> = LazyLock::new(|| ["map(", "list("].map(Finder::new));
-        let may_call = CALLS.iter().any(|call| {
-            let mut found = call.find_iter(text.as_bytes());
-            found.any(|start| !text[..start].ends_with(|c: char| c.is_alphanumeric() || c == '_'))
-        });
         era.legacy_forms = document.body.blocks.iter().any(|block| match block.kind.as_str() {
             "variable" => format == Format::Hcl && block.body.value("type").is_some_and(|kind| kind.as_str().is_some()),
             _ => may_call && calls_legacy_function(block),
@@ -104,6 +100,14 @@ fn floor(block: &Block) -> Option<Target> {
         _ => return None,
     };
     Some(Target::terraform(major, minor))
+}
+
+pub(super) fn may_call_legacy_function(text: &str) -> bool {
+    static CALLS: LazyLock<[Finder<'_>; 2]> = LazyLock::new(|| ["map(", "list("].map(Finder::new));
+    CALLS.iter().any(|call| {
+        let mut found = call.find_iter(text.as_bytes());
+        found.any(|start| !text[..start].ends_with(|c: char| c.is_alphanumeric() || c == '_'))
+    })
 }
 
 fn calls_legacy_function(block: &Block) -> bool {

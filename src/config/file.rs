@@ -5,13 +5,13 @@ use std::sync::{Arc, LazyLock, OnceLock};
 
 use memchr::memmem::Finder;
 
-use super::era::Era;
+use super::era::{self, Era};
 use super::functions;
 use super::resource::Resource;
 use super::vocabulary::{self, Unknown};
 use crate::addr::Mode;
 use crate::source::{Location, Source, Span};
-use crate::syntax::{self, Block, Document, SyntaxError, TokenKind};
+use crate::syntax::{self, Block, Document, SyntaxError, TokenKind, Values};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -80,17 +80,23 @@ impl ConfigFile {
         if let Err(error) = syntax::check_size(&source.text) {
             return Self::broken(Source::new(&source.path, ""), format, error);
         }
-        let mut document = match format.parse(&source.text) {
+        let may_call_legacy_function = era::may_call_legacy_function(&source.text);
+        let parsed = match format {
+            Format::Hcl if !may_call_legacy_function => syntax::parse_hcl_with(&source.text, Values::OutsideResources),
+            _ => format.parse(&source.text),
+        };
+        let mut document = match parsed {
             Ok(document) => document,
             Err(error) => return Self::broken(source, format, error),
         };
         // Terraform 0.11 reads a file as JSON if it starts with a brace, whatever its name.
         let is_json = source.text.trim_start_matches('\u{feff}').trim_start().starts_with('{');
         let format = if is_json { Format::Json } else { format };
-        let era = Era::of(&document, &source.text, format);
+        let era = Era::of(&document, format, may_call_legacy_function);
         let unknowns = vocabulary::unknowns(&source, &document.body);
         let outline = document.body.blocks.iter().map(|block| block.span).collect();
-        let mut resources = Vec::new();
+        let is_resource = |block: &Block| Mode::of_keyword(&block.kind).is_some();
+        let mut resources = Vec::with_capacity(document.body.blocks.iter().filter(|it| is_resource(it)).count());
         for block in &document.body.blocks {
             let nested = if block.kind == "check" { block.body.blocks_of("data").collect() } else { Vec::new() };
             for candidate in nested.into_iter().chain([block]) {
@@ -100,8 +106,7 @@ impl ConfigFile {
                 }
             }
         }
-        resources.shrink_to_fit();
-        document.body.blocks.retain(|block| Mode::of_keyword(&block.kind).is_none());
+        document.body.blocks.retain(|block| !is_resource(block));
         document.body.blocks.shrink_to_fit();
         Self {
             generator: generator(&source.text, format),

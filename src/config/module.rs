@@ -14,7 +14,7 @@ use super::provider::Provider;
 use super::requirement::Requirement;
 use super::resource::{Repetition, Resource};
 use super::variable::Variable;
-use crate::addr::{Constraint, Name, ProviderRef, ProviderSource, ResourceAddr};
+use crate::addr::{Constraint, Name, ProviderRef, ProviderSource, ResourceAddr, Target};
 use crate::source::Location;
 use crate::syntax::{Block, Expr, SyntaxError};
 
@@ -99,6 +99,7 @@ pub struct Module {
     pub settings: Vec<Declared>,
     /// The configurations that resources ask for.
     pub used: BTreeSet<ProviderRef>,
+    pub reads_remote_state: bool,
     /// What an engine would refuse to load.
     pub errors: Vec<(Location, String)>,
 }
@@ -121,8 +122,10 @@ impl Module {
         module.has_links = entries.iter().any(|entry| module.is_link(entry));
         module.entries = entries;
         let mut resources: Vec<&Resource> = module.resources().map(|(_, resource)| resource).collect();
+        let reads_remote_state = resources.iter().any(|resource| resource.addr.is_remote_state());
         resources.dedup_by(|a, b| a.provider.is_none() && b.provider.is_none() && a.addr.kind == b.addr.kind);
         module.used = resources.into_iter().map(Resource::uses).collect();
+        module.reads_remote_state = reads_remote_state;
         module
     }
 
@@ -374,6 +377,16 @@ impl Module {
             blocks.filter(move |block| last_override.is_none_or(|last| Arc::ptr_eq(&last.file, &block.file)));
         let written = in_effect.filter_map(|block| Some(block.written(block.body.value("required_version")?)));
         written.filter_map(|written| Some((written, written.expr.as_str()?.parse().ok()?)))
+    }
+
+    /// Those of them that keep `target` from running.
+    pub fn excluding(&self, target: Target) -> impl Iterator<Item = Written<'_>> {
+        self.required_versions().filter(move |(_, it)| !it.admits_release(target)).map(|(written, _)| written)
+    }
+
+    /// The default configurations that it passes on and has no block for.
+    pub fn passed_without_a_block(&self) -> impl Iterator<Item = &ProviderRef> {
+        self.passed_on().filter(|reference| reference.is_default() && self.provider(reference).is_none())
     }
 }
 

@@ -1,10 +1,13 @@
 //! Type constraints of variables.
 
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
 use crate::addr::Name;
 use crate::catalogue::ValueType;
 use crate::syntax::{self, Expr, ExprKind};
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Type {
     /// No constraint, and so no conversion.
     Any,
@@ -16,12 +19,26 @@ pub enum Type {
     Map(Box<Type>),
     Tuple(Vec<Type>),
     /// Sorted by name.
-    Object(Vec<Field>),
+    Object(Arc<[Field]>),
     /// A constraint that was not understood, by its text.
     Other(String),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+/// Real objects nest hundreds of attributes, and their own names tell nearly all of them apart.
+impl Hash for Type {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        std::mem::discriminant(self).hash(state);
+        match self {
+            Self::Any | Self::String | Self::Number | Self::Bool => {}
+            Self::List(element) | Self::Set(element) | Self::Map(element) => element.hash(state),
+            Self::Tuple(items) => items.hash(state),
+            Self::Object(fields) => fields.iter().for_each(|field| field.name.hash(state)),
+            Self::Other(text) => text.hash(state),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Field {
     pub name: Name,
     pub kind: Type,
@@ -59,7 +76,7 @@ impl Type {
                     let fields = members.iter().map(|member| Field::read(member.key.as_str()?, &member.value));
                     let mut fields = fields.collect::<Option<Vec<_>>>()?;
                     fields.sort_by(|a, b| a.name.cmp(&b.name));
-                    Self::Object(fields)
+                    Self::Object(fields.into())
                 }
                 _ => return None,
             },

@@ -8,7 +8,7 @@ pub struct Variable<'a>(pub &'a Merged);
 
 impl<'a> Variable<'a> {
     pub fn kind(self) -> Type {
-        self.0.value("type").map_or(Type::Any, |kind| Type::read(kind.expr))
+        self.0.declared_type().clone()
     }
 
     pub fn default(self) -> Option<Written<'a>> {

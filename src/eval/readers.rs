@@ -78,7 +78,7 @@ pub fn of(top: Node<'_>, output: &str) -> Option<Location> {
 pub fn reads<'p>(top: Node<'p>, output: &str) -> Vec<Read<'p>> {
     let project = top.project;
     let mut reads = Vec::new();
-    for folder in project.folder_ids() {
+    for &folder in project.state_readers() {
         let module = &project.folder(folder).module;
         for found in module.files().filter(|file| file.mentions(KIND)).flat_map(references::in_file) {
             let is_remote_state = matches!(&found.symbol, Symbol::Resource(addr) if addr.kind == KIND);

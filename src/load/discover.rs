@@ -1,11 +1,12 @@
 //! Finds the folders of a repository, and the files that git ignores.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use ignore::WalkBuilder;
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use super::store::{Kind, Listing, Store};
 use crate::model::{IsIgnored, Paths};
@@ -40,13 +41,20 @@ pub(super) fn folders(store: &Store, top: &Path) -> Vec<Listing> {
 pub(super) fn ignored_by_git(paths: &Paths) -> IsIgnored {
     let mut builder = WalkBuilder::new(paths.home());
     builder.hidden(false).ignore(false).parents(false).require_git(false);
-    let (home, matcher) = (paths.home().to_owned(), Mutex::new(builder.build_matchers().pop()));
-    let matches = move |path: &Path, is_dir: bool| {
-        let Some((path, mut matcher)) = path.strip_prefix(&home).ok().zip(matcher.lock().ok()) else { return false };
-        matcher.as_mut().is_some_and(|matcher| matcher.matched(path, is_dir).is_ignore())
-    };
-    if paths.dir != paths.home() && matches(&paths.dir, true) {
+    let home = paths.home().to_owned();
+    let Some(mut matcher) = builder.build_matchers().pop() else { return Arc::new(|_| false) };
+    if paths.dir.strip_prefix(&home).is_ok_and(|dir| dir != Path::new("") && matcher.matched(dir, true).is_ignore()) {
         return Arc::new(|_| false);
     }
-    Arc::new(move |path| matches(path, false))
+    // Some commands ask about a file once for each of its blocks.
+    let shared = Mutex::new((matcher, FxHashMap::<OsString, bool>::default()));
+    Arc::new(move |path| {
+        let (matcher, known) = &mut *shared.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(&is_ignored) = known.get(path.as_os_str()) {
+            return is_ignored;
+        }
+        let is_ignored = path.strip_prefix(&home).is_ok_and(|inside| matcher.matched(inside, false).is_ignore());
+        known.insert(path.into(), is_ignored);
+        is_ignored
+    })
 }

@@ -32,11 +32,9 @@ pub fn faults(node: Node<'_>) -> BTreeSet<(ProviderRef, &'static str)> {
             !reference.is_default() && module.provider(reference).is_none() && !module.expects(reference);
         check(reference, is_undeclared && target.has_expressions(), "is used and not declared");
     }
-    for reference in module.passed_on().filter(|reference| reference.is_default() && !node.is_root()) {
-        check(reference, module.provider(reference).is_none() && !passed(reference), "is passed on but only inherited");
-    }
-    for reference in module.passed_on().filter(|_| node.passes_only_blocks()) {
-        check(reference, reference.is_default() && module.provider(reference).is_none(), "is passed and has no block");
+    for reference in module.passed_without_a_block() {
+        check(reference, !node.is_root() && !passed(reference), "is passed on but only inherited");
+        check(reference, node.passes_only_blocks(), "is passed and has no block");
     }
     for reference in module.requirements.iter().flat_map(|requirement| &requirement.aliases) {
         check(reference, !passed(reference) && module.provider(reference).is_none(), "is expected and not passed");

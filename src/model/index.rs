@@ -5,6 +5,7 @@ use std::fmt;
 use std::sync::OnceLock;
 
 use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::folder::{Callee, FolderId};
 use super::project::Project;
@@ -13,11 +14,15 @@ use super::tree::Node;
 use crate::addr::Name;
 use crate::config::{Call, Module};
 
-/// Things that modules declare, each with its folder.
-pub type Declarations = BTreeSet<(FolderId, Symbol)>;
+/// Something that a module declares, with its folder.
+type Declaration = (FolderId, Symbol);
+pub type Declarations = BTreeSet<Declaration>;
+
+/// Fewer declarations than this are not worth another thread.
+const MANY: usize = 256;
 
 /// What a reference is part of.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq)]
 enum Reader {
     Declaration(Symbol),
     /// The argument of a call for one variable. It is needed only if that variable is.
@@ -30,12 +35,13 @@ enum Reader {
 }
 
 /// One folder's references, in the files of every engine and in its tests. The ends of `moved` blocks are none.
+/// Its lists are in no order, and can repeat an entry.
 #[derive(Default)]
 pub struct Index {
-    readers: BTreeMap<Symbol, BTreeSet<Reader>>,
+    readers: FxHashMap<Symbol, Vec<Reader>>,
     /// By the call and the output. A reader under `None` takes all its outputs.
-    output_readers: BTreeMap<(Name, Option<Name>), BTreeSet<Reader>>,
-    reads: BTreeMap<Symbol, BTreeSet<Symbol>>,
+    output_readers: FxHashMap<(Name, Option<Name>), Vec<Reader>>,
+    reads: FxHashMap<Symbol, FxHashSet<Symbol>>,
 }
 
 /// A folder's index, which holds in every version of a project that has this very folder. A copy is made in order to be
@@ -70,17 +76,17 @@ impl Index {
         let mut index = Self::default();
         let module = &project.folder(folder).module;
         for found in project.folder(folder).all_files().flat_map(references::in_file) {
-            index.add(reader_of(&found), &found, module);
+            index.add(reader_of(&found), found, module);
         }
         for found in references::in_tests(project, folder) {
-            index.add(Reader::Other, &found, module);
+            index.add(Reader::Other, found, module);
         }
         index
     }
 
-    fn add(&mut self, reader: Reader, found: &Use<'_>, module: &Module) {
+    fn add(&mut self, reader: Reader, found: Use<'_>, module: &Module) {
         // A variable's own validation does not count as a reader.
-        if found.role == Role::Past || reader == Reader::Declaration(found.symbol.clone()) {
+        if found.role == Role::Past || matches!(&reader, Reader::Declaration(owner) if *owner == found.symbol) {
             return;
         }
         if let Symbol::Call(name) = &found.symbol
@@ -88,13 +94,13 @@ impl Index {
         {
             let output = found.output(call).and_then(|step| step.name()).filter(|_| found.role != Role::Target);
             if output.is_some() || found.role != Role::Dependency {
-                self.output_readers.entry((name.clone(), output.map(Name::from))).or_default().insert(reader.clone());
+                self.output_readers.entry((name.clone(), output.map(Name::from))).or_default().push(reader.clone());
             }
         }
         if let Some(owner) = found.owner() {
             self.reads.entry(owner).or_default().insert(found.symbol.clone());
         }
-        self.readers.entry(found.symbol.clone()).or_default().insert(reader);
+        self.readers.entry(found.symbol).or_default().push(reader);
     }
 
     /// All that something in the folder reads.
@@ -166,48 +172,68 @@ impl Project {
 
     /// Those of `candidates` that nothing needs once `gone` is gone. One that only other unused ones read is unused too.
     pub fn unused(&self, candidates: &Declarations, gone: &Declarations) -> Declarations {
-        let mut needed = Vec::new();
-        let mut needed_by: BTreeMap<(FolderId, Symbol), Vec<(FolderId, Symbol)>> = BTreeMap::new();
-        for candidate in candidates {
-            for (folder, reader) in self.readers(candidate.0, &candidate.1) {
+        let candidates = Vec::from_iter(candidates);
+        let positions: FxHashMap<&Declaration, usize> = candidates.iter().copied().zip(0..).collect();
+        // For each candidate, the candidates that read it. `None` if anything else does.
+        let reading_candidates = |(folder, symbol): &&Declaration| {
+            let mut found = Vec::new();
+            for (folder, reader) in self.readers(*folder, symbol) {
                 let owner = match reader {
                     Reader::Argument { call, .. } if gone.contains(&(folder, Symbol::Call(call.clone()))) => continue,
-                    Reader::Argument { call, variable } => self.variable_of(folder, call, variable),
-                    Reader::Declaration(symbol) => Some((folder, symbol.clone())),
-                    Reader::Other => None,
+                    Reader::Argument { call, variable } => self.variable_of(folder, call, variable)?,
+                    Reader::Declaration(symbol) => (folder, symbol.clone()),
+                    Reader::Other => return None,
                 };
-                match owner {
-                    Some(owner) if gone.contains(&owner) => {}
-                    Some(owner) if candidates.contains(&owner) => {
-                        needed_by.entry(owner).or_default().push(candidate.clone())
-                    }
-                    _ => {
-                        needed.push(candidate.clone());
-                        break;
-                    }
+                if !gone.contains(&owner) {
+                    found.push(*positions.get(&owner)?);
                 }
             }
+            Some(found)
+        };
+        let readers: Vec<_> = candidates.par_iter().with_min_len(MANY).map(reading_candidates).collect();
+        let mut needs = vec![Vec::new(); candidates.len()];
+        for (position, readers) in readers.iter().enumerate() {
+            for &reader in readers.iter().flatten() {
+                needs[reader].push(position);
+            }
         }
-        candidates - &reachable(needed, |item| needed_by.get(item).cloned().unwrap_or_default())
+        let needed = reachable((0..readers.len()).filter(|&it| readers[it].is_none()), |&it| needs[it].clone());
+        (0..candidates.len()).filter(|it| !needed.contains(it)).map(|it| candidates[it].clone()).collect()
     }
 
     /// `start` and all that it reads at any remove, also through calls. Only what `is_followed` picks is taken.
-    pub fn behind(&self, start: Declarations, is_followed: impl Fn(FolderId, &Symbol) -> bool) -> Declarations {
-        reachable(start.iter().cloned(), |(folder, symbol)| {
-            let mut next: Vec<_> = self.index(*folder).reads(symbol).map(|read| (*folder, read.clone())).collect();
-            next.extend(next.clone().iter().flat_map(|(_, read)| self.outputs_read(*folder, symbol, read)));
-            if let Symbol::Variable(name) = symbol {
-                for (parent, call) in self.callers(*folder) {
-                    let uses = call.block.parts().iter().flat_map(|part| references::in_argument(part, name));
-                    for found in uses {
-                        next.extend(self.outputs_read(parent, &Symbol::Call(call.name.clone()), &found.symbol));
-                        next.push((parent, found.symbol));
-                    }
-                }
-            }
-            next.retain(|item| !start.contains(item) && is_followed(item.0, &item.1));
+    pub fn behind(
+        &self,
+        mut start: Declarations,
+        is_followed: impl Fn(FolderId, &Symbol) -> bool + Sync,
+    ) -> Declarations {
+        let known: FxHashSet<&Declaration> = start.iter().collect();
+        let next = |(folder, symbol): &Declaration| {
+            let mut next = self.read_by(*folder, symbol);
+            next.retain(|item| !known.contains(item) && is_followed(item.0, &item.1));
             next
-        })
+        };
+        let first: Vec<_> = Vec::from_iter(&start).into_par_iter().with_min_len(MANY).flat_map_iter(next).collect();
+        let mut further = reachable(first, next);
+        start.append(&mut further);
+        start
+    }
+
+    /// What one declaration reads. A variable reads what its arguments do.
+    fn read_by(&self, folder: FolderId, symbol: &Symbol) -> Vec<Declaration> {
+        let mut found = Vec::new();
+        for read in self.index(folder).reads(symbol) {
+            found.push((folder, read.clone()));
+            found.extend(self.outputs_read(folder, symbol, read));
+        }
+        let Symbol::Variable(name) = symbol else { return found };
+        for (parent, call) in self.callers(folder) {
+            for read in call.block.parts().iter().flat_map(|part| references::in_argument(part, name)) {
+                found.extend(self.outputs_read(parent, &Symbol::Call(call.name.clone()), &read.symbol));
+                found.push((parent, read.symbol));
+            }
+        }
+        found
     }
 
     /// If `read` is a call of a local module: the outputs that `reader` takes from it.

@@ -84,7 +84,7 @@ impl Project {
         Arc::make_mut(&mut self.roots[id.0])
     }
 
-    pub fn root_ids(&self) -> impl Iterator<Item = RootId> + use<> {
+    pub fn root_ids(&self) -> impl Iterator<Item = RootId> + Clone + use<> {
         (0..self.roots.len()).map(RootId)
     }
 
@@ -110,7 +110,7 @@ impl Project {
         Node { project: self, root_id, tree: &self.trees[root_id.0], index }
     }
 
-    pub fn tops(&self) -> impl Iterator<Item = Node<'_>> {
+    pub fn tops(&self) -> impl Iterator<Item = Node<'_>> + Clone {
         self.root_ids().map(|root| self.top(root))
     }
 
@@ -151,6 +151,11 @@ impl Project {
             readers
         });
         readers.get(path).map_or(&[], Vec::as_slice)
+    }
+
+    /// The folders that have a `terraform_remote_state`.
+    pub fn state_readers(&self) -> &[FolderId] {
+        &self.locations.state_readers
     }
 
     /// The folders whose test files may run the module in `folder`.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use crate::addr::{Constraint, Target};
+use crate::addr::Target;
 use crate::diagnostic::{Code, Diagnostic, list};
 use crate::model::{Node, Project};
 
@@ -37,13 +37,12 @@ pub(super) fn excluded_target(top: Node<'_>) -> Option<Diagnostic> {
     }
     let mut seen = BTreeSet::new();
     let modules = top.all().filter(|node| seen.insert(node.folder_id()));
-    let excludes = |constraint: &Constraint| !constraint.admits_release(target);
-    let mut places = modules.flat_map(|node| node.module().required_versions()).filter(|(_, it)| excludes(it));
+    let mut places = modules.flat_map(|node| node.module().excluding(target));
     let mut warning = Diagnostic::new(Code::RequiredVersion, format!("required_version excludes {target}"))
-        .at(places.next()?.0.location())
+        .at(places.next()?.location())
         .why("That engine will refuse to run here.")
         .next(format!("Change it to \">= {}\" with these edits.", target.first_version()))
         .caused_by(format!("excluding {target}"));
-    warning.also.extend(places.map(|(written, _)| written.location()));
+    warning.also.extend(places.map(|written| written.location()));
     Some(warning)
 }

@@ -67,7 +67,7 @@ impl<'p> Comparison<'p> {
 
     fn suits_the_engine(&mut self, node: Node<'p>) {
         let target = node.target();
-        for (written, _) in node.module().required_versions().filter(|(_, it)| !it.admits_release(target)) {
+        for written in node.module().excluding(target) {
             let summary = format!("{target} would refuse the result: the module requires another version");
             self.differs(Aspect::Loading, node, Some(written.location()), summary);
         }

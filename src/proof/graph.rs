@@ -16,6 +16,12 @@ pub(super) struct Vertex {
     step: Step,
 }
 
+impl Vertex {
+    pub fn is_local(&self) -> bool {
+        matches!(self.step, Step::Symbol(Symbol::Local(_)))
+    }
+}
+
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Step {
     /// For a call, this is the end of everything in it.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::comparison::Comparison;
 use super::finding::Aspect;
@@ -11,6 +11,9 @@ use super::objects::Caller;
 use crate::addr::{Address, Mode, Name};
 use crate::config::Resource;
 use crate::model::{Node, Symbol};
+
+/// By an old call and a new local: whether that waits for all that the call had.
+type Covered = FxHashMap<(Vertex, Vertex), bool>;
 
 impl<'p> Comparison<'p> {
     pub(super) fn order(&mut self) {
@@ -52,17 +55,41 @@ impl<'p> Comparison<'p> {
             vertices.push(old.vertex(node, Symbol::Call(call.clone())));
             vertices.extend(old.inputs_of_call(node, call));
         }
+        let mut covered = Covered::default();
         for vertex in vertices {
-            let starts = self.counterparts(&vertex, old, new);
-            if starts.is_empty() {
-                continue;
-            }
-            let awaited = self.nearest_counterparts(&vertex, old, new);
-            if starts.iter().any(|start| new.first_unreached(start, &awaited).is_some()) {
-                return false;
+            for start in self.counterparts(&vertex, old, new) {
+                let mut edges = awaited_by(&vertex, old);
+                edges.retain(|edge| !self.is_covered(edge, &start, &mut covered, old, new));
+                let awaited = self.nearest_counterparts(edges, old, new);
+                if new.first_unreached(&start, &awaited).is_some() {
+                    return false;
+                }
             }
         }
         true
+    }
+
+    /// Whether `start` waits for a local that waits for all of the call `awaited`, which is gone. Many blocks can wait
+    /// for one call of many resources, so each answer is kept.
+    fn is_covered(
+        &self,
+        awaited: &Vertex,
+        start: &Vertex,
+        known: &mut Covered,
+        old: &mut Graph<'p>,
+        new: &mut Graph<'p>,
+    ) -> bool {
+        if Graph::call_of(awaited).is_none() {
+            return false;
+        }
+        let edges = new.edges(start);
+        let mut locals = edges.iter().filter(|(next, reason)| *reason == Reason::DependsOn && next.is_local());
+        locals.any(|(local, _)| {
+            *known.entry((awaited.clone(), local.clone())).or_insert_with(|| {
+                let blocks = self.nearest_counterparts(vec![awaited.clone()], old, new);
+                new.first_unreached(local, &blocks).is_none()
+            })
+        })
     }
 
     /// Each call, once, by which a module that was not examined leads to a change. `version` picks the old or the new.
@@ -76,22 +103,24 @@ impl<'p> Comparison<'p> {
         calls
     }
 
-    /// What each thing that `start` waits for has become. For a value that is gone, what that waited for counts.
-    fn nearest_counterparts(&self, start: &Vertex, old: &mut Graph<'p>, new: &mut Graph<'p>) -> Vec<Vec<Vertex>> {
+    /// What each of `waiting` has become. For a value that is gone, what that waited for counts.
+    fn nearest_counterparts(
+        &self,
+        mut waiting: Vec<Vertex>,
+        old: &mut Graph<'p>,
+        new: &mut Graph<'p>,
+    ) -> Vec<Vec<Vertex>> {
         let mut found = Vec::new();
         let mut seen = FxHashSet::default();
-        let mut waiting = vec![start.clone()];
         while let Some(vertex) = waiting.pop() {
-            for (next, reason) in old.edges(&vertex).iter() {
-                if *reason == Reason::Provider || !seen.insert(next.clone()) {
-                    continue;
-                }
-                let counterparts = self.counterparts(next, old, new);
-                if !counterparts.is_empty() {
-                    found.push(counterparts);
-                } else if old.block(next).is_none() {
-                    waiting.push(next.clone());
-                }
+            if !seen.insert(vertex.clone()) {
+                continue;
+            }
+            let counterparts = self.counterparts(&vertex, old, new);
+            if !counterparts.is_empty() {
+                found.push(counterparts);
+            } else if old.block(&vertex).is_none() {
+                waiting.extend(awaited_by(&vertex, old));
             }
         }
         found
@@ -164,6 +193,12 @@ impl<'p> Comparison<'p> {
             None => BTreeSet::from([self.routes.destination(block).without_keys()]),
         }
     }
+}
+
+/// What `vertex` directly waits for, but for its provider.
+fn awaited_by(vertex: &Vertex, graph: &mut Graph<'_>) -> Vec<Vertex> {
+    let edges = graph.edges(vertex);
+    edges.iter().filter(|(_, reason)| *reason != Reason::Provider).map(|(next, _)| next.clone()).collect()
 }
 
 /// A new cycle passes through a provider, through a module that was examined, or into one of `calls`.

@@ -1,8 +1,10 @@
 //! The one trait of the commands that reshape modules, and a request to run one of them.
 
 use std::fmt::Debug;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
 
 use super::{lookup, mv};
 use crate::addr::ModulePath;
@@ -111,8 +113,10 @@ impl Refactoring {
         let addresses = if self.folders.len() > 1 { self.operation.addresses() } else { &[] };
         let mut selection = Selection::default();
         let mut first_problem = None;
+        let candidates = candidates(project, &self.folders, is_recursive);
         for named in &self.folders {
-            match modules_in(project, named, is_recursive, addresses) {
+            let folders = candidates.get(named.dir.as_path()).cloned().unwrap_or_default();
+            match modules_in(project, named, folders, addresses) {
                 Ok(found) => selection.folders.extend(found),
                 Err(problem) if named.is_optional => {
                     selection.passed_over.push(named.dir.clone());
@@ -130,28 +134,47 @@ impl Refactoring {
     }
 }
 
+/// The modules that each named folder stands for. A Terragrunt unit's folder stands for the module that it deploys.
+fn candidates<'n>(
+    project: &Project,
+    named: &'n [NamedFolder],
+    is_recursive: bool,
+) -> FxHashMap<&'n Path, Vec<FolderId>> {
+    let depth = if is_recursive { usize::MAX } else { 1 };
+    let by_named = |places: Vec<(&Path, FolderId)>| {
+        let mut found: FxHashMap<&Path, Vec<FolderId>> = named.iter().map(|it| (&*it.dir, Vec::new())).collect();
+        for (dir, folder) in places {
+            for above in dir.ancestors().take(depth) {
+                if let Some(folders) = found.get_mut(above) {
+                    folders.push(folder);
+                }
+            }
+        }
+        found
+    };
+    let with_files = project.folder_ids().filter(|&id| !project.folder(id).module.entries.is_empty());
+    let mut modules = by_named(with_files.map(|id| (&*project.folder(id).module.dir, id)).collect());
+    let units = project.units().filter_map(|(top, unit)| Some((&*unit.dir, top?.folder_id())));
+    for (dir, deployed) in by_named(units.collect()) {
+        let folders = modules.entry(dir).or_default();
+        if folders.is_empty() {
+            *folders = deployed;
+        }
+        // A root can have a state and no files yet.
+        if folders.is_empty() {
+            folders.extend(project.folder_at(dir).filter(|&folder| project.root_at(folder).is_some()));
+        }
+    }
+    modules
+}
+
 fn modules_in(
     project: &Project,
     named: &NamedFolder,
-    is_recursive: bool,
+    folders: Vec<FolderId>,
     addresses: &[String],
 ) -> Result<Vec<FolderId>, Stop> {
-    let is_named = |folder: &FolderId| {
-        let module = &project.folder(*folder).module;
-        !module.entries.is_empty() && module.dir.starts_with(&named.dir)
-    };
     let dir = project.paths.show(&named.dir);
-    let mut folders =
-        if is_recursive { project.folder_ids().collect() } else { Vec::from_iter(project.folder_at(&named.dir)) };
-    folders.retain(is_named);
-    if folders.is_empty() && is_recursive {
-        let has_unit = |top: &Node<'_>| top.root().units.iter().any(|unit| unit.dir.starts_with(&named.dir));
-        folders.extend(project.tops().filter(has_unit).map(Node::folder_id));
-    }
-    if folders.is_empty() {
-        // A Terragrunt unit's folder stands for the module that it deploys.
-        folders.extend(project.deployed_from(&named.dir).map(Node::folder_id));
-    }
     if folders.is_empty() {
         return Err(Stop::Usage(format!(
             "there are no Terraform or OpenTofu files in {dir}; name the module's own folder with --chdir"

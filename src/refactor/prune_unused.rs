@@ -12,6 +12,7 @@ use crate::diagnostic::{Code, Diagnostic, count, list};
 use crate::model::{Declarations, FolderId, Node, Project, Symbol};
 use crate::rewrite::draft::StepId;
 use crate::rewrite::{Draft, Job, Migration, Shortcut, Stop, unused};
+use crate::syntax::Block;
 
 const MAY_BE_PUBLISHED: &str = "The module shows no sign of being deployed, so it may be published, and its callers may \
                                 set that. --published deletes it all the same.";
@@ -102,11 +103,12 @@ impl Request {
             can_change && !may_break_callers && !project.is_read(*folder, symbol)
         };
         let mut found = Declarations::new();
+        let mut seen = BTreeSet::new();
         for subject in subjects.iter().filter(|(_, symbol)| matches!(symbol, Symbol::Variable(_))) {
-            let Some(block) = sole_block(project, subject).filter(|it| project.is_shared(&it.file.source, subject.0))
-            else {
+            let Some(block) = sole_block(project, subject) else { continue };
+            if !project.is_shared(&block.file.source, subject.0) || !seen.insert(std::ptr::from_ref::<Block>(block)) {
                 continue;
-            };
+            }
             let all: Vec<_> = project.sharers(&block.file.source).iter().map(|&it| (it, subject.1.clone())).collect();
             if block.file.generator.is_none() && all.iter().all(|it| sole_block(project, it).is_some() && is_unused(it))
             {
@@ -117,7 +119,7 @@ impl Request {
     }
 
     fn subjects(&self, project: &Project, folders: &[FolderId]) -> Result<Declarations, Stop> {
-        let mut subjects = Declarations::new();
+        let mut subjects = Vec::new();
         for &folder in folders {
             let start = lookup::start(project, folder)?;
             if self.names.is_empty() {
@@ -130,11 +132,11 @@ impl Request {
                             "{locator} is no local, variable, output, data source or provider alias"
                         )));
                     }
-                    subjects.insert((lookup::declaring(start, &locator)?.folder_id(), locator.symbol));
+                    subjects.push((lookup::declaring(start, &locator)?.folder_id(), locator.symbol));
                 }
             }
         }
-        Ok(subjects)
+        Ok(Declarations::from_iter(subjects))
     }
 }
 
@@ -161,7 +163,7 @@ fn find(draft: &Draft<'_>, subjects: &Declarations, request: &Request) -> (Decla
     let unused = project.unused(&project.behind(start, may_go), &Declarations::new());
 
     let mut data = project.behind(unused.clone(), |_, symbol| is_data(symbol));
-    data.extend(subjects.iter().cloned());
+    data.extend(subjects.iter().filter(|(_, symbol)| is_data(symbol)).cloned());
     data.retain(|(folder, symbol)| is_data(symbol) && unused::can_remove(draft, *folder, symbol));
     let idle_data = project.unused(&(&data - &unused), &unused);
     (unused, idle_data)
@@ -257,8 +259,10 @@ fn data_that_stays(project: &Project, data: &Declarations) -> Option<Diagnostic>
 }
 
 fn interfaces_that_stay(project: &Project, subjects: &Declarations) -> Option<Diagnostic> {
-    let is_kept = |it: &&(FolderId, Symbol)| is_published_variable(project, it) && !project.is_read(it.0, &it.1);
-    let names: Vec<String> = subjects.iter().filter(is_kept).map(|variable| describe(project, variable)).collect();
+    let is_kept = |it: &&(FolderId, Symbol)| {
+        matches!(it.1, Symbol::Variable(_)) && !project.is_read(it.0, &it.1) && is_published_variable(project, it)
+    };
+    let names: Vec<String> = subjects.par_iter().filter(is_kept).map(|variable| describe(project, variable)).collect();
     let note = Diagnostic::new(Code::Kept, format!("nothing reads {}", list(&names))).why(MAY_BE_PUBLISHED);
     (!names.is_empty()).then_some(note)
 }

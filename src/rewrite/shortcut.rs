@@ -5,6 +5,7 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use crate::addr::Name;
 use crate::model::Symbol;
 use crate::source::Location;
 
@@ -40,6 +41,8 @@ pub enum Shortcut {
     Literal(String),
     /// A module's `path.module` is written from that of its caller.
     PathFromCaller(Position),
+    /// The many blocks that waited for a call wait for one local, which names the blocks of its module.
+    WaitForLocal(Name),
     /// A path in a local is rewritten for another root.
     RebasePath(Position),
 }

@@ -29,6 +29,19 @@ pub use walk::Reference;
 
 /// Reads a file that any engine from Terraform 0.11 on accepts under a name such as `.tf` or `.tfvars`.
 pub fn parse_hcl(text: &str) -> Result<Document, SyntaxError> {
+    parse_hcl_with(text, Values::All)
+}
+
+/// Which values a tree has. The syntax of the others is checked all the same.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Values {
+    All,
+    /// In resources and data sources, any but `provider` may be read as `null`. That begins at the first value that
+    /// starts with a name, since until then the values tell whether the file is written for Terraform 0.11.
+    OutsideResources,
+}
+
+pub fn parse_hcl_with(text: &str, values: Values) -> Result<Document, SyntaxError> {
     let content = text[lexer::content_start(text)..].trim_start();
     if let Some(error) = characters::stand_in(text) {
         return Err(error);
@@ -38,7 +51,7 @@ pub fn parse_hcl(text: &str) -> Result<Document, SyntaxError> {
         let brace = text.len() - content.len();
         return Ok(Document { legacy_syntax: Some((brace..brace + 1).into()), ..parse_json(text)? });
     }
-    hcl::parse_file(text)
+    hcl::parse_file(text, values)
 }
 
 #[cfg(test)]
@@ -53,8 +66,7 @@ pub fn parse_expression(text: &str) -> Option<Expr> {
     body.attributes.pop().filter(|_| body.attributes.is_empty()).map(|attribute| attribute.value)
 }
 
-/// Reads the text of a template file. The result ends in a line break, whether or not the text does.
+/// Reads the text of a template file.
 pub fn parse_template(text: &str) -> Option<Expr> {
-    let body = text.strip_suffix('\n').unwrap_or(text);
-    parse_expression(&format!("<<END_OF_TEMPLATE\n{body}\nEND_OF_TEMPLATE"))
+    hcl::parse_template(text).ok()
 }

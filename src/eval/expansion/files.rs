@@ -76,17 +76,13 @@ impl Scope<'_, '_> {
     }
 
     fn template_file(&self, text: &str, variables: &Value) -> Value {
-        let (template, is_ended) = (syntax::parse_template(text), text.ends_with('\n'));
-        let (Some(template), Some(members)) = (template, variables.as_members()) else {
-            return Value::result_of("templatefile", [Value::string(text), variables.clone()]);
+        let unrendered = || Value::result_of("templatefile", [Value::string(text), variables.clone()]);
+        let (Some(template), Some(members)) = (syntax::parse_template(text), variables.as_members()) else {
+            return unrendered();
         };
         let mut scope = Scope { is_in_a_template_file: true, ..Scope::of_module(self.expansion, self.module) };
         scope.bound = members.iter().map(|(name, value)| (name.clone(), value.clone())).collect();
         let value = scope.value(&template);
-        match value.as_str() {
-            Some(rendered) if !is_ended => Value::string(rendered.strip_suffix('\n').unwrap_or(rendered)),
-            _ if is_failure(&value) => Value::result_of("templatefile", [Value::string(text), variables.clone()]),
-            _ => value,
-        }
+        if is_failure(&value) { unrendered() } else { value }
     }
 }

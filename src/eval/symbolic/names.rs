@@ -190,9 +190,9 @@ impl Evaluator<'_> {
                     return Ok(self.terms.convert(kind, value));
                 };
                 let mut members = Vec::new();
-                for Field { name, .. } in own {
-                    let key = self.terms.text(&name);
-                    members.push((name, self.select(scope, value, key)?));
+                for Field { name, .. } in own.iter() {
+                    let key = self.terms.text(name);
+                    members.push((name.clone(), self.select(scope, value, key)?));
                 }
                 let received = self.receive_object(scope, fields, &members)?;
                 return Ok(self.terms.by(Law::ConversionByMember, received));

@@ -113,7 +113,7 @@ impl Scope<'_> {
 
     fn template_file(&self, path: &Path, variables: &Value) -> Option<Value> {
         let text = self.data_file(path)?;
-        let template = syntax::parse_expression(&format!("<<END_OF_TEMPLATE\n{text}\nEND_OF_TEMPLATE"))?;
+        let template = syntax::parse_template(&text)?;
         let mut scope = Scope::new(self.run, self.file.clone(), &self.dir);
         scope.names = variables.as_members().cloned().unwrap_or_default();
         self.run.reading(path, || scope.value(&template))

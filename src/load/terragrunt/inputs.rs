@@ -72,9 +72,11 @@ fn origin(scope: &Scope<'_>, merged: &[Scope<'_>], expr: &Expr, is_whole_map: bo
             },
             _ => {
                 let read = expr.as_call("file").or(expr.as_call("templatefile")).and_then(<[Expr]>::first);
-                parts.extend(read.and_then(|path| scope.possible_texts(&scope.value(path))).into_iter().flatten());
+                let texts = read.and_then(|path| scope.possible_texts(&scope.value(path))).unwrap_or_default();
+                // A path changes when its unit moves, so it counts only where the text is not known.
                 let children = expr.children().into_iter().map(|(child, _)| child);
-                waiting.extend(children.skip(usize::from(read.is_some())));
+                waiting.extend(children.skip(usize::from(!texts.is_empty())));
+                parts.extend(texts);
             }
         }
     }

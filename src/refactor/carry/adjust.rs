@@ -29,9 +29,7 @@ impl Adjustments {
         let mut found = BTreeSet::new();
         let callers: BTreeSet<FolderId> = self.passed.iter().map(|(folder, ..)| *folder).chain(self.arrival).collect();
         for folder in callers.into_iter().filter(|&it| project.instances(it).any(Node::passes_only_blocks)) {
-            let module = &project.folder(folder).module;
-            let defaults = module.passed_on().filter(|it| it.is_default() && module.provider(it).is_none());
-            found.extend(defaults.map(|default| (folder, default)));
+            found.extend(project.folder(folder).module.passed_without_a_block().map(|default| (folder, default)));
         }
         found
     }

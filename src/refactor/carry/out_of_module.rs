@@ -20,6 +20,9 @@ use crate::rewrite::names::{Taken, first_free, joined};
 use crate::rewrite::{Job, Shortcut, Shortcuts, Stop, expression, unused};
 use crate::syntax;
 
+/// Past this many new entries of `depends_on`, one local names the module's blocks for all that waited for the call.
+const MAX_DEPENDENCIES: usize = 100;
+
 /// Where what moves comes from.
 pub struct Departure<'a> {
     pub parent: FolderId,
@@ -46,7 +49,8 @@ pub fn out_of_module(job: &mut Job<'_>, departure: &Departure<'_>, names: Names)
         Ok((move_out.locals, carried, adjustments))
     })?;
     adjustments.make(job)?;
-    let mut locals: BTreeSet<Name> = new_locals.iter().map(|(name, _)| name.clone()).collect();
+    let mut locals: BTreeSet<Name> =
+        new_locals.iter().filter(|(_, origin)| *origin != Origin::Blocks).map(|(name, _)| name.clone()).collect();
     let mut left_out = disabled_blocks::EmptyLocals::new();
     if departure.replaces_call {
         left_out = disabled_blocks::remove(job, departure.parent, departure.call, &arrived)?;
@@ -80,6 +84,8 @@ enum Origin {
     Outputs,
     /// Its `path.module`, as the engine writes that or as a way from the parent's.
     Path { is_exact: bool },
+    /// The blocks that stand for it in a `depends_on`.
+    Blocks,
 }
 
 struct MoveOut<'p, 's> {
@@ -176,6 +182,7 @@ impl<'p, 's> MoveOut<'p, 's> {
             Origin::Symbol(symbol) => joined(&[call, symbol.name()]),
             Origin::Outputs => call.to_string(),
             Origin::Path { .. } => format!("{call}_path"),
+            Origin::Blocks => format!("{call}_resources"),
         };
         let local = self.taken.claim(&Symbol::Local("".into()), &[name]);
         self.by_origin.insert(origin.clone(), local.clone());
@@ -194,10 +201,12 @@ impl<'p, 's> MoveOut<'p, 's> {
             self.redirect(found, &mut boundary);
         }
         self.redirect_paths();
-        for found in self.outside.uses.clone() {
-            if found.symbol == Symbol::Call(call.name.clone()) && found.role != Role::Target {
-                self.redirect_reader(&found, &mut adjustments);
-            }
+        let mut readers = self.outside.uses.clone();
+        readers.retain(|found| found.symbol == Symbol::Call(call.name.clone()) && found.role != Role::Target);
+        let waiting = readers.iter().filter(|found| found.role == Role::Dependency && found.output(call).is_none());
+        let awaited = self.awaited(waiting.count());
+        for found in &readers {
+            self.redirect_reader(found, &awaited, &mut adjustments);
         }
         self.inherit_order(&mut adjustments);
         self.moving.address_to(&parent.module().dir);
@@ -284,8 +293,27 @@ impl<'p, 's> MoveOut<'p, 's> {
         }
     }
 
+    /// What takes the place of the call in the `depends_on` of so many blocks.
+    fn awaited(&mut self, waiting: usize) -> Vec<String> {
+        let blocks = if waiting == 0 { Vec::new() } else { self.awaited_blocks() };
+        let is_too_long =
+            self.replaces_call && waiting > 1 && blocks.len() > 1 && waiting * blocks.len() > MAX_DEPENDENCIES;
+        if is_too_long && self.shortcuts.allow(Shortcut::WaitForLocal(self.sides.call.name.clone())) {
+            return vec![self.local_for(Origin::Blocks).to_string()];
+        }
+        blocks
+    }
+
+    fn awaited_blocks(&self) -> Vec<String> {
+        let mut blocks: Vec<Symbol> = self.moving.names.keys().filter(|it| it.address().is_some()).cloned().collect();
+        if self.replaces_call {
+            blocks = last_blocks(self.moving.module(), &disabled_blocks::foreseen(self.sides.child));
+        }
+        blocks.iter().filter_map(|old| self.moving.names.get(old)).map(Symbol::to_string).collect()
+    }
+
     /// A reference of the parent to the call.
-    fn redirect_reader(&mut self, found: &Use<'p>, adjustments: &mut Adjustments) {
+    fn redirect_reader(&mut self, found: &Use<'p>, awaited: &[String], adjustments: &mut Adjustments) {
         let Sides { parent, call, .. } = self.sides;
         if let Some((step, name)) = found.output(call).and_then(|step| Some((step, step.name()?))) {
             let output = Symbol::Output(name.into());
@@ -306,19 +334,13 @@ impl<'p, 's> MoveOut<'p, 's> {
             }
             return;
         }
-        let mut blocks: Vec<Symbol> = self.moving.names.keys().filter(|it| it.address().is_some()).cloned().collect();
-        if self.replaces_call {
-            blocks = last_blocks(self.moving.module(), &disabled_blocks::foreseen(self.sides.child));
-        }
-        let blocks: Vec<String> =
-            blocks.iter().filter_map(|old| self.moving.names.get(old)).map(Symbol::to_string).collect();
-        match blocks.first() {
+        match awaited.first() {
             _ if !self.replaces_call => {}
             Some(first) => self.outside.redirect(found, first),
             None => self.outside.edit(found.file, hcl::remove_item(&found.file.source, found.expr.span)),
         }
         if let Some(owner) = found.owner() {
-            adjustments.wait(parent.folder_id(), owner, &blocks);
+            adjustments.wait(parent.folder_id(), owner, awaited);
         }
     }
 
@@ -364,6 +386,7 @@ impl<'p, 's> MoveOut<'p, 's> {
                 };
                 format!("{{\n{}}}", child.module().outputs.keys().map(member).collect::<String>())
             }
+            Origin::Blocks => format!("[\n{},\n]", self.awaited_blocks().join(",\n")),
             Origin::Path { is_exact } => {
                 let way = syntax::quote(&relative(&child.module().dir, &parent.module().dir));
                 if *is_exact { way } else { format!("\"${{path.module}}/{}", &way[1..]) }

@@ -10,14 +10,12 @@ use crate::addr::Name;
 use crate::diagnostic::{Code, Diagnostic, list};
 use crate::edit::Edit;
 use crate::eval::readers;
-use crate::model::Renamed;
 use crate::model::deployments::dependencies;
-use crate::model::{FolderId, Match, Node, Project, Role, Symbol, Use, references};
+use crate::model::{FolderId, Match, Node, Project, Renamed, Role, Symbol, Use, references};
 use crate::rewrite::expression::respell;
 use crate::rewrite::{FileEdit, Job, Stop};
 use crate::source::{Location, Source, Span};
-use crate::syntax::Step;
-use crate::syntax::{Expr, ExprKind};
+use crate::syntax::{Expr, ExprKind, Step};
 
 pub fn readers<'p>(
     job: &mut Job<'_>,

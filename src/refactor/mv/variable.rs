@@ -8,8 +8,7 @@ use super::rename::{Edits, Names};
 use crate::config::{InputKind, Inputs};
 use crate::diagnostic::{Code, Diagnostic, list};
 use crate::edit::Edit;
-use crate::model::Renamed;
-use crate::model::{Deployment, FolderId, Given, Node, Project, Symbol};
+use crate::model::{Deployment, FolderId, Given, Node, Project, Renamed, Symbol, TerragruntUnit};
 use crate::rewrite::expression::respell;
 use crate::rewrite::{FileEdit, Job, Stop};
 use crate::source::Source;
@@ -89,17 +88,19 @@ fn check_deployment(deployment: &Deployment<'_>, names: &Names) -> Result<(), St
 
 /// Renames the values that the roots among `folders` are given.
 pub fn inputs(job: &mut Job<'_>, project: &Project, folders: &BTreeMap<FolderId, Names>) -> Result<(), Stop> {
-    let readers = other_readers(project, folders);
     let mut by_file: BTreeMap<&Path, (&Arc<Source>, Vec<Edit>)> = BTreeMap::new();
     for (&folder, names) in folders {
         let Some(top) = project.root_at(folder) else { continue };
         let is_ours = |file: &&Inputs| file.is_whole_file() && file.source.path.starts_with(project.paths.home());
         let given = top.root().given.iter().map(|file| &**file).filter(is_ours);
         for inputs in top.root().all_inputs().chain(given) {
-            let mut others = readers.get(inputs.source.path.as_path()).cloned().unwrap_or_default();
+            let mut others = other_readers(project, &inputs.source.path, folders);
             // Nothing but its place says that a file outside the root is the root's, and any other root can be run with it.
             if inputs.kind == InputKind::OnRequest && !inputs.path.starts_with(&top.module().dir) {
-                others.perhaps.extend(project.tops().filter(|other| !folders.contains_key(&other.folder_id())));
+                let other_roots = project.tops().filter(|other| !folders.contains_key(&other.folder_id()));
+                let declares = |old: &Symbol, other: Node<'_>| old.is_declared_in(other.module());
+                let first_to_declare = |old| other_roots.clone().find(|&other| declares(old, other));
+                others.perhaps.extend(names.keys().filter_map(first_to_declare));
             }
             let found = edits(inputs, names, &others)?;
             by_file.entry(&inputs.source.path).or_insert((&inputs.source, Vec::new())).1.extend(found);
@@ -119,7 +120,7 @@ pub fn inputs(job: &mut Job<'_>, project: &Project, folders: &BTreeMap<FolderId,
 }
 
 /// What else takes values from one file, and keeps its variables.
-#[derive(Clone, Default)]
+#[derive(Default)]
 struct Readers<'p> {
     roots: Vec<Node<'p>>,
     perhaps: Vec<Node<'p>>,
@@ -127,18 +128,17 @@ struct Readers<'p> {
     needs_every_name: bool,
 }
 
-fn other_readers<'p>(project: &'p Project, folders: &BTreeMap<FolderId, Names>) -> BTreeMap<&'p Path, Readers<'p>> {
-    let mut readers: BTreeMap<&Path, Readers<'p>> = BTreeMap::new();
-    for top in project.tops().filter(|top| !folders.contains_key(&top.folder_id())) {
-        for inputs in top.root().all_inputs() {
-            readers.entry(&inputs.source.path).or_default().roots.push(top);
-        }
-    }
-    for (root, unit) in project.units() {
-        let reads_inputs = unit.files().any(|file| file.source.text.contains(".inputs"));
-        let sources = unit.files().map(|file| &file.source).chain(unit.inputs().map(|inputs| &inputs.source));
-        for source in sources.filter(|_| root.is_none() || reads_inputs) {
-            readers.entry(&source.path).or_default().needs_every_name = true;
+fn other_readers<'p>(project: &'p Project, file: &Path, folders: &BTreeMap<FolderId, Names>) -> Readers<'p> {
+    let has_file = |unit: &TerragruntUnit| {
+        let mut sources = unit.files().map(|file| &file.source).chain(unit.inputs().map(|inputs| &inputs.source));
+        sources.any(|source| source.path == file)
+    };
+    let reads_inputs = |unit: &TerragruntUnit| unit.files().any(|file| file.source.text.contains(".inputs"));
+    let mut readers = Readers { needs_every_name: project.foreign_units.iter().any(has_file), ..Readers::default() };
+    for top in project.roots_reading(file).iter().map(|&root| project.top(root)) {
+        readers.needs_every_name |= top.root().units.iter().any(|unit| has_file(unit) && reads_inputs(unit));
+        if !folders.contains_key(&top.folder_id()) && top.root().all_inputs().any(|it| it.source.path == file) {
+            readers.roots.push(top);
         }
     }
     readers

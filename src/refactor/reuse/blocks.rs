@@ -100,15 +100,18 @@ impl Solver<'_, '_> {
         }
     }
 
+    /// Each block that is not paired yet, and that the module has a free one for under the same name.
+    pub(super) fn namesakes(&self) -> Vec<(Symbol, Symbol)> {
+        let taken: BTreeSet<&Symbol> = self.pairs.values().collect();
+        let free = self.subject.blocks.iter().filter(|it| !self.pairs.contains_key(it) && !taken.contains(it));
+        let fitting = free.filter(|it| it.is_declared_in(self.module()) && self.can_pair(it, it));
+        fitting.map(|it| (it.clone(), it.clone())).collect()
+    }
+
     /// Pairs every block that has a namesake at once, if they all fit. So it is with a module that was made of like blocks.
     fn pair_namesakes(&mut self) {
         let mut trial = self.clone();
-        let taken: BTreeSet<&Symbol> = self.pairs.values().collect();
-        for ours in self.subject.blocks.iter().filter(|it| !self.pairs.contains_key(it) && !taken.contains(it)) {
-            if ours.is_declared_in(self.module()) && self.can_pair(ours, ours) {
-                trial.pairs.insert(ours.clone(), ours.clone());
-            }
-        }
+        trial.pairs.extend(self.namesakes());
         let pairs = trial.pairs.clone();
         trial.read_pairs(true);
         trial.read_pairs(false);

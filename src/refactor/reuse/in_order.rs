@@ -9,11 +9,7 @@ use crate::model::Symbol;
 impl Solver<'_, '_> {
     /// `theirs` are the module's blocks.
     pub(super) fn pair_in_order(&mut self, theirs: &[Symbol]) {
-        let namesakes = theirs.iter().filter(|it| !self.pairs.contains_key(it) && self.can_pair(it, it));
-        let taken: BTreeSet<Symbol> = self.pairs.values().cloned().collect();
-        let namesakes: Vec<&Symbol> = namesakes.filter(|it| !taken.contains(it)).collect();
-        self.pairs.extend(namesakes.into_iter().map(|it| (it.clone(), it.clone())));
-
+        self.pairs.extend(self.namesakes());
         let taken: BTreeSet<&Symbol> = self.pairs.values().collect();
         let ours = by_type(self.subject.blocks.iter().filter(|it| !self.pairs.contains_key(it)), self.caller());
         let theirs = by_type(theirs.iter().filter(|it| !taken.contains(it)), self.module());

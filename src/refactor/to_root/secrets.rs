@@ -39,7 +39,7 @@ impl<'p> Secrets<'p> {
 
     pub fn secrecy(&self, evaluator: &mut Evaluator<'_>, expr: &Expr) -> Secrecy {
         let value = evaluator.value(&Place::top(self.top), expr);
-        value.and_then(|value| evaluator.secrecy(self.top, value)).unwrap_or(Secrecy::None)
+        value.and_then(|value| evaluator.secrecy(self.top, value)).unwrap_or(Secrecy::Unknown)
     }
 
     /// Whether the reader treats the value as a secret, or the value may be a copy of one.

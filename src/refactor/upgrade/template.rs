@@ -69,8 +69,8 @@ fn rendered_otherwise(text: &str) -> Option<String> {
         ExprKind::Call(call) => functions::result_type(&call.name) == Type::String,
         other => matches!(other, ExprKind::Variable(_) | ExprKind::String(_) | ExprKind::Template(_)),
     };
-    let is_lone = matches!(&template.kind, ExprKind::Template(parts) if !text.ends_with('\n')
-        && matches!(&parts[..], [Part::Interpolation(_, value), Part::Text(end)] if end == "\n" && !is_text(value)));
+    let is_lone = matches!(&template.kind, ExprKind::Template(parts)
+        if matches!(&parts[..], [Part::Interpolation(_, value)] if !is_text(value)));
     lost.or(is_lone.then(|| "its template is one interpolation, whose value may not be a string".into()))
 }
 

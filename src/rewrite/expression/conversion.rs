@@ -150,7 +150,7 @@ impl Converter<'_, '_> {
             (Type::Map(element), _) if element.has_objects() && matches!(known.kind, Type::Object(_)) => {
                 let Type::Object(fields) = &known.kind else { return None };
                 let mut converted = Vec::new();
-                for Field { name, .. } in fields {
+                for Field { name, .. } in fields.iter() {
                     converted.push((name.as_str(), self.converted(given.clone().select(&Key::named(name)), element)?));
                 }
                 Some(self.collection(kind, Expression::object(converted)))

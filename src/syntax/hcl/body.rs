@@ -4,11 +4,11 @@ use rustc_hash::FxHashSet;
 
 use super::Parsed;
 use super::operators::LineBreak;
-use super::reader::Reader;
+use super::reader::{Outline, Reader};
 use crate::source::Name;
 use crate::source::Span;
 use crate::syntax::lexer::{Token, TokenKind};
-use crate::syntax::{Attribute, Block, Body, ExprKind, SyntaxError};
+use crate::syntax::{Attribute, Block, Body, Expr, ExprKind, SyntaxError};
 
 /// Up to this many arguments, looking through them for a repeat is quicker than hashing.
 const FEW_ARGUMENTS: usize = 24;
@@ -33,15 +33,29 @@ impl Reader<'_> {
                     return Err(SyntaxError::new(name_span, format!("the argument `{name}` is already set")));
                 }
                 self.advance();
-                let name = Name::from(name);
-                body.attributes.push(Attribute { name, name_span, value: self.expression(LineBreak::Ends)? });
+                let value = self.value_of(name)?;
+                body.attributes.push(Attribute { name: name.into(), name_span, value });
             } else {
+                if let (Some(outline), None) = (&mut self.outline, opening) {
+                    outline.is_in_resource = matches!(name, "resource" | "data");
+                }
                 body.blocks.push(self.block(name.into(), name_span)?);
             }
             if self.next.is_some() && !self.at(TokenKind::Newline) {
                 return Err(self.expected("a new line"));
             }
         }
+    }
+
+    #[inline]
+    fn value_of(&mut self, argument: &str) -> Parsed<Expr> {
+        let Some(outline) = self.outline else { return self.expression(LineBreak::Ends) };
+        let met_name = outline.met_name || (self.at(TokenKind::Word) && !self.is_at("true") && !self.is_at("false"));
+        self.outline = Some(Outline { met_name, ..outline });
+        self.builds = !(met_name && outline.is_in_resource && self.nesting > 0) || argument == "provider";
+        let value = self.expression(LineBreak::Ends);
+        self.builds = true;
+        value
     }
 
     fn block(&mut self, kind: Name, kind_span: Span) -> Parsed<Block> {

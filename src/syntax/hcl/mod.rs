@@ -13,23 +13,18 @@ mod term;
 mod traversal;
 
 use operators::LineBreak;
-use reader::{Dialect, Reader};
+use reader::{Dialect, Outline, Reader};
 
 use super::lexer::{Delimiter, Lexer};
-use super::{Document, Expr, ExprKind, SyntaxError, limits};
+use super::{Document, Expr, SyntaxError, Values, limits};
 use crate::source::Span;
 
 type Parsed<T> = Result<T, SyntaxError>;
 
-/// Makes `expr` a part of a larger expression. Growing a tree in place is far quicker than handing it up by value.
-fn wrap(expr: &mut Expr, span: Span, around: impl FnOnce(Expr) -> ExprKind) {
-    let inner = std::mem::replace(expr, Expr { span, kind: ExprKind::Null });
-    expr.kind = around(inner);
-}
-
-pub(super) fn parse_file(text: &str) -> Parsed<Document> {
+pub(super) fn parse_file(text: &str, values: Values) -> Parsed<Document> {
     limits::check_size(text)?;
     let mut current = Reader::new(Lexer::of_file(text), Dialect::Current);
+    current.outline = (values == Values::OutsideResources).then(Outline::default);
     let error = match current.body(None) {
         Ok(body) => return Ok(Document { body, legacy_syntax: None }),
         Err(error) if current.met_limit => return Err(error),

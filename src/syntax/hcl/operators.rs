@@ -1,7 +1,9 @@
 //! Conditionals and operators. Chains of either are read in a loop, so that a long flat one counts as no nesting.
 
+use smallvec::SmallVec;
+
+use super::Parsed;
 use super::reader::Reader;
-use super::{Parsed, wrap};
 use crate::source::Span;
 use crate::syntax::lexer::TokenKind;
 use crate::syntax::{Expr, ExprKind, MAX_EXPRESSION_DEPTH, limits};
@@ -54,7 +56,7 @@ impl Reader<'_> {
 
     /// Makes `expr` the first condition of `a ? b : c ? d : e`, if a `?` follows.
     fn add_arms(&mut self, expr: &mut Expr, line_break: LineBreak) -> Parsed<()> {
-        let mut arms = Vec::new();
+        let mut arms = SmallVec::<[_; 1]>::new();
         while let Some(mark) = self.eat("?") {
             let then = self.nested(mark, |reader| reader.expression(line_break))?;
             self.require(":")?;
@@ -64,7 +66,7 @@ impl Reader<'_> {
         for (condition, then) in arms.into_iter().rev() {
             let span = condition.span.to(expr.span);
             self.grow(span)?;
-            wrap(expr, span, |last| ExprKind::Conditional(Box::new([condition, then, last])));
+            self.wrap(expr, span, |last| ExprKind::Conditional(Box::new([condition, then, last])));
         }
         Ok(())
     }
@@ -84,7 +86,7 @@ impl Reader<'_> {
             let right = self.binary(level + 1, line_break)?;
             let span = expr.span.to(right.span);
             self.grow(span)?;
-            wrap(expr, span, |left| ExprKind::Binary(operator, Box::new([left, right])));
+            self.wrap(expr, span, |left| ExprKind::Binary(operator, Box::new([left, right])));
         }
         Ok(())
     }
@@ -119,7 +121,7 @@ impl Reader<'_> {
             ExprKind::Number(digits) if operator == "-" && !digits.starts_with('-') => {
                 ExprKind::Number(compact_str::format_compact!("-{digits}"))
             }
-            _ => ExprKind::Unary(operator, Box::new(operand)),
+            _ => return Ok(self.build(span, || ExprKind::Unary(operator, Box::new(operand)))),
         };
         Ok(Expr { span, kind })
     }

@@ -3,7 +3,7 @@
 use super::Parsed;
 use crate::source::Span;
 use crate::syntax::lexer::{Lexer, Token, TokenKind};
-use crate::syntax::{MAX_NESTING, SyntaxError, characters, is_identifier, limits};
+use crate::syntax::{Expr, ExprKind, MAX_NESTING, SyntaxError, characters, is_identifier, limits};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Dialect {
@@ -31,6 +31,17 @@ pub struct Reader<'a> {
     pub height: usize,
     /// It stopped at a limit, and not at a fault of the text.
     pub met_limit: bool,
+    pub outline: Option<Outline>,
+    /// False while it only checks a value. Each expression is then a `null` of the right span.
+    pub builds: bool,
+}
+
+/// Where a reader is that leaves out the values of resources.
+#[derive(Clone, Copy, Default)]
+pub struct Outline {
+    pub is_in_resource: bool,
+    /// Some value has started with a name, so the file is not in the style of Terraform 0.11.
+    pub met_name: bool,
 }
 
 impl<'a> Reader<'a> {
@@ -46,6 +57,8 @@ impl<'a> Reader<'a> {
             nesting: 0,
             height: 0,
             met_limit: false,
+            outline: None,
+            builds: true,
         };
         reader.advance();
         reader
@@ -126,6 +139,21 @@ impl<'a> Reader<'a> {
         let Some(Token { kind: TokenKind::Word, span }) = self.next else { return Err(self.expected(what)) };
         self.advance();
         Ok((self.name_at(span)?, span))
+    }
+
+    #[inline(always)]
+    pub fn build(&self, span: Span, kind: impl FnOnce() -> ExprKind) -> Expr {
+        Expr { span, kind: if self.builds { kind() } else { ExprKind::Null } }
+    }
+
+    /// Makes `expr` a part of a larger expression. Growing a tree in place is far quicker than handing it up by value.
+    #[inline(always)]
+    pub fn wrap(&self, expr: &mut Expr, span: Span, around: impl FnOnce(Expr) -> ExprKind) {
+        if self.builds {
+            let inner = std::mem::replace(expr, Expr { span, kind: ExprKind::Null });
+            expr.kind = around(inner);
+        }
+        expr.span = span;
     }
 
     /// Reads something one level further in.

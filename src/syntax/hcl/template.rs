@@ -30,7 +30,7 @@ impl<'a> Reader<'a> {
     #[inline]
     pub fn template(&mut self, opening: Token) -> Parsed<Expr> {
         match self.plain_string(opening) {
-            Some((text, span)) => Ok(Expr { span, kind: ExprKind::String(text.into()) }),
+            Some((text, span)) => Ok(self.build(span, || ExprKind::String(text.into()))),
             None => self.any_template(opening),
         }
     }
@@ -71,15 +71,12 @@ impl<'a> Reader<'a> {
             }
             let mut text = self.unescape(span, delimiter)?;
             if stop == Stop::Closed && items.is_empty() {
-                return Ok(Expr {
-                    span: Span::new(opening.start(), self.lexer.at),
-                    kind: ExprKind::String(text.into()),
-                });
+                return Ok(self.build(Span::new(opening.start(), self.lexer.at), || ExprKind::String(text.into())));
             }
             if std::mem::take(&mut strip_next) {
                 text = text.trim_start().to_owned().into();
             }
-            if !span.is_empty() {
+            if !span.is_empty() && self.builds {
                 items.push(Item::Text(text));
             }
             match stop {
@@ -93,7 +90,10 @@ impl<'a> Reader<'a> {
                     self.in_interpolation = outside;
                     let item = item?;
                     self.count_directive(&item, &mut open_directives)?;
-                    items.push(item);
+                    // Only directives can be in a wrong order.
+                    if self.builds || matches!(item, Item::Directive(..)) {
+                        items.push(item);
+                    }
                     strip_next = self.lexer.byte(self.lexer.at - 2) == b'~';
                 }
                 Stop::Line => {}
@@ -103,7 +103,8 @@ impl<'a> Reader<'a> {
         if self.text(opening).starts_with("<<-") {
             dedent(&mut items);
         }
-        Ok(Expr { span: Span::new(opening.start(), self.lexer.at), kind: assemble(items)? })
+        let kind = assemble(items)?;
+        Ok(self.build(Span::new(opening.start(), self.lexer.at), || kind))
     }
 
     /// What is between `%{ if }` and `%{ endif }` is one level further in.

@@ -20,7 +20,7 @@ impl Reader<'_> {
             (TokenKind::Word, _) => self.word(line_break),
             (TokenKind::Number, digits) => {
                 self.advance();
-                Ok(Expr { span, kind: ExprKind::Number(digits.into()) })
+                Ok(self.build(span, || ExprKind::Number(digits.into())))
             }
             (TokenKind::Open, "(") => self.nested(span, |reader| reader.parentheses(span)),
             (TokenKind::Open, _) if self.lexer.is_before_for() => self.nested(span, |reader| reader.each(span)),
@@ -44,13 +44,12 @@ impl Reader<'_> {
         if self.is_at("(") || self.is_at("::") {
             return self.nested(span, |reader| reader.call(name.into(), span, line_break));
         }
-        let kind = match name {
+        Ok(self.build(span, || match name {
             "null" => ExprKind::Null,
             "true" => ExprKind::Bool(true),
             "false" => ExprKind::Bool(false),
             _ => ExprKind::Variable(name.into()),
-        };
-        Ok(Expr { span, kind })
+        }))
     }
 
     fn call(&mut self, mut name: Name, start: Span, line_break: LineBreak) -> Parsed<Expr> {
@@ -67,13 +66,14 @@ impl Reader<'_> {
         let expands = self.eat("...").is_some();
         self.skip_newlines();
         let closing = self.eat(")").ok_or_else(|| self.expected("`,` or `)`"))?;
-        Ok(Expr { span: start.to(closing), kind: ExprKind::Call(Box::new(Call { name, arguments, expands })) })
+        Ok(self.build(start.to(closing), || ExprKind::Call(Box::new(Call { name, arguments, expands }))))
     }
 
     fn parentheses(&mut self, opening: Span) -> Parsed<Expr> {
         self.advance();
         let inner = self.expression(LineBreak::IsSpace)?;
-        Ok(Expr { span: opening.to(self.require(")")?), kind: ExprKind::Parens(Box::new(inner)) })
+        let closing = self.require(")")?;
+        Ok(self.build(opening.to(closing), || ExprKind::Parens(Box::new(inner))))
     }
 
     /// Reads from the bracket in hand up to whatever follows the last element.
@@ -86,7 +86,12 @@ impl Reader<'_> {
             match self.next {
                 None => return Err(self.never_closed(opening)),
                 Some(Token { kind: TokenKind::Close, .. }) => return Ok(elements),
-                Some(_) => elements.push(self.expression(LineBreak::IsSpace)?),
+                Some(_) => {
+                    let element = self.expression(LineBreak::IsSpace)?;
+                    if self.builds {
+                        elements.push(element);
+                    }
+                }
             }
             if !self.at(TokenKind::Comma) {
                 return Ok(elements);
@@ -97,7 +102,7 @@ impl Reader<'_> {
     fn tuple(&mut self, opening: Span) -> Parsed<Expr> {
         let kind = ExprKind::Tuple(self.elements()?);
         let closing = self.eat("]").ok_or_else(|| self.expected("`,` or `]`"))?;
-        Ok(Expr { span: opening.to(closing), kind })
+        Ok(self.build(opening.to(closing), || kind))
     }
 
     fn object(&mut self, opening: Span) -> Parsed<Expr> {
@@ -106,17 +111,20 @@ impl Reader<'_> {
         loop {
             self.skip_newlines();
             if let Some(closing) = self.eat("}") {
-                return Ok(Expr { span: opening.to(closing), kind: ExprKind::Object(members) });
+                return Ok(self.build(opening.to(closing), || ExprKind::Object(members)));
             }
             if self.next.is_none() {
                 return Err(self.never_closed(opening));
             }
             let mut key = self.expression(LineBreak::Ends)?;
-            if matches!(key.kind, ExprKind::Variable(_) | ExprKind::Null | ExprKind::Bool(_)) {
+            if self.builds && matches!(key.kind, ExprKind::Variable(_) | ExprKind::Null | ExprKind::Bool(_)) {
                 key.kind = ExprKind::String(self.text(key.span).into());
             }
             self.eat("=").or_else(|| self.eat(":")).ok_or_else(|| self.expected("`=` after the key"))?;
-            members.push(Member { key, value: self.expression(LineBreak::Ends)? });
+            let value = self.expression(LineBreak::Ends)?;
+            if self.builds {
+                members.push(Member { key, value });
+            }
             match self.next.map(|token| token.kind) {
                 Some(TokenKind::Comma | TokenKind::Newline) => self.advance(),
                 Some(TokenKind::Close) | None => {}
@@ -147,7 +155,7 @@ impl Reader<'_> {
         }
         let closing = self.require(if is_object { "}" } else { "]" })?;
         let each = For { key_name, value_name, collection, key, value, groups, condition };
-        Ok(Expr { span: opening.to(closing), kind: ExprKind::For(Box::new(each)) })
+        Ok(self.build(opening.to(closing), || ExprKind::For(Box::new(each))))
     }
 
     /// What follows `for`: the names of the key and of the value, and the collection.

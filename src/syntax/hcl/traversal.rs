@@ -1,9 +1,9 @@
 //! The steps after a term: attributes, indexes and splats.
 
+use super::Parsed;
 use super::operators::LineBreak;
 use super::reader::{Dialect, Reader};
-use super::{Parsed, wrap};
-use crate::source::Span;
+use crate::source::{Name, Span};
 use crate::syntax::lexer::{Token, TokenKind, in_word};
 use crate::syntax::{Expr, ExprKind, Step, StepKind, SyntaxError};
 
@@ -11,6 +11,7 @@ impl Reader<'_> {
     /// Makes the term `expr` a traversal, if any steps follow it.
     pub fn add_steps(&mut self, expr: &mut Expr, line_break: LineBreak) -> Parsed<()> {
         let mut steps = Vec::new();
+        let mut span = expr.span;
         loop {
             self.skip_space(line_break);
             let step = if let Some(dot) = self.eat(".") {
@@ -21,14 +22,17 @@ impl Reader<'_> {
             } else {
                 break;
             };
-            // Most references have one step or two.
-            if steps.is_empty() {
-                steps.reserve_exact(2);
+            span = span.to(step.span);
+            if self.builds {
+                // Most references have one step or two.
+                if steps.is_empty() {
+                    steps.reserve_exact(2);
+                }
+                steps.push(step);
             }
-            steps.push(step);
         }
-        if let Some(last) = steps.last() {
-            wrap(expr, expr.span.to(last.span), |base| ExprKind::Traversal(Box::new(base), steps));
+        if span != expr.span {
+            self.wrap(expr, span, |base| ExprKind::Traversal(Box::new(base), steps));
         }
         Ok(())
     }
@@ -50,7 +54,8 @@ impl Reader<'_> {
         } else if self.dialect == Dialect::Legacy {
             StepKind::Attribute(self.legacy_name_at(span)?)
         } else if kind == TokenKind::Word {
-            StepKind::Attribute(self.name_at(span)?.into())
+            let name = self.name_at(span)?;
+            StepKind::Attribute(if self.builds { name.into() } else { Name::default() })
         } else {
             return Err(SyntaxError::new(span, "an index after a dot must be one whole number: write `[0][1]`"));
         };

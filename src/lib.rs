@@ -23,6 +23,9 @@ mod diagnostic;
 mod edit;
 mod engine;
 mod eval;
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub mod fuzzing;
 mod load;
 mod migration_file;
 mod model;

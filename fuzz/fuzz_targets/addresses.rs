@@ -3,7 +3,7 @@
 use std::fmt::{Debug, Display};
 use std::str::FromStr;
 
-use tfmigrate_fuzz::addr::{
+use tfmigrate::fuzzing::{
     Constraint, ModuleInstance, ModulePath, ProviderAddr, ProviderRef, ProviderSource, ResourceAddr, Target, Version,
 };
 

@@ -1,7 +1,6 @@
 #![no_main]
 
-use tfmigrate_fuzz::eval::concrete::constant;
-use tfmigrate_fuzz::syntax::parse_expression;
+use tfmigrate::fuzzing::{constant, parse_expression};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let Some(expr) = parse_expression(text) else { return };

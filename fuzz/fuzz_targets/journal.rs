@@ -3,17 +3,15 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
-use tfmigrate_fuzz::apply::journal::decode;
-use tfmigrate_fuzz::apply::record::{Record, Turn};
+use tfmigrate::fuzzing::{Record, State, Turn, decode_journal};
 use tfmigrate_fuzz::read_state;
-use tfmigrate_fuzz::state::State;
 
 static STATE: LazyLock<State> =
     LazyLock::new(|| read_state(include_bytes!("../../testdata/states/terraform-1.15.tfstate")).unwrap());
 
 // Nothing here writes a file, since the input chooses the paths.
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let Ok((_, record)) = decode::<Record>(bytes, Path::new("entry")) else { return };
+    let Ok((_, record)) = decode_journal::<Record>(bytes, Path::new("entry")) else { return };
     let stored = serde_json::to_string(&record).unwrap();
     let again: Record = serde_json::from_str(&stored).unwrap();
     assert_eq!(serde_json::to_string(&again).unwrap(), stored);

@@ -1,10 +1,11 @@
 #![no_main]
 
+use tfmigrate::fuzzing::{Values, parse_hcl, parse_hcl_with, quote, tokens};
 use tfmigrate_fuzz::check_result;
-use tfmigrate_fuzz::syntax::{parse_hcl, quote, tokens};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     check_result(text, &parse_hcl(text));
+    assert_eq!(parse_hcl_with(text, Values::OutsideResources).err(), parse_hcl(text).err());
 
     let mut end = 0;
     for token in tokens(text) {

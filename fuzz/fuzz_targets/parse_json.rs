@@ -1,8 +1,7 @@
 #![no_main]
 
-use tfmigrate_fuzz::source::Span;
-use tfmigrate_fuzz::syntax::{json_edit, parse_json};
-use tfmigrate_fuzz::{check_result, edit, shape};
+use tfmigrate::fuzzing::{Span, apply_edits, json_edit, parse_json};
+use tfmigrate_fuzz::{check_result, shape};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let result = parse_json(text);
@@ -14,7 +13,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         before.body.blocks.iter().enumerate().partition(|(index, _)| (text.len() >> (index % 4)) & 1 == 1);
     let removed: Vec<Span> = removed.iter().map(|(_, block)| block.span).collect();
     let provider = (Span::default(), vec!["provider".into(), "aws".into()], r#"{"alias": "\u0001new"}"#.to_owned());
-    let edited = edit::apply(text, &json_edit::change(text, &removed, &[provider.clone(), provider])).unwrap();
+    let edited = apply_edits(text, &json_edit::change(text, &removed, &[provider.clone(), provider])).unwrap();
 
     let after = parse_json(&edited).unwrap();
     let (new, old): (Vec<_>, Vec<_>) = after

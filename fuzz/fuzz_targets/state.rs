@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use tfmigrate_fuzz::addr::{Address, ProviderAddr, Relocation};
+use tfmigrate::fuzzing::{Address, Editor, ProviderAddr, Relocation, State};
 use tfmigrate_fuzz::read_state;
-use tfmigrate_fuzz::state::{Editor, State};
 
 fn objects(state: &State) -> usize {
     state.resources.iter().map(|resource| state.instances(resource).len()).sum()

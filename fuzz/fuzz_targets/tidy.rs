@@ -1,7 +1,7 @@
 #![no_main]
 
+use tfmigrate::fuzzing::{parse_hcl, tidy};
 use tfmigrate_fuzz::shape;
-use tfmigrate_fuzz::syntax::{parse_hcl, tidy};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let tidied = tidy(text, "  ");

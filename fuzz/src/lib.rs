@@ -1,58 +1,9 @@
-//! The modules under test, which the tfmigrate crate keeps private, and the checks that the targets share.
+//! The checks that the targets share.
 
-// Their crate-private items are used by the rest of tfmigrate, which is not built here.
-#![allow(dead_code, unused_imports)]
+use tfmigrate::fuzzing::{Body, Document, Origin, Span, State, SyntaxError, parse_hcl, print};
 
-#[path = "../../src/addr/mod.rs"]
-pub mod addr;
-#[path = "../../src/catalogue/mod.rs"]
-pub mod catalogue;
-#[path = "../../src/config/mod.rs"]
-pub mod config;
-#[path = "../../src/diagnostic.rs"]
-pub mod diagnostic;
-#[path = "../../src/edit.rs"]
-pub mod edit;
-#[path = "../../src/migration_file/mod.rs"]
-pub mod migration_file;
-#[path = "../../src/model/mod.rs"]
-pub mod model;
-#[path = "../../src/platform/mod.rs"]
-pub mod platform;
-#[path = "../../src/source.rs"]
-pub mod source;
-#[path = "../../src/state/mod.rs"]
-pub mod state;
-#[path = "../../src/syntax/mod.rs"]
-pub mod syntax;
-
-#[path = "../../src/apply"]
-pub mod apply {
-    mod bounds;
-    mod disk;
-    mod failure;
-    pub mod journal;
-    mod lock_list;
-    pub mod record;
-}
-
-#[path = "../../src/backend"]
-pub mod backend {
-    mod lock;
-    pub use lock::StateLock;
-}
-
-#[path = "../../src/eval"]
-pub mod eval {
-    pub mod concrete;
-}
-
-use source::Span;
-use syntax::{Body, Document, SyntaxError, parse_hcl, print};
-
-pub fn read_state(bytes: &[u8]) -> Option<state::State> {
-    let origin = state::Origin::Local("terraform.tfstate".into());
-    state::State::parse(origin, "default".into(), bytes.to_vec()).ok()
+pub fn read_state(bytes: &[u8]) -> Option<State> {
+    State::parse(Origin::Local("terraform.tfstate".into()), "default".into(), bytes.to_vec()).ok()
 }
 
 /// A tree's debug text without its spans.

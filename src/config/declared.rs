@@ -119,6 +119,11 @@ impl Merged {
         self.summaries().rfind(|part| part.provider.is_some()).or_else(|| self.summaries().next())
     }
 
+    /// The block, if it is in HCL and nothing overrides it. Only then is its text all that there is to rewrite.
+    pub fn sole_hcl_block(&self) -> Option<&Declared> {
+        Some(self.base()).filter(|block| self.parts.len() == 1 && block.file.format == Format::Hcl)
+    }
+
     pub fn parts(&self) -> &[Declared] {
         &self.parts
     }

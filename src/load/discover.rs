@@ -1,12 +1,11 @@
 //! Finds the folders of a repository, and the files that git ignores.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use ignore::WalkBuilder;
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
 
 use super::store::{Kind, Listing, Store};
 use crate::model::{IsIgnored, Paths};
@@ -46,15 +45,9 @@ pub(super) fn ignored_by_git(paths: &Paths) -> IsIgnored {
     if paths.dir.strip_prefix(&home).is_ok_and(|dir| dir != Path::new("") && matcher.matched(dir, true).is_ignore()) {
         return Arc::new(|_| false);
     }
-    // Some commands ask about a file once for each of its blocks.
-    let shared = Mutex::new((matcher, FxHashMap::<OsString, bool>::default()));
+    let matcher = Mutex::new(matcher);
     Arc::new(move |path| {
-        let (matcher, known) = &mut *shared.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(&is_ignored) = known.get(path.as_os_str()) {
-            return is_ignored;
-        }
-        let is_ignored = path.strip_prefix(&home).is_ok_and(|inside| matcher.matched(inside, false).is_ignore());
-        known.insert(path.into(), is_ignored);
-        is_ignored
+        let mut matcher = matcher.lock().unwrap_or_else(PoisonError::into_inner);
+        path.strip_prefix(&home).is_ok_and(|inside| matcher.matched(inside, false).is_ignore())
     })
 }

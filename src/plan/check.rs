@@ -41,6 +41,9 @@ pub fn plan(base: &Project, project: &Project, request: Request<'_>) -> Plan {
     if !request.fixes {
         attempt = Attempt::new(&versions.after, &restrictions);
         mendable = remedies.len();
+    }
+    let plan = attempt.into_plan(Vec::new(), Audience::Migrations);
+    if !request.fixes || !plan.refused.is_empty() {
         findings.extend(remedies.iter().flat_map(|it| check::mendable(&versions, it, "this again with --fix")));
     }
     findings.extend(request.notes.into_iter().map(|note| Finding::new(None, note)));
@@ -51,7 +54,6 @@ pub fn plan(base: &Project, project: &Project, request: Request<'_>) -> Plan {
     }
     let roots =
         versions.roots().filter(|&root| versions.is_reported(root) && !versions.is_module_alone(root)).collect();
-    let plan = attempt.into_plan(Vec::new(), Audience::Migrations);
     diagnostics.extend(plan.refused.iter().map(|(_, blocker)| blocker.clone()));
     found_in.resize(diagnostics.len(), BTreeSet::new());
     let checked = Checked { base: request.base, roots, mendable, found_in };

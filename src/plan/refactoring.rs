@@ -7,13 +7,15 @@ use anyhow::{Result, bail};
 
 use super::Plan;
 use super::advice::Audience;
-use crate::addr::{Address, Relocation};
+use crate::addr::Relocation;
 use crate::diagnostic::{Code, Diagnostic, Severity, count, list};
-use crate::model::{FolderId, Project, Root, RootId};
-use crate::proof::{Aspect, Finding, Transfer, Verdict};
+use crate::model::{FolderId, Project, RootId};
+use crate::proof::{Aspect, Finding, Verdict};
 use crate::refactor::lookup;
 use crate::refactor::operation::{Refactoring, Selection};
-use crate::rewrite::{Attempt, Job, Restrictions, Shortcut, Shortcuts, Step, Stop, moves, targets, test_providers};
+use crate::rewrite::{
+    Attempt, Job, Restrictions, Shortcut, Shortcuts, Step, Stop, downloads, moves, targets, test_providers,
+};
 
 /// Past this many findings, more would only bury the first.
 const MAX_FINDINGS: usize = 10;
@@ -139,12 +141,9 @@ impl Planner<'_> {
         targets::follow(&mut job)?;
         test_providers::keep(&mut job, self.project)?;
         moves::record(&mut job, self.project)?;
+        downloads::follow(&mut job, self.project);
         let Job { mut attempt, claim, moves, mut messages, explanations, .. } = job;
 
-        attempt.project = with_downloads_moved(self.project, &attempt.project, &moves);
-        if let Some(transfer) = &claim.transfer {
-            attempt.project = with_downloads_transferred(&attempt.project, transfer);
-        }
         let mut roots = attempt.changed_roots();
         roots.retain(|&root| only.is_none_or(|only| root == only));
         let proof = attempt.compare(self.project, &roots, &claim);
@@ -162,44 +161,6 @@ impl Planner<'_> {
         attempt.steps = joined(std::mem::take(&mut attempt.steps));
         Ok(Plan { transfer: claim.transfer.clone(), claim, ..finish(attempt, messages) })
     }
-}
-
-/// `init` keeps a download under the path of its call. A call that has moved still gets the same files.
-fn with_downloads_moved(before: &Project, after: &Arc<Project>, moves: &[(FolderId, Relocation)]) -> Arc<Project> {
-    let mut roots = after.roots.clone();
-    let mut is_changed = false;
-    for top in before.selected().filter(|top| !top.root().downloaded.is_empty()) {
-        let mut calls = Vec::new();
-        for (folder, relocation) in moves.iter().filter(|(_, relocation)| relocation.from.resource.is_none()) {
-            for node in before.instances(*folder).filter(|node| node.root_id == top.root_id) {
-                let absolute = |end: &Address| end.inside(&node.instance()).without_keys();
-                calls.push(Relocation { from: absolute(&relocation.from), to: absolute(&relocation.to) });
-            }
-        }
-        let moved = top.root().downloaded.iter().map(|(path, folder)| {
-            let address = Address::of_module(path.instance());
-            (calls.iter().find_map(|call| call.apply(&address)).unwrap_or(address).module.path(), *folder)
-        });
-        roots[top.root_id.0] = Arc::new(Root { downloaded: moved.collect(), ..(*roots[top.root_id.0]).clone() });
-        is_changed |= !calls.is_empty();
-    }
-    if is_changed { Arc::new(after.with_layout(after.folders.clone(), roots)) } else { Arc::clone(after) }
-}
-
-/// A call that has gone to another root gets the same files there, and a root with no lock file gets the source's.
-fn with_downloads_transferred(project: &Project, transfer: &Transfer) -> Arc<Project> {
-    let mut roots = project.roots.clone();
-    let source = &project.roots[transfer.source.0];
-    if roots[transfer.destination.0].lock_file.is_none() {
-        Arc::make_mut(&mut roots[transfer.destination.0]).lock_file.clone_from(&source.lock_file);
-    }
-    for (path, folder) in &source.downloaded {
-        let address = Address::of_module(path.instance());
-        if let Some(moved) = transfer.moved.iter().find_map(|block| block.apply(&address)) {
-            Arc::make_mut(&mut roots[transfer.destination.0]).downloaded.insert(moved.module.path(), *folder);
-        }
-    }
-    Arc::new(project.with_layout(project.folders.clone(), roots))
 }
 
 fn blocker(project: &Project, finding: &Finding) -> Diagnostic {

@@ -159,8 +159,14 @@ fn find(draft: &Draft<'_>, subjects: &Declarations, request: &Request) -> (Decla
         _ => unused::is_private(draft, folder, symbol),
     };
     project.index_all(subjects.iter().map(|(folder, _)| *folder));
-    let start = subjects.par_iter().filter(|(folder, symbol)| may_go(*folder, symbol)).cloned().collect();
-    let unused = project.unused(&project.behind(start, may_go), &Declarations::new());
+    // Nearly everything is read, and that is much quicker to find out than whether it may go.
+    let is_value =
+        |_: FolderId, symbol: &Symbol| symbol.address().is_none() || (is_data(symbol) && !request.names.is_empty());
+    let values = subjects.iter().filter(|(folder, symbol)| is_value(*folder, symbol)).cloned().collect();
+    let unread = project.unused(&project.behind(values, is_value), &Declarations::new());
+    let goes = |folder: FolderId, symbol: &Symbol| unread.contains(&(folder, symbol.clone())) && may_go(folder, symbol);
+    let start = unread.intersection(subjects).filter(|(folder, symbol)| may_go(*folder, symbol)).cloned().collect();
+    let unused = project.unused(&project.behind(start, goes), &Declarations::new());
 
     let mut data = project.behind(unused.clone(), |_, symbol| is_data(symbol));
     data.extend(subjects.iter().filter(|(_, symbol)| is_data(symbol)).cloned());

@@ -185,7 +185,7 @@ fn unfit_destination(
     let has_twin =
         ["tf", "tofu"].iter().map(|it| format!("{stem}.{it}")).any(|it| it != name && node.folder().has(&it));
     let is_fit = match file {
-        Some(file) => draft.is_own(node.folder_id(), file) && file.format == Format::Hcl,
+        Some(file) => draft.takes_blocks(node.folder_id(), file),
         None => !node.folder().has(name) && !(node.project.is_ignored)(&path),
     };
     let why = "It is generated, linked into other folders or ignored by git, or only one engine reads it.";

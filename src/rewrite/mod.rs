@@ -2,6 +2,7 @@
 
 pub mod attempt;
 pub mod change;
+pub mod downloads;
 pub mod draft;
 pub mod expression;
 pub mod in_state;

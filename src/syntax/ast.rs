@@ -1,5 +1,7 @@
 //! The owned syntax tree that both HCL and JSON files are read into. Every span is into the file's own text.
 
+use std::borrow::Cow;
+
 use super::attributes::Attributes;
 use crate::source::Name;
 use crate::source::Span;
@@ -174,6 +176,11 @@ impl Expr {
             },
             _ => self,
         }
+    }
+
+    /// What an entry of `depends_on` or `ignore_changes` names. Older files, and JSON, put it in quotes.
+    pub fn unquoted(&self) -> Cow<'_, Expr> {
+        self.as_str().and_then(super::parse_expression).map_or(Cow::Borrowed(self), Cow::Owned)
     }
 
     /// The name and the steps of `name.a[0]`, or of a bare name.

@@ -21,7 +21,7 @@ const ROWS: &[&[&str]] = &[
     &["platform", "progress", "threads"],
     &["engine", "backend", "load"],
     &["apply"],
-    &["api", "cli"],
+    &["api", "cli", "fuzzing"],
 ];
 
 const LAST_WITHOUT_IO: &str = "report";

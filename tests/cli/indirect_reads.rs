@@ -168,3 +168,44 @@ fn forget_takes_away_the_roots_import_of_a_modules_resource() {
     repo.run("forget module.m.aws_vpc.a").exits(0);
     repo.lacks("main.tf", "import");
 }
+
+#[test]
+fn an_edit_to_a_local_of_unknown_value_is_seen_wherever_it_is() {
+    let locals = "locals {\n  name = \"${get_env(\"A\")}/one\"\n  other = \"${get_env(\"A\")}/red\"\n}";
+    let env = "locals {\n  env = read_terragrunt_config(find_in_parent_folders(\"env.hcl\"))\n}";
+    let object = "locals {\n  all = { name = \"${get_env(\"A\")}/one\", other = \"${get_env(\"A\")}/red\" }\n}";
+    for (file, rest) in [
+        ("live/s3/terragrunt.hcl", format!("{locals}\ninputs = {{ name = local.name }}")),
+        ("live/s3/terragrunt.hcl", format!("{locals}\ninputs = {{ name = file(local.name) }}")),
+        ("live/s3/terragrunt.hcl", format!("{object}\ninputs = {{ name = local.all.name }}")),
+        ("live/s3/terragrunt.hcl", format!("{object}\ninputs = local.all")),
+        ("live/env.hcl", format!("{env}\ninputs = {{ name = local.env.locals.name }}")),
+        ("live/env.hcl", format!("{env}\ninputs = local.env.locals")),
+    ] {
+        let repo = unit(&rest, &format!("-- live/env.hcl --\n{locals}"));
+        edit(&repo, file, "/red", "/blue");
+        assert_eq!(repo.run("check --strict").code, 0, "{rest}");
+        edit(&repo, file, "/one", "/two");
+        assert!(repo.run("check").stdout.contains("aws_s3_bucket.b"), "{rest}");
+    }
+}
+
+#[test]
+fn a_units_template_gains_no_line_break() {
+    let repo = unit("inputs = { name = \"logs-a\" }", "");
+    repo.write("live/s3/name.tpl", "logs-${suffix}");
+    edit(&repo, "live/s3/terragrunt.hcl", "\"logs-a\"", "templatefile(\"name.tpl\", { suffix = \"a\" })");
+    repo.run("check --strict").exits(0);
+}
+
+#[test]
+fn an_edit_to_a_value_in_extra_arguments_is_seen() {
+    for setting in ["env_vars = { TF_VAR_name = \"one\" }", "arguments = [\"-var\", \"name=one\"]"] {
+        let repo = unit("", "");
+        let arguments = format!("extra_arguments \"a\" {{\n commands = [\"apply\"]\n {setting}\n}}\n  source");
+        edit(&repo, "live/s3/terragrunt.hcl", "source", &arguments);
+        repo.commit();
+        edit(&repo, "live/s3/terragrunt.hcl", "one", "two");
+        repo.run("check").says("aws_s3_bucket.b");
+    }
+}

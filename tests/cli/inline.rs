@@ -288,3 +288,21 @@ fn a_counted_block_gets_an_alias_of_the_null_provider() {
     let repo = inlined("providers = { null = null.own }\n}\nprovider \"null\" {\nalias = \"own\"", module);
     repo.has("main.tf", "provider = null.own");
 }
+
+#[test]
+fn many_blocks_that_waited_for_the_call_wait_for_one_local() {
+    let inlined = |count: usize| {
+        let block = |name: String, body: &str| format!("resource \"terraform_data\" \"{name}\" {{{body}}}\n");
+        let waiting: String = (0..count).map(|it| block(format!("w{it}"), "\n  depends_on = [module.app]\n")).collect();
+        let inside: String = (0..count).map(|it| block(format!("r{it}"), "")).collect();
+        let repo = Repo::new(&format!(
+            "-- main.tf --\nmodule \"app\" {{\n  source = \"./app\"\n}}\n{waiting}-- app/main.tf --\n{inside}"
+        ));
+        repo.run("inline module.app").exits(0);
+        repo
+    };
+    inlined(2).has("main.tf", "depends_on = [terraform_data.r0, terraform_data.r1]");
+    let many = inlined(11);
+    many.has("main.tf", "app_resources = [ terraform_data.r0, terraform_data.r1,");
+    assert_eq!(many.read("main.tf").matches("depends_on = [local.app_resources]").count(), 11);
+}

@@ -397,6 +397,7 @@ fn no_file_is_written_that_the_configuration_reads_as_data() {
         hash("fileset(path.module, \"**\")"),
         hash("[for name in fileset(path.module, \"ma*\") : filesha1(name)]"),
         hash("filesha1(\"main.tf\")"),
+        hash("fileset(path.module, terraform.workspace)"),
         archive(""),
     ] {
         rename(&reader).exits(3).says("read-as-data");
@@ -425,4 +426,26 @@ fn before_0_15_a_root_gets_a_block_for_the_default_that_it_passes() {
     repo.run("extract null_resource.b --into module.part --to 0.13 --no-other-states").exits(0);
     repo.run("mv null_resource.c module.part.null_resource.c --to 0.13 --no-other-states").exits(0);
     repo.has("main.tf", "null.default = null").has("main.tf", "provider \"null\" {\n}");
+}
+
+#[test]
+fn the_path_of_a_file_that_is_read_as_data_can_be_in_another_file() {
+    let repo = Repo::new(
+        "-- main.tf --\nlocals {\n  code = \"main.tf\"\n}\nresource \"a_b\" \"old\" {}\n\
+         -- hash.tf --\nresource \"a_b\" \"hash\" {\n  input = filesha1(local.code)\n}",
+    );
+    repo.run("mv a_b.old a_b.new").exits(3).says("read-as-data");
+}
+
+#[test]
+fn a_fix_that_cannot_be_written_leaves_its_finding() {
+    let files = |name: &str| {
+        format!(
+            "resource \"a_b\" \"{name}\" {{ name = \"logs\" }}\nresource \"c_d\" \"hash\" {{\n  input = fileset(path.module, \"*\")\n}}\n"
+        )
+    };
+    let repo = Repo::new(&format!("-- main.tf --\n{}", files("old")));
+    repo.commit();
+    repo.write("main.tf", files("new"));
+    repo.run("check --fix").exits(3).says("read-as-data").says("missing-move");
 }

@@ -1,12 +1,13 @@
 //! What a unit gives to the variables of its root: its `inputs`, and its `extra_arguments`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
 use path_clean::PathClean;
 
 use super::evaluate::Scope;
+use super::origin;
 use crate::config::{Evaluated, InputKind, Inputs, TerragruntFile};
 use crate::eval::concrete::{HOLE, Value};
 use crate::load::inputs::var_file;
@@ -30,8 +31,11 @@ pub(super) fn evaluate(scopes: &[Scope<'_>], is_deep: bool) -> Vec<(Arc<Terragru
                 if is_deep && position > 0 {
                     value = without_collections(&value, is_computed);
                 }
-                let origin = if value.is_known() { String::new() } else { origin(scope, scopes, expr, is_computed) };
-                evaluated.insert(source[expr.span].to_owned(), literal(&value, expr.span, &origin));
+                let origin = |member: Option<&str>| match is_computed {
+                    true => origin::of_member(scope, scopes, expr, member),
+                    false => origin::of_value(scope, scopes, expr),
+                };
+                evaluated.insert(source[expr.span].to_owned(), literal(&value, expr.span, None, &origin));
             }
         }
         merged.push((Arc::clone(&scope.file), Arc::new(evaluated)));
@@ -49,45 +53,12 @@ fn without_collections(value: &Value, is_whole_map: bool) -> Value {
     }
 }
 
-/// A digest of what an unknown value is made from, so that two commits can tell whether it may differ: the files that
-/// it reads, its locals, and the units of its dependencies. The locals of a whole map hold many other values, and are
-/// left out.
-fn origin(scope: &Scope<'_>, merged: &[Scope<'_>], expr: &Expr, is_whole_map: bool) -> String {
-    let mut parts: Vec<String> = Vec::new();
-    let mut seen = BTreeSet::new();
-    let mut waiting = vec![expr];
-    while let Some(expr) = waiting.pop() {
-        let name = expr.as_reference().and_then(|(root, steps)| Some((root, steps.first()?.name()?)));
-        match name {
-            Some(("dependency", label)) => {
-                let named = merged.iter().flat_map(Scope::dependencies).rfind(|it| it.label == label);
-                parts.extend(named.and_then(|it| Some(it.dir?.file_name()?.to_string_lossy().into_owned())));
-            }
-            Some(("local", name)) if !is_whole_map => match scope.value(expr).to_hcl() {
-                Some(value) => parts.push(value),
-                None if seen.insert(name) => {
-                    waiting.extend(scope.file.body.blocks_of("locals").find_map(|block| block.body.value(name)));
-                }
-                None => {}
-            },
-            _ => {
-                let read = expr.as_call("file").or(expr.as_call("templatefile")).and_then(<[Expr]>::first);
-                let texts = read.and_then(|path| scope.possible_texts(&scope.value(path))).unwrap_or_default();
-                // A path changes when its unit moves, so it counts only where the text is not known.
-                let children = expr.children().into_iter().map(|(child, _)| child);
-                waiting.extend(children.skip(usize::from(!texts.is_empty())));
-                parts.extend(texts);
-            }
-        }
-    }
-    blake3::hash(parts.join("\0").as_bytes()).to_hex()[..16].to_owned()
-}
-
-/// What is not known becomes a name that no module has, which ends in its `origin`.
-fn literal(value: &Value, span: Span, origin: &str) -> Expr {
+/// What is not known becomes a name that no module has, which ends in its origin. `within` is the outermost member that
+/// the value is in.
+fn literal(value: &Value, span: Span, within: Option<&str>, origin: &dyn Fn(Option<&str>) -> String) -> Expr {
     let member = |(name, value): (&crate::addr::Name, &Value)| Member {
         key: Expr { span, kind: ExprKind::String(name.clone()) },
-        value: literal(value, span, origin),
+        value: literal(value, span, within.or(Some(name)), origin),
     };
     let kind = match (value.unmarked(), value.as_sequence(), value.as_members()) {
         (Value::Null(_), ..) => ExprKind::Null,
@@ -95,10 +66,10 @@ fn literal(value: &Value, span: Span, origin: &str) -> Expr {
         (Value::Number(number), ..) => ExprKind::Number(number.to_string().into()),
         (Value::String(text), ..) => ExprKind::String(text.clone()),
         (_, Some(elements), _) => {
-            ExprKind::Tuple(elements.iter().map(|element| literal(element, span, origin)).collect())
+            ExprKind::Tuple(elements.iter().map(|element| literal(element, span, within, origin)).collect())
         }
         (.., Some(members)) => ExprKind::Object(members.iter().map(member).collect()),
-        _ => ExprKind::Variable(format!("terragrunt_{origin}").into()),
+        _ => ExprKind::Variable(format!("terragrunt_{}", origin(within)).into()),
     };
     Expr { span, kind }
 }
@@ -148,9 +119,9 @@ struct Arguments<'a> {
 impl Arguments<'_> {
     fn environment(&mut self, variables: Option<&Value>) {
         let Some(variables) = variables.filter(|variables| !variables.is_null()) else { return };
-        let Some(members) = variables.as_members() else { return self.variable(HOLE, InputKind::Environment) };
-        for name in members.keys().filter_map(|name| name.strip_prefix("TF_VAR_")) {
-            self.variable(name, InputKind::Environment);
+        let Some(members) = variables.as_members() else { return self.variable(HOLE, HOLE, InputKind::Environment) };
+        for (name, value) in members.iter().filter_map(|(name, value)| Some((name.strip_prefix("TF_VAR_")?, value))) {
+            self.variable(name, &value.sketch(), InputKind::Environment);
         }
     }
 
@@ -162,25 +133,26 @@ impl Arguments<'_> {
                 "var-file" => self.file(joined.or_else(|| words.next()).unwrap_or(HOLE), true),
                 "var" => {
                     let assignment = joined.or_else(|| words.next()).unwrap_or(HOLE);
-                    self.variable(assignment.split('=').next().unwrap_or(HOLE), InputKind::Flags);
+                    let (name, text) = assignment.split_once('=').unwrap_or((assignment, HOLE));
+                    self.variable(name, text, InputKind::Flags);
                 }
-                HOLE => self.variable(HOLE, InputKind::Flags),
+                HOLE => self.variable(HOLE, HOLE, InputKind::Flags),
                 _ => {}
             }
         }
     }
 
     /// How the engine reads such a value depends on the variable's type, so the value is left unknown.
-    fn variable(&mut self, name: &str, kind: InputKind) {
+    fn variable(&mut self, name: &str, text: &str, kind: InputKind) {
         let mut inputs = Inputs::new(Arc::clone(&self.scope.file.source), kind);
         inputs.is_complete = !name.contains(HOLE);
-        inputs.computed.push((name.into(), literal(&Value::UNKNOWN, self.span, "")));
+        inputs.computed.push((name.into(), literal(&Value::UNKNOWN, self.span, None, &|_| origin::digest(text))));
         self.found.push(Arc::new(inputs));
     }
 
     fn file(&mut self, path: &str, is_required: bool) {
         if path.contains(HOLE) {
-            return self.variable(HOLE, InputKind::Flags);
+            return self.variable(HOLE, HOLE, InputKind::Flags);
         }
         let store = &self.scope.run.files.store;
         let mut places = self.dirs.iter().map(|dir| dir.join(path).clean());

@@ -4,6 +4,7 @@ mod evaluate;
 mod functions;
 mod generated;
 mod inputs;
+mod origin;
 mod stack;
 mod unit;
 mod vocabulary;

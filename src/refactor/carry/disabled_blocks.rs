@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::adjust::Adjustments;
 use crate::addr::Name;
-use crate::config::{Declared, Format, Merged};
+use crate::config::{Declared, Merged};
 use crate::edit::Edit;
 use crate::eval::Evaluator;
 use crate::eval::concrete::{Instances, Modules};
@@ -67,8 +67,7 @@ fn switched_off(node: Node<'_>, call: &str, arrived: &[Symbol], shortcuts: &Shor
     let mut taken = Taken::of(node.module());
     for symbol in arrived {
         let Some(block) = symbol.block_in(node.module()) else { continue };
-        let is_plain = matches!(block.parts(), [only] if only.file.format == Format::Hcl);
-        if !is_plain || !is_switched_off(&known, &mut evaluator, node, block) {
+        if block.sole_hcl_block().is_none() || !is_switched_off(&known, &mut evaluator, node, block) {
             continue;
         }
         if surely_fails(&known, node, block.base()) || shortcuts.allow(Shortcut::Drop(symbol.clone())) {

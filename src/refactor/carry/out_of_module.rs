@@ -9,7 +9,7 @@ use super::moved_blocks::{Along, MovedBlocks};
 use super::providers::{self, Sides};
 use super::{called, conversion, disabled_blocks, inline_locals, kept_variables, simplify};
 use crate::addr::Name;
-use crate::config::{Format, Module, Written};
+use crate::config::{Module, Written};
 use crate::edit::Edit;
 use crate::model::{FolderId, Role, Symbol, Use, references, relative};
 use crate::refactor::lookup;
@@ -419,7 +419,7 @@ impl<'p, 's> MoveOut<'p, 's> {
         let block = call.block.base();
         let file = &block.file;
         self.outside.forget(file, block.span);
-        if file.format == Format::Hcl && draft.is_own(parent.folder_id(), file) && !text.is_empty() {
+        if draft.takes_blocks(parent.folder_id(), file) && !text.is_empty() {
             // The call's comment becomes a heading.
             let has_comment = syntax::with_comments(&file.source, block.span).start() < block.span.start();
             let text = hcl::Style::of(&file.source).blocks(&format!("{}{text}", if has_comment { "\n" } else { "" }));

@@ -197,7 +197,7 @@ fn replace_block(
 pub(super) fn add_proxy(draft: &mut Draft<'_>, step: StepId, folder: FolderId, proxy: &str) {
     let module = &draft.project.folder(folder).module;
     let mut blocks = module.providers.iter().map(|provider| provider.block.base());
-    match blocks.rfind(|block| block.file.format == Format::Hcl && draft.is_own(folder, &block.file)) {
+    match blocks.rfind(|block| draft.takes_blocks(folder, &block.file)) {
         Some(neighbour) => draft.append(step, &neighbour.file, proxy),
         None => draft.append_to(step, folder, "providers", proxy),
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::differences::{self, Table};
 use super::{Subject, join, readers};
 use crate::addr::Name;
-use crate::config::{Declared, Format, Merged};
+use crate::config::{Declared, Merged};
 use crate::diagnostic::{Code, Diagnostic, count};
 use crate::model::{Role, Symbol, references};
 use crate::rewrite::expression::Expression;
@@ -89,7 +89,7 @@ fn check(copy: Subject<'_>, all: &BTreeSet<&Symbol>, merged: &Symbol) -> Result<
             .next("Leave one of the two out.")
     } else if block.value("count").is_some() {
         copy.blocker("has a count").why("A block cannot have both count and for_each.").next("Leave it out.")
-    } else if block.parts().len() > 1 || block.base().file.format == Format::Json {
+    } else if block.sole_hcl_block().is_none() {
         copy.blocker("is written in JSON, or has an override")
             .why("Only blocks that are written once, in HCL, are merged.")
             .next("Write it as one block in a .tf file, then run this again.")

@@ -10,7 +10,7 @@ use crate::config::{Call, Merged};
 use crate::model::{Moves, Node, Symbol};
 use crate::rewrite::expression::printed;
 use crate::state::{Instance, State};
-use crate::syntax::{self, Block, Expr, ExprKind, Step};
+use crate::syntax::{Block, Expr, ExprKind, Step};
 
 /// An attribute, or a part of one, that holds the element.
 struct ElementAttribute {
@@ -177,8 +177,8 @@ fn is_ignored(block: &Merged, path: &[String]) -> bool {
 
 /// `tags` and `tags["Name"]` cover `tags.Name`, and `tags["Team"]` does not.
 fn may_cover(entry: &Expr, path: &[String]) -> bool {
-    let unquoted = entry.as_str().and_then(syntax::parse_expression);
-    let Some((root, steps)) = unquoted.as_ref().unwrap_or(entry).as_reference() else { return true };
+    let unquoted = entry.unquoted();
+    let Some((root, steps)) = unquoted.as_reference() else { return true };
     let names = std::iter::once(root).chain(steps.iter().map_while(Step::name));
     names.zip(path).all(|(name, own)| name == own)
 }

@@ -93,7 +93,7 @@ impl<'p> Emitter<'_, 'p> {
             return;
         }
         if let Some(to) = top.module().provider(&route.value).map(|provider| provider.block.base()) {
-            if to.file.format == Format::Hcl && self.draft.is_own(top.folder_id(), &to.file) {
+            if self.draft.takes_blocks(top.folder_id(), &to.file) {
                 self.draft.edit(step, &to.file, comments::handed_over(from, &to.file.source, to));
             }
             return;

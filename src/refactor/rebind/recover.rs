@@ -112,7 +112,7 @@ fn write<'p>(draft: &mut Draft<'p>, step: StepId, top: Node<'p>, block: &Recover
     let folder = top.folder_id();
     let module = top.module();
     let blocks = module.providers.iter().map(|provider| provider.block.base());
-    let own: Vec<_> = blocks.filter(|it| it.file.format == Format::Hcl && draft.is_own(folder, &it.file)).collect();
+    let own: Vec<_> = blocks.filter(|it| draft.takes_blocks(folder, &it.file)).collect();
     let neighbour = own.iter().rfind(|other| other.label(0) == block.name.name).or(own.last());
     match (block.format, neighbour, module.files().next()) {
         (Format::Json, _, Some(near)) => {

@@ -1,7 +1,6 @@
 //! The `terraform_remote_state` by which one root reads another.
 
 use super::route::shown;
-use crate::config::Format;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::eval::readers;
 use crate::model::{FolderId, Node, Symbol, references, relative};
@@ -85,16 +84,17 @@ fn unreachable(read: Node<'_>, reason: &str) -> Box<Diagnostic> {
 /// Beside the folder's other remote states, or else above the first block that reads this one.
 pub fn place(draft: &mut Draft<'_>, step: StepId, folder: FolderId, data: &Symbol, text: &str) {
     let module = &draft.project.folder(folder).module;
-    let is_own =
-        |file: &std::sync::Arc<crate::config::ConfigFile>| file.format == Format::Hcl && draft.is_own(folder, file);
-    let others = module
-        .resources()
-        .filter(|(file, it)| it.addr.is_remote_state() && is_own(file) && file.outline.contains(&it.span));
+    let others = module.resources().filter(|(file, it)| {
+        it.addr.is_remote_state() && draft.takes_blocks(folder, file) && file.outline.contains(&it.span)
+    });
     if let Some((file, other)) = others.last() {
         return draft.add_after(step, file, other.span, text);
     }
     let uses = references::in_module(module);
-    match uses.iter().find(|found| found.symbol == *data && found.block.kind != "output" && is_own(found.file)) {
+    match uses
+        .iter()
+        .find(|found| found.symbol == *data && found.block.kind != "output" && draft.takes_blocks(folder, found.file))
+    {
         Some(first) => draft.add_before(step, first.file, first.block.span, text),
         None => draft.append_to(step, folder, "main", text),
     }

@@ -95,8 +95,7 @@ impl<'p> Unrolling<'p> {
         let all: Vec<String> = self.names.iter().map(entry).collect();
         let names_it = |item: &syntax::Expr| item.references().iter().any(|it| it.is("module", &self.call.name));
         let items = list.expr.children().into_iter().map(|(item, _)| item);
-        let items =
-            items.filter(|item| names_it(&item.as_str().and_then(syntax::parse_expression).unwrap_or((*item).clone())));
+        let items = items.filter(|item| names_it(&item.unquoted()));
         items.map(|item| Edit::replace(item.span, all.join(", "))).collect()
     }
 

@@ -39,10 +39,10 @@ pub fn ignored_entries(body: &Body) -> Vec<&Expr> {
 
 /// The names in an entry of `ignore_changes`, each with the text up to it. Older files quote the whole entry.
 fn names_of_entry(entry: &Expr) -> Vec<(String, Span)> {
-    let parsed = entry.as_str().and_then(syntax::parse_expression);
-    let Some((root, steps)) = parsed.as_ref().unwrap_or(entry).as_reference() else { return Vec::new() };
+    let unquoted = entry.unquoted();
+    let Some((root, steps)) = unquoted.as_reference() else { return Vec::new() };
     let start = entry.span.start();
-    let up_to = |end: usize| if parsed.is_some() { entry.span } else { Span::new(start, end) };
+    let up_to = |end: usize| if entry.as_str().is_some() { entry.span } else { Span::new(start, end) };
     let mut names = vec![(root.to_owned(), up_to(steps.first().map_or(entry.span.end(), |step| step.span.start())))];
     let attributes = steps.iter().filter(|step| step.key().is_none());
     names.extend(attributes.filter_map(|step| Some((step.name()?.to_owned(), up_to(step.span.end())))));
@@ -88,7 +88,7 @@ pub fn obstacle(block: &Merged, change: &Change) -> Option<Obstacle> {
             if body.attribute(to).is_some() || (!argument.from.contains('.') && block.value(to).is_some()) {
                 return Some((at, format!("it sets {to} too")));
             }
-            if argument.block && (part.file.format == Format::Json || block.parts().len() > 1) {
+            if argument.block && block.sole_hcl_block().is_none() {
                 return Some((at, "it is written in JSON, or overridden".into()));
             }
         }

@@ -23,6 +23,11 @@ impl<'p> Draft<'p> {
             && !(project.is_ignored)(path)
     }
 
+    /// Whether new blocks, which are written in HCL, can go into this file of `folder`.
+    pub fn takes_blocks(&self, folder: FolderId, file: &Arc<ConfigFile>) -> bool {
+        file.format == Format::Hcl && self.is_own(folder, file)
+    }
+
     /// The first of `folder`'s own files that `is_wanted` picks.
     pub fn own_file(
         &self,

@@ -2,6 +2,7 @@ mod expressions;
 mod formatting;
 mod json;
 mod legacy;
+mod outline;
 mod refusals;
 mod second_opinion;
 

@@ -5,7 +5,7 @@ use super::{Fault, Fitting, Misfit, Schemas};
 use crate::catalogue::{Field, Nesting, Schema, ValueType};
 use crate::refactor::upgrade::reads::Read;
 use crate::source::Location;
-use crate::syntax::{self, Expr, ExprKind, Step, StepKind};
+use crate::syntax::{Expr, ExprKind, Step, StepKind};
 
 pub fn of_read(read: &Read<'_>, schemas: &Schemas) -> Vec<Misfit> {
     let mut fitting = Fitting::new(schemas);
@@ -16,8 +16,8 @@ pub fn of_read(read: &Read<'_>, schemas: &Schemas) -> Vec<Misfit> {
 impl Fitting<'_> {
     /// Older files quote the whole entry.
     pub(super) fn ignored(&mut self, entry: &Expr, at: Location) {
-        let parsed = entry.as_str().and_then(syntax::parse_expression);
-        let Some((root, rest)) = parsed.as_ref().unwrap_or(entry).as_reference() else { return };
+        let unquoted = entry.unquoted();
+        let Some((root, rest)) = unquoted.as_reference() else { return };
         let first = Step { span: entry.span, kind: StepKind::Attribute(root.into()) };
         self.read(&[&[first], rest].concat(), self.schemas.new.schema(), &at, false);
         self.found.retain(|misfit| misfit.fault != Fault::Deprecated || misfit.at.span != at.span);

@@ -9,13 +9,13 @@ use path_clean::PathClean;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::deployments::TerragruntUnit;
-use super::folder::{Callee, Folder, FolderId};
-use super::project::Project;
-use super::root::{Root, RootId};
-use super::tree::Node;
+use super::Project;
 use crate::addr::Name;
 use crate::config::{ConfigFile, Entry, FileName, Format, InputKind, Inputs, ModuleSource};
+use crate::model::deployments::TerragruntUnit;
+use crate::model::folder::{Callee, Folder, FolderId};
+use crate::model::root::{Root, RootId};
+use crate::model::tree::Node;
 use crate::source::Source;
 
 /// `None` is a file that is gone.

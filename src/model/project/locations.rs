@@ -7,10 +7,10 @@ use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 
-use super::folder::{Folder, FolderId};
-use super::project::Shared;
-use super::references;
+use super::Shared;
 use crate::config::ConfigFile;
+use crate::model::folder::{Folder, FolderId};
+use crate::model::references;
 
 type FoldersByPath = FxHashMap<PathBuf, Vec<FolderId>>;
 

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::root::RootId;
 use crate::addr::Target;
+use crate::model::root::RootId;
 
 #[derive(Clone, Default)]
 pub(super) struct Instances {

@@ -11,7 +11,7 @@ use crate::eval::concrete::{self, Defaults, Members, Value};
 use crate::eval::expansion::{Comparison, Expansion, Given, Sameness, failure};
 use crate::eval::readers;
 use crate::model::deployments::dependencies::label_and_output;
-use crate::model::{Deployment, Moves, Node, Project, TerragruntUnit};
+use crate::model::{Deployment, Moves, Node, Project, RootId, TerragruntUnit};
 use crate::syntax::{self, Expr};
 
 #[derive(Clone, Copy)]
@@ -84,11 +84,11 @@ impl Upstream {
         }
         upstream.of_units.retain(|_, outputs| !outputs.is_empty());
         writers.retain(|(_, outputs)| !outputs.is_empty());
-        let tops: Vec<Node<'_>> = writers.iter().map(|(top, _)| *top).collect();
-        for (node, addr) in sources.into_iter().filter(|_| !tops.is_empty()) {
-            if let Some(position) = readers::surely_read(node, addr, &tops) {
+        let written: FxHashMap<RootId, _> = writers.into_iter().map(|(top, outputs)| (top.root_id, outputs)).collect();
+        for (node, addr) in sources.into_iter().filter(|_| !written.is_empty()) {
+            if let Some(outputs) = readers::surely_read(node, addr).find_map(|top| written.get(&top.root_id)) {
                 let of_module = upstream.of_remote_states.entry(node.module().dir.clone()).or_default();
-                of_module.push((addr.clone(), writers[position].1.clone()));
+                of_module.push((addr.clone(), outputs.clone()));
             }
         }
         upstream

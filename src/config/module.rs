@@ -99,7 +99,6 @@ pub struct Module {
     pub settings: Vec<Declared>,
     /// The configurations that resources ask for.
     pub used: BTreeSet<ProviderRef>,
-    pub reads_remote_state: bool,
     /// What an engine would refuse to load.
     pub errors: Vec<(Location, String)>,
 }
@@ -122,10 +121,8 @@ impl Module {
         module.has_links = entries.iter().any(|entry| module.is_link(entry));
         module.entries = entries;
         let mut resources: Vec<&Resource> = module.resources().map(|(_, resource)| resource).collect();
-        let reads_remote_state = resources.iter().any(|resource| resource.addr.is_remote_state());
         resources.dedup_by(|a, b| a.provider.is_none() && b.provider.is_none() && a.addr.kind == b.addr.kind);
         module.used = resources.into_iter().map(Resource::uses).collect();
-        module.reads_remote_state = reads_remote_state;
         module
     }
 

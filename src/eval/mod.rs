@@ -3,6 +3,7 @@
 
 pub mod concrete;
 pub mod expansion;
+pub mod output_readers;
 pub mod readers;
 pub mod schema;
 mod symbolic;

@@ -6,14 +6,11 @@ use std::sync::Arc;
 
 use super::concrete::{self, Members, Modules};
 use crate::addr::{ResourceAddr, Target};
-use crate::config::{ConfigFile, Repetition};
+use crate::config::Repetition;
 use crate::model::deployments::Setting;
-use crate::model::{FolderId, Match, Node, Project, Role, StateLocation, Symbol, Unread, Use, references};
-use crate::source::{Location, Span};
+use crate::model::{FolderId, Match, Node, Project, StateLocation, Unread};
 use crate::state::{Origin, State};
 use crate::syntax::{Block, Expr, Step, StepKind};
-
-const KIND: &str = "terraform_remote_state";
 
 /// What the name after a `terraform_remote_state` selects.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,7 +44,8 @@ pub fn reading(node: Node<'_>, source: &ResourceAddr, name: &str, engine: Target
     let Some(block) = node.module().resource(source) else { return Reading::Attribute };
     let locations = locations_read(node.project, node.folder_id(), block.base());
     let others = node.project.tops().filter(|top| top.root_id != node.root_id);
-    let read: Vec<Node<'_>> = others.filter(|&top| matching(top, &locations) != Match::No).collect();
+    let read: Vec<Node<'_>> =
+        others.filter(|&top| node.project.state_owners().matching(top.root_id, &locations) != Match::No).collect();
     match read.iter().filter(|top| top.module().outputs.contains_key(name)).count() {
         _ if read.is_empty() => Reading::Either,
         0 => Reading::Attribute,
@@ -56,60 +54,8 @@ pub fn reading(node: Node<'_>, source: &ResourceAddr, name: &str, engine: Target
     }
 }
 
-/// One reference that may read an output of a root.
-pub struct Read<'p> {
-    pub file: &'p Arc<ConfigFile>,
-    pub location: Location,
-    /// The step that names the output. `None` if all the outputs are handed on.
-    pub name: Option<Span>,
-    /// The data source names a state of the root, in each of its own deployments.
-    pub is_sure: bool,
-}
-
-/// A place that may read `output` of the root, in a root or in a Terragrunt unit. A reader counts unless it surely reads
-/// another state.
-pub fn of(top: Node<'_>, output: &str) -> Option<Location> {
-    let of_units = crate::model::deployments::dependencies::reads_of(top, output);
-    let of_unit = of_units.iter().find(|(read, _)| !read.is_mock).map(|(read, _)| read.location());
-    reads(top, output).into_iter().next().map(|read| read.location).or(of_unit)
-}
-
-/// Every such place in a root.
-pub fn reads<'p>(top: Node<'p>, output: &str) -> Vec<Read<'p>> {
-    let project = top.project;
-    let mut reads = Vec::new();
-    for &folder in project.state_readers() {
-        let module = &project.folder(folder).module;
-        for found in module.files().filter(|file| file.mentions(KIND)).flat_map(references::in_file) {
-            let is_remote_state = matches!(&found.symbol, Symbol::Resource(addr) if addr.kind == KIND);
-            let Some(source) = found.symbol.block_in(module).map(|block| block.base()) else { continue };
-            if !is_remote_state || found.role != Role::Value || !selects(project, folder, found.rest, output) {
-                continue;
-            }
-            let locations = locations_read(project, folder, source);
-            if matching(top, &locations) != Match::No {
-                let name = output_step(&found).filter(|(name, _)| *name == output).map(|(_, span)| span);
-                // A default stands in for the output under that name only.
-                let has_default = source
-                    .body
-                    .value("defaults")
-                    .is_some_and(|it| it.member(output).is_some() || it.as_reference().is_some());
-                let is_sure = !has_default && is_sure(top, &locations);
-                reads.push(Read { file: found.file, location: found.location(), name, is_sure });
-            }
-        }
-    }
-    reads
-}
-
-/// The name after `outputs`.
-fn output_step<'m>(found: &Use<'m>) -> Option<(&'m str, Span)> {
-    let step = found.rest.iter().skip_while(|step| step.name() != Some("outputs")).nth(1)?;
-    Some((step.name()?, step.span))
-}
-
 /// The state that the data source `source` reads, in each use of `folder` and with each deployment's inputs.
-fn locations_read(project: &Project, folder: FolderId, source: &Block) -> Vec<StateLocation> {
+pub(super) fn locations_read(project: &Project, folder: FolderId, source: &Block) -> Vec<StateLocation> {
     let mut locations = Vec::new();
     for node in project.instances(folder) {
         let by_files = location_read(node, source, None);
@@ -153,39 +99,15 @@ fn location_read(node: Node<'_>, source: &Block, variables: Option<&Members>) ->
     StateLocation::new(&backend, dir, setting)
 }
 
-/// Whether each of the `locations` is a state of the root `top`.
-fn matching(top: Node<'_>, locations: &[StateLocation]) -> Match {
-    let mut own = Vec::new();
-    for deployment in top.deployments().iter().filter(|deployment| !deployment.is_possible()) {
-        own.push(deployment.location());
-    }
-    // A wrapper can give any backend to a root that has no backend block, and no state here.
-    let may_have_any = top.module().backend().is_none() && top.root().states.is_empty() && top.root().units.is_empty();
-    let best = |read: &StateLocation| match own.iter().map(|own| own.holds(read)).max() {
-        Some(Match::No) if may_have_any && !read.is_local() => Match::Possible,
-        best => best.unwrap_or(Match::Possible),
-    };
-    Match::of_all(locations.iter().map(best))
+/// Each root of its own project whose state the data source `addr` of `reader` names.
+pub fn surely_read<'p>(reader: Node<'p>, addr: &ResourceAddr) -> impl Iterator<Item = Node<'p>> + use<'p> {
+    let roots = reader.project.state_owners().sure_owners(&locations_of(reader, addr));
+    roots.into_iter().map(move |root| reader.project.top(root))
 }
 
-/// Where the store is not known, the key decides, unless another root has that key too.
-fn is_sure(top: Node<'_>, locations: &[StateLocation]) -> bool {
-    let mut others = top.project.tops().filter(|other| other.root_id != top.root_id);
-    match matching(top, locations) {
-        Match::SameKey => others.all(|other| matching(other, locations) < Match::SameKey),
-        certainty => certainty == Match::Sure,
-    }
-}
-
-/// Whether the data source `addr` of `reader` names a state of the root `top`.
-pub fn surely_reads(reader: Node<'_>, addr: &ResourceAddr, top: Node<'_>) -> bool {
-    surely_read(reader, addr, &[top]).is_some()
-}
-
-/// The position among `tops` of the root whose state the data source `addr` of `reader` names.
-pub fn surely_read(reader: Node<'_>, addr: &ResourceAddr, tops: &[Node<'_>]) -> Option<usize> {
-    let locations = locations_read(reader.project, reader.folder_id(), reader.module().resource(addr)?.base());
-    tops.iter().position(|&top| is_sure(top, &locations))
+fn locations_of(reader: Node<'_>, addr: &ResourceAddr) -> Vec<StateLocation> {
+    let block = reader.module().resource(addr);
+    block.map(|block| locations_read(reader.project, reader.folder_id(), block.base())).unwrap_or_default()
 }
 
 /// Where the root's files say that its state is.
@@ -247,23 +169,10 @@ pub fn waits_for(reader: Node<'_>, read: Node<'_>) -> bool {
         let needed = needed.filter_map(|dir: &Path| top.project.deployed_from(dir));
         waiting.extend(needed.filter(|other| seen.insert(other.root_id)));
         for node in top.all() {
-            for (file, source) in node.module().resources().filter(|(_, it)| it.addr.is_remote_state()) {
-                let locations = locations_read(node.project, node.folder_id(), file.block_of(source));
-                let is_read = |other: &Node<'_>| is_sure(*other, &locations);
-                waiting.extend(reader.project.tops().filter(is_read).filter(|other| seen.insert(other.root_id)));
+            for (_, source) in node.module().resources().filter(|(_, it)| it.addr.is_remote_state()) {
+                waiting.extend(surely_read(node, &source.addr).filter(|other| seen.insert(other.root_id)));
             }
         }
     }
     seen.contains(&read.root_id)
-}
-
-fn selects(project: &Project, folder: FolderId, steps: &[Step], output: &str) -> bool {
-    let names: Vec<_> = steps.iter().filter_map(Step::name).collect();
-    let is_whole = names.last().is_none_or(|last| *last == "outputs");
-    // All the outputs are handed on, so any mention of the name from there down could be the read.
-    let is_mentioned = || {
-        let below = project.below([folder]).into_iter();
-        below.flat_map(|folder| project.folder(folder).module.files()).any(|file| file.mentions(output))
-    };
-    names.contains(&output) || (is_whole && is_mentioned())
 }

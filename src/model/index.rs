@@ -2,14 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::deployments::StateOwners;
 use super::folder::{Callee, FolderId};
 use super::project::Project;
 use super::references::{self, Role, Symbol, Use};
+use super::root::RootId;
 use super::tree::Node;
 use crate::addr::Name;
 use crate::config::{Call, Module};
@@ -63,7 +66,12 @@ impl fmt::Debug for KeptIndex {
 
 /// The indexes that hold for one version of a project only. A copy starts with none, as that of a [`KeptIndex`] does.
 #[derive(Default)]
-pub(super) struct Indexes(OnceLock<Vec<OnceLock<Box<Index>>>>);
+pub(super) struct Indexes {
+    by_folder: OnceLock<Vec<OnceLock<Box<Index>>>>,
+    state_owners: OnceLock<StateOwners>,
+    /// For [`Project::deployed_from`].
+    pub by_start: OnceLock<FxHashMap<PathBuf, RootId>>,
+}
 
 impl Clone for Indexes {
     fn clone(&self) -> Self {
@@ -113,6 +121,10 @@ impl Index {
         self.output_readers.contains_key(&(call.into(), None))
     }
 
+    pub fn reads_output(&self, call: &str, output: &str) -> bool {
+        self.output_readers.contains_key(&(call.into(), Some(output.into())))
+    }
+
     pub fn reads(&self, reader: &Symbol) -> impl Iterator<Item = &Symbol> + use<'_> {
         self.reads.get(reader).into_iter().flatten()
     }
@@ -156,8 +168,12 @@ impl Project {
         if self.testers(folder).iter().all(|&tester| tester == folder) {
             return self.folder(folder).index.0.get_or_init(|| Index::of(self, folder));
         }
-        let all = self.indexes.0.get_or_init(|| self.folders.iter().map(|_| OnceLock::new()).collect());
+        let all = self.indexes.by_folder.get_or_init(|| self.folders.iter().map(|_| OnceLock::new()).collect());
         all[folder.0].get_or_init(|| Box::new(Index::of(self, folder)))
+    }
+
+    pub fn state_owners(&self) -> &StateOwners {
+        self.indexes.state_owners.get_or_init(|| StateOwners::of(self))
     }
 
     /// Builds the indexes of these folders at once, for a caller that is about to ask for each.

@@ -13,7 +13,7 @@ use super::folder::FolderId;
 use super::project::Project;
 use super::tree::Node;
 use crate::addr::{Address, Mode, ModuleInstance, Name, ProviderRef, ResourceAddr};
-use crate::config::{Call, ConfigFile, Declared, Merged, Module, Provider, Written};
+use crate::config::{Call, ConfigFile, Declared, Merged, Module, Provider, Repetition, Written};
 use crate::source::{Location, Span};
 use crate::syntax::{self, Attribute, Block, Expr, ExprKind, Reference, Step};
 
@@ -239,12 +239,17 @@ impl<'m> Use<'m> {
 
 /// Among the steps after `module.NAME`, the one that names an output.
 pub fn output_step<'e>(call: &Call, steps: &'e [Step]) -> Option<&'e Step> {
-    steps.get(selecting_position(call.repetition().is_some(), steps)?)
+    steps.get(selecting_position(Repetition::of(&call.block), steps)?)
 }
 
 /// Among the steps after a block's name, the place of the one that names an attribute or an output.
-pub fn selecting_position(is_repeated: bool, steps: &[Step]) -> Option<usize> {
-    let position = usize::from(is_repeated || steps.first()?.is_splat());
+pub fn selecting_position(repetition: Repetition, steps: &[Step]) -> Option<usize> {
+    let position = match (repetition, steps.first()?.is_splat()) {
+        (Repetition::Once, false) => 0,
+        // A splat takes a map as one element, so the name after it is a key.
+        (Repetition::ForEach, true) => return None,
+        _ => 1,
+    };
     steps.get(position)?.name().map(|_| position)
 }
 

@@ -13,7 +13,7 @@ pub struct Renamed<T> {
 
 #[derive(Clone, Debug)]
 pub struct Renames<T> {
-    all: Vec<Renamed<T>>,
+    by_folder: BTreeMap<FolderId, Vec<Renamed<T>>>,
     /// By the old name and then the folder.
     new_names: BTreeMap<T, BTreeMap<FolderId, T>>,
     old_names: BTreeMap<T, BTreeMap<FolderId, T>>,
@@ -21,20 +21,20 @@ pub struct Renames<T> {
 
 impl<T> Default for Renames<T> {
     fn default() -> Self {
-        Self { all: Vec::new(), new_names: BTreeMap::new(), old_names: BTreeMap::new() }
+        Self { by_folder: BTreeMap::new(), new_names: BTreeMap::new(), old_names: BTreeMap::new() }
     }
 }
 
 impl<T: Clone + Ord> Renames<T> {
     pub fn push(&mut self, renamed: Renamed<T>) {
-        self.all.push(renamed.clone());
+        self.by_folder.entry(renamed.folder).or_default().push(renamed.clone());
         let Renamed { folder, from, to } = renamed;
         self.new_names.entry(from.clone()).or_default().insert(folder, to.clone());
         self.old_names.entry(to).or_default().entry(folder).or_insert(from);
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Renamed<T>> {
-        self.all.iter()
+        self.by_folder.values().flatten()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -63,6 +63,6 @@ impl<T: Clone + Ord> Renames<T> {
 
     /// The old and the new name of each that `folder` renames.
     pub fn in_folder(&self, folder: FolderId) -> impl Iterator<Item = (&T, &T)> {
-        self.all.iter().filter(move |it| it.folder == folder).map(|it| (&it.from, &it.to))
+        self.by_folder.get(&folder).into_iter().flatten().map(|it| (&it.from, &it.to))
     }
 }

@@ -7,7 +7,7 @@ use super::claim::Claim;
 use super::finding::{Aspect, Finding, Verdict};
 use crate::addr::Name;
 use crate::config::Inputs;
-use crate::eval::readers;
+use crate::eval::output_readers::OutputReaders;
 use crate::model::deployments::{Match, dependencies};
 use crate::model::{Deployment, Given, Node, Project, RootId};
 use crate::source::Location;
@@ -15,8 +15,11 @@ use crate::syntax::{self, Expr, ExprKind, StepKind};
 
 /// An edit to a file of values reaches every root that reads the file, and not only `roots`.
 pub(super) fn compare(before: &Project, after: &Project, roots: &BTreeSet<RootId>, claim: &Claim) -> Vec<Finding> {
+    let pairs = || before.tops().zip(after.tops()).filter(|(_, new)| !new.root().is_new);
+    let lost = pairs().filter(|(old, _)| roots.contains(&old.root_id)).flat_map(|(old, new)| lost_outputs(old, new));
+    let readers = OutputReaders::new(after, &lost.map(Name::as_str).collect());
     let mut findings = Vec::new();
-    for (old, new) in before.tops().zip(after.tops()).filter(|(_, new)| !new.root().is_new) {
+    for (old, new) in pairs() {
         let id = old.root_id;
         let mut root = RootChange { old, new, claim, findings: &mut findings };
         let has_renames = claim.variables.in_folder(old.folder_id()).next().is_some();
@@ -24,7 +27,7 @@ pub(super) fn compare(before: &Project, after: &Project, roots: &BTreeSet<RootId
             root.inputs();
         }
         if roots.contains(&id) {
-            root.lost_outputs();
+            root.readers_of_lost_outputs(&readers);
             root.copied_modules();
         }
     }
@@ -96,9 +99,12 @@ impl RootChange<'_, '_> {
         let new_name = |read: &Expr| {
             let (label, step) = dependencies::label_and_output(read)?;
             let (unit, step) = deployment.unit.zip(step)?;
-            let is_read =
-                |folder| self.old.project.root_at(folder).is_some_and(|top| unit.depends_on(label, top) == Match::Sure);
-            let (_, new) = self.claim.outputs.new_names(&step.name()?.into()).find(|(folder, _)| is_read(*folder))?;
+            let project = self.old.project;
+            let dirs = unit.dependencies.iter().filter(|it| it.label == label).filter_map(|it| it.dir.as_deref());
+            let mut read = dirs.filter_map(|dir| project.deployed_from(dir));
+            let top = read.find(|&top| unit.depends_on(label, top) == Match::Sure)?;
+            let old = step.name()?.into();
+            let new = Some(self.claim.outputs.new_name(top.folder_id(), &old)).filter(|new| **new != old)?;
             Some((step.span, new.clone()))
         };
         let expected = syntax::print(old, &mut |part| {
@@ -116,12 +122,11 @@ impl RootChange<'_, '_> {
     }
 
     /// Nothing goes on reading or mocking an output that goes.
-    fn lost_outputs(&mut self) {
-        let outputs = &self.new.module().outputs;
-        for name in self.old.module().outputs.keys().filter(|name| !outputs.contains_key(*name)) {
+    fn readers_of_lost_outputs(&mut self, readers: &OutputReaders<'_>) {
+        for name in lost_outputs(self.old, self.new) {
             let is_renamed = self.claim.outputs.new_name(self.old.folder_id(), name) != name;
-            let mock = || dependencies::reads_of(self.new, name).first().map(|(read, _)| read.location());
-            if let Some(reader) = readers::of(self.new, name).or_else(|| mock().filter(|_| is_renamed)) {
+            let mock = || readers.of_units.of(self.new, name).first().map(|(read, _)| read.location());
+            if let Some(reader) = readers.first(self.new, name).or_else(|| mock().filter(|_| is_renamed)) {
                 let summary = format!("the output {name} would be gone, and is still read");
                 self.report(Verdict::Differs, Aspect::Loading, Some(reader), summary);
             }
@@ -151,6 +156,10 @@ impl RootChange<'_, '_> {
             }
         }
     }
+}
+
+fn lost_outputs<'p>(old: Node<'p>, new: Node<'p>) -> impl Iterator<Item = &'p Name> {
+    old.module().outputs.keys().filter(move |name| !new.module().outputs.contains_key(*name))
 }
 
 /// Those that deploy the files as they are.

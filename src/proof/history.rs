@@ -1,5 +1,7 @@
 //! A state that was not read may be behind the files. So `moved`, `removed` and `import` blocks must go on working.
 
+use std::collections::BTreeMap;
+
 use super::comparison::Comparison;
 use super::finding::{Aspect, Verdict};
 use crate::addr::{Address, Mode, ModuleInstance};
@@ -40,6 +42,29 @@ impl<'p> Comparison<'p> {
                 let summary = format!("{} would import {to} again, once it has moved", self.after.target());
                 self.differs(Aspect::History, old.node, Some(import.block.location()), summary);
             }
+        }
+    }
+
+    /// The engine refuses a `removed` block whose address is declared. The block can be in any module above that.
+    pub(super) fn removed_and_declared(&mut self) {
+        let declared = |top: Node<'p>| {
+            let mut found = BTreeMap::new();
+            for node in top.all() {
+                for removed in &node.module().history.removed {
+                    let from = removed.from.inside(&node.instance());
+                    // A module that was not read need not declare it.
+                    let depth = from.module.0.len() + usize::from(from.resource.is_some());
+                    if top.declaring(&from).is_some_and(|declaring| declaring.lineage().count() == depth) {
+                        found.insert(from, (node, removed));
+                    }
+                }
+            }
+            found
+        };
+        let known = declared(self.before);
+        for (from, (node, removed)) in declared(self.after).into_iter().filter(|(from, _)| !known.contains_key(from)) {
+            let summary = format!("{} would refuse the result: {from} is both declared and removed", node.target());
+            self.differs(Aspect::History, node, Some(removed.block.location()), summary);
         }
     }
 

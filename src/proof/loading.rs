@@ -61,6 +61,7 @@ impl<'p> Comparison<'p> {
         }
         if self.has_changes() {
             self.rejected_moves();
+            self.removed_and_declared();
             self.provider_versions();
         }
     }

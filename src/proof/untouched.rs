@@ -63,13 +63,23 @@ impl<'p> Untouched<'p> {
     }
 }
 
-/// Whether a module has gained or lost an output, and its caller reads it as a whole.
+/// Whether a module has gained or lost an output, and its caller sees that: it reads the module as a whole, or it has
+/// been asking for a new output all along, as in `try(module.a.b, null)`.
 pub(super) fn shows_other_outputs(was: Node<'_>, is: Node<'_>) -> bool {
     let Some((parent, call)) = is.caller() else { return false };
-    if std::ptr::eq(was.module(), is.module())
-        || was.module().outputs.keys().eq(is.module().outputs.keys())
-        || !parent.project.index(parent.folder_id()).reads_all_outputs(&call.name)
-    {
+    let (were, are) = (&was.module().outputs, &is.module().outputs);
+    if std::ptr::eq(were, are) || were.keys().eq(are.keys()) {
+        return false;
+    }
+    let mut gained = are.keys().filter(|name| !were.contains_key(*name));
+    let is_asked_for = |name: &Name| {
+        let older = was.caller().map(|(older, call)| (older.project.index(older.folder_id()), &call.name));
+        older.is_some_and(|(index, call)| index.reads_output(call, name))
+    };
+    if gained.any(is_asked_for) {
+        return true;
+    }
+    if !parent.project.index(parent.folder_id()).reads_all_outputs(&call.name) {
         return false;
     }
     let uses = references::to(parent.project, parent.folder_id(), &Symbol::Call(call.name.clone()));

@@ -181,6 +181,8 @@ fn an_edit_to_a_local_of_unknown_value_is_seen_wherever_it_is() {
         ("live/s3/terragrunt.hcl", format!("{object}\ninputs = local.all")),
         ("live/env.hcl", format!("{env}\ninputs = {{ name = local.env.locals.name }}")),
         ("live/env.hcl", format!("{env}\ninputs = local.env.locals")),
+        ("live/env.hcl", format!("{}\ninputs = {{ name = local.env.name }}", env.replace("))", ")).locals"))),
+        ("live/env.hcl", format!("{env}\ninputs = merge(local.env.locals, {{ copies = 1 }})")),
     ] {
         let repo = unit(&rest, &format!("-- live/env.hcl --\n{locals}"));
         edit(&repo, file, "/red", "/blue");
@@ -200,7 +202,11 @@ fn a_units_template_gains_no_line_break() {
 
 #[test]
 fn an_edit_to_a_value_in_extra_arguments_is_seen() {
-    for setting in ["env_vars = { TF_VAR_name = \"one\" }", "arguments = [\"-var\", \"name=one\"]"] {
+    for setting in [
+        "env_vars = { TF_VAR_name = \"one\" }",
+        "arguments = [\"-var\", \"name=one\"]",
+        "env_vars = { TF_VAR_name = get_env(\"A\", \"one\") }",
+    ] {
         let repo = unit("", "");
         let arguments = format!("extra_arguments \"a\" {{\n commands = [\"apply\"]\n {setting}\n}}\n  source");
         edit(&repo, "live/s3/terragrunt.hcl", "source", &arguments);
@@ -208,4 +214,24 @@ fn an_edit_to_a_value_in_extra_arguments_is_seen() {
         edit(&repo, "live/s3/terragrunt.hcl", "one", "two");
         repo.run("check").says("aws_s3_bucket.b");
     }
+}
+
+#[test]
+fn an_edit_to_inputs_whose_names_are_unknown_is_not_passed_in_silence() {
+    let by_stage =
+        "locals {\n  all = { dev = { name = \"one\" } }\n  other = \"red\"\n}\ninputs = local.all[get_env(\"A\")]";
+    let repo = unit(by_stage, "");
+    edit(&repo, "live/s3/terragrunt.hcl", "red", "blue");
+    repo.run("check --strict").exits(0);
+    edit(&repo, "live/s3/terragrunt.hcl", "one", "two");
+    repo.run("check").says("warning[not-compared]");
+}
+
+#[test]
+fn a_dependency_on_another_unit_of_the_same_name_may_give_another_value() {
+    let reads =
+        "dependency \"vpc\" {\n  config_path = \"../dev/vpc\"\n}\ninputs = { name = dependency.vpc.outputs.id }";
+    let repo = unit(reads, "-- live/dev/vpc/terragrunt.hcl --\n-- live/prod/vpc/terragrunt.hcl --\n");
+    edit(&repo, "live/s3/terragrunt.hcl", "../dev/vpc", "../prod/vpc");
+    repo.run("check").says("aws_s3_bucket.b");
 }

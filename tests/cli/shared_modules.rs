@@ -499,3 +499,80 @@ fn very_many_blocks_are_paired_by_their_literals() {
     repo.run("extract aws_sqs_queue.* --into module.m --source ./m").exits(0);
     repo.has("moved.tf", "from = aws_sqs_queue.old0\n  to   = module.m.aws_sqs_queue.this119");
 }
+
+/// A root that calls `mid`, which calls `leaf` with `arguments`. `more` is the rest of `mid`.
+fn two_levels(arguments: &str, more: &str) -> Repo {
+    Repo::new(&format!(
+        "-- main.tf --\nmodule \"m\" {{\n  source = \"./mid\"\n}}\n\
+         -- leaf/main.tf --\nresource \"terraform_data\" \"x\" {{}}\noutput \"id\" {{\n  value = terraform_data.x.id\n}}\n\
+         -- mid/main.tf --\nmodule \"l\" {{\n  source = \"../leaf\"\n{arguments}\n}}\n{more}"
+    ))
+}
+
+fn reader(value: &str) -> String {
+    format!("resource \"terraform_data\" \"w\" {{\n  input = {value}\n}}")
+}
+
+#[test]
+fn an_output_does_not_take_a_name_that_a_caller_asks_for_in_vain() {
+    let repo = two_levels("", &reader("try(module.l.x_id, \"none\")"));
+    repo.run("mv output.id output.x_id -C leaf").exits(3).says("would change");
+    repo.run("mv output.id output.other -C leaf").exits(0);
+}
+
+#[test]
+fn the_name_after_a_splat_of_a_map_of_modules_is_a_key() {
+    let repo = two_levels("for_each = toset([\"blue\"])", &reader("module.l[*].blue.id"));
+    repo.run("prune --unused").exits(0);
+    repo.has("leaf/main.tf", "output \"id\"").run("mv output.id output.z -C leaf").exits(3);
+}
+
+#[test]
+fn nothing_moves_to_an_address_that_a_caller_has_removed() {
+    let repo = two_levels("", "removed {\n  from = module.l.terraform_data.z\n}");
+    repo.run("mv terraform_data.x terraform_data.z -C leaf").exits(3).says("both declared and removed");
+}
+
+#[test]
+fn a_renamed_output_follows_in_a_mock_two_levels_above() {
+    let test = "override_module {\n  target  = module.m.module.l\n  outputs = { id = \"k\" }\n}\nrun \"a\" {}";
+    let repo = two_levels("", &format!("-- a.tftest.hcl --\n{test}"));
+    repo.run("mv output.id output.z -C leaf").exits(0);
+    repo.has("a.tftest.hcl", "outputs = { z = \"k\" }");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_variable_is_renamed_in_roots_that_share_a_file_of_values_at_once_or_in_turn() {
+    for commands in [&["-C envs/*"][..], &["-C envs/a", "-C envs/b"]] {
+        let root = format!("variable \"n\" {{}}\n{}", reader("var.n"));
+        let repo = Repo::new(&format!(
+            "-- common.tfvars --\nn = 1\n-- envs/a/main.tf --\n{root}\n-- envs/b/main.tf --\n{root}"
+        ));
+        for name in ["a", "b"] {
+            std::os::unix::fs::symlink("../../common.tfvars", repo.path(&format!("envs/{name}/a.auto.tfvars")))
+                .unwrap();
+        }
+        for folders in commands {
+            repo.run(&format!("mv var.n var.k {folders}")).exits(0);
+        }
+        assert_eq!(repo.read("common.tfvars"), "k = 1\n");
+    }
+}
+
+#[test]
+fn outputs_of_several_roots_are_renamed_each_in_its_own_readers() {
+    let mut files = String::new();
+    for name in ["a", "b", "c"] {
+        let state = format!("bucket = \"states\", key = \"{name}\"");
+        let backend = format!("terraform {{\n  backend \"s3\" {{\n{}\n  }}\n}}", state.replace(", ", "\n"));
+        files += &format!("-- {name}/base/main.tf --\n{backend}\noutput \"old\" {{\n  value = 1\n}}\n");
+        let data =
+            format!("data \"terraform_remote_state\" \"base\" {{\n  backend = \"s3\"\n  config = {{ {state} }}\n}}");
+        files +=
+            &format!("-- {name}/app/main.tf --\n{data}\n{}\n", reader("data.terraform_remote_state.base.outputs.old"));
+    }
+    let repo = Repo::new(&files);
+    repo.run("mv output.old output.new -C a/base -C c/base").exits(0);
+    repo.has("a/app/main.tf", "outputs.new").has("b/app/main.tf", "outputs.old").has("c/app/main.tf", "outputs.new");
+}

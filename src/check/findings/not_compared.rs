@@ -91,15 +91,22 @@ fn gap_in_unit((old_top, old): Unit<'_>, (new_top, new): Unit<'_>) -> Option<(Se
         let is_known = |unit: &TerragruntUnit| {
             unit.inputs().all(|it| it.is_complete) && (unit.location.is_local() || unit.location.key().is_some())
         };
-        let why = "A file that it reads has changed, and its inputs or the key of its state cannot be worked out.";
-        return (has_other_data && !(is_known(old) && is_known(new))).then_some((Severity::Warning, why));
+        if has_other_data && !(is_known(old) && is_known(new)) {
+            let why = "A file that it reads has changed, and its inputs or the key of its state cannot be worked out.";
+            return Some((Severity::Warning, why));
+        }
+        let why = "What some of its inputs are made from has changed, and not even their names can be worked out.";
+        return (old.unknown_inputs != new.unknown_inputs).then_some((Severity::Warning, why));
     }
     if old_top.is_none_or(has_objects) && are_two_modules(was, is) {
         let why = "It deploys another module, and not both are in this repository. That may have none of its objects.";
         return Some((Severity::Warning, why));
     }
     let [were, are] = [old, new].map(|unit| unit.inputs().flat_map(Inputs::entries));
-    let is_edited = was != is || !were.eq(are) || (has_other_data && new.inputs().any(|it| !it.is_complete));
+    let is_edited = was != is
+        || !were.eq(are)
+        || old.unknown_inputs != new.unknown_inputs
+        || (has_other_data && new.inputs().any(|it| !it.is_complete));
     is_edited
         .then_some((Severity::Note, "It has a new source or new inputs, and its module is not in this repository."))
 }

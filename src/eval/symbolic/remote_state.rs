@@ -55,8 +55,10 @@ impl Evaluator<'_> {
         position: usize,
     ) -> Option<Vec<Step>> {
         let name = steps.get(position + 1).filter(|_| steps[position].name() == Some("outputs"))?.name()?;
-        let is_read = |folder| node.project.root_at(folder).is_some_and(|top| readers::surely_reads(node, addr, top));
-        let (_, new) = self.past_of(node)?.outputs.new_names(&name.into()).find(|(folder, _)| is_read(*folder))?;
+        let old = Name::from(name);
+        let renames = self.past_of(node).map(|past| past.outputs).filter(|it| it.new_names(&old).next().is_some())?;
+        let mut names = readers::surely_read(node, addr).map(|top| renames.new_name(top.folder_id(), &old));
+        let new = names.find(|new| **new != old)?;
         let mut steps = steps.to_vec();
         steps[position + 1].kind = StepKind::Attribute(new.clone());
         Some(steps)

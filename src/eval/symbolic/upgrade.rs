@@ -100,8 +100,8 @@ impl<'p> Evaluator<'p> {
         let template = changes.iter().find_map(|change| change.template.as_ref())?;
         let block = node.module().resource(addr)?;
         let is_repeated = Repetition::of(block) != Repetition::Once;
-        let position =
-            selecting_position(is_repeated, steps).filter(|&it| steps[it].name() == Some(&template.result))?;
+        let position = selecting_position(Repetition::of(block), steps)
+            .filter(|&it| steps[it].name() == Some(&template.result))?;
         let mut steps = steps.to_vec();
         steps.remove(position);
         if is_repeated && steps[0].is_splat() {

@@ -52,6 +52,8 @@ pub(super) struct Run<'a> {
     pub consulted: RefCell<(Vec<Arc<TerragruntFile>>, Vec<Dependency>)>,
     /// For [`crate::model::TerragruntUnit::data_files`].
     pub data_files: RefCell<std::collections::BTreeSet<[u8; 32]>>,
+    /// For [`crate::model::TerragruntUnit::unknown_inputs`].
+    pub unknown_inputs: RefCell<Vec<String>>,
 }
 
 impl<'a> Run<'a> {
@@ -64,6 +66,7 @@ impl<'a> Run<'a> {
             open: RefCell::default(),
             consulted: RefCell::default(),
             data_files: RefCell::default(),
+            unknown_inputs: RefCell::default(),
         }
     }
 

@@ -23,6 +23,10 @@ pub(super) fn evaluate(scopes: &[Scope<'_>], is_deep: bool) -> Vec<(Arc<Terragru
         for map in Inputs::maps_in(&scope.file.body) {
             let members = if let ExprKind::Object(members) = &map.kind { &members[..] } else { &[] };
             let is_computed = !matches!(map.kind, ExprKind::Object(_));
+            for member in members.iter().filter(|member| member.key.as_str().is_none()) {
+                let origins = [&member.key, &member.value].map(|part| origin::of(scope, scopes, part, None));
+                scope.run.unknown_inputs.borrow_mut().extend(origins);
+            }
             for expr in members.iter().map(|member| &member.value).chain(is_computed.then_some(map)) {
                 if matches!(expr.kind, ExprKind::String(_) | ExprKind::Number(_) | ExprKind::Bool(_)) {
                     continue;
@@ -31,10 +35,10 @@ pub(super) fn evaluate(scopes: &[Scope<'_>], is_deep: bool) -> Vec<(Arc<Terragru
                 if is_deep && position > 0 {
                     value = without_collections(&value, is_computed);
                 }
-                let origin = |member: Option<&str>| match is_computed {
-                    true => origin::of_member(scope, scopes, expr, member),
-                    false => origin::of_value(scope, scopes, expr),
-                };
+                if is_computed && value.as_members().is_none() {
+                    scope.run.unknown_inputs.borrow_mut().push(origin::of(scope, scopes, map, None));
+                }
+                let origin = |member: Option<&str>| origin::of(scope, scopes, expr, member);
                 evaluated.insert(source[expr.span].to_owned(), literal(&value, expr.span, None, &origin));
             }
         }
@@ -85,8 +89,14 @@ pub(super) fn of_extra_arguments(scopes: &[Scope<'_>], dirs: &[&Path]) -> Vec<Ar
     blocks.sort_by_key(|(order, ..)| *order);
     let mut found = Vec::new();
     for (_, scope, block) in blocks {
-        let mut reader = Arguments { scope, dirs, span: block.header(), found: &mut found };
         let arguments = scope.arguments(&block.body);
+        let commands = words(arguments.member("commands"));
+        let is_applied = commands.iter().any(|command| command == "apply" || command.contains(HOLE));
+        let unknown =
+            block.body.attributes.iter().filter(|it| !arguments.member(&it.name).is_some_and(Value::is_known));
+        let unknown = unknown.filter(|it| it.name != "commands").map(|it| origin::of(scope, scopes, &it.value, None));
+        let origin = format!("{is_applied} {:?}", Vec::from_iter(unknown));
+        let mut reader = Arguments { scope, dirs, span: block.header(), origin, is_applied, found: &mut found };
         reader.environment(arguments.member("env_vars"));
         reader.flags(&words(arguments.member("arguments")));
         for path in words(arguments.member("required_var_files")) {
@@ -113,6 +123,10 @@ struct Arguments<'a> {
     scope: &'a Scope<'a>,
     dirs: &'a [&'a Path],
     span: Span,
+    /// What the unknown parts of its arguments are made from.
+    origin: String,
+    /// It is, or may be, for the command `apply`.
+    is_applied: bool,
     found: &'a mut Vec<Arc<Inputs>>,
 }
 
@@ -146,19 +160,27 @@ impl Arguments<'_> {
     fn variable(&mut self, name: &str, text: &str, kind: InputKind) {
         let mut inputs = Inputs::new(Arc::clone(&self.scope.file.source), kind);
         inputs.is_complete = !name.contains(HOLE);
-        inputs.computed.push((name.into(), literal(&Value::UNKNOWN, self.span, None, &|_| origin::digest(text))));
+        let origin =
+            if text.contains(HOLE) { format!("{text} {}", self.origin) } else { format!("{text} {}", self.is_applied) };
+        let origin = origin::digest(&origin);
+        if !inputs.is_complete {
+            self.scope.run.unknown_inputs.borrow_mut().push(origin.clone());
+        }
+        inputs.computed.push((name.into(), literal(&Value::UNKNOWN, self.span, None, &|_| origin.clone())));
         self.found.push(Arc::new(inputs));
     }
 
     fn file(&mut self, path: &str, is_required: bool) {
         if path.contains(HOLE) {
+            self.scope.possible_texts(&Value::Sketch(path.into()));
             return self.variable(HOLE, HOLE, InputKind::Flags);
         }
         let store = &self.scope.run.files.store;
         let mut places = self.dirs.iter().map(|dir| dir.join(path).clean());
         let missing = places.clone().next().filter(|_| is_required);
         if let Some(path) = places.find(|path| store.has(path)).or(missing) {
-            self.found.push(Arc::new(var_file(store, &path, InputKind::Passed)));
+            let kind = if self.is_applied { InputKind::Passed } else { InputKind::OnRequest };
+            self.found.push(Arc::new(var_file(store, &path, kind)));
         }
     }
 }

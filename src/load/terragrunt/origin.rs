@@ -1,136 +1,179 @@
-//! A digest of what an unknown input is made from, so that two commits can tell whether it may differ: the files that it
-//! reads, its locals in any of the unit's files, and the units of its dependencies.
+//! A digest of what an unknown value is made from, so that two commits can tell whether it may differ.
+//!
+//! It covers the whole expression, with each local, each file that is read and each dependency in place of its name. Where
+//! only one member of a value is wanted, the others are left out as far as the text shows which they are.
 
-use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::path::Path;
+
+use path_clean::PathClean;
+use rustc_hash::FxHashMap;
 
 use super::evaluate::Scope;
-use crate::config::TerragruntFile;
-use crate::syntax::{self, Expr, Step};
+use crate::eval::concrete::Value;
+use crate::model::relative;
+use crate::syntax::{self, Expr, ExprKind, Step};
 
-/// For an input that is set by name. `merged` are the files of the unit.
-pub(super) fn of_value(scope: &Scope<'_>, merged: &[Scope<'_>], expr: &Expr) -> String {
-    let files = files(scope, merged);
-    let mut origin = Origin::new(merged, &files);
-    origin.add(&scope.file, expr, true);
-    origin.digest()
-}
+/// Locals and files are followed this far, which ends a cycle of them.
+const MAX_DEPTH: usize = 64;
 
-/// For one `member` of a computed map of inputs. The map's locals hold many other values, so only what has the
-/// member's name counts.
-pub(super) fn of_member(scope: &Scope<'_>, merged: &[Scope<'_>], map: &Expr, member: Option<&str>) -> String {
-    let files = files(scope, merged);
-    let mut origin = Origin::new(merged, &files);
-    origin.add(&scope.file, map, false);
-    if let Some(member) = member {
-        origin.add_namesakes(member);
-    }
-    origin.digest()
+/// The functions whose first argument is the path of a file that they read.
+const READ_A_FILE: &[&str] =
+    &["file", "templatefile", "read_terragrunt_config", "read_tfvars_file", "sops_decrypt_file"];
+
+/// The way to a part of a value. `None` is a key that is not known.
+type Selection<'e> = [Option<&'e str>];
+
+/// Of `expr` in `scope`, or of one `member` of it. `merged` are the files of the unit.
+pub(super) fn of(scope: &Scope<'_>, merged: &[Scope<'_>], expr: &Expr, member: Option<&str>) -> String {
+    let selection = Vec::from_iter(member.map(Some));
+    Origins { merged, known: FxHashMap::default(), depth: 0 }.of(scope, expr, &selection)
 }
 
 pub(super) fn digest(text: &str) -> String {
     blake3::hash(text.as_bytes()).to_hex()[..16].to_owned()
 }
 
-fn files(scope: &Scope<'_>, merged: &[Scope<'_>]) -> Vec<Arc<TerragruntFile>> {
-    let consulted = scope.run.consulted.borrow();
-    merged.iter().map(|scope| &scope.file).chain(&consulted.0).cloned().collect()
-}
-
-struct Origin<'a, 'r> {
+struct Origins<'a, 'r> {
     merged: &'a [Scope<'r>],
-    files: &'a [Arc<TerragruntFile>],
-    /// A set, since a local that moves to another file is the same.
-    parts: BTreeSet<String>,
-    seen: BTreeSet<*const Expr>,
+    /// By where the expression is in memory, and the selection.
+    known: FxHashMap<(*const Expr, String), String>,
+    depth: usize,
 }
 
-impl<'a, 'r> Origin<'a, 'r> {
-    fn new(merged: &'a [Scope<'r>], files: &'a [Arc<TerragruntFile>]) -> Self {
-        Self { merged, files, parts: BTreeSet::new(), seen: BTreeSet::new() }
+impl Origins<'_, '_> {
+    fn of(&mut self, scope: &Scope<'_>, expr: &Expr, selection: &Selection<'_>) -> String {
+        let key = (std::ptr::from_ref(expr), format!("{selection:?}"));
+        if let Some(known) = self.known.get(&key) {
+            return known.clone();
+        }
+        if self.depth >= MAX_DEPTH {
+            return String::new();
+        }
+        self.depth += 1;
+        let value = selected(&scope.value(expr), selection);
+        let origin = digest(&value.unwrap_or_else(|| self.made_from(scope, expr.unwrapped(), selection)));
+        self.depth -= 1;
+        self.known.insert(key, origin.clone());
+        origin
     }
 
-    fn digest(self) -> String {
-        digest(&Vec::from_iter(self.parts).join("\0"))
-    }
-
-    /// `None` for a file that was only read, as by `read_terragrunt_config`.
-    fn scope_of(&self, file: &TerragruntFile) -> Option<&'a Scope<'r>> {
-        self.merged.iter().find(|scope| std::ptr::eq(&*scope.file, file))
-    }
-
-    fn add(&mut self, file: &TerragruntFile, expr: &Expr, follows_locals: bool) {
-        match expr.as_reference() {
-            Some(("dependency", [label, ..])) => self.add_dependency(label.name().unwrap_or_default()),
-            Some((root @ ("local" | "include"), steps)) if follows_locals => {
-                self.add_reference(file, expr, root, steps)
+    fn made_from(&mut self, scope: &Scope<'_>, expr: &Expr, selection: &Selection<'_>) -> String {
+        let narrowed = match (&expr.kind, selection) {
+            (ExprKind::Traversal(base, steps), _) => self.traversal(scope, base, steps, selection),
+            (ExprKind::Object(members), [Some(name), rest @ ..])
+                if members.iter().all(|it| it.key.as_str().is_some()) =>
+            {
+                Some(expr.member(name).map(|member| self.of(scope, &member.value, rest)).unwrap_or_default())
             }
-            _ => {
-                let path = expr.as_call("file").or(expr.as_call("templatefile")).and_then(<[Expr]>::first);
-                let read = path.zip(self.scope_of(file)).and_then(|(path, it)| it.possible_texts(&it.value(path)));
-                let texts = read.unwrap_or_default();
-                // A path changes when its unit moves, so it counts only where the text is not known.
-                for (child, _) in expr.children().into_iter().skip(usize::from(!texts.is_empty())) {
-                    self.add(file, child, follows_locals);
-                }
-                self.parts.extend(texts);
+            (ExprKind::Call(call), _) if !call.expands => self.call(scope, &call.name, &call.arguments, selection),
+            _ => None,
+        };
+        narrowed.unwrap_or_else(|| self.as_written(scope, expr))
+    }
+
+    fn as_written(&mut self, scope: &Scope<'_>, expr: &Expr) -> String {
+        syntax::print(expr, &mut |inner| (!std::ptr::eq(inner, expr)).then(|| self.of(scope, inner, &[])))
+    }
+
+    fn traversal(&mut self, scope: &Scope<'_>, base: &Expr, steps: &[Step], more: &Selection<'_>) -> Option<String> {
+        let selection: Vec<Option<&str>> = steps.iter().map(Step::name).chain(more.iter().copied()).collect();
+        let mut text = match (&base.kind, &selection[..]) {
+            (ExprKind::Variable(root), rest) if root == "local" => self.local(scope, rest),
+            (ExprKind::Variable(root), rest) if root == "include" => self.included(scope, rest),
+            (ExprKind::Variable(root), [Some(label), rest @ ..]) if root == "dependency" => {
+                format!("{} {rest:?}", self.dependency(scope, label))
+            }
+            (ExprKind::Variable(_), _) => return None,
+            _ => self.of(scope, base, &selection),
+        };
+        for key in steps.iter().filter(|step| step.name().is_none()).filter_map(Step::key) {
+            text += &self.of(scope, key, &[]);
+        }
+        // A value that is not taken apart gives one digest for all its members.
+        let attributes = steps.iter().skip(usize::from(matches!(base.kind, ExprKind::Variable(_))));
+        Some(attributes.fold(text, |text, step| text + step.name().unwrap_or(if step.is_splat() { "*" } else { "?" })))
+    }
+
+    fn call(&mut self, scope: &Scope<'_>, name: &str, arguments: &[Expr], selection: &Selection<'_>) -> Option<String> {
+        if matches!(name, "merge" | "try") {
+            let parts = Vec::from_iter(arguments.iter().map(|argument| self.of(scope, argument, selection)));
+            return Some(format!("{name}{parts:?}"));
+        }
+        let (path, others) = arguments.split_first().filter(|_| READ_A_FILE.contains(&name))?;
+        let path = scope.value(path);
+        // A path changes when its unit moves, so what counts is the text.
+        let read = match path.as_str().filter(|_| name == "read_terragrunt_config") {
+            Some(path) => self.in_file(&other_scope(scope, &scope.dir.join(path).clean())?, selection),
+            None => scope.possible_texts(&path).filter(|texts| !texts.is_empty())?.join("\0"),
+        };
+        let chosen_by = if path.is_known() { others } else { arguments };
+        Some(chosen_by.iter().fold(format!("{name} {read}"), |text, argument| text + &self.of(scope, argument, &[])))
+    }
+
+    /// `selection` starts with its name.
+    fn local(&mut self, scope: &Scope<'_>, selection: &Selection<'_>) -> String {
+        let (name, rest) = selection.split_first().unwrap_or((&None, &[]));
+        let mut parts = Vec::new();
+        for local in scope.file.body.blocks_of("locals").flat_map(|block| &block.body.attributes) {
+            match name {
+                Some(name) if local.name == name => return self.of(scope, &local.value, rest),
+                Some(_) => {}
+                None => parts.push(format!("{} = {}", local.name, self.of(scope, &local.value, rest))),
             }
         }
+        parts.sort();
+        parts.join("\n")
     }
 
-    fn add_dependency(&mut self, label: &str) {
-        let named = self.merged.iter().flat_map(Scope::dependencies).rfind(|it| it.label == label);
-        let unit = named.and_then(|it| Some(it.dir?.file_name()?.to_string_lossy().into_owned()));
-        self.parts.extend(unit.map(|unit| format!("dependency.{label} = {unit}")));
-    }
-
-    fn add_reference(&mut self, file: &TerragruntFile, reference: &Expr, root: &str, steps: &[Step]) {
-        if let Some(value) = self.scope_of(file).and_then(|scope| scope.value(reference).to_hcl()) {
-            self.parts.insert(format!("{} = {value}", printed(reference)));
-            return;
-        }
-        let names: Vec<&str> = steps.iter().map_while(Step::name).collect();
-        if let Some((name, rest)) = names.split_first().filter(|_| root == "local") {
-            self.add_definition(file, name, local(file, name).map(|value| selected(value, rest)));
-        }
-        // As in `local.env.locals.name` and `include.root.inputs.name`.
-        for pair in names.windows(2).filter(|pair| matches!(pair[0], "locals" | "inputs")) {
-            self.add_namesakes(pair[1]);
-        }
-        for key in steps.iter().filter_map(Step::key) {
-            self.add(file, key, true);
+    /// A part of what `read_terragrunt_config` or an exposed `include` gives.
+    fn in_file(&mut self, scope: &Scope<'_>, selection: &Selection<'_>) -> String {
+        match selection {
+            [Some("locals"), rest @ ..] => self.local(scope, rest),
+            [Some("dependency"), Some(label), ..] => self.dependency(scope, label),
+            [Some("inputs"), rest @ ..] => {
+                scope.file.body.value("inputs").map(|it| self.of(scope, it, rest)).unwrap_or_default()
+            }
+            _ => format!("{} {}", scope.file.source.text.replace("\r\n", "\n"), self.local(scope, &[])),
         }
     }
 
-    /// Each local of this name in any file, and each member of this name in a local or in `inputs`.
-    fn add_namesakes(&mut self, name: &str) {
-        for file in self.files {
-            self.add_definition(file, name, local(file, name));
-            let locals = file.body.blocks_of("locals").flat_map(|block| &block.body.attributes);
-            for value in locals.map(|local| &local.value).chain(file.body.value("inputs")) {
-                value.walk(&mut |expr| self.add_definition(file, name, expr.member(name).map(|it| &it.value)));
+    /// `selection` starts with the label of the `include`, if that has one.
+    fn included(&mut self, scope: &Scope<'_>, selection: &Selection<'_>) -> String {
+        let mut text = String::new();
+        for block in scope.file.body.blocks_of("include") {
+            let rest = match selection {
+                _ if block.labels.is_empty() => selection,
+                [Some(label), ..] if *label != block.label(0) => continue,
+                _ => selection.get(1..).unwrap_or_default(),
+            };
+            let path = block.body.value("path").map(|path| scope.value(path));
+            let Some(path) = path.as_ref().and_then(Value::as_str) else { continue };
+            if let Ok(file) = scope.run.files.get(&scope.dir.join(path).clean()) {
+                let merged = self.merged.iter().find(|it| std::sync::Arc::ptr_eq(&it.file, &file));
+                text += &self.in_file(merged.unwrap_or(&Scope::new(scope.run, file, &scope.dir)), rest);
             }
         }
+        text
     }
 
-    fn add_definition(&mut self, file: &TerragruntFile, name: &str, value: Option<&Expr>) {
-        if let Some(value) = value.filter(|value| self.seen.insert(std::ptr::from_ref(*value))) {
-            self.parts.insert(format!("{name} = {}", printed(value)));
-            self.add(file, value, true);
+    /// The way from the unit to the one that it reads. That stays the same when both move.
+    fn dependency(&self, scope: &Scope<'_>, label: &str) -> String {
+        let all = self.merged.iter().flat_map(Scope::dependencies).chain(scope.dependencies());
+        let dir = all.filter(|it| it.label == label).filter_map(|it| it.dir).last();
+        dir.map_or_else(|| label.to_owned(), |dir| relative(&dir, scope.run.unit))
+    }
+}
+
+fn other_scope<'r>(scope: &Scope<'r>, path: &Path) -> Option<Scope<'r>> {
+    Some(Scope::new(scope.run, scope.run.files.get(path).ok()?, path.parent()?))
+}
+
+/// The text of that part of `value`, if it is known.
+fn selected(value: &Value, selection: &Selection<'_>) -> Option<String> {
+    match (selection, value.as_members()) {
+        ([Some(name), rest @ ..], Some(members)) => {
+            members.get(*name).map_or(Some(String::new()), |it| selected(it, rest))
         }
+        _ => value.to_hcl(),
     }
-}
-
-fn local<'f>(file: &'f TerragruntFile, name: &str) -> Option<&'f Expr> {
-    file.body.blocks_of("locals").find_map(|block| block.body.value(name))
-}
-
-/// The part of an object that `names` select, as far as it is written out.
-fn selected<'e>(value: &'e Expr, names: &[&str]) -> &'e Expr {
-    let member = names.split_first().and_then(|(name, rest)| Some((value.unwrapped().member(name)?, rest)));
-    member.map_or(value, |(member, rest)| selected(&member.value, rest))
-}
-
-fn printed(expr: &Expr) -> String {
-    syntax::print(expr, &mut |_| None)
 }

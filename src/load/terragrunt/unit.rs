@@ -128,6 +128,7 @@ impl Unit {
         let (consulted, mut dependencies) = run.consulted.take();
         unit.model.consulted.extend(consulted);
         unit.model.data_files = run.data_files.take().into_iter().collect();
+        unit.model.unknown_inputs = run.unknown_inputs.take();
         unit.model.dependencies.append(&mut dependencies);
         unit
     }

@@ -1,7 +1,7 @@
 //! The places where Terragrunt units read a root's outputs through a `dependency` block, or mock them.
 
-use std::collections::BTreeMap;
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::location::Match;
@@ -12,6 +12,7 @@ use crate::source::{Location, Span};
 use crate::syntax::{Expr, ExprKind, Step};
 
 /// `dependency.LABEL.outputs.NAME`, or a key of that block's `mock_outputs`.
+#[derive(Clone, Copy)]
 pub struct OutputRead<'p> {
     pub file: &'p Arc<TerragruntFile>,
     pub label: &'p str,
@@ -93,31 +94,79 @@ impl TerragruntUnit {
     }
 }
 
-/// Each place that may stand for `output` of the root `top`. An included file is one text for many units, so a place
-/// is sure only if it is so for all of them.
-pub fn reads_of<'p>(top: Node<'p>, output: &str) -> Vec<(OutputRead<'p>, Match)> {
-    let project: &'p Project = top.project;
-    let mut places: BTreeMap<(&Path, Span), (OutputRead<'p>, Vec<Match>)> = BTreeMap::new();
-    if top.root().units.is_empty() && top.root().other_units.is_empty() {
-        return Vec::new();
-    }
-    for (root, unit) in project.units() {
-        let reads = reads_in(unit);
-        let named = reads.iter().filter(|read| read.output == Some(output)).count();
-        // With all the outputs at hand, a unit can pick this one by name, or give it to a variable of that name.
-        let is_mentioned = unit.files().map(|file| file.source.text.matches(output).count()).sum::<usize>() > named;
-        let is_variable = root.is_none_or(|root| root.module().variables.contains_key(output));
-        for read in reads {
-            let certainty = match read.output {
-                Some(name) if name == output => unit.depends_on(read.label, top),
-                None if is_mentioned || (is_variable && !read.is_mock) => {
-                    unit.depends_on(read.label, top).min(Match::Possible)
+/// The places that may stand for some outputs, found once for any number of roots.
+#[derive(Default)]
+pub struct DependencyReads<'p> {
+    by_output: BTreeMap<String, Places<'p>>,
+}
+
+/// A file, and a span in it.
+type Position<'p> = (&'p Path, Span);
+
+#[derive(Default)]
+struct Places<'p> {
+    /// An included file is one text for many units.
+    all: BTreeMap<Position<'p>, (OutputRead<'p>, Vec<&'p TerragruntUnit>)>,
+    /// By the folder of the unit that is read, if that is known.
+    by_dependency: BTreeMap<Option<PathBuf>, BTreeSet<Position<'p>>>,
+}
+
+impl<'p> DependencyReads<'p> {
+    pub fn new(project: &'p Project, outputs: &BTreeSet<&str>) -> Self {
+        let mut found = Self::default();
+        for (root, unit) in project.units().filter(|_| !outputs.is_empty()) {
+            let reads = reads_in(unit);
+            for &read in &reads {
+                let candidates = match read.output {
+                    Some(name) => Vec::from_iter(outputs.get(name)),
+                    None => outputs.iter().filter(|it| may_pick(root, unit, &reads, read, it)).collect(),
+                };
+                for output in candidates {
+                    found.by_output.entry((*output).to_owned()).or_default().add(unit, read);
                 }
-                _ => continue,
-            };
-            places.entry((&read.file.source.path, read.span)).or_insert((read, Vec::new())).1.push(certainty);
+            }
+        }
+        found
+    }
+
+    /// Each place that may stand for `output` of the root `top`. It is sure only if it is so for all of its units.
+    pub fn of(&self, top: Node<'_>, output: &str) -> Vec<(OutputRead<'p>, Match)> {
+        let dirs =
+            Vec::from_iter(top.root().units.iter().chain(&top.root().other_units).map(|it| Some(it.dir.clone())));
+        let Some(places) = self.by_output.get(output).filter(|_| !dirs.is_empty()) else { return Vec::new() };
+        let mut positions = BTreeSet::<&Position<'_>>::new();
+        for dir in dirs.into_iter().chain([None]) {
+            positions.extend(places.by_dependency.get(&dir).into_iter().flatten());
+        }
+        let judge = |position| {
+            let (read, units) = &places.all[position];
+            let at_most = if read.output.is_some() { Match::Sure } else { Match::Possible };
+            let certainty = Match::of_all(units.iter().map(|unit| unit.depends_on(read.label, top).min(at_most)));
+            (certainty != Match::No).then_some((*read, certainty))
+        };
+        positions.into_iter().filter_map(judge).collect()
+    }
+}
+
+impl<'p> Places<'p> {
+    fn add(&mut self, unit: &'p TerragruntUnit, read: OutputRead<'p>) {
+        let position = (read.file.source.path.as_path(), read.span);
+        self.all.entry(position).or_insert((read, Vec::new())).1.push(unit);
+        for dependency in unit.dependencies.iter().filter(|dependency| dependency.label == read.label) {
+            self.by_dependency.entry(dependency.dir.clone()).or_default().insert(position);
         }
     }
-    let judged = places.into_values().map(|(read, matches)| (read, Match::of_all(matches)));
-    judged.filter(|(_, certainty)| *certainty != Match::No).collect()
+}
+
+/// With all the outputs at hand in `read`, a unit can pick one by name, or give it to a variable of that name.
+fn may_pick(
+    root: Option<Node<'_>>,
+    unit: &TerragruntUnit,
+    all: &[OutputRead<'_>],
+    read: OutputRead<'_>,
+    output: &str,
+) -> bool {
+    let named = all.iter().filter(|read| read.output == Some(output)).count();
+    let is_mentioned = unit.files().map(|file| file.source.text.matches(output).count()).sum::<usize>() > named;
+    is_mentioned || (!read.is_mock && root.is_none_or(|root| root.module().variables.contains_key(output)))
 }

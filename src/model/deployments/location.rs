@@ -184,6 +184,13 @@ impl StateLocation {
         keys.find_map(|(name, ..)| Some((*name, self.get(name)?)))
     }
 
+    /// The value of [`Self::key`], as it is compared, if every setting that names the state in its store is known.
+    pub(super) fn whole_key(&self) -> Option<String> {
+        let mut naming = self.settings.iter().filter(|(_, role, _)| matches!(role, Role::State | Role::StateOr(_)));
+        let (name, key) = self.key().filter(|_| naming.all(|(.., value)| value.is_some()))?;
+        Some(without_user(name, key).concat())
+    }
+
     /// The key that a root in `new` would have, where this is the state of the one in `old` and is named after that.
     pub fn key_for(&self, old: &Path, new: &Path) -> Option<(&'static str, String)> {
         // An `http` backend has more addresses, for its locks.

@@ -2,6 +2,7 @@
 
 pub mod dependencies;
 mod location;
+mod owners;
 mod unit;
 mod unread;
 mod values;
@@ -11,6 +12,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub use self::location::{Match, Setting, StateLocation, UNKNOWN_PART};
+pub use self::owners::StateOwners;
 pub use self::unit::{Dependency, TerragruntUnit};
 pub use self::unread::Unread;
 pub use self::values::comparable;

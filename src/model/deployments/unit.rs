@@ -31,6 +31,8 @@ pub struct TerragruntUnit {
     pub consulted: Vec<Arc<TerragruntFile>>,
     /// The sorted hashes of the texts that its `file` and `templatefile` calls read, or may read.
     pub data_files: Vec<[u8; 32]>,
+    /// For the inputs of which not even the names are known: digests of what they are made from.
+    pub unknown_inputs: Vec<String>,
     /// What the `inputs` of `merged` set.
     inputs: Vec<Inputs>,
     /// What else sets its variables: `extra_arguments`, and the `.tfvars` files in its folder.
@@ -65,6 +67,7 @@ impl TerragruntUnit {
             merged: Vec::new(),
             consulted: Vec::new(),
             data_files: Vec::new(),
+            unknown_inputs: Vec::new(),
             inputs: Vec::new(),
             other_inputs: Vec::new(),
             dependencies: Vec::new(),

@@ -24,8 +24,6 @@ pub(super) struct Locations {
     companions: FoldersByPath,
     /// For the folder of each module that tests may run, the folders that have those.
     testers: FoldersByPath,
-    /// The folders that have a `terraform_remote_state`.
-    pub state_readers: Vec<FolderId>,
 }
 
 impl Locations {
@@ -35,7 +33,6 @@ impl Locations {
             for file in companions(folder) {
                 locations.companions.entry(file.source.path.clone()).or_default().push(FolderId(id));
             }
-            locations.state_readers.extend(folder.module.reads_remote_state.then_some(FolderId(id)));
             for dir in tested_dirs(folder) {
                 locations.testers.entry(dir).or_default().push(FolderId(id));
             }
@@ -45,9 +42,7 @@ impl Locations {
 
     /// Whether they still hold once the files of `old` have been edited.
     pub fn stay_the_same(old: &Folder, new: &Folder) -> bool {
-        companions(old).count() == companions(new).count()
-            && tested_dirs(old) == tested_dirs(new)
-            && old.module.reads_remote_state == new.module.reads_remote_state
+        companions(old).count() == companions(new).count() && tested_dirs(old) == tested_dirs(new)
     }
 
     /// `dir` has no `.` or `..`, and no slash at its end.

@@ -157,11 +157,6 @@ impl Project {
         readers.get(path).map_or(&[], Vec::as_slice)
     }
 
-    /// The folders that have a `terraform_remote_state`.
-    pub fn state_readers(&self) -> &[FolderId] {
-        &self.locations.state_readers
-    }
-
     /// The folders whose test files may run the module in `folder`.
     pub fn testers(&self, folder: FolderId) -> &[FolderId] {
         self.locations.testers(&self.folder(folder).module.dir)
@@ -200,7 +195,15 @@ impl Project {
 
     /// The root that the engine runs when it is started in `dir`, itself or through Terragrunt.
     pub fn deployed_from(&self, dir: &Path) -> Option<Node<'_>> {
-        self.tops().find(|top| top.module().dir == dir || top.root().units.iter().any(|unit| unit.dir == dir))
+        let roots = self.indexes.by_start.get_or_init(|| {
+            let mut roots = FxHashMap::default();
+            let of_units = self.units().filter_map(|(top, unit)| Some((&unit.dir, top?)));
+            for (dir, top) in of_units.chain(self.tops().map(|top| (&top.module().dir, top))) {
+                roots.entry(dir.clone()).or_insert(top.root_id);
+            }
+            roots
+        });
+        roots.get(dir).map(|&root| self.top(root))
     }
 
     /// Every Terragrunt unit, with the root that it deploys if that is here.

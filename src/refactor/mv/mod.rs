@@ -16,7 +16,7 @@ use super::lookup;
 use super::operation::{Operation, Reach, run_in_each};
 use crate::addr::ModulePath;
 use crate::config::Call;
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::{Code, Diagnostic, count};
 use crate::model::locator::Locator;
 use crate::model::{FolderId, Node, Symbol};
 use crate::rewrite::{Job, Migration, Stop};
@@ -48,9 +48,14 @@ impl Operation for Request {
     }
 
     fn run_in_all(&self, job: &mut Job<'_>, folders: &[FolderId]) -> Result<(), Stop> {
-        match shared::Move::of(&job.project(), self, folders) {
-            Some(shared) => shared.run(job),
-            None => run_in_each(self, job, folders),
+        if let Some(shared) = shared::Move::of(&job.project(), self, folders) {
+            return shared.run(job);
+        }
+        match pattern::outline(&self.from) {
+            Some((path, Symbol::Output(_) | Symbol::Variable(_))) if path.is_root() && folders.len() > 1 => {
+                rename_at_once(job, self, folders)
+            }
+            _ => run_in_each(self, job, folders),
         }
     }
 
@@ -83,11 +88,37 @@ fn run(job: &mut Job<'_>, request: &Request) -> Result<(), Stop> {
         } else if pairs[0].from.key.is_some() {
             key::rename(job, node.folder_id(), &pairs)?;
         } else {
-            let names = pairs.iter().map(|pair| (pair.from.symbol.clone(), pair.to.symbol.clone())).collect();
-            rename::rename(job, node.folder_id(), &names)?;
+            rename::rename(job, node.folder_id(), &names(&pairs))?;
         }
     }
     Ok(())
+}
+
+/// For variables and outputs. The folders can share the files that set or read those.
+fn rename_at_once(job: &mut Job<'_>, request: &Request, folders: &[FolderId]) -> Result<(), Stop> {
+    let project = job.project();
+    let mut by_folder = BTreeMap::new();
+    let mut details = Vec::new();
+    for &folder in folders {
+        let start = lookup::start(&project, folder)?;
+        let pairs = pattern::pairs(start, request)?;
+        pairs.iter().try_for_each(|pair| check(start, pair))?;
+        check_names(start, &pairs)?;
+        details.extend(pairs.iter().map(|it| format!("{} -> {} in {}", it.from, it.to, project.show_folder(folder))));
+        by_folder.insert(folder, names(&pairs));
+    }
+    let first =
+        by_folder.iter().find_map(|(folder, names)| names.keys().next()?.location_in(&project.folder(*folder).module));
+    job.begin(
+        format!("Rename {} to {} in {}", request.from, request.to, count(folders.len(), "folder")),
+        details,
+        first,
+    );
+    rename::rename_in_each(job, by_folder)
+}
+
+fn names(pairs: &[Pair]) -> rename::Names {
+    pairs.iter().map(|pair| (pair.from.symbol.clone(), pair.to.symbol.clone())).collect()
 }
 
 fn describe(pairs: &[Pair], verb: &str) -> (String, Vec<String>) {

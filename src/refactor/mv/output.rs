@@ -7,34 +7,46 @@ use std::sync::Arc;
 
 use super::rename::{Edits, Names};
 use crate::addr::Name;
+use crate::config::history;
 use crate::diagnostic::{Code, Diagnostic, list};
 use crate::edit::Edit;
-use crate::eval::readers;
-use crate::model::deployments::dependencies;
+use crate::eval::output_readers::OutputReaders;
 use crate::model::{FolderId, Match, Node, Project, Renamed, Role, Symbol, Use, references};
 use crate::rewrite::expression::respell;
 use crate::rewrite::{FileEdit, Job, Stop};
-use crate::source::{Location, Source, Span};
-use crate::syntax::{Expr, ExprKind, Step};
+use crate::source::{Location, Source};
+use crate::syntax::{Expr, ExprKind, Member};
+
+/// For each of Terragrunt's files.
+type UnitEdits<'p> = BTreeMap<&'p Path, (&'p Arc<Source>, Vec<Edit>)>;
 
 pub fn readers<'p>(
     job: &mut Job<'_>,
     project: &'p Project,
     folders: &BTreeMap<FolderId, Names>,
 ) -> Result<Edits<'p>, Stop> {
+    let of_roots = folders.iter().filter(|(folder, _)| project.root_at(**folder).is_some());
+    let outputs = of_roots.flat_map(|(_, names)| names).flat_map(|(old, new)| [old.name(), new.name()]);
+    let readers = OutputReaders::new(project, &outputs.collect());
     let mut edits = Edits::new();
+    let mut of_units = UnitEdits::new();
     for (&folder, names) in folders {
         callers(project, folder, names, &mut edits);
+        mocks(project, folder, names, &mut edits);
         let Some(top) = project.root_at(folder) else { continue };
         for (old, new) in names {
             job.claim.outputs.push(Renamed { folder, from: old.name().into(), to: new.name().into() });
         }
         let known = edits.len();
-        remote_readers(top, names, &mut edits)?;
-        let has_dependents = dependency_readers(job, top, names)?;
+        remote_readers(&readers, top, names, &mut edits)?;
+        let has_dependents = dependency_readers(&readers, top, names, &mut of_units)?;
         job.messages.push(unseen_users(top, names, has_dependents || edits.len() > known));
     }
-    Ok(edits)
+    job.edit(|draft, step| {
+        let files = of_units.into_values().map(|(source, edits)| FileEdit::realigned(source, edits));
+        draft.step_mut(step).files.extend(files);
+        Ok(edits)
+    })
 }
 
 fn callers<'p>(project: &'p Project, folder: FolderId, names: &Names, edits: &mut Edits<'p>) {
@@ -47,37 +59,58 @@ fn callers<'p>(project: &'p Project, folder: FolderId, names: &Names, edits: &mu
         uses.extend(files.flat_map(references::in_file));
         for found in uses.iter().filter(|found| found.symbol == Symbol::Call(name.clone())) {
             let selected = match (found.role, found.output(call)) {
-                (Role::Past, _) => Vec::new(),
-                (Role::Target, _) => mocked(found),
-                (_, Some(step)) => named(vec![step]),
-                (_, None) if call.repetition().is_some() => named(references::selected_later(found)),
+                (Role::Past | Role::Target, _) => Vec::new(),
+                (_, Some(step)) => vec![step],
+                (_, None) if call.repetition().is_some() => references::selected_later(found),
                 (_, None) => Vec::new(),
             };
-            for (old, span) in selected {
+            for (old, step) in selected.into_iter().filter_map(|step| Some((step.name()?, step))) {
                 if let Some(new) = names.get(&Symbol::Output(old.into())) {
-                    edits.push((found.file, respell(&found.file.source, span, old, new.name())));
+                    edits.push((found.file, respell(&found.file.source, step.span, old, new.name())));
                 }
             }
         }
     }
 }
 
-/// The keys of `outputs` in the `override_module` block of a test that `target` is in.
-fn mocked<'m>(target: &Use<'m>) -> Vec<(&'m str, Span)> {
-    let mut blocks = target.block.body.blocks.iter().chain([target.block]);
-    let block = blocks.find(|block| block.kind == "override_module" && block.span.contains(target.span));
-    let is_this_call = target.rest.iter().all(|step| step.key().is_some());
-    match block.and_then(|block| block.body.value("outputs")) {
-        Some(Expr { kind: ExprKind::Object(members), .. }) if is_this_call => {
-            members.iter().filter_map(|member| Some((member.key.as_str()?, member.key.span))).collect()
+/// A test of any module above can give the outputs, in an `override_module` block.
+fn mocks<'p>(project: &'p Project, folder: FolderId, names: &Names, edits: &mut Edits<'p>) {
+    let above = project.instances(folder).flat_map(|node| node.lineage().skip(1));
+    let tested = above.filter(|node| !project.testers(node.folder_id()).is_empty());
+    for (_, node) in tested.map(|node| (node.folder_id(), node)).collect::<BTreeMap<_, _>>() {
+        for target in references::in_tests(project, node.folder_id()).iter().filter(|it| it.role == Role::Target) {
+            let call = history::address(target.expr).filter(|address| address.resource.is_none());
+            if call.and_then(|call| node.find(&call.module.path())).is_none_or(|it| it.folder_id() != folder) {
+                continue;
+            }
+            for member in mocked(target) {
+                let Some(old) = member.key.as_str() else { continue };
+                if let Some(new) = names.get(&Symbol::Output(old.into())) {
+                    edits.push((target.file, respell(&target.file.source, member.key.span, old, new.name())));
+                }
+            }
         }
-        _ => Vec::new(),
     }
 }
 
-fn remote_readers<'p>(top: Node<'p>, names: &Names, edits: &mut Edits<'p>) -> Result<(), Stop> {
+/// The members of `outputs` in the `override_module` block that `target` is in.
+fn mocked<'m>(target: &Use<'m>) -> &'m [Member] {
+    let mut blocks = target.block.body.blocks.iter().chain([target.block]);
+    let block = blocks.find(|block| block.kind == "override_module" && block.span.contains(target.span));
+    match block.and_then(|block| block.body.value("outputs")) {
+        Some(Expr { kind: ExprKind::Object(members), .. }) => members,
+        _ => &[],
+    }
+}
+
+fn remote_readers<'p>(
+    readers: &OutputReaders<'p>,
+    top: Node<'p>,
+    names: &Names,
+    edits: &mut Edits<'p>,
+) -> Result<(), Stop> {
     for (old, new) in names {
-        for read in readers::reads(top, old.name()) {
+        for read in readers.of_roots(top, old.name()) {
             match (read.name, read.is_sure) {
                 (Some(span), true) => edits.push((read.file, respell(&read.file.source, span, old.name(), new.name()))),
                 _ => return Err(unsure("a terraform_remote_state", read.location, old, new).into()),
@@ -88,29 +121,29 @@ fn remote_readers<'p>(top: Node<'p>, names: &Names, edits: &mut Edits<'p>) -> Re
 }
 
 /// Renames the outputs in Terragrunt's `dependency` references and mocks. Gives whether there were any.
-fn dependency_readers(job: &mut Job<'_>, top: Node<'_>, names: &Names) -> Result<bool, Stop> {
-    let mut by_file: BTreeMap<&Path, (&Arc<Source>, Vec<Edit>)> = BTreeMap::new();
+fn dependency_readers<'p>(
+    readers: &OutputReaders<'p>,
+    top: Node<'_>,
+    names: &Names,
+    by_file: &mut UnitEdits<'p>,
+) -> Result<bool, Stop> {
+    let mut has_readers = false;
     for (old, new) in names {
         // A unit that takes all the outputs would start to use this one, and a mock of that name would be there twice.
-        if let Some((read, _)) = dependencies::reads_of(top, new.name()).first().filter(|(_, it)| *it == Match::Sure) {
+        if let Some((read, _)) = readers.of_units.of(top, new.name()).first().filter(|(_, it)| *it == Match::Sure) {
             return Err(super::taken(&format!("a Terragrunt dependency's {new}")).at(read.location()).into());
         }
-        for (read, certainty) in dependencies::reads_of(top, old.name()) {
+        for (read, certainty) in readers.of_units.of(top, old.name()) {
             if certainty != Match::Sure {
                 return Err(unsure("a Terragrunt dependency", read.location(), old, new).into());
             }
             let source = &read.file.source;
             let edit = respell(source, read.span, old.name(), new.name());
             by_file.entry(&source.path).or_insert((source, Vec::new())).1.push(edit);
+            has_readers = true;
         }
     }
-    let mut files: Vec<FileEdit> =
-        by_file.into_values().map(|(source, edits)| FileEdit::realigned(source, edits)).collect();
-    let has_readers = !files.is_empty();
-    job.edit(|draft, step| {
-        draft.step_mut(step).files.append(&mut files);
-        Ok(has_readers)
-    })
+    Ok(has_readers)
 }
 
 fn unsure(reader: &str, at: Location, old: &Symbol, new: &Symbol) -> Diagnostic {
@@ -130,8 +163,4 @@ fn unseen_users(top: Node<'_>, names: &Names, has_readers: bool) -> Diagnostic {
         .maybe_at(names.keys().next().and_then(|old| old.location_in(top.module())))
         .why("The state has the old name until the next apply, and only the new one after it.")
         .next(next)
-}
-
-fn named(steps: Vec<&Step>) -> Vec<(&str, Span)> {
-    steps.into_iter().filter_map(|step| Some((step.name()?, step.span))).collect()
 }

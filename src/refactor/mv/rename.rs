@@ -17,8 +17,13 @@ pub type Names = BTreeMap<Symbol, Symbol>;
 pub type Edits<'p> = Vec<(&'p Arc<ConfigFile>, Edit)>;
 
 pub fn rename(job: &mut Job<'_>, folder: FolderId, names: &Names) -> Result<(), Stop> {
+    rename_in_each(job, BTreeMap::from([(folder, names.clone())]))
+}
+
+pub fn rename_in_each(job: &mut Job<'_>, named: BTreeMap<FolderId, Names>) -> Result<(), Stop> {
     let project = job.project();
-    let folders = with_sharers(&project, folder, names);
+    let folders = with_sharers(&project, named);
+    let kind = folders.values().flat_map(Names::keys).next();
     for (folder, names) in &folders {
         for (old, new) in names {
             if let Some((from, to)) = old.address().zip(new.address()) {
@@ -26,7 +31,7 @@ pub fn rename(job: &mut Job<'_>, folder: FolderId, names: &Names) -> Result<(), 
             }
         }
     }
-    let outside = match names.keys().next() {
+    let outside = match kind {
         Some(Symbol::Variable(_)) => variable::users(job, &project, &folders)?,
         Some(Symbol::Output(_)) => output::readers(job, &project, &folders)?,
         Some(Symbol::Provider(_)) => alias::callers(&project, &folders),
@@ -39,7 +44,7 @@ pub fn rename(job: &mut Job<'_>, folder: FolderId, names: &Names) -> Result<(), 
         }
         Ok(())
     })?;
-    match names.keys().next() {
+    match kind {
         Some(Symbol::Variable(_)) => variable::inputs(job, &project, &folders),
         Some(Symbol::Provider(_)) => alias::states(job, &project, &folders),
         _ => Ok(()),
@@ -47,21 +52,20 @@ pub fn rename(job: &mut Job<'_>, folder: FolderId, names: &Names) -> Result<(), 
 }
 
 /// An edit to a linked file is right only if every folder that has the file makes the same rename.
-fn with_sharers(project: &Project, first: FolderId, names: &Names) -> BTreeMap<FolderId, Names> {
-    let mut folders = BTreeMap::from([(first, names.clone())]);
-    let mut waiting = vec![first];
+fn with_sharers(project: &Project, mut folders: BTreeMap<FolderId, Names>) -> BTreeMap<FolderId, Names> {
+    let mut waiting: Vec<(FolderId, FolderId)> = folders.keys().map(|&named| (named, named)).collect();
     let mut seen = BTreeSet::new();
-    while let Some(folder) = waiting.pop() {
+    while let Some((folder, named)) = waiting.pop() {
         let edits = edits(project, folder, &folders[&folder]);
         let files = edits.iter().map(|(file, _)| &file.source).filter(|file| seen.insert(file.path.as_os_str()));
         let sharers: BTreeSet<FolderId> = files.flat_map(|file| project.sharers(file)).copied().collect();
         for sharer in sharers {
             if !folders.contains_key(&sharer) && project.instances(sharer).next().is_some() {
-                let mut declared = names.clone();
+                let mut declared = folders[&named].clone();
                 let module = &project.folder(sharer).module;
                 declared.retain(|old, _| old.is_declared_in(module) || old.is_expected_by(module));
                 folders.insert(sharer, declared);
-                waiting.push(sharer);
+                waiting.push((sharer, named));
             }
         }
     }

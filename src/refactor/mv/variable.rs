@@ -9,8 +9,8 @@ use crate::config::{InputKind, Inputs};
 use crate::diagnostic::{Code, Diagnostic, list};
 use crate::edit::Edit;
 use crate::model::{Deployment, FolderId, Given, Node, Project, Renamed, Symbol, TerragruntUnit};
-use crate::rewrite::expression::respell;
-use crate::rewrite::{FileEdit, Job, Stop};
+use crate::rewrite::expression::{printed, respell};
+use crate::rewrite::{FileEdit, Job, Stop, inputs};
 use crate::source::Source;
 use crate::syntax::Attribute;
 
@@ -148,22 +148,34 @@ fn edits(inputs: &Inputs, names: &Names, others: &Readers<'_>) -> Result<Vec<Edi
     let mut edits = Vec::new();
     let declares =
         |roots: &[Node<'_>], symbol: &Symbol| roots.iter().any(|other| symbol.is_declared_in(other.module()));
-    let new_names: BTreeSet<&str> = names.values().map(Symbol::name).collect();
+    // An earlier rename in another root has left the value under both names.
+    let is_copied = |old: &Symbol, new: &Symbol| {
+        let [old, new] = [old, new].map(|symbol| inputs.attribute(symbol.name()).map(|it| printed(&it.value)));
+        old.is_some() && old == new
+    };
+    let new_names: BTreeSet<&str> =
+        names.iter().filter(|(old, new)| !is_copied(old, new)).map(|it| it.1.name()).collect();
     if let Some((name, _)) = inputs.entries().find(|(name, _)| new_names.contains(name)) {
         let at = inputs.attribute(name).map(|value| inputs.source.at(value.name_span));
         return Err(super::taken(&format!("a value for var.{name}")).in_file(&inputs.path).maybe_at(at).into());
     }
+    let mut left_over = BTreeSet::new();
     for value in &inputs.values {
         let Some((old, new)) = names.get_key_value(&Symbol::Variable(value.name.clone())) else { continue };
-        if declares(&others.roots, new) {
+        let is_needed = others.needs_every_name || declares(&others.roots, old) || declares(&others.perhaps, old);
+        if is_copied(old, new) {
+            left_over.extend((!is_needed).then_some(value.name_span));
+        } else if declares(&others.roots, new) {
             let taken = super::taken(&format!("{new} of another root that reads this file"));
             return Err(taken.at(inputs.source.at(value.name_span)).into());
-        }
-        if others.needs_every_name || declares(&others.roots, old) || declares(&others.perhaps, old) {
-            edits.push(crate::rewrite::inputs::copy(inputs, value, new.name()));
+        } else if is_needed {
+            edits.push(inputs::copy(inputs, value, new.name()));
         } else {
             edits.push(respell(&inputs.source, value.name_span, old.name(), new.name()));
         }
+    }
+    if !left_over.is_empty() {
+        edits.extend(inputs::removals(inputs, |value| left_over.contains(&value.name_span)));
     }
     Ok(edits)
 }

@@ -13,7 +13,7 @@ use crate::addr::Name;
 use crate::config::ConfigFile;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::edit::Edit;
-use crate::eval::readers;
+use crate::eval::output_readers::OutputReaders;
 use crate::model::{FolderId, Node, references};
 use crate::proof::Claim;
 use crate::rewrite::draft::StepId;
@@ -83,7 +83,11 @@ impl Referrers {
                 if !output.value("value").is_some_and(|value| deletions.is_export(scope, node, value.expr)) {
                     continue;
                 }
-                match scope.project.root_at(folder).and_then(|top| readers::of(top, name)) {
+                match scope
+                    .project
+                    .root_at(folder)
+                    .and_then(|top| OutputReaders::new(scope.project, &[name.as_str()].into()).first(top, name))
+                {
                     Some(_) if request.freeze_outputs => continue,
                     Some(reader) => self.blockers.push(
                         Diagnostic::new(

@@ -30,7 +30,7 @@ pub struct Read<'p> {
 
 impl<'p> Read<'p> {
     pub fn of(found: &Use<'p>, block: &Merged) -> Option<Self> {
-        let position = selecting_position(Repetition::of(block) != Repetition::Once, found.rest)?;
+        let position = selecting_position(Repetition::of(block), found.rest)?;
         let is_value = found.role == Role::Value;
         let splat = found.rest[..position].iter().find(|step| step.is_splat());
         let steps = &found.rest[position..];

@@ -13,6 +13,7 @@ pub struct Call {
     /// The `providers` map in effect. An override replaces it whole.
     pub passed: Vec<Passed>,
     pub(super) keeps_own_map: bool,
+    source: Option<Name>,
 }
 
 /// An entry of a `providers` map.
@@ -48,6 +49,19 @@ impl Passed {
 }
 
 impl Call {
+    pub(super) fn new(name: Name, block: Declared, passed: Vec<Passed>) -> Self {
+        let block = Merged::new(block);
+        Self { name, source: written_source(&block), block, passed, keeps_own_map: false }
+    }
+
+    pub(super) fn add_override(&mut self, block: Declared, passed: Option<Vec<Passed>>) {
+        self.block.push(block);
+        self.source = written_source(&self.block);
+        if let Some(passed) = passed {
+            self.passed = passed;
+        }
+    }
+
     /// Whether the argument called `name` sets a variable of the module.
     pub fn is_input(name: &str) -> bool {
         !matches!(
@@ -68,7 +82,7 @@ impl Call {
 
     /// `None` when it is computed.
     pub fn source(&self) -> Option<&str> {
-        self.block.value("source")?.expr.unwrapped().as_str()
+        self.source.as_deref()
     }
 
     pub fn passes(&self, child: &ProviderRef) -> Option<&Passed> {
@@ -94,4 +108,8 @@ impl Call {
     pub fn is_optional(&self) -> bool {
         self.block.is_optional()
     }
+}
+
+fn written_source(call: &Merged) -> Option<Name> {
+    call.value("source")?.expr.unwrapped().as_str().map(Name::from)
 }

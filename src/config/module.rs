@@ -184,17 +184,11 @@ impl Module {
         let passed = Passed::read(&block)?.map(|(_, passed)| passed);
         match self.call_positions.get(&name).map(|&index| &mut self.calls[index]) {
             Some(_) if !block.is_override => return Err(refusal(&block, "repeats an earlier one")),
-            Some(call) => {
-                call.block.push(block);
-                if let Some(passed) = passed {
-                    call.passed = passed;
-                }
-            }
+            Some(call) => call.add_override(block, passed),
             None if block.body.value("source").is_none() => return Err(refusal(&block, "has no source")),
             None => {
                 self.call_positions.insert(name.clone(), self.calls.len());
-                let passed = passed.unwrap_or_default();
-                self.calls.push(Call { name, block: Merged::new(block), passed, keeps_own_map: false });
+                self.calls.push(Call::new(name, block, passed.unwrap_or_default()));
             }
         }
         Ok(())

@@ -84,25 +84,41 @@ impl<'p> OutputReaders<'p> {
         self.of_roots(top, output).next().map(|read| read.location).or(of_unit)
     }
 
-    /// Every such place in a root.
+    /// A place in a root that does without `output` as long as the root has none of that name, and would then use it.
+    pub fn first_waiting(&self, top: Node<'_>, output: &str) -> Option<Location> {
+        let reads = self.by_output.get(output)?.candidates(self.project, top.root_id);
+        let waits = |read: &&RemoteRead<'_>| {
+            self.project.state_owners().matching(top.root_id, &read.locations) != Match::No
+                && (read.has_default(output) || read.step(output).is_none() || read.reference.may_fail())
+        };
+        reads.into_iter().find(waits).map(|read| read.reference.location())
+    }
+
+    /// Every place in a root that may read `output`.
     pub fn of_roots(&self, top: Node<'_>, output: &str) -> impl Iterator<Item = Read<'p>> {
         let root = top.root_id;
         let reads = self.by_output.get(output).into_iter().flat_map(move |it| it.candidates(self.project, root));
-        reads.filter_map(move |RemoteRead { reference, source, locations }| {
-            let owners = self.project.state_owners();
-            if owners.matching(root, locations) == Match::No {
-                return None;
-            }
-            // A default stands in for the output under that name only.
-            let defaults = source.body.value("defaults");
-            let has_default = defaults.is_some_and(|it| it.member(output).is_some() || it.as_reference().is_some());
-            Some(Read {
-                file: reference.file,
-                location: reference.location(),
-                name: output_step(reference).filter(|step| step.name() == Some(output)).map(|step| step.span),
-                is_sure: !has_default && owners.is_sure(root, locations),
-            })
+        let owners = self.project.state_owners();
+        reads.filter(move |read| owners.matching(root, &read.locations) != Match::No).map(move |read| Read {
+            file: read.reference.file,
+            location: read.reference.location(),
+            name: read.step(output).map(|step| step.span),
+            is_sure: !read.has_default(output) && owners.is_sure(root, &read.locations),
         })
+    }
+}
+
+impl RemoteRead<'_> {
+    /// A default stands in for the output under that name only.
+    fn has_default(&self, output: &str) -> bool {
+        let defaults = self.source.body.value("defaults");
+        defaults.is_some_and(|it| it.member(output).is_some() || it.as_reference().is_some())
+    }
+
+    /// The step after `outputs`, if it names `output`.
+    fn step(&self, output: &str) -> Option<&Step> {
+        let next = self.reference.rest.iter().skip_while(|step| step.name() != Some("outputs")).nth(1);
+        next.filter(|step| step.name() == Some(output))
     }
 }
 
@@ -114,11 +130,6 @@ impl<'p> RemoteReads<'p> {
         let positions = [Some(root), None].into_iter().filter_map(|root| self.by_root.get(&root)).flatten();
         BTreeSet::from_iter(positions).into_iter().map(|&position| &self.all[position]).collect()
     }
-}
-
-/// The step after `outputs`.
-fn output_step<'m>(found: &Use<'m>) -> Option<&'m Step> {
-    found.rest.iter().skip_while(|step| step.name() != Some("outputs")).nth(1)
 }
 
 /// Those of `outputs` that a reference in `folder` with these `steps` may read.

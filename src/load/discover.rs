@@ -1,11 +1,12 @@
 //! Finds the folders of a repository, and the files that git ignores.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use ignore::WalkBuilder;
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use super::store::{Kind, Listing, Store};
 use crate::model::{IsIgnored, Paths};
@@ -45,9 +46,12 @@ pub(super) fn ignored_by_git(paths: &Paths) -> IsIgnored {
     if paths.dir.strip_prefix(&home).is_ok_and(|dir| dir != Path::new("") && matcher.matched(dir, true).is_ignore()) {
         return Arc::new(|_| false);
     }
-    let matcher = Mutex::new(matcher);
+    // A file is asked about for each of its blocks.
+    let shared = Mutex::new((matcher, FxHashMap::<OsString, bool>::default()));
     Arc::new(move |path| {
-        let mut matcher = matcher.lock().unwrap_or_else(PoisonError::into_inner);
-        path.strip_prefix(&home).is_ok_and(|inside| matcher.matched(inside, false).is_ignore())
+        let (matcher, answers) = &mut *shared.lock().unwrap_or_else(PoisonError::into_inner);
+        *answers
+            .entry(path.into())
+            .or_insert_with(|| path.strip_prefix(&home).is_ok_and(|inside| matcher.matched(inside, false).is_ignore()))
     })
 }

@@ -1,5 +1,6 @@
 //! The files that a module reads as data: by a path, by the pattern of a `fileset`, or as a whole folder.
 
+use std::cell::LazyCell;
 use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobMatcher};
@@ -150,9 +151,9 @@ pub fn glob(pattern: &str) -> Option<GlobMatcher> {
 /// A pattern that is not understood matches everything.
 fn first_match<'f>(start: &Path, pattern: &str, files: &'f [PathBuf]) -> Option<&'f PathBuf> {
     let pattern = pattern.trim_start_matches("./");
-    let glob = glob(pattern);
+    let glob = LazyCell::new(|| glob(pattern));
     let mut in_reach = files.iter().filter(|file| file.starts_with(start) || pattern.starts_with(".."));
-    in_reach.find(|file| glob.as_ref().is_none_or(|glob| glob.is_match(relative(file, start))))
+    in_reach.find(|file| (*glob).as_ref().is_none_or(|glob| glob.is_match(relative(file, start))))
 }
 
 /// What `path` names in `node`, where the files fix that.

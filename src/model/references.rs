@@ -231,6 +231,15 @@ impl<'m> Use<'m> {
         self.file.at(self.expr.span)
     }
 
+    /// Whether it is inside a `try` or a `can`, where it may fail.
+    pub fn may_fail(&self) -> bool {
+        let mut is_caught = false;
+        self.block.body.walk(&mut |expr| {
+            is_caught |= expr.span.contains(self.span) && (expr.as_call("try").or(expr.as_call("can"))).is_some();
+        });
+        is_caught
+    }
+
     /// For a use of `call`: the step that names an output. `None` if it takes the module, or an instance, as a whole.
     pub fn output(&self, call: &Call) -> Option<&'m Step> {
         output_step(call, self.rest)

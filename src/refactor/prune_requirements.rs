@@ -2,12 +2,10 @@
 //!
 //! It goes only where it is named, since a state that was not read may need that version to destroy an old object.
 
-use crate::config::{Call, Format, Module, Requirement};
+use crate::config::{Call, Module, Requirement};
 use crate::diagnostic::{Code, Diagnostic, list};
 use crate::model::{FolderId, Node, Project};
-use crate::rewrite::draft::{Draft, StepId};
 use crate::rewrite::{Job, Stop};
-use crate::syntax::Block;
 
 /// Gives those of `names` that are no such entries.
 pub fn remove_named(job: &mut Job<'_>, folders: &[FolderId], names: &[String]) -> Result<Vec<String>, Stop> {
@@ -39,22 +37,10 @@ fn remove(job: &mut Job<'_>, folder: FolderId, name: &str) -> Result<(), Stop> {
     job.begin(format!("Delete {name} from required_providers, since nothing uses it"), Vec::new(), Some(at));
     job.edit(|draft, step| {
         for entry in module.requirements.iter().filter(|it| it.name == name) {
-            remove_entry(draft, step, entry);
+            draft.remove_requirement(step, entry);
         }
         Ok(())
     })
-}
-
-/// With the blocks around it, if they hold nothing else.
-fn remove_entry(draft: &mut Draft<'_>, step: StepId, Requirement { block, entry, .. }: &Requirement) {
-    let is_alone = |it: &&Block| it.span.contains(entry.span()) && it.body.attributes.len() == 1;
-    match block.body.blocks.iter().find(is_alone).filter(|_| block.file.format == Format::Hcl) {
-        Some(_) if block.body.attributes.is_empty() && block.body.blocks.len() == 1 => {
-            draft.remove_block(step, &block.file, block.span);
-        }
-        Some(entries) => draft.remove_commented(step, &block.file, entries.span),
-        None => draft.remove_commented(step, &block.file, entry.span()),
-    }
 }
 
 /// Why the entry has to stay.

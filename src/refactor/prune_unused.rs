@@ -82,7 +82,7 @@ impl Request {
                 job.claim.forgotten.extend(symbol.address().map(|address| (node.root_id, node.path(), address)));
             }
         }
-        let details = unused.iter().map(|declaration| describe(&project, declaration)).collect();
+        let details = unused.par_iter().map(|declaration| describe(&project, declaration)).collect();
         let first = unused.first().and_then(|(folder, symbol)| symbol.location_in(&project.folder(*folder).module));
         job.begin(format!("Delete {} that nothing uses", count(unused.len(), "declaration")), details, first);
         job.edit(|draft, step| {
@@ -165,13 +165,14 @@ fn find(draft: &Draft<'_>, subjects: &Declarations, request: &Request) -> (Decla
     let values = subjects.iter().filter(|(folder, symbol)| is_value(*folder, symbol)).cloned().collect();
     let unread = project.unused(&project.behind(values, is_value), &Declarations::new());
     let goes = |folder: FolderId, symbol: &Symbol| unread.contains(&(folder, symbol.clone())) && may_go(folder, symbol);
-    let start = unread.intersection(subjects).filter(|(folder, symbol)| may_go(*folder, symbol)).cloned().collect();
+    let start = unread.par_iter().filter(|it| subjects.contains(it) && may_go(it.0, &it.1)).cloned().collect();
     let unused = project.unused(&project.behind(start, goes), &Declarations::new());
 
     let mut data = project.behind(unused.clone(), |_, symbol| is_data(symbol));
     data.extend(subjects.iter().filter(|(_, symbol)| is_data(symbol)).cloned());
-    data.retain(|(folder, symbol)| is_data(symbol) && unused::can_remove(draft, *folder, symbol));
-    let idle_data = project.unused(&(&data - &unused), &unused);
+    let may_be_idle =
+        |it: &(FolderId, Symbol)| is_data(&it.1) && !unused.contains(it) && unused::can_remove(draft, it.0, &it.1);
+    let idle_data = project.unused(&data.into_par_iter().filter(may_be_idle).collect(), &unused);
     (unused, idle_data)
 }
 

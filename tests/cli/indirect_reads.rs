@@ -235,3 +235,41 @@ fn a_dependency_on_another_unit_of_the_same_name_may_give_another_value() {
     edit(&repo, "live/s3/terragrunt.hcl", "../dev/vpc", "../prod/vpc");
     repo.run("check").says("aws_s3_bucket.b");
 }
+
+#[test]
+fn an_edit_to_a_file_that_a_command_names_is_seen() {
+    for arguments in [
+        r#""cat", "name.txt""#,
+        r#""--terragrunt-quiet", "${get_terragrunt_dir()}/name.txt""#,
+        r#""sh", "-c", "tr -d x <./name.txt | head -1""#,
+    ] {
+        let repo = unit(&format!("inputs = {{ name = run_cmd({arguments}) }}"), "-- live/s3/name.txt --\none");
+        repo.write("live/s3/other.txt", "one");
+        repo.run("check --strict").exits(0);
+        edit(&repo, "live/s3/name.txt", "one", "two");
+        assert!(repo.run("check").stdout.contains("aws_s3_bucket.b"), "{arguments}");
+    }
+}
+
+#[test]
+fn an_output_does_not_get_a_name_that_another_root_tries_to_read() {
+    let repo = Repo::new(
+        r#"-- a/main.tf --
+terraform {
+  backend "local" {}
+}
+output "old" {
+  value = "x"
+}
+-- b/main.tf --
+data "terraform_remote_state" "a" {
+  backend = "local"
+  config  = { path = "../a/terraform.tfstate" }
+}
+resource "terraform_data" "b" {
+  input = try(data.terraform_remote_state.a.outputs.new, "none")
+}"#,
+    );
+    repo.run("mv output.old output.new -C a").exits(3).says("b/main.tf:6");
+    repo.run("mv output.old output.other -C a").exits(0);
+}

@@ -3,6 +3,7 @@
 //! It covers the whole expression, with each local, each file that is read and each dependency in place of its name. Where
 //! only one member of a value is wanted, the others are left out as far as the text shows which they are.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use path_clean::PathClean;
@@ -99,6 +100,10 @@ impl Origins<'_, '_> {
             let parts = Vec::from_iter(arguments.iter().map(|argument| self.of(scope, argument, selection)));
             return Some(format!("{name}{parts:?}"));
         }
+        if name == "run_cmd" {
+            let parts = arguments.iter().map(|it| self.of(scope, it, &[]) + &texts_named(scope, &scope.value(it)));
+            return Some(format!("{name}{:?}", Vec::from_iter(parts)));
+        }
         let (path, others) = arguments.split_first().filter(|_| READ_A_FILE.contains(&name))?;
         let path = scope.value(path);
         // A path changes when its unit moves, so what counts is the text.
@@ -162,6 +167,15 @@ impl Origins<'_, '_> {
         let dir = all.filter(|it| it.label == label).filter_map(|it| it.dir).last();
         dir.map_or_else(|| label.to_owned(), |dir| relative(&dir, scope.run.unit))
     }
+}
+
+/// The texts of the files that an argument of a command names: a script, say, or what that is given to read.
+fn texts_named(scope: &Scope<'_>, argument: &Value) -> String {
+    let line = argument.sketch();
+    let words = line.split(|it: char| it.is_whitespace() || "\"'<>|;=()".contains(it));
+    let paths = BTreeSet::from_iter(words.chain([&*line]).filter(|word| !word.is_empty()));
+    let texts = paths.into_iter().filter_map(|path| scope.possible_texts(&Value::Sketch(path.into())));
+    Vec::from_iter(texts.flatten()).join("\0")
 }
 
 fn other_scope<'r>(scope: &Scope<'r>, path: &Path) -> Option<Scope<'r>> {

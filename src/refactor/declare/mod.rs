@@ -5,7 +5,7 @@ mod mend;
 pub use mend::{define_passed_names, plan};
 
 use crate::addr::ProviderRef;
-use crate::config::{Format, Module, Provider};
+use crate::config::{Module, Provider};
 use crate::diagnostic::list;
 use crate::model::{FolderId, Project, RootId};
 use crate::rewrite::draft::StepId;
@@ -176,22 +176,8 @@ fn replace_block(
     if arguments.is_empty() {
         return draft.remove_block(removes, &base.file, base.span);
     }
-    if base.file.format == Format::Hcl {
-        return draft.replace_block(
-            (removes, adds),
-            &base.file,
-            base.span,
-            &proxy_block(&provider.reference, arguments),
-        );
-    }
-    for attribute in &base.body.attributes {
-        if arguments.iter().all(|(name, _)| attribute.name != *name) {
-            draft.remove_item(removes, &base.file, attribute.span());
-        }
-    }
-    for block in &base.body.blocks {
-        draft.remove_item(removes, &base.file, block.span);
-    }
+    let kept = Vec::from_iter(arguments.iter().map(|(name, _)| *name));
+    draft.reduce_block((removes, adds), base, &kept, &proxy_block(&provider.reference, arguments));
 }
 
 pub(super) fn add_proxy(draft: &mut Draft<'_>, step: StepId, folder: FolderId, proxy: &str) {

@@ -116,6 +116,13 @@ fn remote_readers<'p>(
                 _ => return Err(unsure("a terraform_remote_state", read.location, old, new).into()),
             }
         }
+        if let Some(at) = readers.first_waiting(top, new.name()).filter(|_| !names.contains_key(new)) {
+            let blocker = Diagnostic::new(Code::NameTaken, format!("a terraform_remote_state may look for {new}"))
+                .at(at)
+                .why("It does without that output today, and would start to use this one's value.")
+                .next("Choose another name, or first change that read.");
+            return Err(blocker.into());
+        }
     }
     Ok(())
 }

@@ -20,7 +20,6 @@ use super::carry::{Adjustments, Boundary, Crossing, MovedBlocks};
 use super::lookup;
 use super::mv::rename::Names;
 use crate::addr::{InstanceKey, Mode, ModuleInstance, Name, Relocation};
-use crate::config::Format;
 use crate::diagnostic::Diagnostic;
 use crate::model::{Declarations, FolderId, Project, Role, Symbol};
 use crate::rewrite::draft::{Draft, StepId, hcl};
@@ -234,10 +233,7 @@ fn keep_comments(draft: &mut Draft<'_>, step: StepId, solver: &Solver<'_, '_>) {
         })
         .collect();
     comments.retain(|comment| !solver.module().files().any(|file| file.mentions(comment.trim_end())));
-    let call = solver.subject.call.block.base();
-    if call.file.format == Format::Hcl {
-        draft.edit(step, &call.file, hcl::add_comments(&call.file.source, call.span, &comments));
-    }
+    draft.add_comments(step, solver.subject.call.block.base(), &comments);
 }
 
 fn moves(solver: &Solver<'_, '_>) -> Vec<Relocation> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::config::{ConfigFile, Format, Written};
+use crate::config::{ConfigFile, Written};
 use crate::rewrite::expression::Expression;
 use crate::source::Span;
 use crate::syntax::{Expr, ExprKind, Step};
@@ -36,7 +36,7 @@ impl<'e> Side<'e> {
     /// As the value of an argument, in the user's own layout where it has one.
     pub fn expression(self) -> Expression {
         match (self.file, &self.expr.kind) {
-            (Some(file), _) if file.format == Format::Hcl && file.source[self.expr.span].starts_with("<<") => {
+            (Some(file), _) if file.source[self.expr.span].starts_with("<<") => {
                 Expression::verbatim(Written { file, expr: self.expr })
             }
             (Some(file), _) => Expression::of(Written { file, expr: self.expr }),

@@ -10,7 +10,7 @@ use crate::catalogue::rules::Rule;
 use crate::config::{ConfigFile, Declared, Format};
 use crate::edit::Edit;
 use crate::model::{FolderId, Moves, Node, Project, Role, RootId, Symbol};
-use crate::rewrite::draft::{Draft, StepId, hcl};
+use crate::rewrite::draft::{Draft, StepId};
 use crate::rewrite::in_state::MOVED_FROM;
 use crate::rewrite::{Job, Stop, targets};
 use crate::source::Span;
@@ -101,9 +101,8 @@ fn edit_module(draft: &mut Draft<'_>, step: StepId, node: Node<'_>, subjects: &[
         for part in block.parts().iter().filter(|part| part.file.format == Format::Hcl) {
             draft.edit(step, &part.file, respelled(&part.file, part.header(), old, &new));
         }
-        let base = block.base();
-        if needs_states(subject) && base.file.format == Format::Hcl {
-            draft.edit(step, &base.file, hcl::add_comments(&base.file.source, base.span, &[mark(rule)]));
+        if needs_states(subject) {
+            draft.add_comments(step, block.base(), &[mark(rule)]);
         }
         // An address in a `moved` block is history, and one in an `import` follows the moves.
         for found in reads.uses_of(subject).iter().filter(|found| !matches!(found.role, Role::Past | Role::Target)) {

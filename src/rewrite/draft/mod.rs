@@ -25,7 +25,7 @@ use self::file::FileDraft;
 use super::restrictions::{Refusal, Restrictions};
 use super::step::{FileEdit, Step};
 use crate::addr::Name;
-use crate::config::{ConfigFile, Format};
+use crate::config::{ConfigFile, Declared, Format};
 use crate::diagnostic::Diagnostic;
 use crate::edit::Edit;
 use crate::model::{FolderId, Project};
@@ -137,6 +137,13 @@ impl<'p> Draft<'p> {
     /// Edits that leave the layout around them as it is. In JSON they can only change a value.
     pub fn edit(&mut self, step: StepId, file: &Arc<ConfigFile>, edits: impl IntoIterator<Item = Edit>) {
         self.file(file).edits.extend(edits.into_iter().map(|edit| (step, edit)));
+    }
+
+    /// Puts comment lines above a block. JSON has no place for them.
+    pub fn add_comments(&mut self, step: StepId, block: &Declared, comments: &[String]) {
+        if block.file.format == Format::Hcl {
+            self.edit(step, &block.file, hcl::add_comments(&block.file.source, block.span, comments));
+        }
     }
 
     /// Removes a top-level block, with its comments.

@@ -61,17 +61,20 @@ impl<'p> Draft<'p> {
         draft.edits.push((step, Edit::insert(offset, text)));
     }
 
-    /// Puts `text` where a block was. The two steps each show their half.
-    pub fn replace_block(
-        &mut self,
-        (removes, adds): (StepId, StepId),
-        file: &Arc<ConfigFile>,
-        block: Span,
-        text: &str,
-    ) {
-        let block = syntax::with_comments(&file.source, block);
-        self.edit(removes, file, [Edit::delete(block)]);
-        self.insert_blocks(adds, file, block.end(), text.to_owned());
+    /// Leaves only the arguments `kept` of a block. In HCL it is written anew as `text`, and the two steps each show
+    /// their half.
+    pub fn reduce_block(&mut self, (removes, adds): (StepId, StepId), block: &Declared, kept: &[&str], text: &str) {
+        let file = &block.file;
+        if file.format == Format::Json {
+            let others = block.body.attributes.iter().filter(|it| !kept.contains(&it.name.as_str()));
+            for item in others.map(|it| it.span()).chain(block.body.blocks.iter().map(|nested| nested.span)) {
+                self.remove_item(removes, file, item);
+            }
+            return;
+        }
+        let whole = syntax::with_comments(&file.source, block.span);
+        self.edit(removes, file, [Edit::delete(whole)]);
+        self.insert_blocks(adds, file, whole.end(), text.to_owned());
     }
 
     /// Puts copies of a block with one label in its place, each with its label and its edits. In HCL, `above` goes first.

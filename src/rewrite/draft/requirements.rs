@@ -9,7 +9,7 @@ use crate::config::{Format, Module, Provider, Requirement};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::edit::Edit;
 use crate::model::FolderId;
-use crate::syntax::{self, ExprKind, quote};
+use crate::syntax::{self, Block, ExprKind, quote};
 
 /// What an entry must have. What it has already is kept.
 #[derive(Clone, Debug, Default)]
@@ -40,6 +40,18 @@ impl Draft<'_> {
     pub fn require_any_version(&mut self, folder: FolderId, name: &str) {
         if let Some(wanted) = self.requirements.get_mut(&folder).and_then(|it| it.1.get_mut(name)) {
             wanted.versions.clear();
+        }
+    }
+
+    /// In HCL the blocks around the entry go too, if they hold nothing else.
+    pub fn remove_requirement(&mut self, step: StepId, Requirement { block, entry, .. }: &Requirement) {
+        let is_alone = |it: &&Block| it.span.contains(entry.span()) && it.body.attributes.len() == 1;
+        match block.body.blocks.iter().find(is_alone).filter(|_| block.file.format == Format::Hcl) {
+            Some(_) if block.body.attributes.is_empty() && block.body.blocks.len() == 1 => {
+                self.remove_block(step, &block.file, block.span);
+            }
+            Some(entries) => self.remove_commented(step, &block.file, entries.span),
+            None => self.remove_commented(step, &block.file, entry.span()),
         }
     }
 

@@ -449,3 +449,28 @@ fn a_fix_that_cannot_be_written_leaves_its_finding() {
     repo.write("main.tf", files("new"));
     repo.run("check --fix").exits(3).says("read-as-data").says("missing-move");
 }
+
+#[test]
+fn the_attributes_of_a_null_are_not_read_beside_its_default() {
+    let repo = Repo::new(
+        r#"-- main.tf --
+locals {
+  given = false ? { name = 5, port = "81" } : null
+}
+module "m" {
+  source   = "./m"
+  settings = local.given
+}
+-- m/main.tf --
+variable "settings" {
+  type     = object({ name = string, port = optional(any) })
+  default  = { name = "b", port = 80 }
+  nullable = false
+}
+resource "terraform_data" "a" {
+  input = try(var.settings.port, "none")
+}"#,
+    );
+    repo.run("inline module.m").exits(0);
+    repo.lacks("main.tf", "local.given.");
+}

@@ -208,6 +208,8 @@ impl Terms {
     /// The functions that need only the shape of a collection, and not the values in it.
     fn restructure(&mut self, name: &str, arguments: &[TermId]) -> Option<TermId> {
         match (name, arguments) {
+            ("try", _) => Some(self.first_that_works(arguments)),
+            _ if arguments.iter().any(|&argument| self.surely_fails(argument)) => None,
             ("length", &[collection]) => {
                 let length = self.entries(collection)?.len();
                 Some(self.number(length))
@@ -227,7 +229,6 @@ impl Terms {
                     |&(_, other): &(TermId, TermId)| self.lends_no_mark(other) || self.are_one_attribute(other, picked);
                 entries.iter().all(is_alike).then_some(picked)
             }
-            ("try", _) => Some(self.first_that_works(arguments)),
             ("zipmap", &[keys, values]) if self.may_be_list(values) => {
                 let keys = self.entries(keys)?;
                 let values = self.entries(values).filter(|values| values.len() == keys.len())?;

@@ -25,6 +25,7 @@ impl Fact {
 pub struct Known {
     /// [`Type::Any`] wherever it is not known.
     pub kind: Type,
+    pub is_null: bool,
     pub is_never_null: bool,
     pub is_no_set: bool,
     pub is_ephemeral: bool,
@@ -35,6 +36,7 @@ impl Evaluator<'_> {
         let terms = &self.terms;
         Known {
             kind: terms.full_type(value),
+            is_null: terms.is_null(value),
             is_never_null: terms.never_null(value),
             is_no_set: terms.is_no_set(value),
             is_ephemeral: terms.is_ephemeral(value),
@@ -58,6 +60,8 @@ pub(super) struct Facts {
     pub is_constant: bool,
     /// A plan may not know it yet.
     pub reads_an_object: bool,
+    /// The engine surely fails on it, or on a part that it always evaluates.
+    pub fails: bool,
     /// Its size as a tree, up to the largest `u32`.
     pub size: u32,
 }
@@ -79,6 +83,11 @@ impl Terms {
     /// Whether it can be left out of an expression without a mark going with it.
     pub fn lends_no_mark(&self, id: TermId) -> bool {
         self.ignores_marks || (self.facts(id).sensitive == Fact::No && !self.is_ephemeral(id))
+    }
+
+    /// No law takes such a term apart, since that could leave out the part that fails.
+    pub fn surely_fails(&self, id: TermId) -> bool {
+        self.facts(id).fails
     }
 
     pub fn is_no_set(&self, id: TermId) -> bool {
@@ -119,6 +128,7 @@ impl Terms {
                     | Term::Apply(..)
             ),
             reads_an_object: matches!(term, Term::Instance(_)),
+            fails: false,
             size: 1,
         };
         for child in term.children() {
@@ -128,8 +138,11 @@ impl Terms {
             facts.is_ephemeral |= child.is_ephemeral;
             facts.is_constant &= child.is_constant;
             facts.reads_an_object |= child.reads_an_object;
+            facts.fails |= child.fails;
             facts.size = facts.size.saturating_add(child.size);
         }
+        facts.fails = term.is_failure()
+            || (facts.fails && term.always_evaluated().into_iter().any(|part| self.surely_fails(part)));
         match term {
             Term::Bound(distance) => facts.bound = distance + 1,
             Term::Binder(_) => facts.bound = facts.bound.saturating_sub(2),

@@ -53,7 +53,7 @@ impl Evaluator<'_> {
         while let Some(term) = waiting.pop() {
             if self.terms.size(term) > 1 && !working.has(term, guards) {
                 working.terms.entry(term).or_default().push(Rc::clone(guards));
-                waiting.extend(self.terms.always_evaluated(term));
+                waiting.extend(self.terms[term].always_evaluated());
             }
         }
         waiting.push(value);
@@ -130,13 +130,29 @@ impl Evaluator<'_> {
     }
 }
 
+impl Term {
+    pub(super) fn is_failure(&self) -> bool {
+        matches!(self.as_apply(), Some((FAILURE, _)))
+    }
+
+    /// The parts whose failure would be that of the whole.
+    pub(super) fn always_evaluated(&self) -> Vec<TermId> {
+        match self.as_apply() {
+            Some(("try" | "can" | "&&" | "||", _)) => Vec::new(),
+            Some((CHOOSE | COUNT | FOR_EACH | ENABLED | SPLAT, [first, ..])) => vec![*first],
+            _ if matches!(self, Self::Binder(_)) => Vec::new(),
+            _ => self.children(),
+        }
+    }
+}
+
 impl Terms {
     pub(super) fn failure(&mut self) -> TermId {
         self.apply(FAILURE, Vec::new())
     }
 
     pub(super) fn is_failure(&self, id: TermId) -> bool {
-        self.operands(id, FAILURE).is_some()
+        self[id].is_failure()
     }
 
     /// Adds the conversions that work if that of `value` to `kind` does.
@@ -196,16 +212,6 @@ impl Terms {
         let has_attribute = |name| self.schemas.get(&base).is_some_and(|schema| schema.type_of(name).is_primitive());
         matches!(&self[base], Term::Instance(address) if address.resource.is_some())
             && self.as_text(name).is_some_and(has_attribute)
-    }
-
-    /// The parts whose failure would be that of the whole.
-    fn always_evaluated(&self, id: TermId) -> Vec<TermId> {
-        match self[id].as_apply() {
-            Some(("try" | "can" | "&&" | "||", _)) => Vec::new(),
-            Some((CHOOSE | COUNT | FOR_EACH | ENABLED | SPLAT, [first, ..])) => vec![*first],
-            _ if matches!(self[id], Term::Binder(_)) => Vec::new(),
-            _ => self[id].children(),
-        }
     }
 
     /// The parts that must work for `id` to work. `None` if it can fail even so.

@@ -33,7 +33,9 @@ impl Terms {
     fn null_test(&mut self, operator: &str, value: TermId) -> TermId {
         let operands = vec![self.without_conversions(value), self.null()];
         let test = match self.nullness(value) {
-            Fact::No if self.lends_no_mark(value) => self.intern(Term::Bool(operator == "!=")),
+            Fact::No if self.lends_no_mark(value) && !self.surely_fails(value) => {
+                self.intern(Term::Bool(operator == "!="))
+            }
             _ => self.apply(operator, operands),
         };
         self.by(Law::NullTest, test)
@@ -107,6 +109,7 @@ impl Terms {
     /// What a splat goes over, where it gives a tuple. An object is one element, and a null that is no list is none.
     pub(super) fn splatted(&self, id: TermId) -> Option<Vec<TermId>> {
         match &self[id] {
+            _ if self.surely_fails(id) => None,
             Term::Tuple(items) => Some(items.clone()),
             Term::Object(_) => Some(vec![id]),
             Term::Null => Some(Vec::new()),
@@ -209,6 +212,7 @@ impl Terms {
             return self.by(Law::MissingMember, failure);
         }
         match self[base] {
+            _ if self.surely_fails(base) => return self.apply(SELECT, vec![base, key]),
             Term::Sensitive(inner) => {
                 let selected = self.select(inner, key);
                 return self.sensitive(selected);
@@ -276,6 +280,7 @@ impl Terms {
     pub fn entries(&mut self, collection: TermId) -> Option<Vec<(TermId, TermId)>> {
         let collection = self.list_or_nothing(collection).unwrap_or(collection);
         let shape = match self[collection] {
+            _ if self.surely_fails(collection) => return None,
             Term::Convert(Type::Set(_), inner) => return self.set_entries(inner),
             Term::Convert(Type::List(_) | Type::Map(_), inner) => inner,
             _ => collection,

@@ -8,8 +8,7 @@ use super::simplify::literal;
 use super::tree::Expression;
 use super::usage::Usage;
 use crate::config::{Field, Type};
-use crate::eval::Known;
-use crate::eval::concrete;
+use crate::eval::{Known, concrete};
 use crate::syntax::ExprKind;
 
 /// What a variable does to its argument, or to one part of it.
@@ -49,7 +48,8 @@ impl Conversion {
     pub fn applied(&self, given: Expression, keys: &[Key], usage: Usage, facts: &Inference<'_>) -> Option<Expression> {
         let known = facts.of(&given.tree);
         let given = match &self.default {
-            Some(default) if given.value().is_null() => {
+            // An object is converted attribute by attribute, which fails on null.
+            Some(default) if given.value().is_null() || (known.is_null && self.kind.has_objects()) => {
                 return Self::new(self.kind.clone(), None).applied(default.clone(), keys, usage, facts);
             }
             Some(default) if !known.is_never_null => {

@@ -23,7 +23,9 @@ impl<'p> Inference<'p> {
         let mut evaluator = self.evaluator.borrow_mut();
         match evaluator.value(&self.place, expr) {
             Ok(value) => evaluator.known_of(value),
-            Err(_) => Known { kind: Type::Any, is_never_null: false, is_no_set: false, is_ephemeral: false },
+            Err(_) => {
+                Known { kind: Type::Any, is_null: false, is_never_null: false, is_no_set: false, is_ephemeral: false }
+            }
         }
     }
 }

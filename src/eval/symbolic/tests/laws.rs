@@ -52,6 +52,9 @@ const WRITTEN: [&str; 14] = [
     "{ a = var.typed_0, b = sensitive(var.typed_1) }",
 ];
 
+/// Expressions on which the engine fails, also where only their first member is read. No variable takes them.
+const FAILING: [&str; 3] = ["{}.missing", "[var.typed_0, [][0]]", "{ a = var.typed_0, b = upper({}.missing) }"];
+
 /// The variables of a module that gives each back as an output. `#name(A)` in an example is what one makes of `A`.
 const VARIABLES: [(&str, &str); 10] = [
     ("string", "type = string"),
@@ -156,7 +159,7 @@ fn examples(law: Law) -> &'static [(&'static str, &'static str)] {
 
 fn values() -> Vec<String> {
     let variables = (0..INPUTS.len()).flat_map(|number| [format!("var.typed_{number}"), format!("local.any_{number}")]);
-    variables.chain(WRITTEN.map(str::to_owned)).collect()
+    variables.chain(WRITTEN.into_iter().chain(FAILING).map(str::to_owned)).collect()
 }
 
 /// A root with a call for each value that a variable takes. `local.any_N` hides the type of `var.typed_N`.
@@ -184,7 +187,7 @@ fn write_root(values: &[String]) -> (tempfile::TempDir, Vec<String>) {
         let kind = crate::config::Type::read(&parse_expression(kind).unwrap());
         for (number, value) in values.iter().enumerate() {
             let given = concrete.value(top, &parse_expression(value).unwrap());
-            if crate::eval::concrete::convert(&given, &kind).is_ok() {
+            if !FAILING.contains(&value.as_str()) && crate::eval::concrete::convert(&given, &kind).is_ok() {
                 root += &format!("module \"{name}_{number}\" {{\nsource = \"./{name}\"\nv = {value}\n}}\n");
                 known.push(format!("module.{name}_{number}.v"));
             }
@@ -240,6 +243,8 @@ fn every_law_has_examples_that_it_makes_equal() {
     let (_, equalities) = equalities();
     let holds = |left: &str, right: &str| equalities.iter().any(|(_, sides)| *sides == [left, right]);
     assert!(holds("upper(module.list_14.v[0])", "upper((var.typed_7)[0])"));
+    assert!(holds("{ x = (2), y = (null) }.x", "(2)"));
+    assert!(!holds("{ x = (2), y = ({}.missing) }.x", "(2)"));
     // It is a set, or it may be one.
     assert!(!holds("upper(module.list_16.v[0])", "upper((var.typed_8)[0])"));
     assert!(!holds("upper(module.list_15.v[0])", "upper((local.any_7)[0])"));

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::readers::locations_read;
 use crate::config::ConfigFile;
 use crate::model::deployments::dependencies::DependencyReads;
+use crate::model::selections::{Selected, Selection, Selections};
 use crate::model::{FolderId, Match, Node, Project, Role, RootId, StateLocation, Symbol, Use, references};
 use crate::source::{Location, Span};
 use crate::syntax::{Block, Step};
@@ -35,9 +36,11 @@ struct RemoteReads<'p> {
 }
 
 struct RemoteRead<'p> {
-    reference: Use<'p>,
+    selection: Selection<'p>,
     source: &'p Block,
     locations: Vec<StateLocation>,
+    /// No file that the outputs can reach has the name. Such a read counts only if it is surely of the root.
+    is_unmentioned: bool,
 }
 
 impl<'p> OutputReaders<'p> {
@@ -48,63 +51,87 @@ impl<'p> OutputReaders<'p> {
         if outputs.is_empty() {
             return readers;
         }
+        let mut selections = Selections::new(project);
         for folder in project.folder_ids() {
             let files = project.folder(folder).module.files().filter(|file| file.mentions("terraform_remote_state"));
             for reference in files.flat_map(references::in_file).filter(|found| found.role == Role::Value) {
-                readers.add(folder, &reference, outputs);
+                readers.add(folder, &reference, outputs, &mut selections);
             }
         }
         readers
     }
 
-    fn add(&mut self, folder: FolderId, reference: &Use<'p>, outputs: &BTreeSet<&str>) {
+    fn add(
+        &mut self,
+        folder: FolderId,
+        reference: &Use<'p>,
+        outputs: &BTreeSet<&str>,
+        selections: &mut Selections<'p>,
+    ) {
         let project = self.project;
         let Symbol::Resource(addr) = &reference.symbol else { return };
         let Some(block) = project.folder(folder).module.resource(addr).filter(|_| addr.is_remote_state()) else {
             return;
         };
-        for output in selected(project, folder, reference.rest, outputs) {
-            let reads = self.by_output.entry(output.to_owned()).or_default();
-            let locations = locations_read(project, folder, block.base());
-            let roots = match project.state_owners().candidates(&locations) {
-                Some(roots) => roots.into_iter().map(Some).collect(),
-                None => vec![None],
-            };
-            for root in roots {
-                reads.by_root.entry(root).or_default().push(reads.all.len());
+        let found = match reference.rest.iter().position(|step| step.name() == Some("outputs")) {
+            Some(position) => selections.of(folder, reference, &reference.rest[position + 1..]),
+            None => without_outputs_step(reference),
+        };
+        for selection in found {
+            for (output, is_unmentioned) in candidates(project, folder, &selection.selected, outputs) {
+                let reads = self.by_output.entry(output.to_owned()).or_default();
+                let locations = locations_read(project, folder, block.base());
+                let roots = match project.state_owners().candidates(&locations) {
+                    Some(roots) => roots.into_iter().map(Some).collect(),
+                    None => vec![None],
+                };
+                for root in roots {
+                    reads.by_root.entry(root).or_default().push(reads.all.len());
+                }
+                let selection = selection.clone();
+                reads.all.push(RemoteRead { selection, source: block.base(), locations, is_unmentioned });
             }
-            reads.all.push(RemoteRead { reference: reference.clone(), source: block.base(), locations });
         }
     }
 
     /// A place that may read `output` of the root. A reader counts unless it surely reads another state.
     pub fn first(&self, top: Node<'_>, output: &str) -> Option<Location> {
-        let of_units = self.of_units.of(top, output);
-        let of_unit = of_units.iter().find(|(read, _)| !read.is_mock).map(|(read, _)| read.location());
-        self.of_roots(top, output).next().map(|read| read.location).or(of_unit)
+        self.of_roots(top, output).next().map(|read| read.location).or_else(|| self.first_in_a_unit(top, output))
     }
 
-    /// A place in a root that does without `output` as long as the root has none of that name, and would then use it.
+    /// A place that does without `output` as long as the root has none of that name, and would then use it.
     pub fn first_waiting(&self, top: Node<'_>, output: &str) -> Option<Location> {
-        let reads = self.by_output.get(output)?.candidates(self.project, top.root_id);
         let waits = |read: &&RemoteRead<'_>| {
-            self.project.state_owners().matching(top.root_id, &read.locations) != Match::No
-                && (read.has_default(output) || read.step(output).is_none() || read.reference.may_fail())
+            let is_named = matches!(read.selection.selected, Selected::Named(..));
+            !is_named || read.has_default(output) || read.selection.is_optional()
         };
-        reads.into_iter().find(waits).map(|read| read.reference.location())
+        let in_a_root = self.reads(top.root_id, output).into_iter().find(waits);
+        in_a_root.map(|read| read.selection.at.location()).or_else(|| self.first_in_a_unit(top, output))
+    }
+
+    fn first_in_a_unit(&self, top: Node<'_>, output: &str) -> Option<Location> {
+        self.of_units.of(top, output).iter().find(|(read, _)| !read.is_mock).map(|(read, _)| read.location())
     }
 
     /// Every place in a root that may read `output`.
     pub fn of_roots(&self, top: Node<'_>, output: &str) -> impl Iterator<Item = Read<'p>> {
         let root = top.root_id;
-        let reads = self.by_output.get(output).into_iter().flat_map(move |it| it.candidates(self.project, root));
-        let owners = self.project.state_owners();
-        reads.filter(move |read| owners.matching(root, &read.locations) != Match::No).map(move |read| Read {
-            file: read.reference.file,
-            location: read.reference.location(),
-            name: read.step(output).map(|step| step.span),
-            is_sure: !read.has_default(output) && owners.is_sure(root, &read.locations),
+        self.reads(root, output).into_iter().map(move |read| Read {
+            file: read.selection.at.file,
+            location: read.selection.at.location(),
+            name: if let Selected::Named(_, span) = read.selection.selected { span } else { None },
+            is_sure: !read.has_default(output) && self.project.state_owners().is_sure(root, &read.locations),
         })
+    }
+
+    fn reads(&self, root: RootId, output: &str) -> Vec<&RemoteRead<'p>> {
+        let mut reads = self.by_output.get(output).map(|it| it.candidates(self.project, root)).unwrap_or_default();
+        reads.retain(|read| match self.project.state_owners().matching(root, &read.locations) {
+            Match::Sure => true,
+            Match::Possible | Match::SameKey => !read.is_unmentioned,
+            Match::No => false,
+        });
+        reads
     }
 }
 
@@ -113,12 +140,6 @@ impl RemoteRead<'_> {
     fn has_default(&self, output: &str) -> bool {
         let defaults = self.source.body.value("defaults");
         defaults.is_some_and(|it| it.member(output).is_some() || it.as_reference().is_some())
-    }
-
-    /// The step after `outputs`, if it names `output`.
-    fn step(&self, output: &str) -> Option<&Step> {
-        let next = self.reference.rest.iter().skip_while(|step| step.name() != Some("outputs")).nth(1);
-        next.filter(|step| step.name() == Some(output))
     }
 }
 
@@ -132,15 +153,30 @@ impl<'p> RemoteReads<'p> {
     }
 }
 
-/// Those of `outputs` that a reference in `folder` with these `steps` may read.
-fn selected<'o>(project: &Project, folder: FolderId, steps: &[Step], outputs: &BTreeSet<&'o str>) -> BTreeSet<&'o str> {
-    let names: Vec<&str> = steps.iter().filter_map(Step::name).collect();
-    let mut found: BTreeSet<&str> = names.iter().filter_map(|name| outputs.get(*name).copied()).collect();
-    if names.last().is_none_or(|last| *last == "outputs") {
-        // All the outputs are handed on, so any mention of a name from there down could be the read.
-        let below = project.below([folder]);
-        let files = Vec::from_iter(below.into_iter().flat_map(|folder| project.folder(folder).module.files()));
-        found.extend(outputs.iter().filter(|output| files.iter().any(|file| file.mentions(output))));
+/// The reference takes the data source as a whole, or names an output right after it, as 0.11 does.
+fn without_outputs_step<'p>(reference: &Use<'p>) -> Vec<Selection<'p>> {
+    let names = reference.rest.iter().filter_map(Step::name);
+    let mut selected: Vec<Selected> = names.map(|name| Selected::Named(name.into(), None)).collect();
+    if reference.rest.last().is_none_or(|step| step.key().is_some() || step.is_splat()) {
+        selected.push(Selected::Later);
     }
-    found
+    selected.into_iter().map(|selected| Selection { at: reference.clone(), selected, has_fallback: false }).collect()
+}
+
+/// Those of `outputs` that a selection from a remote state in `folder` may read, each with whether no file that the value
+/// can reach has its name.
+fn candidates<'o>(
+    project: &Project,
+    folder: FolderId,
+    selected: &Selected,
+    outputs: &BTreeSet<&'o str>,
+) -> Vec<(&'o str, bool)> {
+    if let Selected::Named(name, _) = selected {
+        return Vec::from_iter(outputs.get(name.as_str()).map(|&output| (output, false)));
+    }
+    let above = project.instances(folder).flat_map(Node::lineage).map(Node::folder_id);
+    let reached = project.below(above.chain([folder]));
+    let files = Vec::from_iter(reached.into_iter().flat_map(|folder| project.folder(folder).module.files()));
+    let all = outputs.iter().map(|&output| (output, !files.iter().any(|file| file.mentions(output))));
+    all.filter(|&(_, is_unmentioned)| !is_unmentioned || *selected != Selected::Later).collect()
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::index::KeptIndex;
 use crate::addr::Name;
-use crate::config::{Call, ConfigFile, Entry, Module};
+use crate::config::{Call, ConfigFile, Entry, FileName, Module};
 use crate::diagnostic::Diagnostic;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -60,6 +60,13 @@ impl Folder {
     /// Every file that some engine reads as part of the module.
     pub fn all_files(&self) -> impl Iterator<Item = &Arc<ConfigFile>> {
         self.module.files().chain(self.hidden.iter().map(|entry| &entry.file)).chain(&self.queries)
+    }
+
+    /// Whether `file` is a `.tofu` file, and keeps OpenTofu from reading a `.tf` file.
+    pub fn hides_a_twin(&self, file: &ConfigFile) -> bool {
+        let own = file.source.path.file_name().and_then(|name| FileName::parse(name.to_str()?));
+        let twin = own.filter(|own| own.is_tofu).map(|own| FileName { is_tofu: false, ..own });
+        twin.is_some() && self.hidden.iter().any(|entry| FileName::parse(&entry.name) == twin)
     }
 
     /// Whether anything in it has this name.

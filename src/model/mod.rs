@@ -19,9 +19,10 @@ pub mod references;
 mod renames;
 mod resolve;
 mod root;
+pub mod selections;
 mod settings;
 pub mod take_over;
-pub mod test_providers;
+pub mod test_files;
 mod tree;
 mod unknown;
 

@@ -231,13 +231,20 @@ impl<'m> Use<'m> {
         self.file.at(self.expr.span)
     }
 
-    /// Whether it is inside a `try` or a `can`, where it may fail.
-    pub fn may_fail(&self) -> bool {
-        let mut is_caught = false;
-        self.block.body.walk(&mut |expr| {
-            is_caught |= expr.span.contains(self.span) && (expr.as_call("try").or(expr.as_call("can"))).is_some();
-        });
-        is_caught
+    /// The expressions around the reference, from the nearest to the whole argument.
+    pub fn enclosing(&self) -> Vec<&'m Expr> {
+        let mut block = self.block;
+        while let Some(nested) = block.body.blocks.iter().find(|nested| nested.span.contains(self.span)) {
+            block = nested;
+        }
+        let mut around = Vec::new();
+        let mut next = block.body.value(self.argument);
+        while let Some(expr) = next.filter(|expr| !std::ptr::eq(*expr, self.expr)) {
+            around.push(expr);
+            next = expr.children().into_iter().map(|(child, _)| child).find(|child| child.span.contains(self.span));
+        }
+        around.reverse();
+        around
     }
 
     /// For a use of `call`: the step that names an output. `None` if it takes the module, or an instance, as a whole.
@@ -279,6 +286,9 @@ pub fn selected_later<'m>(found: &Use<'m>) -> Vec<&'m Step> {
     }
     found.block.body.walk(&mut |expr| match &expr.kind {
         ExprKind::Traversal(base, after) if is_all(base) => steps.extend(after.get(1)),
+        ExprKind::Traversal(base, after) if base.as_call("one").is_some_and(|it| it.iter().any(is_all)) => {
+            steps.extend(after.first());
+        }
         ExprKind::For(each) if is_all(&each.collection) => {
             let inside = each.key.iter().chain([&each.value]).chain(&each.condition).flat_map(Expr::references);
             steps.extend(inside.filter(|it| it.root == each.value_name).filter_map(|it| it.steps.first()));

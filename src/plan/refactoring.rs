@@ -180,6 +180,16 @@ fn blocker(project: &Project, finding: &Finding) -> Diagnostic {
             "The engine would not load the result, so nothing was written.",
             "Change the place that is shown so that it no longer needs what moves, then run this again.",
         ),
+        (Aspect::TestFile, _) => (
+            Code::WouldChange,
+            "The test passes today, and could fail afterwards.",
+            "Add the value to the test, or take that part out of the test, then run this again.",
+        ),
+        (Aspect::AwaitedOutput, _) => (
+            Code::NameTaken,
+            "It does without that output today, and would start to use this one's value.",
+            "Choose another name, or first change that read.",
+        ),
         _ => (
             Code::WouldChange,
             "tfmigrate could not show that the engine would plan no change, so nothing was written.",

@@ -16,8 +16,11 @@ use crate::syntax::{self, Expr, ExprKind, StepKind};
 /// An edit to a file of values reaches every root that reads the file, and not only `roots`.
 pub(super) fn compare(before: &Project, after: &Project, roots: &BTreeSet<RootId>, claim: &Claim) -> Vec<Finding> {
     let pairs = || before.tops().zip(after.tops()).filter(|(_, new)| !new.root().is_new);
-    let lost = pairs().filter(|(old, _)| roots.contains(&old.root_id)).flat_map(|(old, new)| lost_outputs(old, new));
+    let changed = || pairs().filter(|(old, _)| roots.contains(&old.root_id));
+    let lost = changed().flat_map(|(old, new)| outputs_only_in(old, new));
+    let gained = changed().flat_map(|(old, new)| outputs_only_in(new, old));
     let readers = OutputReaders::new(after, &lost.map(Name::as_str).collect());
+    let earlier_readers = OutputReaders::new(before, &gained.map(Name::as_str).collect());
     let mut findings = Vec::new();
     for (old, new) in pairs() {
         let id = old.root_id;
@@ -28,6 +31,7 @@ pub(super) fn compare(before: &Project, after: &Project, roots: &BTreeSet<RootId
         }
         if roots.contains(&id) {
             root.readers_of_lost_outputs(&readers);
+            root.readers_of_new_outputs(&earlier_readers);
             root.copied_modules();
         }
     }
@@ -123,12 +127,22 @@ impl RootChange<'_, '_> {
 
     /// Nothing goes on reading or mocking an output that goes.
     fn readers_of_lost_outputs(&mut self, readers: &OutputReaders<'_>) {
-        for name in lost_outputs(self.old, self.new) {
+        for name in outputs_only_in(self.old, self.new) {
             let is_renamed = self.claim.outputs.new_name(self.old.folder_id(), name) != name;
             let mock = || readers.of_units.of(self.new, name).first().map(|(read, _)| read.location());
             if let Some(reader) = readers.first(self.new, name).or_else(|| mock().filter(|_| is_renamed)) {
                 let summary = format!("the output {name} would be gone, and is still read");
                 self.report(Verdict::Differs, Aspect::Loading, Some(reader), summary);
+            }
+        }
+    }
+
+    /// Nothing that was there before starts to read an output that comes.
+    fn readers_of_new_outputs(&mut self, readers: &OutputReaders<'_>) {
+        for name in outputs_only_in(self.new, self.old) {
+            if let Some(reader) = readers.first_waiting(self.old, name) {
+                let summary = format!("a reader of this root's state may look for output.{name}");
+                self.report(Verdict::Differs, Aspect::AwaitedOutput, Some(reader), summary);
             }
         }
     }
@@ -158,8 +172,8 @@ impl RootChange<'_, '_> {
     }
 }
 
-fn lost_outputs<'p>(old: Node<'p>, new: Node<'p>) -> impl Iterator<Item = &'p Name> {
-    old.module().outputs.keys().filter(move |name| !new.module().outputs.contains_key(*name))
+fn outputs_only_in<'p>(top: Node<'p>, other: Node<'p>) -> impl Iterator<Item = &'p Name> {
+    top.module().outputs.keys().filter(move |name| !other.module().outputs.contains_key(*name))
 }
 
 /// Those that deploy the files as they are.

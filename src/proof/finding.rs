@@ -51,6 +51,10 @@ pub enum Aspect {
     Move,
     /// The engine would not load the result.
     Loading,
+    /// A test would no longer run as it did.
+    TestFile,
+    /// A root gains an output that something looks for already.
+    AwaitedOutput,
     /// A local, an output, a variable or a conditional could fail, or a condition would change.
     Evaluation,
     /// An object in a state would be adopted, or would lose its provider configuration.

@@ -5,6 +5,7 @@
 
 use super::comparison::Comparison;
 use super::finding::{Aspect, Verdict};
+use super::releases::missing_feature;
 use super::rules::{Rule, find_call, is_resource, keyword};
 use crate::addr::{Flavor, Mode, Target};
 use crate::catalogue::Schema;
@@ -27,6 +28,7 @@ pub(super) const RULES: &[Rule] = &[
     Rule { fault: "an import block is not in the root", find: import_in_module },
     Rule { fault: "an override has nothing to override, or sets depends_on", find: invalid_override },
     Rule { fault: "a function does not exist", find: unknown_function },
+    Rule { fault: "a function, an argument or a block needs another release", find: missing_feature },
     Rule { fault: "a resource has an argument that its provider does not know", find: unknown_argument },
     Rule { fault: "a resource lacks a required argument", find: missing_argument },
 ];

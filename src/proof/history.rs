@@ -1,14 +1,14 @@
 //! A state that was not read may be behind the files. So `moved`, `removed` and `import` blocks must go on working.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::comparison::Comparison;
 use super::finding::{Aspect, Verdict};
-use crate::addr::{Address, Mode, ModuleInstance};
+use crate::addr::{Address, InstanceKey, Mode, ModuleInstance};
 use crate::config::Declared;
 use crate::config::history::{Import, Removed};
 use crate::eval::Place;
-use crate::model::Node;
+use crate::model::{Moves, Node};
 
 impl<'p> Comparison<'p> {
     pub(super) fn history(&mut self, old: &Place<'p>) {
@@ -34,15 +34,32 @@ impl<'p> Comparison<'p> {
                 self.lost(old.node, &removed.block, format!("the removed block would no longer cover {from}"));
             }
         }
+        let has_computed_keys = history.imports.iter().any(|import| import.to.has_unknown_key());
+        let thinned = if has_computed_keys { self.blocks_that_lose_a_key() } else { BTreeSet::new() };
         for import in &history.imports {
             let to = import.to.inside(&old.instance);
-            if !self.claim.removes(old.node.root_id, &to) && !self.is_still_imported(old, &to, import) {
+            let is_computed = |part: &Address| matches!(part.last_key(), Some(InstanceKey::Unknown(_)));
+            if import.to.has_unknown_key()
+                && to.enclosing().any(|it| is_computed(&it) && thinned.contains(&it.without_keys()))
+            {
+                let summary = format!("the import of {} may name a key that would be gone", to.without_keys());
+                self.differs(Aspect::History, old.node, Some(import.block.location()), summary);
+            } else if !self.claim.removes(old.node.root_id, &to) && !self.is_still_imported(old, &to, import) {
                 self.lost(old.node, &import.block, format!("{to} would no longer be imported"));
             } else if self.is_imported_again(&to) {
                 let summary = format!("{} would import {to} again, once it has moved", self.after.target());
                 self.differs(Aspect::History, old.node, Some(import.block.location()), summary);
             }
         }
+    }
+
+    /// Those of which the step moves or forgets one instance.
+    fn blocks_that_lose_a_key(&self) -> BTreeSet<Address> {
+        let statements = [&self.routes.new, &self.routes.claimed].into_iter().flat_map(Moves::statements);
+        let moved = statements.map(|it| it.absolute().from).filter(|from| self.routes.old.landing(from) == *from);
+        let forgotten = self.claim.forgotten.iter().filter(|(root, ..)| *root == self.before.root_id);
+        let forgotten = forgotten.map(|(_, module, block)| block.inside(&module.instance()));
+        moved.chain(forgotten).filter(|it| it.last_key().is_some()).map(|it| it.without_keys()).collect()
     }
 
     /// The engine refuses a `removed` block whose address is declared. The block can be in any module above that.

@@ -13,7 +13,7 @@ use crate::addr::{Address, Mode, ModulePath, Name, ResourceAddr, Target};
 use crate::config::{Call, ConfigFile, ProviderUse, Repetition, Variable};
 use crate::eval::validation::{self, Doubt};
 use crate::eval::{Place, TooDeep};
-use crate::model::{FolderId, Node, Role, Statement, Symbol, Use, faults, references, test_providers};
+use crate::model::{FolderId, Node, Role, Statement, Symbol, Use, faults, references};
 use crate::source::{Location, Span};
 use crate::syntax::Block;
 
@@ -48,13 +48,13 @@ impl<'p> Comparison<'p> {
             if examined.contains(&node.folder_id()) {
                 self.folder_faults(node, Extent::Whole);
                 self.first_call(node);
-                self.test_providers(node);
+                self.test_files(node);
                 self.validation(node);
                 self.secret_keys(node, self.formerly(node).first().copied());
             } else if self.has_changes() && self.has_other_values(node) {
                 // That is a caller, or a module with no instance, which the engine loads all the same.
                 self.folder_faults(node, Extent::Whole);
-                self.test_providers(node);
+                self.test_files(node);
             } else if self.is_edited(node) {
                 self.folder_faults(node, Extent::Wiring);
             }
@@ -104,14 +104,6 @@ impl<'p> Comparison<'p> {
             by_dir
         });
         by_dir.get(node.module().dir.as_path()).cloned().unwrap_or_default()
-    }
-
-    fn test_providers(&mut self, node: Node<'p>) {
-        let Some(old) = self.formerly(node).first().copied() else { return };
-        for name in test_providers::no_longer_replaced(old.module(), node) {
-            let summary = format!("the tests would use the real provider {name}, and no longer their own");
-            self.differs(Aspect::Loading, node, None, summary);
-        }
     }
 
     fn provider_faults(&mut self, node: Node<'p>) {

@@ -20,9 +20,11 @@ mod objects;
 mod order;
 mod providers;
 mod random_values;
+mod releases;
 mod rules;
 mod secret_keys;
 mod states;
+mod test_files;
 #[cfg(test)]
 mod tests;
 mod transfer;

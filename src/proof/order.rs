@@ -8,7 +8,7 @@ use super::comparison::Comparison;
 use super::finding::Aspect;
 use super::graph::{Graph, Reason, Vertex};
 use super::objects::Caller;
-use crate::addr::{Address, Mode, Name};
+use crate::addr::{Address, Mode, Name, ResourceAddr};
 use crate::config::Resource;
 use crate::model::{Node, Symbol};
 
@@ -33,11 +33,39 @@ impl<'p> Comparison<'p> {
             self.differs(Aspect::Loading, self.after, None, summary);
         }
         let mentions_it = |node: Node<'_>| node.module().files().any(|file| file.mentions("depends_on"));
+        if self.has_changes() && self.after.all().any(mentions_it) {
+            self.later_reads();
+        }
         if !self.has_changes() || !self.before.all().any(mentions_it) || self.keeps_every_edge(&mut old, &mut new) {
             return;
         }
         for block in self.ordered_blocks() {
             self.dependencies(&block, &mut old, &mut new);
+        }
+    }
+
+    /// With a `depends_on`, a data source is read only in the apply whenever what it names has a change. Its readers then
+    /// plan with unknown values, and can be replaced.
+    fn later_reads(&mut self) {
+        let has_depends_on = |node: Node<'_>, addr: &ResourceAddr| {
+            let calls = node.lineage().filter_map(Node::caller).map(|(_, call)| &call.block);
+            calls.chain(node.module().resource(addr)).any(|block| block.value("depends_on").is_some())
+        };
+        for node in self.examined.0.clone() {
+            for addr in node.module().resources().map(|(_, resource)| &resource.addr) {
+                if addr.mode != Mode::Data || has_depends_on(node, addr) {
+                    continue;
+                }
+                let block = Address::of_resource(node.instance(), addr.clone(), None);
+                let waits = |new: &Address| {
+                    self.after.declaring(new).zip(new.resource.as_ref()).is_some_and(|(at, it)| has_depends_on(at, it))
+                };
+                if self.successors_of(&block).iter().any(waits) {
+                    let summary =
+                        format!("{block} would get a depends_on, and could then be read only during an apply");
+                    self.differs(Aspect::Order, node, node.module().resource(addr).map(|it| it.location()), summary);
+                }
+            }
         }
     }
 

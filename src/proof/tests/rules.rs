@@ -6,11 +6,12 @@
 
 use std::fs;
 
+use crate::addr::{Flavor, Target};
 use crate::eval::tests::engine_named;
 use crate::load;
 use crate::plan::Options;
-use crate::proof::first_call;
 use crate::proof::rules::{RULES, Rule};
+use crate::proof::{first_call, releases};
 
 /// Breaks no rule, though it comes close to each.
 const SOUND: &str = r#"
@@ -72,7 +73,7 @@ const BROKEN: [&str; 23] = [
 ];
 
 /// For the rules of `first_call`, in their order. These go into the module `m`, and after a `|` into its override file.
-const BROKEN_MODULES: [&str; 14] = [
+const BROKEN_MODULES: [&str; 15] = [
     r#"resource "terraform_data" "1st" {}"#,
     r#"variable "w" {; type = "string"; default = "a"; }"#,
     r#"variable "w" {; const = true; sensitive = true; default = "a"; }"#,
@@ -85,6 +86,7 @@ const BROKEN_MODULES: [&str; 14] = [
     r#"import {; to = terraform_data.a; id = "x"; }"#,
     r#"| resource "terraform_data" "b" {}"#,
     r#"locals { a = uppper("a") }"#,
+    r#"locals { a = urldecode("a") }"#,
     r#"resource "terraform_data" "b" {; count = 0; inputs = 1; }"#,
     r#"data "terraform_remote_state" "s" { count = 0 }"#,
 ];
@@ -158,4 +160,41 @@ fn the_engine_refuses_what_each_rule_does() {
         let program = if breach.in_module.starts_with("import") { "tofu-1.11" } else { "terraform-1.15" };
         assert!(!is_valid(program, breach), "{program} accepts that {}", rule.fault);
     }
+}
+
+#[test]
+#[ignore = "needs the lab"]
+fn each_engine_has_the_functions_and_arguments_of_its_release() {
+    let engines = [
+        ("terraform-1.5", Target::terraform(1, 5)),
+        ("terraform-1.15", Target::terraform(1, 15)),
+        ("tofu-1.11", Target::terraform(1, 11).on(Flavor::OpenTofu)),
+    ];
+    let mut examples = Vec::new();
+    for &(name, since) in releases::FUNCTIONS {
+        examples.push((format!("output \"o\" {{ value = {name}() }}"), since));
+    }
+    for &(holder, name, since) in releases::ITEMS {
+        let is_block = name.ends_with("condition") || matches!(name, "validation" | "action_trigger");
+        let item = if is_block { format!("{name} {{}}") } else { format!("{name} = true") };
+        let text = match holder {
+            "lifecycle" => format!("resource \"terraform_data\" \"a\" {{\nlifecycle {{\n{item}\n}}\n}}"),
+            _ => format!("{holder} \"a\" {{\n{item}\n}}"),
+        };
+        examples.push((text, since));
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let mut wrong = Vec::new();
+    for (text, since) in examples {
+        fs::write(folder.path().join("main.tf"), &text).unwrap();
+        for (program, target) in engines {
+            let said = engine_named(program, folder.path()).arg("validate").output().unwrap().stderr;
+            let said = String::from_utf8_lossy(&said);
+            let is_unknown = ["unknown function", "Unsupported", "xperiment"].iter().any(|it| said.contains(it));
+            if is_unknown != releases::lacks(target, since) {
+                wrong.push(format!("{program}: {text}\n{said}"));
+            }
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }

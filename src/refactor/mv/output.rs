@@ -1,21 +1,20 @@
 //! What reads an output: the module's callers, and for a root the `terraform_remote_state` of other roots and the
 //! `dependency` blocks of Terragrunt units.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
 use super::rename::{Edits, Names};
-use crate::addr::Name;
 use crate::config::history;
 use crate::diagnostic::{Code, Diagnostic, list};
 use crate::edit::Edit;
 use crate::eval::output_readers::OutputReaders;
-use crate::model::{FolderId, Match, Node, Project, Renamed, Role, Symbol, Use, references};
+use crate::model::selections::{Selected, Selections};
+use crate::model::{FolderId, Match, Node, Project, Renamed, Role, Symbol, references, test_files};
 use crate::rewrite::expression::respell;
 use crate::rewrite::{FileEdit, Job, Stop};
 use crate::source::{Location, Source};
-use crate::syntax::{Expr, ExprKind, Member};
 
 /// For each of Terragrunt's files.
 type UnitEdits<'p> = BTreeMap<&'p Path, (&'p Arc<Source>, Vec<Edit>)>;
@@ -30,8 +29,9 @@ pub fn readers<'p>(
     let readers = OutputReaders::new(project, &outputs.collect());
     let mut edits = Edits::new();
     let mut of_units = UnitEdits::new();
+    let mut selections = Selections::new(project);
     for (&folder, names) in folders {
-        callers(project, folder, names, &mut edits);
+        edits.extend(callers(project, folder, names, &mut selections));
         mocks(project, folder, names, &mut edits);
         let Some(top) = project.root_at(folder) else { continue };
         for (old, new) in names {
@@ -49,28 +49,37 @@ pub fn readers<'p>(
     })
 }
 
-fn callers<'p>(project: &'p Project, folder: FolderId, names: &Names, edits: &mut Edits<'p>) {
-    let calls = project.instances(folder).filter_map(Node::caller);
-    let calls: BTreeSet<(FolderId, &Name)> = calls.map(|(parent, call)| (parent.folder_id(), &call.name)).collect();
-    for (parent, name) in calls {
-        let Some(call) = project.folder(parent).module.call(name) else { continue };
-        let mut uses = references::in_tests(project, parent);
-        let files = project.folder(parent).all_files().filter(|file| file.mentions(name));
-        uses.extend(files.flat_map(references::in_file));
-        for found in uses.iter().filter(|found| found.symbol == Symbol::Call(name.clone())) {
-            let selected = match (found.role, found.output(call)) {
-                (Role::Past | Role::Target, _) => Vec::new(),
-                (_, Some(step)) => vec![step],
-                (_, None) if call.repetition().is_some() => references::selected_later(found),
-                (_, None) => Vec::new(),
+fn callers<'p>(project: &'p Project, folder: FolderId, names: &Names, selections: &mut Selections<'p>) -> Edits<'p> {
+    let mut selected = Vec::new();
+    for (parent, call) in project.callers(folder) {
+        for found in selections.uses_of(parent, &Symbol::Call(call.name.clone())) {
+            let is_one_instance = match found.rest {
+                [] => call.repetition().is_none(),
+                [key] => call.repetition().is_some() && !key.is_splat(),
+                _ => false,
             };
-            for (old, step) in selected.into_iter().filter_map(|step| Some((step.name()?, step))) {
-                if let Some(new) = names.get(&Symbol::Output(old.into())) {
-                    edits.push((found.file, respell(&found.file.source, step.span, old, new.name())));
+            let steps = match found.output(call) {
+                Some(step) => vec![step],
+                None if is_one_instance => {
+                    selected.extend(selections.of(parent, &found, &[]).into_iter().map(|it| (it.at.file, it.selected)));
+                    continue;
                 }
+                None => references::selected_later(&found),
+            };
+            for (name, span) in steps.into_iter().filter_map(|step| Some((step.name()?, step.span))) {
+                selected.push((found.file, Selected::Named(name.into(), Some(span))));
             }
         }
     }
+    let mut edits = Edits::new();
+    for (file, selected) in selected {
+        if let Selected::Named(old, Some(span)) = selected
+            && let Some(new) = names.get(&Symbol::Output(old.clone()))
+        {
+            edits.push((file, respell(&file.source, span, &old, new.name())));
+        }
+    }
+    edits
 }
 
 /// A test of any module above can give the outputs, in an `override_module` block.
@@ -83,23 +92,13 @@ fn mocks<'p>(project: &'p Project, folder: FolderId, names: &Names, edits: &mut 
             if call.and_then(|call| node.find(&call.module.path())).is_none_or(|it| it.folder_id() != folder) {
                 continue;
             }
-            for member in mocked(target) {
+            for member in test_files::mocked_outputs(target).unwrap_or_default() {
                 let Some(old) = member.key.as_str() else { continue };
                 if let Some(new) = names.get(&Symbol::Output(old.into())) {
                     edits.push((target.file, respell(&target.file.source, member.key.span, old, new.name())));
                 }
             }
         }
-    }
-}
-
-/// The members of `outputs` in the `override_module` block that `target` is in.
-fn mocked<'m>(target: &Use<'m>) -> &'m [Member] {
-    let mut blocks = target.block.body.blocks.iter().chain([target.block]);
-    let block = blocks.find(|block| block.kind == "override_module" && block.span.contains(target.span));
-    match block.and_then(|block| block.body.value("outputs")) {
-        Some(Expr { kind: ExprKind::Object(members), .. }) => members,
-        _ => &[],
     }
 }
 
@@ -115,13 +114,6 @@ fn remote_readers<'p>(
                 (Some(span), true) => edits.push((read.file, respell(&read.file.source, span, old.name(), new.name()))),
                 _ => return Err(unsure("a terraform_remote_state", read.location, old, new).into()),
             }
-        }
-        if let Some(at) = readers.first_waiting(top, new.name()).filter(|_| !names.contains_key(new)) {
-            let blocker = Diagnostic::new(Code::NameTaken, format!("a terraform_remote_state may look for {new}"))
-                .at(at)
-                .why("It does without that output today, and would start to use this one's value.")
-                .next("Choose another name, or first change that read.");
-            return Err(blocker.into());
         }
     }
     Ok(())

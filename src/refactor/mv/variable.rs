@@ -8,6 +8,7 @@ use super::rename::{Edits, Names};
 use crate::config::{InputKind, Inputs};
 use crate::diagnostic::{Code, Diagnostic, list};
 use crate::edit::Edit;
+use crate::model::test_files::{self, TestFile};
 use crate::model::{Deployment, FolderId, Given, Node, Project, Renamed, Symbol, TerragruntUnit};
 use crate::rewrite::expression::{printed, respell};
 use crate::rewrite::{FileEdit, Job, Stop, inputs};
@@ -28,6 +29,9 @@ pub fn users<'p>(
                 }
             }
         }
+        for test in test_files::running(project, folder) {
+            check_test_file(project, &test, names, folders)?;
+        }
         let Some(top) = project.root_at(folder) else { continue };
         for (old, new) in names {
             job.claim.variables.push(Renamed { folder, from: old.name().into(), to: new.name().into() });
@@ -38,6 +42,36 @@ pub fn users<'p>(
         job.messages.push(unseen_users(top, names));
     }
     Ok(edits)
+}
+
+/// The `variables` at the top of a test file go to each module that the file runs.
+fn check_test_file(
+    project: &Project,
+    test: &TestFile<'_>,
+    names: &Names,
+    folders: &BTreeMap<FolderId, Names>,
+) -> Result<(), Stop> {
+    let new_names: BTreeSet<&Symbol> = names.values().collect();
+    for value in test.shared_variables().flat_map(|block| &block.body.attributes) {
+        let (old, at) = (Symbol::Variable(value.name.clone()), test.file.at(value.name_span));
+        let Some(new) = names.get(&old) else {
+            if new_names.contains(&old) {
+                return Err(super::taken(&format!("a value for {old}")).at(at).into());
+            }
+            continue;
+        };
+        for other in test.others.iter().filter_map(|dir| project.folder_at(dir)) {
+            let follows = folders.get(&other).and_then(|names| names.get(&old)) == Some(new);
+            if !follows && [&old, new].iter().any(|it| it.is_declared_in(&project.folder(other).module)) {
+                let summary = format!("this test also gives {old} to {}", project.show_folder(other));
+                let blocker = Diagnostic::new(Code::CannotMove, summary)
+                    .why("With the new name, that module would get other values.")
+                    .next("Move the value into the `variables` of each `run` that needs it, then run this again.");
+                return Err(blocker.at(at).into());
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Also says which files do follow, so that the user can tell what is left.

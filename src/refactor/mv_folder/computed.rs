@@ -1,5 +1,6 @@
 //! Paths that are made of values, so that no edit can have them follow.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use path_clean::PathClean;
@@ -9,11 +10,11 @@ use crate::config::{ConfigFile, functions};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::eval::concrete::{self, Defaults, Modules};
 use crate::model::file_reads::{self, place_of};
-use crate::model::{MovedDir, MovedItem, Node, Project};
+use crate::model::{FolderId, MovedDir, MovedItem, Node, Project};
 use crate::syntax::{Expr, ExprKind, Part};
 
 pub fn obstacles(project: &Project, moved: &MovedDir, items: &[MovedItem]) -> Vec<Diagnostic> {
-    let mut files: Vec<PathBuf> = items.iter().map(|item| item.path.clone()).collect();
+    let mut files: BTreeSet<PathBuf> = items.iter().map(|item| item.path.clone()).collect();
     // Another checkout can have a state that this one lacks.
     let roots = project.tops().map(|top| &top.module().dir).filter(|dir| dir.starts_with(&moved.from));
     files.extend(roots.map(|dir| dir.join("terraform.tfstate")));
@@ -35,8 +36,54 @@ pub fn obstacles(project: &Project, moved: &MovedDir, items: &[MovedItem]) -> Ve
                     .next("Write it out here, starting with `${path.module}/`, then run this again.")
             }));
         }
+        blockers.extend(paths_in_text(project, folder, &reads, moved, &files));
     }
     blockers
+}
+
+/// The commands of `folder`, and the files that it reads, in which a word leads from a root to one of `files`.
+fn paths_in_text(
+    project: &Project,
+    folder: FolderId,
+    reads: &[Read<'_>],
+    moved: &MovedDir,
+    files: &BTreeSet<PathBuf>,
+) -> Vec<Diagnostic> {
+    let mut commands = Vec::new();
+    for file in project.folder(folder).module.files().filter(|file| file.mentions("provisioner")) {
+        let provisioners = file.document().body.blocks.iter().flat_map(|block| block.body.blocks_of("provisioner"));
+        let from_the_root = provisioners.filter(|it| it.body.value("working_dir").is_none());
+        commands.extend(from_the_root.filter_map(|it| Some((&**file, it.body.value("command")?))));
+    }
+    let mut found = BTreeMap::new();
+    let mut seen = BTreeSet::new();
+    for node in project.instances(folder).filter(|node| seen.insert(node.root_id)) {
+        let root = &node.top().module().dir;
+        if root.starts_with(&moved.from) {
+            continue;
+        }
+        let leads_in = |word: &&str| word.contains('/') && files.contains(&root.join(word).clean());
+        // In a command, a path that starts with `../` is edited.
+        for &(file, command) in &commands {
+            let word = words(&file.source[command.span]).filter(|word| !word.starts_with("../")).find(leads_in);
+            found.extend(word.map(|word| (word.to_owned(), file.at(command.span))));
+        }
+        for read in reads {
+            let text = place_of(node, read.path).and_then(|path| project.checkout.text(&path)).unwrap_or_default();
+            found.extend(words(&text).find(leads_in).map(|word| (word.to_owned(), read.file.at(read.path.span))));
+        }
+    }
+    let blocker = |(word, at)| {
+        Diagnostic::new(Code::CannotMove, format!("the path {word} cannot follow the folder"))
+            .at(at)
+            .why("It is part of a command, or of a file that is read here, and would lead nowhere.")
+            .next("Give the path as a value that starts with `${path.module}/`, then run this again.")
+    };
+    found.into_iter().map(blocker).collect()
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|it: char| it.is_whitespace() || "\"'`=,;()\\".contains(it))
 }
 
 /// The path of a file or of a state that a module reads.
@@ -61,7 +108,7 @@ fn reads_in(file: &ConfigFile) -> Vec<Read<'_>> {
 }
 
 /// Whether `path` starts above the folder, and its values may lead it to one of `files`.
-fn may_enter(node: Node<'_>, path: &Expr, moved: &MovedDir, files: &[PathBuf]) -> bool {
+fn may_enter(node: Node<'_>, path: &Expr, moved: &MovedDir, files: &BTreeSet<PathBuf>) -> bool {
     let ExprKind::Template(parts) = &path.unwrapped().kind else { return false };
     let root = &node.top().module().dir;
     let (start, rest) = match &parts[..] {

@@ -149,9 +149,11 @@ impl<'g> Attempt<'g> {
         Ok(())
     }
 
-    /// An emptied file goes, unless a link would dangle or its folder would stop being a module.
+    /// An emptied file goes, unless a link would dangle, its folder would stop being a module, or OpenTofu would start
+    /// to read the `.tf` file of the same name.
     fn must_stay(&self, folder: FolderId, file: &ConfigFile) -> bool {
-        !self.project.sharers(&file.source).is_empty() || self.project.folder(folder).module.entries.len() == 1
+        let folder = self.project.folder(folder);
+        !self.project.sharers(&file.source).is_empty() || folder.module.entries.len() == 1 || folder.hides_a_twin(file)
     }
 
     /// The file that was emptied, and stayed only because its folder had no other than the `new` one.

@@ -1,10 +1,11 @@
 //! Version constraints, as in `required_version`.
 
+use std::collections::BTreeSet;
 use std::str::FromStr;
 
 use super::{Malformed, Target, Version};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Operator {
     Equal,
     NotEqual,
@@ -18,11 +19,11 @@ enum Operator {
 
 /// Conditions that must all hold.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Constraint(Vec<(Operator, Version)>);
+pub struct Constraint(BTreeSet<(Operator, Version)>);
 
 impl Constraint {
     pub fn exactly(version: Version) -> Self {
-        Self(vec![(Operator::Equal, version)])
+        Self(BTreeSet::from([(Operator::Equal, version)]))
     }
 
     pub fn and(mut self, other: &Self) -> Self {

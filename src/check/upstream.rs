@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::versions::DataFiles;
 use crate::addr::{Address, Name, ResourceAddr};
-use crate::eval::concrete::{self, Defaults, Members, Value};
-use crate::eval::expansion::{Comparison, Expansion, Given, Sameness, failure};
+use crate::eval::concrete::{self, Defaults, Value};
+use crate::eval::expansion::{Comparison, Expansion, Given, KnownOutputs, Sameness, failure};
 use crate::eval::readers;
 use crate::model::deployments::dependencies::label_and_output;
 use crate::model::{Deployment, Moves, Node, Project, RootId, TerragruntUnit};
@@ -37,7 +39,7 @@ pub struct Upstream {
     /// By the folder of the unit that has them.
     of_units: FxHashMap<PathBuf, Outputs>,
     /// By the folder of a module, what its `terraform_remote_state` blocks read.
-    of_remote_states: FxHashMap<PathBuf, Vec<(ResourceAddr, Outputs)>>,
+    of_remote_states: FxHashMap<PathBuf, Vec<(ResourceAddr, Arc<Outputs>)>>,
 }
 
 impl Changed {
@@ -84,11 +86,12 @@ impl Upstream {
         }
         upstream.of_units.retain(|_, outputs| !outputs.is_empty());
         writers.retain(|(_, outputs)| !outputs.is_empty());
-        let written: FxHashMap<RootId, _> = writers.into_iter().map(|(top, outputs)| (top.root_id, outputs)).collect();
+        let written: FxHashMap<RootId, _> =
+            writers.into_iter().map(|(top, outputs)| (top.root_id, Arc::new(outputs))).collect();
         for (node, addr) in sources.into_iter().filter(|_| !written.is_empty()) {
             if let Some(outputs) = readers::surely_read(node, addr).find_map(|top| written.get(&top.root_id)) {
                 let of_module = upstream.of_remote_states.entry(node.module().dir.clone()).or_default();
-                of_module.push((addr.clone(), outputs.clone()));
+                of_module.push((addr.clone(), Arc::clone(outputs)));
             }
         }
         upstream
@@ -105,12 +108,13 @@ impl Upstream {
     }
 
     /// For [`Given::remote_outputs`].
-    pub fn remote_outputs(&self, top: Node<'_>, version: Version) -> FxHashMap<(PathBuf, ResourceAddr), Members> {
+    pub fn remote_outputs(&self, top: Node<'_>, version: Version) -> FxHashMap<(PathBuf, ResourceAddr), KnownOutputs> {
         let mut found = FxHashMap::default();
         for dir in top.all().filter(|_| !self.of_remote_states.is_empty()).map(|node| &node.module().dir) {
             for (addr, outputs) in self.of_remote_states.get(dir).into_iter().flatten() {
-                let values = outputs.iter().filter_map(|(name, changed)| Some((name.clone(), changed.value(version)?)));
-                found.insert((dir.clone(), addr.clone()), values.collect());
+                let outputs = Arc::clone(outputs);
+                let known: KnownOutputs = Rc::new(move |name| outputs.get(name)?.value(version));
+                found.insert((dir.clone(), addr.clone()), known);
             }
         }
         found

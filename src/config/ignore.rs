@@ -20,6 +20,7 @@ const MARKER: &str = "tfmigrate:ignore";
 /// What the comments of one file cover, each with the message that it accepts.
 #[derive(Default)]
 struct Accepted {
+    /// In the order of the file.
     blocks: Vec<(Span, Code)>,
     addresses: Vec<(Address, Code)>,
 }
@@ -38,8 +39,9 @@ impl Ignores {
     }
 
     pub fn accepts_at(&mut self, location: &Location, code: Code) -> bool {
-        let mut blocks = self.of(&location.source).blocks.iter();
-        blocks.any(|(span, other)| *other == code && span.contains(Span::at(location.span.start())))
+        let (blocks, start) = (&self.of(&location.source).blocks, location.span.start());
+        let later = &blocks[blocks.partition_point(|(span, _)| span.end() < start)..];
+        later.iter().take_while(|(span, _)| span.start() <= start).any(|(_, other)| *other == code)
     }
 
     /// Whether a comment in the file names `address`, or its whole block, or a call around it.
@@ -82,6 +84,7 @@ fn accepted(source: &Source) -> Accepted {
     if parts.is_empty() {
         parts.push(Span::new(0, source.text.len()));
     }
+    parts.sort();
     let mut accepted = Accepted::default();
     for part in parts {
         let of_block = remarks(source, part).into_iter().filter(|remark| address(remark).is_none());

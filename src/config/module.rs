@@ -80,8 +80,9 @@ pub struct Module {
     /// Whether any entry is a link.
     pub has_links: bool,
     pub providers: Vec<Provider>,
+    provider_positions: FxHashMap<ProviderRef, usize>,
     /// By alias. Providers of different names can have the same one.
-    provider_positions: FxHashMap<Name, Vec<usize>>,
+    alias_positions: FxHashMap<Name, Vec<usize>>,
     pub calls: Vec<Call>,
     call_positions: FxHashMap<Name, usize>,
     /// Each resource with its overrides. Made on first use.
@@ -95,6 +96,10 @@ pub struct Module {
     locals: BTreeMap<Name, (Declared, usize)>,
     /// Every entry, overridden ones included. The last of a name is in effect.
     pub requirements: Vec<Requirement>,
+    /// By name, the one in effect.
+    requirement_positions: FxHashMap<Name, usize>,
+    /// The names of the entries, by the last word of their source.
+    required_names: FxHashMap<Name, Vec<Name>>,
     /// The `terraform` blocks.
     pub settings: Vec<Declared>,
     /// The configurations that resources ask for.
@@ -156,7 +161,7 @@ impl Module {
             }
             "terraform" => {
                 for entry in block.body.blocks_of("required_providers").flat_map(|entries| &entries.body.attributes) {
-                    self.requirements.push(Requirement::read(&block, entry)?);
+                    self.add_requirement(Requirement::read(&block, entry)?);
                 }
                 self.settings.push(block);
             }
@@ -166,14 +171,24 @@ impl Module {
         Ok(())
     }
 
+    fn add_requirement(&mut self, requirement: Requirement) {
+        self.requirement_positions.insert(requirement.name.clone(), self.requirements.len());
+        let source = requirement.source.clone().unwrap_or_else(|| ProviderSource::implied(&requirement.name));
+        self.required_names.entry(source.kind).or_default().push(requirement.name.clone());
+        self.requirements.push(requirement);
+    }
+
     fn add_provider(&mut self, block: Declared) -> Result<(), SyntaxError> {
         let reference = Provider::reference_of(&block)?;
-        let namesakes = self.provider_positions.entry(reference.alias.clone().unwrap_or_default()).or_default();
-        match namesakes.iter().copied().find(|&position| self.providers[position].reference == reference) {
+        match self.provider_positions.get(&reference).copied() {
             Some(_) if !block.is_override => return Err(refusal(&block, "repeats an earlier one")),
             Some(position) => self.providers[position].block.push(block),
             None => {
-                namesakes.push(self.providers.len());
+                self.provider_positions.insert(reference.clone(), self.providers.len());
+                self.alias_positions
+                    .entry(reference.alias.clone().unwrap_or_default())
+                    .or_default()
+                    .push(self.providers.len());
                 self.providers.push(Provider { reference, block: Merged::new(block) });
             }
         }
@@ -231,15 +246,13 @@ impl Module {
 
     /// Each resource once: from the last file that gives it a `provider`, else from its own.
     pub fn resources(&self) -> impl Iterator<Item = (&Arc<ConfigFile>, &Resource)> {
-        fn all(entries: &[Entry]) -> impl DoubleEndedIterator<Item = (&Arc<ConfigFile>, &Resource)> {
+        fn all(entries: &[Entry]) -> impl Iterator<Item = (&Arc<ConfigFile>, &Resource)> {
             entries.iter().flat_map(|entry| entry.file.resources.iter().map(|resource| (&entry.file, resource)))
         }
         let (ordinary, overrides) = self.entries.split_at(self.entries.partition_point(|entry| !entry.is_override()));
-        all(ordinary).map(|(file, resource)| {
-            all(overrides)
-                .rfind(|(_, other)| other.addr == resource.addr && other.provider.is_some())
-                .unwrap_or((file, resource))
-        })
+        let rebound: FxHashMap<_, _> =
+            all(overrides).filter(|it| it.1.provider.is_some()).map(|it| (&it.1.addr, it)).collect();
+        all(ordinary).map(move |(file, resource)| rebound.get(&resource.addr).copied().unwrap_or((file, resource)))
     }
 
     /// A resource's block, with those that override it. Looking inside it parses its file.
@@ -285,12 +298,12 @@ impl Module {
     }
 
     pub fn provider(&self, reference: &ProviderRef) -> Option<&Provider> {
-        self.providers_aliased(reference.alias.as_ref()).find(|provider| provider.reference == *reference)
+        Some(&self.providers[*self.provider_positions.get(reference)?])
     }
 
     /// The blocks of any provider that have this alias, or that have none.
     pub fn providers_aliased(&self, alias: Option<&Name>) -> impl Iterator<Item = &Provider> + use<'_> {
-        let positions = self.provider_positions.get(alias.map_or("", Name::as_str));
+        let positions = self.alias_positions.get(alias.map_or("", Name::as_str));
         positions.into_iter().flatten().map(|&position| &self.providers[position])
     }
 
@@ -307,7 +320,7 @@ impl Module {
     }
 
     pub fn requirement(&self, name: &str) -> Option<&Requirement> {
-        self.requirements.iter().rfind(|requirement| requirement.name == name)
+        Some(&self.requirements[*self.requirement_positions.get(name)?])
     }
 
     /// The provider that the local name `name` stands for.
@@ -319,8 +332,12 @@ impl Module {
 
     /// The module's local name for a provider, if it has one or could use the provider without declaring it.
     pub fn name_of(&self, source: &ProviderSource) -> Option<Name> {
-        let names = [&source.kind].into_iter().chain(self.requirements.iter().map(|requirement| &requirement.name));
-        names.into_iter().find(|name| self.source_of(name).short() == source.short()).cloned()
+        self.possible_names(source).find(|name| self.source_of(name).short() == source.short()).cloned()
+    }
+
+    /// The only local names that can stand for `source`.
+    pub fn possible_names<'a>(&'a self, source: &'a ProviderSource) -> impl Iterator<Item = &'a Name> {
+        [&source.kind].into_iter().chain(self.required_names.get(&source.kind).into_iter().flatten())
     }
 
     /// Whether `configuration_aliases` lists it.

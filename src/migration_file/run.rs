@@ -75,11 +75,13 @@ impl States<'_> {
 
         let mut there = self.editors[task.to].instances(to);
         there.retain(|instance| !(is_within_one && going.contains(instance)));
-        let is_replaced = chain.has_refilled(task.from, from) || chain.imports(task.from, from);
-        let comes_back = later.iter().any(|it| {
-            it.from == task.to && matches!(it.action, Action::Move(next) if next.from == *to && next.to == *from)
-        });
-        if is_replaced && !there.is_empty() && !comes_back {
+        let is_replaced = || chain.has_refilled(task.from, from) || chain.imports(task.from, from);
+        let comes_back = || {
+            later.iter().any(|it| {
+                it.from == task.to && matches!(it.action, Action::Move(next) if next.from == *to && next.to == *from)
+            })
+        };
+        if !there.is_empty() && is_replaced() && !comes_back() {
             return Ok(Outcome::Skipped(relocation.to_string()));
         }
         // As for the engine, a whole resource or module does not merge into another.

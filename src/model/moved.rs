@@ -211,9 +211,14 @@ impl<'p> Moves<'p> {
 
     fn landings(&self) -> FxHashMap<Address, Address> {
         let mut landings: FxHashMap<Address, Address> = FxHashMap::default();
+        let mut repeating = FxHashSet::default();
         for start in self.statements.iter().map(|statement| statement.absolute().to) {
+            if repeating.contains(&start) {
+                continue;
+            }
             let route = self.walk(&start, &landings);
             if route.has_repeat {
+                repeating.extend(route.steps.into_iter().map(|(_, next)| next));
                 continue;
             }
             let reached = route.steps.last().map_or(&start, |(_, next)| next);
@@ -292,6 +297,7 @@ impl<'p> Moves<'p> {
         let mut found = Vec::new();
         let mut by_source = FxHashMap::default();
         let mut by_destination = FxHashMap::default();
+        let mut in_cycles = FxHashSet::default();
         for &statement in &self.statements {
             let relocation = statement.absolute();
             let (from, to, is_whole) = (&relocation.from, &relocation.to, relocation.is_whole());
@@ -303,7 +309,7 @@ impl<'p> Moves<'p> {
                 found.push((statement, format!("another block moves {from} to {other_to}")));
             } else if other_from != from {
                 found.push((statement, format!("another block moves {other_from} to {to}")));
-            } else if self.is_in_cycle(&relocation) {
+            } else if self.is_in_cycle(&relocation, &mut in_cycles) {
                 found.push((statement, format!("other blocks lead from {to} back to {from}")));
             } else if let Some(outer) = self.repeated_by(&relocation) {
                 found.push((statement, format!("it and the block for {} would each have to come first", outer.from)));
@@ -330,10 +336,20 @@ impl<'p> Moves<'p> {
             .find(|outer| holds(outer, &outer.from, &inner.from) && holds(outer, &outer.to, &inner.to))
     }
 
-    fn is_in_cycle(&self, relocation: &Relocation) -> bool {
+    /// `known` has the moves of the cycles that were found before.
+    fn is_in_cycle(&self, relocation: &Relocation, known: &mut FxHashSet<Relocation>) -> bool {
+        if known.contains(relocation) {
+            return true;
+        }
         if self.landings.get_or_init(|| self.landings()).contains_key(&relocation.to) {
             return false;
         }
-        self.walk(&relocation.to, &FxHashMap::default()).steps.iter().any(|(_, next)| *next == relocation.from)
+        let steps = self.walk(&relocation.to, &FxHashMap::default()).steps;
+        let Some(last) = steps.iter().position(|(_, next)| *next == relocation.from) else { return false };
+        let mut from = relocation.to.clone();
+        for (_, to) in steps.into_iter().take(last + 1) {
+            known.insert(Relocation { from: std::mem::replace(&mut from, to.clone()), to });
+        }
+        true
     }
 }

@@ -56,7 +56,11 @@ impl<'p> Node<'p> {
     pub fn resolve_source(self, source: ProviderSource, alias: Option<&Name>) -> Binding<'p> {
         let is_wanted =
             |reference: &ProviderRef| reference.alias.as_ref() == alias && self.source_of(&reference.name) == source;
-        let block = self.module().providers_aliased(alias).find(|provider| is_wanted(&provider.reference));
+        let references =
+            self.module().possible_names(&source).map(|name| ProviderRef { name: name.clone(), alias: alias.cloned() });
+        let blocks = references.filter_map(|reference| self.module().provider(&reference));
+        // Of several, the first in the files counts.
+        let block = blocks.filter(|it| is_wanted(&it.reference)).min_by_key(|&it| std::ptr::from_ref(it));
         let caller = self.caller();
         let passed = caller.and_then(|(parent, call)| {
             Some((parent, call.passed.iter().rfind(|passed| is_wanted(&passed.child.reference))?))

@@ -247,6 +247,17 @@ impl<'p> Node<'p> {
         }
     }
 
+    /// This node, and all that it calls at any depth.
+    pub fn subtree(self) -> Vec<Self> {
+        let mut found = vec![self];
+        let mut next = 0;
+        while let Some(&node) = found.get(next) {
+            found.extend(node.calls().filter_map(|(_, child)| child));
+            next += 1;
+        }
+        found
+    }
+
     /// Every node of this node's tree, parents first.
     pub fn all(self) -> impl Iterator<Item = Self> {
         (0..self.tree.slots.len()).map(move |index| Self { index, ..self })

@@ -189,8 +189,7 @@ fn obstacles(draft: &Draft<'_>, subject: &Subject, edits_states: bool) -> Vec<Di
         blockers.push(blocker);
     }
     let inside = called_by(project, subject).filter(|_| !edits_states && locator.key.is_none());
-    for node in inside.into_iter().flat_map(|called| called.all().filter(move |it| called.path().contains(&it.path())))
-    {
+    for node in inside.into_iter().flat_map(Node::subtree) {
         if let Some(provider) = node.module().providers.iter().find(|provider| node.owns(provider)) {
             let blocker =
                 Diagnostic::new(Code::CannotMove, format!("{} configures {} itself", node.path(), provider.reference))

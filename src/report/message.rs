@@ -13,6 +13,8 @@ use crate::source::{Span, stray_byte};
 
 /// With more messages of one kind than this, the first stands for all, unless each needs a decision of its own.
 const UNFOLDED: usize = 3;
+/// A line with more bytes than this around the place is a program's, such as minified JSON, and is not shown.
+const MAX_AROUND: usize = 2000;
 
 /// Notes, then warnings, then blockers: what needs a person comes last, where it is seen.
 pub(super) fn render_all(all: &[Diagnostic], paths: &Paths, mask: &Mask, out: &mut dyn Write) -> io::Result<()> {
@@ -74,8 +76,11 @@ pub(super) fn render(diagnostic: &Diagnostic, paths: &Paths, mask: &Mask) -> Str
         let span = location.span;
         let lines = Span::new(source.line_start(span.start()), source.line_end(span.end().max(span.start())));
         // In UTF-16 no secret would be found, to be masked.
-        if source.text.is_empty() || source[lines].contains('\0') {
-            group = group.element(Origin::path(show(&source.path)));
+        if source.text.is_empty()
+            || lines.range().len() - span.range().len() > MAX_AROUND
+            || source[lines].contains('\0')
+        {
+            group = group.element(Origin::path(show(&source.path)).line(location.line()));
             continue;
         }
         let kind = if position == 0 { AnnotationKind::Primary } else { AnnotationKind::Context };

@@ -33,6 +33,17 @@ fn first_free_from(next: &mut usize, wishes: &[String], mut is_free: impl FnMut(
     wishes.iter().cloned().chain(numbered).find(|name| is_free(name)).unwrap_or_default()
 }
 
+/// Remembers the numbers that were tried, for many names with one stem.
+#[derive(Default)]
+pub struct Numbers(BTreeMap<Option<String>, usize>);
+
+impl Numbers {
+    /// As [`first_free`], where no name that was taken becomes free again.
+    pub fn first_free(&mut self, wishes: &[String], is_free: impl FnMut(&str) -> bool) -> String {
+        first_free_from(self.0.entry(wishes.last().cloned()).or_insert(FIRST_NUMBER), wishes, is_free)
+    }
+}
+
 /// The names that a module has, or has been promised.
 pub struct Taken {
     names: BTreeSet<Symbol>,

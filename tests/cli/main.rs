@@ -51,6 +51,7 @@ mod rewriting;
 mod saved_files;
 mod shared_modules;
 mod shown_output;
+mod side_effects;
 mod split_root;
 mod states;
 mod stranded;

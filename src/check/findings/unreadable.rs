@@ -103,13 +103,14 @@ fn flaws(top: Node<'_>) -> Vec<Flaw> {
     let mut seen = BTreeSet::new();
     for node in top.all().filter(|node| !node.is_downloaded() && seen.insert(node.folder_id())) {
         let errors = node.module().errors.iter();
+        let unread: BTreeSet<_> =
+            node.module().files().filter(|it| it.error.is_some()).map(|it| &it.source.path).collect();
         found.extend(errors.map(|(at, message)| Flaw {
             code: Code::Syntax,
             summary: message.clone(),
             at: at.clone(),
             kind: Kind::BrokenFile,
-            hides_its_file:
-                node.module().files().any(|file| file.error.is_some() && file.source.path == at.source.path),
+            hides_its_file: unread.contains(&at.source.path),
         }));
         for (call, child) in node.calls() {
             let is_empty =

@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 
 use super::{Members, Number, Value, convert};
 use crate::config::Type;
-use crate::syntax::{is_identifier, quote};
+use crate::syntax::{member_name, quote};
 
 impl Value {
     /// HCL on one line that has exactly this value, with its type and marks: `toset(["a"])`, `tostring(null)`.
@@ -57,7 +57,7 @@ impl Value {
             Self::Object(members) | Self::Map(_, members) if members.is_empty() => Some("{}".to_owned()),
             Self::Object(members) | Self::Map(_, members) => {
                 let members =
-                    members.iter().map(|(key, value)| Some(format!("{} = {}", key_as_hcl(key), part(value)?)));
+                    members.iter().map(|(key, value)| Some(format!("{} = {}", member_name(key), part(value)?)));
                 Some(format!("{{ {} }}", members.collect::<Option<Vec<_>>>()?.join(", ")))
             }
         }
@@ -83,10 +83,6 @@ impl Value {
     pub fn from_json(text: &str) -> Option<Self> {
         read_json(serde_json::from_str(text).ok()?, 0)
     }
-}
-
-fn key_as_hcl(key: &str) -> String {
-    if is_identifier(key) && key != "for" { key.to_owned() } else { quote(key) }
 }
 
 /// Some value of this type.

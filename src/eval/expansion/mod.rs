@@ -44,13 +44,16 @@ pub const WORKSPACE: &str = "terraform.workspace";
 const MAX_WORK: usize = 50_000_000;
 const MAX_DEPTH: usize = 2_000;
 
+/// Gives the value of an output by its name, if that is known.
+pub type KnownOutputs = Rc<dyn Fn(&str) -> Option<Value>>;
+
 /// What one run of the engine is given.
 #[derive(Default)]
 pub struct Given<'p> {
     /// For the root's variables. One that is not here has its default, if it has one.
     pub variables: Members,
     /// Some of the outputs that a `terraform_remote_state` gives, by the folder of its module and its address there.
-    pub remote_outputs: FxHashMap<(PathBuf, ResourceAddr), Members>,
+    pub remote_outputs: FxHashMap<(PathBuf, ResourceAddr), KnownOutputs>,
     pub workspace: Option<Name>,
     pub files: Option<&'p dyn Files>,
     /// Whether a folder that is not there may be made before the engine runs. Otherwise `fileset` finds nothing in it.
@@ -64,7 +67,7 @@ pub struct Expansion<'p> {
     modules: RefCell<Vec<Rc<Module<'p>>>>,
     arguments: RefCell<FxHashMap<Address, Rc<Members>>>,
     /// [`Given::remote_outputs`], by the value of the data source's `outputs`.
-    remote_outputs: RefCell<FxHashMap<Value, Members>>,
+    remote_outputs: RefCell<FxHashMap<Value, KnownOutputs>>,
     work: Cell<usize>,
     depth: Cell<usize>,
     is_incomplete: Cell<bool>,

@@ -199,9 +199,9 @@ impl<'p> Expansion<'p> {
             return value;
         }
         if let (Value::Symbol(_), Some(name)) = (collection, key.as_str())
-            && let Some(value) = self.remote_outputs.borrow().get(collection).and_then(|known| known.get(name))
+            && let Some(value) = self.remote_outputs.borrow().get(collection).and_then(|known| known(name))
         {
-            return value.clone();
+            return value;
         }
         operators::select(collection, key)
     }

@@ -52,6 +52,9 @@ impl Evaluator<'_> {
         if let Some(value) = self.restored(scope.place.node.top(), name, &arguments) {
             return value;
         }
+        if let ("lookup", [map, key, ..]) = (name, &mut arguments[..]) {
+            [*map, *key] = self.terms.under_new_name(*map, *key).unwrap_or([*map, *key]);
+        }
         if let ("sensitive", &[value]) = (name, &arguments[..]) {
             return self.marked(scope.marks, value);
         }

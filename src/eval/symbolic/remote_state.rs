@@ -1,13 +1,23 @@
 //! `terraform_remote_state`, whose forms before 0.12 mean what the later ones do.
 
 use super::reader::Reader;
-use super::term::{Term, TermId};
+use super::term::{Term, TermId, Terms};
 use super::{Evaluated, Evaluator, Scope};
 use crate::addr::{Name, ResourceAddr, Target};
 use crate::config::{Repetition, Type};
 use crate::eval::readers::{self, Reading};
 use crate::model::Node;
 use crate::syntax::{Step, StepKind};
+
+const OLD_NAMES: &str = "{under old names}";
+
+impl Terms {
+    /// If `key` selects one of the outputs of a root that renames some: those outputs, and its name in the newer version.
+    pub(super) fn under_new_name(&self, base: TermId, key: TermId) -> Option<[TermId; 2]> {
+        let &[outputs, new_names] = self.operands(base, OLD_NAMES)? else { return None };
+        self.as_text(key).map(|_| [outputs, self.member(new_names, key).unwrap_or(key)])
+    }
+}
 
 impl Evaluator<'_> {
     /// `steps` of the data source, whose value is `whole`.
@@ -31,6 +41,10 @@ impl Evaluator<'_> {
             Reading::Attribute => {
                 return match self.with_new_output_name(node, addr, steps, position) {
                     Some(steps) => self.steps(&scope.clone(), whole, &steps),
+                    None if name == "outputs" && steps.len() == position + 1 => {
+                        let outputs = self.steps(scope, whole, steps)?;
+                        Ok(self.under_old_names(node, addr, outputs))
+                    }
                     None => self.steps(scope, whole, steps),
                 };
             }
@@ -62,6 +76,20 @@ impl Evaluator<'_> {
         let mut steps = steps.to_vec();
         steps[position + 1].kind = StepKind::Attribute(new.clone());
         Some(steps)
+    }
+
+    /// In the older version, all the `outputs` of a root that renames some. As a whole, they equal nothing in the newer.
+    fn under_old_names(&mut self, node: Node<'_>, addr: &ResourceAddr, outputs: TermId) -> TermId {
+        let Some(renames) = self.past_of(node).map(|past| past.outputs).filter(|it| !it.is_empty()) else {
+            return outputs;
+        };
+        let renamed = readers::surely_read(node, addr).flat_map(|top| renames.in_folder(top.folder_id()));
+        let new_names: Vec<_> = renamed.map(|(old, new)| (old.clone(), self.terms.text(new))).collect();
+        if new_names.is_empty() {
+            return outputs;
+        }
+        let new_names = self.terms.object(new_names);
+        self.terms.apply(OLD_NAMES, vec![outputs, new_names])
     }
 
     /// The data source's arguments as 0.12 has them. Before, a map could be a block or a list of one.

@@ -207,6 +207,7 @@ impl Terms {
 
     /// An attribute or an element.
     pub fn select(&mut self, base: TermId, key: TermId) -> TermId {
+        let [base, key] = self.under_new_name(base, key).unwrap_or([base, key]);
         if self.lacks(base, key) {
             let failure = self.failure();
             return self.by(Law::MissingMember, failure);

@@ -13,7 +13,7 @@ use crate::config::TerragruntFile;
 use crate::eval::concrete::{self, Budget, Environment, Found, HOLE, Members, NoValue, Outcome, Selector, Value};
 use crate::load::store::Store;
 use crate::model::deployments::Dependency;
-use crate::syntax::{Body, Expr};
+use crate::syntax::{Block, Body, Expr};
 
 /// Each file is parsed once, though hundreds of units include it.
 pub(super) struct Files {
@@ -142,18 +142,21 @@ impl<'a> Scope<'a> {
     }
 
     pub fn dependencies(&self) -> Vec<Dependency> {
-        let mut dependencies = Vec::new();
-        for block in self.file.body.blocks_of("dependency") {
-            let Some(path) = block.body.value("config_path") else { continue };
-            let path = self.value(path).as_str().map(|path| self.dir.join(path).clean());
-            let dir = path.map(|path| match path.parent() {
-                Some(dir) if path.extension().is_some_and(|end| end == "hcl") => dir.to_owned(),
-                _ => path,
-            });
-            let dir = dir.map(|dir| self.run.files.store.resolve_link(&dir));
-            dependencies.push(Dependency { label: block.label(0).into(), dir });
-        }
-        dependencies
+        self.file.body.blocks_of("dependency").filter_map(|block| self.dependency(block)).collect()
+    }
+
+    pub fn dependency_dir(&self, label: &str) -> Option<PathBuf> {
+        let blocks = self.file.body.blocks_of("dependency").filter(|block| block.label(0) == label);
+        blocks.filter_map(|block| self.dependency(block)?.dir).last()
+    }
+
+    fn dependency(&self, block: &Block) -> Option<Dependency> {
+        let path = self.value(block.body.value("config_path")?).as_str().map(|path| self.dir.join(path).clean());
+        let dir = path.map(|path| match path.parent() {
+            Some(dir) if path.extension().is_some_and(|end| end == "hcl") => dir.to_owned(),
+            _ => path,
+        });
+        Some(Dependency { label: block.label(0).into(), dir: dir.map(|dir| self.run.files.store.resolve_link(&dir)) })
     }
 
     pub fn arguments(&self, body: &Body) -> Value {

@@ -118,13 +118,14 @@ impl Origins<'_, '_> {
     /// `selection` starts with its name.
     fn local(&mut self, scope: &Scope<'_>, selection: &Selection<'_>) -> String {
         let (name, rest) = selection.split_first().unwrap_or((&None, &[]));
+        let blocks = || scope.file.body.blocks_of("locals");
+        if let Some(name) = name {
+            let value = blocks().find_map(|block| block.body.value(name));
+            return value.map(|value| self.of(scope, value, rest)).unwrap_or_default();
+        }
         let mut parts = Vec::new();
-        for local in scope.file.body.blocks_of("locals").flat_map(|block| &block.body.attributes) {
-            match name {
-                Some(name) if local.name == name => return self.of(scope, &local.value, rest),
-                Some(_) => {}
-                None => parts.push(format!("{} = {}", local.name, self.of(scope, &local.value, rest))),
-            }
+        for local in blocks().flat_map(|block| &block.body.attributes) {
+            parts.push(format!("{} = {}", local.name, self.of(scope, &local.value, rest)));
         }
         parts.sort();
         parts.join("\n")
@@ -163,8 +164,7 @@ impl Origins<'_, '_> {
 
     /// The way from the unit to the one that it reads. That stays the same when both move.
     fn dependency(&self, scope: &Scope<'_>, label: &str) -> String {
-        let all = self.merged.iter().flat_map(Scope::dependencies).chain(scope.dependencies());
-        let dir = all.filter(|it| it.label == label).filter_map(|it| it.dir).last();
+        let dir = self.merged.iter().chain([scope]).rev().find_map(|scope| scope.dependency_dir(label));
         dir.map_or_else(|| label.to_owned(), |dir| relative(&dir, scope.run.unit))
     }
 }

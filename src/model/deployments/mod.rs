@@ -11,6 +11,8 @@ use std::ffi::OsStr;
 use std::path::Path;
 use std::sync::Arc;
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 pub use self::location::{Match, Setting, StateLocation, UNKNOWN_PART};
 pub use self::owners::StateOwners;
 pub use self::unit::{Dependency, TerragruntUnit};
@@ -126,7 +128,7 @@ impl<'p> Deployment<'p> {
     }
 
     fn variables_by(&self, inputs: &[&'p Inputs]) -> Vec<(&'p Name, Given<'p>)> {
-        let mut in_effect = rustc_hash::FxHashMap::default();
+        let mut in_effect = FxHashMap::default();
         for (position, file) in inputs.iter().enumerate() {
             in_effect.extend(file.entries().map(|(name, value)| (name, (position, value))));
         }
@@ -231,12 +233,13 @@ fn of_units(top: Node<'_>) -> Vec<Deployment<'_>> {
         let only = if let [only] = &root.units[..] { Some(only) } else { None };
         all.push(Deployment { unit: root.unit_of(state).or(only), ..Deployment::bare(top, Known::Read(state)) });
     }
+    let with_state: FxHashSet<_> = all.iter().filter_map(|it| it.unit).map(std::ptr::from_ref).collect();
     for unit in &root.units {
         let is_about_it = |unread: &Unread| match unread {
             Unread::Unit(path) | Unread::Failed(path) | Unread::Absent(path) => *path == unit.dir || unit.keeps(path),
             _ => false,
         };
-        let has_state = all.iter().any(|it| it.unit.is_some_and(|own| std::ptr::eq(own, unit)));
+        let has_state = with_state.contains(&std::ptr::from_ref(unit));
         if !root.are_states_sought || root.unread.iter().any(is_about_it) {
             all.push(Deployment { unit: Some(unit), ..Deployment::bare(top, Known::Unread) });
         } else if !has_state {
@@ -251,19 +254,23 @@ fn add_var_files<'p>(top: Node<'p>, all: &mut Vec<Deployment<'p>>) {
     let root = top.root();
     let of_root = root.inputs.iter().map(|file| (None, &**file));
     let of_units = root.units.iter().flat_map(|unit| unit.inputs().map(move |file| (Some(unit), file)));
+    let mut by_name: FxHashMap<Name, Vec<usize>> = FxHashMap::default();
+    for (position, deployment) in all.iter().enumerate() {
+        let names = [deployment.workspace.as_deref(), deployment.backend_config.and_then(BackendConfig::stem)];
+        for name in names.into_iter().flatten() {
+            by_name.entry(name.into()).or_default().push(position);
+        }
+    }
     let mut possible = Vec::new();
     for (unit, file) in of_root.chain(of_units).filter(|(_, file)| is_deployed_with(top, file)) {
-        let is_its = |deployment: &&mut Deployment<'p>| {
-            let names = [deployment.workspace.as_deref(), deployment.backend_config.and_then(BackendConfig::stem)];
-            let is_same_unit = unit.is_none_or(|unit| deployment.unit.is_some_and(|own| std::ptr::eq(own, unit)));
-            is_same_unit
-                && deployment.var_files.is_empty()
-                && stem(&file.path).is_some_and(|stem| names.contains(&Some(stem)))
-        };
         let mut is_used = false;
-        for deployment in all.iter_mut().filter(is_its) {
-            deployment.var_files.push(file);
-            is_used = true;
+        for &position in stem(&file.path).and_then(|stem| by_name.get(stem)).into_iter().flatten() {
+            let deployment = &mut all[position];
+            let is_same_unit = unit.is_none_or(|unit| deployment.unit.is_some_and(|own| std::ptr::eq(own, unit)));
+            if is_same_unit && deployment.var_files.is_empty() {
+                deployment.var_files.push(file);
+                is_used = true;
+            }
         }
         if !is_used && !is_only_a_sample(&file.path) {
             possible.push(Deployment { unit, var_files: vec![file], ..Deployment::bare(top, Known::Possible) });
@@ -284,22 +291,23 @@ fn use_declared<'p>(top: Node<'p>, all: &mut Vec<Deployment<'p>>) {
     let root = top.root();
     let found = std::mem::take(all);
     let mut is_named = vec![false; found.len()];
+    // Of several with one key, the first counts.
+    let configs: FxHashMap<_, _> = root.backend_configs.iter().rev().map(|it| (&it.values[..], it)).collect();
+    let files: FxHashMap<_, _> = root.inputs.iter().rev().map(|file| (&file.path, &**file)).collect();
+    let mut positions = FxHashMap::default();
+    for (position, deployment) in found.iter().enumerate().rev() {
+        let values = deployment.backend_config.map(|config| &config.values[..]).unwrap_or_default();
+        positions.extend([values, &[]].map(|values| ((deployment.workspace.clone(), values), position)));
+    }
     for entry in &root.declared {
-        let backend_config = root.backend_configs.iter().find(|config| config.values == entry.backend_config);
-        let is_it = |deployment: &Deployment<'p>| {
-            deployment.workspace == Some(entry.workspace())
-                && (entry.backend_config.is_empty()
-                    || deployment.backend_config.is_some_and(|it| it.values == entry.backend_config))
-        };
-        let position = found.iter().position(is_it);
+        let backend_config = configs.get(&entry.backend_config[..]).copied();
+        let position = positions.get(&(Some(entry.workspace()), &entry.backend_config[..])).copied();
         let lacking = if root.has_read_every_state() { Known::None } else { Known::Unread };
         let state = position.map_or(lacking, |position| found[position].state);
         if let Some(position) = position {
             is_named[position] = true;
         }
-        let file_at =
-            |path: &std::path::PathBuf| root.inputs.iter().find(|file| file.path == *path).map(|file| &**file);
-        let var_files = entry.var_files.iter().filter_map(file_at).collect();
+        let var_files = entry.var_files.iter().filter_map(|path| files.get(path).copied()).collect();
         all.push(Deployment { top, unit: None, backend_config, workspace: Some(entry.workspace()), var_files, state });
     }
     for (deployment, is_named) in found.into_iter().zip(is_named) {

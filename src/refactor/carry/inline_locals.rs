@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::addr::{Mode, Name};
-use crate::config::{Format, Module, Written};
+use crate::config::{Format, Module, Written, functions};
 use crate::edit::Edit;
 use crate::model::{FolderId, Referent, Role, Symbol, Use, references};
 use crate::rewrite::draft::{Draft, StepId};
@@ -68,10 +68,17 @@ fn substitutions(module: &Module, name: &str, uses: &[&Use<'_>]) -> Option<Vec<E
     let line = module.locals_block(name)?.body.attribute(name)?.span();
     let has_comment = syntax::with_comments(&value.file.source, line) != line;
     let readers = uses.iter().filter(|found| found.role == Role::Value).count();
-    if !uses.is_empty() && (has_comment || (readers > 1 && !is_short(value.expr))) {
+    if !uses.is_empty() && (has_comment || is_random(value.expr) || (readers > 1 && !is_short(value.expr))) {
         return None;
     }
     uses.iter().map(|found| substitution(module, value, found)).collect()
+}
+
+/// Even one reader can be evaluated for many instances, and each would get another value.
+fn is_random(value: &Expr) -> bool {
+    let mut found = false;
+    value.walk(&mut |expr| found |= functions::RANDOM.iter().any(|name| expr.as_call(name).is_some()));
+    found
 }
 
 /// A reference or a literal, which can be repeated.

@@ -382,7 +382,11 @@ impl<'p, 's> MoveOut<'p, 's> {
             }
             Origin::Outputs => {
                 let member = |output: &Name| {
-                    format!("{output} = {}\n", self.local_for(Origin::Symbol(Symbol::Output(output.clone()))))
+                    format!(
+                        "{} = {}\n",
+                        syntax::member_name(output),
+                        self.local_for(Origin::Symbol(Symbol::Output(output.clone())))
+                    )
                 };
                 format!("{{\n{}}}", child.module().outputs.keys().map(member).collect::<String>())
             }

@@ -1,6 +1,8 @@
 //! Compares copies of a block. What they share stays in the first, and what differs goes into a table.
 
 use super::{Subject, key_template};
+use rustc_hash::FxHashMap;
+
 use crate::addr::Name;
 use crate::config::{Declared, Written};
 use crate::edit::Edit;
@@ -19,25 +21,36 @@ const META_BLOCKS: [&str; 4] = ["lifecycle", "provisioner", "connection", "dynam
 
 /// A column for each value that differs, with its text in each copy.
 #[derive(Default)]
-pub struct Table(Vec<(String, Vec<String>)>);
+pub struct Table {
+    columns: Vec<(String, Vec<String>)>,
+    positions: FxHashMap<String, usize>,
+    /// The names that needed a number, by the name without it and the texts.
+    numbered: FxHashMap<(String, Vec<String>), String>,
+    numbers: names::Numbers,
+}
 
 impl Table {
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.columns.is_empty()
     }
 
     /// The members of one copy's object, each on a line.
     pub fn row(&self, row: usize) -> String {
-        self.0.iter().map(|(name, texts)| format!("{name} = {}\n", texts[row])).collect()
+        self.columns.iter().map(|(name, texts)| format!("{name} = {}\n", texts[row])).collect()
     }
 
     /// What reads the column of these texts. It is named by as little of `path` as tells it from the others.
     fn column(&mut self, path: &[&str], texts: Vec<String>) -> String {
         let suffixes: Vec<String> = (0..path.len()).rev().map(|start| identifier(&path[start..])).collect();
-        let name =
-            names::first_free(&suffixes, |name| self.0.iter().all(|(other, known)| other != name || *known == texts));
-        if self.0.iter().all(|(other, _)| *other != name) {
-            self.0.push((name.clone(), texts));
+        let fits = |name: &str| self.positions.get(name).is_none_or(|&it| self.columns[it].1 == texts);
+        let key = (suffixes.last().cloned().unwrap_or_default(), texts.clone());
+        let name = match suffixes.iter().find(|name| fits(name)) {
+            Some(name) => name.clone(),
+            None => self.numbered.entry(key).or_insert_with(|| self.numbers.first_free(&suffixes, fits)).clone(),
+        };
+        if !self.positions.contains_key(&name) {
+            self.positions.insert(name.clone(), self.columns.len());
+            self.columns.push((name.clone(), texts));
         }
         format!("each.value.{name}")
     }

@@ -98,7 +98,7 @@ fn bump(attempt: &mut Attempt<'_>, read: Node<'_>, release: &Release) -> Result<
     let Some(new) = read.counterpart(&attempt.project) else {
         return Err(refusal(read, &format!("{version} cannot be read")));
     };
-    for node in new.all().filter(|node| new.path().contains(&node.path())) {
+    for node in new.subtree() {
         if let Some(provider) = node.module().providers.iter().find(|provider| node.owns(provider)) {
             return Err(refusal(read, &format!("{version} still configures {}", provider.reference)));
         }

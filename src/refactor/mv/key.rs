@@ -1,5 +1,7 @@
 //! Gives one instance of a `for_each` another key, where the keys are written out.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use super::Pair;
 use crate::addr::{InstanceKey, Relocation};
 use crate::config::{Merged, Module, Written};
@@ -34,6 +36,8 @@ pub(super) fn rename(job: &mut Job<'_>, folder: FolderId, pairs: &[Pair]) -> Res
     let project = job.project();
     let node = lookup::start(&project, folder)?;
     let mut renames = Vec::new();
+    let mut known: BTreeSet<_> = job.moves.iter().cloned().collect();
+    let mut followers = BTreeMap::new();
     for pair in pairs {
         let (old, new) = keys(pair)?;
         let symbol = &pair.from.symbol;
@@ -45,17 +49,18 @@ pub(super) fn rename(job: &mut Job<'_>, folder: FolderId, pairs: &[Pair]) -> Res
             let Some(block) = symbol.address() else { continue };
             let instance = |key| block.clone().with_last_key(Some(InstanceKey::string(key)));
             let relocation = (folder, Relocation { from: instance(old), to: instance(new) });
-            if !job.moves.contains(&relocation) {
+            if known.insert(relocation.clone()) {
                 job.moves.push(relocation);
-                renames.push((symbol, written, old, new));
+                renames.push((written, new));
+                followers.insert((symbol, old), new);
             }
         }
     }
     job.edit(|draft, step| {
-        for (symbol, written, old, new) in renames {
+        for (written, new) in renames {
             draft.edit(step, written.file, [Edit::replace(written.expr.span, key_like(written, new))]);
-            selections(draft, step, folder, &symbol, (old, new));
         }
+        selections(draft, step, folder, &followers);
         Ok(())
     })
 }
@@ -162,10 +167,13 @@ fn key_like(written: Written<'_>, key: &str) -> String {
     }
 }
 
-/// `a.b["old"]` and `a.b.old`, wherever they are read.
-fn selections(draft: &mut Draft<'_>, step: StepId, folder: FolderId, symbol: &Symbol, (old, new): (&str, &str)) {
-    for found in references::to(draft.project, folder, symbol) {
-        let Some(first) = found.rest.first().filter(|first| first.name() == Some(old)) else { continue };
+/// `a.b["old"]` and `a.b.old`, wherever they are read. `new_keys` is by the block and the old key.
+fn selections(draft: &mut Draft<'_>, step: StepId, folder: FolderId, new_keys: &BTreeMap<(Symbol, &str), &str>) {
+    let project = draft.project;
+    let in_module = references::in_module(&project.folder(folder).module);
+    for found in in_module.into_iter().chain(references::in_tests(project, folder)) {
+        let Some(first) = found.rest.first() else { continue };
+        let Some(&new) = first.name().and_then(|old| new_keys.get(&(found.symbol.clone(), old))) else { continue };
         let edit = match first.key() {
             _ if matches!(found.role, Role::Past | Role::Target) => continue,
             Some(key) => Edit::replace(key.span, key_like(Written { file: found.file, expr: key }, new)),

@@ -63,7 +63,8 @@ pub enum Unsuited<'p> {
 
 impl<'a> Scope<'a> {
     pub fn new(before: &'a Project, named: &[FolderId], request: &'a Request) -> Self {
-        let nodes = named.iter().flat_map(|&folder| before.instances(folder)).flat_map(Node::all);
+        let roots: BTreeSet<RootId> = named.iter().flat_map(|&it| before.instances(it)).map(|it| it.root_id).collect();
+        let nodes = roots.into_iter().flat_map(|root| before.top(root).all());
         let mut folders: BTreeSet<FolderId> = nodes.map(Node::folder_id).collect();
         let sharers: Vec<FolderId> = folders.iter().flat_map(|&folder| sharers(before, folder)).collect();
         folders.extend(sharers.into_iter().filter(|&folder| before.first_use(folder).is_some()));

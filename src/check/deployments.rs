@@ -45,8 +45,12 @@ pub fn matched<'p>(versions: &'p Versions<'p>, root: RootId) -> Pairs<'p> {
         let dir = new.unit.map(|unit| former.get(&*unit.dir).copied().unwrap_or(&unit.dir));
         by_inputs.get(&(dir, var_files(new))).cloned().unwrap_or_default()
     };
-    let is_same =
-        |old: &Deployment<'p>, new: &Deployment<'p>| alike(new).iter().any(|&it| std::ptr::eq(&olds[it], old));
+    let mut first_alike = vec![None; olds.len()];
+    for new in &news {
+        for old in alike(new) {
+            first_alike[old].get_or_insert(new);
+        }
+    }
     let backend = |it: &Deployment<'p>| it.backend_config.map(|config| &config.values);
     let mut both = Vec::new();
     let mut arrived = Vec::new();
@@ -62,11 +66,12 @@ pub fn matched<'p>(versions: &'p Versions<'p>, root: RootId) -> Pairs<'p> {
             is_taken[old] = true;
         }
     }
-    let left = olds.iter().zip(is_taken).filter(|(old, is_taken)| !is_taken && is_run(old, &olds));
-    let left: Vec<&Deployment<'p>> = left.map(|(old, _)| old).collect();
+    let is_left = |&old: &usize| !is_taken[old] && is_run(&olds[old], &olds);
+    let (left, still_there): (Vec<_>, Vec<_>) =
+        (0..olds.len()).filter(is_left).map(|old| (&olds[old], first_alike[old])).unzip();
     let mut gone = Vec::new();
-    for &old in &left {
-        match (with_other_files(old, &left, &arrived), news.iter().find(|new| is_same(old, new))) {
+    for (&old, same) in left.iter().zip(still_there) {
+        match (with_other_files(old, &left, &arrived), same) {
             (Some(position), _) => both.push((old.clone(), arrived.remove(position).clone())),
             (None, Some(new)) => both.push((old.clone(), new.clone())),
             (None, None) if old.unit.is_none() && !old.var_files.is_empty() => match with_same_files(old, after) {

@@ -1,9 +1,10 @@
 //! Which root and which Terragrunt unit of the base each one of the working tree is. Their folders may have moved.
 
 use std::collections::BTreeSet;
+use std::hash::Hash;
 use std::path::Path;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::model::{Match, Node, Project, Root, RootId, StateLocation, TerragruntUnit};
 
@@ -47,34 +48,57 @@ impl<'p> Matched<'p> {
         }
         matched.deleted.extend(by_dir.into_values());
         matched.deleted.sort_by_key(|old| old.root_id);
-        if !matched.deleted.is_empty() {
-            matched.follow_folders(&arrived);
-        }
+        matched.follow_folders(&arrived);
         matched
     }
 
+    /// The best pairs come first. Most have the same state or the same text, and need no comparison with the others.
     fn follow_folders(&mut self, arrived: &[Node<'p>]) {
-        let news: Vec<Outline> = arrived.iter().map(|&top| Outline::of(top)).collect();
+        let (Some(old), Some(new)) = (self.deleted.first(), arrived.first()) else { return };
+        let (in_base, in_change) = (folders(old.project), folders(new.project));
+        let olds: Vec<Outline<'p>> = self.deleted.iter().map(|&top| Outline::of(top, &in_change)).collect();
+        let news: Vec<Outline<'p>> = arrived.iter().map(|&top| Outline::of(top, &in_base)).collect();
+        self.pair_by(&olds, &news, |it| it.state.as_ref());
+        self.pair_by(&olds, &news, |it| Some((&it.name, &it.lines)));
+        self.pair_by(&olds, &news, |_| Some(()));
+        let taken = self.taken();
+        self.deleted.retain(|old| !taken.contains(&old.root_id));
+    }
+
+    /// Compares those roots that have no partner yet and have the same `key`.
+    fn pair_by<'o, K: Eq + Hash>(
+        &mut self,
+        olds: &'o [Outline<'p>],
+        news: &'o [Outline<'p>],
+        key: impl Fn(&'o Outline<'p>) -> Option<K>,
+    ) {
+        let mut taken = self.taken();
+        let mut groups: FxHashMap<K, Vec<&Outline<'p>>> = FxHashMap::default();
+        for new in news.iter().filter(|new| !self.roots.contains_key(&new.top.root_id)) {
+            if let Some(key) = key(new) {
+                groups.entry(key).or_default().push(new);
+            }
+        }
         let mut ranked = Vec::new();
-        for &old in &self.deleted {
-            let (was, is_in_place) =
-                (Outline::of(old), arrived.first().is_some_and(|new| has_folder(new.project, old)));
-            for (is, &new) in news.iter().zip(arrived) {
+        for old in olds.iter().filter(|old| !taken.contains(&old.top.root_id)) {
+            for new in key(old).and_then(|key| groups.get(&key)).into_iter().flatten() {
                 // A call that changes its source leaves one module uncalled, and another no longer so.
-                let are_both_in_place = is_in_place && has_folder(old.project, new);
-                if was.state.is_some() || !are_both_in_place {
-                    ranked.extend(was.likeness(is).map(|likeness| (likeness, old, new.root_id)));
+                if old.state.is_some() || !(old.is_in_both && new.is_in_both) {
+                    ranked.extend(old.likeness(new).map(|likeness| (likeness, old.top, new.top.root_id)));
                 }
             }
         }
         ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let mut taken = BTreeSet::new();
         for (_, old, new) in ranked {
             if !self.roots.contains_key(&new) && taken.insert(old.root_id) {
                 self.roots.insert(new, old);
             }
         }
-        self.deleted.retain(|old| !taken.contains(&old.root_id));
+    }
+
+    /// The roots of the base that have a partner.
+    fn taken(&self) -> BTreeSet<RootId> {
+        self.roots.values().map(|old| old.root_id).collect()
     }
 
     /// A unit keeps its state when its `source` comes to name another folder. For each such unit, the root that it
@@ -94,10 +118,10 @@ impl<'p> Matched<'p> {
     }
 }
 
-/// Whether `project` has configuration where the other version has `top`.
-fn has_folder(project: &Project, top: Node<'_>) -> bool {
-    let dir = top.module().dir.as_os_str();
-    project.folders.iter().any(|folder| folder.module.dir.as_os_str() == dir && !folder.module.entries.is_empty())
+/// Where `project` has configuration.
+fn folders(project: &Project) -> FxHashSet<&Path> {
+    let modules = project.folders.iter().map(|folder| &folder.module);
+    modules.filter(|module| !module.entries.is_empty()).map(|module| &*module.dir).collect()
 }
 
 /// By folder, else by where the state is, else by what the unit's own file says.
@@ -152,19 +176,24 @@ fn is_abandoned(old: Node<'_>, new: Node<'_>) -> bool {
 }
 
 /// What tells whether a root is one whose folder has been renamed.
-struct Outline {
+struct Outline<'p> {
+    top: Node<'p>,
+    /// Whether both versions have configuration in its folder.
+    is_in_both: bool,
     state: Option<StateLocation>,
     blocks: BTreeSet<String>,
     lines: BTreeSet<String>,
     name: String,
 }
 
-impl Outline {
-    fn of(top: Node<'_>) -> Self {
+impl<'p> Outline<'p> {
+    fn of(top: Node<'p>, other_folders: &FxHashSet<&Path>) -> Self {
         let module = top.module();
         let resources = module.resources().map(|(_, resource)| resource.addr.to_string());
         let lines = module.files().flat_map(|file| file.source.text.lines()).map(|line| line.trim().to_owned());
         Self {
+            top,
+            is_in_both: other_folders.contains(&*module.dir),
             state: remote_state(top),
             blocks: resources.chain(module.calls.iter().map(|call| call.name.to_string())).collect(),
             lines: lines.collect(),

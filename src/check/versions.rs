@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::affected::AffectedModules;
 use super::deployments::may_have_objects;
@@ -267,7 +267,8 @@ fn has_same_folders(old: Node<'_>, new: Node<'_>) -> bool {
 
 fn has_same_inputs(old: Node<'_>, new: Node<'_>) -> bool {
     let (was, is) = (old.root(), new.root());
-    let is_committed = |file: &&Inputs| has_file(was, file) || !(new.project.is_ignored)(&file.path);
+    let committed = input_paths(was);
+    let is_committed = |file: &&Inputs| committed.contains(&*file.path) || !(new.project.is_ignored)(&file.path);
     let backends = |root: &Root| root.backend_configs.iter().map(|it| it.settings.clone()).collect::<Vec<_>>();
     let declared =
         |root: &Root| root.declared.iter().map(|it| (it.workspace(), it.var_files.clone())).collect::<Vec<_>>();
@@ -286,15 +287,17 @@ pub(super) fn are_same_inputs<'a>(
     olds.map(content).eq(news.map(content))
 }
 
-fn has_file(root: &Root, file: &Inputs) -> bool {
-    root.all_inputs().any(|own| own.path == file.path)
+fn input_paths(root: &Root) -> FxHashSet<&Path> {
+    root.all_inputs().map(|file| &*file.path).collect()
 }
 
 /// The older root, for the engine of the newer one. A `.tfvars` file that git ignores is taken to have been there.
 fn as_deployed(old: &Root, new: &Root, project: &Project) -> Root {
     let mut root = Root { target: new.target, is_selected: new.is_selected, ..old.clone() };
-    let is_ignored = |file: &&Arc<Inputs>| !has_file(old, file) && (project.is_ignored)(&file.path);
+    let committed = input_paths(old);
+    let is_ignored = |file: &&Arc<Inputs>| !committed.contains(&*file.path) && (project.is_ignored)(&file.path);
     root.inputs.extend(new.inputs.iter().filter(is_ignored).cloned());
+    root.sort_inputs();
     for unit in &mut root.units {
         if let Some(now) = new.units.iter().find(|it| it.dir == unit.dir) {
             unit.other_inputs.extend(now.other_inputs.iter().filter(is_ignored).cloned());

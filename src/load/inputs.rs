@@ -1,6 +1,6 @@
 //! Reads the `.tfvars` files, and gives each to the roots and the Terragrunt units that it belongs to.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -19,12 +19,13 @@ pub(super) fn read(roots: &mut [Root], folders: &Folders) {
         let module = &folders.all[root.folder.0].module;
         root.inputs = files.in_or_below(&module.dir).to_vec();
         root.inputs.extend(files.beside(module));
+        let mut known: BTreeSet<PathBuf> = root.inputs.iter().map(|file| file.path.clone()).collect();
         for path in root.declared.iter().flat_map(|entry| &entry.var_files) {
-            if !root.inputs.iter().any(|file| file.path == *path) {
+            if known.insert(path.clone()) {
                 root.inputs.push(Arc::new(var_file(&folders.store, path, InputKind::OnRequest)));
             }
         }
-        root.inputs.sort_by(|a, b| (a.precedence(), &a.path).cmp(&(b.precedence(), &b.path)));
+        root.sort_inputs();
         for unit in root.units.iter_mut().chain(&mut root.other_units).filter(|unit| unit.home != module.dir) {
             unit.other_inputs.extend_from_slice(files.in_or_below(&unit.home));
         }

@@ -118,8 +118,10 @@ impl States<'_> {
 
     fn relocate_matching(&mut self, task: &Task<'_>, wildcard: &Wildcard, later: &[Task<'_>]) -> Outcomes {
         let mut moves = Vec::new();
-        for instance in self.editors[task.from].instances(&Address::default()) {
-            moves.extend(wildcard.move_of(&instance).transpose()?);
+        for (instance, text) in self.editors[task.from].named_instances() {
+            if wildcard.matches(text) {
+                moves.extend(wildcard.move_of(instance).transpose()?);
+            }
         }
         let pattern = format!("{} -> {}", wildcard.from, wildcard.to);
         if moves.is_empty() {

@@ -60,6 +60,10 @@ impl Wildcard {
         PLACEHOLDER.split(&self.to)
     }
 
+    pub fn matches(&self, address: &str) -> bool {
+        self.pattern.is_match(address)
+    }
+
     /// The move that one instance calls for. The pattern is not anchored, and the part that it matches is the source.
     pub fn move_of(&self, instance: &Address) -> Option<Result<Relocation, String>> {
         let text = instance.to_string();

@@ -88,6 +88,11 @@ pub struct Root {
 }
 
 impl Root {
+    /// Puts `inputs` in order again, once files have been added.
+    pub fn sort_inputs(&mut self) {
+        self.inputs.sort_by(|a, b| (a.precedence(), &a.path).cmp(&(b.precedence(), &b.path)));
+    }
+
     pub fn new(folder: FolderId, is_selected: bool, evidence: Option<String>) -> Self {
         Self {
             folder,

@@ -258,8 +258,9 @@ impl<'p> Evaluator<'p> {
         }
         let outer = self.take_awaited();
         let value = self.minding(marks, evaluate)?;
-        self.named.insert(key, (value, self.awaited.clone()));
-        self.awaited.extend(outer);
+        let own = std::mem::replace(&mut self.awaited, outer);
+        self.awaited.extend(&own);
+        self.named.insert(key, (value, own));
         Ok(value)
     }
 }

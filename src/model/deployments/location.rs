@@ -11,7 +11,7 @@ use crate::model::relative;
 use crate::syntax::Expr;
 
 /// What one setting says of where the state is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Role {
     /// Which store, such as a bucket. A backend block without it is partial.
     Store,
@@ -94,7 +94,7 @@ impl Match {
 }
 
 /// Two spellings of one place are equal: `cloud` and `remote`, a default and its value, `a/../b` and `b`.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct StateLocation {
     /// `None` if not even that is known.
     backend: Option<Name>,

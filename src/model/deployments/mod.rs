@@ -106,7 +106,8 @@ impl<'p> Deployment<'p> {
     fn inputs_in_files(&self) -> Vec<&'p Inputs> {
         let root = self.top.root();
         let of_unit = self.unit.into_iter().flat_map(TerragruntUnit::inputs);
-        let mut inputs: Vec<&Inputs> = root.inputs.iter().map(|it| &**it).chain(of_unit).collect();
+        let auto_loaded = root.inputs.iter().map(|it| &**it).take_while(|file| file.kind != InputKind::OnRequest);
+        let mut inputs: Vec<&Inputs> = auto_loaded.chain(of_unit).collect();
         inputs.retain(|file| file.kind != InputKind::OnRequest);
         inputs.sort_by_key(|file| file.precedence());
         // Terragrunt copies a unit's files over those of its source.

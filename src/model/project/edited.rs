@@ -86,7 +86,7 @@ fn edited_root(top: Node<'_>, files: &Texts, var_files: &[&Arc<Source>]) -> Root
         let kind = if is_auto_loaded { InputKind::AutoLoaded } else { InputKind::OnRequest };
         root.inputs.push(Arc::new(Inputs::of_var_file(Arc::clone(source), kind)));
     }
-    root.inputs.sort_by(|a, b| (a.precedence(), &a.path).cmp(&(b.precedence(), &b.path)));
+    root.sort_inputs();
     root
 }
 

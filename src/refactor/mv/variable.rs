@@ -125,6 +125,7 @@ pub fn inputs(job: &mut Job<'_>, project: &Project, folders: &BTreeMap<FolderId,
     let mut by_file: BTreeMap<&Path, (&Arc<Source>, Vec<Edit>)> = BTreeMap::new();
     for (&folder, names) in folders {
         let Some(top) = project.root_at(folder) else { continue };
+        let old_names: BTreeMap<&str, &Symbol> = names.iter().map(|(old, new)| (new.name(), old)).collect();
         let is_ours = |file: &&Inputs| file.is_whole_file() && file.source.path.starts_with(project.paths.home());
         let given = top.root().given.iter().map(|file| &**file).filter(is_ours);
         for inputs in top.root().all_inputs().chain(given) {
@@ -136,7 +137,7 @@ pub fn inputs(job: &mut Job<'_>, project: &Project, folders: &BTreeMap<FolderId,
                 let first_to_declare = |old| other_roots.clone().find(|&other| declares(old, other));
                 others.perhaps.extend(names.keys().filter_map(first_to_declare));
             }
-            let found = edits(inputs, names, &others)?;
+            let found = edits(inputs, names, &old_names, &others)?;
             by_file.entry(&inputs.source.path).or_insert((&inputs.source, Vec::new())).1.extend(found);
         }
     }
@@ -178,7 +179,13 @@ fn other_readers<'p>(project: &'p Project, file: &Path, folders: &BTreeMap<Folde
     readers
 }
 
-fn edits(inputs: &Inputs, names: &Names, others: &Readers<'_>) -> Result<Vec<Edit>, Stop> {
+/// `old_names` is `names` the other way round.
+fn edits(
+    inputs: &Inputs,
+    names: &Names,
+    old_names: &BTreeMap<&str, &Symbol>,
+    others: &Readers<'_>,
+) -> Result<Vec<Edit>, Stop> {
     let mut edits = Vec::new();
     let declares =
         |roots: &[Node<'_>], symbol: &Symbol| roots.iter().any(|other| symbol.is_declared_in(other.module()));
@@ -187,9 +194,8 @@ fn edits(inputs: &Inputs, names: &Names, others: &Readers<'_>) -> Result<Vec<Edi
         let [old, new] = [old, new].map(|symbol| inputs.attribute(symbol.name()).map(|it| printed(&it.value)));
         old.is_some() && old == new
     };
-    let new_names: BTreeSet<&str> =
-        names.iter().filter(|(old, new)| !is_copied(old, new)).map(|it| it.1.name()).collect();
-    if let Some((name, _)) = inputs.entries().find(|(name, _)| new_names.contains(name)) {
+    let is_taken = |name: &str| old_names.get(name).is_some_and(|old| !is_copied(old, &names[*old]));
+    if let Some((name, _)) = inputs.entries().find(|(name, _)| is_taken(name)) {
         let at = inputs.attribute(name).map(|value| inputs.source.at(value.name_span));
         return Err(super::taken(&format!("a value for var.{name}")).in_file(&inputs.path).maybe_at(at).into());
     }

@@ -42,11 +42,11 @@ impl Editor {
                 (None, _) => continue,
             };
             let mut is_changed = false;
-            for object in &mut content.objects {
+            for object in content.objects.each_mut() {
                 is_changed |= successors.rewrite(object, &address.without_keys(), style);
             }
             if is_changed {
-                entries.insert(address.clone(), super::Entry { position: entry.position, content: Some(content) });
+                entries.insert(address.clone(), super::Entry::new(entry.position, Some(content)));
             }
         }
         self.entries.extend(entries);
@@ -73,7 +73,7 @@ impl<'a> Successors<'a> {
         for (address, entry) in &editor.entries {
             match &entry.content {
                 Some(content) => {
-                    for object in &content.objects {
+                    for object in content.objects.in_order() {
                         let source = (Arc::as_ptr(&object.home), object.block.clone());
                         blocks.entry(source).or_default().insert(address.without_keys());
                     }

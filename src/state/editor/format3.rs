@@ -32,7 +32,7 @@ pub(super) fn write(editor: &mut Editor, style: &Style, patch: &mut Patch) -> Re
     let mut resources: BTreeMap<ModuleInstance, BTreeMap<String, String>> = BTreeMap::new();
     for address in editor.resources_in(&Address::default()) {
         let Some(resource) = &address.resource else { continue };
-        for object in &editor.content(&address).objects {
+        for object in editor.content(&address).objects.in_order() {
             let index = object.key.as_ref().map(|key| format!(".{}", key.literal())).unwrap_or_default();
             let module = resources.entry(address.module.clone()).or_default();
             if module.insert(format!("{resource}{index}"), style.object(&object.fields, 4)).is_some() {

@@ -135,8 +135,9 @@ fn render(address: &Address, content: &Content, style: &Style) -> String {
         head.set("type", quote(&resource.kind));
         head.set("name", quote(&resource.name));
     }
+    let objects = content.objects.in_order();
     // Terraform 0.12 goes by `each`, and not by the keys, to tell a list from a map.
-    let each = match content.objects.last().map(|object| &object.key) {
+    let each = match objects.last().map(|object| &object.key) {
         Some(Some(InstanceKey::Name(_))) => Some("map"),
         Some(Some(_)) => Some("list"),
         Some(None) | None => None,
@@ -146,10 +147,10 @@ fn render(address: &Address, content: &Content, style: &Style) -> String {
         Some(each) if is_old || head.raw("each").is_some() => {
             head.set_at(3 + usize::from(!address.module.0.is_empty()), "each", quote(each));
         }
-        None if !content.objects.is_empty() => head.remove("each"),
+        None if !objects.is_empty() => head.remove("each"),
         _ => {}
     }
-    let objects: Vec<String> = content.objects.iter().map(|object| style.object(&with_key(object), 4)).collect();
+    let objects: Vec<String> = objects.into_iter().map(|object| style.object(&with_key(object), 4)).collect();
     head.set("instances", style.array(&objects, 3));
     style.object(&head, 2)
 }

@@ -13,15 +13,17 @@ mod dependencies;
 mod fields;
 mod format3;
 mod format4;
+mod objects;
 #[cfg(test)]
 mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use self::fields::{Fields, Style};
 pub(super) use self::format4::Places;
+use self::objects::{Object, Objects};
 use super::rewrite::quote;
 use super::{Body, Patch, State, StateId};
 use crate::addr::{Address, InstanceKey, ModuleInstance, ProviderAddr, Relocation};
@@ -81,24 +83,21 @@ struct Entry {
     position: Option<usize>,
     /// `None` while it is as in the state.
     content: Option<Content>,
+    /// Its instances with their addresses as text, once a pattern has asked for them.
+    listed: OnceLock<Vec<(Address, String)>>,
+}
+
+impl Entry {
+    fn new(position: Option<usize>, content: Option<Content>) -> Self {
+        Self { position, content, listed: OnceLock::new() }
+    }
 }
 
 #[derive(Clone, Default)]
 struct Content {
     /// Format 4: the resource's own members.
     head: Fields,
-    objects: Vec<Object>,
-}
-
-#[derive(Clone)]
-struct Object {
-    key: Option<InstanceKey>,
-    fields: Fields,
-    /// The state that it was read from, and its block there. Its dependencies are in the terms of that state.
-    home: Arc<State>,
-    block: Address,
-    /// Its address there.
-    start: Address,
+    objects: Objects,
 }
 
 /// The objects that one move takes from one resource.
@@ -114,7 +113,7 @@ impl Editor {
         let mut entries = BTreeMap::new();
         for (position, resource) in state.resources.iter().enumerate() {
             let address = Address::of_resource((*resource.module).clone(), resource.addr.clone(), None);
-            entries.insert(address, Entry { position: Some(position), content: None });
+            entries.insert(address, Entry::new(Some(position), None));
         }
         let has_repeats = entries.len() < state.resources.len();
         Self { state: Arc::clone(state), has_repeats, entries, left: BTreeSet::new(), renames: Vec::new(), model: None }
@@ -131,7 +130,10 @@ impl Editor {
         for resource in self.resources_in(within) {
             let entry = &self.entries[&resource];
             let keys: BTreeSet<Option<InstanceKey>> = match (&entry.content, entry.position) {
-                (Some(content), _) => content.objects.iter().map(|object| object.key.clone()).collect(),
+                (Some(content), _) if within.key.is_some() => {
+                    content.objects.has(within.key.as_ref()).then(|| within.key.clone()).into_iter().collect()
+                }
+                (Some(content), _) => content.objects.keys().cloned().collect(),
                 (None, Some(position)) => {
                     self.state.instances(&self.state.resources[position]).into_iter().map(|it| it.key).collect()
                 }
@@ -143,6 +145,14 @@ impl Editor {
         found
     }
 
+    /// Every instance as it is now, with its address as text.
+    pub fn named_instances(&self) -> impl Iterator<Item = &(Address, String)> {
+        let named = |instance: Address| (instance.clone(), instance.to_string());
+        self.entries.iter().flat_map(move |(resource, entry)| {
+            entry.listed.get_or_init(|| self.instances(resource).into_iter().map(named).collect())
+        })
+    }
+
     /// The resources that have gained an object from another address or another state.
     pub fn arrivals(&self) -> Vec<Address> {
         let mut found = Vec::new();
@@ -150,7 +160,7 @@ impl Editor {
             let has_come = |object: &Object| {
                 !Arc::ptr_eq(&object.home, &self.state) || Address { key: None, ..object.start.clone() } != *resource
             };
-            if entry.content.iter().flat_map(|content| &content.objects).any(has_come) {
+            if entry.content.iter().flat_map(|content| content.objects.in_order()).any(has_come) {
                 found.push(resource.clone());
             }
         }
@@ -202,9 +212,8 @@ impl Editor {
         let mut forgotten = 0;
         for resource in self.resources_in(address) {
             let objects = &mut self.content(&resource).objects;
-            let count = objects.len();
-            objects.retain(|object| !address.contains(&Address { key: object.key.clone(), ..resource.clone() }));
-            forgotten += count - objects.len();
+            let gone = if address.key.is_some() { objects.take(address.key.as_ref()) } else { objects.take_all() };
+            forgotten += gone.len();
             if objects.is_empty() {
                 self.entries.remove(&resource);
             }
@@ -216,7 +225,7 @@ impl Editor {
     pub fn rebind(&mut self, within: &Address, new: impl Fn(&ProviderAddr) -> Option<ProviderAddr>) -> usize {
         let mut changed = 0;
         for resource in self.resources_in(within) {
-            if let Entry { position: Some(position), content: None } = self.entries[&resource]
+            if let Entry { position: Some(position), content: None, .. } = self.entries[&resource]
                 && self.state.resources[position].bindings.iter().all(|binding| new(&binding.provider).is_none())
             {
                 continue;
@@ -229,7 +238,7 @@ impl Editor {
     /// Sets a string attribute in those objects of a format 4 resource that have none, or a null.
     pub fn fill_attribute(&mut self, resource: &Address, name: &str, value: &str) {
         let style = Style::of(self.state.bytes());
-        for object in &mut self.content(resource).objects {
+        for object in self.content(resource).objects.each_mut() {
             let Some(mut attributes) = object.fields.raw("attributes").map(|it| Fields::parse(it.as_bytes())) else {
                 continue;
             };
@@ -250,7 +259,7 @@ impl Editor {
         self.follow_dependencies(&style);
         let mut patch = Patch::default();
         for (resource, entry) in &self.entries {
-            for object in entry.content.iter().flat_map(|content| &content.objects) {
+            for object in entry.content.iter().flat_map(|content| content.objects.in_order()) {
                 let now = Address { key: object.key.clone(), ..resource.clone() };
                 let is_native = Arc::ptr_eq(&object.home, &self.state);
                 if is_native && now != object.start {
@@ -289,7 +298,8 @@ impl Editor {
 
     /// Reads the resource, if that is not done yet. One that is not there is added, with no objects.
     fn content(&mut self, resource: &Address) -> &mut Content {
-        let entry = self.entries.entry(resource.clone()).or_insert(Entry { position: None, content: None });
+        let entry = self.entries.entry(resource.clone()).or_insert(Entry::new(None, None));
+        entry.listed.take();
         let position = entry.position;
         entry
             .content
@@ -303,10 +313,8 @@ impl Editor {
             let to = if takes_all { relocation.apply(&resource) } else { Some(relocation.to.clone()) };
             let Some(to) = to else { continue };
             let content = self.content(&resource);
-            let objects = std::mem::take(&mut content.objects).into_iter();
-            let (mut going, staying): (Vec<_>, Vec<_>) =
-                objects.partition(|it| takes_all || it.key == relocation.from.key);
-            content.objects = staying;
+            let mut going =
+                if takes_all { content.objects.take_all() } else { content.objects.take(relocation.from.key.as_ref()) };
             if !takes_all && going.is_empty() {
                 continue;
             }
@@ -315,7 +323,7 @@ impl Editor {
                     object.key.clone_from(&to.key);
                 }
             }
-            let mut taken = Content { head: content.head.clone(), objects: going };
+            let mut taken = Content { head: content.head.clone(), objects: going.into_iter().collect() };
             if relocation.from.resource.is_none() {
                 taken.rebind(&|provider| moved_along(provider, relocation));
             }
@@ -334,20 +342,19 @@ impl Editor {
         let mut moved = 0;
         for Parcel { to, position, content: arriving } in parcels {
             let format = self.shaped_like().format;
-            let entry = self.entries.entry(to.clone()).or_insert(Entry { position, content: Some(Content::default()) });
+            let entry = self.entries.entry(to.clone()).or_insert(Entry::new(position, Some(Content::default())));
             entry.position = entry.position.or(position);
             let content = self.content(&to);
-            let taken: BTreeSet<&Option<InstanceKey>> = content.objects.iter().map(|object| &object.key).collect();
-            for object in &arriving.objects {
+            for object in arriving.objects.in_order() {
+                moved += 1;
                 let address = Address { key: object.key.clone(), ..to.clone() };
-                if taken.contains(&object.key) {
+                if content.objects.has(object.key.as_ref()) {
                     return Err(Conflict::Taken(address));
                 }
                 if format == 3 && !format3::can_hold(&address) {
                     return Err(Conflict::Keys(address));
                 }
             }
-            moved += arriving.objects.len();
             content.join(arriving);
         }
         Ok(moved)
@@ -387,7 +394,7 @@ impl Content {
 
     fn rebind(&mut self, new: &dyn Fn(&ProviderAddr) -> Option<ProviderAddr>) -> bool {
         let mut is_changed = false;
-        for fields in self.objects.iter_mut().map(|object| &mut object.fields).chain([&mut self.head]) {
+        for fields in self.objects.each_mut().map(|object| &mut object.fields).chain([&mut self.head]) {
             let Some(old) = fields.get::<String>("provider").and_then(|text| super::parse::address(&text)) else {
                 continue;
             };
@@ -406,11 +413,11 @@ impl Content {
             return;
         }
         if let (None, Some(provider)) = (self.head.raw("provider"), arriving.head.raw("provider")) {
-            for object in arriving.objects.iter_mut().filter(|object| object.fields.raw("provider").is_none()) {
+            for object in arriving.objects.each_mut().filter(|object| object.fields.raw("provider").is_none()) {
                 object.fields.set_at(0, "provider", provider.to_owned());
             }
         }
-        self.objects.append(&mut arriving.objects);
+        self.objects.add(arriving.objects.take_all());
     }
 }
 

@@ -347,6 +347,13 @@ pub fn in_argument<'m>(block: &'m Declared, name: &str) -> Vec<Use<'m>> {
     finder.found
 }
 
+/// Every use in `folder`'s files and in the tests that run it.
+pub fn with_tests(project: &Project, folder: FolderId) -> Vec<Use<'_>> {
+    let mut found = in_module(&project.folder(folder).module);
+    found.extend(in_tests(project, folder));
+    found
+}
+
 /// Every use of `symbol` in `folder`'s files and in the tests that run it.
 pub fn to<'p>(project: &'p Project, folder: FolderId, symbol: &Symbol) -> Vec<Use<'p>> {
     let files = project.folder(folder).module.files().filter(|file| file.mentions(symbol.name()));

@@ -162,8 +162,7 @@ fn readers(project: &Project, subjects: &BTreeSet<Subject>, going: &Declarations
     }
     let mut blockers = Vec::new();
     for (folder, locators) in by_folder {
-        let mut uses = references::in_module(&project.folder(folder).module);
-        uses.extend(references::in_tests(project, folder));
+        let mut uses = references::with_tests(project, folder);
         uses.retain(|found| found.owner().is_none_or(|owner| !going.contains(&(folder, owner))));
         for found in &uses {
             for locator in locators.get(&found.symbol).into_iter().flatten().filter(|it| reads(found, it, subjects)) {

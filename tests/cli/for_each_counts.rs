@@ -167,3 +167,38 @@ fn a_list_that_may_be_null_is_not_read_while_the_block_is_off() {
         repo.has("main.tf", head);
     }
 }
+
+#[test]
+fn blocks_that_read_each_other_are_converted_in_one_step() {
+    let counted = |name, input| block(name, &format!("count = length(local.names); input = {input}"));
+    let blocks = [
+        counted("a", "local.names[count.index]"),
+        counted("b", "terraform_data.a[count.index].id"),
+        counted("c", "element(terraform_data.b[*].id, count.index)"),
+    ];
+    let repo = root(&format!("locals {{\n  names = [\"y\", \"x\"]\n}}\n{}", blocks.concat()));
+    repo.run("for-each terraform_data.*").exits(0).says("Give 3 blocks a for_each");
+    repo.has("main.tf", "terraform_data.a[each.value].id");
+    repo.has("main.tf", "terraform_data.b[each.value].id");
+}
+
+#[test]
+fn a_block_that_picks_an_instance_of_another_is_converted_by_itself() {
+    let counted = |name| block(name, "count = length(local.names); input = local.names[count.index]");
+    let output = "output \"o\" {\n  value = element(terraform_data.a[*].id, terraform_data.b[0].output)\n}\n";
+    let repo = root(&format!("locals {{\n  names = [\"1\", \"0\"]\n}}\n{}{}{output}", counted("a"), counted("b")));
+    repo.run("for-each terraform_data.*").exits(0);
+    repo.has("main.tf", r#"terraform_data.a[element(local.names, terraform_data.b["1"].output)].id"#);
+}
+
+#[test]
+fn too_many_conditions_at_once_are_refused_and_not_tried() {
+    let mut main = "locals {\n  names = [\"x\"]\n}\n".to_owned();
+    for n in 0..30 {
+        main += &format!("\nvariable \"on{n}\" {{\n  type = bool\n}}\n");
+        main += &block(&format!("q{n}"), &format!("count = var.on{n} ? length(local.names) : 0"));
+    }
+    let repo = root(&main);
+    repo.run("for-each terraform_data.*").exits(3).says("30 different conditions");
+    repo.run("for-each terraform_data.q1 terraform_data.q2").exits(0);
+}

@@ -25,8 +25,7 @@ pub fn inline_locals(job: &mut Job<'_>, folder: FolderId, mut waiting: BTreeSet<
 
 fn round(draft: &mut Draft<'_>, step: StepId, folder: FolderId, waiting: &BTreeSet<Name>) -> BTreeSet<Name> {
     let module = &draft.project.folder(folder).module;
-    let mut all = references::in_module(module);
-    all.extend(references::in_tests(draft.project, folder));
+    let all = references::with_tests(draft.project, folder);
     let mut uses: BTreeMap<&str, Vec<&Use<'_>>> = BTreeMap::new();
     let mut ready = waiting.clone();
     for found in &all {

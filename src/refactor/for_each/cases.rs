@@ -17,6 +17,9 @@ use crate::rewrite::{Job, Stop, moves};
 use crate::state::State;
 use crate::syntax::Expr;
 
+/// Each different guard doubles the number of cases.
+const MAX_GUARDS: usize = 12;
+
 /// Something that holds in one root: in one of its states, or in all.
 struct Scoped<T> {
     root: RootId,
@@ -112,7 +115,7 @@ impl Cases {
         self.guards.extend(measures.guard.map(|guard| general(guard.clone(), guard.clone())));
     }
 
-    pub fn claim(self, job: &mut Job<'_>) {
+    pub fn claim(self, job: &mut Job<'_>) -> Result<(), Stop> {
         let project = job.project();
         for top in project.selected() {
             let assumed = self.assumptions.iter().chain(&self.guards).map(|it| it.root);
@@ -125,23 +128,33 @@ impl Cases {
                 states.push(None);
             }
             for state in states {
-                job.claim.cases.extend(self.cases_of(top.root_id, state));
+                job.claim.cases.extend(self.cases_of(top.root_id, state)?);
             }
         }
+        Ok(())
     }
 
-    fn cases_of(&self, root: RootId, state: Option<Arc<State>>) -> Vec<Case> {
+    fn cases_of(&self, root: RootId, state: Option<Arc<State>>) -> Result<Vec<Case>, Stop> {
         let assumptions = within(&self.assumptions, root, &state);
         let moves = within(&self.moves, root, &state);
         let mut by_text: BTreeMap<String, Vec<Assumption>> = BTreeMap::new();
         for guard in within(&self.guards, root, &state) {
             by_text.entry(printed(&guard.expr)).or_default().push(guard);
         }
+        if by_text.len() > MAX_GUARDS {
+            let summary = format!("these blocks are switched on by {} different conditions", by_text.len());
+            let blocker = Diagnostic::new(Code::CannotRepeat, summary)
+                .why(format!(
+                    "The proof tries each mix of on and off, and does so for at most {MAX_GUARDS} conditions."
+                ))
+                .next("Name fewer blocks, and convert the others in another run.");
+            return Err(blocker.into());
+        }
         let mut cases = vec![Case { root, state, assumptions, moves }];
         for guards in by_text.values() {
             cases = cases.iter().flat_map(|case| [true, false].map(|flag| with_guards(case, guards, flag))).collect();
         }
-        cases
+        Ok(cases)
     }
 }
 

@@ -3,14 +3,13 @@
 use super::cases::Cases;
 use super::keying::{self, Guard, Keying, Repeat, own_elements};
 use super::keys::{self, Question};
-use super::readers::Indexed;
 use super::{Subject, counted_list};
 use crate::addr::{InstanceKey, Mode, Name};
 use crate::config::{Declared, Module, Type, Written};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::edit::Edit;
 use crate::eval::concrete;
-use crate::model::{Node, Project, Referent, Symbol, references};
+use crate::model::{FolderId, Node, Project, Referent, Symbol, references};
 use crate::rewrite::expression::respell;
 use crate::rewrite::expression::{Expression, Inference, Slot, printed, replace_piece, replace_value};
 use crate::rewrite::{Job, Stop};
@@ -20,15 +19,33 @@ use crate::syntax::{Expr, ExprKind, Step};
 /// How many variables, locals and outputs a list is followed through.
 pub const MAX_DEPTH: usize = 32;
 
-/// `original` is the project before any block was converted.
-pub fn convert(
+/// How a block with a `count` is converted.
+pub struct Counted {
+    pub repeat: Repeat,
+    /// Set where the module's own files write the keys out.
+    pub written_keys: Option<Vec<Name>>,
+}
+
+/// The guard and the size in the `count` of `symbol`, followed to where they are worked out. The new `for_each` is made
+/// of these.
+pub fn measured<'p>(project: &'p Project, folder: FolderId, symbol: &Symbol) -> Vec<&'p Expr> {
+    let module = &project.folder(folder).module;
+    let Some(count) = symbol.block_in(module).and_then(|block| block.value("count")) else { return Vec::new() };
+    let number = counted_list::origin(module, symbol, count.expr).unwrap_or(count);
+    let (condition, size) = split_condition(number.expr);
+    let size = counted_list::origin(module, symbol, size).map_or(size, |origin| origin.expr);
+    condition.map(|condition| condition.expr).into_iter().chain([size]).collect()
+}
+
+/// Also records the block's moves. `original` is the project before any block was converted.
+pub fn plan(
     job: &mut Job<'_>,
     subject: Subject<'_>,
     original: &Project,
     count: Written<'_>,
     given: &[Name],
     cases: &mut Cases,
-) -> Result<(), Stop> {
+) -> Result<Counted, Stop> {
     check_imports(subject)?;
     let module = &original.folder(subject.node.folder_id()).module;
     let first_count = subject.symbol.block_in(module).and_then(|block| block.value("count")).unwrap_or(count);
@@ -52,23 +69,13 @@ pub fn convert(
         item: keying::item_of(name.unwrap_or("keys")),
     };
 
-    job.begin(format!("Give {} a for_each in place of its count", subject.symbol), Vec::new(), Some(count.location()));
     let guard = condition.map(|condition| condition.expr);
     let measures = Measures { list: &list, size: size.expr, guard, keying: &repeat.keying, is_typed_list };
     cases.add(job, subject, &measures, &readings)?;
     job.messages.extend(late_keys(subject, &list, &repeat.keying));
     let has_written_keys = matches!(repeat.keying, Keying::Named(_)) || is_written_out(subject.node, &list, 0);
-    let written_keys = if has_written_keys { readings.first().map(|reading| &reading.keys[..]) } else { None };
-    job.edit(|draft, step| {
-        for part in subject.block.parts() {
-            draft.edit(step, &part.file, own_edits(part, &repeat));
-        }
-        Ok(())
-    })?;
-    job.edit(|draft, step| {
-        Indexed { repeat: &repeat, written_keys }.redirect(draft, step, subject);
-        Ok(())
-    })
+    let written_keys = readings.first().filter(|_| has_written_keys).map(|reading| reading.keys.clone());
+    Ok(Counted { repeat, written_keys })
 }
 
 /// `zones` for `var.zones`, and for `sort(var.zones)`.
@@ -132,7 +139,7 @@ fn is_typed_list(module: &Module, list: &Expr) -> bool {
 }
 
 /// The `count` itself, and each use of `count.index`.
-fn own_edits(block: &Declared, repeat: &Repeat) -> Vec<Edit> {
+pub fn own_edits(block: &Declared, repeat: &Repeat) -> Vec<Edit> {
     let mut pieces = Vec::new();
     block.arguments(&mut Vec::new(), &mut |name, value, _| {
         Replacer { repeat, is_trigger: name == "replace_triggered_by", pieces: &mut pieces }.visit(value);

@@ -1,5 +1,6 @@
 //! `for-each`: turns one block, a `count`, or several copies into a `for_each`.
 
+mod batch;
 mod cases;
 mod copies;
 mod counted;
@@ -17,7 +18,6 @@ mod stored_elements;
 
 use std::collections::BTreeSet;
 
-use self::cases::Cases;
 use super::lookup;
 use super::operation::{Operation, Reach};
 use crate::addr::{InstanceKey, Name, Relocation};
@@ -104,23 +104,18 @@ fn run(job: &mut Job<'_>, request: &Request) -> Result<(), Stop> {
         }
         return copies::merge(job, &subjects, &merged.symbol, &request.keys);
     }
-    let mut cases = Cases::default();
-    for block in &blocks {
-        // Each is converted in the text that the one before it left.
-        let edited = job.project();
-        let subject = Subject::find(&edited, folder, &block.symbol)?;
-        match subject.block.value("count") {
-            Some(count) => counted::convert(job, subject, &project, count, &request.keys, &mut cases)?,
-            None => single::convert(job, subject, only_key(&blocks, block, &request.keys)?)?,
-        }
+    for (block, _) in blocks.iter().zip(&subjects).filter(|(_, subject)| subject.block.value("count").is_none()) {
+        require_one_key(&blocks, block, &request.keys)?;
     }
-    cases.claim(job);
+    let symbols: Vec<&Symbol> = blocks.iter().map(|block| &block.symbol).collect();
+    batch::convert(job, folder, &symbols, &request.keys)?;
     unused::remove_among(job, unused::read_locals(&project, folder))
 }
 
 /// At least one block. All are in one module.
 fn chosen(start: Node<'_>, patterns: &[String]) -> Result<Vec<Locator>, Stop> {
     let mut blocks: Vec<Locator> = Vec::new();
+    let mut seen = BTreeSet::new();
     for pattern in patterns {
         for block in super::mv::matching(start, pattern)? {
             if block.address().is_none_or(|address| address != address.without_keys()) {
@@ -129,7 +124,7 @@ fn chosen(start: Node<'_>, patterns: &[String]) -> Result<Vec<Locator>, Stop> {
             if let Some(first) = blocks.first().filter(|first| first.module != block.module) {
                 return Err(Stop::Usage(format!("{first} and {block} are in different modules")));
             }
-            if !blocks.contains(&block) {
+            if seen.insert(block.symbol.clone()) {
                 blocks.push(block);
             }
         }
@@ -140,9 +135,9 @@ fn chosen(start: Node<'_>, patterns: &[String]) -> Result<Vec<Locator>, Stop> {
     Ok(blocks)
 }
 
-fn only_key<'k>(all: &[Locator], block: &Locator, keys: &'k [Name]) -> Result<&'k Name, Stop> {
+fn require_one_key(all: &[Locator], block: &Locator, keys: &[Name]) -> Result<(), Stop> {
     match (keys, all) {
-        ([key], _) => Ok(key),
+        ([_], _) => Ok(()),
         ([], [_]) => Err(Stop::Usage(format!("{block} has no count, so name its one key with --key"))),
         (_, [_]) => Err(Stop::Usage(format!("{block} has one instance, so it takes one key; add the others later"))),
         _ => Err(Stop::Usage("name the block that these become with --as, or give each one key with --key".into())),

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use super::Subject;
 use super::keying::{Keying, Repeat, at};
 use crate::addr::{InstanceKey, Name};
 use crate::config::{Written, history};
@@ -11,26 +10,30 @@ use crate::model::{FolderId, Referent, Role, Symbol, Use, references};
 use crate::rewrite::draft::{Draft, StepId};
 use crate::rewrite::expression::{Expression, printed, replace_piece};
 use crate::source::Span;
-use crate::syntax::{self, Expr, Step};
+use crate::syntax::{Expr, Step};
 
 /// Marks a place in text. No expression has it.
 const HOLE: &str = "\0";
 
 /// What read one of the blocks in `keys` reads that instance of `to`.
 pub fn of_single(draft: &mut Draft<'_>, step: StepId, folder: FolderId, keys: &BTreeMap<&Symbol, &str>, to: &Symbol) {
-    let mut uses = references::in_module(&draft.project.folder(folder).module);
-    uses.extend(references::in_tests(draft.project, folder));
-    for found in uses {
-        let Some(key) = keys.get(&found.symbol) else { continue };
-        let is_whole_dependency = found.role == Role::Dependency && found.rest.is_empty();
-        let text = match found.role {
-            Role::Past | Role::Target => continue,
-            // An entry in quotes cannot have a key.
-            _ if is_whole_dependency && (*to == found.symbol || found.expr.as_str().is_some()) => to.to_string(),
-            _ => format!("{to}{}", InstanceKey::string(key)),
-        };
-        draft.edit(step, found.file, [replace_piece(found.file, found.span, &text)]);
+    for found in references::with_tests(draft.project, folder) {
+        if let Some(key) = keys.get(&found.symbol) {
+            redirect_to_key(draft, step, &found, to, key);
+        }
     }
+}
+
+/// What read a block with one instance reads the instance `key` of `to`.
+pub fn redirect_to_key(draft: &mut Draft<'_>, step: StepId, found: &Use<'_>, to: &Symbol, key: &str) {
+    let is_whole_dependency = found.role == Role::Dependency && found.rest.is_empty();
+    let text = match found.role {
+        Role::Past | Role::Target => return,
+        // An entry in quotes cannot have a key.
+        _ if is_whole_dependency && (*to == found.symbol || found.expr.as_str().is_some()) => to.to_string(),
+        _ => format!("{to}{}", InstanceKey::string(key)),
+    };
+    draft.edit(step, found.file, [replace_piece(found.file, found.span, &text)]);
 }
 
 /// The readers of a block that had a `count`.
@@ -41,19 +44,17 @@ pub struct Indexed<'a> {
 }
 
 impl Indexed<'_> {
-    pub fn redirect(&self, draft: &mut Draft<'_>, step: StepId, subject: Subject<'_>) {
-        for found in references::to(draft.project, subject.node.folder_id(), subject.symbol) {
-            let pieces = match (found.role, found.rest.first()) {
-                (Role::Past | Role::Target, _) | (Role::Dependency | Role::Trigger, None) => continue,
-                (Role::Dependency, Some(first)) if self.written_key(first).is_none() => {
-                    vec![(Span::new(first.span.start(), found.expr.span.end()), String::new())]
-                }
-                (_, Some(first)) if !first.is_splat() => self.one(&found, first),
-                _ => self.all(&found),
-            };
-            let edits: Vec<Edit> = pieces.iter().map(|(span, text)| replace_piece(found.file, *span, text)).collect();
-            draft.edit(step, found.file, edits);
-        }
+    pub fn redirect(&self, draft: &mut Draft<'_>, step: StepId, found: &Use<'_>) {
+        let pieces = match (found.role, found.rest.first()) {
+            (Role::Past | Role::Target, _) | (Role::Dependency | Role::Trigger, None) => return,
+            (Role::Dependency, Some(first)) if self.written_key(first).is_none() => {
+                vec![(Span::new(first.span.start(), found.expr.span.end()), String::new())]
+            }
+            (_, Some(first)) if !first.is_splat() => self.one(found, first),
+            _ => self.all(found),
+        };
+        let edits: Vec<Edit> = pieces.iter().map(|(span, text)| replace_piece(found.file, *span, text)).collect();
+        draft.edit(step, found.file, edits);
     }
 
     /// `a.b[0]` becomes `a.b["web"]`, and `a.b[n]` becomes `a.b[LIST[n]]`.
@@ -163,12 +164,7 @@ fn written(found: &Use<'_>, expr: &Expr) -> Expression {
 }
 
 /// The call of `function` whose first argument is this reference.
-fn call_around<'m>(found: &Use<'m>, function: &str) -> Option<&'m Expr> {
-    let mut around = None;
-    found.block.body.walk(&mut |expr: &'m syntax::Expr| {
-        if expr.as_call(function).and_then(<[Expr]>::first).is_some_and(|first| std::ptr::eq(first, found.expr)) {
-            around = Some(expr);
-        }
-    });
-    around
+pub fn call_around<'m>(found: &Use<'m>, function: &str) -> Option<&'m Expr> {
+    let around = *found.enclosing().first()?;
+    std::ptr::eq(around.as_call(function)?.first()?, found.expr).then_some(around)
 }

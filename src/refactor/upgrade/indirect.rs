@@ -100,8 +100,7 @@ impl<'p> Flows<'p> {
 
     fn carriers_of(&mut self, user: Node<'p>, (folder, symbol, output): &Holder) -> Vec<Use<'p>> {
         let all = self.uses.entry(*folder).or_insert_with(|| {
-            let mut all = references::in_module(user.module());
-            all.extend(references::in_tests(user.project, *folder));
+            let mut all = references::with_tests(user.project, *folder);
             all.sort_by(|a, b| a.symbol.cmp(&b.symbol));
             all
         });

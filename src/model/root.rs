@@ -12,7 +12,7 @@ use crate::addr::{Address, ModulePath, Name, ProviderSource, Target};
 use crate::config::Inputs;
 use crate::diagnostic::Diagnostic;
 use crate::source::Source;
-use crate::state::{Origin, Resource, State};
+use crate::state::{Resource, State};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct RootId(pub usize);
@@ -182,10 +182,7 @@ impl Root {
 
     /// The Terragrunt unit that keeps `state`.
     pub fn unit_of(&self, state: &State) -> Option<&TerragruntUnit> {
-        self.units.iter().find(|unit| match &state.origin {
-            Origin::Local(path) => unit.keeps(path),
-            Origin::Remote(remote) => unit.dir == remote.dir,
-        })
+        self.units.iter().find(|unit| unit.has_state(state))
     }
 
     /// Whether `hashicorp/NAME` is surely not in use here, so that a module which implies it has forgotten a source.

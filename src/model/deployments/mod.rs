@@ -8,7 +8,7 @@ mod unread;
 mod values;
 
 use std::ffi::OsStr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -228,20 +228,36 @@ fn of_workspaces(top: Node<'_>) -> Vec<Deployment<'_>> {
 
 fn of_units(top: Node<'_>) -> Vec<Deployment<'_>> {
     let root = top.root();
+    let mut by_place: FxHashMap<PathBuf, Vec<&TerragruntUnit>> = FxHashMap::default();
+    for unit in &root.units {
+        for place in unit.places() {
+            by_place.entry(place).or_default().push(unit);
+        }
+    }
+    // The units that a path can belong to, in the root's order.
+    let around = |path: &Path| {
+        let mut units: Vec<_> = path.ancestors().filter_map(|place| by_place.get(place)).flatten().copied().collect();
+        units.sort_by_key(|unit| std::ptr::from_ref(*unit));
+        units
+    };
     let mut all = Vec::new();
     for state in &root.states {
         // `--state` can name the state of the only unit.
         let only = if let [only] = &root.units[..] { Some(only) } else { None };
-        all.push(Deployment { unit: root.unit_of(state).or(only), ..Deployment::bare(top, Known::Read(state)) });
+        let keeper = around(state.origin.path()).into_iter().find(|unit| unit.has_state(state));
+        all.push(Deployment { unit: keeper.or(only), ..Deployment::bare(top, Known::Read(state)) });
     }
     let with_state: FxHashSet<_> = all.iter().filter_map(|it| it.unit).map(std::ptr::from_ref).collect();
+    let mut with_unread = FxHashSet::default();
+    for unread in &root.unread {
+        if let Unread::Unit(path) | Unread::Failed(path) | Unread::Absent(path) = unread {
+            let units = around(path).into_iter().filter(|unit| *path == unit.dir || unit.keeps(path));
+            with_unread.extend(units.map(std::ptr::from_ref));
+        }
+    }
     for unit in &root.units {
-        let is_about_it = |unread: &Unread| match unread {
-            Unread::Unit(path) | Unread::Failed(path) | Unread::Absent(path) => *path == unit.dir || unit.keeps(path),
-            _ => false,
-        };
         let has_state = with_state.contains(&std::ptr::from_ref(unit));
-        if !root.are_states_sought || root.unread.iter().any(is_about_it) {
+        if !root.are_states_sought || with_unread.contains(&std::ptr::from_ref(unit)) {
             all.push(Deployment { unit: Some(unit), ..Deployment::bare(top, Known::Unread) });
         } else if !has_state {
             all.push(Deployment { unit: Some(unit), ..Deployment::bare(top, Known::None) });

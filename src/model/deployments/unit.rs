@@ -8,6 +8,7 @@ use super::location::StateLocation;
 use crate::addr::Name;
 use crate::config::{Evaluated, InputKind, Inputs, TerragruntFile, Unknown};
 use crate::source::{Location, Source};
+use crate::state::{Origin, State};
 
 /// Each unit has a state of its own, which is not in the folder of the root that it deploys.
 #[derive(Clone, Debug)]
@@ -101,9 +102,23 @@ impl TerragruntUnit {
 
     /// Whether the local state at `path` is that of one of its workspaces.
     pub fn keeps(&self, path: &Path) -> bool {
-        let workspaces =
-            self.location.get("workspace_dir").map_or_else(|| self.dir.join("terraform.tfstate.d"), PathBuf::from);
-        self.local_state().is_some_and(|own| own == path || path.starts_with(workspaces))
+        self.local_state().is_some_and(|own| own == path || path.starts_with(self.workspace_dir()))
+    }
+
+    pub fn has_state(&self, state: &State) -> bool {
+        match &state.origin {
+            Origin::Local(path) => self.keeps(path),
+            Origin::Remote(remote) => self.dir == remote.dir,
+        }
+    }
+
+    /// The path of each of its states is one of these, or lies below one.
+    pub(super) fn places(&self) -> impl Iterator<Item = PathBuf> {
+        [self.dir.clone(), self.workspace_dir()].into_iter().chain(self.local_state().map(PathBuf::from))
+    }
+
+    fn workspace_dir(&self) -> PathBuf {
+        self.location.get("workspace_dir").map_or_else(|| self.dir.join("terraform.tfstate.d"), PathBuf::from)
     }
 
     /// Reads those of its files afresh that have other text now.

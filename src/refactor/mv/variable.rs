@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use super::rename::{Edits, Names};
 use crate::config::{InputKind, Inputs};
 use crate::diagnostic::{Code, Diagnostic, list};
@@ -123,13 +125,14 @@ fn check_deployment(deployment: &Deployment<'_>, names: &Names) -> Result<(), St
 /// Renames the values that the roots among `folders` are given.
 pub fn inputs(job: &mut Job<'_>, project: &Project, folders: &BTreeMap<FolderId, Names>) -> Result<(), Stop> {
     let mut by_file: BTreeMap<&Path, (&Arc<Source>, Vec<Edit>)> = BTreeMap::new();
+    let readers = other_readers(project, folders);
     for (&folder, names) in folders {
         let Some(top) = project.root_at(folder) else { continue };
         let old_names: BTreeMap<&str, &Symbol> = names.iter().map(|(old, new)| (new.name(), old)).collect();
         let is_ours = |file: &&Inputs| file.is_whole_file() && file.source.path.starts_with(project.paths.home());
         let given = top.root().given.iter().map(|file| &**file).filter(is_ours);
         for inputs in top.root().all_inputs().chain(given) {
-            let mut others = other_readers(project, &inputs.source.path, folders);
+            let mut others = readers.get(&*inputs.source.path).cloned().unwrap_or_default();
             // Nothing but its place says that a file outside the root is the root's, and any other root can be run with it.
             if inputs.kind == InputKind::OnRequest && !inputs.path.starts_with(&top.module().dir) {
                 let other_roots = project.tops().filter(|other| !folders.contains_key(&other.folder_id()));
@@ -155,7 +158,7 @@ pub fn inputs(job: &mut Job<'_>, project: &Project, folders: &BTreeMap<FolderId,
 }
 
 /// What else takes values from one file, and keeps its variables.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Readers<'p> {
     roots: Vec<Node<'p>>,
     perhaps: Vec<Node<'p>>,
@@ -163,17 +166,19 @@ struct Readers<'p> {
     needs_every_name: bool,
 }
 
-fn other_readers<'p>(project: &'p Project, file: &Path, folders: &BTreeMap<FolderId, Names>) -> Readers<'p> {
-    let has_file = |unit: &TerragruntUnit| {
-        let mut sources = unit.files().map(|file| &file.source).chain(unit.inputs().map(|inputs| &inputs.source));
-        sources.any(|source| source.path == file)
-    };
-    let reads_inputs = |unit: &TerragruntUnit| unit.files().any(|file| file.source.text.contains(".inputs"));
-    let mut readers = Readers { needs_every_name: project.foreign_units.iter().any(has_file), ..Readers::default() };
-    for top in project.roots_reading(file).iter().map(|&root| project.top(root)) {
-        readers.needs_every_name |= top.root().units.iter().any(|unit| has_file(unit) && reads_inputs(unit));
-        if !folders.contains_key(&top.folder_id()) && top.root().all_inputs().any(|it| it.source.path == file) {
-            readers.roots.push(top);
+/// By the path of each file of values. The roots among `folders` are left out.
+fn other_readers<'p>(project: &'p Project, folders: &BTreeMap<FolderId, Names>) -> FxHashMap<&'p Path, Readers<'p>> {
+    let mut readers: FxHashMap<&Path, Readers<'p>> = FxHashMap::default();
+    let reads_inputs = |unit: &&TerragruntUnit| unit.files().any(|file| file.source.text.contains(".inputs"));
+    let local_units = project.tops().flat_map(|top| &top.root().units).filter(reads_inputs);
+    for unit in project.foreign_units.iter().chain(local_units) {
+        for source in unit.files().map(|file| &file.source).chain(unit.inputs().map(|inputs| &inputs.source)) {
+            readers.entry(&source.path).or_default().needs_every_name = true;
+        }
+    }
+    for top in project.tops().filter(|top| !folders.contains_key(&top.folder_id())) {
+        for path in top.root().all_inputs().map(|inputs| &*inputs.source.path).collect::<BTreeSet<_>>() {
+            readers.entry(path).or_default().roots.push(top);
         }
     }
     readers

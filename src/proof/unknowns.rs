@@ -90,8 +90,7 @@ impl<'p> Comparison<'p> {
     }
 
     fn edited_below(&self, top: Node<'p>) -> Vec<Node<'p>> {
-        let below = top.all().filter(|node| node.lineage().any(|above| above.id() == top.id()));
-        below.filter(|node| self.has_other_text(*node)).collect()
+        top.subtree().into_iter().filter(|node| self.has_other_text(*node)).collect()
     }
 
     /// Whether the block that `find` picks comes, goes, or gets another text.

@@ -33,22 +33,23 @@ fn first_free_from(next: &mut usize, wishes: &[String], mut is_free: impl FnMut(
     wishes.iter().cloned().chain(numbered).find(|name| is_free(name)).unwrap_or_default()
 }
 
-/// Remembers the numbers that were tried, for many names with one stem.
+/// For each stem that has needed a number, the next one to try.
 #[derive(Default)]
-pub struct Numbers(BTreeMap<Option<String>, usize>);
+pub struct Numbers(BTreeMap<String, usize>);
 
 impl Numbers {
     /// As [`first_free`], where no name that was taken becomes free again.
     pub fn first_free(&mut self, wishes: &[String], is_free: impl FnMut(&str) -> bool) -> String {
-        first_free_from(self.0.entry(wishes.last().cloned()).or_insert(FIRST_NUMBER), wishes, is_free)
+        let stem = wishes.last().cloned().unwrap_or_default();
+        first_free_from(self.0.entry(stem).or_insert(FIRST_NUMBER), wishes, is_free)
     }
 }
 
 /// The names that a module has, or has been promised.
 pub struct Taken {
     names: BTreeSet<Symbol>,
-    /// For each wish that has needed a number, the next one to try.
-    numbers: BTreeMap<Symbol, usize>,
+    /// By the kind of symbol, which is one with no name.
+    numbers: BTreeMap<Symbol, Numbers>,
 }
 
 impl Taken {
@@ -78,8 +79,7 @@ impl Taken {
     pub fn claim(&mut self, kind: &Symbol, wishes: &[String]) -> Symbol {
         let is_allowed = |name: &str| !matches!(kind, Symbol::Variable(_)) || Call::can_be_variable(name);
         let is_free = |name: &str| is_allowed(name) && !self.names.contains(&kind.named(name));
-        let next = self.numbers.entry(kind.named(wishes.last().map_or("", String::as_str))).or_insert(FIRST_NUMBER);
-        let symbol = kind.named(&first_free_from(next, wishes, is_free));
+        let symbol = kind.named(&self.numbers.entry(kind.named("")).or_default().first_free(wishes, is_free));
         self.names.insert(symbol.clone());
         symbol
     }

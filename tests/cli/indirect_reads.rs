@@ -250,26 +250,3 @@ fn an_edit_to_a_file_that_a_command_names_is_seen() {
         assert!(repo.run("check").stdout.contains("aws_s3_bucket.b"), "{arguments}");
     }
 }
-
-#[test]
-fn an_output_does_not_get_a_name_that_another_root_tries_to_read() {
-    let repo = Repo::new(
-        r#"-- a/main.tf --
-terraform {
-  backend "local" {}
-}
-output "old" {
-  value = "x"
-}
--- b/main.tf --
-data "terraform_remote_state" "a" {
-  backend = "local"
-  config  = { path = "../a/terraform.tfstate" }
-}
-resource "terraform_data" "b" {
-  input = try(data.terraform_remote_state.a.outputs.new, "none")
-}"#,
-    );
-    repo.run("mv output.old output.new -C a").exits(3).says("b/main.tf:6");
-    repo.run("mv output.old output.other -C a").exits(0);
-}

@@ -47,6 +47,17 @@ fn an_output_keeps_its_name_while_a_reader_takes_all_or_computes_the_name() {
 }
 
 #[test]
+fn an_output_does_not_get_a_name_that_another_root_tries_to_read() {
+    let repo = with_reader(
+        r#"resource "terraform_data" "b" {
+  input = try(data.terraform_remote_state.a.outputs.new, "none")
+}"#,
+    );
+    repo.run("mv output.old output.new -C a").exits(3).says("b/main.tf:6");
+    repo.run("mv output.old output.other -C a").exits(0);
+}
+
+#[test]
 fn a_move_to_another_root_adds_no_output_that_a_reader_would_pick_up() {
     let repo =
         with_reader("resource \"terraform_data\" \"b\" {\n  for_each = data.terraform_remote_state.a.outputs\n}\n");

@@ -4,9 +4,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::cases::Cases;
-use super::counted::{self, Counted};
 use super::readers::{self, Indexed};
-use super::{Subject, single};
+use super::{Subject, counted, single};
 use crate::addr::Name;
 use crate::diagnostic::count;
 use crate::model::{FolderId, Project, Referent, Symbol, Use, references};
@@ -14,7 +13,7 @@ use crate::rewrite::{Job, Stop};
 use crate::syntax::{self, Expr};
 
 enum Conversion<'a> {
-    Counted(Box<Counted>),
+    Counted(Box<Indexed>),
     /// With its one key.
     Single(&'a str),
 }
@@ -32,7 +31,7 @@ pub fn convert(job: &mut Job<'_>, folder: FolderId, blocks: &[&Symbol], keys: &[
     let mut cases = Cases::default();
     let mut batch = Batch { folder, waiting: Vec::new() };
     for &symbol in blocks {
-        let read_in_count = counted::measured(&original, folder, symbol);
+        let read_in_count = counted::measured(&original.folder(folder).module, symbol);
         let is_alone = nested.contains(symbol) || read_in_count.into_iter().any(|it| !read_in(it, &chosen).is_empty());
         if is_alone {
             batch.write(job)?;
@@ -94,7 +93,7 @@ impl Batch<'_> {
             for (symbol, conversion) in &self.waiting {
                 for part in Subject::find(draft.project, self.folder, symbol)?.block.parts() {
                     let edits = match conversion {
-                        Conversion::Counted(counted) => counted::own_edits(part, &counted.repeat),
+                        Conversion::Counted(indexed) => counted::own_edits(part, &indexed.repeat),
                         Conversion::Single(key) => single::own_edits(part, key),
                     };
                     draft.edit(step, &part.file, edits);
@@ -109,11 +108,7 @@ impl Batch<'_> {
         job.edit(|draft, step| {
             for found in references::with_tests(draft.project, self.folder) {
                 match by_symbol.get(&found.symbol) {
-                    Some(Conversion::Counted(counted)) => {
-                        let indexed =
-                            Indexed { repeat: &counted.repeat, written_keys: counted.written_keys.as_deref() };
-                        indexed.redirect(draft, step, &found);
-                    }
+                    Some(Conversion::Counted(indexed)) => indexed.redirect(draft, step, &found),
                     Some(Conversion::Single(key)) => readers::redirect_to_key(draft, step, &found, &found.symbol, key),
                     None => {}
                 }

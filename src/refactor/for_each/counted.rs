@@ -3,13 +3,14 @@
 use super::cases::Cases;
 use super::keying::{self, Guard, Keying, Repeat, own_elements};
 use super::keys::{self, Question};
+use super::readers::Indexed;
 use super::{Subject, counted_list};
 use crate::addr::{InstanceKey, Mode, Name};
 use crate::config::{Declared, Module, Type, Written};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::edit::Edit;
 use crate::eval::concrete;
-use crate::model::{FolderId, Node, Project, Referent, Symbol, references};
+use crate::model::{Node, Project, Referent, Symbol, references};
 use crate::rewrite::expression::respell;
 use crate::rewrite::expression::{Expression, Inference, Slot, printed, replace_piece, replace_value};
 use crate::rewrite::{Job, Stop};
@@ -19,22 +20,24 @@ use crate::syntax::{Expr, ExprKind, Step};
 /// How many variables, locals and outputs a list is followed through.
 pub const MAX_DEPTH: usize = 32;
 
-/// How a block with a `count` is converted.
-pub struct Counted {
-    pub repeat: Repeat,
-    /// Set where the module's own files write the keys out.
-    pub written_keys: Option<Vec<Name>>,
+/// The guard and the size in the `count` of `symbol`. The new `for_each` is made of these.
+pub fn measured<'p>(module: &'p Module, symbol: &Symbol) -> Vec<&'p Expr> {
+    let Some(count) = symbol.block_in(module).and_then(|block| block.value("count")) else { return Vec::new() };
+    let (_, condition, size) = parts_of(module, symbol, count);
+    condition.map(|condition| condition.expr).into_iter().chain([size.expr]).collect()
 }
 
-/// The guard and the size in the `count` of `symbol`, followed to where they are worked out. The new `for_each` is made
-/// of these.
-pub fn measured<'p>(project: &'p Project, folder: FolderId, symbol: &Symbol) -> Vec<&'p Expr> {
-    let module = &project.folder(folder).module;
-    let Some(count) = symbol.block_in(module).and_then(|block| block.value("count")) else { return Vec::new() };
-    let number = counted_list::origin(module, symbol, count.expr).unwrap_or(count);
+/// The whole number, its guard and its size, each followed to where `module` works it out. `count` may have been edited
+/// since, and is used where the block's `count` in `module` is not handed on.
+fn parts_of<'m>(
+    module: &'m Module,
+    symbol: &Symbol,
+    count: Written<'m>,
+) -> (Written<'m>, Option<Condition<'m>>, Written<'m>) {
+    let first_count = symbol.block_in(module).and_then(|block| block.value("count")).unwrap_or(count);
+    let number = counted_list::origin(module, symbol, first_count.expr).unwrap_or(count);
     let (condition, size) = split_condition(number.expr);
-    let size = counted_list::origin(module, symbol, size).map_or(size, |origin| origin.expr);
-    condition.map(|condition| condition.expr).into_iter().chain([size]).collect()
+    (number, condition, counted_list::origin(module, symbol, size).unwrap_or(number.with(size)))
 }
 
 /// Also records the block's moves. `original` is the project before any block was converted.
@@ -45,13 +48,10 @@ pub fn plan(
     count: Written<'_>,
     given: &[Name],
     cases: &mut Cases,
-) -> Result<Counted, Stop> {
+) -> Result<Indexed, Stop> {
     check_imports(subject)?;
     let module = &original.folder(subject.node.folder_id()).module;
-    let first_count = subject.symbol.block_in(module).and_then(|block| block.value("count")).unwrap_or(count);
-    let number = counted_list::origin(module, subject.symbol, first_count.expr).unwrap_or(count);
-    let (condition, size) = split_condition(number.expr);
-    let size = counted_list::origin(module, subject.symbol, size).unwrap_or(number.with(size));
+    let (number, condition, size) = parts_of(module, subject.symbol, count);
     let written_list = counted_list::list_of(subject, size, given)?;
     let list = written_list.tree.clone();
     let question = Question { subject, original, list: &list, given };
@@ -75,7 +75,7 @@ pub fn plan(
     job.messages.extend(late_keys(subject, &list, &repeat.keying));
     let has_written_keys = matches!(repeat.keying, Keying::Named(_)) || is_written_out(subject.node, &list, 0);
     let written_keys = readings.first().filter(|_| has_written_keys).map(|reading| reading.keys.clone());
-    Ok(Counted { repeat, written_keys })
+    Ok(Indexed { repeat, written_keys })
 }
 
 /// `zones` for `var.zones`, and for `sort(var.zones)`.

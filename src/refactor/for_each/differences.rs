@@ -1,8 +1,8 @@
 //! Compares copies of a block. What they share stays in the first, and what differs goes into a table.
 
-use super::{Subject, key_template};
 use rustc_hash::FxHashMap;
 
+use super::{Subject, key_template};
 use crate::addr::Name;
 use crate::config::{Declared, Written};
 use crate::edit::Edit;
@@ -43,10 +43,12 @@ impl Table {
     fn column(&mut self, path: &[&str], texts: Vec<String>) -> String {
         let suffixes: Vec<String> = (0..path.len()).rev().map(|start| identifier(&path[start..])).collect();
         let fits = |name: &str| self.positions.get(name).is_none_or(|&it| self.columns[it].1 == texts);
-        let key = (suffixes.last().cloned().unwrap_or_default(), texts.clone());
         let name = match suffixes.iter().find(|name| fits(name)) {
             Some(name) => name.clone(),
-            None => self.numbered.entry(key).or_insert_with(|| self.numbers.first_free(&suffixes, fits)).clone(),
+            None => {
+                let key = (suffixes.last().cloned().unwrap_or_default(), texts.clone());
+                self.numbered.entry(key).or_insert_with(|| self.numbers.first_free(&suffixes, fits)).clone()
+            }
         };
         if !self.positions.contains_key(&name) {
             self.positions.insert(name.clone(), self.columns.len());

@@ -184,7 +184,7 @@ fn check_repeatable(subject: Subject<'_>) -> Result<(), Stop> {
 
 fn check_providers(subject: Subject<'_>, called: Option<Node<'_>>) -> Result<(), Stop> {
     let Some(called) = called else { return Ok(()) };
-    for node in called.top().all().filter(|node| node.lineage().any(|above| above.id() == called.id())) {
+    for node in called.subtree() {
         let is_own = |provider: &&crate::config::Provider| {
             node.resolve(&provider.reference).node().is_some_and(|owner| owner.id() == node.id())
         };

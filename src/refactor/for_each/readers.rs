@@ -37,13 +37,13 @@ pub fn redirect_to_key(draft: &mut Draft<'_>, step: StepId, found: &Use<'_>, to:
 }
 
 /// The readers of a block that had a `count`.
-pub struct Indexed<'a> {
-    pub repeat: &'a Repeat,
+pub struct Indexed {
+    pub repeat: Repeat,
     /// Set where the module's own files write the keys out.
-    pub written_keys: Option<&'a [Name]>,
+    pub written_keys: Option<Vec<Name>>,
 }
 
-impl Indexed<'_> {
+impl Indexed {
     pub fn redirect(&self, draft: &mut Draft<'_>, step: StepId, found: &Use<'_>) {
         let pieces = match (found.role, found.rest.first()) {
             (Role::Past | Role::Target, _) | (Role::Dependency | Role::Trigger, None) => return,
@@ -98,7 +98,7 @@ impl Indexed<'_> {
 
     fn written_key(&self, index: &Step) -> Option<&Name> {
         let InstanceKey::Index(position) = history::key(index.key()?) else { return None };
-        self.written_keys?.get(usize::try_from(position).ok()?)
+        self.written_keys.as_ref()?.get(usize::try_from(position).ok()?)
     }
 
     /// `a.b[*].id` becomes `[for item in LIST : a.b[item].id]`, since a map is in key order.
@@ -116,7 +116,7 @@ impl Indexed<'_> {
         if found.rest.is_empty() && call_around(found, "length").is_some() {
             return Vec::new();
         }
-        if let Some([_only]) = self.written_keys {
+        if let Some([_only]) = self.written_keys.as_deref() {
             return vec![(start, "values(".into()), (Span::at(found.span.end()), ")".into())];
         }
         let used: Vec<&str> = found.expr.references().iter().map(|reference| reference.root).collect();

@@ -169,9 +169,7 @@ fn key_like(written: Written<'_>, key: &str) -> String {
 
 /// `a.b["old"]` and `a.b.old`, wherever they are read. `new_keys` is by the block and the old key.
 fn selections(draft: &mut Draft<'_>, step: StepId, folder: FolderId, new_keys: &BTreeMap<(Symbol, &str), &str>) {
-    let project = draft.project;
-    let in_module = references::in_module(&project.folder(folder).module);
-    for found in in_module.into_iter().chain(references::in_tests(project, folder)) {
+    for found in references::with_tests(draft.project, folder) {
         let Some(first) = found.rest.first() else { continue };
         let Some(&new) = first.name().and_then(|old| new_keys.get(&(found.symbol.clone(), old))) else { continue };
         let edit = match first.key() {
